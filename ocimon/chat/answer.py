@@ -1,0 +1,45 @@
+"""One turn of the chat."""
+
+from typing import Literal
+
+from ocimon.text import Language
+from ocimon.tools.result import Frozen, Result
+
+
+class Exchange(Frozen):
+    """One request to the model, exactly as it was sent."""
+
+    sent: str
+    received: str
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+
+
+class Choice(Frozen):
+    """A button under an answer, and the question that it asks."""
+
+    label: str
+    question: str
+
+
+class Answer(Frozen):
+    """Every text here is plain text, never Markdown."""
+
+    question: str
+    answer: str
+    """Worded by code."""
+    results: list[Result] = []
+    """Empty when the question was declined."""
+    answered_by: Literal["model", "built-in"]
+    language: Language = "en"
+    commentary: str = ""
+    """The model's own words, less any statement that no result backs."""
+    notice: str = ""
+    """Why the model did not answer, when it should have."""
+    choices: list[Choice] = []
+    exchanges: list[Exchange] = []
+
+    @property
+    def tokens(self) -> int:
+        return sum(exchange.input_tokens + exchange.output_tokens for exchange in self.exchanges)

@@ -1,0 +1,107 @@
+"""What the metrics layer asks of OCI, or of the demo fleet that stands in for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Literal, Protocol
+
+import pandas as pd
+
+from ocimon.alarm import Alarms
+from ocimon.check import Check
+from ocimon.errors import OcimonError
+from ocimon.fleet import Fleet, Instance
+from ocimon.metric import Metric
+from ocimon.times import DAY, Window, short_duration
+
+MAX_POINTS = 100_000
+MAX_STREAMS = 2_000
+MAX_FILTER_VALUES = 50
+
+Aggregate = Literal["mean", "max", "min", "sum", "count", "rate"]
+
+
+class SourceError(OcimonError):
+    """The source did not answer, even after its own retries."""
+
+
+class Denied(SourceError):
+    """No policy allows the call, or its target does not exist: OCI does not say which."""
+
+
+class Refused(SourceError):
+    """The query was rejected, or its reply reached a cap and may be cut short. A smaller one may work."""
+
+
+def mql(metric: Metric, aggregate: Aggregate, step: timedelta, selector: str = "") -> str:
+    return f"{metric.oci_name}[{'1d' if step == DAY else short_duration(step)}]{selector}.{aggregate}()"
+
+
+@dataclass(frozen=True)
+class Request:
+    """One SummarizeMetricsData call, for the buckets stamped `window.start + step` to `window.end`."""
+
+    metric: Metric
+    aggregate: Aggregate
+    step: timedelta
+    window: Window
+    region: str
+    compartment_id: str
+    subtree: bool = False
+    resource_ids: tuple[str, ...] = ()
+    """Only these instances: whole OCIDs, or `*` followed by the end of one."""
+    pool_id: str = ""
+
+    @property
+    def buckets(self) -> int:
+        return self.window.length // self.step
+
+    @property
+    def query(self) -> str:
+        selector = ""
+        if self.resource_ids:
+            selector = f'{{resourceId =~ "{"|".join(self.resource_ids)}"}}'
+        elif self.pool_id:
+            selector = f'{{instancePoolId = "{self.pool_id}"}}'
+        return mql(self.metric, self.aggregate, self.step, selector)
+
+
+@dataclass(frozen=True)
+class Reply:
+    values: pd.DataFrame
+    """A float64 row per stream, indexed by OCID, and a column per bucket of the request, oldest first.
+
+    A gap is NaN. An OCID repeats where a rename or a change of shape began a new stream.
+    """
+    sightings: Sequence[Instance] = ()
+    """What each stream's dimensions say of its instance, with the state UNLISTED and no compartment path."""
+
+
+@dataclass(frozen=True)
+class Details:
+    """What optional permissions add to the inventory. Empty without them."""
+
+    addresses: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Private IPs and host names, by instance OCID."""
+    pool_names: Mapping[str, str] = field(default_factory=dict)
+
+
+class Source(Protocol):
+    """Safe to call from many threads. It paces and retries its own calls, and raises only SourceError."""
+
+    @property
+    def identity(self) -> str | None:
+        """Tells tenancies, principals and scopes apart on disk. None if nothing is worth keeping there."""
+
+    def inventory(self) -> Fleet:
+        """What could not be read is in `gaps`. Raises only when nothing at all could be."""
+
+    def read(self, request: Request) -> Reply: ...
+
+    def alarms(self, fleet: Fleet) -> Alarms: ...
+
+    def details(self, fleet: Fleet) -> Details:
+        """May be slow: no page waits for it."""
+
+    def checks(self) -> list[Check]:
+        """Credentials, clock, regions and permissions, each with its fix."""

@@ -1,0 +1,111 @@
+"""What every tool returns: enough to word, tabulate and chart the answer with no further query."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ocimon.fleet import Gap
+from ocimon.metric import Unit
+
+Row = dict[str, Any]
+"""JSON values only; times are ISO 8601 text. One about an instance has `id`, `name` and `label`."""
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Column(Frozen):
+    """One key of the rows that a table shows."""
+
+    key: str
+    title: str
+    kind: Literal["text", "number", "time"] = "text"
+    unit: Unit = ""
+    decimals: int = 1
+    """Enough of them that no shown value contradicts the comparison that selected it."""
+
+
+class Series(Frozen):
+    label: str
+    id: str | None = None
+    values: list[float | None]
+    """One for each of the chart's `times`. None is a gap."""
+    peaks: list[float | None] | None = None
+    """The maximum within each interval, where `values` are means."""
+
+
+class Band(Frozen):
+    """The spread of a whole scope, or of a forecast."""
+
+    label: str
+    low: list[float | None]
+    middle: list[float | None]
+    high: list[float | None]
+
+
+class Level(Frozen):
+    """A horizontal line: a threshold, a quoted value or a burstable baseline."""
+
+    value: float
+    label: str
+
+
+class Mark(Frozen):
+    """A moment, or with `end` a shaded stretch of time."""
+
+    label: str
+    start: datetime
+    end: datetime | None = None
+
+
+class Chart(Frozen):
+    """A time chart whose size does not depend on the fleet's."""
+
+    title: str
+    """Names the metric, the statistic and the interval."""
+    unit: Unit
+    start: datetime
+    end: datetime
+    times: list[datetime]
+    series: list[Series]
+    band: Band | None = None
+    levels: list[Level] = []
+    marks: list[Mark] = []
+
+
+class NoData(Frozen):
+    id: str
+    name: str
+    label: str
+    reason: str
+
+
+class Snippet(Frozen):
+    """Text to copy, such as a command or a note."""
+
+    title: str
+    language: str
+    text: str
+
+
+class Result(Frozen):
+    tool: str = ""
+    arguments: dict[str, Any] = {}
+    summary: str
+    """The answer as plain text. It names whatever could not be read."""
+    read_as: str = ""
+    """The query in words: condition, statistic, window and scope."""
+    as_of: datetime
+    query: str = ""
+    """The MQL behind it, one query a line."""
+    total: int
+    """How many matched, before any limit."""
+    rows: list[Row] = []
+    no_data: list[NoData] = []
+    gaps: list[Gap] = []
+    notes: list[str] = []
+    columns: list[Column] = []
+    charts: list[Chart] = []
+    snippets: list[Snippet] = []

@@ -1,0 +1,21 @@
+"""Who is asking, and what they are looking at."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+
+from ocimon.text import Language
+from ocimon.times import Window
+from ocimon.tools.arguments import Scope
+
+
+@dataclass(frozen=True)
+class View:
+    zone: tzinfo = UTC
+    language: Language = "en"
+    filters: Scope = field(default_factory=Scope)
+    """The page's filters: the scope of any call that names no other."""
+    page: str = ""
+    instance_id: str | None = None
+    """The instance whose page is open."""
+    window: Window | None = None
+    """The page's time range, or the part of it that is brushed."""
