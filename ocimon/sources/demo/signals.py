@@ -1,0 +1,112 @@
+"""What a demo machine measures in each minute: a pure function of its OCID and the time."""
+
+import zlib
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ocimon.fleet import Instance
+from ocimon.metric import CPU, HOST_DEFECT, HOST_DOWN, HYPERVISOR_CPU, MAINTENANCE, MEMORY, Metric
+
+Values = NDArray[np.float64]
+
+HOUR = 60
+DAY = 24 * HOUR
+FOREVER = 10**9
+"""Times in the demo are whole minutes since 1970."""
+
+_BUSIEST_AT = {"ap-tokyo-1": 5 * HOUR, "us-ashburn-1": 19 * HOUR}
+_AT_FULL_CPU = {
+    "disk_read": 24e6,
+    "disk_write": 9e6,
+    "disk_read_iops": 900.0,
+    "disk_write_iops": 350.0,
+    "network_in": 30e6,
+    "network_out": 55e6,
+}
+
+
+def _noise(length: int = 200_003) -> Values:
+    """Jitter over a slow wander. Each stream reads it from a place of its own."""
+    random = np.random.default_rng(0)
+    knots = np.arange(0, length, 37)
+    wander = np.interp(np.arange(length), knots, random.uniform(-1, 1, len(knots)), period=length)
+    return wander + random.uniform(-0.7, 0.7, length)
+
+
+_NOISE = _noise()
+_DAYLIGHT = np.cos(np.arange(DAY) * 2 * np.pi / DAY)
+
+
+def minute_of(moment: datetime) -> int:
+    return int(moment.timestamp() // 60)
+
+
+def _looped(table: Values, minutes: range, shift: int) -> Values:
+    first = (minutes.start + shift) % len(table)
+    laps = -(-(first + len(minutes)) // len(table))
+    return (np.tile(table, laps) if laps > 1 else table)[first : first + len(minutes)]
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Something that adds to a level: straight lines through `points` of (minutes in, amount), then zero."""
+
+    points: tuple[tuple[int, float], ...]
+    every: int = FOREVER
+    start: int = 0
+
+    def over(self, minutes: range) -> Values:
+        age = (np.arange(minutes.start, minutes.stop) - self.start) % self.every
+        ages, amounts = zip(*self.points, strict=True)
+        return np.interp(age, ages, amounts, right=0.0)
+
+
+@dataclass(frozen=True)
+class Machine:
+    instance: Instance
+    cpu: float
+    memory: float
+    cpu_episode: Episode | None = None
+    memory_episode: Episode | None = None
+    silence: Episode | None = None
+    cpu_ceiling: float = 99.5
+    life: range = range(FOREVER)
+    """The minutes in which it can be measured."""
+
+    def measure(self, metric: Metric, minutes: range) -> Values:
+        """A value for each minute, NaN where there is none. A counter is given as its rate."""
+        values = self._level(metric, minutes)
+        if metric.namespace == CPU.namespace:
+            if not self.instance.monitoring:
+                values[:] = np.nan
+            elif self.silence:
+                values[self.silence.over(minutes) > 0] = np.nan
+        values[: max(0, self.life.start - minutes.start)] = np.nan
+        values[max(0, self.life.stop - minutes.start) :] = np.nan
+        return values
+
+    def _level(self, metric: Metric, minutes: range) -> Values:
+        bare_metal = self.instance.shape.startswith("BM.")
+        if metric == MAINTENANCE:
+            return np.full(len(minutes), float(self.instance.maintenance_due is not None))
+        if metric in (HOST_DOWN, HOST_DEFECT):
+            return np.full(len(minutes), 0.0 if bare_metal == (metric == HOST_DEFECT) else np.nan)
+        noise = _looped(_NOISE, minutes, zlib.crc32(f"{self.instance.id} {metric.key}".encode()))
+        daylight = _looped(_DAYLIGHT, minutes, -_BUSIEST_AT[self.instance.region])
+        if metric == MEMORY:
+            memory = self.memory + 0.6 * daylight + 0.3 * noise
+            return np.minimum(memory + (self.memory_episode.over(minutes) if self.memory_episode else 0), 100)
+        if metric == CPU:
+            cpu = self.cpu * (1 + 0.35 * daylight + 0.08 * noise)
+            if self.cpu_episode:
+                cpu += self.cpu_episode.over(minutes)
+            return np.minimum(cpu, self.cpu_ceiling * (1 - 0.015 * np.abs(noise)))
+        cpu = self._level(CPU, minutes)
+        if metric == HYPERVISOR_CPU:
+            sampled = (np.arange(minutes.start, minutes.stop) % 3 == 0) & (not bare_metal)
+            return np.where(sampled, cpu + 0.4, np.nan)
+        at_full_cpu = _AT_FULL_CPU.get(metric.key, 2.2 * (self.instance.ocpus or 1))
+        return cpu / 100 * at_full_cpu * (1 + 0.1 * noise)

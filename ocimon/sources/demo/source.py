@@ -1,0 +1,169 @@
+"""The demo fleet, served as OCI would serve it."""
+
+import zlib
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from ocimon.alarm import Alarm, Alarms
+from ocimon.check import Check
+from ocimon.fleet import UNLISTED, Fleet, Instance
+from ocimon.metric import CPU, MEMORY, Metric
+from ocimon.sources.demo import tenancy
+from ocimon.sources.demo.signals import DAY, HOUR, Machine, Values, minute_of
+from ocimon.sources.demo.tenancy import ASHBURN, COMPARTMENT_IDS, TENANCY, TOKYO, WEB_POOL, moment_of
+from ocimon.sources.protocol import Aggregate, Details, Reply, Request
+from ocimon.times import MINUTE, Clock, utc_now
+
+_SAMPLES_A_MINUTE = 6
+_POOL_SIZE = 4
+
+
+class DemoSource:
+    """`size` is about how many instances there are. Past the 60 or so with a story, it adds ordinary ones."""
+
+    identity = None
+
+    def __init__(self, clock: Clock = utc_now, seed: int = 0, size: int = 60) -> None:
+        self._clock = clock
+        self._seed = seed
+        standing = tenancy.standing(seed)
+        self._standing = [*standing, *tenancy.ordinary(seed, size - len(standing) - _POOL_SIZE)]
+
+    def inventory(self) -> Fleet:
+        now = minute_of(self._clock())
+        # OCI goes on listing a terminated instance for a while.
+        instances = (_as_listed(machine, now) for machine in self._machines(range(now - HOUR, now + 1)))
+        return Fleet(
+            {instance.id: instance for instance in instances},
+            {ocid: path for path, ocid in COMPARTMENT_IDS.items()},
+            tenancy.REGIONS,
+            TENANCY,
+        )
+
+    def read(self, request: Request) -> Reply:
+        step, start = request.step // MINUTE, minute_of(request.window.start)
+        complete = min(request.buckets, max(0, (minute_of(self._clock()) - start) // step))
+        minutes = range(start + 1, start + 1 + complete * step)
+        asked = [machine for machine in self._machines(minutes) if _matches(request, machine.instance)]
+        values = np.full((len(asked), request.buckets), np.nan)
+        for row, machine in zip(values, asked, strict=True):
+            by_bucket = machine.measure(request.metric, minutes).reshape(complete, step)
+            row[:complete] = _aggregate(by_bucket, request.aggregate)
+        heard = ~np.isnan(values).all(axis=1)
+        streams = [machine.instance for machine, has_data in zip(asked, heard, strict=True) if has_data]
+        return Reply(
+            pd.DataFrame(values[heard], index=pd.Index([instance.id for instance in streams], dtype=str)),
+            [_as_sighted(instance) for instance in streams]
+            if request.metric.namespace == CPU.namespace
+            else (),
+        )
+
+    def alarms(self, fleet: Fleet) -> Alarms:
+        return Alarms(
+            (
+                self._alarm("Checkout CPU high", "CRITICAL", "prod/checkout", TOKYO, CPU, 90),
+                self._alarm("Web CPU high", "WARNING", "prod/web", TOKYO, CPU, 90),
+                self._alarm("API memory high", "WARNING", "prod/api", ASHBURN, MEMORY, 90),
+                self._alarm("Worker memory high", "ERROR", "prod/workers", TOKYO, MEMORY, 95),
+                self._alarm("Database CPU high", "CRITICAL", "prod/data", TOKYO, CPU, 85),
+                replace(self._alarm("Staging CPU high", "INFO", "staging", TOKYO, CPU, 95), enabled=False),
+            )
+        )
+
+    def details(self, fleet: Fleet) -> Details:
+        places = {machine.instance.id: place for place, machine in enumerate(self._standing)}
+        addresses: dict[str, tuple[str, ...]] = {}
+        for instance in fleet.instances.values():
+            network, number = 0, places.get(instance.id)
+            if number is None:
+                network, number = 1, zlib.crc32(instance.id.encode()) % 50_000
+            host = instance.name if instance.name.isascii() else f"host-{number}"
+            subnet = instance.compartment.rpartition("/")[2]
+            addresses[instance.id] = (
+                f"10.{network}.{number // 240}.{number % 240 + 10}",
+                f"{host}.{subnet}.demo.oraclevcn.com",
+            )
+        return Details(addresses, {WEB_POOL: "web-pool"})
+
+    def checks(self) -> list[Check]:
+        return [Check("Source", "ok", "The demo fleet, which needs no credentials.")]
+
+    def _machines(self, minutes: range) -> list[Machine]:
+        return [*self._standing, *tenancy.pool_members(self._seed, minutes)]
+
+    def _alarm(self, name: str, severity: str, path: str, region: str, metric: Metric, level: int) -> Alarm:
+        """It fires for an instance once the metric has been over the level for ten minutes."""
+        now, pending = minute_of(self._clock()), 10
+        minutes = range(now - 3 * DAY, now + 1)
+        firing = {}
+        for machine in self._machines(minutes):
+            if (machine.instance.compartment, machine.instance.region) == (path, region):
+                minutes_over = int(np.argmin(machine.measure(metric, minutes)[::-1] > level))
+                if minutes_over >= pending:
+                    firing[machine.instance.id] = moment_of(now - minutes_over + pending)
+        return Alarm(
+            id=tenancy.ocid("alarm", name, region),
+            name=name,
+            region=region,
+            severity=severity,
+            namespace=metric.namespace,
+            query=f"{metric.oci_name}[1m].mean() > {level}",
+            metric_compartment_id=COMPARTMENT_IDS[path],
+            firing_since=min(firing.values(), default=None),
+            firing_on=firing,
+        )
+
+
+def _as_listed(machine: Machine, now: int) -> Instance:
+    instance = machine.instance
+    if instance.created is None:
+        # The one instance that has always just been launched, and so has never reported.
+        return replace(instance, created=moment_of(now - 1))
+    if instance.maintenance_due:
+        return replace(instance, maintenance_due=moment_of(now - now % (7 * DAY)) + timedelta(days=9))
+    return (
+        replace(instance, state="TERMINATED") if instance.pool_id and now >= machine.life.stop else instance
+    )
+
+
+def _as_sighted(instance: Instance) -> Instance:
+    return Instance(
+        instance.id,
+        instance.name,
+        instance.region,
+        instance.compartment_id,
+        state=UNLISTED,
+        shape=instance.shape,
+        availability_domain=instance.availability_domain,
+        fault_domain=instance.fault_domain,
+        image=instance.image,
+        pool_id=instance.pool_id,
+    )
+
+
+def _matches(request: Request, instance: Instance) -> bool:
+    if instance.region != request.region:
+        return False
+    if request.compartment_id != instance.compartment_id:
+        above = (COMPARTMENT_IDS[instance.compartment.partition("/")[0]], TENANCY)
+        if not (request.subtree and request.compartment_id in above):
+            return False
+    if request.resource_ids:
+        return any(instance.id.endswith(pattern.lstrip("*")) for pattern in request.resource_ids)
+    return request.pool_id in ("", instance.pool_id)
+
+
+def _aggregate(by_bucket: Values, aggregate: Aggregate) -> Values:
+    """One value from each row of minutes; NaN for a row with none."""
+    if aggregate in ("max", "min"):
+        extremes: Values = (np.fmax if aggregate == "max" else np.fmin).reduce(by_bucket, axis=1)
+        return extremes
+    present = ~np.isnan(by_bucket)
+    minutes = np.where(present.any(axis=1), present.sum(axis=1), np.nan)
+    if aggregate == "count":
+        return minutes * _SAMPLES_A_MINUTE
+    means: Values = by_bucket.sum(axis=1, where=present) / minutes
+    return means * minutes * _SAMPLES_A_MINUTE if aggregate == "sum" else means
