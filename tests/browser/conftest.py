@@ -1,0 +1,51 @@
+"""A real server in its own process, and a real Chromium to look at it."""
+
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.driving import PATIENCE, running_server
+from tests.conftest import unavailable
+
+CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Per module, because Playwright keeps an event loop running that would break `asyncio.run` elsewhere."""
+    path = next(filter(None, map(shutil.which, CHROMIUMS)), None)
+    if path is None:
+        unavailable("no Chromium on PATH")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens a page with cookies of its own. Takes Playwright's context options."""
+    with ExitStack() as contexts:
+
+        def open_page(**options):
+            defaults = {"viewport": {"width": 1440, "height": 900}, "timezone_id": "Asia/Tokyo"}
+            context = contexts.enter_context(browser.new_context(**defaults | options))
+            context.set_default_timeout(PATIENCE)
+            return context.new_page()
+
+        yield open_page
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """Starts `ocimon serve` with these arguments and settings, and returns the Server."""
+    with ExitStack() as servers:
+        yield lambda *arguments, **options: servers.enter_context(
+            running_server(tmp_path, *arguments, **options)
+        )
