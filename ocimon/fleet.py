@@ -53,6 +53,11 @@ class Instance:
         # An instance that changes compartment keeps running meanwhile.
         return self.state in ("RUNNING", "MOVING")
 
+    @property
+    def may_report(self) -> bool:
+        """Whether a recent point of its own counts as its current value."""
+        return self.running or self.state == UNLISTED
+
     def existed_in(self, window: Window) -> bool:
         return self.gone_by is None or self.gone_by > window.start
 
@@ -69,6 +74,10 @@ class Gap:
     @property
     def place(self) -> str:
         return " in ".join(filter(None, (self.compartment, self.region))) or "the tenancy"
+
+    @property
+    def everywhere(self) -> bool:
+        return not (self.region or self.compartment)
 
     def hides(self, instance: Instance) -> bool:
         return self.region in ("", instance.region) and self.compartment in ("", instance.compartment)

@@ -1,0 +1,1 @@
+"""The cached layer between the source and everything that shows or answers."""

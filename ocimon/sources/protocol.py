@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 from typing import Literal, Protocol
 
 import pandas as pd
@@ -55,6 +56,22 @@ class Request:
     @property
     def buckets(self) -> int:
         return self.window.length // self.step
+
+    def covers(self, instance: Instance) -> bool:
+        """Whether a reply would hold this instance's points."""
+        compartment_ids = (instance.compartment_id, *instance.former_compartment_ids)
+        return (
+            instance.region == self.region
+            and (self.subtree or self.compartment_id in compartment_ids)
+            and self.selects(instance.id)
+        )
+
+    def selects(self, ocid: str) -> bool:
+        return not self.resource_ids or ocid.endswith(self._endings)
+
+    @cached_property
+    def _endings(self) -> tuple[str, ...]:
+        return tuple(pattern.removeprefix("*") for pattern in self.resource_ids)
 
     @property
     def query(self) -> str:

@@ -1,0 +1,99 @@
+"""The cache's files, which make a restart warm. Any of them may be lost at any time."""
+
+import hashlib
+import logging
+import sys
+import tempfile
+import time
+from collections.abc import Container, Iterable
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter
+
+from ocimon.fleet import Fleet
+from ocimon.metrics.tile import WIDTH, Tile, TileKey
+from ocimon.times import DAY
+
+_LOG = logging.getLogger(__name__)
+_INVENTORY = TypeAdapter(tuple[datetime, Fleet])
+_LAYOUT = 1
+"""Part of the folder's name: raise it when the files change, and old ones are never opened."""
+_DAMAGED = (OSError, ValueError, KeyError, IndexError, pa.ArrowException)
+
+
+class Disk:
+    """One folder for each identity, readable by its owner alone."""
+
+    def __init__(self, root: Path, identity: str) -> None:
+        self._folder = root / hashlib.sha256(f"{_LAYOUT} {identity}".encode()).hexdigest()[:24]
+
+    def load_fleet(self) -> tuple[datetime, Fleet] | None:
+        path = self._path(["inventory"])
+        try:
+            return _INVENTORY.validate_json(_read(path)["json"][0].as_py())
+        except _DAMAGED:
+            _discard(path)
+            return None
+
+    def load_tile(self, key: TileKey, known: Container[str]) -> Tile | None:
+        if not (path := self._path(key)).exists():
+            return None
+        try:
+            table = _read(path)
+            ids = pd.Index([sys.intern(ocid) for ocid in table["id"].to_pylist()], dtype=object)
+            values, maturity = (
+                np.array(table[name].combine_chunks().flatten()).reshape(len(ids), WIDTH)
+                for name in ("values", "maturity")
+            )
+        except _DAMAGED:
+            _discard(path)
+            return None
+        # Reading these points again is the only way to meet an instance that is no longer listed.
+        return Tile(ids, values, maturity) if all(ocid in known for ocid in ids) else None
+
+    def save(
+        self,
+        as_of: datetime,
+        fleet: Fleet,
+        changed: Iterable[tuple[TileKey, Tile]],
+        in_use: Iterable[TileKey],
+    ) -> None:
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._write(["inventory"], pa.table({"json": [_INVENTORY.dump_json((as_of, fleet))]}))
+            for key, tile in changed:
+                values, maturity = (
+                    pa.FixedSizeListArray.from_arrays(cells.ravel(), WIDTH)
+                    for cells in (tile.values, tile.maturity)
+                )
+                self._write(key, pa.table({"id": list(tile.ids), "values": values, "maturity": maturity}))
+            for path in set(self._folder.iterdir()) - {self._path(key) for key in in_use}:
+                if time.time() - path.stat().st_mtime > DAY.total_seconds():
+                    _discard(path)
+        except OSError as error:
+            _LOG.warning("The metrics cache was not saved: %s", error)
+
+    def _path(self, name: Iterable[object]) -> Path:
+        return self._folder / f"{'-'.join(map(str, name))}.parquet"
+
+    def _write(self, name: Iterable[object], table: pa.Table) -> None:
+        # A temporary file is private from the start, and renaming it never exposes half a file.
+        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
+            pq.write_table(table, file, write_page_checksum=True)
+        Path(file.name).replace(self._path(name))
+
+
+def _read(path: Path) -> pa.Table:
+    return pq.ParquetFile(path, page_checksum_verification=True).read(use_threads=False)
+
+
+def _discard(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        _LOG.warning("A cache file was not removed: %s", error)

@@ -1,0 +1,207 @@
+"""The one cache of a process, and the refresh that keeps it current while somebody is looking."""
+
+import logging
+import threading
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+from pydantic import Field
+
+from ocimon.errors import OcimonError
+from ocimon.fleet import Gap
+from ocimon.metric import CPU, MEMORY
+from ocimon.metrics.disk import Disk
+from ocimon.metrics.fetcher import Fetcher, in_parallel
+from ocimon.metrics.inventory import Inventory
+from ocimon.metrics.snapshot import Snapshot, combined
+from ocimon.metrics.statistics import LIVE
+from ocimon.metrics.store import Store
+from ocimon.metrics.tile import Tile, TileKey
+from ocimon.settings import Settings
+from ocimon.sources.protocol import Source, SourceError
+from ocimon.times import DAY, MINUTE, STALE_AFTER, Clock, Window, floor, utc_now
+
+_LOG = logging.getLogger(__name__)
+_SLEEP_AFTER = 5 * MINUTE
+_SAVE_EVERY = 5 * MINUTE
+_DEFAULT_CACHE_MB = 512
+
+
+class CacheSettings(Settings):
+    cache_mb: int = Field(_DEFAULT_CACHE_MB, ge=16, description="The most memory that cached points take.")
+    cache_dir: Path | None = Field(None, description="Where the cache is saved. Default: your cache folder.")
+
+
+@dataclass(frozen=True)
+class Status:
+    as_of: datetime | None
+    error: OcimonError | None
+    """Why the last refresh read nothing."""
+    asleep: bool
+    cache_bytes: int
+    cache_points: int
+    requests: int
+    points: int
+    """Read from the source since this process started."""
+    points_a_month: int
+    """At the pace so far, and no less than refreshing around the clock takes."""
+
+
+class MetricsLayer:
+    def __init__(
+        self,
+        source: Source,
+        clock: Clock = utc_now,
+        cache_dir: Path | None = None,
+        cache_mb: float = _DEFAULT_CACHE_MB,
+    ) -> None:
+        self.source = source
+        self.clock = clock
+        self._disk = Disk(cache_dir, source.identity) if cache_dir and source.identity else None
+        saved = self._disk.load_fleet() if self._disk else None
+        self._inventory = Inventory(source, saved[1] if saved else None)
+        self._store = Store(int(cache_mb * 2**20), self._load_tile)
+        self._fetcher = Fetcher(source, self._store, self._inventory)
+        self._snapshot = self._snapshot_at(saved[0]) if saved else None
+        self._error: OcimonError | None = None
+        self._started = self._saved = clock()
+        self._attempted: datetime | None = None
+        self._looked: datetime | None = None
+        self._refreshing = threading.Lock()
+        self._closing = threading.Event()
+        self._background: threading.Thread | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(self) -> None:
+        """Refresh in the background from now on."""
+        self._background = threading.Thread(target=self._keep_current, name="ocimon-refresh", daemon=True)
+        self._background.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._fetcher.closed = True
+        self._save()
+
+    def peek(self) -> Snapshot | None:
+        """The last good snapshot, however old. Never waits."""
+        self._looked = self.clock()
+        return self._snapshot and self._snapshot.renewed()
+
+    def snapshot(self) -> Snapshot:
+        """A snapshot with current values, or the reason why there is none."""
+        now = self._looked = self.clock()
+        tended = self._background and self._attempted and now - self._attempted < 3 * MINUTE
+        if not tended:
+            self.refresh()
+        snapshot = self.peek()
+        if self._error and (snapshot is None or now - snapshot.as_of > STALE_AFTER or not self._succeeded):
+            raise self._error
+        assert snapshot is not None
+        return snapshot
+
+    def refresh(self) -> None:
+        """Read the newest CPU and memory, at most once a minute. A failure is kept in `status`."""
+        with self._refreshing:
+            as_of = floor(self.clock(), MINUTE)
+            if as_of == self._attempted:
+                return
+            try:
+                self._snapshot, self._error = self._read_current(as_of), None
+            except OcimonError as error:
+                _LOG.info("Refresh failed: %s", error)
+                self._error = error
+                if last := self._snapshot:
+                    self._snapshot = replace(
+                        last, outages=(Gap("", "", error.cause, error.remedy),), _memo={}
+                    )
+            self._attempted = as_of
+            self._store.evict(as_of)
+
+    def status(self) -> Status:
+        """Asking for it does not count as looking."""
+        cache_bytes, cache_points = self._store.size()
+        running = sum(instance.running for instance in self._inventory.fleet.instances.values())
+        # Each refresh reads two metrics for the new minute and the five before it.
+        steady = running * 2 * 6 * (30 * DAY // MINUTE)
+        # The first day is mostly loading history, which would not go on all month.
+        pace = self._fetcher.points * (30 * DAY / max(DAY, self.clock() - self._started))
+        return Status(
+            as_of=self._snapshot.as_of if self._snapshot else None,
+            error=self._error,
+            asleep=self._asleep,
+            cache_bytes=cache_bytes,
+            cache_points=cache_points,
+            requests=self._fetcher.requests,
+            points=self._fetcher.points,
+            points_a_month=max(steady, int(pace)),
+        )
+
+    @property
+    def _succeeded(self) -> bool:
+        """Whether this process has read anything itself: saved data never hides broken credentials."""
+        return self._fetcher.points > 0
+
+    @property
+    def _asleep(self) -> bool:
+        return self._looked is None or self.clock() - self._looked > _SLEEP_AFTER
+
+    def _read_current(self, as_of: datetime) -> Snapshot:
+        self._fetcher.forget_denials()
+        if self._inventory.is_due(as_of):
+            self._inventory.relist(as_of)
+        snapshot, window = self._snapshot_at(as_of), Window.ending(as_of, LIVE)
+        live = [i for i in snapshot.fleet.instances.values() if i.may_report and i.existed_in(window)]
+        readings = in_parallel(lambda m: snapshot.read(m, "mean", MINUTE, window, live), [CPU, MEMORY])
+        outages = combined(readings)["gaps"]
+        if live and all(len(reading.unread) == len(live) for reading in readings):
+            raise SourceError(outages[0].cause, outages[0].remedy)
+        if len(self._inventory.fleet.instances) > len(snapshot.fleet.instances):
+            self._inventory.relist(as_of)  # Something new is reporting.
+        return self._snapshot_at(as_of, outages)
+
+    def _snapshot_at(self, as_of: datetime, outages: tuple[Gap, ...] = ()) -> Snapshot:
+        return Snapshot(as_of, self._inventory.fleet, outages, self.source, self._fetcher, self._inventory)
+
+    def _keep_current(self) -> None:
+        details = threading.Thread()
+        while not self._closing.wait(0.2):
+            if self._asleep or floor(now := self.clock(), MINUTE) == self._attempted:
+                continue
+            try:
+                self.refresh()
+            except Exception:
+                # This thread must outlive any fault, or a wall display would freeze for good.
+                _LOG.exception("Refresh failed unexpectedly")
+                self._error = OcimonError("The refresh failed unexpectedly.", "See the server's log.")
+                self._attempted = floor(now, MINUTE)
+            if not self._error and not details.is_alive():
+                details = threading.Thread(target=self._inventory.add_details, args=[now], daemon=True)
+                details.start()
+            if now - self._saved >= _SAVE_EVERY:
+                self._save()
+
+    def _load_tile(self, key: TileKey) -> Tile | None:
+        return self._disk.load_tile(key, self._inventory.fleet.instances) if self._disk else None
+
+    def _save(self) -> None:
+        self._saved = self.clock()
+        if self._disk and self._snapshot and self._succeeded:
+            fleet, changed = self._inventory.fleet, self._store.take_changed()
+            self._disk.save(self._snapshot.as_of, fleet, changed, self._store.keys())
+
+
+def open_layer(demo: bool = False) -> MetricsLayer:
+    """The layer that the environment describes."""
+    from ocimon.sources import open_source
+
+    settings = CacheSettings.load()
+    cache_dir = settings.cache_dir or platformdirs.user_cache_path("ocimon")
+    return MetricsLayer(open_source(demo), cache_dir=cache_dir.expanduser(), cache_mb=settings.cache_mb)

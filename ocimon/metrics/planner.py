@@ -1,0 +1,127 @@
+"""From what is wanted and what is missing, to requests that stay under OCI's caps. Pure functions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from math import ceil
+
+import numpy as np
+
+from ocimon.fleet import Fleet, Instance
+from ocimon.metrics.want import Mask, Want
+from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, Request
+from ocimon.times import Window
+
+# Renamed and unlisted instances add streams that the inventory cannot foresee.
+_STREAMS = MAX_STREAMS * 95 // 100
+_POINTS = MAX_POINTS * 98 // 100
+# With this many known instances, every ending that an OCID can have is among theirs.
+_ALL_ENDINGS = 500
+
+Place = tuple[str, str, bool]
+"""Region, compartment, and whether its subtree is included."""
+
+
+def plan(want: Want, missing: Mask, fleet: Fleet, subtree_regions: Collection[str]) -> list[Request]:
+    """Requests that between them read every missing point, and none twice."""
+
+    def by_place(instances: Iterable[Instance]) -> dict[Place, list[str]]:
+        places = defaultdict(list)
+        for instance in instances:
+            if fleet.tenancy_id and instance.region in subtree_regions:
+                places[instance.region, fleet.tenancy_id, True].append(instance.id)
+            else:
+                # Points stay in the compartment that the instance was in when it sent them.
+                for compartment_id in {instance.compartment_id, *instance.former_compartment_ids}:
+                    places[instance.region, compartment_id, False].append(instance.id)
+        return places
+
+    requests = []
+    for first, stop in _runs(missing):
+        window = Window(want.window.start + first * want.step, want.window.start + stop * want.step)
+        needed = by_place(want.instances[row] for row in np.flatnonzero(missing[:, first:stop].any(axis=1)))
+        residents = by_place(i for i in fleet.instances.values() if i.existed_in(window))
+        for place, ids in needed.items():
+            whole = Request(want.metric, want.aggregate, want.step, window, *place)
+            everyone = list(dict.fromkeys([*residents[place], *ids]))
+            broad = _unfiltered(whole, everyone)
+            if 2 * len(ids) > len(everyone):
+                requests += broad  # which also finds instances that are no longer listed
+            else:
+                requests += min(_filtered(whole, ids), broad, key=len)
+    return requests
+
+
+def split(request: Request, fleet: Fleet) -> list[Request]:
+    """Smaller requests in place of one that was refused. Empty if it cannot be made smaller."""
+    ids = [i.id for i in fleet.instances.values() if request.covers(i) and i.existed_in(request.window)]
+    if len(ids) < _ALL_ENDINGS and request.buckets > 1:
+        return _by_time(request, ceil(request.buckets / 2))
+    if len(patterns := request.resource_ids) > 1:
+        return [replace(request, resource_ids=half) for half in (patterns[::2], patterns[1::2])]
+    if len(ids) < _ALL_ENDINGS or patterns:
+        return []
+    return [replace(request, resource_ids=part) for part, _ in _by_ending(ids, len(ids) * 2 // 3)]
+
+
+def _runs(missing: Mask) -> Iterator[tuple[int, int]]:
+    """Runs of buckets that about the same number of instances lack."""
+    lacking = missing.sum(axis=0)
+    while lacking.any():
+        first = stop = int(lacking.argmax())
+        alike = 2 * lacking > lacking[first]
+        while first > 0 and alike[first - 1]:
+            first -= 1
+        while stop < len(alike) and alike[stop]:
+            stop += 1
+        lacking[first:stop] = 0
+        yield first, stop
+
+
+def _filtered(request: Request, ids: Sequence[str]) -> list[Request]:
+    batches = (tuple(ids[at : at + MAX_FILTER_VALUES]) for at in range(0, len(ids), MAX_FILTER_VALUES))
+    return [part for batch in batches for part in _fit(replace(request, resource_ids=batch), len(batch))]
+
+
+def _unfiltered(request: Request, ids: Sequence[str]) -> list[Request]:
+    if len(ids) <= _STREAMS:
+        return _fit(request, len(ids))
+    slices = max(1, request.buckets * _STREAMS // _POINTS)
+    capacity = min(_STREAMS, _POINTS // ceil(request.buckets / slices) - 1)
+    return [
+        part
+        for patterns, streams in _by_ending(ids, capacity)
+        for part in _fit(replace(request, resource_ids=patterns), streams)
+    ]
+
+
+def _by_ending(ids: Sequence[str], capacity: int) -> Iterator[tuple[tuple[str, ...], int]]:
+    """Deal instances into filters by how their OCIDs end, with the number in each.
+
+    Unlike a shape or a fault domain, an OCID never changes, and its end is evenly spread.
+    """
+    for length in count(1):
+        endings = Counter(ocid[-length:] for ocid in ids)
+        if max(endings.values()) <= max(1, capacity // 4):
+            break
+    patterns: list[str] = []
+    streams = 0
+    for ending, size in sorted(endings.items()):
+        if streams + size > capacity or len(patterns) == MAX_FILTER_VALUES:
+            yield tuple(patterns), streams
+            patterns, streams = [], 0
+        patterns.append(f"*{ending}")
+        streams += size
+    yield tuple(patterns), streams
+
+
+def _fit(request: Request, streams: int) -> list[Request]:
+    # One stream to spare, because a reply that comes closer to the cap may have been cut short.
+    return _by_time(request, _POINTS // (streams + 1))
+
+
+def _by_time(request: Request, buckets: int) -> list[Request]:
+    start, end, length = request.window.start, request.window.end, buckets * request.step
+    starts = (start + length * n for n in range(ceil(request.buckets / buckets)))
+    return [replace(request, window=Window(at, min(at + length, end))) for at in starts]

@@ -1,0 +1,149 @@
+"""The fleet and its metrics as of one minute."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from ocimon.alarm import Alarms
+from ocimon.fleet import Fleet, Gap, Instance
+from ocimon.metric import CPU, HYPERVISOR_CPU, Metric
+from ocimon.metrics.fetcher import Fetcher, in_parallel
+from ocimon.metrics.grid import Piece
+from ocimon.metrics.inventory import Inventory
+from ocimon.metrics.want import Want
+from ocimon.sources.protocol import Aggregate, Source, SourceError, mql
+from ocimon.times import DAY, HOUR, LATE, MINUTE, RETENTION, Window, ceil, floor
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where some numbers came from, and what they lack."""
+
+    queries: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    unread: frozenset[str] = frozenset()
+    """Instances with points that could not be read, as opposed to points that do not exist."""
+    from_hypervisor: frozenset[str] = frozenset()
+
+    @property
+    def query(self) -> str:
+        return "\n".join(self.queries)
+
+
+def combined(parts: Iterable[Provenance]) -> dict[str, Any]:
+    """The Provenance fields of something computed from several parts."""
+    parts = list(parts)
+    return {
+        "queries": tuple(dict.fromkeys(query for part in parts for query in part.queries)),
+        "gaps": tuple({gap.place: gap for part in parts for gap in part.gaps}.values()),
+        "unread": frozenset().union(*(part.unread for part in parts)),
+        "from_hypervisor": frozenset().union(*(part.from_hypervisor for part in parts)),
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Provenance):
+    frame: pd.DataFrame
+    """A row for each bucket, stamped with its end in UTC, and a column for each OCID. A gap is NaN."""
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    as_of: datetime
+    fleet: Fleet
+    outages: tuple[Gap, ...]
+    """Where the last refresh failed. Nothing is read from there until the next one."""
+    _source: Source
+    _fetcher: Fetcher
+    _inventory: Inventory
+    _memo: dict[Hashable, list[Any]] = field(default_factory=dict)
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        return tuple({gap.place: gap for gap in (*self.fleet.gaps, *self.outages)}.values())
+
+    def read(
+        self,
+        metric: Metric,
+        aggregate: Aggregate,
+        step: timedelta,
+        window: Window,
+        instances: Sequence[Instance],
+    ) -> Reading:
+        """The whole buckets that are stamped inside the window. Waits for any that are not cached."""
+        start = floor(window.start, step)
+        window = Window(start, max(start, floor(min(window.end, self.as_of), step)))
+        want = Want(metric, aggregate, step, window, instances)
+        fetched = self._fetcher.fetch(want, self.as_of, self.outages)
+        from_hypervisor = []
+        if metric == CPU and (rows := [n for n, i in enumerate(instances) if not i.monitoring]):
+            agentless = replace(want, metric=HYPERVISOR_CPU, instances=[instances[row] for row in rows])
+            outside = self._fetcher.fetch(agentless, self.as_of, self.outages).values
+            seen = ~np.isnan(outside).all(axis=1)
+            fetched.values[np.array(rows)[seen]] = outside[seen]
+            from_hypervisor = list(agentless.ids[seen])
+        stamps = pd.DatetimeIndex(want.stamps.astype("datetime64[s]"), tz="UTC")
+        return Reading(
+            (mql(metric, aggregate, step),),
+            fetched.gaps,
+            frozenset(want.ids[fetched.unread.any(axis=1)]),
+            frozenset(from_hypervisor),
+            frame=pd.DataFrame(fetched.values.T, stamps, want.ids, copy=False),
+        )
+
+    def read_pieces(
+        self, metric: Metric, aggregate: Aggregate, pieces: Sequence[Piece], instances: Sequence[Instance]
+    ) -> list[Reading]:
+        return in_parallel(lambda p: self.read(metric, aggregate, p.step, p.window, instances), pieces)
+
+    def alarms(self) -> Alarms:
+        def read() -> Alarms:
+            try:
+                return self._source.alarms(self.fleet)
+            except SourceError as error:
+                return Alarms(gaps=(Gap("", "", error.cause, error.remedy),))
+
+        return self.once("alarms", read)
+
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute something at most once for this minute, however many ask."""
+        slot = self._memo.setdefault(key, [threading.Lock()])
+        with slot[0]:
+            if len(slot) == 1:
+                slot.append(compute())
+        return cast(Value, slot[1])
+
+    def renewed(self) -> "Snapshot":
+        """The same minute, with whatever reading has since revealed about the fleet."""
+        fleet = self._inventory.fleet
+        return self if fleet is self.fleet else replace(self, fleet=fleet)
+
+    def with_details(self) -> "Snapshot":
+        """With addresses and pool names, waiting for them if need be."""
+        if not any(gap.everywhere for gap in self.outages):
+            self._inventory.add_details(self.as_of)
+        return self.renewed()
+
+    def with_departed(self, window: Window) -> "Snapshot":
+        """With the instances that ran in a window but are no longer listed. Only a broad read finds them."""
+        settled = floor(self.as_of - LATE, HOUR)
+        start = max(floor(window.start, HOUR), ceil(self.as_of - RETENTION, HOUR))
+        whole_days = Window(ceil(start, DAY), floor(min(window.end, settled), DAY))
+        if whole_days.length < 2 * DAY:
+            whole_days = Window(start, start)
+        pieces = [
+            Piece(HOUR, Window(start, whole_days.start)),
+            Piece(DAY, whole_days),
+            Piece(HOUR, Window(whole_days.end, min(ceil(window.end, HOUR), settled))),
+            Piece(MINUTE, Window(max(window.start, settled), window.end)),
+        ]
+        everyone = [i for i in self.fleet.instances.values() if i.existed_in(window)]
+        self.read_pieces(CPU, "mean", [p for p in pieces if p.window.length >= p.step], everyone)
+        return self.renewed()

@@ -1,0 +1,142 @@
+"""One number for each instance: its current value, or a statistic over a window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ocimon.fleet import Instance
+from ocimon.metric import Metric
+from ocimon.metrics.grid import cover, finest_step, readable, steps_for
+from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, combined
+from ocimon.sources.protocol import Aggregate
+from ocimon.times import DAY, HOUR, MINUTE, STALE_AFTER, Window, floor
+
+Statistic = Literal["latest", "mean", "max", "min", "p95"]
+
+LIVE = STALE_AFTER + MINUTE
+"""The buckets in which a current value can lie."""
+_SAMPLE_BUDGET = 2_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measured(Provenance):
+    values: "pd.Series[float]"
+    """By OCID, in the order asked for. NaN where there is none."""
+    times: "pd.Series[pd.Timestamp]"
+    """The end of the bucket that holds each latest, highest or lowest value; otherwise of the last one."""
+    window: Window
+    """What was really read: OCI has only coarse buckets for old times."""
+    sampled_at: timedelta | None = None
+    """Set when the statistic was taken over means of this length, not over raw samples."""
+
+
+def level_of(metric: Metric) -> Aggregate:
+    return "rate" if metric.counter else "mean"
+
+
+def latest(
+    snapshot: Snapshot,
+    metric: Metric,
+    instances: Sequence[Instance],
+    end: datetime | None = None,
+) -> Measured:
+    """The newest point that was not yet stale at `end`."""
+    end = end or snapshot.as_of
+    step = steps_for(end - LIVE, snapshot.as_of)[0]
+    reach = max(STALE_AFTER, step)
+    window = Window(end - reach - timedelta(microseconds=1), end)
+    reading = snapshot.read(metric, level_of(metric), step, window, instances)
+    values = reading.frame.to_numpy()
+    return _pick([reading], values, _last_present(values), window, None if step == MINUTE else step)
+
+
+def summarize(
+    snapshot: Snapshot, metric: Metric, statistic: Statistic, window: Window, instances: Sequence[Instance]
+) -> Measured:
+    """The statistic of exactly this window. An instance with any unread part of it gets no value."""
+    if statistic == "latest":
+        return latest(snapshot, metric, instances, window.end)
+    now = snapshot.as_of
+    sampled_at = None
+    if statistic == "p95" or metric.counter:
+        # Percentiles do not add up across buckets, and OCI has no peak of a rate.
+        sampled_at = finest_step(window, now, _SAMPLE_BUDGET / max(1, len(instances)))
+    pieces = cover(window, now, sampled_at or (MINUTE if window.length <= HOUR else DAY))
+
+    def read(aggregate: Aggregate) -> tuple[list[Reading], np.ndarray]:
+        readings = snapshot.read_pieces(metric, aggregate, pieces, instances)
+        readings = readings or [snapshot.read(metric, aggregate, MINUTE, Window(now, now), instances)]
+        return readings, np.vstack([reading.frame.to_numpy() for reading in readings])
+
+    minutes = np.array([p.step / MINUTE for p in pieces for _ in range(p.window.length // p.step)])[:, None]
+    if statistic == "max" or statistic == "min":
+        readings, values = read("rate" if metric.counter else statistic)
+        signed = np.nan_to_num(values if statistic == "max" else -values, nan=-np.inf)
+        rows = signed.argmax(axis=0) if len(values) else _last_present(values)
+        result = None
+    else:
+        readings, values = read(level_of(metric) if sampled_at else "sum")
+        rows = _last_present(values)
+        if statistic == "p95":
+            result = _percentile(values, minutes, 0.95)
+        elif sampled_at:
+            result = _ratio(values * minutes, minutes * ~np.isnan(values))
+        else:
+            # Sums and counts weigh every sample alike, whatever the gaps and the sizes of the buckets.
+            count_readings, counts = read("count")
+            readings += count_readings
+            both = ~np.isnan(values + counts)
+            result = _ratio(np.where(both, values, 0), np.where(both, counts, 0))
+    measured = _pick(readings, values, rows, readable(window, now), sampled_at, result)
+    measured.values[list(measured.unread)] = np.nan
+    return measured
+
+
+def _pick(
+    readings: list[Reading],
+    values: np.ndarray,
+    rows: np.ndarray,
+    window: Window,
+    sampled_at: timedelta | None,
+    result: np.ndarray | None = None,
+) -> Measured:
+    """Take each instance's time, and unless there is a `result` its value too, from one of its rows."""
+    ids = readings[0].frame.columns
+    stamps = np.concatenate([reading.frame.index.values for reading in readings])
+    if not len(stamps):
+        stamps, values = np.array(["NaT"], "datetime64[s]"), np.full((1, len(ids)), np.nan)
+    return Measured(
+        **combined(readings),
+        values=pd.Series(values[rows, np.arange(len(ids))] if result is None else result, ids),
+        times=pd.Series(pd.DatetimeIndex(stamps[rows], tz="UTC"), ids),
+        window=Window(floor(window.start, MINUTE), floor(window.end, MINUTE)),
+        sampled_at=sampled_at,
+    )
+
+
+def _last_present(values: np.ndarray) -> np.ndarray:
+    numbered = np.where(np.isnan(values), 0, np.arange(len(values))[:, None])
+    return np.asarray(numbered.max(axis=0, initial=0))
+
+
+def _ratio(totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    weight = weights.sum(axis=0)
+    mean = np.nansum(totals, axis=0) / np.where(weight > 0, weight, np.nan)
+    # Adding leaves noise in the last bits, which would put a steady 79.9 above 79.9.
+    return np.asarray(mean.round(9))
+
+
+def _percentile(values: np.ndarray, minutes: np.ndarray, share: float) -> np.ndarray:
+    """Buckets count by their length, so the fine ones at the edges do not outweigh the rest."""
+    result = np.full(values.shape[1], np.nan)
+    if (filled := ~np.isnan(values).all(axis=0)).any():
+        values = values[:, filled]
+        weights = np.where(np.isnan(values), 0, minutes)
+        result[filled] = np.quantile(
+            np.nan_to_num(values), share, axis=0, weights=weights, method="inverted_cdf"
+        )
+    return result

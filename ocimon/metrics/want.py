@@ -1,0 +1,42 @@
+"""A rectangle of points: some instances, over whole buckets of one metric."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ocimon.fleet import Instance
+from ocimon.metric import Metric
+from ocimon.sources.protocol import Aggregate
+from ocimon.times import Window
+
+Values = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+"""Like Values, a row for each instance and a column for each bucket."""
+
+
+@dataclass(frozen=True, eq=False)
+class Want:
+    metric: Metric
+    aggregate: Aggregate
+    step: timedelta
+    window: Window
+    """Aligned to the step."""
+    instances: Sequence[Instance]
+
+    @cached_property
+    def ids(self) -> "pd.Index[str]":
+        return pd.Index([instance.id for instance in self.instances], dtype=object)
+
+    @cached_property
+    def stamps(self) -> NDArray[np.int64]:
+        """The end of each bucket, in seconds since 1970."""
+        step = int(self.step.total_seconds())
+        return np.arange(int(self.window.start.timestamp()), int(self.window.end.timestamp()), step) + step
+
+    def columns(self, part: Window) -> slice:
+        return slice(*((edge - self.window.start) // self.step for edge in (part.start, part.end)))
