@@ -1,0 +1,1 @@
+"""What users keep: conversations, shared answers and mutes."""

@@ -1,0 +1,15 @@
+"""Files that must outlive the process, readable only by their owner."""
+
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+
+def private_file(path: Path | str) -> Path:
+    """Made if missing. A bare name is in ocimon's data folder."""
+    path = user_data_path("ocimon") / path
+    # Closing any handle on a file drops the locks that SQLite holds on it, so open only a missing one.
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    return path

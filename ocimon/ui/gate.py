@@ -1,0 +1,120 @@
+"""Who is looking. `main` asks first, and every page is reached through `main`."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import streamlit as st
+from streamlit.auth_util import get_secrets_auth_section
+
+from ocimon.access import LOCAL_USER, AccessSettings, Stranger
+from ocimon.errors import OcimonError
+from ocimon.ui import plain
+
+log = logging.getLogger(__name__)
+
+PROXY_USER = "proxy_user"
+"""The key of `st.user` under which Streamlit puts the proxy's header."""
+
+_ANY_ENTRA_TENANT = ("/common/", "/organizations/", "/consumers/")
+
+
+@dataclass(frozen=True)
+class SignIn:
+    settings: AccessSettings
+    auth: Mapping[str, Any]
+    """Streamlit's `[auth]` secrets. Empty without OpenID Connect."""
+
+    @property
+    def required(self) -> bool:
+        return bool(self.auth or self.settings.user_header)
+
+    @property
+    def providers(self) -> dict[str, Mapping[str, Any]]:
+        sections = {"default": self.auth, **self.auth}
+        return {name: s for name, s in sections.items() if isinstance(s, Mapping) and "client_id" in s}
+
+    @property
+    def public_url(self) -> str:
+        """Empty if none is set."""
+        url = self.settings.public_url or self.auth.get("redirect_uri", "")
+        return str(url).removesuffix("/oauth2callback").rstrip("/")
+
+    def user(self, claims: Mapping[str, object]) -> str | None:
+        """None for a visitor who has yet to sign in. Raises Stranger for one who is not let in."""
+        if self.auth:
+            return self.settings.admit_claims(claims) if claims.get("is_logged_in") else None
+        if not self.settings.user_header:
+            return LOCAL_USER
+        if not claims.get(PROXY_USER):
+            raise Stranger(
+                "You are not signed in.",
+                "Open ocimon through its sign-in proxy. If you did, check OCIMON_USER_HEADER and OCIMON_PROXIES.",
+            )
+        return self.settings.admit(str(claims[PROXY_USER]))
+
+
+@cache
+def sign_in() -> SignIn:
+    """Read once, at start-up. ocimon's own settings outrank secrets.toml."""
+    from_file = get_secrets_auth_section().to_dict()
+    settings = AccessSettings.load()
+    if settings.user_header:
+        return SignIn(settings, {})
+    way = SignIn(
+        settings, settings.oidc_section(f"http://localhost:{st.get_option('server.port')}") or from_file
+    )
+    if way.auth and not (way.providers and way.auth.keys() >= {"redirect_uri", "cookie_secret"}):
+        raise OcimonError(
+            "The [auth] section of secrets.toml is incomplete.",
+            "It needs redirect_uri, cookie_secret, client_id, client_secret and server_metadata_url.",
+        )
+    for provider in way.providers.values():
+        url = urlsplit(provider.get("server_metadata_url", "").lower())
+        if "microsoftonline" in url.netloc and url.path.startswith(_ANY_ENTRA_TENANT):
+            raise OcimonError(
+                "That Entra ID address signs in every tenant, and any tenant can claim any e-mail address.",
+                "Use https://login.microsoftonline.com/<your tenant ID>/v2.0.",
+            )
+    return way
+
+
+def signed_in_user() -> str:
+    """For anybody else it draws the sign-in or the refusal, and stops the script."""
+    way, refusal = sign_in(), None
+    try:
+        if user := way.user(st.user):
+            return user
+    except Stranger as stranger:
+        log.warning("turned away cause=%r", stranger.cause)
+        refusal = str(stranger)
+    with st.container(horizontal_alignment="center"), st.container(width=420):
+        st.title("ocimon")
+        if refusal:
+            plain.alert("error", refusal)
+        if way.auth and refusal:
+            st.button("Sign out", on_click=st.logout)
+        elif way.auth:
+            st.write("Sign in to see the fleet.")
+            for name in way.providers:
+                label = "Sign in" if name == "default" else f"Sign in with {name.title()}"
+                st.button(label, type="primary", on_click=st.login, args=[name])
+    st.stop()
+
+
+def account(user: str) -> None:
+    if sign_in().required:
+        plain.caption(f"Signed in as {user}")
+    if sign_in().auth:
+        st.button("Sign out", type="tertiary", icon=":material/logout:", on_click=st.logout)
+
+
+def public_url() -> str:
+    """What a link for a colleague starts with. No slash at its end."""
+    if sign_in().settings.public_url:
+        return sign_in().public_url
+    here = urlsplit(st.context.url or "")
+    return f"{here.scheme}://{here.netloc}/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
