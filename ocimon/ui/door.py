@@ -16,7 +16,7 @@ from streamlit.web.server.server_util import AUTH_COOKIE_NAME, get_cookie_secret
 from streamlit.web.server.starlette.starlette_app_utils import decode_signed_value
 
 from ocimon.access import Stranger, is_loopback
-from ocimon.ui.gate import PROXY_USER, SignIn
+from ocimon.ui.gate import PROXY_USER, SignIn, base_path
 
 # All else is Streamlit's empty shell, the sign-in routes, and the stream that the gate in `main` guards.
 _PRIVATE = re.compile(r"/(media/|component/|_stcore/(?!(health|host-config|stream)$))")
@@ -30,18 +30,19 @@ class Door:
     app: ASGIApp
     sign_in: SignIn
     local_only: bool
-    base_path: str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         peer = _tcp_peer(receive)
         self._drop_unproven_user(scope, peer)
         request = HTTPConnection(scope)
-        path = scope["path"].removeprefix(self.base_path)
+        path = scope["path"].removeprefix(base_path())
         if refusal := self._refusal(request, path, peer):
             reply = refusal if scope["type"] == "http" else WebSocketClose(1008)
-            return await reply(scope, receive, send)
+            await reply(scope, receive, send)
+            return
 
         async def send_amended(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -52,7 +52,7 @@ class SignIn:
         if not claims.get(PROXY_USER):
             raise Stranger(
                 "You are not signed in.",
-                "Open ocimon through its sign-in proxy. If you did, check OCIMON_USER_HEADER and OCIMON_PROXIES.",
+                "Come through the sign-in proxy. If you did, check OCIMON_USER_HEADER and OCIMON_PROXIES.",
             )
         return self.settings.admit(str(claims[PROXY_USER]))
 
@@ -64,9 +64,7 @@ def sign_in() -> SignIn:
     settings = AccessSettings.load()
     if settings.user_header:
         return SignIn(settings, {})
-    way = SignIn(
-        settings, settings.oidc_section(f"http://localhost:{st.get_option('server.port')}") or from_file
-    )
+    way = SignIn(settings, settings.oidc_section(local_url()) or from_file)
     if way.auth and not (way.providers and way.auth.keys() >= {"redirect_uri", "cookie_secret"}):
         raise OcimonError(
             "The [auth] section of secrets.toml is incomplete.",
@@ -102,7 +100,7 @@ def signed_in_user() -> str:
             for name in way.providers:
                 label = "Sign in" if name == "default" else f"Sign in with {name.title()}"
                 st.button(label, type="primary", on_click=st.login, args=[name])
-    st.stop()
+    return st.stop()
 
 
 def account(user: str) -> None:
@@ -117,4 +115,12 @@ def public_url() -> str:
     if sign_in().settings.public_url:
         return sign_in().public_url
     here = urlsplit(st.context.url or "")
-    return f"{here.scheme}://{here.netloc}/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
+    return f"{here.scheme}://{here.netloc}{base_path()}"
+
+
+def local_url() -> str:
+    return f"http://localhost:{st.get_option('server.port')}{base_path()}"
+
+
+def base_path() -> str:
+    return f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")

@@ -15,12 +15,12 @@ import streamlit as st
 from starlette.middleware import Middleware
 from starlette.routing import Route
 from streamlit import config
-from streamlit.web import cli
+from streamlit.web import bootstrap
 
 from ocimon.access import is_loopback
 from ocimon.errors import OcimonError
 from ocimon.ui.door import Door
-from ocimon.ui.gate import PROXY_USER, SignIn, sign_in
+from ocimon.ui.gate import PROXY_USER, SignIn, base_path, local_url, sign_in
 from ocimon.ui.health import health
 from ocimon.ui.logs import start_logging
 from ocimon.ui.services import close_services, is_demo, services
@@ -40,30 +40,36 @@ _SAFE = {
 
 
 def serve(demo: bool = False, host: str = "127.0.0.1", port: int = 8501) -> None:
+    """What `streamlit run app.py` does, from a checkout or a wheel, but it refuses before it listens."""
     package = Path(__file__).parents[1]
     in_checkout, in_wheel = package.parent / "app.py", package / "dashboard" / "app.py"
-    options = [f"--server.address={host}", f"--server.port={port}", "--server.headless=true"]
-    arguments = [
-        "run",
-        str(in_wheel if in_wheel.exists() else in_checkout),
-        *options,
-        "--",
-        *["--demo"] * demo,
-    ]
+    script = str(in_wheel if in_wheel.exists() else in_checkout)
+    options = {
+        "server.address": host,
+        "server.port": port,
+        "server.headless": True,
+        "logger.hideWelcomeMessage": True,
+    }
+    config._main_script_path, sys.argv = script, [script, *(["--demo"] if demo else [])]
+    bootstrap.load_config_options(options)
+    _refuse_exposure(sign_in())
     # Uvicorn shuts down, then raises the signal again. By then all is saved, and no thread that still waits
     # for OCI or the model is worth waiting for.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: os._exit(0))
-    cli.main(arguments, prog_name="streamlit")
+    try:
+        bootstrap.run_asgi_app(script, "app:app", sys.argv[1:], options)
+    except (OSError, OverflowError) as error:
+        raise OcimonError(
+            f"Cannot listen on {host}, port {port}: {error}.", "Check --host and --port."
+        ) from None
 
 
 def app_options() -> dict[str, Any]:
     """The rest of `st.App`'s arguments. Exits, with the reason, rather than start unsafely."""
     try:
         way = sign_in()
-        local_only = not way.required and not is_demo()
-        if local_only:
-            _refuse_exposure(st.get_option("server.address") or "0.0.0.0", way.public_url)
+        _refuse_exposure(way)
     except OcimonError as error:
         sys.exit(f"ocimon did not start. {error}")
     start_logging()
@@ -74,25 +80,30 @@ def app_options() -> dict[str, Any]:
     _harden(way)
     # Streamlit reads its settings afresh whenever a config.toml changes.
     config.on_config_parsed(lambda: _harden(way), force_connect=True)
-    base_path = f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
     return {
         "secrets": {"auth": way.auth} if way.auth else None,
-        "middleware": [Middleware(Door, way, local_only, base_path)],
-        "routes": [Route(base_path + path, health) for path in ("/healthz", "/healthz/data")],
+        "middleware": [Middleware(Door, way, _local_only(way))],
+        "routes": [Route(base_path() + path, health) for path in ("/healthz", "/healthz/data")],
         "lifespan": _lifespan,
     }
 
 
-def _refuse_exposure(address: str, public_url: str) -> None:
-    public_host = urlsplit(public_url).hostname or "localhost"
-    if is_loopback(address) and is_loopback(public_host):
+def _local_only(way: SignIn) -> bool:
+    return not way.required and not is_demo()
+
+
+def _refuse_exposure(way: SignIn) -> None:
+    address = st.get_option("server.address") or "0.0.0.0"
+    public_host = urlsplit(way.public_url).hostname or "localhost"
+    if not _local_only(way) or (is_loopback(address) and is_loopback(public_host)):
         return
     port = st.get_option("server.port")
     raise OcimonError(
         f"Without sign-in, anyone who reaches {public_host if is_loopback(address) else address} "
         "could read the whole tenancy.",
-        "Set sign-in up with OCIMON_OIDC_ISSUER or OCIMON_USER_HEADER, and OCIMON_ALLOW (see docs/sharing.md). "
-        f"Or keep to 127.0.0.1 and use an SSH tunnel: ssh -L {port}:127.0.0.1:{port} <this machine>",
+        "Set sign-in up with OCIMON_OIDC_ISSUER or OCIMON_USER_HEADER, and OCIMON_ALLOW: see "
+        "docs/sharing.md. Or keep to loopback and use an SSH tunnel: "
+        f"ssh -L {port}:127.0.0.1:{port} <this machine>",
     )
 
 
@@ -108,6 +119,8 @@ def _harden(way: SignIn) -> None:
 
 @asynccontextmanager
 async def _lifespan(app: st.App) -> AsyncIterator[None]:
+    fleet = "the demo fleet" if is_demo() else "your OCI fleet"
+    log.info("ocimon shows %s at %s", fleet, sign_in().public_url or local_url())
     threading.Thread(target=_open_early, name="start-up", daemon=True).start()
     yield
     close_services()
@@ -116,6 +129,6 @@ async def _lifespan(app: st.App) -> AsyncIterator[None]:
 
 def _open_early() -> None:
     try:
-        log.info("Serving %s.", "the demo fleet" if services().demo else "OCI")
+        services()
     except OcimonError as error:
         log.error("%s", error)

@@ -44,7 +44,7 @@ class Services:
         progress: Progress = None,
         stop: threading.Event | None = None,
     ) -> Answer:
-        """Within the limits, logged, and saved before it is returned. Blocks: call it from a worker thread."""
+        """Within the limits, logged, and saved before it is returned. Blocks: call it from a worker."""
         answer = self._metered(
             user,
             question,

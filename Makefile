@@ -1,0 +1,53 @@
+# Each target first sets up what it needs, in .venv. Pass options as in: make run ARGS="--demo --port 8600"
+
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+BIN := .venv/bin
+BENCHMARKS := metrics page anomalies rightsizing forecast triage team
+
+# uv is several times faster, but only pip reads a mirror from pip.conf.
+install = $(BIN)/uv pip install --quiet --python $(BIN)/python $(1) || $(BIN)/python -m pip install $(1)
+
+.PHONY: run test lint bench eval pin programs
+
+run: .venv/runtime
+	$(BIN)/ocimon serve $(ARGS)
+
+test: .venv/development programs
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/development programs
+	@failed=0; for name in $(BENCHMARKS); do \
+		printf '\n## %s\n\n' $$name; $(BIN)/python -m benchmarks.$$name || failed=1; done; exit $$failed
+
+eval: .venv/runtime
+	$(BIN)/python -m benchmarks.evaluation $(ARGS)
+
+# After a change to the dependencies in pyproject.toml. ARGS=--upgrade moves every pin.
+pin: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra postgres --no-annotate \
+		--custom-compile-command "make pin" --output-file requirements.txt pyproject.toml $(ARGS)
+
+programs:
+	@sh tests/install_programs.sh
+
+$(BIN)/uv:
+	@test -n "$(PYTHON)" || { echo "ocimon needs Python 3.11 or newer. Name one: make PYTHON=/path/to/python"; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/runtime: pyproject.toml requirements.txt | $(BIN)/uv
+	@echo "Installing ocimon and its dependencies in .venv"
+	@$(call install,--requirement requirements.txt --editable .)
+	@touch $@
+
+.venv/development: .venv/runtime
+	@echo "Installing the test tools in .venv"
+	@$(call install,--requirement requirements.txt --editable '.[dev]')
+	@touch $@
