@@ -1,0 +1,146 @@
+"""An alarm that does not exist yet, written as an `oci` command and as Terraform."""
+
+import json
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ocimon.fleet import Fleet, Instance
+from ocimon.metric import Metric
+from ocimon.sources.protocol import MAX_FILTER_VALUES, mql
+from ocimon.times import MINUTE
+
+
+@dataclass(frozen=True)
+class Target:
+    """What one alarm can watch: part of one compartment in one region, or that region's whole tenancy."""
+
+    region: str
+    compartment_id: str
+    label: str
+    selector: str = ""
+    subtree: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    metric: Metric
+    operator: str
+    threshold: float
+    minutes: int
+    severity: str
+
+    @property
+    def condition(self) -> str:
+        return f"{self.operator} {self.threshold:f}".rstrip("0").removesuffix(".")
+
+    def query(self, target: Target) -> str:
+        statistic = mql(self.metric, "rate" if self.metric.counter else "mean", MINUTE, target.selector)
+        return f"{statistic} {self.condition}"
+
+    def fields(self, target: Target) -> dict[str, str | bool]:
+        """By the names that Terraform gives them."""
+        name = f"{self.metric.oci_name} {self.condition} on {target.label}"
+        return {
+            "display_name": "".join(c if c.isprintable() else " " for c in name)[:255],
+            "compartment_id": target.compartment_id,
+            "metric_compartment_id": target.compartment_id,
+            "metric_compartment_id_in_subtree": target.subtree,
+            "namespace": self.metric.namespace,
+            "query": self.query(target),
+            "pending_duration": f"PT{self.minutes}M",
+            "severity": self.severity,
+            "is_enabled": True,
+            "is_notifications_per_metric_dimension_enabled": True,
+        }
+
+
+def targets(instances: Sequence[Instance], fleet: Fleet, *, named: bool) -> list[Target]:
+    """The fewest alarms that watch these instances and no others.
+
+    A whole tenancy, compartment or pool is watched as such, so that later instances are too,
+    unless the instances were `named` one by one.
+    """
+    chosen = {instance.id for instance in instances}
+    others = [i for i in fleet.instances.values() if i.running and i.id not in chosen]
+    shared = {(i.region, i.compartment_id) for i in others}
+    shared_regions, shared_pools = {i.region for i in others}, {i.pool_id for i in others}
+    found: list[Target] = []
+    listed: defaultdict[tuple[str, str], list[Instance]] = defaultdict(list)
+    for i in instances:
+        place = (i.region, i.compartment_id)
+        if named:
+            listed[place].append(i)
+        elif fleet.tenancy_id and i.region not in shared_regions:
+            found.append(Target(i.region, fleet.tenancy_id, i.region, subtree=True))
+        elif place not in shared:
+            found.append(Target(*place, i.compartment))
+        elif i.pool_id and i.pool_id not in shared_pools:
+            found.append(Target(*place, i.pool or i.pool_id, f'{{instancePoolId = "{i.pool_id}"}}'))
+        else:
+            listed[place].append(i)
+    for place, members in listed.items():
+        for first in range(0, len(members), MAX_FILTER_VALUES):
+            found.append(_by_ocid(place, members[first : first + MAX_FILTER_VALUES]))
+    return list(dict.fromkeys(found))
+
+
+def _by_ocid(place: tuple[str, str], instances: Sequence[Instance]) -> Target:
+    first, *rest = instances
+    if not rest:
+        return Target(*place, first.name, f'{{resourceId = "{first.id}"}}')
+    selector = f'{{resourceId =~ "{"|".join(instance.id for instance in instances)}"}}'
+    return Target(*place, f"{first.name} and {len(rest)} more", selector)
+
+
+def topic_variable(region: str, regions: Collection[str]) -> str:
+    """An alarm can notify only a topic in its own region."""
+    return "topic_id" if len(regions) == 1 else f"topic_id_{_identifier(region)}"
+
+
+def command(rule: Rule, watched: Sequence[Target]) -> str:
+    regions = {target.region for target in watched}
+    commands = []
+    for target in watched:
+        lines = [f"oci monitoring alarm create --region {shlex.quote(target.region)}"]
+        for key, value in rule.fields(target).items():
+            option = "query-text" if key == "query" else key.replace("_", "-")
+            lines.append(f"--{option} {shlex.quote(value) if isinstance(value, str) else json.dumps(value)}")
+        topic = topic_variable(target.region, regions).upper()
+        lines.append(rf'--destinations "[\"${{{topic}:?set it to the OCID of a Notifications topic}}\"]"')
+        commands.append(" \\\n  ".join(lines))
+    return "\n\n".join(commands) + "\n"
+
+
+def terraform(rule: Rule, watched: Sequence[Target]) -> str:
+    regions = dict.fromkeys(target.region for target in watched)
+    blocks = ['terraform {\n  required_providers {\n    oci = { source = "oracle/oci" }\n  }\n}']
+    for region in regions:
+        blocks += [
+            _block('provider "oci"', {"alias": _hcl(_identifier(region)), "region": _hcl(region)}),
+            _block(f'variable "{topic_variable(region, regions)}"', {"type": "string"}),
+        ]
+    for number, target in enumerate(watched, 1):
+        fields = {
+            "provider": f"oci.{_identifier(target.region)}",
+            **{key: _hcl(value) for key, value in rule.fields(target).items()},
+            "destinations": f"[var.{topic_variable(target.region, regions)}]",
+        }
+        blocks.append(_block(f'resource "oci_monitoring_alarm" "{rule.metric.key}_{number}"', fields))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _block(head: str, fields: dict[str, str]) -> str:
+    width = max(map(len, fields))
+    return "\n".join([f"{head} {{", *(f"  {key:{width}} = {value}" for key, value in fields.items()), "}"])
+
+
+def _hcl(value: str | bool) -> str:
+    """A literal: `${` and `%{` would otherwise start a template."""
+    return re.sub(r"([$%])\{", r"\1\1{", json.dumps(value, ensure_ascii=False))
+
+
+def _identifier(region: str) -> str:
+    return re.sub(r"\W", "_", region)
