@@ -177,7 +177,7 @@ class MetricsLayer:
                 continue
             try:
                 self.refresh()
-            except Exception:
+            except Exception:  # noqa: BLE001
                 # This thread must outlive any fault, or a wall display would freeze for good.
                 _LOG.exception("Refresh failed unexpectedly")
                 self._error = OcimonError("The refresh failed unexpectedly.", "See the server's log.")

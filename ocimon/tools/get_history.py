@@ -1,0 +1,117 @@
+"""A metric over time."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from pydantic import Field
+
+from ocimon.errors import OcimonError
+from ocimon.metric import METRICS, MetricType
+from ocimon.metrics.history import History, history
+from ocimon.metrics.statistics import summarize
+from ocimon.times import HOUR
+from ocimon.tools.arguments import Period, Scope
+from ocimon.tools.charts import MOST_LINES, busiest, capitalized, chart_of, chart_title, points
+from ocimon.tools.context import Context
+from ocimon.tools.metric_query import METRIC_HELP
+from ocimon.tools.numbers import format_value
+from ocimon.tools.reasons import explain_missing
+from ocimon.tools.result import Column, Level, Result, Row
+
+
+class HistoryQuery(Period, Scope):
+    metric_type: MetricType = Field("cpu", description=f"Default: cpu. {METRIC_HELP}")
+
+
+def get_history(query: HistoryQuery, context: Context) -> Result:
+    """A metric over time, with its mean and peak: the trend or chart of one instance or a few.
+
+    For a pool or a wider scope, the mean across its instances and how many reported. The window defaults
+    to the page's range, or 1h.
+    """
+    metric, say = METRICS[query.metric_type], context.say
+    window = context.window(query, HOUR)
+    if not (query.window or query.start or query.end):
+        window = context.view.window or window
+    selection = context.select(query, window)
+    past = history(context.snapshot, metric, window, selection.instances, exact=True)
+    means = summarize(context.snapshot, metric, "mean", window, selection.instances)
+    reported = means.values.dropna()
+    if reported.empty and means.gaps:
+        raise OcimonError(
+            f"{means.gaps[0].place} could not be read. {means.gaps[0].cause}", means.gaps[0].remedy
+        )
+    expected = selection.instances if selection.named else selection.running
+    missing = [instance for instance in expected if instance.id not in reported.index]
+
+    title, period = metric.title(context.view.language), context.period(window)
+    peaks = (past.mean if past.peak is None else past.peak)[reported.index]
+    each = len(reported) <= MOST_LINES
+    if each:
+        subjects = {context.fleet.labels[ocid]: [ocid] for ocid in reported.index}
+    else:
+        subjects = {say(f"{len(reported):,} instances", f"{len(reported):,}台"): list(reported.index)}
+    sentences, levels = [], []
+    for label, ids in subjects.items():
+        highest = peaks[ids].max(axis=1)
+        mean, peak = (format_value(value, metric.unit) for value in (reported[ids].mean(), highest.max()))
+        at = context.time(pd.Timestamp(highest.idxmax()))
+        sentences.append(
+            say(
+                f"{capitalized(title)} of {label} averaged {mean} over {period}, and peaked at {peak} by {at}.",
+                f"{label} の{title}は{period}で平均 {mean}、最大 {peak}（{at} までの区間）です。",
+            )
+        )
+        levels.append(
+            Level(value=reported[ids].mean(), label=say(f"{label}: mean {mean}", f"{label}: 平均 {mean}"))
+        )
+    nothing = say(f"There is no {title} data for {period}.", f"{period}の{title}のデータはありません。")
+    outside = say(
+        "CPU comes from the hypervisor where the agent is off.",
+        "エージェントが無効な場合、CPU はハイパーバイザーの値です。",
+    )
+
+    lines = list(reported.index)
+    if not each:
+        lines = list(dict.fromkeys([peaks.max().idxmax(), *busiest(past)]))[:MOST_LINES]
+    return context.result(
+        context.sentences(*sentences, outside if past.from_hypervisor else "") or nothing,
+        selection=selection,
+        gaps=(*past.gaps, *means.gaps),
+        read_as=f"{chart_title(context, past)}, {period}",
+        query=past.query,
+        rows=_instance_rows(context, past, peaks, lines) if each else _overall_rows(past, peaks),
+        no_data=explain_missing(context, metric, missing, means, window),
+        columns=[
+            Column(key="timestamp", title=say("Interval ending", "区間の終わり"), kind="time"),
+            context.column("instance")
+            if each
+            else Column(key="count", title=say("Reporting", "報告台数"), kind="number", decimals=0),
+            Column(key="value", title=say("Mean", "平均"), kind="number", unit=metric.unit),
+            Column(key="max", title=say("Max", "最大"), kind="number", unit=metric.unit),
+        ],
+        charts=[chart_of(context, past, lines, band=not each, levels=levels)] if lines else [],
+    )
+
+
+def _instance_rows(context: Context, past: History, peaks: pd.DataFrame, ids: Sequence[str]) -> list[Row]:
+    return [
+        context.row(context.fleet.instances[ocid], **row)
+        for ocid in ids
+        for row in _rows(pd.DataFrame({"value": past.mean[ocid], "max": peaks[ocid]}))
+    ]
+
+
+def _overall_rows(past: History, peaks: pd.DataFrame) -> list[Row]:
+    means = past.mean[peaks.columns]
+    return _rows(
+        pd.DataFrame({"value": means.mean(axis=1), "max": peaks.max(axis=1), "count": means.count(axis=1)})
+    )
+
+
+def _rows(frame: pd.DataFrame) -> list[Row]:
+    """A gap has no row."""
+    frame = frame.dropna(subset="value")
+    columns = {"timestamp": pd.DatetimeIndex(frame.index).strftime("%Y-%m-%dT%H:%M:%SZ").tolist()}
+    cells = columns | {key: points(frame[key]) for key in frame.columns}
+    return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]

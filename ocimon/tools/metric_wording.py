@@ -1,0 +1,192 @@
+"""The sentences of `get_metrics`, in English and Japanese."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ocimon.metric import METRICS, Metric
+from ocimon.metrics.statistics import Measured
+from ocimon.times import MINUTE
+from ocimon.tools.charts import capitalized
+from ocimon.tools.context import Context
+from ocimon.tools.metric_query import MetricQuery
+from ocimon.tools.numbers import format_duration, format_threshold, format_value
+from ocimon.tools.result import NoData, Row
+
+QUOTED = 3
+"""How many rows a sentence names."""
+_STATISTICS = {
+    "latest": ("latest", "最新"),
+    "mean": ("mean", "平均"),
+    "max": ("peak", "最大"),
+    "min": ("minimum", "最小"),
+    "p95": ("95th percentile", "95パーセンタイル"),
+}
+_FILTERS = {
+    "gt": ("over {}", "{}を超える", "> {}"),
+    "ge": ("at or over {}", "{}以上の", "≥ {}"),
+    "le": ("at or under {}", "{}以下の", "≤ {}"),
+    "lt": ("under {}", "{}未満の", "< {}"),
+    "between": ("between {} and {}", "{}以上{}以下の", "{} – {}"),
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    context: Context
+    query: MetricQuery
+    measured: Measured
+    decimals: int
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.query.metric_type]
+
+    @property
+    def title(self) -> str:
+        return self.metric.title(self.context.view.language)
+
+    @property
+    def statistic(self) -> str:
+        return self.context.say(*_STATISTICS[self.query.statistic])
+
+    @property
+    def is_now(self) -> bool:
+        return self.query.statistic == "latest" and self.measured.window.end >= self.context.snapshot.as_of
+
+    @property
+    def when(self) -> str:
+        """`peak over the last 24 h`, `at 14:00`, or `latest`."""
+        say, window = self.context.say, self.measured.window
+        if self.query.statistic != "latest":
+            period = self.context.period(window)
+            return say(f"{self.statistic} over {period}", f"{period}の{self.statistic}")
+        moment = self.context.time(window.end)
+        return self.statistic if self.is_now else say(f"at {moment}", f"{moment} 時点")
+
+    @property
+    def bounds(self) -> list[str]:
+        given = (self.query.threshold, self.query.upper)
+        return [format_threshold(bound, self.metric.unit) for bound in given if bound is not None]
+
+    @property
+    def column_title(self) -> str:
+        return capitalized(self.title) + ("" if self.query.statistic == "latest" else f" ({self.statistic})")
+
+    def value(self, number: float) -> str:
+        return format_value(number, self.metric.unit, self.decimals)
+
+    def read_as(self) -> str:
+        say, query = self.context.say, self.query
+        condition = _FILTERS[query.filter][2].format(*self.bounds) if query.filter else ""
+        parts = [f"{self.title} {condition}".strip(), self.when]
+        if group := query.group_tag or query.group_by:
+            parts.append(say(f"by {group.replace('_', ' ')}", f"{group} ごと"))
+        if query.limit:
+            lowest, highest = (
+                (f"lowest {query.limit}", f"下位{query.limit}件"),
+                (f"highest {query.limit}", f"上位{query.limit}件"),
+            )
+            parts.append(say(*lowest) if query.order == "asc" else say(*highest))
+        return say(", ", "、").join(parts)
+
+    def summary(self, rows: Sequence[Row], matched: int, no_data: Sequence[NoData], partial: bool) -> str:
+        say = self.context.say
+        measured = int(self.measured.values.count())
+        if not measured:
+            return self._nothing(no_data)
+        if measured == 1 and rows and not (self.query.filter or self.query.group_by):
+            return self.context.sentences(self._single(rows[0]), self._missing(no_data))
+        read = say(" that could be read", "読み取れた") if partial else ""
+        instances = say(f"{measured:,} instance{'s' * (measured != 1)}{read}", f"{read}{measured:,}台")
+        if self.query.filter:
+            headline = self._count(self.query.filter, matched, instances)
+        else:
+            headline = say(
+                f"{capitalized(self.title)} of {instances}{self._aside}.",
+                f"{instances}の{self.title}{self._aside}です。",
+            )
+        return self.context.sentences(headline, self._leaders(rows), self._missing(no_data))
+
+    def notes(self) -> list[str]:
+        say, notes = self.context.say, []
+        if self.measured.sampled_at:
+            step = format_duration(self.measured.sampled_at, self.context.view.language)
+            notes.append(say(f"An estimate, from means per {step}.", f"{step}ごとの平均値からの推定です。"))
+        if self.query.group_by:
+            of = self.query.statistic if self.query.statistic in ("max", "min") else "mean"
+            english, japanese = _STATISTICS[of]
+            notes.append(
+                say(
+                    f"A group's value is the {english} of its instances'.",
+                    f"グループの値は各インスタンスの{japanese}です。",
+                )
+            )
+        return notes
+
+    def hypervisor_note(self) -> str:
+        return self.context.say(
+            "Where the agent is off, CPU comes from the hypervisor (namespace oci_vmi_resource_utilization).",
+            "エージェントが無効なインスタンスの CPU はハイパーバイザーの値です（oci_vmi_resource_utilization）。",
+        )
+
+    @property
+    def _aside(self) -> str:
+        if self.is_now:
+            return ""
+        sampled = self.measured.sampled_at
+        estimated = sampled and (sampled > MINUTE or self.query.statistic == "p95")
+        estimate = self.context.say(", estimated", "、推定") if estimated else ""
+        return self.context.say(f" ({self.when}{estimate})", f"（{self.when}{estimate}）")
+
+    def _count(self, comparison: str, matched: int, instances: str) -> str:
+        english, japanese, _ = (form.format(*self.bounds) for form in _FILTERS[comparison])
+        verb = (("are", "is"), ("were", "was"))[not self.is_now][matched == 1]
+        return self.context.say(
+            f"{f'{matched:,} of' if matched else 'None of the'} {instances} {verb} {english} {self.title}"
+            f"{self._aside}.",
+            f"{self.title}{self._aside}が{japanese}インスタンスは、{instances}中"
+            + (f"{matched:,}台です。" if matched else "ありません。"),
+        )
+
+    def _single(self, row: Row) -> str:
+        return self.context.say(
+            f"{capitalized(self.title)} of {row['label']}{self._aside} {'is' if self.is_now else 'was'} "
+            f"{self._quoted(row)}.",
+            f"{row['label']} の{self.title}{self._aside}は {self._quoted(row)} です。",
+        )
+
+    def _leaders(self, rows: Sequence[Row]) -> str:
+        if not rows:
+            return ""
+        say = self.context.say
+        listed = say(", ", "、").join(
+            f"{r.get('label') or r['group']} {self._quoted(r)}" for r in rows[:QUOTED]
+        )
+        rank = say("Lowest", "低い順") if self.query.order == "asc" else say("Highest", "高い順")
+        return say(f"{rank}: {listed}.", f"{rank}: {listed}。")
+
+    def _quoted(self, row: Row) -> str:
+        outside = self.context.say(" (hypervisor)", "（ハイパーバイザー）")
+        return self.value(row["value"]) + (outside if row.get("source") == "hypervisor" else "")
+
+    def _missing(self, no_data: Sequence[NoData]) -> str:
+        count = len(no_data)
+        english = f"{count:,} more {'has' if count == 1 else 'have'} no data."
+        return self.context.say(english, f"ほかに{count:,}台はデータがありません。") if count else ""
+
+    def _nothing(self, no_data: Sequence[NoData]) -> str:
+        say, count = self.context.say, len(no_data)
+        if count == 1:
+            label, reason = no_data[0].label, no_data[0].reason
+            return say(
+                f"{label} has no {self.title} data: {reason}.",
+                f"{label} の{self.title}のデータはありません: {reason}。",
+            )
+        if count:
+            return say(
+                f"There is no {self.title} data for any of the {count:,} instances.",
+                f"{count:,}台のどれにも{self.title}のデータがありません。",
+            )
+        return say(
+            "No running instance was found in this scope.", "対象に稼働中のインスタンスが見つかりません。"
+        )

@@ -1,0 +1,47 @@
+"""Values and durations as people read them."""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+
+from ocimon.metric import Unit
+from ocimon.text import Language
+from ocimon.times import DAY, HOUR, MINUTE
+
+_BYTE_RATES = ((1e9, " GB/s"), (1e6, " MB/s"), (1e3, " kB/s"))
+_MOST_DECIMALS = 15
+
+
+def format_value(value: float, unit: Unit, decimals: int = 1) -> str:
+    scale, suffix = _scale(value, unit)
+    return f"{value / scale:,.{decimals}f}{suffix}"
+
+
+def format_threshold(value: float, unit: Unit) -> str:
+    """Exactly as given, with no zeros added."""
+    scale, suffix = _scale(value, unit)
+    return f"{value / scale:,.12g}{suffix}"
+
+
+def decimals_for(values: Iterable[float], unit: Unit, holds: Callable[[float], object]) -> int:
+    """The fewest decimals at which every value still meets its condition: 79.996 is not 80.0."""
+    scaled = [(value, _scale(value, unit)[0]) for value in values]
+    for decimals in range(1, _MOST_DECIMALS):
+        if all(holds(round(value / scale, decimals) * scale) for value, scale in scaled):
+            return decimals
+    return _MOST_DECIMALS
+
+
+def format_duration(length: timedelta, language: Language = "en") -> str:
+    """In its two largest units, such as `3 h 20 min`."""
+    days, rest = divmod(length, DAY) if length >= 2 * DAY else (0, length)
+    parts = [(days, " days", "日"), (rest // HOUR, " h", "時間"), (rest % HOUR // MINUTE, " min", "分")]
+    shown = [part for part in (parts[:2] if days else parts[1:]) if part[0]] or parts[2:]
+    if language == "ja":
+        return "".join(f"{amount}{unit}" for amount, _, unit in shown)
+    return " ".join(f"{amount}{unit}" for amount, unit, _ in shown)
+
+
+def _scale(value: float, unit: Unit) -> tuple[float, str]:
+    if unit == "B/s":
+        return next((rate for rate in _BYTE_RATES if abs(value) >= rate[0]), (1, " B/s"))
+    return 1, " ops/s" if unit == "ops/s" else unit

@@ -1,0 +1,117 @@
+"""The list of tools, and the one way in which any of them is run."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, get_type_hints
+
+from pydantic import ValidationError
+from rapidfuzz import process
+
+from ocimon.errors import InputError
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.metrics.snapshot import Snapshot
+from ocimon.tools.arguments import Arguments, Period, Scope
+from ocimon.tools.context import Context
+from ocimon.tools.get_history import get_history
+from ocimon.tools.get_metrics import get_metrics
+from ocimon.tools.list_instances import list_instances
+from ocimon.tools.result import Result
+from ocimon.tools.view import View
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function of an argument model and a Context. Its name, docstring and annotation say the rest."""
+
+    function: Callable[[Any, Context], Result]
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return " ".join(inspect.cleandoc(self.function.__doc__ or "").split())
+
+    @property
+    def arguments(self) -> type[Arguments]:
+        model: type[Arguments] = next(iter(get_type_hints(self.function).values()))
+        return model
+
+    def schema(self) -> dict[str, Any]:
+        """Flat JSON Schema with no references, unions or defaults, which some servers drop or refuse."""
+        full = self.arguments.model_json_schema()
+        shared = [*Period.model_fields, *Scope.model_fields]
+        required = full.get("required", [])
+        properties = {}
+        for name in sorted(full["properties"], key=lambda name: (name not in required, name in shared)):
+            field = full["properties"][name]
+            flat = {**field.get("anyOf", [{}])[0], **field}
+            properties[name] = {key: flat[key] for key in flat if key not in ("anyOf", "default", "title")}
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": False,
+        }
+
+    def validate(self, arguments: Mapping[str, Any]) -> Arguments:
+        try:
+            return self.arguments.model_validate(arguments)
+        except ValidationError as error:
+            faults = "; ".join(dict.fromkeys(map(self._fault, error.errors())))
+            raise InputError(f"The arguments of {self.name} are invalid: {faults}.") from None
+
+    def _fault(self, fault: Mapping[str, Any]) -> str:
+        name = str(fault["loc"][0]) if fault["loc"] else ""
+        if fault["type"] == "extra_forbidden":
+            return f"there is no argument {name} (there are {', '.join(self.schema()['properties'])})"
+        message: str = fault["msg"].removeprefix("Value error, ")
+        if name == "metric_type" and fault["type"] == "literal_error":
+            message += ". OCI's agent reports nothing else, such as disk space"
+        return f"{name}: {message}" if name else message
+
+
+TOOLS = {
+    function.__name__: Tool(function)
+    for function in (
+        get_metrics,
+        get_history,
+        list_instances,
+    )
+}
+
+
+def find_tool(name: str) -> Tool:
+    if tool := TOOLS.get(name.strip().lower().replace("-", "_")):
+        return tool
+    closest = process.extractOne(name, list(TOOLS), score_cutoff=80)
+    remedy = f"Did you mean {closest[0]}?" if closest else f"The tools are {', '.join(TOOLS)}."
+    raise InputError(f'There is no tool "{name}".', remedy)
+
+
+def run(
+    name: str,
+    arguments: Mapping[str, Any],
+    layer: MetricsLayer | Snapshot,
+    view: View | None = None,
+    previous: Result | None = None,
+) -> Result:
+    """Answer from current data; or, given a snapshot, as of its time however long ago that was."""
+    tool = find_tool(name)
+    validated = tool.validate(arguments)
+    asked_at: datetime | None = None
+    if isinstance(layer, Snapshot):
+        snapshot = layer.renewed()
+    else:
+        snapshot, asked_at = layer.snapshot(), layer.clock()
+    context = Context(snapshot, view or View(), previous, asked_at)
+    result = tool.function(validated, context)
+    if len((renewed := context.snapshot.renewed()).fleet.instances) > len(context.fleet.instances):
+        # Its reads met instances that are no longer listed, and they belong in the answer.
+        context.snapshot = renewed
+        result = tool.function(validated, context)
+    given = validated.model_dump(mode="json", exclude_unset=True)
+    return result.model_copy(update={"tool": tool.name, "arguments": given})
