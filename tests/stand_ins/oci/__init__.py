@@ -1,0 +1,30 @@
+"""A loopback stand-in for OCI, to be driven through the real SDK.
+
+    fleet = [Vm("web-01", cpu=93.4, compartment="prod/web"), Vm("db-01", memory=samples)]
+    with OciStandIn(fleet, clock=clock) as oci:      # or synthetic(1000), or bitbrains(folder, now)
+        source = oci.source()                        # or give `oci.environment` to a process
+        oci.fail(503, region=OSAKA)
+        oci.recover()
+
+`OciProcess` and `python -m tests.stand_ins.oci` run it in a process of its own.
+"""
+
+from tests.stand_ins.oci.fleets import bitbrains, bitbrains_usage, synthetic
+from tests.stand_ins.oci.process import OciProcess
+from tests.stand_ins.oci.server import OciStandIn
+from tests.stand_ins.oci.tenancy import OSAKA, TENANCY, TOKYO, AlarmRule, Vm, compartment_id, pool_id
+
+__all__ = [
+    "OSAKA",
+    "TENANCY",
+    "TOKYO",
+    "AlarmRule",
+    "OciProcess",
+    "OciStandIn",
+    "Vm",
+    "bitbrains",
+    "bitbrains_usage",
+    "compartment_id",
+    "pool_id",
+    "synthetic",
+]

@@ -1,0 +1,139 @@
+"""SummarizeMetricsData: the MQL that it takes, its aggregation and its limits."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from tests.stand_ins.oci.tenancy import HYPERVISOR, Rejection, compartment_id, stamp
+
+MAX_POINTS, MAX_STREAMS, MAX_ALTERNATIVES = 100_000, 2_000, 50
+QUERY = re.compile(r"(\w+)\[(\d+[mhd])\](?:\{(.*)\})?\.(mean|max|min|sum|count|rate)\(\)")
+FILTER = re.compile(r'\s*(\w+)\s*(=~|=)\s*"([^"]*)"\s*')
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A signal that shares its base with others, so that a large fleet is aggregated only a few times."""
+
+    base: object
+    scale: float
+    offset: float = 0.0
+
+
+def seconds(duration):
+    return int(duration[:-1]) * {"m": 60, "h": 3600, "d": 86400}[duration[-1]]
+
+
+def matcher(selector):
+    patterns = {}
+    for part in selector.split(",") if selector else ():
+        if not (found := FILTER.fullmatch(part)) or part.count("|") >= MAX_ALTERNATIVES:
+            raise Rejection(400, "The dimension filter is invalid.")
+        name, operator, value = found.groups()
+        pattern = re.escape(value)
+        if operator == "=~":
+            pattern = pattern.replace(r"\*", ".*").replace(r"\|", "|")
+        patterns[name] = re.compile(pattern)
+    # A dimension that does not exist filters nothing.
+    return lambda dimensions: all(
+        name not in dimensions or pattern.fullmatch(dimensions[name]) for name, pattern in patterns.items()
+    )
+
+
+def samples(signal, after, until):
+    """Times, values, and how many samples each stands for. One more is given from before, for rates."""
+    if isinstance(signal, pd.Series):
+        times = signal.index.as_unit("s").asi8
+        first, last = np.searchsorted(times, [after, until], side="right")
+        part = slice(max(first - 1, 0), last)
+        return times[part], signal.to_numpy()[part].astype(float), 1
+    times = np.arange(after // 60 * 60, until + 1, 60)
+    return times, np.broadcast_to(signal(times) if callable(signal) else signal, times.shape).astype(float), 6
+
+
+def aggregate(signal, statistic, stamps, step, after, until):
+    """The value and the number of samples of each bucket `(stamp - step, stamp]`."""
+    times, values, weight = samples(signal, after, until)
+    if statistic == "rate":
+        times, values = times[1:], np.diff(values) / np.diff(times)
+    kept = (times > after) & ~np.isnan(values)
+    buckets, values = -((stamps[0] - times[kept]) // step), values[kept]
+    counts = np.bincount(buckets, minlength=len(stamps))
+    if statistic in ("max", "min"):
+        result = np.full(len(stamps), np.nan)
+        (np.fmax if statistic == "max" else np.fmin).at(result, buckets, values)
+    else:
+        totals = np.bincount(buckets, values, len(stamps))
+        means = totals / np.maximum(counts, 1)
+        result = {"sum": totals * weight, "count": counts * float(weight)}.get(statistic, means)
+    return result, counts * weight
+
+
+def summarize(vms, compartments, body, now, delay=0, oversize="refuse"):
+    """The streams of `vms` in `compartments`. `oversize` is "refuse", "cut points" or "cut streams"."""
+    if not (query := QUERY.fullmatch(body["query"])):
+        raise Rejection(400, "The query is invalid.")
+    name, interval, selector, statistic = query.groups()
+    step, matches, now = seconds(interval), matcher(selector), int(now.timestamp())
+    if seconds(body.get("resolution") or "1m") != step:
+        raise Rejection(400, "The stand-in serves only a resolution that equals the interval.")
+    start, end = (datetime.fromisoformat(body[key]).timestamp() for key in ("startTime", "endTime"))
+    stamps = np.arange(int(start), int(np.ceil(end)), step)
+    stamps = stamps[stamps >= now - 86400 * (7 if step < 300 else 30 if step < 3600 else 90)]
+    if not len(stamps):
+        return []
+    texts = [stamp(datetime.fromtimestamp(moment, UTC)) for moment in stamps.tolist()]
+    first, last = int(stamps[0]) - step, min(int(stamps[-1]), now - delay)
+
+    @cache
+    def shared(base, after, until):
+        return aggregate(base, statistic, stamps, step, after, until)
+
+    def buckets(signal, after, until):
+        if not isinstance(signal, Scaled):
+            return aggregate(signal, statistic, stamps, step, after, until)
+        values, counts = shared(signal.base, after, until)
+        if statistic != "count":
+            values = values * signal.scale + signal.offset * {"sum": counts, "rate": 0}.get(statistic, 1)
+        return values, counts
+
+    streams = []
+    for vm in vms:
+        if (signal := vm.signal(body["namespace"], name)) is None:
+            continue
+        for compartment, dimensions, since, until in vm.streams():
+            if body["namespace"] == HYPERVISOR:
+                dimensions = {"resourceId": vm.id}
+            span = max(first, int(since.timestamp())), min(last, int(until.timestamp()) if until else last)
+            if compartment in compartments and span[0] < span[1] and matches(dimensions):
+                values, counts = buckets(signal, *span)
+                if len(filled := counts.nonzero()[0]):
+                    streams.append((compartment, dimensions, filled, values[filled]))
+        if len(streams) > MAX_STREAMS:
+            raise Rejection(400, "The query exceeds the maximum of 2000 metric streams.")
+
+    reply, room = [], MAX_POINTS
+    for compartment, dimensions, filled, values in streams:
+        if len(filled) > room and oversize == "refuse":
+            raise Rejection(400, "The query exceeds the maximum of 100000 data points.")
+        if not room or (len(filled) > room and oversize == "cut streams"):
+            break
+        points = zip(filled[:room].tolist(), values[:room].tolist(), strict=True)
+        room -= min(room, len(filled))
+        reply.append(
+            {
+                "namespace": body["namespace"],
+                "resourceGroup": None,
+                "compartmentId": compartment_id(compartment),
+                "name": name,
+                "dimensions": dimensions,
+                "metadata": {},
+                "resolution": None,
+                "aggregatedDatapoints": [{"timestamp": texts[at], "value": value} for at, value in points],
+            }
+        )
+    return reply

@@ -1,0 +1,187 @@
+"""The operations that the stand-in answers, and who may call them."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from tests.stand_ins.oci.monitoring import summarize
+from tests.stand_ins.oci.tenancy import TOKYO, Rejection, compartment_id, inside, parent, pool_id, stamp
+
+ROUTES = {
+    r"GET identity/20160918/tenancies/(.+)/regionSubscriptions": "list_regions",
+    r"GET identity/20160918/compartments": "list_compartments",
+    r"GET identity/20160918/compartments/(.+)": "get_compartment",
+    r"GET iaas/20160918/instances": "list_instances",
+    r"GET iaas/20160918/instancePools": "list_pools",
+    r"GET iaas/20160918/vnicAttachments": "list_attachments",
+    r"GET iaas/20160918/privateIps": "list_private_ips",
+    r"GET iaas/20160918/vnics/(.+)": "get_vnic",
+    r"POST query/20180409/resources": "search",
+    r"POST telemetry/20180401/metrics/actions/summarizeMetricsData": "summarize",
+    r"GET telemetry/20180401/alarms": "list_alarms",
+    r"GET telemetry/20180401/alarms/status": "list_alarm_statuses",
+    r"GET telemetry/20180401/alarms/(ocid[^/]+)": "get_alarm",
+    r"POST telemetry/20180401/alarms/(.+)/actions/retrieveDimensionStates": "alarm_states",
+}
+
+
+@dataclass
+class Call:
+    operation: str
+    service: str
+    region: str
+    target: str
+    """The OCID in the path, or else the compartmentId."""
+    parameters: dict
+    body: dict
+    headers: dict
+    arrived: float
+    status: int = 0
+    points: int = 0
+
+    @property
+    def subtree(self):
+        return self.parameters.get("compartmentIdInSubtree") == "true"
+
+
+@dataclass(eq=False)
+class Services:
+    """A test may change any field while the stand-in runs."""
+
+    fleet: list = field(default_factory=list)
+    clock: object = lambda: datetime.now(UTC)
+    alarms: list = field(default_factory=list)
+    empty_compartments: tuple = ()
+    empty_regions: tuple = ()
+    home: str = TOKYO
+    rights: str = "root"
+    """The compartment in which, and below which, the caller may read."""
+    denied: tuple = ()
+    """Compartments in which the caller may read nothing. Queries of the whole tenancy leave them out."""
+    subtree_status: int = 200
+    """Any other status rejects metric queries of the whole tenancy."""
+    oversize: str = "refuse"
+    """What a reply over the point cap gets: "refuse", or silently "cut points" or "cut streams"."""
+    delay: int = 0
+    """Seconds until a sample can be read."""
+
+    def paths(self):
+        paths = {vm.compartment for vm in self.fleet} | {alarm.compartment for alarm in self.alarms}
+        paths |= {path for vm in self.fleet for _, path, _ in vm.past} | {"root", *self.empty_compartments}
+        while not (parents := set(map(parent, paths))) <= paths:
+            paths |= parents
+        return sorted(paths)
+
+    def readable(self, path):
+        return inside(path, self.rights) and path not in self.denied
+
+    def reach(self, call):
+        """The compartments that a call covers."""
+        paths = self.paths()
+        path = next((path for path in paths if compartment_id(path) == call.target), None)
+        if path is None or not self.readable(path):
+            raise Rejection(404)
+        if call.subtree and path != "root":
+            raise Rejection(400, "compartmentIdInSubtree can only be true for the tenancy.")
+        return set(filter(self.readable, paths)) if call.subtree else {path}
+
+    def vms(self, call, paths=None):
+        here = [vm for vm in self.fleet if vm.region == call.region and vm.listed]
+        return [vm for vm in here if (vm.compartment in paths if paths else self.readable(vm.compartment))]
+
+    def list_regions(self, call):
+        self.reach(call)
+        names = sorted({self.home, *self.empty_regions, *(vm.region for vm in self.fleet)})
+        return [{"regionName": name, "status": "READY", "isHomeRegion": name == self.home} for name in names]
+
+    def compartment(self, path):
+        return {
+            "id": compartment_id(path),
+            "compartmentId": compartment_id(parent(path)),
+            "name": path.rpartition("/")[2],
+            "lifecycleState": "ACTIVE",
+        }
+
+    def list_compartments(self, call):
+        below = [path for path in self.paths() if path != "root"]
+        if call.subtree and call.parameters.get("accessLevel") == "ACCESSIBLE":
+            return [self.compartment(path) for path in below if self.readable(path)]
+        top = self.reach(call)
+        return [self.compartment(path) for path in below if call.subtree or parent(path) in top]
+
+    def get_compartment(self, call):
+        return self.compartment(*self.reach(call))
+
+    def list_instances(self, call):
+        return self.vms(call, self.reach(call))
+
+    def list_pools(self, call):
+        names = sorted({vm.pool for vm in self.list_instances(call)} - {""})
+        return [{"id": pool_id(name), "displayName": name} for name in names]
+
+    def list_attachments(self, call):
+        return [
+            {
+                "instanceId": vm.id,
+                "vnicId": vm.id.replace("instance", "vnic"),
+                "subnetId": f"ocid1.subnet.oc1.{vm.region}.main",
+                "lifecycleState": "DETACHED" if vm.state == "TERMINATED" else "ATTACHED",
+            }
+            for vm in self.list_instances(call)
+            if vm.address
+        ]
+
+    def list_private_ips(self, call):
+        return [
+            {
+                "vnicId": vm.id.replace("instance", "vnic"),
+                "ipAddress": vm.address,
+                "hostnameLabel": vm.host_name,
+            }
+            for vm in self.vms(call)
+            if vm.address
+        ]
+
+    def get_vnic(self, call):
+        vm = next(vm for vm in self.vms(call) if vm.id == call.target.replace("vnic", "instance", 1))
+        return {"id": call.target, "privateIp": vm.address, "hostnameLabel": vm.host_name}
+
+    def search(self, call):
+        return [
+            {
+                "identifier": vm.id,
+                "compartmentId": compartment_id(vm.compartment),
+                "lifecycleState": vm.state.title(),
+            }
+            for vm in self.vms(call)
+            if vm.indexed
+        ]
+
+    def summarize(self, call):
+        if call.subtree and self.subtree_status != 200:
+            raise Rejection(self.subtree_status)
+        here = [vm for vm in self.fleet if vm.region == call.region]
+        streams = summarize(here, self.reach(call), call.body, self.clock(), self.delay, self.oversize)
+        call.points = sum(len(stream["aggregatedDatapoints"]) for stream in streams)
+        return streams
+
+    def rules(self, call):
+        paths = self.reach(call)
+        return [alarm for alarm in self.alarms if alarm.region == call.region and alarm.compartment in paths]
+
+    def rule(self, call):
+        return next(alarm for alarm in self.alarms if alarm.id == call.target)
+
+    def list_alarms(self, call):
+        return [alarm.summary() for alarm in self.rules(call)]
+
+    def list_alarm_statuses(self, call):
+        return [alarm.status() for alarm in self.rules(call)]
+
+    def get_alarm(self, call):
+        return {**self.rule(call).summary(), "metricCompartmentIdInSubtree": self.rule(call).subtree}
+
+    def alarm_states(self, call):
+        return [
+            {"dimensions": {"resourceId": instance}, "status": "FIRING", "timestamp": stamp(since)}
+            for instance, since in self.rule(call).firing.items()
+        ]

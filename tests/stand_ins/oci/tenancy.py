@@ -1,0 +1,209 @@
+"""What exists in the stand-in's tenancy, and the JSON in which OCI describes it."""
+
+import base64
+import hashlib
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+
+TOKYO, OSAKA = "ap-tokyo-1", "ap-osaka-1"
+AGENT, HYPERVISOR = "oci_computeagent", "oci_vmi_resource_utilization"
+HEALTH = "oci_compute_infrastructure_health"
+CLOUD_INIT = "c2VjcmV0LWNsb3VkLWluaXQ="
+
+
+class Rejection(Exception):
+    CODES = {
+        400: ("InvalidParameter", "The request is invalid."),
+        401: ("NotAuthenticated", "The required information to complete authentication was not provided."),
+        404: ("NotAuthorizedOrNotFound", "Authorization failed or requested resource not found."),
+        429: ("TooManyRequests", "Too many requests for the tenant"),
+    }
+
+    def __init__(self, status, message=""):
+        code, usual = self.CODES.get(status, ("InternalServerError", "The service failed."))
+        self.status, self.body = status, {"code": code, "message": message or usual}
+
+
+def ocid(kind, seed, region=""):
+    unique = base64.b32encode(hashlib.sha512(f"{kind} {seed}".encode()).digest()).decode().lower()
+    return f"ocid1.{kind}.oc1.{region}.{unique[:60]}"
+
+
+TENANCY = ocid("tenancy", "")
+
+
+@cache
+def compartment_id(path):
+    return TENANCY if path == "root" else ocid("compartment", path)
+
+
+@cache
+def pool_id(name):
+    return ocid("instancepool", name)
+
+
+def parent(path):
+    return path.rpartition("/")[0] or "root"
+
+
+def inside(path, top):
+    return top in ("root", path) or path.startswith(f"{top}/")
+
+
+def stamp(moment):
+    return moment and moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@dataclass(eq=False)
+class Vm:
+    """An instance and its signals.
+
+    A signal is a number, a Series of samples by time, a function from an array of epoch seconds to
+    values (NaN for a gap), or None. Numbers and functions give six equal samples a minute.
+    """
+
+    name: str
+    cpu: object = 10.0
+    memory: object = 40.0
+    compartment: str = "prod"
+    region: str = TOKYO
+    signals: dict = field(default_factory=dict)
+    """More of the agent's signals, by OCI's name. A counter's signal is its running total."""
+    hypervisor_cpu: object = None
+    health: dict = field(default_factory=dict)
+    state: str = "RUNNING"
+    shape: str = "VM.Standard.E4.Flex"
+    ocpus: float = 2
+    memory_gb: float = 16
+    baseline: str | None = None
+    fault_domain: int = 1
+    pool: str = ""
+    tags: dict = field(default_factory=dict)
+    """A key with a dot is a defined tag."""
+    address: str = ""
+    host_name: str | None = None
+    monitoring: bool = True
+    maintenance_due: datetime | None = None
+    created: datetime = datetime(2020, 1, 1, tzinfo=UTC)
+    ended: datetime | None = None
+    listed: bool = True
+    indexed: bool = True
+    """Whether Search has heard of it."""
+    id: str = ""
+    past: list = field(default_factory=list)
+
+    def __post_init__(self):
+        self.id = self.id or ocid("instance", f"{self.compartment} {self.name}", self.region)
+
+    def change(self, at, **changes):
+        """Rename, move or reshape it. Earlier samples stay in a stream of their own."""
+        self.past.append((at, self.compartment, self.dimensions()))
+        vars(self).update(changes)
+        return self
+
+    def end(self, at, state="TERMINATED", listed=True):
+        self.ended, self.state, self.listed = at, state, listed
+        return self
+
+    def signal(self, namespace, name):
+        agent = {"CpuUtilization": self.cpu, "MemoryUtilization": self.memory, **self.signals}
+        signals = {
+            AGENT: agent if self.monitoring else {},
+            HYPERVISOR: {"CpuUtilization": self.hypervisor_cpu},
+            HEALTH: self.health,
+        }
+        return signals.get(namespace, {}).get(name)
+
+    def dimensions(self):
+        return {
+            "resourceId": self.id,
+            "resourceDisplayName": self.name,
+            "region": self.region,
+            "shape": self.shape,
+            "availabilityDomain": f"Uocm:{self.region.upper()}-AD-1",
+            "faultDomain": f"FAULT-DOMAIN-{self.fault_domain}",
+            "imageId": f"ocid1.image.oc1.{self.region}.aaaalinux9",
+            "instancePoolId": pool_id(self.pool) if self.pool else "Default",
+        }
+
+    def streams(self):
+        """The compartment, the dimensions and the stretch of time of each stream."""
+        since = self.created
+        for until, compartment, dimensions in self.past:
+            yield compartment, dimensions, since, until
+            since = until
+        yield self.compartment, self.dimensions(), since, self.ended
+
+    def as_json(self):
+        defined = {}
+        for key, value in self.tags.items():
+            if "." in key:
+                namespace, name = key.split(".")
+                defined.setdefault(namespace, {})[name] = value
+        dimensions = self.dimensions()
+        plugin = "ENABLED" if self.monitoring else "DISABLED"
+        return {
+            **{key: dimensions[key] for key in ("shape", "availabilityDomain", "faultDomain", "imageId")},
+            "id": self.id,
+            "displayName": self.name,
+            "compartmentId": compartment_id(self.compartment),
+            "region": {"us-phoenix-1": "phx", "us-ashburn-1": "iad"}.get(self.region, self.region),
+            "lifecycleState": self.state,
+            "shapeConfig": {
+                "ocpus": self.ocpus,
+                "memoryInGBs": self.memory_gb,
+                "baselineOcpuUtilization": self.baseline,
+            },
+            "freeformTags": {key: value for key, value in self.tags.items() if "." not in key},
+            "definedTags": defined,
+            "metadata": {"user_data": CLOUD_INIT},
+            "agentConfig": {
+                "isMonitoringDisabled": False,
+                "areAllPluginsDisabled": False,
+                "pluginsConfig": [{"name": "Compute Instance Monitoring", "desiredState": plugin}],
+            },
+            "timeCreated": stamp(self.created),
+            "timeMaintenanceRebootDue": stamp(self.maintenance_due),
+        }
+
+
+@dataclass
+class AlarmRule:
+    name: str
+    query: str = "CpuUtilization[5m].mean() > 90"
+    compartment: str = "prod"
+    region: str = TOKYO
+    subtree: bool = False
+    namespace: str = AGENT
+    severity: str = "CRITICAL"
+    enabled: bool = True
+    suppressed: tuple[datetime, datetime] | None = None
+    firing: dict = field(default_factory=dict)
+    """Since when, by instance OCID."""
+
+    @property
+    def id(self):
+        return ocid("alarm", f"{self.compartment} {self.name}", self.region)
+
+    def status(self):
+        keys = ("timeSuppressFrom", "timeSuppressUntil")
+        return {
+            "id": self.id,
+            "displayName": self.name,
+            "severity": self.severity,
+            "suppression": self.suppressed and dict(zip(keys, map(stamp, self.suppressed), strict=True)),
+            "status": "FIRING" if self.firing else "OK",
+            "timestampTriggered": stamp(min(self.firing.values(), default=datetime(2020, 1, 1, tzinfo=UTC))),
+        }
+
+    def summary(self):
+        return {
+            **{key: self.status()[key] for key in ("id", "displayName", "severity", "suppression")},
+            "compartmentId": compartment_id(self.compartment),
+            "metricCompartmentId": compartment_id(self.compartment),
+            "namespace": self.namespace,
+            "query": self.query,
+            "isEnabled": self.enabled,
+            "lifecycleState": "ACTIVE",
+        }
