@@ -1,0 +1,20 @@
+"""Where metrics come from. The imports wait until they are needed, so the demo never loads OCI's SDK."""
+
+from ocimon.sources.oci.settings import OciSettings
+from ocimon.sources.protocol import Source
+
+
+def oci_configured() -> bool:
+    """Whether any OCI setting or config file exists, working or not."""
+    settings = OciSettings.load()
+    return bool(settings.model_fields_set) or settings.config_path.exists()
+
+
+def open_source(demo: bool) -> Source:
+    if demo:
+        from ocimon.sources.demo import DemoSource
+
+        return DemoSource()
+    from ocimon.sources.oci.source import OciSource
+
+    return OciSource(OciSettings.load())

@@ -1,0 +1,1 @@
+"""A real tenancy, read through the `oci` SDK."""

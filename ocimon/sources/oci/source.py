@@ -1,0 +1,48 @@
+"""A tenancy as a Source."""
+
+import hashlib
+
+from ocimon.alarm import Alarms
+from ocimon.check import Check
+from ocimon.fleet import Fleet
+from ocimon.sources.oci import streams
+from ocimon.sources.oci.alarms import read_alarms
+from ocimon.sources.oci.checks import run_checks
+from ocimon.sources.oci.connection import Connection
+from ocimon.sources.oci.credentials import Credentials
+from ocimon.sources.oci.details import Directory
+from ocimon.sources.oci.inventory import Inventory
+from ocimon.sources.oci.settings import OciSettings
+from ocimon.sources.protocol import Details, Reply, Request
+from ocimon.times import Clock, utc_now
+
+
+class OciSource:
+    def __init__(
+        self, settings: OciSettings, clock: Clock = utc_now, credentials: Credentials | None = None
+    ) -> None:
+        credentials = credentials or Credentials(settings)
+        self._connection = Connection(settings, credentials, clock)
+        self._inventory = Inventory(self._connection)
+        self._directory = Directory(self._connection)
+        self.tenancy_id = credentials.tenancy_id
+        who = (credentials.tenancy_id, credentials.method, credentials.principal, credentials.region)
+        what = (settings.compartment_id, settings.regions, settings.endpoint or settings.cli_endpoint)
+        self.identity = hashlib.sha256(repr((who, what)).encode()).hexdigest()[:32]
+
+    def inventory(self) -> Fleet:
+        return self._inventory.read()
+
+    def read(self, request: Request) -> Reply:
+        reply = streams.read(self._connection, request)
+        self._inventory.notice(reply.sightings)
+        return reply
+
+    def alarms(self, fleet: Fleet) -> Alarms:
+        return read_alarms(self._connection, fleet)
+
+    def details(self, fleet: Fleet) -> Details:
+        return self._directory.read(fleet)
+
+    def checks(self) -> list[Check]:
+        return run_checks(self._connection)

@@ -1,0 +1,95 @@
+"""A request as SummarizeMetricsData takes it, and its streams as a frame."""
+
+from datetime import datetime
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from ocimon.fleet import UNLISTED, Instance
+from ocimon.sources.oci.connection import Connection, Json, parsing
+from ocimon.sources.oci.policy import SUMMARIZE
+from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS, Refused, Reply, Request
+from ocimon.times import DAY, MINUTE, short_duration
+
+
+def read(connection: Connection, request: Request) -> Reply:
+    # OCI stamps a bucket with its end, and leaves out one stamped exactly `endTime`.
+    details = {
+        "namespace": request.metric.namespace,
+        "query": request.query,
+        "resolution": "1d" if request.step == DAY else short_duration(request.step),
+        "startTime": request.window.start + request.step,
+        "endTime": request.window.end + MINUTE,
+    }
+    subtree = {"compartment_id_in_subtree": True} if request.subtree else {}
+    response = connection.call(SUMMARIZE, request.region, request.compartment_id, details, **subtree)
+    return parse_reply(response.data, request)
+
+
+@parsing("reply to a metric query")
+def parse_reply(streams: list[Json], request: Request) -> Reply:
+    if not isinstance(streams, list):
+        raise TypeError("not a list")
+    if _may_be_cut([len(stream["aggregatedDatapoints"] or ()) for stream in streams], request.buckets):
+        raise Refused("OCI's reply reached its cap, and may be cut short.", "Ask for less at once.")
+
+    @cache
+    def column(stamp: str) -> int:
+        return -((request.window.start - datetime.fromisoformat(stamp)) // request.step) - 1
+
+    wanted = _matching([stream for stream in streams if stream["aggregatedDatapoints"]], request)
+    # After a rename, the stream that has the present name comes last.
+    wanted.sort(key=lambda stream: column(stream["aggregatedDatapoints"][-1]["timestamp"]))
+    points = [point for stream in wanted for point in stream["aggregatedDatapoints"]]
+    rows = np.repeat(np.arange(len(wanted)), [len(stream["aggregatedDatapoints"]) for stream in wanted])
+    columns = np.array([column(point["timestamp"]) for point in points], dtype=int)
+    values = np.array([point["value"] for point in points], dtype=float)
+    kept = (columns >= 0) & (columns < request.buckets) & np.isfinite(values)
+    if request.aggregate == "rate":
+        kept &= values >= 0  # A counter starts again when its machine does.
+    grid = np.full((len(wanted), request.buckets), np.nan)
+    grid[rows[kept], columns[kept]] = values[kept]
+    sightings = [_sighting(stream, request) for stream in wanted]
+    return Reply(pd.DataFrame(grid, index=[seen.id for seen in sightings], copy=False), sightings)
+
+
+def _may_be_cut(lengths: list[int], buckets: int) -> bool:
+    """OCI may cut silently: by leaving a stream out, or by shortening each. Either leaves little room."""
+    room, streams = MAX_POINTS - sum(lengths), len(lengths)
+    return streams >= MAX_STREAMS or room < buckets or (room < streams and streams * buckets > MAX_POINTS)
+
+
+def _matching(streams: list[Json], request: Request) -> list[Json]:
+    """A filter on a dimension that a stream lacks filters nothing, so apply it again here."""
+    endings = tuple(pattern.removeprefix("*") for pattern in request.resource_ids) or ("",)
+    pool_id = "" if request.resource_ids else request.pool_id
+    return [
+        stream
+        for stream in streams
+        if (ocid := _ocid(stream, "resourceId"))
+        and ocid.endswith(endings)
+        and pool_id in ("", _ocid(stream, "instancePoolId"))
+    ]
+
+
+def _ocid(stream: Json, dimension: str) -> str:
+    """Some services send OCIDs in upper case; outside a pool, its dimension is `Default`."""
+    ocid = str((stream.get("dimensions") or {}).get(dimension) or "").lower()
+    return "" if ocid == "default" else ocid
+
+
+def _sighting(stream: Json, request: Request) -> Instance:
+    dimensions, ocid = stream["dimensions"], _ocid(stream, "resourceId")
+    return Instance(
+        id=ocid,
+        name=dimensions.get("resourceDisplayName") or ocid,
+        region=request.region,
+        compartment_id=stream.get("compartmentId") or request.compartment_id,
+        state=UNLISTED,
+        shape=dimensions.get("shape") or "",
+        availability_domain=dimensions.get("availabilityDomain") or "",
+        fault_domain=dimensions.get("faultDomain") or "",
+        image=dimensions.get("imageId") or "",
+        pool_id=_ocid(stream, "instancePoolId"),
+    )

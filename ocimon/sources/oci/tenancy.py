@@ -1,0 +1,137 @@
+"""Which regions and compartments to watch, with whatever rights there are."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ocimon.fleet import Gap
+from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
+from ocimon.sources.oci.policy import GET_COMPARTMENT, LIST_COMPARTMENTS, LIST_REGIONS
+from ocimon.sources.oci.profile import region_name
+from ocimon.sources.protocol import Denied, Refused, SourceError
+
+ROOT = "root"
+
+
+class Place(NamedTuple):
+    """What one list call covers."""
+
+    region: str
+    compartment_id: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    regions: tuple[str, ...]
+    compartments: Mapping[str, str]
+    """Paths by OCID."""
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def places(self) -> list[Place]:
+        return [Place(region, ocid) for ocid in self.compartments for region in self.regions]
+
+
+def top_of(connection: Connection) -> str:
+    return connection.settings.compartment_id or connection.credentials.tenancy_id
+
+
+def read_layout(connection: Connection) -> Layout:
+    compartments, gaps = read_compartments(connection)
+    try:
+        regions = read_regions(connection)
+    except Denied as error:
+        regions = (connection.credentials.region,)
+        remedy = f"Name the regions to watch in OCIMON_REGIONS. Or: {error.remedy}"
+        gaps.append(Gap(f"any region other than {regions[0]}", "", error.cause, remedy))
+    return Layout(regions, compartments, tuple(gaps))
+
+
+def read_regions(connection: Connection) -> tuple[str, ...]:
+    if named := connection.settings.regions.replace(",", " ").split():
+        return tuple(dict.fromkeys(map(region_name, named)))
+    home, tenancy = connection.credentials.region, connection.credentials.tenancy_id
+    return parse_regions(connection.items(LIST_REGIONS, home, tenancy)) or (home,)
+
+
+@parsing("list of regions")
+def parse_regions(subscriptions: Iterable[Json]) -> tuple[str, ...]:
+    return tuple(
+        sorted(region_name(each["regionName"]) for each in subscriptions if each["status"] == "READY")
+    )
+
+
+def read_compartments(connection: Connection) -> tuple[dict[str, str], list[Gap]]:
+    home, tenancy, top = connection.credentials.region, connection.credentials.tenancy_id, top_of(connection)
+
+    def whole_tree(access_level: str) -> dict[str, str]:
+        options = {"compartment_id_in_subtree": True, "access_level": access_level, "limit": 1000}
+        return parse_compartments(connection.items(LIST_COMPARTMENTS, home, tenancy, **options), tenancy, top)
+
+    with suppress(Denied, Refused):
+        if top in (paths := whole_tree("ANY")):
+            return paths, []
+    paths, gaps = _walk(connection, top, ROOT if top == tenancy else _name(connection, top))
+    if gaps and top == tenancy:
+        with suppress(Denied, Refused):
+            paths = whole_tree("ACCESSIBLE") | paths
+    return paths, gaps
+
+
+@parsing("list of compartments")
+def parse_compartments(items: Iterable[Json], tenancy: str, top: str) -> dict[str, str]:
+    """The paths of `top` and of the compartments below it."""
+    active = {item["id"]: item for item in items if item.get("lifecycleState", "ACTIVE") == "ACTIVE"}
+    paths = {tenancy: ROOT} if top == tenancy else {}
+    for ocid in active.keys() - {tenancy}:
+        line = [ocid]
+        while (parent := active[line[0]]["compartmentId"]) in active and parent not in (tenancy, *line):
+            line.insert(0, parent)
+        if top in (tenancy, *line):
+            paths[ocid] = "/".join(active[each]["name"] for each in line)
+    return dict(sorted(paths.items(), key=lambda item: (item[0] != top, item[1])))
+
+
+def _name(connection: Connection, ocid: str) -> str:
+    try:
+        with parsing("compartment"):
+            return str(connection.call(GET_COMPARTMENT, connection.credentials.region, ocid).data["name"])
+    except Denied:
+        return f"…{ocid[-8:]}"
+
+
+def _walk(connection: Connection, top: str, name: str) -> tuple[dict[str, str], list[Gap]]:
+    """Only the tenancy can be listed with its subtree. Below it, each compartment takes a call."""
+
+    def children(parent: str) -> dict[str, str]:
+        items = connection.items(LIST_COMPARTMENTS, connection.credentials.region, parent, limit=1000)
+        names = parse_compartments(items, parent, parent)
+        prefix = "" if parent == connection.credentials.tenancy_id else f"{paths[parent]}/"
+        return {ocid: prefix + name for ocid, name in names.items() if ocid not in paths}
+
+    paths, gaps, level = {top: name}, [], [top]
+    while level:
+        outcomes, level = attempt_each(children, level), []
+        for parent, outcome in outcomes.items():
+            if isinstance(outcome, Denied):
+                gaps.append(Gap("", f"any compartment below {paths[parent]}", outcome.cause, outcome.remedy))
+            elif isinstance(outcome, SourceError):
+                raise outcome
+            else:
+                paths |= outcome
+                level += outcome
+    return paths, gaps
+
+
+def gaps_of(outcomes: Mapping[Place, object], compartments: Mapping[str, str]) -> list[Gap]:
+    """The failures in few words: a whole region or compartment is named once."""
+    failed = {place: error for place, error in outcomes.items() if isinstance(error, SourceError)}
+    regions = {place.region for place in outcomes if place not in failed}
+    readable = {place.compartment_id for place in outcomes if place not in failed}
+    gaps = {}
+    for (region, ocid), error in failed.items():
+        path = compartments.get(ocid, "") if region in regions else ""
+        where = ("" if path and ocid not in readable and isinstance(error, Denied) else region, path)
+        gaps[where] = Gap(*where, error.cause, error.remedy)
+    return list(gaps.values())
