@@ -6,7 +6,7 @@ from datetime import datetime
 from ocimon.chat.answer import Answer
 from ocimon.tools.result import Frozen, Row
 
-WORSE = 0.1
+WORSE = 0.05
 """A finding has got worse once its severity is this much above what was muted. Less is jitter."""
 
 

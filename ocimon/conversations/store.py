@@ -3,6 +3,7 @@
 import re
 import secrets
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
 from datetime import UTC, date, datetime, tzinfo
@@ -173,6 +174,19 @@ class Store:
     def mute_of(self, row: Row) -> Mute | None:
         """The mute on a triage row, unless the finding has got worse since."""
         return next((mute for mute in self.mutes() if mute.covers(row)), None)
+
+    def sift(self, rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+        """Triage rows as those that need attention, and the muted findings, which stay counted.
+
+        Muting an instance's main finding brings up the next of its `others`.
+        """
+        unmuted, muted = [], []
+        for row in rows:
+            findings = [row | finding | {"others": []} for finding in ({}, *row.get("others", ()))]
+            muted += [finding for finding in findings if self.mute_of(finding)]
+            if left := [finding for finding in findings if not self.mute_of(finding)]:
+                unmuted.append(left[0] | {"others": left[1:]})
+        return unmuted, muted
 
     def spend(self, tokens: int) -> None:
         key, day = new_id(), self._today()
