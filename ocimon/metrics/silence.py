@@ -1,28 +1,41 @@
 """When an instance that has gone quiet last reported."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
+from ocimon.metrics.grid import steps_for
 from ocimon.metrics.snapshot import Snapshot
 from ocimon.metrics.statistics import level_of
-from ocimon.times import DAY, HOUR, MINUTE, Window, floor
+from ocimon.times import DAY, HOUR, LATE, MINUTE, Window, floor
 
-EXACT_FOR = 3 * HOUR
 SEARCHED = 7 * DAY
+# Finding the minute takes a request for each hour in which some instance fell silent.
+_HOURS_REFINED = 6
 
 
 def last_heard(snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> Mapping[str, datetime]:
-    """By OCID: to the minute within EXACT_FOR, then the end of the hour. Absent if not within SEARCHED."""
+    """By OCID; absent if not within SEARCHED. To the minute, or among many only to the end of the hour."""
+
+    def last_points(step: timedelta, window: Window, among: Sequence[Instance]) -> dict[str, datetime]:
+        present = snapshot.read(metric, level_of(metric), step, window, among).frame.notna()
+        ids = present.columns[present.any()]
+        return dict(zip(ids, present[ids].iloc[::-1].idxmax(), strict=True)) if len(ids) else {}
 
     def search() -> dict[str, datetime]:
-        recent = Window(floor(snapshot.as_of - EXACT_FOR, HOUR), snapshot.as_of)
-        heard: dict[str, datetime] = {}
-        for step, window in ((MINUTE, recent), (HOUR, Window.ending(recent.start, SEARCHED))):
-            if quiet := [instance for instance in instances if instance.id not in heard]:
-                present = snapshot.read(metric, level_of(metric), step, window, quiet).frame.notna()
-                heard |= present.loc[::-1, present.any()].idxmax().to_dict()  # type: ignore[arg-type]
-        return heard
+        settled = floor(snapshot.as_of - LATE, HOUR)
+        heard = last_points(MINUTE, Window(settled, snapshot.as_of), instances)
+        hours = last_points(
+            HOUR, Window.ending(settled, SEARCHED), [i for i in instances if i.id not in heard]
+        )
+        for hour in sorted(set(hours.values()))[-_HOURS_REFINED:]:
+            step = steps_for(hour - HOUR, snapshot.as_of)[0]
+            heard |= last_points(
+                step, Window.ending(hour, HOUR), [i for i in instances if hours.get(i.id) == hour]
+            )
+        return hours | heard
 
+    if not instances:
+        return {}
     return snapshot.once(("last heard", metric, tuple(instance.id for instance in instances)), search)

@@ -63,7 +63,8 @@ class Context:
         if window.end >= self.snapshot.as_of:
             length = format_duration(window.length, self.view.language)
             return self.say(f"the last {length}", f"過去{length}")
-        start, end = self.time(window.start), self.time(window.end)
+        start = self.time(window.start)
+        end = clock_time(window.end, self.view.zone, window.start)
         return self.say(f"{start} to {end}", f"{start}〜{end}")
 
     def window(self, period: Period, default: timedelta) -> Window:

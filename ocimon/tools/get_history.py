@@ -58,7 +58,8 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         at = context.time(pd.Timestamp(highest.idxmax()))
         sentences.append(
             say(
-                f"{capitalized(title)} of {label} averaged {mean} over {period}, and peaked at {peak} by {at}.",
+                f"{capitalized(title)} of {label} averaged {mean} over {period}, "
+                f"and peaked at {peak} by {at}.",
                 f"{label} の{title}は{period}で平均 {mean}、最大 {peak}（{at} までの区間）です。",
             )
         )

@@ -86,7 +86,8 @@ def _counted(context: Context, instances: Sequence[Instance]) -> str:
     if len(instances) == 1 and (only := instances[0]).ocpus:
         label, state = context.fleet.labels[only.id], states[0][0]
         return say(
-            f"{label} is {state}: {only.shape}, {ocpus} OCPUs, {memory} GB, in {only.compartment}, {only.region}.",
+            f"{label} is {state}: {only.shape}, {ocpus} OCPUs, {memory} GB, "
+            f"in {only.compartment}, {only.region}.",
             f"{label} は{_STATES.get(state, state)}です: {only.shape}、{ocpus} OCPU、{memory} GB、"
             f"{only.compartment}、{only.region}。",
         )

@@ -141,11 +141,10 @@ class Wording:
     def _count(self, comparison: str, matched: int, instances: str) -> str:
         english, japanese, _ = (form.format(*self.bounds) for form in _FILTERS[comparison])
         verb = (("are", "is"), ("were", "was"))[not self.is_now][matched == 1]
+        some, found = (f"{matched:,} of", f"{matched:,}台です") if matched else ("None of the", "ありません")
         return self.context.say(
-            f"{f'{matched:,} of' if matched else 'None of the'} {instances} {verb} {english} {self.title}"
-            f"{self._aside}.",
-            f"{self.title}{self._aside}が{japanese}インスタンスは、{instances}中"
-            + (f"{matched:,}台です。" if matched else "ありません。"),
+            f"{some} {instances} {verb} {english} {self.title}{self._aside}.",
+            f"{self.title}{self._aside}が{japanese}インスタンスは、{instances}中{found}。",
         )
 
     def _single(self, row: Row) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ocimon.fleet import UNLISTED, Instance
 from ocimon.metric import Metric
-from ocimon.metrics.silence import EXACT_FOR, SEARCHED, last_heard
+from ocimon.metrics.silence import SEARCHED, last_heard
 from ocimon.metrics.snapshot import Provenance
 from ocimon.times import HOUR, MINUTE, Window, floor
 from ocimon.tools.context import Context
@@ -49,10 +49,8 @@ def explain_missing(
                 f"過去{SEARCHED.days}日間データがありません。エージェントと OCI への経路を確認してください",
             )
         since = context.time(heard[instance.id])
-        if heard[instance.id] <= floor(now - EXACT_FOR, HOUR):
-            return say(
-                f"silent since the hour before {since}", f"{since} の前の1時間を最後に応答がありません"
-            )
+        if heard[instance.id] == floor(heard[instance.id], HOUR) < now - HOUR:
+            return say(f"silent since about {since}", f"{since} ごろから応答がありません")
         return say(f"silent since {since}", f"{since} 以降、応答がありません")
 
     return [context.no_data(instance, reasons[instance.id] or silent(instance)) for instance in instances]
