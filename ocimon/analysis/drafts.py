@@ -6,11 +6,14 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ocimon.fleet import Fleet, Instance
 from ocimon.metric import Metric
 from ocimon.sources.protocol import MAX_FILTER_VALUES, mql
 from ocimon.times import MINUTE
+
+Reach = Literal["instance", "pool", "compartment", "tenancy"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,6 @@ class Rule:
     operator: str
     threshold: float
     minutes: int
-    severity: str
 
     @property
     def condition(self) -> str:
@@ -51,33 +53,30 @@ class Rule:
             "namespace": self.metric.namespace,
             "query": self.query(target),
             "pending_duration": f"PT{self.minutes}M",
-            "severity": self.severity,
+            "severity": "CRITICAL",
             "is_enabled": True,
             "is_notifications_per_metric_dimension_enabled": True,
         }
 
 
-def targets(instances: Sequence[Instance], fleet: Fleet, *, named: bool) -> list[Target]:
+def targets(instances: Sequence[Instance], fleet: Fleet, widest: Reach) -> list[Target]:
     """The fewest alarms that watch these instances and no others.
 
-    A whole tenancy, compartment or pool is watched as such, so that later instances are too,
-    unless the instances were `named` one by one.
+    Up to `widest`, a whole pool, compartment or tenancy is watched as such, so that later instances are too.
     """
     chosen = {instance.id for instance in instances}
-    others = [i for i in fleet.instances.values() if i.running and i.id not in chosen]
+    others = [i for i in fleet.instances.values() if i.gone_by is None and i.id not in chosen]
     shared = {(i.region, i.compartment_id) for i in others}
     shared_regions, shared_pools = {i.region for i in others}, {i.pool_id for i in others}
     found: list[Target] = []
     listed: defaultdict[tuple[str, str], list[Instance]] = defaultdict(list)
     for i in instances:
         place = (i.region, i.compartment_id)
-        if named:
-            listed[place].append(i)
-        elif fleet.tenancy_id and i.region not in shared_regions:
+        if widest == "tenancy" and fleet.tenancy_id and i.region not in shared_regions:
             found.append(Target(i.region, fleet.tenancy_id, i.region, subtree=True))
-        elif place not in shared:
+        elif widest in ("tenancy", "compartment") and place not in shared:
             found.append(Target(*place, i.compartment))
-        elif i.pool_id and i.pool_id not in shared_pools:
+        elif widest != "instance" and i.pool_id and i.pool_id not in shared_pools:
             found.append(Target(*place, i.pool or i.pool_id, f'{{instancePoolId = "{i.pool_id}"}}'))
         else:
             listed[place].append(i)

@@ -12,13 +12,20 @@ from rapidfuzz import process
 from ocimon.errors import InputError
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
+from ocimon.tools.alarms import list_alarms
 from ocimon.tools.arguments import Arguments, Period, Scope
 from ocimon.tools.context import Context
+from ocimon.tools.draft_alarm import draft_alarm
+from ocimon.tools.forecast import forecast_memory
 from ocimon.tools.get_history import get_history
 from ocimon.tools.get_metrics import get_metrics
 from ocimon.tools.list_instances import list_instances
 from ocimon.tools.result import Result
+from ocimon.tools.rightsize import rightsize
+from ocimon.tools.time_above import time_above
+from ocimon.tools.triage import triage
 from ocimon.tools.view import View
+from ocimon.tools.what_changed import what_changed
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,13 @@ TOOLS = {
         get_metrics,
         get_history,
         list_instances,
+        triage,
+        forecast_memory,
+        rightsize,
+        what_changed,
+        time_above,
+        list_alarms,
+        draft_alarm,
     )
 }
 

@@ -22,7 +22,7 @@ INSTANCES = [
 ]
 FLEET = Fleet({i.id: i for i in INSTANCES}, {"t": "root", "prod": "prod", "dev": "dev"}, ("tokyo",), "t")
 ALARM = Alarm("1", "CPU", "tokyo", "CRITICAL", CPU.namespace, "CpuUtilization[1m].mean() > 90", "prod")
-RULE = drafts.Rule(CPU, ">", 90, 5, "CRITICAL")
+RULE = drafts.Rule(CPU, ">", 90, 5)
 
 
 def ids(instances):
@@ -73,10 +73,10 @@ def test_no_instance_is_blamed_unless_it_is_the_only_one_watched():
     assert [f.instance and f.instance.id for f in found] == [None, "d"]
 
 
-@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("widest", ["instance", "pool", "compartment", "tenancy"])
 @pytest.mark.parametrize("chosen", ["a", "ab", "abc", "ac", "abcd", "abcde", "ce"])
-def test_drafts_watch_exactly_what_was_chosen(chosen, named):
-    targets = drafts.targets([FLEET.instances[i] for i in chosen], FLEET, named=named)
+def test_drafts_watch_exactly_what_was_chosen(chosen, widest):
+    targets = drafts.targets([FLEET.instances[i] for i in chosen], FLEET, widest)
     alarms = [
         Alarm("", "", t.region, "", CPU.namespace, RULE.query(t), t.compartment_id, t.subtree)
         for t in targets
@@ -85,7 +85,7 @@ def test_drafts_watch_exactly_what_was_chosen(chosen, named):
 
 
 def test_a_whole_pool_is_watched_as_a_pool_and_a_counter_as_a_rate():
-    [pool] = drafts.targets(INSTANCES[:2], FLEET, named=False)
+    [pool] = drafts.targets(INSTANCES[:2], FLEET, "pool")
     rule = replace(RULE, metric=METRICS["network_in"], threshold=2e7)
     assert rule.query(pool) == 'NetworksBytesIn[1m]{instancePoolId = "p"}.rate() > 20000000'
 

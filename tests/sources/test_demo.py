@@ -67,7 +67,6 @@ def test_a_request_gets_only_what_it_selects():
     ids = {path: ocid for ocid, path in fleet.compartments.items()}
     prod = Request(CPU, "mean", MINUTE, Window.ending(NOW, MINUTE), "ap-tokyo-1", ids["prod"], True)
     first, second = named(source, "worker")[:2]
-    members = [i for i in fleet.instances.values() if i.pool_id and i.running]
 
     def streams(**changes):
         return set(source.read(replace(prod, **changes)).values.index)
@@ -77,7 +76,6 @@ def test_a_request_gets_only_what_it_selects():
     }
     assert streams(subtree=False) == set()
     assert streams(resource_ids=(first, f"*{second[-9:]}")) == {first, second}
-    assert streams(pool_id=members[0].pool_id) == {i.id for i in members}
 
 
 @pytest.mark.parametrize("now", ANY_TIME, ids=str)

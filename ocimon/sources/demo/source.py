@@ -145,15 +145,9 @@ def _as_sighted(instance: Instance) -> Instance:
 
 
 def _matches(request: Request, instance: Instance) -> bool:
-    if instance.region != request.region:
-        return False
-    if request.compartment_id != instance.compartment_id:
-        above = (COMPARTMENT_IDS[instance.compartment.partition("/")[0]], TENANCY)
-        if not (request.subtree and request.compartment_id in above):
-            return False
-    if request.resource_ids:
-        return any(instance.id.endswith(pattern.lstrip("*")) for pattern in request.resource_ids)
-    return request.pool_id in ("", instance.pool_id)
+    above = (COMPARTMENT_IDS[instance.compartment.partition("/")[0]], TENANCY) if request.subtree else ()
+    inside = request.compartment_id in (instance.compartment_id, *above)
+    return inside and instance.region == request.region and request.selects(instance.id)
 
 
 def _aggregate(by_bucket: Values, aggregate: Aggregate) -> Values:

@@ -1,0 +1,44 @@
+"""ocimon's tools, for a LangChain agent."""
+
+import functools
+import json
+from typing import Any
+
+from ocimon.errors import OcimonError
+from ocimon.integrations import RESULT_BYTES
+from ocimon.metrics.layer import MetricsLayer, open_layer
+from ocimon.tools.digest import digest
+from ocimon.tools.registry import TOOLS, run
+from ocimon.tools.view import View
+
+try:
+    from langchain_core.tools import BaseTool, StructuredTool, ToolException
+except ImportError as error:
+    raise OcimonError("LangChain is not installed.", "Run: pip install 'ocimon[langchain]'") from error
+
+
+def tools(
+    layer: MetricsLayer | None = None, *, demo: bool = False, view: View | None = None
+) -> list[BaseTool]:
+    """Each returns bounded JSON with real names. Without a `layer`, the first call connects to OCI."""
+    connected = functools.cache(lambda: layer or open_layer(demo))
+
+    def wrap(name: str) -> BaseTool:
+        def call(**arguments: Any) -> str:
+            try:
+                result = run(name, arguments, connected(), view or View())
+            except OcimonError as error:
+                # The agent reads this and can try again; any other exception would end its run.
+                raise ToolException(str(error)) from error
+            return json.dumps(digest(result, RESULT_BYTES), ensure_ascii=False)
+
+        tool = TOOLS[name]
+        return StructuredTool(
+            name=name,
+            description=tool.description,
+            args_schema=tool.schema(),
+            func=call,
+            handle_tool_error=True,
+        )
+
+    return [wrap(name) for name in TOOLS]

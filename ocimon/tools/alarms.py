@@ -1,0 +1,178 @@
+"""What is firing, and what no alarm would notice."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import Field
+
+from ocimon.alarm import Alarm
+from ocimon.analysis.alarms import Firing, covered, firing, in_reach
+from ocimon.fleet import Gap, Instance
+from ocimon.metric import CPU, METRICS, Metric
+from ocimon.metrics.history import history
+from ocimon.metrics.snapshot import Provenance
+from ocimon.times import HOUR, Window
+from ocimon.tools.arguments import Scope
+from ocimon.tools.charts import MOST_LINES, chart_of
+from ocimon.tools.context import Context
+from ocimon.tools.metric_wording import QUOTED
+from ocimon.tools.result import Chart, Column, Mark, Result, Row
+from ocimon.tools.shared_steps import require_some
+
+_SEVERITIES = {"CRITICAL": 0, "ERROR": 1, "WARNING": 2}
+_MOST_MARKS = 10
+
+
+class AlarmQuery(Scope):
+    state: Literal["firing", "uncovered", "all"] = Field(
+        "firing",
+        description="Default: firing. uncovered: running instances that no alarm watches. all: every alarm.",
+    )
+
+
+def list_alarms(query: AlarmQuery, context: Context) -> Result:
+    """OCI alarms: what is firing, on which instances and since when; or the instances with no alarm."""
+    say, fleet = context.say, context.fleet
+    selection = context.select(query)
+    known = context.snapshot.alarms()
+    gaps = [gap for gap in known.gaps if _concerns(gap, selection.instances) or not selection.words]
+    watched = {i.id for alarm in known.alarms for i in covered(alarm, selection.running, fleet)}
+    # An alarm can live in any compartment of its region, so one that is hidden may cover anything there.
+    unknown = [i for i in selection.running if i.id not in watched and any(_concerns(g, [i]) for g in gaps)]
+    if not known.alarms and any(not gap.compartment for gap in gaps):
+        require_some(Provenance(gaps=tuple(gaps), unread=frozenset(i.id for i in unknown)), selection.running)
+    accounted = watched | {instance.id for instance in unknown}
+    bare = [instance for instance in selection.running if instance.id not in accounted]
+    fired = _firing(context, selection.instances)
+
+    count, running = len({f.alarm.id for f in fired}), len(selection.running)
+    read = say(" that could be read", "読み取れた範囲で") * bool(gaps)
+    alarms_firing = say(
+        f"{count or 'No'} alarm{'s' * (count > 1)}{read} {'are' if count > 1 else 'is'} firing.",
+        f"{read}発報中のアラームは" + (f"{count}件です。" if count else "ありません。"),
+    )
+    coverage = say(
+        f"{len(bare):,} of {running:,} running instance{'s' * (running != 1)} "
+        f"{'has' if len(bare) == 1 else 'have'} no alarm.",
+        f"稼働中の{running:,}台のうち{len(bare):,}台にアラームがありません。",
+    ) * bool(bare or not unknown)
+    unsure = say(
+        f"Whether {len(unknown):,} have an alarm is unknown.",
+        f"{len(unknown):,}台はアラームの有無が不明です。",
+    ) * bool(unknown)
+
+    alarm_columns = [
+        Column(key="alarm", title=say("Alarm", "アラーム")),
+        Column(key="severity", title=say("Severity", "重大度")),
+        Column(key="status", title=say("Status", "状態")),
+        Column(key="since", title=say("Firing since", "発報開始"), kind="time"),
+        Column(key="condition", title=say("Condition", "条件")),
+    ]
+    if query.state == "firing":
+        read_as, columns = (
+            say("firing alarms", "発報中のアラーム"),
+            [context.column("instance"), *alarm_columns],
+        )
+        rows = [_firing_row(context, f) for f in fired]
+        sentences = [alarms_firing, *(_sentence(context, f) for f in fired[:QUOTED]), coverage]
+    elif query.state == "uncovered":
+        read_as = say("running instances with no alarm", "アラームのない稼働中のインスタンス")
+        columns = [context.column(kind) for kind in ("instance", "compartment", "region")]
+        rows, sentences = [context.row(instance) for instance in bare], [coverage]
+    else:
+        read_as = say("alarms on compute instances", "コンピュート・インスタンスのアラーム")
+        reach = Column(key="instances", title=say("Instances", "対象台数"), kind="number", decimals=0)
+        columns = [*alarm_columns, reach, context.column("region")]
+        reached = ((alarm, len(in_reach(alarm, selection.instances, fleet))) for alarm in known.alarms)
+        rows = [
+            _alarm_row(context, alarm, alarm.firing_since) | {"instances": n} for alarm, n in reached if n
+        ]
+        listed = say(f"Alarms on these instances: {len(rows):,}.", f"対象のアラームは{len(rows):,}件です。")
+        sentences = [listed, alarms_firing, coverage]
+    return context.result(
+        context.sentences(*sentences, unsure),
+        selection=selection,
+        gaps=gaps,
+        read_as=read_as,
+        rows=rows,
+        no_data=[
+            context.no_data(i, say("alarms could not be read", "アラームを読み取れません")) for i in unknown
+        ],
+        notes=[
+            say(
+                "An instance is covered when an enabled alarm's region, compartment and query select it.",
+                "有効なアラームのリージョン、コンパートメント、クエリーが該当すれば、監視されているとみなします。",
+            )
+        ],
+        columns=columns,
+        charts=_charts(context, fired) if query.state == "firing" else [],
+    )
+
+
+def alarm_marks(context: Context, instances: Sequence[Instance], window: Window) -> list[Mark]:
+    """A stretch for each alarm that is firing on these instances and began by the end of the window."""
+    fired = [f for f in _firing(context, instances) if f.instance and f.since <= window.end]
+    return [
+        Mark(label=_title(context, f), start=max(f.since, window.start), end=window.end)
+        for f in fired[:_MOST_MARKS]
+    ]
+
+
+def _concerns(gap: Gap, instances: Sequence[Instance]) -> bool:
+    return any(gap.region in ("", instance.region) for instance in instances)
+
+
+def _firing(context: Context, instances: Sequence[Instance]) -> list[Firing]:
+    """The gravest first, then the newest."""
+    fired = firing(context.snapshot.alarms().alarms, {i.id: i for i in instances}, context.fleet)
+    return sorted(fired, key=lambda f: (_SEVERITIES.get(f.alarm.severity, 3), -f.since.timestamp()))
+
+
+def _alarm_row(context: Context, alarm: Alarm, since: datetime | None) -> Row:
+    say = context.say
+    status = say("firing", "発報中") if since else "OK" if alarm.enabled else say("disabled", "無効")
+    return {
+        "alarm": alarm.name,
+        "alarm_id": alarm.id,
+        "severity": alarm.severity,
+        "status": status + say(", suppressed", "（抑制中）") * alarm.suppressed,
+        "since": since and f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "condition": alarm.query,
+        "region": alarm.region,
+    }
+
+
+def _firing_row(context: Context, fired: Firing) -> Row:
+    return (context.row(fired.instance) if fired.instance else {}) | _alarm_row(
+        context, fired.alarm, fired.since
+    )
+
+
+def _title(context: Context, fired: Firing) -> str:
+    if fired.instance is None:
+        return fired.alarm.name + context.say(" (OCI names no instance)", "（インスタンスは不明）")
+    label = context.fleet.labels[fired.instance.id]
+    return context.say(f"{fired.alarm.name} on {label}", f"{fired.alarm.name}（{label}）")
+
+
+def _sentence(context: Context, fired: Firing) -> str:
+    title, since = _title(context, fired), context.time(fired.since)
+    return context.say(f"{title}, since {since}.", f"{title}は {since} から。")
+
+
+def _metric_of(alarm: Alarm) -> Metric:
+    return next((m for m in METRICS.values() if m.oci_name.lower() in alarm.query.lower()), CPU)
+
+
+def _charts(context: Context, fired: Sequence[Firing]) -> list[Chart]:
+    """The metric of the gravest alarm, from a while before it began."""
+    if not (named := [f for f in fired if f.instance]):
+        return []
+    metric, now = _metric_of(named[0].alarm), context.snapshot.as_of
+    shown = [f for f in named if _metric_of(f.alarm) == metric][:MOST_LINES]
+    instances = {f.instance.id: f.instance for f in shown if f.instance}
+    window = Window.ending(now, 1.5 * (now - min(f.since for f in shown)) + HOUR)
+    past = history(context.snapshot, metric, window, list(instances.values()))
+    marks = alarm_marks(context, list(instances.values()), window)
+    return [chart_of(context, past, list(instances), marks=marks)]

@@ -1,0 +1,179 @@
+"""An alarm to create, with how often it would have fired. ocimon itself creates nothing."""
+
+from pydantic import Field
+
+from ocimon.analysis import drafts
+from ocimon.analysis.triage import SATURATED
+from ocimon.errors import InputError
+from ocimon.metric import METRICS, MetricType
+from ocimon.times import DAY, MINUTE, Window
+from ocimon.tools.arguments import Scope
+from ocimon.tools.breaches import Side, breaches
+from ocimon.tools.context import Context, Selection
+from ocimon.tools.numbers import format_threshold
+from ocimon.tools.reasons import explain_missing
+from ocimon.tools.result import Column, Result, Row, Snippet
+from ocimon.tools.shared_steps import Threshold, require_some
+
+_OPERATORS = {"gt": ">", "ge": ">=", "le": "<=", "lt": "<"}
+_MOST_ALARMS = 25
+
+
+class DraftQuery(Scope):
+    metric_type: MetricType | None = Field(None, description="Default: that of the last result, or cpu.")
+    filter: Side | None = Field(
+        None, description="gt: over, the default. ge, le, lt: at least, at most, under."
+    )
+    threshold: Threshold | None = Field(
+        None, description=f"Default: one that fits the last result, or {SATURATED} percent."
+    )
+    minutes: int = Field(5, ge=1, le=60, description="How long it must last before firing. Default: 5.")
+
+
+def draft_alarm(query: DraftQuery, context: Context) -> Result:
+    """Write an alarm as an oci command and as Terraform, and count how often it would have fired last week.
+
+    For "alert me if this happens again", pass within='previous' alone. It creates nothing.
+    """
+    say, week = context.say, Window.ending(context.snapshot.as_of, 7 * DAY)
+    widest = _widest(query, context)
+    # An alarm on a pool or a compartment would have watched those that have since gone, too.
+    selection = context.select(query, None if widest == "instance" else week)
+    side, rule = _rule(query, context, selection)
+    metric, targets = rule.metric, _targets(context, selection, widest)
+    # The alarm reads the agent, so what the hypervisor saw would not have set it off.
+    heard = [instance for instance in selection.instances if instance.monitoring]
+    found = breaches(context.snapshot, metric, side, rule.threshold, week, heard)
+    require_some(found, heard)
+    firings = found.stretches[found.stretches["minutes"] >= rule.minutes]
+    table = firings.groupby("id").agg(fired=("start", "size"), last=("start", "max"))
+    rows = [
+        context.row(
+            context.fleet.instances[ocid],
+            fired=fired,
+            last=f"{last + rule.minutes * MINUTE:%Y-%m-%dT%H:%M:%SZ}",
+        )
+        for ocid, fired, last in table.sort_values("fired", ascending=False).itertuples()
+    ]
+    if selection.named:
+        rows += [
+            context.row(context.fleet.instances[i], fired=0) for i in found.heard.difference(table.index)
+        ]
+    missing = [instance for instance in selection.running if instance.id not in found.heard]
+
+    title, level = metric.title(context.view.language), format_threshold(rule.threshold, metric.unit)
+    condition = f"{title} {rule.operator} {level}" + say(
+        f" for {rule.minutes} min", f" が{rule.minutes}分継続"
+    )
+    drafted = f"{len(targets)} alarms" if len(targets) > 1 else "an alarm"
+    return context.result(
+        context.sentences(
+            say(f"Drafted {drafted}: {condition}.", f"アラーム{len(targets)}件の下書きです: {condition}。"),
+            _record(context, len(firings), len(table), len(found.heard)),
+            found.caveats(context, missing),
+            say("Nothing has been created.", "アラームはまだ作成されていません。"),
+        ),
+        selection=selection,
+        gaps=found.gaps,
+        read_as=condition,
+        query=found.query,
+        rows=rows,
+        no_data=explain_missing(context, metric, missing, found, week),
+        notes=[
+            say(
+                "It fires once for each instance and stretch. Give it the OCID of a Notifications topic.",
+                "インスタンスごと、連続した区間ごとに1回発報します。通知トピックの OCID を指定してください。",
+            )
+        ],
+        columns=[
+            context.column("instance"),
+            Column(key="fired", title=say("Would have fired", "発報回数（試算）"), kind="number", decimals=0),
+            Column(key="last", title=say("Last", "最後"), kind="time"),
+        ],
+        charts=found.charts(context, [row["id"] for row in rows], firings),
+        snippets=[
+            Snippet(
+                title=say("oci command", "oci コマンド"), language="bash", text=drafts.command(rule, targets)
+            ),
+            Snippet(title="Terraform", language="hcl", text=drafts.terraform(rule, targets)),
+        ],
+    )
+
+
+def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[Side, drafts.Rule]:
+    """What the query leaves open comes from the last result, where that was about these instances."""
+    ids = {instance.id for instance in selection.instances}
+    last: Row = {}
+    if previous := context.previous:
+        if row := next((row for row in previous.rows if row.get("id") in ids), None):
+            last = {"metric_type": "memory"} if previous.tool == "forecast_memory" else {}
+            last |= previous.arguments | row
+    key = last.get("metric_type", "cpu")
+    metric = METRICS.get(query.metric_type or key, METRICS["cpu"])
+    side, threshold = query.filter or "gt", query.threshold
+    if threshold is None and metric.key == key:
+        before, after = last.get("before"), last.get("peak") or last.get("after", last.get("value"))
+        if last.get("threshold") is not None and last.get("filter") != "between":
+            side, threshold = query.filter or last.get("filter", "gt"), last["threshold"]
+        elif (
+            before is not None
+            and after is not None
+            and last.get("moved", last.get("kind") in ("step", "anomaly"))
+        ):
+            side, threshold = (
+                query.filter or ("gt" if after > before else "lt"),
+                float(f"{(before + after) / 2:.2g}"),
+            )
+    if threshold is None and (metric.unit != "%" or side in ("le", "lt")):
+        raise InputError(context.say("Give the threshold for this alarm.", "しきい値を指定してください。"))
+    return side, drafts.Rule(
+        metric, _OPERATORS[side], SATURATED if threshold is None else threshold, query.minutes
+    )
+
+
+def _widest(query: DraftQuery, context: Context) -> drafts.Reach:
+    own = query.model_dump(include=set(Scope.model_fields) - {"exclude"}, exclude_none=True)
+    scope = own or context.view.filters.model_dump(exclude_none=True)
+    if "instances" in scope or query.within == "previous":
+        return "instance"
+    if "pool" in scope:
+        return "pool"
+    return "tenancy" if scope.keys() <= {"region", "within", "exclude"} else "compartment"
+
+
+def _targets(context: Context, selection: Selection, widest: drafts.Reach) -> list[drafts.Target]:
+    say = context.say
+    present = [instance for instance in selection.instances if instance.gone_by is None]
+    if not present:
+        raise InputError(
+            say("There is no instance in this scope to watch.", "対象のインスタンスがありません。")
+        )
+    targets = drafts.targets(present, context.fleet, widest)
+    if len(targets) > _MOST_ALARMS:
+        raise InputError(
+            say(
+                f"This would take {len(targets):,} alarms, and at most {_MOST_ALARMS} are drafted at once.",
+                f"アラームが{len(targets):,}件必要です。一度に作れる下書きは{_MOST_ALARMS}件までです。",
+            ),
+            say(
+                "Name a compartment, a pool or fewer instances.",
+                "コンパートメントやプールで絞り込んでください。",
+            ),
+        )
+    return targets
+
+
+def _record(context: Context, times: int, instances: int, heard: int) -> str:
+    say = context.say
+    if not heard:
+        return say(
+            "There is no data from the last 7 days to try it on.",
+            "試算に使える過去7日間のデータがありません。",
+        )
+    if not times:
+        return say("It would not have fired in the last 7 days.", "過去7日間では発報しなかったはずです。")
+    return say(
+        f"In the last 7 days it would have fired {'once' if times == 1 else f'{times:,} times'}"
+        + (f", on {instances:,} of {heard:,} instances." if heard > 1 else "."),
+        f"過去7日間なら、{heard:,}台中{instances:,}台で計{times:,}回発報していました。",
+    )
