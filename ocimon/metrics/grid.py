@@ -1,7 +1,10 @@
 """Choosing the buckets that answer for a window of time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+
+import pandas as pd
 
 from ocimon.times import DAY, HOUR, LOOK_BACK, MINUTE, RETENTION, Window, ceil, floor
 
@@ -49,4 +52,25 @@ def cover(window: Window, now: datetime, coarsest: timedelta = DAY) -> list[Piec
 
     window = readable(window, now)
     coarsest = max(coarsest, steps_for(window.start, now)[0])
-    return tile(window.start, window.end, [step for step in LOOK_BACK if step <= coarsest])
+    steps = [step for step in LOOK_BACK if step <= coarsest]
+    return tile(window.start, window.end, steps) or [Piece(coarsest, Window(window.end, window.end))]
+
+
+def bucket_minutes(pieces: Sequence[Piece]) -> list[float]:
+    return [piece.step / MINUTE for piece in pieces for _ in range(piece.window.length // piece.step)]
+
+
+def joined(
+    frames: Sequence[pd.DataFrame], pieces: Sequence[Piece], step: timedelta, *, peaks: bool = False
+) -> pd.DataFrame:
+    """The frames of a cover as one, with the fine buckets at either edge folded into a partial bucket."""
+    if all(piece.step == step for piece in pieces):
+        return frames[0]
+    frame = pd.concat(frames)
+    stamps = pd.DatetimeIndex(frame.index)
+    buckets = stamps.ceil(step).where(stamps.ceil(step) <= stamps[-1], stamps[-1])
+    if peaks:
+        return frame.groupby(buckets).max()
+    minutes = bucket_minutes(pieces)
+    totals = frame.mul(minutes, axis=0).groupby(buckets).sum(min_count=1)
+    return totals / frame.notna().mul(minutes, axis=0).groupby(buckets).sum()

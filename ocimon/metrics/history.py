@@ -8,8 +8,8 @@ import pandas as pd
 
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
-from ocimon.metrics.grid import Piece, cover, finest_step
-from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, combined
+from ocimon.metrics.grid import cover, finest_step, joined
+from ocimon.metrics.snapshot import Provenance, Snapshot, combined
 from ocimon.metrics.statistics import level_of
 from ocimon.times import MINUTE, Window, floor
 
@@ -38,8 +38,7 @@ def history(
     """
     step = finest_step(window, snapshot.as_of, min(_MOST_BUCKETS, _POINT_BUDGET / max(1, len(instances))))
     start = window.start if exact else floor(window.start, step)
-    nothing = Piece(step, Window(snapshot.as_of, snapshot.as_of))
-    pieces = cover(Window(start, window.end), snapshot.as_of, step) or [nothing]
+    pieces = cover(Window(start, window.end), snapshot.as_of, step)
     step = max(step, *(piece.step for piece in pieces))
     means = snapshot.read_pieces(metric, level_of(metric), pieces, instances)
     has_peaks = not metric.counter and (exact or step > MINUTE)
@@ -49,20 +48,6 @@ def history(
         metric=metric,
         window=window,
         step=step,
-        mean=_joined(means, pieces, step, "mean"),
-        peak=_joined(peaks, pieces, step, "max") if peaks else None,
+        mean=joined([reading.frame for reading in means], pieces, step),
+        peak=joined([reading.frame for reading in peaks], pieces, step, peaks=True) if peaks else None,
     )
-
-
-def _joined(readings: list[Reading], pieces: list[Piece], step: timedelta, how: str) -> pd.DataFrame:
-    """Fold the fine buckets at either edge into one partial bucket."""
-    if all(piece.step == step for piece in pieces):
-        return readings[0].frame
-    frame = pd.concat([reading.frame for reading in readings])
-    stamps = pd.DatetimeIndex(frame.index)
-    buckets = stamps.ceil(step).where(stamps.ceil(step) <= stamps[-1], stamps[-1])
-    if how == "max":
-        return frame.groupby(buckets).max()
-    minutes = [piece.step / MINUTE for piece in pieces for _ in range(piece.window.length // piece.step)]
-    totals = frame.mul(minutes, axis=0).groupby(buckets).sum(min_count=1)
-    return totals / frame.notna().mul(minutes, axis=0).groupby(buckets).sum()

@@ -6,10 +6,8 @@ from dataclasses import replace
 from itertools import count
 from math import ceil
 
-import numpy as np
-
 from ocimon.fleet import Fleet, Instance
-from ocimon.metrics.want import Mask, Want
+from ocimon.metrics.want import Mask, Want, rows_with
 from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, Request
 from ocimon.times import Window
 
@@ -40,16 +38,17 @@ def plan(want: Want, missing: Mask, fleet: Fleet, subtree_regions: Collection[st
     requests = []
     for first, stop in _runs(missing):
         window = Window(want.window.start + first * want.step, want.window.start + stop * want.step)
-        needed = by_place(want.instances[row] for row in np.flatnonzero(missing[:, first:stop].any(axis=1)))
+        lacking = (want.instances[row] for row in rows_with(missing[:, first:stop]).tolist())
+        # The fleet may know of a former compartment that the asker's older copy does not.
+        needed = by_place(fleet.instances.get(i.id, i) for i in lacking)
         residents = by_place(i for i in fleet.instances.values() if i.existed_in(window))
         for place, ids in needed.items():
             whole = Request(want.metric, want.aggregate, want.step, window, *place)
             everyone = list(dict.fromkeys([*residents[place], *ids]))
             broad = _unfiltered(whole, everyone)
-            if 2 * len(ids) > len(everyone):
-                requests += broad  # which also finds instances that are no longer listed
-            else:
-                requests += min(_filtered(whole, ids), broad, key=len)
+            narrow = _filtered(whole, ids)
+            # When most are needed, reading all also finds the instances that are no longer listed.
+            requests += broad if 2 * len(ids) > len(everyone) or len(broad) < len(narrow) else narrow
     return requests
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
+import numpy as np
+
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
 from ocimon.metrics.grid import steps_for
@@ -19,9 +21,9 @@ def last_heard(snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]
     """By OCID; absent if not within SEARCHED. To the minute, or among many only to the end of the hour."""
 
     def last_points(step: timedelta, window: Window, among: Sequence[Instance]) -> dict[str, datetime]:
-        present = snapshot.read(metric, level_of(metric), step, window, among).frame.notna()
-        ids = present.columns[present.any()]
-        return dict(zip(ids, present[ids].iloc[::-1].idxmax(), strict=True)) if len(ids) else {}
+        frame = snapshot.read(metric, level_of(metric), step, window, among).frame
+        rows, columns = np.nonzero(frame.notna().to_numpy())
+        return dict(zip(frame.columns[columns], frame.index[rows], strict=True))  # Later rows win.
 
     def search() -> dict[str, datetime]:
         settled = floor(snapshot.as_of - LATE, HOUR)

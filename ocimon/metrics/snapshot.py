@@ -15,7 +15,7 @@ from ocimon.metric import CPU, HYPERVISOR_CPU, Metric
 from ocimon.metrics.fetcher import Fetcher, in_parallel
 from ocimon.metrics.grid import Piece
 from ocimon.metrics.inventory import Inventory
-from ocimon.metrics.want import Want
+from ocimon.metrics.want import Want, rows_with
 from ocimon.sources.protocol import Aggregate, Source, SourceError, mql
 from ocimon.times import DAY, HOUR, LATE, MINUTE, RETENTION, Window, ceil, floor
 
@@ -86,14 +86,14 @@ class Snapshot:
         if metric == CPU and (rows := [n for n, i in enumerate(instances) if not i.monitoring]):
             agentless = replace(want, metric=HYPERVISOR_CPU, instances=[instances[row] for row in rows])
             outside = self._fetcher.fetch(agentless, self.as_of, self.outages).values
-            seen = ~np.isnan(outside).all(axis=1)
+            seen = rows_with(~np.isnan(outside))
             fetched.values[np.array(rows)[seen]] = outside[seen]
             from_hypervisor = list(agentless.ids[seen])
         stamps = pd.DatetimeIndex(want.stamps.astype("datetime64[s]"), tz="UTC")
         return Reading(
             (mql(metric, aggregate, step),),
             fetched.gaps,
-            frozenset(want.ids[fetched.unread.any(axis=1)]),
+            frozenset(want.ids[rows_with(fetched.unread)]),
             frozenset(from_hypervisor),
             frame=pd.DataFrame(fetched.values.T, stamps, want.ids, copy=False),
         )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
-from ocimon.metrics.grid import cover, finest_step, readable, steps_for
+from ocimon.metrics.grid import bucket_minutes, cover, finest_step, joined, readable, steps_for
 from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, combined
 from ocimon.sources.protocol import Aggregate
 from ocimon.times import DAY, HOUR, MINUTE, STALE_AFTER, Window, floor
@@ -69,10 +69,8 @@ def summarize(
 
     def read(aggregate: Aggregate) -> tuple[list[Reading], np.ndarray]:
         readings = snapshot.read_pieces(metric, aggregate, pieces, instances)
-        readings = readings or [snapshot.read(metric, aggregate, MINUTE, Window(now, now), instances)]
         return readings, np.vstack([reading.frame.to_numpy() for reading in readings])
 
-    minutes = np.array([p.step / MINUTE for p in pieces for _ in range(p.window.length // p.step)])[:, None]
     if statistic == "max" or statistic == "min":
         readings, values = read("rate" if metric.counter else statistic)
         signed = np.nan_to_num(values if statistic == "max" else -values, nan=-np.inf)
@@ -82,8 +80,10 @@ def summarize(
         readings, values = read(level_of(metric) if sampled_at else "sum")
         rows = _last_present(values)
         if statistic == "p95":
-            result = _percentile(values, minutes, 0.95)
+            even = joined([reading.frame for reading in readings], pieces, sampled_at or MINUTE)
+            result = _percentile(even.to_numpy(), 95)
         elif sampled_at:
+            minutes = np.array(bucket_minutes(pieces))[:, None]
             result = _ratio(values * minutes, minutes * ~np.isnan(values))
         else:
             # Sums and counts weigh every sample alike, whatever the gaps and the sizes of the buckets.
@@ -106,7 +106,7 @@ def _pick(
 ) -> Measured:
     """Take each instance's time, and unless there is a `result` its value too, from one of its rows."""
     ids = readings[0].frame.columns
-    stamps = np.concatenate([reading.frame.index.values for reading in readings])
+    stamps = np.concatenate([reading.frame.index.to_numpy("datetime64[s]") for reading in readings])
     if not len(stamps):
         stamps, values = np.array(["NaT"], "datetime64[s]"), np.full((1, len(ids)), np.nan)
     return Measured(
@@ -130,13 +130,8 @@ def _ratio(totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.asarray(mean.round(9))
 
 
-def _percentile(values: np.ndarray, minutes: np.ndarray, share: float) -> np.ndarray:
-    """Buckets count by their length, so the fine ones at the edges do not outweigh the rest."""
+def _percentile(values: np.ndarray, rank: float) -> np.ndarray:
     result = np.full(values.shape[1], np.nan)
     if (filled := ~np.isnan(values).all(axis=0)).any():
-        values = values[:, filled]
-        weights = np.where(np.isnan(values), 0, minutes)
-        result[filled] = np.quantile(
-            np.nan_to_num(values), share, axis=0, weights=weights, method="inverted_cdf"
-        )
+        result[filled] = np.nanpercentile(values[:, filled], rank, axis=0)
     return result

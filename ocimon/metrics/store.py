@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocimon.metrics.tile import WIDTH, Tile, TileKey
-from ocimon.metrics.want import Mask, Values, Want
-from ocimon.times import HOUR, LATE, MINUTE
+from ocimon.metrics.want import Mask, Values, Want, rows_with
+from ocimon.times import HOUR, LATE, MINUTE, STALE_AFTER
 
 _IDLE = 2 * HOUR
 
@@ -37,13 +37,18 @@ class Store:
                     held = rows >= 0
                     values[held, outside] = tile.values[rows[held], inside]
                     maturity[held, outside] = tile.maturity[rows[held], inside]
-        return values, maturity < _maturity(want, as_of)
+        due = _maturity(want, as_of)
+        missing = maturity < np.minimum(due, LATE // MINUTE + 1)
+        if want.step == MINUTE:
+            # When OCI ingests slowly, an empty minute may yet fill in time to be a current value.
+            missing |= (maturity < due) & np.isnan(values)
+        return values, missing
 
     def write(self, want: Want, values: Values, fresh: Mask, as_of: datetime) -> None:
         maturity = _maturity(want, as_of) * fresh
         with self._lock:
             for key, inside, outside in _overlaps(want):
-                if not (touched := fresh[:, outside].any(axis=1)).any():
+                if not len(touched := rows_with(fresh[:, outside])):
                     continue
                 tile = self._tiles[key] = self._use(key, as_of) or Tile()
                 self._last_used[key] = as_of
@@ -94,9 +99,9 @@ class Store:
 
 
 def _maturity(want: Want, as_of: datetime) -> NDArray[np.uint8]:
-    """Rises each minute until a bucket can get no more late points, which makes it due again."""
+    """Rises each minute while a bucket is young, which makes it due to be read again."""
     age = (int(as_of.timestamp()) - want.stamps) // 60
-    return (np.clip(age, 0, LATE // MINUTE) + 1).astype(np.uint8)
+    return (np.clip(age, 0, STALE_AFTER // MINUTE) + 1).astype(np.uint8)
 
 
 def _overlaps(want: Want) -> Iterator[tuple[TileKey, slice, slice]]:

@@ -40,3 +40,7 @@ class Want:
 
     def columns(self, part: Window) -> slice:
         return slice(*((edge - self.window.start) // self.step for edge in (part.start, part.end)))
+
+
+def rows_with(points: Mask) -> NDArray[np.intp]:
+    return np.flatnonzero(points.any(axis=1))

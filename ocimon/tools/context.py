@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from ocimon import periods
-from ocimon.errors import InputError
+from ocimon.errors import InputError, OcimonError
 from ocimon.fleet import Fleet, Gap, Instance
 from ocimon.metrics.snapshot import Snapshot
 from ocimon.metrics.statistics import LIVE
@@ -89,6 +89,8 @@ class Context:
         window = window or Window.ending(self.snapshot.as_of, LIVE)
         present = [instance for instance in instances if remembered or instance.existed_in(window)]
         gaps = () if named or scope.within == "previous" else self._gaps_in(scope)
+        if gaps and not present and (scope.region or scope.compartment):
+            raise nothing_read(gaps)
         return Selection(
             present or instances if named else present, self._words(scope, from_page), named, gaps
         )
@@ -193,3 +195,8 @@ class Context:
 
 def _conditions(scope: Scope) -> dict[str, Any]:
     return {kind: text for kind in ("instances", *list(KINDS)[1:]) if (text := getattr(scope, kind))}
+
+
+def nothing_read(gaps: Sequence[Gap]) -> OcimonError:
+    """For a scope of which no part could be read: that is a failure, not an empty answer."""
+    return OcimonError(f"{gaps[0].place} could not be read. {gaps[0].cause}", gaps[0].remedy)

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import pandas as pd
 from pydantic import Field
 
-from ocimon.errors import OcimonError
 from ocimon.metric import METRICS, MetricType
 from ocimon.metrics.history import History, history
 from ocimon.metrics.statistics import summarize
 from ocimon.times import HOUR
 from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.charts import MOST_LINES, busiest, capitalized, chart_of, chart_title, points
-from ocimon.tools.context import Context
+from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.metric_query import METRIC_HELP
 from ocimon.tools.numbers import format_value
 from ocimon.tools.reasons import explain_missing
@@ -38,9 +37,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     means = summarize(context.snapshot, metric, "mean", window, selection.instances)
     reported = means.values.dropna()
     if reported.empty and means.gaps:
-        raise OcimonError(
-            f"{means.gaps[0].place} could not be read. {means.gaps[0].cause}", means.gaps[0].remedy
-        )
+        raise nothing_read(means.gaps)
     expected = selection.instances if selection.named else selection.running
     missing = [instance for instance in expected if instance.id not in reported.index]
 
@@ -55,7 +52,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     for label, ids in subjects.items():
         highest = peaks[ids].max(axis=1)
         mean, peak = (format_value(value, metric.unit) for value in (reported[ids].mean(), highest.max()))
-        at = context.time(pd.Timestamp(highest.idxmax()))
+        at = context.time(highest.index[highest.argmax()])
         sentences.append(
             say(
                 f"{capitalized(title)} of {label} averaged {mean} over {period}, "

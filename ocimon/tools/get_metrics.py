@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ocimon.errors import OcimonError
 from ocimon.fleet import Instance
 from ocimon.metric import METRICS
 from ocimon.metrics.history import history
 from ocimon.metrics.statistics import LIVE, Measured, latest, summarize
 from ocimon.times import HOUR, MINUTE, Window, floor
 from ocimon.tools.charts import MOST_LINES, chart_of
-from ocimon.tools.context import Context
+from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.grouping import group_columns, groups_of
 from ocimon.tools.metric_query import MetricQuery
 from ocimon.tools.metric_wording import QUOTED, Wording
@@ -42,8 +41,7 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         measured = summarize(context.snapshot, metric, query.statistic, window, selection.instances)
     ids, values = measured.values.index, measured.values.to_numpy()
     if measured.unread and np.isnan(values).all() and len(measured.unread) == len(ids):
-        gap = measured.gaps[0]
-        raise OcimonError(f"{gap.place} could not be read. {gap.cause}", gap.remedy)
+        raise nothing_read(measured.gaps)
 
     reported = set(ids[~np.isnan(values)])
     expected = selection.instances if selection.named else selection.running
@@ -81,7 +79,7 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
 
 def _instance_rows(context: Context, measured: Measured, positions: np.ndarray) -> list[Row]:
     ids, values = measured.values.index[positions], measured.values.to_numpy()[positions].tolist()
-    times = np.datetime_as_string(np.asarray(measured.times.values)[positions], "s", "UTC").tolist()
+    times = np.datetime_as_string(measured.times.to_numpy("datetime64[s]")[positions], "s", "UTC").tolist()
     return [
         context.row(
             context.fleet.instances[ocid],

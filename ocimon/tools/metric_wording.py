@@ -101,9 +101,9 @@ class Wording:
         if self.query.filter:
             headline = self._count(self.query.filter, matched, instances)
         else:
+            title = self.title + self._aside
             headline = say(
-                f"{capitalized(self.title)} of {instances}{self._aside}.",
-                f"{instances}の{self.title}{self._aside}です。",
+                f"{capitalized(self.title)} of {instances}{self._aside}.", f"{instances}の{title}です。"
             )
         return self.context.sentences(headline, self._leaders(rows), self._missing(no_data))
 
