@@ -1,0 +1,61 @@
+"""A question's terms, taken away pattern by pattern so that none can be overlooked."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ocimon.chat.vocabulary import NAME_KINDS, Term
+from ocimon.chat.words import WORDS
+
+_KINDS = [*WORDS, "name", "number", "time", "unknown", "taken"]
+_LETTERS = {kind: chr(0x100 + place) for place, kind in enumerate(_KINDS)}
+
+
+class Unread(Exception):
+    """No query says all that the question says."""
+
+
+class Phrase(tuple[Term, ...]):
+    def of(self, kind: str) -> list[Term]:
+        return [term for term in self if _kind(term) == kind]
+
+    def value(self, kind: str) -> str | None:
+        return next((term.value for term in self.of(kind)), None)
+
+
+class Sentence:
+    def __init__(self, terms: Sequence[Term]) -> None:
+        self.all = Phrase(terms)
+        self._terms = [term for term in terms if term.kind not in ("filler", "follow")]
+        self._letters = [_LETTERS[_kind(term)] for term in self._terms]
+
+    def find(self, pattern: str) -> list[Phrase]:
+        """The matches of a regular expression whose words are kinds of term, such as `not? before number`."""
+        return [Phrase(self._terms[span]) for span in self._spans(pattern)]
+
+    def take(self, pattern: str, keep: Sequence[str] = ()) -> list[Phrase]:
+        """Like `find`, and the matches are accounted for, apart from their terms of the kinds to keep."""
+        phrases = self.find(pattern)
+        for span in list(self._spans(pattern)):
+            for index in range(span.start, span.stop):
+                if _kind(self._terms[index]) not in keep:
+                    self._letters[index] = _LETTERS["taken"]
+        return phrases
+
+    def take_one(self, pattern: str) -> str | None:
+        """The one meaning of the words that match, if any do."""
+        meanings = {phrase[-1].value for phrase in self.take(pattern)}
+        if len(meanings) > 1:
+            raise Unread
+        return next(iter(meanings), None)
+
+    def finish(self) -> None:
+        if self.find("(?!taken|place|and|to|thing|named)."):
+            raise Unread
+
+    def _spans(self, pattern: str) -> Iterator[slice]:
+        coded = re.sub("[a-z]+", lambda kind: _LETTERS[kind[0]], pattern).replace(" ", "")
+        return (slice(*match.span()) for match in re.finditer(coded, "".join(self._letters)))
+
+
+def _kind(term: Term) -> str:
+    return "name" if term.kind in NAME_KINDS else term.kind
