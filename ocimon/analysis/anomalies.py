@@ -1,0 +1,72 @@
+"""Moments when a series does what it has not done before. Only the past is consulted."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from ocimon.times import DAY, HOUR, Window
+
+HISTORY = 7 * DAY
+"""What a series is compared with."""
+WARM_UP = 6 * HOUR
+"""How much history it takes to be judged at all, and how far back "lately" reaches."""
+RHYTHM_DAYS = 3
+"""How many days it takes to know the daily rhythm."""
+MARGIN = 0.15
+"""How far a value must leave the week's range, as a share of that range."""
+QUIET = 2 * HOUR
+"""Breaks closer together than this are one anomaly."""
+
+# A wiggle: under 5% of the level, or too small to matter in any of the metrics' units.
+_WIGGLE_SHARE, _WIGGLE = 0.05, 0.25
+
+
+def unusual(series: pd.Series) -> pd.Series:
+    """Whether each point, or the mean of the hour up to it, is a break. Times must not decrease."""
+    heard = series.notna().to_numpy()
+    values = series[heard]
+    flags = np.zeros(len(series), dtype=bool)
+    if heard.any():
+        points = _breaks(values, timedelta(seconds=1))
+        hours = _breaks(values.rolling(HOUR).mean(), HOUR)
+        flags[heard] = (points | hours) & (values.index >= values.index[0] + WARM_UP)
+    return pd.Series(flags, series.index)
+
+
+def beginnings(flags: pd.Series) -> pd.Series:
+    """The first break of each anomaly."""
+    return flags & (flags.rolling(QUIET, closed="both").sum() == 1)
+
+
+def anomalies(series: pd.Series, step: timedelta) -> list[Window]:
+    """Each anomaly, from the start of its first bucket to the end of its last."""
+    flags = unusual(series)
+    times = flags.index.to_series()[flags].groupby(beginnings(flags).cumsum()[flags])
+    return [Window(first - step, last) for first, last in zip(times.min(), times.max(), strict=True)]
+
+
+def _breaks(values: pd.Series, lag: timedelta) -> np.ndarray:
+    """`lag` keeps a mean from being compared with means that overlap it."""
+    now = values.to_numpy()
+    week = values.rolling(HISTORY)
+    low, high, level = (_earlier(past, lag, HISTORY) for past in (week.min(), week.max(), week.mean()))
+    wiggle = np.maximum(_WIGGLE_SHARE * np.abs(level), _WIGGLE)
+    record = np.maximum(now - high, low - now) > np.maximum(MARGIN * (high - low), wiggle)
+
+    # The same time of day, give or take an hour. What it did lately counts too, so a new level settles.
+    around, lately = values.rolling(2 * HOUR, closed="both"), values.rolling(WARM_UP)
+    days = [day * DAY - HOUR for day in range(1, HISTORY // DAY + 1)]
+    lows, highs = (
+        np.array([_earlier(recent, HOUR, HOUR), *(_earlier(daily, ago, HOUR) for ago in days)])
+        for recent, daily in ((lately.min(), around.min()), (lately.max(), around.max()))
+    )
+    low, high = np.fmin.reduce(lows), np.fmax.reduce(highs)
+    off_beat = np.maximum(now - high, low - now) > np.maximum(high - low, wiggle)
+    return np.asarray(record | (off_beat & (np.isfinite(highs[1:]).sum(axis=0) >= RHYTHM_DAYS)))
+
+
+def _earlier(values: pd.Series, ago: timedelta, tolerance: timedelta) -> np.ndarray:
+    """For each point, the last value known `ago` before it."""
+    known = values[~values.index.duplicated(keep="last")]
+    return known.reindex(values.index - ago, method="ffill", tolerance=tolerance).to_numpy()

@@ -1,0 +1,107 @@
+"""Instances that have left their own normal within the last day, and are still away from it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from ocimon.analysis.anomalies import HISTORY
+from ocimon.analysis.findings import Finding
+from ocimon.analysis.usage import Usage, median, onset, run_start, spans
+from ocimon.metric import Metric
+from ocimon.times import DAY, HOUR, MINUTE
+
+LISTED_FOR = DAY
+LEAST_TIME = 20 * MINUTE
+LEAST_BREAK = 15
+"""Points outside the usual range. A chart shades less, but less does not need anybody."""
+LEAST_STEP = 20
+
+_JUDGED = LISTED_FOR + 3 * HOUR
+"""With the hours before the oldest step that is still listed."""
+
+
+def usual(hourly: pd.DataFrame, times: pd.Index, end: datetime) -> np.ndarray:
+    """The lowest, typical and highest hour at each time of day, in the week before the day being judged.
+
+    The range takes in two hours either way, since jobs and people do not keep exact time. Unknown is NaN.
+    """
+    week = hourly.loc[end - _JUDGED - HISTORY : end - _JUDGED]
+    values = week.to_numpy()
+    padded = np.pad(values, ((1, 2), (0, 0)), constant_values=np.nan)
+    # A short job that straddles two hours shows in each at half its height.
+    bursts = np.fmax(values, values + padded[2:-1] - np.maximum(padded[:-3], padded[3:]))
+    hours = pd.DatetimeIndex(week.index).hour.to_numpy()
+    by_hour = []
+    for hour in range(24):
+        near = (hours - hour + 2) % 24 <= 4
+        by_hour.append(
+            (np.fmin.reduce(values[near]), median(values[hours == hour]), np.fmax.reduce(bursts[near]))
+        )
+    return np.array(by_hour).swapaxes(0, 1)[:, pd.DatetimeIndex(times).ceil("h").hour]
+
+
+def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
+    judged = usage.timeline.loc[usage.end - _JUDGED :]
+    values, times, hours = judged.to_numpy(), judged.index, spans(judged.index)
+    low, typical, high = usual(usage.hourly, times, usage.end)
+    known = np.isfinite(typical).mean(axis=0) > 0.9
+    away = _away(values, np.where(known, typical, 0), known)
+    shift = median(away[-3:])
+    starts = run_start(away * np.sign(shift) - np.abs(shift) / 2, hours)
+    beyond = np.where(shift > 0, values - high, low - values)
+    for column in np.flatnonzero(np.abs(shift) >= LEAST_BREAK).tolist():
+        row = int(starts[column])
+        since = onset(away[:, column], times, row)
+        if since is None or not LEAST_TIME <= usage.end - since <= LISTED_FOR:
+            continue
+        # The usual range is one of hours, so a shorter run is judged by the hour that holds it.
+        last_hour = np.asarray(times > usage.end - HOUR)
+        parts = (last_hour, last_hour | (np.arange(len(times)) >= row))
+        outside = known[column] and max(_mean(beyond[p, column], hours[p]) for p in parts) >= LEAST_BREAK
+        ocid, severity = usage.ids[column], float(abs(shift[column]) // 10)
+        before, after = _either_side(judged.iloc[:, column], since)
+        stepped = (after - before) * np.sign(shift[column]) >= max(LEAST_STEP, 0.6 * abs(shift[column]))
+        if stepped and (outside or _is_rare(usage.hourly.iloc[:, column], since, after - before)):
+            yield Finding(ocid, "step", severity, since, metric, after, before)
+        elif outside:
+            now, normal = (float(median(rows[-3:, column])) for rows in (values, typical))
+            yield Finding(ocid, "anomaly", severity, since, metric, now, normal)
+
+
+def _away(values: np.ndarray, typical: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The distance from the typical day, or from where it stood a day ago if that is the larger move."""
+    from_typical = values - typical
+    at_first = median(np.where(np.isfinite(from_typical).cumsum(axis=0) <= 3, from_typical, np.nan))
+    now = median(from_typical[-3:])
+    moved = np.abs(now - at_first)
+    # A move that ends at the typical level is a recovery.
+    recovered = np.abs(now) < moved / 3
+    return np.asarray(from_typical - np.where(~known | ((moved > np.abs(now)) & ~recovered), at_first, 0))
+
+
+def _mean(values: np.ndarray, hours: np.ndarray) -> float:
+    heard = np.isfinite(values)
+    return float(np.average(values[heard], weights=hours[heard])) if heard.any() else -np.inf
+
+
+def _either_side(series: pd.Series, moment: datetime) -> tuple[float, float]:
+    """The levels in the buckets just before and just after a moment, leaving out the one that holds it."""
+    began = series.index - pd.to_timedelta(spans(series.index), "h")
+    before = series[(series.index <= moment) & (series.index > moment - 2 * HOUR)]
+    after = series[(began >= moment) & (began < moment + 2 * HOUR)]
+    return float(before.dropna().median()), float(after.dropna().median())
+
+
+def _is_rare(hourly: pd.Series, since: datetime, step: float) -> bool:
+    """Whether such a step came at most once in the week before, and not as a weekly job.
+
+    It takes a few hours of history, to tell a step from the end of a start-up.
+    """
+    before = hourly.loc[since - HISTORY - 3 * HOUR : since]
+    jumps = before.diff(2).abs() >= abs(step) / 2
+    began = before.index[jumps & ~jumps.shift(fill_value=False)]
+    settled = before.tail(6).count() >= 4 and not jumps.tail(4).any()
+    weekly = jumps.loc[: since - HISTORY + 3 * HOUR].any()
+    return bool(settled and len(began) <= 2 and not weekly)

@@ -1,0 +1,85 @@
+"""What flexible shapes cost: estimates from Oracle's list prices, unless a file gives others."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from ocimon.errors import OcimonError
+from ocimon.settings import Settings
+from ocimon.text import fold
+
+HOURS_A_MONTH = 730
+
+
+class PriceSettings(Settings):
+    prices: Path | None = Field(
+        None, description="A TOML file of your own prices for flexible shapes; see docs/analyses.md."
+    )
+
+
+class Price(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    ocpu_hour: float = Field(ge=0, strict=True)
+    gb_hour: float = Field(ge=0, strict=True)
+
+    def monthly(self, ocpus: float, memory_gb: float) -> float:
+        return (ocpus * self.ocpu_hour + memory_gb * self.gb_hour) * HOURS_A_MONTH
+
+
+class Prices(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    currency: str = Field("USD", pattern="^[A-Za-z]{3}$")
+    shapes: dict[str, Price]
+
+    @field_validator("currency")
+    @classmethod
+    def _upper_case(cls, currency: str) -> str:
+        return currency.upper()
+
+    @field_validator("shapes")
+    @classmethod
+    def _flexible(cls, shapes: dict[str, Price]) -> dict[str, Price]:
+        for shape in shapes:
+            # Other flexible shapes, such as DenseIO, come only in set sizes.
+            if not (
+                fold(shape).startswith(("vm.standard", "vm.optimized")) and fold(shape).endswith(".flex")
+            ):
+                raise ValueError(f"{shape} is not a VM.Standard or VM.Optimized flexible shape")
+        return {fold(shape): price for shape, price in shapes.items()}
+
+    def of(self, shape: str) -> Price | None:
+        return self.shapes.get(fold(shape))
+
+
+LIST_PRICES = Prices(
+    shapes={
+        "VM.Standard.E4.Flex": Price(ocpu_hour=0.025, gb_hour=0.0015),
+        "VM.Standard.E5.Flex": Price(ocpu_hour=0.03, gb_hour=0.002),
+        "VM.Standard.E6.Flex": Price(ocpu_hour=0.03, gb_hour=0.002),
+        "VM.Standard3.Flex": Price(ocpu_hour=0.04, gb_hour=0.0015),
+        "VM.Standard.A1.Flex": Price(ocpu_hour=0.01, gb_hour=0.0015),
+    }
+)
+
+
+def load_prices(path: Path | None) -> Prices:
+    """The file's prices over the list prices. In another currency they stand alone, so no total mixes two."""
+    if path is None:
+        return LIST_PRICES
+    try:
+        own = Prices.model_validate(tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig")))
+    except (OSError, ValueError) as error:
+        cause = str(error)
+        if isinstance(error, ValidationError):
+            fault = error.errors()[0]
+            cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+        raise OcimonError(
+            f"The price file {path} (OCIMON_PRICES) cannot be used: {cause}.",
+            "It must be UTF-8 TOML, with [shapes] and then lines such as "
+            '"VM.Standard.E4.Flex" = { ocpu_hour = 0.025, gb_hour = 0.0015 }',
+        ) from None
+    listed = LIST_PRICES.shapes if own.currency == LIST_PRICES.currency else {}
+    return Prices(currency=own.currency, shapes=listed | own.shapes)

@@ -1,0 +1,212 @@
+"""The rules that say what needs attention. Each looks at the whole fleet at once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from ocimon.analysis.alarms import Firing
+from ocimon.analysis.departures import departures
+from ocimon.analysis.findings import Finding, Kind
+from ocimon.analysis.forecast import NEARLY_FULL, trends
+from ocimon.analysis.usage import Usage, median, onset, run_start, spans
+from ocimon.fleet import Instance
+from ocimon.metric import CPU, MEMORY, Metric
+from ocimon.times import DAY, HOUR, MINUTE
+
+SATURATED = 90
+SUSTAINED = 15 * MINUTE
+BOOT = 30 * MINUTE
+LONGEST_JOB = 12 * HOUR
+LEAK_HORIZON = 3 * DAY
+"""A weekend and a day."""
+THROTTLED_FOR = 30 * MINUTE
+YOUNG = 2 * DAY
+"""Until then an instance has no daily rhythm of its own."""
+FROM_POOL = 25
+
+_ALARM_SEVERITIES = {"INFO": 1, "WARNING": 2, "ERROR": 3, "CRITICAL": 4}
+
+
+def in_usage(
+    instances: Mapping[str, Instance], cpu: Usage, cpu_peaks: pd.DataFrame, memory: Usage
+) -> list[Finding]:
+    """All that CPU and memory show. Instances that no longer run count only as their pool's history."""
+    pools = _pools(instances)
+    young = {
+        ocid: members
+        for members in pools
+        for ocid in members
+        if instances[ocid].running and _age(instances[ocid], cpu) < YOUNG / HOUR
+    }
+    plain = [
+        *_saturated(cpu, cpu_peaks, young),
+        *_throttled(cpu, instances),
+        *_memory_full(memory),
+        *_leaks(memory),
+    ]
+    explained = {(finding.id, finding.metric) for finding in plain}
+    changes = [
+        finding
+        for usage, metric in ((cpu, CPU), (memory, MEMORY))
+        for finding in (
+            *(f for f in departures(usage, metric) if f.id not in young and not _resize(f, instances[f.id])),
+            *_outliers(usage, metric, pools, young),
+        )
+        if (finding.id, metric) not in explained
+    ]
+    return [
+        finding
+        for finding in (*plain, *changes)
+        if instances[finding.id].running and _age(instances[finding.id], cpu) >= BOOT / HOUR
+    ]
+
+
+def silent(quiet: Usage, exact: Mapping[str, datetime]) -> Iterator[Finding]:
+    """Of instances with no current value, those that once had one. `exact` may know better until when."""
+    heard = quiet.timeline.notna()
+    for ocid, last in heard.loc[::-1, heard.any()].idxmax().items():
+        yield Finding(str(ocid), "silent", 1, exact.get(str(ocid), pd.Timestamp(last)))
+
+
+def reported(status: Usage, kind: Kind, metric: Metric) -> Iterator[Finding]:
+    """Hosts whose health metric was last above zero."""
+    timeline = status.timeline
+    for ocid in status.ids[status.recent.iloc[-3:].ffill().iloc[-1] > 0]:
+        values = timeline[ocid]
+        healthy = values.index[values == 0]
+        began = healthy[-1] if len(healthy) else values.first_valid_index()
+        yield Finding(ocid, kind, 1, None if began == values.index[0] else began, metric)  # type: ignore[arg-type]
+
+
+def from_alarms(firing: Iterable[Firing]) -> Iterator[Finding]:
+    for one in firing:
+        if one.instance:
+            metric = MEMORY if MEMORY.oci_name.lower() in one.alarm.query.lower() else CPU
+            severity = _ALARM_SEVERITIES.get(one.alarm.severity, 1)
+            yield Finding(one.instance.id, "alarm", severity, one.since, metric, alarm=one.alarm)
+
+
+def _pools(instances: Mapping[str, Instance]) -> list[list[str]]:
+    members = defaultdict(list)
+    for instance in instances.values():
+        if instance.pool_id:
+            members[instance.pool_id].append(instance.id)
+    return list(members.values())
+
+
+def _age(instance: Instance, usage: Usage) -> float:
+    return (usage.end - instance.created) / HOUR if instance.created else np.inf
+
+
+def _resize(finding: Finding, instance: Instance) -> bool:
+    """A new size moves every percentage, and somebody meant it."""
+    return bool(instance.resized and finding.since and abs(finding.since - instance.resized) <= HOUR)
+
+
+def _held_above(usage: Usage, level: float) -> Iterator[tuple[str, float, datetime | None]]:
+    """The OCID, present value and start of each run at or above a level."""
+    last = usage.last(SUSTAINED + 5 * MINUTE)
+    # The newest bucket may not have arrived yet, and then the one before these stands in for it.
+    held = np.where(np.isnan(last[-1]), (last[:-1] >= level).all(axis=0), (last[1:] >= level).all(axis=0))
+    times, values, now = usage.timeline.index, usage.timeline.to_numpy()[:, held], usage.level()[held]
+    starts = run_start(values - (level - 5), spans(times))
+    for column, ocid in enumerate(usage.ids[held]):
+        row = int(starts[column])
+        from_the_first = np.isnan(values[:row, column]).all() and times[row] < usage.end - DAY
+        yield ocid, float(now[column]), None if from_the_first else onset(values[:, column], times, row)
+
+
+def _saturated(cpu: Usage, peaks: pd.DataFrame, young: Mapping[str, list[str]]) -> Iterator[Finding]:
+    for ocid, value, since in _held_above(cpu, SATURATED):
+        if since is None or cpu.end - since > LONGEST_JOB:
+            yield Finding(ocid, "saturated", value, since, CPU, value)
+            continue
+        judged_by = young.get(ocid, [ocid])
+        means, highest = (median(frame[judged_by].to_numpy().T) for frame in (cpu.hourly, peaks))
+        if not (_is_daily_job(means, highest, cpu, since) or _has_just_started(cpu.recent[ocid])):
+            yield Finding(ocid, "saturated", value, since, CPU, value)
+
+
+def _is_daily_job(means: np.ndarray, peaks: np.ndarray, usage: Usage, since: datetime) -> bool:
+    """Whether most days see a run like this one at this time, and it has not overrun them by half."""
+    quiet = np.minimum(np.roll(means, 1), np.roll(means, -1)).clip(max=SATURATED - 1)
+    share = np.where(
+        means >= SATURATED, 1, ((means - quiet) / (100 - quiet)).clip(0, 1) * (peaks >= SATURATED)
+    )
+    times = usage.hourly.index
+    days = [
+        share[
+            times.searchsorted(since - day * DAY - HOUR) : times.searchsorted(
+                usage.end - day * DAY + 2 * HOUR
+            )
+        ]
+        for day in range(1, 8)
+    ]
+    hours = [np.nansum(day) for day in days if np.isfinite(day).any()]
+    return len(hours) >= 2 and 1.5 * float(np.median(hours)) >= (usage.end - since) / HOUR
+
+
+def _has_just_started(recent: pd.Series) -> bool:
+    return bool(recent.loc[: recent.index[-1] - BOOT].tail(6).isna().all())
+
+
+def _throttled(cpu: Usage, instances: Mapping[str, Instance]) -> Iterator[Finding]:
+    baselines = np.array([100 * (instances[ocid].baseline or np.nan) for ocid in cpu.ids])
+    baselines[baselines >= 100] = np.nan
+    slack, last = np.maximum(1, baselines / 20), cpu.last(THROTTLED_FOR)
+    pinned = (np.abs(last - baselines) <= slack).sum(axis=0) >= len(last) - 1
+    times, values = cpu.timeline.index, cpu.timeline.to_numpy()[:, pinned]
+    starts = run_start(np.sign(slack[pinned] - np.abs(values - baselines[pinned])), spans(times))
+    for ocid, row, value, baseline in zip(
+        cpu.ids[pinned], starts, cpu.level()[pinned], baselines[pinned], strict=True
+    ):
+        yield Finding(
+            ocid, "throttled", 1, times[row - 1] if row else None, CPU, float(value), float(baseline)
+        )
+
+
+def _memory_full(memory: Usage) -> Iterator[Finding]:
+    for ocid, value, since in _held_above(memory, NEARLY_FULL):
+        hourly = memory.hourly[ocid]
+        # A database that fills its memory by design is there nearly all the time.
+        usual = hourly.quantile(0.2)
+        means = hourly.to_numpy()
+        routine = (
+            since and memory.end - since <= LONGEST_JOB and _is_daily_job(means, means + 100, memory, since)
+        )
+        if value - usual >= 4 and not routine and not _has_just_started(memory.recent[ocid]):
+            yield Finding(ocid, "memory_full", 1 + (value >= 99), since, MEMORY, value, float(usual))
+
+
+def _leaks(memory: Usage) -> Iterator[Finding]:
+    now = dict(zip(memory.ids, memory.level().tolist(), strict=True))
+    for ocid, trend in trends(memory).items():
+        if (hours := trend.hours_to(100)) and hours[1] <= LEAK_HORIZON / HOUR:
+            severity = 1 + sum(hours[1] <= bound for bound in (24, 6, 1))
+            # The rise may be older than the window that showed it: it began where memory last lay as low.
+            series = memory.timeline[ocid]
+            ago = ((memory.end - series.index) / HOUR).to_numpy()
+            gains = np.diff(series.to_numpy(), prepend=np.nan) / spans(series.index)
+            row = int(run_start((gains - trend.slope / 2)[:, None], spans(series.index))[0])
+            since = (
+                series.index[row - 1] if ago[row] >= trend.window / HOUR / 2 else memory.end - trend.window
+            )
+            yield Finding(ocid, "leak", severity, since, MEMORY, now[ocid], trend=trend)
+
+
+def _outliers(
+    usage: Usage, metric: Metric, pools: list[list[str]], young: Mapping[str, list[str]]
+) -> Iterator[Finding]:
+    levels = pd.Series(usage.level(BOOT), usage.ids)
+    for members in pools:
+        heard = levels[members].dropna()
+        if len(heard) < 3:
+            continue
+        centre = heard.median()
+        # Halfway through a rolling release a pool has two levels, and neither is odd.
+        apart = (heard - centre).abs()
+        for ocid in heard.index[apart >= max(FROM_POOL, 3 * apart.median())].intersection(list(young)):
+            yield Finding(ocid, "outlier", apart[ocid] // 10, None, metric, float(heard[ocid]), float(centre))
