@@ -1,0 +1,161 @@
+"""A question in, an Answer out: through the model where there is one, or else the built-in reader."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from threading import Event
+from typing import TYPE_CHECKING
+
+from ocimon.chat import prompt, reader, wording
+from ocimon.chat.answer import Answer
+from ocimon.chat.clarify import Unanswered
+from ocimon.chat.dialogue import Dialogue, NoCall
+from ocimon.chat.messages import CannotCall, Message, ModelError, Request
+from ocimon.chat.providers import ModelSettings, Provider, choose_provider
+from ocimon.chat.turn import Turn
+from ocimon.chat.vocabulary import language_of
+from ocimon.chat.waiting import Stopped
+from ocimon.check import Check
+from ocimon.errors import InputError, OcimonError
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.tools.view import View
+
+if TYPE_CHECKING:
+    from ocimon.chat.connection import Connection
+
+MAX_QUESTION = 2000
+"""Characters."""
+
+
+class Assistant:
+    """Thread-safe. It keeps nothing of a conversation: all history is in the Answers passed back to it."""
+
+    def __init__(
+        self, layer: MetricsLayer, settings: ModelSettings | None = None, provider: Provider | None = None
+    ) -> None:
+        self._layer = layer
+        self._settings = settings or ModelSettings.load()
+        self._provider = provider or choose_provider(self._settings)
+        self._constrained = self._settings.calls == "constrained"
+        self._has_called = False
+
+    @property
+    def has_model(self) -> bool:
+        return self._provider is not None
+
+    @property
+    def destination(self) -> str:
+        """Where questions go, as a sentence."""
+        if self._provider is None:
+            return "No model is in use: the built-in reader answers, and questions stay on this server."
+        names = "with real names" if self._settings.share_names else "with names replaced by handles"
+        return f"Questions go to {self._provider.model} on {self._provider.place}, {names}."
+
+    def ask(
+        self,
+        question: str,
+        history: Sequence[Answer] = (),
+        view: View | None = None,
+        *,
+        explain: bool = False,
+        progress: Callable[[str], None] | None = None,
+        stop: Event | None = None,
+    ) -> Answer:
+        """Raises OcimonError only for a question that is too long, or when no metrics can be read."""
+        if len(question) > MAX_QUESTION:
+            cause = f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION:,}."
+            raise InputError(cause, "Shorten it.")
+        question = question.strip().encode(errors="replace").decode()
+        view = replace(view or View(), language=language_of(question))
+        return self._answer(Turn(self._layer, question, history, view, progress, stop), explain)
+
+    def explain(
+        self,
+        answer: Answer,
+        history: Sequence[Answer] = (),
+        view: View | None = None,
+        *,
+        progress: Callable[[str], None] | None = None,
+        stop: Event | None = None,
+    ) -> Answer:
+        """The same answer with the model's commentary, and any further results that it asked for."""
+        if not answer.results:
+            return answer
+        view = replace(view or View(), language=answer.language)
+        turn = Turn(self._layer, answer.question, history, view, progress, stop)
+        turn.results, turn.exchanges = list(answer.results), list(answer.exchanges)
+        turn.answered_by, turn.commentary = answer.answered_by, answer.commentary
+        return self._answer(turn, explain=True)
+
+    def check(self) -> Check:
+        """Makes one small request, which holds nothing of the fleet."""
+        if self._provider is None:
+            return Check("Model", "ok", self.destination)
+        greeting = [Message("user", "Reply with the word OK.")]
+        tools = () if self._constrained else prompt.functions()[-1:]
+        try:
+            self._connection.send(Request(greeting, tools, small=self._constrained), [])
+        except CannotCall as error:
+            return Check("Model", "warning", error.cause, "Set OCIMON_CALLS=constrained to skip trying.")
+        except ModelError as error:
+            return Check("Model", "failed", error.cause, error.remedy or "Check the model's settings.")
+        return Check("Model", "ok", self.destination)
+
+    @cached_property
+    def _connection(self) -> "Connection":
+        from ocimon.chat.connection import Connection  # The SDK is slow to import.
+
+        assert self._provider is not None
+        return Connection(self._provider, self._settings.model_timeout)
+
+    def _answer(self, turn: Turn, explain: bool) -> Answer:
+        try:
+            self._work_out(turn, explain)
+        except Unanswered as ending:
+            return turn.answer(ending)
+        except Stopped:
+            if not turn.results:
+                return turn.answer(Unanswered(turn.say(wording.STOPPED)))
+            turn.notice = turn.say(wording.STOPPED)
+        except OcimonError as error:
+            if not turn.results:
+                raise
+            turn.notice = str(error)
+        return turn.answer()
+
+    def _work_out(self, turn: Turn, explain: bool) -> None:
+        if not turn.results and (refusal := reader.out_of_scope(turn.question, turn.fleet)):
+            raise Unanswered(refusal)
+        if self._provider and turn.question:
+            try:
+                self._consult_model(turn, explain)
+            except ModelError as error:
+                turn.notice = turn.say(wording.MODEL_FAILED, cause=error)
+        elif explain:
+            turn.notice = turn.say(wording.NO_MODEL)
+        if not turn.results:
+            turn.answered_by = "built-in"
+            calls = reader.read(turn.question, turn.fleet, turn.view, turn.previous)
+            if isinstance(calls, str):
+                raise Unanswered(calls)
+            try:
+                turn.run(calls)
+            except InputError as error:
+                raise Unanswered(str(error)) from error
+
+    def _consult_model(self, turn: Turn, explain: bool) -> None:
+        dialogue = Dialogue(turn, self._connection, self._settings.share_names)
+        if not self._constrained:
+            try:
+                dialogue.call_functions(explain)
+            except CannotCall:
+                self._constrained = True
+            except NoCall:
+                # Some servers accept tools and ignore them. One that has never made a call may be such.
+                if self._has_called or self._connection.provider.kind != "compatible":
+                    raise
+            else:
+                self._has_called = True
+                return
+        dialogue.write_json(explain)
+        self._constrained = True

@@ -1,0 +1,56 @@
+"""Questions back to the asker, each with buttons that ask again more exactly."""
+
+import re
+from collections.abc import Sequence
+
+from ocimon.chat.answer import Choice
+from ocimon.chat.vocabulary import mentions
+from ocimon.chat.wording import ALL_OF_THEM, WHICH
+from ocimon.fleet import Fleet
+from ocimon.text import Language, fold
+from ocimon.tools.arguments import Scope
+from ocimon.tools.selection import UnknownName, find, matching
+
+_MOST_CHOICES = 8
+"""More instances than this under one name are a group, such as a pool, and are answered for together."""
+
+
+class Unanswered(Exception):
+    """The turn ends with these words in place of a result."""
+
+    def __init__(self, text: str, choices: Sequence[Choice] = ()) -> None:
+        super().__init__(text)
+        self.choices = list(choices)
+
+
+def did_you_mean(unknown: UnknownName, question: str, fleet: Fleet) -> Unanswered:
+    asked = ((name, _with_name(question, unknown.text, name, fleet)) for name in unknown.suggestions)
+    return Unanswered(str(unknown), [Choice(label=name, question=text) for name, text in asked if text])
+
+
+def which_one(scope: Scope, question: str, fleet: Fleet, language: Language) -> Unanswered | None:
+    """If the question names an instance that the rest of the scope does not tell from its twins."""
+    for name in scope.instances or ():
+        try:
+            named = {i.id for i in find(fleet, name) if "*" not in name and "?" not in name}
+            twins = [i for i in matching(fleet, scope) if i.id in named] if len(named) > 1 else []
+        except UnknownName:
+            continue  # The tool looks further for it.
+        labels = sorted(fleet.labels[twin.id] for twin in twins if twin.gone_by is None)
+        if 1 < len(labels) <= _MOST_CHOICES and _with_name(question, name, name, fleet):
+            everyone = ("、" if language == "ja" else " and ").join(labels)
+            buttons = {label: label for label in labels} | {
+                ALL_OF_THEM(language, count=len(labels)): everyone
+            }
+            return Unanswered(
+                WHICH(language, count=len(labels), name=name, labels=", ".join(labels)),
+                [Choice(label=k, question=_with_name(question, name, v, fleet)) for k, v in buttons.items()],
+            )
+    return None
+
+
+def _with_name(question: str, old: str, new: str, fleet: Fleet) -> str:
+    """Empty if the question does not hold the old name."""
+    spans = [(m.start, m.end) for m in mentions(question, fleet) if fold(m.value) == fold(old)]
+    spans += [found.span() for found in re.finditer(re.escape(old), question, re.IGNORECASE)]
+    return question[: spans[0][0]] + new + question[spans[0][1] :] if spans else ""

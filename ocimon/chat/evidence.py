@@ -1,0 +1,167 @@
+"""What the model is shown of a result, and the facts that it may therefore state."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from datetime import tzinfo
+from math import ceil
+
+from ocimon.chat.figures import Figure, figures, topic_of
+from ocimon.chat.handles import Handles, Thing
+from ocimon.chat.messages import compact
+from ocimon.chat.wording import sentences
+from ocimon.metric import METRICS
+from ocimon.times import clock_time
+from ocimon.tools.digest import digest
+from ocimon.tools.export import cell
+from ocimon.tools.numbers import format_threshold
+from ocimon.tools.result import Result, Row
+
+LIMIT = 3600
+"""Bytes of JSON for one result, which stay under 4 kB once quoted inside a request."""
+_MOST_ROWS, _MOST_REASONS = 30, 5
+_WORDED_BY_CODE = {
+    *("advice", "working", "event", "finding", "rule", "forecast", "metric", "severity", "status", "state"),
+    *("source", "region", "shape", "remark"),
+}
+"""Text columns that hold sentences or fixed words. Any other is taken for a name, and hidden whole."""
+_IN_MINUTES = ("minutes", "longest")
+_BOUNDS = {"gt": ["above"], "ge": ["above"], "lt": ["below"], "le": ["below"], "between": ["above", "below"]}
+MARK = "\ufffc"
+"""Stands where a name was, so that its digits and full stops are not read as anything else."""
+
+
+class Evidence:
+    """Built from an allow-list: no OCID, query, chart, snippet or hidden field of a row is ever read."""
+
+    def __init__(self, handles: Handles, zone: tzinfo) -> None:
+        self.handles = handles
+        self._zone = zone
+        self.facts: dict[str, list[Figure]] = defaultdict(list)
+        """By the key of the instance or group that they are about."""
+        self.general: list[Figure] = []
+        """About no one instance, such as counts and the fleet's mean."""
+        self.levels: set[float] = set()
+        self.rows: dict[str, tuple[Thing | None, Row]] = {}
+        """What each row that was shown is about, and its cells, by its reference."""
+
+    def show(self, result: Result, limit: int = LIMIT) -> str:
+        """The result as the model reads it."""
+        is_timeline = bool(result.columns) and result.columns[0].kind == "time"
+        rows = result.rows[:: ceil(len(result.rows) / _MOST_ROWS) or 1] if is_timeline else result.rows
+        rows, absent = rows[:_MOST_ROWS], result.no_data[:_MOST_REASONS]
+        subjects = [self._subject(row) for row in rows]
+        silent = [self._subject(one.model_dump()) for one in absent]
+        self.handles.arguments(result.arguments)
+        shown = [
+            {"ref": f"r{number}", **self._cells(result, row, subject)}
+            for number, (row, subject) in enumerate(zip(rows, subjects, strict=True), len(self.rows) + 1)
+        ]
+        reasons = [
+            {"name": self.handles.of(subject), "reason": self._prose(one.reason)}
+            for one, subject in zip(absent, silent, strict=True)
+            if subject
+        ]
+        titles = ", ".join(f"{c.key}: {c.title}" for c in result.columns if c.kind != "text")
+        hidden = Result.model_construct(
+            tool=result.tool,
+            summary=self._prose(result.summary),
+            read_as=self._prose(result.read_as),
+            as_of=clock_time(result.as_of, self._zone),  # type: ignore[arg-type]
+            total=result.total,
+            rows=shown,
+            no_data=reasons,  # type: ignore[arg-type]
+            notes=[self._prose(note) for note in (titles, *result.notes) if note],
+        )
+        cut = digest(hidden, limit - 50)
+        kept = len(cut["rows"]), len(cut.get("no_data", ()))
+        cut["left_out"] = {"rows": len(result.rows) - kept[0], "no_data": len(result.no_data) - kept[1]}
+
+        self._record_words(result, [cut["summary"], *cut.get("notes", ())], cut["read_as"], cut["as_of"])
+        for row, subject in zip(cut["rows"], subjects, strict=False):
+            self._record_row(result, row, subject)
+        for entry, subject in zip(cut.get("no_data", ()), silent, strict=False):
+            self._about(subject).extend(self._figures(entry["reason"]))
+        return compact(cut)
+
+    def marked(self, text: str) -> tuple[str, list[Thing]]:
+        """The text with a mark for each name, and what they name."""
+        text, parts, things, done = text.replace(MARK, ""), [], [], 0
+        for start, end, thing in self.handles.find(text):
+            parts.append(text[done:start])
+            things.append(thing)
+            done = end
+        return MARK.join([*parts, text[done:]]), things
+
+    def _subject(self, row: Row) -> Thing | None:
+        for kind in ("compartment", "pool"):
+            if row.get(kind):
+                self.handles.learn(row[kind], kind)
+        if row.get("id") and row.get("label"):
+            self.handles.learn(row["name"], "instance", row["id"])
+            return self.handles.learn(row["label"], "instance", row["id"])
+        return self.handles.learn(str(row["group"])) if row.get("group") else None
+
+    def _cells(self, result: Result, row: Row, subject: Thing | None) -> Row:
+        cells = {"name": self.handles.of(subject)} if subject else {}
+        for column in result.columns:
+            text = cell(row, column, self._zone)
+            if not text or (subject and text == subject.label):
+                continue
+            if column.kind == "text":
+                text = self._prose(text) if column.key in _WORDED_BY_CODE else self.handles.value(text)
+            cells[column.key] = f"{text} min" if column.key in _IN_MINUTES else text
+        return cells
+
+    def _prose(self, text: str) -> str:
+        # Code quotes only what others wrote, such as the name of an alarm that has since been deleted.
+        for quoted in re.findall(r'"([^"]+)"|“([^”]+)”|「([^」]+)」', text):
+            self.handles.learn("".join(quoted))
+        return self.handles.prose(text)
+
+    def _figures(self, text: str, topic: str = "") -> list[Figure]:
+        return figures(self.marked(text)[0], topic)
+
+    def _about(self, subject: Thing | None) -> list[Figure]:
+        return self.facts[subject.key] if subject else self.general
+
+    def _record_row(self, result: Result, row: Row, subject: Thing | None) -> None:
+        self.rows[row["ref"]] = subject, row
+        about, fallback = self._about(subject), topic_of(row.get("metric", "")) or topic_of(result.read_as)
+        for column in (column for column in result.columns if column.key in row):
+            found = self._figures(row[column.key], topic_of(column.title) or fallback)
+            is_count = column.key == "count"
+            found = [replace(figure, unit="count", topic="") if is_count else figure for figure in found]
+            (self.general if column.key == "rule" else about).extend(found)
+        about += self._thresholds(result)
+
+    def _record_words(self, result: Result, texts: list[str], read_as: str, as_of: str) -> None:
+        topic = topic_of(result.read_as)
+        self.levels |= {figure.value for figure in self._thresholds(result)}
+        self.general += self._thresholds(result) + figures(f"{result.total} instances", topic)
+        self.general += figures(f"{len(result.rows)} instances", topic)
+        for figure in self._figures(f"{read_as} {as_of}"):
+            if figure.unit in ("window", "clock", "code"):
+                self.general.append(figure)
+        for sentence in (sentence for text in texts for sentence in sentences(text)):
+            marked, things = self.marked(sentence)
+            named = {thing for thing in things if thing.kind == "instance"}
+            if len(named) == 1:
+                self._about(named.pop()).extend(f for f in figures(marked, topic) if not f.bound)
+            elif not things:
+                self.general += figures(marked, topic)
+
+    def _thresholds(self, result: Result) -> list[Figure]:
+        """The levels that every row passed."""
+        given = result.arguments
+        if "threshold" not in given:
+            return []
+        metric = METRICS[given.get("metric_type", "cpu")]
+        levels = zip(
+            _BOUNDS[given.get("filter", "gt")], (given["threshold"], given.get("upper")), strict=False
+        )
+        return [
+            figure
+            for bound, level in levels
+            for figure in figures(f"{bound} {format_threshold(level, metric.unit)}", topic_of(metric.english))
+        ]

@@ -1,0 +1,145 @@
+"""Every figure in a sentence, whether in digits, words or kanji, with what the words around it make of it."""
+
+import re
+from dataclasses import dataclass
+from math import isclose, nan
+
+_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_KANJI = "〇一二三四五六七八九十"
+_THINGS = r"(?:[a-z]+ )?(?:instances?|hosts?|machines?|servers?|vms?|nodes?|members?)\b"
+_UNITS = {
+    r"%|percent\b|per cent\b|パーセント": ("%", 1),
+    **{rf"{prefix}b/s\b": ("rate", 1000**power) for power, prefix in enumerate(("", "k", "m", "g", "t"))},
+    r"(?:m|mins?|minutes?)\b|分": ("duration", 1),
+    r"(?:h|hrs?|hours?)\b|時間": ("duration", 60),
+    r"(?:d|days?)\b|日": ("duration", 1440),
+    r"(?:w|weeks?)\b|週": ("duration", 10080),
+    r"(?:[kmgt]i?b|ocpus?|cores?|ops/s|usd|dollars?)\b|ドル|コア": ("size", 1),
+    r"(?:x|times|fold|k|seconds?|s|months?|years?)\b|[倍割秒万千百×]|[かヶ]月": ("other", 1),
+    rf"{_THINGS}|(?:out )?of\b|(?:are|have)\b|[台件つ個]": ("count", 1),
+}
+_FIGURE = re.compile(
+    r"95(?:th percentile|パーセンタイル)|(?P<clock>\d{4}-\d\d-\d\d|\d{1,2}:\d\d)"
+    r"|(?P<code>[a-z][a-z._-]*\d(?:[a-z0-9._-]*[a-z0-9])?)"
+    r"|(?P<digits>(?:(?<![\w%])[-−])?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+))"
+    rf"|\b(?P<none>none\b|no (?={_THINGS}))"
+    # "one" is as often a pronoun, and 一 and 十 begin ordinary words.
+    rf"|\b(?P<word>{'|'.join(word for word in _WORDS if word != 'one')}"
+    rf"|one(?=[ -](?:{_THINGS}|per ?cent|minute|hour|day|week|ocpu|core)))\b"
+    r"|(?P<kanji>[〇零一二三四五六七八九十百千万]{2,}|[〇零二三四五六七八九百千]"
+    r"|一(?=[台件個割倍日週%分]|時間|パーセント)|十(?=[台件個割倍日週%]|時間|分間|パーセント))"
+    r"|(?P<vague>\b(?:(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+    r"|(?:hundred|thousand|million|billion|dozen|quarter|tenth)s?|a third|thirds|half|halved|twice"
+    r"|(?:doubl|tripl|quadrupl)(?:e[ds]?|ing)(?!-check)|[a-z]+fold)\b|半分|半数|倍増|半減)",
+    re.ASCII,
+)
+_BOUNDS = {
+    "denied": (r"(?:not|n't|never)(?: \w+)? (?:over|above|under|below|exceed|at) ?$", r"^.{0,8}ない"),
+    "above": (
+        r"(?:over|above|exceed\w*|(?:more|higher|greater) than|at least|[>≥]=?)(?: the)? ?$",
+        r"^ ?(?:を?超|を上回|以上|より高|or (?:more|above|higher))",
+    ),
+    "below": (
+        r"(?:under|below|(?:less|lower) than|at most|[<≤]=?)(?: the)? ?$",
+        r"^ ?(?:未満|を下回|以下|より低|or (?:less|below|lower))",
+    ),
+}
+_TOPICS = {
+    "cpu": r"(?<![a-z])cpu|processor",
+    "memory": r"memory|\bram\b|メモリ",
+    "load": r"load average|ロードアベレージ",
+    "disk": r"disk|iops|ディスク",
+    "network": r"network|ネットワーク",
+}
+_MISSING = (
+    r"no (?:\w+ )?(?:data|value)|not report|silent|missing|データ[がの]?(?:な|あり)|値[がの](?:な|あり)"
+)
+
+
+@dataclass(frozen=True)
+class Figure:
+    start: int
+    text: str
+    value: float
+    """NaN for a time or a code such as p95, which match by their text, and for words such as "twice"."""
+    unit: str
+    slack: float
+    """How far rounding to the digits written may have moved it."""
+    bound: str
+    """"above" or "below" when it is a level that something is said to pass."""
+    topic: str
+    """The metric named nearest to it."""
+
+    def restates(self, fact: "Figure", levels: set[float]) -> bool:
+        if self.unit in ("clock", "code"):
+            return self.text.lstrip("0") == fact.text.lstrip("0")
+        units = {"": ("", "%", "size"), "size": ("size", ""), "window": ("window", "duration")}
+        # 79.996 may be rounded, but not onto the level that it is under.
+        slack = 0 if self.value in levels or self.bound else self.slack
+        return (
+            fact.unit in units.get(self.unit, (self.unit,))
+            and isclose(self.value, fact.value, abs_tol=slack + 1e-9)
+            and self.bound == fact.bound
+            and (self.topic == fact.topic or (not (self.topic and fact.topic) and fact.topic != "missing"))
+        )
+
+
+def topic_of(text: str) -> str:
+    """The metric that a text names, if it names just one."""
+    named = [topic for topic, words in _TOPICS.items() if re.search(words, text.lower())]
+    return named[0] if len(named) == 1 else ""
+
+
+def figures(sentence: str, topic: str = "") -> list[Figure]:
+    """`sentence` is NFKC-normalised. `topic` holds where it names no metric."""
+    text = "".join(lower if len(lower := c.lower()) == 1 else c for c in sentence)
+    return [_figure(match, text, topic) for match in _FIGURE.finditer(text) if match.lastgroup]
+
+
+def _figure(match: re.Match[str], text: str, topic: str) -> Figure:
+    written, kind, before, after = match[0], match.lastgroup, text[: match.start()], text[match.end() :]
+    if kind in ("clock", "code"):
+        return Figure(match.start(), written, nan, kind, 0, "", "")
+    unit, scale = "size" if before.endswith("$") else "", 1
+    for pattern, meaning in _UNITS.items():
+        if suffix := re.match(rf"[ -]?(?:{pattern})", after, re.ASCII):
+            (unit, scale), after = meaning, after[suffix.end() :]
+            break
+    if kind == "none":
+        unit = "count"
+    elif unit in ("count", "") and (
+        re.search(r"\bof (?:the |all )?$", before) or re.match("中|のうち", after)
+    ):
+        unit = "population" if unit or "." not in written else unit
+    elif unit == "duration" and re.search(r"(?:last|past|previous|過去|直近) ?$", before):
+        unit = "window"
+    bounds = (
+        name for name, (left, right) in _BOUNDS.items() if re.search(left, before) or re.search(right, after)
+    )
+    bound = "" if unit in ("count", "population", "window") else next(bounds, "")
+    if unit == "count" and re.search(_MISSING, text):
+        topic = "missing"
+    elif unit in ("population", "window", "duration"):
+        topic = ""
+    else:
+        topic = _nearest_topic(text, match.start(), match.end()) or topic
+    slack = 0.5 * 10 ** -len(written.partition(".")[2]) * scale
+    return Figure(match.start(), written, _value(written, kind) * scale, unit, slack, bound, topic)
+
+
+def _value(written: str, kind: str | None) -> float:
+    if kind == "digits":
+        return float(written.replace(",", "").replace("−", "-"))
+    if kind == "none":
+        return 0
+    if kind == "word":
+        return _WORDS.index(written)
+    return _KANJI.index(written) if len(written) == 1 and written in _KANJI else nan
+
+
+def _nearest_topic(text: str, start: int, end: int) -> str:
+    """One right after it, as in "93% CPU"; else the last before it; else the first after it."""
+    found = sorted((m.start(), topic) for topic, words in _TOPICS.items() for m in re.finditer(words, text))
+    adjacent = [t for at, t in found if at >= end and re.fullmatch(r"%? ?(?:of |の)?", text[end:at])]
+    earlier = [topic for at, topic in reversed(found) if at < start]
+    return next(iter(adjacent or earlier or [topic for _, topic in found]), "")

@@ -1,0 +1,232 @@
+"""Names leave for the model as handles, such as `instance_1`, and are restored on the way back."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+from ocimon.chat.vocabulary import NAME_KINDS, terms
+from ocimon.fleet import Fleet
+
+Kind = Literal["instance", "compartment", "pool", "tag", "name", "public"]
+
+HANDLE = re.compile(r"(?<![a-z0-9])(?:instance|compartment|pool|tag|name)_\d+", re.ASCII | re.IGNORECASE)
+_IDENTIFIER = re.compile(
+    r"ocid1\.[\w.-]*\w|(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\d)|(?:[0-9a-f]{1,4}::?){3,7}[0-9a-f]{1,4}"
+    r"|[\w.-]+\.oraclevcn\.com",
+    re.ASCII | re.IGNORECASE,
+)
+_KINDS: Mapping[str, Kind] = {
+    "instance": "instance",
+    "instances": "instance",
+    "compartment": "compartment",
+    "pool": "pool",
+    "tag": "tag",
+    "group_tag": "tag",
+}
+_PUBLIC_SCOPES = {"region", "shape", "availability_domain", "fault_domain"}
+_PRIVATE_SCOPES = set(NAME_KINDS) - _PUBLIC_SCOPES
+_OPEN_ARGUMENTS = _PUBLIC_SCOPES | {
+    *("metric_type", "filter", "statistic", "order", "group_by", "state", "within"),
+    *("window", "start", "end", "against", "advice"),
+}
+_ORDINARY = frozenset(
+    """cpu memory load disk network in out read write mean max min peak average latest high low none no not
+    all of and or the a an is are at to for on off over under now last day days hour hours time data value
+    instance instances name root pool region shape state running stopped idle agent monitoring alarm host
+    compartment tag true false yes メモリ メモリー""".split()  # noqa: SIM905
+)
+"""In a sentence these are words, even if something is named so: ocimon says them about any fleet."""
+
+
+@dataclass(frozen=True)
+class Thing:
+    """Something that has a name."""
+
+    kind: Kind
+    label: str
+    key: str
+    """An instance's OCID; for anything else its folded name."""
+
+
+def _fold(text: str) -> str:
+    """Like `fold`, but each character stays in its place."""
+    return "".join(folded if len(folded := c.casefold()) == 1 else c for c in text)
+
+
+def _normal(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def _term(text: str) -> str:
+    return _fold(_normal(text))
+
+
+def _joined(text: str, at: int) -> bool:
+    pair = text[max(at - 1, 0) : at + 1]
+    return len(pair) == 2 and pair.isascii() and pair.isalnum()
+
+
+@lru_cache(maxsize=2)
+def _things_in(fleet: Fleet) -> dict[str, Thing]:
+    instances = fleet.instances.values()
+    tags = {tag for i in instances for tag in i.tags.items()}
+    paths = {*fleet.compartments.values(), *(i.compartment for i in instances)}
+    # A later kind wins a name that several share.
+    names: dict[Kind, set[str]] = {
+        "tag": {text for key, value in tags for text in (key, value, f"{key}={value}") if len(text) > 2},
+        "public": {getattr(i, scope) for i in instances for scope in _PUBLIC_SCOPES} | set(fleet.regions),
+        "pool": {i.pool for i in instances},
+        "compartment": {part for path in paths for part in (path, *path.split("/"))},
+    }
+    things = {_term(n): Thing(kind, n, _term(n)) for kind, texts in names.items() for n in texts}
+    owners: dict[str, list[Thing]] = {}
+    for i in instances:
+        hosts = (address.partition(".")[0] for address in i.addresses if address[:1].isalpha())
+        for term in {_term(name) for name in (i.name, fleet.labels[i.id], i.id, *i.addresses, *hosts)}:
+            owners.setdefault(term, []).append(Thing("instance", fleet.labels[i.id], i.id))
+    things |= {
+        term: one[0] if len(one) == 1 else Thing("instance", term, term) for term, one in owners.items()
+    }
+    things.pop("", None)
+    return things
+
+
+class Handles:
+    """One question's table of handles. With `share`, names stand for themselves."""
+
+    def __init__(self, fleet: Fleet, question: str, share: bool = False) -> None:
+        self._fleet = fleet
+        self._share = share
+        self._things: dict[str, Thing] = {}
+        self._lengths: set[int] = set()
+        self.know(fleet)
+        self._reserved = {typed.lower() for typed in HANDLE.findall(_normal(question))}
+        self._counts = Counter[str]()
+        self._handles: dict[str, str] = {}
+        self._meanings: dict[str, tuple[Thing, str]] = {}
+        self._asked = {question: self.typed(question)}
+
+    def know(self, fleet: Fleet) -> None:
+        self._things |= _things_in(fleet)
+        self._lengths |= set(map(len, self._things))
+
+    def is_a_name(self, text: str) -> bool:
+        """Whether something that looks like a handle is really named so, or was typed by the asker."""
+        return text.lower() in self._reserved or text.lower() in self._things
+
+    def learn(self, name: str, kind: Kind = "name", ocid: str | None = None) -> Thing:
+        """Know a name that the inventory may lack, such as an alarm's or that of an instance now gone."""
+        term = _term(name)
+        thing = Thing(kind, name, ocid or term)
+        self._lengths.add(len(term))
+        known = self._things.setdefault(term, thing) if term else thing
+        return thing if ocid else known
+
+    def of(self, thing: Thing, argument: str | None = None) -> str:
+        """The handle of a thing. A call that uses it gets `argument`, or else the thing's OCID or name."""
+        if thing.kind == "public" or self._share:
+            return argument or thing.label
+        while thing.key not in self._handles:
+            self._counts[thing.kind] += 1
+            handle = f"{thing.kind}_{self._counts[thing.kind]}"
+            if not self.is_a_name(handle):
+                self._handles[thing.key] = handle
+                by_default = thing.key if thing.key.startswith("ocid1.") else thing.label
+                self._meanings[handle] = thing, argument or by_default
+        return self._handles[thing.key]
+
+    def value(self, text: str, kind: Kind = "name") -> str:
+        """Hide a text that is a name from end to end."""
+        return self.of(self.learn(text, kind), text)
+
+    def typed(self, question: str) -> str:
+        """Hide the names in a question, and only where they are used as names."""
+        parts, done, found = [], 0, terms(question, self._fleet)
+        # The rest is searched too, for a name inside something that the vocabulary could not read.
+        words = [term.text for term in found if term.kind != "unknown" and term.kind not in _PRIVATE_SCOPES]
+        for term in found:
+            if term.kind in _PRIVATE_SCOPES:
+                parts.append(self.prose(question[done : term.start], words))
+                parts.append(self.value(term.value, _KINDS.get(term.kind, "name")))
+                done = term.end
+        return _glued([*parts, self.prose(question[done:], words)])
+
+    def question_or_value(self, text: str) -> str:
+        thing = self._things.get(_term(text))
+        return self._asked.get(text) or (self.of(thing, text) if thing else self.typed(text))
+
+    def prose(self, text: str, words: Sequence[str] = ()) -> str:
+        """Hide every name in a text, but for those that are there as part of one of `words`."""
+        text = re.sub(r"\s+", " ", unicodedata.normalize("NFKC", text))
+        parts, done = [], 0
+        for start, end, thing in self.find(text):
+            if thing.kind != "public" and not any(_fold(text[start:end]) in word for word in words):
+                parts += [text[done:start], self.of(thing)]
+                done = end
+        return _glued([*parts, text[done:]])
+
+    def arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Any text is hidden unless its argument is known to hold no name."""
+
+        def hide(key: str, value: Any) -> Any:
+            if isinstance(value, list):
+                return [hide(key, one) for one in value]
+            if not isinstance(value, str) or key in _OPEN_ARGUMENTS:
+                return value
+            return self.value(value, _KINDS.get(key, "name"))
+
+        return {key: hide(key, value) for key, value in arguments.items() if value is not None}
+
+    def restore(self, value: Any) -> Any:
+        """An argument from the model, with what each handle stands for."""
+        if isinstance(value, list):
+            return [self.restore(one) for one in value]
+        if not isinstance(value, str):
+            return value
+        return HANDLE.sub(lambda found: self._meanings.get(found[0].lower(), (None, found[0]))[1], value)
+
+    def find(self, text: str) -> Iterator[tuple[int, int, Thing]]:
+        """Where a normalised text names something, by handle or by name. The longest name wins."""
+        folded, lengths, start = _fold(text), sorted(self._lengths, reverse=True), 0
+        while start < len(text):
+            end, thing = self._at(text, folded, start, lengths)
+            if thing:
+                yield start, end, thing
+            start = end
+
+    def invents_a_name(self, text: str) -> bool:
+        """Whether a text, once its names are taken out, has a word formed like them, such as `db-primary`."""
+        stems = tuple(re.findall(r"(?<![\w-])[a-z]+-(?=[a-z])", _fold(text)))
+        return any(t.kind == "instance" and term.startswith(stems) for term, t in self._things.items())
+
+    def _at(self, text: str, folded: str, start: int, lengths: list[int]) -> tuple[int, Thing | None]:
+        if (found := HANDLE.match(folded, start)) and found[0] in self._meanings:
+            return found.end(), self._meanings[found[0]][0]
+        identifier = _IDENTIFIER.match(text, start)
+        for length in () if _joined(folded, start) else lengths:
+            end = start + length
+            if identifier and end < identifier.end():
+                break
+            term = folded[start:end]
+            if term in self._things and len(term) == length and not _joined(folded, end):
+                thing = self._things[term]
+                is_number = re.fullmatch(r"[\d.,:% -]+", term) and not (
+                    thing.kind == "instance" and length > 3
+                )
+                if term not in _ORDINARY and not is_number:
+                    return end, thing
+        if identifier:
+            return identifier.end(), self.learn(identifier[0], "instance")
+        return start + 1, None
+
+
+def _glued(parts: list[str]) -> str:
+    """A handle needs a space where the Japanese name that it replaces did not."""
+    text = ""
+    for part in parts:
+        text += f" {part}" if _joined(text[-1:] + part[:1], 1) else part
+    return text

@@ -1,0 +1,100 @@
+"""One question being answered: running its queries, and gathering what becomes its Answer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from threading import Event
+from typing import Literal
+
+from ocimon.chat import wording
+from ocimon.chat.answer import Answer, Exchange
+from ocimon.chat.call import Call
+from ocimon.chat.clarify import Unanswered, did_you_mean, which_one
+from ocimon.chat.waiting import finish
+from ocimon.fleet import Fleet
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.tools.arguments import Scope
+from ocimon.tools.registry import find_tool, run
+from ocimon.tools.result import Result
+from ocimon.tools.selection import UnknownName
+from ocimon.tools.view import View
+
+
+@dataclass
+class Turn:
+    layer: MetricsLayer
+    question: str
+    history: Sequence[Answer]
+    view: View
+    progress: Callable[[str], None] | None
+    stop: Event | None
+    results: list[Result] = field(default_factory=list)
+    exchanges: list[Exchange] = field(default_factory=list)
+    answered_by: Literal["model", "built-in"] = "built-in"
+    commentary: str = ""
+    notice: str = ""
+    _last: Result | None = None
+
+    @property
+    def fleet(self) -> Fleet:
+        return finish(self.layer.snapshot, self.stop).fleet
+
+    @property
+    def previous(self) -> Result | None:
+        """What "of those" and "the second one" refer to."""
+        earlier = [*(result for answer in self.history for result in answer.results), *self.results]
+        return self._last or (earlier[-1] if earlier else None)
+
+    def say(self, phrase: wording.Phrase, **parts: object) -> str:
+        return phrase(self.view.language, **parts)
+
+    def report(self, phrase: wording.Phrase, **parts: object) -> None:
+        if self.progress:
+            self.progress(self.say(phrase, **parts))
+
+    def run(self, calls: Sequence[Call]) -> list[Result]:
+        """In order, each with the one before as `previous`. A query already answered is not run again.
+
+        All the results are kept or none, as one of two conditions would be a wrong answer.
+        """
+        results: list[Result] = []
+        for call in calls:
+            results.append(self._result(call, results[-1] if results else self.previous, results))
+        for result in results:
+            if not any(result is kept for kept in self.results):
+                self.results.append(result)
+            self._last = result
+        return results
+
+    def _result(self, call: Call, previous: Result | None, pending: list[Result]) -> Result:
+        tool = find_tool(call.tool)
+        arguments = tool.validate(call.arguments)
+        query = tool.name, arguments.model_dump(mode="json", exclude_unset=True)
+        narrows = query[1].get("within") == "previous"
+        before = None
+        for result in (*self.results, *pending):
+            if (result.tool, result.arguments) == query and (not narrows or previous in (before, result)):
+                return result
+            before = result
+        # Asked to list instances by a name, the list is the answer.
+        is_choice = isinstance(arguments, Scope) and not narrows and tool.name != "list_instances"
+        if is_choice and (back := which_one(arguments, self.question, self.fleet, self.view.language)):
+            raise back
+        self.report(wording.RUNNING, tool=tool.name)
+        try:
+            return finish(lambda: run(tool.name, call.arguments, self.layer, self.view, previous), self.stop)
+        except UnknownName as unknown:
+            raise did_you_mean(unknown, self.question, self.fleet) from unknown
+
+    def answer(self, ending: Unanswered | None = None) -> Answer:
+        lines = [wording.summary_of(self.results, self.view.language), str(ending or "")]
+        return Answer(
+            question=self.question,
+            answer="\n".join(filter(None, lines)),
+            results=self.results,
+            answered_by=self.answered_by,
+            language=self.view.language,
+            commentary=self.commentary,
+            notice=self.notice,
+            choices=ending.choices if ending else [],
+            exchanges=self.exchanges,
+        )

@@ -1,0 +1,46 @@
+"""Waiting for slow work in a way that the stop button can end."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from threading import Event, Thread
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Stopped(Exception):
+    """The asker pressed Stop."""
+
+
+def finish(work: Callable[[], T], stop: Event | None) -> T:
+    """Run `work`. Once stopped it goes on unwatched, as what it fetches is shared with other askers."""
+    if stop is None:
+        return work()
+    if stop.is_set():
+        raise Stopped
+    pool = ThreadPoolExecutor(1, "ocimon-query")
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return _result(future, stop)
+
+
+def finish_or_cancel(work: Coroutine[Any, Any, T], stop: Event | None) -> T:
+    """Run `work`. Stopping cancels it, which hangs up on a model server and so frees it."""
+    return _result(asyncio.run_coroutine_threadsafe(work, _event_loop()), stop)
+
+
+def _result(future: Future[T], stop: Event | None) -> T:
+    while stop is not None and not wait([future], timeout=0.05).done:
+        if stop.is_set():
+            future.cancel()
+            raise Stopped
+    return future.result()
+
+
+@cache
+def _event_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, name="ocimon-model", daemon=True).start()
+    return loop
