@@ -1,13 +1,22 @@
 """The arguments that tools share. A tool's argument model is its only definition."""
 
 import unicodedata
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ocimon.text import fold
 
-_CHOICES = ("metric_type", "filter", "statistic", "order", "group_by", "state")
+_CHOICES = ("metric_type", "filter", "statistic", "order", "group_by", "state", "against", "within")
+
+
+def _without_percent_sign(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError("must be a number")
+    return given.removesuffix("%") if isinstance(given, str) else given
+
+
+Threshold = Annotated[float, BeforeValidator(_without_percent_sign)]
 
 
 class Arguments(BaseModel):

@@ -1,6 +1,6 @@
 """What a tool works with: the data, the asker, and the steps that all tools share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from ocimon import periods
 from ocimon.errors import InputError, OcimonError
 from ocimon.fleet import Fleet, Gap, Instance
-from ocimon.metrics.snapshot import Snapshot
+from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import LIVE
 from ocimon.times import Window, clock_time
 from ocimon.tools.arguments import Period, Scope
@@ -70,6 +70,11 @@ class Context:
     def window(self, period: Period, default: timedelta) -> Window:
         now, zone = self.snapshot.as_of, self.view.zone
         return periods.resolve(period.window, period.start, period.end, now=now, zone=zone, default=default)
+
+    def window_or_page(self, period: Period, default: timedelta) -> Window:
+        """The window asked for; failing that the page's, and then the default."""
+        page = None if period.window or period.start or period.end else self.view.window
+        return page or self.window(period, default)
 
     def select(self, scope: Scope, window: Window | None = None, *, remembered: bool = False) -> Selection:
         """The page's filters apply unless the scope names another.
@@ -200,3 +205,8 @@ def _conditions(scope: Scope) -> dict[str, Any]:
 def nothing_read(gaps: Sequence[Gap]) -> OcimonError:
     """For a scope of which no part could be read: that is a failure, not an empty answer."""
     return OcimonError(f"{gaps[0].place} could not be read. {gaps[0].cause}", gaps[0].remedy)
+
+
+def require_some(read: Provenance, instances: Sized) -> None:
+    if read.gaps and len(read.unread) >= len(instances):
+        raise nothing_read(read.gaps)

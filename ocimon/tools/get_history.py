@@ -29,9 +29,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     to the page's range, or 1h.
     """
     metric, say = METRICS[query.metric_type], context.say
-    window = context.window(query, HOUR)
-    if not (query.window or query.start or query.end):
-        window = context.view.window or window
+    window = context.window_or_page(query, HOUR)
     selection = context.select(query, window)
     past = history(context.snapshot, metric, window, selection.instances, exact=True)
     means = summarize(context.snapshot, metric, "mean", window, selection.instances)
@@ -52,7 +50,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     for label, ids in subjects.items():
         highest = peaks[ids].max(axis=1)
         mean, peak = (format_value(value, metric.unit) for value in (reported[ids].mean(), highest.max()))
-        at = context.time(highest.index[highest.argmax()])
+        at = context.time(highest.index[int(highest.argmax())])
         sentences.append(
             say(
                 f"{capitalized(title)} of {label} averaged {mean} over {period}, "

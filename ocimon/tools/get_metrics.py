@@ -26,9 +26,7 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     """
     metric, now = METRICS[query.metric_type], context.snapshot.as_of
     is_latest = query.statistic == "latest"
-    window = context.window(query, HOUR)
-    if not (is_latest or query.window or query.start or query.end):
-        window = context.view.window or window
+    window = context.window(query, HOUR) if is_latest else context.window_or_page(query, HOUR)
     is_current = is_latest and window.end >= now
     if is_latest:
         window = Window.ending(window.end, LIVE)

@@ -2,11 +2,11 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from ocimon.metric import MetricType
 from ocimon.metrics.statistics import Statistic
-from ocimon.tools.arguments import Period, Scope
+from ocimon.tools.arguments import Period, Scope, Threshold
 from ocimon.tools.grouping import Grouping
 
 METRIC_HELP = (
@@ -22,8 +22,8 @@ class MetricQuery(Grouping, Period, Scope):
         description="gt: over, above. ge: at least. le: at most. lt: under, below. "
         "between: from threshold to upper, both included.",
     )
-    threshold: float | None = Field(None, description="The number to compare with, in the metric's unit.")
-    upper: float | None = Field(None, description="The upper end, when filter is between.")
+    threshold: Threshold | None = Field(None, description="The number to compare with, in the metric's unit.")
+    upper: Threshold | None = Field(None, description="The upper end, when filter is between.")
     statistic: Statistic = Field(
         "latest",
         description="Default: latest, the current value. The others are over the window, which defaults "
@@ -35,13 +35,6 @@ class MetricQuery(Grouping, Period, Scope):
     limit: int | None = Field(
         None, ge=1, description="Only this many rows: 1 for 'the busiest'. Default: all."
     )
-
-    @field_validator("threshold", "upper", mode="before")
-    @classmethod
-    def _without_percent_sign(cls, given: Any) -> Any:
-        if isinstance(given, bool):
-            raise ValueError("must be a number")
-        return given.removesuffix("%") if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _is_whole_comparison(self) -> Self:

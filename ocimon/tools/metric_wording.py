@@ -126,7 +126,8 @@ class Wording:
     def hypervisor_note(self) -> str:
         return self.context.say(
             "Where the agent is off, CPU comes from the hypervisor (namespace oci_vmi_resource_utilization).",
-            "エージェントが無効なインスタンスの CPU はハイパーバイザーの値です（oci_vmi_resource_utilization）。",
+            "エージェントが無効なインスタンスの CPU はハイパーバイザーの値です"
+            "（名前空間 oci_vmi_resource_utilization）。",
         )
 
     @property

@@ -19,6 +19,7 @@ from ocimon.tools.draft_alarm import draft_alarm
 from ocimon.tools.forecast import forecast_memory
 from ocimon.tools.get_history import get_history
 from ocimon.tools.get_metrics import get_metrics
+from ocimon.tools.handover import handover
 from ocimon.tools.list_instances import list_instances
 from ocimon.tools.result import Result
 from ocimon.tools.rightsize import rightsize
@@ -94,6 +95,7 @@ TOOLS = {
         time_above,
         list_alarms,
         draft_alarm,
+        handover,
     )
 }
 
