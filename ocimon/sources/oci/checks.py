@@ -15,11 +15,12 @@ from ocimon.sources.oci.connection import (
     attempt_each,
     parsing,
 )
-from ocimon.sources.oci.tenancy import read_regions, top_of
+from ocimon.sources.oci.tenancy import read_compartments, read_regions, top_of
 from ocimon.sources.protocol import Denied, Reply, Request, SourceError
 from ocimon.times import MINUTE, Window, floor
 
 _ESSENTIAL = ("read instances", "read metrics")
+_MOST_SEARCHED = 20
 
 
 def run_checks(connection: Connection) -> list[Check]:
@@ -108,6 +109,9 @@ def _query(connection: Connection, metric: Metric, region: str) -> Reply:
 
 @parsing("list of VNICs")
 def _addresses(connection: Connection, region: str) -> None:
-    for item in connection.call(policy.LIST_ATTACHMENTS, region, top_of(connection), limit=1).data[:1]:
-        if item.get("subnetId"):
-            connection.call(policy.LIST_PRIVATE_IPS, region, subnet_id=item["subnetId"], limit=1)
+    """Private IPs are listed by subnet, so one has to be found first."""
+    for compartment_id in list(read_compartments(connection)[0])[:_MOST_SEARCHED]:
+        for item in connection.call(policy.LIST_ATTACHMENTS, region, compartment_id, limit=1).data:
+            if item.get("subnetId"):
+                connection.call(policy.LIST_PRIVATE_IPS, region, subnet_id=item["subnetId"], limit=1)
+                return

@@ -130,7 +130,9 @@ class Connection:
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type((Unavailable, Unauthenticated)),
-            wait=tenacity.wait_exponential_jitter(patience / 80, patience / 5, jitter=patience / 80),
+            wait=tenacity.wait_exponential_jitter(
+                multiplier=patience / 80, max=patience / 5, jitter=patience / 80
+            ),
             stop=tenacity.stop_any(hopeless, tenacity.stop_before_delay(patience * 0.9)),  # type: ignore[arg-type]
             reraise=True,
         )

@@ -38,7 +38,12 @@ def parse_reply(streams: list[Json], request: Request) -> Reply:
     def column(stamp: str) -> int:
         return -((request.window.start - datetime.fromisoformat(stamp)) // request.step) - 1
 
-    wanted = _matching([stream for stream in streams if stream["aggregatedDatapoints"]], request)
+    # OCI ignores a filter on a dimension that a stream lacks, so apply it again here.
+    wanted = [
+        stream
+        for stream in streams
+        if stream["aggregatedDatapoints"] and (ocid := _ocid(stream, "resourceId")) and request.selects(ocid)
+    ]
     # After a rename, the stream that has the present name comes last.
     wanted.sort(key=lambda stream: column(stream["aggregatedDatapoints"][-1]["timestamp"]))
     points = [point for stream in wanted for point in stream["aggregatedDatapoints"]]
@@ -58,19 +63,6 @@ def _may_be_cut(lengths: list[int], buckets: int) -> bool:
     """OCI may cut silently: by leaving a stream out, or by shortening each. Either leaves little room."""
     room, streams = MAX_POINTS - sum(lengths), len(lengths)
     return streams >= MAX_STREAMS or room < buckets or (room < streams and streams * buckets > MAX_POINTS)
-
-
-def _matching(streams: list[Json], request: Request) -> list[Json]:
-    """A filter on a dimension that a stream lacks filters nothing, so apply it again here."""
-    endings = tuple(pattern.removeprefix("*") for pattern in request.resource_ids) or ("",)
-    pool_id = "" if request.resource_ids else request.pool_id
-    return [
-        stream
-        for stream in streams
-        if (ocid := _ocid(stream, "resourceId"))
-        and ocid.endswith(endings)
-        and pool_id in ("", _ocid(stream, "instancePoolId"))
-    ]
 
 
 def _ocid(stream: Json, dimension: str) -> str:

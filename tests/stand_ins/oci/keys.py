@@ -21,7 +21,7 @@ FINGERPRINT = ":".join(["ab"] * 16)
 
 @cache
 def key():
-    return rsa.generate_private_key(65537, 2048)
+    return rsa.generate_private_key(65537, 1024)  # Short, because every test loads it.
 
 
 def pem(passphrase=None):

@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import pytest
+
+from ocimon.times import HOUR, MINUTE
+from tests.stand_ins.oci import OSAKA, AlarmRule, Vm, compartment_id, pool_id
+
+
+def alarms_of(source):
+    found = source.alarms(source.inventory())
+    return {alarm.name: alarm for alarm in found.alarms}, found.gaps
+
+
+def test_alarms_say_on_which_instances_they_fire(tenancy, clock):
+    a, b, now = Vm("a"), Vm("b"), clock()
+    firing = {a.id: now - HOUR, b.id: now - MINUTE}
+    rules = [
+        AlarmRule("hot", firing=firing, suppressed=(now - HOUR, now + HOUR)),
+        AlarmRule("fleet", compartment="root", subtree=True, suppressed=(now + MINUTE, now + HOUR)),
+        AlarmRule("off", compartment="root", enabled=False),
+    ]
+    alarms, gaps = alarms_of(tenancy(a, b, alarms=rules, page_size=1, ragged_pages=True).source())
+    assert (alarms["hot"].firing_since, alarms["hot"].firing_on, gaps) == (now - HOUR, firing, ())
+    assert {name: (alarm.suppressed, alarm.subtree, alarm.enabled) for name, alarm in alarms.items()} == {
+        "hot": (True, False, True),
+        "fleet": (False, True, True),
+        "off": (False, False, False),
+    }
+
+
+@pytest.mark.parametrize(("rights", "expected"), [("root", {"mine", "fleet"}), ("prod", {"mine"})])
+def test_a_compartment_gets_the_alarms_that_watch_it(tenancy, rights, expected):
+    rules = [
+        AlarmRule("mine", compartment="prod/web"),
+        AlarmRule("theirs", compartment="dev"),
+        AlarmRule("root only", compartment="root"),
+        AlarmRule("fleet", compartment="root", subtree=True),
+    ]
+    oci = tenancy(Vm("a"), alarms=rules, rights=rights)
+    assert alarms_of(oci.source(COMPARTMENT_ID=compartment_id("prod")))[0].keys() == expected
+
+
+def test_alarms_that_cannot_be_read_are_a_gap_and_not_none(tenancy):
+    oci = tenancy(Vm("a"), Vm("b", region=OSAKA), alarms=[AlarmRule("hot")])
+    oci.fail(404, operation="list_alarms", region=OSAKA)
+    alarms, gaps = alarms_of(oci.source())
+    assert list(alarms) == ["hot"]
+    assert [(gap.place, gap.remedy) for gap in gaps] == [
+        (OSAKA, "Add the policy: Allow group ocimon to read alarms in tenancy")
+    ]
+
+
+@pytest.mark.parametrize("denied", ["nothing", "list_private_ips", "get_vnic"])
+def test_addresses_come_from_whichever_call_is_allowed(tenancy, denied):
+    a, b = Vm("a", address="10.0.0.2", host_name="alpha"), Vm("b", address="10.0.0.3", region=OSAKA)
+    oci = tenancy(a, b, Vm("c"))
+    oci.fail(404, operation=denied)
+    source = oci.source()
+    assert source.details(source.inventory()).addresses == {a.id: ("10.0.0.2", "alpha"), b.id: ("10.0.0.3",)}
+
+
+def test_details_are_empty_without_rights_and_outlast_an_outage(tenancy):
+    vm = Vm("a", address="10.0.0.2", pool="web")
+    oci = tenancy(vm)
+    source = oci.source(OCIMON_OCI_TIMEOUT=1)
+    fleet = source.inventory()
+    fleet = replace(fleet, instances={vm.id: replace(fleet.instances[vm.id], pool_id=pool_id("web"))})
+    oci.fail(404)
+    nothing = source.details(fleet)
+    assert (nothing.addresses, nothing.pool_names) == ({}, {})
+    oci.recover()
+    known = source.details(fleet)
+    assert (known.addresses, known.pool_names) == ({vm.id: ("10.0.0.2",)}, {pool_id("web"): "web"})
+    oci.fail(503)
+    assert source.details(fleet) == known

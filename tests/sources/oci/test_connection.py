@@ -1,0 +1,109 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from ocimon.metric import CPU
+from ocimon.sources.oci.connection import ATTEMPTS, PAUSE, Connection
+from ocimon.sources.oci.credentials import Credentials
+from ocimon.sources.oci.policy import LIST_INSTANCES, SUMMARIZE
+from ocimon.sources.oci.settings import OciSettings
+from ocimon.sources.protocol import Request, SourceError
+from ocimon.times import MINUTE, Window, floor
+from tests.stand_ins.oci import OSAKA, TENANCY, TOKYO, Vm, compartment_id
+
+FAULTS = {
+    429: "too many requests",
+    500: r"failing \(500",
+    502: r"failing \(502",
+    "hang": "did not answer in time",
+    "drop": "could not be reached",
+    "html": "HTML page",
+}
+
+
+@pytest.fixture
+def cpu(clock):
+    def read(source, region=TOKYO, ids=()):
+        window = Window.ending(floor(clock(), MINUTE), MINUTE)
+        return (
+            source.read(Request(CPU, "mean", MINUTE, window, region, TENANCY, True, ids)).values[0].tolist()
+        )
+
+    return read
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_passing_fault_is_retried(tenancy, cpu, fault):
+    oci = tenancy(Vm("a", 7))
+    oci.fail(fault, times=1)
+    assert cpu(oci.source(OCIMON_OCI_TIMEOUT=3)) == [7]
+    assert len(oci.queries) == 2
+
+
+@pytest.mark.parametrize(("fault", "cause"), FAULTS.items())
+def test_a_lasting_fault_is_named_left_alone_and_recovered_from(tenancy, cpu, clock, fault, cause):
+    oci = tenancy(Vm("a", 7))
+    source = oci.source(OCIMON_OCI_TIMEOUT=1)
+    oci.fail(fault)
+    with pytest.raises(SourceError, match=f"{TOKYO}.*{cause}"):
+        cpu(source)
+    asked = len(oci.queries)
+    with pytest.raises(SourceError, match=cause):
+        cpu(source)
+    assert len(oci.queries) == asked
+    oci.recover()
+    clock.now += PAUSE
+    assert cpu(source) == [7]
+
+
+def test_one_region_s_faults_do_not_cut_off_another(tenancy, cpu, clock):
+    oci = tenancy(Vm("a", 7), Vm("b", region=OSAKA))
+    source = oci.source(OCIMON_OCI_TIMEOUT=1)
+    oci.fail(503, region=OSAKA)
+    while len(oci.queries) < 2 * ATTEMPTS:  # The SDK's own breaker would open at ten.
+        clock.now += PAUSE
+        with suppress(SourceError):
+            cpu(source, OSAKA)
+    assert cpu(source) == [7]
+
+
+def test_a_wrong_clock_is_named(tenancy, cpu):
+    with pytest.raises(SourceError, match="clock is 10 minutes off"):
+        cpu(tenancy(skew=600).source(OCIMON_OCI_TIMEOUT=3))
+
+
+def test_one_budget_holds_across_regions_threads_and_sources(tenancy, cpu):
+    oci = tenancy(Vm("a", 7), Vm("b", 7, region=OSAKA), rate_limit=10)
+    work = [(source, region) for source in (oci.source(), oci.source()) for region in (TOKYO, OSAKA)] * 4
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(lambda job: cpu(*job), work)) == [[7]] * 16
+    assert oci.counts()["throttled"] == 0
+
+
+def test_inventory_is_paced_too(tenancy):
+    oci = tenancy(empty_compartments=list("abcdefghi"))
+    oci.source(OCIMON_OCI_RATE=20).inventory()
+    # Twelve calls. A slow machine can only spread them further.
+    assert oci.calls[-1].arrived - oci.calls[0].arrived > 9 / 20
+
+
+def test_concurrent_readers_each_get_their_own_reply(tenancy, cpu):
+    vms = [Vm(f"vm-{n}", n) for n in range(40)]
+    source = tenancy(*vms).source()
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda vm: cpu(source, ids=(vm.id,)), vms)) == [[n] for n in range(40)]
+
+
+def test_replies_skip_the_sdk_s_slow_models(tenancy):
+    settings = tenancy(Vm("a")).settings()
+    response = Connection(settings, Credentials(settings)).call(LIST_INSTANCES, TOKYO, compartment_id("prod"))
+    assert response.data[0]["displayName"] == "a"
+
+
+def test_a_government_region_gets_its_own_realm_s_host(tenancy):
+    settings = OciSettings(OCI_CLI_CONFIG_FILE=tenancy().environment["OCI_CLI_CONFIG_FILE"])
+    credentials = Credentials(settings)
+    # The client is only built. Nothing is sent.
+    client = Connection(settings, credentials)._client(SUMMARIZE, "us-langley-1", credentials.signer())
+    assert client.base_client.endpoint == "https://telemetry.us-langley-1.oraclegovcloud.com/20180401"

@@ -1,0 +1,94 @@
+from ocimon.check import Check
+from ocimon.doctor import checks
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.times import HOUR
+from tests.stand_ins.oci import OSAKA, OciStandIn, Vm, compartment_id, synthetic
+
+
+class Model:
+    def check(self):
+        return Check("Model", "ok", "Answers.")
+
+
+def examine(oci, **variables):
+    with MetricsLayer(oci.source(OCIMON_OCI_TIMEOUT=2, **variables), oci.clock) as layer:
+        return {check.name: check for check in checks(layer, Model())}
+
+
+def trouble(found):
+    return {name: check.status for name, check in found.items() if check.status != "ok"}
+
+
+def test_a_healthy_tenancy_passes_everything(clock):
+    with OciStandIn(synthetic(20), clock, rate_limit=None) as oci:
+        found = examine(oci)
+    assert trouble(found) == {}
+    assert {
+        "OCI credentials",
+        "Clock",
+        "Regions",
+        "Permission to read metrics",
+        "Model",
+        "Cache",
+    } < found.keys()
+    assert f"{oci.counts()['points']:,} points" in found["Points read"].detail
+    # The probes are narrow: OCI turns down a listing of all metrics as too expensive.
+    assert all(call.operation for call in oci.calls)
+
+
+def test_each_missing_permission_comes_with_its_policy_line(clock):
+    grants = {
+        "summarize": "read metrics",
+        "list_instances": "read instances",
+        "list_compartments": "inspect compartments",
+        "list_regions": "inspect tenancies",
+        "list_alarms": "read alarms",
+        "list_attachments": "inspect vnic-attachments",
+        "list_private_ips": "inspect private-ips",
+        "list_pools": "inspect instance-pools",
+    }
+    with OciStandIn([Vm("a", address="10.0.0.2")], clock, rate_limit=None) as oci:
+        for operation, grant in grants.items():
+            oci.recover()
+            oci.fail(404, operation=operation)
+            found = oci.source().checks()
+            remedies = [check.remedy for check in found if check.status != "ok"]
+            assert remedies, operation
+            assert all(f"Allow group ocimon to {grant} in tenancy" in remedy for remedy in remedies)
+            assert any(check.status == "failed" for check in found) == (
+                grant in ("read metrics", "read instances")
+            )
+
+
+def test_rights_to_one_compartment_fail_nothing(clock):
+    with OciStandIn([Vm("a")], clock, rate_limit=None, rights="prod") as oci:
+        assert set(trouble(examine(oci, COMPARTMENT_ID=compartment_id("prod"))).values()) == {"warning"}
+        assert trouble(examine(oci, COMPARTMENT_ID=compartment_id("prod"), OCIMON_REGIONS="nrt")) == {}
+
+
+def test_clock_skew_warns_and_then_fails(clock):
+    with OciStandIn([Vm("a")], clock, rate_limit=None, skew=120) as oci:
+        assert trouble(examine(oci)) == {"Clock": "warning"}
+        oci.skew = -600
+        found = examine(oci)
+    assert trouble(found) == {"OCI credentials": "failed", "Clock": "failed"}
+    assert "ahead of" in found["Clock"].detail
+
+
+def test_instances_without_metrics_are_named_with_the_reason(clock):
+    quiet = Vm("quiet").end(clock() - HOUR, state="RUNNING")
+    fleet = [Vm("fine"), Vm("off", monitoring=False), quiet, Vm("new", None, None, created=clock())]
+    with OciStandIn(fleet, clock, rate_limit=None) as oci:
+        detail = examine(oci)["Current memory"].detail
+    assert all(
+        part in detail for part in ("off: monitoring plugin", "quiet: silent since", "new: just launched")
+    )
+
+
+def test_outages_are_named_and_the_model_is_still_checked(clock):
+    with OciStandIn([Vm("a"), Vm("b", region=OSAKA)], clock, rate_limit=None) as oci:
+        oci.fail(503, region=OSAKA)
+        assert trouble(examine(oci)) == {"Regions": "failed", f"Not read: {OSAKA}": "warning"}
+        oci.fail(503)
+        found = examine(oci)
+    assert (trouble(found), found["Model"].status) == ({"OCI connection": "failed"}, "ok")
