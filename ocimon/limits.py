@@ -39,9 +39,11 @@ class Limits:
                 )
             asked.append(now)
 
-    def check_tokens(self, spent_today: int) -> None:
-        if spent_today >= self._settings.tokens_per_day:
-            raise OcimonError(
-                f"The limit of {self._settings.tokens_per_day:,} model tokens a day is reached.",
-                "The model is back at 00:00 UTC, or when OCIMON_TOKENS_PER_DAY is raised.",
-            )
+    def out_of_tokens(self, spent_today: int) -> str:
+        """Why the model may not be asked. Empty while it may."""
+        if spent_today < self._settings.tokens_per_day:
+            return ""
+        return (
+            f"The limit of {self._settings.tokens_per_day:,} model tokens a day is reached. "
+            "Until 00:00 UTC only the built-in reader answers, unless OCIMON_TOKENS_PER_DAY is raised."
+        )

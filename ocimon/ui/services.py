@@ -11,6 +11,7 @@ from functools import cache
 
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
+from ocimon.chat.providers import ModelSettings
 from ocimon.conversations.store import Store, StoreSettings
 from ocimon.errors import OcimonError
 from ocimon.limits import Limits, LimitSettings
@@ -48,7 +49,7 @@ class Services:
         answer = self._metered(
             user,
             question,
-            lambda: self.assistant.ask(
+            lambda assistant: assistant.ask(
                 question, history, view, explain=explain, progress=progress, stop=stop
             ),
         )
@@ -70,21 +71,23 @@ class Services:
         explained = self._metered(
             user,
             f"Explain: {answer.question}",
-            lambda: self.assistant.explain(answer, history, view, progress=progress, stop=stop),
+            lambda assistant: assistant.explain(answer, history, view, progress=progress, stop=stop),
             paid=answer.tokens,
         )
         self.store.revise(user, conversation, answer, explained)
         return explained
 
-    def _metered(self, user: str, question: str, work: Callable[[], Answer], paid: int = 0) -> Answer:
+    def _metered(self, user: str, question: str, work: Callable[[Assistant], Answer], paid: int = 0) -> Answer:
         started = time.monotonic()
         # repr keeps whatever was typed on one line.
         asked = f"user={user!r} question={question[:_LOGGED_CHARACTERS]!r}"
         try:
             self.limits.count_question(user)
-            if self.assistant.has_model:
-                self.limits.check_tokens(self.store.tokens_today())
-            answer = work()
+            if self.assistant.has_model and (notice := self.limits.out_of_tokens(self.store.tokens_today())):
+                reader = Assistant(self.layer, ModelSettings(provider="off"))
+                answer = work(reader).model_copy(update={"notice": notice})
+            else:
+                answer = work(self.assistant)
         except OcimonError as error:
             log.warning("refused %s cause=%r", asked, error.cause)
             raise
@@ -122,7 +125,7 @@ def services() -> Services:
             limits = Limits(LimitSettings.load())
             layer = parts.enter_context(open_layer(is_demo()))
             assistant = Assistant(layer)
-            store = parts.enter_context(Store(layer.source.identity or "demo", StoreSettings.load()))
+            store = parts.enter_context(Store(getattr(layer.source, "tenancy_id", "demo"), StoreSettings.load()))
             layer.start()
             _services = Services(layer, assistant, store, limits, is_demo())
             _open.push(parts.pop_all())
