@@ -86,9 +86,9 @@ _RANGE = (
     rf"(?: (?:to|and|until|till|through) | ?(?:[-–~〜/]|から) ?)(?P<end>{_MOMENT}|{_NOW})(?:まで)?(?:の間)?"
 )
 _SINCE = rf"(?:since|from|after) (?P<start>{_MOMENT})|(?P<start_ja>{_MOMENT})(?:から|以降|以来)"
-_AROUND = rf"(?:{_DAY} )?(?:around|about) {_MOMENT}|{_MOMENT}(?:頃|ごろ|前後)"
 # In a sentence a bare number is an hour only beside "at", "since" or a range: not in "top 5 yesterday".
 _AT = rf"{_moment_pattern(_CLOCK)}|(?:{_DAY} )?at {_HOUR}(?: {_DAY})?"
+_AROUND = rf"(?:{_DAY} )?(?:at )?(?:around|about) (?:{_AT}|{_HOUR} {_DAY})|(?:{_AT})(?:頃|ごろ|前後)"
 _PHRASES = [
     re.compile(rf"(?:{form})(?: ?{_any(_ZONES)})?(?!(?<=[a-z0-9])[a-z0-9])")
     for form in (_LENGTH, _CALENDAR, _RANGE, _SINCE, _AROUND, _AT)

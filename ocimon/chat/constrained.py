@@ -13,9 +13,10 @@ from itertools import product
 from typing import Any
 
 from ocimon.chat.call import Call
-from ocimon.chat.grammar import COMPARISON, OPPOSITE, compose
+from ocimon.chat.grammar.calls import compose
+from ocimon.chat.grammar.parts import COMPARISON, OPPOSITE
+from ocimon.chat.grammar.sentence import Sentence, Unread
 from ocimon.chat.reader import refusal, with_unknown_names
-from ocimon.chat.sentence import Sentence, Unread
 from ocimon.chat.vocabulary import Term, language_of, terms
 from ocimon.chat.words import WORDS
 from ocimon.fleet import Fleet
@@ -115,11 +116,11 @@ def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
     for [level] in sentence.find("number")[:1]:
         at = known.index(level)
         bodies += [[*known[:at], replace(level, kind="before", value=side), *known[at:]] for side in OPPOSITE]
-    if not Sentence(known).find("intent|against|rank|sort|before|after|reach|count"):
+    if not Sentence(known).find("intent|rank|sort|before|after|reach|count"):
         words = [
             Term("rank", "desc"),
             Term("rank", "asc"),
-            *(Term("intent", name) for name in WORDS["intent"]),
+            *(Term("intent", name) for name in WORDS["intent"] if name in TOOLS),
         ]
         bodies += [[*known, word] for word in words]
     for body, metric in product(bodies, metrics):

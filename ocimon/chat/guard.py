@@ -13,9 +13,9 @@ from rapidfuzz import fuzz
 
 from ocimon.chat.answer import Answer
 from ocimon.chat.call import Call
-from ocimon.chat.grammar import COMPARISON, OPPOSITE, comparison_in
+from ocimon.chat.grammar.parts import COMPARISON, OPPOSITE, comparison_in
+from ocimon.chat.grammar.sentence import Phrase, Sentence
 from ocimon.chat.names import names_in
-from ocimon.chat.sentence import Phrase, Sentence
 from ocimon.chat.vocabulary import terms
 from ocimon.fleet import Fleet
 from ocimon.text import fold

@@ -7,9 +7,9 @@ from rapidfuzz import fuzz, process
 
 from ocimon.chat.call import Call
 from ocimon.chat.examples import examples
-from ocimon.chat.grammar import compose
+from ocimon.chat.grammar.calls import compose
+from ocimon.chat.grammar.sentence import Phrase, Sentence, Unread
 from ocimon.chat.names import names_in
-from ocimon.chat.sentence import Phrase, Sentence, Unread
 from ocimon.chat.vocabulary import Term, language_of, terms
 from ocimon.fleet import Fleet
 from ocimon.text import Language
@@ -48,7 +48,7 @@ def out_of_scope(question: str, fleet: Fleet) -> str | None:
     about_instances = found.of("thing") or any(name.kind == "instance" for name in found.of("name"))
     answerable = {
         "service": about_instances,
-        "measure": found.of("metric") or found.value("aside") == "triage",
+        "measure": found.of("metric") or any(term.text in ("why", "なぜ") for term in found),
     }
     topics = (term.value for term in found.of("elsewhere") if not answerable.get(term.value, True))
     return next((_ELSEWHERE[topic][language_of(question)] for topic in topics), None)

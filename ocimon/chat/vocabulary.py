@@ -4,17 +4,16 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import product
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from ocimon.chat.names import Names, names_in
-from ocimon.chat.words import UNITS, WORDS
+from ocimon.chat.words import LISTED, MEANINGS, UNITS, WORDS
 from ocimon.fleet import Fleet
 from ocimon.numerals import NUMBER, number
 from ocimon.periods import phrase_at
-from ocimon.text import Language
+from ocimon.text import Language, fold
 
 NAME_KINDS = ("instance", *WORDS["field"])
 
@@ -36,34 +35,14 @@ class Term:
 
 
 Mention = Term
+_NOTHING = Term("", "")
 
+_LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
+_SPELLINGS = [word for word in LISTED if re.fullmatch("[a-z]{5,}", word)]
 
-def _spelled_out(entries: str) -> Iterator[str]:
-    for entry in entries.split(", "):
-        yield from map("".join, product(*(part.split("|") for part in re.split("[()]", entry))))
-
-
-_MEANINGS = {
-    word: (kind, value)
-    for kind, meanings in WORDS.items()
-    for value, entries in meanings.items()
-    for word in _spelled_out(entries)
-}
-_SPELLINGS = [word for word in _MEANINGS if re.fullmatch("[a-z]{5,}", word)] + [
-    "yesterday",
-    "hours",
-    "minutes",
-]
-_MEANINGS = {
-    word + ending: meaning
-    for word, meaning in _MEANINGS.items()
-    if re.search("[a-z]{3}$", word) and word not in ("the", "can", "any", "all", "are", "was", "has", "and")
-    for ending in ("s", "es", "d", "ed", "ing")
-} | _MEANINGS
-_LENGTHS = sorted({len(word) for word in _MEANINGS}, reverse=True)
-
-_JAPANESE = "\u3041-\u30ff\u4e00-\u9fff"
-_INSIDE_A_WORD = re.compile(r"(?<=[a-z0-9_])(?:[a-z0-9_*]|[-./][a-z0-9*])|(?<=[ァ-ヺ])[ァ-ー]")
+# A word needs no space in "top5" or "cpu/memory", but the name web-1 is not in web-10.
+_END_OF_WORD = re.compile(r"(?!(?<=[a-z])[a-z_*])")
+_END_OF_NAME = re.compile(r"(?!(?<=[a-z0-9_])(?:[a-z0-9_*]|[-.][a-z0-9*]))")
 _QUANTITY = re.compile(
     rf"({NUMBER}|half)(?: ?({'|'.join(sorted(UNITS, key=len, reverse=True))}))?(?![a-z0-9])"
 )
@@ -85,10 +64,14 @@ _SHAPES = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _SHAPED_LIKE
 
 
 def language_of(question: str) -> Language:
-    """Japanese needs hiragana, or no English beside it: an English question may hold a Japanese name."""
-    text = unicodedata.normalize("NFKC", question).casefold()
-    english = re.search(r"(?<![\w-])(?:what|which|how|is|are|show|of|the|for|on|in|and|list)(?![\w-])", text)
-    return "ja" if re.search(f"[{_JAPANESE}]", text) and not english else "en"
+    """By its small words, since an English question may hold a Japanese name and the other way round."""
+    text = fold(question)
+    english = re.findall(r"(?<![\w-])(?:what|which|how|is|are|show|of|the|for|on|in|and)(?![\w-])", text)
+    return (
+        "ja"
+        if re.search("[ぁ-ヺ一-鿿]", text) and len(re.findall("[ぁ-ゖ]+", text)) >= len(english)
+        else "en"
+    )
 
 
 def mentions(question: str, fleet: Fleet) -> list[Mention]:
@@ -126,25 +109,15 @@ def _folded(question: str) -> tuple[str, list[int]]:
 
 def _candidates(text: str, position: int, names: Names) -> Iterator[Term]:
     """The readings of what starts at a position. Of two as long, the first wins: a word before a name."""
-
-    def whole(lengths: list[int], known: Mapping[str, object]) -> Iterator[str]:
-        for word in (text[position : position + length] for length in lengths):
-            glued = _INSIDE_A_WORD.match(text, position + len(word))
-            # Japanese compounds have no spaces, and "top5" or "cpu/memory" need none.
-            if word in known and (
-                not glued or (known is _MEANINGS and _may_touch(word, text[glued.start() :]))
-            ):
-                yield word
-
+    for word in _whole_words(text, position, _LENGTHS, MEANINGS, ends=_END_OF_WORD):
+        yield Term(*MEANINGS[word], word, names=names.meanings.get(word, {}))
     if phrase := phrase_at(text, position):
         yield Term("time", phrase, phrase)
-    for word in whole(_LENGTHS, _MEANINGS):
-        yield Term(*_MEANINGS[word], word, names=names.meanings.get(word, {}))
     if match := _QUANTITY.match(text, position):
         scale, unit = UNITS.get(match[2], (1, ""))
         amount, unit = (50, "%") if match[1] == "half" else (number(match[1]) * scale, unit)
         yield Term("number", unit, match[0], number=amount, names=names.meanings.get(match[0], {}))
-    for word in whole(names.lengths, names.meanings):
+    for word in _whole_words(text, position, names.lengths, names.meanings, ends=_END_OF_NAME):
         kind, value = next(iter(names.meanings[word].items()))
         yield Term(kind, value, word, names=names.meanings[word])
     for kind, shape in _SHAPES.items():
@@ -152,40 +125,52 @@ def _candidates(text: str, position: int, names: Names) -> Iterator[Term]:
             yield Term(kind, f"FAULT-DOMAIN-{match[0][-1]}" if kind == "fault_domain" else match[0], match[0])
 
 
-def _may_touch(word: str, rest: str) -> bool:
-    return not word.isascii() or bool(re.match(r"-?\d|/", rest))
+def _whole_words(
+    text: str, position: int, lengths: list[int], known: Mapping[str, object], ends: re.Pattern[str]
+) -> Iterator[str]:
+    words = (text[position : position + length] for length in lengths)
+    return (word for word in words if word in known and ends.match(text, position + len(word)))
 
 
 def _unknown(text: str, position: int) -> Term:
     """An unknown word, unless it is one slip of the fingers from a known one."""
     word = _UNKNOWN.findall(text[position:])[0]
     near = process.extract(word, _SPELLINGS, scorer=OSA.distance, score_cutoff=1) if len(word) > 4 else []
-    meanings = {_MEANINGS.get(known) for known, _, _ in near if known[0] == word[0]}
+    meanings = {MEANINGS.get(known) for known, _, _ in near if known[0] == word[0]}
     if len(meanings) == 1 and (meaning := meanings.pop()):
         return Term(*meaning, word)
+    if OSA.distance(word, "yesterday") == 1:
+        return Term("time", "yesterday", word)
     return Term("unknown", word, word)
 
 
 def _in_context(found: list[Term], index: int, question: str) -> Term:
-    """A word is a name only where the sentence says so: `the compartment network`, `CPU of memory`."""
-    term, nothing = found[index], Term("", "")
-    if not term.names and term.kind != "unknown":
-        return term
-    earlier, before, _, after, later = [nothing, nothing, *found, nothing, nothing][index : index + 5]
-    for noun in (after, before):
-        if noun.kind == "field" and noun.value in term.names and term.kind in (*NAME_KINDS, "metric"):
-            return replace(term, kind=noun.value, value=term.names[noun.value])
-    quoted = re.fullmatch(
-        "[\"'`“「『][\"'`”」』]", question[term.start - 1 : term.start] + question[term.end :][:1]
+    """A known word is a name only where the sentence says so: "the compartment network", "CPU of memory"."""
+    term = found[index]
+    before, after, later = (
+        found[at] if 0 <= at < len(found) else _NOTHING for at in (index - 1, index + 1, index + 2)
     )
-    measured = (
-        before.text in ("of", "on", "for")
-        and after.kind not in ("metric", "thing", "number", *NAME_KINDS)
-        and "metric"
-        in (earlier.kind, found[index - 3].kind if earlier.kind == "filler" and index > 2 else "")
-    ) or (after.text in ("の", "'s") and later.kind == "metric")
-    if term.kind not in NAME_KINDS and (
-        quoted or before.kind == "named" or (measured and "instance" in term.names)
+    if term.text == "network in" and after.kind in NAME_KINDS:
+        return replace(term, value=MEANINGS["network"][1])
+    if term.text in ("ok", "okay") and index == 0:
+        return replace(term, kind="filler", value="")
+    for noun in (after, before):
+        if noun.kind == "field" and noun.value in term.names and term.kind not in ("field", "place", "by"):
+            return replace(term, kind=noun.value, value=term.names[noun.value])
+    if term.kind in NAME_KINDS or not (term.names or term.kind == "unknown"):
+        return term
+    quotes = question[term.start - 1 : term.start] + question[term.end : term.end + 1]
+    subject = [other.kind for other in found[: max(index - 1, 0)] if other.kind != "filler"][-1:]
+    ends_phrase = after.kind not in ("metric", "number", "filler", *NAME_KINDS)
+    measured = (before.text in ("of", "on", "for") and subject == ["metric"] and ends_phrase) or (
+        after.text in ("の", "'s") and later.kind == "metric"
+    )
+    placed = (before.text == "in" and ends_phrase) or after.kind == "thing"
+    if (
+        quotes in ('""', "''", "``", "“”", "「」")
+        or before.kind == "named"
+        or (measured and "instance" in term.names)
+        or ((placed or measured) and term.names and term.kind in ("filler", "beyond", "elsewhere"))
     ):
         kind, value = next(iter(term.names.items()), ("instance", term.text))
         return replace(term, kind=kind, value=value)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import product
 from typing import Any
 
-from ocimon.chat.sentence import Sentence, Unread
+from ocimon.chat.grammar.sentence import Sentence, Unread
 from ocimon.tools.result import Result
 from ocimon.tools.view import View
 
@@ -25,14 +25,14 @@ def scopes_in(
             raise Unread
         scope.setdefault("exclude", []).extend(name.value for name in phrase.of("name"))
     places = defaultdict[str, list[str]](list)
-    for phrase in sentence.take("field? named? name field?", keep=["field"]):
-        [name] = phrase.of("name")
+    for [name] in sentence.take("name"):
         values = scope.setdefault("instances", []) if name.kind == "instance" else places[name.kind]
         values += [name.value] * (name.value not in values)
+    # A word such as "region" groups, unless it only says what a name is.
     kinds = {name.kind for name in sentence.all.of("name")}
-    fields = {phrase.value("field") for phrase in sentence.find("field")}
-    grouped = {phrase.value("field") for phrase in sentence.find("by field | field by")} | (fields - kinds)
-    sentence.take("field | by")
+    grouped = {phrase.value("field") for phrase in sentence.take("by field | field by")}
+    grouped |= {word.value for [word] in sentence.take("field")} - kinds
+    sentence.take("by")
     if len(grouped) + bool(grouping) > 1 or len({tag.partition("=")[0] for tag in places.get("tag", ())}) > 1:
         raise Unread
     grouping |= {"group_by": grouped.pop()} if grouped else {}
@@ -40,15 +40,13 @@ def scopes_in(
 
 
 def _by_tag(sentence: Sentence) -> dict[str, Any]:
-    """A tag's key alone groups, as in "by team", unless it follows the word "tag", as in "tagged team"."""
-    pattern = "by field? name field? | name field? by"
-    keys = [name for phrase in sentence.find(pattern) for name in phrase.of("name")]
-    if not keys:
-        return {}
-    if len(keys) > 1 or keys[0].kind != "tag" or "=" in keys[0].value:
-        raise Unread
-    sentence.take(pattern)
-    return {"group_by": "tag", "group_tag": keys[0].value}
+    """A tag's key alone groups, as in "by team" or "which team", but selects in "tagged team"."""
+    for phrase in sentence.find("by? field? name field? by?"):
+        [name] = phrase.of("name")
+        if name.kind == "tag" and "=" not in name.value and (phrase.of("by") or not phrase.of("field")):
+            sentence.discard([*phrase.of("field"), name])
+            return {"group_by": "tag", "group_tag": name.value}
+    return {}
 
 
 def _referred_to(sentence: Sentence, view: View, previous: Result | None) -> dict[str, Any]:
@@ -56,14 +54,15 @@ def _referred_to(sentence: Sentence, view: View, previous: Result | None) -> dic
     one_thing = any(phrase[-1].value == "one" for phrase in sentence.find("refer thing"))
     refer, ordinal = sentence.take_one("refer"), sentence.take_one("ordinal")
     if ordinal:
-        if not rows or int(ordinal) > len(rows) or sentence.all.of("rank"):
+        if not rows or int(ordinal) > len(rows) or sentence.all.of("rank") or sentence.all.of("sort"):
             raise Unread
         return {"instances": [rows[int(ordinal) - 1]]}
     if refer == "fleet":
         return {"within": "fleet"}
-    if refer == "those" and previous:
+    # "Those over 80%" needs no earlier answer, and "of those" does.
+    if refer == "those" and (previous or any(word.text != "those" for word in sentence.all.of("refer"))):
         return {"within": "previous"}
-    if refer is None or sentence.all.of("name") or (refer == "those" and sentence.all.of("thing")):
+    if refer is None or sentence.all.of("name") or refer == "those":
         return {}
     candidates = [rows[0] if len(set(rows)) == 1 else None, view.instance_id]
     if refer == "here":

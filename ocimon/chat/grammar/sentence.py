@@ -1,7 +1,7 @@
 """A question's terms, taken away pattern by pattern so that none can be overlooked."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ocimon.chat.vocabulary import NAME_KINDS, Term
 from ocimon.chat.words import WORDS
@@ -30,16 +30,21 @@ class Sentence:
 
     def find(self, pattern: str) -> list[Phrase]:
         """The matches of a regular expression whose words are kinds of term, such as `not? before number`."""
-        return [Phrase(self._terms[span]) for span in self._spans(pattern)]
+        coded = re.sub("[a-z]+", lambda kind: _LETTERS[kind[0]], pattern).replace(" ", "")
+        matches = re.finditer(coded, "".join(self._letters))
+        return [Phrase(self._terms[match.start() : match.end()]) for match in matches]
 
     def take(self, pattern: str, keep: Sequence[str] = ()) -> list[Phrase]:
         """Like `find`, and the matches are accounted for, apart from their terms of the kinds to keep."""
         phrases = self.find(pattern)
-        for span in list(self._spans(pattern)):
-            for index in range(span.start, span.stop):
-                if _kind(self._terms[index]) not in keep:
-                    self._letters[index] = _LETTERS["taken"]
+        self.discard([term for phrase in phrases for term in phrase if _kind(term) not in keep])
         return phrases
+
+    def discard(self, terms: Sequence[Term]) -> None:
+        gone = set(map(id, terms))
+        for index, term in enumerate(self._terms):
+            if id(term) in gone:
+                self._letters[index] = _LETTERS["taken"]
 
     def take_one(self, pattern: str) -> str | None:
         """The one meaning of the words that match, if any do."""
@@ -51,10 +56,6 @@ class Sentence:
     def finish(self) -> None:
         if self.find("(?!taken|place|and|to|thing|named)."):
             raise Unread
-
-    def _spans(self, pattern: str) -> Iterator[slice]:
-        coded = re.sub("[a-z]+", lambda kind: _LETTERS[kind[0]], pattern).replace(" ", "")
-        return (slice(*match.span()) for match in re.finditer(coded, "".join(self._letters)))
 
 
 def _kind(term: Term) -> str:
