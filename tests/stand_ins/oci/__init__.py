@@ -11,7 +11,7 @@
 
 from tests.stand_ins.oci.fleets import bitbrains, bitbrains_usage, synthetic
 from tests.stand_ins.oci.process import OciProcess
-from tests.stand_ins.oci.server import OciStandIn
+from tests.stand_ins.oci.server import OciStandIn, settings_from
 from tests.stand_ins.oci.tenancy import OSAKA, TENANCY, TOKYO, AlarmRule, Vm, compartment_id, pool_id
 
 __all__ = [
@@ -26,5 +26,6 @@ __all__ = [
     "bitbrains_usage",
     "compartment_id",
     "pool_id",
+    "settings_from",
     "synthetic",
 ]

@@ -9,10 +9,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tests.stand_ins.oci import OciStandIn, bitbrains, synthetic
+from tests.stand_ins.oci import OSAKA, TOKYO, OciStandIn, bitbrains, synthetic
 
 parser = argparse.ArgumentParser(prog="python -m tests.stand_ins.oci", description=__doc__)
 parser.add_argument("--size", type=int, default=100, help="instances in the synthetic fleet")
+parser.add_argument("--regions", nargs="+", default=[TOKYO, OSAKA], help="those of the synthetic fleet")
 parser.add_argument("--bitbrains", type=Path, metavar="FOLDER", help="replay this trace instead")
 parser.add_argument("--day", type=float, default=27, help="the day of the trace that ends now")
 parser.add_argument("--port", type=int, default=0)
@@ -24,7 +25,7 @@ options = parser.parse_args()
 if options.bitbrains:
     fleet = bitbrains(options.bitbrains, datetime.now(UTC), options.day)
 else:
-    fleet = synthetic(options.size)
+    fleet = synthetic(options.size, options.regions)
 oci = OciStandIn(fleet, port=options.port, rate_limit=options.rate_limit, oversize=options.oversize)
 
 

@@ -14,9 +14,21 @@ from urllib.parse import parse_qsl, urlsplit
 
 import orjson
 
+from ocimon.sources.oci.settings import OciSettings
 from tests.stand_ins.oci import keys
 from tests.stand_ins.oci.services import ROUTES, Call, Services
 from tests.stand_ins.oci.tenancy import TENANCY, Rejection, compartment_id
+
+
+class GivenSettings(OciSettings):
+    @classmethod
+    def settings_customise_sources(cls, settings_cls, init_settings, **others):
+        return (init_settings,)
+
+
+def settings_from(variables):
+    """From these variables alone, so that this machine's own credentials play no part."""
+    return GivenSettings(**variables)
 
 
 @dataclass
@@ -68,13 +80,11 @@ class OciStandIn(Services):
         }
 
     def settings(self, **variables):
-        from ocimon.sources.oci.settings import OciSettings
-
-        return OciSettings(_env_file=None, **{**self.environment, **variables})
+        return settings_from(self.environment | variables)
 
     def source(self, **variables):
         """ocimon's OCI source, pointed here and on this clock, with any more variables."""
-        from ocimon.sources.oci.source import OciSource
+        from ocimon.sources.oci.source import OciSource  # A stand-in process has no use for the SDK.
 
         return OciSource(self.settings(**variables), self.clock)
 
