@@ -1,0 +1,59 @@
+"""Charts on which a range can be dragged, and what changed in that range."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+
+import streamlit as st
+
+from ocimon.times import MINUTE, Window, ceil, floor
+from ocimon.tools.result import Chart, Mark
+from ocimon.ui.address import fixed, stamp
+from ocimon.ui.charts import colours_for, draw_chart
+from ocimon.ui.results import draw_result
+from ocimon.ui.visit import Visit, go
+
+
+def draw_brushable(visit: Visit, charts: Sequence[Chart], height: int) -> None:
+    colours, focus = colours_for(charts), visit.focus
+    chosen = [Mark(label="Selected", start=focus.start, end=focus.end)] if focus else []
+    for number, chart in enumerate(charts):
+        # The URL keeps the range, and every chart shades it. A new key wipes the brush that made it.
+        key = f"{visit.page}-chart-{number}-{visit.address['focus']}"
+        draw_chart(
+            chart.model_copy(update={"marks": [*chart.marks, *chosen]}) if focus else chart,
+            visit.zone,
+            key,
+            height=height if chart.unit == "%" else height // 2,
+            colours=colours,
+            on_brush=partial(_brushed, key),
+        )
+
+
+def _brushed(key: str) -> None:
+    if edges := st.session_state[key]["selection"].get("brush", {}).get("time"):
+        start, end = sorted(datetime.fromtimestamp(edge / 1000, UTC) for edge in edges)
+        go({"focus": f"{stamp(floor(start, MINUTE))}/{stamp(ceil(end, MINUTE))}"})
+
+
+def draw_changes(visit: Visit, instance: str | None = None) -> None:
+    focus: Window | None = visit.focus
+    if focus is None:
+        st.caption("Drag across a chart to see what changed in that time.")
+        return
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.subheader("What changed", anchor=False)
+            against = st.selectbox(
+                "Against",
+                ["before", "yesterday", "last_week", "peers"],
+                format_func=lambda option: f"against {option.replace('_', ' ')}",
+                label_visibility="collapsed",
+                width=170,
+            )
+            st.button("Zoom in", size="small", on_click=go, args=[fixed(focus) | {"focus": None}])
+            st.button("Clear", size="small", on_click=go, args=[{"focus": None}])
+        start, end = stamp(focus.start), stamp(focus.end)
+        loaded = visit.tool("what_changed", start=start, end=end, against=against, instances=instance)
+        if result := visit.ready(loaded, "Comparing"):
+            draw_result(visit, result, "changes", visible_rows=6)

@@ -1,0 +1,213 @@
+"""Time charts.
+
+The specs are plain Vega-Lite, which the tests validate: Altair would do so on every draw, at a cost. Names
+and times stay in the data, so no name is ever part of an expression and a refresh redraws in place.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, tzinfo
+from html import escape
+from itertools import cycle
+from typing import Any, Literal
+
+import pandas as pd
+import streamlit as st
+
+from ocimon.metric import Unit
+from ocimon.times import clock_time
+from ocimon.tools.numbers import format_value
+from ocimon.tools.result import Chart
+
+Spec = dict[str, Any]
+
+# After Okabe and Ito's colour-blind-safe set, with its yellow and black changed to show on both themes.
+PALETTE = ("#1F83C3", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8A63D2", "#A39B00")
+GREY = "#87919E"
+ALERT = "#D55E00"
+LEGEND_MARKS = 3
+
+
+def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
+    """By label, so that an instance has one colour in all of them."""
+    labels = dict.fromkeys(series.label for chart in charts for series in chart.series)
+    return dict(zip(labels, cycle(PALETTE), strict=False))
+
+
+def time_axis(field: str, zone: tzinfo) -> Spec:
+    """Vega knows two zones, the browser's and UTC; they are the two that the page offers."""
+    kind, prefix = ("utc", "utc") if zone is UTC else ("time", "")
+    midnight = f"{prefix}hours(datum.value) + {prefix}minutes(datum.value) == 0"
+    return {
+        "field": field,
+        "type": "temporal",
+        "title": None,
+        "scale": {"type": kind},
+        "axis": {
+            "labelExpr": f"{kind}Format(datum.value, {midnight} ? '%b %-d' : '%H:%M')",
+            "tickCount": {"expr": "max(2, width / 110)"},
+            "labelFlush": True,
+            "grid": False,
+        },
+    }
+
+
+def milliseconds(moments: Iterable[Any]) -> "pd.Index[float]":
+    return (pd.to_datetime(list(moments), utc=True) - pd.Timestamp(0, tz=UTC)) / pd.Timedelta("1ms")
+
+
+def _value_axis(field: str, unit: Unit) -> Spec:
+    label = {"%": "datum.value + '%'", "B/s": "format(datum.value, '~s') + 'B/s'"}.get(unit, "datum.label")
+    return {
+        "field": field,
+        "type": "quantitative",
+        "title": None,
+        "scale": {"domain": [0, 100], "clamp": True} if unit == "%" else {"zero": True},
+        "axis": {"labelExpr": label, "tickCount": 4, "minExtent": 40},
+    }
+
+
+def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
+    def show(value: float | None) -> str:
+        return "no data" if value is None else format_value(value, chart.unit)
+
+    tips = []
+    for at, moment in enumerate(chart.times):
+        lines = [clock_time(moment, zone)]
+        for series in chart.series:
+            peak = series.peaks[at] if series.peaks else None
+            lines.append(f"{series.label}: {show(series.values[at])}")
+            if peak not in (None, series.values[at]):
+                lines[-1] += f", max {show(peak)}"
+        if chart.band and chart.band.low[at] is not None:
+            lines.append(f"{chart.band.label}: {show(chart.band.low[at])} to {show(chart.band.high[at])}")
+        before = chart.times[at - 1] if at else chart.start
+        lines += [m.label for m in chart.marks if m.start <= moment and (m.end or m.start) > before]
+        tips.append("\n".join(lines))
+    return tips
+
+
+def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[str, pd.DataFrame]:
+    start, end = milliseconds([chart.start, chart.end])
+    times = pd.Series(milliseconds(chart.times)).clip(start, end)
+
+    def numbers(values: list[float | None] | None) -> "pd.Series[float]":
+        return pd.Series(values, index=times.index, dtype="float64")
+
+    lines = []
+    for number, series in enumerate(chart.series):
+        values = numbers(series.values)
+        # A line needs two points; one between gaps is drawn as a dot.
+        alone = values.where(values.shift().isna() & values.shift(-1).isna())
+        drawn = {"time": times, "value": values, "peak": numbers(series.peaks), "dot": alone}
+        lines.append(pd.DataFrame(drawn | {"line": number, "colour": colours[series.label]}))
+    band = chart.band
+    return {
+        "span": pd.DataFrame({"time": [start, end]}),
+        "lines": pd.concat(lines, ignore_index=True) if lines else pd.DataFrame(),
+        "moments": pd.DataFrame(
+            {
+                "time": times,
+                "from": ((times + times.shift()) / 2).fillna(times),
+                "to": ((times + times.shift(-1)) / 2).fillna(end),
+                "tip": _tooltips(chart, zone),
+                **{edge: numbers(band and getattr(band, edge)) for edge in ("low", "middle", "high")},
+            }
+        ),
+        "levels": pd.DataFrame([level.model_dump() for level in chart.levels]),
+        "marks": pd.DataFrame(
+            [
+                {"time": max(begins, start), "to": min(ends, end)}
+                for mark in chart.marks
+                for begins, ends in [milliseconds([mark.start, mark.end or mark.start])]
+                if ends >= start and begins <= end
+            ]
+        ),
+    }
+
+
+def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: bool = False) -> Spec:
+    def layer(data: str, mark: Spec, y: str = "", x: str = "time", **encoding: Spec) -> Spec:
+        encoding |= {"x": time_axis(x, zone)} if x else {}
+        encoding |= {"y": _value_axis(y, chart.unit)} if y else {}
+        return {"data": {"name": data}, "mark": mark | {"aria": False}, "encoding": encoding}
+
+    own: Spec = {"color": {"field": "colour", "type": "nominal", "scale": None}, "detail": {"field": "line"}}
+    level_label = {"type": "text", "color": GREY, "align": "left", "x": 4, "dy": -7}
+    hover = layer(
+        "moments",
+        {"type": "rect", "color": GREY, "cursor": "crosshair" if brush else "default"},
+        x="from",
+        x2={"field": "to"},
+        tooltip={"field": "tip"},
+        opacity={"condition": {"param": "hover", "empty": False, "value": 0.35}, "value": 0},
+    )
+    hover["params"] = [
+        {"name": "hover", "select": {"type": "point", "on": "pointerover", "clear": "pointerout"}}
+    ]
+    # Unseen: it stretches every chart of a page over the same time, wherever their data ends.
+    span = layer("span", {"type": "rule", "opacity": 0})
+    if brush:
+        span["params"] = [
+            {"name": "brush", "select": {"type": "interval", "encodings": ["x"], "zoom": False}}
+        ]
+    layers = [
+        span,
+        layer("marks", {"type": "rect", "color": ALERT, "opacity": 0.14}, x2={"field": "to"}),
+        layer("marks", {"type": "rule", "color": ALERT, "strokeDash": [3, 3]}),
+        layer("moments", {"type": "area", "color": GREY, "opacity": 0.22}, "low", y2={"field": "high"}),
+        layer("moments", {"type": "line", "color": GREY, "strokeWidth": 1}, "middle"),
+        layer("lines", {"type": "line", "strokeWidth": 1, "opacity": 0.45}, "peak", **own),
+        layer("lines", {"type": "line", "strokeWidth": 1.7, "strokeJoin": "round"}, "value", **own),
+        layer("lines", {"type": "circle", "size": 16, "opacity": 1}, "dot", **own),
+        layer("levels", {"type": "rule", "color": GREY, "strokeDash": [5, 4]}, "value", x=""),
+        layer("levels", level_label, "value", x="", text={"field": "label"}),
+        hover,
+    ]
+    datasets = {name: frame for name, frame in _datasets(chart, zone, colours).items() if not frame.empty}
+
+    def has_data(drawn: Spec) -> bool:
+        frame, y = datasets.get(drawn["data"]["name"]), drawn["encoding"].get("y")
+        return frame is not None and (y is None or bool(frame[y["field"]].notna().any()))
+
+    return {"datasets": datasets, "layer": [*filter(has_data, layers)], "padding": {"top": 6, "right": 4}}
+
+
+def _title(chart: Chart, zone: tzinfo) -> str:
+    zone_name = chart.end.astimezone(zone).tzname()
+    return f'<div class="chart-title"><b>{escape(chart.title)}</b> <small>{zone_name}</small></div>'
+
+
+def _legend(chart: Chart, colours: Mapping[str, str]) -> str:
+    """As HTML, because Vega's legends do not wrap."""
+    keys = [("line", colours[series.label], series.label) for series in chart.series]
+    keys += [("area", GREY, chart.band.label)] if chart.band else []
+    keys += [("area", ALERT, label) for label in [*{m.label: 0 for m in chart.marks}][-LEGEND_MARKS:]]
+    legend = "".join(
+        f'<span><i class="{kind}" style="background:{colour}"></i>{escape(label)}</span>'
+        for kind, colour, label in keys
+    )
+    return f'<div class="chart-legend">{legend}</div>'
+
+
+def draw_chart(
+    chart: Chart,
+    zone: tzinfo,
+    key: str,
+    *,
+    height: int = 190,
+    legend: bool = True,
+    colours: Mapping[str, str] | None = None,
+    on_brush: Callable[[], None] | Literal["ignore"] = "ignore",
+) -> None:
+    colours = colours or colours_for([chart])
+    brush = callable(on_brush)
+    with st.container(gap=None):
+        st.html(_title(chart, zone) + (_legend(chart, colours) if legend else ""))
+        st.vega_lite_chart(
+            spec=time_spec(chart, zone, colours, brush),
+            height=height,
+            key=key,
+            on_select=on_brush,
+            selection_mode="brush" if brush else None,
+            alt=chart.title,
+        )

@@ -1,0 +1,153 @@
+"""What surrounds every page: the sidebar, the data's age and faults, the chat, and the live refresh."""
+
+from collections.abc import Hashable, Sequence
+from importlib.resources import files
+
+import streamlit as st
+from streamlit.navigation.page import Page
+
+from ocimon.chat.answer import Answer
+from ocimon.conversations.records import SharedView
+from ocimon.errors import InputError, OcimonError
+from ocimon.times import MINUTE
+from ocimon.tools.numbers import format_duration
+from ocimon.ui import plain
+from ocimon.ui.address import RANGE, Address
+from ocimon.ui.chat import draw_chat
+from ocimon.ui.conversation import Conversation
+from ocimon.ui.results import as_answer
+from ocimon.ui.services import Services, services
+from ocimon.ui.sharing import draw_link, draw_share, frozen_view
+from ocimon.ui.sidebar import draw_sidebar
+from ocimon.ui.visit import Visit, go, version
+
+ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="7" '
+    'fill="#0069A8"/><path d="M5 19h6l4-10 4 15 3-7h5" fill="none" stroke="#fff" stroke-width="2.5"/></svg>'
+)
+"""Without an icon of its own, Streamlit has the browser fetch each page's from Google."""
+
+_STYLE = f"<style>{files(__package__).joinpath('style.css').read_text('utf-8')}</style>"
+_RANGED_PAGES = ("overview", "instance", "heat_map")
+_CURRENT_PAGES = ("triage", "capacity", "alarms")
+_BEHIND = 3 * MINUTE
+
+
+def draw_frame(user: str, page: Page, listed: Sequence[Page]) -> None:
+    st.html(_STYLE)
+    st.set_page_config(page_title=f"{page.title} · ocimon")
+    try:
+        shared = services()
+    except OcimonError as error:
+        st.title("ocimon cannot start")
+        plain.alert("error", str(error))
+        st.markdown("`ocimon doctor` checks every setting; `ocimon serve --demo` runs without an account.")
+        st.button("Try again")
+        return
+    state = _state(shared)
+    address = Address(st.query_params.to_dict())
+    zone, name = address.zone(st.context.timezone), page.url_path or "overview"
+    visit = Visit(user, shared, shared.layer.peek(), address, zone, name, page.title)
+    st.session_state["visit"] = visit
+
+    with st.sidebar:
+        draw_sidebar(visit, listed)
+    content, side = st.columns([64, 36], gap="medium")
+    with content:
+        _draw_page(visit, page)
+    with side.container(key="chat", gap="xsmall"):
+        conversation, revision = draw_chat(visit)
+    busy = visit.pending or conversation.turns or conversation.revision != revision or not visit.snapshot
+    st.fragment(_watch, run_every=0.4 if busy else 4)(visit, state, conversation, revision)
+
+
+def _draw_page(visit: Visit, page: Page) -> None:
+    # Each part has a container of its own: what comes and goes above a chart would otherwise redraw it anew.
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title(page.title, anchor=False, width="content")
+        _draw_age(visit)
+        if visit.page in (*_RANGED_PAGES, *_CURRENT_PAGES):
+            draw_share(visit, visit.page, lambda: _to_share(visit))
+    notices = st.container(gap="xsmall")
+    with notices:
+        _draw_notices(visit)
+        draw_link(visit.page)
+    with st.container(key=f"page-{visit.page}"):
+        try:
+            visit.address.check()
+            if visit.page in (*_RANGED_PAGES, "triage") and not visit.live:
+                with notices:
+                    _draw_frozen(visit)
+            page.run()
+        except InputError as error:
+            plain.alert("error", str(error))
+            reset = {key: None for key in visit.address.params if key != "chat"}
+            st.button("Show the whole fleet", on_click=go, args=[reset, "overview"])
+        except OcimonError as error:
+            plain.alert("error", str(error))
+
+
+def _to_share(visit: Visit) -> Answer | SharedView:
+    if visit.page in _RANGED_PAGES:
+        return frozen_view(visit)
+    if not visit.shown:
+        raise OcimonError("There is nothing to share yet.", "Wait for the page to load.")
+    return as_answer(visit.title, visit.shown)
+
+
+@st.fragment(run_every=10)
+def _draw_age(visit: Visit) -> None:
+    if visit.snapshot is None:
+        st.caption("No data yet")
+        return
+    age = visit.services.layer.clock() - visit.as_of
+    ago = f"{age.seconds} s" if age < 2 * MINUTE else format_duration(age)
+    plain.caption(f"as of {visit.time(visit.as_of)}, {ago} ago")
+
+
+def _draw_notices(visit: Visit) -> None:
+    error, snapshot = visit.services.layer.status().error, visit.snapshot
+    if visit.services.demo:
+        st.info(
+            "**Demo fleet**, made up. To connect OCI, run `oci setup config` and restart without `--demo`.",
+            icon=":material/science:",
+        )
+    if error:
+        kept = f"Showing the last good data, from {visit.time(visit.as_of)}. " if snapshot else ""
+        plain.alert("error", f"OCI could not be read. {kept}{error} ocimon tries again each minute.")
+    elif snapshot and _is_behind(visit.services):
+        plain.alert("warning", f"This data is from {visit.time(visit.as_of)}. Newer data is being read.")
+    elif snapshot and snapshot.gaps:
+        plain.incomplete(snapshot.gaps)
+    if problem := visit.services.store.problem:
+        plain.alert("warning", problem)
+
+
+def _draw_frozen(visit: Visit) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.badge("Not live", icon=":material/pause:", color="orange")
+        st.text(f"{visit.time(visit.window.start)} to {visit.time(visit.window.end)}")
+        st.button("Back to now", size="small", on_click=go, args=[dict.fromkeys((*RANGE, "focus"))])
+
+
+def _is_behind(shared: Services) -> bool:
+    snapshot = shared.layer.peek()
+    return snapshot is not None and shared.layer.clock() - snapshot.as_of > _BEHIND
+
+
+def _state(shared: Services) -> Hashable:
+    """Whatever, when it changes, changes the page. Peeking also keeps the layer's refresh awake."""
+    layer, store = shared.layer, shared.store
+    return version(layer.peek()), _is_behind(shared), str(layer.status().error), store.problem, *store.mutes()
+
+
+def _watch(visit: Visit, state: Hashable, conversation: Conversation, revision: int) -> None:
+    """Draws nothing, so it disturbs nothing. It reruns the page once there is something new to show."""
+    if not visit.drawn:
+        visit.drawn = True
+    elif (
+        conversation.revision != revision
+        or any(future.done() for future in visit.pending)
+        or _state(visit.services) != state
+    ):
+        st.rerun()

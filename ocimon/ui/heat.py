@@ -1,0 +1,161 @@
+"""The heat map: instances by time, grouped by compartment, in a fixed number of cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+
+import numpy as np
+import pandas as pd
+
+from ocimon.metric import Metric
+from ocimon.metrics.history import history
+from ocimon.metrics.snapshot import Provenance
+from ocimon.tools.arguments import Scope
+from ocimon.tools.charts import capitalized
+from ocimon.tools.context import Context
+from ocimon.tools.numbers import format_duration
+from ocimon.ui.charts import GREY, Spec, milliseconds, time_axis
+from ocimon.ui.fleet_data import highest_in, page_window, peaks_of
+
+MOST_ROWS = 72
+MOST_COLUMNS = 60
+ROW_HEIGHT = 13
+_MOST_GROUPS = 36
+_OTHERS = "(others)"
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    title: str
+    lanes: pd.DataFrame
+    """Each row's group and label."""
+    cells: pd.DataFrame
+    """Each holds the highest value among its row's instances, and whose that is."""
+    read: Provenance
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        return self.cells
+
+
+def heat_map(context: Context, metric: Metric) -> HeatMap:
+    window = page_window(context)
+    past = history(context.snapshot, metric, window, context.select(Scope(), window).instances)
+    peaks = highest_in(peaks_of(past), MOST_COLUMNS).dropna(axis=1, how="all")
+    step = past.step * max(1, -(-len(past.mean) // MOST_COLUMNS))
+    statistic = "mean" if past.peak is None and step == past.step else "max"
+    title = f"{capitalized(metric.english)}, {statistic} per {format_duration(step)}"
+    if peaks.empty:
+        return HeatMap(title, pd.DataFrame(), pd.DataFrame(), past)
+
+    values, labels = peaks.to_numpy(), np.array([context.fleet.labels[ocid] for ocid in peaks.columns])
+    # By mean and peak together, so that both the steadily busy and the briefly saturated come first.
+    heat = np.nanmean(values, axis=0) + np.nanmax(values, axis=0)
+    groups = _groups([context.fleet.instances[ocid].compartment for ocid in peaks.columns])
+    ends = milliseconds(peaks.index).to_numpy()
+    starts = np.maximum(ends - step.total_seconds() * 1000, [0, *ends[:-1]])
+    lanes, cells = [], []
+    for row, (group, members) in enumerate(_lanes(groups, heat)):
+        more = f" +{len(members) - 1:,}" if len(members) > 1 else ""
+        lanes.append((row, group, f"{labels[members[0]]}{more}"))
+        hottest = members[np.nan_to_num(values[:, members], nan=-1).argmax(axis=1)]
+        value = values[np.arange(len(values)), hottest]
+        who = {"who": labels[hottest], "id": peaks.columns[hottest]}
+        cells.append(pd.DataFrame({"row": row, "from": starts, "to": ends, "value": value, **who}))
+    return HeatMap(
+        title,
+        pd.DataFrame(lanes, columns=["row", "group", "label"]),
+        pd.concat(cells, ignore_index=True).dropna(),
+        Provenance(past.queries, past.gaps),
+    )
+
+
+def _groups(paths: Sequence[str]) -> "pd.Series[str]":
+    """Compartments; where there are too many, their parents; and then the smallest together."""
+    groups = pd.Series(paths)
+    for depth in range(groups.str.count("/").max(), 0, -1):
+        if groups.nunique() > _MOST_GROUPS:
+            groups = groups.str.split("/").str[:depth].str.join("/")
+    return groups.where(groups.isin(groups.value_counts().index[:_MOST_GROUPS]), _OTHERS)
+
+
+def _lanes(groups: "pd.Series[str]", heat: np.ndarray) -> list[tuple[str, np.ndarray]]:
+    """Rows grow geometrically down a group: its hottest instances stand alone, and the quiet ones share."""
+    lanes, spare = [], MOST_ROWS - groups.nunique()
+    for group, positions in sorted(groups.groupby(groups).indices.items()):
+        members = np.asarray(positions)[np.argsort(-heat[positions], kind="stable")]
+        count = len(members)
+        rows = count if len(groups) <= MOST_ROWS else min(count, 1 + spare * count // len(groups))
+        sizes = np.geomspace(1, count - rows + 1, rows)[:-1].astype(int)
+        lanes += [(str(group), lane) for lane in np.split(members, sizes + np.arange(rows - 1))]
+    return lanes
+
+
+def heat_spec(heat: HeatMap, zone: tzinfo, dark: bool) -> Spec:
+    rows: Spec = {
+        "type": "quantitative",
+        "axis": None,
+        "scale": {"domain": [len(heat.lanes), 0], "nice": False},
+    }
+    top = {"y": rows | {"field": "row"}}
+    times = time_axis("from", zone)
+    times["axis"]["orient"] = "top"
+    text: Spec = {
+        "type": "text",
+        "baseline": "top",
+        "dy": 2,
+        "fontSize": 10,
+        "color": "#E6EAEF" if dark else "#1B2430",
+    }
+    when = f"{times['scale']['type']}Format(datum.to, '%b %-d %H:%M')"
+    cells = {
+        "data": {"name": "cells"},
+        "transform": [{"calculate": "datum.row + 0.92", "as": "bottom"}, {"calculate": when, "as": "when"}],
+        "params": [{"name": "lane", "select": {"type": "point", "fields": ["cell"], "toggle": False}}],
+        "mark": {"type": "rect", "cursor": "pointer", "aria": False},
+        "encoding": {
+            **top,
+            "y2": {"field": "bottom"},
+            "x": times,
+            "x2": {"field": "to"},
+            "color": {
+                "field": "value",
+                "type": "quantitative",
+                "scale": {"domain": [0, 100], "scheme": "viridis", "clamp": True},
+                "legend": {
+                    "title": None,
+                    "orient": "top",
+                    "labelExpr": "datum.value + '%'",
+                    "gradientThickness": 8,
+                },
+            },
+            "tooltip": [
+                {"field": "who", "title": "Instance"},
+                {"field": "value", "title": "Percent", "type": "quantitative", "format": ".1f"},
+                {"field": "when", "title": "Until"},
+            ],
+        },
+    }
+    names = text | {"align": "right", "x": -4, "limit": 110}
+    groups = text | {"align": "left", "x": -205, "limit": 88, "fontWeight": 700}
+    return {
+        "datasets": {
+            "cells": heat.cells.drop(columns="id").rename_axis("cell").reset_index(),
+            "lanes": heat.lanes[["row", "label"]],
+            "groups": heat.lanes.drop_duplicates("group")[["row", "group"]],
+        },
+        "layer": [
+            cells,
+            {"data": {"name": "lanes"}, "mark": names, "encoding": top | {"text": {"field": "label"}}},
+            {
+                "data": {"name": "groups"},
+                "mark": groups,
+                "encoding": top | {"text": {"field": "group"}, "tooltip": {"field": "group"}},
+            },
+            {
+                "data": {"name": "groups"},
+                "mark": {"type": "rule", "color": GREY, "x": -205, "x2": "width"},
+                "encoding": top,
+            },
+        ],
+    }

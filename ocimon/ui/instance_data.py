@@ -1,0 +1,74 @@
+"""What an instance's page shows. These run in the background and draw nothing."""
+
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from ocimon.fleet import Instance
+from ocimon.metric import CPU, MEMORY, METRICS, Metric
+from ocimon.metrics.fetcher import in_parallel
+from ocimon.metrics.history import history
+from ocimon.tools.alarms import alarm_marks
+from ocimon.tools.arguments import Scope
+from ocimon.tools.baselines import anomaly_marks
+from ocimon.tools.charts import chart_of
+from ocimon.tools.context import Context
+from ocimon.tools.reasons import explain_missing
+from ocimon.tools.registry import run
+from ocimon.tools.result import Level, Mark, Result
+from ocimon.ui.fleet_data import page_window
+
+MAIN = (CPU, MEMORY)
+OTHERS = tuple(metric for metric in METRICS.values() if metric not in MAIN)
+
+
+def console_url(instance: Instance) -> str:
+    return f"https://cloud.oracle.com/compute/instances/{quote(instance.id)}?region={quote(instance.region)}"
+
+
+def instances_called(context: Context, text: str) -> Sequence[Instance]:
+    return context.select(Scope(instances=[text]), page_window(context)).instances
+
+
+def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...]) -> Result:
+    """A chart for each metric that has data, and a note on each that has none."""
+    instance, window = context.fleet.instances[ocid], page_window(context)
+    histories = in_parallel(lambda metric: history(context.snapshot, metric, window, [instance]), metrics)
+    charts, notes, missing = [], [], {}
+    for past in histories:
+        if past.mean[ocid].isna().all():
+            reason = explain_missing(context, CPU, [instance], past, window)[0].reason
+            known = past.metric in MAIN or past.unread or not (instance.running and instance.monitoring)
+            missing[past.metric.english] = reason if known else "the agent sent none in this range"
+            continue
+        levels = []
+        if past.metric == CPU and instance.baseline:
+            share = 100 * instance.baseline
+            levels.append(Level(value=share, label=f"Burstable baseline {share:g}%: may be throttled to it"))
+        if past.from_hypervisor:
+            notes.append("CPU comes from the hypervisor, as the monitoring plugin is off.")
+        charts.append(chart_of(context, past, [ocid], levels=levels))
+    for reason in dict.fromkeys(missing.values()):
+        notes.append(f"No {', '.join(name for name in missing if missing[name] == reason)} data: {reason}.")
+    gaps = [gap for past in histories for gap in past.gaps]
+    return context.result("", gaps=gaps, charts=charts, notes=notes)
+
+
+def marked_charts(context: Context, ocid: str) -> Result:
+    """CPU and memory with anomalies and alarms, which take weeks of history to find."""
+    instance, window = context.fleet.instances[ocid], page_window(context)
+    plain = metric_charts(context, ocid, MAIN)
+    alarms = alarm_marks(context, [instance], window)
+    charts = []
+    for chart in plain.charts:
+        metric = CPU if chart.title.startswith(CPU.english) else MEMORY
+        marks: list[Mark] = [*anomaly_marks(context, metric, instance, window), *alarms]
+        charts.append(chart.model_copy(update={"marks": marks}))
+    return plain.model_copy(update={"charts": charts})
+
+
+def alarm_draft(context: Context, ocid: str, metric: str | None, threshold: float | None) -> Result:
+    """With no metric or threshold, one that would catch what triage finds on it now."""
+    scope = {"instances": [ocid]}
+    found = run("triage", scope, context.snapshot, context.view)
+    arguments = {**scope, "metric_type": metric, "threshold": threshold}
+    return run("draft_alarm", arguments, context.snapshot, context.view, found)

@@ -1,0 +1,79 @@
+"""A result's rows: at most 200 drawn, sorted over all of them, each a click away from its instance."""
+
+from collections.abc import Mapping, Sequence
+from datetime import tzinfo
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from ocimon.text import fold
+from ocimon.tools.charts import points
+from ocimon.tools.export import cell
+from ocimon.tools.result import Column, Result, Row
+from ocimon.ui.visit import open_instance
+
+MOST_ROWS = 200
+_ROW_HEIGHT = 30
+_HEADER_HEIGHT = 33
+
+
+def sorted_rows(rows: Sequence[Row], column: Column, descending: bool) -> list[Row]:
+    """Those without a value come last in either direction."""
+    known = [row for row in rows if row.get(column.key) not in (None, "")]
+    is_text = column.kind == "text"
+    known.sort(key=lambda row: fold(str(row[column.key])) if is_text else row[column.key], reverse=descending)
+    return known + [row for row in rows if row.get(column.key) in (None, "")]
+
+
+def draw_table(
+    result: Result, zone: tzinfo, key: str, visible: int, trends: Mapping[str, pd.DataFrame] | None = None
+) -> None:
+    """`trends` has, by column key, a percentage over time for each OCID: a sparkline beside that column."""
+    columns = {column.key: column for column in result.columns}
+    order, descending = st.session_state.get(f"{key}-order", (None, False))
+    rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
+    rows = rows[:MOST_ROWS]
+    ids = [row.get("id") for row in rows]
+
+    cells: dict[str, list[Any]] = {}
+    config: dict[str, Any] = {}
+    for name, column in columns.items():
+        cells[name] = [cell(row, column, zone) for row in rows]
+        title = column.title + ((" ↓" if descending else " ↑") if name == order else "")
+        config[name] = st.column_config.TextColumn(
+            title, alignment="right" if column.kind == "number" else None
+        )
+        if trends and name in trends:
+            lines = trends[name].reindex(columns=ids).to_numpy().T
+            cells[f"{name} trend"] = [[v for v in points(line) if v is not None] for line in lines]
+            config[f"{name} trend"] = st.column_config.LineChartColumn(
+                "Peaks", width=90, y_min=0, y_max=100, color="primary"
+            )
+
+    def clicked() -> None:
+        # This closure is from the run that drew the table, so a later refresh cannot shift the rows under it.
+        selection = st.session_state[key]["selection"]
+        st.session_state[key] = {"selection": {"rows": [], "columns": [], "cells": []}}
+        for name in selection["columns"]:
+            name = name.removesuffix(" trend")
+            highest_first = not descending if name == order else columns[name].kind != "text"
+            st.session_state[f"{key}-order"] = (name, highest_first)
+        for position, _ in selection["cells"]:
+            if position < len(ids) and (ocid := ids[position]):
+                open_instance(ocid)
+
+    # Selectable columns turn off the browser's own sorting, which would sort only the rows drawn.
+    st.dataframe(
+        pd.DataFrame(cells),
+        key=key,
+        hide_index=True,
+        column_config=config,
+        on_select=clicked,
+        selection_mode=["single-cell", "single-column"],
+        row_height=_ROW_HEIGHT,
+        height=_HEADER_HEIGHT + _ROW_HEIGHT * min(visible, len(rows)),
+        alt=result.read_as or "Result",
+    )
+    if len(result.rows) > MOST_ROWS:
+        st.caption(f"The first {MOST_ROWS} of {len(result.rows):,}. A heading sorts all; exports hold all.")

@@ -1,0 +1,59 @@
+"""The viewer's own conversations, and the links that they have shared."""
+
+from functools import partial
+
+import streamlit as st
+
+from ocimon.conversations.records import Entry
+from ocimon.ui.conversation import delete
+from ocimon.ui.sharing import link_to
+from ocimon.ui.visit import current, go, reported
+
+PER_PAGE = 15
+
+visit = current()
+store, user = visit.services.store, visit.user
+
+
+def page_of(entries: list[Entry], key: str) -> list[Entry]:
+    pages = -(-len(entries) // PER_PAGE)
+    page = st.pagination(pages, key=key) if pages > 1 else 1
+    return entries[(page - 1) * PER_PAGE : page * PER_PAGE]
+
+
+conversations = store.conversations(user)
+st.caption("Only you see these." if conversations else "None yet. Every question that you ask is saved here.")
+for entry in page_of(conversations, "conversations"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", border=True):
+        st.text(entry.title[:200], width="stretch")
+        st.caption(visit.time(entry.updated), width="content")
+        is_open = entry.id == visit.address["chat"]
+        st.button(
+            "Open", f"open-{entry.id}", size="small", disabled=is_open, on_click=go, args=[{"chat": entry.id}]
+        )
+        export, name = (
+            partial(store.export, user, entry.id, visit.zone),
+            f"conversation-{entry.updated:%Y%m%dT%H%MZ}.md",
+        )
+        st.download_button(
+            "Export", export, name, "text/markdown", f"export-{entry.id}", on_click="ignore", size="small"
+        )
+        with st.popover("Delete", size="small", key=f"delete-{entry.id}"):
+            st.button("Delete for good", f"really-{entry.id}", on_click=delete, args=[visit, entry.id])
+
+st.subheader("Links you shared", anchor=False)
+shares = store.shares(user)
+if not shares:
+    st.caption("None. Share, on a page or under an answer, makes one.")
+for entry in page_of(shares, "shares"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", border=True):
+        st.text(entry.title[:200], width="stretch")
+        st.caption(visit.time(entry.updated), width="content")
+        st.popover("Link", size="small", key=f"link-{entry.id}").code(link_to(entry.id), None)
+        st.button(
+            "Revoke",
+            f"revoke-{entry.id}",
+            size="small",
+            on_click=reported()(store.revoke),
+            args=[user, entry.id],
+        )

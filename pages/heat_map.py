@@ -1,0 +1,44 @@
+"""Every instance by time, grouped by compartment."""
+
+import streamlit as st
+
+from ocimon.errors import InputError
+from ocimon.metric import CPU, MEMORY
+from ocimon.ui.heat import ROW_HEIGHT, heat_map, heat_spec
+from ocimon.ui.results import draw_gaps
+from ocimon.ui.sidebar import bound
+from ocimon.ui.visit import current, open_instance
+
+METRICS = {"cpu": CPU, "memory": MEMORY}
+
+visit = current()
+name = visit.address["metric"].lower() or "cpu"
+if name not in METRICS:
+    raise InputError(f'This link asks for the metric "{name}", but the heat map shows cpu or memory.')
+st.segmented_control(
+    "Metric",
+    list(METRICS),
+    format_func={"cpu": "CPU", "memory": "Memory"}.__getitem__,
+    required=True,
+    default=name,
+    label_visibility="collapsed",
+    **bound(visit, "metric"),
+)
+heat = visit.ready(visit.read(heat_map, METRICS[name]), "Reading history", 500)
+if heat and heat.cells.empty:
+    st.info("No instance reported in this range. Widen the range or the filters.")
+elif heat:
+    ids = heat.cells["id"]
+
+    def clicked() -> None:
+        for point in st.session_state["heat"]["selection"]["lane"]:
+            if point.get("cell") in ids.index:
+                open_instance(ids[point["cell"]])
+
+    st.markdown(f"**{heat.title}** :gray[:small[{visit.as_of.astimezone(visit.zone).tzname()}]]")
+    st.caption("A row marked +N shows the highest of several. Blank is no data. A click opens the instance.")
+    spec = heat_spec(heat, visit.zone, dark=st.context.theme.type == "dark")
+    height = 80 + ROW_HEIGHT * len(heat.lanes)
+    st.vega_lite_chart(spec=spec, height=height, key="heat", on_select=clicked, alt=heat.title)
+if heat:
+    draw_gaps(visit, heat.read.gaps)
