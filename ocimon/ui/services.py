@@ -77,7 +77,9 @@ class Services:
         self.store.revise(user, conversation, answer, explained)
         return explained
 
-    def _metered(self, user: str, question: str, work: Callable[[Assistant], Answer], paid: int = 0) -> Answer:
+    def _metered(
+        self, user: str, question: str, work: Callable[[Assistant], Answer], paid: int = 0
+    ) -> Answer:
         started = time.monotonic()
         # repr keeps whatever was typed on one line.
         asked = f"user={user!r} question={question[:_LOGGED_CHARACTERS]!r}"
@@ -125,7 +127,9 @@ def services() -> Services:
             limits = Limits(LimitSettings.load())
             layer = parts.enter_context(open_layer(is_demo()))
             assistant = Assistant(layer)
-            store = parts.enter_context(Store(getattr(layer.source, "tenancy_id", "demo"), StoreSettings.load()))
+            store = parts.enter_context(
+                Store(getattr(layer.source, "tenancy_id", "demo"), StoreSettings.load())
+            )
             layer.start()
             _services = Services(layer, assistant, store, limits, is_demo())
             _open.push(parts.pop_all())

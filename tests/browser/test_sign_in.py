@@ -1,0 +1,191 @@
+"""Signing in with Chromium: through a real OpenID Connect server, and through nginx with the documented recipe."""
+
+import re
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from oidc_provider_mock import User, run_server_in_thread
+from playwright.sync_api import expect
+from tenacity import retry, stop_after_delay, wait_fixed
+
+from tests.browser.driving import free_port
+from tests.conftest import unavailable
+from tests.conversations.samples import ANA
+from tests.stand_ins.oci import OciStandIn, Vm
+
+ROOT = Path(__file__).parents[2]
+PAGES = [f"/{page.stem}" for page in sorted(ROOT.glob("pages/*.py"))] + ["/"]
+UNVERIFIED = User(sub="unverified", claims={"email": ANA, "email_verified": False})
+
+
+@pytest.fixture(scope="module")
+def tenancy():
+    with OciStandIn([Vm("payroll-01", cpu=93.4)], rate_limit=None) as oci:
+        yield oci
+
+
+@pytest.fixture
+def issuer():
+    with run_server_in_thread(user_claims=[UNVERIFIED]) as provider:
+        yield f"http://127.0.0.1:{provider.server_port}"
+
+
+@pytest.fixture
+def visitor(new_page):
+    """Opens a page, whose `frames` are all that the server has sent it."""
+
+    def arrive(**options):
+        page = new_page(ignore_https_errors=True, **options)
+        # The provider's form links a style sheet on another host.
+        page.context.route(
+            re.compile(r"^https?://(?!127\.0\.0\.1|(ocimon\.)?localhost)"), lambda r: r.abort()
+        )
+        page.received = []
+        page.on("websocket", lambda stream: stream.on("framereceived", lambda f: page.received.append(f)))
+        return page
+
+    return arrive
+
+
+@contextmanager
+def nginx(folder, port, upstream, passwords=None):
+    """deploy/nginx.conf, with this test's ports and files."""
+    program = (
+        shutil.which("nginx") or shutil.which("/usr/sbin/nginx") or unavailable("nginx is not installed")
+    )
+    certificate = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=ocimon.localhost -keyout privkey.pem -out fullchain.pem"
+    )
+    subprocess.run(["openssl", *certificate.split()], cwd=folder, check=True, capture_output=True)
+    recipe = (ROOT / "deploy" / "nginx.conf").read_text()
+    recipe = recipe.replace("listen 443", f"listen 127.0.0.1:{port}").replace(
+        "http://127.0.0.1:8501", upstream
+    )
+    recipe = re.sub("/etc/ssl/ocimon|/etc/nginx", str(folder), recipe)
+    if passwords:
+        recipe = re.sub(r"#(?=\w)", "", recipe)
+        (folder / "ocimon.htpasswd").write_text("".join(f"{u}:{{PLAIN}}{p}\n" for u, p in passwords.items()))
+    paths = "".join(
+        f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    main = f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}"
+    (folder / "nginx.conf").write_text(f"{main} http {{ access_log off; {paths}\n{recipe} }}")
+    process = subprocess.Popen([program, "-e", "stderr", "-c", folder / "nginx.conf"])
+    try:
+        retry(stop=stop_after_delay(60), wait=wait_fixed(0.05))(socket.create_connection)(
+            ("127.0.0.1", port)
+        ).close()
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+def sign_in(page, subject):
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_placeholder("sub").fill(subject)
+    page.get_by_role("button", name="Authorize").click()
+
+
+def got_the_fleet(page):
+    return any(b"payroll" in frame for frame in page.received)
+
+
+def expect_the_dashboard(page):
+    expect(page.get_by_text("Signed in as")).to_be_visible()
+    expect(page.get_by_test_id("stVegaLiteChart").first).to_be_visible()
+    assert got_the_fleet(page)
+
+
+def download_status(page):
+    """404 once past the gate, as there is no such file."""
+    return page.evaluate("fetch('/media/export.csv').then(reply => reply.status)")
+
+
+def test_openid_connect_behind_nginx(start_server, visitor, tenancy, issuer, tmp_path):
+    port = free_port()
+    url = f"https://ocimon.localhost:{port}"
+    settings = {
+        "OCIMON_PUBLIC_URL": url,
+        "OCIMON_OIDC_ISSUER": issuer,
+        "OCIMON_OIDC_CLIENT_ID": "ocimon",
+        "OCIMON_OIDC_CLIENT_SECRET": "secret",
+        "OCIMON_ALLOW": "@Example.com",
+    }
+    server = start_server(environment=tenancy.environment | settings)
+    with nginx(tmp_path, port, server.url):
+        page = visitor()
+        for path in PAGES:
+            page.goto(url + path)
+            expect(page.get_by_role("button", name="Sign in")).to_be_visible()
+        for subject, refusal in [
+            ("visitor@example.net", "is not allowed in"),
+            ("unverified", "has not verified"),
+        ]:
+            sign_in(page, subject)
+            expect(page.get_by_text(refusal)).to_be_visible()
+            assert (got_the_fleet(page), download_status(page)) == (False, 403)
+            page.context.clear_cookies()
+            page.goto(f"{url}/triage?compartment=prod")
+
+        sign_in(page, ANA)
+        expect(page.get_by_role("heading", name="Triage")).to_be_visible()
+        assert page.url == f"{url}/triage?compartment=prod"
+        page.goto(url)
+        expect_the_dashboard(page)
+        assert download_status(page) == 404
+        assert all(cookie["secure"] for cookie in page.context.cookies(url))
+
+        page.get_by_role("button", name="Sign out").click()
+        page.get_by_role("button", name="End session").click()
+        expect(page.get_by_role("button", name="Sign in")).to_be_visible()
+        assert download_status(page) == 403
+
+
+def test_openid_connect_from_secrets_toml(start_server, visitor, tenancy, issuer, tmp_path):
+    port = free_port()
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit" / "secrets.toml").write_text(f"""
+        [auth]
+        redirect_uri = "http://127.0.0.1:{port}/oauth2callback"
+        cookie_secret = "long enough for a test"
+        [auth.company]
+        client_id = "ocimon"
+        client_secret = "secret"
+        server_metadata_url = "{issuer}/.well-known/openid-configuration"
+    """)
+    server = start_server(environment=tenancy.environment | {"OCIMON_ALLOW": ANA}, port=port)
+    page = visitor()
+    page.goto(server.url)
+    sign_in(page, ANA)
+    expect_the_dashboard(page)
+
+
+def test_a_header_from_nginx(start_server, visitor, tenancy, tmp_path):
+    port = free_port()
+    url = f"https://ocimon.localhost:{port}"
+    settings = {"OCIMON_PUBLIC_URL": url, "OCIMON_USER_HEADER": "X-Forwarded-User", "OCIMON_ALLOW": ANA}
+    server = start_server(environment=tenancy.environment | settings)
+    page = visitor()
+    for path in PAGES:
+        page.goto(server.url + path)
+        expect(page.get_by_text("You are not signed in")).to_be_visible()
+    assert (got_the_fleet(page), download_status(page)) == (False, 403)
+
+    with nginx(tmp_path, port, server.url, {ANA: "one", "visitor@example.com": "two"}):
+        claim = {"X-Forwarded-User": ANA}
+        page = visitor(
+            http_credentials={"username": "visitor@example.com", "password": "two"}, extra_http_headers=claim
+        )
+        page.goto(url + PAGES[0])
+        expect(page.get_by_text("is not allowed in")).to_be_visible()
+        assert (got_the_fleet(page), download_status(page)) == (False, 403)
+
+        page = visitor(http_credentials={"username": ANA, "password": "one"})
+        page.goto(url)
+        expect_the_dashboard(page)
+        assert download_status(page) == 404
