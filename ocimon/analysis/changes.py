@@ -1,7 +1,7 @@
 """How far an instance has moved from its own past or from its peers, and since when."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import timedelta
 
 import numpy as np
@@ -65,7 +65,7 @@ def peer_groups(instances: Sequence[Instance]) -> pd.Series:
         index=[i.id for i in instances],
         columns=["pool", "name", "size"],
     )
-    groups: dict[str, str] = {}
+    groups: dict[Hashable, str] = {}
     for kind in keys:
         key = keys[kind].drop(list(groups))
         groups.update(key[key.map(key.value_counts()) >= LEAST_PEERS].to_dict())

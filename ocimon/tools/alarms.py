@@ -18,7 +18,6 @@ from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.context import Context
 from ocimon.tools.metric_wording import QUOTED
 from ocimon.tools.result import Chart, Column, Mark, Result, Row
-from ocimon.tools.shared_steps import require_some
 
 _SEVERITIES = {"CRITICAL": 0, "ERROR": 1, "WARNING": 2}
 _MOST_MARKS = 10
@@ -41,7 +40,9 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     # An alarm can live in any compartment of its region, so one that is hidden may cover anything there.
     unknown = [i for i in selection.running if i.id not in watched and any(_concerns(g, [i]) for g in gaps)]
     if not known.alarms and any(not gap.compartment for gap in gaps):
-        require_some(Provenance(gaps=tuple(gaps), unread=frozenset(i.id for i in unknown)), selection.running)
+        context.require_some(
+            Provenance(gaps=tuple(gaps), unread=frozenset(i.id for i in unknown)), selection.running
+        )
     accounted = watched | {instance.id for instance in unknown}
     bare = [instance for instance in selection.running if instance.id not in accounted]
     fired = _firing(context, selection.instances)

@@ -1,6 +1,6 @@
 """Setting one metric over a window against an earlier window, or against peers."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -82,9 +82,9 @@ def with_peers(
 
 def beginnings(
     snapshot: Snapshot, metric: Metric, moves: pd.DataFrame, window: Window, since: datetime
-) -> dict[str, datetime]:
+) -> dict[Hashable, datetime]:
     """When each of these rows of a comparison began to move, if that was after `since`."""
-    began: dict[str, datetime] = {}
+    began: dict[Hashable, datetime] = {}
     for is_burst, rows in moves.groupby(moves["peak"].notna()):
         past = history(snapshot, metric, Window(since, window.end), _instances(snapshot, rows.index))
         frame = past.peak if is_burst and past.peak is not None else past.mean

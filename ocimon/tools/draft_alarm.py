@@ -3,17 +3,16 @@
 from pydantic import Field
 
 from ocimon.analysis import drafts
-from ocimon.analysis.triage import SATURATED
+from ocimon.analysis.departures import SATURATED
 from ocimon.errors import InputError
-from ocimon.metric import METRICS, MetricType
+from ocimon.metric import CPU, MEMORY, METRICS, MetricType
 from ocimon.times import DAY, MINUTE, Window
-from ocimon.tools.arguments import Scope
+from ocimon.tools.arguments import Scope, Threshold
 from ocimon.tools.breaches import Side, breaches
 from ocimon.tools.context import Context, Selection
 from ocimon.tools.numbers import format_threshold
 from ocimon.tools.reasons import explain_missing
-from ocimon.tools.result import Column, Result, Row, Snippet
-from ocimon.tools.shared_steps import Threshold, require_some
+from ocimon.tools.result import Column, Result, Snippet
 
 _OPERATORS = {"gt": ">", "ge": ">=", "le": "<=", "lt": "<"}
 _MOST_ALARMS = 25
@@ -44,7 +43,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
     # The alarm reads the agent, so what the hypervisor saw would not have set it off.
     heard = [instance for instance in selection.instances if instance.monitoring]
     found = breaches(context.snapshot, metric, side, rule.threshold, week, heard)
-    require_some(found, heard)
+    context.require_some(found, heard)
     firings = found.stretches[found.stretches["minutes"] >= rule.minutes]
     table = firings.groupby("id").agg(fired=("start", "size"), last=("start", "max"))
     rows = [
@@ -101,34 +100,48 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
 
 
 def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[Side, drafts.Rule]:
-    """What the query leaves open comes from the last result, where that was about these instances."""
-    ids = {instance.id for instance in selection.instances}
-    last: Row = {}
-    if previous := context.previous:
-        if row := next((row for row in previous.rows if row.get("id") in ids), None):
-            last = {"metric_type": "memory"} if previous.tool == "forecast_memory" else {}
-            last |= previous.arguments | row
-    key = last.get("metric_type", "cpu")
-    metric = METRICS.get(query.metric_type or key, METRICS["cpu"])
-    side, threshold = query.filter or "gt", query.threshold
-    if threshold is None and metric.key == key:
-        before, after = last.get("before"), last.get("peak") or last.get("after", last.get("value"))
-        if last.get("threshold") is not None and last.get("filter") != "between":
-            side, threshold = query.filter or last.get("filter", "gt"), last["threshold"]
-        elif (
-            before is not None
-            and after is not None
-            and last.get("moved", last.get("kind") in ("step", "anomaly"))
-        ):
-            side, threshold = (
-                query.filter or ("gt" if after > before else "lt"),
-                float(f"{(before + after) / 2:.2g}"),
+    key, side, threshold = _what_happened(context, selection)
+    if not (key or query.metric_type):
+        raise InputError(
+            context.say(
+                "ocimon drafts only alarms on a metric's level.",
+                "下書きできるのはしきい値のアラームだけです。",
+            ),
+            context.say("Give a metric and a threshold.", "メトリックとしきい値を指定してください。"),
+        )
+    metric = METRICS[query.metric_type or key]
+    if query.threshold is not None or metric.key != key or query.filter not in (None, side):
+        side, threshold = query.filter or "gt", query.threshold
+    if threshold is None:
+        if metric.unit != "%" or side in ("le", "lt"):
+            raise InputError(
+                context.say("Give the threshold for this alarm.", "しきい値を指定してください。")
             )
-    if threshold is None and (metric.unit != "%" or side in ("le", "lt")):
-        raise InputError(context.say("Give the threshold for this alarm.", "しきい値を指定してください。"))
-    return side, drafts.Rule(
-        metric, _OPERATORS[side], SATURATED if threshold is None else threshold, query.minutes
-    )
+        threshold = SATURATED
+    return side, drafts.Rule(metric, _OPERATORS[side], threshold, query.minutes)
+
+
+def _what_happened(context: Context, selection: Selection) -> tuple[str, Side, float | None]:
+    """The metric, side and level that would catch what the last result showed of these instances.
+
+    The metric is empty where no level would, as for a silent agent.
+    """
+    ids, previous = {instance.id for instance in selection.instances}, context.previous
+    row = next((row for row in previous.rows if row.get("id") in ids), None) if previous else None
+    if previous is None or row is None:
+        return CPU.key, "gt", None
+    if previous.tool == "forecast_memory":
+        return MEMORY.key, "gt", None
+    last = previous.arguments | row
+    key = next((key for key in (last.get("metric_type"), last.get("metric")) if key in METRICS), CPU.key)
+    if last.get("kind") in ("silent", "host_down", "maintenance", "throttled"):
+        return "", "gt", None
+    if last.get("threshold") is not None:
+        return key, side if (side := last.get("filter")) in _OPERATORS else "gt", last["threshold"]
+    if last.get("moved") or last.get("kind") in ("step", "anomaly", "outlier"):
+        before, after = last["before"], last.get("peak") or last.get("after", last.get("value"))
+        return key, "gt" if after > before else "lt", float(f"{(before + after) / 2:.2g}")
+    return key, "gt", None
 
 
 def _widest(query: DraftQuery, context: Context) -> drafts.Reach:

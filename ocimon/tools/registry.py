@@ -125,8 +125,8 @@ def run(
         snapshot, asked_at = layer.snapshot(), layer.clock()
     context = Context(snapshot, view or View(), previous, asked_at)
     result = tool.function(validated, context)
-    if len((renewed := context.snapshot.renewed()).fleet.instances) > len(snapshot.fleet.instances):
-        # Its reads met instances that are no longer listed, and they belong in the answer.
+    if (renewed := snapshot.renewed()) is not snapshot:
+        # Its reads met instances that have gone or moved, and they belong in the answer.
         context.snapshot = renewed
         result = tool.function(validated, context)
     given = validated.model_dump(mode="json", exclude_unset=True)

@@ -1,20 +1,20 @@
 """How long instances spent above a level."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import pandas as pd
 from pydantic import Field
 
 from ocimon.metric import METRICS, MetricType
 from ocimon.times import DAY, MINUTE
-from ocimon.tools.arguments import Period, Scope
+from ocimon.tools.arguments import Period, Scope, Threshold
 from ocimon.tools.breaches import Breaches, breaches
 from ocimon.tools.context import Context
 from ocimon.tools.metric_wording import QUOTED
 from ocimon.tools.numbers import format_duration, format_threshold
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.result import Column, Result, Row
-from ocimon.tools.shared_steps import Threshold, require_some, window_or_page
 
 
 class TimeAboveQuery(Period, Scope):
@@ -29,10 +29,10 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     The window defaults to the page's range, or 24h.
     """
     metric, say = METRICS[query.metric_type], context.say
-    window = window_or_page(context, query, DAY)
+    window = context.window_or_page(query, DAY)
     selection = context.select(query, window)
     found = breaches(context.snapshot, metric, "gt", query.threshold, window, selection.instances)
-    require_some(found, selection.instances)
+    context.require_some(found, selection.instances)
     rows = _rows(context, found)
     above = len(rows)
     if selection.named:
@@ -102,7 +102,10 @@ def _rows(context: Context, found: Breaches) -> list[Row]:
     for key in ("first", "last"):
         table[key] = pd.DatetimeIndex(table[key]).strftime("%Y-%m-%dT%H:%M:%SZ")
     table = table.sort_values("minutes", ascending=False, kind="stable")
-    return [context.row(context.fleet.instances[ocid], **row) for ocid, row in table.to_dict("index").items()]
+    return [
+        context.row(context.fleet.instances[ocid]) | cast(Row, row)
+        for ocid, row in zip(table.index, table.to_dict("records"), strict=True)
+    ]
 
 
 def _length(context: Context, row: Row) -> str:
@@ -110,7 +113,7 @@ def _length(context: Context, row: Row) -> str:
         format_duration(row.get("minutes", 0) * MINUTE, context.view.language),
         row.get("times", 0),
     )
-    return length + context.say(f" ({times:,} stretches)", f"（{times:,}回）") * (times > 1)
+    return length + context.say(f" ({times:,} stretches)", f"（{times:,}回）") * bool(times > 1)
 
 
 def _columns(context: Context) -> Sequence[Column]:

@@ -20,7 +20,6 @@ from ocimon.tools.comparisons import Comparison, beginnings, with_earlier, with_
 from ocimon.tools.context import Context, Selection
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.result import Chart, Level, Mark, NoData, Result, Row
-from ocimon.tools.shared_steps import require_some, window_or_page
 
 _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
 
@@ -59,7 +58,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
         # An odd one out has often been so for longer than the window.
         span = Window(max(window.start - DAY, context.snapshot.as_of - RETENTION), window.end)
     read = Provenance(**combined(compared))
-    require_some(read, selection.instances)
+    context.require_some(read, selection.instances)
 
     table = pd.concat({c.metric.key: c.table for c in compared}).dropna(subset=["before", "after"])
     table["change"] = table["after"] - table["before"]
@@ -86,7 +85,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
 
 def _windows(query: ChangeQuery, context: Context) -> tuple[Window, Window | None]:
     """The window, and the earlier one that it is set against unless that is its peers."""
-    window = window_or_page(context, query, HOUR)
+    window = context.window_or_page(query, HOUR)
     if query.against == "peers":
         return window, None
     earlier = Window.ending(window.start, window.length)

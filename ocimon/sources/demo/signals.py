@@ -61,7 +61,7 @@ class Episode:
     def over(self, minutes: range) -> Values:
         age = (np.arange(minutes.start, minutes.stop) - self.start) % self.every
         ages, amounts = zip(*self.points, strict=True)
-        return np.interp(age, ages, amounts, right=0.0)
+        return np.asarray(np.interp(age, ages, amounts, right=0.0))
 
 
 @dataclass(frozen=True)
