@@ -54,7 +54,7 @@ class Disk:
             _discard(path)
             return None
         # Reading these points again is the only way to meet an instance that is no longer listed.
-        return Tile(ids, values, maturity) if all(ocid in known for ocid in ids) else None
+        return Tile(ids, values, maturity) if all(key.partition(" ")[0] in known for key in ids) else None
 
     def save(
         self,

@@ -12,12 +12,14 @@ import numpy as np
 
 from ocimon.fleet import Gap
 from ocimon.metric import CPU
+from ocimon.metrics.grid import cover
 from ocimon.metrics.inventory import Inventory
 from ocimon.metrics.merger import Merger
-from ocimon.metrics.planner import plan, split
+from ocimon.metrics.planner import plan, plan_survey, split
 from ocimon.metrics.store import Store
 from ocimon.metrics.want import Mask, Values, Want
 from ocimon.sources.protocol import Denied, Refused, Reply, Request, Source, SourceError
+from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window, floor
 
 # Few enough that a long query leaves room in the rate budget for everybody else's.
 _WORKERS = 4
@@ -52,6 +54,7 @@ class Fetcher:
         self._lock = threading.Lock()
         self._turns: WeakValueDictionary[object, threading.Lock] = WeakValueDictionary()
         self._denied: dict[tuple[str, str, bool, str], SourceError] = {}
+        self._surveyed: dict[str, Window] = {}
 
     def forget_denials(self) -> None:
         self._denied = {}
@@ -88,14 +91,45 @@ class Fetcher:
             self._store.write(want, values, fresh, as_of)
         return Fetched(values, unread, tuple({gap.place: gap for gap in gaps}.values()))
 
+    def spans_subtree(self, region: str, namespace: str = CPU.namespace) -> bool:
+        """Whether one request can read all of a region's compartments."""
+        tenancy_id = self._inventory.fleet.tenancy_id
+        return tenancy_id is not None and (region, tenancy_id, True, namespace) not in self._denied
+
+    def survey(self, region: str, window: Window, as_of: datetime) -> None:
+        """Let the inventory see every stream from the window's start until now."""
+        done = self._surveyed.get(region)
+        # Whatever ran in the last hour is still listed, or was seen by a refresh.
+        if done and done.start <= window.start and window.end <= done.end + HOUR:
+            return
+        fleet = self._inventory.fleet
+        window = Window(floor(window.start, DAY if window.length > DAY else HOUR), floor(as_of, FIVE_MINUTES))
+        known = [i for i in fleet.instances.values() if i.region == region and i.existed_in(window)]
+        wants = [Want(CPU, "count", p.step, p.window, known) for p in cover(window, as_of) if p.window.length]
+        requests = [r for want in wants for r in plan_survey(want, region, fleet, self.spans_subtree(region))]
+        if all(isinstance(error, Denied) for error in self._run(requests, as_of).values()):
+            self._surveyed[region] = window
+
     def _read(self, want: Want, missing: Mask, as_of: datetime) -> tuple[Values, dict[Request, SourceError]]:
-        fleet, namespace = self._inventory.fleet, want.metric.namespace
-        merger = Merger(want)
+        fleet, merger = self._inventory.fleet, Merger(want)
+        regions = {instance.region for instance in want.instances}
+        tried = {region for region in regions if self.spans_subtree(region, want.metric.namespace)}
+        failures = self._run(plan(want, missing, fleet, tried), as_of, merger)
+        if turned_down := {r.region for r, error in failures.items() if r.subtree and _is_denial(r, error)}:
+            again = np.array([instance.region in turned_down for instance in want.instances])
+            merger.clear(again)
+            failures = {r: error for r, error in failures.items() if r.region not in turned_down}
+            failures |= self._run(plan(want, missing & again[:, None], fleet, ()), as_of, merger)
+        return merger.values(), failures
+
+    def _run(
+        self, requests: Sequence[Request], as_of: datetime, merger: Merger | None = None
+    ) -> dict[Request, SourceError]:
         failures: dict[Request, SourceError] = {}
         outages: dict[str, SourceError] = {}
 
         def attempt(request: Request) -> None:
-            place = (request.region, request.compartment_id, request.subtree, namespace)
+            place = (request.region, request.compartment_id, request.subtree, request.metric.namespace)
             if error := self._denied.get(place) or outages.get(request.region):
                 failures[request] = error
                 return
@@ -103,30 +137,19 @@ class Fetcher:
                 replies = self._read_in_parts(request)
             except SourceError as error:
                 failures[request] = error
-                # OCI may turn down a subtree with either status.
-                if isinstance(error, Denied) or (isinstance(error, Refused) and request.subtree):
+                if _is_denial(request, error):
                     self._denied[place] = error
                 elif not isinstance(error, Refused):
                     outages[request.region] = error
                 return
             for part, reply in replies:
-                merger.add(part, reply)
-                if namespace == CPU.namespace:
+                if merger:
+                    merger.add(part, reply)
+                if request.metric.namespace == CPU.namespace:
                     self._inventory.learn(reply.sightings, as_of)
 
-        def subtree_regions() -> set[str]:
-            regions = {instance.region for instance in want.instances}
-            return {r for r in regions if (r, fleet.tenancy_id, True, namespace) not in self._denied}
-
-        tried = subtree_regions()
-        in_parallel(attempt, plan(want, missing, fleet, tried))
-        if turned_down := tried - subtree_regions():
-            again = np.array([instance.region in turned_down for instance in want.instances])
-            merger.clear(again)
-            for request in [request for request in failures if request.region in turned_down]:
-                del failures[request]
-            in_parallel(attempt, plan(want, missing & again[:, None], fleet, ()))
-        return merger.values(), failures
+        in_parallel(attempt, requests)
+        return failures
 
     def _read_in_parts(self, request: Request, splits: int = 0) -> list[tuple[Request, Reply]]:
         if self.closed:
@@ -142,3 +165,8 @@ class Fetcher:
         with self._lock:
             self.points += int(np.isfinite(reply.values.to_numpy(float)).sum())
         return [(request, reply)]
+
+
+def _is_denial(request: Request, error: SourceError) -> bool:
+    """OCI may turn down a subtree with either status."""
+    return isinstance(error, Denied) or (request.subtree and isinstance(error, Refused))

@@ -10,6 +10,7 @@ from ocimon.sources.protocol import Details, Source, SourceError
 from ocimon.times import FIVE_MINUTES, MINUTE, RETENTION
 
 _RELIST_EVERY = FIVE_MINUTES
+_CHEAP_TO_LIST = 64
 _DETAILS_EVERY = 30 * MINUTE
 
 
@@ -26,11 +27,17 @@ class Inventory:
         self._detailed: datetime | None = None
 
     def is_due(self, now: datetime) -> bool:
-        return self._listed is None or bool(self.fleet.gaps) or now - self._listed >= _RELIST_EVERY
+        # A gap may close any minute; but it may also never, and a big tenancy is costly to list.
+        is_small = len(self.fleet.compartments) * len(self.fleet.regions) <= _CHEAP_TO_LIST
+        period = MINUTE if self.fleet.gaps and is_small else _RELIST_EVERY
+        return self._listed is None or now - self._listed >= period
+
+    def may_have_missed(self, strays: Iterable[Instance], now: datetime) -> bool:
+        """Whether listing again could explain instances that report but are unlisted."""
+        listed = {(i.region, i.compartment_id) for i in self.fleet.instances.values() if i.state != UNLISTED}
+        return any(now != self._listed or (i.region, i.compartment_id) not in listed for i in strays)
 
     def relist(self, now: datetime) -> None:
-        if now == self._listed:
-            return
         try:
             listing = self._source.inventory()
         except SourceError as error:
@@ -110,5 +117,7 @@ def _sighted(known: Instance | None, seen: Instance, fleet: Fleet, now: datetime
     if seen.pool_id and not known.pool_id:
         known = replace(known, pool_id=seen.pool_id)
     if seen.compartment_id not in (known.compartment_id, *known.former_compartment_ids):
-        known = replace(known, former_compartment_ids=(*known.former_compartment_ids, seen.compartment_id))
+        known = replace(
+            known, former_compartment_ids=tuple(sorted((*known.former_compartment_ids, seen.compartment_id)))
+        )
     return known

@@ -163,8 +163,9 @@ class MetricsLayer:
         outages = combined(readings)["gaps"]
         if live and all(len(reading.unread) == len(live) for reading in readings):
             raise SourceError(outages[0].cause, outages[0].remedy)
-        if len(self._inventory.fleet.instances) > len(snapshot.fleet.instances):
-            self._inventory.relist(as_of)  # Something new is reporting.
+        new = (i for i in self._inventory.fleet.instances.values() if i.id not in snapshot.fleet.instances)
+        if self._inventory.may_have_missed(new, as_of):
+            self._inventory.relist(as_of)
         return self._snapshot_at(as_of, outages)
 
     def _snapshot_at(self, as_of: datetime, outages: tuple[Gap, ...] = ()) -> Snapshot:

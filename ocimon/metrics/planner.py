@@ -16,6 +16,8 @@ _STREAMS = MAX_STREAMS * 95 // 100
 _POINTS = MAX_POINTS * 98 // 100
 # With this many known instances, every ending that an OCID can have is among theirs.
 _ALL_ENDINGS = 500
+# Each costs a few requests, and only its past could matter.
+_EMPTY_SURVEYED = 30
 
 Place = tuple[str, str, bool]
 """Region, compartment, and whether its subtree is included."""
@@ -50,6 +52,21 @@ def plan(want: Want, missing: Mask, fleet: Fleet, subtree_regions: Collection[st
             # When most are needed, reading all also finds the instances that are no longer listed.
             requests += broad if 2 * len(ids) > len(everyone) or len(broad) < len(narrow) else narrow
     return requests
+
+
+def plan_survey(want: Want, region: str, fleet: Fleet, subtree: bool) -> list[Request]:
+    """Unfiltered requests across a region, even where no instance is known, to see what ran there."""
+    residents: dict[str, list[str]] = defaultdict(list)
+    for instance in want.instances:
+        residents[instance.compartment_id].append(instance.id)
+    if subtree and fleet.tenancy_id:
+        residents = {fleet.tenancy_id: list(want.ids)}
+    elif residents and len(empty := fleet.compartments.keys() - residents.keys()) <= _EMPTY_SURVEYED:
+        residents |= {compartment_id: [] for compartment_id in empty}
+    whole = Request(want.metric, want.aggregate, want.step, want.window, region, "", subtree)
+    return [
+        part for at, ids in residents.items() for part in _unfiltered(replace(whole, compartment_id=at), ids)
+    ]
 
 
 def split(request: Request, fleet: Fleet) -> list[Request]:

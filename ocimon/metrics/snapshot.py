@@ -13,11 +13,11 @@ from ocimon.alarm import Alarms
 from ocimon.fleet import Fleet, Gap, Instance
 from ocimon.metric import CPU, HYPERVISOR_CPU, Metric
 from ocimon.metrics.fetcher import Fetcher, in_parallel
-from ocimon.metrics.grid import Piece
+from ocimon.metrics.grid import Piece, readable, steps_for
 from ocimon.metrics.inventory import Inventory
 from ocimon.metrics.want import Want, rows_with
 from ocimon.sources.protocol import Aggregate, Source, SourceError, mql
-from ocimon.times import DAY, HOUR, LATE, MINUTE, RETENTION, Window, ceil, floor
+from ocimon.times import FIVE_MINUTES, HOUR, Window, floor
 
 Value = TypeVar("Value")
 
@@ -133,17 +133,21 @@ class Snapshot:
 
     def with_departed(self, window: Window) -> "Snapshot":
         """With the instances that ran in a window but are no longer listed. Only a broad read finds them."""
-        settled = floor(self.as_of - LATE, HOUR)
-        start = max(floor(window.start, HOUR), ceil(self.as_of - RETENTION, HOUR))
-        whole_days = Window(ceil(start, DAY), floor(min(window.end, settled), DAY))
-        if whole_days.length < 2 * DAY:
-            whole_days = Window(start, start)
-        pieces = [
-            Piece(HOUR, Window(start, whole_days.start)),
-            Piece(DAY, whole_days),
-            Piece(HOUR, Window(whole_days.end, min(ceil(window.end, HOUR), settled))),
-            Piece(MINUTE, Window(max(window.start, settled), window.end)),
-        ]
-        everyone = [i for i in self.fleet.instances.values() if i.existed_in(window)]
-        self.read_pieces(CPU, "mean", [p for p in pieces if p.window.length >= p.step], everyone)
+        down = {gap.region for gap in self.outages if not gap.compartment}
+        regions = [] if "" in down else [region for region in self.fleet.regions if region not in down]
+        key = ("survey", floor(window.start, HOUR), floor(window.end, HOUR))
+        self.once(key, lambda: in_parallel(lambda r: self._fetcher.survey(r, window, self.as_of), regions))
         return self.renewed()
+
+    def with_moves(self, window: Window, instances: Sequence[Instance]) -> "Snapshot":
+        """Knowing the compartments that these instances have left, where reads must name each one."""
+        if not self.reads_by_compartment:
+            return self
+        step = max(FIVE_MINUTES, steps_for(window.start, self.as_of)[0])
+        start = readable(window, self.as_of).start
+        opening = self.read(CPU, "count", step, Window(start, start + 2 * step), instances)
+        return self if opening.frame.notna().any().all() else self.with_departed(window)
+
+    @property
+    def reads_by_compartment(self) -> bool:
+        return not all(map(self._fetcher.spans_subtree, self.fleet.regions))

@@ -33,7 +33,7 @@ class Store:
         with self._lock:
             for key, inside, outside in _overlaps(want):
                 if tile := self._use(key, as_of):
-                    rows = tile.ids.get_indexer(want.ids)
+                    rows = tile.ids.get_indexer(want.row_keys)
                     held = rows >= 0
                     values[held, outside] = tile.values[rows[held], inside]
                     maturity[held, outside] = tile.maturity[rows[held], inside]
@@ -52,7 +52,7 @@ class Store:
                     continue
                 tile = self._tiles[key] = self._use(key, as_of) or Tile()
                 self._last_used[key] = as_of
-                cells = tile.make_rows(want.ids[touched]), inside
+                cells = tile.make_rows(want.row_keys[touched]), inside
                 # A slow reader of an older snapshot must not undo a newer read.
                 newer = maturity[touched, outside] > tile.maturity[cells]
                 tile.values[cells] = np.where(newer, values[touched, outside], tile.values[cells])

@@ -33,6 +33,13 @@ class Want:
         return pd.Index([instance.id for instance in self.instances], dtype=object)
 
     @cached_property
+    def row_keys(self) -> "pd.Index[str]":
+        """What the cache files each instance under. Learning that one has moved makes its old rows moot."""
+        if not any(instance.former_compartment_ids for instance in self.instances):
+            return self.ids
+        return pd.Index([" ".join((i.id, *i.former_compartment_ids)) for i in self.instances], dtype=object)
+
+    @cached_property
     def stamps(self) -> NDArray[np.int64]:
         """The end of each bucket, in seconds since 1970."""
         step = int(self.step.total_seconds())

@@ -88,6 +88,9 @@ class Context:
             scope = self.view.filters.model_copy(update={"exclude": scope.exclude})
         named = bool(scope.instances) and not any("*" in text for text in scope.instances or ())
         instances = self._matching(scope, window, named)
+        if named and window:
+            self.snapshot = self.snapshot.with_moves(window, instances)
+            instances = [self.fleet.instances[instance.id] for instance in instances]
         if scope.within == "previous":
             ids = self._previous_ids()
             instances = [instance for instance in instances if instance.id in ids]
@@ -155,7 +158,7 @@ class Context:
 
     def _matching(self, scope: Scope, window: Window | None, named: bool) -> list[Instance]:
         """Addresses, pool names and departed instances take extra requests, so only when they matter."""
-        if window and _conditions(scope) and not named:
+        if window and not named and (_conditions(scope) or self.snapshot.reads_by_compartment):
             self.snapshot = self.snapshot.with_departed(window)
         for look_further in (Snapshot.with_details, lambda s: s.with_departed(window) if window else s):
             try:
