@@ -15,7 +15,8 @@ visit = current()
 name = visit.address["metric"].lower() or "cpu"
 if name not in METRICS:
     raise InputError(f'This link asks for the metric "{name}", but the heat map shows cpu or memory.')
-st.segmented_control(
+controls = st.container(horizontal=True, vertical_alignment="center")
+controls.segmented_control(
     "Metric",
     list(METRICS),
     format_func={"cpu": "CPU", "memory": "Memory"}.__getitem__,
@@ -35,7 +36,7 @@ elif heat:
             if point.get("cell") in ids.index:
                 open_instance(ids[point["cell"]])
 
-    st.markdown(f"**{heat.title}** :gray[:small[{visit.as_of.astimezone(visit.zone).tzname()}]]")
+    controls.markdown(f"**{heat.title}** :gray[:small[{visit.as_of.astimezone(visit.zone).tzname()}]]")
     st.caption("A row marked +N shows the highest of several. Blank is no data. A click opens the instance.")
     spec = heat_spec(heat, visit.zone, dark=st.context.theme.type == "dark")
     height = 80 + ROW_HEIGHT * len(heat.lanes)

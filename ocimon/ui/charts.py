@@ -25,6 +25,7 @@ PALETTE = ("#1F83C3", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8
 GREY = "#87919E"
 ALERT = "#D55E00"
 LEGEND_MARKS = 3
+PADDING = {"top": 8, "right": 4, "bottom": 4}
 
 
 def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
@@ -46,6 +47,7 @@ def time_axis(field: str, zone: tzinfo) -> Spec:
             "labelExpr": f"{kind}Format(datum.value, {midnight} ? '%b %-d' : '%H:%M')",
             "tickCount": {"expr": "max(2, width / 110)"},
             "labelFlush": True,
+            "labelPadding": 6,
             "grid": False,
         },
     }
@@ -57,12 +59,13 @@ def milliseconds(moments: Iterable[Any]) -> "pd.Index[float]":
 
 def _value_axis(field: str, unit: Unit) -> Spec:
     label = {"%": "datum.value + '%'", "B/s": "format(datum.value, '~s') + 'B/s'"}.get(unit, "datum.label")
+    ticks = {"values": [0, 25, 50, 75, 100]} if unit == "%" else {"tickCount": 3}
     return {
         "field": field,
         "type": "quantitative",
         "title": None,
         "scale": {"domain": [0, 100], "clamp": True} if unit == "%" else {"zero": True},
-        "axis": {"labelExpr": label, "tickCount": 4, "minExtent": 40},
+        "axis": {"labelExpr": label, "minExtent": 40, "labelPadding": 6, "labelFlush": False, **ticks},
     }
 
 
@@ -78,8 +81,10 @@ def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
             lines.append(f"{series.label}: {show(series.values[at])}")
             if peak not in (None, series.values[at]):
                 lines[-1] += f", max {show(peak)}"
-        if chart.band and chart.band.low[at] is not None:
-            lines.append(f"{chart.band.label}: {show(chart.band.low[at])} to {show(chart.band.high[at])}")
+        if (band := chart.band) and band.low[at] is not None:
+            lines.append(
+                f"{band.label}: {show(band.middle[at])}, {show(band.low[at])} to {show(band.high[at])}"
+            )
         before = chart.times[at - 1] if at else chart.start
         lines += [m.label for m in chart.marks if m.start <= moment and (m.end or m.start) > before]
         tips.append("\n".join(lines))
@@ -102,7 +107,6 @@ def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[st
         lines.append(pd.DataFrame(drawn | {"line": number, "colour": colours[series.label]}))
     band = chart.band
     return {
-        "span": pd.DataFrame({"time": [start, end]}),
         "lines": pd.concat(lines, ignore_index=True) if lines else pd.DataFrame(),
         "moments": pd.DataFrame(
             {
@@ -113,14 +117,21 @@ def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[st
                 **{edge: numbers(band and getattr(band, edge)) for edge in ("low", "middle", "high")},
             }
         ),
-        "levels": pd.DataFrame([level.model_dump() for level in chart.levels]),
+        "levels": pd.DataFrame(
+            # Side by side, because levels that lie close would write over each other.
+            level.model_dump() | {"time": start + (end - start) * place / len(chart.levels)}
+            for place, level in enumerate(chart.levels)
+        ),
+        # The first is unseen. It stretches every chart of a page over the same time, wherever their data ends.
         "marks": pd.DataFrame(
-            [
-                {"time": max(begins, start), "to": min(ends, end)}
+            [(start, end, 0.0)]
+            + [
+                (max(begins, start), min(ends, end), 1.0)
                 for mark in chart.marks
                 for begins, ends in [milliseconds([mark.start, mark.end or mark.start])]
                 if ends >= start and begins <= end
-            ]
+            ],
+            columns=["time", "to", "seen"],
         ),
     }
 
@@ -132,7 +143,8 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
         return {"data": {"name": data}, "mark": mark | {"aria": False}, "encoding": encoding}
 
     own: Spec = {"color": {"field": "colour", "type": "nominal", "scale": None}, "detail": {"field": "line"}}
-    level_label = {"type": "text", "color": GREY, "align": "left", "x": 4, "dy": -7}
+    below = {"expr": "scale('y', datum.value) > height - 16 ? -13 : 3"}
+    level_label = {"type": "text", "color": GREY, "align": "left", "baseline": "top", "dx": 4, "dy": below}
     hover = layer(
         "moments",
         {"type": "rect", "color": GREY, "cursor": "crosshair" if brush else "default"},
@@ -144,23 +156,28 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
     hover["params"] = [
         {"name": "hover", "select": {"type": "point", "on": "pointerover", "clear": "pointerout"}}
     ]
-    # Unseen: it stretches every chart of a page over the same time, wherever their data ends.
-    span = layer("span", {"type": "rule", "opacity": 0})
+    seen: Spec = {"field": "seen", "type": "quantitative", "scale": None}
+    begins = layer("marks", {"type": "rule", "color": ALERT, "strokeDash": [3, 3]}, opacity=seen)
     if brush:
-        span["params"] = [
-            {"name": "brush", "select": {"type": "interval", "encodings": ["x"], "zoom": False}}
-        ]
+        interval = {
+            "type": "interval",
+            "encodings": ["x"],
+            "zoom": False,
+            "mark": {"fill": ALERT, "strokeOpacity": 0},
+        }
+        begins["params"] = [{"name": "brush", "select": interval}]
     layers = [
-        span,
-        layer("marks", {"type": "rect", "color": ALERT, "opacity": 0.14}, x2={"field": "to"}),
-        layer("marks", {"type": "rule", "color": ALERT, "strokeDash": [3, 3]}),
+        layer(
+            "marks", {"type": "rect", "color": ALERT, "fillOpacity": 0.14}, x2={"field": "to"}, opacity=seen
+        ),
+        begins,
         layer("moments", {"type": "area", "color": GREY, "opacity": 0.22}, "low", y2={"field": "high"}),
         layer("moments", {"type": "line", "color": GREY, "strokeWidth": 1}, "middle"),
         layer("lines", {"type": "line", "strokeWidth": 1, "opacity": 0.45}, "peak", **own),
         layer("lines", {"type": "line", "strokeWidth": 1.7, "strokeJoin": "round"}, "value", **own),
         layer("lines", {"type": "circle", "size": 16, "opacity": 1}, "dot", **own),
         layer("levels", {"type": "rule", "color": GREY, "strokeDash": [5, 4]}, "value", x=""),
-        layer("levels", level_label, "value", x="", text={"field": "label"}),
+        layer("levels", level_label, "value", text={"field": "label"}),
         hover,
     ]
     datasets = {name: frame for name, frame in _datasets(chart, zone, colours).items() if not frame.empty}
@@ -169,19 +186,19 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
         frame, y = datasets.get(drawn["data"]["name"]), drawn["encoding"].get("y")
         return frame is not None and (y is None or bool(frame[y["field"]].notna().any()))
 
-    return {"datasets": datasets, "layer": [*filter(has_data, layers)], "padding": {"top": 6, "right": 4}}
+    return {"datasets": datasets, "layer": [*filter(has_data, layers)], "padding": PADDING}
 
 
 def _title(chart: Chart, zone: tzinfo) -> str:
     zone_name = chart.end.astimezone(zone).tzname()
-    return f'<div class="chart-title"><b>{escape(chart.title)}</b> <small>{zone_name}</small></div>'
+    return f"<div><b>{escape(chart.title)}</b> <small>{zone_name}</small></div>"
 
 
 def _legend(chart: Chart, colours: Mapping[str, str]) -> str:
     """As HTML, because Vega's legends do not wrap."""
     keys = [("line", colours[series.label], series.label) for series in chart.series]
     keys += [("area", GREY, chart.band.label)] if chart.band else []
-    keys += [("area", ALERT, label) for label in [*{m.label: 0 for m in chart.marks}][-LEGEND_MARKS:]]
+    keys += [*{("area" if m.end else "moment", ALERT, m.label): 0 for m in chart.marks}][-LEGEND_MARKS:]
     legend = "".join(
         f'<span><i class="{kind}" style="background:{colour}"></i>{escape(label)}</span>'
         for kind, colour, label in keys
@@ -202,7 +219,8 @@ def draw_chart(
     colours = colours or colours_for([chart])
     brush = callable(on_brush)
     with st.container(gap=None):
-        st.html(_title(chart, zone) + (_legend(chart, colours) if legend else ""))
+        keys = _legend(chart, colours) if legend else ""
+        st.html(f'<div class="chart-title">{_title(chart, zone)}{keys}</div>')
         st.vega_lite_chart(
             spec=time_spec(chart, zone, colours, brush),
             height=height,

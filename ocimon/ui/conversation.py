@@ -69,7 +69,7 @@ _open: WeakValueDictionary[tuple[str, str], Conversation] = WeakValueDictionary(
 
 def open_conversation(visit: Visit) -> Conversation:
     """The one that the URL names, or an empty one with no id. Raises OcimonError without the database."""
-    key = (visit.user, visit.address["chat"][:64])
+    key = (visit.user, st.query_params.get("chat", "")[:64])
     if not key[1]:
         return Conversation("", [])
     held = _open.get(key) or _open.setdefault(key, Conversation(key[1], visit.services.store.open(*key)))
@@ -79,7 +79,7 @@ def open_conversation(visit: Visit) -> Conversation:
 
 
 def _continued(visit: Visit) -> Conversation:
-    if visit.address["chat"]:
+    if st.query_params.get("chat"):
         return open_conversation(visit)
     started = st.session_state["conversation"] = Conversation(new_id(), [])
     _open[visit.user, started.id] = started

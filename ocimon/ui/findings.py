@@ -16,7 +16,6 @@ from ocimon.ui.table import draw_table
 from ocimon.ui.visit import Visit, go, reported
 
 MOST_CARDS = 20
-_OPEN_CARDS = 2
 _URGENT = ("host_down", "memory_full", "saturated", "leak", "silent", "alarm")
 _EXPIRIES = {"1 hour": HOUR, "8 hours": 8 * HOUR, "1 day": DAY, "7 days": 7 * DAY, "30 days": 30 * DAY}
 _RANGES = {"1h": HOUR, "3h": 3 * HOUR, "6h": 6 * HOUR, "24h": DAY, "3d": 3 * DAY, "7d": 7 * DAY}
@@ -27,7 +26,7 @@ def draw_events(visit: Visit, result: Result, rows: Sequence[Row]) -> None:
     for place, members in enumerate(events[:MOST_CARDS]):
         first = members[0]
         key = f"event-{first['id']}"
-        with st.container(border=True, gap="xsmall", key=key):
+        with st.container(border=True, gap="xxsmall", key=key):
             if len(members) == 1:
                 draw_finding(visit, first, linked=True)
             else:
@@ -38,7 +37,7 @@ def draw_events(visit: Visit, result: Result, rows: Sequence[Row]) -> None:
                 columns = [column for column in result.columns if column.key != "event"]
                 table = result.model_copy(update={"rows": members, "columns": columns})
                 draw_table(table, visit.zone, f"{key}-table", 5)
-            _draw_evidence(visit, first, key, expanded=place < _OPEN_CARDS)
+            _draw_evidence(visit, first, key, expanded=place == 0)
     if rest := [row for members in events[MOST_CARDS:] for row in members]:
         st.subheader(f"{len(rest):,} more", anchor=False)
         draw_table(result.model_copy(update={"rows": rest}), visit.zone, "more-findings", 12)
@@ -76,7 +75,9 @@ def _draw_evidence(visit: Visit, row: Row, key: str, *, expanded: bool) -> None:
     if evidence.open:
         with evidence:
             found = visit.ready(triage_of(visit, row["id"]), "Reading the evidence")
-            for number, chart in enumerate(found.charts if found else []):
+            # Two findings on one metric, such as saturation and its alarm, need only one chart.
+            charts = {chart.title: chart for chart in reversed(found.charts if found else [])}
+            for number, chart in enumerate(reversed(charts.values())):
                 draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=130)
             plain.caption(f"Rule: {row['rule']}")
 

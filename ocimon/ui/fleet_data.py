@@ -59,7 +59,7 @@ def current_values(context: Context) -> Current:
     cpu, memory = (latest(context.snapshot, metric, asked, end) for metric in (CPU, MEMORY))
     cpu_of, memory_of = (measured.values.dropna().to_dict() for measured in (cpu, memory))
 
-    notes = dict.fromkeys(cpu.from_hypervisor, "monitoring plugin is off; CPU is the hypervisor's")
+    notes = dict.fromkeys(cpu.from_hypervisor, "plugin off: CPU from the hypervisor")
     for metric, measured, known in ((CPU, cpu, cpu_of), (MEMORY, memory, memory_of)):
         missing = [i for i in instances if i.id not in known and i.id not in notes]
         notes |= {one.id: one.reason for one in explain_missing(context, metric, missing, measured, moment)}
@@ -80,12 +80,12 @@ def current_values(context: Context) -> Current:
             Column(key=CPU.key, title="CPU", kind="number", unit="%"),
             Column(key=MEMORY.key, title="Memory", kind="number", unit="%"),
             context.column("compartment"),
-            Column(key="note", title="Note"),
+            *[Column(key="note", title="Note")] * bool(notes),
             *map(context.column, ("region", "shape")),
         ],
     )
     running = sum(instance.running or instance.id in cpu_of for instance in instances)
-    return Current(table, running, len(cpu_of.keys() - cpu.from_hypervisor | memory_of.keys()))
+    return Current(table, running, len(cpu_of.keys() | memory_of.keys()))
 
 
 def past_values(context: Context) -> Past:

@@ -43,7 +43,7 @@ def heat_map(context: Context, metric: Metric) -> HeatMap:
     past = history(context.snapshot, metric, window, context.select(Scope(), window).instances)
     peaks = highest_in(peaks_of(past), MOST_COLUMNS).dropna(axis=1, how="all")
     step = past.step * max(1, -(-len(past.mean) // MOST_COLUMNS))
-    statistic = "mean" if past.peak is None and step == past.step else "max"
+    statistic = "max" if past.peak is not None else "mean" if step == past.step else "highest 1 min mean"
     title = f"{capitalized(metric.english)}, {statistic} per {format_duration(step)}"
     if peaks.empty:
         return HeatMap(title, pd.DataFrame(), pd.DataFrame(), past)
@@ -127,6 +127,9 @@ def heat_spec(heat: HeatMap, zone: tzinfo, dark: bool) -> Spec:
                     "orient": "top",
                     "labelExpr": "datum.value + '%'",
                     "gradientThickness": 8,
+                    "gradientLength": 130,
+                    "values": [0, 50, 100],
+                    "offset": 2,
                 },
             },
             "tooltip": [

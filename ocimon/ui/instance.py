@@ -52,6 +52,8 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
                 for number, chart in enumerate(others.charts):
                     draw_chart(chart, visit.zone, f"other-{number}", height=120, legend=False)
             _draw_notes(visit, others)
+    with st.container(gap="xsmall"):
+        _draw_size(visit, instance)
     _draw_details(visit, instance)
 
 
@@ -129,6 +131,19 @@ def _draw_forecast(visit: Visit, instance: Instance) -> None:
         for chart in (chart for chart in result.charts if chart.band):
             draw_chart(chart, visit.zone, "forecast", height=160)
             plain.caption(result.notes[0])
+
+
+def _draw_size(visit: Visit, instance: Instance) -> None:
+    if not (visit.live and instance.running):
+        return
+    st.subheader("Size", anchor=False)
+    if result := visit.ready(visit.tool("rightsize", instances=instance.id), "Reading 35 days of peaks"):
+        lines = [
+            result.summary,
+            *(row["working"] for row in result.rows if row["working"] not in result.summary),
+        ]
+        st.text("\n".join([*lines, *(missing.reason for missing in result.no_data)]))
+        plain.caption(" ".join(result.notes))
 
 
 def _draw_details(visit: Visit, instance: Instance) -> None:

@@ -2,20 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import streamlit as st
+from rich.cells import cell_len
 
 from ocimon.text import fold
-from ocimon.tools.charts import points
 from ocimon.tools.export import cell
 from ocimon.tools.result import Column, Result, Row
 from ocimon.ui.visit import open_instance
 
 MOST_ROWS = 200
+_WIDEST = 900
 _ROW_HEIGHT = 30
 _HEADER_HEIGHT = 33
+_SPARKLINE = (
+    "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='264' height='72' viewBox='0 0 88 24'>"
+    "<path d='{}' fill='none' stroke='rgb(31,131,195)' stroke-width='1.4' stroke-linecap='round'/></svg>"
+)
 
 
 def sorted_rows(rows: Sequence[Row], column: Column, descending: bool) -> list[Row]:
@@ -24,6 +30,17 @@ def sorted_rows(rows: Sequence[Row], column: Column, descending: bool) -> list[R
     is_text = column.kind == "text"
     known.sort(key=lambda row: fold(str(row[column.key])) if is_text else row[column.key], reverse=descending)
     return known + [row for row in rows if row.get(column.key) in (None, "")]
+
+
+def sparkline(percentages: np.ndarray) -> str | None:
+    """As an image, because Streamlit's own sparklines cannot have gaps."""
+    path, pen = "", "M"
+    for place, value in enumerate(percentages.tolist()):
+        if value == value:
+            path += f"{pen}{2 + 84 * place // max(1, len(percentages) - 1)} {22 - min(value, 100) / 5:.1f}"
+            path += "h0" * (pen == "M")
+        pen = "L" if value == value else "M"
+    return _SPARKLINE.format(path) if path else None
 
 
 def draw_table(
@@ -41,15 +58,14 @@ def draw_table(
     for name, column in columns.items():
         cells[name] = [cell(row, column, zone) for row in rows]
         title = column.title + ((" ↓" if descending else " ↑") if name == order else "")
-        config[name] = st.column_config.TextColumn(
-            title, alignment="right" if column.kind == "number" else None
-        )
+        # Streamlit would size a column by its first rows alone.
+        width = min(_WIDEST, 22 + int(6.3 * max(map(cell_len, [title, *cells[name]]))))
+        alignment: Literal["left", "right"] = "right" if column.kind == "number" else "left"
+        config[name] = st.column_config.TextColumn(title, width=width, alignment=alignment)
         if trends and name in trends:
             lines = trends[name].reindex(columns=ids).to_numpy().T
-            cells[f"{name} trend"] = [[v for v in points(line) if v is not None] for line in lines]
-            config[f"{name} trend"] = st.column_config.LineChartColumn(
-                "Peaks", width=90, y_min=0, y_max=100, color="primary"
-            )
+            cells[f"{name} trend"] = [sparkline(line) for line in lines]
+            config[f"{name} trend"] = st.column_config.ImageColumn("Peaks", width=96)
 
     def clicked() -> None:
         # This closure is from the run that drew the table, so a later refresh cannot shift the rows under it.
@@ -68,6 +84,7 @@ def draw_table(
         pd.DataFrame(cells),
         key=key,
         hide_index=True,
+        placeholder="",
         column_config=config,
         on_select=clicked,
         selection_mode=["single-cell", "single-column"],
