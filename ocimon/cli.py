@@ -108,7 +108,7 @@ def doctor(demo: Demo = False) -> None:
     from ocimon.terminal import show_checks
 
     with open_layer(demo) as layer, _progress():
-        found = checks(layer, Assistant(layer))
+        found = checks(layer, Assistant(layer), _view().zone)
     show_checks(found)
     if failed := [check for check in found if check.status == "failed"]:
         names = ", ".join(check.name for check in failed)

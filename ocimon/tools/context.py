@@ -103,6 +103,10 @@ class Context:
             present or instances if named else present, self._words(scope, from_page), named, gaps
         )
 
+    def require_some(self, read: Provenance, instances: Sized) -> None:
+        if read.gaps and len(read.unread) >= len(instances):
+            raise nothing_read(read.gaps)
+
     def row(self, instance: Instance, **more: Any) -> Row:
         identity = {"id": instance.id, "name": instance.name, "label": self.fleet.labels[instance.id]}
         return {**identity, "compartment": instance.compartment, "region": instance.region, **more}
@@ -208,8 +212,3 @@ def _conditions(scope: Scope) -> dict[str, Any]:
 def nothing_read(gaps: Sequence[Gap]) -> OcimonError:
     """For a scope of which no part could be read: that is a failure, not an empty answer."""
     return OcimonError(f"{gaps[0].place} could not be read. {gaps[0].cause}", gaps[0].remedy)
-
-
-def require_some(read: Provenance, instances: Sized) -> None:
-    if read.gaps and len(read.unread) >= len(instances):
-        raise nothing_read(read.gaps)

@@ -1,0 +1,103 @@
+"""Writes the two reference pages from the definitions in the code: `python docs/generate.py`."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+import ocimon
+from ocimon.settings import Settings
+from ocimon.tools.arguments import Period, Scope
+from ocimon.tools.registry import TOOLS
+
+MARKER = "<!-- The rest of this page is written by docs/generate.py. -->"
+SECTIONS = {
+    "OciSettings": "OCI",
+    "CacheSettings": "Cache",
+    "ModelSettings": "Model",
+    "PriceSettings": "Prices",
+    "AccessSettings": "Sign-in",
+    "StoreSettings": "Stored conversations",
+    "LimitSettings": "Limits",
+}
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    header = list(header)
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
+
+
+def arguments(properties: Mapping[str, Any], required: Iterable[str] = ()) -> str:
+    def values(field: Mapping[str, Any]) -> str:
+        choices = ", ".join(f"`{choice}`" for choice in field.get("enum", ()))
+        return choices or {"array": "list of text", "string": "text"}.get(field["type"], field["type"])
+
+    rows = (
+        (
+            f"`{name}`" + " (required)" * (name in required),
+            values(field),
+            field["description"].replace("*", r"\*"),
+        )
+        for name, field in properties.items()
+    )
+    return table(("Argument", "Values", "Meaning"), rows)
+
+
+def tools() -> str:
+    shared = {"scope": Scope.model_fields, "period": Period.model_fields}
+    central = TOOLS["get_metrics"].schema()["properties"]
+    parts = []
+    for title, names in shared.items():
+        parts += [f"## Shared {title} arguments", arguments({name: central[name] for name in names})]
+    for tool in TOOLS.values():
+        schema = tool.schema()
+        own = dict(schema["properties"])
+        parts += [f"## {tool.name}", tool.description]
+        for title, names in shared.items():
+            if all(own.get(name) == central[name] for name in names):
+                parts[-1] += f" Takes the [{title} arguments](#shared-{title}-arguments)."
+                own = {name: field for name, field in own.items() if name not in names}
+        parts += [arguments(own, schema["required"])] if own else []
+    return "\n\n".join(parts)
+
+
+def settings() -> str:
+    def default(field: FieldInfo) -> str:
+        values = field.default if isinstance(field.default, tuple) else [field.default]
+        shown = field.default_factory is None and ",".join(
+            str(value) for value in values if value is not None
+        )
+        return f"`{shown}`" if shown else ""
+
+    for module in pkgutil.walk_packages(ocimon.__path__, "ocimon."):
+        if not module.name.startswith(("ocimon.ui", "ocimon.integrations")):
+            importlib.import_module(module.name)
+    parts = []
+    for group in sorted(Settings.__subclasses__(), key=lambda group: list(SECTIONS).index(group.__name__)):
+        fields = group.model_fields.items()
+        rows = (
+            (f"`{group.variable(name)}`", default(field), field.description or "") for name, field in fields
+        )
+        parts += [f"## {SECTIONS[group.__name__]}", table(("Variable", "Default", "Meaning"), rows)]
+    return "\n\n".join(parts)
+
+
+def pages() -> dict[Path, str]:
+    """Each page as it should be: its own introduction, then the generated part."""
+    bodies = {
+        Path(__file__).with_name("tools.md"): tools(),
+        Path(__file__).with_name("settings.md"): settings(),
+    }
+    return {
+        path: f"{path.read_text('utf-8').partition(MARKER)[0]}{MARKER}\n\n{body}\n"
+        for path, body in bodies.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")
