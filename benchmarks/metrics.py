@@ -25,7 +25,7 @@ from ocimon.metric import CPU, MEMORY
 from ocimon.metrics.history import history
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
-from ocimon.sources.oci.source import OciSource
+from ocimon.sources.oci.source import OciSource, return_freed_memory
 from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS
 from ocimon.times import DAY, HOUR, MINUTE, STALE_AFTER, Window
 from ocimon.tools.registry import run
@@ -196,6 +196,8 @@ def idle(bench):
     """The size of a process that has loaded all its code and holds no fleet."""
     view(MetricsLayer(DemoSource(size=20)))
     bench.layer().source.checks()
+    gc.collect()
+    return_freed_memory()  # Or the room that this warm-up left behind would hide some of the growth.
     return resident()
 
 
@@ -219,7 +221,7 @@ def memory_held(bench, size):
 def week(bench, size):
     """A larger fleet is refreshed less often, to keep the run short."""
     before, layer, sizes = idle(bench), bench.layer(), []
-    daily = max(2, min(48, 8000 // size))
+    daily = max(2, min(24, 4000 // size))
     for turn in range(1, 7 * daily + 1):
         bench.move_to(START + turn * DAY / daily)
         layer.snapshot()

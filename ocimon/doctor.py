@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, tzinfo
 from typing import Protocol
 
 from ocimon.check import Check
@@ -9,6 +10,7 @@ from ocimon.errors import OcimonError
 from ocimon.metrics.layer import MetricsLayer, Status
 from ocimon.tools.registry import run
 from ocimon.tools.result import Result
+from ocimon.tools.view import View
 
 FREE_POINTS = 1_000_000_000
 """What OCI lets a tenancy read in a month without charge."""
@@ -20,20 +22,20 @@ class Model(Protocol):
     def check(self) -> Check: ...
 
 
-def checks(layer: MetricsLayer, assistant: Model) -> list[Check]:
+def checks(layer: MetricsLayer, assistant: Model, zone: tzinfo = UTC) -> list[Check]:
     with ThreadPoolExecutor(1) as pool:
         model = pool.submit(assistant.check)
         found = layer.source.checks()
         # Without a way in, reading the fleet would only repeat that failure, and as slowly.
         if not found or found[0].status != "failed":
-            found += _fleet(layer)
+            found += _fleet(layer, View(zone))
         return [*found, model.result(), *_usage(layer.status())]
 
 
-def _fleet(layer: MetricsLayer) -> list[Check]:
+def _fleet(layer: MetricsLayer, view: View) -> list[Check]:
     try:
         snapshot = layer.snapshot()
-        results = {name: run("get_metrics", {"metric_type": name}, layer) for name in ("CPU", "memory")}
+        results = {name: run("get_metrics", {"metric_type": name}, layer, view) for name in ("CPU", "memory")}
     except OcimonError as error:
         return [Check("Metrics", "failed", error.cause, error.remedy)]
     fleet = snapshot.fleet

@@ -51,7 +51,6 @@ class Request:
     subtree: bool = False
     resource_ids: tuple[str, ...] = ()
     """Only these instances: whole OCIDs, or `*` followed by the end of one."""
-    pool_id: str = ""
 
     @property
     def buckets(self) -> int:
@@ -78,8 +77,6 @@ class Request:
         selector = ""
         if self.resource_ids:
             selector = f'{{resourceId =~ "{"|".join(self.resource_ids)}"}}'
-        elif self.pool_id:
-            selector = f'{{instancePoolId = "{self.pool_id}"}}'
         return mql(self.metric, self.aggregate, self.step, selector)
 
 

@@ -115,7 +115,7 @@ class Connection:
             options["page"] = response.next_page
 
     def call(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Any:
-        """The SDK's response, with plain JSON as its data."""
+        """The SDK's response, with plain JSON, or its bytes, as the data."""
         service, began, patience = (region, operation.service), time.monotonic(), self.settings.timeout
         outages = self._outages.copy()
         if service in outages and self.clock() - outages[service].noticed < PAUSE:
@@ -164,7 +164,7 @@ class Connection:
         service = f"OCI's {operation.service} service in {region}"
         self._wait_for_turn()
         try:
-            response = getattr(client, operation.method)(*arguments, **options)
+            response = attrgetter(operation.method)(client)(*arguments, **options)
         except oci.exceptions.ServiceError as error:
             self._note_time(error.headers)
             if error.status == 401:
@@ -177,7 +177,7 @@ class Connection:
         except SIGNER_ERRORS as error:
             self.credentials.discard(signer)
             raise self.credentials.failure(error) from error
-        if response is None or not isinstance(response.data, list | dict):
+        if response is None or not _is_json(response.data):
             raise Unavailable(
                 f"{service} answered with something other than JSON, such as a proxy's HTML page.",
                 "Check HTTPS_PROXY, OCIMON_OCI_ENDPOINT and the network.",
@@ -228,6 +228,12 @@ class Connection:
             return Unavailable(f"{service} is failing ({status}).", _TRY_LATER)
         kind = Refused if error.status in (400, 413) else SourceError
         return kind(f"{service} rejected a request ({status}): {str(error.message)[:200].rstrip('.')}.")
+
+
+def _is_json(data: object) -> bool:
+    return (
+        data[:100].lstrip()[:1] in (b"[", b"{") if isinstance(data, bytes) else isinstance(data, list | dict)
+    )
 
 
 def _trouble(error: Exception) -> str:

@@ -20,7 +20,8 @@ _IDENTITY = ("identity.IdentityClient", "identity")
 _COMPUTE = ("core.ComputeClient", "iaas")
 _NETWORK = ("core.VirtualNetworkClient", "iaas")
 
-SUMMARIZE = Operation(*_MONITORING, "summarize_metrics_data", "read metrics")
+# The one call with large replies goes a level lower, where the SDK hands them over undecoded.
+SUMMARIZE = Operation(*_MONITORING, "base_client.call_api", "read metrics")
 LIST_ALARMS = Operation(*_MONITORING, "list_alarms", "read alarms")
 LIST_ALARM_STATUSES = Operation(*_MONITORING, "list_alarms_status", "read alarms")
 GET_ALARM = Operation(*_MONITORING, "get_alarm", "read alarms")

@@ -1,6 +1,8 @@
 """A tenancy as a Source."""
 
+import ctypes
 import hashlib
+import sys
 
 from ocimon.alarm import Alarms
 from ocimon.check import Check
@@ -15,6 +17,8 @@ from ocimon.sources.oci.inventory import Inventory
 from ocimon.sources.oci.settings import OciSettings
 from ocimon.sources.protocol import Details, Reply, Request
 from ocimon.times import Clock, utc_now
+
+_LARGE_REPLY = 10_000
 
 
 class OciSource:
@@ -36,6 +40,8 @@ class OciSource:
     def read(self, request: Request) -> Reply:
         reply = streams.read(self._connection, request)
         self._inventory.notice(reply.sightings)
+        if reply.values.size > _LARGE_REPLY:
+            return_freed_memory()
         return reply
 
     def alarms(self, fleet: Fleet) -> Alarms:
@@ -46,3 +52,9 @@ class OciSource:
 
     def checks(self) -> list[Check]:
         return run_checks(self._connection)
+
+
+def return_freed_memory() -> None:
+    """A reply's JSON is far larger than its points, and glibc would keep that space for each thread."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

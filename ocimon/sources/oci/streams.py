@@ -1,5 +1,6 @@
 """A request as SummarizeMetricsData takes it, and its streams as a frame."""
 
+import json
 from datetime import datetime
 from functools import cache
 
@@ -22,41 +23,63 @@ def read(connection: Connection, request: Request) -> Reply:
         "startTime": request.window.start + request.step,
         "endTime": request.window.end + MINUTE,
     }
-    subtree = {"compartment_id_in_subtree": True} if request.subtree else {}
-    response = connection.call(SUMMARIZE, request.region, request.compartment_id, details, **subtree)
+    subtree = {"compartmentIdInSubtree": True} if request.subtree else {}
+    response = connection.call(
+        SUMMARIZE,
+        request.region,
+        "/metrics/actions/summarizeMetricsData",
+        "POST",
+        query_params={"compartmentId": request.compartment_id, **subtree},
+        header_params={"accept": "application/json", "content-type": "application/json"},
+        body=details,
+        response_type="bytes",
+    )
     return parse_reply(response.data, request)
 
 
 @parsing("reply to a metric query")
-def parse_reply(streams: list[Json], request: Request) -> Reply:
-    if not isinstance(streams, list):
-        raise TypeError("not a list")
-    if _may_be_cut([len(stream["aggregatedDatapoints"] or ()) for stream in streams], request.buckets):
-        raise Refused("OCI's reply reached its cap, and may be cut short.", "Ask for less at once.")
-
+def parse_reply(content: bytes, request: Request) -> Reply:
     @cache
     def column(stamp: str) -> int:
         return -((request.window.start - datetime.fromisoformat(stamp)) // request.step) - 1
 
+    def packed(item: Json) -> Json:
+        """Each stream as it is decoded: a whole reply of small dicts would take far more memory."""
+        if "aggregatedDatapoints" in item:
+            points = item.pop("aggregatedDatapoints") or ()
+            item["columns"] = np.array([column(point["timestamp"]) for point in points], dtype=int)
+            item["values"] = np.array([point["value"] for point in points], dtype=float)
+        return item
+
+    streams = json.loads(content, object_hook=packed)
+    if not isinstance(streams, list):
+        raise TypeError("not a list")
+    if _may_be_cut([len(stream["values"]) for stream in streams], request.buckets):
+        raise Refused("OCI's reply reached its cap, and may be cut short.", "Ask for less at once.")
     # OCI ignores a filter on a dimension that a stream lacks, so apply it again here.
     wanted = [
         stream
         for stream in streams
-        if stream["aggregatedDatapoints"] and (ocid := _ocid(stream, "resourceId")) and request.selects(ocid)
+        if len(stream["values"]) and (ocid := _ocid(stream, "resourceId")) and request.selects(ocid)
     ]
     # After a rename, the stream that has the present name comes last.
-    wanted.sort(key=lambda stream: column(stream["aggregatedDatapoints"][-1]["timestamp"]))
-    points = [point for stream in wanted for point in stream["aggregatedDatapoints"]]
-    rows = np.repeat(np.arange(len(wanted)), [len(stream["aggregatedDatapoints"]) for stream in wanted])
-    columns = np.array([column(point["timestamp"]) for point in points], dtype=int)
-    values = np.array([point["value"] for point in points], dtype=float)
-    kept = (columns >= 0) & (columns < request.buckets) & np.isfinite(values)
-    if request.aggregate == "rate":
-        kept &= values >= 0  # A counter starts again when its machine does.
-    grid = np.full((len(wanted), request.buckets), np.nan)
-    grid[rows[kept], columns[kept]] = values[kept]
+    wanted.sort(key=lambda stream: stream["columns"][-1])
     sightings = [_sighting(stream, request) for stream in wanted]
-    return Reply(pd.DataFrame(grid, index=[seen.id for seen in sightings], copy=False), sightings)
+    return Reply(pd.DataFrame(_grid(wanted, request), [seen.id for seen in sightings], copy=False), sightings)
+
+
+def _grid(streams: list[Json], request: Request) -> np.ndarray:
+    grid = np.full((len(streams), request.buckets), np.nan)
+    if streams:
+        rows = np.repeat(np.arange(len(streams)), [len(stream["values"]) for stream in streams])
+        columns, values = (
+            np.concatenate([stream[key] for stream in streams]) for key in ("columns", "values")
+        )
+        kept = (columns >= 0) & (columns < request.buckets) & np.isfinite(values)
+        if request.aggregate == "rate":
+            kept &= values >= 0  # A counter starts again when its machine does.
+        grid[rows[kept], columns[kept]] = values[kept]
+    return grid
 
 
 def _may_be_cut(lengths: list[int], buckets: int) -> bool:

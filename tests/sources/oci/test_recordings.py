@@ -33,7 +33,7 @@ def at(hour, minute):
 def test_a_metric_reply_keeps_its_gaps(recorded):
     metric = Metric("requests", "RequestCount", "", "", namespace="oci_telemetry")
     request = Request(metric, "sum", MINUTE, Window(at(15, 50), at(15, 55)), "us-phoenix-1", "tenancy")
-    reply = parse_reply(recorded("summarize_metrics_data"), request)
+    reply = parse_reply(json.dumps(recorded("summarize_metrics_data")), request)
     assert reply.values.fillna(-1).to_numpy().tolist() == [[1, -1, -1, -1, -1]]
     assert reply.values.index[0] == reply.sightings[0].id
     assert reply.sightings[0].id.endswith("4z433gsuextcq")

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -98,7 +99,7 @@ def test_a_reply_at_the_stream_cap_is_refused(tenancy, request_for, size):
 def test_streams_that_were_each_shortened_are_refused(request_for):
     point = {"timestamp": "2026-06-17T05:32:00.000Z", "value": 1}
     with pytest.raises(Refused):
-        parse_reply([{"aggregatedDatapoints": [point] * 66}] * 1500, request_for(67))
+        parse_reply(json.dumps([{"aggregatedDatapoints": [point] * 66}] * 1500), request_for(67))
 
 
 @pytest.mark.parametrize("status", [403, 404])
@@ -124,7 +125,7 @@ def test_odd_streams_are_tolerated(request_for):
         {"name": "CpuUtilization", "dimensions": {"region": TOKYO}},
         {"name": "CpuUtilization", "dimensions": None},
     ]
-    reply = parse_reply([stream | {"aggregatedDatapoints": points} for stream in streams], request_for())
+    reply = parse_reply(json.dumps([s | {"aggregatedDatapoints": points} for s in streams]), request_for())
     assert list(reply.values.index) == ["ocid1.instance.a"]
     np.testing.assert_array_equal(reply.values, [[np.nan, 4, np.nan]])
 
