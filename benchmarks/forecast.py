@@ -20,11 +20,11 @@ def moments(trace, every):
     return pd.date_range(trace.day(8) + 35 * MINUTE, trace.cpu.index[-1] - DAY, freq=every)
 
 
-def day_ahead(trace):
+def day_ahead(trace, every=7 * HOUR):
     """Each method's mean absolute error over the same forecasts, and the share that claimed a trend."""
     memory, hours = trace.memory, hourly(trace.memory, "mean")
     errors, rising = [], []
-    for now in moments(trace, 7 * HOUR):
+    for now in moments(trace, every):
         found = trends(usage_at(memory, hours, now, MEMORY_HISTORY))
         week = hours.loc[now - 7 * DAY : now]
         ago = pd.Series((week.index - now) / DAY, week.index)

@@ -35,7 +35,8 @@ def load(folder):
         shapes = pd.read_csv(folder / "shapes.csv", usecols=["vm", "vcpus", "memory_gb"], dtype={"vm": str})
     except (OSError, ValueError) as error:
         raise SystemExit(
-            f"{folder} must hold usage.parquet (vm, time, cpu, memory) and shapes.csv (vm, vcpus, memory_gb): {error}"
+            f"{folder} must hold usage.parquet (vm, time, cpu, memory) "
+            f"and shapes.csv (vm, vcpus, memory_gb): {error}"
         ) from None
     usage["time"] = pd.to_datetime(usage.time, utc=True).dt.ceil(FIVE_MINUTES)
     wide = usage.groupby(["time", "vm"], observed=True).mean().unstack().asfreq(FIVE_MINUTES)

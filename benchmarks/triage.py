@@ -17,7 +17,7 @@ from ocimon.analysis import triage
 from ocimon.analysis.findings import by_instance
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, settled
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.times import HOUR, MINUTE
+from ocimon.times import DAY, HOUR, MINUTE
 from ocimon.tools.registry import run
 
 # What it does to CPU and to memory, given the hours since it began, and for how many hours it may go unseen.
@@ -33,6 +33,8 @@ INCIDENTS = {
 }
 PLANTED = 3
 """Of each incident at each moment, on machines drawn at random from those that report."""
+ERRATIC = 30
+"""On a machine whose hourly means span this many points in a week, an incident can be an ordinary day."""
 
 
 def listed(trace, now):
@@ -48,13 +50,15 @@ def listed(trace, now):
 
 def with_incidents(trace, now, random):
     """The machines with an incident, as a trace of their own, and which has which."""
-    reporting = trace.cpu.columns[trace.cpu.loc[now - 52 * HOUR : now].notna().mean() > 0.95]
-    names = list(INCIDENTS) * PLANTED
-    if len(reporting) < len(names):
-        return None, {}
-    planted = dict(zip(random.choice(reporting, len(names), replace=False).tolist(), names, strict=True))
+    hours = [hourly(frame.loc[now - 7 * DAY : now], "mean") for frame in (trace.cpu, trace.memory)]
+    erratic = np.maximum(*(frame.max() - frame.min() for frame in hours)) >= ERRATIC
+    reporting = trace.cpu.loc[now - 52 * HOUR : now].notna().mean() > 0.95
+    planted = {}
+    for sort, among in (("steady", reporting & ~erratic), ("erratic", reporting & erratic)):
+        machines = random.permutation(among.index[among].tolist()).tolist()
+        planted |= {vm: (name, sort) for vm, name in zip(machines, list(INCIDENTS) * PLANTED, strict=False)}
     frames = trace.cpu[list(planted)].copy(), trace.memory[list(planted)].copy()
-    for vm, name in planted.items():
+    for vm, (name, _) in planted.items():
         *changes, lasted = INCIDENTS[name]
         hours = pd.Series((trace.cpu.index - now) / HOUR + lasted, trace.cpu.index)
         for frame, change in zip(frames, changes, strict=True):
@@ -69,7 +73,9 @@ def replay(trace, first_day, every=205 * MINUTE, seed=0):
     rows, plain, kinds, tried, found = [], [], Counter(), Counter(), Counter()
     for now in pd.date_range(trace.day(first_day), trace.day(first_day + 7), freq=every, inclusive="left"):
         ranked = listed(trace, now)
-        rows.append(len(ranked))
+        # The trace does not say which machines were deleted, but those never report again.
+        deleted = trace.cpu.loc[now:, list(ranked)].isna().all().sum()
+        rows.append((len(ranked) - deleted, len(ranked)))
         kinds.update(findings[0].kind for findings in ranked.values())
         plain.append(int(((trace.cpu.loc[now] > 80) | (trace.memory.loc[now] > 80)).sum()))
         troubled, planted = with_incidents(trace, now, random)
@@ -120,6 +126,7 @@ def main():
             (
                 f"Rows for {len(trace.instances)} machines",
                 "Median",
+                "Median if deleted machines count as silent",
                 "Most",
                 "Mean by kind",
                 "Median now over 80%",
@@ -127,18 +134,19 @@ def main():
             *(
                 (
                     name,
-                    statistics.median(rows),
-                    max(rows),
+                    *np.median(rows, axis=0),
+                    np.max(rows),
                     ", ".join(f"{kind} {count / len(rows):.1f}" for kind, count in kinds.most_common()),
                     statistics.median(plain),
                 )
                 for name, (rows, plain, kinds, _, _) in weeks.items()
             ),
         )
+        tried, found = (sum((week[part] for week in weeks.values()), Counter()) for part in (3, 4))
         print_table(
-            ("Planted incidents found", *weeks),
+            ("Planted incidents found", "On steady machines", "On erratic machines"),
             *(
-                (name, *(f"{found[name]} of {tried[name]}" for *_, tried, found in weeks.values()))
+                (name, *(f"{found[name, sort]} of {tried[name, sort]}" for sort in ("steady", "erratic")))
                 for name in INCIDENTS
             ),
         )

@@ -10,7 +10,8 @@ from ocimon.times import DAY, HOUR, Window
 HISTORY = 7 * DAY
 """What a series is compared with."""
 WARM_UP = 6 * HOUR
-"""How much history it takes to be judged at all, and how far back "lately" reaches."""
+"""How much history it takes to be judged at all."""
+LATELY = 6 * HOUR
 RHYTHM_DAYS = 3
 """How many days it takes to know the daily rhythm."""
 MARGIN = 0.15
@@ -54,19 +55,22 @@ def _breaks(values: pd.Series, lag: timedelta) -> np.ndarray:
     wiggle = np.maximum(_WIGGLE_SHARE * np.abs(level), _WIGGLE)
     record = np.maximum(now - high, low - now) > np.maximum(MARGIN * (high - low), wiggle)
 
-    # The same time of day, give or take an hour. What it did lately counts too, so a new level settles.
-    around, lately = values.rolling(2 * HOUR, closed="both"), values.rolling(WARM_UP)
-    days = [day * DAY - HOUR for day in range(1, HISTORY // DAY + 1)]
+    # The same time of day, give or take an hour, must be missed by twice its own spread.
+    around = values.rolling(2 * HOUR, closed="both")
     lows, highs = (
-        np.array([_earlier(recent, HOUR, HOUR), *(_earlier(daily, ago, HOUR) for ago in days)])
-        for recent, daily in ((lately.min(), around.min()), (lately.max(), around.max()))
+        np.array([_earlier(extremes, day * DAY - HOUR, HOUR) for day in range(1, HISTORY // DAY + 1)])
+        for extremes in (around.min(), around.max())
     )
     low, high = np.fmin.reduce(lows), np.fmax.reduce(highs)
-    off_beat = np.maximum(now - high, low - now) > np.maximum(high - low, wiggle)
-    return np.asarray(record | (off_beat & (np.isfinite(highs[1:]).sum(axis=0) >= RHYTHM_DAYS)))
+    miss = np.maximum(now - high, low - now)
+    # And by twice as much as it was missed lately, so that a new level stops being news.
+    lately = _earlier(pd.Series(miss, values.index).rolling(LATELY).max(), HOUR, HOUR)
+    off_beat = miss > np.fmax(2 * np.fmax(high - low, lately), wiggle)
+    return np.asarray(record | (off_beat & (np.isfinite(highs).sum(axis=0) >= RHYTHM_DAYS)))
 
 
 def _earlier(values: pd.Series, ago: timedelta, tolerance: timedelta) -> np.ndarray:
     """For each point, the last value known `ago` before it."""
     known = values[~values.index.duplicated(keep="last")]
-    return known.reindex(values.index - ago, method="ffill", tolerance=tolerance).to_numpy()
+    then = pd.DatetimeIndex(values.index) - ago
+    return known.reindex(then, method="ffill", tolerance=pd.Timedelta(tolerance)).to_numpy()

@@ -1,7 +1,7 @@
 """Instances that have left their own normal within the last day, and are still away from it."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,17 @@ import pandas as pd
 from ocimon.analysis.anomalies import HISTORY
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.usage import Usage, median, onset, run_start, spans
-from ocimon.metric import Metric
+from ocimon.metric import MEMORY, Metric
 from ocimon.times import DAY, HOUR, MINUTE
 
 LISTED_FOR = DAY
-LEAST_TIME = 20 * MINUTE
+LEAST_TIME = 30 * MINUTE
 LEAST_BREAK = 15
 """Points outside the usual range. A chart shades less, but less does not need anybody."""
 LEAST_STEP = 20
+LEAST_RELEASE = 30
+"""Memory that is given back matters only when it is a great deal, as when a process has died."""
+SATURATED = 90
 
 _JUDGED = LISTED_FOR + 3 * HOUR
 """With the hours before the oldest step that is still listed."""
@@ -51,7 +54,8 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
     shift = median(away[-3:])
     starts = run_start(away * np.sign(shift) - np.abs(shift) / 2, hours)
     beyond = np.where(shift > 0, values - high, low - values)
-    for column in np.flatnonzero(np.abs(shift) >= LEAST_BREAK).tolist():
+    moved = (shift >= LEAST_BREAK) | (-shift >= (LEAST_RELEASE if metric == MEMORY else LEAST_BREAK))
+    for column in np.flatnonzero(moved).tolist():
         row = int(starts[column])
         since = onset(away[:, column], times, row)
         if since is None or not LEAST_TIME <= usage.end - since <= LISTED_FOR:
@@ -63,7 +67,14 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
         ocid, severity = usage.ids[column], float(abs(shift[column]) // 10)
         before, after = _either_side(judged.iloc[:, column], since)
         stepped = (after - before) * np.sign(shift[column]) >= max(LEAST_STEP, 0.6 * abs(shift[column]))
-        if stepped and (outside or _is_rare(usage.hourly.iloc[:, column], since, after - before)):
+        before_it = usage.hourly.iloc[:, column].loc[since - HISTORY - 3 * HOUR : since]
+        if metric == MEMORY and before_it.min() - LEAST_BREAK < after < before:
+            continue  # A restart, back to where it began.
+        # The end of a long computation is no news.
+        rare = _is_rare(before_it, since, after - before) and not before >= SATURATED > after
+        if stepped and (
+            outside or rare or _is_record(before_it, judged.iloc[row:, column], usage.end - since)
+        ):
             yield Finding(ocid, "step", severity, since, metric, after, before)
         elif outside:
             now, normal = (float(median(rows[-3:, column])) for rows in (values, typical))
@@ -94,12 +105,22 @@ def _either_side(series: pd.Series, moment: datetime) -> tuple[float, float]:
     return float(before.dropna().median()), float(after.dropna().median())
 
 
-def _is_rare(hourly: pd.Series, since: datetime, step: float) -> bool:
+def _is_record(before: pd.Series, run: pd.Series, lasted: timedelta) -> bool:
+    """Whether no stretch as long as this run, in the week before it, had a mean anywhere near its level."""
+    hours = lasted // HOUR
+    if hours < 3:
+        return False
+    means, level = before.rolling(hours).mean(), run.median()
+    return bool(
+        means.count() >= DAY / HOUR and max(level - means.max(), means.min() - level) >= LEAST_STEP / 2
+    )
+
+
+def _is_rare(before: pd.Series, since: datetime, step: float) -> bool:
     """Whether such a step came at most once in the week before, and not as a weekly job.
 
     It takes a few hours of history, to tell a step from the end of a start-up.
     """
-    before = hourly.loc[since - HISTORY - 3 * HOUR : since]
     jumps = before.diff(2).abs() >= abs(step) / 2
     began = before.index[jumps & ~jumps.shift(fill_value=False)]
     settled = before.tail(6).count() >= 4 and not jumps.tail(4).any()

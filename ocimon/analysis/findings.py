@@ -59,7 +59,7 @@ class Event:
 
 def by_instance(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
     """Each instance's findings, and the instances themselves, from the most pressing down."""
-    ranked = defaultdict(list)
+    ranked: dict[str, list[Finding]] = defaultdict(list)
     for finding in sorted(findings, key=lambda f: (_RANKS[f.kind], -f.severity, f.id)):
         # OCI announces maintenance in two ways.
         if finding.kind != "maintenance" or all(f.kind != finding.kind for f in ranked[finding.id]):

@@ -6,13 +6,14 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ocimon.analysis.usage import Usage, median
+from ocimon.analysis.usage import RECENT, Usage, median
 from ocimon.times import DAY, FIVE_MINUTES, HOUR
 
 BLOCKS = 6
 """A trend is a rise from each sixth of a window to the next: a step, a spike or a plateau is none."""
-WINDOWS = (6 * DAY, 3 * DAY, 2 * DAY, DAY, 12 * HOUR, 6 * HOUR, 2 * HOUR, HOUR)
+WINDOWS = (6 * DAY, 3 * DAY, 2 * DAY, DAY, 18 * HOUR, 12 * HOUR, 6 * HOUR, 4 * HOUR, 2 * HOUR, HOUR)
 LEAST_RISE = 4
 """Points of memory over the window; twice that within hours, where ordinary work moves it as much."""
 NEARLY_FULL = 95
@@ -50,45 +51,62 @@ class Trend:
 
 def trends(memory: Usage) -> dict[str, Trend]:
     """By OCID, for each instance heard from in the last quarter of an hour."""
-    hourly, recent = memory.hourly.to_numpy(), memory.recent.to_numpy()
-    rhythm = _rhythm(memory.hourly)
-    adjusted, current = hourly - rhythm, memory.level()
-    ceilings = _sawtooth_ceilings(hourly)
+    memory = memory.only(memory.ids[np.isfinite(memory.level())])
+    levels, ceilings = memory.level(3 * HOUR).tolist(), _sawtooth_ceilings(memory.hourly.to_numpy()).tolist()
     found = {
-        column: Trend("sawtooth", level, ceiling=ceiling) if ceiling > 0 else Trend("no_trend", level)
-        for column, (level, ceiling) in enumerate(
-            zip(median(recent).tolist(), ceilings.tolist(), strict=True)
-        )
-        if np.isfinite(current[column])
+        ocid: Trend("sawtooth" if ceiling else "no_trend", level, ceiling=ceiling)
+        for ocid, level, ceiling in zip(memory.ids, levels, ceilings, strict=True)
     }
+    # Taking the rhythm out gives the truer slope, but hides a climb whose daily reset did not come.
+    rhythm = _rhythm(memory.hourly)
+    return found | _rising(memory, np.zeros_like(rhythm)) | _rising(memory, rhythm)
+
+
+def _rising(memory: Usage, rhythm: np.ndarray) -> dict[str, Trend]:
+    hourly, recent, current = memory.hourly.to_numpy(), memory.recent.to_numpy(), memory.level()
+    ages = ((memory.recent.index - memory.hourly.index[-1]) / HOUR).to_numpy()
+    found: dict[str, Trend] = {}
     for window in WINDOWS:
-        fine = window < BLOCKS * HOUR
+        fine = window <= RECENT
         rows = window // (FIVE_MINUTES if fine else HOUR)
-        values = (recent if fine else adjusted)[-rows:]
-        age = 0.0 if fine else (memory.end - memory.hourly.index[-1]) / HOUR
-        block = window / BLOCKS / HOUR
-        for column in np.flatnonzero(_rises(values, LEAST_RISE * (2 if window < DAY / 2 else 1))).tolist():
-            swing = 0.0 if fine else float(rhythm[:, column].max())
-            trend = _fit(values[:, column], window, age, swing)
+        raw = (recent if fine else hourly)[-rows:]
+        # An hour's mean belongs to the middle of that hour.
+        values = raw - _at(rhythm, ages[-rows:] + 0.5 if fine else np.arange(-rows, 0) + 1.0)
+        least = LEAST_RISE * (2 if window < DAY / 2 else 1)
+        # Taking out a nightly job that came late leaves a slope, so a short rise must also be there as it is.
+        rising = _rises(values, least) & (_rises(raw, least) if fine else True)
+        for column in np.flatnonzero(rising).tolist():
+            ocid = memory.ids[column]
+            trend = _fit(values[:, column], window, 0.0 if fine else ages[-1], rhythm[:, column].max())
             # It may have been restarted, or have levelled off, since the last whole hour.
-            expected = trend.level + (0.0 if fine else min(0.0, rhythm[:, column].min()))
-            holds = current[column] >= min(expected, 100) - max(LEAST_RISE, trend.slope * block)
+            expected = min(100, trend.level + rhythm[:, column].min())
+            if current[column] < expected - max(LEAST_RISE, trend.slope * (window / BLOCKS / HOUR)):
+                continue
             # The longest window is the surest, unless the rise has clearly quickened since.
-            if holds and trend.slope > 1.5 * found[column].slope and not _came_back(hourly[:, column], trend):
-                found[column] = trend
-    return {memory.ids[column]: trend for column, trend in found.items()}
+            if ocid in found and trend.slope <= 1.5 * found[ocid].slope:
+                continue
+            repeats = fine and _came_back(recent[:, column], FIVE_MINUTES, trend)
+            if not (repeats or _came_back(hourly[:, column], HOUR, trend)):
+                found[ocid] = trend
+    return found
 
 
 def _rhythm(hourly: pd.DataFrame) -> np.ndarray:
-    """What the time of day adds to each hour; zero until three days agree on it."""
+    """What the time of day adds in each of the last 24 hours; zero until three days have shown it."""
     count = len(hourly) // 24
-    days = hourly.to_numpy()[-count * 24 :].reshape(count, 24, -1)
+    days = hourly.to_numpy()[-count * 24 :].reshape(count, 24, hourly.shape[1])
     # Each day is measured against the line from its own start to the next day's, which removes any trend.
     line = days[:-1, :1] + (days[1:, :1] - days[:-1, :1]) * (np.arange(24) / 24)[:, None]
     offsets = days[:-1] - line
     profile = np.where(np.isfinite(offsets).sum(axis=0) >= 3, median(offsets), 0)
-    profile -= median(profile)
-    return np.asarray(profile[np.arange(-len(hourly), 0) % 24])
+    return np.asarray(profile - median(profile))
+
+
+def _at(profile: np.ndarray, hours: np.ndarray) -> np.ndarray:
+    """The rhythm so many hours after the last of its own."""
+    whole, part = np.divmod(hours - 1, 1)
+    before, after = (profile[(whole.astype(int) + ahead) % 24] for ahead in (0, 1))
+    return np.asarray(before + (after - before) * part[:, None])
 
 
 def _blocks(values: np.ndarray, rows: int) -> np.ndarray:
@@ -114,20 +132,26 @@ def _fit(values: np.ndarray, window: timedelta, age: float, swing: float) -> Tre
     level = min(100.0, float(np.median(blocks - slope * hours)))
     # However straight the past, the future is not known to better than a tenth.
     slowest, fastest = min(float(slopes.min()), slope * 0.9), max(float(slopes.max()), slope * 1.1)
-    return Trend("rising", level, slope, slowest, fastest, swing, window)
+    return Trend("rising", level, slope, slowest, fastest, float(swing), window)
 
 
-def _came_back(hourly: np.ndarray, trend: Trend) -> bool:
+def _came_back(values: np.ndarray, step: timedelta, trend: Trend) -> bool:
     """Whether memory has twice climbed this high before, and fallen back with room to spare."""
-    rise = trend.slope * (trend.window / HOUR)
-    rows = max(1, trend.window // BLOCKS // HOUR)
-    blocks = _blocks(hourly, rows)
-    ahead = np.lib.stride_tricks.sliding_window_view(np.append(blocks, [np.nan] * BLOCKS), BLOCKS + 1)
-    # A block's median is below the peak in it by up to what memory gains in a block and a half.
-    as_high = blocks >= trend.level - 1.5 * trend.slope * rows - LEAST_RISE / 2
-    fell = as_high & (blocks - np.fmin.reduce(ahead, axis=1) >= rise / 3)
-    falls = (fell[1:] & ~fell[:-1]).sum()
-    return bool(falls >= 2 and np.fmax.reduce(ahead[fell], axis=None) < NEARLY_FULL)
+    rows = max(1, trend.window // BLOCKS // step)
+    blocks, gain = _blocks(values, rows), trend.slope * (rows * step / HOUR)
+    gaps = [np.nan] * BLOCKS
+    lowest_ahead = np.fmin.reduce(sliding_window_view(np.append(blocks, gaps), BLOCKS + 1), axis=1)
+    steepest = np.fmax.reduce(sliding_window_view(np.append(gaps, np.diff(blocks)), BLOCKS), axis=1)
+    fell = (
+        # A block's median is below the peak in it by up to what memory gains in a block and a half.
+        (blocks >= trend.level - 1.5 * gain - LEAST_RISE / 2)
+        # A burst that jumped to this height, or a drift, says nothing about a climb like this one.
+        & ~((steepest > 2.5 * gain + LEAST_RISE / 2) | (steepest < gain / 4))
+        & (blocks - lowest_ahead >= trend.slope * (trend.window / HOUR) / 3)
+    )
+    starts = len(values) % rows + rows * np.flatnonzero(np.diff(fell.astype(int), prepend=0) > 0)
+    peaks = [np.nanmax(values[start : start + (BLOCKS + 1) * rows]) for start in starts]
+    return sum(bool(peak < NEARLY_FULL) for peak in peaks) >= 2
 
 
 def _sawtooth_ceilings(hourly: np.ndarray) -> np.ndarray:

@@ -48,7 +48,10 @@ class Prices(BaseModel):
                 fold(shape).startswith(("vm.standard", "vm.optimized")) and fold(shape).endswith(".flex")
             ):
                 raise ValueError(f"{shape} is not a VM.Standard or VM.Optimized flexible shape")
-        return {fold(shape): price for shape, price in shapes.items()}
+        folded = {fold(shape): price for shape, price in shapes.items()}
+        if len(folded) < len(shapes):
+            raise ValueError("a shape is listed twice")
+        return folded
 
     def of(self, shape: str) -> Price | None:
         return self.shapes.get(fold(shape))

@@ -61,7 +61,7 @@ def demands(
     frames = [f.reindex(index=times, columns=cpu_peak.columns) for f in (cpu_peak, memory_peak, cpu_mean)]
     arrays = [frame.to_numpy() for frame in frames]
     columns = {ocid: place for place, ocid in enumerate(cpu_peak.columns)}
-    found = {}
+    found: dict[str, Demand] = {}
     for group in _sized_together(instances):
         usage = np.full((3, len(times)), np.nan)
         for member in group:

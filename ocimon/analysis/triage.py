@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ocimon.analysis.alarms import Firing
-from ocimon.analysis.departures import departures
+from ocimon.analysis.departures import SATURATED, departures
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL, trends
 from ocimon.analysis.usage import Usage, median, onset, run_start, spans
 from ocimon.fleet import Instance
 from ocimon.metric import CPU, MEMORY, Metric
-from ocimon.times import DAY, HOUR, MINUTE
+from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER
 
-SATURATED = 90
 SUSTAINED = 15 * MINUTE
 BOOT = 30 * MINUTE
 LONGEST_JOB = 12 * HOUR
@@ -36,10 +35,9 @@ def in_usage(
     """All that CPU and memory show. Instances that no longer run count only as their pool's history."""
     pools = _pools(instances)
     young = {
-        ocid: members
-        for members in pools
-        for ocid in members
-        if instances[ocid].running and _age(instances[ocid], cpu) < YOUNG / HOUR
+        ocid: pools[instance.pool_id]
+        for ocid, instance in instances.items()
+        if instance.pool_id and instance.running and _age(instance, cpu) < YOUNG / HOUR
     }
     plain = [
         *_saturated(cpu, cpu_peaks, young),
@@ -49,14 +47,15 @@ def in_usage(
     ]
     explained = {(finding.id, finding.metric) for finding in plain}
     changes = [
-        finding
-        for usage, metric in ((cpu, CPU), (memory, MEMORY))
-        for finding in (
-            *(f for f in departures(usage, metric) if f.id not in young and not _resize(f, instances[f.id])),
-            *_outliers(usage, metric, pools, young),
-        )
-        if (finding.id, metric) not in explained
+        *(
+            finding
+            for finding in (*departures(cpu, CPU), *departures(memory, MEMORY))
+            if finding.id not in young and not _was_meant(finding, instances, pools, cpu)
+        ),
+        *_outliers(cpu, CPU, pools, young),
+        *_outliers(memory, MEMORY, pools, young),
     ]
+    changes = [finding for finding in changes if (finding.id, finding.metric) not in explained]
     return [
         finding
         for finding in (*plain, *changes)
@@ -66,9 +65,7 @@ def in_usage(
 
 def silent(quiet: Usage, exact: Mapping[str, datetime]) -> Iterator[Finding]:
     """Of instances with no current value, those that once had one. `exact` may know better until when."""
-    heard = quiet.timeline.notna()
-    for ocid, last in heard.loc[::-1, heard.any()].idxmax().items():
-        yield Finding(str(ocid), "silent", 1, exact.get(str(ocid), pd.Timestamp(last)))
+    return (Finding(ocid, "silent", 1, exact.get(ocid, last)) for ocid, last in _last_heard(quiet).items())
 
 
 def reported(status: Usage, kind: Kind, metric: Metric) -> Iterator[Finding]:
@@ -78,7 +75,7 @@ def reported(status: Usage, kind: Kind, metric: Metric) -> Iterator[Finding]:
         values = timeline[ocid]
         healthy = values.index[values == 0]
         began = healthy[-1] if len(healthy) else values.first_valid_index()
-        yield Finding(ocid, kind, 1, None if began == values.index[0] else began, metric)  # type: ignore[arg-type]
+        yield Finding(ocid, kind, 1, None if began == values.index[0] else began, metric)
 
 
 def from_alarms(firing: Iterable[Firing]) -> Iterator[Finding]:
@@ -89,28 +86,41 @@ def from_alarms(firing: Iterable[Firing]) -> Iterator[Finding]:
             yield Finding(one.instance.id, "alarm", severity, one.since, metric, alarm=one.alarm)
 
 
-def _pools(instances: Mapping[str, Instance]) -> list[list[str]]:
+def _pools(instances: Mapping[str, Instance]) -> dict[str, list[str]]:
     members = defaultdict(list)
     for instance in instances.values():
         if instance.pool_id:
             members[instance.pool_id].append(instance.id)
-    return list(members.values())
+    return dict(members)
 
 
 def _age(instance: Instance, usage: Usage) -> float:
     return (usage.end - instance.created) / HOUR if instance.created else np.inf
 
 
-def _resize(finding: Finding, instance: Instance) -> bool:
-    """A new size moves every percentage, and somebody meant it."""
-    return bool(instance.resized and finding.since and abs(finding.since - instance.resized) <= HOUR)
+def _was_meant(
+    finding: Finding, instances: Mapping[str, Instance], pools: Mapping[str, list[str]], cpu: Usage
+) -> bool:
+    """A resize moves every percentage, and a pool that scales moves work between its members."""
+    instance = instances[finding.id]
+    moments = [instance.resized]
+    if instance.pool_id and finding.metric == CPU:
+        members = [instances[ocid] for ocid in pools[instance.pool_id]]
+        moments += [member.created for member in members]
+        moments += _last_heard(cpu.only([member.id for member in members if not member.running])).values()
+    return any(moment and finding.since and abs(finding.since - moment) <= HOUR for moment in moments)
+
+
+def _last_heard(usage: Usage) -> dict[str, datetime]:
+    heard = usage.timeline.notna()
+    return {str(ocid): pd.Timestamp(last) for ocid, last in heard.loc[::-1, heard.any()].idxmax().items()}
 
 
 def _held_above(usage: Usage, level: float) -> Iterator[tuple[str, float, datetime | None]]:
     """The OCID, present value and start of each run at or above a level."""
-    last = usage.last(SUSTAINED + 5 * MINUTE)
-    # The newest bucket may not have arrived yet, and then the one before these stands in for it.
-    held = np.where(np.isnan(last[-1]), (last[:-1] >= level).all(axis=0), (last[1:] >= level).all(axis=0))
+    # A bucket may be missing, or not in yet, and then an earlier one stands in for it.
+    last, needed = usage.last(SUSTAINED + STALE_AFTER)[::-1], SUSTAINED // FIVE_MINUTES
+    held = ((last >= level) & (np.isfinite(last).cumsum(axis=0) <= needed)).sum(axis=0) == needed
     times, values, now = usage.timeline.index, usage.timeline.to_numpy()[:, held], usage.level()[held]
     starts = run_start(values - (level - 5), spans(times))
     for column, ocid in enumerate(usage.ids[held]):
@@ -136,15 +146,8 @@ def _is_daily_job(means: np.ndarray, peaks: np.ndarray, usage: Usage, since: dat
     share = np.where(
         means >= SATURATED, 1, ((means - quiet) / (100 - quiet)).clip(0, 1) * (peaks >= SATURATED)
     )
-    times = usage.hourly.index
-    days = [
-        share[
-            times.searchsorted(since - day * DAY - HOUR) : times.searchsorted(
-                usage.end - day * DAY + 2 * HOUR
-            )
-        ]
-        for day in range(1, 8)
-    ]
+    first, last = int(usage.hourly.index.searchsorted(since - HOUR)), (usage.end - since) // HOUR + 3
+    days = (share[start : start + last] for start in range(first - 24, max(0, first - 8 * 24), -24))
     hours = [np.nansum(day) for day in days if np.isfinite(day).any()]
     return len(hours) >= 2 and 1.5 * float(np.median(hours)) >= (usage.end - since) / HOUR
 
@@ -182,26 +185,25 @@ def _memory_full(memory: Usage) -> Iterator[Finding]:
 
 
 def _leaks(memory: Usage) -> Iterator[Finding]:
-    now = dict(zip(memory.ids, memory.level().tolist(), strict=True))
     for ocid, trend in trends(memory).items():
         if (hours := trend.hours_to(100)) and hours[1] <= LEAK_HORIZON / HOUR:
             severity = 1 + sum(hours[1] <= bound for bound in (24, 6, 1))
-            # The rise may be older than the window that showed it: it began where memory last lay as low.
-            series = memory.timeline[ocid]
-            ago = ((memory.end - series.index) / HOUR).to_numpy()
-            gains = np.diff(series.to_numpy(), prepend=np.nan) / spans(series.index)
-            row = int(run_start((gains - trend.slope / 2)[:, None], spans(series.index))[0])
-            since = (
-                series.index[row - 1] if ago[row] >= trend.window / HOUR / 2 else memory.end - trend.window
-            )
-            yield Finding(ocid, "leak", severity, since, MEMORY, now[ocid], trend=trend)
+            since = min(memory.end - trend.window, _foot(memory.timeline[ocid], trend.slope))
+            yield Finding(ocid, "leak", severity, since, MEMORY, trend.level, trend=trend)
+
+
+def _foot(series: pd.Series, slope: float) -> datetime:
+    """Where a climb began, which may be long before the window that showed it."""
+    heard = series.dropna()
+    times = pd.DatetimeIndex(heard.index)
+    return times[int((heard - slope / 2 * ((times - times[0]) / HOUR)).argmin())]
 
 
 def _outliers(
-    usage: Usage, metric: Metric, pools: list[list[str]], young: Mapping[str, list[str]]
+    usage: Usage, metric: Metric, pools: Mapping[str, list[str]], young: Mapping[str, list[str]]
 ) -> Iterator[Finding]:
     levels = pd.Series(usage.level(BOOT), usage.ids)
-    for members in pools:
+    for members in pools.values():
         heard = levels[members].dropna()
         if len(heard) < 3:
             continue

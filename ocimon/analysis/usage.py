@@ -9,7 +9,7 @@ import pandas as pd
 
 from ocimon.times import DAY, FIVE_MINUTES, HOUR, LATE, Window, floor
 
-RECENT = 3 * HOUR
+RECENT = 6 * HOUR
 CPU_HISTORY = 8 * DAY + 3 * HOUR
 """The last day, which is being judged, and a week before it."""
 MEMORY_HISTORY = 15 * DAY
@@ -26,7 +26,7 @@ def recent(end: datetime) -> Window:
 
 
 def median(values: np.ndarray) -> np.ndarray:
-    """Along the first axis, passing over gaps. Unlike np.nanmedian, it is quick and silent on empty columns."""
+    """Along the first axis, passing over gaps. np.nanmedian is slower, and warns of empty columns."""
     ordered, count = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
     middle = np.array([np.maximum(count - 1, 0) // 2, count // 2])
     return np.asarray(np.take_along_axis(ordered, middle, axis=0).mean(axis=0))
@@ -46,7 +46,7 @@ class Usage:
 
     @property
     def end(self) -> datetime:
-        return pd.Timestamp(self.recent.index[-1])
+        return pd.DatetimeIndex(self.recent.index)[-1]
 
     def only(self, ids: pd.Index | list[str]) -> "Usage":
         return Usage(self.hourly[ids], self.recent[ids])

@@ -2,12 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from ocimon.analysis import departures, triage
+from ocimon.analysis import triage
+from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED
 from ocimon.analysis.findings import Event, Finding
 from ocimon.analysis.forecast import NEARLY_FULL
 from ocimon.metric import CPU, HOST_DEFECT, MEMORY
 from ocimon.metrics.history import history
-from ocimon.times import DAY, HOUR, STALE_AFTER, Window
+from ocimon.times import DAY, HOUR, RETENTION, STALE_AFTER, Window
 from ocimon.tools.charts import capitalized, chart_of
 from ocimon.tools.context import Context
 from ocimon.tools.forecast import describe_trend, forecast_chart
@@ -24,11 +25,11 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
     since = (
         say(f"since about {when}", f"{when} ごろから")
         if when
-        else say("throughout its history", "履歴の全期間で")
+        else say("as far back as was read", "読み取った全期間で")
     )
     match finding.kind:
         case "saturated":
-            return say(f"CPU is at {value}, saturated {since}.", f"CPU が{since}飽和しています（{value}）。")
+            return say(f"CPU is at {value}, saturated {since}.", f"CPU が {since}飽和しています（{value}）。")
         case "memory_full":
             return say(
                 f"Memory is at {value}, nearly full {since}; it is often as low as {before}.",
@@ -45,7 +46,7 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         case "throttled":
             return say(
                 f"CPU has sat at its burstable baseline of {before} {since}, so it may be throttled.",
-                f"CPU が{since}バースト可能なベースライン（{before}）に張り付いており、制限されている可能性があります。",
+                f"CPU が {since}ベースライン（{before}）のままで、制限されている可能性があります。",
             )
         case "step":
             return say(
@@ -71,10 +72,10 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
             )
         case "host_down" if finding.metric == HOST_DEFECT:
             return say(
-                f"OCI reports a hardware defect {since}.", f"OCI が{since}ハードウェア障害を報告しています。"
+                f"OCI reports a hardware defect {since}.", f"OCI が {since}ハードウェア障害を報告しています。"
             )
         case "host_down":
-            return say(f"OCI reports the host down {since}.", f"OCI が{since}ホストの停止を報告しています。")
+            return say(f"OCI reports the host down {since}.", f"OCI が {since}ホストの停止を報告しています。")
         case "maintenance":
             if due := context.fleet.instances[finding.id].maintenance_due:
                 return say(
@@ -88,60 +89,46 @@ def rule(context: Context, finding: Finding) -> str:
     def time(length: timedelta) -> str:
         return format_duration(length, context.view.language)
 
-    match finding.kind:
-        case "saturated":
-            return context.say(
-                f"CPU at {triage.SATURATED}% or more for {time(triage.SUSTAINED)}, other than a boot or its daily job.",
-                f"CPU が{time(triage.SUSTAINED)}以上 {triage.SATURATED}% 以上（起動直後と毎日のジョブを除く）。",
-            )
-        case "memory_full":
-            return context.say(
-                f"Memory at {NEARLY_FULL}% or more for {time(triage.SUSTAINED)}, where it does not usually sit.",
-                f"普段はそうでないメモリーが{time(triage.SUSTAINED)}以上 {NEARLY_FULL}% 以上。",
-            )
-        case "leak":
-            return context.say(
-                f"A steady rise, not a sawtooth or the daily rhythm, that fills memory within {time(triage.LEAK_HORIZON)}.",
-                f"のこぎり波でも日周変動でもない一貫した増加で、{time(triage.LEAK_HORIZON)}以内にメモリーが満杯になる。",
-            )
-        case "silent":
-            return context.say(
-                f"A running instance that was reporting has sent nothing for over {time(STALE_AFTER)}.",
-                f"報告していた稼働中のインスタンスから{time(STALE_AFTER)}を超えてデータがない。",
-            )
-        case "throttled":
-            return context.say(
-                f"A burstable instance's CPU held at its baseline for {time(triage.THROTTLED_FOR)}.",
-                f"バースト可能インスタンスの CPU が{time(triage.THROTTLED_FOR)}以上ベースラインのまま。",
-            )
-        case "step":
-            return context.say(
-                f"An unusual step of {departures.LEAST_STEP} points or more stays listed for {time(departures.LISTED_FOR)} while it holds.",
-                f"{departures.LEAST_STEP} ポイント以上の異例な変化は、続く限り{time(departures.LISTED_FOR)}表示する。",
-            )
-        case "anomaly":
-            return context.say(
-                f"{departures.LEAST_BREAK} points or more outside all that this time of day saw in the week before.",
-                f"前の1週間の同じ時間帯の範囲から {departures.LEAST_BREAK} ポイント以上外れている。",
-            )
-        case "outlier":
-            return context.say(
-                f"A pool member under {time(triage.YOUNG)} old is {triage.FROM_POOL} points or more from its pool's median.",
-                f"作成から{time(triage.YOUNG)}未満のメンバーがプールの中央値から {triage.FROM_POOL} ポイント以上離れている。",
-            )
-        case "alarm":
-            return context.say(
-                "An OCI alarm is firing and is not suppressed.", "抑制されていない OCI アラームが発報中。"
-            )
-        case "host_down":
-            return context.say(
-                "OCI's infrastructure health metric is above zero.",
-                "OCI のインフラストラクチャ・ヘルスが異常を示している。",
-            )
-        case "maintenance":
-            return context.say(
-                "OCI has scheduled maintenance for the host.", "OCI がホストのメンテナンスを予定している。"
-            )
+    sustained, horizon, stale = time(triage.SUSTAINED), time(triage.LEAK_HORIZON), time(STALE_AFTER)
+    pinned, day, young = time(triage.THROTTLED_FOR), time(LISTED_FOR), time(triage.YOUNG)
+    rules = {
+        "saturated": (
+            f"CPU at {SATURATED}% or more for {sustained}, other than a boot or its daily job.",
+            f"CPU が{sustained}以上 {SATURATED}% 以上（起動直後と毎日のジョブを除く）。",
+        ),
+        "memory_full": (
+            f"Memory at {NEARLY_FULL}% or more for {sustained}, where it does not usually sit.",
+            f"普段はそうでないメモリーが{sustained}以上 {NEARLY_FULL}% 以上。",
+        ),
+        "leak": (
+            f"A steady rise, not a sawtooth or the daily rhythm, that fills memory within {horizon}.",
+            f"のこぎり波でも日周変動でもない一貫した増加で、{horizon}以内にメモリーが満杯になる。",
+        ),
+        "silent": (
+            f"A running instance that was reporting has sent nothing for over {stale}.",
+            f"報告していた稼働中のインスタンスから{stale}を超えてデータがない。",
+        ),
+        "throttled": (
+            f"A burstable instance's CPU held at its baseline for {pinned}.",
+            f"バースト可能インスタンスの CPU が{pinned}以上ベースラインのまま。",
+        ),
+        "step": (
+            f"An unusual step of {LEAST_STEP} points or more stays listed for {day} while it holds.",
+            f"{LEAST_STEP} ポイント以上の異例な変化は、続く限り{day}表示する。",
+        ),
+        "anomaly": (
+            f"{LEAST_BREAK} points or more outside all that this time of day saw in the week before.",
+            f"前の1週間の同じ時間帯の範囲から {LEAST_BREAK} ポイント以上外れている。",
+        ),
+        "outlier": (
+            f"A member under {young} old is {triage.FROM_POOL} points or more from its pool's median.",
+            f"作成から{young}未満のメンバーがプールの中央値から {triage.FROM_POOL} ポイント以上離れている。",
+        ),
+        "alarm": ("An OCI alarm is firing and is not suppressed.", "抑制されていない OCI アラームが発報中。"),
+        "host_down": ("OCI's health metric for the host is above zero.", "OCI のホストの状態が異常。"),
+        "maintenance": ("OCI has scheduled maintenance for the host.", "OCI がメンテナンスを予定している。"),
+    }
+    return context.say(*rules[finding.kind])
 
 
 def event_title(context: Context, event: Event, since: datetime) -> str:
@@ -161,20 +148,23 @@ def evidence(context: Context, finding: Finding, end: datetime) -> Chart:
     say, instance = context.say, context.fleet.instances[finding.id]
     marks = [Mark(label=say("Began", "開始"), start=finding.since)] if finding.since else []
     if finding.trend:
-        chart = forecast_chart(context, instance, finding.trend, 100, end, marks)
-        return chart.model_copy(update={"marks": [mark for mark in chart.marks if mark.start >= chart.start]})
-    length = min(30 * DAY, max(3 * HOUR, 1.5 * (end - finding.since))) if finding.since else DAY
+        return forecast_chart(context, instance, finding.trend, 100, end, marks)
+    length = min(RETENTION - DAY, max(3 * HOUR, 1.5 * (end - finding.since))) if finding.since else DAY
     if finding.kind == "anomaly":
         length += DAY  # To show the same time yesterday.
     metric = MEMORY if finding.metric == MEMORY else CPU
     past = history(context.snapshot, metric, Window.ending(end, length), [instance])
-    lines = {
-        "saturated": [(triage.SATURATED, say("Saturated", "飽和"))],
+    lines: dict[str, list[tuple[float | None, str]]] = {
+        "saturated": [(SATURATED, say("Saturated", "飽和"))],
         "memory_full": [(NEARLY_FULL, say("Nearly full", "ほぼ満杯"))],
         "throttled": [(finding.before, say("Burstable baseline", "ベースライン"))],
         "step": [(finding.before, say("Before", "変化前")), (finding.value, say("After", "変化後"))],
         "anomaly": [(finding.before, say("Usual at this time", "この時間帯の通常"))],
         "outlier": [(finding.before, say("Pool median", "プールの中央値"))],
-    }.get(finding.kind, [])
-    levels = [Level(value=value, label=f"{label} {value:.1f}%") for value, label in lines]
+    }
+    levels = [
+        Level(value=value, label=f"{label} {value:.1f}%")
+        for value, label in lines.get(finding.kind, [])
+        if value is not None
+    ]
     return chart_of(context, past, [instance.id], levels=levels, marks=marks)

@@ -1,7 +1,7 @@
 """When memory runs out."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -39,7 +39,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     asked = selection.instances if selection.named else selection.running
     memory, read = read_usage(context.snapshot, MEMORY, asked, now, MEMORY_HISTORY)
     found = {ocid: trend for ocid, trend in trends(memory).items() if ocid not in read.unread}
-    brief = set(memory.ids[memory.recent.count() + 12 * memory.hourly.iloc[:-2].count() < 12]) & found.keys()
+    brief = set(memory.ids[(memory.recent.count() < 12) & (memory.hourly.count() < 3)]) & found.keys()
     judged = [instance for instance in asked if instance.id in found and instance.id not in brief]
 
     def hours_left(instance: Instance) -> float:
@@ -51,7 +51,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     rows = [_row(context, instance, found[instance.id], limit) for instance in listed]
     target, sawtooths = format_threshold(limit, "%"), Counter(found[i.id].pattern for i in judged)["sawtooth"]
     counted = say(
-        f"{len(due):,} of {len(judged):,} instances {'is' if len(due) == 1 else 'are'} at or heading for {target} memory.",
+        f"Memory is at or heading for {target} on {len(due):,} of {len(judged):,} instances.",
         f"{len(judged):,}台中{len(due):,}台のメモリーが {target} に到達済み、または到達する見込みです。",
     )
     if not judged:
@@ -110,7 +110,7 @@ def describe_trend(context: Context, trend: Trend, limit: float) -> str:
     if trend.pattern == "sawtooth":
         return say(
             f"No trend: memory is around {level}, and climbs to about {trend.ceiling:.0f}% before it resets.",
-            f"増加傾向はありません。メモリーは {level} 前後で、約 {trend.ceiling:.0f}% まで増えるとリセットされます。",
+            f"増加傾向はありません。メモリーは {level} 前後で、約 {trend.ceiling:.0f}% でリセットされます。",
         )
     if trend.pattern == "no_trend":
         return say(
@@ -140,10 +140,11 @@ def forecast_chart(
     trend: Trend,
     limit: float,
     end: datetime,
-    marks: Iterable[Mark] = (),
+    marks: Sequence[Mark] = (),
 ) -> Chart:
     """The history, and where there is a trend its range from `end` on."""
     length = max(3 * HOUR, 2 * trend.window) if trend.pattern == "rising" else 2 * DAY
+    length = max([length, *(1.25 * (end - mark.start) for mark in marks)])
     past = history(context.snapshot, MEMORY, Window.ending(end, length), [instance])
     level = Level(value=limit, label=format_threshold(limit, "%"))
     chart = chart_of(context, past, [instance.id], levels=[level], marks=marks)

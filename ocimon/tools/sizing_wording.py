@@ -24,6 +24,7 @@ def verdict_title(context: Context, verdict: Verdict) -> str:
 
 def working(context: Context, instance: Instance, demand: Demand, advice: Advice | None, cost: str) -> str:
     say, days = context.say, round(demand.hours / 24)
+    cpu, memory = f"{demand.cpu_peak:.1f}%", f"{demand.memory_peak:.1f}%"
     parts = []
     for share, english, japanese in (
         (demand.cpu_busy, "CPU", "CPU "),
@@ -32,8 +33,8 @@ def working(context: Context, instance: Instance, demand: Demand, advice: Advice
         if share >= sizing.BUSY_SHARE:
             parts.append(
                 say(
-                    f"{english} was at {sizing.BUSY}% or more of what it is sure to get in {share:.0%} of last week's hours.",
-                    f"直近1週間の {share:.0%} の時間で{japanese}が保証分の {sizing.BUSY}% 以上でした。",
+                    f"{english} reached {sizing.BUSY}% of its allowance in {share:.0%} of last week's hours.",
+                    f"直近1週間の {share:.0%} の時間で{japanese}が割り当ての {sizing.BUSY}% 以上でした。",
                 )
             )
     if sizing.condition(demand) == "idle":
@@ -55,8 +56,8 @@ def working(context: Context, instance: Instance, demand: Demand, advice: Advice
     )
     parts.append(
         say(
-            f"In {days} days, {whose}CPU peaked at {demand.cpu_peak:.1f}% and memory at {demand.memory_peak:.1f}%.",
-            f"{days}日間のピークは、{whose}CPU {demand.cpu_peak:.1f}%、メモリー {demand.memory_peak:.1f}% です。",
+            f"In {days} days, {whose}CPU peaked at {cpu} and memory at {memory}.",
+            f"{days}日間のピークは、{whose}CPU {cpu}、メモリー {memory} です。",
         )
     )
     if advice and instance.ocpus and instance.memory_gb:
@@ -70,7 +71,8 @@ def working(context: Context, instance: Instance, demand: Demand, advice: Advice
                 )
             )
         if advice.memory_gb < instance.memory_gb:
-            formula = f"{demand.memory_peak / 100 * instance.memory_gb:.1f} × {sizing.MEMORY_HEADROOM} + {sizing.MEMORY_SPARE_GB}"
+            used = demand.memory_peak / 100 * instance.memory_gb
+            formula = f"{used:.1f} × {sizing.MEMORY_HEADROOM} + {sizing.MEMORY_SPARE_GB}"
             parts.append(
                 say(
                     f"GB: {formula} fits in {advice.memory_gb:g}.",
@@ -134,12 +136,13 @@ def caveats(context: Context, rows: Sequence[Row], *, own_prices: bool) -> list[
     source = (
         say("your price file", "価格ファイル") if own_prices else say("Oracle's list prices", "Oracle の定価")
     )
+    cpu, memory = sizing.CPU_HEADROOM, f"{sizing.MEMORY_HEADROOM} + {sizing.MEMORY_SPARE_GB} GB"
     notes = [
         say(
-            f"A new size holds the CPU peak × {sizing.CPU_HEADROOM} and the memory peak × {sizing.MEMORY_HEADROOM} "
-            f"+ {sizing.MEMORY_SPARE_GB} GB, and memory is cut only by {sizing.LEAST_CUT_GB} GB or more.",
-            f"推奨サイズは CPU のピーク × {sizing.CPU_HEADROOM}、メモリーのピーク × {sizing.MEMORY_HEADROOM} "
-            f"+ {sizing.MEMORY_SPARE_GB} GB です。メモリーは {sizing.LEAST_CUT_GB} GB 以上減らせる場合だけ縮小します。",
+            f"A new size holds the CPU peak × {cpu} and the memory peak × {memory}, "
+            f"and memory is cut only by {sizing.LEAST_CUT_GB} GB or more.",
+            f"推奨サイズは CPU のピーク × {cpu}、メモリーのピーク × {memory} です。"
+            f"メモリーは {sizing.LEAST_CUT_GB} GB 以上減らせる場合だけ縮小します。",
         ),
         say(
             "Resizing reboots the instance, and fewer OCPUs also mean less network bandwidth.",
@@ -150,8 +153,8 @@ def caveats(context: Context, rows: Sequence[Row], *, own_prices: bool) -> list[
             "Kubernetes の requests は見えません。空いて見えるノードも予約済みの場合があります。",
         ),
         say(
-            f"Savings are estimates from {source}, without licences. OCIMON_PRICES names a file of your own prices.",
-            f"削減額は{source}による概算で、ライセンスは含みません。OCIMON_PRICES で独自の価格ファイルを指定できます。",
+            f"Savings are estimates from {source}, without licences. OCIMON_PRICES overrides them.",
+            f"削減額は{source}による概算で、ライセンスは含みません。OCIMON_PRICES で変更できます。",
         ),
     ]
     if brief := sum(bool(row["monthly_saving"]) and row["days"] < _MONTH for row in rows):

@@ -1,48 +1,31 @@
 """What needs attention."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pydantic import Field
 
 from ocimon.analysis import triage as rules
 from ocimon.analysis.alarms import firing
-from ocimon.analysis.findings import Finding, Kind, by_instance, events
-from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, RECENT, Usage, recent, settled
+from ocimon.analysis.findings import Finding, by_instance, events
+from ocimon.analysis.usage import RECENT, recent
 from ocimon.errors import InputError, OcimonError
-from ocimon.fleet import Instance
-from ocimon.metric import CPU, HOST_DEFECT, HOST_DOWN, MAINTENANCE, MEMORY, Metric
-from ocimon.metrics.fetcher import in_parallel
+from ocimon.metric import CPU
 from ocimon.metrics.grid import steps_for
-from ocimon.metrics.silence import last_heard
-from ocimon.metrics.snapshot import Provenance, Snapshot, combined
-from ocimon.metrics.statistics import latest
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window
+from ocimon.times import FIVE_MINUTES, HOUR, Window
 from ocimon.tools.arguments import Period, Scope
-from ocimon.tools.baselines import anomaly_marks, read_usage, with_pool_mates
 from ocimon.tools.context import Context
 from ocimon.tools.finding_wording import describe, event_title, evidence, rule
 from ocimon.tools.forecast import MOST_CHARTS
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.result import Column, Result, Row
-
-__all__ = ["anomaly_marks", "triage"]
-
-_HEALTH: dict[Metric, Kind] = {HOST_DOWN: "host_down", HOST_DEFECT: "host_down", MAINTENANCE: "maintenance"}
+from ocimon.tools.survey import Survey, survey_of
 
 
 class TriageQuery(Scope):
     end: str | None = Field(
         None, description="A past moment to judge, such as 'yesterday 15:00'. Default: now."
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Survey(Provenance):
-    findings: list[Finding]
-    heard: frozenset[str]
-    """Instances whose CPU was current, and whose history could be read."""
 
 
 def triage(query: TriageQuery, context: Context) -> Result:
@@ -60,7 +43,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
     asked = {i.id: i for i in selection.instances if not (i.created and i.created > end)}
     snapshot = context.snapshot
     survey = snapshot.once(
-        ("triage", end, tuple(asked)), lambda: _survey(snapshot, list(asked.values()), end)
+        ("triage", end, tuple(asked)), lambda: survey_of(snapshot, list(asked.values()), end)
     )
     if survey.gaps and not survey.heard and not survey.findings:
         raise OcimonError(
@@ -92,19 +75,32 @@ def triage(query: TriageQuery, context: Context) -> Result:
         for one in alarmed
         if one.instance is None
     ]
+    # These take permissions of their own, so the rest can be whole without them.
+    unseen = [
+        say(f"{english} could not be read in {places}.", f"{places} の{japanese}は読み取れませんでした。")
+        for english, japanese, gaps in (
+            ("Alarms", "アラーム", alarms.gaps),
+            ("Host health", "ホストの状態", survey.health_gaps),
+        )
+        if (places := ", ".join(gap.place for gap in gaps if gap not in survey.gaps))
+    ]
+    limits = _limits(context, survey, judged)
     charted = ranked[rows[0]["id"]] if len(rows) == 1 else [ranked[row["id"]][0] for row in rows]
     when = say("now", "現在") if live else context.time(end)
     return context.result(
         context.sentences(
-            _summary(context, rows, len(judged), len(unjudged), "" if live else when), *unplaced[:MOST_CHARTS]
+            _summary(context, rows, len(judged), len(unjudged), "" if live else when),
+            *unplaced[:MOST_CHARTS],
+            *unseen,
+            *(limits if selection.named else ()),
         ),
         selection=selection,
-        gaps=(*survey.gaps, *(replace(gap, cause=f"Alarms: {gap.cause}") for gap in alarms.gaps)),
+        gaps=survey.gaps,
         read_as=say(f"What needs attention, {when}", f"対応が必要なもの（{when}）"),
         query=survey.query,
         rows=rows,
         no_data=explain_missing(context, CPU, unjudged, survey, Window(end, end)),
-        notes=unplaced,
+        notes=[*unplaced[MOST_CHARTS:], *(() if selection.named else limits)],
         columns=[
             context.column("instance"),
             Column(key="finding", title=say("Finding", "内容")),
@@ -120,48 +116,6 @@ def triage(query: TriageQuery, context: Context) -> Result:
     )
 
 
-def _survey(snapshot: Snapshot, asked: Sequence[Instance], end: datetime) -> Survey:
-    live = end >= snapshot.as_of
-    candidates = [instance for instance in asked if instance.may_report or not live]
-    everyone = with_pool_mates(snapshot.fleet, candidates, settled(end, CPU_HISTORY))
-    current = latest(snapshot, CPU, everyone, end)
-    cpu, cpu_read = read_usage(snapshot, CPU, everyone, end, CPU_HISTORY)
-    memory, memory_read = read_usage(snapshot, MEMORY, everyone, end, MEMORY_HISTORY)
-    peaks = snapshot.read(CPU, "max", HOUR, settled(end, CPU_HISTORY), everyone)
-    read = Provenance(**combined([current, cpu_read, memory_read, peaks]))
-
-    heard = frozenset(current.values.dropna().index)
-    # What reported at a past moment was running then, whatever has become of it since.
-    as_then = {
-        i.id: replace(i, state="RUNNING")
-        if i.id in heard and not i.running and (i.may_report or not live)
-        else i
-        for i in everyone
-    }
-    # Against half a history, a nightly job would look like news.
-    findings = [f for f in rules.in_usage(as_then, cpu, peaks.frame, memory) if f.id not in read.unread]
-    running = [instance for instance in candidates if instance.running]
-    quiet = [i for i in running if i.monitoring and i.id not in heard and i.id not in read.unread]
-    exact = last_heard(snapshot, CPU, quiet) if live else {}
-    findings += rules.silent(cpu.only([instance.id for instance in quiet]), exact)
-    findings += (Finding(instance.id, "maintenance", 1) for instance in running if instance.maintenance_due)
-
-    health = in_parallel(lambda metric: _health(snapshot, metric, running, end), list(_HEALTH))
-    for metric, (status, _) in zip(_HEALTH, health, strict=True):
-        findings += rules.reported(status, _HEALTH[metric], metric)
-    provenance = combined([read, *(part for _, part in health)]) | {"unread": read.unread}
-    return Survey(**provenance, findings=findings, heard=heard - read.unread)
-
-
-def _health(
-    snapshot: Snapshot, metric: Metric, instances: Sequence[Instance], end: datetime
-) -> tuple[Usage, Provenance]:
-    """Nearly all are healthy, so only the others' history is worth its points."""
-    now = snapshot.read(metric, "max", FIVE_MINUTES, Window.ending(end, rules.SUSTAINED), instances)
-    raised = set(now.frame.columns[(now.frame > 0).any()])
-    return read_usage(snapshot, metric, [i for i in instances if i.id in raised], end, 7 * DAY, "max")[0], now
-
-
 def _fields(context: Context, finding: Finding, end: datetime) -> Row:
     return {
         "kind": finding.kind,
@@ -175,15 +129,31 @@ def _fields(context: Context, finding: Finding, end: datetime) -> Row:
     }
 
 
+def _limits(context: Context, survey: Survey, judged: set[str]) -> list[str]:
+    limits = (
+        (
+            survey.without_memory,
+            "No memory data, so judged on CPU alone",
+            "メモリーのデータがなく CPU のみで判定",
+        ),
+        (survey.without_rhythm, "Too little history to know what is normal", "履歴が短く普段の状態が不明"),
+    )
+    return [
+        context.say(f"{english}: {count:,} of {len(judged):,}.", f"{japanese}: {count:,}台。")
+        for ids, english, japanese in limits
+        if (count := len(ids & judged))
+    ]
+
+
 def _summary(context: Context, rows: Sequence[Row], judged: int, unjudged: int, when: str) -> str:
     say = context.say
-    leading = list({row["event"] or row["id"]: None for row in rows})[:MOST_CHARTS]
-    firsts = (next(row for row in rows if key in (row["event"], row["id"])) for key in leading)
+    firsts: dict[str, Row] = {}
+    for row in rows:
+        firsts.setdefault(row["event"] or row["id"], row)
     details = [
-        context.sentences(
-            f"{row['event']}{say('.', '。')}" if row["event"] else "", f"{row['label']}: {row['finding']}"
-        )
-        for row in firsts
+        part
+        for row in list(firsts.values())[:MOST_CHARTS]
+        for part in (row["event"] and row["event"] + say(".", "。"), f"{row['label']}: {row['finding']}")
     ]
     verb = "needed" if when else "needs" if len(rows) == 1 else "need"
     at = say(f" at {when}", f"{when} の時点で、") if when else ""
@@ -193,7 +163,7 @@ def _summary(context: Context, rows: Sequence[Row], judged: int, unjudged: int, 
     )
     if not rows:
         counted = say(
-            f"Nothing {'needed' if when else 'needs'} attention{at} on {judged:,} instance{'s' * (judged != 1)}.",
+            f"Nothing {'needed' if when else 'needs'} attention{at} ({judged:,} checked).",
             f"{at}確認した{judged:,}台に対応が必要なものはありません。",
         )
     lacking = say(f"{unjudged:,} could not be judged.", f"{unjudged:,}台は判定できませんでした。")

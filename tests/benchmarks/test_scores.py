@@ -1,0 +1,54 @@
+"""The targets on real traces, and that the scorers reproduce the peers' published figures."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks import anomalies, forecast, rightsizing, triage
+from benchmarks.trace import load
+from ocimon.times import HOUR
+
+
+@pytest.fixture(scope="module")
+def trace(shared):
+    return load(shared / "data/bitbrains")
+
+
+def printed(name, folder):
+    command = [sys.executable, "-m", f"benchmarks.{name}", str(folder), "--json"]
+    return json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))
+
+
+def test_anomalies_reach_their_target(shared):
+    folder = shared / "data/nab"
+    labels = json.loads((folder / "labels.json").read_text())
+    lengths = {name: len(anomalies.read(folder / f"{name}.csv")) for name in labels}
+    htm = {name: labels[name]["htm_alerts"] for name in labels}
+    assert anomalies.score(htm, labels, lengths)[0] == pytest.approx(74.2, abs=0.05)
+    assert anomalies.score(printed("anomalies", folder), labels, lengths)[0] >= 75
+
+
+def test_rightsizing_reaches_its_target(shared, trace):
+    krr = next(iter(rightsizing.peers(trace).values()))
+    assert rightsizing.shown(*rightsizing.score(trace, krr)) == ("29.2%", "13.4% (32 of 239)")
+    sizes = pd.DataFrame.from_dict(printed("rightsizing", shared / "data/bitbrains"), orient="index")
+    saved, hurt, shrunk = rightsizing.score(trace, sizes)
+    assert saved >= 0.18
+    assert hurt / shrunk <= 0.02
+
+
+def test_the_forecast_is_no_worse_than_the_last_value(trace):
+    errors, _ = forecast.day_ahead(trace, every=53 * HOUR)
+    assert errors["ocimon"] <= errors["The last value"]
+
+
+def test_triage_is_quiet_and_finds_what_is_planted(trace):
+    rows, _, _, tried, found = triage.replay(trace, 22, every=29 * HOUR)
+    assert np.median(rows, axis=0)[0] <= 10
+    steady = [key for key in tried if key[1] == "steady"]
+    assert sum(found[key] for key in steady) >= 0.98 * sum(tried[key] for key in steady) > 100
