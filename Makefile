@@ -6,14 +6,14 @@ BIN := .venv/bin
 BENCHMARKS := metrics page anomalies rightsizing forecast triage team
 
 # uv is several times faster, but only pip reads a mirror from pip.conf.
-install = $(BIN)/uv pip install --quiet --python $(BIN)/python $(1) || $(BIN)/python -m pip install $(1)
+install = $(BIN)/uv pip install --quiet --python $(2) $(1) || $(BIN)/python -m pip --python $(2) install $(1)
 
 .PHONY: run test lint bench eval pin programs
 
 run: .venv/runtime
 	$(BIN)/ocimon serve $(ARGS)
 
-test: .venv/development programs
+test: .venv/development .venv/oidc/installed programs
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/development
@@ -44,10 +44,16 @@ $(BIN)/uv:
 
 .venv/runtime: pyproject.toml requirements.txt | $(BIN)/uv
 	@echo "Installing ocimon and its dependencies in .venv"
-	@$(call install,--requirement requirements.txt --editable .)
+	@$(call install,--requirement requirements.txt --editable .,.venv)
+	@touch $@
+
+# Apart, because its last release for Python 3.11 fails with the Authlib that ocimon uses.
+.venv/oidc/installed: | $(BIN)/uv
+	@$(BIN)/python -m venv --without-pip $(@D)
+	@$(call install,oidc-provider-mock==0.3.4 'authlib<1.10',$(@D))
 	@touch $@
 
 .venv/development: .venv/runtime
 	@echo "Installing the test tools in .venv"
-	@$(call install,--requirement requirements.txt --editable '.[dev]')
+	@$(call install,--requirement requirements.txt --editable '.[dev]',.venv)
 	@touch $@

@@ -27,7 +27,7 @@ SIZE, VIEWERS, ROUNDS = 1000, 30, 5
 FILTERS = [f"*-00{digit}??" for digit in range(10)] + [f"*-00??{digit}" for digit in range(5)]
 OCI_BUDGET = 8
 SESSION_KEPT = 3
-"""Seconds that Streamlit keeps the session of a viewer who left; its default of 120 would only add waiting."""
+"""Seconds that Streamlit keeps the session of a viewer who left. Its default, 120, only adds waiting."""
 
 ANSWER = re.compile(r"^\d+ of ([\d,]+) instances")
 ASKER = re.compile(rb"over 80\.(\d\d)1% CPU")
@@ -213,7 +213,8 @@ def main() -> None:
         faults |= {"a traceback in the log" for _ in re.findall("Traceback", server.log.read_text())}
 
     print(
-        f"{VIEWERS} viewers of {SIZE:,} instances for {options.duration:g} s; the model takes {options.model_seconds:g} s.\n"
+        f"{VIEWERS} viewers of {SIZE:,} instances for {options.duration:g} s; "
+        f"the model takes {options.model_seconds:g} s.\n"
     )
     print("| What | Measured | Target | |\n|---|---|---|---|")
     report(members, faults, one, asked, elapsed, outage, memory)

@@ -1,14 +1,15 @@
-"""Signing in with Chromium: through a real OpenID Connect server, and through nginx with the documented recipe."""
+"""Signing in with Chromium: through a real OpenID Connect server, and through the nginx recipe."""
 
+import json
 import re
 import shutil
 import socket
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from oidc_provider_mock import User, run_server_in_thread
 from playwright.sync_api import expect
 from tenacity import retry, stop_after_delay, wait_fixed
 
@@ -19,7 +20,7 @@ from tests.stand_ins.oci import OciStandIn, Vm
 
 ROOT = Path(__file__).parents[2]
 PAGES = [f"/{page.stem}" for page in sorted(ROOT.glob("pages/*.py"))] + ["/"]
-UNVERIFIED = User(sub="unverified", claims={"email": ANA, "email_verified": False})
+UNVERIFIED = {"sub": "unverified", "email": ANA, "email_verified": False}
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +29,13 @@ def tenancy():
         yield oci
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def issuer():
-    with run_server_in_thread(user_claims=[UNVERIFIED]) as provider:
-        yield f"http://127.0.0.1:{provider.server_port}"
+    program, port = Path(sys.prefix, "oidc", "bin", "oidc-provider-mock"), free_port()
+    if not program.exists():
+        unavailable("oidc-provider-mock is not installed: run `make test`")
+    with listening([program, f"--port={port}", f"--user-claims={json.dumps(UNVERIFIED)}"], port):
+        yield f"http://127.0.0.1:{port}"
 
 
 @pytest.fixture
@@ -52,6 +56,17 @@ def visitor(new_page):
 
 
 @contextmanager
+def listening(command, port):
+    process = subprocess.Popen(command)
+    try:
+        connect = retry(stop=stop_after_delay(60), wait=wait_fixed(0.05))(socket.create_connection)
+        connect(("127.0.0.1", port)).close()
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
 def nginx(folder, port, upstream, passwords=None):
     """deploy/nginx.conf, with this test's ports and files."""
     program = (
@@ -74,15 +89,7 @@ def nginx(folder, port, upstream, passwords=None):
     )
     main = f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}"
     (folder / "nginx.conf").write_text(f"{main} http {{ access_log off; {paths}\n{recipe} }}")
-    process = subprocess.Popen([program, "-e", "stderr", "-c", folder / "nginx.conf"])
-    try:
-        retry(stop=stop_after_delay(60), wait=wait_fixed(0.05))(socket.create_connection)(
-            ("127.0.0.1", port)
-        ).close()
-        yield
-    finally:
-        process.kill()
-        process.wait()
+    return listening([program, "-e", "stderr", "-c", folder / "nginx.conf"], port)
 
 
 def sign_in(page, subject):
