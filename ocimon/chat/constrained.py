@@ -8,7 +8,6 @@ choosing among the calls that they could complete, or declines.
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -90,41 +89,45 @@ def calls(reply: str) -> list[Call]:
 
 def readings(question: str, fleet: Fleet, view: View, previous: Result | None) -> list[list[Call]]:
     """Each list of calls that uses all the known words of a question, given some meaning for the others."""
-    found = terms(question, fleet)
-    named = with_unknown_names(found, fleet)
     choices: list[list[Call]] = []
-    for attempt in (named, found):
-        for guess in _guesses(attempt):
-            with suppress(Unread):
-                if (choice := compose(guess, view, previous)) not in choices:
-                    choices.append(choice)
-        if choices:
-            break
+    for guess in _guesses(with_unknown_names(terms(question, fleet), fleet)):
+        with suppress(Unread):
+            if (choice := compose(guess, view, previous)) not in choices:
+                choices.append(choice)
     return choices
 
 
 def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
     """The known terms, with what the unknown ones might add: only what the question otherwise lacks."""
     known = [term for term in found if term.kind != "unknown"]
+    if _is_telling(found):
+        return
     yield known
     if len(known) == len(found):
         return
-    sentence = Sentence(known)
-    metrics = [[]] if sentence.find("metric") else [[], [Term("metric", "cpu")], [Term("metric", "memory")]]
-    bodies = [known]
+    sentence, bodies = Sentence(known), [known]
+    if not sentence.find("intent|rank|sort|before|after|reach|count|state|statistic"):
+        bodies += [[*known, Term("intent", name)] for name in WORDS["intent"] if name in TOOLS]
+        bodies += [[*known, Term("rank", order)] for order in ("desc", "asc") if sentence.find("metric")]
     sentence.take(COMPARISON)
     for [level] in sentence.find("number")[:1]:
         at = known.index(level)
-        bodies += [[*known[:at], replace(level, kind="before", value=side), *known[at:]] for side in OPPOSITE]
-    if not Sentence(known).find("intent|rank|sort|before|after|reach|count"):
-        words = [
-            Term("rank", "desc"),
-            Term("rank", "asc"),
-            *(Term("intent", name) for name in WORDS["intent"] if name in TOOLS),
-        ]
-        bodies += [[*known, word] for word in words]
-    for body, metric in product(bodies, metrics):
-        yield body + metric
+        bodies += [[*known[:at], Term("before", side), *known[at:]] for side in OPPOSITE]
+    yield from bodies[1:]
+    if not sentence.all.of("metric") and (sentence.all.of("number") or sentence.all.of("rank")):
+        yield from ([*body, Term("metric", key)] for body, key in product(bodies, ("cpu", "memory")))
+
+
+def _is_telling(found: Sequence[Term]) -> bool:
+    """Whether an unknown word stands where it changes the answer in a way that no guess here can mend."""
+    sentence = Sentence(found)
+    units = [words for words in sentence.find("before number unknown") if not words[1].value]
+    exclusions = [words for words in sentence.find("unknown name") if words[0].text.endswith("ing")]
+    subjects = (
+        sentence.find("by unknown | count unknown | unknown count") if not sentence.find("metric") else []
+    )
+    counted = [words for words in subjects if words[1].start - words[0].end <= 1]
+    return bool(units or counted or (exclusions and sentence.find("number|rank")))
 
 
 def _masked(call: Call, mask: Callable[[str], str]) -> Call:

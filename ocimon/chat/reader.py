@@ -1,5 +1,6 @@
 """The built-in reader: it answers without a model, but only when it can account for every word."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,28 +9,22 @@ from rapidfuzz import fuzz, process
 from ocimon.chat.call import Call
 from ocimon.chat.examples import examples
 from ocimon.chat.grammar.calls import compose
-from ocimon.chat.grammar.sentence import Phrase, Sentence, Unread
+from ocimon.chat.grammar.sentence import Sentence, Terms, Unread
 from ocimon.chat.names import names_in
 from ocimon.chat.vocabulary import Term, language_of, terms
+from ocimon.chat.wording import DECLINED, Phrase
 from ocimon.fleet import Fleet
 from ocimon.text import Language
 from ocimon.tools.result import Result
 from ocimon.tools.view import View
 
-_ELSEWHERE = {
-    "service": {
-        "en": "ocimon covers compute instances only. It does not see managed databases, Kubernetes pods or "
-        "other services.",
-        "ja": "ocimon の対象はコンピュート・インスタンスのみです。マネージド・データベース、Kubernetes の Pod、"
-        "その他のサービスは対象外です。",
-    },
-    "measure": {
-        "en": "OCI's agent does not report that. For compute instances it reports CPU, memory, load average, "
-        "and disk and network rates, but not disk space.",
-        "ja": "OCI のエージェントはその値を報告しません。コンピュート・インスタンスについて取得できるのは CPU、メモリー、"
-        "ロードアベレージ、ディスクとネットワークの転送速度で、ディスク容量は含まれません。",
-    },
-}
+_DECLINE = Phrase(
+    "I could not read all of that{words}, and will not guess. You can ask, for example: {samples}",
+    "読み取れない部分{words}があるため、回答を控えます。たとえば次のように質問できます: {samples}",
+)
+_QUOTED = Phrase('"{text}"', "「{text}」")
+_MOST_LOOKED_UP = 8
+_INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 
 
 def read(question: str, fleet: Fleet, view: View, previous: Result | None = None) -> list[Call] | str:
@@ -43,49 +38,55 @@ def read(question: str, fleet: Fleet, view: View, previous: Result | None = None
 
 def out_of_scope(question: str, fleet: Fleet) -> str | None:
     """The sentence that says so, for a question that is surely about what ocimon does not see."""
-    found = Phrase(terms(question, fleet))
+    found = Terms(terms(question, fleet))
     # "Is web-01 slow because of its containers?" is still about web-01.
-    about_instances = found.of("thing") or any(name.kind == "instance" for name in found.of("name"))
-    answerable = {
-        "service": about_instances,
-        "measure": found.of("metric") or any(term.text in ("why", "なぜ") for term in found),
+    partly_answerable = {
+        "not_compute": found.of("thing") or any(name.kind == "instance" for name in found.of("name")),
+        "not_measured": found.of("metric") or any(term.text in ("why", "なぜ") for term in found),
     }
-    topics = (term.value for term in found.of("elsewhere") if not answerable.get(term.value, True))
-    return next((_ELSEWHERE[topic][language_of(question)] for topic in topics), None)
+    topics = (term.value for term in found.of("elsewhere") if not partly_answerable.get(term.value, True))
+    return next((DECLINED[topic](language_of(question)) for topic in topics), None)
 
 
 def refusal(found: Sequence[Term], fleet: Fleet, language: Language) -> str:
-    if topics := Phrase(found).of("elsewhere"):
-        return _ELSEWHERE[topics[0].value.removeprefix("perhaps ")][language]
-    strange = [term.text[:30] for term in found if term.kind in ("unknown", "beyond")][:3]
-    return decline(fleet, language, strange)
+    if topic := Terms(found).value("elsewhere"):
+        return DECLINED[topic.removeprefix("perhaps ")](language)
+    strange = [term.text[:30] for term in found if term.kind in ("unknown", "beyond")]
+    return decline(fleet, language, strange[:3])
 
 
 def decline(fleet: Fleet, language: Language, strange: Sequence[str] = ()) -> str:
-    if language == "ja":
-        cause = f"（{'、'.join(strange)}）" if strange else ""
-        samples = "".join(f"「{example}」" for example in examples(fleet, language))
-        return f"質問のすべてを読み取れなかったため{cause}、回答を控えます。たとえば次のように質問できます: {samples}"
-    cause = f" ({', '.join(strange)})" if strange else ""
-    samples = " ".join(f'"{example}"' for example in examples(fleet, language))
-    return f"I could not read all of that{cause}, and will not guess. You can ask, for example: {samples}"
+    samples = " ".join(_QUOTED(language, text=example) for example in examples(fleet, language))
+    return _DECLINE(language, words=f" ({', '.join(strange)})" if strange else "", samples=samples)
 
 
 def with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
-    """Take for a name an unknown word that is close to one or stands where one would: the tool says which."""
+    """Take for a name an unknown word that resembles one or stands like one. The tool says what it meant."""
     sentence, meanings = Sentence(found), names_in(fleet).meanings
-    kinds = {}
-    for phrase in sentence.find(
-        "place unknown(?!unknown) | (?<!unknown)unknown (?=thing) | unknown place metric"
-    ):
-        if phrase[0].text != "で":
-            kinds[phrase.of("unknown")[0].start] = "compartment" if phrase[0].text == "in" else "instance"
-    for [word] in sentence.find("unknown"):
+    places = sentence.find("place thing? unknown (?!unknown)") + sentence.find(
+        "with unknown (?!metric|unknown)"
+    )
+    phrases = [phrase for phrase in places if phrase[0].text.isascii()]
+    phrases += [
+        words for words in sentence.find("unknown place? thing") if words[-1].start - words[0].end <= 1
+    ]
+    phrases += [words for words in sentence.find("unknown place metric") if words[1].text == "の"]
+    if not sentence.find("thing|name"):
+        phrases += sentence.find("^unknown (metric|before|intent|state)")
+    kinds = {
+        word.start: "compartment" if phrase[0].text == "in" else "instance"
+        for phrase in phrases
+        for word in phrase.of("unknown")
+        if not _INFLECTED.search(word.text)
+    }
+    is_japanese = any(re.match("[ぁ-ゖ]", term.text) for term in found)
+    for [word] in sentence.find("unknown")[:_MOST_LOOKED_UP]:
         if close := process.extractOne(word.text, meanings.keys(), scorer=fuzz.ratio, score_cutoff=85):
             kinds[word.start] = next(iter(meanings[close[0]]))
+        elif word.text.endswith("-pool"):
+            kinds[word.start] = "pool"  # Pools' names may not have been read yet.
+        elif re.search(r"\w[-_.]\w", word.text) or (is_japanese and word.text.isascii()):
+            kinds.setdefault(word.start, "instance")
     for phrase in sentence.find("place field unknown | place unknown field | unknown field place"):
         kinds[phrase.of("unknown")[0].start] = phrase.of("field")[0].value
-    return [
-        replace(term, kind=kinds[term.start]) if term.start in kinds and term.text[0].isalnum() else term
-        for term in found
-    ]
+    return [replace(term, kind=kinds[term.start]) if term.start in kinds else term for term in found]

@@ -41,13 +41,14 @@ _LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
 _SPELLINGS = [word for word in LISTED if re.fullmatch("[a-z]{5,}", word)]
 
 # A word needs no space in "top5" or "cpu/memory", but the name web-1 is not in web-10.
-_END_OF_WORD = re.compile(r"(?!(?<=[a-z])[a-z_*])")
+_END_OF_WORD = re.compile(r"(?!(?<=[a-z])(?:[a-z_*]|[-.][a-z*]))")
 _END_OF_NAME = re.compile(r"(?!(?<=[a-z0-9_])(?:[a-z0-9_*]|[-.][a-z0-9*]))")
 _QUANTITY = re.compile(
-    rf"({NUMBER}|half)(?: ?({'|'.join(sorted(UNITS, key=len, reverse=True))}))?(?![a-z0-9])"
+    rf"({NUMBER}|half)(?: ?({'|'.join(sorted(UNITS, key=len, reverse=True))}))?(?![a-z0-9]|\.\d)"
 )
-_UNKNOWN = re.compile(r"[a-z0-9_*]+(?:[-./][a-z0-9_*]+)*|[ァ-ー]+|[\u4e00-\u9fff]+|[ぁ-ゖ]|\w+|!=|[^\w\s]")
-_PUNCTUATION = " ,.?!:;'\"`()[]、。・「」『』“”‘…"
+# "Or more" ends a comparison, but in "over 50 and under 80" the same words begin one.
+_NUMBER_AHEAD = re.compile(rf" than| ?(?:{NUMBER}|half)(?![a-z])")
+_UNKNOWN = re.compile(r"[a-z0-9_*]+(?:[-./][a-z0-9_*]+)*|[ァ-ー]+|[ぁ-ゖ一-鿿]|\w+")
 _SHAPED_LIKE = {
     "compartment": r"ocid1\.(?:compartment|tenancy)\.[\w.-]*\w",
     "pool": r"ocid1\.instancepool\.[\w.-]*\w",
@@ -85,10 +86,12 @@ def terms(question: str, fleet: Fleet) -> list[Term]:
     found: list[Term] = []
     while position < len(text):
         term = max(_candidates(text, position, names), key=lambda term: len(term.text), default=None)
-        if term is None and text[position] in _PUNCTUATION:
+        word = _UNKNOWN.match(text, position)
+        if term is None and word:
+            term = _unknown(word[0])
+        if term is None:
             position += 1
             continue
-        term = term or _unknown(text, position)
         start, position = places[position], position + len(term.text)
         if term.kind == "unknown" and found and found[-1].kind == "unknown" and found[-1].end == start:
             before = found.pop()
@@ -110,7 +113,8 @@ def _folded(question: str) -> tuple[str, list[int]]:
 def _candidates(text: str, position: int, names: Names) -> Iterator[Term]:
     """The readings of what starts at a position. Of two as long, the first wins: a word before a name."""
     for word in _whole_words(text, position, _LENGTHS, MEANINGS, ends=_END_OF_WORD):
-        yield Term(*MEANINGS[word], word, names=names.meanings.get(word, {}))
+        if not (word.startswith(("and ", "or ")) and _NUMBER_AHEAD.match(text, position + len(word))):
+            yield Term(*MEANINGS[word], word, names=names.meanings.get(word, {}))
     if phrase := phrase_at(text, position):
         yield Term("time", phrase, phrase)
     if match := _QUANTITY.match(text, position):
@@ -132,9 +136,8 @@ def _whole_words(
     return (word for word in words if word in known and ends.match(text, position + len(word)))
 
 
-def _unknown(text: str, position: int) -> Term:
+def _unknown(word: str) -> Term:
     """An unknown word, unless it is one slip of the fingers from a known one."""
-    word = _UNKNOWN.findall(text[position:])[0]
     near = process.extract(word, _SPELLINGS, scorer=OSA.distance, score_cutoff=1) if len(word) > 4 else []
     meanings = {MEANINGS.get(known) for known, _, _ in near if known[0] == word[0]}
     if len(meanings) == 1 and (meaning := meanings.pop()):
@@ -154,6 +157,13 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
         return replace(term, value=MEANINGS["network"][1])
     if term.text in ("ok", "okay") and index == 0:
         return replace(term, kind="filler", value="")
+    # In "hosts using half of their memory" the word points to nothing earlier.
+    if term.text in ("their", "they", "its") and any(
+        other.kind in ("thing", *NAME_KINDS) for other in found[:index]
+    ):
+        return replace(term, kind="filler", value="")
+    if term.text == "a" and before.kind == "thing" and after.kind in ("place", ""):
+        return replace(term, kind="instance", value="a")
     for noun in (after, before):
         if noun.kind == "field" and noun.value in term.names and term.kind not in ("field", "place", "by"):
             return replace(term, kind=noun.value, value=term.names[noun.value])
@@ -166,11 +176,12 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
         after.text in ("の", "'s") and later.kind == "metric"
     )
     placed = (before.text == "in" and ends_phrase) or after.kind == "thing"
+    is_noun = term.kind in ("beyond", "elsewhere") or (term.kind, term.value) == ("filler", "noun")
     if (
         quotes in ('""', "''", "``", "“”", "「」")
         or before.kind == "named"
         or (measured and "instance" in term.names)
-        or ((placed or measured) and term.names and term.kind in ("filler", "beyond", "elsewhere"))
+        or ((placed or measured) and term.names and is_noun)
     ):
         kind, value = next(iter(term.names.items()), ("instance", term.text))
         return replace(term, kind=kind, value=value)

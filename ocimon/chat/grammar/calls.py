@@ -7,7 +7,7 @@ from itertools import product
 from ocimon.chat.call import Call
 from ocimon.chat.grammar.follow_ups import follows, inherited
 from ocimon.chat.grammar.parts import Condition, Given, Parts, parts_of
-from ocimon.chat.grammar.sentence import Phrase, Sentence, Unread
+from ocimon.chat.grammar.sentence import Sentence, Terms, Unread
 from ocimon.chat.vocabulary import Term
 from ocimon.errors import InputError
 from ocimon.metric import METRICS
@@ -24,7 +24,7 @@ def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[
     """Raises Unread unless each term finds its place in valid calls."""
     if all(term.kind == "filler" for term in terms):
         raise Unread
-    parts, earlier = parts_of(Phrase(terms), view, previous), dict[str, object]()
+    parts, earlier = parts_of(Terms(terms), view, previous), dict[str, object]()
     if previous and follows(parts):
         earlier = inherited(parts, previous)
         parts = _going_on(parts, previous)

@@ -16,7 +16,7 @@ def follows(parts: Parts) -> bool:
     whole = bool(parts.tool or parts.takes_stock or (parts.metrics and parts.measures))
     if terms.value("refer") == "those":
         return not (whole or parts.metrics)
-    if terms[0].kind == "and" or terms.value("follow") == "":
+    if terms[0].kind == "and" or terms[0].text == "now" or terms.value("follow") == "":
         return True
     if whole:
         return False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocimon.chat.grammar.scopes import scopes_in
-from ocimon.chat.grammar.sentence import Phrase, Sentence, Unread
+from ocimon.chat.grammar.sentence import Sentence, Terms, Unread
 from ocimon.periods import is_moment
 from ocimon.tools.result import Result
 from ocimon.tools.view import View
@@ -15,7 +15,7 @@ Given = dict[str, Any]
 OPPOSITE = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
 COMPARISON = (
     "(not (metric|span|statistic|place)*)? (before|reach) number after?"
-    "| number (after|reach) (span|place)* not?"
+    "| number metric? (after|reach) (span|place)* not?"
 )
 _RANGE = "before number (and|to) number | number to number"
 
@@ -38,7 +38,7 @@ class Condition:
 
 @dataclass(frozen=True)
 class Parts:
-    terms: Phrase
+    terms: Terms
     tool: str | None
     """The one that a word asks for."""
     options: Given
@@ -62,7 +62,7 @@ class Parts:
         return (self.counts or bool(self.state)) and not (self.metrics or self.measures)
 
 
-def parts_of(terms: Phrase, view: View, previous: Result | None) -> Parts:
+def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
     """Raises Unread if a term is left over."""
     sentence = Sentence(terms)
     tool, options = _intent(sentence)
@@ -94,12 +94,12 @@ def parts_of(terms: Phrase, view: View, previous: Result | None) -> Parts:
     )
 
 
-def comparison_in(phrase: Phrase) -> str:
+def comparison_in(phrase: Terms) -> str:
     """What a match of COMPARISON asks for."""
     return OPPOSITE.get(_worded(phrase), "") if phrase.of("not") else _worded(phrase)
 
 
-def _worded(phrase: Phrase) -> str:
+def _worded(phrase: Terms) -> str:
     return phrase.value("after") or phrase.value("before") or "ge"
 
 
@@ -160,7 +160,7 @@ def _ranking(sentence: Sentence) -> Given:
         p[0].value != "cpu" and p[-1].value.endswith("cpu")
         for p in sentence.find("metric place number? (rank|sort)")
     )
-    words = Phrase(word for [word] in sentence.take("rank|sort"))
+    words = Terms(word for [word] in sentence.take("rank|sort"))
     orders = {word.value.split()[0] for word in words if word.value} or {"desc"}
     if crossed or len(orders) > 1 or len(sizes) > bool(words) or any(size.value for size in sizes):
         raise Unread

@@ -14,7 +14,9 @@ class Unread(Exception):
     """No query says all that the question says."""
 
 
-class Phrase(tuple[Term, ...]):
+class Terms(tuple[Term, ...]):
+    """A question, or a phrase of one."""
+
     def of(self, kind: str) -> list[Term]:
         return [term for term in self if _kind(term) == kind]
 
@@ -24,17 +26,17 @@ class Phrase(tuple[Term, ...]):
 
 class Sentence:
     def __init__(self, terms: Sequence[Term]) -> None:
-        self.all = Phrase(terms)
-        self._terms = [term for term in terms if term.kind not in ("filler", "follow")]
+        self.all = Terms(terms)
+        self._terms = [term for term in terms if term.kind != "filler"]
         self._letters = [_LETTERS[_kind(term)] for term in self._terms]
 
-    def find(self, pattern: str) -> list[Phrase]:
+    def find(self, pattern: str) -> list[Terms]:
         """The matches of a regular expression whose words are kinds of term, such as `not? before number`."""
         coded = re.sub("[a-z]+", lambda kind: _LETTERS[kind[0]], pattern).replace(" ", "")
         matches = re.finditer(coded, "".join(self._letters))
-        return [Phrase(self._terms[match.start() : match.end()]) for match in matches]
+        return [Terms(self._terms[match.start() : match.end()]) for match in matches]
 
-    def take(self, pattern: str, keep: Sequence[str] = ()) -> list[Phrase]:
+    def take(self, pattern: str, keep: Sequence[str] = ()) -> list[Terms]:
         """Like `find`, and the matches are accounted for, apart from their terms of the kinds to keep."""
         phrases = self.find(pattern)
         self.discard([term for phrase in phrases for term in phrase if _kind(term) not in keep])
@@ -54,7 +56,7 @@ class Sentence:
         return next(iter(meanings), None)
 
     def finish(self) -> None:
-        if self.find("(?!taken|place|and|to|thing|named)."):
+        if self.find("(?!taken|place|and|to|with|follow|thing|named)."):
             raise Unread
 
 

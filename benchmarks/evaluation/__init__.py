@@ -1,0 +1,1 @@
+"""How well the configured model, or the built-in reader, answers questions about a frozen demo fleet."""

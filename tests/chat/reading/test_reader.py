@@ -1,0 +1,210 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ocimon.chat.examples import examples
+from ocimon.chat.reader import out_of_scope, read
+from ocimon.chat.words import LISTED
+from ocimon.fleet import Fleet
+from ocimon.tools.view import View
+
+WEB_01, WEB_02 = "ocid1.instance.oc1..1", "ocid1.instance.oc1..2"
+
+
+def brief(calls):
+    """`cpu gt 80 compartment=prod`: the tool unless it is get_metrics, then the arguments."""
+    assert not isinstance(calls, str), calls
+    bare = ("metric_type", "filter", "threshold", "upper", "statistic", "order", "limit")
+
+    def words(call):
+        yield from [call.tool] * (call.tool != "get_metrics")
+        for key, value in call.arguments.items():
+            text = "+".join(value) if isinstance(value, list) else value
+            yield str(text) if key in bare else f"{key}={text}"
+
+    return "; ".join(" ".join(words(call)) for call in calls)
+
+
+READINGS = {
+    "cpu gt 80": [
+        "CPU利用率が80%を超えているリソースはどれ？",
+        "ＣＰＵが８０％超のもの",
+        "CPUが8割を超えているサーバー",
+        "Which instances are over 80% CPU?",
+        "  CPU>80\r\n",
+        "which instnaces are abvoe eighty percent cpu",
+    ],
+    "cpu": ["CPUの使用率を markdown の表形式で表示して", "show me CPU data"],
+    "memory gt 30": ["メモリー使用率が30%を超えるリソースは？", "メモリーが30%を超えるリソースは？"],
+    "memory gt 50": ["hosts using more than half of their RAM"],
+    "cpu ge 80": ["CPUが80%以上", "CPU at least 80%", "80% CPU or more", "CPU not below 80%"],
+    "cpu lt 80": ["CPUが80%未満", "CPU under 80", "CPUが80%以上ではないインスタンス"],
+    "cpu le 80": ["CPUが80%以下", "Which don't have CPU over 80%?", "CPUが80%を超えていないサーバー"],
+    "cpu between 20 40": ["CPU between 20 and 40%", "cpu 20-40%", "CPUが20%以上40%以下"],
+    "network_in gt 10000000": ["network in over 10 MB/s", "inbound traffic above 80 Mbps"],
+    "network_out between 1000000 5000000": ["network out 1 to 5 MB/s"],
+    "cpu desc 1": [
+        "What's the busiest instance?",
+        "Of all hosts, which uses the most CPU?",
+        "CPUが一番高いのは？",
+    ],
+    "cpu desc": ["Which are the busiest servers?", "CPUが高い順"],
+    "memory asc 3": ["bottom three by memory", "top 3 lowest memory", "メモリーが低い順に3台"],
+    "memory desc 5 compartment=prod": ["top5 mem in production", "本番環境のメモリー使用率トップ５"],
+    "cpu gt 10 exclude=prod": [
+        "non-prod hosts over 10% CPU",
+        "CPU over 10%, not in prod",
+        "prod以外でCPUが10%超",
+    ],
+    "cpu exclude=web-01+web-02": ["CPU except web-01 and web-02", "web-01とweb-02を除いたCPU"],
+    "cpu exclude=web-01 compartment=prod": ["CPU without web-01, only prod"],
+    "cpu region=ap-tokyo-1 tag=team=payments": ["CPU of the payments team in Tokyo"],
+    "cpu instances=10.0.0.5": ["CPU of 10.0.0.5"],
+    "cpu instances=web-01; memory instances=web-01": ["How is web-01?", "CPU and memory of web-01"],
+    "cpu compartment=prod; cpu compartment=dev": ["CPU in prod and dev"],
+    "cpu gt 80; memory lt 50 within=previous": ["over 80% CPU but under 50% memory"],
+    "cpu gt 50; cpu lt 80 within=previous": ["CPU over 50 and under 80", "CPU above 50% and less than 80%"],
+    "cpu gt 80; memory gt 90": ["CPU over 80 or memory over 90"],
+    "cpu gt 90 max window=yesterday": ["Which were over 90% CPU yesterday?"],
+    "cpu gt 90 min window=the last hour": [
+        "over 90% CPU for the last hour",
+        "stayed over 90% CPU in the last hour",
+    ],
+    "cpu le 20 max window=this week": ["Which never went above 20% CPU this week?"],
+    "cpu lt 5 min window=today": ["Which dropped below 5% CPU today?"],
+    "cpu ge 40 mean window=過去24時間": ["過去24時間のCPU平均が40%以上"],
+    "cpu mean desc 5 window=yesterday": ["CPU top 5 yesterday"],
+    "cpu max desc 1 window=today": ["Which instance had the max CPU today?"],
+    "cpu instances=web-01 end=at 3pm yesterday": ["What was the CPU of web-01 at 3pm yesterday?"],
+    "memory group_by=tag group_tag=team mean": ["average memory by team"],
+    "get_history cpu instances=web-01 window=the last 24 hours": ["CPU of web-01 over the last 24 hours"],
+    "list_instances": ["How many instances do we have?", "インスタンスは何台ありますか"],
+    "list_instances group_by=region": ["how many hosts per region", "リージョン別の台数"],
+    "list_instances state=stopped": ["Which are not running?", "停止中のインスタンスは？"],
+    "triage": ["What needs attention?", "is everything ok?", "何か異常はある？"],
+    "what_changed window=between 2 and 3 last night": ["What changed between 2 and 3 last night?"],
+    "what_changed window=around at 3am": ["What happened at 3am?"],
+    "what_changed against=yesterday instances=web-01": ["Compare web-01 with yesterday"],
+    "forecast_memory": ["What will run out of memory?", "メモリーが枯渇しそうなインスタンスは？"],
+    "rightsize verdict=shrink": ["What can shrink?", "縮小できるインスタンスは？"],
+    "rightsize verdict=idle compartment=dev": ["idle instances in dev"],
+    "list_alarms": ["Which alarms are firing?", "発報中のアラームは？"],
+    "list_alarms state=uncovered": ["Which instances have no alarm?"],
+    "time_above 90 cpu instances=web-01": ["How long was web-01 above 90% CPU?"],
+    "draft_alarm cpu gt 90 minutes=10 instances=web-01": [
+        "Alert me if CPU on web-01 is over 90% for 10 minutes"
+    ],
+    "handover": ["Write the hand-over note", "引き継ぎメモを作って"],
+    # An unknown name goes to the tool, which says what may have been meant.
+    "cpu instances=web-99": ["CPU of web-99"],
+    "cpu instances=host-a": ["CPU of host-a"],
+    "cpu gt 80 instances=frodo": ["Is frodo over 80% CPU?", "frodoのCPUは80%を超えてる？"],
+    "cpu compartment=finance": ["CPU in finance", "CPU of the finance compartment"],
+}
+
+
+@pytest.mark.parametrize(("question", "expected"), [(q, e) for e, asked in READINGS.items() for q in asked])
+def test_a_question_is_read(fleet, question, expected):
+    assert brief(read(question, fleet, View())) == expected
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "",
+        "Which use more than 8 GB of memory?",
+        "メモリーを8GB以上使っているインスタンス",
+        "Which have less than 10% memory free?",
+        "How much memory does web-01 have?",
+        "network in over 80%",
+        "Which are over 80%?",
+        "CPU over 80% for more than 10 minutes",
+        "CPU of everything except those over 80%",
+        "Isn't web-01 over 80% CPU?",
+        "What is the second busiest?",
+        "the memory of the busiest instance",
+        "memory of instances over 80% CPU",
+        "at least 3 instances by CPU",
+        "median CPU",
+        "CPU != 80",
+        "CPU today and yesterday",
+        "top 3 by CPU in prod and dev",
+        "CPU of stopped instances",
+        "Restart web-01",
+        "this instance",
+    ],
+)
+def test_a_word_that_cannot_be_accounted_for_declines_with_examples(fleet, question):
+    assert any(
+        example in read(question, fleet, View()) for example in examples(fleet, "en") + examples(fleet, "ja")
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "expected"),
+    [
+        ("over 80% CPU in prod", "and memory?", "memory gt 80 compartment=prod"),
+        ("over 80% CPU in prod", "メモリーは？", "memory gt 80 compartment=prod"),
+        ("over 80% CPU in prod", "and network in?", "network_in compartment=prod"),
+        ("over 80% CPU in prod", "what about dev?", "cpu gt 80 compartment=dev"),
+        ("over 80% CPU in prod", "under 5?", "cpu lt 5 compartment=prod"),
+        ("over 80% CPU in prod", "Show only memory over 5%", "memory gt 5"),
+        ("over 80% CPU in prod", "メモリーの使用率を表示して", "memory"),
+        ("over 80% CPU in prod", "Which instances are in dev?", "list_instances compartment=dev"),
+        ("over 80% CPU", "only prod", "cpu gt 80 compartment=prod"),
+        ("over 80% CPU", "yesterday?", "cpu gt 80 max window=yesterday"),
+        ("CPU except web-01", "and except dev", "cpu exclude=web-01+dev"),
+        ("over 80% CPU", "of those, which are over 60% memory?", "memory gt 60 within=previous"),
+        ("over 80% CPU", "そのうちメモリーが60%以上は？", "memory ge 60 within=previous"),
+        ("top 5 by CPU", "the second one", f"cpu instances={WEB_02}"),
+        ("over 80% CPU", "and the memory of the last one?", f"memory instances={WEB_02}"),
+        ("What needs attention?", "prodだけ", "triage compartment=prod"),
+        ("CPU of web-01", "Alert me if this happens again", "draft_alarm within=previous"),
+    ],
+)
+def test_a_follow_up_keeps_what_it_does_not_replace(fleet, result_of, first, then, expected):
+    [call] = read(first, fleet, View())
+    assert brief(read(then, fleet, View(), result_of(call))) == expected
+
+
+@pytest.mark.parametrize(
+    "question", ["CPU of this instance", "このインスタンスのCPUは？", "What is its CPU?"]
+)
+def test_this_instance_is_the_open_one(fleet, question):
+    assert brief(read(question, fleet, View(instance_id=WEB_01))) == f"cpu instances={WEB_01}"
+
+
+@pytest.mark.parametrize(
+    ("question", "said"),
+    [
+        ("Which pods are over 80% CPU?", "compute instances only"),
+        ("Autonomous DatabaseのCPUは？", "コンピュート・インスタンスだけ"),
+        ("How much disk space is left on web-01?", "not disk space"),
+        ("Is web-01 slow because of its containers?", None),
+        ("Which Kubernetes nodes are busy?", None),
+        ("disk read on web-01", None),
+    ],
+)
+def test_only_what_is_surely_not_covered_is_out_of_scope(fleet, question, said):
+    sentence = out_of_scope(question, fleet)
+    assert said in sentence if said else sentence is None
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_every_example_can_be_answered_without_a_model(fleet, language):
+    for one in (fleet, Fleet({}, {}, ())):
+        assert all(brief(read(example, one, View())) for example in examples(one, language))
+
+
+WORDS = st.sampled_from(
+    [*LISTED, "80", "5%", "8 GB", "web-01", "prod", "team", "yesterday", "3pm", "xyzzy", "'"]
+)
+COMMON = st.sampled_from(["cpu", "memory", "over", "80%", "top", "3", "in", "prod", "and", "not", "between"])
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.lists(WORDS | COMMON | st.text(max_size=3), max_size=7).map(" ".join))
+def test_any_text_is_read_or_declined(fleet, result_of, question):
+    [earlier] = read("top 3 over 80% CPU in prod yesterday", fleet, View())
+    assert read(question, fleet, View())
+    assert read(question, fleet, View(), result_of(earlier))
