@@ -28,8 +28,8 @@ def did_you_mean(unknown: UnknownName, question: str, fleet: Fleet) -> Unanswere
     return Unanswered(str(unknown), [Choice(label=name, question=text) for name, text in asked if text])
 
 
-def which_one(scope: Scope, question: str, fleet: Fleet, language: Language) -> Unanswered | None:
-    """If the question names an instance that the rest of the scope does not tell from its twins."""
+def ask_which_one(scope: Scope, question: str, fleet: Fleet, language: Language) -> None:
+    """Raises Unanswered if the rest of the scope does not tell a named instance from its twins."""
     for name in scope.instances or ():
         try:
             named = {i.id for i in find(fleet, name) if "*" not in name and "?" not in name}
@@ -42,11 +42,10 @@ def which_one(scope: Scope, question: str, fleet: Fleet, language: Language) -> 
             buttons = {label: label for label in labels} | {
                 ALL_OF_THEM(language, count=len(labels)): everyone
             }
-            return Unanswered(
+            raise Unanswered(
                 WHICH(language, count=len(labels), name=name, labels=", ".join(labels)),
                 [Choice(label=k, question=_with_name(question, name, v, fleet)) for k, v in buttons.items()],
             )
-    return None
 
 
 def _with_name(question: str, old: str, new: str, fleet: Fleet) -> str:

@@ -39,7 +39,7 @@ def checked(text: str, evidence: Evidence, language: Language, cut_short: bool =
 
 def _filled_in(sentence: str, named: list[Thing], evidence: Evidence) -> tuple[str, list[Thing]]:
     """`{r1.value}` becomes that cell, with the row's own name unless the sentence names something."""
-    added = []
+    added: list[tuple[int, list[Thing]]] = []
 
     def fill(reference: re.Match[str]) -> str:
         subject, cells = evidence.rows.get(reference[1], (None, {}))
@@ -84,7 +84,11 @@ def _is_backed(sentence: str, named: list[Thing], evidence: Evidence) -> bool:
         # "It" can be only one instance when the results hold no other.
         only = next(iter(evidence.facts.values())) if len(evidence.facts) == 1 else []
         return all(among(figure, only) for figure in own)
-    return all(among(figure, evidence.facts[thing.key]) for thing, figure in _pairs(subjects, own))
+    # "Over 80% are A (93%) and B (85%)": a level that leads the sentence is said of all of them.
+    levels = [figure for figure in own if figure.bound and figure.start < subjects[0][0]]
+    pairs = _pairs(subjects, [figure for figure in own if figure not in levels])
+    pairs += [(thing, level) for _, thing in subjects for level in levels]
+    return all(among(figure, evidence.facts[thing.key]) for thing, figure in pairs)
 
 
 def _pairs(subjects: list[tuple[int, Thing]], stated: list[Figure]) -> list[tuple[Thing, Figure]]:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import time
+from dataclasses import replace
 from threading import Event
 from typing import Any
 
@@ -44,6 +45,7 @@ class Connection:
         self._timeout = timeout
         self._api = responses if provider.api == "responses" else completions
         self._overrides: Json = {}
+        self._key = ""
         self._client = openai.AsyncOpenAI(
             base_url=provider.url,
             api_key="set-for-each-request",
@@ -61,6 +63,7 @@ class Connection:
             body, began, reply = self._body(request), time.monotonic(), Reply()
             try:
                 reply = finish_or_cancel(self._post(body, patience), stop)
+                reply = replace(reply, failure=self._quoted(reply.failure))
             except (openai.APIError, httpx2.HTTPError, TimeoutError) as error:
                 reply = Reply(failure=str(failure := self._failure(error, body, patience)))
                 if self._adapt(error, body):
@@ -69,7 +72,7 @@ class Connection:
             finally:
                 exchanges.append(_exchange(body, reply, time.monotonic() - began))
             if reply.failure:
-                raise ModelError(_without_keys(reply.failure))
+                raise ModelError(reply.failure)
             return reply
 
     def _body(self, request: Request) -> Json:
@@ -108,6 +111,12 @@ class Connection:
             request.headers.update(await asyncio.to_thread(self.provider.sign, *parts))
         except OcimonError as error:
             raise _NoIdentity(error.cause, error.remedy) from error
+        self._key = request.headers.get("authorization", "").removeprefix("Bearer ")
+
+    def _quoted(self, message: str) -> str:
+        """A server's words, less any key. A short one is a placeholder, such as "ollama"."""
+        message = message.replace(self._key, "…") if len(self._key) > 8 else message
+        return re.sub(r"\bsk-\S+", "…", message)[:300]
 
     async def _post(self, body: Json, patience: float) -> Reply:
         try:
@@ -142,7 +151,7 @@ class Connection:
             )
         if isinstance(error, openai.APIConnectionError) or not isinstance(error, openai.APIError):
             return ModelError(f"The model is unreachable: no connection to {place}.", "Check that it is up.")
-        message, status = _message(error), getattr(error, "status_code", None)
+        message, status = self._quoted(_message(error)), getattr(error, "status_code", None)
         if error.code == "content_filter":
             return ModelError(blocked("question", error.body))
         if "tools" in body and _CANNOT_CALL.search(message) and "reasoning_effort" not in message:
@@ -182,18 +191,14 @@ def _message(error: openai.APIError) -> str:
         inner := body.get("error") or body.get("message") or body.get("detail")
     ):
         body = inner
-    return _without_keys(" ".join(str(body or "no reason was given.").split()))[:300]
-
-
-def _without_keys(text: str) -> str:
-    return re.sub(r"(?i)\bsk-\S+|(?<=bearer )\S+", "…", text)
+    return " ".join(str(body or "no reason was given.").split())
 
 
 def _exchange(body: Json, reply: Reply, seconds: float) -> Exchange:
     calls = [f"{call.name}({call.given or ''})" for call in reply.calls]
     return Exchange(
         sent=compact(body),
-        received=_without_keys(reply.failure) or "\n".join(filter(None, [reply.text, *calls])),
+        received=reply.failure or "\n".join(filter(None, [reply.text, *calls])),
         input_tokens=reply.input_tokens,
         output_tokens=reply.output_tokens,
         seconds=seconds,

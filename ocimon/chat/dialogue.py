@@ -36,12 +36,10 @@ class Dialogue:
         self._turn = turn
         self._connection = connection
         self._fleet = turn.fleet
-        self._handles = Handles(self._fleet, turn.question, share_names)
+        earlier = [result for answer in turn.history[-prompt.MOST_TURNS :] for result in answer.results]
+        self._handles = Handles(self._fleet, turn.question, share_names, [*earlier, *turn.results])
         self._question = self._handles.question_or_value(turn.question)
         self._evidence = Evidence(self._handles, turn.view.zone)
-        # What was named in earlier turns stays hidden, though it may have been renamed or ended since.
-        for result in (result for answer in turn.history[-prompt.MOST_TURNS :] for result in answer.results):
-            self._handles.arguments(result.arguments)
 
     def call_functions(self, explain: bool) -> None:
         """With results already in the turn, this begins by asking for commentary on them."""
@@ -155,7 +153,7 @@ class Dialogue:
         turn = self._turn
         if len(calls) > MOST_CALLS:
             raise _Objection(f"Make at most {MOST_CALLS} calls at once.")
-        history = [*turn.history, turn.answer()] if turn.results else turn.history
+        history = [*turn.history[-prompt.MOST_TURNS :], *([turn.answer()] if turn.results else [])]
         if objection := guard.objection(calls, turn.question, history, self._fleet, turn.view):
             raise _Objection(objection)
         return turn.run(calls)

@@ -22,7 +22,7 @@ LIMIT = 3600
 _MOST_ROWS, _MOST_REASONS = 30, 5
 _WORDED_BY_CODE = {
     *("advice", "working", "event", "finding", "rule", "forecast", "metric", "severity", "status", "state"),
-    *("source", "region", "shape", "remark"),
+    *("source", "region", "shape", "remark", "section"),
 }
 """Text columns that hold sentences or fixed words. Any other is taken for a name, and hidden whole."""
 _IN_MINUTES = ("minutes", "longest")
@@ -50,8 +50,8 @@ class Evidence:
         is_timeline = bool(result.columns) and result.columns[0].kind == "time"
         rows = result.rows[:: ceil(len(result.rows) / _MOST_ROWS) or 1] if is_timeline else result.rows
         rows, absent = rows[:_MOST_ROWS], result.no_data[:_MOST_REASONS]
-        subjects = [self._subject(row) for row in rows]
-        silent = [self._subject(one.model_dump()) for one in absent]
+        subjects = [self.handles.subject(row) for row in rows]
+        silent = [self.handles.subject(one.model_dump()) for one in absent]
         self.handles.arguments(result.arguments)
         shown = [
             {"ref": f"r{number}", **self._cells(result, row, subject)}
@@ -92,15 +92,6 @@ class Evidence:
             things.append(thing)
             done = end
         return MARK.join([*parts, text[done:]]), things
-
-    def _subject(self, row: Row) -> Thing | None:
-        for kind in ("compartment", "pool"):
-            if row.get(kind):
-                self.handles.learn(row[kind], kind)
-        if row.get("id") and row.get("label"):
-            self.handles.learn(row["name"], "instance", row["id"])
-            return self.handles.learn(row["label"], "instance", row["id"])
-        return self.handles.learn(str(row["group"])) if row.get("group") else None
 
     def _cells(self, result: Result, row: Row, subject: Thing | None) -> Row:
         cells = {"name": self.handles.of(subject)} if subject else {}
@@ -158,7 +149,7 @@ class Evidence:
             return []
         metric = METRICS[given.get("metric_type", "cpu")]
         levels = zip(
-            _BOUNDS[given.get("filter", "gt")], (given["threshold"], given.get("upper")), strict=False
+            _BOUNDS[given.get("filter", "gt")], (given["threshold"], given.get("upper", 0)), strict=False
         )
         return [
             figure

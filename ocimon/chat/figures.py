@@ -30,7 +30,7 @@ _FIGURE = re.compile(
     r"|一(?=[台件個割倍日週%分]|時間|パーセント)|十(?=[台件個割倍日週%]|時間|分間|パーセント))"
     r"|(?P<vague>\b(?:(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
     r"|(?:hundred|thousand|million|billion|dozen|quarter|tenth)s?|a third|thirds|half|halved|twice"
-    r"|(?:doubl|tripl|quadrupl)(?:e[ds]?|ing)(?!-check)|[a-z]+fold)\b|半分|半数|倍増|半減)",
+    r"|(?:doubl|tripl|quadrupl)(?:e[ds]?|ing)(?!-check)|[a-z]+fold)\b|半分|半数|倍増|半減|(?u:\d)+)",
     re.ASCII,
 )
 _BOUNDS = {

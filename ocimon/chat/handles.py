@@ -3,15 +3,18 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 from ocimon.chat.vocabulary import NAME_KINDS, terms
 from ocimon.fleet import Fleet
+from ocimon.tools.result import Result, Row
 
 Kind = Literal["instance", "compartment", "pool", "tag", "name", "public"]
+_Span = tuple[int, int, Callable[[], str]]
+"""A part of a text, and what takes its place: a function, so that handles are numbered in reading order."""
 
 HANDLE = re.compile(r"(?<![a-z0-9])(?:instance|compartment|pool|tag|name)_\d+", re.ASCII | re.IGNORECASE)
 _IDENTIFIER = re.compile(
@@ -19,6 +22,7 @@ _IDENTIFIER = re.compile(
     r"|[\w.-]+\.oraclevcn\.com",
     re.ASCII | re.IGNORECASE,
 )
+_ROWS_REMEMBERED = 30
 _KINDS: Mapping[str, Kind] = {
     "instance": "instance",
     "instances": "instance",
@@ -91,19 +95,26 @@ def _things_in(fleet: Fleet) -> dict[str, Thing]:
     things |= {
         term: one[0] if len(one) == 1 else Thing("instance", term, term) for term, one in owners.items()
     }
-    things.pop("", None)
-    return things
+    # In capitals, ß is typed as SS.
+    return {form: thing for term, thing in things.items() if term for form in (term.casefold(), term)}
 
 
 class Handles:
     """One question's table of handles. With `share`, names stand for themselves."""
 
-    def __init__(self, fleet: Fleet, question: str, share: bool = False) -> None:
+    def __init__(
+        self, fleet: Fleet, question: str, share: bool = False, earlier: Sequence[Result] = ()
+    ) -> None:
         self._fleet = fleet
         self._share = share
         self._things: dict[str, Thing] = {}
         self._lengths: set[int] = set()
         self.know(fleet)
+        # What earlier results name stays hidden, though it may have been renamed or ended since.
+        for result in earlier:
+            for row in result.rows[:_ROWS_REMEMBERED]:
+                self.subject(row)
+            _with_names(result.arguments, self.learn)
         self._reserved = {typed.lower() for typed in HANDLE.findall(_normal(question))}
         self._counts = Counter[str]()
         self._handles: dict[str, str] = {}
@@ -126,6 +137,16 @@ class Handles:
         known = self._things.setdefault(term, thing) if term else thing
         return thing if ocid else known
 
+    def subject(self, row: Row) -> Thing | None:
+        """The instance or group that a row is about."""
+        for kind in ("compartment", "pool"):
+            if row.get(kind):
+                self.learn(row[kind], kind)
+        if row.get("id") and row.get("label"):
+            self.learn(row["name"], "instance", row["id"])
+            return self.learn(row["label"], "instance", row["id"])
+        return self.learn(str(row["group"])) if row.get("group") else None
+
     def of(self, thing: Thing, argument: str | None = None) -> str:
         """The handle of a thing. A call that uses it gets `argument`, or else the thing's OCID or name."""
         if thing.kind == "public" or self._share:
@@ -145,41 +166,32 @@ class Handles:
 
     def typed(self, question: str) -> str:
         """Hide the names in a question, and only where they are used as names."""
-        parts, done, found = [], 0, terms(question, self._fleet)
-        # The rest is searched too, for a name inside something that the vocabulary could not read.
-        words = [term.text for term in found if term.kind != "unknown" and term.kind not in _PRIVATE_SCOPES]
-        for term in found:
-            if term.kind in _PRIVATE_SCOPES:
-                parts.append(self.prose(question[done : term.start], words))
-                parts.append(self.value(term.value, _KINDS.get(term.kind, "name")))
-                done = term.end
-        return _glued([*parts, self.prose(question[done:], words)])
+        text = _normal(question)
+        spans: list[_Span] = [
+            (t.start, t.end, partial(self.value, t.value, _KINDS.get(t.kind, "name")))
+            if t.kind in _PRIVATE_SCOPES
+            else (t.start, t.end, partial(str, text[t.start : t.end]))
+            for t in terms(text, self._fleet)
+            if t.kind != "unknown"
+        ]
+        # A name can hide in what the vocabulary could not read, so it is searched for too. The longer wins.
+        chosen: list[_Span] = []
+        for span in sorted([*spans, *self._spans(text)], key=lambda span: span[0] - span[1]):
+            if all(span[1] <= start or end <= span[0] for start, end, _ in chosen):
+                chosen.append(span)
+        return _replaced(text, sorted(chosen, key=lambda span: span[0]))
 
     def question_or_value(self, text: str) -> str:
         thing = self._things.get(_term(text))
         return self._asked.get(text) or (self.of(thing, text) if thing else self.typed(text))
 
-    def prose(self, text: str, words: Sequence[str] = ()) -> str:
-        """Hide every name in a text, but for those that are there as part of one of `words`."""
-        text = re.sub(r"\s+", " ", unicodedata.normalize("NFKC", text))
-        parts, done = [], 0
-        for start, end, thing in self.find(text):
-            if thing.kind != "public" and not any(_fold(text[start:end]) in word for word in words):
-                parts += [text[done:start], self.of(thing)]
-                done = end
-        return _glued([*parts, text[done:]])
+    def prose(self, text: str) -> str:
+        """Hide every name in a sentence that code wrote."""
+        text = _normal(text)
+        return _replaced(text, self._spans(text))
 
     def arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Any text is hidden unless its argument is known to hold no name."""
-
-        def hide(key: str, value: Any) -> Any:
-            if isinstance(value, list):
-                return [hide(key, one) for one in value]
-            if not isinstance(value, str) or key in _OPEN_ARGUMENTS:
-                return value
-            return self.value(value, _KINDS.get(key, "name"))
-
-        return {key: hide(key, value) for key, value in arguments.items() if value is not None}
+        return _with_names(arguments, self.value)
 
     def restore(self, value: Any) -> Any:
         """An argument from the model, with what each handle stands for."""
@@ -203,6 +215,12 @@ class Handles:
         stems = tuple(re.findall(r"(?<![\w-])[a-z]+-(?=[a-z])", _fold(text)))
         return any(t.kind == "instance" and term.startswith(stems) for term, t in self._things.items())
 
+    def _spans(self, text: str) -> list[_Span]:
+        found = self.find(text)
+        return [
+            (start, end, partial(self.of, thing)) for start, end, thing in found if thing.kind != "public"
+        ]
+
     def _at(self, text: str, folded: str, start: int, lengths: list[int]) -> tuple[int, Thing | None]:
         if (found := HANDLE.match(folded, start)) and found[0] in self._meanings:
             return found.end(), self._meanings[found[0]][0]
@@ -224,9 +242,25 @@ class Handles:
         return start + 1, None
 
 
-def _glued(parts: list[str]) -> str:
-    """A handle needs a space where the Japanese name that it replaces did not."""
-    text = ""
-    for part in parts:
-        text += f" {part}" if _joined(text[-1:] + part[:1], 1) else part
-    return text
+def _with_names(arguments: Mapping[str, Any], change: Callable[[str, Kind], object]) -> dict[str, Any]:
+    """Any text counts as a name, unless its argument is known to hold none."""
+
+    def changed(key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [changed(key, one) for one in value]
+        is_name = isinstance(value, str) and key not in _OPEN_ARGUMENTS
+        return change(value, _KINDS.get(key, "name")) if is_name else value
+
+    return {key: changed(key, value) for key, value in arguments.items() if value is not None}
+
+
+def _replaced(text: str, spans: Sequence[_Span]) -> str:
+    written, done = "", 0
+    for start, end, replacement in spans:
+        written += text[done:start]
+        new, done = replacement(), end
+        if new != text[start:end]:
+            # A handle needs spaces where the Japanese name that it replaces did not.
+            new = " " * _joined(written[-1:] + new[:1], 1) + new + " " * _joined(new[-1:] + text[end:], 1)
+        written += new
+    return written + text[done:]

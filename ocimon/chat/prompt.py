@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import cache
 
 from ocimon.chat.answer import Answer
 from ocimon.chat.handles import Handles
@@ -25,7 +26,8 @@ compare, or to choose a further query. Make independent calls together.
 - Give only the arguments that the question asks for. Never invent a threshold or a name.
 - Pass times in the user's own words ("yesterday", "since 9"). Do no date arithmetic.
 - Two conditions: two calls in one reply, the second with within="previous". "Of those" is within="previous".
-- A follow-up such as "and memory?" repeats the last call with only that changed.
+- A follow-up such as "and memory?" repeats the last call with only that changed. To change the \
+second of two conditions, repeat both calls.
 - In instances, row_1, row_2 ... and row_last are the rows of the last result: "the second one" is row_2.
 - Words such as instance_1, compartment_1, pool_1, tag_1 and name_1 stand for names. Copy them exactly.
 - If no function can answer, call {DECLINE}. Never answer a different question instead.
@@ -40,6 +42,7 @@ _BRIEF_COMMENTARY = """You are an SRE. Comment on the results in two short sente
 Say what stands out and what to check next. Copy names and figures exactly. Do no arithmetic."""
 
 
+@cache
 def functions() -> list[Json]:
     """Every tool with one more argument, which asks to see its result; and a way to decline."""
     reason = {

@@ -153,13 +153,15 @@ def choose_provider(
 
 
 def _implied_kind(settings: ModelSettings) -> Kind | None:
-    if settings.genai_region or settings.genai_api_key:
+    if settings.genai_region:
         return "oci"
     if settings.openai_base_url:
         host = f".{settings.openai_base_url.host}"
         return next((kind for kind, domains in _DOMAINS.items() if host.endswith(domains)), "compatible")
     if settings.azure_endpoint or settings.azure_api_key:
         return "azure"
+    if settings.genai_api_key:
+        return "oci"
     return "openai" if settings.openai_api_key else None
 
 
@@ -174,7 +176,8 @@ def _address(kind: Kind, settings: ModelSettings) -> tuple[str, SecretStr | None
         kind
     )
     if kind == "azure" and settings.azure_endpoint:
-        return f"{str(settings.azure_endpoint).rstrip('/').partition('/openai/')[0]}/openai/v1", own_key
+        resource = f"{str(settings.azure_endpoint).rstrip('/')}/".partition("/openai/")[0].rstrip("/")
+        return f"{resource}/openai/v1", own_key
     if kind == "oci" and settings.genai_region:
         return (
             f"https://inference.generativeai.{settings.genai_region}.oci.oraclecloud.com/openai/v1",

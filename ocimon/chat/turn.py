@@ -8,7 +8,7 @@ from typing import Literal
 from ocimon.chat import wording
 from ocimon.chat.answer import Answer, Exchange
 from ocimon.chat.call import Call
-from ocimon.chat.clarify import Unanswered, did_you_mean, which_one
+from ocimon.chat.clarify import Unanswered, ask_which_one, did_you_mean
 from ocimon.chat.waiting import finish
 from ocimon.fleet import Fleet
 from ocimon.metrics.layer import MetricsLayer
@@ -76,9 +76,8 @@ class Turn:
                 return result
             before = result
         # Asked to list instances by a name, the list is the answer.
-        is_choice = isinstance(arguments, Scope) and not narrows and tool.name != "list_instances"
-        if is_choice and (back := which_one(arguments, self.question, self.fleet, self.view.language)):
-            raise back
+        if isinstance(arguments, Scope) and not narrows and tool.name != "list_instances":
+            ask_which_one(arguments, self.question, self.fleet, self.view.language)
         self.report(wording.RUNNING, tool=tool.name)
         try:
             return finish(lambda: run(tool.name, call.arguments, self.layer, self.view, previous), self.stop)

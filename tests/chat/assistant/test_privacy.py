@@ -1,0 +1,166 @@
+import json
+import re
+from dataclasses import replace
+from datetime import UTC, timedelta
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from ocimon.chat.assistant import Assistant
+from ocimon.chat.evidence import Evidence
+from ocimon.chat.handles import Handles
+from ocimon.chat.providers import ModelSettings, Provider
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.sources.demo import DemoSource
+from ocimon.text import fold
+from ocimon.tools.arguments import Scope
+from ocimon.tools.registry import TOOLS, run
+from ocimon.tools.view import View
+from tests.stand_ins.model import calls, says
+from tests.stand_ins.source import MemorySource, fleet_of, instance
+
+SECRET = "zqj"
+"""In every generated name and in no word, so that even part of a name shows if it leaves."""
+FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+affixes = st.text("abX019-_. ()[]*$\"'/=経理サß", max_size=5)
+secrets = st.builds(lambda a, b: f"{a}{SECRET}{b}".strip(), affixes, affixes)
+spellings = st.sampled_from([str, str.upper, str.title, lambda text: text.translate(FULL_WIDTH)])
+questions = st.sampled_from(
+    ["CPU of {}?", "{}のCPUは？", "Is {}, by chance, slow?", "{}-related/cpu", '"{}"']
+)
+
+
+@settings(
+    max_examples=12,
+    derandomize=True,
+    phases=[Phase.generate],
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(st.lists(secrets, min_size=6, max_size=6), st.integers(0, 7), spellings, questions)
+def test_no_name_leaves(clock, model, names, chosen, spell, question):
+    name, twin, compartment, pool, key, value = names
+    compartment = compartment.replace("/", "")
+    source = MemorySource(clock)
+    details = {
+        "pool": pool,
+        "pool_id": "p",
+        "tags": {key: value},
+        "addresses": ("10.77.1.2", f"{SECRET}host.sub.example"),
+    }
+    first = source.add(instance(name, compartment, **details), cpu=90, memory=5)
+    source.add(instance(twin, "prod"), cpu=50)
+    source.add(instance(twin, compartment + "2"))
+    typed = [name, twin, compartment, pool, f"{key}={value}", first.id, "10.77.1.2", f"{SECRET}host"][chosen]
+    view = View(filters=Scope(compartment=compartment), instance_id=first.id)
+    everything = {"within": "fleet", "read_result": True}
+    model.requests.clear()
+    model.script.clear()
+    model.will(
+        calls("get_metrics", metric_type="cpu", instances=["instance_1"], window="never"),
+        calls("get_metrics", metric_type="memory", **everything)
+        + calls("get_history", read_result=True)
+        + calls("list_instances", **everything)
+        + calls("list_instances", group_by="pool", **everything),
+    )
+    model.default = says("Calm.")
+    with MetricsLayer(source, clock) as layer:
+        assistant = Assistant(layer, provider=Provider("compatible", model.url, "m", "chat", lambda *_: {}))
+        answer = assistant.ask(question.format(spell(typed)), view=view)
+        by_tag = run("list_instances", {"group_by": "tag", "group_tag": key}, layer)
+        assistant.explain(answer.model_copy(update={"results": [by_tag]}), [answer], view)
+    assert len(model.requests) >= 3
+    for request in model.requests:
+        assert (
+            re.findall(f".{{0,60}}(?:{SECRET}|10\\.77|{first.id[-20:]}).{{0,20}}", fold(request.text)) == []
+        )
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(secrets, min_size=4, max_size=4, unique=True), st.integers(0, 3), spellings, questions)
+def test_no_typed_name_leaves(names, chosen, spell, question):
+    name, compartment, pool, value = names
+    fleet = fleet_of([instance(name, compartment, pool=pool, tags={"team": value})])
+    asked = question.format(spell(names[chosen]))
+    assert SECRET not in fold(Handles(fleet, asked).typed(asked))
+
+
+def test_no_tool_shows_the_model_a_name(clock, model):
+    required = {"metric_type": "cpu", "threshold": 80}
+    queries = [
+        calls(name, **{key: required[key] for key in tool.schema()["required"]})
+        for name, tool in TOOLS.items()
+        if name != "draft_alarm"
+    ]
+    queries += [calls("list_alarms", state="all"), calls("draft_alarm", instances=["instance_1"], **required)]
+    with MetricsLayer(DemoSource(clock), clock) as layer:
+        assistant = Assistant(layer, provider=Provider("compatible", model.url, "m", "chat", lambda *_: {}))
+        for query in queries:
+            model.will(query, says("Calm."))
+            assert assistant.ask("Is render-01 over 80%?", explain=True).commentary == "Calm."
+        instances, alarms = layer.snapshot().fleet.instances.values(), layer.snapshot().alarms().alarms
+    names = {
+        name for i in instances for name in (i.name, i.compartment, i.pool, *i.addresses, *i.tags.values())
+    }
+    names |= {text for alarm in alarms for text in (alarm.name, alarm.query)} | {"ocid1"}
+    shown = " ".join(output for request in model.requests for output in request.outputs)
+    assert [
+        name for name in names - {"", "root", "data"} if re.search(rf'\b{re.escape(name)}\b(?!":)', shown)
+    ] == []
+
+
+@pytest.mark.parametrize(
+    ("question", "sent"),
+    [
+        ("Which use over 30% memory?", "Which use over 30% memory?"),
+        ("CPU of memory?", "CPU of instance_1?"),
+        ("ＷＥＢ－０１ or web-01 or Web-02", "instance_1 or instance_1 or instance_2"),
+        ("経理ｻｰﾊﾞｰ80%?", "instance_1 80%?"),
+        ("instance_1 and web-01", None),
+        ("top 5 in staging in ap-tokyo-1", "top 5 in compartment_1 in ap-tokyo-1"),
+        ("Who has 192.0.2.7 or ocid1.instance.oc1..abc?", "Who has instance_1 or instance_2?"),
+    ],
+)
+def test_questions_are_not_garbled(layer, question, sent):
+    handles = Handles(layer.snapshot().fleet, question)
+    hidden = handles.typed(question)
+    assert hidden == sent or (sent is None and handles.restore(hidden) == question)
+
+
+def test_a_handle_is_never_a_real_name():
+    handles = Handles(fleet_of([instance("instance_1"), instance("web-01")]), "web-01")
+    assert (handles.typed("web-01"), handles.restore("instance_1")) == ("instance_2", "instance_1")
+
+
+def test_a_name_stays_hidden_after_its_instance_is_renamed(connect, model, source, clock):
+    source.add(instance("ledger"), cpu=1)
+    model.will(calls("get_metrics", metric_type="cpu", instances=["instance_1"]), says("instance_1 is idle."))
+    assistant = connect()
+    answer = assistant.ask("CPU of ledger")
+    ocid = answer.results[0].rows[0]["id"]
+    source.listed[ocid] = replace(source.listed[ocid], name="books")
+    clock.now += timedelta(hours=1)
+    assert assistant.explain(answer, [answer]).commentary == "ledger is idle."
+    assert "ledger" not in model.requests[-1].text
+
+
+def test_one_setting_shares_names(layer, connect, model):
+    model.will(calls("get_metrics", metric_type="cpu", instances=["web-01"]))
+    model.will(says("web-01 is at 93.4%. web-02 is at 93.4%."))
+    assistant = connect(OCIMON_SHARE_NAMES="true")
+    assert assistant.ask("CPU of web-01", explain=True).commentary == "web-01 is at 93.4%."
+    assert model.requests[0].question == "CPU of web-01"
+    assert "web-01" in model.requests[1].outputs[0]
+    assert "real names" in assistant.destination
+    assert "handles" in Assistant(layer, ModelSettings(share_names=False)).destination
+
+
+@pytest.mark.parametrize("share", [False, True])
+def test_a_result_is_at_most_4_kb_at_any_size(layer, share):
+    result = run("get_metrics", {"metric_type": "cpu"}, layer, View(language="ja"))
+    rows = [result.rows[0] | {"id": f"ocid1.{n}", "label": f"{'長' * 80}{n}"} for n in range(10_000)]
+    large = result.model_copy(update={"rows": rows, "total": 10_000, "summary": result.summary * 100})
+    shown = Evidence(Handles(layer.snapshot().fleet, "", share), UTC).show(large)
+    assert len(json.dumps(shown, ensure_ascii=False).encode()) <= 4000
+    assert len(json.loads(shown)["rows"]) + json.loads(shown)["left_out"]["rows"] == 10_000
