@@ -107,7 +107,8 @@ class Credentials:
             for key, value in ids.items():
                 if not oci.config.PATTERNS[key].match(value):
                     raise SourceError(
-                        f"The OCI profile's {key} is malformed.", "Copy it from the OCI Console."
+                        f"The OCI profile's {key} is malformed.",
+                        "Copy it from the OCI Console, with no quotes or comment on its line.",
                     )
             self.identifiers = {**ids, "key_file": ""}
             return self._key(lambda pem, phrase: oci.Signer(*ids.values(), None, phrase, pem))

@@ -58,7 +58,7 @@ class OciSettings(Settings):
         description="Requests a second to OCI. A tenancy has 10 metric queries a second for all its clients.",
     )
     timeout: float = Field(
-        20,
+        15,
         gt=0,
         le=600,
         validation_alias="OCIMON_OCI_TIMEOUT",

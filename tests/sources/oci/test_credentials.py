@@ -48,7 +48,7 @@ def session_profile(oci, token_file):
 
 
 def principal(**given):
-    signer = SecurityTokenSigner(keys.token(subject=given.get("delegation_token", "machine")), keys.key())
+    signer = SecurityTokenSigner(keys.token(subject=given.get("delegation_token", "machine")), keys.KEY)
     signer.region = TOKYO
     return signer
 
@@ -194,7 +194,7 @@ def test_the_sdk_s_resource_principal_reads_its_files(oci, tmp_path, monkeypatch
 
 
 def test_a_principal_s_signer_is_rebuilt_when_oci_rejects_it(oci):
-    signers = [principal(), SecurityTokenSigner(keys.token(lasts=-1), keys.key())]
+    signers = [principal(), SecurityTokenSigner(keys.token(lasts=-1), keys.KEY)]
     settings = OciSettings(OCI_CLI_AUTH="resource_principal", OCI_CLI_REGION=TOKYO)
     assert works(OciSource(settings, credentials=Credentials(settings, {"resource_principal": signers.pop})))
     assert [call.status for call in oci.calls[:2]] == [401, 200]

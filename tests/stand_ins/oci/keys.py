@@ -7,7 +7,6 @@ import re
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cache
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes, serialization
@@ -17,16 +16,12 @@ from tests.stand_ins.oci.tenancy import TENANCY, ocid
 
 USER = ocid("user", "")
 FINGERPRINT = ":".join(["ab"] * 16)
-
-
-@cache
-def key():
-    return rsa.generate_private_key(65537, 1024)  # Short, because every test loads it.
+KEY = rsa.generate_private_key(65537, 1024)  # Short, because every test loads it.
 
 
 def pem(passphrase=None):
     lock = serialization.BestAvailableEncryption(passphrase) if passphrase else serialization.NoEncryption()
-    return key().private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, lock).decode()
+    return KEY.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, lock).decode()
 
 
 def token(lasts=3600, subject=USER):
@@ -51,6 +46,6 @@ def is_signed(method, target, headers, body, now):
     signed = "\n".join(f"{name}: {headers.get(name, f'{method.lower()} {target}')}" for name in names)
     with suppress(InvalidSignature):
         signature = base64.b64decode(fields["signature"])
-        key().public_key().verify(signature, signed.encode(), padding.PKCS1v15(), hashes.SHA256())
+        KEY.public_key().verify(signature, signed.encode(), padding.PKCS1v15(), hashes.SHA256())
         return known and timely and whole
     return False
