@@ -7,7 +7,8 @@ from ocimon.ui.instance_data import instances_called
 from ocimon.ui.visit import current, go
 
 visit = current()
-if not visit.address["instance"]:
+wanted = visit.address["instance"]
+if not wanted:
     st.text_input(
         "Which instance?",
         key="which",
@@ -15,8 +16,8 @@ if not visit.address["instance"]:
         on_change=lambda: go({"instance": st.session_state["which"].strip()}),
     )
     st.caption("Or click its row in any table.")
-elif found := visit.ready(visit.read(instances_called, visit.address["instance"]), "Looking it up"):
-    if len(found) > 1:
+elif (found := visit.ready(visit.read(instances_called, wanted), "Looking it up")) is not None:
+    if len(found) != 1:
         draw_choice(visit, found)
     else:
         visit.instance_id = found[0].id

@@ -25,7 +25,7 @@ elif now:
             draw_brushable(visit, past.charts, height=195)
         draw_gaps(visit, [*now.table.gaps, *(past.read.gaps if past else ())])
     with table:
-        draw_table(now.table, visit.zone, "fleet-table", 15, past and past.trends)
+        draw_table(now.table, visit.zone, "fleet-table", 15, past.trends if past else None)
         with toolbar():
             draw_exports(visit, now.table, "fleet")
     with changes:

@@ -21,7 +21,11 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.session_state["checked"] = now
     # The checks ask OCI and the model, so a page left open repeats them only hourly.
     since = max(floor(now, HOUR), st.session_state.get("checked", floor(now, HOUR)))
-    loaded = visit.load(("doctor", since), None, lambda: (layer.clock(), doctor.checks(layer, assistant)))
+    loaded = visit.load(
+        ("doctor", since, visit.zone),
+        None,
+        lambda: (layer.clock(), doctor.checks(layer, assistant, visit.zone)),
+    )
     if loaded.value:
         plain.caption(f"Checked at {visit.time(loaded.value[0])}")
 if checked := visit.ready(loaded, "Checking credentials, permissions and the model", 300):

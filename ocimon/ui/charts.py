@@ -105,7 +105,6 @@ def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[st
         alone = values.where(values.shift().isna() & values.shift(-1).isna())
         drawn = {"time": times, "value": values, "peak": numbers(series.peaks), "dot": alone}
         lines.append(pd.DataFrame(drawn | {"line": number, "colour": colours[series.label]}))
-    band = chart.band
     return {
         "lines": pd.concat(lines, ignore_index=True) if lines else pd.DataFrame(),
         "moments": pd.DataFrame(
@@ -114,7 +113,7 @@ def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[st
                 "from": ((times + times.shift()) / 2).fillna(times),
                 "to": ((times + times.shift(-1)) / 2).fillna(end),
                 "tip": _tooltips(chart, zone),
-                **{edge: numbers(band and getattr(band, edge)) for edge in ("low", "middle", "high")},
+                **{edge: numbers(getattr(chart.band, edge, None)) for edge in ("low", "middle", "high")},
             }
         ),
         "levels": pd.DataFrame(
@@ -122,7 +121,7 @@ def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[st
             level.model_dump() | {"time": start + (end - start) * place / len(chart.levels)}
             for place, level in enumerate(chart.levels)
         ),
-        # The first is unseen. It stretches every chart of a page over the same time, wherever their data ends.
+        # The first is unseen. It stretches the charts of a page over one time, wherever their data ends.
         "marks": pd.DataFrame(
             [(start, end, 0.0)]
             + [

@@ -50,7 +50,7 @@ def draw_finding(visit: Visit, row: Row, *, linked: bool = False) -> None:
             label = f":primary[**{plain.literal(row['label'])}**]"
             st.button(label, f"open-{row['id']}", type="tertiary", on_click=_open, args=[visit, row])
         since = row["since"] and f"since {visit.time(datetime.fromisoformat(row['since']))}"
-        plain.caption(" · ".join(filter(None, [linked and row["compartment"], since])))
+        plain.caption(" · ".join(filter(None, [row["compartment"] if linked else None, since])))
         _draw_mute(visit, [row])
     st.text("\n".join(finding["finding"] for finding in (row, *row["others"])))
 

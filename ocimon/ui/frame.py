@@ -9,7 +9,9 @@ from streamlit.navigation.page import Page
 from ocimon.chat.answer import Answer
 from ocimon.conversations.records import SharedView
 from ocimon.errors import InputError, OcimonError
-from ocimon.times import MINUTE
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.metrics.snapshot import Snapshot
+from ocimon.times import MINUTE, STALE_AFTER
 from ocimon.tools.numbers import format_duration
 from ocimon.ui import plain
 from ocimon.ui.address import RANGE, Address
@@ -47,7 +49,7 @@ def draw_frame(user: str, page: Page, listed: Sequence[Page]) -> None:
     state = _state(shared)
     address = Address(st.query_params.to_dict())
     zone, name = address.zone(st.context.timezone), page.url_path or "overview"
-    visit = Visit(user, shared, shared.layer.peek(), address, zone, name, page.title)
+    visit = Visit(user, shared, _worth_showing(shared.layer), address, zone, name, page.title)
     st.session_state["visit"] = visit
 
     with st.sidebar:
@@ -58,7 +60,7 @@ def draw_frame(user: str, page: Page, listed: Sequence[Page]) -> None:
     with side.container(key="chat", gap="xsmall"):
         conversation, revision = draw_chat(visit)
     busy = visit.pending or conversation.turns or conversation.revision != revision or not visit.snapshot
-    st.fragment(_watch, run_every=0.4 if busy else 4)(visit, state, conversation, revision)
+    st.fragment(_watch, run_every=0.5 if busy else 4)(visit, state, conversation, revision)
 
 
 def _draw_page(visit: Visit, page: Page) -> None:
@@ -128,6 +130,13 @@ def _draw_frozen(visit: Visit) -> None:
         st.badge("Not live", icon=":material/pause:", color="orange")
         st.text(f"{visit.time(visit.window.start)} to {visit.time(visit.window.end)}")
         st.button("Back to now", size="small", on_click=go, args=[dict.fromkeys((*RANGE, "focus"))])
+
+
+def _worth_showing(layer: MetricsLayer) -> Snapshot | None:
+    """After a sleep or a restart, stale data is shown only if reading newer has failed."""
+    snapshot = layer.peek()
+    waking = snapshot and layer.clock() - snapshot.as_of > STALE_AFTER and not layer.status().error
+    return None if waking else snapshot
 
 
 def _is_behind(shared: Services) -> bool:

@@ -12,7 +12,7 @@ from ocimon.ui import plain
 from ocimon.ui.brush import draw_brushable, draw_changes
 from ocimon.ui.charts import draw_chart
 from ocimon.ui.findings import draw_finding, draw_handover, draw_muted, triage_of
-from ocimon.ui.instance_data import MAIN, OTHERS, alarm_draft, console_url, marked_charts, metric_charts
+from ocimon.ui.instance_data import MAIN, OTHERS, alarm_draft, console_url, metric_charts
 from ocimon.ui.results import draw_gaps, draw_result
 from ocimon.ui.visit import Visit, go, open_instance
 
@@ -20,7 +20,7 @@ _MOST_CHOICES = 30
 
 
 def draw_choice(visit: Visit, instances: Sequence[Instance]) -> None:
-    st.text(f'{len(instances):,} instances match "{visit.address["instance"]}". Which one?')
+    st.text(f'{len(instances):,} instances match "{visit.address["instance"]}" in this time range.')
     for one in instances[:_MOST_CHOICES]:
         label = f"{one.name} · {one.compartment} · {one.region} · {one.state.lower()} · …{one.id[-8:]}"
         st.button(plain.literal(label), f"choose-{one.id}", on_click=open_instance, args=[one.id])
@@ -33,8 +33,9 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
         charts = visit.ready(visit.read(metric_charts, instance.id, MAIN), "Reading CPU and memory", 380)
         if charts is None:
             return
-        marked = visit.read(marked_charts, instance.id)
-        _draw_charts(visit, marked.value or charts)
+        marked = visit.read(metric_charts, instance.id, MAIN, True)
+        draw_brushable(visit, (marked.value or charts).charts, height=170)
+        _draw_notes(visit, charts)
         if marked.error:
             plain.caption(f"Anomalies and alarms are not marked. {marked.error}")
     with st.container():
@@ -76,11 +77,6 @@ def _draw_heading(visit: Visit, instance: Instance) -> None:
             draw_handover(visit)
         facts = (instance.compartment, instance.region, instance.shape, size, *instance.addresses[:1])
         plain.caption(" · ".join(filter(None, facts)))
-
-
-def _draw_charts(visit: Visit, result: Result) -> None:
-    draw_brushable(visit, result.charts, height=170)
-    _draw_notes(visit, result)
 
 
 def _draw_notes(visit: Visit, result: Result) -> None:

@@ -14,7 +14,7 @@ from ocimon.tools.charts import chart_of
 from ocimon.tools.context import Context
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.registry import run
-from ocimon.tools.result import Level, Mark, Result
+from ocimon.tools.result import Level, Result
 from ocimon.ui.fleet_data import page_window
 
 MAIN = (CPU, MEMORY)
@@ -29,8 +29,11 @@ def instances_called(context: Context, text: str) -> Sequence[Instance]:
     return context.select(Scope(instances=[text]), page_window(context)).instances
 
 
-def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...]) -> Result:
-    """A chart for each metric that has data, and a note on each that has none."""
+def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], marked: bool = False) -> Result:
+    """A chart for each metric that has data, and a note on each that has none.
+
+    Marking anomalies and alarms takes weeks of history, so a page draws the unmarked charts first.
+    """
     instance, window = context.fleet.instances[ocid], page_window(context)
     histories = in_parallel(lambda metric: history(context.snapshot, metric, window, [instance]), metrics)
     charts, notes, missing = [], [], {}
@@ -46,24 +49,15 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...]) -> R
             levels.append(Level(value=share, label=f"Burstable baseline {share:g}%: may be throttled to it"))
         if past.from_hypervisor:
             notes.append("CPU comes from the hypervisor, as the monitoring plugin is off.")
-        charts.append(chart_of(context, past, [ocid], levels=levels))
+        marks = []
+        if marked:
+            marks += anomaly_marks(context, past.metric, instance, window)
+            marks += alarm_marks(context, [instance], window)
+        charts.append(chart_of(context, past, [ocid], levels=levels, marks=marks))
     for reason in dict.fromkeys(missing.values()):
         notes.append(f"No {', '.join(name for name in missing if missing[name] == reason)} data: {reason}.")
     gaps = [gap for past in histories for gap in past.gaps]
     return context.result("", gaps=gaps, charts=charts, notes=notes)
-
-
-def marked_charts(context: Context, ocid: str) -> Result:
-    """CPU and memory with anomalies and alarms, which take weeks of history to find."""
-    instance, window = context.fleet.instances[ocid], page_window(context)
-    plain = metric_charts(context, ocid, MAIN)
-    alarms = alarm_marks(context, [instance], window)
-    charts = []
-    for chart in plain.charts:
-        metric = CPU if chart.title.startswith(CPU.english) else MEMORY
-        marks: list[Mark] = [*anomaly_marks(context, metric, instance, window), *alarms]
-        charts.append(chart.model_copy(update={"marks": marks}))
-    return plain.model_copy(update={"charts": charts})
 
 
 def alarm_draft(context: Context, ocid: str, metric: str | None, threshold: float | None) -> Result:

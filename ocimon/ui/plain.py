@@ -12,8 +12,8 @@ from ocimon.text import escape_markdown
 _MOST_PLACES = 10
 _ICONS = {"info": ":material/info:", "warning": ":material/warning:", "error": ":material/error:"}
 
-# Streamlit adds :emoji: and :material/icon: codes and typographic arrows, which no backslash stops.
-_EXTENSIONS = re.compile(r":(?=[\w+\\/-]+:)|(?<!\S)(?:-(?=-(?!\S)|\\>)|\\[<>~](?=[-=]))")
+# Streamlit adds :colour and :emoji: codes and typographic arrows, which no backslash stops.
+_EXTENSIONS = re.compile(r":(?=[a-zA-Z]|[\w+\\/-]+:)|(?<!\S)(?:-(?=-(?!\S)|\\>)|\\[<>~](?=[-=]))")
 _LIST_MARKER = re.compile(r"^(\d*)([-+.)=])")
 
 

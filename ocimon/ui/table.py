@@ -16,6 +16,7 @@ from ocimon.ui.visit import open_instance
 
 MOST_ROWS = 200
 _WIDEST = 900
+_WIDEST_NAME = 230
 _ROW_HEIGHT = 30
 _HEADER_HEIGHT = 33
 _SPARKLINE = (
@@ -59,7 +60,10 @@ def draw_table(
         cells[name] = [cell(row, column, zone) for row in rows]
         title = column.title + ((" ↓" if descending else " ↑") if name == order else "")
         # Streamlit would size a column by its first rows alone.
-        width = min(_WIDEST, 22 + int(6.3 * max(map(cell_len, [title, *cells[name]]))))
+        width = min(
+            _WIDEST_NAME if name == "label" else _WIDEST,
+            22 + int(6.3 * max(map(cell_len, [title, *cells[name]]))),
+        )
         alignment: Literal["left", "right"] = "right" if column.kind == "number" else "left"
         config[name] = st.column_config.TextColumn(title, width=width, alignment=alignment)
         if trends and name in trends:

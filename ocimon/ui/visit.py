@@ -84,7 +84,7 @@ class Visit:
         if self.snapshot is None:
             return Loaded()
         view = View(self.zone, filters=self.address.scope, window=self.window)
-        context = Context(self.snapshot, view)
+        context = Context(self.snapshot.renewed(), view)
         key = (compute, arguments, self.zone, self.address.only(*FILTERS, *RANGE))
         return self.load(key, version(self.snapshot), lambda: compute(context, *arguments))
 

@@ -54,3 +54,30 @@ def running_server(folder, *arguments, environment=None, port=None, command=None
     finally:
         process.kill()
         process.wait()
+
+
+def settled(page):
+    """Waits until the page has drawn, and nothing on it is still loading."""
+    page.wait_for_function(
+        """() => document.querySelector('[data-test-script-state=notRunning] .st-key-chat textarea')
+            && !document.querySelector('[data-testid=stSkeleton], .stMarkdownShimmer')"""
+    )
+    assert not page.get_by_test_id("stException").count()
+
+
+def ask(page, question):
+    """Returns the place where its answer will be."""
+    box = page.get_by_test_id("stChatInputTextArea")
+    box.fill(question)
+    box.press("Enter")
+    return page.locator(".st-key-messages")
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def column(place, number=0):
+    """The cells in one column of the tables in `place`, as a screen reader gets them."""
+    return place.locator(f'[data-testid^="glide-cell-{number}-"]')

@@ -1,0 +1,290 @@
+"""The dashboard on the real SDKs, against a fleet and a model whose every value is known."""
+
+import csv
+import io
+import re
+import threading
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driving import ask, choose, column, running_server, settled
+from tests.stand_ins.model import ModelStandIn, calls, says
+from tests.stand_ins.oci import OciStandIn, Vm
+
+HOSTILE = "![x](http://127.0.0.1:9/x) <img src=//127.0.0.1:9> **b** :red[r] :smile: $a$ -> \"'"
+FLEET = [
+    Vm("web-01", cpu=93.4, compartment="prod/web", address="10.0.0.7"),
+    Vm("web-02", cpu=79.996, compartment="prod/web"),
+    Vm("=1+1", cpu=85, compartment="dev"),
+    Vm("経理サーバー", cpu=12, memory=61, compartment="dev"),
+    Vm(HOSTILE, cpu=99, compartment="lab", tags={"note": HOSTILE}),
+    Vm("quiet-01", cpu=None, memory=None, monitoring=False, compartment="dev"),
+    *(Vm(f"bulk-{n:03}", cpu=20 + n / 10, compartment="bulk") for n in range(210)),
+]
+OVER_80 = calls("get_metrics", metric_type="cpu", filter="gt", threshold=80)
+
+
+@pytest.fixture(scope="module")
+def model():
+    with ModelStandIn(default=OVER_80) as model:
+        yield model
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory, model):
+    with OciStandIn(FLEET, rate_limit=None) as oci:
+        environment = oci.environment | model.environment
+        with running_server(tmp_path_factory.mktemp("server"), environment=environment) as server:
+            yield server.url
+            assert "Traceback" not in server.log.read_text()
+
+
+def visit(page, address):
+    page.goto(address)
+    settled(page)
+
+
+def params(page):
+    return {key: value[0] for key, value in parse_qs(urlsplit(page.url).query).items()}
+
+
+def button(place, name):
+    return place.get_by_role("button", name=name)
+
+
+def click_table(page, x, y):
+    table = page.locator(".st-key-fleet-table")
+    table.scroll_into_view_if_needed()
+    table.click(position={"x": x, "y": y})
+
+
+def test_both_charts_are_in_view_and_a_question_finds_the_right_instances(page, url):
+    visit(page, url)
+    charts = page.get_by_test_id("stVegaLiteChart")
+    expect(charts).to_have_count(2)
+    for chart in charts.all():
+        expect(chart.locator("canvas, svg.marks")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_test_id("stChatInput")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".st-key-headline")).to_contain_text(re.compile("216 running.*215 reporting", re.S))
+
+    chat = ask(page, "Which instances are over 80% CPU?")
+    expect(column(chat)).to_have_text([HOSTILE, "web-01", "=1+1"])
+    expect(chat).to_contain_text("3 of 215")
+    expect(chat).to_contain_text("quiet-01: monitoring plugin is off")
+    expect(chat.get_by_test_id("stVegaLiteChart")).to_have_count(1)
+    with page.expect_download() as download:
+        button(chat, "CSV").click()
+    rows = list(csv.reader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
+    assert [row[0] for row in rows[2:]] == ["web-01", "'=1+1"]
+    button(chat, "Markdown").click()
+    expect(page.get_by_test_id("stPopoverBody")).to_contain_text("| web-01 | 93.4% |")
+
+
+def test_a_slow_answer_survives_a_filter_a_page_and_a_reload(page, url, model):
+    released = threading.Event()
+    model.will(lambda request: released.wait(120) and OVER_80)
+    visit(page, url)
+    chat = ask(page, "Which instances are over 80% CPU?")
+    expect(button(chat, "Stop")).to_be_visible()
+
+    choose(page, "Compartment", "prod/web")
+    expect(column(page.locator(".st-key-fleet-table"))).to_have_text(["web-01", "web-02"])
+    page.get_by_role("link", name="Alarms").click()
+    expect(page.get_by_role("heading", name="Firing")).to_be_visible()
+    page.reload()
+    expect(button(chat, "Stop")).to_be_visible()
+    released.set()
+    expect(column(chat)).to_have_text([HOSTILE, "web-01", "=1+1"])
+    assert params(page)["compartment"] == "prod/web"
+
+
+def test_stop_ends_an_answer_and_explain_adds_commentary(page, url, model):
+    model.will(OVER_80.but(delay=120))
+    visit(page, f"{url}/conversations")
+    chat = ask(page, "Which instances are over 80% CPU?")
+    button(chat, "Stop").click()
+    expect(chat).to_contain_text("Stopped")
+
+    ask(page, "Which ones are over 80% CPU?")
+    expect(chat).to_contain_text("3 of 215")
+    model.will(says("They look busy."))
+    button(chat, "Explain").click()
+    expect(chat).to_contain_text(re.compile("commentary.*They look busy", re.S))
+    chat.get_by_text("What was sent").last.click()
+    expect(chat).to_contain_text("Request 2")
+
+
+def test_hostile_text_stays_text_and_no_request_leaves_the_host(page, url, model):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    content = page.get_by_test_id("stMain")
+    visit(page, f"{url}/?compartment=lab")
+    expect(page.locator(".chart-legend").first).to_have_text(HOSTILE)
+    ask(page, f"over 80% CPU? {HOSTILE}")
+    expect(page.get_by_test_id("stChatMessage").first).to_contain_text(HOSTILE)
+    expect(button(page, "CSV")).to_have_count(2)
+
+    def shows_the_name(place):
+        expect(place).to_have_text(re.compile("\u2060?".join(map(re.escape, HOSTILE)).replace("/", r"\/")))
+
+    page.get_by_role("link", name="Triage").click()
+    name = page.locator('[class*="st-key-open-"] button')
+    shows_the_name(name)
+    name.click()
+    shows_the_name(page.locator(".st-key-page-instance h3").first)
+    page.get_by_role("combobox", name="Tag").click()
+    page.get_by_role("option", name="note=").click()
+    settled(page)
+    expect(content.locator('img, a[href*="127.0.0.1:9/"]')).to_have_count(0)
+    page.get_by_role("searchbox", name="Search").fill(f"no {HOSTILE}")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="Overview").click()
+    expect(content.get_by_test_id("stAlert")).to_contain_text("No instance matches")
+    expect(content.locator('img, a[href*="127.0.0.1:9/"]')).to_have_count(0)
+    assert {urlsplit(r).netloc for r in requests if r.startswith("http")} == {urlsplit(url).netloc}
+
+
+def test_a_heading_sorts_the_whole_scope_and_a_row_opens_its_instance(page, url):
+    visit(page, f"{url}/?compartment=bulk")
+    table = page.locator(".st-key-fleet-table")
+    expect(column(table).first).to_have_text("bulk-209")
+    expect(page.get_by_text("The first 200 of 210")).to_be_visible()
+    with page.expect_download() as download:
+        button(page, "CSV").click()
+    assert len(download.value.path().read_text().splitlines()) == 211
+
+    click_table(page, 25, 15)
+    expect(column(table).first).to_have_text("bulk-000")
+    click_table(page, 25, 78)
+    expect(page.get_by_role("heading", name="bulk-001")).to_be_visible()
+    console = f"https://cloud.oracle.com/compute/instances/{params(page)['instance']}?region=ap-tokyo-1"
+    expect(page.get_by_role("link", name="OCI Console")).to_have_attribute("href", console)
+    assert params(page)["compartment"] == "bulk"
+
+
+def test_the_view_lives_in_the_url(page, url):
+    visit(page, f"{url}/?search=10.0.0.7&range=3h")
+    expect(column(page.locator(".st-key-fleet-table"))).to_have_text(["web-01"])
+    expect(page.locator(".chart-title").first).to_contain_text("JST")
+    page.get_by_text("UTC", exact=True).click()
+    expect(page.locator(".chart-title").first).to_contain_text("UTC")
+    assert params(page) == {"search": "10.0.0.7", "range": "3h", "tz": "UTC"}
+    page.go_back()
+    expect(page.locator(".chart-title").first).to_contain_text("JST")
+    button(page, "Clear filters").click()
+    expect(page.locator(".st-key-headline")).to_contain_text("216 running")
+    expect(page.get_by_role("searchbox", name="Search")).to_have_value("")
+
+
+def test_a_damaged_link_says_so_and_shows_no_fleet(page, url):
+    for address, message in {
+        "/?compartment=prdo": 'No compartment matches "prdo". Did you mean prod',
+        "/?compartmen=prod": "This link is damaged",
+        "/heat_map?from=2026-13-45": "could not be read",
+        "/shared?link=12ab": "damaged or cut short",
+    }.items():
+        visit(page, url + address)
+        expect(page.get_by_test_id("stAlert")).to_contain_text(message)
+        expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(0)
+    button(page, "Show the whole fleet").click()
+    expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(2)
+
+
+def test_a_drag_with_a_pause_in_it_asks_what_changed_over_all_of_it(page, url):
+    visit(page, f"{url}/?compartment=prod")
+    chart = page.get_by_test_id("stVegaLiteChart").first.locator("canvas, svg.marks")
+    chart.hover(position={"x": 150, "y": 80})
+    page.mouse.down()
+    chart.hover(position={"x": 200, "y": 80})
+    expect(page.get_by_role("heading", name="What changed")).to_be_visible()
+    settled(page)
+    at_the_pause = params(page)["focus"]
+    chart.hover(position={"x": 500, "y": 80})
+    page.mouse.up()
+    page.wait_for_url(lambda _: params(page)["focus"] > at_the_pause)
+    expect(page.get_by_text("None of 2 instances changed")).to_be_visible()
+    settled(page)
+    focus = params(page)["focus"]
+    button(page, "Zoom in").click()
+    expect(page.get_by_text("Not live")).to_be_visible()
+    assert "{from}/{to}".format_map(params(page)) == focus
+
+
+def test_shared_links_freeze_the_time_until_they_are_revoked(new_page, url):
+    author, colleague = new_page(), new_page()
+
+    def share(place):
+        button(place, "Share").first.click()
+        link = place.locator("code", has_text="/shared?link=").inner_text()
+        button(place, "Done").click()
+        expect(button(author, "Done")).to_have_count(0)
+        return link
+
+    visit(author, f"{url}/?compartment=prod")
+    chat = ask(author, "Who is over 80% CPU?")
+    expect(column(chat)).to_have_text(["web-01"])
+    answer, view = share(chat), share(author)
+
+    visit(colleague, view)
+    expect(column(colleague.locator(".st-key-fleet-table"))).to_have_text(["web-01", "web-02"])
+    assert params(colleague).keys() == {"compartment", "from", "to"}
+    visit(colleague, answer)
+    expect(column(colleague)).to_have_text(["web-01"])
+
+    author.get_by_role("link", name="Conversations").click()
+    author.locator(f".st-key-revoke-{answer[-32:]} button").click()
+    expect(button(author, "Revoke")).to_have_count(1)
+    colleague.reload()
+    expect(colleague.get_by_test_id("stAlert")).to_contain_text("revoked")
+
+
+def test_a_mute_reaches_another_viewer_without_disturbing_their_typing(new_page, url):
+    muter, typist = new_page(), new_page()
+    visit(typist, f"{url}/?compartment=prod")
+    expect(typist.locator(".st-key-headline")).to_contain_text("1 needs attention")
+    box = typist.get_by_test_id("stChatInputTextArea")
+    box.click()
+    keyboard = typist.context.new_cdp_session(typist)
+    keyboard.send("Input.imeSetComposition", {"text": "めもり", "selectionStart": 3, "selectionEnd": 3})
+
+    visit(muter, f"{url}/triage?compartment=prod")
+    button(muter, "Mute").click()
+    muter.get_by_role("textbox", name="Reason").fill("Load test")
+    button(muter, "Mute for everyone").click()
+    expect(muter.get_by_text(re.compile("Muted by .* until .*: Load test"))).to_be_visible()
+
+    expect(typist.locator(".st-key-headline")).to_contain_text("0 need attention · 1 muted")
+    # Had the composition been broken off, this would be added to it and not replace it.
+    keyboard.send("Input.insertText", {"text": "メモリー"})
+    expect(box).to_have_value("メモリー")
+    button(muter, "Unmute").click()
+    expect(muter.locator(".st-key-headline")).to_contain_text("1 needs attention")
+
+
+def test_a_conversation_is_reopened_exported_and_deleted(page, url):
+    visit(page, f"{url}/conversations")
+    chat = ask(page, "Anything over 80% CPU to keep?")
+    expect(chat).to_contain_text("3 of 215")
+    saved = params(page)["chat"]
+    button(page, "New chat").click()
+    expect(chat).not_to_contain_text("3 of 215")
+    page.reload()
+    page.locator(f".st-key-open-{saved} button").click()
+    expect(chat).to_contain_text("3 of 215")
+    with page.expect_download() as download:
+        page.locator(f".st-key-export-{saved} button").click()
+    assert "## Anything over 80% CPU to keep?" in download.value.path().read_text()
+    page.locator(f".st-key-delete-{saved} button").click()
+    button(page, "Delete for good").click()
+    expect(page.get_by_text("Anything over 80% CPU to keep?")).to_have_count(0)
+
+
+def test_rejected_credentials_are_an_error_and_never_the_demo(page, start_server):
+    with OciStandIn(FLEET[:1], rate_limit=None) as oci:
+        oci.fail(401)
+        page.goto(start_server(environment=oci.environment).url)
+        expect(page.get_by_test_id("stAlert")).to_contain_text("OCI could not be read")
+        settled(page)
+        expect(page.get_by_text("Demo fleet")).to_have_count(0)

@@ -1,0 +1,109 @@
+"""What is sent to the browser for the charts, the heat map and the table."""
+
+import json
+from datetime import UTC
+from zoneinfo import ZoneInfo
+
+import altair as alt
+import numpy as np
+import pytest
+
+from ocimon.metric import CPU
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.sources.demo import DemoSource
+from ocimon.times import DAY, HOUR, MINUTE, Window, floor
+from ocimon.tools.arguments import Scope
+from ocimon.tools.context import Context
+from ocimon.tools.result import Column, Level, Mark
+from ocimon.tools.view import View
+from ocimon.ui import heat
+from ocimon.ui.charts import colours_for, time_spec
+from ocimon.ui.fleet_data import current_values, past_values
+from ocimon.ui.instance_data import MAIN, metric_charts
+from ocimon.ui.table import sorted_rows, sparkline
+from tests.stand_ins.oci import OciStandIn, Vm
+
+
+def context_of(source, clock, length=HOUR, **filters):
+    snapshot = MetricsLayer(source, clock).snapshot()
+    return Context(snapshot, View(filters=Scope(**filters), window=Window.ending(snapshot.as_of, length)))
+
+
+def spec_of(chart, zone=UTC):
+    return time_spec(chart, zone, colours_for([chart]), brush=True)
+
+
+def cells(spec):
+    return sum(frame.size for frame in spec["datasets"].values())
+
+
+def test_specs_are_valid_vega_lite_and_hold_no_name(clock):
+    context = context_of(DemoSource(clock), clock, DAY)
+    chart = past_values(context).charts[0]
+    more = {"levels": [Level(value=80, label="render-01")], "marks": [Mark(label="x", start=chart.end)]}
+    for spec in (
+        spec_of(chart.model_copy(update=more), ZoneInfo("Asia/Tokyo")),
+        heat.heat_spec(heat.heat_map(context, CPU), UTC, dark=True),
+    ):
+        assert "render-01" in "".join(frame.to_csv() for frame in spec.pop("datasets").values())
+        alt.LayerChart.validate(spec)
+        assert "render-01" not in json.dumps(spec)
+
+
+def test_chart_data_does_not_grow_with_the_fleet(clock):
+    small, large = (context_of(DemoSource(clock, size=size), clock) for size in (100, 5000))
+    sizes = [[cells(spec_of(chart)) for chart in past_values(context).charts] for context in (small, large)]
+    assert sizes[0] == sizes[1]
+
+    crowded = heat.heat_map(large, CPU)
+    assert len(crowded.lanes) <= heat.MOST_ROWS
+    assert len(crowded.cells) <= heat.MOST_ROWS * heat.MOST_COLUMNS
+    shown = 1 + crowded.lanes["label"].str.extract(r"\+([\d,]+)$")[0].str.replace(",", "").fillna("0").astype(
+        int
+    )
+    assert shown.sum() >= current_values(large).reporting
+
+
+def test_a_one_minute_spike_on_a_quiet_machine_survives_everywhere(clock):
+    moment = (floor(clock.now, MINUTE) - 5 * DAY).timestamp()
+    spiky = Vm("spiky", cpu=lambda seconds: np.where((seconds >= moment) & (seconds < moment + 60), 97, 2))
+    busier = [Vm(f"vm-{n}", cpu=30 + n / 10, compartment=f"team-{n % 50}") for n in range(100)]
+    with OciStandIn([spiky, *busier], clock=clock, rate_limit=None) as oci:
+        context = context_of(oci.source(), clock, 7 * DAY)
+        past, heat_map = past_values(context), heat.heat_map(context, CPU)
+
+    assert spec_of(past.charts[0])["datasets"]["lines"]["peak"].max() == 97
+    assert past.trends["cpu"].max().max() == 97
+    assert len(heat_map.lanes) <= heat.MOST_ROWS
+    assert heat_map.cells.nlargest(1, "value")[["who", "value"]].values.tolist() == [["spiky", 97]]
+
+
+def test_a_pools_chart_counts_members_that_are_gone(clock):
+    members = [
+        Vm("stays", pool="web"),
+        Vm("left", pool="web", state="TERMINATED", ended=clock.now - HOUR / 2),
+    ]
+    with OciStandIn([*members, Vm("other")], clock=clock, rate_limit=None) as oci:
+        cpu, _, count = past_values(context_of(oci.source(), clock, pool="web")).charts
+    assert {series.label for series in cpu.series} == {"stays", "left"}
+    assert (count.series[0].values[5], count.series[0].values[-5]) == (2, 1)
+
+
+def test_an_instances_cpu_chart_has_its_burstable_baseline(clock):
+    context = context_of(DemoSource(clock), clock)
+    wiki = next(instance for instance in context.fleet.instances.values() if instance.name == "wiki-01")
+    cpu, memory = metric_charts(context, wiki.id, MAIN, marked=True).charts
+    assert ([level.value for level in cpu.levels], memory.levels) == ([12.5], [])
+
+
+def test_a_sparkline_keeps_its_gaps():
+    assert sparkline(np.array([10, 20, np.nan, 30])).split("<path")[1].count("M") == 2
+    assert sparkline(np.array([np.nan, np.nan])) is None
+
+
+@pytest.mark.parametrize(("descending", "order"), [(True, [10, 9, 0, None]), (False, [0, 9, 10, None])])
+def test_rows_without_a_value_sort_last(descending, order):
+    rows = [{"cpu": value} for value in (9, None, 0, 10)]
+    assert [
+        row["cpu"] for row in sorted_rows(rows, Column(key="cpu", title="", kind="number"), descending)
+    ] == order
