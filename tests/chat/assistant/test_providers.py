@@ -1,4 +1,6 @@
 import socket
+from base64 import b64encode
+from hashlib import sha256
 
 import pytest
 
@@ -6,6 +8,7 @@ from ocimon.chat.assistant import Assistant
 from ocimon.chat.providers import ModelSettings, choose_provider
 from ocimon.errors import OcimonError
 from tests.stand_ins.model import calls, fails, raw, says
+from tests.stand_ins.oci import OciStandIn, Vm
 
 QUESTION = "Which instances are over 80% CPU?"
 LOOKUP = calls("get_metrics", metric_type="cpu", filter="gt", threshold=80)
@@ -151,6 +154,15 @@ def test_oci_by_identity_signs_what_is_sent(sent_with, model):
     assert signed == [("POST", f"{model.url}/responses", request.content)]
     assert (request.headers["authorization"], request.headers["opc-compartment-id"]) == ("Signature x", "box")
     assert "secret" not in str(request.headers)
+
+
+def test_oci_by_the_api_key_profile_in_use(connect, model):
+    model.will(LOOKUP)
+    with OciStandIn([Vm("web-01")]) as oci:
+        assert connect(OCIMON_PROVIDER="oci", **oci.environment).ask(QUESTION).notice == ""
+    [request] = model.requests
+    assert request.headers["authorization"].startswith("Signature ")
+    assert request.headers["x-content-sha256"] == b64encode(sha256(request.content).digest()).decode()
 
 
 def test_a_compatible_server_gets_its_own_key_or_none(sent_with, model):
