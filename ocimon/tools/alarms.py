@@ -47,21 +47,19 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     bare = [instance for instance in selection.running if instance.id not in accounted]
     fired = _firing(context, selection.instances)
 
-    count, running = len({f.alarm.id for f in fired}), len(selection.running)
+    count = len({f.alarm.id for f in fired})
     read = say(" that could be read", "読み取れた範囲で") * bool(gaps)
     alarms_firing = say(
         f"{count or 'No'} alarm{'s' * (count > 1)}{read} {'are' if count > 1 else 'is'} firing.",
         f"{read}発報中のアラームは" + (f"{count}件です。" if count else "ありません。"),
     )
-    coverage = say(
-        f"{len(bare):,} of {running:,} running instance{'s' * (running != 1)} "
-        f"{'has' if len(bare) == 1 else 'have'} no alarm.",
-        f"稼働中の{running:,}台のうち{len(bare):,}台にアラームがありません。",
-    ) * bool(bare or not unknown)
+    coverage = _coverage(context, bare, selection.running) if bare or not unknown else ""
     unsure = say(
         f"Whether {len(unknown):,} have an alarm is unknown.",
         f"{len(unknown):,}台はアラームの有無が不明です。",
     ) * bool(unknown)
+
+    nothing_runs = say("No instance in this scope is running.", "対象に稼働中のインスタンスがありません。")
 
     alarm_columns = [
         Column(key="alarm", title=say("Alarm", "アラーム")),
@@ -92,7 +90,7 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
         listed = say(f"Alarms on these instances: {len(rows):,}.", f"対象のアラームは{len(rows):,}件です。")
         sentences = [listed, alarms_firing, coverage]
     return context.result(
-        context.sentences(*sentences, unsure),
+        context.sentences(*sentences, unsure) or nothing_runs,
         selection=selection,
         gaps=gaps,
         read_as=read_as,
@@ -118,6 +116,28 @@ def alarm_marks(context: Context, instances: Sequence[Instance], window: Window)
         Mark(label=_title(context, f), start=max(f.since, window.start), end=window.end)
         for f in fired[:_MOST_MARKS]
     ]
+
+
+def unplaced_alarms(context: Context, instances: Sequence[Instance], end: datetime) -> list[str]:
+    """A sentence for each alarm that had begun to fire by `end`, but on no instance that OCI names."""
+    fired = _firing(context, instances)
+    return [_sentence(context, f) for f in fired if not (f.instance or f.alarm.suppressed) and f.since <= end]
+
+
+def _coverage(context: Context, bare: Sequence[Instance], running: Sequence[Instance]) -> str:
+    say = context.say
+    if len(running) > 1:
+        verb = "has" if len(bare) == 1 else "have"
+        return say(
+            f"{len(bare):,} of {len(running):,} running instances {verb} no alarm.",
+            f"稼働中の{len(running):,}台のうち、アラームがないのは{len(bare):,}台です。",
+        )
+    if not running:
+        return ""
+    label = context.fleet.labels[running[0].id]
+    if bare:
+        return say(f"{label} has no alarm.", f"{label} にはアラームがありません。")
+    return say(f"An alarm covers {label}.", f"{label} はアラームで監視されています。")
 
 
 def _concerns(gap: Gap, instances: Sequence[Instance]) -> bool:

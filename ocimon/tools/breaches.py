@@ -19,7 +19,7 @@ from ocimon.times import HOUR, MINUTE, Window, floor
 from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.context import Context
 from ocimon.tools.numbers import format_duration, format_threshold
-from ocimon.tools.result import Chart, Level, Mark
+from ocimon.tools.result import Chart, Level, Mark, Row
 
 Side = Literal["gt", "ge", "le", "lt"]
 
@@ -56,6 +56,15 @@ class Breaches(Provenance):
         marks = [Mark(label=context.fleet.labels[s["id"]], start=s["start"], end=s["end"]) for s in longest]
         level = Level(value=self.threshold, label=format_threshold(self.threshold, self.metric.unit))
         return [chart_of(context, past, ids, levels=[level], marks=marks)]
+
+
+def hypervisor_notes(context: Context, read: Provenance, rows: Sequence[Row]) -> list[str]:
+    labels = ", ".join(dict.fromkeys(row["label"] for row in rows if row["id"] in read.from_hypervisor))
+    note = context.say(
+        f"CPU comes from the hypervisor where the agent is off: {labels}.",
+        f"エージェントが無効なため、CPU はハイパーバイザーの値です: {labels}。",
+    )
+    return [note] if labels else []
 
 
 def breaches(

@@ -9,10 +9,11 @@ import pandas as pd
 from ocimon.analysis import changes
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
+from ocimon.metrics.grid import readable, steps_for
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, Snapshot, combined
 from ocimon.metrics.statistics import latest, summarize
-from ocimon.times import Window
+from ocimon.times import MINUTE, Window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,11 @@ class Comparison(Provenance):
 
 
 _COLUMNS = ["before", "after", "moved", "peak", "peak_before", "members", "replaced"]
+
+
+def as_kept(window: Window, now: datetime) -> Window:
+    """Where OCI no longer has minutes, the whole buckets around the window, so that the answer names them."""
+    return readable(window, now) if steps_for(window.end, now)[0] > MINUTE else window
 
 
 def with_earlier(

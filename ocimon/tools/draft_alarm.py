@@ -58,6 +58,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         rows += [
             context.row(context.fleet.instances[i], fired=0) for i in found.heard.difference(table.index)
         ]
+    mute = sum(not instance.monitoring for instance in selection.running)
     missing = [instance for instance in selection.running if instance.id not in found.heard]
 
     title, level = metric.title(context.view.language), format_threshold(rule.threshold, metric.unit)
@@ -70,6 +71,11 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
             say(f"Drafted {drafted}: {condition}.", f"アラーム{len(targets)}件の下書きです: {condition}。"),
             _record(context, len(firings), len(table), len(found.heard)),
             found.caveats(context, missing),
+            say(
+                f"It cannot fire for {mute:,} whose monitoring plugin is off.",
+                f"{mute:,}台はモニタリング・プラグインが無効なため、発報しません。",
+            )
+            * bool(mute),
             say("Nothing has been created.", "アラームはまだ作成されていません。"),
         ),
         selection=selection,

@@ -1,21 +1,25 @@
 """The note that one shift leaves for the next."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
+from ocimon.analysis.findings import Finding, events
 from ocimon.analysis.hindsight import Ended, ended
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, recent, settled
 from ocimon.errors import InputError
 from ocimon.metric import CPU, MEMORY
 from ocimon.metrics.grid import Piece, steps_for
 from ocimon.metrics.snapshot import Provenance, combined
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window, clock_time
+from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window, clock_time, floor
+from ocimon.tools.alarms import unplaced_alarms
 from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.baselines import with_pool_mates
 from ocimon.tools.charts import capitalized
 from ocimon.tools.context import Context, Selection
-from ocimon.tools.finding_wording import describe, rule
+from ocimon.tools.finding_wording import describe, event_title, rule
 from ocimon.tools.handover_note import note
+from ocimon.tools.metric_wording import QUOTED
 from ocimon.tools.numbers import format_duration
 from ocimon.tools.result import Column, Result, Row, Snippet
 from ocimon.tools.triage import TriageQuery, triage
@@ -43,9 +47,9 @@ def handover(query: ShiftQuery, context: Context) -> Result:
 
     still_open = {row["id"]: _open_rows(row) for row in now.rows}
     rows = [row for findings in still_open.values() for row in findings]
-    rows += [
-        _ended_row(context, one) for one in over if not _goes_on(one, still_open.get(one.finding.id, []))
-    ]
+    over = [one for one in over if not _goes_on(one, still_open.get(one.finding.id, []))]
+    together = _event_titles(context, [one.finding for one in over])
+    rows += [_ended_row(context, one) | {"event": together.get(one.finding)} for one in over]
     titles = {
         "open": say("Still open", "未解決"),
         "running_out": say("About to run out", "枯渇の見込み"),
@@ -67,8 +71,9 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     unjudged = say(
         f"{len(now.no_data):,} could not be judged.", f"{len(now.no_data):,}台は判定できませんでした。"
     )
+    alarms = unplaced_alarms(context, selection.instances, shift.end)
     result = context.result(
-        context.sentences(counts, unjudged * bool(now.no_data)),
+        context.sentences(counts, *alarms[:QUOTED], unjudged * bool(now.no_data)),
         selection=selection,
         gaps=(*now.gaps, *read.gaps),
         read_as=say(f"hand-over for {period}", f"{period}の引き継ぎ"),
@@ -86,7 +91,9 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         charts=now.charts,
     )
     snippet = Snippet(
-        title=say("Hand-over note", "引き継ぎメモ"), language="markdown", text=note(context, result, shift)
+        title=say("Hand-over note", "引き継ぎメモ"),
+        language="markdown",
+        text=note(context, result, shift, alarms),
     )
     return result.model_copy(update={"snippets": [snippet]})
 
@@ -142,6 +149,22 @@ def _goes_on(one: Ended, still: Sequence[Row]) -> bool:
         and (row["since"] is None or datetime.fromisoformat(row["since"]) < one.until - HOUR / 2)
         for row in still
     )
+
+
+def _event_titles(context: Context, findings: Sequence[Finding]) -> dict[Finding, str]:
+    """For those that began together. An instance can be in several events, so each hour is grouped apart."""
+    by_hour: defaultdict[datetime, dict[str, Finding]] = defaultdict(dict)
+    for finding in findings:
+        if finding.since:
+            by_hour[floor(finding.since, HOUR)].setdefault(finding.id, finding)
+    titles: dict[Finding, str] = {}
+    for hour, leading in by_hour.items():
+        for event in events(list(leading.values()), context.fleet.instances):
+            if event.place:
+                members = [leading[ocid] for ocid in event.ids]
+                began = min(member.since or hour for member in members)
+                titles |= dict.fromkeys(members, event_title(context, event, began))
+    return titles
 
 
 def _ended_row(context: Context, one: Ended) -> Row:

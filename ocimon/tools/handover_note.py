@@ -9,11 +9,12 @@ from ocimon.times import Window, clock_time
 from ocimon.tools.context import Context
 from ocimon.tools.result import Result, Row
 
-_MOST_LINES = 30
+_MOST_LINES = 50
 _MOST_NAMES = 5
 
 
-def note(context: Context, result: Result, shift: Window) -> str:
+def note(context: Context, result: Result, shift: Window, alarms: Sequence[str]) -> str:
+    """`alarms` are still open too, but have no row because they name no instance."""
     say, zone = context.say, context.view.zone
 
     def when(row: Row) -> datetime | None:
@@ -39,7 +40,7 @@ def note(context: Context, result: Result, shift: Window) -> str:
         section(
             say("Events", "できごと"), [f"{clock_time(moment, zone)} {line}" for moment, line in timeline]
         ),
-        section(say("Still open", "未解決"), [*with_status("open"), *map(escape_markdown, result.notes)]),
+        section(say("Still open", "未解決"), [*with_status("open"), *map(escape_markdown, alarms)]),
         section(say("About to run out", "枯渇の見込み"), with_status("running_out")),
         *([section(say("Not judged", "判定できなかったもの"), unjudged)] if unjudged else []),
     ]

@@ -9,7 +9,8 @@ from pydantic import Field
 from ocimon.metric import METRICS, MetricType
 from ocimon.times import DAY, MINUTE
 from ocimon.tools.arguments import Period, Scope, Threshold
-from ocimon.tools.breaches import Breaches, breaches
+from ocimon.tools.breaches import Breaches, breaches, hypervisor_notes
+from ocimon.tools.comparisons import as_kept
 from ocimon.tools.context import Context
 from ocimon.tools.metric_wording import QUOTED
 from ocimon.tools.numbers import format_duration, format_threshold
@@ -29,7 +30,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     The window defaults to the page's range, or 24h.
     """
     metric, say = METRICS[query.metric_type], context.say
-    window = context.window_or_page(query, DAY)
+    window = as_kept(context.window_or_page(query, DAY), context.snapshot.as_of)
     selection = context.select(query, window)
     found = breaches(context.snapshot, metric, "gt", query.threshold, window, selection.instances)
     context.require_some(found, selection.instances)
@@ -44,13 +45,15 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
 
     title, level = metric.title(context.view.language), format_threshold(query.threshold, metric.unit)
     period, heard = context.period(window), len(found.heard)
+    no_data = explain_missing(context, metric, missing, found, window)
     if not heard:
         told = [say(f"There is no {title} data for {period}.", f"{period}の{title}のデータはありません。")]
+        told += [f"{one.label}: {one.reason}{say('.', '。')}" for one in no_data[:QUOTED]]
     elif heard == 1:
         label, length = context.fleet.labels[found.heard[0]], _length(context, rows[0] if rows else {})
         told = [
             say(
-                f"{label} was over {level} {title} for {length} in {period}.",
+                f"{label} was over {level} {title} for {length} during {period}.",
                 f"{period}に {label} の{title}が{level}を超えていた時間は{length}です。",
             )
         ]
@@ -58,7 +61,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
         told = [
             say(
                 f"{f'{above:,} of' if above else 'None of'} {heard:,} instances spent time over {level} "
-                f"{title} in {period}.",
+                f"{title} during {period}.",
                 f"{period}に{title}が{level}を超えたインスタンスは、{heard:,}台中{above:,}台です。",
             ),
             *(f"{row['label']}: {_length(context, row)}{say('.', '。')}" for row in rows[:QUOTED]),
@@ -71,19 +74,20 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
             )
         )
     return context.result(
-        context.sentences(*told, found.caveats(context, missing)),
+        context.sentences(*told, found.caveats(context, missing) * bool(heard)),
         selection=selection,
         gaps=found.gaps,
         read_as=say(f"time with {title} > {level}, over {period}", f"{period}で{title} > {level} だった時間"),
         query=found.query,
         total=total,
         rows=rows,
-        no_data=explain_missing(context, metric, missing, found, window),
+        no_data=no_data,
         notes=[
             say(
                 "An interval counts when its mean is over the level. The share is of the time with data.",
                 "平均がしきい値を超えた区間を数えます。割合はデータのある時間に対するものです。",
-            )
+            ),
+            *hypervisor_notes(context, found, rows),
         ],
         columns=_columns(context),
         charts=found.charts(context, [row["id"] for row in rows], found.stretches),

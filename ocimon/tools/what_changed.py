@@ -12,16 +12,19 @@ from ocimon.errors import InputError
 from ocimon.metric import CPU, MEMORY, METRICS, Metric, MetricType
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, combined
-from ocimon.times import DAY, HOUR, RETENTION, Window
+from ocimon.sources.protocol import MAX_STREAMS
+from ocimon.times import DAY, HOUR, RETENTION, Window, floor
 from ocimon.tools.arguments import Period, Scope
+from ocimon.tools.breaches import hypervisor_notes
 from ocimon.tools.change_wording import ChangeWording
 from ocimon.tools.charts import MOST_LINES, chart_of
-from ocimon.tools.comparisons import Comparison, beginnings, with_earlier, with_peers
+from ocimon.tools.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
 from ocimon.tools.context import Context, Selection
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.result import Chart, Level, Mark, NoData, Result, Row
 
 _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
+_LONG = 6 * HOUR
 
 
 class ChangeQuery(Period, Scope):
@@ -46,6 +49,10 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     metrics = [METRICS[query.metric_type]] if query.metric_type else [CPU, MEMORY]
     one_by_one = selection.named or query.within == "previous"
     if earlier:
+        if len(selection.instances) > MAX_STREAMS and window.length >= _LONG:
+            # A ragged edge takes more requests than all the hours between, and barely moves a long mean.
+            window = Window(floor(window.start, HOUR), window.end)
+            earlier = Window(floor(earlier.start, HOUR), floor(earlier.end, HOUR))
         if any(instance.pool_id for instance in selection.instances):
             context.snapshot = context.snapshot.with_departed(earlier)
         compared = [with_earlier(context.snapshot, m, window, earlier, selection.instances) for m in metrics]
@@ -77,7 +84,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
         total=len(listed),
         rows=rows,
         no_data=no_data,
-        notes=[wording.rule()],
+        notes=[wording.rule(), *hypervisor_notes(context, read, rows)],
         columns=wording.columns(),
         charts=[chart for metric in metrics for chart in _chart(wording, metric, rows, span)],
     )
@@ -85,7 +92,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
 
 def _windows(query: ChangeQuery, context: Context) -> tuple[Window, Window | None]:
     """The window, and the earlier one that it is set against unless that is its peers."""
-    window = context.window_or_page(query, HOUR)
+    window = as_kept(context.window_or_page(query, HOUR), context.snapshot.as_of)
     if query.against == "peers":
         return window, None
     earlier = Window.ending(window.start, window.length)

@@ -11,6 +11,7 @@ import pytest
 
 from ocimon.errors import InputError, OcimonError
 from ocimon.metrics.layer import MetricsLayer
+from ocimon.sources.demo import DemoSource
 from ocimon.times import DAY, HOUR, MINUTE, Window
 from ocimon.tools.alarms import alarm_marks
 from ocimon.tools.context import Context
@@ -175,6 +176,19 @@ def test_time_above_is_strict_and_owns_up_to_coarse_data(oci):
     assert "too briefly" in coarse.summary
 
 
+def test_a_short_window_of_long_ago_is_widened_to_what_oci_has_kept(oci):
+    old = {"instances": ["web-01"], "start": "2026-05-01T10:10Z", "end": "2026-05-01T10:30Z"}
+    assert oci.ask("time_above", threshold=20, **old).rows[0]["minutes"] == 60
+    assert "10:00 UTC to 11:00 UTC, against 2026-05-01 09:00" in oci.ask("what_changed", **old).summary
+
+
+def test_an_instance_without_an_agent_is_not_passed_off_as_having_one():
+    with serving([Vm("old", monitoring=False, hypervisor_cpu=50)]) as oci:
+        assert "hypervisor" in oci.ask("time_above", threshold=20).notes[-1]
+        assert "hypervisor" in oci.ask("what_changed", instances=["old"]).notes[-1]
+        assert "cannot fire" in oci.ask("draft_alarm").summary
+
+
 def test_alarms_say_what_fires_and_what_nothing_watches(oci):
     result = oci.ask("list_alarms")
     [row] = result.rows
@@ -300,3 +314,19 @@ def test_on_real_machines_the_figures_are_those_of_the_trace(shared):
     largest = change[change.abs().nlargest(5).index]
     assert {row["name"]: row["change"] for row in changed.rows} == pytest.approx(largest.to_dict(), abs=1e-3)
     assert {row["name"]: row["minutes"] for row in above.rows} == minutes.to_dict()
+
+
+def test_an_outage_that_has_ended_is_one_line_and_a_vague_alarm_stays_open():
+    pool = [Vm(f"member-{n}", cpu=signal(10, (3 * HOUR, 2 * HOUR, 99)), pool="pool") for n in range(9)]
+    vague = AlarmRule("Fleet average", "CpuUtilization[5m].grouping().mean() > 5", firing={"": NOW - HOUR})
+    with serving(pool, alarms=[vague]) as oci:
+        _, events, still_open, *_ = oci.ask("handover").snippets[0].text.split("\n## ")
+    assert events.count("\n- ") == 1
+    assert "9 instances" in events
+    assert "Fleet average" in still_open
+
+
+def test_a_large_fleet_is_compared_by_whole_hours_and_says_so():
+    layer = MetricsLayer(DemoSource(lambda: NOW, size=2100), lambda: NOW)
+    result = run("what_changed", {"window": "6h", "metric_type": "memory", "limit": 1}, layer)
+    assert "6 h 32 min, against 2026-06-16 17:00 UTC to 23:00 UTC" in result.read_as
