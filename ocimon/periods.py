@@ -83,7 +83,8 @@ def _moment_pattern(clock: str) -> str:
 _MOMENT = _moment_pattern(_HOUR)
 _RANGE = (
     rf"(?:(?P<day>{_DAY}),? (?=from|between))?(?:from |(?P<between>between ))?(?P<start>{_MOMENT})"
-    rf"(?: (?:to|until|till|through|(?(between)and|to)) | ?(?:[-–~〜/]|から) ?)(?P<end>{_MOMENT}|{_NOW})(?:まで)?(?:の間)?"
+    rf"(?: (?:to|until|till|through|(?(between)and|to)) | ?(?:[-–~〜/]|から) ?)"
+    rf"(?P<end>{_MOMENT}|{_NOW})(?:まで)?(?:の間)?"
 )
 _SINCE = rf"(?:since|from|after) (?P<start>{_MOMENT})|(?P<start_ja>{_MOMENT})(?:から|以降|以来)"
 # In a sentence a bare number is an hour only beside "at", "since" or a range: not in "top 5 yesterday".

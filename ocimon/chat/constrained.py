@@ -126,7 +126,7 @@ def _is_telling(found: Sequence[Term]) -> bool:
     subjects = (
         sentence.find("by unknown | count unknown | unknown count") if not sentence.find("metric") else []
     )
-    counted = [words for words in subjects if words[1].start - words[0].end <= 1]
+    counted = [words for words in subjects if words.unbroken]
     return bool(units or counted or (exclusions and sentence.find("number|rank")))
 
 

@@ -67,12 +67,12 @@ def with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
         "with unknown (?!metric|unknown)"
     )
     phrases = [phrase for phrase in places if phrase[0].text.isascii()]
-    phrases += [
-        words for words in sentence.find("unknown place? thing") if words[-1].start - words[0].end <= 1
-    ]
+    phrases += [words for words in sentence.find("unknown place? thing") if words.unbroken]
     phrases += [words for words in sentence.find("unknown place metric") if words[1].text == "の"]
     if not sentence.find("thing|name"):
-        phrases += sentence.find("^unknown (metric|before|intent|state)")
+        # The first word of all is a verb, unless it touches what is asked of it: "frodo cpu".
+        subjects = sentence.find("^unknown (metric|before|intent|state)")
+        phrases += [words for words in subjects if words[0].start or words.unbroken]
     kinds = {
         word.start: "compartment" if phrase[0].text == "in" else "instance"
         for phrase in phrases

@@ -34,9 +34,6 @@ class Term:
     """What the fleet has by this name, for each kind."""
 
 
-Mention = Term
-_NOTHING = Term("", "")
-
 _LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
 _SPELLINGS = [word for word in LISTED if re.fullmatch("[a-z]{5,}", word)]
 
@@ -68,14 +65,11 @@ def language_of(question: str) -> Language:
     """By its small words, since an English question may hold a Japanese name and the other way round."""
     text = fold(question)
     english = re.findall(r"(?<![\w-])(?:what|which|how|is|are|show|of|the|for|on|in|and)(?![\w-])", text)
-    return (
-        "ja"
-        if re.search("[ぁ-ヺ一-鿿]", text) and len(re.findall("[ぁ-ゖ]+", text)) >= len(english)
-        else "en"
-    )
+    particles = re.findall("[ぁ-ゖ]+", text)
+    return "ja" if re.search("[ぁ-ヺ一-鿿]", text) and len(particles) >= len(english) else "en"
 
 
-def mentions(question: str, fleet: Fleet) -> list[Mention]:
+def mentions(question: str, fleet: Fleet) -> list[Term]:
     """The names in a question: those that the fleet has, and those that can be nothing but names."""
     return [term for term in terms(question, fleet) if term.kind in NAME_KINDS]
 
@@ -139,50 +133,51 @@ def _whole_words(
 def _unknown(word: str) -> Term:
     """An unknown word, unless it is one slip of the fingers from a known one."""
     near = process.extract(word, _SPELLINGS, scorer=OSA.distance, score_cutoff=1) if len(word) > 4 else []
-    meanings = {MEANINGS.get(known) for known, _, _ in near if known[0] == word[0]}
-    if len(meanings) == 1 and (meaning := meanings.pop()):
-        return Term(*meaning, word)
+    # One other letter in a short word is as often another word: "share" is not "shape".
+    slips = [known for known, _, _ in near if len(word) > 5 or len(known) != 5 or set(known) == set(word)]
+    meanings = {MEANINGS[known] for known in slips if known[0] == word[0]}
+    if len(meanings) == 1:
+        return Term(*meanings.pop(), word)
     if OSA.distance(word, "yesterday") == 1:
         return Term("time", "yesterday", word)
     return Term("unknown", word, word)
 
 
 def _in_context(found: list[Term], index: int, question: str) -> Term:
-    """A known word is a name only where the sentence says so: "the compartment network", "CPU of memory"."""
-    term = found[index]
-    before, after, later = (
-        found[at] if 0 <= at < len(found) else _NOTHING for at in (index - 1, index + 1, index + 2)
-    )
+    """The few readings that depend on a term's neighbours."""
+    term, before, after = _near(found, index), _near(found, index - 1), _near(found, index + 1)
     if term.text == "network in" and after.kind in NAME_KINDS:
         return replace(term, value=MEANINGS["network"][1])
-    if term.text in ("ok", "okay") and index == 0:
+    # "OK, and memory?" asks after nobody's health, and "hosts and their memory" means no earlier answer.
+    has_subject = any(other.kind in ("thing", *NAME_KINDS) for other in found[:index])
+    if (term.text in ("ok", "okay") and not index) or (term.text in ("their", "they", "its") and has_subject):
         return replace(term, kind="filler", value="")
-    # In "hosts using half of their memory" the word points to nothing earlier.
-    if term.text in ("their", "they", "its") and any(
-        other.kind in ("thing", *NAME_KINDS) for other in found[:index]
-    ):
-        return replace(term, kind="filler", value="")
-    if term.text == "a" and before.kind == "thing" and after.kind in ("place", ""):
-        return replace(term, kind="instance", value="a")
     for noun in (after, before):
         if noun.kind == "field" and noun.value in term.names and term.kind not in ("field", "place", "by"):
             return replace(term, kind=noun.value, value=term.names[noun.value])
-    if term.kind in NAME_KINDS or not (term.names or term.kind == "unknown"):
-        return term
-    quotes = question[term.start - 1 : term.start] + question[term.end : term.end + 1]
-    subject = [other.kind for other in found[: max(index - 1, 0)] if other.kind != "filler"][-1:]
-    ends_phrase = after.kind not in ("metric", "number", "filler", *NAME_KINDS)
-    measured = (before.text in ("of", "on", "for") and subject == ["metric"] and ends_phrase) or (
-        after.text in ("の", "'s") and later.kind == "metric"
-    )
-    placed = (before.text == "in" and ends_phrase) or after.kind == "thing"
-    is_noun = term.kind in ("beyond", "elsewhere") or (term.kind, term.value) == ("filler", "noun")
-    if (
-        quotes in ('""', "''", "``", "“”", "「」")
-        or before.kind == "named"
-        or (measured and "instance" in term.names)
-        or ((placed or measured) and term.names and is_noun)
-    ):
+    could_be_name = term.names or term.kind == "unknown" or term.text == "a"
+    if could_be_name and term.kind not in NAME_KINDS and _is_used_as_name(found, index, question):
         kind, value = next(iter(term.names.items()), ("instance", term.text))
         return replace(term, kind=kind, value=value)
     return term
+
+
+def _is_used_as_name(found: list[Term], index: int, question: str) -> bool:
+    """As in "named top", "CPU of memory", "server A" or "in data"."""
+    term, before, after = found[index], _near(found, index - 1), _near(found, index + 1)
+    quotes = question[term.start - 1 : term.start] + question[term.end : term.end + 1]
+    if quotes in ('""', "''", "``", "“”", "「」") or before.kind == "named":
+        return True
+    if not term.names:
+        return term.text == "a" and before.kind == "thing" and after.kind in ("place", "")
+    subject = [other.kind for other in found[: max(index - 1, 0)] if other.kind != "filler"][-1:]
+    ends_phrase = after.kind not in ("metric", "number", "filler", *NAME_KINDS)
+    measured = before.text in ("of", "on", "for") and subject == ["metric"] and ends_phrase
+    measured |= after.text in ("の", "'s") and _near(found, index + 2).kind == "metric"
+    if term.kind in ("beyond", "elsewhere") or (term.kind, term.value) == ("filler", "noun"):
+        return measured or (before.text == "in" and ends_phrase) or after.kind == "thing"
+    return measured and "instance" in term.names
+
+
+def _near(found: list[Term], index: int) -> Term:
+    return found[index] if 0 <= index < len(found) else Term("", "")

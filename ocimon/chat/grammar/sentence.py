@@ -17,6 +17,11 @@ class Unread(Exception):
 class Terms(tuple[Term, ...]):
     """A question, or a phrase of one."""
 
+    @property
+    def unbroken(self) -> bool:
+        """Whether nothing longer than a space or a particle stands between the first and the last."""
+        return self[-1].start - self[0].end <= 1
+
     def of(self, kind: str) -> list[Term]:
         return [term for term in self if _kind(term) == kind]
 
