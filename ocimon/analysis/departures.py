@@ -70,10 +70,11 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
         before_it = usage.hourly.iloc[:, column].loc[since - HISTORY - 3 * HOUR : since]
         if metric == MEMORY and before_it.min() - LEAST_BREAK < after < before:
             continue  # A restart, back to where it began.
-        # The end of a long computation is no news.
-        rare = _is_rare(before_it, since, after - before) and not before >= SATURATED > after
+        relief = before >= SATURATED > after  # The end of a long computation.
         if stepped and (
-            outside or rare or _is_record(before_it, judged.iloc[row:, column], usage.end - since)
+            outside
+            or (not relief and _is_rare(before_it, since, after - before))
+            or _is_record(before_it, judged.iloc[row:, column], usage.end - since)
         ):
             yield Finding(ocid, "step", severity, since, metric, after, before)
         elif outside:

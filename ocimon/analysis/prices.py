@@ -1,5 +1,6 @@
 """What flexible shapes cost: estimates from Oracle's list prices, unless a file gives others."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -29,15 +30,17 @@ class Price(BaseModel):
 
 
 class Prices(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
-    currency: str = Field("USD", pattern="^[A-Za-z]{3}$")
+    currency: str = "USD"
     shapes: dict[str, Price]
 
     @field_validator("currency")
     @classmethod
-    def _upper_case(cls, currency: str) -> str:
-        return currency.upper()
+    def _code(cls, currency: str) -> str:
+        if not re.fullmatch("[a-z]{3}", fold(currency)):
+            raise ValueError("it must be three letters, such as USD")
+        return fold(currency).upper()
 
     @field_validator("shapes")
     @classmethod
@@ -78,7 +81,7 @@ def load_prices(path: Path | None) -> Prices:
         cause = str(error)
         if isinstance(error, ValidationError):
             fault = error.errors()[0]
-            cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+            cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
         raise OcimonError(
             f"The price file {path} (OCIMON_PRICES) cannot be used: {cause}.",
             "It must be UTF-8 TOML, with [shapes] and then lines such as "

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -35,22 +36,23 @@ def in_usage(
     """All that CPU and memory show. Instances that no longer run count only as their pool's history."""
     pools = _pools(instances)
     young = {
-        ocid: pools[instance.pool_id]
+        ocid: instance.pool_id
         for ocid, instance in instances.items()
         if instance.pool_id and instance.running and _age(instance, cpu) < YOUNG / HOUR
     }
     plain = [
-        *_saturated(cpu, cpu_peaks, young),
+        *_saturated(cpu, cpu_peaks, pools, young),
         *_throttled(cpu, instances),
         *_memory_full(memory),
         *_leaks(memory),
     ]
     explained = {(finding.id, finding.metric) for finding in plain}
+    scalings = {pool: _scalings([instances[ocid] for ocid in ids], cpu) for pool, ids in pools.items()}
     changes = [
         *(
             finding
             for finding in (*departures(cpu, CPU), *departures(memory, MEMORY))
-            if finding.id not in young and not _was_meant(finding, instances, pools, cpu)
+            if finding.id not in young and not _was_meant(finding, instances[finding.id], scalings)
         ),
         *_outliers(cpu, CPU, pools, young),
         *_outliers(memory, MEMORY, pools, young),
@@ -98,16 +100,17 @@ def _age(instance: Instance, usage: Usage) -> float:
     return (usage.end - instance.created) / HOUR if instance.created else np.inf
 
 
-def _was_meant(
-    finding: Finding, instances: Mapping[str, Instance], pools: Mapping[str, list[str]], cpu: Usage
-) -> bool:
+def _scalings(members: list[Instance], cpu: Usage) -> set[datetime]:
+    """When a pool gained or lost a member."""
+    moments = {member.created for member in members if member.created}
+    if departed := [member.id for member in members if not member.running]:
+        moments.update(_last_heard(cpu.only(departed)).values())
+    return moments
+
+
+def _was_meant(finding: Finding, instance: Instance, scalings: Mapping[str, set[datetime]]) -> bool:
     """A resize moves every percentage, and a pool that scales moves work between its members."""
-    instance = instances[finding.id]
-    moments = [instance.resized]
-    if instance.pool_id and finding.metric == CPU:
-        members = [instances[ocid] for ocid in pools[instance.pool_id]]
-        moments += [member.created for member in members]
-        moments += _last_heard(cpu.only([member.id for member in members if not member.running])).values()
+    moments = [instance.resized, *(scalings.get(instance.pool_id, ()) if finding.metric == CPU else ())]
     return any(moment and finding.since and abs(finding.since - moment) <= HOUR for moment in moments)
 
 
@@ -129,19 +132,24 @@ def _held_above(usage: Usage, level: float) -> Iterator[tuple[str, float, dateti
         yield ocid, float(now[column]), None if from_the_first else onset(values[:, column], times, row)
 
 
-def _saturated(cpu: Usage, peaks: pd.DataFrame, young: Mapping[str, list[str]]) -> Iterator[Finding]:
+def _saturated(
+    cpu: Usage, peaks: pd.DataFrame, pools: Mapping[str, list[str]], young: Mapping[str, str]
+) -> Iterator[Finding]:
+    @cache
+    def past(owner: str) -> tuple[np.ndarray, np.ndarray]:
+        """The hourly means and peaks of an instance, or of a pool's typical member."""
+        columns = cpu.ids.get_indexer(pd.Index(pools.get(owner, [owner])))
+        return median(cpu.hourly.to_numpy()[:, columns].T), median(peaks.to_numpy()[:, columns].T)
+
     for ocid, value, since in _held_above(cpu, SATURATED):
-        if since is None or cpu.end - since > LONGEST_JOB:
-            yield Finding(ocid, "saturated", value, since, CPU, value)
-            continue
-        judged_by = young.get(ocid, [ocid])
-        means, highest = (median(frame[judged_by].to_numpy().T) for frame in (cpu.hourly, peaks))
-        if not (_is_daily_job(means, highest, cpu, since) or _has_just_started(cpu.recent[ocid])):
+        if not (_is_daily_job(*past(young.get(ocid, ocid)), cpu, since) or _has_just_started(cpu, ocid)):
             yield Finding(ocid, "saturated", value, since, CPU, value)
 
 
-def _is_daily_job(means: np.ndarray, peaks: np.ndarray, usage: Usage, since: datetime) -> bool:
+def _is_daily_job(means: np.ndarray, peaks: np.ndarray, usage: Usage, since: datetime | None) -> bool:
     """Whether most days see a run like this one at this time, and it has not overrun them by half."""
+    if since is None or usage.end - since > LONGEST_JOB:
+        return False
     quiet = np.minimum(np.roll(means, 1), np.roll(means, -1)).clip(max=SATURATED - 1)
     share = np.where(
         means >= SATURATED, 1, ((means - quiet) / (100 - quiet)).clip(0, 1) * (peaks >= SATURATED)
@@ -152,8 +160,9 @@ def _is_daily_job(means: np.ndarray, peaks: np.ndarray, usage: Usage, since: dat
     return len(hours) >= 2 and 1.5 * float(np.median(hours)) >= (usage.end - since) / HOUR
 
 
-def _has_just_started(recent: pd.Series) -> bool:
-    return bool(recent.loc[: recent.index[-1] - BOOT].tail(6).isna().all())
+def _has_just_started(usage: Usage, ocid: str) -> bool:
+    before_boot = usage.last(2 * BOOT)[: BOOT // FIVE_MINUTES, usage.ids.get_loc(ocid)]
+    return bool(np.isnan(before_boot).all())
 
 
 def _throttled(cpu: Usage, instances: Mapping[str, Instance]) -> Iterator[Finding]:
@@ -176,11 +185,9 @@ def _memory_full(memory: Usage) -> Iterator[Finding]:
         hourly = memory.hourly[ocid]
         # A database that fills its memory by design is there nearly all the time.
         usual = hourly.quantile(0.2)
-        means = hourly.to_numpy()
-        routine = (
-            since and memory.end - since <= LONGEST_JOB and _is_daily_job(means, means + 100, memory, since)
-        )
-        if value - usual >= 4 and not routine and not _has_just_started(memory.recent[ocid]):
+        # Memory's peaks are not read, so every hour counts as having reached the level.
+        routine = _is_daily_job(hourly.to_numpy(), np.full(len(hourly), 100), memory, since)
+        if value - usual >= 4 and not routine and not _has_just_started(memory, ocid):
             yield Finding(ocid, "memory_full", 1 + (value >= 99), since, MEMORY, value, float(usual))
 
 
@@ -200,7 +207,7 @@ def _foot(series: pd.Series, slope: float) -> datetime:
 
 
 def _outliers(
-    usage: Usage, metric: Metric, pools: Mapping[str, list[str]], young: Mapping[str, list[str]]
+    usage: Usage, metric: Metric, pools: Mapping[str, list[str]], young: Mapping[str, str]
 ) -> Iterator[Finding]:
     levels = pd.Series(usage.level(BOOT), usage.ids)
     for members in pools.values():
@@ -210,5 +217,5 @@ def _outliers(
         centre = heard.median()
         # Halfway through a rolling release a pool has two levels, and neither is odd.
         apart = (heard - centre).abs()
-        for ocid in heard.index[apart >= max(FROM_POOL, 3 * apart.median())].intersection(list(young)):
+        for ocid in young.keys() & set(heard.index[apart >= max(FROM_POOL, 3 * apart.median())]):
             yield Finding(ocid, "outlier", apart[ocid] // 10, None, metric, float(heard[ocid]), float(centre))

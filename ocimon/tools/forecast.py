@@ -14,7 +14,7 @@ from ocimon.metric import MEMORY
 from ocimon.metrics.history import history
 from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.tools.arguments import Scope
-from ocimon.tools.baselines import read_usage
+from ocimon.tools.baselines import read_usage, unreadable
 from ocimon.tools.charts import chart_of, points
 from ocimon.tools.context import Context
 from ocimon.tools.numbers import format_duration, format_threshold
@@ -39,6 +39,8 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     asked = selection.instances if selection.named else selection.running
     memory, read = read_usage(context.snapshot, MEMORY, asked, now, MEMORY_HISTORY)
     found = {ocid: trend for ocid, trend in trends(memory).items() if ocid not in read.unread}
+    if read.unread and not found:
+        raise unreadable(read)
     brief = set(memory.ids[(memory.recent.count() < 12) & (memory.hourly.count() < 3)]) & found.keys()
     judged = [instance for instance in asked if instance.id in found and instance.id not in brief]
 

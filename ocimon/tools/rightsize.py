@@ -10,7 +10,6 @@ from ocimon.analysis import sizing
 from ocimon.analysis.prices import LIST_PRICES, Prices, PriceSettings, load_prices
 from ocimon.analysis.sizing import Advice, Demand
 from ocimon.analysis.usage import CPU_HISTORY, settled
-from ocimon.errors import OcimonError
 from ocimon.fleet import Instance
 from ocimon.metric import CPU, MEMORY
 from ocimon.metrics.history import history
@@ -18,7 +17,7 @@ from ocimon.metrics.snapshot import Provenance, combined
 from ocimon.text import fold
 from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
-from ocimon.tools.baselines import with_pool_mates
+from ocimon.tools.baselines import unreadable, with_pool_mates
 from ocimon.tools.charts import chart_of
 from ocimon.tools.context import Context
 from ocimon.tools.grouping import Grouping, group_columns, groups_of
@@ -56,9 +55,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     unread = read.unread | {i.pool_id for i in everyone if i.id in read.unread and i.pool_id}
     readable = [i for i in everyone if i.id not in unread and i.pool_id not in unread]
     if everyone and not readable:
-        raise OcimonError(
-            f"{read.gaps[0].place} could not be read. {read.gaps[0].cause}", read.gaps[0].remedy
-        )
+        raise unreadable(read)
     demands = sizing.demands(readable, *(reading.frame for reading in readings))
 
     rows, no_data, dataless = [], [], []

@@ -9,11 +9,12 @@ from ocimon.analysis import triage as rules
 from ocimon.analysis.alarms import firing
 from ocimon.analysis.findings import Finding, by_instance, events
 from ocimon.analysis.usage import RECENT, recent
-from ocimon.errors import InputError, OcimonError
+from ocimon.errors import InputError
 from ocimon.metric import CPU
 from ocimon.metrics.grid import steps_for
 from ocimon.times import FIVE_MINUTES, HOUR, Window
 from ocimon.tools.arguments import Period, Scope
+from ocimon.tools.baselines import unreadable
 from ocimon.tools.context import Context
 from ocimon.tools.finding_wording import describe, event_title, evidence, rule
 from ocimon.tools.forecast import MOST_CHARTS
@@ -46,9 +47,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
         ("triage", end, tuple(asked)), lambda: survey_of(snapshot, list(asked.values()), end)
     )
     if survey.gaps and not survey.heard and not survey.findings:
-        raise OcimonError(
-            f"{survey.gaps[0].place} could not be read. {survey.gaps[0].cause}", survey.gaps[0].remedy
-        )
+        raise unreadable(survey)
     alarms = snapshot.alarms()
     alarmed = [
         one

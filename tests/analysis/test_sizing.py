@@ -27,7 +27,7 @@ def test_advice_is_a_size_that_oci_allows_and_that_holds_the_peaks(cpu, memory, 
         OWN,
         "\ufeff" + OWN.replace("\n", "\r\n"),
         OWN.replace(E4, f" {E4.lower()} "),
-        f'currency = "usd"\n{OWN}',
+        f'currency = " ｕｓｄ"\n{OWN}',
     ],
 )
 def test_a_file_overrides_only_the_shapes_that_it_names(tmp_path, text):

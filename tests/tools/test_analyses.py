@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from ocimon.errors import InputError
+from ocimon.errors import InputError, OcimonError
 from ocimon.metric import CPU
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
@@ -212,6 +212,8 @@ def test_what_cannot_be_read_is_neither_silent_nor_healthy():
             assert "there" not in by_name(result)
             assert [missing.name for missing in result.no_data] == ["there"]
             assert OSAKA in result.summary
+            with pytest.raises(OcimonError, match=OSAKA):
+                run(tool, {"instances": "there"}, layer)
 
 
 def test_baselines_are_not_read_again_within_the_hour():
