@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 from ocimon.analysis.anomalies import HISTORY, anomalies
 from ocimon.analysis.usage import Usage, recent, settled
-from ocimon.errors import OcimonError
 from ocimon.fleet import Fleet, Instance
 from ocimon.metric import Metric
 from ocimon.metrics.grid import Piece, steps_for
@@ -28,12 +27,6 @@ def read_usage(
     pieces = [Piece(HOUR, settled(end, length)), Piece(FIVE_MINUTES, recent(end))]
     hourly, fine = snapshot.read_pieces(metric, aggregate, pieces, instances)
     return Usage(hourly.frame, fine.frame), Provenance(**combined([hourly, fine]))
-
-
-def unreadable(read: Provenance) -> OcimonError:
-    """Reading nothing at all is a failure, not an empty answer."""
-    gap = read.gaps[0]
-    return OcimonError(f"{gap.place} could not be read. {gap.cause}", gap.remedy)
 
 
 def with_pool_mates(fleet: Fleet, instances: Iterable[Instance], window: Window) -> list[Instance]:

@@ -14,9 +14,9 @@ from ocimon.metric import MEMORY
 from ocimon.metrics.history import history
 from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.tools.arguments import Scope
-from ocimon.tools.baselines import read_usage, unreadable
+from ocimon.tools.baselines import read_usage
 from ocimon.tools.charts import chart_of, points
-from ocimon.tools.context import Context
+from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.numbers import format_duration, format_threshold
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.result import Band, Chart, Column, Level, Mark, Result, Row
@@ -40,7 +40,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     memory, read = read_usage(context.snapshot, MEMORY, asked, now, MEMORY_HISTORY)
     found = {ocid: trend for ocid, trend in trends(memory).items() if ocid not in read.unread}
     if read.unread and not found:
-        raise unreadable(read)
+        raise nothing_read(read.gaps)
     brief = set(memory.ids[(memory.recent.count() < 12) & (memory.hourly.count() < 3)]) & found.keys()
     judged = [instance for instance in asked if instance.id in found and instance.id not in brief]
 

@@ -17,9 +17,9 @@ from ocimon.metrics.snapshot import Provenance, combined
 from ocimon.text import fold
 from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
-from ocimon.tools.baselines import unreadable, with_pool_mates
+from ocimon.tools.baselines import with_pool_mates
 from ocimon.tools.charts import chart_of
-from ocimon.tools.context import Context
+from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.grouping import Grouping, group_columns, groups_of
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.result import Chart, Column, Level, Mark, Result, Row
@@ -55,7 +55,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     unread = read.unread | {i.pool_id for i in everyone if i.id in read.unread and i.pool_id}
     readable = [i for i in everyone if i.id not in unread and i.pool_id not in unread]
     if everyone and not readable:
-        raise unreadable(read)
+        raise nothing_read(read.gaps)
     demands = sizing.demands(readable, *(reading.frame for reading in readings))
 
     rows, no_data, dataless = [], [], []

@@ -14,8 +14,7 @@ from ocimon.metric import CPU
 from ocimon.metrics.grid import steps_for
 from ocimon.times import FIVE_MINUTES, HOUR, Window
 from ocimon.tools.arguments import Period, Scope
-from ocimon.tools.baselines import unreadable
-from ocimon.tools.context import Context
+from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.finding_wording import describe, event_title, evidence, rule
 from ocimon.tools.forecast import MOST_CHARTS
 from ocimon.tools.reasons import explain_missing
@@ -47,7 +46,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
         ("triage", end, tuple(asked)), lambda: survey_of(snapshot, list(asked.values()), end)
     )
     if survey.gaps and not survey.heard and not survey.findings:
-        raise unreadable(survey)
+        raise nothing_read(survey.gaps)
     alarms = snapshot.alarms()
     alarmed = [
         one
