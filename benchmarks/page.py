@@ -118,7 +118,8 @@ def main() -> None:
 
     tiny, smallest = (statistics.median(subject.seconds) for subject in subjects[:2])
     print(
-        "| Page | Median (s) | Range (s) | Times the tiny page | Times the smallest fleet | Chart data (kB) | All data (kB) |"
+        "| Page | Median (s) | Range (s) | Times the tiny page | Times the smallest fleet "
+        "| Chart data (kB) | All data (kB) |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|")
     for subject in subjects:

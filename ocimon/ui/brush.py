@@ -1,6 +1,5 @@
 """Charts on which a range can be dragged, and what changed in that range."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -9,48 +8,32 @@ import streamlit as st
 
 from ocimon.times import MINUTE, ceil, floor
 from ocimon.tools.result import Chart, Mark
-from ocimon.ui.address import Changes, fixed, stamp
+from ocimon.ui.address import fixed, stamp
 from ocimon.ui.charts import colours_for, draw_chart
 from ocimon.ui.results import draw_result
 from ocimon.ui.visit import Visit, go
-
-_CHARTS = range(3)
 
 
 def draw_brushable(visit: Visit, charts: Sequence[Chart], height: int) -> None:
     colours, focus = colours_for(charts), visit.focus
     chosen = [Mark(label="Selected", start=focus.start, end=focus.end)] if focus else []
     for number, chart in enumerate(charts):
-        key = f"{visit.page}-chart-{number}-{_wipes()[number]}"
+        # The URL keeps the range, and every chart shades it. A new key wipes the brush that made it.
+        key = f"{visit.page}-chart-{number}-{visit.address['focus']}"
         draw_chart(
             chart.model_copy(update={"marks": [*chart.marks, *chosen]}) if focus else chart,
             visit.zone,
             key,
             height=height if chart.unit == "%" else 2 * height // 3,
             colours=colours,
-            on_brush=partial(_brushed, key, number),
+            on_brush=partial(_brushed, key),
         )
 
 
-def _wipes() -> Counter[int]:
-    """For each chart, a part of its key. Only a new key wipes a brush."""
-    wipes: Counter[int] = st.session_state.setdefault("wipes", Counter())
-    return wipes
-
-
-def _brushed(key: str, chart: int) -> None:
-    """This also runs at a pause in the middle of a drag, so the dragged chart must stay as it is."""
-    focus = None
+def _brushed(key: str) -> None:
     if edges := st.session_state[key]["selection"].get("brush", {}).get("time"):
-        start, end = sorted(datetime.fromtimestamp(round(edge / 1000), UTC) for edge in edges)
-        focus = f"{stamp(floor(start, MINUTE))}/{stamp(ceil(end, MINUTE))}"
-    _wipes().update(other for other in _CHARTS if other != chart)
-    go({"focus": focus})
-
-
-def _unbrush(changes: Changes) -> None:
-    _wipes().update(_CHARTS)
-    go({**changes, "focus": None})
+        start, end = sorted(datetime.fromtimestamp(edge / 1000, UTC) for edge in edges)
+        go({"focus": f"{stamp(floor(start, MINUTE))}/{stamp(ceil(end, MINUTE))}"})
 
 
 def draw_changes(visit: Visit, instance: str | None = None) -> None:
@@ -68,8 +51,8 @@ def draw_changes(visit: Visit, instance: str | None = None) -> None:
                 label_visibility="collapsed",
                 width=170,
             )
-            st.button("Zoom in", size="small", on_click=_unbrush, args=[fixed(focus)])
-            st.button("Clear", size="small", on_click=_unbrush, args=[{}])
+            st.button("Zoom in", size="small", on_click=go, args=[fixed(focus) | {"focus": None}])
+            st.button("Clear", size="small", on_click=go, args=[{"focus": None}])
         start, end = stamp(focus.start), stamp(focus.end)
         loaded = visit.tool("what_changed", start=start, end=end, against=against, instances=instance)
         if result := visit.ready(loaded, "Comparing"):

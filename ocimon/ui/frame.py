@@ -154,6 +154,9 @@ def _watch(visit: Visit, state: Hashable, conversation: Conversation, revision: 
     """Draws nothing, so it disturbs nothing. It reruns the page once there is something new to show."""
     if not visit.drawn:
         visit.drawn = True
+    elif st.query_params.to_dict() != visit.address.params and not visit.doubted:
+        # A tick sent just before the URL changed carries the old one, and must not bring that view back.
+        visit.doubted = True
     elif (
         conversation.revision != revision
         or any(future.done() for future in visit.pending)

@@ -51,6 +51,7 @@ class Visit:
     """What Share keeps a copy of, on a page that has no time range to freeze."""
     pending: list[Future[Any]] = field(default_factory=list)
     drawn: bool = False
+    doubted: bool = False
     deadline: float = field(default_factory=lambda: time.monotonic() + _PATIENCE)
 
     @property

@@ -20,7 +20,7 @@ def browser():
         unavailable("no Chromium on PATH")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -30,7 +30,9 @@ def new_page(browser):
 
         def open_page(**options):
             defaults = {"viewport": {"width": 1440, "height": 900}, "timezone_id": "Asia/Tokyo"}
-            context = contexts.enter_context(browser.new_context(**defaults | options))
+            context = contexts.enter_context(
+                browser.new_context(reduced_motion="reduce", **defaults | options)
+            )
             context.set_default_timeout(PATIENCE)
             return context.new_page()
 

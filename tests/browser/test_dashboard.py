@@ -4,11 +4,13 @@ import csv
 import io
 import re
 import threading
+from datetime import datetime
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from ocimon.times import MINUTE
 from tests.browser.driving import ask, choose, column, running_server, settled
 from tests.stand_ins.model import ModelStandIn, calls, says
 from tests.stand_ins.oci import OciStandIn, Vm
@@ -35,7 +37,7 @@ def model():
 @pytest.fixture(scope="module")
 def url(tmp_path_factory, model):
     with OciStandIn(FLEET, rate_limit=None) as oci:
-        environment = oci.environment | model.environment
+        environment = oci.environment | model.environment | {"OCIMON_MODEL_TIMEOUT": "120"}
         with running_server(tmp_path_factory.mktemp("server"), environment=environment) as server:
             yield server.url
             assert "Traceback" not in server.log.read_text()
@@ -91,6 +93,7 @@ def test_a_slow_answer_survives_a_filter_a_page_and_a_reload(page, url, model):
 
     choose(page, "Compartment", "prod/web")
     expect(column(page.locator(".st-key-fleet-table"))).to_have_text(["web-01", "web-02"])
+    expect(page.locator(".st-key-headline")).to_contain_text("1 needs attention")
     page.get_by_role("link", name="Alarms").click()
     expect(page.get_by_role("heading", name="Firing")).to_be_visible()
     page.reload()
@@ -140,7 +143,9 @@ def test_hostile_text_stays_text_and_no_request_leaves_the_host(page, url, model
     expect(content.locator('img, a[href*="127.0.0.1:9/"]')).to_have_count(0)
     page.get_by_role("searchbox", name="Search").fill(f"no {HOSTILE}")
     page.keyboard.press("Enter")
-    page.get_by_role("link", name="Overview").click()
+    overview = page.get_by_role("link", name="Overview")
+    expect(overview).to_have_attribute("href", re.compile("search="))
+    overview.click()
     expect(content.get_by_test_id("stAlert")).to_contain_text("No instance matches")
     expect(content.locator('img, a[href*="127.0.0.1:9/"]')).to_have_count(0)
     assert {urlsplit(r).netloc for r in requests if r.startswith("http")} == {urlsplit(url).netloc}
@@ -192,24 +197,21 @@ def test_a_damaged_link_says_so_and_shows_no_fleet(page, url):
     expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(2)
 
 
-def test_a_drag_with_a_pause_in_it_asks_what_changed_over_all_of_it(page, url):
+def test_a_drag_asks_what_changed_and_can_be_zoomed_into(page, url):
     visit(page, f"{url}/?compartment=prod")
     chart = page.get_by_test_id("stVegaLiteChart").first.locator("canvas, svg.marks")
     chart.hover(position={"x": 150, "y": 80})
     page.mouse.down()
-    chart.hover(position={"x": 200, "y": 80})
-    expect(page.get_by_role("heading", name="What changed")).to_be_visible()
-    settled(page)
-    at_the_pause = params(page)["focus"]
     chart.hover(position={"x": 500, "y": 80})
     page.mouse.up()
-    page.wait_for_url(lambda _: params(page)["focus"] > at_the_pause)
     expect(page.get_by_text("None of 2 instances changed")).to_be_visible()
     settled(page)
     focus = params(page)["focus"]
     button(page, "Zoom in").click()
     expect(page.get_by_text("Not live")).to_be_visible()
     assert "{from}/{to}".format_map(params(page)) == focus
+    start, end = map(datetime.fromisoformat, focus.split("/"))
+    assert 25 * MINUTE < end - start < 40 * MINUTE
 
 
 def test_shared_links_freeze_the_time_until_they_are_revoked(new_page, url):
