@@ -8,6 +8,9 @@ BENCHMARKS := metrics page anomalies rightsizing forecast triage team
 # uv is several times faster, but only pip reads a mirror from pip.conf.
 install = $(BIN)/uv pip install --quiet --python $(2) $(1) || $(BIN)/python -m pip --python $(2) install $(1)
 
+# Without cached bytecode, every process that a test starts compiles pandas and Streamlit again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench eval pin programs
 
 run: .venv/runtime

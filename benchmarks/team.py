@@ -73,6 +73,7 @@ class Member:
         errors = [alert.body for alert in viewer.elements("alert") if alert.format == alert.ERROR]
         self.saw_outage |= any(OCI_IS_DOWN in error for error in errors)
         self.faults |= {error[:80] for error in errors if OCI_IS_DOWN not in error}
+        self.faults |= {"saving stopped" for alert in viewer.elements("alert") if "Saving has" in alert.body}
         self.faults |= {"an exception" for _ in viewer.elements("exception")}
 
     def watch(self, viewer: Viewer, seconds: float) -> None:

@@ -27,11 +27,13 @@ from ocimon.ui.services import close_services, is_demo, services
 
 log = logging.getLogger(__name__)
 
-_SAFE = {
+_FIXED = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
     "client.showErrorLinks": False,
     "logger.enableRich": False,
+    # A full collection after every fragment's tick would keep the process busy at a few dozen viewers.
+    "runner.postScriptGC": False,
     "server.enableAgentApi": False,
     "server.enableCORS": True,
     "server.enableXsrfProtection": True,
@@ -109,7 +111,7 @@ def _refuse_exposure(way: SignIn) -> None:
 
 def _harden(way: SignIn) -> None:
     header = way.settings.user_header
-    options = _SAFE | {
+    options = _FIXED | {
         "server.trustedUserHeaders": {header: PROXY_USER} if header else {},
         "server.corsAllowedOrigins": [way.public_url] if way.public_url else [],
     }
