@@ -14,7 +14,7 @@ import pandas as pd
 import streamlit as st
 
 from ocimon.metric import Unit
-from ocimon.times import clock_time
+from ocimon.times import FIVE_MINUTES, clock_time
 from ocimon.tools.numbers import format_value
 from ocimon.tools.result import Chart
 
@@ -91,6 +91,17 @@ def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
     return tips
 
 
+def _at_own_pace(line: pd.DataFrame) -> pd.DataFrame:
+    """What reports every few minutes, as the hypervisor does, has no gap between two reports on time."""
+    reported = line["time"].where(line["value"].notna())
+    usual = (
+        min(reported.dropna().diff().median(), FIVE_MINUTES.total_seconds() * 1000)
+        if reported.count() > 2
+        else 0
+    )
+    return line[reported.notna() | ~(reported.bfill() - reported.ffill() <= usual)]
+
+
 def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[str, pd.DataFrame]:
     start, end = milliseconds([chart.start, chart.end])
     times = pd.Series(milliseconds(chart.times)).clip(start, end)
@@ -100,20 +111,23 @@ def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[st
 
     lines = []
     for number, series in enumerate(chart.series):
-        values = numbers(series.values)
+        line = _at_own_pace(
+            pd.DataFrame({"time": times, "value": numbers(series.values), "peak": numbers(series.peaks)})
+        )
+        values = line["value"]
         # A line needs two points; one between gaps is drawn as a dot.
         alone = values.where(values.shift().isna() & values.shift(-1).isna())
-        drawn = {"time": times, "value": values, "peak": numbers(series.peaks), "dot": alone}
-        lines.append(pd.DataFrame(drawn | {"line": number, "colour": colours[series.label]}))
+        lines.append(line.assign(dot=alone, line=number, colour=colours[series.label]))
+    band = {"value": "middle", "low": "low", "high": "high"}
+    band_values = {name: numbers(getattr(chart.band, edge, None)) for name, edge in band.items()}
     return {
         "lines": pd.concat(lines, ignore_index=True) if lines else pd.DataFrame(),
+        "band": _at_own_pace(pd.DataFrame({"time": times, **band_values})),
         "moments": pd.DataFrame(
             {
-                "time": times,
                 "from": ((times + times.shift()) / 2).fillna(times),
                 "to": ((times + times.shift(-1)) / 2).fillna(end),
                 "tip": _tooltips(chart, zone),
-                **{edge: numbers(getattr(chart.band, edge, None)) for edge in ("low", "middle", "high")},
             }
         ),
         "levels": pd.DataFrame(
@@ -170,8 +184,8 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
             "marks", {"type": "rect", "color": ALERT, "fillOpacity": 0.14}, x2={"field": "to"}, opacity=seen
         ),
         begins,
-        layer("moments", {"type": "area", "color": GREY, "opacity": 0.22}, "low", y2={"field": "high"}),
-        layer("moments", {"type": "line", "color": GREY, "strokeWidth": 1}, "middle"),
+        layer("band", {"type": "area", "color": GREY, "opacity": 0.22}, "low", y2={"field": "high"}),
+        layer("band", {"type": "line", "color": GREY, "strokeWidth": 1}, "value"),
         layer("lines", {"type": "line", "strokeWidth": 1, "opacity": 0.45}, "peak", **own),
         layer("lines", {"type": "line", "strokeWidth": 1.7, "strokeJoin": "round"}, "value", **own),
         layer("lines", {"type": "circle", "size": 16, "opacity": 1}, "dot", **own),

@@ -24,7 +24,7 @@ _examples = lru_cache(maxsize=2)(examples)
 def draw_chat(visit: Visit) -> tuple[Conversation, int]:
     """Returns the conversation, and the revision of it that was drawn."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.subheader("Ask", anchor=False)
+        st.subheader("Ask", anchor="ask")
         if visit.address["chat"]:
             st.button("New chat", icon=":material/add:", size="small", on_click=go, args=[{"chat": None}])
     messages = st.container(key="messages", height=640, border=False, autoscroll=bool(visit.address["chat"]))

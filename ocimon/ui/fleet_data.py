@@ -1,6 +1,7 @@
 """What the overview shows. These run in the background and draw nothing."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from ocimon.metrics.fetcher import in_parallel
 from ocimon.metrics.history import History, history
 from ocimon.metrics.snapshot import Provenance, combined
 from ocimon.metrics.statistics import LIVE, latest
-from ocimon.times import HOUR, Window
+from ocimon.times import HOUR, MINUTE, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import chart_of, points
 from ocimon.tools.context import Context
@@ -95,27 +96,30 @@ def past_values(context: Context) -> Past:
     charts = [chart_of(context, past, _lines(past), band=len(instances) > LINES) for past in (cpu, memory)]
     if context.view.filters.pool:
         charts.append(_members(cpu, charts[0]))
-    trends = {past.metric.key: highest_in(peaks_of(past), _SPARK_POINTS) for past in (cpu, memory)}
+    trends = {past.metric.key: highest_in(past, _SPARK_POINTS)[0] for past in (cpu, memory)}
     return Past(charts, trends, Provenance(**combined([cpu, memory])))
 
 
-def peaks_of(past: History) -> pd.DataFrame:
+def _peaks(past: History) -> pd.DataFrame:
     return past.mean if past.peak is None else past.peak
 
 
-def highest_in(frame: pd.DataFrame, buckets: int) -> pd.DataFrame:
-    """At most this many rows, each the maximum of equally many, and stamped with the last of them."""
-    if len(frame) <= buckets:
-        return frame
-    size = -(-len(frame) // buckets)
+def highest_in(past: History, buckets: int) -> tuple[pd.DataFrame, timedelta]:
+    """The peaks in at most this many equal intervals, each stamped with its end; and their length."""
+    frame = _peaks(past)
+    size = max(1, -(-len(frame) // buckets))
+    if past.step == MINUTE and not past.unread and frame.isna().all(axis=1).mean() > 0.5:
+        size = max(size, 5)  # The source reports less often than each minute.
+    if size == 1:
+        return frame, past.step
     ends = np.arange(len(frame), 0, -size)[::-1]
     highest = np.fmax.reduceat(frame.to_numpy(), np.maximum(ends - size, 0))
-    return pd.DataFrame(highest, frame.index[ends - 1], frame.columns)
+    return pd.DataFrame(highest, frame.index[ends - 1], frame.columns), size * past.step
 
 
 def _lines(past: History) -> list[str]:
     """The busiest now, over the range and at their peak in turn: each is a reason to be paged."""
-    measures = (past.mean.tail(3).mean(), past.mean.mean(), peaks_of(past).max())
+    measures = (past.mean.tail(5).mean(), past.mean.mean(), _peaks(past).max())
     leaders = [measure.dropna().nlargest(LINES).index for measure in measures]
     in_turn = (ranked[place] for place in range(LINES) for ranked in leaders if place < len(ranked))
     return list(dict.fromkeys(in_turn))[:LINES]

@@ -68,6 +68,7 @@ def _draw_page(visit: Visit, page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(page.title, anchor=False, width="content")
         _draw_age(visit)
+        st.container(key="to-chat", width="content").markdown("[Ask](#ask)")
         if visit.page in (*_RANGED_PAGES, *_CURRENT_PAGES):
             draw_share(visit, visit.page, lambda: _to_share(visit))
     notices = st.container(gap="xsmall")

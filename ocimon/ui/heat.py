@@ -15,7 +15,7 @@ from ocimon.tools.charts import capitalized
 from ocimon.tools.context import Context
 from ocimon.tools.numbers import format_duration
 from ocimon.ui.charts import GREY, Spec, milliseconds, time_axis
-from ocimon.ui.fleet_data import highest_in, page_window, peaks_of
+from ocimon.ui.fleet_data import highest_in, page_window
 
 MOST_ROWS = 72
 MOST_COLUMNS = 60
@@ -41,8 +41,8 @@ class HeatMap:
 def heat_map(context: Context, metric: Metric) -> HeatMap:
     window = page_window(context)
     past = history(context.snapshot, metric, window, context.select(Scope(), window).instances)
-    peaks = highest_in(peaks_of(past), MOST_COLUMNS).dropna(axis=1, how="all")
-    step = past.step * max(1, -(-len(past.mean) // MOST_COLUMNS))
+    peaks, step = highest_in(past, MOST_COLUMNS)
+    peaks = peaks.dropna(axis=1, how="all")
     statistic = "max" if past.peak is not None else "mean" if step == past.step else "highest 1 min mean"
     title = f"{capitalized(metric.english)}, {statistic} per {format_duration(step)}"
     if peaks.empty:
@@ -112,7 +112,7 @@ def heat_spec(heat: HeatMap, zone: tzinfo, dark: bool) -> Spec:
         "data": {"name": "cells"},
         "transform": [{"calculate": "datum.row + 0.92", "as": "bottom"}, {"calculate": when, "as": "when"}],
         "params": [{"name": "lane", "select": {"type": "point", "fields": ["cell"], "toggle": False}}],
-        "mark": {"type": "rect", "cursor": "pointer", "aria": False},
+        "mark": {"type": "rect", "cursor": "pointer", "x2Offset": 0.6, "aria": False},
         "encoding": {
             **top,
             "y2": {"field": "bottom"},

@@ -60,9 +60,7 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
 
 def _draw_heading(visit: Visit, instance: Instance) -> None:
     size = (
-        f"{instance.ocpus:g} OCPUs, {instance.memory_gb:g} GB"
-        if instance.ocpus and instance.memory_gb
-        else ""
+        f"{instance.ocpus:g} OCPU, {instance.memory_gb:g} GB" if instance.ocpus and instance.memory_gb else ""
     )
     with st.container(gap=None):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):

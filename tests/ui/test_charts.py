@@ -14,7 +14,7 @@ from ocimon.sources.demo import DemoSource
 from ocimon.times import DAY, HOUR, MINUTE, Window, floor
 from ocimon.tools.arguments import Scope
 from ocimon.tools.context import Context
-from ocimon.tools.result import Column, Level, Mark
+from ocimon.tools.result import Chart, Column, Level, Mark, Series
 from ocimon.tools.view import View
 from ocimon.ui import heat
 from ocimon.ui.charts import colours_for, time_spec
@@ -94,6 +94,18 @@ def test_an_instances_cpu_chart_has_its_burstable_baseline(clock):
     wiki = next(instance for instance in context.fleet.instances.values() if instance.name == "wiki-01")
     cpu, memory = metric_charts(context, wiki.id, MAIN, marked=True).charts
     assert ([level.value for level in cpu.levels], memory.levels) == ([12.5], [])
+
+
+@pytest.mark.parametrize(
+    ("minutes", "breaks"),
+    [(range(21), 0), (range(0, 21, 5), 0), ([0, 5, 10, 20], 1), ([0, 1, 2, 4, 5, 20], 2), ([0, 10, 20], 2)],
+)
+def test_a_line_breaks_only_where_a_report_is_missing(clock, minutes, breaks):
+    times = [clock.now + minute * MINUTE for minute in range(21)]
+    series = Series(label="a", values=[50 if minute in minutes else None for minute in range(21)])
+    chart = Chart(title="", unit="%", start=times[0], end=times[-1], times=times, series=[series])
+    missing = spec_of(chart)["datasets"]["lines"]["value"].isna()
+    assert (missing.astype(int).diff() == 1).sum() == breaks
 
 
 def test_a_sparkline_keeps_its_gaps():
