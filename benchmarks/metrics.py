@@ -4,7 +4,7 @@
 
 The fleet is synthetic, in one region and five compartments, and the clock is simulated. For each question
 the script makes a new MonitoringClient, sends one query at one minute through the SDK's models, and filters
-in Python. Each part of the run gets a fresh process, so that memory is measured from a clean start.
+in Python. Memory is measured in a fresh process each time.
 """
 
 import argparse
@@ -123,7 +123,8 @@ def warm_question(bench, size):
 
 
 def long_windows(bench, size):
-    for days in (1, 7, 30, 90):
+    # Points per instance hardly change past 1,000 instances, and reading them all takes minutes.
+    for days in (1, 7, 30, 90) if size <= 1000 else (1,):
         each = {}
         for statistic in ("mean", "max"):
             layer = bench.layer()
@@ -221,14 +222,14 @@ def memory_held(bench, size):
 def week(bench, size):
     """A larger fleet is refreshed less often, to keep the run short."""
     before, layer, sizes = idle(bench), bench.layer(), []
-    daily = max(2, min(24, 4000 // size))
+    daily = max(1, min(24, 3000 // size))
     for turn in range(1, 7 * daily + 1):
         bench.move_to(START + turn * DAY / daily)
         layer.snapshot()
         if turn % daily == 0:
             sizes.append(resident())
     yield (
-        f"Memory above idle through a week, {daily} refreshes a day",
+        f"Memory above idle through a week, refreshed every {24 / daily:g} h",
         f"{', '.join(f'{(rss - before) / 2**20:.0f}' for rss in sizes)} MB",
         "holds nothing",
         f"flat (process within 5% of day 2): {verdict(max(sizes[2:]) <= 1.05 * sizes[1])}",
@@ -252,7 +253,11 @@ def main():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for name in options.only or parts:
             for size in options.sizes:
-                for what, *cells in pool.submit(measure, parts[name], size).result():
+                part = parts[name]
+                apart = part in (memory_held, week)
+                for what, *cells in (
+                    pool.submit(measure, part, size).result() if apart else measure(part, size)
+                ):
                     print(f"| {what} | {size:,} | {' | '.join(cells)} |", flush=True)
 
 
