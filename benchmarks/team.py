@@ -24,7 +24,8 @@ from tests.stand_ins.oci import OciProcess
 from tests.stand_ins.viewer import Viewer
 
 SIZE, VIEWERS, ROUNDS = 1000, 30, 5
-FILTERS = [f"*-00{digit}??" for digit in range(10)] + [f"*-00??{digit}" for digit in range(5)]
+FILTERS = [f"*-00{digit}??" for digit in range(10)] + [f"*-00?{digit}?" for digit in "02468"]
+"""Each keeps 100 instances, five of them busy."""
 OCI_BUDGET = 8
 SESSION_KEPT = 3
 """Seconds that Streamlit keeps the session of a viewer who left. Its default, 120, only adds waiting."""
