@@ -1,0 +1,1 @@
+"""Pure functions over frames: triage, anomalies, forecasts, changes, sizing and alarms."""

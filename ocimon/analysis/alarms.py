@@ -7,8 +7,9 @@ from datetime import datetime
 
 from ocimon.alarm import Alarm
 from ocimon.fleet import Fleet, Instance
-from ocimon.metric import CPU, HOST_DOWN, HYPERVISOR_CPU
+from ocimon.metric import CPU, HOST_DOWN, HYPERVISOR_CPU, METRICS, Metric
 
+_GRAVITY = {"WARNING": 2, "ERROR": 3, "CRITICAL": 4}
 _NAMESPACES = (CPU.namespace, HYPERVISOR_CPU.namespace, HOST_DOWN.namespace, "oci_compute_instance_health")
 _DIMENSIONS: dict[str, Callable[[Instance], str]] = {
     "resourceid": lambda i: i.id,
@@ -31,6 +32,15 @@ class Firing:
     instance: Instance | None
     """None where OCI does not say which of the instances that the alarm watches set it off."""
     since: datetime
+
+
+def gravity(alarm: Alarm) -> int:
+    return _GRAVITY.get(alarm.severity, 1)
+
+
+def metric_of(alarm: Alarm) -> Metric:
+    """The one to chart for it: the first that its query names, or else CPU."""
+    return next((m for m in METRICS.values() if m.oci_name.lower() in alarm.query.lower()), CPU)
 
 
 def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[Instance]:

@@ -26,8 +26,10 @@ Pattern = Literal["rising", "sawtooth", "no_trend"]
 @dataclass(frozen=True)
 class Trend:
     pattern: Pattern
+    now: float
+    """What memory stands at: the median of the last quarter of an hour."""
     level: float
-    """Now, without the noise."""
+    """Where a forecast starts: on the line of a rise, and otherwise the median of the last hours."""
     slope: float = 0.0
     """Points an hour, between the `slowest` and `fastest` that parts of the window show."""
     slowest: float = 0.0
@@ -52,10 +54,11 @@ class Trend:
 def trends(memory: Usage) -> dict[str, Trend]:
     """By OCID, for each instance heard from in the last quarter of an hour."""
     memory = memory.only(memory.ids[np.isfinite(memory.level())])
-    levels, ceilings = memory.level(3 * HOUR).tolist(), _sawtooth_ceilings(memory.hourly.to_numpy()).tolist()
+    current, levels = memory.level().tolist(), memory.level(3 * HOUR).tolist()
+    ceilings = _sawtooth_ceilings(memory.hourly.to_numpy()).tolist()
     found = {
-        ocid: Trend("sawtooth" if ceiling else "no_trend", level, ceiling=ceiling)
-        for ocid, level, ceiling in zip(memory.ids, levels, ceilings, strict=True)
+        ocid: Trend("sawtooth" if ceiling else "no_trend", now, level, ceiling=ceiling)
+        for ocid, now, level, ceiling in zip(memory.ids, current, levels, ceilings, strict=True)
     }
     # Taking the rhythm out gives the truer slope, but hides a climb whose daily reset did not come.
     rhythm = _rhythm(memory.hourly)
@@ -77,7 +80,8 @@ def _rising(memory: Usage, rhythm: np.ndarray) -> dict[str, Trend]:
         rising = _rises(values, least) & (_rises(raw, least) if fine else True)
         for column in np.flatnonzero(rising).tolist():
             ocid = memory.ids[column]
-            trend = _fit(values[:, column], window, 0.0 if fine else ages[-1], rhythm[:, column].max())
+            age, swing = 0.0 if fine else ages[-1], rhythm[:, column].max()
+            trend = _fit(values[:, column], float(current[column]), window, age, swing)
             # It may have been restarted, or have levelled off, since the last whole hour.
             expected = min(100, trend.level + rhythm[:, column].min())
             if current[column] < expected - max(LEAST_RISE, trend.slope * (window / BLOCKS / HOUR)):
@@ -122,7 +126,7 @@ def _rises(values: np.ndarray, least: float) -> np.ndarray:
     return np.asarray(steady & (typical * BLOCKS >= least))
 
 
-def _fit(values: np.ndarray, window: timedelta, age: float, swing: float) -> Trend:
+def _fit(values: np.ndarray, now: float, window: timedelta, age: float, swing: float) -> Trend:
     """Theil and Sen's line through the blocks, carried forward by `age` hours."""
     blocks = _blocks(values, len(values) // BLOCKS)
     hours = (np.arange(-BLOCKS, 0) + 0.5) * (window / BLOCKS / HOUR) - age
@@ -132,7 +136,7 @@ def _fit(values: np.ndarray, window: timedelta, age: float, swing: float) -> Tre
     level = min(100.0, float(np.median(blocks - slope * hours)))
     # However straight the past, the future is not known to better than a tenth.
     slowest, fastest = min(float(slopes.min()), slope * 0.9), max(float(slopes.max()), slope * 1.1)
-    return Trend("rising", level, slope, slowest, fastest, float(swing), window)
+    return Trend("rising", now, level, slope, slowest, fastest, float(swing), window)
 
 
 def _came_back(values: np.ndarray, step: timedelta, trend: Trend) -> bool:

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from ocimon.analysis.alarms import Firing
+from ocimon.analysis.alarms import Firing, gravity, metric_of
 from ocimon.analysis.departures import SATURATED, departures
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL, trends
@@ -26,8 +26,6 @@ THROTTLED_FOR = 30 * MINUTE
 YOUNG = 2 * DAY
 """Until then an instance has no daily rhythm of its own."""
 FROM_POOL = 25
-
-_ALARM_SEVERITIES = {"INFO": 1, "WARNING": 2, "ERROR": 3, "CRITICAL": 4}
 
 
 def in_usage(
@@ -83,9 +81,8 @@ def reported(status: Usage, kind: Kind, metric: Metric) -> Iterator[Finding]:
 def from_alarms(firing: Iterable[Firing]) -> Iterator[Finding]:
     for one in firing:
         if one.instance:
-            metric = MEMORY if MEMORY.oci_name.lower() in one.alarm.query.lower() else CPU
-            severity = _ALARM_SEVERITIES.get(one.alarm.severity, 1)
-            yield Finding(one.instance.id, "alarm", severity, one.since, metric, alarm=one.alarm)
+            alarm = one.alarm
+            yield Finding(one.instance.id, "alarm", gravity(alarm), one.since, metric_of(alarm), alarm=alarm)
 
 
 def _pools(instances: Mapping[str, Instance]) -> dict[str, list[str]]:
@@ -196,7 +193,7 @@ def _leaks(memory: Usage) -> Iterator[Finding]:
         if (hours := trend.hours_to(100)) and hours[1] <= LEAK_HORIZON / HOUR:
             severity = 1 + sum(hours[1] <= bound for bound in (24, 6, 1))
             since = min(memory.end - trend.window, _foot(memory.timeline[ocid], trend.slope))
-            yield Finding(ocid, "leak", severity, since, MEMORY, trend.level, trend=trend)
+            yield Finding(ocid, "leak", severity, since, MEMORY, trend.now, trend=trend)
 
 
 def _foot(series: pd.Series, slope: float) -> datetime:

@@ -7,19 +7,17 @@ from typing import Literal
 from pydantic import Field
 
 from ocimon.alarm import Alarm
-from ocimon.analysis.alarms import Firing, covered, firing, in_reach
+from ocimon.analysis.alarms import Firing, covered, firing, gravity, in_reach, metric_of
 from ocimon.fleet import Gap, Instance
-from ocimon.metric import CPU, METRICS, Metric
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance
 from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.context import Context
-from ocimon.tools.metric_wording import QUOTED
+from ocimon.tools.numbers import QUOTED
 from ocimon.tools.result import Chart, Column, Mark, Result, Row
 
-_SEVERITIES = {"CRITICAL": 0, "ERROR": 1, "WARNING": 2}
 _MOST_MARKS = 10
 
 
@@ -47,12 +45,7 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     bare = [instance for instance in selection.running if instance.id not in accounted]
     fired = _firing(context, selection.instances)
 
-    count = len({f.alarm.id for f in fired})
-    read = say(" that could be read", "読み取れた範囲で") * bool(gaps)
-    alarms_firing = say(
-        f"{count or 'No'} alarm{'s' * (count > 1)}{read} {'are' if count > 1 else 'is'} firing.",
-        f"{read}発報中のアラームは" + (f"{count}件です。" if count else "ありません。"),
-    )
+    alarms_firing = _count_firing(context, fired, partial=bool(gaps), scoped=bool(selection.words))
     coverage = _coverage(context, bare, selection.running) if bare or not unknown else ""
     unsure = say(
         f"Whether {len(unknown):,} have an alarm is unknown.",
@@ -118,10 +111,38 @@ def alarm_marks(context: Context, instances: Sequence[Instance], window: Window)
     ]
 
 
-def unplaced_alarms(context: Context, instances: Sequence[Instance], end: datetime) -> list[str]:
-    """A sentence for each alarm that had begun to fire by `end`, but on no instance that OCI names."""
-    fired = _firing(context, instances)
-    return [_sentence(context, f) for f in fired if not (f.instance or f.alarm.suppressed) and f.since <= end]
+def needing_attention(context: Context, instances: Sequence[Instance], end: datetime) -> list[Firing]:
+    """What had begun to fire by `end`, and is not suppressed."""
+    return [f for f in _firing(context, instances) if not f.alarm.suppressed and f.since <= end]
+
+
+def unplaced(context: Context, fired: Sequence[Firing]) -> list[str]:
+    """A sentence for each alarm that has no row, because OCI names no instance for it."""
+    return [
+        context.say(
+            f'Alarm "{f.alarm.name}" has been firing since {context.time(f.since)}, '
+            "but OCI names no instance.",
+            f"アラーム「{f.alarm.name}」が {context.time(f.since)} から発報中です（インスタンスは不明）。",
+        )
+        for f in fired
+        if f.instance is None
+    ]
+
+
+def _count_firing(context: Context, fired: Sequence[Firing], *, partial: bool, scoped: bool) -> str:
+    say, ids = context.say, {f.alarm.id for f in fired}
+    # "No alarm is firing" would be untrue while one on a database or a load balancer is.
+    others = sum(bool(a.firing_since) and a.id not in ids for a in context.snapshot.alarms().alarms)
+    count, read = len(ids), say(" that could be read", "読み取れた範囲で") * partial
+    where = say(" on these instances", "対象のインスタンスで") * bool(others)
+    counted = say(
+        f"{count or 'No'} alarm{'s' * (count > 1)}{read} {'are' if count > 1 else 'is'} firing{where}.",
+        f"{read}{where}発報中のアラームは" + (f"{count}件です。" if count else "ありません。"),
+    )
+    elsewhere = say(
+        f"Firing on other resources: {others:,}.", f"ほかのリソースでは{others:,}件が発報中です。"
+    )
+    return context.sentences(counted, elsewhere * bool(others and not scoped))
 
 
 def _coverage(context: Context, bare: Sequence[Instance], running: Sequence[Instance]) -> str:
@@ -147,7 +168,7 @@ def _concerns(gap: Gap, instances: Sequence[Instance]) -> bool:
 def _firing(context: Context, instances: Sequence[Instance]) -> list[Firing]:
     """The gravest first, then the newest."""
     fired = firing(context.snapshot.alarms().alarms, {i.id: i for i in instances}, context.fleet)
-    return sorted(fired, key=lambda f: (_SEVERITIES.get(f.alarm.severity, 3), -f.since.timestamp()))
+    return sorted(fired, key=lambda f: (-gravity(f.alarm), -f.since.timestamp()))
 
 
 def _alarm_row(context: Context, alarm: Alarm, since: datetime | None) -> Row:
@@ -182,16 +203,12 @@ def _sentence(context: Context, fired: Firing) -> str:
     return context.say(f"{title}, since {since}.", f"{title}は {since} から。")
 
 
-def _metric_of(alarm: Alarm) -> Metric:
-    return next((m for m in METRICS.values() if m.oci_name.lower() in alarm.query.lower()), CPU)
-
-
 def _charts(context: Context, fired: Sequence[Firing]) -> list[Chart]:
     """The metric of the gravest alarm, from a while before it began."""
     if not (named := [f for f in fired if f.instance]):
         return []
-    metric, now = _metric_of(named[0].alarm), context.snapshot.as_of
-    shown = [f for f in named if _metric_of(f.alarm) == metric][:MOST_LINES]
+    metric, now = metric_of(named[0].alarm), context.snapshot.as_of
+    shown = [f for f in named if metric_of(f.alarm) == metric][:MOST_LINES]
     instances = {f.instance.id: f.instance for f in shown if f.instance}
     window = Window.ending(now, 1.5 * (now - min(f.since for f in shown)) + HOUR)
     past = history(context.snapshot, metric, window, list(instances.values()))

@@ -7,7 +7,17 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from ocimon.text import fold
 
-_CHOICES = ("metric_type", "filter", "statistic", "order", "group_by", "state", "against", "within")
+_CHOICES = (
+    "metric_type",
+    "filter",
+    "statistic",
+    "order",
+    "group_by",
+    "state",
+    "against",
+    "verdict",
+    "within",
+)
 
 
 def _without_percent_sign(given: Any) -> Any:
@@ -16,7 +26,9 @@ def _without_percent_sign(given: Any) -> Any:
     return given.removesuffix("%") if isinstance(given, str) else given
 
 
-Threshold = Annotated[float, BeforeValidator(_without_percent_sign)]
+PERCENT_SIGN = BeforeValidator(_without_percent_sign)
+"""Lets a number be typed as `80%`."""
+Threshold = Annotated[float, PERCENT_SIGN]
 
 
 class Arguments(BaseModel):

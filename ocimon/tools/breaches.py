@@ -18,8 +18,9 @@ from ocimon.metrics.statistics import level_of, summarize
 from ocimon.times import HOUR, MINUTE, Window, floor
 from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.context import Context
-from ocimon.tools.numbers import format_duration, format_threshold
-from ocimon.tools.result import Chart, Level, Mark, Row
+from ocimon.tools.numbers import format_threshold
+from ocimon.tools.reasons import estimated_from, without_data
+from ocimon.tools.result import Chart, Level, Mark, NoData
 
 Side = Literal["gt", "ge", "le", "lt"]
 
@@ -41,11 +42,9 @@ class Breaches(Provenance):
     observed: "pd.Series[int]"
     """The minutes with data, for those that came near enough to be read closely."""
 
-    def caveats(self, context: Context, missing: Sequence[Instance]) -> str:
-        say, step = context.say, format_duration(self.step, context.view.language)
-        estimate = say(f"This is an estimate, from means per {step}.", f"{step}ごとの平均値からの推定です。")
-        no_data = say(f"No data for {len(missing):,}.", f"{len(missing):,}台はデータがありません。")
-        return context.sentences(estimate * (self.step > MINUTE), no_data * bool(missing))
+    def caveats(self, context: Context, no_data: Sequence[NoData]) -> str:
+        estimate = estimated_from(context, self.step) * (self.step > MINUTE)
+        return context.sentences(estimate, without_data(context, no_data)) * bool(len(self.heard))
 
     def charts(self, context: Context, ids: Sequence[str], shaded: pd.DataFrame) -> list[Chart]:
         """Lines for the first of `ids`, with the longest of their stretches in `shaded`."""
@@ -56,15 +55,6 @@ class Breaches(Provenance):
         marks = [Mark(label=context.fleet.labels[s["id"]], start=s["start"], end=s["end"]) for s in longest]
         level = Level(value=self.threshold, label=format_threshold(self.threshold, self.metric.unit))
         return [chart_of(context, past, ids, levels=[level], marks=marks)]
-
-
-def hypervisor_notes(context: Context, read: Provenance, rows: Sequence[Row]) -> list[str]:
-    labels = ", ".join(dict.fromkeys(row["label"] for row in rows if row["id"] in read.from_hypervisor))
-    note = context.say(
-        f"CPU comes from the hypervisor where the agent is off: {labels}.",
-        f"エージェントが無効なため、CPU はハイパーバイザーの値です: {labels}。",
-    )
-    return [note] if labels else []
 
 
 def breaches(

@@ -12,8 +12,7 @@ from ocimon.metric import Metric, Unit
 from ocimon.times import Window
 from ocimon.tools.charts import capitalized
 from ocimon.tools.context import Context
-from ocimon.tools.metric_wording import QUOTED
-from ocimon.tools.numbers import format_threshold, format_value
+from ocimon.tools.numbers import QUOTED, count_instances, format_threshold, format_value
 from ocimon.tools.result import Column, NoData, Row
 
 
@@ -52,11 +51,11 @@ class ChangeWording:
     def summary(
         self, rows: Sequence[Row], moved: int, compared: int, no_data: Sequence[NoData], silent: Sequence[str]
     ) -> str:
-        say, labels = self.context.say, self.context.fleet.labels
+        say = self.context.say
         if not compared and len(no_data) == 1:
             label, reason = no_data[0].label, no_data[0].reason
             return say(f"{label} cannot be compared: {reason}.", f"{label} は比較できません: {reason}。")
-        names = say(", ", "、").join(labels[ocid] for ocid in silent[:QUOTED]) + "…" * (len(silent) > QUOTED)
+        names = self.context.some_labels(silent)
         return self.context.sentences(
             self._headline(moved, compared, rows),
             *map(self._move, rows[:QUOTED]),
@@ -137,7 +136,7 @@ class ChangeWording:
             japanese = f"{who} には{'目立った' * (not moved)}違いが{'あります' if moved else 'ありません'}"
         else:
             who, verbs = (
-                f"{f'{moved:,} of' if moved else 'None of'} {compared:,} instances",
+                f"{f'{moved:,} of' if moved else 'None of'} {count_instances(compared)}",
                 ("stood out", "changed"),
             )
             japanese = (

@@ -11,6 +11,7 @@ from ocimon.tools.numbers import format_duration
 from ocimon.tools.result import Band, Chart, Level, Mark, Series
 
 MOST_LINES = 5
+MOST_CHARTS = 3
 
 
 def chart_of(

@@ -1,6 +1,6 @@
 """What a tool works with: the data, the asker, and the steps that all tools share."""
 
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Container, Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -12,9 +12,17 @@ from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import LIVE
 from ocimon.times import Window, clock_time
 from ocimon.tools.arguments import Period, Scope
-from ocimon.tools.numbers import format_duration
+from ocimon.tools.numbers import QUOTED, format_duration
 from ocimon.tools.result import Column, NoData, Result, Row
-from ocimon.tools.selection import KINDS, UnknownName, compartment_paths, kind_title, matching, regions
+from ocimon.tools.selection import (
+    KINDS,
+    UnknownName,
+    compartment_paths,
+    is_glob,
+    kind_title,
+    matching,
+    regions,
+)
 from ocimon.tools.view import View
 
 _GAPS_EXPLAINED = 3
@@ -23,7 +31,7 @@ _GAPS_EXPLAINED = 3
 @dataclass(frozen=True)
 class Selection:
     instances: Sequence[Instance]
-    """In any state, but none that was gone before the window began."""
+    """In any state, but unless it was named, none that was gone before the window began."""
     words: str
     """The scope as the asker reads it; empty for the whole fleet."""
     named: bool
@@ -34,6 +42,14 @@ class Selection:
     @property
     def running(self) -> list[Instance]:
         return [instance for instance in self.instances if instance.running]
+
+    @property
+    def expected(self) -> Sequence[Instance]:
+        """Those that an answer must account for, with a value or a reason."""
+        return self.instances if self.named else self.running
+
+    def other_than(self, ids: Container[str]) -> list[Instance]:
+        return [instance for instance in self.expected if instance.id not in ids]
 
 
 @dataclass
@@ -54,6 +70,10 @@ class Context:
 
     def sentences(self, *parts: str) -> str:
         return self.say(" ", "").join(filter(None, parts))
+
+    def some_labels(self, ids: Sequence[str]) -> str:
+        labels = self.say(", ", "、").join(self.fleet.labels[ocid] for ocid in ids[:QUOTED])
+        return labels + "…" * (len(ids) > QUOTED)
 
     def time(self, moment: datetime) -> str:
         return clock_time(moment, self.view.zone, self.snapshot.as_of)
@@ -86,7 +106,7 @@ class Context:
         from_page = not (scope.within or _conditions(scope)) and bool(_conditions(self.view.filters))
         if from_page:
             scope = self.view.filters.model_copy(update={"exclude": scope.exclude})
-        named = bool(scope.instances) and not any("*" in text for text in scope.instances or ())
+        named = bool(scope.instances) and not any(is_glob(self.fleet, text) for text in scope.instances or ())
         instances = self._matching(scope, window, named)
         if named and window:
             self.snapshot = self.snapshot.with_moves(window, instances)
@@ -96,12 +116,14 @@ class Context:
             instances = [instance for instance in instances if instance.id in ids]
         window = window or Window.ending(self.snapshot.as_of, LIVE)
         present = [instance for instance in instances if remembered or instance.existed_in(window)]
+        if named:
+            # One that is long gone is still owed a reason, unless another has taken its name.
+            taken = {instance.name for instance in present}
+            present += [instance for instance in instances if instance.name not in taken]
         gaps = () if named or scope.within == "previous" else self._gaps_in(scope)
         if gaps and not present and (scope.region or scope.compartment):
             raise nothing_read(gaps)
-        return Selection(
-            present or instances if named else present, self._words(scope, from_page), named, gaps
-        )
+        return Selection(present, self._words(scope, from_page), named, gaps)
 
     def require_some(self, read: Provenance, instances: Sized) -> None:
         if read.gaps and len(read.unread) >= len(instances):

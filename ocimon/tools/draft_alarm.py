@@ -60,6 +60,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         ]
     mute = sum(not instance.monitoring for instance in selection.running)
     missing = [instance for instance in selection.running if instance.id not in found.heard]
+    no_data = explain_missing(context, metric, missing, found, week)
 
     title, level = metric.title(context.view.language), format_threshold(rule.threshold, metric.unit)
     condition = f"{title} {rule.operator} {level}" + say(
@@ -70,7 +71,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         context.sentences(
             say(f"Drafted {drafted}: {condition}.", f"アラーム{len(targets)}件の下書きです: {condition}。"),
             _record(context, len(firings), len(table), len(found.heard)),
-            found.caveats(context, missing),
+            found.caveats(context, no_data),
             say(
                 f"It cannot fire for {mute:,} whose monitoring plugin is off.",
                 f"{mute:,}台はモニタリング・プラグインが無効なため、発報しません。",
@@ -83,7 +84,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         read_as=condition,
         query=found.query,
         rows=rows,
-        no_data=explain_missing(context, metric, missing, found, week),
+        no_data=no_data,
         notes=[
             say(
                 "It fires once for each instance and stretch. Give it the OCID of a Notifications topic.",

@@ -6,7 +6,7 @@ from ocimon.analysis import triage
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED
 from ocimon.analysis.findings import Event, Finding
 from ocimon.analysis.forecast import NEARLY_FULL
-from ocimon.metric import CPU, HOST_DEFECT, MEMORY
+from ocimon.metric import CPU, HOST_DEFECT, METRICS
 from ocimon.metrics.history import history
 from ocimon.times import DAY, HOUR, RETENTION, STALE_AFTER, Window
 from ocimon.tools.charts import capitalized, chart_of
@@ -152,7 +152,7 @@ def evidence(context: Context, finding: Finding, end: datetime) -> Chart:
     length = min(RETENTION - DAY, max(3 * HOUR, 1.5 * (end - finding.since))) if finding.since else DAY
     if finding.kind == "anomaly":
         length += DAY  # To show the same time yesterday.
-    metric = MEMORY if finding.metric == MEMORY else CPU
+    metric = METRICS.get(finding.metric.key, CPU)
     past = history(context.snapshot, metric, Window.ending(end, length), [instance])
     lines: dict[str, list[tuple[float | None, str]]] = {
         "saturated": [(SATURATED, say("Saturated", "飽和"))],

@@ -1,8 +1,8 @@
 """When memory runs out."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -13,20 +13,21 @@ from ocimon.fleet import Instance
 from ocimon.metric import MEMORY
 from ocimon.metrics.history import history
 from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
-from ocimon.tools.arguments import Scope
+from ocimon.tools.arguments import PERCENT_SIGN, Scope
 from ocimon.tools.baselines import read_usage
-from ocimon.tools.charts import chart_of, points
+from ocimon.tools.charts import MOST_CHARTS, chart_of, points
 from ocimon.tools.context import Context, nothing_read
-from ocimon.tools.numbers import format_duration, format_threshold
-from ocimon.tools.reasons import explain_missing
-from ocimon.tools.result import Band, Chart, Column, Level, Mark, Result, Row
+from ocimon.tools.numbers import QUOTED, count_instances, format_duration, format_threshold
+from ocimon.tools.reasons import explain_missing, first_reasons, unjudged
+from ocimon.tools.result import Band, Chart, Column, Level, Mark, NoData, Result, Row
 
-MOST_CHARTS = 3
 _BAND_POINTS = 24
 
 
 class ForecastQuery(Scope):
-    threshold: float = Field(100, gt=0, le=100, description="The memory percentage to reach. Default: 100.")
+    threshold: Annotated[float, Field(gt=0, le=100), PERCENT_SIGN] = Field(
+        100, description="The memory percentage to reach. Default: 100."
+    )
 
 
 def forecast_memory(query: ForecastQuery, context: Context) -> Result:
@@ -36,7 +37,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     """
     say, now, limit = context.say, context.snapshot.as_of, query.threshold
     selection = context.select(query)
-    asked = selection.instances if selection.named else selection.running
+    asked = selection.expected
     memory, read = read_usage(context.snapshot, MEMORY, asked, now, MEMORY_HISTORY)
     found = {ocid: trend for ocid, trend in trends(memory).items() if ocid not in read.unread}
     if read.unread and not found:
@@ -46,40 +47,28 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
 
     def hours_left(instance: Instance) -> float:
         trend = found[instance.id]
-        return 0 if trend.level >= limit else (trend.hours_to(limit) or (np.inf,) * 3)[1]
+        return 0 if trend.now >= limit else (trend.hours_to(limit) or (np.inf,) * 3)[1]
 
     due = sorted((instance for instance in judged if hours_left(instance) < np.inf), key=hours_left)
     listed = sorted(judged, key=hours_left) if selection.named else due
     rows = [_row(context, instance, found[instance.id], limit) for instance in listed]
-    target, sawtooths = format_threshold(limit, "%"), Counter(found[i.id].pattern for i in judged)["sawtooth"]
-    counted = say(
-        f"Memory is at or heading for {target} on {len(due):,} of {len(judged):,} instances.",
-        f"{len(judged):,}台中{len(due):,}台のメモリーが {target} に到達済み、または到達する見込みです。",
-    )
-    if not judged:
-        counted = say(
-            "There is no memory data to forecast from.", "予測に使えるメモリーのデータがありません。"
-        )
-    spelled_out = [f"{row['label']}: {row['forecast']}" for row in rows[:MOST_CHARTS]]
+    target, sawtooths = format_threshold(limit, "%"), sum(found[i.id].pattern == "sawtooth" for i in judged)
     too_brief = say("less than an hour of history", "履歴が1時間未満です")
+    no_data = explain_missing(context, MEMORY, selection.other_than(found), read, Window(now, now))
+    no_data += (context.no_data(instance, too_brief) for instance in asked if instance.id in brief)
     resetting = say(
         f"Memory climbs and resets on {sawtooths:,}; a sawtooth is not counted as a leak.",
         f"{sawtooths:,}台は増加とリセットを繰り返しており、リークとは見なしません。",
     )
     return context.result(
-        context.sentences("" if selection.named and 0 < len(rows) <= MOST_CHARTS else counted, *spelled_out),
+        _summary(context, rows, len(due), len(judged), no_data, target, selection.named),
         selection=selection,
         gaps=read.gaps,
         read_as=say(f"Time until memory reaches {target}", f"メモリーが {target} に達するまでの時間"),
         query=read.query,
         rows=rows,
-        no_data=[
-            *explain_missing(
-                context, MEMORY, [i for i in asked if i.id not in found], read, Window(now, now)
-            ),
-            *(context.no_data(instance, too_brief) for instance in asked if instance.id in brief),
-        ],
-        notes=[trend_rule(context), *([resetting] if sawtooths else [])],
+        no_data=no_data,
+        notes=[_trend_rule(context), *([resetting] if sawtooths else [])],
         columns=[
             context.column("instance"),
             Column(key="value", title=say("Memory", "メモリー"), kind="number", unit="%"),
@@ -93,7 +82,33 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     )
 
 
-def trend_rule(context: Context) -> str:
+def _summary(
+    context: Context,
+    rows: Sequence[Row],
+    due: int,
+    judged: int,
+    no_data: Sequence[NoData],
+    target: str,
+    named: bool,
+) -> str:
+    say = context.say
+    if not judged:
+        nothing = say(
+            "There is no memory data to forecast from.", "予測に使えるメモリーのデータがありません。"
+        )
+        return context.sentences(nothing, first_reasons(context, no_data))
+    counted = say(
+        f"Memory is at or heading for {target} on {due:,} of {count_instances(judged)}.",
+        f"{judged:,}台中{due:,}台のメモリーが {target} に到達済み、または到達する見込みです。",
+    )
+    return context.sentences(
+        "" if named and len(rows) <= QUOTED else counted,
+        *(f"{row['label']}: {row['forecast']}" for row in rows[:QUOTED]),
+        unjudged(context, no_data),
+    )
+
+
+def _trend_rule(context: Context) -> str:
     return context.say(
         "A trend is a steady rise through each sixth of a window of 1 hour to 6 days, less the daily rhythm, "
         "to a level that memory has not twice fallen back from.",
@@ -103,16 +118,17 @@ def trend_rule(context: Context) -> str:
 
 
 def describe_trend(context: Context, trend: Trend, limit: float) -> str:
-    say, level, target = context.say, f"{trend.level:.1f}%", format_threshold(limit, "%")
-    if trend.level >= limit:
+    say, level, target = context.say, f"{trend.now:.1f}%", format_threshold(limit, "%")
+    if trend.now >= limit:
         return say(
             f"Memory is at {level}: it has reached {target}.",
             f"メモリーは {level} で、すでに {target} に達しています。",
         )
     if trend.pattern == "sawtooth":
+        top = max(trend.ceiling, trend.now)
         return say(
-            f"No trend: memory is around {level}, and climbs to about {trend.ceiling:.0f}% before it resets.",
-            f"増加傾向はありません。メモリーは {level} 前後で、約 {trend.ceiling:.0f}% でリセットされます。",
+            f"No trend: memory is around {level}, and climbs to about {top:.0f}% before it resets.",
+            f"増加傾向はありません。メモリーは {level} 前後で、約 {top:.0f}% でリセットされます。",
         )
     if trend.pattern == "no_trend":
         return say(
@@ -129,6 +145,8 @@ def describe_trend(context: Context, trend: Trend, limit: float) -> str:
             f"{rising}: {target} is over {HORIZON.days} days away.",
             f"{rising}。{target} に達するのは{HORIZON.days}日以上先です。",
         )
+    if not _rounded(hours[1]):
+        return say(f"{rising}: {target} at any moment.", f"{rising}。まもなく {target} に達する見込みです。")
     earliest, likeliest, latest = (format_duration(_rounded(time), context.view.language) for time in hours)
     return say(
         f"{rising}: {target} in about {likeliest} (between {earliest} and {latest}).",
@@ -191,14 +209,14 @@ def _rounded(hours: float) -> timedelta:
 
 
 def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Row:
-    now, hours = context.snapshot.as_of, (0, 0, 0) if trend.level >= limit else trend.hours_to(limit)
+    now, hours = context.snapshot.as_of, (0, 0, 0) if trend.now >= limit else trend.hours_to(limit)
     times = [None] * 3 if hours is None else [floor(now + time * HOUR, MINUTE).isoformat() for time in hours]
     return context.row(
         instance,
-        value=trend.level,
+        value=trend.now,
         trend=trend.pattern,
         points_a_day=trend.slope * 24 if trend.slope else None,
-        in_24_hours=trend.after(DAY),
+        in_24_hours=trend.after(DAY) if trend.slope else None,
         hours_left=hours and hours[1],
         **dict(zip(("earliest", "expected", "latest"), times, strict=True)),
         forecast=describe_trend(context, trend, limit),

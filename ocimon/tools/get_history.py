@@ -7,14 +7,21 @@ from pydantic import Field
 
 from ocimon.metric import METRICS, MetricType
 from ocimon.metrics.history import History, history
+from ocimon.metrics.snapshot import Provenance, combined
 from ocimon.metrics.statistics import summarize
-from ocimon.times import HOUR
+from ocimon.times import HOUR, MINUTE
 from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.charts import MOST_LINES, busiest, capitalized, chart_of, chart_title, points
 from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.metric_query import METRIC_HELP
-from ocimon.tools.numbers import format_value
-from ocimon.tools.reasons import explain_missing
+from ocimon.tools.numbers import count_instances, format_value
+from ocimon.tools.reasons import (
+    estimated_from,
+    explain_missing,
+    first_reasons,
+    hypervisor_notes,
+    without_data,
+)
 from ocimon.tools.result import Column, Level, Result, Row
 
 
@@ -33,19 +40,19 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     selection = context.select(query, window)
     past = history(context.snapshot, metric, window, selection.instances, exact=True)
     means = summarize(context.snapshot, metric, "mean", window, selection.instances)
-    reported = means.values.dropna()
-    if reported.empty and means.gaps:
-        raise nothing_read(means.gaps)
-    expected = selection.instances if selection.named else selection.running
-    missing = [instance for instance in expected if instance.id not in reported.index]
+    read = Provenance(**combined([past, means]))
+    reported = means.values[past.mean.notna().any() & ~means.values.index.isin(read.unread)].dropna()
+    if reported.empty and read.gaps:
+        raise nothing_read(read.gaps)
+    no_data = explain_missing(context, metric, selection.other_than(reported.index), read, window)
 
     title, period = metric.title(context.view.language), context.period(window)
     peaks = (past.mean if past.peak is None else past.peak)[reported.index]
-    each = len(reported) <= MOST_LINES
+    each = reported.empty or (len(reported) <= MOST_LINES and not query.pool)
     if each:
         subjects = {context.fleet.labels[ocid]: [ocid] for ocid in reported.index}
     else:
-        subjects = {say(f"{len(reported):,} instances", f"{len(reported):,}台"): list(reported.index)}
+        subjects = {say(count_instances(len(reported)), f"{len(reported):,}台"): list(reported.index)}
     sentences, levels = [], []
     for label, ids in subjects.items():
         highest = peaks[ids].max(axis=1)
@@ -61,23 +68,28 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         levels.append(
             Level(value=reported[ids].mean(), label=say(f"{label}: mean {mean}", f"{label}: 平均 {mean}"))
         )
-    nothing = say(f"There is no {title} data for {period}.", f"{period}の{title}のデータはありません。")
-    outside = say(
-        "CPU comes from the hypervisor where the agent is off.",
-        "エージェントが無効な場合、CPU はハイパーバイザーの値です。",
-    )
+    if reported.empty:
+        nothing = say(f"There is no {title} data for {period}.", f"{period}の{title}のデータはありません。")
+        sentences += [nothing, first_reasons(context, no_data)]
+    else:
+        estimate = estimated_from(context, past.step) * (past.peak is None and past.step > MINUTE)
+        sentences += [
+            estimate,
+            *hypervisor_notes(context, read, reported.index),
+            without_data(context, no_data),
+        ]
 
     lines = list(reported.index)
     if not each:
         lines = list(dict.fromkeys([peaks.max().idxmax(), *busiest(past)]))[:MOST_LINES]
     return context.result(
-        context.sentences(*sentences, outside if past.from_hypervisor else "") or nothing,
+        context.sentences(*sentences),
         selection=selection,
-        gaps=(*past.gaps, *means.gaps),
+        gaps=read.gaps,
         read_as=f"{chart_title(context, past)}, {period}",
         query=past.query,
         rows=_instance_rows(context, past, peaks, lines) if each else _overall_rows(past, peaks),
-        no_data=explain_missing(context, metric, missing, means, window),
+        no_data=no_data,
         columns=[
             Column(key="timestamp", title=say("Interval ending", "区間の終わり"), kind="time"),
             context.column("instance")

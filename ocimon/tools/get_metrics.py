@@ -13,9 +13,9 @@ from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.grouping import group_columns, groups_of
 from ocimon.tools.metric_query import MetricQuery
-from ocimon.tools.metric_wording import QUOTED, Wording
-from ocimon.tools.numbers import decimals_for
-from ocimon.tools.reasons import explain_missing
+from ocimon.tools.metric_wording import Wording
+from ocimon.tools.numbers import QUOTED, decimals_for
+from ocimon.tools.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.result import Chart, Column, Level, Result, Row
 
 
@@ -41,9 +41,7 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     if measured.unread and np.isnan(values).all() and len(measured.unread) == len(ids):
         raise nothing_read(measured.gaps)
 
-    reported = set(ids[~np.isnan(values)])
-    expected = selection.instances if selection.named else selection.running
-    missing = [instance for instance in expected if instance.id not in reported]
+    missing = selection.other_than(set(ids[~np.isnan(values)]))
     no_data = explain_missing(context, metric, missing, measured, window)
 
     matches = np.flatnonzero(query.holds(values))
@@ -58,7 +56,8 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
 
     shown = (row["value"] for row in rows if query.filter)
     wording = Wording(context, query, measured, decimals_for(shown, metric.unit, query.holds))
-    from_hypervisor = any(row.get("source") == "hypervisor" for row in rows)
+    shown_ids = ids[matches if query.group_by else matches[: query.limit]]
+    hypervisor = hypervisor_notes(context, measured, shown_ids) if measured.from_hypervisor else []
     partial = bool(selection.gaps or measured.gaps)
     return context.result(
         wording.summary(rows, len(matches), no_data, partial),
@@ -69,8 +68,8 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         total=total,
         rows=rows,
         no_data=no_data,
-        notes=wording.notes() + [wording.hypervisor_note()] * from_hypervisor,
-        columns=_columns(wording, from_hypervisor),
+        notes=wording.notes() + hypervisor,
+        columns=_columns(wording, bool(hypervisor)),
         charts=_charts(wording, rows, list(ids[matches[: query.limit][:MOST_LINES]])),
     )
 

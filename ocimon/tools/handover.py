@@ -12,15 +12,15 @@ from ocimon.metric import CPU, MEMORY
 from ocimon.metrics.grid import Piece, steps_for
 from ocimon.metrics.snapshot import Provenance, combined
 from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window, clock_time, floor
-from ocimon.tools.alarms import unplaced_alarms
+from ocimon.tools.alarms import needing_attention, unplaced
 from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.baselines import with_pool_mates
 from ocimon.tools.charts import capitalized
 from ocimon.tools.context import Context, Selection
 from ocimon.tools.finding_wording import describe, event_title, rule
 from ocimon.tools.handover_note import note
-from ocimon.tools.metric_wording import QUOTED
-from ocimon.tools.numbers import format_duration
+from ocimon.tools.numbers import QUOTED, format_duration
+from ocimon.tools.reasons import unjudged
 from ocimon.tools.result import Column, Result, Row, Snippet
 from ocimon.tools.triage import TriageQuery, triage
 
@@ -68,12 +68,9 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         f"memory: {running_out:,}; with trouble that has ended: {done:,}.",
         f"{period}の引き継ぎです。未解決は{still:,}台、メモリー枯渇の見込みは{running_out:,}台、収束済みは{done:,}台です。",
     )
-    unjudged = say(
-        f"{len(now.no_data):,} could not be judged.", f"{len(now.no_data):,}台は判定できませんでした。"
-    )
-    alarms = unplaced_alarms(context, selection.instances, shift.end)
+    alarms = unplaced(context, needing_attention(context, selection.instances, shift.end))
     result = context.result(
-        context.sentences(counts, *alarms[:QUOTED], unjudged * bool(now.no_data)),
+        context.sentences(counts, *alarms[:QUOTED], unjudged(context, now.no_data)),
         selection=selection,
         gaps=(*now.gaps, *read.gaps),
         read_as=say(f"hand-over for {period}", f"{period}の引き継ぎ"),
@@ -143,10 +140,12 @@ def _open_rows(triaged: Row) -> list[Row]:
 
 def _goes_on(one: Ended, still: Sequence[Row]) -> bool:
     """Whether it is only an earlier look at something that is still open."""
+    # Starts are estimates, so what began as this one ended is another.
+    slack = min(HOUR, one.until - (one.finding.since or one.until - HOUR)) / 2
     return any(
         row["metric"] == one.finding.metric.key
         and row["kind"] not in ("maintenance", "alarm")
-        and (row["since"] is None or datetime.fromisoformat(row["since"]) < one.until - HOUR / 2)
+        and (row["since"] is None or datetime.fromisoformat(row["since"]) < one.until - slack)
         for row in still
     )
 

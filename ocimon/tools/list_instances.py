@@ -10,6 +10,7 @@ from ocimon.fleet import UNLISTED, Instance
 from ocimon.tools.arguments import Scope
 from ocimon.tools.context import Context
 from ocimon.tools.grouping import Grouping, group_columns, groups_of
+from ocimon.tools.numbers import count_instances
 from ocimon.tools.result import Column, Result, Row
 
 _QUOTED_GROUPS = 5
@@ -86,7 +87,7 @@ def _counted(context: Context, instances: Sequence[Instance]) -> str:
     if len(instances) == 1 and (only := instances[0]).ocpus:
         label, state = context.fleet.labels[only.id], states[0][0]
         return say(
-            f"{label} is {state}: {only.shape}, {ocpus} OCPUs, {memory} GB, "
+            f"{label} is {state}: {only.shape}, {ocpus} OCPU{'s' * (only.ocpus != 1)}, {memory} GB, "
             f"in {only.compartment}, {only.region}.",
             f"{label} は{_STATES.get(state, state)}です: {only.shape}、{ocpus} OCPU、{memory} GB、"
             f"{only.compartment}、{only.region}。",
@@ -94,6 +95,6 @@ def _counted(context: Context, instances: Sequence[Instance]) -> str:
     english = ", ".join(f"{count:,} {state}" for state, count in states)
     japanese = "、".join(f"{_STATES.get(state, state)} {count:,}台" for state, count in states)
     return say(
-        f"{len(instances):,} instance{'s' * (len(instances) != 1)}: {english}.",
+        f"{count_instances(len(instances))}: {english}.",
         f"インスタンスは{len(instances):,}台です（{japanese}）。",
     )

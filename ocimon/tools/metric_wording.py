@@ -1,7 +1,7 @@
 """The sentences of `get_metrics`, in English and Japanese."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ocimon.metric import METRICS, Metric
 from ocimon.metrics.statistics import Measured
@@ -9,11 +9,16 @@ from ocimon.times import MINUTE
 from ocimon.tools.charts import capitalized
 from ocimon.tools.context import Context
 from ocimon.tools.metric_query import MetricQuery
-from ocimon.tools.numbers import format_duration, format_threshold, format_value
+from ocimon.tools.numbers import (
+    QUOTED,
+    count_instances,
+    decimals_for,
+    format_threshold,
+    format_value,
+)
+from ocimon.tools.reasons import estimated_from, without_data
 from ocimon.tools.result import NoData, Row
 
-QUOTED = 3
-"""How many rows a sentence names."""
 _STATISTICS = {
     "latest": ("latest", "最新"),
     "mean": ("mean", "平均"),
@@ -94,10 +99,10 @@ class Wording:
         measured = int(self.measured.values.count())
         if not measured:
             return self._nothing(no_data)
-        if measured == 1 and rows and not (self.query.filter or self.query.group_by):
-            return self.context.sentences(self._single(rows[0]), self._missing(no_data))
+        if measured == 1 and not self.query.group_by:
+            return self.context.sentences(self._single(), without_data(self.context, no_data))
         read = say(" that could be read", "読み取れた") if partial else ""
-        instances = say(f"{measured:,} instance{'s' * (measured != 1)}{read}", f"{read}{measured:,}台")
+        instances = say(count_instances(measured) + read, f"{read}{measured:,}台")
         if self.query.filter:
             headline = self._count(self.query.filter, matched, instances)
         else:
@@ -105,13 +110,12 @@ class Wording:
             headline = say(
                 f"{capitalized(self.title)} of {instances}{self._aside}.", f"{instances}の{title}です。"
             )
-        return self.context.sentences(headline, self._leaders(rows), self._missing(no_data))
+        return self.context.sentences(headline, self._leaders(rows), without_data(self.context, no_data))
 
     def notes(self) -> list[str]:
         say, notes = self.context.say, []
         if self.measured.sampled_at:
-            step = format_duration(self.measured.sampled_at, self.context.view.language)
-            notes.append(say(f"An estimate, from means per {step}.", f"{step}ごとの平均値からの推定です。"))
+            notes.append(estimated_from(self.context, self.measured.sampled_at))
         if self.query.group_by:
             of = self.query.statistic if self.query.statistic in ("max", "min") else "mean"
             english, japanese = _STATISTICS[of]
@@ -122,13 +126,6 @@ class Wording:
                 )
             )
         return notes
-
-    def hypervisor_note(self) -> str:
-        return self.context.say(
-            "Where the agent is off, CPU comes from the hypervisor (namespace oci_vmi_resource_utilization).",
-            "エージェントが無効なインスタンスの CPU はハイパーバイザーの値です"
-            "（名前空間 oci_vmi_resource_utilization）。",
-        )
 
     @property
     def _aside(self) -> str:
@@ -141,38 +138,43 @@ class Wording:
 
     def _count(self, comparison: str, matched: int, instances: str) -> str:
         english, japanese, _ = (form.format(*self.bounds) for form in _FILTERS[comparison])
-        verb = (("are", "is"), ("were", "was"))[not self.is_now][matched == 1]
+        verb = (("are", "is"), ("were", "was"))[not self.is_now][1 in (matched, self.measured.values.count())]
         some, found = (f"{matched:,} of", f"{matched:,}台です") if matched else ("None of the", "ありません")
         return self.context.say(
             f"{some} {instances} {verb} {english} {self.title}{self._aside}.",
             f"{self.title}{self._aside}が{japanese}インスタンスは、{instances}中{found}。",
         )
 
-    def _single(self, row: Row) -> str:
-        return self.context.say(
-            f"{capitalized(self.title)} of {row['label']}{self._aside} {'is' if self.is_now else 'was'} "
-            f"{self._quoted(row)}.",
-            f"{row['label']} の{self.title}{self._aside}は {self._quoted(row)} です。",
+    def _single(self) -> str:
+        """The value of the only instance that has one, and whether it passes the filter."""
+        say, holds, values = self.context.say, self.query.holds, self.measured.values.dropna()
+        ocid, value = values.index[0], values.iloc[0]
+        decimals = decimals_for([value], self.metric.unit, lambda shown: holds(shown) == holds(value))
+        label, quoted = self.context.fleet.labels[ocid], replace(self, decimals=decimals)._quoted(value, ocid)
+        english = (
+            f"{capitalized(self.title)} of {label}{self._aside} {'is' if self.is_now else 'was'} {quoted}"
         )
+        japanese = f"{label} の{self.title}{self._aside}は {quoted} で"
+        if not self.query.filter:
+            return say(f"{english}.", f"{japanese}す。")
+        condition = say(*_FILTERS[self.query.filter][:2]).format(*self.bounds)
+        if holds(value):
+            return say(f"{english}: {condition}.", f"{japanese}、{condition}値です。")
+        return say(f"{english}: not {condition}.", f"{japanese}、{condition}値ではありません。")
 
     def _leaders(self, rows: Sequence[Row]) -> str:
         if not rows:
             return ""
         say = self.context.say
         listed = say(", ", "、").join(
-            f"{r.get('label') or r['group']} {self._quoted(r)}" for r in rows[:QUOTED]
+            f"{r.get('label') or r['group']} {self._quoted(r['value'], r.get('id'))}" for r in rows[:QUOTED]
         )
         rank = say("Lowest", "低い順") if self.query.order == "asc" else say("Highest", "高い順")
         return say(f"{rank}: {listed}.", f"{rank}: {listed}。")
 
-    def _quoted(self, row: Row) -> str:
+    def _quoted(self, value: float, ocid: str | None) -> str:
         outside = self.context.say(" (hypervisor)", "（ハイパーバイザー）")
-        return self.value(row["value"]) + (outside if row.get("source") == "hypervisor" else "")
-
-    def _missing(self, no_data: Sequence[NoData]) -> str:
-        count = len(no_data)
-        english = f"{count:,} more {'has' if count == 1 else 'have'} no data."
-        return self.context.say(english, f"ほかに{count:,}台はデータがありません。") if count else ""
+        return self.value(value) + outside * (ocid in self.measured.from_hypervisor)
 
     def _nothing(self, no_data: Sequence[NoData]) -> str:
         say, count = self.context.say, len(no_data)
@@ -181,6 +183,12 @@ class Wording:
             return say(
                 f"{label} has no {self.title} data: {reason}.",
                 f"{label} の{self.title}のデータはありません: {reason}。",
+            )
+        if unread := len(self.measured.unread):
+            read = len(self.measured.values) - unread
+            return say(
+                f"There is no {self.title} data for the {count_instances(read)} that could be read.",
+                f"読み取れた{read:,}台には{self.title}のデータがありません。",
             )
         if count:
             return say(

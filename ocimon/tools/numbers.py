@@ -1,4 +1,4 @@
-"""Values and durations as people read them."""
+"""Values, counts and durations as people read them."""
 
 from collections.abc import Callable, Iterable
 from datetime import timedelta
@@ -7,6 +7,8 @@ from ocimon.metric import Unit
 from ocimon.text import Language
 from ocimon.times import DAY, HOUR, MINUTE
 
+QUOTED = 3
+"""How many rows a sentence names."""
 _BYTE_RATES = ((1e9, " GB/s"), (1e6, " MB/s"), (1e3, " kB/s"))
 _MOST_DECIMALS = 15
 
@@ -29,6 +31,10 @@ def decimals_for(values: Iterable[float], unit: Unit, holds: Callable[[float], o
         if all(holds(round(value / scale, decimals) * scale) for value, scale in scaled):
             return decimals
     return _MOST_DECIMALS
+
+
+def count_instances(count: int) -> str:
+    return f"{count:,} instance{'s' * (count != 1)}"
 
 
 def format_duration(length: timedelta, language: Language = "en") -> str:

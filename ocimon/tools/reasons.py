@@ -1,13 +1,15 @@
-"""Why an instance has no value."""
+"""What an answer lacks: why an instance has no value, or one that is estimated or not from its agent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
 from ocimon.fleet import UNLISTED, Instance
 from ocimon.metric import Metric
 from ocimon.metrics.silence import SEARCHED, last_heard
 from ocimon.metrics.snapshot import Provenance
-from ocimon.times import HOUR, MINUTE, Window, floor
+from ocimon.times import HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.tools.context import Context
+from ocimon.tools.numbers import QUOTED, format_duration
 from ocimon.tools.result import NoData
 
 # An agent takes a few minutes after boot to send its first points.
@@ -19,6 +21,7 @@ def explain_missing(
 ) -> list[NoData]:
     """A reason for each of `instances`, which had no value in `window`."""
     say, now = context.say, context.snapshot.as_of
+    none_in_period = say("sent no data in this period", "この期間のデータがありません")
 
     def evident(instance: Instance) -> str | None:
         if instance.id in read.unread:
@@ -34,9 +37,7 @@ def explain_missing(
         if instance.created and instance.created > now - _STARTING_UP:
             launched = context.time(instance.created)
             return say(f"just launched, at {launched}", f"起動直後です（{launched}）")
-        if window.end < now:
-            return say("sent no data in this period", "この期間のデータがありません")
-        return None
+        return none_in_period if window.end < now else None
 
     reasons = {instance.id: evident(instance) for instance in instances}
     quiet = [instance for instance in instances if reasons[instance.id] is None]
@@ -48,9 +49,48 @@ def explain_missing(
                 f"silent: no data in the last {SEARCHED.days} days; check the agent and its route to OCI",
                 f"過去{SEARCHED.days}日間データがありません。エージェントと OCI への経路を確認してください",
             )
+        if heard[instance.id] > (context.asked_at or now) - STALE_AFTER:
+            return none_in_period  # The window fell between two reports.
         since = context.time(heard[instance.id])
         if heard[instance.id] == floor(heard[instance.id], HOUR) < now - HOUR:
             return say(f"silent since about {since}", f"{since} ごろから応答がありません")
         return say(f"silent since {since}", f"{since} 以降、応答がありません")
 
     return [context.no_data(instance, reasons[instance.id] or silent(instance)) for instance in instances]
+
+
+def first_reasons(context: Context, no_data: Sequence[NoData]) -> str:
+    """For an answer that has nothing else to tell."""
+    told = (f"{one.label}: {one.reason}{context.say('.', '。')}" for one in no_data[:QUOTED])
+    more = len(no_data) - QUOTED
+    rest = context.say(f"And {more:,} more.", f"ほか{more:,}台。")
+    return context.sentences(*told, rest * (more > 0))
+
+
+def unjudged(context: Context, no_data: Sequence[NoData]) -> str:
+    count = len(no_data)
+    return context.say(f"{count:,} could not be judged.", f"{count:,}台は判定できませんでした。") * bool(
+        count
+    )
+
+
+def without_data(context: Context, no_data: Sequence[NoData]) -> str:
+    count = len(no_data)
+    english = f"{count:,} more {'has' if count == 1 else 'have'} no data."
+    return context.say(english, f"ほかに{count:,}台はデータがありません。") * bool(count)
+
+
+def estimated_from(context: Context, step: timedelta) -> str:
+    length = format_duration(step, context.view.language)
+    return context.say(
+        f"This is an estimate, from means per {length}.", f"{length}ごとの平均値からの推定です。"
+    )
+
+
+def hypervisor_notes(context: Context, read: Provenance, ids: Iterable[str]) -> list[str]:
+    labels = context.some_labels([ocid for ocid in dict.fromkeys(ids) if ocid in read.from_hypervisor])
+    note = context.say(
+        f"CPU comes from the hypervisor where the agent is off: {labels}.",
+        f"エージェントが無効なため、CPU はハイパーバイザーの値です: {labels}。",
+    )
+    return [note] if labels else []

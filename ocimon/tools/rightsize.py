@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from ocimon.analysis import sizing
 from ocimon.analysis.prices import LIST_PRICES, Prices, PriceSettings, load_prices
@@ -14,7 +14,6 @@ from ocimon.fleet import Instance
 from ocimon.metric import CPU, MEMORY
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, combined
-from ocimon.text import fold
 from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.baselines import with_pool_mates
@@ -27,10 +26,7 @@ from ocimon.tools.sizing_wording import caveats, summary, verdict_title, working
 
 
 class SizingQuery(Grouping, Scope):
-    verdict: Annotated[
-        Literal["shrink", "idle", "undersized"] | None,
-        BeforeValidator(lambda given: fold(given) if isinstance(given, str) else given),
-    ] = Field(
+    verdict: Literal["shrink", "idle", "undersized"] | None = Field(
         None, description="Only those that can shrink, are idle, or are undersized. Default: all three."
     )
 
@@ -59,7 +55,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     demands = sizing.demands(readable, *(reading.frame for reading in readings))
 
     rows, no_data, dataless = [], [], []
-    for instance in selection.instances if selection.named else selection.running:
+    for instance in selection.expected:
         demand = demands.get(instance.id)
         if not (instance.running and instance.monitoring) or instance.id in read.unread:
             dataless.append(instance)
@@ -73,7 +69,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
 
     rows.sort(key=lambda row: (-(row["monthly_saving"] or 0), row["verdict"] == "keep", row["label"]))
     listed = [row for row in rows if _is_wanted(row, query.verdict, selection.named)]
-    said = summary(context, listed, len(rows), len(no_data), prices.currency, query.verdict, selection.named)
+    said = summary(context, listed, len(rows), no_data, prices.currency, query.verdict, selection.named)
     saving = Column(
         key="monthly_saving",
         title=say(f"Saving ({prices.currency} a month, estimate)", f"月額削減の概算（{prices.currency}）"),
@@ -138,11 +134,11 @@ def _is_wanted(row: Row, verdict: str | None, named: bool) -> bool:
 
 
 def _too_little(context: Context, instance: Instance, demand: Demand | None) -> str:
-    days, needed = (demand.hours if demand else 0) / 24, sizing.LEAST_HOURS // 24
+    days, needed = (demand.hours if demand else 0) * 10 // 24 / 10, sizing.LEAST_HOURS // 24
     resized = context.say(" since it was resized", "リサイズ後の") if instance.resized else ""
     return context.say(
-        f"too little history{resized}: {days // 0.1 / 10:g} days of CPU and memory, and it takes {needed}",
-        f"{resized}履歴が不足しています（{days // 0.1 / 10:g}日分。{needed}日分が必要です）",
+        f"too little history{resized}: {days:g} days of CPU and memory, and it takes {needed}",
+        f"{resized}履歴が不足しています（{days:g}日分。{needed}日分が必要です）",
     )
 
 

@@ -63,12 +63,19 @@ def find(fleet: Fleet, text: str) -> list[Instance]:
         return [instance]
     if found := names.get(wanted):
         return [instance for instance in found if fold(instance.name) == wanted] or found
-    if "*" in wanted or "?" in wanted:
-        # Brackets are common in names and rare in globs, so only these two are special.
+    if is_glob(fleet, text):
         glob = _glob(*(re.escape(piece).replace(r"\?", ".") for piece in re.split(r"\*+", wanted)))
         if matches := {i.id: i for name in names if glob.fullmatch(name) for i in names[name]}:
             return list(matches.values())
     raise UnknownName("instance", text, (i.name for i in fleet.instances.values()))
+
+
+def is_glob(fleet: Fleet, text: str) -> bool:
+    """Brackets are common in names and rare in globs, so only `*` and `?` are special."""
+    wanted = fold(text)
+    return ("*" in wanted or "?" in wanted) and not (
+        wanted in _spoken_names(fleet) or wanted in _twin_labels(fleet)
+    )
 
 
 def compartment_paths(fleet: Fleet, text: str) -> set[str]:

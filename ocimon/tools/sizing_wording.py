@@ -7,7 +7,9 @@ from ocimon.analysis import sizing
 from ocimon.analysis.sizing import Advice, Demand, Verdict
 from ocimon.fleet import Instance
 from ocimon.tools.context import Context
-from ocimon.tools.result import Row
+from ocimon.tools.numbers import count_instances
+from ocimon.tools.reasons import first_reasons, unjudged
+from ocimon.tools.result import NoData, Row
 
 _VERDICTS = {
     "shrink": ("Can shrink", "縮小可能"),
@@ -86,23 +88,24 @@ def summary(
     context: Context,
     rows: Sequence[Row],
     judged: int,
-    unjudged: int,
+    no_data: Sequence[NoData],
     currency: str,
     verdict: str | None,
     named: bool,
 ) -> str:
     say, counts = context.say, Counter(row["verdict"] for row in rows)
     if not judged:
-        return say(
+        nothing = say(
             "No instance has the history and the shape to be sized.",
             "サイズを判定できるインスタンスがありません。",
         )
+        return context.sentences(nothing, first_reasons(context, no_data))
     savings = [row["monthly_saving"] for row in rows if row["monthly_saving"]]
     total = f"{currency} {sum(savings):,.0f}"
     saving = say(f", saving an estimated {total} a month", f"（月に概算 {total} の削減）") if savings else ""
     parts = {
         "shrink": say(
-            f"{len(savings):,} of {judged:,} instances can shrink{saving}.",
+            f"{len(savings):,} of {count_instances(judged)} can shrink{saving}.",
             f"{judged:,}台中{len(savings):,}台を縮小できます{saving}。",
         ),
         **{
@@ -127,8 +130,7 @@ def summary(
         if savings:
             size = f"{row['new_ocpus']:g} OCPU, {row['new_memory_gb']:g} GB"
             said.append(say(f"New size: {size}{saving}.", f"推奨サイズは {size} です{saving}。"))
-    lacking = say(f"{unjudged:,} could not be judged.", f"{unjudged:,}台は判定できませんでした。")
-    return context.sentences(*said, lacking if unjudged else "")
+    return context.sentences(*said, unjudged(context, no_data))
 
 
 def caveats(context: Context, rows: Sequence[Row], *, own_prices: bool) -> list[str]:

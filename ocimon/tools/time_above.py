@@ -9,12 +9,11 @@ from pydantic import Field
 from ocimon.metric import METRICS, MetricType
 from ocimon.times import DAY, MINUTE
 from ocimon.tools.arguments import Period, Scope, Threshold
-from ocimon.tools.breaches import Breaches, breaches, hypervisor_notes
+from ocimon.tools.breaches import Breaches, breaches
 from ocimon.tools.comparisons import as_kept
 from ocimon.tools.context import Context
-from ocimon.tools.metric_wording import QUOTED
-from ocimon.tools.numbers import format_duration, format_threshold
-from ocimon.tools.reasons import explain_missing
+from ocimon.tools.numbers import QUOTED, format_duration, format_threshold
+from ocimon.tools.reasons import explain_missing, first_reasons, hypervisor_notes
 from ocimon.tools.result import Column, Result, Row
 
 
@@ -40,15 +39,13 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
         never = found.heard.difference([row["id"] for row in rows])
         rows += [context.row(context.fleet.instances[ocid], minutes=0, share=0.0, times=0) for ocid in never]
     total, rows = len(rows), rows[: query.limit]
-    expected = selection.instances if selection.named else selection.running
-    missing = [instance for instance in expected if instance.id not in found.heard]
 
     title, level = metric.title(context.view.language), format_threshold(query.threshold, metric.unit)
     period, heard = context.period(window), len(found.heard)
-    no_data = explain_missing(context, metric, missing, found, window)
+    no_data = explain_missing(context, metric, selection.other_than(found.heard), found, window)
     if not heard:
         told = [say(f"There is no {title} data for {period}.", f"{period}の{title}のデータはありません。")]
-        told += [f"{one.label}: {one.reason}{say('.', '。')}" for one in no_data[:QUOTED]]
+        told.append(first_reasons(context, no_data))
     elif heard == 1:
         label, length = context.fleet.labels[found.heard[0]], _length(context, rows[0] if rows else {})
         told = [
@@ -74,7 +71,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
             )
         )
     return context.result(
-        context.sentences(*told, found.caveats(context, missing) * bool(heard)),
+        context.sentences(*told, found.caveats(context, no_data)),
         selection=selection,
         gaps=found.gaps,
         read_as=say(f"time with {title} > {level}, over {period}", f"{period}で{title} > {level} だった時間"),
@@ -87,7 +84,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
                 "An interval counts when its mean is over the level. The share is of the time with data.",
                 "平均がしきい値を超えた区間を数えます。割合はデータのある時間に対するものです。",
             ),
-            *hypervisor_notes(context, found, rows),
+            *hypervisor_notes(context, found, (row["id"] for row in rows)),
         ],
         columns=_columns(context),
         charts=found.charts(context, [row["id"] for row in rows], found.stretches),

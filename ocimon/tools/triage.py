@@ -6,19 +6,20 @@ from datetime import datetime
 from pydantic import Field
 
 from ocimon.analysis import triage as rules
-from ocimon.analysis.alarms import firing
 from ocimon.analysis.findings import Finding, by_instance, events
 from ocimon.analysis.usage import RECENT, recent
 from ocimon.errors import InputError
 from ocimon.metric import CPU
 from ocimon.metrics.grid import steps_for
 from ocimon.times import FIVE_MINUTES, HOUR, Window
+from ocimon.tools.alarms import needing_attention, unplaced
 from ocimon.tools.arguments import Period, Scope
+from ocimon.tools.charts import MOST_CHARTS
 from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.finding_wording import describe, event_title, evidence, rule
-from ocimon.tools.forecast import MOST_CHARTS
-from ocimon.tools.reasons import explain_missing
-from ocimon.tools.result import Column, Result, Row
+from ocimon.tools.numbers import QUOTED, count_instances
+from ocimon.tools.reasons import explain_missing, first_reasons, unjudged
+from ocimon.tools.result import Column, NoData, Result, Row
 from ocimon.tools.survey import Survey, survey_of
 
 
@@ -47,12 +48,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
     )
     if survey.gaps and not survey.heard and not survey.findings:
         raise nothing_read(survey.gaps)
-    alarms = snapshot.alarms()
-    alarmed = [
-        one
-        for one in firing(alarms.alarms, asked, context.fleet)
-        if not one.alarm.suppressed and one.since <= end
-    ]
+    alarmed = needing_attention(context, list(asked.values()), end)
     ranked = by_instance(f for f in (*survey.findings, *rules.from_alarms(alarmed)) if f.id in asked)
 
     rows = []
@@ -64,20 +60,16 @@ def triage(query: TriageQuery, context: Context) -> Result:
             rows.append(context.row(asked[ocid], **first, event=title, others=others))
 
     judged = asked.keys() & (survey.heard | ranked.keys())
-    unjudged = [i for i in asked.values() if i.id not in judged and (i.running or selection.named)]
-    unplaced = [
-        say(
-            f'Alarm "{one.alarm.name}" is firing, but OCI does not say for which instance.',
-            f"アラーム「{one.alarm.name}」が発報中ですが、対象のインスタンスは不明です。",
-        )
-        for one in alarmed
-        if one.instance is None
+    missing = [
+        instance for instance in selection.other_than(judged) if instance.id in asked or selection.named
     ]
+    no_data = explain_missing(context, CPU, missing, survey, Window(end, end))
+    rowless = unplaced(context, alarmed)
     # These take permissions of their own, so the rest can be whole without them.
     unseen = [
         say(f"{english} could not be read in {places}.", f"{places} の{japanese}は読み取れませんでした。")
         for english, japanese, gaps in (
-            ("Alarms", "アラーム", alarms.gaps),
+            ("Alarms", "アラーム", snapshot.alarms().gaps),
             ("Host health", "ホストの状態", survey.health_gaps),
         )
         if (places := ", ".join(gap.place for gap in gaps if gap not in survey.gaps))
@@ -87,8 +79,8 @@ def triage(query: TriageQuery, context: Context) -> Result:
     when = say("now", "現在") if live else context.time(end)
     return context.result(
         context.sentences(
-            _summary(context, rows, len(judged), len(unjudged), "" if live else when),
-            *unplaced[:MOST_CHARTS],
+            _summary(context, rows, len(judged), no_data, "" if live else when),
+            *rowless[:QUOTED],
             *unseen,
             *(limits if selection.named else ()),
         ),
@@ -97,8 +89,8 @@ def triage(query: TriageQuery, context: Context) -> Result:
         read_as=say(f"What needs attention, {when}", f"対応が必要なもの（{when}）"),
         query=survey.query,
         rows=rows,
-        no_data=explain_missing(context, CPU, unjudged, survey, Window(end, end)),
-        notes=[*unplaced[MOST_CHARTS:], *(() if selection.named else limits)],
+        no_data=no_data,
+        notes=[*rowless[QUOTED:], *(() if selection.named else limits)],
         columns=[
             context.column("instance"),
             Column(key="finding", title=say("Finding", "内容")),
@@ -143,20 +135,23 @@ def _limits(context: Context, survey: Survey, judged: set[str]) -> list[str]:
     ]
 
 
-def _summary(context: Context, rows: Sequence[Row], judged: int, unjudged: int, when: str) -> str:
+def _summary(context: Context, rows: Sequence[Row], judged: int, no_data: Sequence[NoData], when: str) -> str:
     say = context.say
+    if not judged:
+        nothing = say("There is no data to judge from.", "判定に使えるデータがありません。")
+        return context.sentences(nothing, first_reasons(context, no_data))
     firsts: dict[str, Row] = {}
     for row in rows:
         firsts.setdefault(row["event"] or row["id"], row)
     details = [
         part
-        for row in list(firsts.values())[:MOST_CHARTS]
+        for row in list(firsts.values())[:QUOTED]
         for part in (row["event"] and row["event"] + say(".", "。"), f"{row['label']}: {row['finding']}")
     ]
     verb = "needed" if when else "needs" if len(rows) == 1 else "need"
     at = say(f" at {when}", f"{when} の時点で、") if when else ""
     counted = say(
-        f"{len(rows):,} of {judged:,} instances {verb} attention{at}.",
+        f"{len(rows):,} of {count_instances(judged)} {verb} attention{at}.",
         f"{at}{judged:,}台中{len(rows):,}台に対応が必要です。",
     )
     if not rows:
@@ -164,7 +159,4 @@ def _summary(context: Context, rows: Sequence[Row], judged: int, unjudged: int, 
             f"Nothing {'needed' if when else 'needs'} attention{at} ({judged:,} checked).",
             f"{at}確認した{judged:,}台に対応が必要なものはありません。",
         )
-    lacking = say(f"{unjudged:,} could not be judged.", f"{unjudged:,}台は判定できませんでした。")
-    if not judged:
-        return say("There is no data to judge from.", "判定に使えるデータがありません。")
-    return context.sentences(counted, *details, lacking if unjudged else "")
+    return context.sentences(counted, *details, unjudged(context, no_data))

@@ -15,12 +15,11 @@ from ocimon.metrics.snapshot import Provenance, combined
 from ocimon.sources.protocol import MAX_STREAMS
 from ocimon.times import DAY, HOUR, RETENTION, Window, floor
 from ocimon.tools.arguments import Period, Scope
-from ocimon.tools.breaches import hypervisor_notes
 from ocimon.tools.change_wording import ChangeWording
 from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
 from ocimon.tools.context import Context, Selection
-from ocimon.tools.reasons import explain_missing
+from ocimon.tools.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.result import Chart, Level, Mark, NoData, Result, Row
 
 _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
@@ -84,7 +83,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
         total=len(listed),
         rows=rows,
         no_data=no_data,
-        notes=[wording.rule(), *hypervisor_notes(context, read, rows)],
+        notes=[wording.rule(), *hypervisor_notes(context, read, (row["id"] for row in rows))],
         columns=wording.columns(),
         charts=[chart for metric in metrics for chart in _chart(wording, metric, rows, span)],
     )
@@ -146,7 +145,7 @@ def _uncompared(
     wording: ChangeWording, selection: Selection, compared: Sequence[Comparison], ids: set[str]
 ) -> list[NoData]:
     context, first = wording.context, compared[0]
-    left = [i for i in (selection.instances if selection.named else selection.running) if i.id not in ids]
+    left = selection.other_than(ids)
     heard = set(first.table["after"].dropna().index) - first.unread
     return [
         *explain_missing(
