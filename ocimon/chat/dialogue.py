@@ -11,6 +11,7 @@ from ocimon.chat.evidence import LIMIT, Evidence
 from ocimon.chat.handles import HANDLE, Handles
 from ocimon.chat.messages import Message, ModelError, Reply, Request, Step, ToolCall, compact
 from ocimon.chat.turn import Turn
+from ocimon.chat.vocabulary import terms
 from ocimon.chat.waiting import finish
 from ocimon.errors import InputError
 from ocimon.tools.registry import find_tool
@@ -35,6 +36,9 @@ class Dialogue:
     def __init__(self, turn: Turn, connection: "Connection", share_names: bool) -> None:
         self._turn = turn
         self._connection = connection
+        if not share_names and any(term.kind == "unknown" for term in terms(turn.question, turn.fleet)):
+            # The word may be a host name or a pool's, which can be hidden only once it is known.
+            finish(lambda: turn.layer.snapshot().with_details(), turn.stop)
         self._fleet = turn.fleet
         earlier = [result for answer in turn.history[-prompt.MOST_TURNS :] for result in answer.results]
         self._handles = Handles(self._fleet, turn.question, share_names, [*earlier, *turn.results])

@@ -23,6 +23,7 @@ _JOB = f"""You choose the queries that answer an SRE's questions about Oracle Cl
 Always begin by calling a function. Code runs it and shows the user a sentence, a table and a chart, so for \
 a lookup your call is the whole answer. Set {READ} only when you must see the result: to explain, judge or \
 compare, or to choose a further query. Make independent calls together.
+- An argument with no description means the same as in the function that describes it.
 - Give only the arguments that the question asks for. Never invent a threshold or a name.
 - Pass times in the user's own words ("yesterday", "since 9"). Do no date arithmetic.
 - Two conditions: two calls in one reply, the second with within="previous". "Of those" is within="previous".
@@ -53,11 +54,19 @@ def functions() -> list[Json]:
     }
     declining = {"type": "object", "properties": {"reason": reason}, "required": ["reason"]}
     read = {"type": "boolean", "description": "True to read the result and go on. Default: false."}
+    described: set[str] = set()
+
+    def described_once(properties: Json) -> Json:
+        """Most tools share their scope and period. Repeating what those mean would double each request."""
+        bare = {key: value for key, value in properties.items() if compact({key: value}) in described}
+        described.update(compact({key: value}) for key, value in properties.items())
+        return properties | {key: {k: v for k, v in bare[key].items() if k != "description"} for key in bare}
+
     return [
         {
             "name": name,
             "description": description,
-            "parameters": {**schema, "properties": {**schema["properties"], READ: read}},
+            "parameters": {**schema, "properties": described_once({**schema["properties"], READ: read})},
         }
         for name, description, schema in (
             *((tool.name, tool.description, tool.schema()) for tool in TOOLS.values()),

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
@@ -70,18 +71,20 @@ class Inventory:
                 self.fleet = replace(fleet, instances={**fleet.instances, **news})
 
     def add_details(self, now: datetime) -> None:
-        """Look up addresses and pool names, unless that was done lately."""
+        """Look up addresses and pool names if due. Other callers wait only for the first lookup."""
+        if self._detailed and self._details_lock.locked():
+            return
         with self._details_lock:
             if self._detailed and now - self._detailed < _DETAILS_EVERY:
                 return
-            self._detailed = now
-            try:
+            # They are optional, and the doctor says why they are missing.
+            with suppress(SourceError):
                 self._details = self._source.details(self.fleet)
-            except SourceError:
-                return  # They are optional, and the doctor says why they are missing.
             with self._lock:
                 named = {i.id: self._named(i) for i in self.fleet.instances.values()}
-                self.fleet = replace(self.fleet, instances=named)
+                if named != self.fleet.instances:
+                    self.fleet = replace(self.fleet, instances=named)
+            self._detailed = now
 
     def _named(self, instance: Instance) -> Instance:
         addresses = self._details.addresses.get(instance.id, instance.addresses)

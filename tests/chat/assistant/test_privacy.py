@@ -13,6 +13,7 @@ from ocimon.chat.handles import Handles
 from ocimon.chat.providers import ModelSettings, Provider
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
+from ocimon.sources.protocol import Details
 from ocimon.text import fold
 from ocimon.tools.arguments import Scope
 from ocimon.tools.registry import TOOLS, run
@@ -164,3 +165,12 @@ def test_a_result_is_at_most_4_kb_at_any_size(layer, share):
     shown = Evidence(Handles(layer.snapshot().fleet, "", share), UTC).show(large)
     assert len(json.dumps(shown, ensure_ascii=False).encode()) <= 4000
     assert len(json.loads(shown)["rows"]) + json.loads(shown)["left_out"]["rows"] == 10_000
+
+
+@pytest.mark.parametrize("name", ["frontdoor", "renderfarm"])
+def test_host_and_pool_names_are_hidden_from_the_very_first_question(assistant, model, source, name):
+    member = source.add(instance("inst-1", pool_id="p"), cpu=5)
+    source.extra = Details({member.id: ("frontdoor",)}, {"p": "renderfarm"})
+    model.will(calls("get_metrics", metric_type="cpu"))
+    assistant.ask(f"How is {name} doing?")
+    assert name not in json.dumps(model.requests[0].body)
