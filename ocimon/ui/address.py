@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from ocimon import periods
 from ocimon.errors import InputError
 from ocimon.text import fold
-from ocimon.times import HOUR, Window
+from ocimon.times import HOUR, RETENTION, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.selection import KINDS
 
@@ -23,6 +23,7 @@ RANGE = ("range", "from", "to")
 DEFAULT_RANGE = "1h"
 _KNOWN = {*FILTERS, *RANGE, "tz", "instance", "focus", "metric", "except", "chat", "link"}
 _LONGEST = 600
+_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\dZ")
 _WHOLE_NAME = re.compile(r"ocid1\..*|\d+\.\d+\.\d+\.\d+|.*[*?].*")
 
 _zone_names = cache(available_timezones)
@@ -63,7 +64,11 @@ class Address:
         return ZoneInfo(browser) if browser and known and not self["tz"] else UTC
 
     def window(self, now: datetime, zone: tzinfo) -> Window:
-        return periods.resolve(self["range"], self["from"], self["to"], now=now, zone=zone, default=HOUR)
+        start, oldest = self["from"], stamp(now - RETENTION)
+        # A fixed range outlives its first days, which OCI forgets one by one.
+        if _STAMP.fullmatch(start) and _STAMP.fullmatch(self["to"]) and start < oldest < self["to"]:
+            start = oldest
+        return periods.resolve(self["range"], start, self["to"], now=now, zone=zone, default=HOUR)
 
     def focus(self, now: datetime, zone: tzinfo) -> Window | None:
         """The stretch that was brushed on a chart."""

@@ -4,7 +4,8 @@ The specs are plain Vega-Lite, which the tests validate: Altair would do so on e
 and times stay in the data, so no name is ever part of an expression and a refresh redraws in place.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from datetime import UTC, tzinfo
 from html import escape
 from itertools import cycle
@@ -27,11 +28,20 @@ ALERT = "#D55E00"
 LEGEND_MARKS = 3
 PADDING = {"top": 8, "right": 4, "bottom": 4}
 
+_specs: dict[int, dict[Hashable, Spec]] = {}
+
 
 def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
     """By label, so that an instance has one colour in all of them."""
     labels = dict.fromkeys(series.label for chart in charts for series in chart.series)
     return dict(zip(labels, cycle(PALETTE), strict=False))
+
+
+def _shades(chart: Chart) -> dict[str, str]:
+    """A colour for each kind of mark, so that an anomaly and an alarm can be told apart."""
+    return dict(
+        zip(dict.fromkeys(mark.label for mark in chart.marks), cycle((ALERT, *PALETTE[-2:])), strict=False)
+    )
 
 
 def time_axis(field: str, zone: tzinfo) -> Spec:
@@ -109,7 +119,7 @@ def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[st
     def numbers(values: list[float | None] | None) -> "pd.Series[float]":
         return pd.Series(values, index=times.index, dtype="float64")
 
-    lines = []
+    lines, shades = [], _shades(chart)
     for number, series in enumerate(chart.series):
         line = _at_own_pace(
             pd.DataFrame({"time": times, "value": numbers(series.values), "peak": numbers(series.peaks)})
@@ -117,7 +127,14 @@ def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[st
         values = line["value"]
         # A line needs two points; one between gaps is drawn as a dot.
         alone = values.where(values.shift().isna() & values.shift(-1).isna())
-        lines.append(line.assign(dot=alone, line=number, colour=colours[series.label]))
+        lines.append(
+            line.assign(
+                dot=alone,
+                peak_dot=line["peak"].where(alone.notna()),
+                line=number,
+                colour=colours[series.label],
+            )
+        )
     band = {"value": "middle", "low": "low", "high": "high"}
     band_values = {name: numbers(getattr(chart.band, edge, None)) for name, edge in band.items()}
     return {
@@ -137,14 +154,14 @@ def _datasets(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[st
         ),
         # The first is unseen. It stretches the charts of a page over one time, wherever their data ends.
         "marks": pd.DataFrame(
-            [(start, end, 0.0)]
+            [(start, end, 0.0, ALERT)]
             + [
-                (max(begins, start), min(ends, end), 1.0)
+                (max(begins, start), min(ends, end), 1.0, shades[mark.label])
                 for mark in chart.marks
                 for begins, ends in [milliseconds([mark.start, mark.end or mark.start])]
                 if ends >= start and begins <= end
             ],
-            columns=["time", "to", "seen"],
+            columns=["time", "to", "seen", "colour"],
         ),
     }
 
@@ -155,7 +172,8 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
         encoding |= {"y": _value_axis(y, chart.unit)} if y else {}
         return {"data": {"name": data}, "mark": mark | {"aria": False}, "encoding": encoding}
 
-    own: Spec = {"color": {"field": "colour", "type": "nominal", "scale": None}, "detail": {"field": "line"}}
+    colour: Spec = {"field": "colour", "type": "nominal", "scale": None}
+    own: Spec = {"color": colour, "detail": {"field": "line"}}
     below = {"expr": "scale('y', datum.value) > height - 16 ? -13 : 3"}
     level_label = {"type": "text", "color": GREY, "align": "left", "baseline": "top", "dx": 4, "dy": below}
     hover = layer(
@@ -170,7 +188,7 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
         {"name": "hover", "select": {"type": "point", "on": "pointerover", "clear": "pointerout"}}
     ]
     seen: Spec = {"field": "seen", "type": "quantitative", "scale": None}
-    begins = layer("marks", {"type": "rule", "color": ALERT, "strokeDash": [3, 3]}, opacity=seen)
+    begins = layer("marks", {"type": "rule", "strokeDash": [3, 3]}, opacity=seen, color=colour)
     if brush:
         interval = {
             "type": "interval",
@@ -180,15 +198,14 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
         }
         begins["params"] = [{"name": "brush", "select": interval}]
     layers = [
-        layer(
-            "marks", {"type": "rect", "color": ALERT, "fillOpacity": 0.14}, x2={"field": "to"}, opacity=seen
-        ),
+        layer("marks", {"type": "rect", "fillOpacity": 0.14}, x2={"field": "to"}, opacity=seen, color=colour),
         begins,
         layer("band", {"type": "area", "color": GREY, "opacity": 0.22}, "low", y2={"field": "high"}),
         layer("band", {"type": "line", "color": GREY, "strokeWidth": 1}, "value"),
         layer("lines", {"type": "line", "strokeWidth": 1, "opacity": 0.45}, "peak", **own),
         layer("lines", {"type": "line", "strokeWidth": 1.7, "strokeJoin": "round"}, "value", **own),
         layer("lines", {"type": "circle", "size": 16, "opacity": 1}, "dot", **own),
+        layer("lines", {"type": "circle", "size": 16, "opacity": 0.45}, "peak_dot", **own),
         layer("levels", {"type": "rule", "color": GREY, "strokeDash": [5, 4]}, "value", x=""),
         layer("levels", level_label, "value", text={"field": "label"}),
         hover,
@@ -202,6 +219,17 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
     return {"datasets": datasets, "layer": [*filter(has_data, layers)], "padding": PADDING}
 
 
+def _kept_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: bool) -> Spec:
+    """Built once for all the viewers and reruns that draw this very chart, and dropped along with it."""
+    if id(chart) not in _specs:
+        _specs[id(chart)] = {}
+        weakref.finalize(chart, _specs.pop, id(chart), None)
+    kept, key = _specs[id(chart)], (zone, brush, *colours.items())
+    if key not in kept:
+        kept[key] = time_spec(chart, zone, colours, brush)
+    return kept[key]
+
+
 def _title(chart: Chart, zone: tzinfo) -> str:
     zone_name = chart.end.astimezone(zone).tzname()
     return f"<div><b>{escape(chart.title)}</b> <small>{zone_name}</small></div>"
@@ -209,9 +237,12 @@ def _title(chart: Chart, zone: tzinfo) -> str:
 
 def _legend(chart: Chart, colours: Mapping[str, str]) -> str:
     """As HTML, because Vega's legends do not wrap."""
+    shades = _shades(chart)
     keys = [("line", colours[series.label], series.label) for series in chart.series]
     keys += [("area", GREY, chart.band.label)] if chart.band else []
-    keys += [*{("area" if m.end else "moment", ALERT, m.label): 0 for m in chart.marks}][-LEGEND_MARKS:]
+    keys += [*{("area" if m.end else "moment", shades[m.label], m.label): 0 for m in chart.marks}][
+        -LEGEND_MARKS:
+    ]
     legend = "".join(
         f'<span><i class="{kind}" style="background:{colour}"></i>{escape(label)}</span>'
         for kind, colour, label in keys
@@ -235,7 +266,7 @@ def draw_chart(
         keys = _legend(chart, colours) if legend else ""
         st.html(f'<div class="chart-title">{_title(chart, zone)}{keys}</div>')
         st.vega_lite_chart(
-            spec=time_spec(chart, zone, colours, brush),
+            spec=_kept_spec(chart, zone, colours, brush),
             height=height,
             key=key,
             on_select=on_brush,

@@ -81,8 +81,9 @@ def current_values(context: Context) -> Current:
             Column(key=CPU.key, title="CPU", kind="number", unit="%"),
             Column(key=MEMORY.key, title="Memory", kind="number", unit="%"),
             context.column("compartment"),
+            context.column("region"),
             *[Column(key="note", title="Note")] * bool(notes),
-            *map(context.column, ("region", "shape")),
+            context.column("shape"),
         ],
     )
     running = sum(instance.running or instance.id in cpu_of for instance in instances)

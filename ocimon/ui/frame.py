@@ -67,7 +67,8 @@ def _draw_page(visit: Visit, page: Page) -> None:
     # Each part has a container of its own: what comes and goes above a chart would otherwise redraw it anew.
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(page.title, anchor=False, width="content")
-        _draw_age(visit)
+        if visit.page != "shared":
+            _draw_age(visit)
         st.container(key="to-chat", width="content").markdown("[Ask](#ask)")
         if visit.page in (*_RANGED_PAGES, *_CURRENT_PAGES):
             draw_share(visit, visit.page, lambda: _to_share(visit))

@@ -42,6 +42,9 @@ def draw_sidebar(visit: Visit, pages: Sequence[Page]) -> None:
         for page in pages:
             st.page_link(page, query_params=address.changed({"link": None}), width="stretch")
     with st.container(gap="xsmall"):
+        _range(visit)
+        _zone(visit)
+    with st.container(gap="xsmall"):
         st.text_input(
             "Search",
             address["search"],
@@ -58,9 +61,6 @@ def draw_sidebar(visit: Visit, pages: Sequence[Page]) -> None:
         if any(address.only(*FILTERS)):
             clear = [dict.fromkeys(FILTERS)]
             st.button("Clear filters", icon=":material/close:", type="tertiary", on_click=go, args=clear)
-    with st.container(gap="xsmall"):
-        _range(visit)
-        _zone(visit)
     account(visit.user)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -35,7 +36,12 @@ def sorted_rows(rows: Sequence[Row], column: Column, descending: bool) -> list[R
 
 def sparkline(percentages: np.ndarray) -> str | None:
     """As an image, because Streamlit's own sparklines cannot have gaps."""
-    path, pen = "", "M"
+    return _sparkline(percentages.astype(float).tobytes())
+
+
+@lru_cache(maxsize=10 * MOST_ROWS)
+def _sparkline(packed: bytes) -> str | None:
+    percentages, path, pen = np.frombuffer(packed), "", "M"
     for place, value in enumerate(percentages.tolist()):
         if value == value:
             path += f"{pen}{2 + 84 * place // max(1, len(percentages) - 1)} {22 - min(value, 100) / 5:.1f}"

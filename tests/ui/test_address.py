@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from ocimon.errors import InputError
-from ocimon.times import HOUR
+from ocimon.times import DAY, HOUR
 from ocimon.ui.address import Address, fixed
 
 
@@ -46,3 +46,9 @@ def test_a_fixed_range_means_the_same_later_and_elsewhere():
     window = live.window(now, ZoneInfo("Asia/Tokyo"))
     shared = Address(live.changed(fixed(window)))
     assert shared.window(now + 30 * HOUR, ZoneInfo("America/New_York")) == window
+
+
+def test_a_shared_90_days_still_opens_tomorrow_with_what_is_left():
+    now, live = datetime(2026, 6, 17, 5, 32, tzinfo=UTC), Address({"range": "90d"})
+    window = Address(live.changed(fixed(live.window(now, UTC)))).window(now + DAY, UTC)
+    assert (window.end, window.length) == (now, 89 * DAY)
