@@ -116,22 +116,28 @@ class Connection:
 
     def call(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Any:
         """The SDK's response, with plain JSON, or its bytes, as the data."""
-        service, began, patience = (region, operation.service), time.monotonic(), self.settings.timeout
+        service, began = (region, operation.service), time.monotonic()
         outages = self._outages.copy()
         if service in outages and self.clock() - outages[service].noticed < PAUSE:
             raise Unavailable(outages[service].error.cause, outages[service].error.remedy)
+        # A lost request is noticed early; a slow one then gets all the time that is left.
+        first_wait, patience = 0.4 * self.settings.timeout, self.settings.timeout
         if any(region == down for down, _ in outages):
-            patience *= 0.4
+            patience = first_wait
+        elif service in self._answered:
+            # It is up, so it is likelier busy with a large reply, and asking again would add to its load.
+            first_wait, patience = 3 * first_wait, 4 * first_wait
 
         def hopeless(state: tenacity.RetryCallState) -> bool:
             error = state.outcome and state.outcome.exception()
             tries = 2 if isinstance(error, Unauthenticated) else ATTEMPTS
             return state.attempt_number >= tries and not isinstance(error, Throttled)
 
+        first_pause = min(patience, self.settings.timeout) / 80
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type((Unavailable, Unauthenticated)),
             wait=tenacity.wait_exponential_jitter(
-                multiplier=patience / 80, max=patience / 5, jitter=patience / 80
+                multiplier=first_pause, max=16 * first_pause, jitter=first_pause
             ),
             stop=tenacity.stop_any(hopeless, tenacity.stop_before_delay(patience * 0.9)),  # type: ignore[arg-type]
             reraise=True,
@@ -139,10 +145,8 @@ class Connection:
         try:
             for attempt in retrying:
                 with attempt:
-                    # A lost request is noticed early; a slow one then gets all the time that is left.
                     left = max(began + patience - time.monotonic(), patience / 10)
-                    first = attempt.retry_state.attempt_number == 1
-                    timeout = self.settings.timeout * 0.4 if first else left
+                    timeout = first_wait if attempt.retry_state.attempt_number == 1 else left
                     response = self._send(operation, region, timeout, arguments, options)
         except Unavailable as error:
             if self._answered.get(service, 0) < began:

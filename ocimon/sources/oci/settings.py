@@ -62,7 +62,7 @@ class OciSettings(Settings):
         gt=0,
         le=600,
         validation_alias="OCIMON_OCI_TIMEOUT",
-        description="Seconds to spend on one OCI call, retries included.",
+        description="Seconds for one OCI call with its retries. A service known to be up gets 60% more.",
     )
 
     auth: Annotated[Method, BeforeValidator(fold)] | None = Field(

@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -55,6 +56,15 @@ def test_a_lasting_fault_is_named_left_alone_and_recovered_from(tenancy, cpu, cl
     oci.recover()
     clock.now += PAUSE
     assert cpu(source) == [7]
+
+
+def test_a_busy_service_is_waited_for_and_not_asked_twice(tenancy, cpu):
+    oci = tenancy(Vm("a", 7))
+    source, summarize = oci.source(OCIMON_OCI_TIMEOUT=3), oci.summarize
+    cpu(source)
+    oci.calls.clear()
+    oci.summarize = lambda call: time.sleep(1.5) or summarize(call)
+    assert (cpu(source), len(oci.queries)) == ([7], 1)
 
 
 def test_one_region_s_faults_do_not_cut_off_another(tenancy, cpu, clock):
