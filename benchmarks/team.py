@@ -23,7 +23,7 @@ from tests.stand_ins.model import ModelStandIn, calls, fails
 from tests.stand_ins.oci import OciProcess
 from tests.stand_ins.viewer import Viewer
 
-SIZE, VIEWERS, ROUNDS = 1000, 30, 5
+SIZE, ROUNDS = 1000, 5
 FILTERS = [f"*-00{digit}??" for digit in range(10)] + [f"*-00?{digit}?" for digit in "02468"]
 """Each keeps 100 instances, five of them busy."""
 OCI_BUDGET = 8
@@ -169,8 +169,7 @@ def leave_and_return(members: list[Member], pool: ThreadPoolExecutor, server: ps
     time.sleep(SESSION_KEPT + 1)
     viewers = list(pool.map(Member.look_in, members))
     megabytes = server.memory_info().rss / 2**20
-    for viewer in viewers:
-        viewer.__exit__()
+    list(pool.map(Viewer.__exit__, viewers))
     return megabytes
 
 
@@ -182,6 +181,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--duration", type=float, default=600, help="seconds of refreshing and asking")
     parser.add_argument("--model-seconds", type=float, default=1, help="how long the scripted model takes")
+    parser.add_argument("--viewers", type=int, default=30, choices=range(1, 31), metavar="1-30")
     options = parser.parse_args()
 
     def reply(request):
@@ -201,11 +201,11 @@ def main() -> None:
         OciProcess("--size", SIZE) as oci,
         ModelStandIn(default=reply) as model,
         running_server(Path(folder), environment=oci.environment | model.environment | settings) as server,
-        ThreadPoolExecutor(VIEWERS) as pool,
+        ThreadPoolExecutor(options.viewers) as pool,
     ):
         alone(server.url, 1)
         one = np.percentile(alone(server.url, max(3, round(options.duration / 60))), 95)
-        members = [Member(number, server.url) for number in range(VIEWERS)]
+        members = [Member(number, server.url) for number in range(options.viewers)]
         before, started = oci.counts(), time.monotonic()
         working = [pool.submit(member.work, started + options.duration) for member in members]
         outage = cut_off(oci, model, options.duration)
@@ -215,7 +215,7 @@ def main() -> None:
         faults |= {"a traceback in the log" for _ in re.findall("Traceback", server.log.read_text())}
 
     print(
-        f"{VIEWERS} viewers of {SIZE:,} instances for {options.duration:g} s; "
+        f"{options.viewers} viewers of {SIZE:,} instances for {options.duration:g} s; "
         f"the model takes {options.model_seconds:g} s.\n"
     )
     print("| What | Measured | Target | |\n|---|---|---|---|")
@@ -253,7 +253,7 @@ def report(members, faults, one, asked, elapsed, outage, memory) -> None:
         f"OCI cut off for {outage:.0f} s",
         seen,
         "charts stay",
-        total("saw_outage") == VIEWERS and not total("blank_looks"),
+        total("saw_outage") == len(members) and not total("blank_looks"),
     )
     fallback = f"{total('from_reader')} answers from the built-in reader"
     row(
@@ -264,9 +264,9 @@ def report(members, faults, one, asked, elapsed, outage, memory) -> None:
     )
     row(
         "Recovered unaided",
-        f"{total('recovered')} of {VIEWERS} viewers",
+        f"{total('recovered')} of {len(members)} viewers",
         "all",
-        total("recovered") == VIEWERS,
+        total("recovered") == len(members),
     )
 
 

@@ -182,7 +182,7 @@ class Store:
         """
         unmuted, muted = [], []
         for row in rows:
-            findings = [row | finding | {"others": []} for finding in (row, *row.get("others", ()))]
+            findings: list[Row] = [row | each | {"others": []} for each in (row, *row.get("others", ()))]
             muted += [finding for finding in findings if self.mute_of(finding)]
             if left := [finding for finding in findings if not self.mute_of(finding)]:
                 unmuted.append(left[0] | {"others": left[1:]})
