@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.analysis.alarms import Firing, gravity, metric_of
-from ocimon.analysis.departures import SATURATED, departures
+from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED, departures
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL, trends
 from ocimon.analysis.usage import Usage, median, onset, run_start, spans
@@ -52,6 +52,7 @@ def in_usage(
             for finding in (*departures(cpu, CPU), *departures(memory, MEMORY))
             if finding.id not in young and not _was_meant(finding, instances[finding.id], scalings)
         ),
+        *(step for ids in pools.values() for step in _released([instances[i] for i in ids], memory)),
         *_outliers(cpu, CPU, pools, young),
         *_outliers(memory, MEMORY, pools, young),
     ]
@@ -201,6 +202,25 @@ def _foot(series: pd.Series, slope: float) -> datetime:
     heard = series.dropna()
     times = pd.DatetimeIndex(heard.index)
     return times[int((heard - slope / 2 * ((times - times[0]) / HOUR)).argmin())]
+
+
+def _released(members: list[Instance], memory: Usage) -> Iterator[Finding]:
+    """A release that replaces a pool's members is a step in memory that no one of them shows."""
+    cutoff = memory.end - LISTED_FOR
+    newcomers = [m for m in members if m.running and m.created and m.created > cutoff]
+    for size in {member.memory_gb for member in newcomers}:
+        alike = memory.hourly[[member.id for member in members if member.memory_gb in (None, size)]]
+        earlier = alike.loc[:cutoff].dropna(how="all").to_numpy()
+        if len(earlier) < DAY / HOUR:
+            continue
+        before = float(np.nanmedian(earlier[-24:]))
+        least = max(before + LEAST_STEP, np.nanmax(earlier) + LEAST_BREAK)
+        for member in (member for member in newcomers if member.memory_gb == size):
+            own = memory.timeline[member.id].dropna()
+            if (after := float(own.median())) >= least and own.tail(3).median() >= least:
+                yield Finding(
+                    member.id, "step", (after - before) // 10, member.created, MEMORY, after, before
+                )
 
 
 def _outliers(

@@ -1,7 +1,7 @@
 """What is firing, and what no alarm would notice."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -10,13 +10,12 @@ from ocimon.alarm import Alarm
 from ocimon.analysis.alarms import Firing, covered, firing, gravity, in_reach, metric_of
 from ocimon.fleet import Gap, Instance
 from ocimon.metrics.history import history
-from ocimon.metrics.snapshot import Provenance
 from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import MOST_LINES, chart_of
-from ocimon.tools.context import Context
+from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.numbers import QUOTED
-from ocimon.tools.result import Chart, Column, Mark, Result, Row
+from ocimon.tools.result import Chart, Column, Mark, Result, Row, iso
 
 _MOST_MARKS = 10
 
@@ -37,10 +36,8 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     watched = {i.id for alarm in known.alarms for i in covered(alarm, selection.running, fleet)}
     # An alarm can live in any compartment of its region, so one that is hidden may cover anything there.
     unknown = [i for i in selection.running if i.id not in watched and any(_concerns(g, [i]) for g in gaps)]
-    if not known.alarms and any(not gap.compartment for gap in gaps):
-        context.require_some(
-            Provenance(gaps=tuple(gaps), unread=frozenset(i.id for i in unknown)), selection.running
-        )
+    if not known.alarms and any(not gap.compartment for gap in gaps) and unknown == selection.running:
+        raise nothing_read(gaps)
     accounted = watched | {instance.id for instance in unknown}
     bare = [instance for instance in selection.running if instance.id not in accounted]
     fired = _firing(context, selection.instances)
@@ -179,7 +176,7 @@ def _alarm_row(context: Context, alarm: Alarm, since: datetime | None) -> Row:
         "alarm_id": alarm.id,
         "severity": alarm.severity,
         "status": status + say(", suppressed", "（抑制中）") * alarm.suppressed,
-        "since": since and f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "since": iso(since),
         "condition": alarm.query,
         "region": alarm.region,
     }

@@ -1,9 +1,9 @@
 """When instances were past a level, as finely as OCI still knows and the budget allows."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from operator import ge, gt, le, lt
 from typing import Literal
 
 import pandas as pd
@@ -24,7 +24,6 @@ from ocimon.tools.result import Chart, Level, Mark, NoData
 
 Side = Literal["gt", "ge", "le", "lt"]
 
-_TESTS = {"gt": gt, "ge": ge, "le": le, "lt": lt}
 _POINT_BUDGET = 2_000_000
 _MOST_MARKS = 30
 
@@ -66,7 +65,7 @@ def breaches(
     instances: Sequence[Instance],
 ) -> Breaches:
     """A few coarse points an instance show who ever crossed the level, and only those are read closely."""
-    past_it = _TESTS[side]
+    past_it = getattr(operator, side)
     extreme = summarize(snapshot, metric, "max" if side in ("gt", "ge") else "min", window, instances)
     crossed = past_it(extreme.values, threshold)
     suspects = [instance for instance, did in zip(instances, crossed, strict=True) if did]

@@ -12,7 +12,7 @@ from ocimon.tools.breaches import Side, breaches
 from ocimon.tools.context import Context, Selection
 from ocimon.tools.numbers import format_threshold
 from ocimon.tools.reasons import explain_missing
-from ocimon.tools.result import Column, Result, Snippet
+from ocimon.tools.result import Column, Result, Snippet, iso
 
 _OPERATORS = {"gt": ">", "ge": ">=", "le": "<=", "lt": "<"}
 _MOST_ALARMS = 25
@@ -50,7 +50,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         context.row(
             context.fleet.instances[ocid],
             fired=fired,
-            last=f"{last + rule.minutes * MINUTE:%Y-%m-%dT%H:%M:%SZ}",
+            last=iso(last + rule.minutes * MINUTE),
         )
         for ocid, fired, last in table.sort_values("fired", ascending=False).itertuples()
     ]

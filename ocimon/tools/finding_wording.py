@@ -41,7 +41,7 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         case "silent":
             return say(
                 f"The agent has sent nothing since about {when} ({lasted}).",
-                f"エージェントから{since}データが届いていません（{lasted}）。",
+                f"エージェントのデータが {since}届いていません（{lasted}）。",
             )
         case "throttled":
             return say(

@@ -19,7 +19,7 @@ from ocimon.tools.charts import MOST_CHARTS, chart_of, points
 from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.numbers import QUOTED, count_instances, format_duration, format_threshold
 from ocimon.tools.reasons import explain_missing, first_reasons, unjudged
-from ocimon.tools.result import Band, Chart, Column, Level, Mark, NoData, Result, Row
+from ocimon.tools.result import Band, Chart, Column, Level, Mark, NoData, Result, Row, iso
 
 _BAND_POINTS = 24
 
@@ -210,13 +210,13 @@ def _rounded(hours: float) -> timedelta:
 
 def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Row:
     now, hours = context.snapshot.as_of, (0, 0, 0) if trend.now >= limit else trend.hours_to(limit)
-    times = [None] * 3 if hours is None else [floor(now + time * HOUR, MINUTE).isoformat() for time in hours]
+    times = [None] * 3 if hours is None else [iso(floor(now + time * HOUR, MINUTE)) for time in hours]
     return context.row(
         instance,
         value=trend.now,
         trend=trend.pattern,
         points_a_day=trend.slope * 24 if trend.slope else None,
-        in_24_hours=trend.after(DAY) if trend.slope else None,
+        in_24_hours=trend.after(DAY),
         hours_left=hours and hours[1],
         **dict(zip(("earliest", "expected", "latest"), times, strict=True)),
         forecast=describe_trend(context, trend, limit),

@@ -22,7 +22,7 @@ from ocimon.tools.reasons import (
     hypervisor_notes,
     without_data,
 )
-from ocimon.tools.result import Column, Level, Result, Row
+from ocimon.tools.result import ISO_TIME, Column, Level, Result, Row
 
 
 class HistoryQuery(Period, Scope):
@@ -120,6 +120,6 @@ def _overall_rows(past: History, peaks: pd.DataFrame) -> list[Row]:
 def _rows(frame: pd.DataFrame) -> list[Row]:
     """A gap has no row."""
     frame = frame.dropna(subset="value")
-    columns = {"timestamp": pd.DatetimeIndex(frame.index).strftime("%Y-%m-%dT%H:%M:%SZ").tolist()}
+    columns = {"timestamp": pd.DatetimeIndex(frame.index).strftime(ISO_TIME).tolist()}
     cells = columns | {key: points(frame[key]) for key in frame.columns}
     return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]

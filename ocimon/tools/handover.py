@@ -21,7 +21,7 @@ from ocimon.tools.finding_wording import describe, event_title, rule
 from ocimon.tools.handover_note import note
 from ocimon.tools.numbers import QUOTED, format_duration
 from ocimon.tools.reasons import unjudged
-from ocimon.tools.result import Column, Result, Row, Snippet
+from ocimon.tools.result import Column, Result, Row, Snippet, iso
 from ocimon.tools.triage import TriageQuery, triage
 
 SHIFT = 8 * HOUR
@@ -191,6 +191,6 @@ def _ended_row(context: Context, one: Ended) -> Row:
         before=finding.before,
         finding=describe(context, finding, one.until) if one.aged_out else what + span,
         rule=rule(context, finding),
-        since=finding.since and finding.since.isoformat(),
-        until=None if one.aged_out else one.until.isoformat(),
+        since=iso(finding.since),
+        until=None if one.aged_out else iso(one.until),
     )

@@ -11,7 +11,7 @@ from ocimon.tools.arguments import Scope
 from ocimon.tools.context import Context
 from ocimon.tools.grouping import Grouping, group_columns, groups_of
 from ocimon.tools.numbers import count_instances
-from ocimon.tools.result import Column, Result, Row
+from ocimon.tools.result import Column, Result, Row, iso
 
 _QUOTED_GROUPS = 5
 _STATES = {"running": "稼働中", "stopped": "停止中", "terminated": "終了済み"}
@@ -69,7 +69,7 @@ def _row(context: Context, instance: Instance) -> Row:
         **{key: getattr(instance, key) for key in plain},
         tags=dict(instance.tags),
         addresses=list(instance.addresses),
-        created=instance.created and instance.created.isoformat(),
+        created=iso(instance.created),
     )
 
 

@@ -1,5 +1,6 @@
 """The arguments of `get_metrics`, and the comparison that they describe."""
 
+import operator
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -48,15 +49,6 @@ class MetricQuery(Grouping, Period, Scope):
 
     def holds(self, value: Any) -> Any:
         """Whether a number, or each in an array, passes the filter. NaN never does."""
-        match self.filter:
-            case "gt":
-                return value > self.threshold
-            case "ge":
-                return value >= self.threshold
-            case "le":
-                return value <= self.threshold
-            case "lt":
-                return value < self.threshold
-            case "between":
-                return (value >= self.threshold) & (value <= self.upper)
-        return value == value
+        if self.filter == "between":
+            return (value >= self.threshold) & (value <= self.upper)
+        return getattr(operator, self.filter)(value, self.threshold) if self.filter else value == value

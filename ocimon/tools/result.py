@@ -1,6 +1,6 @@
 """What every tool returns: enough to word, tabulate and chart the answer with no further query."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -10,6 +10,11 @@ from ocimon.metric import Unit
 
 Row = dict[str, Any]
 """JSON values only; times are ISO 8601 text. One about an instance has `id`, `name` and `label`."""
+ISO_TIME = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def iso(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).strftime(ISO_TIME) if moment else None
 
 
 class Frozen(BaseModel):

@@ -53,6 +53,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     if everyone and not readable:
         raise nothing_read(read.gaps)
     demands = sizing.demands(readable, *(reading.frame for reading in readings))
+    heard_lately = readings[-1].frame.notna().any()
 
     rows, no_data, dataless = [], [], []
     for instance in selection.expected:
@@ -61,11 +62,13 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
             dataless.append(instance)
         elif demand is None or demand.hours < sizing.LEAST_HOURS:
             no_data.append(context.no_data(instance, _too_little(context, instance, demand)))
+        elif not (heard_lately[instance.id] or instance.pool_id):
+            dataless.append(instance)  # What it did weeks ago says nothing of what it needs now.
         elif row := _row(context, instance, demand, prices):
             rows.append(row)
         else:
             no_data.append(context.no_data(instance, _unknown_shape(context, instance)))
-    no_data += explain_missing(context, CPU, dataless, read, window)
+    no_data += explain_missing(context, CPU, dataless, read, Window(snapshot.as_of, snapshot.as_of))
 
     rows.sort(key=lambda row: (-(row["monthly_saving"] or 0), row["verdict"] == "keep", row["label"]))
     listed = [row for row in rows if _is_wanted(row, query.verdict, selection.named)]

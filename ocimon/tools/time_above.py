@@ -14,7 +14,7 @@ from ocimon.tools.comparisons import as_kept
 from ocimon.tools.context import Context
 from ocimon.tools.numbers import QUOTED, format_duration, format_threshold
 from ocimon.tools.reasons import explain_missing, first_reasons, hypervisor_notes
-from ocimon.tools.result import Column, Result, Row
+from ocimon.tools.result import ISO_TIME, Column, Result, Row
 
 
 class TimeAboveQuery(Period, Scope):
@@ -101,7 +101,7 @@ def _rows(context: Context, found: Breaches) -> list[Row]:
     )
     table["share"] = 100 * table["minutes"] / found.observed.reindex(table.index)
     for key in ("first", "last"):
-        table[key] = pd.DatetimeIndex(table[key]).strftime("%Y-%m-%dT%H:%M:%SZ")
+        table[key] = pd.DatetimeIndex(table[key]).strftime(ISO_TIME)
     table = table.sort_values("minutes", ascending=False, kind="stable")
     return [
         context.row(context.fleet.instances[ocid]) | cast(Row, row)

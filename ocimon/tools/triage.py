@@ -19,7 +19,7 @@ from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.finding_wording import describe, event_title, evidence, rule
 from ocimon.tools.numbers import QUOTED, count_instances
 from ocimon.tools.reasons import explain_missing, first_reasons, unjudged
-from ocimon.tools.result import Column, NoData, Result, Row
+from ocimon.tools.result import Column, NoData, Result, Row, iso
 from ocimon.tools.survey import Survey, survey_of
 
 
@@ -112,7 +112,7 @@ def _fields(context: Context, finding: Finding, end: datetime) -> Row:
         "severity": finding.severity,
         "finding": describe(context, finding, end),
         "rule": rule(context, finding),
-        "since": finding.since and finding.since.isoformat(),
+        "since": iso(finding.since),
         "metric": finding.metric.key,
         "value": finding.value,
         "before": finding.before,

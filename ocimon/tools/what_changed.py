@@ -20,7 +20,7 @@ from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
 from ocimon.tools.context import Context, Selection
 from ocimon.tools.reasons import explain_missing, hypervisor_notes
-from ocimon.tools.result import Chart, Level, Mark, NoData, Result, Row
+from ocimon.tools.result import Chart, Level, Mark, NoData, Result, Row, iso
 
 _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
 _LONG = 6 * HOUR
@@ -126,14 +126,13 @@ def _rows(wording: ChangeWording, listed: pd.DataFrame, span: Window) -> list[Ro
     }
     rows = []
     for (key, ocid), row in zip(listed.index, listed.to_dict("records"), strict=True):
-        moment = began.get(key, {}).get(ocid)
         rows.append(
             context.row(
                 context.fleet.instances[ocid],
                 metric_type=key,
                 metric=METRICS[key].title(context.view.language),
                 **{name: row[name] for name in ("before", "after", "change", "moved")},
-                began=moment and f"{moment:%Y-%m-%dT%H:%M:%SZ}",
+                began=iso(began.get(key, {}).get(ocid)),
                 peak=None if pd.isna(row["peak"]) else row["peak"],
                 remark=wording.remark(row),
             )

@@ -213,3 +213,25 @@ def test_trouble_is_told_from_noisy_daily_rhythms(source, ask):
     assert kinds == {"cpu-step": "step", "leak-fast": "leak", "leak": "leak", "leak-slow": "leak"}
     left = {row["name"]: row["hours_left"] for row in ask("forecast_memory").rows}
     assert left == pytest.approx({name: 30 / pace for name, pace in paces.items()}, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("hours", "level", "memory_gb", "listed"),
+    [(2, 70, 16, True), (23, 70, 16, True), (26, 70, 16, False), (2, 45, 16, False), (2, 70, 8, False)],
+    ids=["fresh", "still listed", "old news", "small", "resized"],
+)
+def test_a_release_that_replaces_a_pool_is_a_step(source, ask, hours, level, memory_gb, listed):
+    for n in range(3):
+        old = instance(f"old-{n}", pool_id="web", memory_gb=16, state="TERMINATED")
+        source.add(old, cpu=since(hours, np.nan, 30), memory=since(hours, np.nan, 35))
+        new = instance(f"new-{n}", pool_id="web", memory_gb=memory_gb, created=NOW - hours * HOUR)
+        source.add(new, cpu=since(hours, 30, np.nan), memory=since(hours, level, np.nan))
+    steps = [(row["kind"], row["before"], row["value"], bool(row["event"])) for row in ask("triage").rows]
+    assert steps == [("step", 35, 70, True)] * 3 * listed
+
+
+def test_no_size_is_advised_from_weeks_ago(source, ask):
+    stale = since(9 * 24, np.nan, 10)
+    source.add(instance("quiet", shape="VM.Standard.E4.Flex", ocpus=8, memory_gb=64), cpu=stale, memory=stale)
+    result = ask("rightsize")
+    assert (result.rows, result.no_data[0].reason[:6]) == ([], "silent")

@@ -250,6 +250,7 @@ def test_the_hand_over_tells_what_ended_what_is_open_and_what_runs_out(oci):
     assert {(row["name"], row["status"], row["kind"]) for row in result.rows} == {
         ("web-04", "open", "saturated"),
         ("web-04", "open", "alarm"),
+        ("new-member", "open", "step"),
         ("deployed", "open", "step"),
         ("quiet", "open", "silent"),
         ("leaky", "running_out", "leak"),
