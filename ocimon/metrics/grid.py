@@ -38,8 +38,11 @@ def readable(window: Window, now: datetime) -> Window:
     return Window(start, max(start, min(end, now)))
 
 
-def cover(window: Window, now: datetime, coarsest: timedelta = DAY) -> list[Piece]:
-    """Tile a window exactly, oldest first: coarse buckets in the middle and finer ones at the edges."""
+def cover(window: Window, now: datetime, coarsest: timedelta = DAY, *, thrifty: bool = False) -> list[Piece]:
+    """Tile a window exactly, oldest first: coarse buckets in the middle and finer ones at the edges.
+
+    A `thrifty` cover also uses quarter days, for fewer points in more requests.
+    """
 
     def tile(start: datetime, end: datetime, steps: list[timedelta]) -> list[Piece]:
         if start >= end:
@@ -52,7 +55,7 @@ def cover(window: Window, now: datetime, coarsest: timedelta = DAY) -> list[Piec
 
     window = readable(window, now)
     coarsest = max(coarsest, steps_for(window.start, now)[0])
-    steps = [step for step in LOOK_BACK if step <= coarsest]
+    steps = sorted(step for step in [*LOOK_BACK, *[DAY / 4] * thrifty] if step <= coarsest)
     return tile(window.start, window.end, steps) or [Piece(coarsest, Window(window.end, window.end))]
 
 

@@ -1,7 +1,7 @@
 """One number for each instance: its current value, or a statistic over a window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
+from ocimon.metrics.fetcher import in_parallel
 from ocimon.metrics.grid import bucket_minutes, cover, finest_step, joined, readable, steps_for
 from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, combined
 from ocimon.sources.protocol import Aggregate
@@ -65,7 +66,8 @@ def summarize(
     if statistic == "p95" or metric.counter:
         # Percentiles do not add up across buckets, and OCI has no peak of a rate.
         sampled_at = finest_step(window, now, _SAMPLE_BUDGET / max(1, len(instances)))
-    pieces = cover(window, now, sampled_at or (MINUTE if window.length <= HOUR else DAY))
+    # A mean reads every bucket twice.
+    pieces = cover(window, now, sampled_at or _coarsest(window), thrifty=statistic == "mean")
 
     def read(aggregate: Aggregate) -> tuple[list[Reading], np.ndarray]:
         readings = snapshot.read_pieces(metric, aggregate, pieces, instances)
@@ -94,6 +96,37 @@ def summarize(
     measured = _pick(readings, values, rows, readable(window, now), sampled_at, result)
     measured.values[list(measured.unread)] = np.nan
     return measured
+
+
+def pinpointed(
+    snapshot: Snapshot,
+    metric: Metric,
+    statistic: Literal["max", "min"],
+    measured: Measured,
+    instances: Sequence[Instance],
+) -> Measured:
+    """With the times at which these few instances reached their value, as finely as OCI still knows them."""
+    now = snapshot.as_of
+    pieces = cover(measured.window, now, _coarsest(measured.window))
+
+    def narrowed(instance: Instance) -> datetime:
+        end: datetime = measured.times[instance.id]
+        length = next(piece.step for piece in pieces if end <= piece.window.end)
+        while (step := HOUR if length > HOUR else steps_for(end - length, now)[0]) < length:
+            frame = snapshot.read(metric, statistic, step, Window.ending(end, length), [instance]).frame
+            reached = frame.index[frame[instance.id] == measured.values[instance.id]]
+            end, length = reached[0] if len(reached) else end, step
+        return end
+
+    if metric.counter or not instances:
+        return measured
+    times = measured.times.copy()
+    times[[instance.id for instance in instances]] = in_parallel(narrowed, instances)
+    return replace(measured, times=times)
+
+
+def _coarsest(window: Window) -> timedelta:
+    return MINUTE if window.length <= HOUR else DAY
 
 
 def _pick(

@@ -14,9 +14,9 @@ from ocimon.errors import OcimonError
 from ocimon.metric import CPU
 from ocimon.metrics.history import history
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.metrics.statistics import latest, summarize
+from ocimon.metrics.statistics import latest, pinpointed, summarize
 from ocimon.sources.protocol import Denied, Refused, SourceError
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
+from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, ceil, floor
 from tests.conftest import FakeClock
 from tests.stand_ins.source import MemorySource, instance
 
@@ -323,3 +323,17 @@ class TestRestart:
         with MetricsLayer(source, clock, tmp_path / "file") as layer:
             assert list(last_hour(layer).frame.mean()) == [40, 60]
         assert "not saved" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("days_ago", "precision"), [(0.01, MINUTE), (5, MINUTE), (12, FIVE_MINUTES), (40, HOUR)]
+)
+def test_a_peak_is_dated_as_finely_as_oci_still_can(clock, days_ago, precision):
+    source = MemorySource(clock)
+    series = pd.Series(3.0, source.minutes(41 * DAY))
+    moment = floor(clock.now - days_ago * DAY, MINUTE)
+    series[moment] = 99.5
+    spiky = source.add(instance("spiky"), cpu=series)
+    snapshot = MetricsLayer(source, clock).snapshot()
+    measured = summarize(snapshot, CPU, "max", Window.ending(snapshot.as_of, 60 * DAY), [spiky])
+    assert pinpointed(snapshot, CPU, "max", measured, [spiky]).times[spiky.id] == ceil(moment, precision)

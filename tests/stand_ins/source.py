@@ -36,7 +36,9 @@ def assert_within_limits(request, now):
     assert floor(request.window.start, request.step) == request.window.start
     assert floor(request.window.end, request.step) == request.window.end
     assert request.window.start < request.window.end <= now
-    assert request.window.start + request.step >= now - LOOK_BACK[request.step]
+    assert request.window.start + request.step >= now - max(
+        LOOK_BACK[s] for s in LOOK_BACK if s <= request.step
+    )
     assert len(request.resource_ids) <= MAX_FILTER_VALUES
 
 
