@@ -7,7 +7,7 @@ import numpy as np
 from ocimon.fleet import Instance
 from ocimon.metric import METRICS
 from ocimon.metrics.history import history
-from ocimon.metrics.statistics import LIVE, Measured, latest, summarize
+from ocimon.metrics.statistics import LIVE, Measured, latest, pinpointed, summarize
 from ocimon.times import HOUR, MINUTE, Window, floor
 from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.context import Context, nothing_read
@@ -52,6 +52,9 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         rows.sort(key=lambda row: sign * row["value"])
         total, rows = len(rows), rows[: query.limit]
     else:
+        if query.statistic == "max" or query.statistic == "min":
+            quoted = [context.fleet.instances[ocid] for ocid in ids[matches[: query.limit][:QUOTED]]]
+            measured = pinpointed(context.snapshot, metric, query.statistic, measured, quoted)
         total, rows = len(matches), _instance_rows(context, measured, matches[: query.limit])
 
     shown = (row["value"] for row in rows if query.filter)

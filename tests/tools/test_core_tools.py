@@ -201,6 +201,7 @@ def test_a_one_minute_spike_is_found_and_charted(call, source, window):
     source.add(instance("spiky"), cpu=series)
     result = call(statistic="max", window=window, limit=1)
     assert (labels(result), result.rows[0]["value"]) == (["spiky"], 99.5)
+    assert result.rows[0]["timestamp"] == "2026-06-12T05:33:00Z"
     assert max(filter(None, result.charts[0].series[0].peaks)) == 99.5
 
 
