@@ -150,8 +150,8 @@ def alone(url: str, questions: int) -> list[float]:
 
 
 def cut_off(oci: OciProcess, model: ModelStandIn, duration: float) -> float:
-    """OCI, then the model, each for a fifth of the run or, if longer, for one refresh."""
-    length, working = max(duration / 5, min(75, duration / 2.2)), model.default
+    """OCI, then the model, each for a fifth of the run. In a run under 190 s no refresh may notice."""
+    length, working = max(duration / 5, min(85, duration / 2.2)), model.default
     pause = (duration - 2 * length) / 3
     time.sleep(pause)
     oci.fail("drop")
