@@ -9,7 +9,8 @@ import streamlit as st
 from ocimon.times import MINUTE, ceil, floor
 from ocimon.tools.result import Chart, Mark
 from ocimon.ui.address import fixed, stamp
-from ocimon.ui.charts import colours_for, draw_chart
+from ocimon.ui.chart_data import colours_for
+from ocimon.ui.charts import draw_chart
 from ocimon.ui.results import draw_result
 from ocimon.ui.visit import Visit, go
 

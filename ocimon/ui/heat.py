@@ -14,7 +14,8 @@ from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import capitalized
 from ocimon.tools.context import Context
 from ocimon.tools.numbers import format_duration
-from ocimon.ui.charts import GREY, Spec, milliseconds, time_axis
+from ocimon.ui.chart_data import GREY, milliseconds
+from ocimon.ui.charts import Spec, time_axis
 from ocimon.ui.fleet_data import highest_in, page_window
 
 MOST_ROWS = 72

@@ -12,7 +12,8 @@ from ocimon.tools.export import to_csv, to_markdown
 from ocimon.tools.numbers import format_duration
 from ocimon.tools.result import Column, Result, Snippet
 from ocimon.ui import plain
-from ocimon.ui.charts import colours_for, draw_chart
+from ocimon.ui.chart_data import colours_for
+from ocimon.ui.charts import draw_chart
 from ocimon.ui.conversation import explain
 from ocimon.ui.table import draw_table
 from ocimon.ui.visit import Visit

@@ -17,7 +17,8 @@ from ocimon.tools.context import Context
 from ocimon.tools.result import Chart, Column, Level, Mark, Series
 from ocimon.tools.view import View
 from ocimon.ui import heat
-from ocimon.ui.charts import colours_for, time_spec
+from ocimon.ui.chart_data import colours_for
+from ocimon.ui.charts import time_spec
 from ocimon.ui.fleet_data import current_values, past_values
 from ocimon.ui.instance_data import MAIN, metric_charts
 from ocimon.ui.table import sorted_rows, sparkline
