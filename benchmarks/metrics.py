@@ -21,14 +21,17 @@ from math import ceil
 import oci
 import psutil
 
+from ocimon.allocator import return_freed_memory, use_one_heap
 from ocimon.metric import CPU, MEMORY
-from ocimon.metrics.history import history
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
-from ocimon.sources.oci.source import OciSource, return_freed_memory
+from ocimon.sources.oci.source import OciSource
 from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS
 from ocimon.times import DAY, HOUR, MINUTE, STALE_AFTER, Window
+from ocimon.tools.context import Context
 from ocimon.tools.registry import run
+from ocimon.tools.view import View
+from ocimon.ui.fleet_data import current_values, past_values
 from tests.stand_ins.oci import TENANCY, TOKYO, OciProcess, settings_from
 
 START = datetime(2026, 6, 17, 14, 37, 20, tzinfo=UTC)
@@ -78,11 +81,9 @@ class Bench:
 def view(layer, length=HOUR):
     """What the overview reads."""
     snapshot = layer.snapshot()
-    for metric in (CPU, MEMORY):
-        run("get_metrics", {"metric_type": metric.key, "limit": 10}, layer)
-        history(
-            snapshot, metric, Window.ending(snapshot.as_of, length), list(snapshot.fleet.instances.values())
-        )
+    context = Context(snapshot, View(window=Window.ending(snapshot.as_of, length)))
+    current_values(context)
+    past_values(context)
 
 
 def verdict(met):
@@ -237,6 +238,7 @@ def week(bench, size):
 
 
 def measure(part, size):
+    use_one_heap()  # As the server does.
     # Only the cold load is timed against OCI's rate limit. Elsewhere, waiting would change no figure.
     limit = 10 if part is cold_load else 0
     with OciProcess("--size", size, "--regions", TOKYO, "--rate-limit", limit) as stand_in:

@@ -18,6 +18,7 @@ from streamlit import config
 from streamlit.web import bootstrap
 
 from ocimon.access import is_loopback
+from ocimon.allocator import use_one_heap
 from ocimon.errors import OcimonError
 from ocimon.ui.door import Door
 from ocimon.ui.gate import PROXY_USER, SignIn, base_path, local_url, sign_in
@@ -75,6 +76,7 @@ def app_options() -> dict[str, Any]:
     except OcimonError as error:
         sys.exit(f"ocimon did not start. {error}")
     start_logging()
+    use_one_heap()
     if way.required and not way.settings.allow:
         log.warning("OCIMON_ALLOW is empty, so nobody can get in.")
     if way.settings.allow and not way.required:

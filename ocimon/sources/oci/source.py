@@ -1,10 +1,9 @@
 """A tenancy as a Source."""
 
-import ctypes
 import hashlib
-import sys
 
 from ocimon.alarm import Alarms
+from ocimon.allocator import return_freed_memory
 from ocimon.check import Check
 from ocimon.fleet import Fleet
 from ocimon.sources.oci import streams
@@ -52,9 +51,3 @@ class OciSource:
 
     def checks(self) -> list[Check]:
         return run_checks(self._connection)
-
-
-def return_freed_memory() -> None:
-    """A reply's JSON is far larger than its points, and glibc would keep that space for each thread."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)

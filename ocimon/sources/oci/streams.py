@@ -65,7 +65,8 @@ def parse_reply(content: bytes, request: Request) -> Reply:
     # After a rename, the stream that has the present name comes last.
     wanted.sort(key=lambda stream: stream["columns"][-1])
     sightings = [_sighting(stream, request) for stream in wanted]
-    return Reply(pd.DataFrame(_grid(wanted, request), [seen.id for seen in sightings], copy=False), sightings)
+    ids = pd.Index([seen.id for seen in sightings], dtype=object)
+    return Reply(pd.DataFrame(_grid(wanted, request), ids, copy=False), sightings)
 
 
 def _grid(streams: list[Json], request: Request) -> np.ndarray:
