@@ -121,7 +121,8 @@ def pinpointed(
     if metric.counter or not instances:
         return measured
     times = measured.times.copy()
-    times[[instance.id for instance in instances]] = in_parallel(narrowed, instances)
+    for instance, moment in zip(instances, in_parallel(narrowed, instances), strict=True):
+        times[instance.id] = pd.Timestamp(moment)
     return replace(measured, times=times)
 
 

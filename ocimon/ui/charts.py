@@ -1,111 +1,28 @@
-"""Time charts.
-
-The specs are plain Vega-Lite, which the tests validate: Altair would do so on every draw, at a cost. Names
-and times stay in the data, so no name is ever part of an expression and a refresh redraws in place.
-"""
+"""Time charts, with their title and legend."""
 
 import weakref
 from collections.abc import Callable, Hashable, Mapping
 from datetime import UTC, tzinfo
 from html import escape
-from typing import Any, Literal
+from typing import Literal
 
 import streamlit as st
 
-from ocimon.metric import Unit
 from ocimon.tools.result import Chart
-from ocimon.ui.chart_data import ALERT, GREY, colours_for, datasets_of, mark_colours
-
-Spec = dict[str, Any]
+from ocimon.ui.chart_data import GREY, colours_for, datasets_of, mark_colours
+from ocimon.ui.specs import Spec, time_layers
 
 LEGEND_MARKS = 3
-PADDING = {"top": 8, "right": 4, "bottom": 4}
 
 _specs: dict[int, dict[Hashable, Spec]] = {}
 
 
-def time_axis(field: str, zone: tzinfo) -> Spec:
-    """Vega knows two zones, the browser's and UTC; they are the two that the page offers."""
-    kind, prefix = ("utc", "utc") if zone is UTC else ("time", "")
-    midnight = f"{prefix}hours(datum.value) + {prefix}minutes(datum.value) == 0"
-    return {
-        "field": field,
-        "type": "temporal",
-        "title": None,
-        "scale": {"type": kind},
-        "axis": {
-            "labelExpr": f"{kind}Format(datum.value, {midnight} ? '%b %-d' : '%H:%M')",
-            "tickCount": {"expr": "max(2, width / 110)"},
-            "labelFlush": True,
-            "labelPadding": 6,
-            "grid": False,
-        },
-    }
-
-
-def _value_axis(field: str, unit: Unit) -> Spec:
-    label = {"%": "datum.value + '%'", "B/s": "format(datum.value, '~s') + 'B/s'"}.get(unit, "datum.label")
-    ticks = {"values": [0, 25, 50, 75, 100]} if unit == "%" else {"tickCount": 3}
-    return {
-        "field": field,
-        "type": "quantitative",
-        "title": None,
-        "scale": {"domain": [0, 100], "clamp": True} if unit == "%" else {"zero": True},
-        "axis": {"labelExpr": label, "minExtent": 40, "labelPadding": 6, "labelFlush": False, **ticks},
-    }
-
-
 def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: bool = False) -> Spec:
-    def layer(data: str, mark: Spec, y: str = "", x: str = "time", **encoding: Spec) -> Spec:
-        encoding |= {"x": time_axis(x, zone)} if x else {}
-        encoding |= {"y": _value_axis(y, chart.unit)} if y else {}
-        return {"data": {"name": data}, "mark": mark | {"aria": False}, "encoding": encoding}
-
-    colour: Spec = {"field": "colour", "type": "nominal", "scale": None}
-    own: Spec = {"color": colour, "detail": {"field": "line"}}
-    below = {"expr": "scale('y', datum.value) > height - 16 ? -13 : 3"}
-    level_label = {"type": "text", "color": GREY, "align": "left", "baseline": "top", "dx": 4, "dy": below}
-    hover = layer(
-        "moments",
-        {"type": "rect", "color": GREY, "cursor": "crosshair" if brush else "default"},
-        x="from",
-        x2={"field": "to"},
-        tooltip={"field": "tip"},
-        opacity={"condition": {"param": "hover", "empty": False, "value": 0.35}, "value": 0},
-    )
-    hover["params"] = [
-        {"name": "hover", "select": {"type": "point", "on": "pointerover", "clear": "pointerout"}}
-    ]
-    seen: Spec = {"field": "seen", "type": "quantitative", "scale": None}
-    begins = layer("marks", {"type": "rule", "strokeDash": [3, 3]}, opacity=seen, color=colour)
-    if brush:
-        interval = {
-            "type": "interval",
-            "encodings": ["x"],
-            "zoom": False,
-            "mark": {"fill": ALERT, "strokeOpacity": 0},
-        }
-        begins["params"] = [{"name": "brush", "select": interval}]
-    layers = [
-        layer("marks", {"type": "rect", "fillOpacity": 0.14}, x2={"field": "to"}, opacity=seen, color=colour),
-        begins,
-        layer("band", {"type": "area", "color": GREY, "opacity": 0.22}, "low", y2={"field": "high"}),
-        layer("band", {"type": "line", "color": GREY, "strokeWidth": 1}, "value"),
-        layer("lines", {"type": "line", "strokeWidth": 1, "opacity": 0.45}, "peak", **own),
-        layer("lines", {"type": "line", "strokeWidth": 1.7, "strokeJoin": "round"}, "value", **own),
-        layer("lines", {"type": "circle", "size": 16, "opacity": 1}, "dot", **own),
-        layer("lines", {"type": "circle", "size": 16, "opacity": 0.45}, "peak_dot", **own),
-        layer("levels", {"type": "rule", "color": GREY, "strokeDash": [5, 4]}, "value", x=""),
-        layer("levels", level_label, "value", text={"field": "label"}),
-        hover,
-    ]
     datasets = {name: frame for name, frame in datasets_of(chart, zone, colours).items() if not frame.empty}
-
-    def has_data(drawn: Spec) -> bool:
-        frame, y = datasets.get(drawn["data"]["name"]), drawn["encoding"].get("y")
-        return frame is not None and (y is None or bool(frame[y["field"]].notna().any()))
-
-    return {"datasets": datasets, "layer": [*filter(has_data, layers)], "padding": PADDING}
+    filled = {
+        (name, column) for name, frame in datasets.items() for column in frame.columns[frame.count() > 0]
+    }
+    return time_layers(chart.unit, zone is UTC, brush, frozenset(filled)) | {"datasets": datasets}
 
 
 def _kept_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: bool) -> Spec:

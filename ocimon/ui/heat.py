@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,9 @@ from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import capitalized
 from ocimon.tools.context import Context
 from ocimon.tools.numbers import format_duration
-from ocimon.ui.chart_data import GREY, milliseconds
-from ocimon.ui.charts import Spec, time_axis
+from ocimon.ui.chart_data import milliseconds
 from ocimon.ui.fleet_data import highest_in, page_window
+from ocimon.ui.specs import Spec, heat_layers
 
 MOST_ROWS = 72
 MOST_COLUMNS = 60
@@ -93,73 +93,9 @@ def _lanes(groups: "pd.Series[str]", heat: np.ndarray) -> list[tuple[str, np.nda
 
 
 def heat_spec(heat: HeatMap, zone: tzinfo, dark: bool) -> Spec:
-    rows: Spec = {
-        "type": "quantitative",
-        "axis": None,
-        "scale": {"domain": [len(heat.lanes), 0], "nice": False},
+    datasets = {
+        "cells": heat.cells.drop(columns="id").rename_axis("cell").reset_index(),
+        "lanes": heat.lanes[["row", "label"]],
+        "groups": heat.lanes.drop_duplicates("group")[["row", "group"]],
     }
-    top = {"y": rows | {"field": "row"}}
-    times = time_axis("from", zone)
-    times["axis"]["orient"] = "top"
-    text: Spec = {
-        "type": "text",
-        "baseline": "top",
-        "dy": 2,
-        "fontSize": 10,
-        "color": "#E6EAEF" if dark else "#1B2430",
-    }
-    when = f"{times['scale']['type']}Format(datum.to, '%b %-d %H:%M')"
-    cells = {
-        "data": {"name": "cells"},
-        "transform": [{"calculate": "datum.row + 0.92", "as": "bottom"}, {"calculate": when, "as": "when"}],
-        "params": [{"name": "lane", "select": {"type": "point", "fields": ["cell"], "toggle": False}}],
-        "mark": {"type": "rect", "cursor": "pointer", "x2Offset": 0.6, "aria": False},
-        "encoding": {
-            **top,
-            "y2": {"field": "bottom"},
-            "x": times,
-            "x2": {"field": "to"},
-            "color": {
-                "field": "value",
-                "type": "quantitative",
-                "scale": {"domain": [0, 100], "scheme": "viridis", "clamp": True},
-                "legend": {
-                    "title": None,
-                    "orient": "top",
-                    "labelExpr": "datum.value + '%'",
-                    "gradientThickness": 8,
-                    "gradientLength": 130,
-                    "values": [0, 50, 100],
-                    "offset": 2,
-                },
-            },
-            "tooltip": [
-                {"field": "who", "title": "Instance"},
-                {"field": "value", "title": "Percent", "type": "quantitative", "format": ".1f"},
-                {"field": "when", "title": "Until"},
-            ],
-        },
-    }
-    names = text | {"align": "right", "x": -4, "limit": 110}
-    groups = text | {"align": "left", "x": -205, "limit": 88, "fontWeight": 700}
-    return {
-        "datasets": {
-            "cells": heat.cells.drop(columns="id").rename_axis("cell").reset_index(),
-            "lanes": heat.lanes[["row", "label"]],
-            "groups": heat.lanes.drop_duplicates("group")[["row", "group"]],
-        },
-        "layer": [
-            cells,
-            {"data": {"name": "lanes"}, "mark": names, "encoding": top | {"text": {"field": "label"}}},
-            {
-                "data": {"name": "groups"},
-                "mark": groups,
-                "encoding": top | {"text": {"field": "group"}, "tooltip": {"field": "group"}},
-            },
-            {
-                "data": {"name": "groups"},
-                "mark": {"type": "rule", "color": GREY, "x": -205, "x2": "width"},
-                "encoding": top,
-            },
-        ],
-    }
+    return heat_layers(len(heat.lanes), zone is UTC, dark) | {"datasets": datasets}
