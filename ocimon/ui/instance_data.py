@@ -14,7 +14,7 @@ from ocimon.tools.charts import chart_of
 from ocimon.tools.context import Context
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.registry import run
-from ocimon.tools.result import Level, Result
+from ocimon.tools.result import Level, Mark, Result
 from ocimon.ui.fleet_data import page_window
 
 MAIN = (CPU, MEMORY)
@@ -36,6 +36,7 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
     """
     instance, window = context.fleet.instances[ocid], page_window(context)
     histories = in_parallel(lambda metric: history(context.snapshot, metric, window, [instance]), metrics)
+    onsets = _onsets(context, ocid) if marked and window.end >= context.snapshot.as_of else []
     charts, notes, missing = [], [], {}
     for past in histories:
         if past.mean[ocid].isna().all():
@@ -53,11 +54,23 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
         if marked:
             marks += anomaly_marks(context, past.metric, instance, window)
             marks += alarm_marks(context, [instance], window)
+            marks += [mark for key, mark in onsets if key == past.metric.key and mark.start > window.start]
         charts.append(chart_of(context, past, [ocid], levels=levels, marks=marks))
     for reason in dict.fromkeys(missing.values()):
         notes.append(f"No {', '.join(name for name in missing if missing[name] == reason)} data: {reason}.")
     gaps = [gap for past in histories for gap in past.gaps]
     return context.result("", gaps=gaps, charts=charts, notes=notes)
+
+
+def _onsets(context: Context, ocid: str) -> list[tuple[str, Mark]]:
+    """When each of triage's findings began, by metric. Alarms have marks of their own."""
+    rows = run("triage", {"instances": [ocid]}, context.snapshot, context.view).rows
+    return [
+        (found["metric"], Mark(label=f"Began: {found['kind'].replace('_', ' ')}", start=found["since"]))
+        for row in rows
+        for found in (row, *row["others"])
+        if found["since"] and found["kind"] != "alarm"
+    ]
 
 
 def alarm_draft(context: Context, ocid: str, metric: str | None, threshold: float | None) -> Result:

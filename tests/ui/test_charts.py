@@ -14,6 +14,7 @@ from ocimon.sources.demo import DemoSource
 from ocimon.times import DAY, HOUR, MINUTE, Window, floor
 from ocimon.tools.arguments import Scope
 from ocimon.tools.context import Context
+from ocimon.tools.registry import run
 from ocimon.tools.result import Chart, Column, Level, Mark, Series
 from ocimon.tools.view import View
 from ocimon.ui import heat
@@ -120,3 +121,11 @@ def test_rows_without_a_value_sort_last(descending, order):
     assert [
         row["cpu"] for row in sorted_rows(rows, Column(key="cpu", title="", kind="number"), descending)
     ] == order
+
+
+def test_an_instances_chart_marks_when_its_finding_began(clock):
+    context = context_of(DemoSource(clock), clock, 2 * DAY)
+    step = next(row for row in run("triage", {}, context.snapshot).rows if row["kind"] == "step")
+    cpu, memory = metric_charts(context, step["id"], MAIN, marked=True).charts
+    assert Mark(label="Began: step", start=step["since"]) in memory.marks
+    assert "Began: step" not in [mark.label for mark in cpu.marks]
