@@ -29,6 +29,8 @@ def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[
         earlier = inherited(parts, previous)
         parts = _going_on(parts, previous)
     tool = _tool(parts, earlier | parts.scopes[0])
+    if parts.ranking and tool != "get_metrics" and not _ranks_its_own_rows(parts, tool):
+        return _for_the_top(parts, tool, earlier)
     pairs = _pairs(parts, tool)
     # A second condition narrows the first one's result, unless "or" stands between them.
     narrows = len(pairs) > 1 and parts.conditions and "or" not in (t.value for t in parts.terms.of("and"))
@@ -42,6 +44,26 @@ def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[
         given = _arguments(parts, tool, earlier, scope, metric, condition)
         calls.append(_valid(tool, given | ({"within": "previous"} if step and narrows else {})))
     return calls
+
+
+def _ranks_its_own_rows(parts: Parts, tool: str) -> bool:
+    """As in "which changed the most?", unlike "how did the busiest change?"."""
+    words = parts.terms.of("rank") + parts.terms.of("sort")
+    by_amount = all(word.text in ("most", "biggest", "一番", "いちばん", "最も") for word in words)
+    unqualified = not (parts.options or parts.terms.of("metric") or any("cpu" in w.value for w in words))
+    return tool in ("what_changed", "time_above") and (by_amount or unqualified)
+
+
+def _for_the_top(parts: Parts, tool: str, earlier: Given) -> list[Call]:
+    """Rank by the current value, then ask the tool about those instances."""
+    one_ranking = "limit" in parts.ranking and len(parts.metrics) == len(parts.scopes) == 1
+    if not one_ranking or earlier or parts.conditions or parts.grouping:
+        raise Unread
+    [metric] = parts.metrics
+    top = _valid("get_metrics", parts.scopes[0] | parts.ranking | {"metric_type": metric})
+    taken = metric if "metric_type" in find_tool(tool).arguments.model_fields else None
+    given = _arguments(replace(parts, ranking={}), tool, {}, {"within": "previous"}, taken, None)
+    return [top, _valid(tool, given)]
 
 
 def _going_on(parts: Parts, previous: Result) -> Parts:
