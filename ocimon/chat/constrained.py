@@ -2,7 +2,7 @@
 
 The reply is held to a JSON schema that is narrowed for each question. The words that ocimon knows are
 settled by the grammar, so none can be dropped or reversed. The model decides what the other words mean, by
-choosing among the calls that they could complete, or declines.
+choosing among the calls that they could complete, or declines. With no other words it has no choice.
 """
 
 import json
@@ -70,7 +70,9 @@ def request(
     if previous:
         earlier = _reply(_masked(Call(previous.tool, previous.arguments), mask))
         messages += [{"role": "user", "content": "(earlier)"}, {"role": "assistant", "content": earlier}]
-    options = [_schema([_masked(call, mask) for call in choice]) for choice in [*choices, [_DECLINE]]]
+    # Where every word is known there is nothing to doubt, and a small model would sometimes decline anyway.
+    doubt = [[_DECLINE]] if any(term.kind == "unknown" for term in terms(question, fleet)) else []
+    options = [_schema([_masked(call, mask) for call in choice]) for choice in [*choices, *doubt]]
     return [*messages, {"role": "user", "content": asked}], _closed({"call": {"anyOf": options}})
 
 
@@ -102,15 +104,17 @@ def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
     known = [term for term in found if term.kind != "unknown"]
     if _is_telling(found):
         return
-    yield known
+    sentence, bodies = Sentence(known), [known]
+    # A name alone asks for CPU and memory; beside unknown words it may ask for anything.
+    if len(known) == len(found) or sentence.find("metric|intent|thing|count|state|rank|sort|follow|^and"):
+        yield known
     if len(known) == len(found):
         return
-    sentence, bodies = Sentence(known), [known]
     if not sentence.find("intent|rank|sort|before|after|reach|count|state|statistic"):
         bodies += [[*known, Term("intent", name)] for name in WORDS["intent"] if name in TOOLS]
         bodies += [[*known, Term("rank", order)] for order in ("desc", "asc") if sentence.find("metric")]
     sentence.take(COMPARISON)
-    for [level] in sentence.find("number")[:1]:
+    for [level] in sentence.find("(?<!rank|sort) number (?!rank|thing)")[:1]:
         at = known.index(level)
         bodies += [[*known[:at], Term("before", side), *known[at:]] for side in OPPOSITE]
     yield from bodies[1:]

@@ -32,6 +32,19 @@ def test_known_words_leave_the_model_no_way_to_drop_or_reverse_them(fleet):
     assert allowed(question, fleet) == [read(question.removeprefix("Kindly"), fleet, View()), []]
 
 
+def test_a_question_of_known_words_cannot_be_declined(fleet):
+    assert allowed("top 3 by CPU", fleet) == [read("top 3 by CPU", fleet, View())]
+
+
+def test_no_guess_turns_a_limit_into_a_threshold(fleet):
+    assert allowed("Kindly show the top 2 by CPU", fleet) == [read("top 2 by CPU", fleet, View()), []]
+
+
+def test_an_unknown_subject_is_not_answered_with_cpu_and_memory(fleet):
+    choices = allowed("What's the queue depth on web-01?", fleet)
+    assert "get_metrics" not in {call.tool for calls in choices for call in calls}
+
+
 def test_the_model_decides_what_an_unknown_word_means(fleet):
     choices = allowed("CPU is shy o' 12%", fleet)
     assert {calls[0].arguments["filter"] for calls in choices if calls} == {"gt", "ge", "lt", "le"}
