@@ -110,7 +110,8 @@ class Wording:
             headline = say(
                 f"{capitalized(self.title)} of {instances}{self._aside}.", f"{instances}の{title}です。"
             )
-        return self.context.sentences(headline, self._leaders(rows), without_data(self.context, no_data))
+        details = self._average(), self._leaders(rows), without_data(self.context, no_data)
+        return self.context.sentences(headline, *details)
 
     def notes(self) -> list[str]:
         say, notes = self.context.say, []
@@ -161,6 +162,14 @@ class Wording:
         if holds(value):
             return say(f"{english}: {condition}.", f"{japanese}、{condition}値です。")
         return say(f"{english}: not {condition}.", f"{japanese}、{condition}値ではありません。")
+
+    def _average(self) -> str:
+        """Only where all were asked for, which is how "the fleet's average CPU" arrives."""
+        query = self.query
+        if query.filter or query.limit or query.group_by or query.statistic not in ("latest", "mean"):
+            return ""
+        mean = self.value(self.measured.values.mean())
+        return self.context.say(f"They average {mean}.", f"全体の平均は {mean} です。")
 
     def _leaders(self, rows: Sequence[Row]) -> str:
         if not rows:

@@ -78,6 +78,7 @@ def test_sentences(call):
     )
     assert call(filter="gt", threshold=99).summary == "None of the 5 instances are over 99% CPU."
     assert call(instances="web-01").summary == "CPU of web-01 is 93.4%."
+    assert call(instances="web-*").summary.startswith("CPU of 2 instances. They average 86.7%. Highest:")
     assert call(limit=1, **over).total == 2
 
 
