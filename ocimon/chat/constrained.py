@@ -105,9 +105,10 @@ def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
     if _is_telling(found):
         return
     sentence, bodies = Sentence(known), [known]
-    # A name alone asks for CPU and memory; beside unknown words it may ask for anything.
     if len(known) == len(found) or sentence.find("metric|intent|thing|count|state|rank|sort|follow|^and"):
         yield known
+    elif any(term.kind == "instance" for term in known):
+        return  # A name alone asks for CPU and memory; beside unknown words it may ask for anything.
     if len(known) == len(found):
         return
     if not sentence.find("intent|rank|sort|before|after|reach|count|state|statistic"):

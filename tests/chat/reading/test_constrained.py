@@ -41,8 +41,7 @@ def test_no_guess_turns_a_limit_into_a_threshold(fleet):
 
 
 def test_an_unknown_subject_is_not_answered_with_cpu_and_memory(fleet):
-    choices = allowed("What's the queue depth on web-01?", fleet)
-    assert "get_metrics" not in {call.tool for calls in choices for call in calls}
+    assert constrained.readings("What's the queue depth on web-01?", fleet, View(), None) == []
 
 
 def test_the_model_decides_what_an_unknown_word_means(fleet):
