@@ -1,9 +1,11 @@
 """What surrounds every page: the sidebar, the data's age and faults, the chat, and the live refresh."""
 
+import time
 from collections.abc import Hashable, Sequence
 from importlib.resources import files
 
 import streamlit as st
+from pyrate_limiter import Limiter, Rate
 from streamlit.navigation.page import Page
 
 from ocimon.chat.answer import Answer
@@ -33,6 +35,9 @@ _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text('utf-8')}<
 _RANGED_PAGES = ("overview", "instance", "heat_map")
 _CURRENT_PAGES = ("triage", "capacity", "alarms")
 _BEHIND = 3 * MINUTE
+_TICK, _LONGEST_TURN = 4, 30
+"""Seconds."""
+_refreshes = Limiter(Rate(5, _TICK * 1000))
 
 
 def draw_frame(user: str, page: Page, listed: Sequence[Page]) -> None:
@@ -60,7 +65,7 @@ def draw_frame(user: str, page: Page, listed: Sequence[Page]) -> None:
     with side.container(key="chat", gap="xsmall"):
         conversation, revision = draw_chat(visit)
     busy = visit.pending or conversation.turns or conversation.revision != revision or not visit.snapshot
-    st.fragment(_watch, run_every=0.5 if busy else 4)(visit, state, conversation, revision)
+    st.fragment(_watch, run_every=0.5 if busy else _TICK)(visit, state, conversation, revision)
 
 
 def _draw_page(visit: Visit, page: Page) -> None:
@@ -162,6 +167,13 @@ def _watch(visit: Visit, state: Hashable, conversation: Conversation, revision: 
     elif (
         conversation.revision != revision
         or any(future.done() for future in visit.pending)
-        or _state(visit.services) != state
+        or (_state(visit.services) != state and _may_refresh(visit))
     ):
         st.rerun()
+
+
+def _may_refresh(visit: Visit) -> bool:
+    """Viewers take turns. Were all to redraw at each new minute, an answer would queue behind them."""
+    visit.outdated_at = visit.outdated_at or time.monotonic()
+    overdue = visit.snapshot is None or time.monotonic() - visit.outdated_at > _LONGEST_TURN
+    return overdue or bool(_refreshes.try_acquire("refresh", blocking=False))

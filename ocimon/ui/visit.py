@@ -52,6 +52,7 @@ class Visit:
     pending: list[Future[Any]] = field(default_factory=list)
     drawn: bool = False
     doubted: bool = False
+    outdated_at: float | None = None
     deadline: float = field(default_factory=lambda: time.monotonic() + _PATIENCE)
 
     @property
