@@ -12,6 +12,7 @@ from rich.console import Console
 from tzlocal import get_localzone
 
 from ocimon.errors import InputError, OcimonError
+from ocimon.input_limits import MAX_DIGITS, MAX_QUESTION, excerpt
 
 if TYPE_CHECKING:
     from ocimon.tools.result import Result
@@ -68,7 +69,8 @@ def ask(
                     raise
                 # One bad line neither ends the batch nor shifts the answers after it.
                 refusals.append(error)
-                answer = Answer(question=line.strip(), answer=str(error), answered_by="built-in")
+                shown = excerpt(line.strip(), MAX_QUESTION)
+                answer = Answer(question=shown, answer=str(error), answered_by="built-in")
             if as_json:
                 print(answer.model_dump_json(), flush=True)
             else:
@@ -153,22 +155,24 @@ def _view(japanese: bool = False) -> "View":
 
 
 def _json_object(text: str) -> dict[str, Any]:
+    remedy = """Write '{"metric_type": "cpu"}'."""
     try:
         arguments = json.loads(text.strip() or "{}")
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"The arguments are not JSON: {error}.", """Write '{"metric_type": "cpu"}'."""
-        ) from None
+        raise InputError(f"The arguments are not JSON: {error}.", remedy) from None
+    except RecursionError:
+        raise InputError("The arguments are nested too deeply.", remedy) from None
+    except ValueError:  # Python refuses to convert thousands of digits.
+        raise InputError(f"A number is too large, and the limit is {MAX_DIGITS} digits.") from None
     if not isinstance(arguments, dict):
-        raise InputError("The arguments must be a JSON object.", """Write '{"metric_type": "cpu"}'.""")
+        raise InputError("The arguments must be a JSON object.", remedy)
     return arguments
 
 
 def _input_lines() -> Iterator[str]:
-    try:
-        yield from open(sys.stdin.fileno(), encoding="utf-8-sig", closefd=False)  # noqa: SIM115
-    except UnicodeDecodeError:
-        raise InputError("Standard input is not UTF-8 text.", "Save the questions as UTF-8.") from None
+    """Bytes that are not UTF-8 stay in their line, so that only that question is refused."""
+    with open(sys.stdin.fileno(), encoding="utf-8-sig", errors="surrogateescape", closefd=False) as lines:
+        yield from lines
 
 
 @contextmanager

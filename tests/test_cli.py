@@ -44,11 +44,21 @@ def test_a_batch_gives_one_answer_for_each_question_however_the_file_was_saved()
     assert "limit" in err
 
 
+def test_a_line_that_is_not_utf_8_is_refused_alone():
+    code, out, _ = ocimon("ask", "--demo", "--json", "-", stdin=b"CPU of \x83\x65\ntop 2 by CPU\n")
+    refused, top = map(json.loads, out.splitlines())
+    assert "not UTF-8" in refused["answer"]
+    assert (code, refused["results"], len(top["results"][0]["rows"])) == (1, [], 2)
+
+
 @pytest.mark.parametrize(
     ("arguments", "environment", "cause"),
     [
         (["call", "get_metrics", '{"metric_type": "cpu"}'], {}, "--demo"),
         (["call", "get_metrics", "{cpu}"], {}, "not JSON"),
+        (["call", "get_metrics", "[" * 5000 + "]" * 5000], {}, "nested too deeply"),
+        (["call", "get_metrics", '{"limit": ' + "9" * 5000 + "}"], {}, "limit is 19 digits"),
+        (["ask", "--demo", "CPU of テスト".encode("shift_jis")], {}, "not UTF-8"),
         (["call", "get_metric"], {}, "Did you mean get_metrics?"),
         (["call", "--demo", "get_history", '{"instances": "web01"}'], {}, "Did you mean web-01"),
         (["ask", "--demo", "CPU?"], {"OCIMON_CACHE_MB": "lots"}, "OCIMON_CACHE_MB"),

@@ -17,14 +17,12 @@ from ocimon.chat.vocabulary import language_of
 from ocimon.chat.waiting import Stopped
 from ocimon.check import Check
 from ocimon.errors import InputError, OcimonError
+from ocimon.input_limits import check_question
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.view import View
 
 if TYPE_CHECKING:
     from ocimon.chat.connection import Connection
-
-MAX_QUESTION = 2000
-"""Characters."""
 
 
 class Assistant:
@@ -61,11 +59,9 @@ class Assistant:
         progress: Callable[[str], None] | None = None,
         stop: Event | None = None,
     ) -> Answer:
-        """Raises OcimonError only for a question that is too long, or when no metrics can be read."""
-        if len(question) > MAX_QUESTION:
-            cause = f"The question has {len(question):,} characters, and the limit is {MAX_QUESTION:,}."
-            raise InputError(cause, "Shorten it.")
-        question = question.strip().encode(errors="replace").decode()
+        """Raises OcimonError only for a question that is too long or not text, or with no metrics to read."""
+        check_question(question)
+        question = question.strip()
         view = replace(view or View(), language=language_of(question))
         return self._answer(Turn(self._layer, question, history, view, progress, stop), explain)
 

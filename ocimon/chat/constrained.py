@@ -80,7 +80,7 @@ def calls(reply: str) -> list[Call]:
     """No calls for a reply that declines, or that the schema would not have allowed."""
     try:
         step = json.loads(reply)["call"]
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         return []
     found = []
     while isinstance(step, dict) and isinstance(step.get("tool"), str) and step["tool"] != _DECLINE.tool:

@@ -3,8 +3,9 @@
 import unicodedata
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from ocimon.input_limits import MAX_TEXT, check_argument
 from ocimon.text import fold
 
 _CHOICES = (
@@ -42,12 +43,18 @@ class Arguments(BaseModel):
             return given
         cleaned = {}
         for key, value in given.items():
-            if isinstance(value, str):
+            if isinstance(value, str) and len(value) <= MAX_TEXT:
                 value = fold(value) if key in _CHOICES else unicodedata.normalize("NFKC", value).strip()
             if value not in (None, "", []):
                 listed = key in ("instances", "exclude") and isinstance(value, str)
                 cleaned[key] = [value] if listed else value
         return cleaned
+
+    @field_validator("*")
+    @classmethod
+    def _within_limits(cls, value: Any) -> Any:
+        check_argument(value)
+        return list(dict.fromkeys(value)) if isinstance(value, list) else value
 
 
 class Scope(Arguments):

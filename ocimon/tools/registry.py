@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from rapidfuzz import process
 
 from ocimon.errors import InputError
+from ocimon.input_limits import excerpt
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
 from ocimon.tools.alarms import list_alarms
@@ -27,6 +28,9 @@ from ocimon.tools.time_above import time_above
 from ocimon.tools.triage import triage
 from ocimon.tools.view import View
 from ocimon.tools.what_changed import what_changed
+
+MAX_FAULTS = 5
+"""The most faults that one error lists."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +73,16 @@ class Tool:
         try:
             return self.arguments.model_validate(arguments)
         except ValidationError as error:
-            faults = "; ".join(dict.fromkeys(map(self._fault, error.errors())))
-            raise InputError(f"The arguments of {self.name} are invalid: {faults}.") from None
+            faults = list(dict.fromkeys(map(self._fault, error.errors())))[:MAX_FAULTS]
+            cause = f"The arguments of {self.name} are invalid: {'; '.join(faults)}."
+            if any(fault["type"] == "extra_forbidden" for fault in error.errors()):
+                raise InputError(cause, f"It takes {', '.join(self.schema()['properties'])}.") from None
+            raise InputError(cause) from None
 
     def _fault(self, fault: Mapping[str, Any]) -> str:
-        name = str(fault["loc"][0]) if fault["loc"] else ""
+        name = excerpt(str(fault["loc"][0])) if fault["loc"] else ""
         if fault["type"] == "extra_forbidden":
-            return f"there is no argument {name} (there are {', '.join(self.schema()['properties'])})"
+            return f"there is no argument {name}"
         message: str = fault["msg"].removeprefix("Value error, ")
         if name == "metric_type" and fault["type"] == "literal_error":
             message += ". OCI's agent reports nothing else, such as disk space"
@@ -103,6 +110,7 @@ TOOLS = {
 def find_tool(name: str) -> Tool:
     if tool := TOOLS.get(name.strip().lower().replace("-", "_")):
         return tool
+    name = excerpt(name)
     closest = process.extractOne(name, list(TOOLS), score_cutoff=80)
     remedy = f"Did you mean {closest[0]}?" if closest else f"The tools are {', '.join(TOOLS)}."
     raise InputError(f'There is no tool "{name}".', remedy)

@@ -8,9 +8,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from ocimon.chat.answer import Answer
-from ocimon.chat.assistant import MAX_QUESTION, Assistant
+from ocimon.chat.assistant import Assistant
 from ocimon.chat.dialogue import MOST_STEPS
 from ocimon.errors import InputError, OcimonError
+from ocimon.input_limits import MAX_QUESTION
 from ocimon.sources.protocol import SourceError
 from ocimon.tools.arguments import Scope
 from ocimon.tools.view import View
@@ -315,7 +316,7 @@ def test_only_a_long_question_or_no_metrics_is_an_error(connect, model, source):
     assert model.requests == []
 
 
-@pytest.mark.parametrize("question", ["", " \n", "\ud800", "{0} %s \x00", "CPU over the last 900 days"])
+@pytest.mark.parametrize("question", ["", " \n", "{0} %s \x01", "CPU over the last 900 days"])
 def test_odd_questions_are_declined(layer, question):
     answer = Assistant(layer).ask(question, explain=True)
     assert answer.results == []
