@@ -6,6 +6,9 @@ from datetime import datetime
 
 from ocimon.fleet import Gap
 
+OTHER_COMPARTMENTS = "any other compartment"
+"""The compartment of the Gap for a region whose alarms could not be listed across the whole tenancy."""
+
 
 @dataclass(frozen=True)
 class Alarm:
@@ -16,7 +19,8 @@ class Alarm:
     namespace: str
     query: str
     metric_compartment_id: str
-    subtree: bool = False
+    subtree: bool | None = False
+    """Whether it also watches every compartment below. None where that could not be read."""
     enabled: bool = True
     suppressed: bool = False
     firing_since: datetime | None = None
@@ -29,3 +33,4 @@ class Alarm:
 class Alarms:
     alarms: tuple[Alarm, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    """Where there may be more. An alarm kept in any compartment of a region can watch any other."""

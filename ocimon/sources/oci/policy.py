@@ -50,4 +50,8 @@ def policy_line(operation: Operation, method: Method, compartment_id: str | None
             "request.principal.service_account = 'ocimon'}"
         )
     machine = method in ("instance_principal", "resource_principal")
-    return f"Allow {'dynamic-group' if machine else 'group'} ocimon {rule}"
+    # Credentials do not say which identity domain they are from, and a bare name means the default one.
+    return (
+        f"Allow {'dynamic-group' if machine else 'group'} ocimon {rule} "
+        "(outside the default identity domain, write the group as '<domain>'/'ocimon')"
+    )

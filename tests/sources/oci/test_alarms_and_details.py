@@ -3,7 +3,9 @@ from dataclasses import replace
 import pytest
 
 from ocimon.times import HOUR, MINUTE
-from tests.stand_ins.oci import OSAKA, AlarmRule, Vm, compartment_id, pool_id
+from tests.stand_ins.oci import OSAKA, TOKYO, AlarmRule, Vm, compartment_id, pool_id
+
+TENANCY_POLICY = "Add the policy: Allow group ocimon to read alarms in tenancy"
 
 
 def alarms_of(source):
@@ -45,9 +47,37 @@ def test_alarms_that_cannot_be_read_are_a_gap_and_not_none(tenancy):
     oci.fail(404, operation="list_alarms", region=OSAKA)
     alarms, gaps = alarms_of(oci.source())
     assert list(alarms) == ["hot"]
-    assert [(gap.place, gap.remedy) for gap in gaps] == [
-        (OSAKA, "Add the policy: Allow group ocimon to read alarms in tenancy")
-    ]
+    assert [gap.place for gap in gaps] == [OSAKA]
+    assert TENANCY_POLICY in gaps[0].remedy
+
+
+@pytest.mark.parametrize("status", [400, 404])
+@pytest.mark.parametrize("variables", [{}, {"COMPARTMENT_ID": compartment_id("prod")}])
+def test_central_alarms_that_cannot_be_seen_are_a_gap(tenancy, variables, status):
+    central = AlarmRule("fleet", compartment="root", subtree=True)
+    oci = tenancy(Vm("a"), alarms=[AlarmRule("mine"), central], empty_regions=[OSAKA])
+    oci.fail(status, operation="list_alarms", subtree=True)
+    alarms, gaps = alarms_of(oci.source(**variables))
+    assert "mine" in alarms
+    assert {gap.place for gap in gaps} == {f"any other compartment in {each}" for each in (TOKYO, OSAKA)}
+    assert all(str(status) in gap.cause and TENANCY_POLICY in gap.remedy for gap in gaps)
+
+
+@pytest.mark.parametrize("variables", [{}, {"COMPARTMENT_ID": compartment_id("prod")}])
+def test_an_alarm_of_unknown_reach_is_kept_and_is_a_gap(tenancy, clock, variables):
+    vm = Vm("a")
+    oci = tenancy(vm, alarms=[AlarmRule("fleet", compartment="root", subtree=True, firing={vm.id: clock()})])
+    oci.fail(404, operation="get_alarm")
+    alarms, [gap] = alarms_of(oci.source(**variables))
+    assert list(alarms["fleet"].firing_on) == [vm.id]
+    assert gap.place == f"any compartment below root in {TOKYO}"
+    assert TENANCY_POLICY in gap.remedy
+
+
+def test_an_alarm_on_a_compartment_that_could_not_be_listed_is_kept(tenancy):
+    oci = tenancy(Vm("a", compartment="root"), alarms=[AlarmRule("hidden")])
+    oci.fail(404, operation="list_compartments")
+    assert list(alarms_of(oci.source())[0]) == ["hidden"]
 
 
 @pytest.mark.parametrize("denied", ["nothing", "list_private_ips", "get_vnic"])

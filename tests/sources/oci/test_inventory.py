@@ -83,7 +83,11 @@ def test_those_rights_are_found_without_being_named(tenancy):
 def test_a_denied_compartment_is_named_once_with_its_policy(tenancy):
     fleet = tenancy(*nested(), denied=["dev"]).source().inventory()
     assert [(gap.place, gap.remedy) for gap in fleet.gaps] == [
-        ("dev", "Add the policy: Allow group ocimon to read instances in tenancy")
+        (
+            "dev",
+            "Add the policy: Allow group ocimon to read instances in tenancy "
+            "(outside the default identity domain, write the group as '<domain>'/'ocimon')",
+        )
     ]
 
 

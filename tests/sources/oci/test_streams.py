@@ -104,7 +104,7 @@ def test_streams_that_were_each_shortened_are_refused(request_for):
 
 @pytest.mark.parametrize("status", [403, 404])
 def test_a_denial_names_the_policy_line(tenancy, request_for, status):
-    with pytest.raises(Denied, match=r"Allow group ocimon to read metrics in tenancy$"):
+    with pytest.raises(Denied, match=r"Allow group ocimon to read metrics in tenancy .*'<domain>'/'ocimon'"):
         tenancy(Vm("a"), subtree_status=status).source().read(request_for())
 
 
