@@ -2,14 +2,14 @@
 
 import threading
 from collections import defaultdict, deque
-from datetime import datetime
+from datetime import timedelta
 from math import ceil
 
 from pydantic import Field
 
 from ocimon.errors import OcimonError
 from ocimon.settings import Settings
-from ocimon.times import MINUTE, Clock, utc_now
+from ocimon.times import MINUTE, Clock, Stopwatch, utc_now
 
 
 class LimitSettings(Settings):
@@ -22,8 +22,8 @@ class LimitSettings(Settings):
 class Limits:
     def __init__(self, settings: LimitSettings, clock: Clock = utc_now) -> None:
         self._settings = settings
-        self._clock = clock
-        self._asked: dict[str, deque[datetime]] = defaultdict(
+        self._elapsed = Stopwatch(clock)
+        self._asked: dict[str, deque[timedelta]] = defaultdict(
             lambda: deque(maxlen=settings.questions_per_minute)
         )
         self._lock = threading.Lock()
@@ -31,7 +31,7 @@ class Limits:
     def count_question(self, user: str) -> None:
         """Raises OcimonError past the limit. A refused question does not count."""
         with self._lock:
-            now, asked = self._clock(), self._asked[user]
+            now, asked = self._elapsed(), self._asked[user]
             if len(asked) == asked.maxlen and now - asked[0] < MINUTE:
                 raise OcimonError(
                     f"You have reached the limit of {asked.maxlen} questions a minute.",

@@ -1,5 +1,7 @@
 """Windows of time, and the grids that OCI aggregates on."""
 
+import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -25,6 +27,31 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 def utc_now() -> datetime:
     return datetime.now(UTC)
+
+
+class Stopwatch:
+    """A call returns the time since the stopwatch was made, which never runs back although the clock may.
+
+    A step forward counts in full, as a machine that was suspended looks the same.
+    """
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._last = clock(), time.monotonic()
+        self._elapsed = timedelta(0)
+        self._lock = threading.Lock()
+
+    def __call__(self) -> timedelta:
+        with self._lock:
+            then, ticks_then = self._last
+            now, ticks = self._last = self._clock(), time.monotonic()
+            self._elapsed += now - then if now >= then else timedelta(seconds=ticks - ticks_then)
+            return self._elapsed
+
+
+def is_recent(moment: datetime, now: datetime, length: timedelta) -> bool:
+    """A moment is recent if it is less than `length` ago, and not in the future."""
+    return timedelta(0) <= now - moment < length
 
 
 def floor(moment: datetime, step: timedelta) -> datetime:

@@ -1,0 +1,32 @@
+"""Durations stay right when somebody sets the clock."""
+
+import time
+
+import pytest
+
+from ocimon.errors import OcimonError
+from ocimon.limits import Limits, LimitSettings
+from ocimon.times import DAY, HOUR, MINUTE, Stopwatch
+
+
+def test_a_stopwatch_counts_real_time_across_a_step_back(clock):
+    elapsed = Stopwatch(clock)
+    clock.now += MINUTE
+    assert elapsed() == MINUTE
+    time.sleep(0.02)
+    clock.now -= DAY
+    across = elapsed()
+    assert 60.02 <= across.total_seconds() < 120
+    clock.now += HOUR
+    assert elapsed() == across + HOUR
+
+
+@pytest.mark.parametrize("step", [HOUR, 365 * DAY])
+def test_a_step_back_neither_lifts_nor_lengthens_the_limit_on_questions(clock, step):
+    limits = Limits(LimitSettings(questions_per_minute=1), clock)
+    limits.count_question("ana")
+    clock.now -= step
+    with pytest.raises(OcimonError, match=r"again in \d\d s"):
+        limits.count_question("ana")
+    clock.now += MINUTE
+    limits.count_question("ana")
