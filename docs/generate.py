@@ -1,7 +1,8 @@
-"""Writes the two reference pages from the definitions in the code: `python docs/generate.py`."""
+"""Writes the reference pages and the settings' names from the code: `python docs/generate.py`."""
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.registry import TOOLS
 
 MARKER = "<!-- The rest of this page is written by docs/generate.py. -->"
+NAMES_FILE = Path(ocimon.__file__).with_name("setting_names.txt")
 SECTIONS = {
     "OciSettings": "OCI",
     "CacheSettings": "Cache",
@@ -86,6 +88,11 @@ def settings() -> str:
     return "\n\n".join(parts)
 
 
+def setting_names() -> str:
+    """These are the names that `.env` is checked against."""
+    return "".join(f"{name}\n" for name in sorted(re.findall(r"(?m)^\| `(\w+)`", settings())))
+
+
 def pages() -> dict[Path, str]:
     """Each page as it should be: its own introduction, then the generated part."""
     bodies = {
@@ -101,3 +108,4 @@ def pages() -> dict[Path, str]:
 if __name__ == "__main__":
     for path, text in pages().items():
         path.write_text(text, "utf-8")
+    NAMES_FILE.write_text(setting_names(), "utf-8")

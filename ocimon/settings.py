@@ -1,10 +1,12 @@
 """Settings come from the environment, then from `.env`. Each part of ocimon declares its own."""
 
-from typing import Self
+import unicodedata
+from typing import Any, Self
 
-from pydantic import ValidationError
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from ocimon.env_file import apply_env_file
 from ocimon.errors import OcimonError
 
 
@@ -13,13 +15,22 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(
         env_prefix="OCIMON_",
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
         env_ignore_empty=True,
         str_strip_whitespace=True,
         extra="ignore",
         frozen=True,
     )
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _in_either_width(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        """Free text stays as typed. A number, a choice or an address may be typed in full width."""
+        try:
+            return validate(value)
+        except ValidationError:
+            if not isinstance(value, str):
+                raise
+            return validate(unicodedata.normalize("NFKC", value))
 
     @classmethod
     def variable(cls, field: str) -> str:
@@ -30,10 +41,14 @@ class Settings(BaseSettings):
 
     @classmethod
     def load(cls) -> Self:
+        written = apply_env_file()
+        values: dict[str, Any] = {
+            str(field.validation_alias or name): written[cls.variable(name)]
+            for name, field in cls.model_fields.items()
+            if cls.variable(name) in written
+        }
         try:
-            return cls()
-        except UnicodeDecodeError:
-            raise OcimonError("The .env file is not UTF-8 text.", "Save it as UTF-8.") from None
+            return cls(**values)
         except ValidationError as error:
             # The value itself is left out: it may be a key.
             faults = (
