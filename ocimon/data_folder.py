@@ -5,9 +5,14 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 
+def data_file(path: Path | str) -> Path:
+    """A bare name is in ocimon's data folder."""
+    return user_data_path("ocimon") / path
+
+
 def private_file(path: Path | str) -> Path:
-    """Made if missing. A bare name is in ocimon's data folder."""
-    path = user_data_path("ocimon") / path
+    """Returns the `data_file`, which is made if it is missing."""
+    path = data_file(path)
     # Closing any handle on a file drops the locks that SQLite holds on it, so open only a missing one.
     if not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -21,20 +21,22 @@ def page_of(entries: list[Entry], key: str) -> list[Entry]:
     return entries[(page - 1) * PER_PAGE : page * PER_PAGE]
 
 
+def draw_entry(entry: Entry) -> None:
+    st.text(entry.title[:200], width="stretch")
+    st.caption(visit.time(entry.updated) if entry.updated else "Date unknown", width="content")
+
+
 conversations = store.conversations(user)
 st.caption("Only you see these." if conversations else "None yet. Every question that you ask is saved here.")
 for entry in page_of(conversations, "conversations"):
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", border=True):
-        st.text(entry.title[:200], width="stretch")
-        st.caption(visit.time(entry.updated), width="content")
+        draw_entry(entry)
         is_open = entry.id == visit.address["chat"]
         st.button(
             "Open", f"open-{entry.id}", size="small", disabled=is_open, on_click=go, args=[{"chat": entry.id}]
         )
-        export, name = (
-            partial(store.export, user, entry.id, visit.zone),
-            f"conversation-{entry.updated:%Y%m%dT%H%MZ}.md",
-        )
+        export = partial(store.export, user, entry.id, visit.zone)
+        name = f"conversation-{entry.updated:%Y%m%dT%H%MZ}.md" if entry.updated else "conversation.md"
         st.download_button(
             "Export", export, name, "text/markdown", f"export-{entry.id}", on_click="ignore", size="small"
         )
@@ -47,8 +49,7 @@ if not shares:
     st.caption("None. Share, on a page or under an answer, makes one.")
 for entry in page_of(shares, "shares"):
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", border=True):
-        st.text(entry.title[:200], width="stretch")
-        st.caption(visit.time(entry.updated), width="content")
+        draw_entry(entry)
         st.popover("Link", size="small", key=f"link-{entry.id}").code(link_to(entry.id), None)
         st.button(
             "Revoke",

@@ -1,6 +1,8 @@
 """A database that may be full, slow or gone without holding anybody up."""
 
 import logging
+import re
+import sqlite3
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -9,11 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, func, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from ocimon.conversations.faults import RESTORE, RETRY, remedy_for
 from ocimon.conversations.tables import FORMAT, metadata, versions
-from ocimon.data_folder import private_file
+from ocimon.data_folder import data_file, private_file
 from ocimon.errors import OcimonError
 
 log = logging.getLogger(__name__)
@@ -21,7 +24,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 Work = Callable[[Connection], T]
 
-_REMEDY = "The charts and the chat still work, and saving resumes by itself."
+_AT_IN_PASSWORD = re.compile(r"postgres[^:]*://[^:/]*:[^@]*@[^=]*@")
 _BACKLOG = 400
 
 
@@ -38,6 +41,7 @@ class Database:
         self._patience = patience
         self._turn = threading.Lock()
         self._prepared = False
+        self._sound = False
         self._lost = False
         self._backlog: deque[Work[object]] = deque(maxlen=_BACKLOG)
 
@@ -107,27 +111,52 @@ class Database:
             raise self._failed("the database does not answer") from None
         except DBAPIError as error:
             # The driver's first line only: the rest may quote what was being saved.
-            raise self._failed(str(error.orig).partition("\n")[0]) from None
+            raise self._failed(str(error.orig).partition("\n")[0], remedy_for(error.orig)) from None
         except OSError as error:
-            raise self._failed(str(error)) from None
+            raise self._failed(str(error), remedy_for(error)) from None
         except Unavailable as error:
             raise self._failed(error.cause, error.remedy) from None
+        except Exception as error:
+            # A damaged value can raise anything.
+            if not self.problem:
+                log.exception("The database could not be used")
+            raise self._failed(f"an unexpected {type(error).__name__}", "See the server's log.") from None
 
-    def _failed(self, cause: str, remedy: str = _REMEDY) -> Unavailable:
-        error = Unavailable(f"Saving has stopped: {cause}.", remedy)
+    def _failed(self, cause: str, remedy: str = RETRY) -> Unavailable:
+        url = self._engine.url
+        for password in filter(None, (url.password, *url.normalized_query.get("password", ()))):
+            cause = cause.replace(password, "***")
+        error = Unavailable(f"Saving has stopped: {_place(url)}: {cause}.", remedy)
         if str(error) != self.problem:
             log.warning("%s", error)
         self.problem = str(error)
         self._prepared = False
+        if remedy == RESTORE:
+            self._sound = False
         return error
 
     def _transact(self, work: Work[T]) -> T:
         if not self._prepared:
             with self._engine.begin() as connection:
+                if not self._sound:
+                    _check_file(connection)
+                    self._sound = True
                 _prepare(connection)
             self._prepared = True
         with self._engine.begin() as connection:
             return work(connection)
+
+
+def _place(url: URL) -> str:
+    if url.get_backend_name() == "sqlite":
+        return str(url.database)
+    return URL.create("postgresql", host=url.host, port=url.port, database=url.database).render_as_string()
+
+
+def _check_file(connection: Connection) -> None:
+    """SQLite would write on in a file with a bad page, which makes the rest harder to recover."""
+    if connection.dialect.name == "sqlite" and connection.scalar(text("PRAGMA integrity_check(1)")) != "ok":
+        raise Unavailable("database disk image is malformed", RESTORE)
 
 
 def _prepare(connection: Connection) -> None:
@@ -144,12 +173,17 @@ def _prepare(connection: Connection) -> None:
 
 
 def _engine(given: str | None) -> Engine:
+    if given and _AT_IN_PASSWORD.match(given):
+        # The rest of the password would be taken for the host, and quoted in errors.
+        raise OcimonError("OCIMON_DATABASE_URL has an @ in its password.", "Write that @ as %40.")
     with suppress(ArgumentError, ValueError):
         url = make_url(given or "sqlite://")
         if url.get_backend_name() in ("postgres", "postgresql"):
             return _postgresql(url)
         if url.get_backend_name() == "sqlite" and (not given or url.database not in (None, "", ":memory:")):
-            return _sqlite(Path(url.database).expanduser().absolute() if url.database else "ocimon.db")
+            return _sqlite(
+                Path(url.database).expanduser().absolute() if url.database else data_file("ocimon.db")
+            )
     raise OcimonError(
         "OCIMON_DATABASE_URL names no database that ocimon can use.",
         "Write it as postgresql://user:password@host/name or sqlite:////path/to/file.",
@@ -161,19 +195,27 @@ def _postgresql(url: URL) -> Engine:
     give_up = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000}
     try:
         return create_engine(
-            url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, connect_args=give_up
+            url.set(drivername="postgresql+psycopg"),
+            hide_parameters=True,
+            pool_pre_ping=True,
+            connect_args=give_up,
         )
     except ImportError:
         raise OcimonError("The PostgreSQL driver is missing.", 'Run: pip install "psycopg[binary]"') from None
 
 
-def _sqlite(path: Path | str) -> Engine:
+def _sqlite(path: Path) -> Engine:
     # No pool: a file that was deleted or restored is noticed at the next call.
-    engine = create_engine("sqlite://", poolclass=NullPool)
+    engine = create_engine(URL.create("sqlite", database=str(path)), hide_parameters=True, poolclass=NullPool)
 
     @event.listens_for(engine, "do_connect")
     def open_privately(dialect: object, record: object, arguments: list[str], options: object) -> None:
-        arguments[0] = str(private_file(path))
+        private_file(path)
 
-    event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA secure_delete = ON"))
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, record: object) -> None:
+        connection.execute("PRAGMA secure_delete = ON")
+        # By default, one undecodable byte fails the whole query.
+        connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
+
     return engine

@@ -16,7 +16,17 @@ class Entry:
 
     id: str
     title: str
-    updated: datetime
+    updated: datetime | None
+    """None if the stored date is damaged."""
+
+
+class DamagedAnswer(Answer):
+    """This stands in the place of a stored answer that cannot be read."""
+
+    @classmethod
+    def to(cls, question: str) -> "DamagedAnswer":
+        notice = "This answer is damaged in the database and cannot be shown. Ask the question again."
+        return cls(question=question, answer="", notice=notice, answered_by="built-in")
 
 
 class SharedView(Frozen):

@@ -1,29 +1,36 @@
 """One tenancy's conversations, shared links and mutes, and the model tokens spent."""
 
+import logging
 import re
 import secrets
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from datetime import UTC, date, datetime, tzinfo
 from typing import Any, Self
 
-from pydantic import Field, SecretStr, TypeAdapter
-from sqlalchemy import ColumnElement, Connection, Table, func, select
+from pydantic import Field, SecretStr, TypeAdapter, ValidationError
+from sqlalchemy import ColumnElement, Connection, Table, select
 
 from ocimon.chat.answer import Answer
+from ocimon.conversations.bodies import exportable, read_answer, read_body
 from ocimon.conversations.database import Database, Unavailable
 from ocimon.conversations.markdown import transcript
 from ocimon.conversations.records import Entry, Mute, Share, SharedView
-from ocimon.conversations.tables import answers, mutes, shares, spending, versions
+from ocimon.conversations.retention import GRACE, purge
+from ocimon.conversations.tables import answers, mutes, shares, spending, stamps
+from ocimon.conversations.timeline import Timeline, advance_timeline, read_timeline
 from ocimon.errors import InputError
 from ocimon.settings import Settings
-from ocimon.times import DAY, HOUR, Clock, utc_now
+from ocimon.times import DAY, HOUR, Clock, is_recent, utc_now
 from ocimon.tools.result import Row
 
+log = logging.getLogger(__name__)
+
 MAX_REASON = 500
-_SHARED: TypeAdapter[Answer | SharedView] = TypeAdapter(Answer | SharedView)
+_UPKEEP_SECONDS = 3
+_MUTE = TypeAdapter(Mute)
 _ID = re.compile(r"[0-9a-f]{32}")
 
 
@@ -57,7 +64,9 @@ class Store:
         self._tenancy = tenancy
         self._retention = settings.retention_days * DAY
         self._clock = clock
+        self._timeline = Timeline(clock())
         self._mutes: list[Mute] = []
+        self._damaged_mutes = 0
         self._spent: dict[str, tuple[date, int]] = {}
         self._purged = datetime.min.replace(tzinfo=UTC)
         self._lock = threading.Lock()
@@ -81,26 +90,24 @@ class Store:
 
     def conversations(self, user: str) -> list[Entry]:
         """The latest first, each titled with its first question."""
-        spans = (
-            select(func.min(answers.c.position).label("first"), func.max(answers.c.created).label("updated"))
-            .where(self._own(answers, user))
-            .group_by(answers.c.conversation)
-            .subquery()
-        )
-        listing = select(answers.c.conversation, answers.c.title, spans.c.updated)
-        query = listing.join(spans, spans.c.first == answers.c.position)
-        return self._entries(query.order_by(spans.c.updated.desc(), spans.c.first.desc()))
+        query = select(answers.c.conversation, answers.c.title, answers.c.created)
+        entries: dict[str, Entry] = {}
+        for key, title, created in self._rows(
+            query.where(self._own(answers, user)).order_by(answers.c.position)
+        ):
+            first = entries.pop(key, Entry(key, title, created))
+            entries[key] = replace(first, updated=created or first.updated)
+        return list(reversed(entries.values()))
 
     def open(self, user: str, conversation: str) -> list[Answer]:
-        """Empty unless it is this user's."""
-        query = select(answers.c.body).where(self._in(user, conversation)).order_by(answers.c.position)
-        bodies = self._database.read(lambda connection: connection.scalars(query).all())
-        return [Answer.model_validate_json(body) for body in bodies]
+        """Empty unless it is this user's. A DamagedAnswer stands for each that cannot be read."""
+        query = select(answers.c.title, answers.c.body).where(self._in(user, conversation))
+        return [read_answer(*row) for row in self._rows(query.order_by(answers.c.position))]
 
     def append(self, user: str, conversation: str, answer: Answer) -> None:
         """Never raises for the database's sake: `problem` then says that the answer waits to be saved."""
         row = self._row(user, answer) | {"conversation": _line(conversation)}
-        self._database.write_or_keep(lambda connection: _insert_once(connection, answers, row))
+        self._database.write_or_keep(lambda connection: self._insert_stamped(connection, answers, row))
 
     def revise(self, user: str, conversation: str, old: Answer, new: Answer) -> None:
         """Puts `new` in the place of `old`, on the terms of `append`."""
@@ -110,7 +117,7 @@ class Store:
         def work(connection: Connection) -> None:
             for key, body in connection.execute(query.order_by(answers.c.position.desc())).all():
                 # Read back first: an earlier release may have written fewer fields.
-                if Answer.model_validate_json(body).model_dump_json() == wanted:
+                if (stored := read_body(body)) and stored.model_dump_json() == wanted:
                     change = answers.update().where(answers.c.id == key).values(body=new.model_dump_json())
                     connection.execute(change)
                     return
@@ -121,7 +128,7 @@ class Store:
         self._execute(answers.delete().where(self._in(user, conversation)))
 
     def export(self, user: str, conversation: str, zone: tzinfo = UTC) -> str:
-        return transcript(self.open(user, conversation), zone)
+        return transcript([exportable(answer) for answer in self.open(user, conversation)], zone)
 
     def share(self, user: str, content: Answer | SharedView) -> str:
         """Keeps a copy that anyone let in can open by the id returned."""
@@ -129,7 +136,7 @@ class Store:
             # What was sent to the model holds the rest of the conversation, which stays private.
             content = content.model_copy(update={"exchanges": [], "choices": []})
         row = self._row(user, content)
-        self._execute(shares.insert().values(row))
+        self._database.write(lambda connection: self._insert_stamped(connection, shares, row))
         return str(row["id"])
 
     def open_share(self, share_id: str) -> Share:
@@ -143,11 +150,15 @@ class Store:
                 "This link leads nowhere: it was revoked, has expired or is mistyped.",
                 "Ask its sender for a new one.",
             )
-        return Share(row.id, row.author, row.created, _SHARED.validate_json(row.body))
+        if row.created is None or (content := read_body(row.body)) is None:
+            raise InputError(
+                "What this link shared is damaged in the database.", "Ask its sender for a new one."
+            )
+        return Share(row.id, row.author, row.created, content)
 
     def shares(self, user: str) -> list[Entry]:
         query = select(shares.c.id, shares.c.title, shares.c.created).where(self._own(shares, user))
-        return self._entries(query.order_by(shares.c.created.desc()))
+        return [Entry(*row) for row in self._rows(query.order_by(shares.c.created.desc()))]
 
     def revoke(self, user: str, share_id: str) -> None:
         if not self._execute(shares.delete().where(self._own(shares, user), shares.c.id == _line(share_id))):
@@ -160,6 +171,8 @@ class Store:
             raise InputError(f"A mute needs a reason, of at most {MAX_REASON} characters.")
         if until <= self._clock():
             raise InputError("A mute must expire in the future.")
+        # It is stored on the timeline, so that it lasts as long as was meant if the clock is wrong.
+        until += self._database.write(self._advance).shift
         mute = Mute(row["id"], row["kind"], _line(row["label"]), row["severity"], reason, user, until)
         self._replace_mute(mute, mutes.insert().values(tenancy=self._tenancy, **asdict(mute)))
 
@@ -199,42 +212,52 @@ class Store:
         """By UTC. Counted in memory too, so that the limit holds without the database."""
         today = self._today()
         with self._lock:
-            self._spent = {key: spent for key, spent in self._spent.items() if spent[0] == today}
-            return sum(tokens for _, tokens in self._spent.values())
+            self._spent = {key: spent for key, spent in self._spent.items() if abs(today - spent[0]) <= GRACE}
+            return sum(tokens for day, tokens in self._spent.values() if day == today)
 
     def upkeep(self) -> None:
         """Looks for a lost database, applies the retention, and reads what other servers have written."""
-        if self.problem or self._clock() - self._purged >= HOUR:
+        if self.problem or not is_recent(self._purged, self._clock(), HOUR):
             self._purged = self._clock()
             self._database.recover(self._purge)
         with suppress(Unavailable):
             self._database.read(self._recall)
 
     def _keep_up(self) -> None:
-        while not self._closed.wait(3):
-            self.upkeep()
+        while not self._closed.wait(_UPKEEP_SECONDS):
+            try:
+                self.upkeep()
+            except Exception:
+                # Without this thread, saving would never resume.
+                log.exception("The store's upkeep failed")
 
     def _recall(self, connection: Connection) -> None:
-        columns = select(*(mutes.c[field.name] for field in fields(Mute)))
-        rows = connection.execute(columns.where(mutes.c.tenancy == self._tenancy).order_by(mutes.c.until))
-        self._mutes = [Mute(*row) for row in rows]
-        spent = connection.execute(spending.select().where(spending.c.day == self._today())).all()
+        self._timeline = read_timeline(connection, self._clock())
+        self._recall_mutes(connection)
+        today = self._today()
+        query = select(spending.c.id, spending.c.tokens).where(spending.c.day == today)
+        spent = connection.execute(query).all()
         with self._lock:
-            self._spent |= {row.id: (row.day, row.tokens) for row in spent}
+            self._spent |= {key: (today, tokens) for key, tokens in spent if isinstance(tokens, int)}
+
+    def _recall_mutes(self, connection: Connection) -> None:
+        columns = select(*(mutes.c[field.name] for field in fields(Mute)))
+        query = columns.where(mutes.c.tenancy == self._tenancy).order_by(mutes.c.until)
+        rows, sound = connection.execute(query).all(), []
+        for row in rows:
+            with suppress(ValidationError):
+                sound.append(_MUTE.validate_python(row._asdict()))
+        self._mutes = [replace(mute, until=mute.until - self._timeline.shift) for mute in sound]
+        if (damaged := len(rows) - len(sound)) > self._damaged_mutes:
+            log.warning("A stored mute is damaged, so its finding shows. Muting it again replaces it.")
+        self._damaged_mutes = damaged
+
+    def _advance(self, connection: Connection) -> Timeline:
+        self._timeline = advance_timeline(connection, self._clock())
+        return self._timeline
 
     def _purge(self, connection: Connection) -> None:
-        now = self._clock()
-        # Always a change, so that it also proves that the database can be written.
-        connection.execute(versions.update().values(written=now))
-        connection.execute(mutes.delete().where(mutes.c.until <= now))
-        connection.execute(spending.delete().where(spending.c.day < self._today()))
-        if self._retention:
-            oldest, here = now - self._retention, answers.c.tenancy == self._tenancy
-            recent = select(answers.c.conversation).where(here, answers.c.created >= oldest)
-            connection.execute(answers.delete().where(here, answers.c.conversation.not_in(recent)))
-            connection.execute(
-                shares.delete().filter_by(tenancy=self._tenancy).where(shares.c.created < oldest)
-            )
+        purge(connection, self._tenancy, self._retention, self._clock())
 
     def _replace_mute(self, mute: Mute, *replacement: Any) -> None:
         old = mutes.delete().filter_by(tenancy=self._tenancy, instance_id=mute.instance_id, kind=mute.kind)
@@ -247,8 +270,12 @@ class Store:
             lambda connection: sum(connection.execute(s).rowcount for s in statements)
         )
 
-    def _entries(self, query: Any) -> list[Entry]:
-        return self._database.read(lambda connection: [Entry(*row) for row in connection.execute(query)])
+    def _rows(self, query: Any) -> Sequence[Any]:
+        return self._database.read(lambda connection: connection.execute(query).all())
+
+    def _insert_stamped(self, connection: Connection, table: Table, row: dict[str, Any]) -> None:
+        _insert_once(connection, stamps, {"id": row["id"], "written": self._advance(connection).now})
+        _insert_once(connection, table, row)
 
     def _row(self, user: str, content: Answer | SharedView) -> dict[str, object]:
         title = content.question if isinstance(content, Answer) else content.title
@@ -262,7 +289,7 @@ class Store:
         return self._own(answers, user) & (answers.c.conversation == _line(conversation))
 
     def _today(self) -> date:
-        return self._clock().astimezone(UTC).date()
+        return self._timeline.day(self._clock())
 
 
 def _insert_once(connection: Connection, table: Table, row: dict[str, Any]) -> None:

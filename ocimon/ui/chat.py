@@ -1,5 +1,6 @@
 """The chat beside every page."""
 
+import logging
 from concurrent.futures import wait
 from functools import lru_cache
 
@@ -7,12 +8,15 @@ import streamlit as st
 
 from ocimon.chat.answer import Answer
 from ocimon.chat.examples import examples
+from ocimon.conversations.records import DamagedAnswer
 from ocimon.errors import OcimonError
 from ocimon.ui import plain
 from ocimon.ui.conversation import Conversation, Turn, ask, open_conversation
 from ocimon.ui.results import draw_evidence, draw_explain, draw_exports, toolbar
 from ocimon.ui.sharing import draw_link, draw_share
 from ocimon.ui.visit import Visit, go
+
+log = logging.getLogger(__name__)
 
 _IN_FULL = 3
 """Older answers draw their tables and charts on request, so that a long chat does not slow the page."""
@@ -81,32 +85,45 @@ def _draw_progress(turn: Turn) -> None:
 def draw_turn(visit: Visit, answer: Answer, key: str, *, folded: bool = False, own: bool = True) -> None:
     _draw_question(answer.question)
     with st.chat_message("assistant", avatar=":material/monitoring:"), st.container(gap="xsmall"):
-        if answer.notice:
-            plain.alert("warning", answer.notice)
-        st.text(answer.answer)
-        if answer.commentary:
-            with st.container(border=True, gap="xxsmall"):
-                st.caption(":material/auto_awesome: The model's commentary")
-                st.text(answer.commentary)
-        with st.container(horizontal=True, gap="xxsmall"):
-            for number, choice in enumerate(answer.choices):
-                label, asking = plain.literal(choice.label), [visit, choice.question]
-                st.button(label, f"{key}-choice-{number}", on_click=ask, args=asking, size="small")
-        if folded and not (answer.results and st.toggle("Table and chart", key=f"{key}-unfold")):
-            return
-        for number, result in enumerate(answer.results):
-            draw_evidence(visit, result, f"{key}-{number}", visible_rows=5, chart_height=140)
-            if number < len(answer.results) - 1:
-                with toolbar():
-                    draw_exports(visit, result, f"{key}-{number}")
-        if answer.results:
+        try:
+            _draw_answer(visit, answer, key, folded=folded, own=own)
+        except Exception:
+            # A stored table's cells have no declared type, so damage to one shows only here.
+            log.exception("An answer could not be drawn")
+            plain.alert(
+                "warning", "The rest of this answer cannot be shown. It may be damaged in the database."
+            )
+
+
+def _draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, own: bool) -> None:
+    if answer.notice:
+        plain.alert("warning", answer.notice)
+    if isinstance(answer, DamagedAnswer):
+        return
+    st.text(answer.answer)
+    if answer.commentary:
+        with st.container(border=True, gap="xxsmall"):
+            st.caption(":material/auto_awesome: The model's commentary")
+            st.text(answer.commentary)
+    with st.container(horizontal=True, gap="xxsmall"):
+        for number, choice in enumerate(answer.choices):
+            label, asking = plain.literal(choice.label), [visit, choice.question]
+            st.button(label, f"{key}-choice-{number}", on_click=ask, args=asking, size="small")
+    if folded and not (answer.results and st.toggle("Table and chart", key=f"{key}-unfold")):
+        return
+    for number, result in enumerate(answer.results):
+        draw_evidence(visit, result, f"{key}-{number}", visible_rows=5, chart_height=140)
+        if number < len(answer.results) - 1:
             with toolbar():
-                draw_exports(visit, answer.results[-1], key)
-                draw_explain(visit, answer, key)
-                if own:
-                    draw_share(visit, key, lambda: answer)
-            draw_link(key)
-        _draw_origin(answer, key)
+                draw_exports(visit, result, f"{key}-{number}")
+    if answer.results:
+        with toolbar():
+            draw_exports(visit, answer.results[-1], key)
+            draw_explain(visit, answer, key)
+            if own:
+                draw_share(visit, key, lambda: answer)
+        draw_link(key)
+    _draw_origin(answer, key)
 
 
 def _draw_origin(answer: Answer, key: str) -> None:
