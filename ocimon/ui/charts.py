@@ -10,7 +10,7 @@ import streamlit as st
 
 from ocimon.tools.result import Chart
 from ocimon.ui.chart_data import GREY, colours_for, datasets_of, mark_colours
-from ocimon.ui.specs import Spec, time_layers
+from ocimon.ui.specs import Spec, time_layers, with_datasets
 
 LEGEND_MARKS = 3
 
@@ -18,11 +18,11 @@ _specs: dict[int, dict[Hashable, Spec]] = {}
 
 
 def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: bool = False) -> Spec:
-    datasets = {name: frame for name, frame in datasets_of(chart, zone, colours).items() if not frame.empty}
+    datasets = datasets_of(chart, zone, colours)
     filled = {
         (name, column) for name, frame in datasets.items() for column in frame.columns[frame.count() > 0]
     }
-    return time_layers(chart.unit, zone is UTC, brush, frozenset(filled)) | {"datasets": datasets}
+    return with_datasets(time_layers(chart.unit, zone is UTC, brush, frozenset(filled)), datasets)
 
 
 def _kept_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: bool) -> Spec:

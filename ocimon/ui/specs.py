@@ -4,10 +4,12 @@ A spec holds no data, only the names of datasets. So each is built and validated
 ever part of an expression, and a refresh redraws in place.
 """
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 import altair as alt
+import pandas as pd
 
 from ocimon.metric import Unit
 from ocimon.ui.chart_data import ALERT, GREY
@@ -15,6 +17,16 @@ from ocimon.ui.chart_data import ALERT, GREY
 Spec = dict[str, Any]
 
 _GROUPS_AT = -205
+
+
+def with_datasets(layers: Spec, datasets: Mapping[str, pd.DataFrame]) -> Spec:
+    """The spec gains those datasets that its layers name, and no other.
+
+    Vega drops a dataset that no layer reads. The next update of it then fails, and the old chart stays.
+    """
+    # Altair moves the name to the top when all layers share it.
+    names = {part["data"]["name"] for part in (layers, *layers["layer"]) if "data" in part}
+    return layers | {"datasets": {name: datasets[name] for name in sorted(names)}}
 
 
 @cache
@@ -116,8 +128,10 @@ def _time_axis(column: str, utc: bool, **axis: Any) -> alt.X:
     """Vega knows two zones, the browser's and UTC; they are the two that the page offers."""
     prefix = "utc" if utc else ""
     midnight = f"{prefix}hours(datum.value) + {prefix}minutes(datum.value) == 0"
+    # The first tick has its date too, or a chart within one day would not say which.
+    pattern = f"{midnight} ? '%b %-d' : datum.index == 0 ? '%b %-d %H:%M' : '%H:%M'"
     return alt.X(f"{column}:T", title=None, scale=alt.Scale(type="utc" if utc else "time")).axis(
-        labelExpr=f"{prefix or 'time'}Format(datum.value, {midnight} ? '%b %-d' : '%H:%M')",
+        labelExpr=f"{prefix or 'time'}Format(datum.value, {pattern})",
         tickCount=alt.ExprRef("max(2, width / 110)"),
         labelFlush=True,
         labelPadding=6,

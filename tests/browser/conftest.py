@@ -1,5 +1,6 @@
 """A real server in its own process, and a real Chromium to look at it."""
 
+import re
 import shutil
 from contextlib import ExitStack
 
@@ -10,6 +11,8 @@ from tests.browser.driving import PATIENCE, running_server
 from tests.conftest import unavailable
 
 CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# Chromium logs these itself for any refused request, and Streamlit probes for its server with some.
+NETWORK_NOISE = re.compile("Failed to load resource|WebSocket connection to")
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +28,16 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Opens a page with cookies of its own. Takes Playwright's context options."""
+    """Opens a page with cookies of its own. Takes Playwright's context options.
+
+    An error in any page fails the test, whether it was thrown or only logged, as Vega's are.
+    """
+    errors = []
+
+    def logged(message):
+        if message.type == "error" and not NETWORK_NOISE.match(message.text):
+            errors.append(message.text)
+
     with ExitStack() as contexts:
 
         def open_page(**options):
@@ -34,9 +46,12 @@ def new_page(browser):
                 browser.new_context(reduced_motion="reduce", **defaults | options)
             )
             context.set_default_timeout(PATIENCE)
+            context.on("weberror", lambda thrown: errors.append(thrown.error.message))
+            context.on("console", logged)
             return context.new_page()
 
         yield open_page
+    assert not errors, f"The browser reported errors: {errors}"
 
 
 @pytest.fixture

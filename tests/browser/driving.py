@@ -7,12 +7,18 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 PATIENCE = 60_000
 """Milliseconds. Generous, so that a loaded machine makes tests slow and not flaky."""
 
 SERVE = (sys.executable, "-c", "from ocimon.cli import main; main()", "serve")
+_ON_A_CLOCK = (sys.executable, str(Path(__file__).with_name("clock.py")))
+_READ_CHART = Path(__file__).with_name("read_chart.js").read_text()
 
 
 @dataclass(frozen=True)
@@ -33,13 +39,17 @@ def _listening(port):
 
 
 @contextmanager
-def running_server(folder, *arguments, environment=None, port=None, command=None):
-    """`folder` is its home and working folder. `command` replaces `ocimon serve` and must name `port`."""
+def running_server(folder, *arguments, environment=None, port=None, command=None, clock=None):
+    """`folder` is its home and working folder. `command` replaces `ocimon serve` and must name `port`.
+
+    With a SharedClock, the server's time is that clock's. Give an OciStandIn the same one.
+    """
     port = port or free_port()
+    serve = (*_ON_A_CLOCK, str(clock.path), "serve") if clock else SERVE
     log = folder / f"server-{port}.log"
     with log.open("w") as output:
         process = subprocess.Popen(
-            command or [*SERVE, "--port", str(port), *arguments],
+            command or [*serve, "--port", str(port), *arguments],
             cwd=folder,
             env={**os.environ, "HOME": str(folder), **(environment or {})},
             stdout=output,
@@ -65,6 +75,31 @@ def settled(page):
     assert not page.get_by_test_id("stException").count()
 
 
+def visit(page, address):
+    page.goto(address)
+    settled(page)
+
+
+def eventually(check):
+    """Repeats `check` until its assertions hold."""
+    patience = {"stop": stop_after_delay(PATIENCE / 1000), "wait": wait_fixed(0.2)}
+    Retrying(retry=retry_if_exception_type(AssertionError), reraise=True, **patience)(check)
+
+
+def params(page):
+    return dict(parse_qsl(urlsplit(page.evaluate("location.href")).query))
+
+
+def button(place, name):
+    return place.get_by_role("button", name=name)
+
+
+def type_into(page, label, text):
+    box = page.get_by_label(label, exact=True)
+    box.fill(text)
+    box.press("Enter")
+
+
 def ask(page, question):
     """Returns the place where its answer will be."""
     box = page.get_by_test_id("stChatInputTextArea")
@@ -81,3 +116,24 @@ def choose(page, label, option):
 def column(place, number=0):
     """The cells in one column of the tables in `place`, as a screen reader gets them."""
     return place.locator(f'[data-testid^="glide-cell-{number}-"]')
+
+
+def charts(place):
+    return place.get_by_test_id("stVegaLiteChart")
+
+
+def drawn(chart, mark="line", field="value"):
+    """The (time, value) of each point that this chart's marks of one type put on the screen."""
+    points = chart.evaluate(_READ_CHART, [mark, field])
+    return sorted(
+        (datetime.fromtimestamp(round(time / 1000), UTC), round(value, 3)) for time, value in points
+    )
+
+
+def drag_across(page, chart, start=150, end=500):
+    """Brushes between two distances, in pixels, from the chart's left edge."""
+    surface = chart.locator("canvas, svg.marks")
+    surface.hover(position={"x": start, "y": 80})
+    page.mouse.down()
+    surface.hover(position={"x": end, "y": 80})
+    page.mouse.up()

@@ -5,13 +5,23 @@ import io
 import re
 import threading
 from datetime import datetime
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from ocimon.times import MINUTE
-from tests.browser.driving import ask, choose, column, running_server, settled
+from tests.browser.driving import (
+    ask,
+    button,
+    choose,
+    column,
+    drag_across,
+    params,
+    running_server,
+    settled,
+    visit,
+)
 from tests.stand_ins.model import ModelStandIn, calls, says
 from tests.stand_ins.oci import OciStandIn, Vm
 
@@ -41,19 +51,6 @@ def url(tmp_path_factory, model):
         with running_server(tmp_path_factory.mktemp("server"), environment=environment) as server:
             yield server.url
             assert "Traceback" not in server.log.read_text()
-
-
-def visit(page, address):
-    page.goto(address)
-    settled(page)
-
-
-def params(page):
-    return {key: value[0] for key, value in parse_qs(urlsplit(page.url).query).items()}
-
-
-def button(place, name):
-    return place.get_by_role("button", name=name)
 
 
 def click_table(page, x, y):
@@ -199,11 +196,7 @@ def test_a_damaged_link_says_so_and_shows_no_fleet(page, url):
 
 def test_a_drag_asks_what_changed_and_can_be_zoomed_into(page, url):
     visit(page, f"{url}/?compartment=prod")
-    chart = page.get_by_test_id("stVegaLiteChart").first.locator("canvas, svg.marks")
-    chart.hover(position={"x": 150, "y": 80})
-    page.mouse.down()
-    chart.hover(position={"x": 500, "y": 80})
-    page.mouse.up()
+    drag_across(page, page.get_by_test_id("stVegaLiteChart").first)
     expect(page.get_by_text("None of 2 instances changed")).to_be_visible()
     settled(page)
     focus = params(page)["focus"]

@@ -1,12 +1,15 @@
 """What is sent to the browser for the charts, the heat map and the table."""
 
 import json
+import re
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
 import altair as alt
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as some
 
 from ocimon.metric import CPU
 from ocimon.metrics.layer import MetricsLayer
@@ -15,7 +18,7 @@ from ocimon.times import DAY, HOUR, MINUTE, Window, floor
 from ocimon.tools.arguments import Scope
 from ocimon.tools.context import Context
 from ocimon.tools.registry import run
-from ocimon.tools.result import Chart, Column, Level, Mark, Series
+from ocimon.tools.result import Band, Chart, Column, Level, Mark, Series
 from ocimon.tools.view import View
 from ocimon.ui import heat
 from ocimon.ui.chart_data import colours_for
@@ -23,6 +26,7 @@ from ocimon.ui.charts import time_spec
 from ocimon.ui.fleet_data import current_values, past_values
 from ocimon.ui.instance_data import MAIN, metric_charts
 from ocimon.ui.table import sorted_rows, sparkline
+from tests.conftest import FakeClock
 from tests.stand_ins.oci import OciStandIn, Vm
 
 
@@ -50,6 +54,43 @@ def test_specs_are_valid_vega_lite_and_hold_no_name(clock):
         assert "render-01" in "".join(frame.to_csv() for frame in spec.pop("datasets").values())
         alt.LayerChart.validate(spec)
         assert "render-01" not in json.dumps(spec)
+
+
+def datasets_read_by(spec):
+    return set(re.findall(r'"data": {"name": "(\w+)"', json.dumps(spec | {"datasets": None})))
+
+
+@some.composite
+def any_chart(draw):
+    start = FakeClock().now
+    times = [start + (1 + minute) * MINUTE for minute in range(draw(some.integers(0, 3)))]
+    values = some.lists(some.sampled_from([None, 50.0]), min_size=len(times), max_size=len(times))
+    series = some.builds(Series, label=some.just("a"), values=values, peaks=some.none() | values)
+    return Chart(
+        title="",
+        unit="%",
+        start=start,
+        end=start + HOUR,
+        times=times,
+        series=draw(some.lists(series, max_size=2)),
+        band=draw(
+            some.none() | some.builds(Band, label=some.just("b"), low=values, middle=values, high=values)
+        ),
+        levels=draw(some.lists(some.just(Level(value=80, label="c")), max_size=1)),
+    )
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(any_chart())
+def test_a_chart_sends_exactly_the_datasets_that_its_layers_read(chart):
+    spec = spec_of(chart)
+    assert set(spec["datasets"]) == datasets_read_by(spec)
+    assert not any(frame.empty for frame in spec["datasets"].values())
+
+
+def test_the_heat_map_sends_exactly_the_datasets_that_its_layers_read(clock):
+    spec = heat.heat_spec(heat.heat_map(context_of(DemoSource(clock), clock), CPU), UTC, dark=False)
+    assert set(spec["datasets"]) == datasets_read_by(spec)
 
 
 def test_chart_data_does_not_grow_with_the_fleet(clock):
