@@ -71,11 +71,11 @@ def plan_survey(want: Want, region: str, fleet: Fleet, subtree: bool) -> list[Re
 
 def split(request: Request, fleet: Fleet) -> list[Request]:
     """Smaller requests in place of one that was refused. Empty if it cannot be made smaller."""
+    if len(patterns := request.resource_ids) > 1:
+        return [replace(request, resource_ids=half) for half in (patterns[::2], patterns[1::2])]
     ids = [i.id for i in fleet.instances.values() if request.covers(i) and i.existed_in(request.window)]
     if len(ids) < _ALL_ENDINGS and request.buckets > 1:
         return _by_time(request, ceil(request.buckets / 2))
-    if len(patterns := request.resource_ids) > 1:
-        return [replace(request, resource_ids=half) for half in (patterns[::2], patterns[1::2])]
     if len(ids) < _ALL_ENDINGS or patterns:
         return []
     return [replace(request, resource_ids=part) for part, _ in _by_ending(ids, len(ids) * 2 // 3)]
@@ -104,7 +104,7 @@ def _unfiltered(request: Request, ids: Sequence[str]) -> list[Request]:
     if len(ids) <= _STREAMS:
         return _fit(request, len(ids))
     slices = max(1, request.buckets * _STREAMS // _POINTS)
-    capacity = min(_STREAMS, _POINTS // ceil(request.buckets / slices) - 1)
+    capacity = min(_STREAMS, _POINTS // (ceil(request.buckets / slices) + 1) - 1)
     return [
         part
         for patterns, streams in _by_ending(ids, capacity)
@@ -134,7 +134,9 @@ def _by_ending(ids: Sequence[str], capacity: int) -> Iterator[tuple[tuple[str, .
 
 def _fit(request: Request, streams: int) -> list[Request]:
     # One stream to spare, because a reply that comes closer to the cap may have been cut short.
-    return _by_time(request, _POINTS // (streams + 1))
+    stamps = _POINTS // (streams + 1)
+    # Each stream also has a point stamped with the window's start.
+    return _by_time(request, stamps - 1)
 
 
 def _by_time(request: Request, buckets: int) -> list[Request]:

@@ -66,7 +66,7 @@ def test_every_missing_point_is_read_once_and_no_request_passes_a_limit(
         assert_within_limits(request, NOW)
         streams = sum(map(request.covers, everyone.instances.values()))
         assert streams < MAX_STREAMS
-        assert (streams + 1) * request.buckets <= MAX_POINTS
+        assert (streams + 1) * (request.buckets + 1) <= MAX_POINTS
 
 
 @pytest.mark.parametrize(
@@ -92,6 +92,13 @@ def test_the_parts_of_a_refused_request_cover_it_exactly(size, buckets):
     parts = split(request, fleet(size))
     assert len(parts) > 1
     assert (times_read(want, parts) == times_read(want, [request])).all()
+
+
+def test_a_refused_filter_is_halved_before_its_window():
+    want = want_of(list(fleet(600).instances.values())[:40], 60)
+    [request] = plan(want, np.ones((40, 60), bool), fleet(600), REGIONS)
+    parts = split(request, fleet(600))
+    assert [(len(part.resource_ids), part.window) for part in parts] == [(20, request.window)] * 2
 
 
 @settings(derandomize=True, deadline=None, max_examples=500)

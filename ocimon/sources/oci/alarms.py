@@ -9,7 +9,7 @@ from ocimon.fleet import Fleet, Gap
 from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.inventory import moment
 from ocimon.sources.oci.policy import ALARM_STATES, GET_ALARM, LIST_ALARM_STATUSES, LIST_ALARMS
-from ocimon.sources.oci.tenancy import ROOT, Place, gaps_of
+from ocimon.sources.oci.tenancy import ROOT, Place, gaps_of, in_state
 from ocimon.sources.protocol import Denied, Refused, SourceError
 
 _COMPUTE_NAMESPACES = ("oci_compute", "oci_vmi")
@@ -90,7 +90,7 @@ def _list(connection: Connection, place: Place, **options: bool) -> list[Alarm]:
         return [
             parse_alarm(item, statuses.get(item["id"], {}), place.region, connection.clock())
             for item in items
-            if item.get("lifecycleState", "ACTIVE") == "ACTIVE"
+            if in_state(item, "ACTIVE")
         ]
 
 
@@ -107,7 +107,7 @@ def parse_alarm(item: Json, status: Json, region: str, now: datetime) -> Alarm:
         query=item["query"],
         metric_compartment_id=item["metricCompartmentId"],
         subtree=bool(item.get("metricCompartmentIdInSubtree")),
-        enabled=item.get("isEnabled", True),
+        enabled=item.get("isEnabled") is not False,
         suppressed=bool(since and until and since <= now <= until),
         firing_since=(moment(status.get("timestampTriggered")) or now) if firing else None,
     )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from ocimon.fleet import Fleet
 from ocimon.sources.oci.connection import Connection, parsing
 from ocimon.sources.oci.policy import GET_VNIC, LIST_ATTACHMENTS, LIST_POOLS, LIST_PRIVATE_IPS
-from ocimon.sources.oci.tenancy import Place
+from ocimon.sources.oci.tenancy import Place, in_state
 from ocimon.sources.protocol import Denied, Details, SourceError
 
 MAX_SINGLE_LOOKUPS = 500
@@ -31,7 +31,7 @@ class Directory:
                 self._attachments[place] = [
                     (item["instanceId"].lower(), item["vnicId"], item.get("subnetId") or "")
                     for item in self._connection.items(LIST_ATTACHMENTS, *place, limit=1000)
-                    if item["lifecycleState"] == "ATTACHED"
+                    if in_state(item, "ATTACHED")
                 ]
             for instance, vnic, subnet in self._attachments.get(place, ()):
                 owners[vnic] = instance

@@ -111,7 +111,8 @@ def parse_instance(item: Json, place: Place, compartment: str) -> Instance:
         region=place.region,
         compartment_id=place.compartment_id,
         compartment=compartment,
-        state=item["lifecycleState"].upper(),
+        # Taken as running, it is read like the others, and is named if it reports nothing.
+        state=(item.get("lifecycleState") or "RUNNING").upper(),
         shape=item.get("shape") or "",
         ocpus=size.get("ocpus"),
         memory_gb=size.get("memoryInGBs"),
@@ -134,7 +135,7 @@ def _tags(item: Json) -> Mapping[str, str]:
     defined = {
         f"{namespace}.{key}": value
         for namespace, tags in (item.get("definedTags") or {}).items()
-        for key, value in tags.items()
+        for key, value in (tags or {}).items()
     }
     return {key: str(value) for key, value in ((item.get("freeformTags") or {}) | defined).items()}
 

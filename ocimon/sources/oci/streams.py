@@ -1,66 +1,83 @@
-"""A request as SummarizeMetricsData takes it, and its streams as a frame."""
+"""The streams that answer a Request, as a frame."""
 
-import json
-from datetime import datetime
+from dataclasses import replace
 from functools import cache
+from math import ceil
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from ocimon.fleet import UNLISTED, Instance
 from ocimon.sources.oci.connection import Connection, Json, parsing
-from ocimon.sources.oci.policy import SUMMARIZE
-from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS, Refused, Reply, Request
-from ocimon.times import DAY, MINUTE, short_duration
+from ocimon.sources.oci.queries import Query, decode, send
+from ocimon.sources.protocol import MAX_FILTER_VALUES, Refused, Reply, Request
+
+_filter_limits: WeakKeyDictionary[Connection, dict[bool, int]] = WeakKeyDictionary()
+"""How many whole OCIDs (False), and how many endings (True), OCI was found to take in one filter."""
 
 
 def read(connection: Connection, request: Request) -> Reply:
-    # OCI stamps a bucket with its end, and leaves out one stamped exactly `endTime`.
-    details = {
-        "namespace": request.metric.namespace,
-        "query": request.query,
-        "resolution": "1d" if request.step == DAY else short_duration(request.step),
-        "startTime": request.window.start + request.step,
-        "endTime": request.window.end + MINUTE,
-    }
-    subtree = {"compartmentIdInSubtree": True} if request.subtree else {}
-    response = connection.call(
-        SUMMARIZE,
+    """A filter that is too long for OCI is read in parts. OCI publishes no limit, so it is found by trial."""
+    ids, limits = request.resource_ids, _filter_limits.setdefault(connection, {})
+    endings = all(pattern.startswith("*") for pattern in ids)
+    if len(ids) <= limits.get(endings, MAX_FILTER_VALUES):
+        try:
+            content = send(connection, _query(request))
+        except Refused:
+            if (limit := _longest_filter(connection, request)) is None:
+                raise
+            limits[endings] = min(limit, limits.get(endings, limit))
+        else:
+            return parse_reply(content, request)
+    size = limits.get(endings, MAX_FILTER_VALUES)
+    parts = (replace(request, resource_ids=ids[at : at + size]) for at in range(0, len(ids), size))
+    replies = [read(connection, part) for part in parts]
+    sightings = [seen for reply in replies for seen in reply.sightings]
+    return Reply(pd.concat([reply.values for reply in replies]), sightings)
+
+
+def _longest_filter(connection: Connection, request: Request) -> int | None:
+    """The filter is halved until OCI takes it. None if its length is not why the request was refused."""
+
+    @cache
+    def is_taken(size: int) -> bool:
+        # These are as long as the real values but match nothing, so no cap on streams or points applies.
+        nobody = tuple("0" * len(pattern) for pattern in request.resource_ids[:size])
+        try:
+            send(connection, _query(replace(request, resource_ids=nobody)))
+        except Refused:
+            return False
+        return True
+
+    size = len(request.resource_ids)
+    if size <= 1 or is_taken(size) or not is_taken(1):
+        return None
+    while not is_taken(size):
+        size = ceil(size / 2)
+    return size
+
+
+def _query(request: Request) -> Query:
+    return Query(
+        request.metric.namespace,
+        request.query,
+        request.step,
+        request.window,
         request.region,
-        "/metrics/actions/summarizeMetricsData",
-        "POST",
-        query_params={"compartmentId": request.compartment_id, **subtree},
-        header_params={"accept": "application/json", "content-type": "application/json"},
-        body=details,
-        response_type="bytes",
+        request.compartment_id,
+        request.subtree,
     )
-    return parse_reply(response.data, request)
 
 
 @parsing("reply to a metric query")
 def parse_reply(content: bytes, request: Request) -> Reply:
-    @cache
-    def column(stamp: str) -> int:
-        return -((request.window.start - datetime.fromisoformat(stamp)) // request.step) - 1
-
-    def packed(item: Json) -> Json:
-        """Each stream as it is decoded: a whole reply of small dicts would take far more memory."""
-        if "aggregatedDatapoints" in item:
-            points = item.pop("aggregatedDatapoints") or ()
-            item["columns"] = np.array([column(point["timestamp"]) for point in points], dtype=int)
-            item["values"] = np.array([point["value"] for point in points], dtype=float)
-        return item
-
-    streams = json.loads(content, object_hook=packed)
-    if not isinstance(streams, list):
-        raise TypeError("not a list")
-    if _may_be_cut([len(stream["values"]) for stream in streams], request.buckets):
-        raise Refused("OCI's reply reached its cap, and may be cut short.", "Ask for less at once.")
+    streams = decode(content, _query(request))
     # OCI ignores a filter on a dimension that a stream lacks, so apply it again here.
     wanted = [
         stream
         for stream in streams
-        if len(stream["values"]) and (ocid := _ocid(stream, "resourceId")) and request.selects(ocid)
+        if (stream["columns"] >= 0).any() and (ocid := _ocid(stream, "resourceId")) and request.selects(ocid)
     ]
     # After a rename, the stream that has the present name comes last.
     wanted.sort(key=lambda stream: stream["columns"][-1])
@@ -81,12 +98,6 @@ def _grid(streams: list[Json], request: Request) -> np.ndarray:
             kept &= values >= 0  # A counter starts again when its machine does.
         grid[rows[kept], columns[kept]] = values[kept]
     return grid
-
-
-def _may_be_cut(lengths: list[int], buckets: int) -> bool:
-    """OCI may cut silently: by leaving a stream out, or by shortening each. Either leaves little room."""
-    room, streams = MAX_POINTS - sum(lengths), len(lengths)
-    return streams >= MAX_STREAMS or room < buckets or (room < streams and streams * buckets > MAX_POINTS)
 
 
 def _ocid(stream: Json, dimension: str) -> str:

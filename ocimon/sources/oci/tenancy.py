@@ -33,6 +33,11 @@ class Layout:
         return [Place(region, ocid) for ocid in self.compartments for region in self.regions]
 
 
+def in_state(item: Json, usual: str, key: str = "lifecycleState") -> bool:
+    """OCI may leave a state null, which is no reason to overlook what it lists."""
+    return str(item.get(key) or usual).upper() == usual
+
+
 def top_of(connection: Connection) -> str:
     return connection.settings.compartment_id or connection.credentials.tenancy_id
 
@@ -57,9 +62,8 @@ def read_regions(connection: Connection) -> tuple[str, ...]:
 
 @parsing("list of regions")
 def parse_regions(subscriptions: Iterable[Json]) -> tuple[str, ...]:
-    return tuple(
-        sorted(region_name(each["regionName"]) for each in subscriptions if each["status"] == "READY")
-    )
+    ready = (each for each in subscriptions if in_state(each, "READY", "status"))
+    return tuple(sorted(region_name(each["regionName"]) for each in ready))
 
 
 def read_compartments(connection: Connection) -> tuple[dict[str, str], list[Gap]]:
@@ -82,7 +86,7 @@ def read_compartments(connection: Connection) -> tuple[dict[str, str], list[Gap]
 @parsing("list of compartments")
 def parse_compartments(items: Iterable[Json], tenancy: str, top: str) -> dict[str, str]:
     """The paths of `top` and of the compartments below it."""
-    active = {item["id"]: item for item in items if item.get("lifecycleState", "ACTIVE") == "ACTIVE"}
+    active = {item["id"]: item for item in items if in_state(item, "ACTIVE")}
     paths = {tenancy: ROOT} if top == tenancy else {}
     for ocid in active.keys() - {tenancy}:
         line = [ocid]

@@ -8,9 +8,21 @@ from ocimon.errors import OcimonError
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.times import DAY, HOUR, MINUTE, floor
 from ocimon.tools.registry import run
-from tests.stand_ins.oci import OSAKA, TOKYO, Vm, bitbrains, bitbrains_usage, compartment_id, synthetic
+from tests.stand_ins.oci import (
+    OSAKA,
+    TOKYO,
+    AlarmRule,
+    Vm,
+    bitbrains,
+    bitbrains_usage,
+    compartment_id,
+    synthetic,
+)
 
 OVER_80 = {"metric_type": "cpu", "filter": "gt", "threshold": 80}
+
+STRICT = {"counts_before_start": False, "refuses_future_end": True, "longest_query": 400, "null_states": True}
+either_way = pytest.mark.parametrize("ways", [{}, STRICT], ids=["lenient", "strict"])
 
 
 def layer_on(oci, **variables):
@@ -187,9 +199,35 @@ def test_a_listing_has_a_reporting_instance_that_search_has_not_heard_of(tenancy
     assert {row["name"] for row in run("list_instances", {"state": "running"}, layer).rows} == {"a", "new"}
 
 
-def test_the_bitbrains_machines_equal_pandas(tenancy, clock, shared):
+@either_way
+def test_answers_equal_the_samples_whatever_the_cache_held_before(tenancy, clock, ways):
+    random, now = np.random.default_rng(7), floor(clock(), MINUTE)
+    times = pd.date_range(now - 4 * DAY, now + HOUR, freq="50s")
+    samples = pd.DataFrame(random.uniform(0, 100, (len(times), 20)), times).add_prefix("vm-")
+    layer = layer_on(tenancy(*(Vm(name, cpu) for name, cpu in samples.items()), **ways))
+    for minutes in (7, 4000, 61, 1500, 300, 2, 2900, 45):
+        clock.now += int(random.integers(3)) * MINUTE
+        names = list(random.choice(samples.columns, random.choice([1, 8, 20]), replace=False))
+        end = floor(clock(), MINUTE)
+        inside = samples.loc[(times > end - minutes * MINUTE) & (times <= end), names]
+        for statistic in ("mean", "max"):
+            result = metrics(layer, statistic=statistic, window=f"{minutes}m", instances=names)
+            assert (values(result), result.gaps) == (pytest.approx(inside.agg(statistic).to_dict()), [])
+
+
+def test_null_states_hide_nothing(tenancy):
+    fleet = [Vm("a", compartment="prod/web", address="10.0.0.2"), Vm("b", region=OSAKA, state=None)]
+    layer = layer_on(tenancy(*fleet, alarms=[AlarmRule("hot")], null_states=True))
+    result = metrics(layer)
+    assert (values(result), result.gaps) == ({"a": 10, "b": 10}, [])
+    assert list(values(metrics(layer, instances=["10.0.0.2"]))) == ["a"]
+    assert [alarm.name for alarm in layer.snapshot().alarms().alarms] == ["hot"]
+
+
+@either_way
+def test_the_bitbrains_machines_equal_pandas(tenancy, clock, shared, ways):
     folder, now = shared / "data/bitbrains", floor(clock(), MINUTE)
-    layer = layer_on(tenancy(*bitbrains(folder, now, day=20)))
+    layer = layer_on(tenancy(*bitbrains(folder, now, day=20), **ways))
     usage = bitbrains_usage(folder, now, day=20).astype({"cpu": float, "memory": float, "vm": str})
     cases = [("cpu", "latest", "11min"), ("memory", "latest", "11min"), ("memory", "mean", "7D")]
     cases += [("cpu", "mean", "24h"), ("cpu", "max", "6D"), ("memory", "min", "24h"), ("cpu", "p95", "6h")]

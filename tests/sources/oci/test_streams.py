@@ -136,3 +136,57 @@ def test_json_of_another_shape_is_an_error_and_not_an_empty_fleet(tenancy, reque
     oci.summarize = lambda call: body
     with pytest.raises(SourceError, match="unknown form"):
         oci.source().read(request_for())
+
+
+@pytest.mark.parametrize("step", [MINUTE, FIVE_MINUTES, HOUR, DAY])
+def test_the_first_bucket_is_whole_though_oci_counts_nothing_before_the_start(tenancy, request_for, step):
+    source = tenancy(Vm("a"), counts_before_start=False).source()
+    values = source.read(request_for(2, step, aggregate="count")).values
+    np.testing.assert_array_equal(values, [[6 * (step // MINUTE)] * 2])
+
+
+@pytest.mark.parametrize("second", [0, 20, 59])
+@pytest.mark.parametrize("step", [MINUTE, HOUR])
+def test_the_newest_bucket_is_read_though_oci_refuses_a_future_end(tenancy, request_for, clock, step, second):
+    clock.now = clock().replace(minute=0, second=second)
+    values = tenancy(Vm("a"), refuses_future_end=True).source().read(request_for(2, step)).values
+    np.testing.assert_array_equal(values, [[10, 10]])
+
+
+def test_no_end_is_in_the_future_of_an_oci_whose_clock_is_behind(tenancy, request_for, clock):
+    oci = tenancy(Vm("a"), refuses_future_end=True, skew=-180)
+    source, oci.clock = oci.source(), lambda: clock() - 3 * MINUTE
+    source.inventory()
+    request = replace(request_for(), window=Window.ending(request_for().window.end - 2 * MINUTE, 3 * MINUTE))
+    np.testing.assert_array_equal(source.read(request).values, [[10, 10, np.nan]])
+
+
+@pytest.mark.parametrize(("step", "seconds"), [(MINUTE, 1), (HOUR, 60), (DAY, 7 * 3600)])
+def test_a_stamp_off_the_grid_is_an_error(tenancy, request_for, step, seconds):
+    with pytest.raises(SourceError, match="off the grid"):
+        tenancy(Vm("a"), off_grid=seconds).source().read(request_for(3, step))
+
+
+@pytest.mark.parametrize("longest", [150, 1000, 4000])
+def test_a_limit_on_the_length_of_a_query_is_found_once(tenancy, request_for, longest):
+    fleet = [Vm(f"vm-{n}", n) for n in range(50)]
+    oci = tenancy(*fleet, longest_query=longest)
+    source, request = oci.source(), request_for(resource_ids=tuple(vm.id for vm in fleet))
+    for _ in range(2):
+        oci.calls.clear()
+        reply = source.read(request)
+        assert reply.values.iloc[:, 0].to_dict() == {vm.id: vm.cpu for vm in fleet}
+        assert [seen.id for seen in reply.sightings] == list(reply.values.index)
+    assert {call.status for call in oci.calls} == {200}
+
+
+@pytest.mark.parametrize("fault", [{"oversize": "refuse"}, {"subtree_status": 400}])
+def test_another_refusal_is_not_taken_for_a_limit_on_length(tenancy, request_for, fault):
+    fleet = [Vm(f"vm-{n}") for n in range(20)]
+    oci, ids = tenancy(*fleet, **fault), tuple(vm.id for vm in fleet)
+    source = oci.source()
+    with pytest.raises(Refused):
+        source.read(request_for(5100, resource_ids=ids))
+    oci.calls.clear()
+    oci.subtree_status = 200
+    assert (len(source.read(request_for(resource_ids=ids)).values), len(oci.calls)) == (20, 1)

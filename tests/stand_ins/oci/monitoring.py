@@ -73,21 +73,25 @@ def aggregate(signal, statistic, stamps, step, after, until):
     return result, counts * weight
 
 
-def summarize(vms, compartments, body, now, delay=0, oversize="refuse"):
-    """The streams of `vms` in `compartments`. `oversize` is "refuse", "cut points" or "cut streams"."""
+def summarize(vms, compartments, body, now, delay=0, oversize="refuse", counts_before_start=True, off_grid=0):
+    """The streams of `vms` in `compartments`. The options are fields of `Services`."""
     if not (query := QUERY.fullmatch(body["query"])):
         raise Rejection(400, "The query is invalid.")
     name, interval, selector, statistic = query.groups()
     step, matches, now = seconds(interval), matcher(selector), int(now.timestamp())
     if seconds(body.get("resolution") or "1m") != step:
         raise Rejection(400, "The stand-in serves only a resolution that equals the interval.")
-    start, end = (datetime.fromisoformat(body[key]).timestamp() for key in ("startTime", "endTime"))
-    stamps = np.arange(int(start), int(np.ceil(end)), step)
+    start = int(datetime.fromisoformat(body["startTime"]).timestamp())
+    # The default end is the moment of the call, which is always a little after the clock was read.
+    end = datetime.fromisoformat(body["endTime"]).timestamp() if "endTime" in body else now + 1
+    stamps = np.arange(start + off_grid, int(np.ceil(end)), step)
     stamps = stamps[stamps >= now - 86400 * (7 if step < 300 else 30 if step < 3600 else 90)]
     if not len(stamps):
         return []
     texts = [stamp(datetime.fromtimestamp(moment, UTC)) for moment in stamps.tolist()]
     first, last = int(stamps[0]) - step, min(int(stamps[-1]), now - delay)
+    if not counts_before_start:
+        first = max(first, start - 1)
 
     @cache
     def shared(base, after, until):
@@ -103,7 +107,7 @@ def summarize(vms, compartments, body, now, delay=0, oversize="refuse"):
 
     streams = []
     for vm in vms:
-        if (signal := vm.signal(body["namespace"], name)) is None:
+        if (signal := vm.signal(body["namespace"], name, body.get("resourceGroup"))) is None:
             continue
         for compartment, dimensions, since, until in vm.streams():
             if body["namespace"] == HYPERVISOR:

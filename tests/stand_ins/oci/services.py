@@ -64,6 +64,19 @@ class Services:
     delay: int = 0
     """Seconds until a sample can be read."""
 
+    # No source says which way OCI behaves in these.
+    counts_before_start: bool = True
+    """Whether the bucket stamped `startTime` holds the samples from before it."""
+    refuses_future_end: bool = False
+    longest_query: float = float("inf")
+    off_grid: int = 0
+    """Seconds by which every stamp misses the grid that was asked for."""
+    null_states: bool = False
+    """Whether a state that would be the usual one, such as ACTIVE, is null."""
+
+    def state(self, usual):
+        return None if self.null_states else usual
+
     def paths(self):
         paths = {vm.compartment for vm in self.fleet} | {alarm.compartment for alarm in self.alarms}
         paths |= {path for vm in self.fleet for _, path, _ in vm.past} | {"root", *self.empty_compartments}
@@ -91,14 +104,15 @@ class Services:
     def list_regions(self, call):
         self.reach(call)
         names = sorted({self.home, *self.empty_regions, *(vm.region for vm in self.fleet)})
-        return [{"regionName": name, "status": "READY", "isHomeRegion": name == self.home} for name in names]
+        status = self.state("READY")
+        return [{"regionName": name, "status": status, "isHomeRegion": name == self.home} for name in names]
 
     def compartment(self, path):
         return {
             "id": compartment_id(path),
             "compartmentId": compartment_id(parent(path)),
             "name": path.rpartition("/")[2],
-            "lifecycleState": "ACTIVE",
+            "lifecycleState": self.state("ACTIVE"),
         }
 
     def list_compartments(self, call):
@@ -124,7 +138,7 @@ class Services:
                 "instanceId": vm.id,
                 "vnicId": vm.id.replace("instance", "vnic"),
                 "subnetId": f"ocid1.subnet.oc1.{vm.region}.main",
-                "lifecycleState": "DETACHED" if vm.state == "TERMINATED" else "ATTACHED",
+                "lifecycleState": "DETACHED" if vm.state == "TERMINATED" else self.state("ATTACHED"),
             }
             for vm in self.list_instances(call)
             if vm.address
@@ -159,8 +173,14 @@ class Services:
     def summarize(self, call):
         if call.subtree and self.subtree_status != 200:
             raise Rejection(self.subtree_status)
+        body, now, compartments = call.body, self.clock(), self.reach(call)
+        if len(body["query"]) > self.longest_query:
+            raise Rejection(400)
+        if self.refuses_future_end and "endTime" in body and datetime.fromisoformat(body["endTime"]) > now:
+            raise Rejection(400, "endTime must not be in the future.")
         here = [vm for vm in self.fleet if vm.region == call.region]
-        streams = summarize(here, self.reach(call), call.body, self.clock(), self.delay, self.oversize)
+        options = (self.delay, self.oversize, self.counts_before_start, self.off_grid)
+        streams = summarize(here, compartments, body, now, *options)
         call.points = sum(len(stream["aggregatedDatapoints"]) for stream in streams)
         return streams
 
@@ -172,7 +192,8 @@ class Services:
         return next(alarm for alarm in self.alarms if alarm.id == call.target)
 
     def list_alarms(self, call):
-        return [alarm.summary() for alarm in self.rules(call)]
+        usual = {"lifecycleState": self.state("ACTIVE")}
+        return [alarm.summary() | usual for alarm in self.rules(call)]
 
     def list_alarm_statuses(self, call):
         return [alarm.status() for alarm in self.rules(call)]

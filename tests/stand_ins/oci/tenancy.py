@@ -72,6 +72,8 @@ class Vm:
     """More of the agent's signals, by OCI's name. A counter's signal is its running total."""
     hypervisor_cpu: object = None
     health: dict = field(default_factory=dict)
+    custom: dict = field(default_factory=dict)
+    """Signals by name, for each pair of a namespace and a resource group."""
     state: str = "RUNNING"
     shape: str = "VM.Standard.E4.Flex"
     ocpus: float = 2
@@ -106,7 +108,9 @@ class Vm:
         self.ended, self.state, self.listed = at, state, listed
         return self
 
-    def signal(self, namespace, name):
+    def signal(self, namespace, name, resource_group=None):
+        if resource_group or (namespace, None) in self.custom:
+            return self.custom.get((namespace, resource_group), {}).get(name)
         agent = {"CpuUtilization": self.cpu, "MemoryUtilization": self.memory, **self.signals}
         signals = {
             AGENT: agent if self.monitoring else {},

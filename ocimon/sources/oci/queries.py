@@ -1,0 +1,96 @@
+"""One SummarizeMetricsData call: a query in MQL, and the streams of its reply."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+
+import numpy as np
+
+from ocimon.sources.oci.connection import Connection, Json
+from ocimon.sources.oci.policy import SUMMARIZE
+from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS, Refused, SourceError
+from ocimon.times import DAY, MINUTE, Window, short_duration
+
+_CLOCK_DOUBT = timedelta(seconds=5)
+"""OCI's clock is known only from the Date header of its last reply."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """A query for the buckets stamped `window.start + step` to `window.end`."""
+
+    namespace: str
+    text: str
+    step: timedelta
+    window: Window
+    region: str
+    compartment_id: str
+    subtree: bool = False
+    resource_group: str | None = None
+
+
+def send(connection: Connection, query: Query) -> bytes:
+    details = {
+        "namespace": query.namespace,
+        "query": query.text,
+        "resolution": "1d" if query.step == DAY else short_duration(query.step),
+        # OCI stamps a bucket with its end, and may count no sample from before this.
+        "startTime": query.window.start,
+    }
+    if query.resource_group:
+        details["resourceGroup"] = query.resource_group
+    # OCI leaves out a bucket stamped exactly `endTime`, and may refuse a future one. Its default is now.
+    end = query.window.end + MINUTE
+    if end + _CLOCK_DOUBT < connection.clock() - (connection.skew or timedelta()):
+        details["endTime"] = end
+    subtree = {"compartmentIdInSubtree": True} if query.subtree else {}
+    response = connection.call(
+        SUMMARIZE,
+        query.region,
+        "/metrics/actions/summarizeMetricsData",
+        "POST",
+        query_params={"compartmentId": query.compartment_id, **subtree},
+        header_params={"accept": "application/json", "content-type": "application/json"},
+        body=details,
+        response_type="bytes",
+    )
+    return bytes(response.data)
+
+
+def decode(content: bytes, query: Query) -> list[Json]:
+    """Each stream has its points as the arrays `columns` and `values`.
+
+    Column 0 is the window's first bucket. Columns may lie outside the window.
+    """
+
+    @cache
+    def column(stamp: str) -> int:
+        steps, rest = divmod(datetime.fromisoformat(stamp) - query.window.start, query.step)
+        if rest:
+            raise SourceError(
+                f"OCI stamped a point {stamp}, which is off the grid of {short_duration(query.step)} "
+                "that was asked for, so the time that it covers is unknown."
+            )
+        return steps - 1
+
+    def packed(item: Json) -> Json:
+        """Each stream as it is decoded: a whole reply of small dicts would take far more memory."""
+        if "aggregatedDatapoints" in item:
+            points = item.pop("aggregatedDatapoints") or ()
+            item["columns"] = np.array([column(point["timestamp"]) for point in points], dtype=int)
+            item["values"] = np.array([point["value"] for point in points], dtype=float)
+        return item
+
+    streams = json.loads(content, object_hook=packed)
+    if not isinstance(streams, list):
+        raise TypeError("not a list")
+    if _may_be_cut([len(stream["values"]) for stream in streams], query.window.length // query.step + 1):
+        raise Refused("OCI's reply reached its cap, and may be cut short.", "Ask for less at once.")
+    return streams
+
+
+def _may_be_cut(lengths: list[int], stamps: int) -> bool:
+    """OCI may cut silently: by leaving a stream out, or by shortening each. Either leaves little room."""
+    room, streams = MAX_POINTS - sum(lengths), len(lengths)
+    return streams >= MAX_STREAMS or room < stamps or (room < streams and streams * stamps > MAX_POINTS)
