@@ -2,10 +2,12 @@
 
 import hashlib
 import logging
+import os
 import sys
 import tempfile
 import time
 from collections.abc import Container, Iterable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -13,17 +15,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import TypeAdapter
+from pydantic import AwareDatetime, TypeAdapter
 
 from ocimon.fleet import Fleet
 from ocimon.metrics.tile import WIDTH, Tile, TileKey
 from ocimon.times import DAY
 
 _LOG = logging.getLogger(__name__)
-_INVENTORY = TypeAdapter(tuple[datetime, Fleet])
+_INVENTORY: TypeAdapter[tuple[datetime, Fleet]] = TypeAdapter(tuple[AwareDatetime, Fleet])
 _LAYOUT = 1
 """Part of the folder's name: raise it when the files change, and old ones are never opened."""
-_DAMAGED = (OSError, ValueError, KeyError, IndexError, pa.ArrowException)
+_DAMAGED = (OSError, ValueError, TypeError, KeyError, IndexError, pa.ArrowException)
 
 
 class Disk:
@@ -31,6 +33,7 @@ class Disk:
 
     def __init__(self, root: Path, identity: str) -> None:
         self._folder = root / hashlib.sha256(f"{_LAYOUT} {identity}".encode()).hexdigest()[:24]
+        self._disowned: set[Path] = set()
 
     def load_fleet(self) -> tuple[datetime, Fleet] | None:
         path = self._path(["inventory"])
@@ -41,9 +44,10 @@ class Disk:
             return None
 
     def load_tile(self, key: TileKey, known: Container[str]) -> Tile | None:
-        if not (path := self._path(key)).exists():
-            return None
+        path = self._path(key)
         try:
+            if path in self._disowned or not path.exists():
+                return None
             table = _read(path)
             ids = pd.Index([sys.intern(ocid) for ocid in table["id"].to_pylist()], dtype=object)
             values, maturity = (
@@ -56,36 +60,46 @@ class Disk:
         # Reading these points again is the only way to meet an instance that is no longer listed.
         return Tile(ids, values, maturity) if all(key.partition(" ")[0] in known for key in ids) else None
 
-    def save(
-        self,
-        as_of: datetime,
-        fleet: Fleet,
-        changed: Iterable[tuple[TileKey, Tile]],
-        in_use: Iterable[TileKey],
-    ) -> None:
-        try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._write(["inventory"], pa.table({"json": [_INVENTORY.dump_json((as_of, fleet))]}))
-            for key, tile in changed:
-                values, maturity = (
-                    pa.FixedSizeListArray.from_arrays(cells.ravel(), WIDTH)
-                    for cells in (tile.values, tile.maturity)
-                )
-                self._write(key, pa.table({"id": list(tile.ids), "values": values, "maturity": maturity}))
-            for path in set(self._folder.iterdir()) - {self._path(key) for key in in_use}:
-                if time.time() - path.stat().st_mtime > DAY.total_seconds():
+    def save_fleet(self, as_of: datetime, fleet: Fleet) -> None:
+        self._write(["inventory"], pa.table({"json": [_INVENTORY.dump_json((as_of, fleet))]}))
+
+    def save_tile(self, key: TileKey, tile: Tile) -> None:
+        values, maturity = (
+            pa.FixedSizeListArray.from_arrays(cells.ravel(), WIDTH) for cells in (tile.values, tile.maturity)
+        )
+        self._write(key, pa.table({"id": list(tile.ids), "values": values, "maturity": maturity}))
+
+    def discard_unused(self, in_use: Iterable[TileKey]) -> None:
+        for path in self._files() - {self._path(key) for key in in_use}:
+            # Another process may share the folder.
+            with suppress(FileNotFoundError):
+                if abs(time.time() - path.stat().st_mtime) > DAY.total_seconds():
                     _discard(path)
-        except OSError as error:
-            _LOG.warning("The metrics cache was not saved: %s", error)
+
+    def clear(self) -> None:
+        """A tile that cannot be removed is not loaded either."""
+        for path in self._files():
+            self._disowned.add(path)
+            _discard(path)
+
+    def _files(self) -> set[Path]:
+        with suppress(OSError):
+            return set(self._folder.iterdir())
+        return set()
 
     def _path(self, name: Iterable[object]) -> Path:
         return self._folder / f"{'-'.join(map(str, name))}.parquet"
 
     def _write(self, name: Iterable[object], table: pa.Table) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A temporary file is private from the start, and renaming it never exposes half a file.
-        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
-            pq.write_table(table, file, write_page_checksum=True)
-        Path(file.name).replace(self._path(name))
+        handle, temporary = tempfile.mkstemp(dir=self._folder)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                pq.write_table(table, file, write_page_checksum=True)
+            self._disowned.discard(Path(temporary).replace(self._path(name)))
+        finally:
+            _discard(Path(temporary))
 
 
 def _read(path: Path) -> pa.Table:

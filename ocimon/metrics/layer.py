@@ -3,7 +3,7 @@
 import logging
 import threading
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self
 
@@ -22,11 +22,13 @@ from ocimon.metrics.store import Store
 from ocimon.metrics.tile import Tile, TileKey
 from ocimon.settings import Settings
 from ocimon.sources.protocol import Source, SourceError
-from ocimon.times import DAY, MINUTE, STALE_AFTER, Clock, Window, floor, utc_now
+from ocimon.times import DAY, MINUTE, STALE_AFTER, Clock, Stopwatch, Window, floor, is_recent, utc_now
 
 _LOG = logging.getLogger(__name__)
 _SLEEP_AFTER = 5 * MINUTE
 _SAVE_EVERY = 5 * MINUTE
+_TENDED_FOR = 3 * MINUTE
+"""A reader refreshes for itself if the background has not tried for this long."""
 _DEFAULT_CACHE_MB = 512
 
 
@@ -63,16 +65,21 @@ class MetricsLayer:
         self._disk = Disk(cache_dir, source.identity) if cache_dir and source.identity else None
         saved = self._disk.load_fleet() if self._disk else None
         self._inventory = Inventory(source, saved[1] if saved else None)
-        self._store = Store(int(cache_mb * 2**20), self._load_tile)
+        self._cache_bytes = int(cache_mb * 2**20)
+        self._store = Store(self._cache_bytes, self._load_tile)
         self._fetcher = Fetcher(source, self._store, self._inventory)
         self._snapshot = self._snapshot_at(saved[0]) if saved else None
         self._error: OcimonError | None = None
-        self._started = self._saved = clock()
+        self._elapsed = Stopwatch(clock)
+        self._saved = timedelta(0)
         self._attempted: datetime | None = None
-        self._looked: datetime | None = None
+        self._looked: timedelta | None = None
         self._refreshing = threading.Lock()
+        self._saving = threading.Lock()
         self._closing = threading.Event()
         self._background: threading.Thread | None = None
+        self._details = threading.Thread()
+        self._forget_the_future()
 
     def __enter__(self) -> Self:
         return self
@@ -92,24 +99,27 @@ class MetricsLayer:
 
     def peek(self) -> Snapshot | None:
         """The last good snapshot, however old. Never waits."""
-        self._looked = self.clock()
-        return self._snapshot and self._snapshot.renewed()
+        self._looked = self._elapsed()
+        snapshot = self._last_good
+        return snapshot and snapshot.renewed()
 
     def snapshot(self) -> Snapshot:
         """A snapshot with current values, or the reason why there is none."""
-        now = self._looked = self.clock()
-        tended = self._background and self._attempted and now - self._attempted < 3 * MINUTE
+        now, attempted, self._looked = self.clock(), self._attempted, self._elapsed()
+        tended = self._background and attempted and is_recent(attempted, now, _TENDED_FOR)
         if not tended:
             self.refresh()
         snapshot = self.peek()
         if self._error and (snapshot is None or now - snapshot.as_of > STALE_AFTER or not self._succeeded):
             raise self._error
-        assert snapshot is not None
+        if snapshot is None:
+            raise OcimonError("The server's clock has just been set back.", "Try again.")
         return snapshot
 
     def refresh(self) -> None:
         """Read the newest CPU and memory, at most once a minute. A failure is kept in `status`."""
         with self._refreshing:
+            self._forget_the_future()
             as_of = floor(self.clock(), MINUTE)
             if as_of == self._attempted:
                 return
@@ -132,9 +142,10 @@ class MetricsLayer:
         # Each refresh reads two metrics for the new minute and the five before it.
         steady = running * 2 * 6 * (30 * DAY // MINUTE)
         # The first day is mostly loading history, which would not go on all month.
-        pace = self._fetcher.points * (30 * DAY / max(DAY, self.clock() - self._started))
+        pace = self._fetcher.points * (30 * DAY / max(DAY, self._elapsed()))
+        snapshot = self._last_good
         return Status(
-            as_of=self._snapshot.as_of if self._snapshot else None,
+            as_of=snapshot.as_of if snapshot else None,
             error=self._error,
             asleep=self._asleep,
             cache_bytes=cache_bytes,
@@ -151,7 +162,31 @@ class MetricsLayer:
 
     @property
     def _asleep(self) -> bool:
-        return self._looked is None or self.clock() - self._looked > _SLEEP_AFTER
+        return self._looked is None or self._elapsed() - self._looked > _SLEEP_AFTER
+
+    @property
+    def _last_good(self) -> Snapshot | None:
+        snapshot = self._snapshot
+        return snapshot if snapshot and snapshot.as_of <= self.clock() else None
+
+    def _forget_the_future(self) -> None:
+        """Empties the cache if the clock has been set back.
+
+        While it was ahead, points that did not exist yet were cached as settled, and nothing says which.
+        """
+        latest = self._attempted or (self._snapshot.as_of if self._snapshot else None)
+        if latest is None or latest <= self.clock():
+            return
+        _LOG.warning("The clock is behind the cached metrics, so they are read again.")
+        with self._saving:
+            self._snapshot = self._attempted = self._error = None
+            if self._disk:
+                self._disk.clear()
+            # Whoever still reads from an earlier snapshot fills the old store, not this one.
+            self._store, old = Store(self._cache_bytes, self._load_tile), self._fetcher
+            self._fetcher = Fetcher(self.source, self._store, self._inventory)
+            self._fetcher.requests, self._fetcher.points = old.requests, old.points
+            self._fetcher.closed = self._closing.is_set()
 
     def _read_current(self, as_of: datetime) -> Snapshot:
         self._fetcher.forget_denials()
@@ -172,31 +207,47 @@ class MetricsLayer:
         return Snapshot(as_of, self._inventory.fleet, outages, self.source, self._fetcher, self._inventory)
 
     def _keep_current(self) -> None:
-        details = threading.Thread()
         while not self._closing.wait(0.2):
-            if self._asleep or floor(now := self.clock(), MINUTE) == self._attempted:
-                continue
             try:
-                self.refresh()
+                self._tend()
             except Exception:  # noqa: BLE001
                 # This thread must outlive any fault, or a wall display would freeze for good.
                 _LOG.exception("Refresh failed unexpectedly")
-                self._error = OcimonError("The refresh failed unexpectedly.", "See the server's log.")
-                self._attempted = floor(now, MINUTE)
-            if not self._error and not details.is_alive():
-                details = threading.Thread(target=self._inventory.add_details, args=[now], daemon=True)
-                details.start()
-            if now - self._saved >= _SAVE_EVERY:
-                self._save()
+
+    def _tend(self) -> None:
+        with self._refreshing:
+            self._forget_the_future()
+        if self._asleep or floor(now := self.clock(), MINUTE) == self._attempted:
+            return
+        try:
+            self.refresh()
+        except Exception:
+            self._error = OcimonError("The refresh failed unexpectedly.", "See the server's log.")
+            self._attempted = floor(now, MINUTE)
+            raise
+        if self._elapsed() - self._saved >= _SAVE_EVERY:
+            self._save()
+        if not self._error and not self._details.is_alive():
+            self._details = threading.Thread(
+                target=self._inventory.add_details, args=[now], name="ocimon-details", daemon=True
+            )
+            self._details.start()
 
     def _load_tile(self, key: TileKey) -> Tile | None:
         return self._disk.load_tile(key, self._inventory.fleet.instances) if self._disk else None
 
     def _save(self) -> None:
-        self._saved = self.clock()
-        if self._disk and self._snapshot and self._succeeded:
-            fleet, changed = self._inventory.fleet, self._store.take_changed()
-            self._disk.save(self._snapshot.as_of, fleet, changed, self._store.keys())
+        self._saved = self._elapsed()
+        with self._saving:
+            if not (self._disk and self._snapshot and self._succeeded):
+                return
+            try:
+                self._disk.discard_unused(self._store.keys())
+                # The fleet goes first, as its time tells the next start if the tiles are from the future.
+                self._disk.save_fleet(self._snapshot.as_of, self._inventory.fleet)
+                self._store.save_changed(self._disk.save_tile)
+            except Exception as error:  # noqa: BLE001 - a failed save costs only a warm start
+                _LOG.warning("The metrics cache was not saved: %r", error)
 
 
 def open_layer(demo: bool = False) -> MetricsLayer:

@@ -70,15 +70,25 @@ class Store:
                 del self._last_used[key]
                 self._changed.discard(key)
 
-    def take_changed(self) -> Iterator[tuple[TileKey, Tile]]:
-        """A copy of each tile written to since the last call."""
-        while True:
+    def save_changed(self, save: Callable[[TileKey, Tile], None]) -> None:
+        """`save` gets a copy of each unsaved tile. One that fails stays unsaved, and holds up no other."""
+        failure: Exception | None = None
+        for key in self.keys():
             with self._lock:
-                if not self._changed:
-                    return
-                tile = self._tiles[key := self._changed.pop()]
+                if key not in self._changed:
+                    continue
+                self._changed.remove(key)
+                tile = self._tiles[key]
                 copy = Tile(tile.ids, tile.values.copy(), tile.maturity.copy())
-            yield key, copy
+            try:
+                save(key, copy)
+            except Exception as error:  # noqa: BLE001 - raised again below
+                failure = error
+                with self._lock:
+                    if key in self._tiles:
+                        self._changed.add(key)
+        if failure:
+            raise failure
 
     def keys(self) -> list[TileKey]:
         with self._lock:

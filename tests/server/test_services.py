@@ -16,6 +16,7 @@ from ocimon.times import DAY, MINUTE
 from ocimon.tools.view import View
 from ocimon.ui.services import Services
 from tests.conversations.samples import ANA, BEN
+from tests.conversations.test_damage import execute
 from tests.stand_ins.model import ModelStandIn, calls, says
 
 QUESTION = "Which instances are over 80% CPU?"
@@ -78,6 +79,15 @@ def test_the_days_tokens_outlast_a_restart_and_a_deleted_conversation(start, mod
     assert (answer.answered_by, len(answer.results), len(model.requests)) == ("built-in", 1, 1)
     clock.now += DAY
     assert ask(services).answered_by == "model"
+
+
+def test_a_conversation_goes_on_past_a_damaged_answer(start, tmp_path):
+    services = start()
+    ask(services)
+    execute(f"sqlite:///{tmp_path}/db", "UPDATE ocimon_answers SET body = '{'")
+    answer = services.ask(ANA, "c", QUESTION, services.store.open(ANA, "c"), View())
+    assert (answer.answered_by, len(answer.results)) == ("model", 1)
+    assert services.store.open(ANA, "c")[1:] == [answer]
 
 
 def test_each_question_is_one_line_of_the_log(start, caplog):
