@@ -197,7 +197,7 @@ def test_postgresql_is_named_without_its_password(open_store, caplog, address):
 
 def test_a_password_with_an_at_sign_is_not_taken_for_the_host(open_store):
     with pytest.raises(OcimonError, match="%40") as raised:
-        open_store("postgresql://u:my@127.0.0.1/hunter2@127.0.0.1/d")
+        open_store("postgresql://u:my@127.0.0.1/x=hunter2@127.0.0.1/d")
     assert "hunter2" not in str(raised.value)
 
 
