@@ -6,14 +6,23 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from operator import ge, gt, le, lt
 from typing import Literal
 
 from ocimon.fleet import Fleet, Instance
-from ocimon.metric import Metric
+from ocimon.metric import MEMORY, Metric
 from ocimon.sources.protocol import MAX_FILTER_VALUES, mql
 from ocimon.times import MINUTE
 
 Reach = Literal["instance", "pool", "compartment", "tenancy"]
+
+DECIMALS = 6
+"""A query's threshold is written to this many."""
+TOPIC_MESSAGES = 60
+"""A Notifications topic takes this many messages a minute."""
+_CEILINGS = {"%": 100, "B/s": 1e12, "ops/s": 1e9, "": 1e6}
+"""By unit. All but the first are far beyond what any shape can do."""
+_COMPARISONS = {">": gt, ">=": ge, "<=": le, "<": lt}
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,18 @@ class Rule:
 
     @property
     def condition(self) -> str:
-        return f"{self.operator} {self.threshold:f}".rstrip("0").removesuffix(".")
+        return f"{self.operator} {self.threshold:z.{DECIMALS}f}".rstrip("0").removesuffix(".")
+
+    @property
+    def ceiling(self) -> float:
+        return _CEILINGS[self.metric.unit]
+
+    @property
+    def outcomes(self) -> set[bool]:
+        """These are the truth values that the condition can take. A useful alarm has both."""
+        # An instance that reports its memory is using some.
+        lowest = 10**-DECIMALS if self.metric == MEMORY else 0
+        return {_COMPARISONS[self.operator](value, self.threshold) for value in (lowest, self.ceiling)}
 
     def query(self, target: Target) -> str:
         statistic = mql(self.metric, "rate" if self.metric.counter else "mean", MINUTE, target.selector)
@@ -59,8 +79,8 @@ class Rule:
         }
 
 
-def targets(instances: Sequence[Instance], fleet: Fleet, widest: Reach) -> list[Target]:
-    """The fewest alarms that watch these instances and no others.
+def targets(instances: Sequence[Instance], fleet: Fleet, widest: Reach) -> dict[Target, list[Instance]]:
+    """The fewest alarms that watch these instances and no others, each with its instances.
 
     Up to `widest`, a whole pool, compartment or tenancy is watched as such, so that later instances are too.
     """
@@ -68,22 +88,23 @@ def targets(instances: Sequence[Instance], fleet: Fleet, widest: Reach) -> list[
     others = [i for i in fleet.instances.values() if i.gone_by is None and i.id not in chosen]
     shared = {(i.region, i.compartment_id) for i in others}
     shared_regions, shared_pools = {i.region for i in others}, {i.pool_id for i in others}
-    found: list[Target] = []
+    found: defaultdict[Target, list[Instance]] = defaultdict(list)
     listed: defaultdict[tuple[str, str], list[Instance]] = defaultdict(list)
     for i in instances:
         place = (i.region, i.compartment_id)
         if widest == "tenancy" and fleet.tenancy_id and i.region not in shared_regions:
-            found.append(Target(i.region, fleet.tenancy_id, i.region, subtree=True))
+            found[Target(i.region, fleet.tenancy_id, i.region, subtree=True)].append(i)
         elif widest in ("tenancy", "compartment") and place not in shared:
-            found.append(Target(*place, i.compartment))
+            found[Target(*place, i.compartment)].append(i)
         elif widest != "instance" and i.pool_id and i.pool_id not in shared_pools:
-            found.append(Target(*place, i.pool or i.pool_id, f'{{instancePoolId = "{i.pool_id}"}}'))
+            found[Target(*place, i.pool or i.pool_id, f'{{instancePoolId = "{i.pool_id}"}}')].append(i)
         else:
             listed[place].append(i)
     for place, members in listed.items():
         for first in range(0, len(members), MAX_FILTER_VALUES):
-            found.append(_by_ocid(place, members[first : first + MAX_FILTER_VALUES]))
-    return list(dict.fromkeys(found))
+            batch = members[first : first + MAX_FILTER_VALUES]
+            found[_by_ocid(place, batch)] = batch
+    return dict(found)
 
 
 def _by_ocid(place: tuple[str, str], instances: Sequence[Instance]) -> Target:

@@ -1,5 +1,8 @@
 """An alarm to create, with how often it would have fired. ocimon itself creates nothing."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 from pydantic import Field
 
 from ocimon.analysis import drafts
@@ -58,7 +61,6 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         rows += [
             context.row(context.fleet.instances[i], fired=0) for i in found.heard.difference(table.index)
         ]
-    mute = sum(not instance.monitoring for instance in selection.running)
     missing = [instance for instance in selection.running if instance.id not in found.heard]
     no_data = explain_missing(context, metric, missing, found, week)
 
@@ -72,11 +74,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
             say(f"Drafted {drafted}: {condition}.", f"アラーム{len(targets)}件の下書きです: {condition}。"),
             _record(context, len(firings), len(table), len(found.heard)),
             found.caveats(context, no_data),
-            say(
-                f"It cannot fire for {mute:,} whose monitoring plugin is off.",
-                f"{mute:,}台はモニタリング・プラグインが無効なため、発報しません。",
-            )
-            * bool(mute),
+            *_warnings(context, selection),
             say("Nothing has been created.", "アラームはまだ作成されていません。"),
         ),
         selection=selection,
@@ -125,7 +123,38 @@ def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[Si
                 context.say("Give the threshold for this alarm.", "しきい値を指定してください。")
             )
         threshold = SATURATED
-    return side, drafts.Rule(metric, _OPERATORS[side], threshold, query.minutes)
+    rule = drafts.Rule(metric, _OPERATORS[side], round(threshold, drafts.DECIMALS), query.minutes)
+    if threshold and not rule.threshold:
+        raise InputError(
+            context.say(
+                f"The threshold {threshold:g} is too small: a draft has {drafts.DECIMALS} decimals.",
+                f"しきい値 {threshold:g} は小さすぎます。下書きは小数第{drafts.DECIMALS}位までです。",
+            )
+        )
+    _require_both_outcomes(context, rule)
+    return side, rule
+
+
+def _require_both_outcomes(context: Context, rule: drafts.Rule) -> None:
+    say, metric = context.say, rule.metric
+    lowest, level, highest = (format_threshold(v, metric.unit) for v in (0, rule.threshold, rule.ceiling))
+    condition = f"{metric.title(context.view.language)} {rule.operator} {level}"
+    remedy = say(
+        f"Give a threshold above {lowest} and below {highest}.",
+        f"{lowest} より大きく {highest} より小さいしきい値を指定してください。",
+    )
+    if True not in rule.outcomes:
+        cause = say(
+            f"An alarm on {condition} could never fire.",
+            f"{condition} のアラームは発報することがありません。",
+        )
+        raise InputError(cause, remedy)
+    if False not in rule.outcomes:
+        cause = say(
+            f"An alarm on {condition} could never clear.",
+            f"{condition} のアラームは解除されることがありません。",
+        )
+        raise InputError(cause, remedy)
 
 
 def _what_happened(context: Context, selection: Selection) -> tuple[str, Side, float | None]:
@@ -168,7 +197,19 @@ def _targets(context: Context, selection: Selection, widest: drafts.Reach) -> li
         raise InputError(
             say("There is no instance in this scope to watch.", "対象のインスタンスがありません。")
         )
-    targets = drafts.targets(present, context.fleet, widest)
+    watched = drafts.targets(present, context.fleet, widest)
+    targets = [target for target, members in watched.items() if any(i.monitoring for i in members)]
+    if not targets:
+        raise InputError(
+            say(
+                "This alarm could never fire: the monitoring plugin is off on every instance in this scope.",
+                "対象のすべてでモニタリング・プラグインが無効なため、発報することがありません。",
+            ),
+            say(
+                "Turn on the Compute Instance Monitoring plugin first.",
+                "先に Compute Instance Monitoring プラグインを有効にしてください。",
+            ),
+        )
     if len(targets) > _MOST_ALARMS:
         raise InputError(
             say(
@@ -181,6 +222,25 @@ def _targets(context: Context, selection: Selection, widest: drafts.Reach) -> li
             ),
         )
     return targets
+
+
+def _warnings(context: Context, selection: Selection) -> Iterator[str]:
+    if off := sum(not instance.monitoring for instance in selection.running):
+        yield context.say(
+            f"It cannot fire for {off:,} whose monitoring plugin is off.",
+            f"{off:,}台はモニタリング・プラグインが無効なため、発報しません。",
+        )
+    # The alarms of a region share a topic.
+    senders = Counter(i.region for i in selection.instances if i.monitoring and i.gone_by is None)
+    if (most := max(senders.values(), default=0)) > drafts.TOPIC_MESSAGES:
+        yield context.say(
+            f"Each of {most:,} instances sends its own message to one topic, which takes "
+            f"{drafts.TOPIC_MESSAGES} messages a minute and drops the rest. For one message in all, "
+            "turn off notifications per metric dimension in the draft.",
+            f"{most:,}台がそれぞれ同じトピックに通知しますが、トピックが受け付けるのは毎分"
+            f"{drafts.TOPIC_MESSAGES}件までで、残りは破棄されます。1件にまとめるには、"
+            "下書きのメトリック・ディメンションごとの通知を無効にしてください。",
+        )
 
 
 def _record(context: Context, times: int, instances: int, heard: int) -> str:
