@@ -1,16 +1,16 @@
-"""Which instances an alarm watches, read from its compartment and its query."""
+"""Which instances an alarm watches, read from its compartment and its query, and on which it fires."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
-from ocimon.alarm import Alarm
+from ocimon import mql
+from ocimon.alarm import Alarm, urgency
+from ocimon.alarm import gravity as gravity
 from ocimon.fleet import Fleet, Instance
-from ocimon.metric import CPU, HOST_DOWN, HYPERVISOR_CPU, METRICS, Metric
+from ocimon.metric import CPU, HYPERVISOR_CPU, METRICS, Metric
 
-_GRAVITY = {"WARNING": 2, "ERROR": 3, "CRITICAL": 4}
-_NAMESPACES = (CPU.namespace, HYPERVISOR_CPU.namespace, HOST_DOWN.namespace, "oci_compute_instance_health")
 _DIMENSIONS: dict[str, Callable[[Instance], str]] = {
     "resourceid": lambda i: i.id,
     "resourcedisplayname": lambda i: i.name,
@@ -21,21 +21,15 @@ _DIMENSIONS: dict[str, Callable[[Instance], str]] = {
     "region": lambda i: i.region,
     "shape": lambda i: i.shape,
 }
-_QUOTED = r'"(?:[^"\\]|\\.)*"'
-_SELECTOR = re.compile(rf'\w\s*\[\s*\d+[mhd]\s*\]\s*(?:\{{((?:{_QUOTED}|[^"}}])*)\}})?')
-_CONDITION = re.compile(rf"(\w+)\s*(=~|!~|!=|==?)\s*({_QUOTED}|[^\s,]+)")
 
 
 @dataclass(frozen=True)
 class Firing:
     alarm: Alarm
+    """Its severity, query and suppression are those that hold for this instance."""
     instance: Instance | None
-    """None where OCI does not say which of the instances that the alarm watches set it off."""
+    """None where it is unknown which instance set the alarm off, or that one was not asked about."""
     since: datetime
-
-
-def gravity(alarm: Alarm) -> int:
-    return _GRAVITY.get(alarm.severity, 1)
 
 
 def metric_of(alarm: Alarm) -> Metric:
@@ -44,16 +38,20 @@ def metric_of(alarm: Alarm) -> Metric:
 
 
 def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[Instance]:
-    """Those of `instances` whose metrics the alarm's query selects."""
-    if alarm.namespace not in _NAMESPACES:
+    """Those of `instances` whose metrics one of the alarm's rules is known to select."""
+    # OCI's compute metrics are in no resource group.
+    if not alarm.on_compute or alarm.resource_group:
         return []
     compartments = {alarm.metric_compartment_id}
     if alarm.subtree:
         # OCI allows this only from the tenancy, so it reaches every compartment.
         compartments |= set(fleet.compartments)
+    # OCI ignores a filter on a dimension that the metric does not have.
+    known = ("resourceid",) if alarm.namespace == HYPERVISOR_CPU.namespace else _DIMENSIONS
     selectors = [
-        [_test(*parts) for parts in _CONDITION.findall(conditions)]
-        for conditions in _SELECTOR.findall(alarm.query)
+        [_test(each) for each in filters if each.dimension in known]
+        for query in {alarm.query, *alarm.queries}
+        for filters in mql.filters(query)
     ]
     return [
         instance
@@ -71,25 +69,58 @@ def covered(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[I
 
 
 def firing(alarms: Iterable[Alarm], instances: Mapping[str, Instance], fleet: Fleet) -> list[Firing]:
-    """What is firing that concerns `instances`, which are by OCID."""
+    """What is firing that concerns `instances`, which are by OCID.
+
+    A question about every running instance also gets what fires on an unknown or departed one.
+    """
+    whole_fleet = all(i.id in instances for i in fleet.instances.values() if i.running)
     found = []
     for alarm in alarms:
-        if alarm.firing_on:
-            found += [Firing(alarm, instances[i], at) for i, at in alarm.firing_on.items() if i in instances]
-        elif alarm.firing_since:
-            reached = in_reach(alarm, fleet.instances.values(), fleet)
-            if any(instance.id in instances for instance in reached):
-                found.append(Firing(alarm, reached[0] if len(reached) == 1 else None, alarm.firing_since))
+        named = [Firing(_for(alarm, i), instances.get(i), at) for i, at in alarm.firing_on.items()]
+        found += [f for f in named if f.instance]
+        if alarm.firing_since and all(gravity(f.alarm) < gravity(alarm) for f in named):
+            suspects = _suspects(alarm, alarm.firing_since, fleet)
+            if any(i.id in instances for i in suspects) or (whole_fleet and (alarm.on_compute or named)):
+                is_certain = len(suspects) == 1 and not named and _is_all_in_view(alarm, fleet)
+                culprit = instances.get(suspects[0].id) if is_certain else None
+                found.append(Firing(alarm, culprit, alarm.firing_since))
+        elif whole_fleet and named:
+            foremost = max(named, key=lambda f: (urgency(f.alarm), bool(f.instance), -f.since.timestamp()))
+            if foremost.instance is None:
+                found.append(foremost)
     return found
 
 
-def _test(dimension: str, operator: str, written: str) -> Callable[[Instance], bool]:
-    read = _DIMENSIONS.get(dimension.lower())
-    if read is None:
-        return lambda _: True  # OCI ignores a dimension that does not exist.
-    value = re.sub(r"\\(.)", r"\1", written[1:-1]) if written.startswith('"') else written
-    pattern = re.escape(value)
-    if "~" in operator:
+def _for(alarm: Alarm, ocid: str) -> Alarm:
+    return replace(alarm, **asdict(alarm.triggers[ocid])) if ocid in alarm.triggers else alarm
+
+
+def _suspects(alarm: Alarm, since: datetime, fleet: Fleet) -> list[Instance]:
+    """These could have set it off. An alarm on absence fires for a while after its instance has gone."""
+    earliest = since - mql.absence_period(alarm.query) - mql.longest_interval(alarm.query)
+    present = (i for i in fleet.instances.values() if i.gone_by is None or i.gone_by > earliest)
+    return in_reach(replace(alarm, subtree=alarm.subtree is not False), present, fleet)
+
+
+def _is_all_in_view(alarm: Alarm, fleet: Fleet) -> bool:
+    """Whether the fleet has every instance that the alarm may watch."""
+    pinned = {
+        next((each.value for each in filters if each[:2] == ("resourceid", "=")), None)
+        for filters in mql.filters(alarm.query)
+    }
+    if len(pinned) == 1 and None not in pinned:
+        return True
+    gaps = [gap for gap in fleet.gaps if gap.region in ("", alarm.region)]
+    if alarm.subtree is not False:
+        return bool(fleet.tenancy_id) and not gaps
+    return all(
+        gap.compartment not in ("", fleet.compartments.get(alarm.metric_compartment_id)) for gap in gaps
+    )
+
+
+def _test(given: mql.Filter) -> Callable[[Instance], bool]:
+    read, pattern = _DIMENSIONS[given.dimension], re.escape(given.value)
+    if "~" in given.operator:
         pattern = pattern.replace(r"\*", ".*").replace(r"\|", "|")
     matcher = re.compile(pattern, re.IGNORECASE | re.DOTALL)
-    return lambda instance: bool(matcher.fullmatch(read(instance))) != operator.startswith("!")
+    return lambda instance: bool(matcher.fullmatch(read(instance))) != given.operator.startswith("!")

@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ocimon.alarm import Alarm
+from ocimon.alarm import Alarm, Trigger
 from ocimon.analysis import drafts
 from ocimon.analysis.alarms import covered, firing
-from ocimon.fleet import Fleet, Instance
-from ocimon.metric import CPU, METRICS
+from ocimon.fleet import Fleet, Gap, Instance
+from ocimon.metric import CPU, HYPERVISOR_CPU, METRICS
+from ocimon.times import DAY, HOUR
 
 NOW = datetime(2026, 6, 17, tzinfo=UTC)
 INSTANCES = [
@@ -54,6 +55,9 @@ def test_an_alarm_covers_what_its_query_selects(selector, expected):
     ("changes", "expected"),
     [
         ({"enabled": False}, ""),
+        ({"resource_group": "host"}, ""),
+        ({"query": "Cpu[1m]{resourceId=a}.max() > 9", "queries": ("Cpu[1m]{resourceId=b}.max() > 9",)}, "ab"),
+        ({"namespace": HYPERVISOR_CPU.namespace, "query": "Cpu[1m]{instancePoolId=p}.max() > 9"}, "abc"),
         ({"namespace": "oci_autonomous_database"}, ""),
         ({"metric_compartment_id": "t"}, ""),
         ({"metric_compartment_id": "t", "subtree": True}, "abcd"),
@@ -71,6 +75,64 @@ def test_no_instance_is_blamed_unless_it_is_the_only_one_watched():
     vague = replace(ALARM, firing_since=NOW)
     found = firing([vague, replace(vague, metric_compartment_id="dev"), ALARM], FLEET.instances, FLEET)
     assert [f.instance and f.instance.id for f in found] == [None, "d"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"firing_on": {"stranger": NOW}},
+        {"firing_on": {"stranger": NOW, "another": NOW}},
+        {"metric_compartment_id": "empty"},
+        {"query": 'CpuUtilization[1m]{resourceId = "stranger"}.absent()'},
+        {"metric_compartment_id": "t", "subtree": None},
+    ],
+)
+def test_an_alarm_on_no_known_instance_fires_for_the_whole_fleet(changes):
+    [found] = firing([replace(ALARM, firing_since=NOW, **changes)], FLEET.instances, FLEET)
+    assert (found.instance, found.since) == (None, NOW)
+
+
+def test_an_alarm_on_no_known_instance_does_not_concern_a_part_of_the_fleet():
+    alarm = replace(ALARM, firing_since=NOW, firing_on={"stranger": NOW})
+    assert firing([alarm, replace(alarm, firing_on={}, region="far")], {"a": INSTANCES[0]}, FLEET) == []
+
+
+@pytest.mark.parametrize("changes", [{"firing_on": {"z": NOW}}, {"query": "Cpu[1m]{resourceId=z}.absent()"}])
+def test_an_alarm_on_a_terminated_instance_fires_for_those_who_ask_about_the_rest(changes):
+    gone = Instance("z", "old", "tokyo", "prod", state="TERMINATED", gone_by=NOW - HOUR)
+    fleet = replace(FLEET, instances={**FLEET.instances, "z": gone})
+    alarm = replace(ALARM, firing_since=NOW, **changes)
+    assert [f.instance for f in firing([alarm], FLEET.instances, fleet)] == [None]
+    assert [f.instance for f in firing([alarm], fleet.instances, fleet)] == [gone]
+
+
+@pytest.mark.parametrize(("other", "expected"), [("a", INSTANCES[0]), ("stranger", None)])
+def test_an_alarm_by_ocid_is_pinned_on_an_instance_only_if_it_has_no_other(other, expected):
+    query = f"Cpu[1m]{{resourceId=a}}.max() > 9 || Memory[1m]{{resourceId={other}}}.max() > 9"
+    alarm = replace(ALARM, query=query, firing_since=NOW, metric_compartment_id="t", subtree=True)
+    fleet = replace(FLEET, tenancy_id=None)
+    assert [f.instance for f in firing([alarm], fleet.instances, fleet)] == [expected]
+
+
+def test_a_suppressed_instance_does_not_hide_an_unknown_one():
+    alarm = replace(ALARM, firing_since=NOW, firing_on={"a": NOW, "stranger": NOW})
+    assert [f.instance for f in firing([alarm], FLEET.instances, FLEET)] == [INSTANCES[0]]
+    alarm = replace(alarm, triggers={"a": Trigger(ALARM.severity, ALARM.query, suppressed=True)})
+    found = firing([alarm], FLEET.instances, FLEET)
+    assert [(f.instance, f.alarm.suppressed) for f in found] == [(INSTANCES[0], True), (None, False)]
+
+
+def test_the_only_instance_is_not_blamed_where_others_may_be_hidden():
+    fleet = replace(FLEET, gaps=(Gap("tokyo", "dev", "Denied."),))
+    alarm = replace(ALARM, firing_since=NOW, metric_compartment_id="dev")
+    assert [f.instance for f in firing([alarm], fleet.instances, fleet)] == [None]
+
+
+def test_an_instance_that_left_before_an_alarm_began_is_no_suspect():
+    gone = Instance("z", "old", "tokyo", "dev", gone_by=NOW - DAY)
+    fleet = replace(FLEET, instances={**FLEET.instances, "z": gone})
+    alarm = replace(ALARM, firing_since=NOW, metric_compartment_id="dev")
+    assert [f.instance for f in firing([alarm], fleet.instances, fleet)] == [INSTANCES[3]]
 
 
 @pytest.mark.parametrize("widest", ["instance", "pool", "compartment", "tenancy"])

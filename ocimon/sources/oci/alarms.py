@@ -3,49 +3,71 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
-from ocimon.alarm import OTHER_COMPARTMENTS, Alarm, Alarms
+from ocimon import mql
+from ocimon.alarm import OTHER_COMPARTMENTS, Alarm, Alarms, Trigger, urgency
 from ocimon.fleet import Fleet, Gap
 from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.inventory import moment
 from ocimon.sources.oci.policy import ALARM_STATES, GET_ALARM, LIST_ALARM_STATUSES, LIST_ALARMS
+from ocimon.sources.oci.replay import replay
+from ocimon.sources.oci.rules import Breach, duration, instance_of, parse_rules, rule_named
+from ocimon.sources.oci.suppressions import holds, is_suppressed, read_suppressions
 from ocimon.sources.oci.tenancy import ROOT, Place, gaps_of, in_state
 from ocimon.sources.protocol import Denied, Refused, SourceError
 
-_COMPUTE_NAMESPACES = ("oci_compute", "oci_vmi")
+_DEFAULT_SLACK = "PT3M"
+_SERVICE_NAMESPACES = "oci_"
+_MOST_COMPARTMENTS = 30
+"""Running an alarm's query in each compartment takes a request for each, every minute."""
+
+
+class _Listed(NamedTuple):
+    alarm: Alarm
+    summary: Json
+    status: Json
+
+    @property
+    def is_split(self) -> bool:
+        """Only such an alarm has a state, and suppressions, for each stream."""
+        return bool(self.summary.get("isNotificationsPerMetricDimensionEnabled"))
 
 
 def read_alarms(connection: Connection, fleet: Fleet) -> Alarms:
     tenancy = connection.credentials.tenancy_id
     found, gaps = _list_everywhere(connection, fleet)
     listed = {
-        alarm.id: alarm
-        for alarm in found
-        if fleet.tenancy_id or alarm.metric_compartment_id in (tenancy, *fleet.compartments)
+        each.alarm.id: each
+        for each in found
+        if fleet.tenancy_id or each.alarm.metric_compartment_id in (tenancy, *fleet.compartments)
     }
+    # The lists leave out whether an alarm watches a subtree, and its pending duration.
     of_root = [
-        alarm.id
-        for alarm in listed.values()
-        if alarm.metric_compartment_id == tenancy and alarm.namespace.startswith(_COMPUTE_NAMESPACES)
+        ocid
+        for ocid, (alarm, _, _) in listed.items()
+        if alarm.metric_compartment_id == tenancy and alarm.on_compute
     ]
-    for ocid, subtree in attempt_each(lambda ocid: _subtree(connection, listed[ocid]), of_root).items():
-        if isinstance(subtree, SourceError):
-            gaps.append(_gap(connection, listed[ocid].region, f"any compartment below {ROOT}", subtree))
-        listed[ocid] = replace(listed[ocid], subtree=None if isinstance(subtree, SourceError) else subtree)
-    for ocid, outcome in attempt_each(lambda ocid: _complete(connection, listed[ocid]), listed).items():
-        if isinstance(outcome, SourceError):
-            gaps.append(Gap(listed[ocid].region, "", outcome.cause, outcome.remedy))
+    definitions = attempt_each(lambda ocid: _definition(connection, listed[ocid].alarm), of_root)
+    for ocid, definition in definitions.items():
+        alarm, subtree = listed[ocid].alarm, None
+        if isinstance(definition, SourceError):
+            gaps.append(_gap(connection, alarm.region, f"any compartment below {ROOT}", definition))
         else:
-            listed[ocid] = outcome
-    watching = (
-        alarm
-        for alarm in listed.values()
+            subtree = bool(definition.get("metricCompartmentIdInSubtree"))
+        listed[ocid] = listed[ocid]._replace(alarm=replace(alarm, subtree=subtree))
+    alarms = {
+        ocid: alarm
+        for ocid, (alarm, _, _) in listed.items()
         if fleet.tenancy_id or alarm.subtree is not False or alarm.metric_compartment_id in fleet.compartments
-    )
-    return Alarms(tuple(watching), tuple(dict.fromkeys(gaps)))
+    }
+    firing = (ocid for ocid, alarm in alarms.items() if alarm.firing_since)
+    placed = attempt_each(lambda ocid: _placed(connection, listed[ocid], fleet), firing)
+    alarms |= {ocid: alarm for ocid, alarm in placed.items() if isinstance(alarm, Alarm)}
+    return Alarms(tuple(alarms.values()), tuple(dict.fromkeys(gaps)))
 
 
-def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[list[Alarm], list[Gap]]:
+def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[list[_Listed], list[Gap]]:
     """An alarm may be kept outside the compartment that it watches, so the whole tenancy is tried first."""
     tops = (Place(region, connection.credentials.tenancy_id) for region in fleet.regions)
     whole = attempt_each(lambda top: _list(connection, top, compartment_id_in_subtree=True), tops)
@@ -60,7 +82,7 @@ def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[list[Alarm],
         for region, error in barred.items()
         if region not in unread
     ]
-    return [alarm for outcome in outcomes.values() if isinstance(outcome, list) for alarm in outcome], gaps
+    return [each for outcome in outcomes.values() if isinstance(outcome, list) for each in outcome], gaps
 
 
 def _gap(connection: Connection, region: str, compartment: str, error: SourceError) -> Gap:
@@ -71,58 +93,104 @@ def _gap(connection: Connection, region: str, compartment: str, error: SourceErr
     return Gap(region, compartment, error.cause, f"Add the policy: {policy}")
 
 
-@parsing("alarm")
-def _subtree(connection: Connection, alarm: Alarm) -> bool:
-    return bool(connection.call(GET_ALARM, alarm.region, alarm.id).data.get("metricCompartmentIdInSubtree"))
-
-
 def _likely_compartments(fleet: Fleet, region: str) -> list[str]:
     """All that are watched; but a region without instances has nothing to raise an alarm about."""
     occupied = any(instance.region == region for instance in fleet.instances.values())
     return list(fleet.compartments) if occupied else []
 
 
-def _list(connection: Connection, place: Place, **options: bool) -> list[Alarm]:
+def _list(connection: Connection, place: Place, **options: bool) -> list[_Listed]:
     with parsing("list of alarms"):
         items = list(connection.items(LIST_ALARMS, *place, limit=1000, **options))
         states = connection.items(LIST_ALARM_STATUSES, *place, limit=1000, **options) if items else ()
         statuses = {status["id"]: status for status in states}
-        return [
-            parse_alarm(item, statuses.get(item["id"], {}), place.region, connection.clock())
-            for item in items
-            if in_state(item, "ACTIVE")
-        ]
+        pairs = ((item, statuses.get(item["id"], {})) for item in items if in_state(item, "ACTIVE"))
+        return [_Listed(parse_alarm(*pair, place.region, connection.clock()), *pair) for pair in pairs]
 
 
 def parse_alarm(item: Json, status: Json, region: str, now: datetime) -> Alarm:
-    suppression = status.get("suppression") or item.get("suppression") or {}
-    since, until = moment(suppression.get("timeSuppressFrom")), moment(suppression.get("timeSuppressUntil"))
-    firing = status.get("status") == "FIRING"
+    rules, firing = parse_rules(item), status.get("status") == "FIRING"
+    rule = rules[-1]
+    if firing:
+        rule = rule_named(status, rules) or replace(rule, severity=status.get("severity") or rule.severity)
     return Alarm(
         id=item["id"],
         name=item["displayName"],
         region=region,
-        severity=status["severity"] if firing else item["severity"],
+        severity=rule.severity,
         namespace=item["namespace"],
-        query=item["query"],
+        query=rule.query,
         metric_compartment_id=item["metricCompartmentId"],
-        subtree=bool(item.get("metricCompartmentIdInSubtree")),
         enabled=item.get("isEnabled") is not False,
-        suppressed=bool(since and until and since <= now <= until),
+        suppressed=holds(status.get("suppression") or item.get("suppression") or {}, now),
         firing_since=(moment(status.get("timestampTriggered")) or now) if firing else None,
+        queries=tuple(rule.query for rule in rules),
+        resource_group=item.get("resourceGroup"),
     )
 
 
 @parsing("alarm")
-def _complete(connection: Connection, alarm: Alarm) -> Alarm:
-    """Add what the lists leave out."""
-    if alarm.firing_since is None:
+def _definition(connection: Connection, alarm: Alarm) -> Json:
+    return dict(connection.call(GET_ALARM, alarm.region, alarm.id).data)
+
+
+def _placed(connection: Connection, listed: _Listed, fleet: Fleet) -> Alarm:
+    """A firing alarm gains its instances and suppressions. Whatever cannot be read, it is still firing."""
+    alarm, breaches = listed.alarm, []
+    if listed.is_split:
+        with suppress(SourceError):
+            breaches = _stream_states(connection, listed)
+    # Custom metrics may be of instances too. Those of OCI's other services are not worth a query.
+    if not breaches and (alarm.on_compute or not alarm.namespace.startswith(_SERVICE_NAMESPACES)):
+        with suppress(SourceError):
+            breaches = _replayed(connection, listed, fleet)
+    breaches = [b for b in breaches if instance_of(b.dimensions) and mql.keeps_instances_apart(b.rule.query)]
+    if not (breaches or alarm.on_compute):
         return alarm
-    firing_on = {}
-    with suppress(Denied, Refused):
-        options = {"limit": 1000, "retrieve_dimension_states_details": {"status": "FIRING"}}
-        for state in connection.items(ALARM_STATES, alarm.region, alarm.id, **options):
-            ocid = (state.get("dimensions") or {}).get("resourceId", "").lower()
-            if state["status"] == "FIRING" and ocid.startswith("ocid1.instance."):
-                firing_on[ocid] = moment(state.get("timestamp")) or alarm.firing_since
-    return replace(alarm, firing_on=firing_on)
+    suppressions = [each for each in read_suppressions(connection, alarm) if listed.is_split or not each]
+
+    def trigger(breach: Breach) -> Trigger:
+        suppressed = alarm.suppressed or is_suppressed(breach.dimensions, suppressions)
+        return Trigger(breach.rule.severity, breach.rule.query, suppressed)
+
+    # Of an instance's streams, the most urgent counts, and of those the oldest.
+    breaches.sort(key=lambda breach: (urgency(trigger(breach)), -breach.since.timestamp()))
+    foremost = {instance_of(breach.dimensions): breach for breach in breaches}
+    return replace(
+        alarm,
+        suppressed=alarm.suppressed or is_suppressed({}, suppressions),
+        firing_on={ocid: foremost[ocid].since for ocid in sorted(foremost)},
+        triggers={ocid: trigger(breach) for ocid, breach in foremost.items()},
+    )
+
+
+@parsing("states of an alarm")
+def _stream_states(connection: Connection, listed: _Listed) -> list[Breach]:
+    alarm, rules = listed.alarm, parse_rules(listed.summary)
+    usual = replace(rules[-1], severity=alarm.severity, query=alarm.query)
+    options = {"limit": 1000, "retrieve_dimension_states_details": {"status": "FIRING"}}
+    return [
+        Breach(state.get("dimensions") or {}, rule_named(state, rules) or usual, since)
+        for state in connection.items(ALARM_STATES, alarm.region, alarm.id, **options)
+        if state["status"] == "FIRING" and (since := moment(state.get("timestamp")) or alarm.firing_since)
+    ]
+
+
+@parsing("alarm")
+def _replayed(connection: Connection, listed: _Listed, fleet: Fleet) -> list[Breach]:
+    definition = _definition(connection, listed.alarm)
+    alarm = replace(listed.alarm, subtree=bool(definition.get("metricCompartmentIdInSubtree")))
+    rules = parse_rules(definition)
+    # The rules before the one that the status names are not firing.
+    rules = rules[rules.index(rule_named(listed.status, rules) or rules[-1]) :]
+    slack = duration(definition.get("evaluationSlackDuration") or _DEFAULT_SLACK)
+    try:
+        return replay(connection, alarm, rules, slack, [alarm.metric_compartment_id])
+    except (Denied, Refused):
+        # The subtree may be barred, or have too many streams, where each compartment is not.
+        occupied = {
+            i.compartment_id for i in fleet.instances.values() if i.region == alarm.region and not i.gone_by
+        }
+        if not alarm.subtree or len(occupied) > _MOST_COMPARTMENTS:
+            raise
+        return replay(connection, replace(alarm, subtree=False), rules, slack, sorted(occupied))

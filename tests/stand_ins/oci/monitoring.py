@@ -1,6 +1,7 @@
 """SummarizeMetricsData: the MQL that it takes, its aggregation and its limits."""
 
 import re
+import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -120,7 +121,7 @@ def summarize(vms, compartments, body, now, delay=0, oversize="refuse", counts_b
         if len(streams) > MAX_STREAMS:
             raise Rejection(400, "The query exceeds the maximum of 2000 metric streams.")
 
-    reply, room = [], MAX_POINTS
+    reply, room = [], MAX_POINTS if oversize else sys.maxsize
     for compartment, dimensions, filled, values in streams:
         if len(filled) > room and oversize == "refuse":
             raise Rejection(400, "The query exceeds the maximum of 100000 data points.")

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
-from tests.stand_ins.oci.monitoring import summarize
+from tests.stand_ins.oci.conditions import evaluate
+from tests.stand_ins.oci.monitoring import QUERY, summarize
 from tests.stand_ins.oci.tenancy import TOKYO, Rejection, compartment_id, inside, parent, pool_id, stamp
 
 ROUTES = {
@@ -21,6 +23,7 @@ ROUTES = {
     r"GET telemetry/20180401/alarms/status": "list_alarm_statuses",
     r"GET telemetry/20180401/alarms/(ocid[^/]+)": "get_alarm",
     r"POST telemetry/20180401/alarms/(.+)/actions/retrieveDimensionStates": "alarm_states",
+    r"GET telemetry/20180401/alarmSuppressions": "list_suppressions",
 }
 
 
@@ -71,6 +74,8 @@ class Services:
     longest_query: float = float("inf")
     off_grid: int = 0
     """Seconds by which every stamp misses the grid that was asked for."""
+    sends_false: bool = True
+    """Whether a minute in which a condition does not hold is a 0, or is left out."""
     null_states: bool = False
     """Whether a state that would be the usual one, such as ACTIVE, is null."""
 
@@ -179,8 +184,12 @@ class Services:
         if self.refuses_future_end and "endTime" in body and datetime.fromisoformat(body["endTime"]) > now:
             raise Rejection(400, "endTime must not be in the future.")
         here = [vm for vm in self.fleet if vm.region == call.region]
-        options = (self.delay, self.oversize, self.counts_before_start, self.off_grid)
-        streams = summarize(here, compartments, body, now, *options)
+        if QUERY.fullmatch(body["query"]):
+            options = (self.delay, self.oversize, self.counts_before_start, self.off_grid)
+            streams = summarize(here, compartments, body, now, *options)
+        else:
+            uncapped = partial(summarize, here, compartments, now=now, delay=self.delay, oversize=None)
+            streams = evaluate(body, now, uncapped, self.sends_false, self.counts_before_start)
         call.points = sum(len(stream["aggregatedDatapoints"]) for stream in streams)
         return streams
 
@@ -199,10 +208,29 @@ class Services:
         return [alarm.status() for alarm in self.rules(call)]
 
     def get_alarm(self, call):
-        return {**self.rule(call).summary(), "metricCompartmentIdInSubtree": self.rule(call).subtree}
+        return self.rule(call).definition()
 
     def alarm_states(self, call):
+        if not (alarm := self.rule(call)).split:
+            raise Rejection(400, "The alarm does not split its notifications by metric stream.")
+        dimensions = {vm.id: vm.dimensions() for vm in self.fleet}
         return [
-            {"dimensions": {"resourceId": instance}, "status": "FIRING", "timestamp": stamp(since)}
-            for instance, since in self.rule(call).firing.items()
+            {
+                "dimensions": dimensions.get(ocid, {"resourceId": ocid}),
+                "status": "FIRING",
+                "ruleName": alarm.rules.get(ocid, alarm.rule),
+                "timestamp": stamp(since),
+            }
+            for ocid, since in alarm.firing.items()
         ]
+
+    def list_suppressions(self, call):
+        alarm = next(alarm for alarm in self.alarms if alarm.id == call.parameters["alarmId"])
+        inherited = call.parameters.get("isAllSuppressions") == "true"
+        return {
+            "items": [
+                {"lifecycleState": self.state("ACTIVE"), **each}
+                for each in alarm.suppressions
+                if inherited or each["alarmSuppressionTarget"]["targetType"] == "ALARM"
+            ]
+        }

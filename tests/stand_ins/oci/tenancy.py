@@ -184,7 +184,21 @@ class AlarmRule:
     enabled: bool = True
     suppressed: tuple[datetime, datetime] | None = None
     firing: dict = field(default_factory=dict)
-    """Since when, by instance OCID."""
+    """Since when, by instance OCID, as a split alarm reports it whatever the metrics say."""
+    split: bool = True
+    triggered: datetime | None = None
+    """Since when it has fired, for a grouped alarm. Its instances are in the metrics alone."""
+    pending: str = "PT1M"
+    slack: str | None = None
+    resource_group: str | None = None
+    overrides: tuple = ()
+    """Each as OCI writes it, with `ruleName` and any of `query`, `severity` and `pendingDuration`."""
+    rule: str = "BASE"
+    """The rule that its status names."""
+    rules: dict = field(default_factory=dict)
+    """The rule that fires for an instance, by OCID, where it is another."""
+    suppressions: tuple = ()
+    """Each as ListAlarmSuppressions writes it."""
 
     @property
     def id(self):
@@ -192,13 +206,15 @@ class AlarmRule:
 
     def status(self):
         keys = ("timeSuppressFrom", "timeSuppressUntil")
+        since = self.triggered or min(self.firing.values(), default=None)
         return {
             "id": self.id,
             "displayName": self.name,
             "severity": self.severity,
             "suppression": self.suppressed and dict(zip(keys, map(stamp, self.suppressed), strict=True)),
-            "status": "FIRING" if self.firing else "OK",
-            "timestampTriggered": stamp(min(self.firing.values(), default=datetime(2020, 1, 1, tzinfo=UTC))),
+            "status": "FIRING" if since else "OK",
+            "ruleName": self.rule,
+            "timestampTriggered": stamp(since or datetime(2020, 1, 1, tzinfo=UTC)),
         }
 
     def summary(self):
@@ -210,4 +226,16 @@ class AlarmRule:
             "query": self.query,
             "isEnabled": self.enabled,
             "lifecycleState": "ACTIVE",
+            "isNotificationsPerMetricDimensionEnabled": self.split,
+            "evaluationSlackDuration": self.slack,
+            "resourceGroup": self.resource_group,
+            "overrides": list(self.overrides),
+            "ruleName": "BASE",
+        }
+
+    def definition(self):
+        return {
+            **self.summary(),
+            "metricCompartmentIdInSubtree": self.subtree,
+            "pendingDuration": self.pending,
         }
