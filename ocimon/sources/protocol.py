@@ -89,6 +89,8 @@ class Reply:
     """
     sightings: Sequence[Instance] = ()
     """What each stream's dimensions say of its instance, with the state UNLISTED and no compartment path."""
+    dropped_points: int = 0
+    """How many more points were sent than `values` holds. They are billed all the same."""
 
 
 @dataclass(frozen=True)

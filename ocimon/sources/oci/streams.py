@@ -34,7 +34,8 @@ def read(connection: Connection, request: Request) -> Reply:
     parts = (replace(request, resource_ids=ids[at : at + size]) for at in range(0, len(ids), size))
     replies = [read(connection, part) for part in parts]
     sightings = [seen for reply in replies for seen in reply.sightings]
-    return Reply(pd.concat([reply.values for reply in replies]), sightings)
+    dropped = sum(reply.dropped_points for reply in replies)
+    return Reply(pd.concat([reply.values for reply in replies]), sightings, dropped)
 
 
 def _longest_filter(connection: Connection, request: Request) -> int | None:
@@ -83,7 +84,9 @@ def parse_reply(content: bytes, request: Request) -> Reply:
     wanted.sort(key=lambda stream: stream["columns"][-1])
     sightings = [_sighting(stream, request) for stream in wanted]
     ids = pd.Index([seen.id for seen in sightings], dtype=object)
-    return Reply(pd.DataFrame(_grid(wanted, request), ids, copy=False), sightings)
+    grid = _grid(wanted, request)
+    dropped = sum(len(stream["values"]) for stream in streams) - int(np.isfinite(grid).sum())
+    return Reply(pd.DataFrame(grid, ids, copy=False), sightings, dropped)
 
 
 def _grid(streams: list[Json], request: Request) -> np.ndarray:

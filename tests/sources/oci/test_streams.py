@@ -177,6 +177,7 @@ def test_a_limit_on_the_length_of_a_query_is_found_once(tenancy, request_for, lo
         reply = source.read(request)
         assert reply.values.iloc[:, 0].to_dict() == {vm.id: vm.cpu for vm in fleet}
         assert [seen.id for seen in reply.sightings] == list(reply.values.index)
+        assert reply.values.size + reply.dropped_points == oci.counts()["points"]
     assert {call.status for call in oci.calls} == {200}
 
 
