@@ -85,6 +85,14 @@ def test_instances_without_metrics_are_named_with_the_reason(clock):
     )
 
 
+def test_a_web_filter_s_page_is_not_taken_for_a_missing_policy(clock):
+    with OciStandIn([Vm("a")], clock, rate_limit=None) as oci:
+        oci.fail("blocked", service="telemetry")
+        found = examine(oci)
+    assert "proxy or web filter blocked" in found["Permission to read metrics"].detail
+    assert not [check for check in found.values() if "Allow" in check.detail + check.remedy]
+
+
 def test_outages_are_named_and_the_model_is_still_checked(clock):
     with OciStandIn([Vm("a"), Vm("b", region=OSAKA)], clock, rate_limit=None) as oci:
         oci.fail(503, region=OSAKA)

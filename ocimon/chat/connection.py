@@ -17,6 +17,8 @@ from ocimon.chat.messages import CannotCall, Json, ModelError, Reply, Request, b
 from ocimon.chat.providers import Provider
 from ocimon.chat.waiting import Stopped, finish_or_cancel
 from ocimon.errors import OcimonError
+from ocimon.network.faults import TRANSPORT_ERRORS, explain_error, explain_reply
+from ocimon.network.route import NetworkError
 
 _PATIENCE, _PATIENCE_WITH_SMALL_MODELS = 45, 180
 _PLAIN_HEADERS = {"host", "accept", "connection", "content-length", "content-type", "user-agent"}
@@ -46,12 +48,19 @@ class Connection:
         self._api = responses if provider.api == "responses" else completions
         self._overrides: Json = {}
         self._key = ""
+        try:
+            self._route = provider.network().route(provider.url)
+            transport = self._route.transport()
+        except OcimonError as error:
+            raise ModelError(error.cause, error.remedy) from error
         self._client = openai.AsyncOpenAI(
             base_url=provider.url,
             api_key="set-for-each-request",
             max_retries=1,
             timeout=httpx2.Timeout(None, connect=5),
-            http_client=httpx2.AsyncClient(event_hooks={"request": [self._authorise]}),
+            http_client=httpx2.AsyncClient(
+                transport=transport, trust_env=False, event_hooks={"request": [self._authorise]}
+            ),
         )
 
     def send(self, request: Request, exchanges: list[Exchange], stop: Event | None = None) -> Reply:
@@ -64,7 +73,7 @@ class Connection:
             try:
                 reply = finish_or_cancel(self._post(body, patience), stop)
                 reply = replace(reply, failure=self._quoted(reply.failure))
-            except (openai.APIError, httpx2.HTTPError, TimeoutError) as error:
+            except (openai.APIError, *TRANSPORT_ERRORS) as error:
                 reply = Reply(failure=str(failure := self._failure(error, body, patience)))
                 if self._adapt(error, body):
                     continue
@@ -149,6 +158,8 @@ class Connection:
             return ModelError(
                 cause, "For a slow model, set OCIMON_CALLS=constrained or OCIMON_MODEL_TIMEOUT."
             )
+        if fault := self._network_fault(error):
+            return ModelError(fault.cause, fault.remedy)
         if isinstance(error, openai.APIConnectionError) or not isinstance(error, openai.APIError):
             return ModelError(f"The model is unreachable: no connection to {place}.", "Check that it is up.")
         message, status = self._quoted(_message(error)), getattr(error, "status_code", None)
@@ -170,6 +181,11 @@ class Connection:
             remedy = "Raise it on the server, or set OCIMON_CALLS=constrained."
             return ModelError("The request does not fit the model's context.", remedy)
         return ModelError(f"The model failed on {place}{f' (HTTP {status})' if status else ''}: {message}")
+
+    def _network_fault(self, error: Exception) -> NetworkError | None:
+        if isinstance(error, openai.APIStatusError):
+            return explain_reply(error.status_code, error.response.content, self._route)
+        return explain_error(error, self._route)
 
     @property
     def _key_remedy(self) -> str:

@@ -1,7 +1,7 @@
 """Which model server questions go to, and the only credentials that go with them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr
 
 from ocimon.errors import OcimonError
+from ocimon.network.faults import explain_error
+from ocimon.network.route import Network, from_environment
 from ocimon.settings import Settings
 
 Kind = Literal["openai", "azure", "oci", "compatible"]
@@ -24,8 +26,9 @@ _TITLES = {
 _DOMAINS: dict[Kind, tuple[str, ...]] = {
     "openai": (".api.openai.com",),
     "azure": (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"),
-    "oci": (".oci.oraclecloud.com",),
 }
+_GENAI_URL = "https://inference.generativeai.{region}.oci.{secondLevelDomain}"
+_ENTRA_URL = "https://login.microsoftonline.com"
 _OPENAI_KEYS = ("sk-proj-", "sk-svcacct-", "sk-admin-")
 
 
@@ -87,6 +90,19 @@ class ModelSettings(Settings):
     genai_compartment: str | None = Field(None, description="The OCID of the compartment to run it in.")
 
 
+def _usual_network() -> Network:
+    return Network("SSL_CERT_FILE", from_environment("SSL_CERT_FILE", "SSL_CERT_DIR"))
+
+
+def _oci_network() -> Network:
+    """Generative AI also takes the bundle and the proxy by which the rest of OCI is reached."""
+    from ocimon.sources.oci.options import read_options
+    from ocimon.sources.oci.settings import OciSettings
+
+    oci = read_options(OciSettings.load()).network
+    return replace(_usual_network(), extra_bundle=oci.bundle, proxy=oci.proxy)
+
+
 @dataclass(frozen=True)
 class Provider:
     kind: Kind
@@ -95,6 +111,7 @@ class Provider:
     api: Literal["responses", "chat"]
     sign: Signer = field(repr=False)
     headers: Mapping[str, str] = field(default_factory=dict)
+    network: Callable[[], Network] = field(default=_usual_network, repr=False)
 
     @property
     def place(self) -> str:
@@ -109,6 +126,10 @@ def _entra_tokens(scope: str) -> Callable[[], str]:
         try:
             return tokens()()
         except (AzureError, ValueError) as error:
+            # Azure's library makes its own requests, and takes its bundle from these variables.
+            network = Network("REQUESTS_CA_BUNDLE", from_environment("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))
+            if fault := explain_error(error, network.route(_ENTRA_URL)):
+                raise fault from error
             cause = f"Entra ID gave no token: {str(error).splitlines()[0]}"
             raise OcimonError(cause, "Run `az login`, or set AZURE_OPENAI_API_KEY.") from error
 
@@ -149,6 +170,7 @@ def choose_provider(
         settings.model_api or ("chat" if kind == "compatible" else "responses"),
         sign,
         {name: value for name, value in headers.items() if value and kind == "oci"},
+        _oci_network if kind == "oci" else _usual_network,
     )
 
 
@@ -156,13 +178,21 @@ def _implied_kind(settings: ModelSettings) -> Kind | None:
     if settings.genai_region:
         return "oci"
     if settings.openai_base_url:
-        host = f".{settings.openai_base_url.host}"
-        return next((kind for kind, domains in _DOMAINS.items() if host.endswith(domains)), "compatible")
+        return _kind_at(f".{settings.openai_base_url.host}")
     if settings.azure_endpoint or settings.azure_api_key:
         return "azure"
     if settings.genai_api_key:
         return "oci"
     return "openai" if settings.openai_api_key else None
+
+
+def _kind_at(host: str) -> Kind:
+    if ".oci." in host:
+        from ocimon.sources.oci.regions import is_realm_domain  # OCI's SDK is slow to import.
+
+        if is_realm_domain(host.rpartition(".oci.")[2]):
+            return "oci"
+    return next((kind for kind, domains in _DOMAINS.items() if host.endswith(domains)), "compatible")
 
 
 def _address(kind: Kind, settings: ModelSettings) -> tuple[str, SecretStr | None]:
@@ -179,10 +209,9 @@ def _address(kind: Kind, settings: ModelSettings) -> tuple[str, SecretStr | None
         resource = f"{str(settings.azure_endpoint).rstrip('/')}/".partition("/openai/")[0].rstrip("/")
         return f"{resource}/openai/v1", own_key
     if kind == "oci" and settings.genai_region:
-        return (
-            f"https://inference.generativeai.{settings.genai_region}.oci.oraclecloud.com/openai/v1",
-            own_key,
-        )
+        from ocimon.sources.oci.regions import regional_url  # OCI's SDK is slow to import.
+
+        return f"{regional_url(_GENAI_URL, settings.genai_region)}/openai/v1", own_key
     if not base:
         needed = {"azure": "AZURE_OPENAI_ENDPOINT", "oci": "OCIMON_GENAI_REGION"}.get(kind, "OPENAI_BASE_URL")
         raise OcimonError(f"No address is set for {_TITLES[kind]}.", f"Set {needed}, or OCIMON_PROVIDER=off.")

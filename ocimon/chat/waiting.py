@@ -1,11 +1,11 @@
 """Waiting for slow work in a way that the stop button can end."""
 
-import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
-from threading import Event, Thread
+from threading import Event
 from typing import Any, TypeVar
+
+from ocimon.network.threads import submit
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ def finish(work: Callable[[], T], stop: Event | None) -> T:
 
 def finish_or_cancel(work: Coroutine[Any, Any, T], stop: Event | None) -> T:
     """Run `work`. Stopping cancels it, which hangs up on a model server and so frees it."""
-    return _result(asyncio.run_coroutine_threadsafe(work, _event_loop()), stop)
+    return _result(submit("ocimon-model", work), stop)
 
 
 def _result(future: Future[T], stop: Event | None) -> T:
@@ -37,10 +37,3 @@ def _result(future: Future[T], stop: Event | None) -> T:
             future.cancel()
             raise Stopped
     return future.result()
-
-
-@cache
-def _event_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    Thread(target=loop.run_forever, name="ocimon-model", daemon=True).start()
-    return loop

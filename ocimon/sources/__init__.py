@@ -5,9 +5,9 @@ from ocimon.sources.protocol import Source
 
 
 def oci_configured() -> bool:
-    """Whether any OCI setting or config file exists, working or not."""
+    """Whether any OCI setting, config file or rc file exists, working or not."""
     settings = OciSettings.load()
-    return bool(settings.model_fields_set) or settings.config_path.exists()
+    return bool(settings.model_fields_set or settings.rc_path) or settings.config_path.exists()
 
 
 def open_source(demo: bool) -> Source:

@@ -17,6 +17,8 @@ from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
+from tests.stand_ins.network import trickle
+
 USAGE = {"input": 100, "output": 20}
 
 
@@ -28,6 +30,8 @@ class Reply:
     finish: str | None = None
     delay: float = 0
     """Seconds of silence before the first byte."""
+    trickles: str = ""
+    """The part that never ends: "headers" or "body"."""
     streamed: bool = True
     status: int = 200
     body: bytes | None = None
@@ -105,12 +109,13 @@ class ModelStandIn:
         self.refusals = []
         """Why requests were refused as invalid."""
         self.hung_up = threading.Event()
-        """Set when a client leaves during a delay."""
+        """Set when a client leaves during a delay or a trickle."""
         self._closing = threading.Event()
         self._ids = count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.stand_in = self
-        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        self.port = self._server.server_port
+        self.origin = f"http://127.0.0.1:{self.port}"
         self.url = f"{self.origin}/v1"
         self.environment = {"OPENAI_BASE_URL": self.url, "OCIMON_MODEL": "stand-in"}
 
@@ -147,7 +152,7 @@ class ModelStandIn:
         encoded = (
             streams(*events) if reply.streamed and request.body.get("stream") else raw(json.dumps(whole))
         )
-        return encoded.but(delay=reply.delay)
+        return encoded.but(delay=reply.delay, trickles=reply.trickles)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -156,6 +161,12 @@ class _Handler(BaseHTTPRequestHandler):
         content = self.rfile.read(int(self.headers["Content-Length"]))
         headers = {name.lower(): value for name, value in self.headers.items()}
         reply = stand_in._reply_to(Request(self.path, headers, content))
+        if reply.trickles:
+            try:
+                trickle(self.wfile, reply.trickles, stand_in._closing)
+            except ConnectionError:
+                stand_in.hung_up.set()
+            return
         due = time.monotonic() + reply.delay
         while time.monotonic() < due and not stand_in._closing.is_set():
             if select.select([self.connection], [], [], 0.02)[0]:

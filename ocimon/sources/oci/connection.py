@@ -8,18 +8,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
-from pathlib import Path
 from typing import Any, TypeVar
 
 import oci
 import tenacity
 from pyrate_limiter import Limiter, Rate
 
-from ocimon.sources.oci.credentials import SIGNER_ERRORS, Credentials, Signer
+from ocimon.network.route import Misconfigured, NetworkError
+from ocimon.sources.oci.credentials import Credentials, SignInFailed
 from ocimon.sources.oci.policy import Operation, policy_line
+from ocimon.sources.oci.principals import Signer
 from ocimon.sources.oci.settings import OciSettings
+from ocimon.sources.oci.transport import NoAnswer, Patience, Transport
 from ocimon.sources.protocol import Denied, Refused, SourceError
 from ocimon.times import Clock, utc_now
 
@@ -33,6 +35,7 @@ PAUSE = timedelta(seconds=10)
 """How long a service that is down is left alone, so that queued calls fail at once and not one by one."""
 ATTEMPTS = 6
 _TRY_LATER = "If it lasts, check the network, any proxy, and https://ocistatus.oraclecloud.com."
+_TRY_LONGER = "If it lasts, check the network and any proxy. On a slow link, raise OCIMON_OCI_TIMEOUT."
 
 
 class Unavailable(SourceError):
@@ -41,6 +44,10 @@ class Unavailable(SourceError):
 
 class Throttled(Unavailable):
     pass
+
+
+class Unreachable(Unavailable):
+    """A certificate or a proxy stands in the way, so trying again at once would not help."""
 
 
 class Unauthenticated(SourceError):
@@ -96,9 +103,7 @@ class Connection:
         self._thread = threading.local()
         self._answered: dict[tuple[str, str], float] = {}
         self._outages: dict[tuple[str, str], Outage] = {}
-        self._trusted = settings.cert_bundle and Path(settings.cert_bundle).expanduser()
-        if self._trusted and not self._trusted.is_file():
-            raise SourceError(f"There is no file at {self._trusted}.", "Correct OCI_CLI_CERT_BUNDLE.")
+        self._transport = Transport(credentials.options.network)
 
     def items(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Iterator[Json]:
         """Those of every page. A short or empty page is not the last: only one without a successor is."""
@@ -118,7 +123,8 @@ class Connection:
         """The SDK's response, with plain JSON, or its bytes, as the data."""
         service, began = (region, operation.service), time.monotonic()
         outages = self._outages.copy()
-        if service in outages and self.clock() - outages[service].noticed < PAUSE:
+        # A clock that is set back ends the pause, instead of lengthening it.
+        if service in outages and timedelta() <= self.clock() - outages[service].noticed < PAUSE:
             raise Unavailable(outages[service].error.cause, outages[service].error.remedy)
         # A lost request is noticed early; a slow one then gets all the time that is left.
         first_wait, patience = 0.4 * self.settings.timeout, self.settings.timeout
@@ -135,7 +141,8 @@ class Connection:
 
         first_pause = min(patience, self.settings.timeout) / 80
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type((Unavailable, Unauthenticated)),
+            retry=tenacity.retry_if_exception_type((Unavailable, Unauthenticated))
+            & tenacity.retry_if_not_exception_type(Unreachable),
             wait=tenacity.wait_exponential_jitter(
                 multiplier=first_pause, max=16 * first_pause, jitter=first_pause
             ),
@@ -146,8 +153,8 @@ class Connection:
             for attempt in retrying:
                 with attempt:
                     left = max(began + patience - time.monotonic(), patience / 10)
-                    timeout = first_wait if attempt.retry_state.attempt_number == 1 else left
-                    response = self._send(operation, region, timeout, arguments, options)
+                    silence = first_wait if attempt.retry_state.attempt_number == 1 else left
+                    response = self._send(operation, region, Patience(silence, left), arguments, options)
         except Unavailable as error:
             if self._answered.get(service, 0) < began:
                 self._outages[service] = Outage(error, self.clock())
@@ -160,32 +167,33 @@ class Connection:
         return policy_line(operation, self.credentials.method, compartment_id or self.settings.compartment_id)
 
     def _send(
-        self, operation: Operation, region: str, timeout: float, arguments: tuple[Any, ...], options: Json
+        self, operation: Operation, region: str, patience: Patience, arguments: tuple[Any, ...], options: Json
     ) -> Any:
-        signer = self.credentials.signer()
-        client = self._client(operation, region, signer)
-        client.base_client.signer, client.base_client.timeout = signer, timeout
         service = f"OCI's {operation.service} service in {region}"
-        self._wait_for_turn()
         try:
+            signer = self.credentials.signer()
+            client = self._client(operation, region, signer)
+            client.base_client.signer = partial(self.credentials.sign, signer)
+            client.base_client.timeout = patience
+            self._wait_for_turn()
             response = attrgetter(operation.method)(client)(*arguments, **options)
         except oci.exceptions.ServiceError as error:
             self._note_time(error.headers)
             if error.status == 401:
                 self.credentials.discard(signer)
             raise self._explain(error, operation, service) from None
-        except (oci.exceptions.RequestException, oci.exceptions.ConnectTimeout) as error:
-            raise Unavailable(f"{service} {_trouble(error)}.", _TRY_LATER) from None
+        except NoAnswer as error:
+            if error.timed_out:
+                raise Unavailable(f"{service} did not answer in time.", _TRY_LONGER) from None
+            raise Unavailable(f"{service} could not be reached.", _TRY_LATER) from None
+        except (Misconfigured, SignInFailed) as error:
+            raise Unreachable(error.cause, error.remedy) from error
+        except NetworkError as error:
+            raise Unavailable(f"{service} gave no reply. {error.cause}", error.remedy) from error
         except UnicodeDecodeError:
-            response = None
-        except SIGNER_ERRORS as error:
-            self.credentials.discard(signer)
-            raise self.credentials.failure(error) from error
-        if response is None or not _is_json(response.data):
-            raise Unavailable(
-                f"{service} answered with something other than JSON, such as a proxy's HTML page.",
-                "Check HTTPS_PROXY, OCIMON_OCI_ENDPOINT and the network.",
-            )
+            raise _foreign(service) from None
+        if not _is_json(response.data):
+            raise _foreign(service)
         self._note_time(response.headers)
         return response
 
@@ -193,7 +201,7 @@ class Connection:
         """One for each thread, as the SDK promises nothing about sharing."""
         clients = vars(self._thread)
         if (key := f"{operation.client} {region}") not in clients:
-            url = self.settings.endpoint or self.settings.cli_endpoint
+            url = self.credentials.options.endpoint
             clients[key] = attrgetter(operation.client)(oci)(
                 {**self.credentials.identifiers, "region": region},
                 signer=signer,
@@ -203,8 +211,7 @@ class Connection:
                 # The default breaker is shared by the process: one region's faults would cut off the rest.
                 circuit_breaker_strategy=oci.circuit_breaker.NoCircuitBreakerStrategy(),
             )
-            if self._trusted:
-                clients[key].base_client.session.verify = str(self._trusted)
+            self._transport.serve(clients[key].base_client.session)
         return clients[key]
 
     def _note_time(self, headers: Any) -> None:
@@ -213,6 +220,8 @@ class Connection:
 
     def _explain(self, error: Any, operation: Operation, service: str) -> SourceError:
         status = f"{error.status} {error.code or ''}".strip()
+        if error.status in (401, 403, 404) and not error.code:
+            return _foreign(service)  # OCI's own refusals always bear a code.
         if error.status == 401:
             if self.skew and abs(self.skew) > MAX_SKEW:
                 cause = f"this machine's clock is {abs(self.skew).total_seconds() / 60:.0f} minutes off"
@@ -240,8 +249,8 @@ def _is_json(data: object) -> bool:
     )
 
 
-def _trouble(error: Exception) -> str:
-    text = str(error).lower()
-    if "certificate" in text:
-        return "showed a certificate that is not trusted (see OCI_CLI_CERT_BUNDLE)"
-    return "did not answer in time" if "timed out" in text else "could not be reached"
+def _foreign(service: str) -> Unavailable:
+    return Unavailable(
+        f"{service} answered with something that is not OCI's, such as a proxy's HTML page.",
+        "Check HTTPS_PROXY, OCIMON_OCI_ENDPOINT and the network.",
+    )

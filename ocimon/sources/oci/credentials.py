@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +10,22 @@ import oci
 from cryptography.exceptions import UnsupportedAlgorithm
 from oci.auth import signers
 
+from ocimon.network.route import bundle_path
+from ocimon.network.threads import within
+from ocimon.sources.oci.ini import DEFAULT
+from ocimon.sources.oci.options import read_options
+from ocimon.sources.oci.principals import (
+    PRINCIPALS,
+    Signer,
+    network_fault,
+    principal_remedy,
+    signer_arguments,
+)
 from ocimon.sources.oci.profile import Profile, method_of, read_profile, region_name
 from ocimon.sources.oci.settings import Method, OciSettings
 from ocimon.sources.protocol import SourceError
 
-Signer = Any
-"""The SDK is untyped."""
-
-# By default these retry for minutes where there is no metadata service.
-_ONCE = {"retry_strategy": oci.retry.NoneRetryStrategy()}
-_FEDERATE_ONCE = {**_ONCE, "federation_client_retry_strategy": oci.retry.NoneRetryStrategy()}
-PRINCIPALS: Mapping[Method, Callable[..., Signer]] = {
-    "instance_principal": partial(signers.InstancePrincipalsSecurityTokenSigner, **_FEDERATE_ONCE),
-    "instance_obo_user": partial(signers.InstancePrincipalsDelegationTokenSigner, **_FEDERATE_ONCE),
-    "resource_principal": signers.get_resource_principals_signer,
-    "oke_workload_identity": partial(signers.get_oke_workload_identity_resource_principal_signer, **_ONCE),
-}
-SIGNER_ERRORS = (
+_SIGNER_ERRORS = (
     OSError,
     ValueError,
     RuntimeError,
@@ -36,12 +34,10 @@ SIGNER_ERRORS = (
     oci.exceptions.ServiceError,
 )
 _TOKEN_FILES = {"security_token": "security_token_file", "instance_obo_user": "delegation_token_file"}
-_WORKS_ONLY = {
-    "instance_principal": "on an OCI instance",
-    "instance_obo_user": "in Cloud Shell",
-    "resource_principal": "where OCI sets the OCI_RESOURCE_PRINCIPAL_* variables",
-    "oke_workload_identity": "in a pod of an enhanced OKE cluster",
-}
+
+
+class SignInFailed(SourceError):
+    """A principal got no token."""
 
 
 class Credentials:
@@ -50,8 +46,11 @@ class Credentials:
     ) -> None:
         self._settings, self._principals = settings, principals
         self._lock = threading.Lock()
-        self.profile = read_profile(settings)
-        self.method = settings.auth or method_of(self.profile)
+        self.options = read_options(settings)
+        if self.options.bundle:
+            bundle_path(self.options.bundle)  # One that is missing is reported before any request.
+        self.profile = read_profile(settings, self.options)
+        self.method = self.options.auth or method_of(self.profile)
         self.identifiers: Profile = {}
         """What the SDK's clients insist on seeing beside an API key's signer."""
         self._token = ""
@@ -62,19 +61,32 @@ class Credentials:
         own = getattr(signer, "tenancy_id", None) or claims.get("res_tenant") or claims.get("tenant")
         tenancy = self.profile.get("tenancy", own) if self.method in _TOKEN_FILES else own
         self.tenancy_id: str = (tenancy or self._required("tenancy")).lower()
-        region = settings.region or getattr(signer, "region", None) or self.profile.get("region")
+        region = self.options.region or self.profile.get("region") or getattr(signer, "region", None)
         self.region = region_name(region or settings.sdk_region or self._required("region"))
         self.principal: str = (
             _claims(self._token).get("sub") or claims.get("sub") or self.profile.get("user", "")
         )
 
     def signer(self) -> Signer:
-        with self._lock:
+        # Callers that queue behind a stalled sign-in must not each wait for one of their own.
+        if not self._lock.acquire(timeout=self._settings.timeout):
+            raise self._stalled()
+        try:
             token = self._read(_TOKEN_FILES[self.method]) if self.method in _TOKEN_FILES else ""
             if self._signer is None or token != self._token:
-                self.profile = read_profile(self._settings)
+                self.profile = read_profile(self._settings, self.options)
                 self._signer, self._token = self._build(token), token
             return self._signer
+        finally:
+            self._lock.release()
+
+    def sign(self, signer: Signer, request: Any) -> Any:
+        """A principal renews its token while it signs, so signing can fail or stall as a request can."""
+        try:
+            return self._in_time(lambda: signer(request))
+        except SourceError:
+            self.discard(signer)
+            raise
 
     def discard(self, rejected: Signer) -> None:
         """The next signer is built afresh, from whatever key or token is there by then."""
@@ -85,14 +97,14 @@ class Credentials:
     @property
     def remedy(self) -> str:
         """What to do when OCI does not accept these credentials."""
-        profile = f" --profile {self._settings.profile}" if self._settings.profile else ""
+        profile = "" if self.options.profile == DEFAULT else f" --profile {self.options.profile}"
         if self.method == "security_token":
             return (
                 f"The session may have expired: run `oci session refresh{profile}`, or sign in again "
                 "with `oci session authenticate`. ocimon picks the new token up by itself."
             )
         if self.method != "api_key":
-            return f"OCI_CLI_AUTH={self.method} works only {_WORKS_ONLY[self.method]}."
+            return principal_remedy(self.method, self.options)
         if "security_token_file" in self.profile:
             return "The profile has a session token: set OCI_CLI_AUTH=security_token to use it."
         return (
@@ -112,14 +124,25 @@ class Credentials:
                     )
             self.identifiers = {**ids, "key_file": ""}
             return self._key(lambda pem, phrase: oci.Signer(*ids.values(), None, phrase, pem))
-        try:
-            return self._principals[self.method](**({"delegation_token": token} if token else {}))
-        except SIGNER_ERRORS as error:
-            raise self.failure(error) from error
+        given = signer_arguments(self.method, self._settings, self.options, token)
+        return self._in_time(lambda: self._principals[self.method](**given))
 
-    def failure(self, error: Exception) -> SourceError:
-        reason = " ".join(str(getattr(error, "message", error)).split())[:200]
-        return SourceError(f"Signing in to OCI by {self.method} failed: {reason.rstrip('.')}.", self.remedy)
+    def _in_time(self, work: Callable[[], Any]) -> Any:
+        try:
+            return within(self._settings.timeout, work) if self.method in PRINCIPALS else work()
+        except TimeoutError:
+            raise self._stalled() from None
+        except _SIGNER_ERRORS as error:
+            if fault := network_fault(error, self.method, self.options):
+                raise SignInFailed(fault.cause, fault.remedy) from error
+            reason = " ".join(str(getattr(error, "message", error)).split())[:200].rstrip(".")
+            raise SignInFailed(
+                f"Signing in to OCI by {self.method} failed: {reason}.", self.remedy
+            ) from error
+
+    def _stalled(self) -> SignInFailed:
+        cause = f"Signing in to OCI by {self.method} did not end within {self._settings.timeout:g} seconds."
+        return SignInFailed(cause, self.remedy)
 
     def _key(self, load: Callable[[str, str | None], Any]) -> Any:
         pem = self.profile.get("key_content") or self._read("key_file")

@@ -1,11 +1,11 @@
 """The profile in OCI's config file, with the environment's overrides."""
 
-import configparser
 import re
-from pathlib import Path
 
 from oci.regions import get_region_from_short_name
 
+from ocimon.sources.oci.ini import DEFAULT, read_sections
+from ocimon.sources.oci.options import Options
 from ocimon.sources.oci.settings import Method, OciSettings
 from ocimon.sources.protocol import SourceError
 from ocimon.text import fold
@@ -13,31 +13,40 @@ from ocimon.text import fold
 Profile = dict[str, str]
 """What the SDK calls a config."""
 
+_MACHINES = ("instance_principal", "resource_principal", "oke_workload_identity")
+_WHO = {"user", "security_token_file"}
 
-def read_profile(settings: OciSettings) -> Profile:
-    path = settings.config_path
+
+def read_profile(settings: OciSettings, options: Options) -> Profile:
+    path, overrides = settings.config_path, settings.overrides
+    if _is_complete(overrides, options):
+        return overrides
     if not path.exists():
-        if settings.auth in (None, "api_key", "security_token") and not settings.overrides.keys() - {
-            "region"
-        }:
+        if options.auth in (None, "api_key", "security_token") and not overrides:
             raise SourceError(
                 f"There is no OCI config file at {path}.",
                 "Run `oci setup config`, or set OCI_CLI_AUTH=instance_principal on an OCI instance. "
                 "To try ocimon without OCI, add --demo.",
             )
-        return settings.overrides
-    profiles = _parse(path)
-    name = settings.profile or _default_profile(Path(settings.rc_file).expanduser())
-    if name not in profiles or (profiles.sections() and not profiles[name] and not settings.auth):
-        names = ", ".join(other for other in profiles if profiles[other]) or "none"
+        return overrides
+    sections = read_sections(path)
+    names = [name for name, section in sections.items() if section or name != DEFAULT]
+    if options.profile not in names:
+        if options.auth in _MACHINES or (options.profile == DEFAULT and (options.auth or not names)):
+            return overrides
         raise SourceError(
-            f"{path} has no profile {name}.", f"Set OCI_CLI_PROFILE to one that it has: {names}."
+            f"{path} has no profile {options.profile}.",
+            f"Set OCI_CLI_PROFILE to one that it has: {', '.join(names) or 'none'}.",
         )
-    return {key: value for key, value in profiles[name].items() if value} | settings.overrides
+    own, inherited = sections[options.profile], sections[DEFAULT]
+    if options.auth is None and own.keys() & _WHO:
+        # A session's profile would otherwise seem to have DEFAULT's user, and so an API key.
+        inherited = {key: value for key, value in inherited.items() if key not in _WHO}
+    return {key: value for key, value in (inherited | own).items() if value} | overrides
 
 
 def method_of(profile: Profile) -> Method:
-    """How to sign in when OCI_CLI_AUTH does not say. Only Cloud Shell's own profile asks for a principal."""
+    """How to sign in when no option says. Only Cloud Shell's own profile asks for a principal."""
     if profile.get("authentication_type") == "instance_principal" and "delegation_token_file" in profile:
         return "instance_obo_user"
     return "security_token" if "security_token_file" in profile and "user" not in profile else "api_key"
@@ -50,25 +59,9 @@ def region_name(text: str) -> str:
     return str(get_region_from_short_name(name))
 
 
-def _default_profile(rc_file: Path) -> str:
-    if not rc_file.exists():
-        return "DEFAULT"
-    return _parse(rc_file).get("OCI_CLI_SETTINGS", "default_profile", fallback="DEFAULT")
-
-
-def _parse(path: Path) -> configparser.ConfigParser:
-    parser = configparser.ConfigParser(interpolation=None, allow_no_value=True)
-    try:
-        parser.read_string(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise SourceError(f"Cannot read {path}: {error.strerror}.", "Check its permissions.") from None
-    except UnicodeDecodeError:
-        raise SourceError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
-    except configparser.Error as error:
-        # The parser's message quotes the line, which may hold a passphrase.
-        place = f" at line {error.lineno}" if hasattr(error, "lineno") else ""
-        raise SourceError(
-            f"{path} is malformed{place}.",
-            "It needs a heading such as [DEFAULT] above lines of key=value, none of them repeated.",
-        ) from None
-    return parser
+def _is_complete(overrides: Profile, options: Options) -> bool:
+    """The config file is not opened when the environment holds a whole API key."""
+    has_key = overrides.keys() & {"key_file", "key_content"}
+    has_ids = overrides.keys() >= {"user", "tenancy", "fingerprint"}
+    lacks_token = options.auth == "security_token" and "security_token_file" not in overrides
+    return bool(has_key and has_ids and options.region) and not lacks_token

@@ -1,6 +1,7 @@
 """Which tenancy to read and as whom, under the names that the `oci` command uses."""
 
 import re
+from os.path import expandvars
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,6 +33,8 @@ def _endpoint(url: str) -> str:
 
 
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
+AnyCaseMethod = Annotated[Method, BeforeValidator(fold)]
+_USUAL_RC_FILES = ("~/.oci/oci_cli_rc", "~/.oci/cli-defaults")
 
 
 class OciSettings(Settings):
@@ -65,8 +68,10 @@ class OciSettings(Settings):
         description="Seconds for one OCI call with its retries. A service known to be up gets 60% more.",
     )
 
-    auth: Annotated[Method, BeforeValidator(fold)] | None = Field(
-        None, validation_alias="OCI_CLI_AUTH", description="How to sign in. Default: as the profile says."
+    auth: AnyCaseMethod | None = Field(
+        None,
+        validation_alias="OCI_CLI_AUTH",
+        description="How to sign in. Default: as the rc file or the profile says.",
     )
     config_file: str = Field(
         "", validation_alias="OCI_CLI_CONFIG_FILE", description="The config file. Default: `~/.oci/config`."
@@ -80,20 +85,37 @@ class OciSettings(Settings):
         description="The profile. Default: `default_profile` in the `oci` command's rc file, or `DEFAULT`.",
     )
     rc_file: str = Field(
-        "~/.oci/oci_cli_rc", validation_alias="OCI_CLI_RC_FILE", description="The `oci` command's rc file."
+        _USUAL_RC_FILES[0], validation_alias="OCI_CLI_RC_FILE", description="The `oci` command's rc file."
     )
     cli_endpoint: Endpoint | None = Field(
         None, validation_alias="OCI_CLI_ENDPOINT", description="Used if `OCIMON_OCI_ENDPOINT` is not set."
     )
     cert_bundle: str = Field(
-        "", validation_alias="OCI_CLI_CERT_BUNDLE", description="A file of CA certificates to trust."
+        "",
+        validation_alias="OCI_CLI_CERT_BUNDLE",
+        description="A file of CA certificates to trust in place of the usual ones.",
+    )
+    federation_endpoint: Endpoint | None = Field(
+        None,
+        validation_alias="OCI_CLI_FEDERATION_ENDPOINT",
+        description="The whole URL at which an instance principal gets its token.",
+    )
+    kubernetes_token_path: str = Field(
+        "",
+        validation_alias="OCI_KUBERNETES_SERVICE_ACCOUNT_TOKEN_PATH",
+        description="The service account's token file, for OKE workload identity.",
+    )
+    kubernetes_token: SecretStr | None = Field(
+        None,
+        validation_alias="OCI_KUBERNETES_SERVICE_ACCOUNT_TOKEN_STRING",
+        description="That token itself. Outranks the file.",
     )
     sdk_region: str = Field(
         "", validation_alias="OCI_REGION", description="Used if the profile has no region."
     )
+    region: str = Field("", validation_alias="OCI_CLI_REGION", description="Overrides the profile's region.")
 
     # These are named as the profile's keys are.
-    region: str = Field("", validation_alias="OCI_CLI_REGION", description="Overrides the profile's region.")
     user: str = Field("", validation_alias="OCI_CLI_USER", description="Overrides the profile's user.")
     tenancy: str = Field(
         "", validation_alias="OCI_CLI_TENANCY", description="Overrides the profile's tenancy."
@@ -126,9 +148,14 @@ class OciSettings(Settings):
         return Path(named).expanduser() if named else usual
 
     @property
+    def rc_path(self) -> Path | None:
+        paths = (Path(expandvars(name)).expanduser() for name in (self.rc_file, *_USUAL_RC_FILES))
+        return next((path for path in paths if path.exists()), None)
+
+    @property
     def overrides(self) -> dict[str, str]:
         """What the environment says in place of the profile."""
-        plain = {"region", "user", "tenancy", "fingerprint", "key_file"}
+        plain = {"user", "tenancy", "fingerprint", "key_file"}
         values = self.model_dump(include=plain | {"security_token_file", "delegation_token_file"})
         for key, secret in (("key_content", self.key_content), ("pass_phrase", self.pass_phrase)):
             values[key] = secret and secret.get_secret_value()

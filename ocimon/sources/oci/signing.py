@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
-from ocimon.sources.oci.credentials import SIGNER_ERRORS, Credentials
+from ocimon.sources.oci.credentials import Credentials
 from ocimon.sources.oci.settings import OciSettings
 
 RequestSigner = Callable[[str, str, Mapping[str, str], bytes], dict[str, str]]
@@ -20,10 +20,7 @@ def request_signer(settings: OciSettings | None = None) -> RequestSigner:
             signed["content-length"] = str(len(body))
         target = urlsplit(url)._replace(scheme="", netloc="").geturl() or "/"
         request = SimpleNamespace(method=method, url=url, path_url=target, headers=signed, body=body)
-        try:
-            credentials.signer()(request)
-        except SIGNER_ERRORS as error:
-            raise credentials.failure(error) from error
+        credentials.sign(credentials.signer(), request)
         return signed
 
     return sign

@@ -30,7 +30,7 @@ class OciSource:
         self._directory = Directory(self._connection)
         self.tenancy_id = credentials.tenancy_id
         who = (credentials.tenancy_id, credentials.method, credentials.principal, credentials.region)
-        what = (settings.compartment_id, settings.regions, settings.endpoint or settings.cli_endpoint)
+        what = (settings.compartment_id, settings.regions, credentials.options.endpoint)
         self.identity = hashlib.sha256(repr((who, what)).encode()).hexdigest()[:32]
 
     def inventory(self) -> Fleet:

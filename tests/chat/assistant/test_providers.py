@@ -3,6 +3,7 @@ from base64 import b64encode
 from hashlib import sha256
 
 import pytest
+from azure.core.exceptions import ClientAuthenticationError
 
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.providers import ModelSettings, choose_provider
@@ -71,6 +72,21 @@ def sent_with(provider_for, layer, model):
             "https://inference.generativeai.ap-osaka-1.oci.oraclecloud.com/openai/v1",
             "responses",
         ),
+        (
+            {"OCIMON_GENAI_REGION": "uk-gov-london-1"},
+            "oci",
+            "https://inference.generativeai.uk-gov-london-1.oci.oraclegovcloud.uk/openai/v1",
+            "responses",
+        ),
+        (
+            {"OCIMON_GENAI_REGION": "eu-frankfurt-2"},
+            "oci",
+            "https://inference.generativeai.eu-frankfurt-2.oci.oraclecloud.eu/openai/v1",
+            "responses",
+        ),
+        ({"OPENAI_BASE_URL": "https://ai.us-luke-1.oci.oraclegovcloud.com/v1"}, "oci", None, "responses"),
+        ({"OPENAI_BASE_URL": "https://ai.ap-chiyoda-1.oci.oraclecloud8.com/v1"}, "oci", None, "responses"),
+        ({"OPENAI_BASE_URL": "https://ai.oci.oraclecloud99.com/v1"}, "compatible", None, "chat"),
     ],
 )
 def test_the_environment_chooses_the_provider(provider_for, variables, kind, url, api):
@@ -132,6 +148,19 @@ def test_a_missing_identity_is_explained(provider_for, layer, model):
     answer = Assistant(layer, provider=provider).ask(QUESTION)
     assert (answer.notice, answer.answered_by) == ("Entra ID gave no token. Sign in.", "built-in")
     assert model.requests == []
+
+
+def test_a_certificate_that_stops_entra_id_is_named(model, monkeypatch):
+    class Intercepted:
+        def get_token(self, *_, **__):
+            raise ClientAuthenticationError(
+                "No token.\nEnvironmentCredential: [SSL: CERTIFICATE_VERIFY_FAILED]"
+            )
+
+    monkeypatch.setattr("azure.identity.DefaultAzureCredential", Intercepted)
+    provider = choose_provider(ModelSettings(AZURE_OPENAI_ENDPOINT=model.origin))
+    with pytest.raises(OcimonError, match=r"not trusted.*REQUESTS_CA_BUNDLE"):
+        provider.sign("POST", model.url, {}, b"")
 
 
 def test_oci_by_key(sent_with, model):

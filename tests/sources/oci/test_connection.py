@@ -5,12 +5,13 @@ from contextlib import suppress
 import pytest
 
 from ocimon.metric import CPU
-from ocimon.sources.oci.connection import ATTEMPTS, PAUSE, Connection
+from ocimon.sources.oci.connection import ATTEMPTS, PAUSE, Connection, Unavailable
 from ocimon.sources.oci.credentials import Credentials
 from ocimon.sources.oci.policy import LIST_INSTANCES, SUMMARIZE
 from ocimon.sources.oci.settings import OciSettings
 from ocimon.sources.protocol import Request, SourceError
-from ocimon.times import MINUTE, Window, floor
+from ocimon.times import HOUR, MINUTE, Window, floor
+from tests.stand_ins.network import Relay
 from tests.stand_ins.oci import OSAKA, TENANCY, TOKYO, Vm, compartment_id
 
 FAULTS = {
@@ -56,6 +57,38 @@ def test_a_lasting_fault_is_named_left_alone_and_recovered_from(tenancy, cpu, cl
     oci.recover()
     clock.now += PAUSE
     assert cpu(source) == [7]
+
+
+@pytest.mark.parametrize("fault", ["trickle", "trickle headers"])
+def test_a_reply_that_never_ends_is_hung_up_on(tenancy, cpu, fault):
+    oci = tenancy(Vm("a", 7))
+    oci.fail(fault)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            error = pool.submit(cpu, oci.source(OCIMON_OCI_TIMEOUT=0.5)).exception(timeout=10)
+            assert oci.hung_up.wait(10)
+        finally:
+            oci.closing.set()
+    assert "did not answer in time" in str(error)
+
+
+def test_a_clock_that_is_set_back_does_not_lengthen_a_pause(tenancy, cpu, clock):
+    oci = tenancy(Vm("a", 7))
+    source = oci.source(OCIMON_OCI_TIMEOUT=1)
+    oci.fail(503)
+    with pytest.raises(SourceError):
+        cpu(source)
+    oci.recover()
+    clock.now += PAUSE - HOUR
+    assert cpu(source) == [7]
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+@pytest.mark.parametrize("page", [b"<html>No</html>", b'{"blocked": true}'])
+def test_only_oci_s_own_refusal_is_blamed_on_the_key_or_the_policy(tenancy, cpu, status, page):
+    oci = tenancy(Vm("a", 7))
+    with Relay(oci.port, refusal=status, page=page) as front, pytest.raises(Unavailable, match="proxy"):
+        cpu(oci.source(OCIMON_OCI_ENDPOINT=f"http://{front.address}", OCIMON_OCI_TIMEOUT=0.5))
 
 
 def test_a_busy_service_is_waited_for_and_not_asked_twice(tenancy, cpu):

@@ -1,9 +1,11 @@
 """Every way to sign in. Signers that would call a metadata service are injected."""
 
 import os
+import threading
 import urllib.request
 
 import pytest
+from oci._vendor import requests
 from oci.auth.signers import SecurityTokenSigner
 
 from ocimon.errors import OcimonError
@@ -13,6 +15,7 @@ from ocimon.sources.oci.settings import OciSettings
 from ocimon.sources.oci.signing import request_signer
 from ocimon.sources.oci.source import OciSource
 from ocimon.sources.protocol import Denied, SourceError
+from tests.stand_ins.network import AUTHORITY, Relay
 from tests.stand_ins.oci import OSAKA, TENANCY, TOKYO, Vm, keys
 
 API_KEY = {"OCI_CLI_USER": keys.USER, "OCI_CLI_TENANCY": TENANCY, "OCI_CLI_FINGERPRINT": keys.FINGERPRINT}
@@ -34,6 +37,11 @@ def oci(tenancy, tmp_path, monkeypatch):
 @pytest.fixture
 def config(tmp_path):
     return tmp_path / ".oci/config"
+
+
+@pytest.fixture
+def rc_file(tmp_path):
+    return tmp_path / ".oci/oci_cli_rc"
 
 
 def works(source=None):
@@ -73,6 +81,7 @@ def test_oci_counts_as_configured_by_any_setting_or_file(tmp_path, monkeypatch, 
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: "# mine\n" + text.replace("=", " = ").replace("\n", "  \n\n"),
         lambda text: text.replace(TOKYO, "NRT").replace(keys.FINGERPRINT, keys.FINGERPRINT.upper()),
+        lambda text: "＃ 本番\n" + text.replace("=", "＝").replace("region", "ＲＥＧＩＯＮ"),
         lambda text: text + "pass_phrase=\n[OTHER]\nuser=nobody\n",
     ],
 )
@@ -111,6 +120,7 @@ def test_a_locked_key_in_dot_env_needs_no_config_file(oci, tmp_path):
     [
         (lambda text: text.replace("[DEFAULT]", "pass_phrase=hunter2"), "malformed at line 1"),
         (lambda text: text + "pass_phrase=hunter2\npass_phrase=hunter2", "malformed at line 8"),
+        (lambda text: text + "pass_phrase hunter2", "malformed at line 7"),
         (lambda text: text.replace("DEFAULT", "work"), "no profile DEFAULT.*: work"),
         (lambda text: text.replace("fingerprint", "thumb"), "no fingerprint.*OCI_CLI_FINGERPRINT"),
         (lambda text: text.replace("ab:ab:", "", 1), "fingerprint is malformed"),
@@ -228,3 +238,121 @@ def test_the_lent_signer_signs_another_client_s_request(oci):
     headers = request_signer(oci.settings())("POST", url, given, body)
     with urllib.request.urlopen(urllib.request.Request(url, body, headers)) as response:
         assert response.status == 200
+
+
+@pytest.mark.parametrize("name", ["oci_cli_rc", "cli-defaults"])
+def test_the_rc_file_gives_the_profile_its_defaults(oci, config, rc_file, tmp_path, monkeypatch, name):
+    (tmp_path / "token").write_text(keys.token())
+    config.write_text(oci.profile + "[work]\nuser=ocid1.user.oc1..other\nsecurity_token_file=~/token")
+    rc_file.with_name(name).write_text(
+        "[OCI_CLI_SETTINGS]\ndefault_profile=work\n[DEFAULT]\nauth=security_token\nregion=nowhere-1\n"
+        f"[work]\nregion={OSAKA}\nendpoint={os.environ['OCIMON_OCI_ENDPOINT']}"
+    )
+    assert works()
+    assert oci.calls[0].region == OSAKA
+    monkeypatch.delenv("OCIMON_OCI_ENDPOINT")
+    assert Credentials(OciSettings()).options.endpoint == oci.environment["OCIMON_OCI_ENDPOINT"]
+    overridden = Credentials(OciSettings(OCI_CLI_AUTH="api_key", OCI_CLI_REGION=TOKYO))
+    assert (overridden.method, overridden.region) == ("api_key", TOKYO)
+
+
+def test_a_profile_without_a_section_in_the_rc_file_takes_nothing_from_it(oci, config, rc_file, monkeypatch):
+    config.write_text(oci.profile + "[work]")
+    rc_file.write_text("[DEFAULT]\nauth=security_token")
+    monkeypatch.setenv("OCI_CLI_PROFILE", "work")
+    assert works()
+
+
+def test_an_rc_file_alone_configures_a_principal(oci, rc_file, monkeypatch):
+    for name in oci.environment:
+        monkeypatch.delenv(name, raising=False)
+    rc_file.write_text("[DEFAULT]\nauth = Instance_Principal")
+    assert oci_configured()
+    assert Credentials(OciSettings(), {"instance_principal": principal}).tenancy_id == TENANCY
+
+
+@pytest.mark.parametrize("line", ["auth=password", "endpoint=iaas.example.com"])
+def test_a_bad_value_in_the_rc_file_is_named(oci, config, rc_file, monkeypatch, line):
+    monkeypatch.delenv("OCIMON_OCI_ENDPOINT")
+    config.write_text(oci.profile)
+    rc_file.write_text(f"[DEFAULT]\n{line}")
+    with pytest.raises(SourceError, match=f"{line.partition('=')[0]} in {rc_file} is invalid"):
+        Credentials(OciSettings())
+
+
+@pytest.mark.parametrize("text", ["broken", "[work]\nuser=other", "[DEFAULT]\npass_phrase=another key's"])
+def test_a_complete_environment_skips_the_config_file(oci, config, rc_file, text):
+    config.write_text(text)
+    rc_file.write_text(f"[DEFAULT]\nregion={TOKYO}")
+    assert works(OciSource(OciSettings(**API_KEY, OCI_CLI_KEY_CONTENT=keys.pem())))
+
+
+@pytest.mark.parametrize(("profile", "method"), [("session", "security_token"), ("plain", "api_key")])
+def test_a_profile_s_own_keys_say_whether_it_uses_a_token(oci, config, tmp_path, profile, method):
+    (tmp_path / "token").write_text(keys.token())
+    config.write_text(oci.profile + f"[session]\nsecurity_token_file=~/token\n[plain]\nregion={OSAKA}")
+    assert Credentials(OciSettings(OCI_CLI_PROFILE=profile)).method == method
+
+
+@pytest.mark.parametrize(("profile", "region"), [("DEFAULT", OSAKA), ("missing", TOKYO)])
+def test_the_profile_s_region_outranks_the_signer_s(oci, config, profile, region):
+    config.write_text(f"[DEFAULT]\nregion={OSAKA}")
+    settings = OciSettings(OCI_CLI_AUTH="instance_principal", OCI_CLI_PROFILE=profile)
+    assert Credentials(settings, {"instance_principal": principal}).region == region
+
+
+def test_an_instance_principal_federates_where_and_how_it_is_told(oci, rc_file, tmp_path):
+    def federate(federation_endpoint, federation_client_cert_bundle_verify=None):
+        requests.get(federation_endpoint, verify=federation_client_cert_bundle_verify, timeout=10)
+        return principal()
+
+    with Relay(oci.port, certificate="good") as front:
+        url = f"https://{front.address}/oci/{TOKYO}/auth/v1/x509"
+        settings = OciSettings(OCI_CLI_AUTH="instance_principal", OCI_CLI_FEDERATION_ENDPOINT=url)
+        with pytest.raises(SourceError, match=f"certificate shown for {front.address} is not trusted"):
+            Credentials(settings, {"instance_principal": federate})
+        AUTHORITY.cert_pem.write_to_path(tmp_path / "ca.pem")
+        rc_file.write_text("[DEFAULT]\ncert-bundle=~/ca.pem")
+        assert Credentials(settings, {"instance_principal": federate}).tenancy_id == TENANCY
+
+
+def test_a_proxy_before_the_metadata_service_is_named(oci, monkeypatch):
+    def refused():
+        raise RuntimeError("403 Forbidden")
+
+    with Relay(oci.port, proxy="http") as proxy:
+        monkeypatch.setenv("http_proxy", proxy.address)
+        with pytest.raises(SourceError, match="to NO_PROXY"):
+            Credentials(OciSettings(OCI_CLI_AUTH="instance_principal"), {"instance_principal": refused})
+
+
+@pytest.mark.parametrize(
+    ("suffix", "argument"), [("PATH", "service_account_token_path"), ("STRING", "service_account_token")]
+)
+def test_a_workload_is_given_its_token(oci, suffix, argument):
+    given = {}
+    variables = {
+        "OCI_CLI_AUTH": "oke_workload_identity",
+        f"OCI_KUBERNETES_SERVICE_ACCOUNT_TOKEN_{suffix}": "t",
+    }
+    Credentials(
+        OciSettings(**variables), {"oke_workload_identity": lambda **it: given.update(it) or principal()}
+    )
+    assert given == {argument: "t"}
+
+
+def test_a_principal_whose_token_never_arrives_is_given_up_on(oci):
+    release = threading.Event()
+
+    class Renewing(SecurityTokenSigner):
+        def __call__(self, request):
+            release.wait(10)
+            return super().__call__(request)
+
+    settings = OciSettings(OCI_CLI_AUTH="resource_principal", OCI_CLI_REGION=TOKYO, OCIMON_OCI_TIMEOUT=0.5)
+    credentials = Credentials(settings, {"resource_principal": lambda: Renewing(keys.token(), keys.KEY)})
+    with pytest.raises(SourceError, match=r"did not end within 0\.5 seconds"):
+        OciSource(settings, credentials=credentials).inventory()
+    with pytest.raises(SourceError, match=r"did not end within 0\.5 seconds"):
+        Credentials(settings, {"resource_principal": lambda: release.wait(10)})
+    release.set()

@@ -4,7 +4,7 @@ import re
 import threading
 import time
 from collections import Counter, deque
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 import orjson
 
 from ocimon.sources.oci.settings import OciSettings
+from tests.stand_ins.network import BLOCK_PAGE, trickle
 from tests.stand_ins.oci import keys
 from tests.stand_ins.oci.services import ROUTES, Call, Services
 from tests.stand_ins.oci.tenancy import TENANCY, Rejection, compartment_id
@@ -52,7 +53,8 @@ class OciStandIn(Services):
     faults: list = field(default_factory=list)
 
     def __enter__(self):
-        self._lock, self._closing, self._recent = threading.Lock(), threading.Event(), deque()
+        self._lock, self.closing, self._recent = threading.Lock(), threading.Event(), deque()
+        self.hung_up = threading.Event()
         self._stack = ExitStack()
         self.folder = Path(self._stack.enter_context(TemporaryDirectory()))
         (self.folder / "key.pem").write_text(keys.pem())
@@ -67,7 +69,7 @@ class OciStandIn(Services):
         return self
 
     def __exit__(self, *_):
-        self._closing.set()
+        self.closing.set()
         self._stack.close()
 
     @property
@@ -89,8 +91,10 @@ class OciStandIn(Services):
         return OciSource(self.settings(**variables), self.clock)
 
     def fail(self, kind, times=None, compartment=None, **where):
-        """Answer with an HTTP status, or "hang", "drop" or "html", until `recover` or so many `times`.
+        """Answer with an HTTP status, or another fault, until `recover` or so many `times`.
 
+        The others are "hang", "drop", "trickle" (a body that never ends), "trickle headers", "html" (a
+        guest network's page) and "blocked" (a web filter's page, with status 403).
         `where` narrows it to a `region`, a `service` or an `operation` (the names in ROUTES).
         """
         if compartment:
@@ -153,17 +157,24 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
-        with suppress(ConnectionError):  # The client gave up waiting.
+        try:
             super().handle()
+        except ConnectionError:  # The client gave up waiting.
+            self.server.stand_in.hung_up.set()
 
     def do_GET(self):
         oci = self.server.stand_in
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         call = self.parse(body)
         fault = oci.admit(call)
-        if fault in ("hang", "drop") or oci._closing.is_set():
-            oci._closing.wait(60 if fault == "hang" else 0)
+        if fault in ("hang", "drop") or oci.closing.is_set():
+            oci.closing.wait(60 if fault == "hang" else 0)
             self.close_connection = True
+        elif fault in ("trickle", "trickle headers"):
+            self.close_connection = True
+            trickle(self.wfile, "body" if fault == "trickle" else "headers", oci.closing)
+        elif fault == "blocked":
+            self.send(call, 403, BLOCK_PAGE, "text/html")
         elif fault == "html":
             self.send(call, 200, b"<html><body>Sign in to the guest network</body></html>", "text/html")
         else:

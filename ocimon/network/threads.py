@@ -1,0 +1,35 @@
+"""These threads let a caller give up on a request, however slowly its reply arrives."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from threading import Lock, Thread
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_loops: dict[str, asyncio.AbstractEventLoop] = {}
+_starting = Lock()
+
+
+def submit(thread_name: str, work: Coroutine[Any, Any, T]) -> Future[T]:
+    """The work runs on the event loop of that name. Cancelling it hangs up its connections."""
+    with _starting:
+        if thread_name not in _loops:
+            _loops[thread_name] = asyncio.new_event_loop()
+            Thread(target=_loops[thread_name].run_forever, name=thread_name, daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(work, _loops[thread_name])
+
+
+def within(seconds: float, work: Callable[[], T]) -> T:
+    """Blocking work cannot be cancelled, so after that time it is abandoned with a TimeoutError."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:  # noqa: BLE001 - The caller gets it.
+            future.set_exception(error)
+
+    Thread(target=run, name="ocimon-sign-in", daemon=True).start()
+    return future.result(seconds)

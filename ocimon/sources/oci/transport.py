@@ -1,0 +1,88 @@
+"""The SDK's requests travel by ocimon's own transport.
+
+The SDK's has no deadline for a whole reply, and lets REQUESTS_CA_BUNDLE outrank the bundle that it is given.
+"""
+
+import asyncio
+import io
+from dataclasses import dataclass
+from threading import Lock
+from typing import Any
+
+import httpx2
+from oci._vendor import requests
+
+from ocimon.network.faults import TRANSPORT_ERRORS, explain_error, explain_reply
+from ocimon.network.route import Network, Route
+from ocimon.network.threads import submit
+
+
+@dataclass(frozen=True)
+class Patience:
+    """One request has two limits, in seconds. The SDK passes them through as its time-out."""
+
+    silence: float
+    total: float
+
+
+class NoAnswer(Exception):
+    """The server was down or slow."""
+
+    def __init__(self, timed_out: bool) -> None:
+        self.timed_out = timed_out
+
+
+class Transport:
+    """This adapter for the SDK's sessions is thread-safe. It raises NetworkError or NoAnswer."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._pools: dict[str, tuple[Route, httpx2.AsyncHTTPTransport]] = {}
+        self._lock = Lock()
+
+    def serve(self, session: Any) -> None:
+        session.trust_env = False
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, self)
+
+    def send(self, request: Any, timeout: Patience, **_: object) -> Any:
+        limits = {"timeout": httpx2.Timeout(timeout.silence).as_dict()}
+        outgoing = httpx2.Request(
+            request.method, request.url, headers=request.headers, content=request.body, extensions=limits
+        )
+        route, pool = self._pool(f"{outgoing.url.scheme}://{outgoing.url.netloc.decode()}")
+        try:
+            status, headers, content = submit("ocimon-oci", _exchange(pool, outgoing, timeout.total)).result()
+        except TRANSPORT_ERRORS as error:
+            timed_out = isinstance(error, TimeoutError | httpx2.TimeoutException)
+            raise explain_error(error, route) or NoAnswer(timed_out) from error
+        if fault := explain_reply(status, content, route):
+            raise fault
+        response = requests.Response()
+        response.status_code, response.request, response.url = status, request, request.url
+        response.headers.update(headers)
+        response.raw, response._content = io.BytesIO(), content
+        return response
+
+    def close(self) -> None:
+        """The connections outlive any one session."""
+
+    def _pool(self, origin: str) -> tuple[Route, httpx2.AsyncHTTPTransport]:
+        with self._lock:
+            if origin not in self._pools:
+                route = self._network.route(origin)
+                self._pools[origin] = route, route.transport()
+            return self._pools[origin]
+
+
+async def _exchange(
+    pool: httpx2.AsyncHTTPTransport, request: httpx2.Request, seconds: float
+) -> tuple[int, httpx2.Headers, bytes]:
+    async with asyncio.timeout(seconds):
+        response = await pool.handle_async_request(request)
+        try:
+            # Not `aread`, which would keep a large reply until the next garbage collection.
+            content = b"".join([chunk async for chunk in response.aiter_bytes()])
+        finally:
+            await response.aclose()
+    return response.status_code, response.headers, content
