@@ -27,6 +27,8 @@ NETWORK_VARIABLES = (
 """The SDKs and the sign-in libraries look for these in the process's environment."""
 
 _UP_TO_THE_VALUE = re.compile(r"(?m)^[^=＝\n]*[=＝]?")
+_DAMAGED_VALUE = re.compile(r"\0|\sOCIMON_\w+=", re.IGNORECASE)
+"""A lost line end or a stray quote makes one setting part of another's value."""
 
 
 def apply_env_file() -> dict[str, str]:
@@ -63,10 +65,14 @@ def _check(binding: Binding) -> None:
     source = binding.original.string
     line = binding.original.line + source.removesuffix(source.lstrip()).count("\n")
     name = (binding.key or "").upper()
-    if binding.value is None or "\0" in binding.value or not re.fullmatch(r"[A-Z0-9_.-]+", name):
+    if (
+        binding.value is None
+        or _DAMAGED_VALUE.search(binding.value)
+        or not re.fullmatch(r"[A-Z0-9_.-]+", name)
+    ):
         raise OcimonError(
             f"Line {line} of .env cannot be read.",
-            "Write it as NAME=value, with any quotes closed, or begin it with # to make it a comment.",
+            "Write one NAME=value a line, with any quotes closed, or begin it with # to make it a comment.",
         )
     if name in _known_names():
         return

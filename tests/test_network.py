@@ -243,3 +243,15 @@ def test_a_trickling_model_is_hung_up_on(model, part):
     model.server.default = says("OK").but(trickles=part)
     assert "within 0.5 seconds" in model.complaint(OCIMON_MODEL_TIMEOUT="0.5")
     assert model.server.hung_up.wait(10)
+
+
+@pytest.mark.parametrize(
+    "address", ["127.0.0.1:99999", "127..1", '"http://127.0.0.1"', "me:hunter2/x@127.0.0.1"]
+)
+def test_a_mistyped_proxy_is_named(peer, address):
+    assert re.search("cannot be used.*HTTP_PROXY", peer.complaint(HTTP_PROXY=address))
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:99999", "127.0.0.1:port", "127.0.0.1,127.0.0.2"])
+def test_a_mistyped_endpoint_is_named(oci, host):
+    assert "OCIMON_OCI_ENDPOINT" in oci.complaint(OCIMON_OCI_ENDPOINT=f"http://{host}")

@@ -50,6 +50,8 @@ def test_a_full_width_number_is_read_and_a_passphrase_is_left_alone(env_file):
         "\u200bOCIMON_PROVIDER=off",
         'OPENAI_API_KEY="hunter2',
         "HTTPS_PROXY=a\0b",
+        "OCIMON_MODEL=m OCIMON_PROVIDER=off",
+        'OTHER="unclosed\nOCIMON_PROVIDER=off\nANOTHER=unopened"',
         "hunter2",
         "=hunter2",
     ],

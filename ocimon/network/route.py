@@ -16,6 +16,7 @@ import httpx2
 
 from ocimon.errors import OcimonError
 
+_HIGHEST_PORT = 65535
 _PROXY_SCHEMES = {
     "http": "http",
     "https": "https",
@@ -101,9 +102,10 @@ class Route:
         if self.proxy is None:
             return None
         text = self.proxy.value.strip()
-        with suppress(httpx2.InvalidURL):
+        with suppress(httpx2.InvalidURL, UnicodeError):
             url = httpx2.URL(text if "://" in text else f"http://{text}")
-            if url.scheme in _PROXY_SCHEMES and url.host and url.raw_path == b"/":
+            is_address = url.host.encode("idna") and (url.port or 0) <= _HIGHEST_PORT and url.raw_path == b"/"
+            if is_address and url.scheme in _PROXY_SCHEMES:
                 return url.copy_with(scheme=_PROXY_SCHEMES[url.scheme])
         # The address is left out, as it may hold a password.
         raise Misconfigured(

@@ -23,7 +23,7 @@ from ocimon.sources.oci.principals import Signer
 from ocimon.sources.oci.settings import OciSettings
 from ocimon.sources.oci.transport import NoAnswer, Patience, Transport
 from ocimon.sources.protocol import Denied, Refused, SourceError
-from ocimon.times import Clock, utc_now
+from ocimon.times import Clock, is_recent, utc_now
 
 Json = dict[str, Any]
 Item = TypeVar("Item")
@@ -123,10 +123,9 @@ class Connection:
         """The SDK's response, with plain JSON, or its bytes, as the data."""
         service, began = (region, operation.service), time.monotonic()
         outages = self._outages.copy()
-        # A clock that is set back ends the pause, instead of lengthening it.
-        if service in outages and timedelta() <= self.clock() - outages[service].noticed < PAUSE:
+        if service in outages and is_recent(outages[service].noticed, self.clock(), PAUSE):
             raise Unavailable(outages[service].error.cause, outages[service].error.remedy)
-        # A lost request is noticed early; a slow one then gets all the time that is left.
+        # A lost request is noticed early, by its silence. A slow one gets all the time that is left.
         first_wait, patience = 0.4 * self.settings.timeout, self.settings.timeout
         if any(region == down for down, _ in outages):
             patience = first_wait
@@ -192,6 +191,11 @@ class Connection:
             raise Unavailable(f"{service} gave no reply. {error.cause}", error.remedy) from error
         except UnicodeDecodeError:
             raise _foreign(service) from None
+        except (ValueError, oci.exceptions.RequestException) as error:
+            raise SourceError(
+                f"No request to {service} could be formed: {str(error)[:200].rstrip('.')}.",
+                "Check the region, and any OCIMON_OCI_ENDPOINT or OCI_CLI_ENDPOINT.",
+            ) from error
         if not _is_json(response.data):
             raise _foreign(service)
         self._note_time(response.headers)

@@ -37,7 +37,7 @@ _TOKEN_FILES = {"security_token": "security_token_file", "instance_obo_user": "d
 
 
 class SignInFailed(SourceError):
-    """A principal got no token."""
+    """A request could not be signed, as when a principal gets no token."""
 
 
 class Credentials:
@@ -55,6 +55,7 @@ class Credentials:
         """What the SDK's clients insist on seeing beside an API key's signer."""
         self._token = ""
         self._signer: Signer = None
+        self._is_stale = True
         signer = self.signer()
         claims = _claims(signer.api_key)
         # A principal belongs to its own tenancy, whatever profile happens to lie beside it.
@@ -73,9 +74,10 @@ class Credentials:
             raise self._stalled()
         try:
             token = self._read(_TOKEN_FILES[self.method]) if self.method in _TOKEN_FILES else ""
-            if self._signer is None or token != self._token:
+            if self._is_stale or token != self._token:
                 self.profile = read_profile(self._settings, self.options)
                 self._signer, self._token = self._build(token), token
+                self._is_stale = False
             return self._signer
         finally:
             self._lock.release()
@@ -90,9 +92,8 @@ class Credentials:
 
     def discard(self, rejected: Signer) -> None:
         """The next signer is built afresh, from whatever key or token is there by then."""
-        with self._lock:
-            if self._signer is rejected:
-                self._signer = None
+        if self._signer is rejected:
+            self._is_stale = True
 
     @property
     def remedy(self) -> str:

@@ -53,3 +53,12 @@ def test_the_doctor_fails_on_a_missing_permission_and_prints_its_line(tenancy, o
     done = ocimon(oci, "doctor")
     assert done.returncode == 1
     assert "Allow group ocimon to read instances in tenancy" in done.stdout
+
+
+def test_the_doctor_blames_a_web_filter_and_prints_no_policy(tenancy, ocimon):
+    oci = tenancy(Vm("a"), clock=utc_now)
+    oci.fail("blocked")
+    done = ocimon(oci, "doctor")
+    assert done.returncode == 1
+    assert done.stderr.startswith("ocimon: Failed: OCI connection. A proxy or web filter blocked")
+    assert "Allow" not in done.stdout + done.stderr

@@ -322,6 +322,7 @@ def test_a_proxy_before_the_metadata_service_is_named(oci, monkeypatch):
 
     with Relay(oci.port, proxy="http") as proxy:
         monkeypatch.setenv("http_proxy", proxy.address)
+        monkeypatch.setenv("no_proxy", "")
         with pytest.raises(SourceError, match="to NO_PROXY"):
             Credentials(OciSettings(OCI_CLI_AUTH="instance_principal"), {"instance_principal": refused})
 
