@@ -19,6 +19,7 @@ from ocimon.check import Check
 from ocimon.errors import InputError, OcimonError
 from ocimon.input_limits import check_question
 from ocimon.metrics.layer import MetricsLayer
+from ocimon.periods import TimeError
 from ocimon.tools.view import View
 
 if TYPE_CHECKING:
@@ -136,6 +137,8 @@ class Assistant:
                 raise Unanswered(calls)
             try:
                 turn.run(calls)
+            except TimeError as error:
+                raise Unanswered(error.japanese if turn.view.language == "ja" else str(error)) from error
             except InputError as error:
                 raise Unanswered(str(error)) from error
 

@@ -16,7 +16,7 @@ from ocimon.chat.grammar.calls import compose
 from ocimon.chat.grammar.parts import COMPARISON, OPPOSITE
 from ocimon.chat.grammar.sentence import Sentence, Unread
 from ocimon.chat.reader import refusal, with_unknown_names
-from ocimon.chat.vocabulary import Term, language_of, terms
+from ocimon.chat.vocabulary import Term, terms
 from ocimon.chat.words import WORDS
 from ocimon.fleet import Fleet
 from ocimon.tools.registry import TOOLS
@@ -58,7 +58,7 @@ def request(
     """The messages and the schema, with names masked; or the refusal, when no call could answer."""
     choices = readings(question, fleet, view, previous)
     if not choices:
-        return refusal(terms(question, fleet), fleet, language_of(question))
+        return refusal(terms(question, fleet), fleet, question)
     tools = "\n".join(
         f"{tool.name}: {tool.description.split('. ')[0].rstrip('.')}." for tool in TOOLS.values()
     )

@@ -11,9 +11,11 @@ from ocimon.chat.examples import examples
 from ocimon.chat.grammar.calls import compose
 from ocimon.chat.grammar.sentence import Sentence, Terms, Unread
 from ocimon.chat.names import names_in
+from ocimon.chat.unread_time import time_words, unread_time
 from ocimon.chat.vocabulary import Term, language_of, terms
 from ocimon.chat.wording import DECLINED, Phrase
 from ocimon.fleet import Fleet
+from ocimon.input_limits import excerpt
 from ocimon.text import Language
 from ocimon.tools.result import Result
 from ocimon.tools.view import View
@@ -21,6 +23,12 @@ from ocimon.tools.view import View
 _DECLINE = Phrase(
     "I could not read all of that{words}, and will not guess. You can ask, for example: {samples}",
     "読み取れない部分{words}があるため、回答を控えます。たとえば次のように質問できます: {samples}",
+)
+_DECLINE_TIME = Phrase(
+    'I could not read the time in "{time}", and will not guess. Name one stretch, such as '
+    '"the last 3 hours", "yesterday 15:00" or "Dec 14 to 18". You can ask, for example: {samples}',
+    "時間の指定「{time}」を読み取れないため、回答を控えます。「過去3時間」「昨日の15時」「12月14日から18日まで」の"
+    "ように期間を1つ指定してください。たとえば次のように質問できます: {samples}",
 )
 _QUOTED = Phrase('"{text}"', "「{text}」")
 _MOST_LOOKED_UP = 8
@@ -33,7 +41,7 @@ def read(question: str, fleet: Fleet, view: View, previous: Result | None = None
     try:
         return compose(found, view, previous)
     except Unread:
-        return refusal(found, fleet, language_of(question))
+        return refusal(found, fleet, question)
 
 
 def out_of_scope(question: str, fleet: Fleet) -> str | None:
@@ -48,16 +56,23 @@ def out_of_scope(question: str, fleet: Fleet) -> str | None:
     return next((DECLINED[topic](language_of(question)) for topic in topics), None)
 
 
-def refusal(found: Sequence[Term], fleet: Fleet, language: Language) -> str:
+def refusal(found: Sequence[Term], fleet: Fleet, question: str) -> str:
+    language = language_of(question)
     if topic := Terms(found).value("elsewhere"):
         return DECLINED[topic.removeprefix("perhaps ")](language)
+    if time := unread_time(found, question):
+        return _DECLINE_TIME(language, time=excerpt(time), samples=_samples(fleet, language))
     strange = [term.text[:30] for term in found if term.kind in ("unknown", "beyond")]
     return decline(fleet, language, strange[:3])
 
 
 def decline(fleet: Fleet, language: Language, strange: Sequence[str] = ()) -> str:
-    samples = " ".join(_QUOTED(language, text=example) for example in examples(fleet, language))
-    return _DECLINE(language, words=f" ({', '.join(strange)})" if strange else "", samples=samples)
+    words = f" ({', '.join(strange)})" if strange else ""
+    return _DECLINE(language, words=words, samples=_samples(fleet, language))
+
+
+def _samples(fleet: Fleet, language: Language) -> str:
+    return " ".join(_QUOTED(language, text=example) for example in examples(fleet, language))
 
 
 def with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
@@ -87,6 +102,8 @@ def with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
             kinds[word.start] = "pool"  # Pools' names may not have been read yet.
         elif re.search(r"\w[-_.]\w", word.text) or (is_japanese and word.text.isascii()):
             kinds.setdefault(word.start, "instance")
+    for word in time_words(found):
+        kinds.pop(word.start, None)
     for phrase in sentence.find("place field unknown | place unknown field | unknown field place"):
         kinds[phrase.of("unknown")[0].start] = phrase.of("field")[0].value
     return [replace(term, kind=kinds[term.start]) if term.start in kinds else term for term in found]

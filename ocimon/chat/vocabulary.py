@@ -11,8 +11,8 @@ from rapidfuzz.distance import OSA
 from ocimon.chat.names import Names, names_in
 from ocimon.chat.words import LISTED, MEANINGS, UNITS, WORDS
 from ocimon.fleet import Fleet
-from ocimon.numerals import NUMBER, number
-from ocimon.periods import phrase_at
+from ocimon.numerals import NUMBER, ORDINAL, number
+from ocimon.periods import fold_time, phrase_at
 from ocimon.text import Language, fold
 
 NAME_KINDS = ("instance", *WORDS["field"])
@@ -45,6 +45,7 @@ _QUANTITY = re.compile(
 )
 # "Or more" ends a comparison, but in "over 50 and under 80" the same words begin one.
 _NUMBER_AHEAD = re.compile(rf" than| ?(?:{NUMBER}|half)(?![a-z])")
+_ORDINAL = re.compile(f"(?:the )?{ORDINAL}")
 _UNKNOWN = re.compile(r"[a-z0-9_*]+(?:[-./][a-z0-9_*]+)*|[ァ-ー]+|[ぁ-ゖ一-鿿]|\w+")
 _SHAPED_LIKE = {
     "compartment": r"ocid1\.(?:compartment|tenancy)\.[\w.-]*\w",
@@ -55,7 +56,7 @@ _SHAPED_LIKE = {
     "region": r"(?:af|ap|ca|eu|il|me|mx|sa|uk|us)-[a-z]+-\d",
     "shape": r"[vb]m\.[\w.]*\w",
     "tag": r"[a-z][\w.-]*=[\w.-]*\w",
-    "instance": r"\d+(?:\.\d+){3}|[\w.-]*\w[\w.-]*\*[\w.*-]*|\*[\w.*-]*\w\*?"
+    "instance": r"\d+(?:\.\d+){3}|[.-]*+\w[\w.-]*+\*[\w.*-]*|\*[\w.*-]*\w\*?"
     r"|(?!(?:top|bottom|cpu|mem|memory|over|under)-?\d)[a-z][a-z_.-]+\d(?:[\w.-]*\w)?",
 }
 _SHAPES = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _SHAPED_LIKE.items()}
@@ -90,6 +91,8 @@ def terms(question: str, fleet: Fleet) -> list[Term]:
         if term.kind == "unknown" and found and found[-1].kind == "unknown" and found[-1].end == start:
             before = found.pop()
             term, start = Term("unknown", before.text + term.text, before.text + term.text), before.start
+        if term.kind == "time" and term.value == term.text:
+            term = replace(term, value=fold_time(question[start : places[position]]))
         found.append(replace(term, start=start, end=places[position]))
     return [_in_context(found, index, question) for index in range(len(found))]
 
@@ -109,7 +112,8 @@ def _candidates(text: str, position: int, names: Names) -> Iterator[Term]:
     for word in _whole_words(text, position, _LENGTHS, MEANINGS, ends=_END_OF_WORD):
         if not (word.startswith(("and ", "or ")) and _NUMBER_AHEAD.match(text, position + len(word))):
             yield Term(*MEANINGS[word], word, names=names.meanings.get(word, {}))
-    if phrase := phrase_at(text, position):
+    phrase = phrase_at(text, position)
+    if phrase and names.meanings.get(phrase, {}).keys().isdisjoint(("instance", "compartment", "pool")):
         yield Term("time", phrase, phrase)
     if match := _QUANTITY.match(text, position):
         scale, unit = UNITS.get(match[2], (1, ""))
@@ -148,6 +152,10 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
     term, before, after = _near(found, index), _near(found, index - 1), _near(found, index + 1)
     if term.text == "network in" and after.kind in NAME_KINDS:
         return replace(term, value=MEANINGS["network"][1])
+    # "On the 2nd host" and "the 7th busiest" are no dates.
+    if term.kind == "time" and _ORDINAL.fullmatch(term.text) and after.kind in ("thing", "rank"):
+        kind, value = MEANINGS.get(term.text.removeprefix("the "), ("beyond", ""))
+        return replace(term, kind=kind, value=value)
     # "OK, and memory?" asks after nobody's health, and "hosts and their memory" means no earlier answer.
     has_subject = any(other.kind in ("thing", *NAME_KINDS) for other in found[:index])
     if (term.text in ("ok", "okay") and not index) or (term.text in ("their", "they", "its") and has_subject):

@@ -11,7 +11,7 @@ from ocimon.chat.grammar.sentence import Sentence, Terms, Unread
 from ocimon.chat.vocabulary import Term
 from ocimon.errors import InputError
 from ocimon.metric import METRICS
-from ocimon.periods import length_of
+from ocimon.periods import length_of, whole_day_ago
 from ocimon.times import MINUTE
 from ocimon.tools.registry import TOOLS, find_tool
 from ocimon.tools.result import Result
@@ -154,6 +154,8 @@ def _fitted(tool: str, given: Given) -> Given:
     given = {key: value for key, value in given.items() if value not in implied.get(tool, {}).get(key, ())}
     if tool == "draft_alarm" and (length := length_of(given.get("window", ""))):
         return _without(given, "window") | {"minutes": length / MINUTE}
+    if tool == "triage" and whole_day_ago(given.get("window", "")):
+        return _without(given, "window") | {"end": given["window"]}
     if "end" in given and "window" not in given and tool != "triage":
         return _without(given, "end") | {"window": f"around {given['end']}"}
     return given

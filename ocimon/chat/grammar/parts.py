@@ -115,8 +115,10 @@ def _intent(sentence: Sentence) -> tuple[str | None, Given]:
 
 
 def _period(sentence: Sentence) -> Given:
-    if any(word.text != "over" for [word] in sentence.take("before (?=time)")):
-        raise Unread
+    # "Over the weekend" is a time, but "over 3/4" is a share.
+    for word, time in sentence.take("before time", keep=("time",)):
+        if word.text != "over" or re.fullmatch(r"\d/\d", time.text):
+            raise Unread
     said = sentence.take_one("time")
     return {} if said is None else {"end" if is_moment(said) else "window": said}
 
@@ -130,8 +132,8 @@ def _conditions(sentence: Sentence) -> list[Condition]:
             # The unit in "1 to 5 MB/s" is that of both ends.
             written = re.match(r"[\d.]+", high.text.replace(",", ""))
             scale = high.number / (float(written[0]) or 1) if written and not low.value else 1
-            sentence.take(_RANGE)
-            if sentence.find("number (?!rank|thing)") and sentence.find("before|after"):
+            several = len(sentence.take(_RANGE)) > 1
+            if several or (sentence.find("number (?!rank|thing)") and sentence.find("before|after")):
                 raise Unread
             return [_between(low.number * scale, high.number, high.value or low.value)]
     found = []

@@ -135,6 +135,7 @@ def test_a_question_is_read(fleet, question, expected):
         "median CPU",
         "compare the busy hosts with yesterday",
         "CPU != 80",
+        "CPU 10-20% and 40-50%",
         "CPU today and yesterday",
         "top 3 by CPU in prod and dev",
         "CPU of stopped instances",

@@ -124,6 +124,8 @@ def test_a_length_a_start_and_an_end_combine(words, start, end, expected):
         (["91d"], "90 days"),
         (["99999999999999999999d"], "90 days"),
         (["1h", None, "2025-01-01T00:00Z"], "90 days"),
+        ([None, None, "90d ago"], "90 days"),
+        (["9" * 100_000], "could not be read"),
         (["tomorrow"], "future"),
         (["1h", None, "2027-01-01T00:00Z"], "future"),
         ([None, "2026-06-16T10:00", "2026-06-16T09:00"], "must end after"),

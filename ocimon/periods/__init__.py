@@ -1,0 +1,21 @@
+"""This package reads times as people write them, in English and Japanese.
+
+`tokens` splits a text, `grammar` says what it states, `days` and `instants` place that on the calendar, and
+`windows` checks the outcome. `sentences` finds a time inside a question.
+"""
+
+from ocimon.periods.faults import TimeError
+from ocimon.periods.sentences import is_moment, is_time_word, length_of, phrase_at, whole_day_ago
+from ocimon.periods.tokens import fold_time
+from ocimon.periods.windows import resolve
+
+__all__ = [
+    "TimeError",
+    "fold_time",
+    "is_moment",
+    "is_time_word",
+    "length_of",
+    "phrase_at",
+    "resolve",
+    "whole_day_ago",
+]
