@@ -73,6 +73,11 @@ NO_DAY_BEFORE = Fault(
     "Give the date.",
     "時間の指定を読み取れませんでした。「翌日」の基準になる日がありません。日付で指定してください。",
 )
+NO_MONTH = Fault(
+    "The time could not be read: day {day} has a year but no month.",
+    "Give the month too.",
+    "時間の指定を読み取れませんでした。{day}日の月を指定してください。",
+)
 NO_SUCH_DATE = Fault(
     "The time could not be read: there is no date {date}.",
     "Check the month and the day.",

@@ -65,7 +65,9 @@ class Timeline:
             return self._on_one_day(start, end)
         if end.certainty > start.certainty and (start.certainty or end.has_hours):
             last = self.span(end)
-            return Window(self._before(start, last.start).start, last.end)
+            return Window(
+                self._before(start, last.start, "backward" if end.day else "latest").start, last.end
+            )
         found = self._forward(start, end)
         # On a Friday, "Friday to Monday" is the one that has ended.
         weekdays = start.certainty == end.certainty == 1 and start.day is None
@@ -110,10 +112,10 @@ class Timeline:
         later = min((wall for wall in walls if wall.end > after), key=lambda wall: wall.end, default=walls[0])
         return Window(first, self._real(later, end).end)
 
-    def _before(self, start: Point, last: datetime) -> Window:
+    def _before(self, start: Point, last: datetime, seek: Seek) -> Window:
         before = self._wall(last, start)
         if start.certainty:
-            return self._real(self._dated(start, before.date(), "backward")[0], start)
+            return self._real(self._dated(start, before.date(), seek)[0], start)
         walls = (_readings(start, before.date() - days * DAY)[0] for days in range(3))
         return self._real(next(wall for wall in walls if wall.start < before), start)
 
