@@ -83,7 +83,7 @@ class Door:
 
     def _let_in(self, request: HTTPConnection) -> bool:
         header = self.sign_in.settings.user_header
-        claims = {PROXY_USER: request.headers.get(header)} if header else _cookie_claims(request)
+        claims = {PROXY_USER: request.headers.get(header)} if header else cookie_claims(request)
         try:
             return self.sign_in.user(claims) is not None
         except Stranger:
@@ -106,7 +106,7 @@ def _host_name(url: str) -> str:
         return ""
 
 
-def _cookie_claims(request: HTTPConnection) -> dict[str, object]:
+def cookie_claims(request: HTTPConnection) -> dict[str, object]:
     def verified(name: str) -> bytes | None:
         return decode_signed_value(get_cookie_secret(), name, request.cookies.get(name, ""))
 

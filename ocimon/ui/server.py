@@ -25,6 +25,7 @@ from ocimon.ui.gate import PROXY_USER, SignIn, base_path, local_url, sign_in
 from ocimon.ui.health import health
 from ocimon.ui.logs import start_logging
 from ocimon.ui.services import close_services, is_demo, services
+from ocimon.ui.sign_out import SignOutMiddleware
 
 log = logging.getLogger(__name__)
 
@@ -84,9 +85,12 @@ def app_options() -> dict[str, Any]:
     _harden(way)
     # Streamlit reads its settings afresh whenever a config.toml changes.
     config.on_config_parsed(lambda: _harden(way), force_connect=True)
+    middleware = [Middleware(Door, way, _local_only(way))]
+    if way.auth:
+        middleware.insert(0, Middleware(SignOutMiddleware))
     return {
         "secrets": {"auth": way.auth} if way.auth else None,
-        "middleware": [Middleware(Door, way, _local_only(way))],
+        "middleware": middleware,
         "routes": [Route(base_path() + path, health) for path in ("/healthz", "/healthz/data")],
         "lifespan": _lifespan,
     }

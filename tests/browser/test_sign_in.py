@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect
 from tenacity import retry, stop_after_delay, wait_fixed
 
-from tests.browser.driving import free_port
+from tests.browser.driving import ask, button, free_port, settled
 from tests.conftest import unavailable
 from tests.conversations.samples import ANA
 from tests.stand_ins.oci import OciStandIn, Vm
@@ -113,17 +113,26 @@ def download_status(page):
     return page.evaluate("fetch('/media/export.csv').then(reply => reply.status)")
 
 
-def test_openid_connect_behind_nginx(start_server, visitor, tenancy, issuer, tmp_path):
-    port = free_port()
-    url = f"https://ocimon.localhost:{port}"
-    settings = {
+def openid_settings(issuer, url):
+    return {
         "OCIMON_PUBLIC_URL": url,
         "OCIMON_OIDC_ISSUER": issuer,
         "OCIMON_OIDC_CLIENT_ID": "ocimon",
         "OCIMON_OIDC_CLIENT_SECRET": "secret",
         "OCIMON_ALLOW": "@Example.com",
     }
-    server = start_server(environment=tenancy.environment | settings)
+
+
+def expect_to_be_signed_out(page):
+    expect(button(page, "Sign in")).to_be_visible()
+    expect(page.get_by_test_id("stChatInput")).to_have_count(0)
+    assert download_status(page) == 403
+
+
+def test_openid_connect_behind_nginx(start_server, visitor, tenancy, issuer, tmp_path):
+    port = free_port()
+    url = f"https://ocimon.localhost:{port}"
+    server = start_server(environment=tenancy.environment | openid_settings(issuer, url))
     with nginx(tmp_path, port, server.url):
         page = visitor()
         for path in PAGES:
@@ -151,6 +160,43 @@ def test_openid_connect_behind_nginx(start_server, visitor, tenancy, issuer, tmp
         page.get_by_role("button", name="End session").click()
         expect(page.get_by_role("button", name="Sign in")).to_be_visible()
         assert download_status(page) == 403
+
+
+def test_signing_out_ends_that_sign_in_everywhere_and_no_other(start_server, visitor, tenancy, issuer):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    options = {"environment": tenancy.environment | openid_settings(issuer, url), "port": port}
+    server = start_server(**options)
+    laptop, phone, copy = visitor(), visitor(), visitor()
+    earlier_tab, other_tab = laptop.context.new_page(), laptop.context.new_page()
+    # Both of the laptop's tabs sign in, so the first holds a sign-in whose cookie has been replaced.
+    for page in (earlier_tab, laptop, phone):
+        page.goto(f"{url}/conversations")
+        expect(button(page, "Sign in")).to_be_visible()
+    for page in (earlier_tab, laptop, phone):
+        sign_in(page, ANA)
+        settled(page)
+    other_tab.goto(f"{url}/conversations")
+    for page in (earlier_tab, other_tab):
+        expect(ask(page, "Which instances are over 80% CPU?")).to_contain_text("payroll-01")
+    copy.context.add_cookies(laptop.context.cookies())
+
+    button(laptop, "Sign out").click()
+    button(laptop, "End session").click()
+    copy.goto(url)
+    for page in (laptop, other_tab, earlier_tab, copy):
+        expect_to_be_signed_out(page)
+    assert not got_the_fleet(copy)
+    expect(ask(phone, "Which instances are over 80% CPU?")).to_contain_text("payroll-01")
+
+    server.process.kill()
+    server.process.wait()
+    start_server(**options)
+    copy.reload()
+    expect_to_be_signed_out(copy)
+    assert download_status(phone) == 404
+    sign_in(copy, ANA)
+    expect_the_dashboard(copy)
 
 
 def test_openid_connect_from_secrets_toml(start_server, visitor, tenancy, issuer, tmp_path):
