@@ -147,7 +147,16 @@ def _exclusion(fleet: Fleet, text: str) -> Test:
             return _test(fleet, kind, text)
         except UnknownName as error:
             unknown.append(error)
-    raise next((error for error in unknown if error.suggestions), unknown[0])
+    raise max(unknown, key=_likelihood)
+
+
+def _likelihood(error: UnknownName) -> tuple[bool, float]:
+    """This ranks the kinds that a mistyped name may be of: by its form, then by its closest match."""
+    typed = fold(error.text)
+    # One word of a compartment's path or of a tag is enough to name it.
+    spellings = (part for name in error.suggestions for part in (name, *re.split("[/=]", name)))
+    closest = max((fuzz.ratio(typed, fold(spelling)) for spelling in spellings), default=0)
+    return error.kind == "tag" and "=" in typed, closest
 
 
 def _tag_pairs(fleet: Fleet, text: str) -> set[tuple[str, str]]:
