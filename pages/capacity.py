@@ -2,27 +2,36 @@
 
 import streamlit as st
 
+from ocimon.text import fold
+from ocimon.tools.selection import UnknownName
+from ocimon.ui import plain
 from ocimon.ui.results import draw_result
 from ocimon.ui.sidebar import bound
 from ocimon.ui.visit import current
 
+VERDICTS = ("shrink", "idle", "undersized")
+
 visit = current()
+verdict = visit.address.choice("show", VERDICTS)
+excluded, tag = visit.address.listed("except"), visit.address["total_by"]
 st.subheader("What can shrink", anchor=False)
 with st.container(horizontal=True):
-    verdict = st.selectbox(
+    st.selectbox(
         "Show",
-        ["shrink", "idle", "undersized"],
-        index=None,
-        format_func=str.capitalize,
-        placeholder="All advice",
+        ["", *VERDICTS],
+        VERDICTS.index(verdict) + 1 if verdict else 0,
+        format_func=lambda option: option.capitalize() or "All advice",
+        **bound(visit, "show"),
     )
     example = "Tags, such as role=standby"
     st.text_input("Leave out", visit.address["except"], placeholder=example, **bound(visit, "except"))
-    tag = st.text_input("Total by tag", placeholder="A key, such as team").strip()
-excluded = tuple(filter(None, map(str.strip, visit.address["except"].split(","))))
+    st.text_input("Total by tag", tag, placeholder="A key, such as team", **bound(visit, "total_by"))
 advice = visit.tool("rightsize", verdict=verdict, exclude=excluded, group_by=tag and "tag", group_tag=tag)
 with st.container():
-    if result := visit.ready(advice, "Reading 35 days of peaks", 300):
+    # A typo in a box above spoils only this part. One in the sidebar spoils the page.
+    if isinstance(advice.error, UnknownName) and fold(advice.error.text) in map(fold, (*excluded, tag)):
+        plain.alert("error", str(advice.error))
+    elif result := visit.ready(advice, "Reading 35 days of peaks", 300):
         visit.shown.append(result)
         draw_result(visit, result, "sizing", visible_rows=10)
 

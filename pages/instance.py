@@ -2,23 +2,39 @@
 
 import streamlit as st
 
-from ocimon.ui.instance import draw_choice, draw_instance
+from ocimon.tools.selection import UnknownName
+from ocimon.ui import plain
+from ocimon.ui.instance import draw_instance
 from ocimon.ui.instance_data import instances_called
-from ocimon.ui.visit import current, go
+from ocimon.ui.sidebar import bound
+from ocimon.ui.visit import current, open_instance
+
+MOST_CHOICES = 30
 
 visit = current()
-wanted = visit.address["instance"]
+typed = visit.address["instance"] or visit.address["search"]
+wanted = visit.address["instance"] or visit.address.search_pattern
+
+
+def draw_box() -> None:
+    control = bound(visit, "instance", lambda text: {"instance": text.strip(), "search": None}, shown=typed)
+    st.text_input("Which instance?", typed, placeholder="Name, OCID, private IP or host name", **control)
+
+
 if not wanted:
-    st.text_input(
-        "Which instance?",
-        key="which",
-        placeholder="Name, OCID, private IP or host name",
-        on_change=lambda: go({"instance": st.session_state["which"].strip()}),
-    )
+    draw_box()
     st.caption("Or click its row in any table.")
-elif (found := visit.ready(visit.read(instances_called, wanted), "Looking it up")) is not None:
-    if len(found) != 1:
-        draw_choice(visit, found)
-    else:
-        visit.instance_id = found[0].id
-        draw_instance(visit, found[0])
+elif isinstance((loaded := visit.read(instances_called, wanted)).error, UnknownName):
+    draw_box()
+    plain.alert("error", str(loaded.error))
+elif (found := visit.ready(loaded, "Looking it up")) and len(found) == 1:
+    visit.instance_id = found[0].id
+    draw_instance(visit, found[0])
+elif found is not None:
+    draw_box()
+    st.text(f'{len(found):,} instances match "{typed}" in this time range.')
+    for one in found[:MOST_CHOICES]:
+        label = f"{one.name} · {one.compartment} · {one.region} · {one.state.lower()} · …{one.id[-8:]}"
+        st.button(plain.literal(label), f"choose-{one.id}", on_click=open_instance, args=[one.id])
+    if len(found) > MOST_CHOICES:
+        st.caption(f"These are the first {MOST_CHOICES}. Type more of the name to see the others.")

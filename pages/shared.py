@@ -3,12 +3,13 @@
 from ocimon.conversations.records import SharedView
 from ocimon.ui import plain
 from ocimon.ui.chat import draw_turn
-from ocimon.ui.visit import current, go
+from ocimon.ui.redirect import redirect
+from ocimon.ui.visit import current
 
 visit = current()
 share = visit.services.store.open_share(visit.address["link"])
 if isinstance(share.content, SharedView):
-    go({**dict.fromkeys(visit.address.params), **share.content.params}, share.content.page)
+    redirect(share.content.page, share.content.params)
 else:
     plain.caption(f"Shared by {share.author} at {visit.time(share.created)}. These figures do not change.")
     draw_turn(visit, share.content, "shared", own=False)

@@ -8,11 +8,14 @@ import streamlit as st
 
 from ocimon.times import MINUTE, ceil, floor
 from ocimon.tools.result import Chart, Mark
-from ocimon.ui.address import fixed, stamp
+from ocimon.ui.address import stamp
 from ocimon.ui.chart_data import colours_for
 from ocimon.ui.charts import draw_chart
 from ocimon.ui.results import draw_result
+from ocimon.ui.sidebar import bound
 from ocimon.ui.visit import Visit, go
+
+_AGAINST = ("before", "yesterday", "last_week", "peers")
 
 
 def draw_brushable(visit: Visit, charts: Sequence[Chart], height: int) -> None:
@@ -42,17 +45,21 @@ def draw_changes(visit: Visit, instance: str | None = None) -> None:
     if focus is None:
         st.caption("Drag across a chart to see what changed in that time.")
         return
+    against = visit.address.choice("against", _AGAINST) or _AGAINST[0]
+    zoomed = visit.address.paused(focus, visit.as_of, visit.zone)
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.subheader("What changed", anchor=False)
-            against = st.selectbox(
+            st.selectbox(
                 "Against",
-                ["before", "yesterday", "last_week", "peers"],
+                _AGAINST,
+                _AGAINST.index(against),
                 format_func=lambda option: f"against {option.replace('_', ' ')}",
                 label_visibility="collapsed",
                 width=170,
+                **bound(visit, "against"),
             )
-            st.button("Zoom in", size="small", on_click=go, args=[fixed(focus) | {"focus": None}])
+            st.button("Zoom in", size="small", on_click=go, args=[zoomed])
             st.button("Clear", size="small", on_click=go, args=[{"focus": None}])
         start, end = stamp(focus.start), stamp(focus.end)
         loaded = visit.tool("what_changed", start=start, end=end, against=against, instances=instance)

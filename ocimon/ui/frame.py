@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable, Sequence
+from datetime import timedelta
 from importlib.resources import files
 
 import streamlit as st
@@ -16,7 +17,7 @@ from ocimon.metrics.snapshot import Snapshot
 from ocimon.times import MINUTE, STALE_AFTER
 from ocimon.tools.numbers import format_duration
 from ocimon.ui import plain
-from ocimon.ui.address import RANGE, Address
+from ocimon.ui.address import Address, setting_like, window_text
 from ocimon.ui.chat import draw_chat
 from ocimon.ui.conversation import Conversation
 from ocimon.ui.results import as_answer
@@ -34,6 +35,8 @@ ICON = (
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text('utf-8')}</style>"
 _RANGED_PAGES = ("overview", "instance", "heat_map")
 _CURRENT_PAGES = ("triage", "capacity", "alarms")
+_MOST_UNKNOWN_SETTINGS = 5
+_LONGEST_QUOTE = 60
 _BEHIND = 3 * MINUTE
 _TICK, _LONGEST_TURN = 4, 30
 """Seconds."""
@@ -80,6 +83,7 @@ def _draw_page(visit: Visit, page: Page) -> None:
     notices = st.container(gap="xsmall")
     with notices:
         _draw_notices(visit)
+        _draw_unknown_settings(visit.address)
         draw_link(visit.page)
     with st.container(key=f"page-{visit.page}"):
         try:
@@ -90,7 +94,7 @@ def _draw_page(visit: Visit, page: Page) -> None:
             page.run()
         except InputError as error:
             plain.alert("error", str(error))
-            reset = {key: None for key in visit.address.params if key != "chat"}
+            reset = {key: None for key in visit.address.settings if key != "chat"}
             st.button("Show the whole fleet", on_click=go, args=[reset, "overview"])
         except OcimonError as error:
             plain.alert("error", str(error))
@@ -109,7 +113,8 @@ def _draw_age(visit: Visit) -> None:
     if visit.snapshot is None:
         st.caption("No data yet")
         return
-    age = visit.services.layer.clock() - visit.as_of
+    # The clock may have been set back since the data was read.
+    age = max(visit.services.layer.clock() - visit.as_of, timedelta())
     ago = f"{age.seconds} s" if age < 2 * MINUTE else format_duration(age)
     plain.caption(f"as of {visit.time(visit.as_of)}, {ago} ago")
 
@@ -132,11 +137,28 @@ def _draw_notices(visit: Visit) -> None:
         plain.alert("warning", problem)
 
 
+def _draw_unknown_settings(address: Address) -> None:
+    """Each stays in the URL, and so on the screen, until the viewer corrects or dismisses it."""
+    for number, key in enumerate(address.unknown[:_MOST_UNKNOWN_SETTINGS]):
+        name, meant = key[:_LONGEST_QUOTE], setting_like(key)
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            if meant:
+                plain.alert("warning", f'The link\'s setting "{name}" is ignored. Did you mean "{meant}"?')
+                corrected = {key: None, meant: address[key] or address[meant]}
+                st.button(f"Use {meant}", f"correct-{number}", size="small", on_click=go, args=[corrected])
+            else:
+                plain.alert(
+                    "info", f'The link\'s setting "{name}" is ignored, as ocimon has none of that name.'
+                )
+            st.button("Dismiss", f"dismiss-{number}", size="small", on_click=go, args=[{key: None}])
+
+
 def _draw_frozen(visit: Visit) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.badge("Not live", icon=":material/pause:", color="orange")
-        st.text(f"{visit.time(visit.window.start)} to {visit.time(visit.window.end)}")
-        st.button("Back to now", size="small", on_click=go, args=[dict.fromkeys((*RANGE, "focus"))])
+        st.text(window_text(visit.window, visit.zone))
+        resumed = visit.address.resumed(visit.as_of, visit.zone)
+        st.button("Back to now", size="small", on_click=go, args=[resumed])
 
 
 def _worth_showing(layer: MetricsLayer) -> Snapshot | None:

@@ -6,7 +6,7 @@ import streamlit as st
 
 from ocimon.chat.answer import Answer
 from ocimon.conversations.records import SharedView
-from ocimon.ui.address import fixed
+from ocimon.ui.address import fixed, window_text
 from ocimon.ui.gate import public_url
 from ocimon.ui.visit import Visit, reported
 
@@ -17,14 +17,13 @@ def link_to(share_id: str) -> str:
 
 def frozen_view(visit: Visit) -> SharedView:
     window = visit.window
-    params = visit.address.changed({**fixed(window), "chat": None})
+    params = visit.address.known.changed({**fixed(window), "chat": None})
     fleet = visit.snapshot and visit.snapshot.fleet
     subject = fleet.labels.get(visit.instance_id or "") if fleet else None
     if visit.instance_id:
         # A name or an address may mean another instance tomorrow.
         params["instance"] = visit.instance_id
-    start = window.start.astimezone(visit.zone)
-    title = f"{subject or visit.title}, {start:%Y-%m-%d %H:%M} to {visit.time(window.end)}"
+    title = f"{subject or visit.title}, {window_text(window, visit.zone)}"
     return SharedView(title=title, page=visit.page, params=params)
 
 

@@ -14,7 +14,7 @@ from ocimon.fleet import Fleet
 from ocimon.times import MINUTE
 from ocimon.tools.selection import kind_title
 from ocimon.ui import plain
-from ocimon.ui.address import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes, fixed, stamp
+from ocimon.ui.address import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes, stamp
 from ocimon.ui.gate import account
 from ocimon.ui.visit import Visit, go, reported
 
@@ -50,7 +50,7 @@ def draw_sidebar(visit: Visit, pages: Sequence[Page]) -> None:
             address["search"],
             type="search",
             placeholder="Name, IP or host name",
-            **bound(visit, "search"),
+            **bound(visit, "search", _searched),
         )
         for kind in _ALWAYS_SHOWN:
             _filter(visit, kind, options.get(kind, []))
@@ -82,6 +82,11 @@ def bound(
     return {"key": key, "on_change": write}
 
 
+def _searched(text: str) -> Changes:
+    """The Instance page shows what was looked for last, so a search closes the instance that was open."""
+    return {"search": text.strip(), "instance": None} if text.strip() else {"search": None}
+
+
 @lru_cache(maxsize=1)
 def _options(fleet: Fleet) -> Mapping[str, list[str]]:
     """The commonest values of each filter. Any other can be typed."""
@@ -111,8 +116,9 @@ def _filter(visit: Visit, kind: str, options: list[str]) -> None:
 
 def _range(visit: Visit) -> None:
     def chosen(name: str) -> Changes:
-        moving = {"range": name, "from": None, "to": None, "focus": None}
-        return fixed(visit.window) if name == _FIXED else moving
+        if name == _FIXED:
+            return visit.address.paused(visit.window, visit.as_of, visit.zone)
+        return {"range": name, "from": None, "to": None, "focus": None}
 
     value = _FIXED if any(visit.address.only("from", "to")) else visit.address["range"] or DEFAULT_RANGE
     options = list(dict.fromkeys([*_RANGES, value]))
@@ -131,7 +137,10 @@ def _edge(visit: Visit, edge: str) -> None:
         shown = moment.replace(tzinfo=moment.tzinfo or visit.zone).astimezone(visit.zone).replace(tzinfo=None)
 
     def moved(local: datetime | None) -> Changes:
-        return {edge: stamp(local.replace(tzinfo=visit.zone)) if local else None}
+        if local is None:
+            # Beside one end alone, `range` would set the other.
+            return {edge: None, "range": None}
+        return {edge: stamp(local.replace(tzinfo=visit.zone))}
 
     st.datetime_input(edge.title(), shown, step=5 * MINUTE, **bound(visit, edge, moved, shown=shown))
 

@@ -129,7 +129,7 @@ def _time_axis(column: str, utc: bool, **axis: Any) -> alt.X:
     prefix = "utc" if utc else ""
     midnight = f"{prefix}hours(datum.value) + {prefix}minutes(datum.value) == 0"
     # The first tick has its date too, or a chart within one day would not say which.
-    pattern = f"{midnight} ? '%b %-d' : datum.index == 0 ? '%b %-d %H:%M' : '%H:%M'"
+    pattern = f"{midnight} ? '%b %-d' : datum.index == 0 ? '%b %-d, %H:%M' : '%H:%M'"
     return alt.X(f"{column}:T", title=None, scale=alt.Scale(type="utc" if utc else "time")).axis(
         labelExpr=f"{prefix or 'time'}Format(datum.value, {pattern})",
         tickCount=alt.ExprRef("max(2, width / 110)"),

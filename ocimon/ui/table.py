@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from ocimon.text import fold
 from ocimon.tools.export import cell
 from ocimon.tools.result import Column, Result, Row
-from ocimon.ui.visit import open_instance
+from ocimon.ui.visit import current, go, open_instance
 
 MOST_ROWS = 200
 _WIDEST = 900
@@ -55,7 +55,8 @@ def draw_table(
 ) -> None:
     """`trends` has, by column key, a percentage over time for each OCID: a sparkline beside that column."""
     columns = {column.key: column for column in result.columns}
-    order, descending = st.session_state.get(f"{key}-order", (None, False))
+    address, table = current().address, key.removesuffix("-table")
+    order, descending = address.order(table)
     rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
     rows = rows[:MOST_ROWS]
     ids = [row.get("id") for row in rows]
@@ -84,7 +85,7 @@ def draw_table(
         for name in selection["columns"]:
             name = name.removesuffix(" trend")
             highest_first = not descending if name == order else columns[name].kind != "text"
-            st.session_state[f"{key}-order"] = (name, highest_first)
+            go(address.reordered(table, name, highest_first))
         for position, _ in selection["cells"]:
             if position < len(ids) and (ocid := ids[position]):
                 open_instance(ocid)

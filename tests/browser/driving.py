@@ -95,6 +95,7 @@ def button(place, name):
 
 
 def type_into(page, label, text):
+    settled(page)
     box = page.get_by_label(label, exact=True)
     box.fill(text)
     box.press("Enter")

@@ -183,7 +183,7 @@ def test_the_view_lives_in_the_url(page, url):
 def test_a_damaged_link_says_so_and_shows_no_fleet(page, url):
     for address, message in {
         "/?compartment=prdo": 'No compartment matches "prdo". Did you mean prod',
-        "/?compartmen=prod": "This link is damaged",
+        "/?compartment=": "This link is damaged",
         "/heat_map?from=2026-13-45": "could not be read",
         "/shared?link=12ab": "damaged or cut short",
     }.items():

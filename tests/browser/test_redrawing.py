@@ -94,9 +94,9 @@ def test_cpu_and_memory_follow_the_clock_the_range_and_a_zoom(page, url, clock, 
     expect_both(saw_between(*(datetime.fromisoformat(params(page)[edge]) for edge in ("from", "to"))))
 
     button(page, "Back to now").click()
-    expect_both(saw_in_last(HOUR, clock))
+    expect_both(saw_in_last(3 * HOUR, clock))
     clock.advance(MINUTE)
-    expect_both(saw_in_last(HOUR, clock))
+    expect_both(saw_in_last(3 * HOUR, clock))
 
 
 def test_a_band_comes_and_goes_with_the_filter_and_is_refreshed(page, url, clock):

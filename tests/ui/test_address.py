@@ -4,8 +4,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from ocimon.errors import InputError
-from ocimon.times import DAY, HOUR
-from ocimon.ui.address import Address, fixed
+from ocimon.times import DAY, HOUR, MINUTE, Window
+from ocimon.ui.address import Address, fixed, setting_like
+
+NOW = datetime(2026, 6, 17, 5, 32, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(
@@ -16,16 +18,68 @@ def test_a_search_is_for_part_of_a_name_but_a_whole_address(typed, meant):
     assert Address({"search": typed}).scope.instances == [meant]
 
 
-@pytest.mark.parametrize("params", [{"compartmen": "prod"}, {"tag": ""}, {"tz": "UT"}, {"search": "x" * 999}])
+@pytest.mark.parametrize("params", [{"tag": ""}, {"tz": "UT"}, {"search": "x" * 999}])
 def test_a_damaged_link_is_refused(params):
     with pytest.raises(InputError):
         Address(params).check()
 
 
-def test_a_link_may_carry_tracking_parameters():
-    address = Address({"utm_source": "chat", "region": "tokyo"})
+def test_unknown_settings_are_ignored_and_listed_with_likely_typos_first():
+    address = Address({"utm_source": "chat", "ref": "", "compartmen": "prod", "region": "tokyo"})
     address.check()
-    assert address.scope.region == "tokyo"
+    assert (address.scope.region, address.scope.compartment) == ("tokyo", None)
+    assert address.unknown == ["compartmen", "ref"]
+    assert address.known.params == {"region": "tokyo"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("tags", "tag"), ("form", "from"), ("amp;to", "to"), ("Fault-Domain", "fault_domain"), ("token", None)],
+)
+def test_a_mistyped_setting_gets_a_close_match(typed, meant):
+    assert setting_like(typed) == meant
+
+
+@pytest.mark.parametrize("name", ["Region", " region", "ｒｅｇｉｏｎ"])
+def test_a_setting_is_known_however_its_name_is_typed(name):
+    address = Address({name: "tokyo"})
+    assert (address.scope.region, address.unknown, address.changed({"region": None})) == ("tokyo", [], {})
+
+
+def test_a_list_takes_any_comma_and_a_choice_only_its_options():
+    assert Address({"except": "a=1, b，c、d,"}).listed("except") == ("a=1", "b", "c", "d")
+    assert Address({"show": " Idle"}).choice("show", ["idle"]) == "idle"
+    with pytest.raises(InputError, match="must be one of idle"):
+        Address({"show": "idel"}).choice("show", ["idle"])
+
+
+@pytest.mark.parametrize(
+    ("params", "resumed"),
+    [
+        ({}, {}),
+        ({"range": "3h"}, {"range": "3h"}),
+        ({"range": "today"}, {"range": "today"}),
+        ({"range": "yesterday"}, {"range": "24h"}),
+        ({"range": "6h", "to": "2026-06-16T05:00Z"}, {"range": "6h"}),
+        ({"from": "2026-06-01T05:00Z", "to": "2026-06-08T05:00Z"}, {"range": "7d"}),
+    ],
+)
+def test_back_to_now_keeps_the_range_through_any_number_of_zooms(params, resumed):
+    address = Address(params)
+    for minutes in (40, 10, 3):
+        assert address.changed(address.resumed(NOW, UTC)) == resumed
+        zoomed = Window.ending(NOW - 5 * MINUTE, minutes * MINUTE)
+        address = Address(address.changed(address.paused(zoomed, NOW, UTC)))
+        assert address.window(NOW, UTC) == zoomed
+
+
+def test_each_table_keeps_its_order_and_the_link_stays_valid():
+    address = Address({})
+    for number in range(100):
+        address = Address(address.changed(address.reordered(f"table:{number}", "cpu", number % 2 == 1)))
+    address.check()
+    orders = [address.order(f"table:{number}") for number in (99, 98, 0)]
+    assert orders == [("cpu", True), ("cpu", False), (None, False)]
 
 
 @pytest.mark.parametrize(

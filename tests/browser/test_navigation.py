@@ -1,0 +1,154 @@
+"""Links, the Back button, and controls whose value is in the URL."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from ocimon.times import DAY, HOUR, MINUTE, floor
+from ocimon.ui.address import stamp
+from tests.browser.clock import SharedClock
+from tests.browser.driving import (
+    ask,
+    button,
+    charts,
+    choose,
+    column,
+    params,
+    running_server,
+    settled,
+    type_into,
+    visit,
+)
+from tests.stand_ins.oci import OciStandIn, Vm
+
+FLEET = [
+    Vm("web-01", cpu=93.4, address="10.0.0.7", tags={"team": "shop"}),
+    Vm("web-02", cpu=8, address="10.0.0.8", tags={"team": "shop", "role": "standby"}),
+    Vm("build-01", cpu=9, compartment="stand", tags={"team": "tools"}),
+]
+
+
+@pytest.fixture(scope="module")
+def clock(tmp_path_factory):
+    return SharedClock(tmp_path_factory.mktemp("clock") / "now")
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory, clock):
+    with (
+        OciStandIn(FLEET, clock=clock, rate_limit=None) as oci,
+        running_server(tmp_path_factory.mktemp("server"), environment=oci.environment, clock=clock) as server,
+    ):
+        yield server.url
+        assert "Traceback" not in server.log.read_text()
+
+
+def heading(page, name):
+    return page.get_by_role("heading", name=name)
+
+
+def alert(page):
+    return page.get_by_test_id("stAlert")
+
+
+def names(page):
+    return column(page.locator(".st-key-fleet-table"))
+
+
+def test_back_from_a_shared_view_leads_to_where_the_link_was(page, url):
+    visit(page, f"{url}/instance?instance=web-01")
+    button(page, "Share").click()
+    link = page.locator("code", has_text="/shared?link=").inner_text()
+    visit(page, f"{url}/conversations")
+    page.goto(link)
+    expect(heading(page, "web-01")).to_be_visible()
+    settled(page)
+    page.go_back()
+    expect(heading(page, "Links you shared")).to_be_visible()
+    page.go_forward()
+    expect(heading(page, "web-01")).to_be_visible()
+
+
+def test_an_unknown_setting_is_named_until_it_is_corrected_or_removed(page, url):
+    visit(page, f"{url}/?compartmen=prod&fbclid=1")
+    expect(names(page)).to_have_count(3)
+    expect(ask(page, "Which instances are over 80% CPU?")).to_contain_text("1 of 3")
+    expect(alert(page)).to_have_text(
+        [re.compile('"compartmen".*Did you mean "compartment"'), re.compile("fbclid")]
+    )
+    button(page, "Use compartment").click()
+    expect(names(page)).to_have_text(["web-01", "web-02"])
+    button(page, "Dismiss").click()
+    expect(alert(page)).to_have_count(0)
+    assert params(page).keys() == {"compartment", "chat"}
+
+
+def test_search_chooses_the_instance_and_a_typo_can_be_retyped(page, url):
+    visit(page, f"{url}/instance?instance=10.0.0.7")
+    type_into(page, "Search", "10.0.0.8")
+    expect(heading(page, "web-02")).to_be_visible()
+    type_into(page, "Search", "10.0.0.77")
+    expect(alert(page)).to_contain_text('No instance matches "10.0.0.77"')
+    expect(page.get_by_label("Which instance?")).to_have_value("10.0.0.77")
+    type_into(page, "Which instance?", "wbe-01")
+    expect(alert(page)).to_contain_text("Did you mean web-01")
+    type_into(page, "Which instance?", "web-01")
+    expect(heading(page, "web-01")).to_be_visible()
+    assert params(page) == {"instance": "web-01"}
+    type_into(page, "Search", "web")
+    button(page, "web-02").click()
+    expect(heading(page, "web-02")).to_be_visible()
+
+
+def test_a_past_range_has_both_its_dates_on_the_page_and_in_its_link(page, url, clock):
+    end = floor(clock(), MINUTE) - MINUTE
+    visit(page, f"{url}/?tz=UTC&from={stamp(end - DAY)}&to={stamp(end)}")
+    written = f"{end - DAY:%Y-%m-%d %H:%M} UTC to {end:%Y-%m-%d %H:%M} UTC"
+    expect(page.get_by_text(written)).to_be_visible()
+    button(page, "Share").click()
+    button(page, "Done").click()
+    page.get_by_role("link", name="Conversations").click()
+    expect(page.get_by_text(f"Overview, {written}")).to_be_visible()
+
+
+def test_a_typo_on_capacity_keeps_the_page_and_its_controls_outlast_a_reload(page, url):
+    visit(page, f"{url}/capacity")
+    for label, typo, meant in [
+        ("Leave out", "role=standy", "role=standby"),
+        ("Total by tag", "taem", "team"),
+    ]:
+        type_into(page, label, typo)
+        expect(alert(page)).to_contain_text(f'No tag matches "{typo}". Did you mean {meant}')
+        expect(heading(page, "What runs out")).to_be_visible()
+        expect(button(page, "Show the whole fleet")).to_have_count(0)
+        type_into(page, label, meant)
+        expect(alert(page)).to_have_count(0)
+    choose(page, "Show", "Shrink")
+    page.wait_for_url(re.compile("show=shrink"))
+    page.reload()
+    expect(column(page.locator(".st-key-sizing-table"))).to_have_text(["tools"])
+    assert params(page) == {"except": "role=standby", "total_by": "team", "show": "shrink"}
+
+
+def test_a_comparison_and_a_tables_order_outlast_a_reload(page, url, clock):
+    now = floor(clock(), MINUTE)
+    visit(page, f"{url}/?tz=UTC&focus={stamp(now - 20 * MINUTE)}/{stamp(now)}")
+    choose(page, "Against", "against last week")
+    page.wait_for_url(re.compile("against=last_week"))
+    settled(page)
+    page.locator(".st-key-fleet-table").click(position={"x": 25, "y": 15})
+    expect(names(page)).to_have_text(["build-01", "web-01", "web-02"])
+    page.reload()
+    expect(names(page)).to_have_text(["build-01", "web-01", "web-02"])
+    expect(page.get_by_text(f"against {now - 20 * MINUTE - 7 * DAY:%Y-%m-%d}")).to_be_visible()
+
+
+def test_data_is_not_made_old_by_a_clock_that_steps_back(page, start_server, tmp_path):
+    clock = SharedClock(tmp_path / "now")
+    with OciStandIn(FLEET, clock=clock, rate_limit=None) as oci:
+        visit(page, start_server(environment=oci.environment, clock=clock).url)
+        expect(charts(page)).to_have_count(2)
+        oci.fail(401)
+        clock.advance(-3 * HOUR)
+        expect(page.get_by_text(re.compile("as of .*, 0 s ago"))).to_be_visible()
