@@ -11,8 +11,8 @@ from tests.browser.driving import PATIENCE, running_server
 from tests.conftest import unavailable
 
 CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-# Chromium logs these itself for any refused request, and Streamlit probes for its server with some.
-NETWORK_NOISE = re.compile("Failed to load resource|WebSocket connection to")
+# These are logged for a refused request or a closed stream, as when a test stops its server.
+NETWORK_NOISE = re.compile("Failed to load resource|WebSocket connection to|Cannot send .* when disconnected")
 
 
 @pytest.fixture(scope="module")

@@ -5,13 +5,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from ocimon.times import DAY, HOUR, MINUTE, floor
+from ocimon.times import DAY, MINUTE, floor
 from ocimon.ui.address import stamp
 from tests.browser.clock import SharedClock
 from tests.browser.driving import (
     ask,
     button,
-    charts,
     choose,
     column,
     params,
@@ -141,14 +140,4 @@ def test_a_comparison_and_a_tables_order_outlast_a_reload(page, url, clock):
     expect(names(page)).to_have_text(["build-01", "web-01", "web-02"])
     page.reload()
     expect(names(page)).to_have_text(["build-01", "web-01", "web-02"])
-    expect(page.get_by_text(f"against {now - 20 * MINUTE - 7 * DAY:%Y-%m-%d}")).to_be_visible()
-
-
-def test_data_is_not_made_old_by_a_clock_that_steps_back(page, start_server, tmp_path):
-    clock = SharedClock(tmp_path / "now")
-    with OciStandIn(FLEET, clock=clock, rate_limit=None) as oci:
-        visit(page, start_server(environment=oci.environment, clock=clock).url)
-        expect(charts(page)).to_have_count(2)
-        oci.fail(401)
-        clock.advance(-3 * HOUR)
-        expect(page.get_by_text(re.compile("as of .*, 0 s ago"))).to_be_visible()
+    expect(page.get_by_test_id("stMain")).to_contain_text(f"against {now - 20 * MINUTE - 7 * DAY:%Y-%m-%d}")

@@ -160,3 +160,11 @@ def test_an_answers_chart_gives_way_to_that_of_another_conversation(page, url, c
     expect_drawn(charts(chat).first, {(moment, 97) for moment, _ in first})
     page.locator(f".st-key-open-{saved} button").click()
     expect_drawn(charts(chat).first, first)
+
+
+def test_a_page_follows_a_clock_that_is_set_back(page, url, clock):
+    visit(page, f"{url}/?compartment=one")
+    expect_drawn(charts(page).first, saw_in_last(HOUR, clock))
+    clock.advance(-HOUR)
+    expect_drawn(charts(page).first, saw_in_last(HOUR, clock))
+    expect(page.get_by_text(", 20 s ago")).to_be_visible()
