@@ -26,6 +26,8 @@ KINDS = {
     "fault_domain": "フォルト・ドメイン",
     "image": "イメージ",
 }
+_AS_CLOSE = 10
+"""Suggestions that differ by no more than this in closeness are equally good, and the commoner kind wins."""
 _CITIES = {"東京": "tokyo", "大阪": "osaka", "アッシュバーン": "ashburn", "フェニックス": "phoenix"}
 
 
@@ -147,16 +149,17 @@ def _exclusion(fleet: Fleet, text: str) -> Test:
             return _test(fleet, kind, text)
         except UnknownName as error:
             unknown.append(error)
-    raise max(unknown, key=_likelihood)
+    if "=" in fold(text):
+        raise next(error for error in unknown if error.kind == "tag")
+    best = max(map(_closeness, unknown))
+    raise next(error for error in unknown if _closeness(error) >= best - _AS_CLOSE)
 
 
-def _likelihood(error: UnknownName) -> tuple[bool, float]:
-    """This ranks the kinds that a mistyped name may be of: by its form, then by its closest match."""
-    typed = fold(error.text)
+def _closeness(error: UnknownName) -> float:
+    """This is how alike, out of 100, the mistyped name and its best suggestion are."""
     # One word of a compartment's path or of a tag is enough to name it.
     spellings = (part for name in error.suggestions for part in (name, *re.split("[/=]", name)))
-    closest = max((fuzz.ratio(typed, fold(spelling)) for spelling in spellings), default=0)
-    return error.kind == "tag" and "=" in typed, closest
+    return max((fuzz.ratio(fold(error.text), fold(spelling)) for spelling in spellings), default=0)
 
 
 def _tag_pairs(fleet: Fleet, text: str) -> set[tuple[str, str]]:
