@@ -13,6 +13,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
+from tests.stand_ins.oci import OciStandIn
+
 PATIENCE = 60_000
 """Milliseconds. Generous, so that a loaded machine makes tests slow and not flaky."""
 
@@ -64,6 +66,17 @@ def running_server(folder, *arguments, environment=None, port=None, command=None
     finally:
         process.kill()
         process.wait()
+
+
+@contextmanager
+def serving_fleet(folder, fleet, clock):
+    """Yields the URL of a server that shows these Vms on this SharedClock."""
+    with (
+        OciStandIn(fleet, clock=clock, rate_limit=None) as oci,
+        running_server(folder, environment=oci.environment, clock=clock) as server,
+    ):
+        yield server.url
+        assert "Traceback" not in server.log.read_text()
 
 
 def settled(page):

@@ -14,12 +14,12 @@ from tests.browser.driving import (
     choose,
     column,
     params,
-    running_server,
+    serving_fleet,
     settled,
     type_into,
     visit,
 )
-from tests.stand_ins.oci import OciStandIn, Vm
+from tests.stand_ins.oci import Vm
 
 FLEET = [
     Vm("web-01", cpu=93.4, address="10.0.0.7", tags={"team": "shop"}),
@@ -35,12 +35,8 @@ def clock(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory, clock):
-    with (
-        OciStandIn(FLEET, clock=clock, rate_limit=None) as oci,
-        running_server(tmp_path_factory.mktemp("server"), environment=oci.environment, clock=clock) as server,
-    ):
-        yield server.url
-        assert "Traceback" not in server.log.read_text()
+    with serving_fleet(tmp_path_factory.mktemp("server"), FLEET, clock) as url:
+        yield url
 
 
 def heading(page, name):

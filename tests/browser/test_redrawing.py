@@ -18,12 +18,12 @@ from tests.browser.driving import (
     drawn,
     eventually,
     params,
-    running_server,
+    serving_fleet,
     settled,
     type_into,
     visit,
 )
-from tests.stand_ins.oci import OciStandIn, Vm
+from tests.stand_ins.oci import Vm
 
 
 def level(minute):
@@ -49,12 +49,8 @@ def clock(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory, clock):
-    with (
-        OciStandIn(FLEET, clock=clock, rate_limit=None) as oci,
-        running_server(tmp_path_factory.mktemp("server"), environment=oci.environment, clock=clock) as server,
-    ):
-        yield server.url
-        assert "Traceback" not in server.log.read_text()
+    with serving_fleet(tmp_path_factory.mktemp("server"), FLEET, clock) as url:
+        yield url
 
 
 def saw_between(start, end):
