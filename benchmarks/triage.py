@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchmarks.trace import CREDIT, DATA, hourly, load, print_table, usage_at, within
 from ocimon.analysis import triage
-from ocimon.analysis.findings import by_instance
+from ocimon.analysis.findings import by_subject
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, settled
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.times import DAY, HOUR, MINUTE
@@ -45,7 +45,8 @@ def listed(trace, now):
     memory_usage = usage_at(memory, hourly(memory, "mean"), now, MEMORY_HISTORY)
     quiet = cpu.columns[cpu.tail(3).isna().all()]
     findings = triage.in_usage(trace.instances, cpu_usage, peaks, memory_usage)
-    return by_instance([*findings, *triage.silent(cpu_usage.only(quiet), {})])
+    ranked = by_subject([*findings, *triage.silent(cpu_usage.only(quiet), {})])
+    return {each[0].id: each for each in ranked}
 
 
 def with_incidents(trace, now, random):

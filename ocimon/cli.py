@@ -54,12 +54,13 @@ def ask(
     from ocimon.chat.answer import Answer
     from ocimon.chat.assistant import Assistant
     from ocimon.metrics.layer import open_layer
+    from ocimon.team import with_mutes
     from ocimon.terminal import show_answer
 
     view, batch = _view(), question == ["-"]
     refusals = []
     with open_layer(demo) as layer:
-        assistant = Assistant(layer)
+        assistant, view = Assistant(layer), with_mutes(view, layer)
         for line in filter(str.strip, _input_lines()) if batch else [" ".join(question)]:
             try:
                 with _progress():
@@ -138,11 +139,12 @@ def main() -> None:
 
 def _run(tool: str, arguments: dict[str, Any], demo: bool, view: "View") -> "Result":
     from ocimon.metrics.layer import open_layer
+    from ocimon.team import with_mutes
     from ocimon.tools.registry import find_tool, run
 
     find_tool(tool).validate(arguments)  # A typo is reported before any credentials are needed.
     with open_layer(demo) as layer, _progress():
-        return run(tool, arguments, layer, view)
+        return run(tool, arguments, layer, with_mutes(view, layer))
 
 
 def _view(japanese: bool = False) -> "View":

@@ -25,16 +25,22 @@ class Model(Protocol):
 def checks(layer: MetricsLayer, assistant: Model, zone: tzinfo = UTC) -> list[Check]:
     with ThreadPoolExecutor(1) as pool:
         model = pool.submit(assistant.check)
-        found = layer.source.checks()
-        # Without a way in, reading the fleet would only repeat that failure, and as slowly.
-        if not found or found[0].status != "failed":
-            found += _fleet(layer, View(zone))
-        return [*found, model.result(), *_usage(layer.status())]
+        return [*oci_checks(layer, zone), model.result()]
+
+
+def oci_checks(layer: MetricsLayer, zone: tzinfo = UTC) -> list[Check]:
+    found = layer.source.checks()
+    # Without a way in, reading the fleet would only repeat that failure, and as slowly.
+    if not found or found[0].status != "failed":
+        found += _fleet(layer, View(zone))
+    return [*found, *_usage(layer.status())]
 
 
 def _fleet(layer: MetricsLayer, view: View) -> list[Check]:
     try:
         snapshot = layer.snapshot()
+        if outage := snapshot.outage:
+            return [Check("Metrics", "failed", outage.cause, outage.remedy)]
         results = {name: run("get_metrics", {"metric_type": name}, layer, view) for name in ("CPU", "memory")}
     except OcimonError as error:
         return [Check("Metrics", "failed", error.cause, error.remedy)]
@@ -76,11 +82,17 @@ def _usage(status: Status) -> list[Check]:
     cache = Check("Cache", "ok", f"{status.cache_points:,} points in {status.cache_bytes / 2**20:,.1f} MB.")
     read = (
         f"{status.requests:,} metric requests and {status.points:,} points since this process started. "
-        f"Watched around the clock, about {status.points_a_month / 1e6:,.0f} million points a month, "
-        f"where OCI charges nothing for the first {FREE_POINTS / 1e6:,.0f} million."
+        f"Watched around the clock, about {status.points_a_month / 1e6:,.0f} million points a month, made of "
+        f"up to {status.samples_a_month / 1e6:,.0f} million samples. OCI does not say which it bills, and "
+        f"charges nothing for the first {FREE_POINTS / 1e6:,.0f} million."
     )
-    if status.points_a_month <= FREE_POINTS:
+    if status.samples_a_month <= FREE_POINTS:
         return [cache, Check("Points read", "ok", read)]
-    cost = (status.points_a_month - FREE_POINTS) / 1e6 * _USD_PER_MILLION
-    remedy = f"The rest is an estimated USD {cost:,.2f} a month. To read less, set COMPARTMENT_ID."
+    least, most = (
+        max(0, count - FREE_POINTS) / 1e6 * _USD_PER_MILLION
+        for count in (status.points_a_month, status.samples_a_month)
+    )
+    remedy = (
+        f"That is an estimated USD {least:,.2f} to {most:,.2f} a month. To read less, set COMPARTMENT_ID."
+    )
     return [cache, Check("Points read", "warning", read, remedy)]

@@ -1,15 +1,18 @@
 """The inventory: what exists, and which parts of the tenancy could not be read."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import Literal
 
 from ocimon.times import Window
 
 UNLISTED = "UNLISTED"
 """The state of an instance known only from its metrics: long terminated, brand new, or hidden by policy."""
+
+Subject = Literal["instances", "alarms", "host_health"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +47,10 @@ class Instance:
 
     # The metrics layer learns the rest by watching.
     resized: datetime | None = None
+    came_after: datetime | None = None
+    """For an unlisted instance, the start of the first bucket in which it was seen."""
     gone_by: datetime | None = None
-    """For a terminated or unlisted instance, a time after which it has no data."""
+    """When a terminated instance was found to be so; for an unlisted one, the end of its last bucket."""
     former_compartment_ids: tuple[str, ...] = ()
 
     @property
@@ -59,7 +64,17 @@ class Instance:
         return self.running or self.state == UNLISTED
 
     def existed_in(self, window: Window) -> bool:
-        return self.gone_by is None or self.gone_by > window.start
+        gone = self.gone_by is not None and self.gone_by <= window.start
+        return not gone and (self.came_after is None or self.came_after < window.end)
+
+    def lived_within(self, window: Window) -> bool:
+        """Whether all that was seen of an unlisted instance lies inside the window."""
+        return bool(
+            self.came_after
+            and self.gone_by
+            and window.start <= self.came_after
+            and self.gone_by <= window.end
+        )
 
 
 @dataclass(frozen=True)
@@ -70,6 +85,8 @@ class Gap:
     compartment: str
     cause: str
     remedy: str = ""
+    subject: Subject = "instances"
+    """Alarms and host health take permissions of their own, so the rest can be whole without them."""
 
     @property
     def place(self) -> str:
@@ -81,6 +98,11 @@ class Gap:
 
     def hides(self, instance: Instance) -> bool:
         return self.region in ("", instance.region) and self.compartment in ("", instance.compartment)
+
+
+def distinct(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
+    """One gap for each subject and place is kept, with the last cause given."""
+    return tuple({(gap.subject, gap.place): gap for gap in gaps}.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +118,30 @@ class Fleet:
 
     @cached_property
     def labels(self) -> Mapping[str, str]:
-        """A distinct label for each OCID: the name, with as much else as it takes to tell twins apart."""
-        labels = {i.id: i.name for i in self.instances.values()}
-        for detail in ("{0.compartment}", "{0.compartment}, {0.region}", "{0.compartment}, …{1}"):
-            uses = Counter(labels.values())
-            for twin in (i for i in self.instances.values() if uses[labels[i.id]] > 1):
-                labels[twin.id] = f"{twin.name} ({detail.format(twin, twin.id[-8:])})"
-        return labels
+        """A distinct label for each OCID: the name, with as much else as it takes to tell twins apart.
+
+        A listed instance's label does not depend on which unlisted ones happen to be known.
+        """
+        everyone = list(self.instances.values())
+        listed = [instance for instance in everyone if instance.state != UNLISTED]
+        labels = _labels(listed)
+        if len(listed) == len(everyone):
+            return labels
+        return _labels(everyone) | labels
+
+    def may_share_tags(self, tagged: Iterable[Instance], among: Iterable[Instance]) -> list[Instance]:
+        """An unlisted instance may have had a tag of `tagged`, unless all its listed pool mates lack it."""
+        pools = {instance.pool_id for instance in self.instances.values() if instance.state != UNLISTED}
+        denying = pools - {instance.pool_id for instance in tagged} - {""}
+        return [
+            instance for instance in among if instance.state == UNLISTED and instance.pool_id not in denying
+        ]
+
+
+def _labels(instances: Sequence[Instance]) -> dict[str, str]:
+    labels = {i.id: i.name for i in instances}
+    for detail in ("{0.compartment}", "{0.compartment}, {0.region}", "{0.compartment}, …{1}"):
+        uses = Counter(labels.values())
+        for twin in (i for i in instances if uses[labels[i.id]] > 1):
+            labels[twin.id] = f"{twin.name} ({detail.format(twin, twin.id[-8:])})"
+    return labels

@@ -5,6 +5,9 @@ from typing import Literal
 
 from ocimon.text import Language
 
+SAMPLES_A_MINUTE = 6
+"""The agent samples every ten seconds."""
+
 Unit = Literal["%", "B/s", "ops/s", ""]
 MetricType = Literal[
     "cpu",

@@ -13,7 +13,7 @@ from rich.text import Text
 from ocimon.chat.answer import Answer
 from ocimon.check import Check
 from ocimon.times import clock_time
-from ocimon.tools.export import cell, to_markdown
+from ocimon.tools.export import cell, markdown_table, muted_lines
 from ocimon.tools.result import Result
 
 _MARKS = {"ok": ("ok  ", "green"), "warning": ("warn", "yellow"), "failed": ("FAIL", "bold red")}
@@ -59,13 +59,13 @@ def _show_result(result: Result, zone: tzinfo, japanese: bool) -> None:
         if sys.stdout.isatty():
             Console().print(_table(result, zone))
         else:
-            show(to_markdown(result, zone))
+            show(markdown_table(result, zone))
     for snippet in result.snippets:
         show(f"\n{snippet.title}\n{snippet.text}")
     print()
     for missing in result.no_data:
         show(f"{'データなし' if japanese else 'No data'}: {missing.label}: {missing.reason}")
-    for note in (*result.notes, *dict.fromkeys(gap.remedy for gap in result.gaps)):
+    for note in (*muted_lines(result), *result.notes, *dict.fromkeys(c.remedy for c in result.caveats)):
         show(note)
     as_of = clock_time(result.as_of, zone)
     show(

@@ -6,6 +6,7 @@ import streamlit as st
 
 from ocimon.conversations.records import Entry
 from ocimon.ui.conversation import delete
+from ocimon.ui.paging import page_of
 from ocimon.ui.sharing import link_to
 from ocimon.ui.visit import current, go, reported
 
@@ -15,12 +16,6 @@ visit = current()
 store, user = visit.services.store, visit.user
 
 
-def page_of(entries: list[Entry], key: str) -> list[Entry]:
-    pages = -(-len(entries) // PER_PAGE)
-    page = st.pagination(pages, key=key) if pages > 1 else 1
-    return entries[(page - 1) * PER_PAGE : page * PER_PAGE]
-
-
 def draw_entry(entry: Entry) -> None:
     st.text(entry.title[:200], width="stretch")
     st.caption(visit.time(entry.updated) if entry.updated else "Date unknown", width="content")
@@ -28,7 +23,7 @@ def draw_entry(entry: Entry) -> None:
 
 conversations = store.conversations(user)
 st.caption("Only you see these." if conversations else "None yet. Every question that you ask is saved here.")
-for entry in page_of(conversations, "conversations"):
+for entry in page_of(conversations, PER_PAGE, "conversations"):
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", border=True):
         draw_entry(entry)
         is_open = entry.id == visit.address["chat"]
@@ -47,7 +42,7 @@ st.subheader("Links you shared", anchor=False)
 shares = store.shares(user)
 if not shares:
     st.caption("None. Share, on a page or under an answer, makes one.")
-for entry in page_of(shares, "shares"):
+for entry in page_of(shares, PER_PAGE, "shares"):
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", border=True):
         draw_entry(entry)
         st.popover("Link", size="small", key=f"link-{entry.id}").code(link_to(entry.id), None)

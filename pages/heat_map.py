@@ -5,7 +5,6 @@ import streamlit as st
 from ocimon.errors import InputError
 from ocimon.metric import CPU, MEMORY
 from ocimon.ui.heat import ROW_HEIGHT, heat_map, heat_spec
-from ocimon.ui.results import draw_gaps
 from ocimon.ui.sidebar import bound
 from ocimon.ui.visit import current, open_instance
 
@@ -27,7 +26,8 @@ controls.segmented_control(
 )
 heat = visit.ready(visit.read(heat_map, METRICS[name]), "Reading history", 500)
 if heat and heat.cells.empty:
-    st.info("No instance reported in this range. Widen the range or the filters.")
+    if not heat.result.incomplete:
+        st.info("No instance reported in this range. Widen the range or the filters.")
 elif heat:
     ids = heat.cells["id"]
 
@@ -41,5 +41,3 @@ elif heat:
     spec = heat_spec(heat, visit.zone, dark=st.context.theme.type == "dark")
     height = 80 + ROW_HEIGHT * len(heat.lanes)
     st.vega_lite_chart(spec=spec, height=height, key="heat", on_select=clicked, alt=heat.title)
-if heat:
-    draw_gaps(visit, heat.read.gaps)

@@ -5,7 +5,7 @@ import streamlit as st
 from ocimon.ui.brush import draw_brushable, draw_changes
 from ocimon.ui.findings import draw_attention
 from ocimon.ui.fleet_data import current_values, past_values
-from ocimon.ui.results import draw_exports, draw_gaps, toolbar
+from ocimon.ui.results import draw_exports, toolbar
 from ocimon.ui.table import draw_table
 from ocimon.ui.visit import current
 
@@ -16,22 +16,24 @@ charts, changes, table = st.container(gap="xsmall"), st.container(), st.containe
 # Each starts once the one before it is in, so that the most urgent has OCI's request budget to itself.
 with table:
     now = visit.ready(visit.read(current_values), "Reading current values", 400)
-if now and not now.rows:
-    charts.info("No instance matches. Widen the filters, or see Status for what ocimon may read.")
-elif now:
+if now:
     with charts:
         loaded = visit.read(past_values)
-        if past := visit.ready(loaded, "Reading history", 440):
-            draw_brushable(visit, past.charts, height=195)
-        draw_gaps(visit, [*now.table.gaps, *(past.read.gaps if past else ())])
+        past = visit.ready(loaded, "Reading history", 440)
+        if past and not (now.rows or past.has_lines):
+            st.info("No instance was found. Widen the filters, or see Status for what ocimon may read.")
+        elif past:
+            draw_brushable(visit, past.result.charts, height=195)
     with table:
-        draw_table(now.table, visit.zone, "fleet-table", 15, past.trends if past else None)
-        with toolbar():
-            draw_exports(visit, now.table, "fleet")
+        if now.rows:
+            draw_table(visit, now.result, "fleet-table", 15, past.trends if past else None)
+            with toolbar():
+                draw_exports(visit, now.result, "fleet")
     with changes:
         draw_changes(visit)
     with headline:
-        st.markdown(f"**{now.running:,}** running", width="content")
-        st.markdown(f"**{now.reporting:,}** reporting", width="content")
+        least = "At least " if now.result.incomplete else ""
+        st.markdown(f"{least}**{now.running:,}** running", width="content")
+        st.markdown(f"{least}**{now.reporting:,}** reporting", width="content")
         if past or loaded.error:
             draw_attention(visit)

@@ -2,27 +2,26 @@
 
 import streamlit as st
 
-from ocimon.ui.findings import draw_events, draw_handover, draw_muted, triage_of
-from ocimon.ui.results import as_answer, draw_explain, draw_exports, draw_footnotes, draw_gaps, toolbar
+from ocimon.ui.caveats import draw_sentence
+from ocimon.ui.findings import attention_count, draw_events, draw_handover, triage_of
+from ocimon.ui.mutes import draw_muted
+from ocimon.ui.results import as_answer, draw_explain, draw_exports, draw_footnotes, toolbar
 from ocimon.ui.visit import current
 
 visit = current()
 if result := visit.ready(triage_of(visit), "Judging each instance against its own history", 300):
     visit.shown.append(result)
-    rows, muted = visit.services.store.sift(result.rows)
     with st.container(key="headline", horizontal=True, vertical_alignment="center"):
-        count = f"**{len(rows):,}** need{'s' * (len(rows) == 1)} attention"
-        st.markdown(count + (f" · {len(muted):,} muted" if muted else ""), width="stretch")
+        st.markdown(attention_count(result), width="stretch")
         draw_handover(visit)
     with st.container():
-        draw_gaps(visit, result.gaps)
         if not result.rows:
-            st.text(result.summary)
+            draw_sentence(result.summary, [result])
     with st.container(gap="xsmall"):
-        draw_events(visit, result, rows)
-    if muted:
+        draw_events(visit, result)
+    if result.muted:
         st.subheader("Muted", anchor=False)
-        draw_muted(visit, muted)
+        draw_muted(visit, result.muted)
     draw_footnotes(visit, result, "triage")
     with toolbar():
         draw_exports(visit, result, "triage")

@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 from ocimon import mql
-from ocimon.alarm import Alarm, urgency
-from ocimon.alarm import gravity as gravity
+from ocimon.alarm import Alarm, gravity, urgency
 from ocimon.fleet import Fleet, Instance
 from ocimon.metric import CPU, HYPERVISOR_CPU, METRICS, Metric
 

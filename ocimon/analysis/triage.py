@@ -8,7 +8,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from ocimon.analysis.alarms import Firing, gravity, metric_of
+from ocimon.alarm import gravity
+from ocimon.analysis.alarms import Firing, metric_of
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED, departures
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL, trends
@@ -81,9 +82,8 @@ def reported(status: Usage, kind: Kind, metric: Metric) -> Iterator[Finding]:
 
 def from_alarms(firing: Iterable[Firing]) -> Iterator[Finding]:
     for one in firing:
-        if one.instance:
-            alarm = one.alarm
-            yield Finding(one.instance.id, "alarm", gravity(alarm), one.since, metric_of(alarm), alarm=alarm)
+        ocid, alarm = one.instance.id if one.instance else "", one.alarm
+        yield Finding(ocid, "alarm", gravity(alarm), one.since, metric_of(alarm), alarm=alarm)
 
 
 def _pools(instances: Mapping[str, Instance]) -> dict[str, list[str]]:

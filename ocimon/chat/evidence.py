@@ -22,7 +22,7 @@ LIMIT = 3600
 _MOST_ROWS, _MOST_REASONS = 30, 5
 _WORDED_BY_CODE = {
     *("advice", "working", "event", "finding", "rule", "forecast", "metric", "severity", "status", "state"),
-    *("source", "region", "shape", "remark", "section"),
+    *("source", "region", "shape", "remark", "section", "also"),
 }
 """Text columns that hold sentences or fixed words. Any other is taken for a name, and hidden whole."""
 _IN_MINUTES = ("minutes", "longest")

@@ -34,7 +34,7 @@ class ToolCall:
         """None if they are not a JSON object."""
         try:
             parsed = json.loads(self.given.strip() or "{}") if isinstance(self.given, str) else self.given
-        except ValueError:
+        except (ValueError, RecursionError):
             return None
         return {} if parsed is None else parsed if isinstance(parsed, dict) else None
 

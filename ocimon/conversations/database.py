@@ -25,6 +25,7 @@ T = TypeVar("T")
 Work = Callable[[Connection], T]
 
 _AT_IN_PASSWORD = re.compile(r"postgres[^:]*://[^:/]*:[^@]*@([^?]*|[^=]*)@")
+DEFAULT_FILE = "ocimon.db"
 _BACKLOG = 400
 
 
@@ -182,7 +183,7 @@ def _engine(given: str | None) -> Engine:
             return _postgresql(url)
         if url.get_backend_name() == "sqlite" and (not given or url.database not in (None, "", ":memory:")):
             return _sqlite(
-                Path(url.database).expanduser().absolute() if url.database else data_file("ocimon.db")
+                Path(url.database).expanduser().absolute() if url.database else data_file(DEFAULT_FILE)
             )
     raise OcimonError(
         "OCIMON_DATABASE_URL names no database that ocimon can use.",

@@ -5,7 +5,6 @@ from datetime import tzinfo
 
 from ocimon.chat.answer import Answer
 from ocimon.text import escape_markdown
-from ocimon.times import clock_time
 from ocimon.tools.export import to_markdown
 from ocimon.tools.result import Result
 
@@ -26,15 +25,7 @@ def _turn(answer: Answer, zone: tzinfo) -> Iterator[str]:
 
 
 def _evidence(result: Result, zone: tzinfo) -> Iterator[str]:
-    if result.rows:
-        yield to_markdown(result, zone).strip()
-    facts = [
-        *([f"Read as: {result.read_as}"] if result.read_as else []),
-        f"As of {clock_time(result.as_of, zone)}",
-        *result.notes,
-        *(f"No data for {missing.label}: {missing.reason}" for missing in result.no_data),
-    ]
-    yield "\n".join(f"- {escape_markdown(fact)}" for fact in facts)
+    yield to_markdown(result, zone)
     for title, code in [("Query", result.query), *((s.title, s.text) for s in result.snippets)]:
         if code:
             # Indented, as no text can end such a block the way it can end a fenced one.

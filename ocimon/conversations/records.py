@@ -4,10 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ocimon.chat.answer import Answer
-from ocimon.tools.result import Frozen, Row
-
-WORSE = 0.05
-"""A finding has got worse once its severity is this much above what was muted. Less is jitter."""
+from ocimon.tools.result import Frozen
 
 
 @dataclass(frozen=True)
@@ -43,20 +40,3 @@ class Share:
     author: str
     created: datetime
     content: Answer | SharedView
-
-
-@dataclass(frozen=True)
-class Mute:
-    """One kind of triage finding on one instance."""
-
-    instance_id: str
-    kind: str
-    label: str
-    severity: float
-    reason: str
-    author: str
-    until: datetime
-
-    def covers(self, row: Row) -> bool:
-        same = (row["id"], row["kind"]) == (self.instance_id, self.kind)
-        return same and bool(row["severity"] <= self.severity + WORSE * abs(self.severity))

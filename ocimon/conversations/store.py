@@ -11,17 +11,19 @@ from datetime import UTC, date, datetime, tzinfo
 from typing import Any, Self
 
 from pydantic import Field, SecretStr, TypeAdapter, ValidationError
-from sqlalchemy import ColumnElement, Connection, Table, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, select
 
 from ocimon.chat.answer import Answer
 from ocimon.conversations.bodies import exportable, read_answer, read_body
-from ocimon.conversations.database import Database, Unavailable
+from ocimon.conversations.database import DEFAULT_FILE, Database, Unavailable
 from ocimon.conversations.markdown import transcript
-from ocimon.conversations.records import Entry, Mute, Share, SharedView
+from ocimon.conversations.records import Entry, Share, SharedView
 from ocimon.conversations.retention import GRACE, purge
 from ocimon.conversations.tables import answers, mutes, shares, spending, stamps
 from ocimon.conversations.timeline import Timeline, advance_timeline, read_timeline
+from ocimon.data_folder import data_file
 from ocimon.errors import InputError
+from ocimon.mute import Mute
 from ocimon.settings import Settings
 from ocimon.times import DAY, HOUR, Clock, is_recent, utc_now
 from ocimon.tools.result import Row
@@ -47,6 +49,16 @@ class StoreSettings(Settings):
         description="Days that a conversation is kept after its last question, and a shared link after "
         "it was made. 0 keeps them for ever.",
     )
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether a database is named, or the dashboard has made the default one."""
+        return self.database_url is not None or data_file(DEFAULT_FILE).exists()
+
+
+def tenancy_of(source: object) -> str:
+    """What is stored is kept apart for each tenancy, and for the demo."""
+    return getattr(source, "tenancy_id", "demo")
 
 
 def new_id() -> str:
@@ -164,8 +176,8 @@ class Store:
         if not self._execute(shares.delete().where(self._own(shares, user), shares.c.id == _line(share_id))):
             raise InputError("You have no such link.", "Only its author can revoke one.")
 
-    def mute(self, user: str, row: Row, reason: str, until: datetime) -> None:
-        """Mutes a triage row for everybody."""
+    def mute(self, user: str, rows: Sequence[Row], reason: str, until: datetime) -> None:
+        """The findings of these triage rows are muted for everybody: all of them, or none."""
         reason = _line(reason)
         if not 0 < len(reason) <= MAX_REASON:
             raise InputError(f"A mute needs a reason, of at most {MAX_REASON} characters.")
@@ -173,33 +185,28 @@ class Store:
             raise InputError("A mute must expire in the future.")
         # It is stored on the timeline, so that it lasts as long as was meant if the clock is wrong.
         until += self._database.write(self._advance).shift
-        mute = Mute(row["id"], row["kind"], _line(row["label"]), row["severity"], reason, user, until)
-        self._replace_mute(mute, mutes.insert().values(tenancy=self._tenancy, **asdict(mute)))
+        new = [
+            Mute(row["id"] or "", row["key"], _line(row["label"]), row["severity"], reason, user, until)
+            for row in rows
+        ]
+        self._replace_mutes(new, new)
 
-    def unmute(self, mute: Mute) -> None:
-        self._replace_mute(mute)
+    def unmute(self, instance_id: str | None, key: str) -> None:
+        """Every mute on this finding is lifted."""
+        self._replace_mutes([mute for mute in self._mutes if mute.is_on(instance_id or "", key)], [])
 
     def mutes(self) -> list[Mute]:
         """Those in force. From memory, so that no chart waits for the database."""
         now = self._clock()
         return [mute for mute in self._mutes if mute.until > now]
 
-    def mute_of(self, row: Row) -> Mute | None:
-        """The mute on a triage row, unless the finding has got worse since."""
-        return next((mute for mute in self.mutes() if mute.covers(row)), None)
-
-    def sift(self, rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
-        """Triage rows as those that need attention, and the muted findings, which stay counted.
-
-        Muting an instance's main finding brings up the next of its `others`.
-        """
-        unmuted, muted = [], []
-        for row in rows:
-            findings: list[Row] = [row | each | {"others": []} for each in (row, *row.get("others", ()))]
-            muted += [finding for finding in findings if self.mute_of(finding)]
-            if left := [finding for finding in findings if not self.mute_of(finding)]:
-                unmuted.append(left[0] | {"others": left[1:]})
-        return unmuted, muted
+    def read_mutes(self) -> list[Mute]:
+        """Those in force, from the database. This is for a process that does not keep the store open."""
+        try:
+            self._database.read(self._recall)
+        finally:
+            self._database.close()
+        return self.mutes()
 
     def spend(self, tokens: int) -> None:
         key, day = new_id(), self._today()
@@ -241,7 +248,7 @@ class Store:
             self._spent |= {key: (today, tokens) for key, tokens in spent if isinstance(tokens, int)}
 
     def _recall_mutes(self, connection: Connection) -> None:
-        columns = select(*(mutes.c[field.name] for field in fields(Mute)))
+        columns = select(*(mutes.c[field.name].label(field.name) for field in fields(Mute)))
         query = columns.where(mutes.c.tenancy == self._tenancy).order_by(mutes.c.until)
         rows, sound = connection.execute(query).all(), []
         for row in rows:
@@ -259,9 +266,19 @@ class Store:
     def _purge(self, connection: Connection) -> None:
         purge(connection, self._tenancy, self._retention, self._clock())
 
-    def _replace_mute(self, mute: Mute, *replacement: Any) -> None:
-        old = mutes.delete().filter_by(tenancy=self._tenancy, instance_id=mute.instance_id, kind=mute.kind)
-        self._execute(old, *replacement)
+    def _replace_mutes(self, old: Sequence[Mute], new: Sequence[Mute]) -> None:
+        def work(connection: Connection) -> None:
+            if old:
+                same = mutes.delete().filter_by(
+                    tenancy=self._tenancy, instance_id=bindparam("of"), key=bindparam("on")
+                )
+                connection.execute(same, [{"of": mute.instance_id, "on": mute.key} for mute in old])
+            if new:
+                connection.execute(
+                    mutes.insert(), [asdict(mute) | {"tenancy": self._tenancy} for mute in new]
+                )
+
+        self._database.write(work)
         self._database.read(self._recall)
 
     def _execute(self, *statements: Any) -> int:

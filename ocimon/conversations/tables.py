@@ -98,7 +98,7 @@ mutes = Table(
     metadata,
     Column("tenancy", Label, primary_key=True),
     Column("instance_id", Label, primary_key=True),
-    Column("kind", Label, primary_key=True),
+    Column("kind", Label, key="key", primary_key=True),
     Column("label", Label, nullable=False),
     Column("severity", Double, nullable=False),
     Column("reason", Label, nullable=False),

@@ -7,6 +7,7 @@ from typing import Any
 from ocimon.errors import OcimonError
 from ocimon.integrations import RESULT_BYTES
 from ocimon.metrics.layer import MetricsLayer, open_layer
+from ocimon.team import with_mutes
 from ocimon.tools.digest import digest
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
@@ -26,7 +27,7 @@ def tools(
     def wrap(name: str) -> BaseTool:
         def call(**arguments: Any) -> str:
             try:
-                result = run(name, arguments, connected(), view or View())
+                result = run(name, arguments, connected(), with_mutes(view or View(), connected()))
             except OcimonError as error:
                 # The agent reads this and can try again; any other exception would end its run.
                 raise ToolException(str(error)) from error

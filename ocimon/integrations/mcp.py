@@ -8,8 +8,10 @@ from typing import Any
 from ocimon.errors import OcimonError
 from ocimon.integrations import RESULT_BYTES
 from ocimon.metrics.layer import MetricsLayer
+from ocimon.team import with_mutes
 from ocimon.tools.digest import digest
 from ocimon.tools.registry import TOOLS, run
+from ocimon.tools.view import View
 
 try:
     from mcp import types
@@ -26,6 +28,8 @@ _INSTRUCTIONS = (
 
 
 def server(layer: MetricsLayer) -> Server[Any]:
+    view = with_mutes(View(), layer)
+
     async def list_tools(*_: object) -> types.ListToolsResult:
         harmless = types.ToolAnnotations(read_only_hint=True, destructive_hint=False)
         return types.ListToolsResult(
@@ -39,7 +43,7 @@ def server(layer: MetricsLayer) -> Server[Any]:
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            result = await asyncio.to_thread(run, call.name, call.arguments or {}, layer)
+            result = await asyncio.to_thread(run, call.name, call.arguments or {}, layer, view)
         except OcimonError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         short = digest(result, RESULT_BYTES)

@@ -23,7 +23,7 @@ from ocimon.times import DAY
 
 _LOG = logging.getLogger(__name__)
 _INVENTORY: TypeAdapter[tuple[datetime, Fleet]] = TypeAdapter(tuple[AwareDatetime, Fleet])
-_LAYOUT = 1
+_LAYOUT = 2
 """Part of the folder's name: raise it when the files change, and old ones are never opened."""
 _DAMAGED = (OSError, ValueError, TypeError, KeyError, IndexError, pa.ArrowException)
 

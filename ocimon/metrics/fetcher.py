@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ocimon.fleet import Gap
-from ocimon.metric import CPU
+from ocimon.fleet import Gap, distinct
+from ocimon.metric import CPU, SAMPLES_A_MINUTE
 from ocimon.metrics.grid import cover
 from ocimon.metrics.inventory import Inventory
 from ocimon.metrics.merger import Merger
@@ -19,7 +19,7 @@ from ocimon.metrics.planner import plan, plan_survey, split
 from ocimon.metrics.store import Store
 from ocimon.metrics.want import Mask, Values, Want
 from ocimon.sources.protocol import Denied, Refused, Reply, Request, Source, SourceError
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window, floor
+from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 
 # Few enough that a long query leaves room in the rate budget for everybody else's.
 _WORKERS = 4
@@ -47,6 +47,8 @@ class Fetcher:
     def __init__(self, source: Source, store: Store, inventory: Inventory) -> None:
         self.requests = 0
         self.points = 0
+        self.samples = 0
+        """The most raw samples that those points can sum up."""
         self.closed = False
         self._source = source
         self._store = store
@@ -77,54 +79,58 @@ class Fetcher:
                 unread |= hidden
                 gaps += [gap] if hidden.any() else []
 
-            fetched, failures = self._read(want, missing & ~unread, as_of)
+            fetched, failures = self._read(want, missing & ~unread)
             for request, error in failures.items():
                 rows, columns = [request.covers(i) for i in want.instances], want.columns(request.window)
                 unread[rows, columns] = missing[rows, columns]
-                path = (
-                    "" if request.subtree else self._inventory.fleet.compartments.get(request.compartment_id)
-                )
-                gaps.append(Gap(request.region, path or "", error.cause, error.remedy))
+                gaps.append(self._gap(request, error))
 
             fresh = missing & ~unread
             np.copyto(values, fetched, where=fresh)
             self._store.write(want, values, fresh, as_of)
-        return Fetched(values, unread, tuple({gap.place: gap for gap in gaps}.values()))
+        return Fetched(values, unread, distinct(gaps))
 
     def spans_subtree(self, region: str, namespace: str = CPU.namespace) -> bool:
         """Whether one request can read all of a region's compartments."""
         tenancy_id = self._inventory.fleet.tenancy_id
         return tenancy_id is not None and (region, tenancy_id, True, namespace) not in self._denied
 
-    def survey(self, region: str, window: Window, as_of: datetime) -> None:
-        """Let the inventory see every stream from the window's start until now."""
+    def survey(self, region: str, window: Window, as_of: datetime) -> list[Gap]:
+        """Let the inventory see every stream from the window's start until now, or say where it could not."""
         done = self._surveyed.get(region)
         # Whatever ran in the last hour is still listed, or was seen by a refresh.
-        if done and done.start <= window.start and window.end <= done.end + HOUR:
-            return
+        if done and done.start <= window.start and window.end <= done.end + HOUR and done.end <= as_of:
+            return []
         fleet = self._inventory.fleet
         window = Window(floor(window.start, DAY if window.length > DAY else HOUR), floor(as_of, FIVE_MINUTES))
         known = [i for i in fleet.instances.values() if i.region == region and i.existed_in(window)]
         wants = [Want(CPU, "count", p.step, p.window, known) for p in cover(window, as_of) if p.window.length]
         requests = [r for want in wants for r in plan_survey(want, region, fleet, self.spans_subtree(region))]
-        if all(isinstance(error, Denied) for error in self._run(requests, as_of).values()):
+        # What is denied here is denied to the read that follows too, which reports it.
+        gaps = [
+            self._gap(r, error) for r, error in self._run(requests).items() if not isinstance(error, Denied)
+        ]
+        if not gaps:
             self._surveyed[region] = window
+        return gaps
 
-    def _read(self, want: Want, missing: Mask, as_of: datetime) -> tuple[Values, dict[Request, SourceError]]:
+    def _read(self, want: Want, missing: Mask) -> tuple[Values, dict[Request, SourceError]]:
         fleet, merger = self._inventory.fleet, Merger(want)
         regions = {instance.region for instance in want.instances}
         tried = {region for region in regions if self.spans_subtree(region, want.metric.namespace)}
-        failures = self._run(plan(want, missing, fleet, tried), as_of, merger)
+        failures = self._run(plan(want, missing, fleet, tried), merger)
         if turned_down := {r.region for r, error in failures.items() if r.subtree and _is_denial(r, error)}:
             again = np.array([instance.region in turned_down for instance in want.instances])
             merger.clear(again)
             failures = {r: error for r, error in failures.items() if r.region not in turned_down}
-            failures |= self._run(plan(want, missing & again[:, None], fleet, ()), as_of, merger)
+            failures |= self._run(plan(want, missing & again[:, None], fleet, ()), merger)
         return merger.values(), failures
 
-    def _run(
-        self, requests: Sequence[Request], as_of: datetime, merger: Merger | None = None
-    ) -> dict[Request, SourceError]:
+    def _gap(self, request: Request, error: SourceError) -> Gap:
+        path = "" if request.subtree else self._inventory.fleet.compartments.get(request.compartment_id, "")
+        return Gap(request.region, path, error.cause, error.remedy)
+
+    def _run(self, requests: Sequence[Request], merger: Merger | None = None) -> dict[Request, SourceError]:
         failures: dict[Request, SourceError] = {}
         outages: dict[str, SourceError] = {}
 
@@ -146,7 +152,7 @@ class Fetcher:
                 if merger:
                     merger.add(part, reply)
                 if request.metric.namespace == CPU.namespace:
-                    self._inventory.learn(reply.sightings, as_of)
+                    self._inventory.learn(part, reply)
 
         in_parallel(attempt, requests)
         return failures
@@ -162,8 +168,10 @@ class Fetcher:
             if splits == _MOST_SPLITS or not (parts := split(request, self._inventory.fleet)):
                 raise
             return [read for part in parts for read in self._read_in_parts(part, splits + 1)]
+        points = int(np.isfinite(reply.values.to_numpy(float)).sum()) + reply.dropped_points
         with self._lock:
-            self.points += int(np.isfinite(reply.values.to_numpy(float)).sum())
+            self.points += points
+            self.samples += points * SAMPLES_A_MINUTE * (request.step // MINUTE)
         return [(request, reply)]
 
 

@@ -1,14 +1,16 @@
 """Following the fleet as instances appear, move, resize and go."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
+
 from ocimon.fleet import UNLISTED, Fleet, Gap, Instance
-from ocimon.sources.protocol import Details, Source, SourceError
-from ocimon.times import FIVE_MINUTES, MINUTE, RETENTION
+from ocimon.sources.protocol import Details, Reply, Request, Source, SourceError
+from ocimon.times import FIVE_MINUTES, MINUTE, RETENTION, Window, is_recent
 
 _RELIST_EVERY = FIVE_MINUTES
 _CHEAP_TO_LIST = 64
@@ -23,6 +25,8 @@ class Inventory:
         self._source = source
         self._lock = threading.Lock()
         self._listed: datetime | None = None
+        self._streams_read_to: dict[str, datetime] = {}
+        """By OCID, where the newest stream seen ends. An older stream may have an older name or pool."""
         self._details = Details()
         self._details_lock = threading.Lock()
         self._detailed: datetime | None = None
@@ -31,7 +35,7 @@ class Inventory:
         # A gap may close any minute; but it may also never, and a big tenancy is costly to list.
         is_small = len(self.fleet.compartments) * len(self.fleet.regions) <= _CHEAP_TO_LIST
         period = MINUTE if self.fleet.gaps and is_small else _RELIST_EVERY
-        return self._listed is None or now - self._listed >= period
+        return self._listed is None or not is_recent(self._listed, now, period)
 
     def may_have_missed(self, strays: Iterable[Instance], now: datetime) -> bool:
         """Whether listing again could explain instances that report but are unlisted."""
@@ -53,29 +57,38 @@ class Inventory:
             for lost in (i for i in before.values() if i.id not in instances):
                 if lost.gone_by is None and not any(gap.hides(lost) for gap in listing.gaps):
                     lost = replace(lost, state="TERMINATED", gone_by=now)
+                if lost.gone_by and lost.gone_by > now:  # The clock has been set back.
+                    lost = replace(lost, gone_by=now)
                 if lost.gone_by is None or now - lost.gone_by < RETENTION:
                     instances[lost.id] = lost
-            self.fleet = replace(listing, instances={i.id: self._named(i) for i in instances.values()})
+            named = {i.id: self._named(i) for i in instances.values()}
+            self.fleet = replace(listing, instances=_with_pool_tags(named))
+            self._streams_read_to = {
+                i: end for i, end in self._streams_read_to.items() if i in named and end <= now
+            }
             self._listed = now
 
-    def learn(self, sightings: Iterable[Instance], now: datetime) -> None:
+    def learn(self, request: Request, reply: Reply) -> None:
         """Take in what metric streams say: unlisted instances, pools and former compartments."""
         with self._lock:
             fleet = self.fleet
             news: dict[str, Instance] = {}
-            for seen in sightings:
+            for seen, span in _spans(request, reply):
                 known = news.get(seen.id) or fleet.instances.get(seen.id)
-                if (learnt := _sighted(known, seen, fleet, now)) is not known:
+                newest = span.end >= self._streams_read_to.get(seen.id, span.end)
+                if newest:
+                    self._streams_read_to[seen.id] = span.end
+                if (learnt := _sighted(known, seen, span, newest, fleet)) is not known:
                     news[seen.id] = self._named(learnt)
             if news:
-                self.fleet = replace(fleet, instances={**fleet.instances, **news})
+                self.fleet = replace(fleet, instances=_with_pool_tags({**fleet.instances, **news}))
 
     def add_details(self, now: datetime) -> None:
         """Look up addresses and pool names if due. Other callers wait only for the first lookup."""
         if self._detailed and self._details_lock.locked():
             return
         with self._details_lock:
-            if self._detailed and now - self._detailed < _DETAILS_EVERY:
+            if self._detailed and is_recent(self._detailed, now, _DETAILS_EVERY):
                 return
             # They are optional, and the doctor says why they are missing.
             with suppress(SourceError):
@@ -100,27 +113,71 @@ def _followed(before: Instance | None, listed: Instance, now: datetime) -> Insta
     before = before or listed
     sizes = {(i.shape, i.ocpus, i.memory_gb) for i in (before, listed)}
     compartment_ids = {before.compartment_id, *before.former_compartment_ids} - {listed.compartment_id}
+    resized = now if len(sizes) > 1 and before.state != UNLISTED else before.resized
     return replace(
         listed,
         pool_id=listed.pool_id or before.pool_id,
         pool=listed.pool or before.pool,
         addresses=listed.addresses or before.addresses,
-        resized=now if len(sizes) > 1 and before.state != UNLISTED else before.resized,
-        gone_by=(before.gone_by or now) if listed.state == "TERMINATED" else None,
+        resized=resized and min(resized, now),
+        gone_by=min(before.gone_by or now, now) if listed.state == "TERMINATED" else None,
         former_compartment_ids=tuple(sorted(compartment_ids)),
     )
 
 
-def _sighted(known: Instance | None, seen: Instance, fleet: Fleet, now: datetime) -> Instance:
-    if known is None:
-        path = fleet.compartments.get(seen.compartment_id, f"…{seen.compartment_id[-8:]}")
-        return replace(seen, compartment=path, gone_by=now)
-    if known.state == UNLISTED and known.gone_by and known.gone_by < now:
-        known = replace(known, gone_by=now)
-    if seen.pool_id and not known.pool_id:
-        known = replace(known, pool_id=seen.pool_id)
+def _spans(request: Request, reply: Reply) -> Iterator[tuple[Instance, Window]]:
+    """Each stream's instance comes with the time from its first bucket to its last."""
+    if not reply.sightings:
+        return
+    present = ~np.isnan(reply.values.to_numpy(float))
+    firsts, stops = present.argmax(axis=1), request.buckets - present[:, ::-1].argmax(axis=1)
+    windows: dict[tuple[int, int], Window] = {}
+    for seen, first, stop in zip(reply.sightings, firsts.tolist(), stops.tolist(), strict=True):
+        if (first, stop) not in windows:
+            start = request.window.start
+            windows[first, stop] = Window(start + first * request.step, start + stop * request.step)
+        yield seen, windows[first, stop]
+
+
+def _sighted(known: Instance | None, seen: Instance, span: Window, newest: bool, fleet: Fleet) -> Instance:
+    """What is known of an instance grows by one stream. It is `known` itself if that told nothing new."""
+    if known is None or known.state == UNLISTED:
+        return _unlisted(known, seen, span, newest, fleet)
+    if newest and seen.pool_id != known.pool_id and (seen.pool_id or known.running):
+        known = replace(known, pool_id=seen.pool_id, pool="")
     if seen.compartment_id not in (known.compartment_id, *known.former_compartment_ids):
         known = replace(
             known, former_compartment_ids=tuple(sorted((*known.former_compartment_ids, seen.compartment_id)))
         )
     return known
+
+
+def _unlisted(known: Instance | None, seen: Instance, span: Window, newest: bool, fleet: Fleet) -> Instance:
+    """An unlisted instance is as its newest stream describes it, for as long as any of its streams lasted."""
+    known = known or replace(seen, came_after=span.start, gone_by=span.end)
+    latest = seen if newest and span.end >= (known.gone_by or span.end) else known
+    compartment_ids = {known.compartment_id, seen.compartment_id, *known.former_compartment_ids}
+    learnt = replace(
+        latest,
+        compartment=fleet.compartments.get(latest.compartment_id, f"…{latest.compartment_id[-8:]}"),
+        former_compartment_ids=tuple(sorted(compartment_ids - {latest.compartment_id})),
+        came_after=min(span.start, known.came_after or span.start),
+        gone_by=max(span.end, known.gone_by or span.end),
+        pool=known.pool if latest.pool_id == known.pool_id else "",
+        tags=known.tags,
+        addresses=known.addresses,
+    )
+    return known if learnt == known and known.id in fleet.instances else learnt
+
+
+def _with_pool_tags(instances: dict[str, Instance]) -> dict[str, Instance]:
+    """Metrics carry no tags, so an unlisted pool member gets those that all the listed ones share."""
+    shared: dict[str, Mapping[str, str]] = {}
+    for member in instances.values():
+        if member.pool_id and member.state != UNLISTED:
+            so_far = shared.get(member.pool_id, member.tags)
+            shared[member.pool_id] = {key: v for key, v in so_far.items() if member.tags.get(key) == v}
+    for member in instances.values():
+        if member.state == UNLISTED and (tags := shared.get(member.pool_id, member.tags)) != member.tags:
+            instances[member.id] = replace(member, tags=tags)
+    return instances

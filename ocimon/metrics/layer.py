@@ -12,7 +12,7 @@ from pydantic import Field
 
 from ocimon.errors import OcimonError
 from ocimon.fleet import Gap
-from ocimon.metric import CPU, MEMORY
+from ocimon.metric import CPU, MEMORY, SAMPLES_A_MINUTE
 from ocimon.metrics.disk import Disk
 from ocimon.metrics.fetcher import Fetcher, in_parallel
 from ocimon.metrics.inventory import Inventory
@@ -50,6 +50,8 @@ class Status:
     """Read from the source since this process started."""
     points_a_month: int
     """At the pace so far, and no less than refreshing around the clock takes."""
+    samples_a_month: int
+    """The raw samples behind those points, which is the most that OCI could bill."""
 
 
 class MetricsLayer:
@@ -129,9 +131,7 @@ class MetricsLayer:
                 _LOG.info("Refresh failed: %s", error)
                 self._error = error
                 if last := self._snapshot:
-                    self._snapshot = replace(
-                        last, outages=(Gap("", "", error.cause, error.remedy),), _memo={}
-                    )
+                    self._snapshot = replace(last, outages=(Gap("", "", error.cause, error.remedy),))
             self._attempted = as_of
             self._store.evict(as_of)
 
@@ -139,10 +139,10 @@ class MetricsLayer:
         """Asking for it does not count as looking."""
         cache_bytes, cache_points = self._store.size()
         running = sum(instance.running for instance in self._inventory.fleet.instances.values())
-        # Each refresh reads two metrics for the new minute and the five before it.
-        steady = running * 2 * 6 * (30 * DAY // MINUTE)
+        # Each refresh reads two metrics for the new minute, the five before it, and one that is dropped.
+        steady = running * 2 * 7 * (30 * DAY // MINUTE)
         # The first day is mostly loading history, which would not go on all month.
-        pace = self._fetcher.points * (30 * DAY / max(DAY, self._elapsed()))
+        to_a_month = 30 * DAY / max(DAY, self._elapsed())
         snapshot = self._last_good
         return Status(
             as_of=snapshot.as_of if snapshot else None,
@@ -152,7 +152,8 @@ class MetricsLayer:
             cache_points=cache_points,
             requests=self._fetcher.requests,
             points=self._fetcher.points,
-            points_a_month=max(steady, int(pace)),
+            points_a_month=max(steady, int(self._fetcher.points * to_a_month)),
+            samples_a_month=max(steady * SAMPLES_A_MINUTE, int(self._fetcher.samples * to_a_month)),
         )
 
     @property
@@ -186,7 +187,7 @@ class MetricsLayer:
             self._store, old = Store(self._cache_bytes, self._load_tile), self._fetcher
             self._fetcher = Fetcher(self.source, self._store, self._inventory)
             self._fetcher.requests, self._fetcher.points = old.requests, old.points
-            self._fetcher.closed = self._closing.is_set()
+            self._fetcher.samples, self._fetcher.closed = old.samples, self._closing.is_set()
 
     def _read_current(self, as_of: datetime) -> Snapshot:
         self._fetcher.forget_denials()

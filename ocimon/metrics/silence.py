@@ -1,6 +1,7 @@
 """When an instance that has gone quiet last reported."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -8,8 +9,7 @@ import numpy as np
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
 from ocimon.metrics.grid import steps_for
-from ocimon.metrics.snapshot import Snapshot
-from ocimon.metrics.statistics import level_of
+from ocimon.metrics.snapshot import Snapshot, level_of
 from ocimon.times import DAY, HOUR, LATE, MINUTE, Window, floor
 
 SEARCHED = 7 * DAY
@@ -17,15 +17,25 @@ SEARCHED = 7 * DAY
 _HOURS_REFINED = 6
 
 
-def last_heard(snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> Mapping[str, datetime]:
+@dataclass(frozen=True)
+class LastHeard:
+    times: Mapping[str, datetime]
     """By OCID; absent if not within SEARCHED. To the minute, or among many only to the end of the hour."""
+    unread: frozenset[str] = frozenset()
+    """These may have reported later, in a time that could not be read."""
+
+
+def last_heard(snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> LastHeard:
+    unread: set[str] = set()
 
     def last_points(step: timedelta, window: Window, among: Sequence[Instance]) -> dict[str, datetime]:
-        frame = snapshot.read(metric, level_of(metric), step, window, among).frame
+        reading = snapshot.read(metric, level_of(metric), step, window, among)
+        frame = reading.frame
+        unread.update(reading.unread)
         rows, columns = np.nonzero(frame.notna().to_numpy())
         return dict(zip(frame.columns[columns], frame.index[rows], strict=True))  # Later rows win.
 
-    def search() -> dict[str, datetime]:
+    def search() -> LastHeard:
         settled = floor(snapshot.as_of - LATE, HOUR)
         heard = last_points(MINUTE, Window(settled, snapshot.as_of), instances)
         hours = last_points(
@@ -36,8 +46,10 @@ def last_heard(snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]
             heard |= last_points(
                 step, Window.ending(hour, HOUR), [i for i in instances if hours.get(i.id) == hour]
             )
-        return hours | heard
+        return LastHeard(
+            {ocid: at for ocid, at in (hours | heard).items() if ocid not in unread}, frozenset(unread)
+        )
 
     if not instances:
-        return {}
+        return LastHeard({})
     return snapshot.once(("last heard", metric, tuple(instance.id for instance in instances)), search)

@@ -4,20 +4,21 @@ import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from ocimon.alarm import Alarms
-from ocimon.fleet import Fleet, Gap, Instance
+from ocimon.fleet import UNLISTED, Fleet, Gap, Instance, distinct
 from ocimon.metric import CPU, HYPERVISOR_CPU, Metric
 from ocimon.metrics.fetcher import Fetcher, in_parallel
-from ocimon.metrics.grid import Piece, readable, steps_for
+from ocimon.metrics.grid import Piece, cover, readable, steps_for
 from ocimon.metrics.inventory import Inventory
 from ocimon.metrics.want import Want, rows_with
 from ocimon.sources.protocol import Aggregate, Source, SourceError, mql
-from ocimon.times import FIVE_MINUTES, HOUR, Window, floor
+from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 
 Value = TypeVar("Value")
 
@@ -37,12 +38,16 @@ class Provenance:
         return "\n".join(self.queries)
 
 
+def level_of(metric: Metric) -> Aggregate:
+    return "rate" if metric.counter else "mean"
+
+
 def combined(parts: Iterable[Provenance]) -> dict[str, Any]:
     """The Provenance fields of something computed from several parts."""
     parts = list(parts)
     return {
         "queries": tuple(dict.fromkeys(query for part in parts for query in part.queries)),
-        "gaps": tuple({gap.place: gap for part in parts for gap in part.gaps}.values()),
+        "gaps": distinct(gap for part in parts for gap in part.gaps),
         "unread": frozenset().union(*(part.unread for part in parts)),
         "from_hypervisor": frozenset().union(*(part.from_hypervisor for part in parts)),
     }
@@ -64,10 +69,17 @@ class Snapshot:
     _fetcher: Fetcher
     _inventory: Inventory
     _memo: dict[Hashable, list[Any]] = field(default_factory=dict)
+    unsurveyed: tuple[Gap, ...] = ()
+    """Where `with_departed` could not look, so that instances may be missing."""
 
     @property
     def gaps(self) -> tuple[Gap, ...]:
-        return tuple({gap.place: gap for gap in (*self.fleet.gaps, *self.outages)}.values())
+        return distinct((*self.fleet.gaps, *self.outages))
+
+    @property
+    def outage(self) -> Gap | None:
+        """Why nothing newer could be read, if the last refresh failed everywhere."""
+        return next((gap for gap in self.outages if gap.everywhere), None)
 
     def read(
         self,
@@ -106,9 +118,10 @@ class Snapshot:
     def alarms(self) -> Alarms:
         def read() -> Alarms:
             try:
-                return self._source.alarms(self.fleet)
+                found = self._source.alarms(self.fleet)
             except SourceError as error:
-                return Alarms(gaps=(Gap("", "", error.cause, error.remedy),))
+                found = Alarms(gaps=(Gap("", "", error.cause, error.remedy),))
+            return replace(found, gaps=tuple(replace(gap, subject="alarms") for gap in found.gaps))
 
         return self.once("alarms", read)
 
@@ -127,7 +140,7 @@ class Snapshot:
 
     def with_details(self) -> "Snapshot":
         """With addresses and pool names, waiting for them if need be."""
-        if not any(gap.everywhere for gap in self.outages):
+        if not self.outage:
             self._inventory.add_details(self.as_of)
         return self.renewed()
 
@@ -136,8 +149,26 @@ class Snapshot:
         down = {gap.region for gap in self.outages if not gap.compartment}
         regions = [] if "" in down else [region for region in self.fleet.regions if region not in down]
         key = ("survey", floor(window.start, HOUR), floor(window.end, HOUR))
-        self.once(key, lambda: in_parallel(lambda r: self._fetcher.survey(r, window, self.as_of), regions))
-        return self.renewed()
+        survey = partial(self._fetcher.survey, window=window, as_of=self.as_of)
+        gaps = [gap for region in self.once(key, lambda: in_parallel(survey, regions)) for gap in region]
+        return replace(self.renewed(), unsurveyed=distinct((*self.unsurveyed, *gaps)))
+
+    def present_in(self, window: Window, instances: Iterable[Instance]) -> list[Instance]:
+        """Those that existed in the window, whatever was read before: the listed, then the unlisted by OCID.
+
+        An unlisted instance's life is known only to the buckets that it was seen in, which may be whole days.
+        """
+        present = [instance for instance in instances if instance.existed_in(window)]
+        unlisted = sorted((i for i in present if i.state == UNLISTED), key=lambda instance: instance.id)
+        if not unlisted:
+            return present
+        absent: set[str] = set()
+        if doubtful := [instance for instance in unlisted if not instance.lived_within(window)]:
+            pieces = cover(window, self.as_of, MINUTE if window.length <= HOUR else DAY)
+            readings = self.read_pieces(CPU, "mean", pieces, doubtful)
+            heard = pd.concat([reading.frame for reading in readings]).notna().any()
+            absent = set(heard.index[~heard]) - combined(readings)["unread"]
+        return [i for i in present if i.state != UNLISTED] + [i for i in unlisted if i.id not in absent]
 
     def with_moves(self, window: Window, instances: Sequence[Instance]) -> "Snapshot":
         """Knowing the compartments that these instances have left, where reads must name each one."""

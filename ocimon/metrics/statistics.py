@@ -10,9 +10,10 @@ import pandas as pd
 
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
+from ocimon.metrics.closely import in_batches
 from ocimon.metrics.fetcher import in_parallel
-from ocimon.metrics.grid import bucket_minutes, cover, finest_step, joined, readable, steps_for
-from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, combined
+from ocimon.metrics.grid import Piece, bucket_minutes, cover, finest_step, readable, steps_for
+from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, combined, level_of
 from ocimon.sources.protocol import Aggregate
 from ocimon.times import DAY, HOUR, MINUTE, STALE_AFTER, Window, floor
 
@@ -20,7 +21,9 @@ Statistic = Literal["latest", "mean", "max", "min", "p95"]
 
 LIVE = STALE_AFTER + MINUTE
 """The buckets in which a current value can lie."""
-_SAMPLE_BUDGET = 2_000_000
+RATE_BUCKETS = 2_200
+"""Enough for a day of minutes, a week of five minutes, or 90 days of hours."""
+_MEAN_RATE_BUCKETS = 750
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +36,6 @@ class Measured(Provenance):
     """What was really read: OCI has only coarse buckets for old times."""
     sampled_at: timedelta | None = None
     """Set when the statistic was taken over means of this length, not over raw samples."""
-
-
-def level_of(metric: Metric) -> Aggregate:
-    return "rate" if metric.counter else "mean"
 
 
 def latest(
@@ -52,48 +51,62 @@ def latest(
     window = Window(end - reach - timedelta(microseconds=1), end)
     reading = snapshot.read(metric, level_of(metric), step, window, instances)
     values = reading.frame.to_numpy()
-    return _pick([reading], values, _last_present(values), window, None if step == MINUTE else step)
+    return _pick([reading], values, last_present(values), window, None if step == MINUTE else step)
 
 
 def summarize(
-    snapshot: Snapshot, metric: Metric, statistic: Statistic, window: Window, instances: Sequence[Instance]
+    snapshot: Snapshot,
+    metric: Metric,
+    statistic: Literal["mean", "max", "min"],
+    window: Window,
+    instances: Sequence[Instance],
 ) -> Measured:
     """The statistic of exactly this window. An instance with any unread part of it gets no value."""
-    if statistic == "latest":
-        return latest(snapshot, metric, instances, window.end)
     now = snapshot.as_of
-    sampled_at = None
-    if statistic == "p95" or metric.counter:
-        # Percentiles do not add up across buckets, and OCI has no peak of a rate.
-        sampled_at = finest_step(window, now, _SAMPLE_BUDGET / max(1, len(instances)))
-    # A mean reads every bucket twice.
-    pieces = cover(window, now, sampled_at or _coarsest(window), thrifty=statistic == "mean")
+    if not metric.counter:
+        # A mean reads every bucket twice.
+        pieces = cover(window, now, _coarsest(window), thrifty=statistic == "mean")
+        return _summarized(snapshot, metric, statistic, readable(window, now), instances, pieces)
+    # OCI has no peak of a rate and no count to weigh one by, so rates are read at one step throughout.
+    step = finest_step(window, now, _MEAN_RATE_BUCKETS if statistic == "mean" else RATE_BUCKETS)
+    pieces, window = cover(window, now, step), readable(window, now)
+    parts = [
+        _summarized(snapshot, metric, statistic, window, batch, pieces)
+        for batch in in_batches(instances, window.length // step)
+    ]
+    values, times = pd.concat(part.values for part in parts), pd.concat(part.times for part in parts)
+    return Measured(**combined(parts), values=values, times=times, window=parts[0].window, sampled_at=step)
 
+
+def _summarized(
+    snapshot: Snapshot,
+    metric: Metric,
+    statistic: Literal["mean", "max", "min"],
+    window: Window,
+    instances: Sequence[Instance],
+    pieces: Sequence[Piece],
+) -> Measured:
     def read(aggregate: Aggregate) -> tuple[list[Reading], np.ndarray]:
         readings = snapshot.read_pieces(metric, aggregate, pieces, instances)
         return readings, np.vstack([reading.frame.to_numpy() for reading in readings])
 
-    if statistic == "max" or statistic == "min":
+    if statistic != "mean":
         readings, values = read("rate" if metric.counter else statistic)
         signed = np.nan_to_num(values if statistic == "max" else -values, nan=-np.inf)
-        rows = signed.argmax(axis=0) if len(values) else _last_present(values)
+        rows = signed.argmax(axis=0) if len(values) else last_present(values)
         result = None
+    elif metric.counter:
+        readings, values = read("rate")
+        minutes = np.array(bucket_minutes(pieces))[:, None]
+        rows, result = last_present(values), _ratio(values * minutes, minutes * ~np.isnan(values))
     else:
-        readings, values = read(level_of(metric) if sampled_at else "sum")
-        rows = _last_present(values)
-        if statistic == "p95":
-            even = joined([reading.frame for reading in readings], pieces, sampled_at or MINUTE)
-            result = _percentile(even.to_numpy(), 95)
-        elif sampled_at:
-            minutes = np.array(bucket_minutes(pieces))[:, None]
-            result = _ratio(values * minutes, minutes * ~np.isnan(values))
-        else:
-            # Sums and counts weigh every sample alike, whatever the gaps and the sizes of the buckets.
-            count_readings, counts = read("count")
-            readings += count_readings
-            both = ~np.isnan(values + counts)
-            result = _ratio(np.where(both, values, 0), np.where(both, counts, 0))
-    measured = _pick(readings, values, rows, readable(window, now), sampled_at, result)
+        # Sums and counts weigh every sample alike, whatever the gaps and the sizes of the buckets.
+        readings, values = read("sum")
+        count_readings, counts = read("count")
+        readings += count_readings
+        both = ~np.isnan(values + counts)
+        rows, result = last_present(values), _ratio(np.where(both, values, 0), np.where(both, counts, 0))
+    measured = _pick(readings, values, rows, window, None, result)
     measured.values[list(measured.unread)] = np.nan
     return measured
 
@@ -152,7 +165,7 @@ def _pick(
     )
 
 
-def _last_present(values: np.ndarray) -> np.ndarray:
+def last_present(values: np.ndarray) -> np.ndarray:
     numbered = np.where(np.isnan(values), 0, np.arange(len(values))[:, None])
     return np.asarray(numbered.max(axis=0, initial=0))
 
@@ -162,10 +175,3 @@ def _ratio(totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     mean = np.nansum(totals, axis=0) / np.where(weight > 0, weight, np.nan)
     # Adding leaves noise in the last bits, which would put a steady 79.9 above 79.9.
     return np.asarray(mean.round(9))
-
-
-def _percentile(values: np.ndarray, rank: float) -> np.ndarray:
-    result = np.full(values.shape[1], np.nan)
-    if (filled := ~np.isnan(values).all(axis=0)).any():
-        result[filled] = np.nanpercentile(values[:, filled], rank, axis=0)
-    return result

@@ -6,16 +6,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from ocimon.alarm import Alarm
-from ocimon.analysis.alarms import Firing, covered, firing, gravity, in_reach, metric_of
+from ocimon.alarm import Alarm, gravity
+from ocimon.analysis.alarms import Firing, covered, firing, in_reach, metric_of
 from ocimon.fleet import Gap, Instance
 from ocimon.metrics.history import history
 from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import MOST_LINES, chart_of
-from ocimon.tools.context import Context, nothing_read
+from ocimon.tools.context import Context, Selection, nothing_read
 from ocimon.tools.numbers import QUOTED
 from ocimon.tools.result import Chart, Column, Mark, Result, Row, iso
+from ocimon.tools.selection import compartment_paths, regions
 
 _MOST_MARKS = 10
 
@@ -32,9 +33,8 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     say, fleet = context.say, context.fleet
     selection = context.select(query)
     known = context.snapshot.alarms()
-    gaps = [gap for gap in known.gaps if _concerns(gap, selection.instances) or not selection.words]
+    gaps = alarm_gaps(context, selection)
     watched = {i.id for alarm in known.alarms for i in covered(alarm, selection.running, fleet)}
-    # An alarm can live in any compartment of its region, so one that is hidden may cover anything there.
     unknown = [i for i in selection.running if i.id not in watched and any(_concerns(g, [i]) for g in gaps)]
     if not known.alarms and any(not gap.compartment for gap in gaps) and unknown == selection.running:
         raise nothing_read(gaps)
@@ -108,21 +108,32 @@ def alarm_marks(context: Context, instances: Sequence[Instance], window: Window)
     ]
 
 
-def needing_attention(context: Context, instances: Sequence[Instance], end: datetime) -> list[Firing]:
-    """What had begun to fire by `end`, and is not suppressed."""
-    return [f for f in _firing(context, instances) if not f.alarm.suppressed and f.since <= end]
+def needing_attention(context: Context, selection: Selection, end: datetime) -> list[Firing]:
+    """What had begun to fire by `end`, and is not suppressed. That includes alarms on other resources."""
+    fired = [*_firing(context, selection.instances), *_on_other_resources(context, selection)]
+    return [f for f in fired if not f.alarm.suppressed and f.since <= end]
 
 
-def unplaced(context: Context, fired: Sequence[Firing]) -> list[str]:
-    """A sentence for each alarm that has no row, because OCI names no instance for it."""
+def alarm_gaps(context: Context, selection: Selection) -> list[Gap]:
+    """An alarm can live in any compartment of its region, so one that is hidden may watch anything there."""
+    gaps = context.snapshot.alarms().gaps
+    return [gap for gap in gaps if _concerns(gap, selection.instances) or not selection.words]
+
+
+def _on_other_resources(context: Context, selection: Selection) -> list[Firing]:
+    """An alarm on a database or a load balancer concerns whoever asks about the place that it is in."""
+    fleet, scope = context.fleet, selection.scope
+    if scope.model_dump(exclude_none=True).keys() - {"region", "compartment", "within", "exclude"}:
+        return []
+    if scope.within == "previous":
+        return []
     return [
-        context.say(
-            f'Alarm "{f.alarm.name}" has been firing since {context.time(f.since)}, '
-            "but OCI names no instance.",
-            f"アラーム「{f.alarm.name}」が {context.time(f.since)} から発報中です（インスタンスは不明）。",
-        )
-        for f in fired
-        if f.instance is None
+        Firing(alarm, None, alarm.firing_since)
+        for alarm in context.snapshot.alarms().alarms
+        if alarm.firing_since and not (alarm.on_compute or alarm.firing_on)
+        if not scope.region or alarm.region in regions(fleet, scope.region)
+        if not scope.compartment
+        or fleet.compartments.get(alarm.metric_compartment_id) in compartment_paths(fleet, scope.compartment)
     ]
 
 
@@ -190,7 +201,7 @@ def _firing_row(context: Context, fired: Firing) -> Row:
 
 def _title(context: Context, fired: Firing) -> str:
     if fired.instance is None:
-        return fired.alarm.name + context.say(" (OCI names no instance)", "（インスタンスは不明）")
+        return fired.alarm.name + context.say(" (no instance is known)", "（インスタンスは不明）")
     label = context.fleet.labels[fired.instance.id]
     return context.say(f"{fired.alarm.name} on {label}", f"{fired.alarm.name}（{label}）")
 

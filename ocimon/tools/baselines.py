@@ -5,11 +5,10 @@ from datetime import datetime, timedelta
 
 from ocimon.analysis.anomalies import HISTORY, anomalies
 from ocimon.analysis.usage import Usage, recent, settled
-from ocimon.fleet import Fleet, Instance
+from ocimon.fleet import Instance
 from ocimon.metric import Metric
 from ocimon.metrics.grid import Piece, steps_for
-from ocimon.metrics.snapshot import Provenance, Snapshot, combined
-from ocimon.metrics.statistics import level_of
+from ocimon.metrics.snapshot import Provenance, Snapshot, combined, level_of
 from ocimon.sources.protocol import Aggregate
 from ocimon.times import FIVE_MINUTES, HOUR, RETENTION, Window, ceil, floor
 from ocimon.tools.context import Context
@@ -29,12 +28,14 @@ def read_usage(
     return Usage(hourly.frame, fine.frame), Provenance(**combined([hourly, fine]))
 
 
-def with_pool_mates(fleet: Fleet, instances: Iterable[Instance], window: Window) -> list[Instance]:
+def with_pool_mates(context: Context, instances: Iterable[Instance], window: Window) -> list[Instance]:
     """A pool is judged as a whole, departed members included, whichever of it was asked about."""
     wanted = {instance.id: instance for instance in instances}
-    pools = {instance.pool_id for instance in wanted.values()} - {""}
-    mates = {i.id: i for i in fleet.instances.values() if i.pool_id in pools and i.existed_in(window)}
-    return list((wanted | mates).values())
+    if not (pools := {instance.pool_id for instance in wanted.values()} - {""}):
+        return list(wanted.values())
+    snapshot = context.snapshot = context.snapshot.with_departed(window)
+    mates = snapshot.present_in(window, (i for i in snapshot.fleet.instances.values() if i.pool_id in pools))
+    return list((wanted | {mate.id: mate for mate in mates}).values())
 
 
 def anomaly_marks(context: Context, metric: Metric, instance: Instance, window: Window) -> list[Mark]:

@@ -1,9 +1,10 @@
-"""When instances were past a level, as finely as OCI still knows and the budget allows."""
+"""When instances were past a level, as finely as OCI still knows."""
 
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from math import inf
 from typing import Literal
 
 import pandas as pd
@@ -11,20 +12,20 @@ import pandas as pd
 from ocimon.analysis.stretches import held, stretches
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
-from ocimon.metrics.grid import Piece, finest_step, steps_for
+from ocimon.metrics.closely import CloseRead
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, Snapshot, combined
-from ocimon.metrics.statistics import level_of, summarize
-from ocimon.times import HOUR, MINUTE, Window, floor
+from ocimon.metrics.statistics import summarize
+from ocimon.times import MINUTE, Window
+from ocimon.tools.caveats import estimate
 from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.context import Context
 from ocimon.tools.numbers import format_threshold
-from ocimon.tools.reasons import estimated_from, without_data
-from ocimon.tools.result import Chart, Level, Mark, NoData
+from ocimon.tools.reasons import without_data
+from ocimon.tools.result import Caveat, Chart, Level, Mark, NoData
 
 Side = Literal["gt", "ge", "le", "lt"]
 
-_POINT_BUDGET = 2_000_000
 _MOST_MARKS = 30
 
 
@@ -41,9 +42,11 @@ class Breaches(Provenance):
     observed: "pd.Series[int]"
     """The minutes with data, for those that came near enough to be read closely."""
 
-    def caveats(self, context: Context, no_data: Sequence[NoData]) -> str:
-        estimate = estimated_from(context, self.step) * (self.step > MINUTE)
-        return context.sentences(estimate, without_data(context, no_data)) * bool(len(self.heard))
+    def caveats(self, context: Context) -> list[Caveat]:
+        return [estimate(context.view, self.step)] if self.step > MINUTE and len(self.heard) else []
+
+    def without_data(self, context: Context, no_data: Sequence[NoData]) -> str:
+        return without_data(context, no_data) if len(self.heard) else ""
 
     def charts(self, context: Context, ids: Sequence[str], shaded: pd.DataFrame) -> list[Chart]:
         """Lines for the first of `ids`, with the longest of their stretches in `shaded`."""
@@ -69,25 +72,24 @@ def breaches(
     extreme = summarize(snapshot, metric, "max" if side in ("gt", "ge") else "min", window, instances)
     crossed = past_it(extreme.values, threshold)
     suspects = [instance for instance, did in zip(instances, crossed, strict=True) if did]
-    # "The last 7 days" starts just too long ago for minutes, which is no reason to read all of it coarsely.
-    seam = min(floor(window.start + 1.5 * HOUR, HOUR), window.end)
-    budget = _POINT_BUDGET / max(1, len(suspects))
-    step = finest_step(Window(seam, seam + window.length), snapshot.as_of, budget)
-    pieces = [Piece(step, window)]
-    if (oldest := steps_for(window.start, snapshot.as_of)[0]) > step:
-        pieces = [Piece(oldest, Window(window.start, seam)), Piece(step, Window(seam, window.end))]
-    readings = snapshot.read_pieces(metric, level_of(metric), pieces, suspects)
-    read = Provenance(**combined([extreme, *readings]))
-    stamps = pd.date_range(floor(window.start, step) + step, floor(window.end, step), freq=step)
-    frame = pd.concat([reading.frame for reading in readings]).reindex(stamps, method="bfill")
-    frame = held(frame.drop(columns=list(read.unread), errors="ignore"), step)
+    # A rate's extreme is itself of means, so a finer step would show crossings that the screen had missed.
+    most_buckets = extreme.window.length / extreme.sampled_at if extreme.sampled_at else inf
+    close = CloseRead.of(window, snapshot.as_of, most_buckets)
+    parts: list[Provenance] = [extreme]
+    found, observed = [], []
+    for reading in close.batches(snapshot, metric, suspects):
+        frame = held(reading.frame.drop(columns=list(reading.unread)), close.step)
+        parts.append(Provenance(**combined([reading])))
+        found.append(stretches(past_it(frame, threshold), close.step))
+        observed.append(frame.count() * (close.step // MINUTE))
+    read = combined(parts)
     return Breaches(
-        **combined([read]),
+        **read,
         metric=metric,
         threshold=threshold,
         window=window,
-        step=step,
-        stretches=stretches(past_it(frame, threshold), step),
-        heard=extreme.values.dropna().index.difference(list(read.unread)),
-        observed=frame.count() * (step // MINUTE),
+        step=close.step,
+        stretches=pd.concat(found, ignore_index=True),
+        heard=extreme.values.dropna().index.difference(list(read["unread"])),
+        observed=pd.concat(observed),
     )

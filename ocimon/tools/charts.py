@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.metrics.history import History
+from ocimon.metrics.percentile import percentiles
 from ocimon.tools.context import Context
 from ocimon.tools.numbers import format_duration
 from ocimon.tools.result import Band, Chart, Level, Mark, Series
@@ -71,9 +72,6 @@ def capitalized(text: str) -> str:
 
 
 def _band(context: Context, means: np.ndarray) -> Band:
-    spread = np.full((3, len(means)), np.nan)
-    if (filled := ~np.isnan(means).all(axis=1)).any():
-        spread[:, filled] = np.nanpercentile(means[filled], [5, 50, 95], axis=1)
-    low, middle, high = map(points, spread)
+    low, middle, high = map(points, percentiles(means.T, [5, 50, 95]))
     label = context.say("All: median, 5th to 95th percentile", "全体: 中央値と5〜95パーセンタイル")
     return Band(label=label, low=low, middle=middle, high=high)

@@ -7,6 +7,7 @@ from datetime import datetime
 import pandas as pd
 
 from ocimon.analysis import changes
+from ocimon.analysis.onset import SIDE, Estimate
 from ocimon.fleet import Instance
 from ocimon.metric import Metric
 from ocimon.metrics.grid import readable, steps_for
@@ -14,6 +15,7 @@ from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, Snapshot, combined
 from ocimon.metrics.statistics import latest, summarize
 from ocimon.times import MINUTE, Window
+from ocimon.tools.onsets import Start, pinned
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +42,9 @@ def with_earlier(
     snapshot: Snapshot, metric: Metric, window: Window, earlier: Window, instances: Sequence[Instance]
 ) -> Comparison:
     pool_ids = {instance.pool_id for instance in instances} - {""}
-    members = [
-        i for i in snapshot.fleet.instances.values() if i.pool_id in pool_ids and i.existed_in(earlier)
-    ]
+    members = snapshot.present_in(
+        earlier, (i for i in snapshot.fleet.instances.values() if i.pool_id in pool_ids)
+    )
     everyone = list({instance.id: instance for instance in (*instances, *members)}.values())
     before = summarize(snapshot, metric, "mean", earlier, everyone)
     after = summarize(snapshot, metric, "mean", window, instances)
@@ -77,7 +79,7 @@ def with_peers(
     ids = pd.Index([instance.id for instance in instances], dtype=object)
     groups = pd.Series("", ids)
     if not as_one:
-        groups = changes.peer_groups([i for i in snapshot.fleet.instances.values() if i.existed_in(window)])
+        groups = changes.peer_groups(snapshot.present_in(window, snapshot.fleet.instances.values()))
         groups = groups[groups.isin(groups.reindex(ids))]
     means = summarize(snapshot, metric, "mean", window, _instances(snapshot, ids.union(groups.index)))
     standing = changes.among_peers(means.values, groups, metric.unit)
@@ -90,15 +92,25 @@ def beginnings(
     snapshot: Snapshot, metric: Metric, moves: pd.DataFrame, window: Window, since: datetime
 ) -> dict[Hashable, datetime]:
     """When each of these rows of a comparison began to move, if that was after `since`."""
-    began: dict[Hashable, datetime] = {}
+    starts = {}
     for is_burst, rows in moves.groupby(moves["peak"].notna()):
-        past = history(snapshot, metric, Window(since, window.end), _instances(snapshot, rows.index))
+        past = history(
+            snapshot,
+            metric,
+            Window(since, window.end),
+            _instances(snapshot, rows.index),
+            exact=bool(is_burst),
+        )
         frame = past.peak if is_burst and past.peak is not None else past.mean
         change = rows["peak" if is_burst else "after"] - rows["before"]
         inside = frame.index[frame.index > window.start]
         if len(inside):
-            began.update(changes.onsets(frame, past.step, rows["before"], change, inside).dropna().items())
-    return began
+            slack, least = max(2 * past.step, SIDE), changes.LEAST_MOVE[metric.unit]
+            for ocid, near in (
+                changes.onsets(frame, past.step, rows["before"], change, inside).dropna().items()
+            ):
+                starts[ocid] = Start(str(ocid), metric, Estimate(near, slack, change[str(ocid)] > 0, least))
+    return pinned(snapshot, starts)
 
 
 def _instances(snapshot: Snapshot, ids: pd.Index) -> list[Instance]:

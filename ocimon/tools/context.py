@@ -7,13 +7,15 @@ from typing import Any
 
 from ocimon import periods
 from ocimon.errors import InputError, OcimonError
-from ocimon.fleet import Fleet, Gap, Instance
+from ocimon.fleet import UNLISTED, Fleet, Gap, Instance, distinct
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import LIVE
-from ocimon.times import Window, clock_time
+from ocimon.text import fold
+from ocimon.times import DAY, Window, clock_time
+from ocimon.tools import caveats as wording
 from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.numbers import QUOTED, format_duration
-from ocimon.tools.result import Column, NoData, Result, Row
+from ocimon.tools.result import Caveat, Column, NoData, Result, Row
 from ocimon.tools.selection import (
     KINDS,
     UnknownName,
@@ -24,8 +26,6 @@ from ocimon.tools.selection import (
     regions,
 )
 from ocimon.tools.view import View
-
-_GAPS_EXPLAINED = 3
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class Selection:
     """Whether they were asked for one by one, so that each deserves a row or a reason."""
     gaps: tuple[Gap, ...]
     """Places in the scope whose instances could not be listed."""
+    scope: Scope
+    """The one that applied, which may be the page's."""
+    untagged: int = 0
+    """How many more ran in the window, but could not be tested against the scope's tag."""
 
     @property
     def running(self) -> list[Instance]:
@@ -66,7 +70,7 @@ class Context:
         return self.snapshot.fleet
 
     def say(self, english: str, japanese: str) -> str:
-        return japanese if self.view.language == "ja" else english
+        return self.view.say(english, japanese)
 
     def sentences(self, *parts: str) -> str:
         return self.say(" ", "").join(filter(None, parts))
@@ -82,6 +86,10 @@ class Context:
         """`the last 24 h`, or both ends."""
         if window.end >= self.snapshot.as_of:
             length = format_duration(window.length, self.view.language)
+            if window.length > DAY and window.length % DAY:
+                # It was given as a date, and the asker must see which.
+                start = self.time(window.start)
+                return self.say(f"the last {length} (since {start})", f"過去{length}（{start} 以降）")
             return self.say(f"the last {length}", f"過去{length}")
         start = self.time(window.start)
         end = clock_time(window.end, self.view.zone, window.start)
@@ -99,7 +107,7 @@ class Context:
     def select(self, scope: Scope, window: Window | None = None, *, remembered: bool = False) -> Selection:
         """The page's filters apply unless the scope names another.
 
-        With no window it is the fleet as it is now, or with `remembered` every instance ever seen.
+        With no window it is the fleet as it is now, and with `remembered` also those known to be terminated.
         """
         if scope.within not in (None, "previous", "fleet"):
             raise InputError("within must be 'previous' or 'fleet'.")
@@ -107,15 +115,19 @@ class Context:
         if from_page:
             scope = self.view.filters.model_copy(update={"exclude": scope.exclude})
         named = bool(scope.instances) and not any(is_glob(self.fleet, text) for text in scope.instances or ())
-        instances = self._matching(scope, window, named)
+        instances = self._named(scope, window) if named else self._in_scope(scope, window)
         if named and window:
             self.snapshot = self.snapshot.with_moves(window, instances)
             instances = [self.fleet.instances[instance.id] for instance in instances]
+        untagged = self._untagged(scope, window) if window and scope.tag else []
         if scope.within == "previous":
             ids = self._previous_ids()
             instances = [instance for instance in instances if instance.id in ids]
+            untagged = [instance for instance in untagged if instance.id in ids]
         window = window or Window.ending(self.snapshot.as_of, LIVE)
-        present = [instance for instance in instances if remembered or instance.existed_in(window)]
+        present = self.snapshot.present_in(window, instances)
+        if remembered:
+            present += [i for i in instances if i.state != UNLISTED and not i.existed_in(window)]
         if named:
             # One that is long gone is still owed a reason, unless another has taken its name.
             taken = {instance.name for instance in present}
@@ -123,7 +135,7 @@ class Context:
         gaps = () if named or scope.within == "previous" else self._gaps_in(scope)
         if gaps and not present and (scope.region or scope.compartment):
             raise nothing_read(gaps)
-        return Selection(present, self._words(scope, from_page), named, gaps)
+        return Selection(present, self._words(scope, from_page), named, gaps, scope, len(untagged))
 
     def require_some(self, read: Provenance, instances: Sized) -> None:
         if read.gaps and len(read.unread) >= len(instances):
@@ -147,15 +159,23 @@ class Context:
         *,
         selection: Selection | None = None,
         gaps: Iterable[Gap] = (),
+        caveats: Iterable[Caveat] = (),
+        until: datetime | None = None,
         read_as: str = "",
         rows: Sequence[Row] = (),
         total: int | None = None,
         **fields: Any,
     ) -> Result:
-        """Adds the scope, and whatever could not be read, to a tool's own words."""
-        everywhere = (gap for gap in self.snapshot.outages if gap.everywhere)
-        lacking = [*(selection.gaps if selection else ()), *gaps, *everywhere]
-        lacking = list({gap.place: gap for gap in lacking}.values())
+        """A tool's own words are followed by the scope, and by whatever limits the answer."""
+        snapshot, outage = self.snapshot, self.snapshot.outage
+        lacking = distinct((*(selection.gaps if selection else ()), *snapshot.unsurveyed, *gaps))
+        limits = wording.unread(self.view, lacking)
+        if outage:
+            limits.append(wording.stale(self.view, snapshot.as_of, outage))
+            lacking = distinct((*lacking, outage))
+        if selection and selection.untagged:
+            limits.append(wording.untagged(self.view, selection.untagged))
+        limits += caveats
         scope = ""
         if selection:
             words = selection.words or self.say("the whole fleet", "全インスタンス")
@@ -163,29 +183,47 @@ class Context:
             if selection.words and not selection.named:
                 scope = self.say(f"Scope: {words}.", f"対象: {words}。")
         return Result(
-            summary=self.sentences(summary, scope, self.incomplete(lacking)),
+            summary=self.sentences(summary, scope, *(caveat.text for caveat in limits)),
             read_as=read_as,
-            as_of=self.snapshot.as_of,
+            as_of=snapshot.as_of,
+            until=until if until and until < snapshot.as_of else None,
             total=len(rows) if total is None else total,
             rows=list(rows),
-            gaps=lacking,
+            gaps=list(lacking),
+            caveats=limits,
             **fields,
         )
 
-    def incomplete(self, gaps: Sequence[Gap]) -> str:
-        if not gaps:
-            return ""
-        places = ", ".join(gap.place for gap in gaps)
-        causes = " ".join(list(dict.fromkeys(gap.cause for gap in gaps))[:_GAPS_EXPLAINED])
-        return self.say(
-            f"This is incomplete: {places} could not be read. {causes}",
-            f"{places} を読み取れなかったため、この結果は不完全です。{causes}",
-        )
-
-    def _matching(self, scope: Scope, window: Window | None, named: bool) -> list[Instance]:
-        """Addresses, pool names and departed instances take extra requests, so only when they matter."""
-        if window and not named and (_conditions(scope) or self.snapshot.reads_by_compartment):
+    def _in_scope(self, scope: Scope, window: Window | None) -> list[Instance]:
+        # Reading a whole region meets its departed instances anyway.
+        if window and (_conditions(scope) or scope.exclude or self.snapshot.reads_by_compartment):
             self.snapshot = self.snapshot.with_departed(window)
+        return self._matching(scope, window)
+
+    def _named(self, scope: Scope, window: Window | None) -> list[Instance]:
+        """A name also means its departed bearers, unless a listed instance had it for the whole window."""
+        found, typed = self._matching(scope, window), set(map(fold, scope.instances or ()))
+        held = {
+            i.name
+            for i in found
+            if i.state != UNLISTED and not (window and i.created and i.created > window.start)
+        }
+        if window and any(fold(i.name) in typed and i.name not in held for i in found):
+            self.snapshot = self.snapshot.with_departed(window)
+            found = self._matching(scope, window)
+        return [i for i in found if i.state != UNLISTED or i.name not in held or i.id in typed]
+
+    def _untagged(self, scope: Scope, window: Window) -> list[Instance]:
+        """These are in the rest of the scope, and may have had the tag: nothing is left that says."""
+        if not any(instance.state == UNLISTED for instance in self.fleet.instances.values()):
+            return []
+        tagged = {instance.id: instance for instance in matching(self.fleet, Scope(tag=scope.tag))}
+        rest = matching(self.fleet, scope.model_copy(update={"tag": None}))
+        unsure = [i for i in self.fleet.may_share_tags(tagged.values(), rest) if i.id not in tagged]
+        return self.snapshot.present_in(window, unsure)
+
+    def _matching(self, scope: Scope, window: Window | None) -> list[Instance]:
+        """Addresses, pool names and departed instances take extra requests, so only when they matter."""
         for look_further in (Snapshot.with_details, lambda s: s.with_departed(window) if window else s):
             try:
                 return matching(self.fleet, scope)
@@ -194,7 +232,12 @@ class Context:
         try:
             return matching(self.fleet, scope)
         except UnknownName as error:
-            error.reword(self.view.language, self.incomplete(self.fleet.gaps))
+            limits = wording.unread(self.view, distinct((*self.fleet.gaps, *self.snapshot.unsurveyed)))
+            if window and error.kind == "tag":
+                unsure = self.fleet.may_share_tags((), self.fleet.instances.values())
+                if count := len(self.snapshot.present_in(window, unsure)):
+                    limits.append(wording.untagged(self.view, count))
+            error.reword(self.view.language, self.sentences(*(caveat.text for caveat in limits)))
             raise
 
     def _previous_ids(self) -> set[str]:
@@ -205,7 +248,8 @@ class Context:
         return {row["id"] for row in self.previous.rows}
 
     def _gaps_in(self, scope: Scope) -> tuple[Gap, ...]:
-        gaps = self.fleet.gaps
+        # In an outage the list of instances is as old as everything else, which is said once.
+        gaps = tuple(gap for gap in self.fleet.gaps if not (gap.everywhere and self.snapshot.outage))
         if gaps and scope.region:
             wanted = regions(self.fleet, scope.region) | {""}
             gaps = tuple(gap for gap in gaps if gap.region in wanted)
@@ -233,4 +277,6 @@ def _conditions(scope: Scope) -> dict[str, Any]:
 
 def nothing_read(gaps: Sequence[Gap]) -> OcimonError:
     """For a scope of which no part could be read: that is a failure, not an empty answer."""
-    return OcimonError(f"{gaps[0].place} could not be read. {gaps[0].cause}", gaps[0].remedy)
+    gap = gaps[0]
+    what = f"Alarms in {gap.place}" if gap.subject == "alarms" else gap.place
+    return OcimonError(f"{what} could not be read. {gap.cause}", gap.remedy)

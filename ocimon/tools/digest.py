@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from ocimon.tools.result import Result
 
-_LISTS = ("gaps", "rows", "snippets", "notes", "no_data")
+_LISTS = ("gaps", "rows", "muted", "snippets", "notes", "no_data")
 """The parts that can be cut short, the most needed first."""
 _FIRST_FEW = 2
 

@@ -1,11 +1,14 @@
 """A triage finding in words, and the chart that backs it."""
 
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from ocimon.analysis import triage
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED
-from ocimon.analysis.findings import Event, Finding
+from ocimon.analysis.events import Event, events
+from ocimon.analysis.findings import Finding
 from ocimon.analysis.forecast import NEARLY_FULL
+from ocimon.fleet import Instance
 from ocimon.metric import CPU, HOST_DEFECT, METRICS
 from ocimon.metrics.history import history
 from ocimon.times import DAY, HOUR, RETENTION, STALE_AFTER, Window
@@ -13,7 +16,7 @@ from ocimon.tools.charts import capitalized, chart_of
 from ocimon.tools.context import Context
 from ocimon.tools.forecast import describe_trend, forecast_chart
 from ocimon.tools.numbers import format_duration
-from ocimon.tools.result import Chart, Level, Mark
+from ocimon.tools.result import Chart, Level, Mark, Row, iso
 
 
 def describe(context: Context, finding: Finding, end: datetime) -> str:
@@ -66,6 +69,11 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         case "alarm":
             assert finding.alarm
             name, severity = finding.alarm.name, finding.alarm.severity
+            if not finding.id:
+                return say(
+                    f'Alarm "{name}" ({severity}) has been firing since {when}, and names no instance.',
+                    f"アラーム「{name}」（{severity}）が {when} から発報中です（インスタンスは不明）。",
+                )
             return say(
                 f'Alarm "{name}" ({severity}) has been firing since {when}.',
                 f"アラーム「{name}」（{severity}）が {when} から発報中です。",
@@ -131,15 +139,66 @@ def rule(context: Context, finding: Finding) -> str:
     return context.say(*rules[finding.kind])
 
 
-def event_title(context: Context, event: Event, since: datetime) -> str:
+def unplaced_alarms(context: Context, count: int) -> str:
+    if not count:
+        return ""
+    english = (
+        "1 firing alarm names no instance." if count == 1 else f"{count:,} firing alarms name no instance."
+    )
+    return context.say(english, f"インスタンスを特定できないアラームが{count:,}件発報中です。")
+
+
+def subject_row(context: Context, finding: Finding) -> Row:
+    """A finding's row begins with its instance; or with its alarm and no `id`, if that names none."""
+    if finding.id or not finding.alarm:
+        return context.row(context.fleet.instances[finding.id])
+    alarm = finding.alarm
+    compartment = context.fleet.compartments.get(alarm.metric_compartment_id, "")
+    return {
+        "id": None,
+        "name": alarm.name,
+        "label": alarm.name,
+        "compartment": compartment,
+        "region": alarm.region,
+    }
+
+
+def finding_fields(context: Context, finding: Finding, end: datetime) -> Row:
+    return {
+        "kind": finding.kind,
+        "key": finding.key,
+        "severity": finding.severity,
+        "finding": describe(context, finding, end),
+        "rule": rule(context, finding),
+        "since": iso(finding.since),
+        "metric": finding.metric.key,
+        "value": finding.value,
+        "before": finding.before,
+    }
+
+
+def event_titles(
+    context: Context, findings: Sequence[Finding], judged: Collection[Instance]
+) -> dict[Finding, str]:
+    """Each finding that began together with others gets the title of their event."""
+    return {
+        finding: title
+        for event in events(findings, judged)
+        for title in [_event_title(context, event)]
+        for finding in event.findings
+    }
+
+
+def _event_title(context: Context, event: Event) -> str:
+    count, when = len(event.ids), context.time(event.since)
+    if event.place is None:
+        return context.say(f"{count:,} instances together, from {when}", f"同時に{count:,}台（{when} から）")
     instance = context.fleet.instances[event.ids[0]]
-    kind = context.column(str(event.place)).title.lower()
-    name = getattr(instance, str(event.place))
+    kind, name = context.column(event.place).title.lower(), getattr(instance, event.place)
     if event.place == "fault_domain":
         name = f"{name}, {instance.availability_domain}"
     return context.say(
-        f"{len(event.ids):,} instances in {kind} {name}, from {context.time(since)}",
-        f"{kind} {name} の{len(event.ids):,}台（{context.time(since)} から）",
+        f"{count:,} instances in {kind} {name}, from {when}", f"{kind} {name} の{count:,}台（{when} から）"
     )
 
 

@@ -11,12 +11,12 @@ from ocimon.metrics.snapshot import Provenance, combined
 from ocimon.metrics.statistics import summarize
 from ocimon.times import HOUR, MINUTE
 from ocimon.tools.arguments import Period, Scope
+from ocimon.tools.caveats import estimate
 from ocimon.tools.charts import MOST_LINES, busiest, capitalized, chart_of, chart_title, points
 from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.metric_query import METRIC_HELP
 from ocimon.tools.numbers import count_instances, format_value
 from ocimon.tools.reasons import (
-    estimated_from,
     explain_missing,
     first_reasons,
     hypervisor_notes,
@@ -72,12 +72,8 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         nothing = say(f"There is no {title} data for {period}.", f"{period}の{title}のデータはありません。")
         sentences += [nothing, first_reasons(context, no_data)]
     else:
-        estimate = estimated_from(context, past.step) * (past.peak is None and past.step > MINUTE)
-        sentences += [
-            estimate,
-            *hypervisor_notes(context, read, reported.index),
-            without_data(context, no_data),
-        ]
+        sentences += [*hypervisor_notes(context, read, reported.index), without_data(context, no_data)]
+    is_estimate = past.peak is None and past.step > MINUTE and not reported.empty
 
     lines = list(reported.index)
     if not each:
@@ -86,6 +82,8 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         context.sentences(*sentences),
         selection=selection,
         gaps=read.gaps,
+        caveats=[estimate(context.view, past.step)] if is_estimate else [],
+        until=window.end,
         read_as=f"{chart_title(context, past)}, {period}",
         query=past.query,
         rows=_instance_rows(context, past, peaks, lines) if each else _overall_rows(past, peaks),

@@ -7,8 +7,10 @@ import numpy as np
 from ocimon.fleet import Instance
 from ocimon.metric import METRICS
 from ocimon.metrics.history import history
+from ocimon.metrics.percentile import Interest, p95
 from ocimon.metrics.statistics import LIVE, Measured, latest, pinpointed, summarize
 from ocimon.times import HOUR, MINUTE, Window, floor
+from ocimon.tools.caveats import estimate
 from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.context import Context, nothing_read
 from ocimon.tools.grouping import group_columns, groups_of
@@ -35,6 +37,10 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     if is_current:
         live = [instance for instance in selection.instances if instance.may_report]
         measured = latest(context.snapshot, metric, live, context.asked_at)
+    elif query.statistic == "latest":
+        measured = latest(context.snapshot, metric, selection.instances, window.end)
+    elif query.statistic == "p95":
+        measured = p95(context.snapshot, metric, window, selection.instances, _interest(query))
     else:
         measured = summarize(context.snapshot, metric, query.statistic, window, selection.instances)
     ids, values = measured.values.index, measured.values.to_numpy()
@@ -66,6 +72,10 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         wording.summary(rows, len(matches), no_data, partial),
         selection=selection,
         gaps=measured.gaps,
+        caveats=[estimate(context.view, measured.sampled_at)]
+        if wording.is_estimate and measured.sampled_at
+        else [],
+        until=window.end,
         read_as=wording.read_as(),
         query=measured.query,
         total=total,
@@ -75,6 +85,17 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         columns=_columns(wording, bool(hypervisor)),
         charts=_charts(wording, rows, list(ids[matches[: query.limit][:MOST_LINES]])),
     )
+
+
+def _interest(query: MetricQuery) -> Interest:
+    if query.threshold is not None:
+        # The count of matches is stated, so a limit saves nothing.
+        return (
+            Interest(at_most=query.threshold) if query.filter in ("le", "lt") else Interest(query.threshold)
+        )
+    if query.group_by:
+        return Interest()
+    return Interest(lowest=query.limit) if query.order == "asc" else Interest(highest=query.limit)
 
 
 def _instance_rows(context: Context, measured: Measured, positions: np.ndarray) -> list[Row]:

@@ -35,14 +35,22 @@ def groups_of(
     if grouping.group_by == "pool":
         context.snapshot = context.snapshot.with_details()
     everyone, key = context.fleet.instances, grouping.group_tag
-    if key and all(tag_value(instance, key) is None for instance in everyone.values()):
-        unknown = UnknownName("tag", key, (name for i in everyone.values() for name in i.tags))
-        unknown.reword(context.view.language)
-        raise unknown
+    instances = [everyone[instance.id] for instance in instances]
+    names = {instance.id: getattr(instance, str(grouping.group_by), None) for instance in instances}
+    if key:
+        values = {i.id: value for i in everyone.values() if (value := tag_value(i, key)) is not None}
+        if not values:
+            unknown = UnknownName("tag", key, (name for i in everyone.values() for name in i.tags))
+            unknown.reword(context.view.language)
+            raise unknown
+        unsure = context.fleet.may_share_tags((everyone[ocid] for ocid in values), instances)
+        names = {
+            **{instance.id: context.say("(tags unknown)", "（タグ不明）") for instance in unsure},
+            **values,
+        }
     groups = defaultdict(list)
-    for instance in (everyone[instance.id] for instance in instances):
-        name = tag_value(instance, key) if key else getattr(instance, str(grouping.group_by))
-        groups[name or context.say("(none)", "（なし）")].append(instance)
+    for instance in instances:
+        groups[names.get(instance.id) or context.say("(none)", "（なし）")].append(instance)
     return dict(groups)
 
 

@@ -2,27 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
-from ocimon.analysis.findings import Finding, events
+from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended, ended
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, recent, settled
 from ocimon.errors import InputError
 from ocimon.metric import CPU, MEMORY
 from ocimon.metrics.grid import Piece, steps_for
 from ocimon.metrics.snapshot import Provenance, combined
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window, clock_time, floor
-from ocimon.tools.alarms import needing_attention, unplaced
+from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window, clock_time
 from ocimon.tools.arguments import Period, Scope
+from ocimon.tools.attention import attention
 from ocimon.tools.baselines import with_pool_mates
-from ocimon.tools.charts import capitalized
+from ocimon.tools.caveats import cleared_alarms
+from ocimon.tools.charts import MOST_CHARTS, capitalized
 from ocimon.tools.context import Context, Selection
-from ocimon.tools.finding_wording import describe, event_title, rule
+from ocimon.tools.finding_wording import (
+    describe,
+    event_titles,
+    evidence,
+    finding_fields,
+    rule,
+    subject_row,
+    unplaced_alarms,
+)
 from ocimon.tools.handover_note import note
 from ocimon.tools.numbers import QUOTED, format_duration
+from ocimon.tools.onsets import with_onsets
 from ocimon.tools.reasons import unjudged
 from ocimon.tools.result import Column, Result, Row, Snippet, iso
-from ocimon.tools.triage import TriageQuery, triage
 
 SHIFT = 8 * HOUR
 LONGEST_SHIFT = 7 * DAY
@@ -42,13 +52,21 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     selection = context.select(query, shift)
     _refuse_if_too_large(context, shift, selection)
     over, read = _ended(context, selection, shift)
-    end = shift.end.isoformat() if shift.end < context.snapshot.as_of else None
-    now = triage(TriageQuery(**query.model_dump(include=set(Scope.model_fields)), end=end), context)
+    end = min(shift.end, context.snapshot.as_of)
+    at_end = context.select(query, None if end == context.snapshot.as_of else Window(recent(end).start, end))
+    now = attention(context, at_end, end)
 
-    still_open = {row["id"]: _open_rows(row) for row in now.rows}
-    rows = [row for findings in still_open.values() for row in findings]
-    over = [one for one in over if not _goes_on(one, still_open.get(one.finding.id, []))]
-    together = _event_titles(context, [one.finding for one in over])
+    still_open = [finding for findings in now.ranked for finding in findings]
+    going_on = defaultdict(list)
+    for finding in now.all_findings:
+        going_on[finding.id].append(finding)
+    over = [one for one in over if not _goes_on(one, going_on[one.finding.id])]
+    # An instance's open findings are told together, so its most pressing one places them all in an event.
+    leading = {findings[0].id: findings[0] for findings in now.ranked}
+    departed = (context.fleet.instances[one.finding.id] for one in over)
+    judged = {instance.id: instance for instance in (*now.judged, *departed)}
+    together = event_titles(context, [*leading.values(), *(one.finding for one in over)], judged.values())
+    rows = [_open_row(context, f, end) | {"event": together.get(leading[f.id])} for f in still_open]
     rows += [_ended_row(context, one) | {"event": together.get(one.finding)} for one in over]
     titles = {
         "open": say("Still open", "未解決"),
@@ -61,23 +79,30 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         for row in rows
         if row["status"] == status
     ]
-    still, running_out, done = (len({r["id"] for r in rows if r["status"] == status}) for status in titles)
+    still, running_out, done = (
+        len({r["id"] for r in rows if r["status"] == status} - {None}) for status in titles
+    )
     period = context.period(shift)
     counts = say(
         f"Hand-over for {period}. Instances with something still open: {still:,}; about to run out of "
         f"memory: {running_out:,}; with trouble that has ended: {done:,}.",
         f"{period}の引き継ぎです。未解決は{still:,}台、メモリー枯渇の見込みは{running_out:,}台、収束済みは{done:,}台です。",
     )
-    alarms = unplaced(context, needing_attention(context, selection.instances, shift.end))
+    alarms = [describe(context, finding, end) for finding in still_open if not finding.id]
     result = context.result(
-        context.sentences(counts, *alarms[:QUOTED], unjudged(context, now.no_data)),
+        context.sentences(
+            counts, unplaced_alarms(context, len(alarms)), *alarms[:QUOTED], unjudged(context, now.no_data)
+        ),
         selection=selection,
         gaps=(*now.gaps, *read.gaps),
+        caveats=now.caveats,
+        until=end,
         read_as=say(f"hand-over for {period}", f"{period}の引き継ぎ"),
         query=now.query,
         rows=rows,
+        muted=now.muted,
         no_data=now.no_data,
-        notes=now.notes,
+        notes=list(dict.fromkeys([*now.notes, cleared_alarms(context.view).text])),
         columns=[
             Column(key="section", title=say("Status", "状態")),
             context.column("instance"),
@@ -85,12 +110,12 @@ def handover(query: ShiftQuery, context: Context) -> Result:
             Column(key="since", title=say("Since", "開始"), kind="time"),
             Column(key="until", title=say("Until", "終了"), kind="time"),
         ],
-        charts=now.charts,
+        charts=[evidence(context, f, end) for f in [f for f in leading.values() if f.id][:MOST_CHARTS]],
     )
     snippet = Snippet(
         title=say("Hand-over note", "引き継ぎメモ"),
         language="markdown",
-        text=note(context, result, shift, alarms),
+        text=note(context, result, shift),
     )
     return result.model_copy(update={"snippets": [snippet]})
 
@@ -112,8 +137,8 @@ def _refuse_if_too_large(context: Context, shift: Window, selection: Selection) 
 
 
 def _ended(context: Context, selection: Selection, shift: Window) -> tuple[list[Ended], Provenance]:
+    everyone = with_pool_mates(context, selection.instances, settled(shift.start, CPU_HISTORY))
     snapshot = context.snapshot
-    everyone = with_pool_mates(snapshot.fleet, selection.instances, settled(shift.start, CPU_HISTORY))
     fine = Piece(FIVE_MINUTES, Window(recent(shift.start).start, shift.end))
     cpu_hours, memory_hours = (
         Piece(HOUR, Window(settled(shift.start, history).start, settled(shift.end, history).end))
@@ -126,44 +151,26 @@ def _ended(context: Context, selection: Selection, shift: Window) -> tuple[list[
     cpu_usage, memory_usage = (Usage(hourly.frame, lately.frame) for hourly, lately in (cpu, memory))
     over = ended({i.id: i for i in everyone}, cpu_usage, peaks.frame, memory_usage, shift)
     asked = {instance.id for instance in selection.instances} - read.unread
-    return [one for one in over if one.finding.id in asked], read
+    over = [one for one in over if one.finding.id in asked]
+    findings = with_onsets(snapshot, [one.finding for one in over], shift.end)
+    return [replace(one, finding=finding) for one, finding in zip(over, findings, strict=True)], read
 
 
-def _open_rows(triaged: Row) -> list[Row]:
-    """Triage has a row for each instance, and a hand-over one for each finding."""
-    first = {key: value for key, value in triaged.items() if key != "others"}
-    findings = [first, *(first | other for other in triaged["others"])]
-    return [
-        f | {"status": "running_out" if f["kind"] in ("leak", "memory_full") else "open"} for f in findings
-    ]
+def _open_row(context: Context, finding: Finding, end: datetime) -> Row:
+    status = "running_out" if finding.kind in ("leak", "memory_full") else "open"
+    return subject_row(context, finding) | finding_fields(context, finding, end) | {"status": status}
 
 
-def _goes_on(one: Ended, still: Sequence[Row]) -> bool:
+def _goes_on(one: Ended, still: Sequence[Finding]) -> bool:
     """Whether it is only an earlier look at something that is still open."""
     # Starts are estimates, so what began as this one ended is another.
     slack = min(HOUR, one.until - (one.finding.since or one.until - HOUR)) / 2
     return any(
-        row["metric"] == one.finding.metric.key
-        and row["kind"] not in ("maintenance", "alarm")
-        and (row["since"] is None or datetime.fromisoformat(row["since"]) < one.until - slack)
-        for row in still
+        finding.metric == one.finding.metric
+        and finding.kind != "alarm"
+        and (finding.since is None or finding.since < one.until - slack)
+        for finding in still
     )
-
-
-def _event_titles(context: Context, findings: Sequence[Finding]) -> dict[Finding, str]:
-    """For those that began together. An instance can be in several events, so each hour is grouped apart."""
-    by_hour: defaultdict[datetime, dict[str, Finding]] = defaultdict(dict)
-    for finding in findings:
-        if finding.since:
-            by_hour[floor(finding.since, HOUR)].setdefault(finding.id, finding)
-    titles: dict[Finding, str] = {}
-    for hour, leading in by_hour.items():
-        for event in events(list(leading.values()), context.fleet.instances):
-            if event.place:
-                members = [leading[ocid] for ocid in event.ids]
-                began = min(member.since or hour for member in members)
-                titles |= dict.fromkeys(members, event_title(context, event, began))
-    return titles
 
 
 def _ended_row(context: Context, one: Ended) -> Row:
@@ -186,6 +193,7 @@ def _ended_row(context: Context, one: Ended) -> Row:
         context.fleet.instances[finding.id],
         status="ended",
         kind=finding.kind,
+        key=finding.key,
         metric=finding.metric.key,
         value=finding.value,
         before=finding.before,

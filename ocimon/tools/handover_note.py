@@ -13,8 +13,7 @@ _MOST_LINES = 50
 _MOST_NAMES = 5
 
 
-def note(context: Context, result: Result, shift: Window, alarms: Sequence[str]) -> str:
-    """`alarms` are still open too, but have no row because they name no instance."""
+def note(context: Context, result: Result, shift: Window) -> str:
     say, zone = context.say, context.view.zone
 
     def when(row: Row) -> datetime | None:
@@ -24,44 +23,81 @@ def note(context: Context, result: Result, shift: Window, alarms: Sequence[str])
 
     def section(title: str, lines: Sequence[str]) -> str:
         left = len(lines) - _MOST_LINES
-        more = [say(f"…and {left:,} more.", f"…ほか{left:,}件。")] * (left > 0)
+        more = [say(f"…and {left:,} more.", f"…ほか{left:,}件。")] if left > 0 else []
         items = "\n".join(f"- {line}" for line in (*lines[:_MOST_LINES], *more))
-        return f"## {title}\n\n{items or say('None found.', '見つかりませんでした。')}"
+        return f"## {title}\n\n{items or _none(context, result)}"
 
     def with_status(status: str) -> list[str]:
-        return [line for _, line in _lines(context, [row for row in result.rows if row["status"] == status])]
+        return [_line(context, rows) for rows in _grouped([r for r in result.rows if r["status"] == status])]
 
-    events = _lines(context, [row for row in result.rows if when(row)])
-    timeline = sorted((when(row) or shift.start, line) for row, line in events)
-    unjudged = [escape_markdown(f"{missing.label}: {missing.reason}") for missing in result.no_data]
+    timeline = sorted(
+        (min(filter(None, map(when, rows))), _line(context, rows))
+        for rows in _grouped([row for row in result.rows if when(row)])
+    )
+    optional = {
+        say("Muted", "ミュート中"): [
+            f"**{escape_markdown(one.label)}**: {escape_markdown(f'{one.finding} {one.text}')}"
+            for one in result.muted
+        ],
+        say("Not judged", "判定できなかったもの"): [
+            escape_markdown(f"{missing.label}: {missing.reason}") for missing in result.no_data
+        ],
+    }
     parts = [
         f"# {say('Hand-over', '引き継ぎ')}: {clock_time(shift.start, zone)} – {clock_time(shift.end, zone)}",
         escape_markdown(result.summary),
-        section(
-            say("Events", "できごと"), [f"{clock_time(moment, zone)} {line}" for moment, line in timeline]
-        ),
-        section(say("Still open", "未解決"), [*with_status("open"), *map(escape_markdown, alarms)]),
+        escape_markdown(context.sentences(*(note for note in result.notes if note not in result.summary))),
+        section(say("Events", "できごと"), [f"{clock_time(at, zone)} {line}" for at, line in timeline]),
+        section(say("Still open", "未解決"), with_status("open")),
         section(say("About to run out", "枯渇の見込み"), with_status("running_out")),
-        *([section(say("Not judged", "判定できなかったもの"), unjudged)] if unjudged else []),
+        *(section(title, lines) for title, lines in optional.items() if lines),
     ]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _lines(context: Context, rows: Sequence[Row]) -> list[tuple[Row, str]]:
-    """One line for each event, instance or ended finding, with the row that leads it."""
+def _none(context: Context, result: Result) -> str:
+    """A section may be read alone, so an empty one repeats that it cannot be trusted."""
+    if result.incomplete:
+        return context.say(
+            "Unknown: nothing was found, but not everything could be read.",
+            "不明です。見つかりませんでしたが、読み取れなかったものがあります。",
+        )
+    if result.muted:
+        return context.say("Nothing found that is not muted.", "ミュート中のもの以外は見つかりませんでした。")
+    return context.say("None found.", "見つかりませんでした。")
+
+
+def _grouped(rows: Sequence[Row]) -> list[list[Row]]:
+    """There is one group for each event, instance, ended finding, or alarm that names no instance."""
     groups = defaultdict(list)
     for row in rows:
-        groups[row.get("event") or (row["id"], row["status"] == "ended" and row["since"])].append(row)
-    return [(group[0], _line(context, group)) for group in groups.values()]
+        alone = (row["id"] or row["key"], row["status"] == "ended" and row["since"])
+        groups[row["event"] or alone].append(row)
+    return list(groups.values())
 
 
 def _line(context: Context, rows: Sequence[Row]) -> str:
-    first = rows[0]
-    findings = context.sentences(*(row["finding"] for row in rows if row["id"] == first["id"]))
-    line = f"**{escape_markdown(first['label'])}**: {escape_markdown(findings)}"
-    others = list(dict.fromkeys(row["label"] for row in rows if row["id"] != first["id"]))
-    if not others:
-        return line
-    names = ", ".join(others[:_MOST_NAMES]) + "…" * (len(others) > _MOST_NAMES)
-    shared = context.say(f"Also {names}: {first['event']}.", f"ほかに {names}: {first['event']}。")
-    return f"{line} {escape_markdown(shared)}"
+    """Under an event's title, each different finding is told by one instance, and the others are named."""
+    if len({row["id"] for row in rows}) == 1:
+        return _told(context, rows)
+    alike = defaultdict(list)
+    for row in rows:
+        alike[row["key"], row["status"], (row["value"] or 0) > (row["before"] or 0)].append(row)
+    lines = [escape_markdown(rows[0]["event"])]
+    for first, *others in alike.values():
+        lines.append(f"  - {_told(context, [first])} {_likewise(context, others)}".rstrip())
+    return "\n".join(lines)
+
+
+def _told(context: Context, rows: Sequence[Row]) -> str:
+    findings = context.sentences(*(row["finding"] for row in rows))
+    return f"**{escape_markdown(rows[0]['label'])}**: {escape_markdown(findings)}"
+
+
+def _likewise(context: Context, rows: Sequence[Row]) -> str:
+    names, more = ", ".join(row["label"] for row in rows[:_MOST_NAMES]), len(rows) - _MOST_NAMES
+    if more > 0:
+        said = context.say(f"Likewise {names} and {more:,} more.", f"{names} ほか{more:,}台も同様です。")
+    else:
+        said = context.say(f"Likewise {names}.", f"{names} も同様です。")
+    return escape_markdown(said) if rows else ""

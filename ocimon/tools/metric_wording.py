@@ -16,7 +16,7 @@ from ocimon.tools.numbers import (
     format_threshold,
     format_value,
 )
-from ocimon.tools.reasons import estimated_from, without_data
+from ocimon.tools.reasons import without_data
 from ocimon.tools.result import NoData, Row
 
 _STATISTICS = {
@@ -57,6 +57,11 @@ class Wording:
     @property
     def is_now(self) -> bool:
         return self.query.statistic == "latest" and self.measured.window.end >= self.context.snapshot.as_of
+
+    @property
+    def is_estimate(self) -> bool:
+        sampled = self.measured.sampled_at
+        return bool(sampled and (sampled > MINUTE or self.query.statistic == "p95"))
 
     @property
     def when(self) -> str:
@@ -115,8 +120,6 @@ class Wording:
 
     def notes(self) -> list[str]:
         say, notes = self.context.say, []
-        if self.measured.sampled_at:
-            notes.append(estimated_from(self.context, self.measured.sampled_at))
         if self.query.group_by:
             of = self.query.statistic if self.query.statistic in ("max", "min") else "mean"
             english, japanese = _STATISTICS[of]
@@ -132,9 +135,7 @@ class Wording:
     def _aside(self) -> str:
         if self.is_now:
             return ""
-        sampled = self.measured.sampled_at
-        estimated = sampled and (sampled > MINUTE or self.query.statistic == "p95")
-        estimate = self.context.say(", estimated", "、推定") if estimated else ""
+        estimate = self.context.say(", estimated", "、推定") if self.is_estimate else ""
         return self.context.say(f" ({self.when}{estimate})", f"（{self.when}{estimate}）")
 
     def _count(self, comparison: str, matched: int, instances: str) -> str:

@@ -1,7 +1,6 @@
 """What an answer lacks: why an instance has no value, or one that is estimated or not from its agent."""
 
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
 
 from ocimon.fleet import UNLISTED, Instance
 from ocimon.metric import Metric
@@ -9,7 +8,7 @@ from ocimon.metrics.silence import SEARCHED, last_heard
 from ocimon.metrics.snapshot import Provenance
 from ocimon.times import HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.tools.context import Context
-from ocimon.tools.numbers import QUOTED, format_duration
+from ocimon.tools.numbers import QUOTED
 from ocimon.tools.result import NoData
 
 # An agent takes a few minutes after boot to send its first points.
@@ -41,9 +40,14 @@ def explain_missing(
 
     reasons = {instance.id: evident(instance) for instance in instances}
     quiet = [instance for instance in instances if reasons[instance.id] is None]
-    heard = last_heard(context.snapshot, metric, quiet)
+    last = last_heard(context.snapshot, metric, quiet)
+    heard = last.times
 
     def silent(instance: Instance) -> str:
+        if instance.id in last.unread:
+            return say(
+                "silent; since when could not be read", "応答がありません（いつからかは読み取れません）"
+            )
         if instance.id not in heard:
             return say(
                 f"silent: no data in the last {SEARCHED.days} days; check the agent and its route to OCI",
@@ -78,13 +82,6 @@ def without_data(context: Context, no_data: Sequence[NoData]) -> str:
     count = len(no_data)
     english = f"{count:,} more {'has' if count == 1 else 'have'} no data."
     return context.say(english, f"ほかに{count:,}台はデータがありません。") * bool(count)
-
-
-def estimated_from(context: Context, step: timedelta) -> str:
-    length = format_duration(step, context.view.language)
-    return context.say(
-        f"This is an estimate, from means per {length}.", f"{length}ごとの平均値からの推定です。"
-    )
 
 
 def hypervisor_notes(context: Context, read: Provenance, ids: Iterable[str]) -> list[str]:

@@ -87,6 +87,32 @@ class NoData(Frozen):
     reason: str
 
 
+class Caveat(Frozen):
+    """Something that limits an answer. The summary ends with it, and every page and export carries it."""
+
+    kind: Literal["unread", "stale", "left_out", "estimate", "muted"]
+    text: str
+    remedy: str = ""
+
+
+class Muted(Frozen):
+    """A finding that is kept out of the rows by a mute."""
+
+    id: str | None
+    """The instance's; None for an alarm that names none."""
+    name: str
+    label: str
+    kind: str
+    key: str
+    finding: str
+    since: datetime | None
+    author: str
+    reason: str
+    until: datetime
+    text: str
+    """Who muted it, why and until when, as a sentence."""
+
+
 class Snippet(Frozen):
     """Text to copy, such as a command or a note."""
 
@@ -103,14 +129,25 @@ class Result(Frozen):
     read_as: str = ""
     """The query in words: condition, statistic, window and scope."""
     as_of: datetime
+    until: datetime | None = None
+    """Where the answer is about the past, the end of that time."""
     query: str = ""
     """The MQL behind it, one query a line."""
     total: int
     """How many matched, before any limit."""
+    checked: int | None = None
+    """For triage, how many instances could be judged."""
     rows: list[Row] = []
     no_data: list[NoData] = []
     gaps: list[Gap] = []
+    caveats: list[Caveat] = []
+    muted: list[Muted] = []
     notes: list[str] = []
     columns: list[Column] = []
     charts: list[Chart] = []
     snippets: list[Snippet] = []
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether a source could not be read, so that a count is only a least and "none" is not earned."""
+        return any(caveat.kind == "unread" for caveat in self.caveats)

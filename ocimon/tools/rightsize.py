@@ -39,8 +39,8 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     say, prices = context.say, load_prices(PriceSettings.load().prices)
     window = settled(context.snapshot.as_of, sizing.HISTORY)
     selection = context.select(query, window)
+    everyone = with_pool_mates(context, selection.running, window)
     snapshot = context.snapshot
-    everyone = with_pool_mates(context.fleet, selection.running, window)
     readings = [
         snapshot.read(CPU, "max", HOUR, window, everyone),
         snapshot.read(MEMORY, "max", HOUR, window, everyone),

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from itertools import filterfalse
 
 from rapidfuzz import fuzz, process
 
@@ -121,15 +120,13 @@ def matching(fleet: Fleet, scope: Scope) -> list[Instance]:
     for kind in list(KINDS)[1:]:
         if text := getattr(scope, kind):
             instances = filter(_test(fleet, kind, text), instances)
-    for text in scope.exclude or ():
-        instances = filterfalse(_exclusion(fleet, text), instances)
-    return list(instances)
+    excluded: set[str] = set()
+    for text in {fold(text): text for text in scope.exclude or ()}.values():
+        excluded.update(instance.id for instance in _excluded(fleet, text))
+    return [instance for instance in instances if instance.id not in excluded]
 
 
 def _test(fleet: Fleet, kind: str, text: str) -> Test:
-    if kind == "instance":
-        ids = {instance.id for instance in find(fleet, text)}
-        return lambda instance: instance.id in ids
     if kind == "tag":
         pairs = _tag_pairs(fleet, text)
         return lambda instance: not pairs.isdisjoint(instance.tags.items())
@@ -142,11 +139,13 @@ def _test(fleet: Fleet, kind: str, text: str) -> Test:
     return lambda instance: getattr(instance, kind) in values
 
 
-def _exclusion(fleet: Fleet, text: str) -> Test:
+def _excluded(fleet: Fleet, text: str) -> Iterable[Instance]:
     unknown = []
     for kind in ("instance", "compartment", "region", "pool", "tag", "shape"):
         try:
-            return _test(fleet, kind, text)
+            if kind == "instance":
+                return find(fleet, text)
+            return filter(_test(fleet, kind, text), fleet.instances.values())
         except UnknownName as error:
             unknown.append(error)
     if "=" in fold(text):

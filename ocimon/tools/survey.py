@@ -14,7 +14,8 @@ from ocimon.metrics.silence import last_heard
 from ocimon.metrics.snapshot import Provenance, Snapshot, combined
 from ocimon.metrics.statistics import latest
 from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window
-from ocimon.tools.baselines import read_usage, with_pool_mates
+from ocimon.tools.baselines import read_usage
+from ocimon.tools.onsets import with_onsets
 
 _HEALTH: dict[Metric, Kind] = {HOST_DOWN: "host_down", HOST_DEFECT: "host_down", MAINTENANCE: "maintenance"}
 
@@ -29,10 +30,11 @@ class Survey(Provenance):
     without_rhythm: frozenset[str]
 
 
-def survey_of(snapshot: Snapshot, asked: Sequence[Instance], end: datetime) -> Survey:
+def survey_of(
+    snapshot: Snapshot, candidates: Sequence[Instance], everyone: Sequence[Instance], end: datetime
+) -> Survey:
+    """`everyone` is the candidates with their pool mates."""
     live = end >= snapshot.as_of
-    candidates = [instance for instance in asked if instance.may_report or not live]
-    everyone = with_pool_mates(snapshot.fleet, candidates, settled(end, CPU_HISTORY))
     current = latest(snapshot, CPU, everyone, end)
     cpu, cpu_read = read_usage(snapshot, CPU, everyone, end, CPU_HISTORY)
     memory, memory_read = read_usage(snapshot, MEMORY, everyone, end, MEMORY_HISTORY)
@@ -51,21 +53,25 @@ def survey_of(snapshot: Snapshot, asked: Sequence[Instance], end: datetime) -> S
     findings = [f for f in rules.in_usage(as_then, cpu, peaks.frame, memory) if f.id not in read.unread]
     running = [instance for instance in candidates if instance.running]
     quiet = [i for i in running if i.monitoring and i.id not in heard and i.id not in read.unread]
-    exact = last_heard(snapshot, CPU, quiet) if live else {}
+    exact = last_heard(snapshot, CPU, quiet).times if live else {}
     findings += rules.silent(cpu.only([instance.id for instance in quiet]), exact)
-    findings += (Finding(instance.id, "maintenance", 1) for instance in running if instance.maintenance_due)
+    findings += (Finding(i.id, "maintenance", 1, metric=MAINTENANCE) for i in running if i.maintenance_due)
 
     health = in_parallel(lambda metric: _health(snapshot, metric, running, end), list(_HEALTH))
     for metric, (status, _) in zip(_HEALTH, health, strict=True):
         findings += rules.reported(status, _HEALTH[metric], metric)
-    of_health = combined(part for _, part in health)
+    of_health, asked = combined(part for _, part in health), {instance.id for instance in candidates}
+    # Where nothing at all could be read, that is said once.
+    unread = {gap.place for gap in read.gaps}
     return Survey(
         read.queries + of_health["queries"],
         read.gaps,
         read.unread,
-        findings=findings,
+        findings=with_onsets(snapshot, [finding for finding in findings if finding.id in asked], end),
         heard=heard - read.unread,
-        health_gaps=of_health["gaps"],
+        health_gaps=tuple(
+            replace(g, subject="host_health") for g in of_health["gaps"] if g.place not in unread
+        ),
         without_memory=heard & set(memory.ids[memory.recent.tail(3).count() == 0]),
         without_rhythm=heard & set(cpu.ids[cpu.hourly.count() < rules.YOUNG / HOUR]),
     )
@@ -77,4 +83,5 @@ def _health(
     """Nearly all are healthy, so only the others' history is worth its points."""
     now = snapshot.read(metric, "max", FIVE_MINUTES, Window.ending(end, rules.SUSTAINED), instances)
     raised = set(now.frame.columns[(now.frame > 0).any()])
-    return read_usage(snapshot, metric, [i for i in instances if i.id in raised], end, 7 * DAY, "max")[0], now
+    status, read = read_usage(snapshot, metric, [i for i in instances if i.id in raised], end, 7 * DAY, "max")
+    return status, Provenance(now.queries, (*now.gaps, *read.gaps))

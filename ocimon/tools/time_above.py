@@ -71,9 +71,11 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
             )
         )
     return context.result(
-        context.sentences(*told, found.caveats(context, no_data)),
+        context.sentences(*told, found.without_data(context, no_data)),
         selection=selection,
         gaps=found.gaps,
+        caveats=found.caveats(context),
+        until=window.end,
         read_as=say(f"time with {title} > {level}, over {period}", f"{period}で{title} > {level} だった時間"),
         query=found.query,
         total=total,

@@ -1,8 +1,10 @@
 """Who is asking, and what they are looking at."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
+from ocimon.mute import Mute
 from ocimon.text import Language
 from ocimon.times import Window
 from ocimon.tools.arguments import Scope
@@ -19,3 +21,8 @@ class View:
     """The instance whose page is open."""
     window: Window | None = None
     """The page's time range, or the part of it that is brushed."""
+    mutes: Callable[[], Sequence[Mute]] = tuple
+    """Returns the team's mutes that are in force, or raises OcimonError. Few tools need them."""
+
+    def say(self, english: str, japanese: str) -> str:
+        return japanese if self.language == "ja" else english

@@ -58,6 +58,8 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     else:
         chosen = bool(query.instances or query.tag or query.within == "previous")
         as_one = chosen and len(selection.instances) >= changes.LEAST_PEERS
+        if not as_one:
+            context.snapshot = context.snapshot.with_departed(window)
         compared = [
             with_peers(context.snapshot, m, window, selection.instances, as_one=as_one) for m in metrics
         ]
@@ -78,6 +80,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
         wording.summary(rows, ids[table["moved"]].nunique(), ids.nunique(), no_data, compared[0].fell_silent),
         selection=selection,
         gaps=read.gaps,
+        until=window.end,
         read_as=wording.read_as(),
         query=read.query,
         total=len(listed),

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, tzinfo
 from functools import cache, cached_property
 from zoneinfo import ZoneInfo, available_timezones
 
+from pydantic import ValidationError
 from rapidfuzz import fuzz, process
 
 from ocimon import periods
@@ -78,6 +79,8 @@ class Address:
         for key in self.known.params:
             if not 0 < len(self[key]) <= _LONGEST:
                 raise InputError(f'This link is damaged: its "{key}" is empty or too long.')
+            if "\0" in self[key]:
+                raise InputError(f'This link is damaged: its "{key}" is not text.')
         if fold(self["tz"]) not in ("", "utc"):
             raise InputError(f'This link asks for the zone "{self["tz"]}", but only "UTC" can be asked for.')
 
@@ -89,7 +92,10 @@ class Address:
     @property
     def scope(self) -> Scope:
         dimensions = {kind: self[kind] for kind in DIMENSIONS}
-        return Scope.model_validate(dimensions | {"instances": self.search_pattern})
+        try:
+            return Scope.model_validate(dimensions | {"instances": self.search_pattern})
+        except ValidationError:
+            raise InputError("This link is damaged: a filter is too long, or is not text.") from None
 
     def zone(self, browser: str | None) -> tzinfo:
         known = browser in _zone_names() and browser != "UTC"

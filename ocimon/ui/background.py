@@ -6,10 +6,11 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from ocimon.errors import OcimonError
-from ocimon.times import STALE_AFTER, Clock, utc_now
+from ocimon.times import STALE_AFTER, Clock, is_recent, utc_now
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ class Loaded(Generic[T]):
     """The last one that was finished, which may be of an older version."""
     error: BaseException | None = None
     """Why the newest attempt failed."""
-    pending: Future[T] | None = None
+    pending: Future[Any] | None = None
 
 
 @dataclass
@@ -67,8 +68,8 @@ class Background:
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._lock = threading.Lock()
 
-    def get(self, view: Hashable, version: Hashable, compute: Callable[[], T]) -> Loaded[T]:
-        """Never waits."""
+    def get(self, view: Hashable, version: Hashable, compute: Callable[[T | None], T]) -> Loaded[T]:
+        """Never waits. `compute` is given the view's last value."""
         with self._lock:
             now = self._clock()
             self._evict(now)
@@ -76,18 +77,24 @@ class Background:
             if entry is None:
                 if sum(not other.settle() for other in self._entries.values()) >= self._max_running:
                     return Loaded(error=OcimonError("The server is busy.", "Try again in a minute."))
-                entry = self._entries[view] = _Entry(version, in_thread(compute), now)
+                entry = self._entries[view] = _Entry(version, in_thread(partial(compute, None)), now)
             elif entry.settle() and entry.version != version:
-                entry.version, entry.future = version, in_thread(compute)
+                entry.version, entry.future = version, in_thread(partial(compute, entry.value))
             entry.looked = now
             self._entries.move_to_end(view)
             pending = None if entry.settle() else entry.future
             return Loaded(entry.value, entry.error, pending)
 
+    def forget(self, view: Hashable) -> None:
+        """The next to look at the view computes it anew, unless that is under way."""
+        with self._lock:
+            if view in self._entries and self._entries[view].settle():
+                del self._entries[view]
+
     def _evict(self, now: datetime) -> None:
         finished = [(view, entry) for view, entry in self._entries.items() if entry.settle()]
         weight = sum(entry.weight for entry in self._entries.values())
         for view, entry in finished:
-            if weight > self._max_weight or now - entry.looked > STALE_AFTER:
+            if weight > self._max_weight or not is_recent(entry.looked, now, STALE_AFTER):
                 weight -= entry.weight
                 del self._entries[view]

@@ -11,6 +11,7 @@ from ocimon.chat.examples import examples
 from ocimon.conversations.records import DamagedAnswer
 from ocimon.errors import OcimonError
 from ocimon.ui import plain
+from ocimon.ui.caveats import draw_caveats, draw_sentence, standing_out
 from ocimon.ui.conversation import Conversation, Turn, ask, open_conversation
 from ocimon.ui.results import draw_evidence, draw_explain, draw_exports, toolbar
 from ocimon.ui.sharing import draw_link, draw_share
@@ -100,7 +101,8 @@ def _draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, own: b
         plain.alert("warning", answer.notice)
     if isinstance(answer, DamagedAnswer):
         return
-    st.text(answer.answer)
+    draw_sentence(answer.answer, answer.results)
+    draw_caveats(standing_out(answer.results))
     if answer.commentary:
         with st.container(border=True, gap="xxsmall"):
             st.caption(":material/auto_awesome: The model's commentary")

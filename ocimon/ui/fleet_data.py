@@ -26,20 +26,23 @@ _SPARK_POINTS = 30
 
 @dataclass(frozen=True)
 class Current:
-    table: Result
+    result: Result
     running: int
     reporting: int
 
     @property
     def rows(self) -> list[Row]:
-        return self.table.rows
+        return self.result.rows
 
 
 @dataclass(frozen=True)
 class Past:
-    charts: list[Chart]
+    result: Result
     trends: dict[str, pd.DataFrame]
-    read: Provenance
+
+    @property
+    def has_lines(self) -> bool:
+        return any(chart.series for chart in self.result.charts)
 
     @property
     def rows(self) -> range:
@@ -73,6 +76,7 @@ def current_values(context: Context) -> Current:
         "",
         selection=selection,
         gaps=read.gaps,
+        until=end,
         read_as=f"CPU and memory at {context.time(end)}",
         query=read.query,
         rows=rows,
@@ -92,13 +96,16 @@ def current_values(context: Context) -> Current:
 
 def past_values(context: Context) -> Past:
     window = page_window(context)
-    instances = context.select(Scope(), window).instances
+    selection = context.select(Scope(), window)
+    instances = selection.instances
     cpu, memory = in_parallel(lambda m: history(context.snapshot, m, window, instances), [CPU, MEMORY])
     charts = [chart_of(context, past, _lines(past), band=len(instances) > LINES) for past in (cpu, memory)]
     if context.view.filters.pool:
         charts.append(_members(cpu, charts[0]))
     trends = {past.metric.key: highest_in(past, _SPARK_POINTS)[0] for past in (cpu, memory)}
-    return Past(charts, trends, Provenance(**combined([cpu, memory])))
+    return Past(
+        context.result("", selection=selection, gaps=(*cpu.gaps, *memory.gaps), charts=charts), trends
+    )
 
 
 def _peaks(past: History) -> pd.DataFrame:

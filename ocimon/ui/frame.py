@@ -18,6 +18,7 @@ from ocimon.times import MINUTE, STALE_AFTER
 from ocimon.tools.numbers import format_duration
 from ocimon.ui import plain
 from ocimon.ui.address import Address, setting_like, window_text
+from ocimon.ui.caveats import draw_caveats, standing_out
 from ocimon.ui.chat import draw_chat
 from ocimon.ui.conversation import Conversation
 from ocimon.ui.results import as_answer
@@ -82,7 +83,7 @@ def _draw_page(visit: Visit, page: Page) -> None:
             draw_share(visit, visit.page, lambda: _to_share(visit))
     notices = st.container(gap="xsmall")
     with notices:
-        _draw_notices(visit)
+        of_the_data = st.container(gap="xsmall")
         _draw_unknown_settings(visit.address)
         draw_link(visit.page)
     with st.container(key=f"page-{visit.page}"):
@@ -98,6 +99,8 @@ def _draw_page(visit: Visit, page: Page) -> None:
             st.button("Show the whole fleet", on_click=go, args=[reset, "overview"])
         except OcimonError as error:
             plain.alert("error", str(error))
+    with of_the_data:
+        _draw_notices(visit)
 
 
 def _to_share(visit: Visit) -> Answer | SharedView:
@@ -120,19 +123,21 @@ def _draw_age(visit: Visit) -> None:
 
 
 def _draw_notices(visit: Visit) -> None:
+    """These come last, since they tell of every Result that the page drew, and of the oldest one's age."""
     error, snapshot = visit.services.layer.status().error, visit.snapshot
+    oldest = min([visit.as_of, *(result.as_of for result in visit.results)])
     if visit.services.demo:
         st.info(
             "**Demo fleet**, made up. To connect OCI, run `oci setup config` and restart without `--demo`.",
             icon=":material/science:",
         )
     if error:
-        kept = f"Showing the last good data, from {visit.time(visit.as_of)}. " if snapshot else ""
+        kept = f"Showing the last good data, from {visit.time(oldest)}. " if snapshot else ""
         plain.alert("error", f"OCI could not be read. {kept}{error} ocimon tries again each minute.")
-    elif snapshot and _is_behind(visit.services):
-        plain.alert("warning", f"This data is from {visit.time(visit.as_of)}. Newer data is being read.")
-    elif snapshot and snapshot.gaps:
-        plain.incomplete(snapshot.gaps)
+    elif snapshot and visit.services.layer.clock() - oldest > _BEHIND:
+        plain.alert("warning", f"This data is from {visit.time(oldest)}. Newer data is being read.")
+    # The notices above tell the data's age once for the whole page.
+    draw_caveats(caveat for caveat in standing_out(visit.results) if caveat.kind != "stale")
     if problem := visit.services.store.problem:
         plain.alert("warning", problem)
 

@@ -9,14 +9,14 @@ import pandas as pd
 
 from ocimon.metric import Metric
 from ocimon.metrics.history import history
-from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import capitalized
 from ocimon.tools.context import Context
 from ocimon.tools.numbers import format_duration
+from ocimon.tools.result import Result
 from ocimon.ui.chart_data import milliseconds
 from ocimon.ui.fleet_data import highest_in, page_window
-from ocimon.ui.specs import Spec, heat_layers
+from ocimon.ui.specs import Spec, heat_layers, with_datasets
 
 MOST_ROWS = 72
 MOST_COLUMNS = 60
@@ -32,7 +32,7 @@ class HeatMap:
     """Each row's group and label."""
     cells: pd.DataFrame
     """Each holds the highest value among its row's instances, and whose that is."""
-    read: Provenance
+    result: Result
 
     @property
     def rows(self) -> pd.DataFrame:
@@ -41,13 +41,15 @@ class HeatMap:
 
 def heat_map(context: Context, metric: Metric) -> HeatMap:
     window = page_window(context)
-    past = history(context.snapshot, metric, window, context.select(Scope(), window).instances)
+    selection = context.select(Scope(), window)
+    past = history(context.snapshot, metric, window, selection.instances)
+    result = context.result("", selection=selection, gaps=past.gaps)
     peaks, step = highest_in(past, MOST_COLUMNS)
     peaks = peaks.dropna(axis=1, how="all")
     statistic = "max" if past.peak is not None else "mean" if step == past.step else "highest 1 min mean"
     title = f"{capitalized(metric.english)}, {statistic} per {format_duration(step)}"
     if peaks.empty:
-        return HeatMap(title, pd.DataFrame(), pd.DataFrame(), past)
+        return HeatMap(title, pd.DataFrame(), pd.DataFrame(), result)
 
     values, labels = peaks.to_numpy(), np.array([context.fleet.labels[ocid] for ocid in peaks.columns])
     # By mean and peak together, so that both the steadily busy and the briefly saturated come first.
@@ -67,7 +69,7 @@ def heat_map(context: Context, metric: Metric) -> HeatMap:
         title,
         pd.DataFrame(lanes, columns=["row", "group", "label"]),
         pd.concat(cells, ignore_index=True).dropna(),
-        Provenance(past.queries, past.gaps),
+        result,
     )
 
 
@@ -98,4 +100,4 @@ def heat_spec(heat: HeatMap, zone: tzinfo, dark: bool) -> Spec:
         "lanes": heat.lanes[["row", "label"]],
         "groups": heat.lanes.drop_duplicates("group")[["row", "group"]],
     }
-    return heat_layers(len(heat.lanes), zone is UTC, dark) | {"datasets": datasets}
+    return with_datasets(heat_layers(len(heat.lanes), zone is UTC, dark), datasets)

@@ -1,29 +1,21 @@
 """The parts of an instance's page."""
 
-from collections.abc import Sequence
-
 import streamlit as st
 
 from ocimon.fleet import Instance
 from ocimon.metric import METRICS
+from ocimon.realms import console_url
 from ocimon.tools.charts import capitalized
 from ocimon.tools.result import Result
 from ocimon.ui import plain
 from ocimon.ui.brush import draw_brushable, draw_changes
+from ocimon.ui.caveats import draw_sentence
 from ocimon.ui.charts import draw_chart
-from ocimon.ui.findings import draw_finding, draw_handover, draw_muted, triage_of
-from ocimon.ui.instance_data import MAIN, OTHERS, alarm_draft, console_url, metric_charts
-from ocimon.ui.results import draw_gaps, draw_result
-from ocimon.ui.visit import Visit, go, open_instance
-
-_MOST_CHOICES = 30
-
-
-def draw_choice(visit: Visit, instances: Sequence[Instance]) -> None:
-    st.text(f'{len(instances):,} instances match "{visit.address["instance"]}" in this time range.')
-    for one in instances[:_MOST_CHOICES]:
-        label = f"{one.name} · {one.compartment} · {one.region} · {one.state.lower()} · …{one.id[-8:]}"
-        st.button(plain.literal(label), f"choose-{one.id}", on_click=open_instance, args=[one.id])
+from ocimon.ui.findings import draw_findings, draw_handover, triage_of
+from ocimon.ui.instance_data import MAIN, OTHERS, alarm_draft, metric_charts
+from ocimon.ui.mutes import draw_muted
+from ocimon.ui.results import draw_result
+from ocimon.ui.visit import Visit, go
 
 
 def draw_instance(visit: Visit, instance: Instance) -> None:
@@ -35,7 +27,7 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
             return
         marked = visit.read(metric_charts, instance.id, MAIN, True)
         draw_brushable(visit, (marked.value or charts).charts, height=170)
-        _draw_notes(visit, charts)
+        _draw_notes(charts)
         if marked.error:
             plain.caption(f"Anomalies and alarms are not marked. {marked.error}")
     with st.container():
@@ -52,7 +44,7 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
             with st.grid(2, min_column_width=280, gap="small"):
                 for number, chart in enumerate(others.charts):
                     draw_chart(chart, visit.zone, f"other-{number}", height=120, legend=False)
-            _draw_notes(visit, others)
+            _draw_notes(others)
     with st.container(gap="xsmall"):
         _draw_size(visit, instance)
     _draw_details(visit, instance)
@@ -71,28 +63,27 @@ def _draw_heading(visit: Visit, instance: Instance) -> None:
             st.space("stretch")
             if instance.pool:
                 st.button("Its pool", size="small", on_click=go, args=[{"pool": instance.pool}, "overview"])
-            st.link_button("OCI Console", console_url(instance), icon=":material/open_in_new:", size="small")
+            if url := console_url(instance):
+                st.link_button("OCI Console", url, icon=":material/open_in_new:", size="small")
             draw_handover(visit)
         facts = (instance.compartment, instance.region, instance.shape, size, *instance.addresses[:1])
         plain.caption(" · ".join(filter(None, facts)))
 
 
-def _draw_notes(visit: Visit, result: Result) -> None:
-    draw_gaps(visit, result.gaps)
+def _draw_notes(result: Result) -> None:
     for note in result.notes:
         plain.caption(note)
 
 
 def _draw_findings(visit: Visit, instance: Instance) -> None:
     if result := visit.ready(triage_of(visit, instance.id), "Checking whether it needs attention"):
-        rows, muted = visit.services.store.sift(result.rows)
-        for row in rows:
+        for row in result.rows:
             with st.container(border=True, gap="xxsmall"):
-                draw_finding(visit, row)
+                draw_findings(visit, row)
                 plain.caption(f"Rule: {row['rule']}")
-        draw_muted(visit, muted)
-        if not result.rows:
-            plain.caption(result.summary)
+        draw_muted(visit, result.muted)
+        if not (result.rows or result.muted):
+            draw_sentence(result.summary, [result])
 
 
 def _draw_alarm_draft(visit: Visit, instance: Instance) -> None:
@@ -121,7 +112,7 @@ def _draw_forecast(visit: Visit, instance: Instance) -> None:
         return
     st.subheader("Memory forecast", anchor=False)
     if result := visit.ready(visit.tool("forecast_memory", instances=instance.id), "Looking for a trend"):
-        st.text(result.summary)
+        draw_sentence(result.summary, [result])
         for chart in (chart for chart in result.charts if chart.band):
             draw_chart(chart, visit.zone, "forecast", height=160)
             plain.caption(result.notes[0])
@@ -136,7 +127,7 @@ def _draw_size(visit: Visit, instance: Instance) -> None:
             result.summary,
             *(row["working"] for row in result.rows if row["working"] not in result.summary),
         ]
-        st.text("\n".join([*lines, *(missing.reason for missing in result.no_data)]))
+        draw_sentence("\n".join([*lines, *(missing.reason for missing in result.no_data)]), [result])
         plain.caption(" ".join(result.notes))
 
 

@@ -1,17 +1,17 @@
 """What an instance's page shows. These run in the background and draw nothing."""
 
 from collections.abc import Sequence
-from urllib.parse import quote
 
 from ocimon.fleet import Instance
 from ocimon.metric import CPU, MEMORY, METRICS, Metric
 from ocimon.metrics.fetcher import in_parallel
-from ocimon.metrics.history import history
+from ocimon.metrics.history import History, history
 from ocimon.tools.alarms import alarm_marks
 from ocimon.tools.arguments import Scope
 from ocimon.tools.baselines import anomaly_marks
 from ocimon.tools.charts import chart_of
 from ocimon.tools.context import Context
+from ocimon.tools.numbers import format_value
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.registry import run
 from ocimon.tools.result import Level, Mark, Result
@@ -19,10 +19,6 @@ from ocimon.ui.fleet_data import page_window
 
 MAIN = (CPU, MEMORY)
 OTHERS = tuple(metric for metric in METRICS.values() if metric not in MAIN)
-
-
-def console_url(instance: Instance) -> str:
-    return f"https://cloud.oracle.com/compute/instances/{quote(instance.id)}?region={quote(instance.region)}"
 
 
 def instances_called(context: Context, text: str) -> Sequence[Instance]:
@@ -35,7 +31,9 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
     Marking anomalies and alarms takes weeks of history, so a page draws the unmarked charts first.
     """
     instance, window = context.fleet.instances[ocid], page_window(context)
-    histories = in_parallel(lambda metric: history(context.snapshot, metric, window, [instance]), metrics)
+    histories = in_parallel(
+        lambda metric: history(context.snapshot, metric, window, [instance], exact=True), metrics
+    )
     onsets = _onsets(context, ocid) if marked and window.end >= context.snapshot.as_of else []
     charts, notes, missing = [], [], {}
     for past in histories:
@@ -55,11 +53,19 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
             marks += anomaly_marks(context, past.metric, instance, window)
             marks += alarm_marks(context, [instance], window)
             marks += [mark for key, mark in onsets if key == past.metric.key and mark.start > window.start]
-        charts.append(chart_of(context, past, [ocid], levels=levels, marks=marks))
+        chart = chart_of(context, past, [ocid], levels=levels, marks=marks)
+        charts.append(chart.model_copy(update={"title": f"{chart.title} · {_peak(context, past, ocid)}"}))
     for reason in dict.fromkeys(missing.values()):
         notes.append(f"No {', '.join(name for name in missing if missing[name] == reason)} data: {reason}.")
     gaps = [gap for past in histories for gap in past.gaps]
     return context.result("", gaps=gaps, charts=charts, notes=notes)
+
+
+def _peak(context: Context, past: History, ocid: str) -> str:
+    """OCI keeps no peak of a rate, so there it is the highest mean."""
+    line = (past.mean if past.peak is None else past.peak)[ocid].dropna()
+    value, when = format_value(line.max(), past.metric.unit), context.time(line.index[int(line.argmax())])
+    return f"highest {value}" if past.peak is None else f"peak {value} by {when}"
 
 
 def _onsets(context: Context, ocid: str) -> list[tuple[str, Mark]]:

@@ -1,17 +1,17 @@
 """How any tool's result is drawn, in the chat and on the pages."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import streamlit as st
 
 from ocimon.chat.answer import Answer
-from ocimon.fleet import Gap
 from ocimon.times import MINUTE, STALE_AFTER
-from ocimon.tools.export import to_csv, to_markdown
+from ocimon.tools.export import file_name, muted_lines, to_csv, to_markdown
 from ocimon.tools.numbers import format_duration
 from ocimon.tools.result import Column, Result, Snippet
 from ocimon.ui import plain
+from ocimon.ui.caveats import draw_sentence
 from ocimon.ui.chart_data import colours_for
 from ocimon.ui.charts import draw_chart
 from ocimon.ui.conversation import explain
@@ -23,7 +23,7 @@ _REASONS_AS_TEXT = 5
 
 def draw_result(visit: Visit, result: Result, key: str, *, visible_rows: int = 12) -> None:
     """On a page: the sentence, then the evidence."""
-    draw_summary(result)
+    draw_sentence(result.summary, [result])
     draw_evidence(visit, result, key, visible_rows=visible_rows)
     with toolbar():
         draw_exports(visit, result, key)
@@ -35,21 +35,18 @@ def as_answer(title: str, results: Sequence[Result]) -> Answer:
     return Answer(question=title, answer=sentence, results=list(results), answered_by="built-in")
 
 
-def draw_summary(result: Result) -> None:
-    if result.gaps:
-        plain.alert("warning", " ".join([result.summary, *dict.fromkeys(gap.remedy for gap in result.gaps)]))
-    else:
-        st.text(result.summary)
-
-
 def draw_evidence(
     visit: Visit, result: Result, key: str, *, visible_rows: int, chart_height: int = 170
 ) -> None:
     if result.rows and result.columns:
-        draw_table(result, visit.zone, f"{key}-table", visible_rows)
+        draw_table(visit, result, f"{key}-table", visible_rows)
     colours = colours_for(result.charts)
     for number, chart in enumerate(result.charts):
         draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=chart_height, colours=colours)
+    if muted := muted_lines(result):
+        st.expander(f"Muted: {len(muted):,}", len(muted) <= _REASONS_AS_TEXT, type="compact").text(
+            "\n".join(muted)
+        )
     for snippet in result.snippets:
         draw_snippet(snippet)
     draw_footnotes(visit, result, key)
@@ -77,6 +74,8 @@ def draw_footnotes(visit: Visit, result: Result, key: str) -> None:
 
 def _age(visit: Visit, result: Result) -> str:
     age = visit.services.layer.clock() - result.as_of
+    if age < -MINUTE:
+        return " (not current: the server's clock was ahead)"
     if age < 2 * MINUTE:
         return ""
     return f", {format_duration(age)} ago" + (" (not current)" if age > STALE_AFTER else "")
@@ -95,7 +94,7 @@ def _draw_no_data(visit: Visit, result: Result, key: str) -> None:
         columns = [Column(key="label", title="Instance"), Column(key="reason", title="Reason")]
         with reasons:
             missing = result.model_copy(update={"rows": rows, "columns": columns})
-            draw_table(missing, visit.zone, f"{key}-reasons", 6)
+            draw_table(visit, missing, f"{key}-reasons", 6)
 
 
 @contextmanager
@@ -106,8 +105,8 @@ def toolbar() -> Iterator[None]:
 
 def draw_exports(visit: Visit, result: Result, key: str) -> None:
     """Neither export is built until it is asked for."""
-    if result.rows and result.columns:
-        name = f"ocimon-{result.tool or 'fleet'}-{result.as_of:%Y%m%dT%H%MZ}.csv"
+    if (result.rows or result.muted) and result.columns:
+        name = file_name(result, f"ocimon-{result.tool or 'fleet'}", "csv")
         st.download_button(
             "CSV",
             lambda: to_csv(result, visit.zone),
@@ -129,10 +128,3 @@ def draw_exports(visit: Visit, result: Result, key: str) -> None:
 def draw_explain(visit: Visit, answer: Answer, key: str) -> None:
     if visit.services.assistant.has_model and answer.results and not answer.commentary:
         st.button("Explain", f"{key}-explain", on_click=explain, args=[visit, answer], size="small")
-
-
-def draw_gaps(visit: Visit, gaps: Iterable[Gap]) -> None:
-    """What a read lacks, beyond what the top of the page already says."""
-    said = {gap.place for gap in visit.snapshot.gaps} if visit.snapshot else set()
-    if new := [gap for gap in gaps if gap.place not in said]:
-        plain.incomplete(new)

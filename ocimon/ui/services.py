@@ -12,7 +12,7 @@ from functools import cache
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.providers import ModelSettings
-from ocimon.conversations.store import Store, StoreSettings
+from ocimon.conversations.store import Store, StoreSettings, tenancy_of
 from ocimon.errors import OcimonError
 from ocimon.limits import Limits, LimitSettings
 from ocimon.metrics.layer import MetricsLayer, open_layer
@@ -127,9 +127,7 @@ def services() -> Services:
             limits = Limits(LimitSettings.load())
             layer = parts.enter_context(open_layer(is_demo()))
             assistant = Assistant(layer)
-            store = parts.enter_context(
-                Store(getattr(layer.source, "tenancy_id", "demo"), StoreSettings.load())
-            )
+            store = parts.enter_context(Store(tenancy_of(layer.source), StoreSettings.load()))
             layer.start()
             _services = Services(layer, assistant, store, limits, is_demo())
             _open.push(parts.pop_all())

@@ -1,7 +1,6 @@
 """A result's rows: at most 200 drawn, sorted over all of them, each a click away from its instance."""
 
 from collections.abc import Mapping, Sequence
-from datetime import tzinfo
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -13,7 +12,7 @@ from rich.cells import cell_len
 from ocimon.text import fold
 from ocimon.tools.export import cell
 from ocimon.tools.result import Column, Result, Row
-from ocimon.ui.visit import current, go, open_instance
+from ocimon.ui.visit import Visit, go, open_instance
 
 MOST_ROWS = 200
 _WIDEST = 900
@@ -51,11 +50,11 @@ def _sparkline(packed: bytes) -> str | None:
 
 
 def draw_table(
-    result: Result, zone: tzinfo, key: str, visible: int, trends: Mapping[str, pd.DataFrame] | None = None
+    visit: Visit, result: Result, key: str, visible: int, trends: Mapping[str, pd.DataFrame] | None = None
 ) -> None:
     """`trends` has, by column key, a percentage over time for each OCID: a sparkline beside that column."""
     columns = {column.key: column for column in result.columns}
-    address, table = current().address, key.removesuffix("-table")
+    address, table = visit.address, key.removesuffix("-table")
     order, descending = address.order(table)
     rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
     rows = rows[:MOST_ROWS]
@@ -64,7 +63,7 @@ def draw_table(
     cells: dict[str, list[Any]] = {}
     config: dict[str, Any] = {}
     for name, column in columns.items():
-        cells[name] = [cell(row, column, zone) for row in rows]
+        cells[name] = [cell(row, column, visit.zone) for row in rows]
         title = column.title + ((" ↓" if descending else " ↑") if name == order else "")
         # Streamlit would size a column by its first rows alone.
         width = min(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from functools import partial
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from ocimon.tools.view import View
 from ocimon.ui import plain
 from ocimon.ui.address import FILTERS, RANGE, Address, Changes
 from ocimon.ui.background import Background, Loaded
+from ocimon.ui.last_good import Kept, recomputed, result_of
 from ocimon.ui.services import Services
 
 T = TypeVar("T")
@@ -49,6 +50,8 @@ class Visit:
     instance_id: str | None = None
     shown: list[Result] = field(default_factory=list)
     """What Share keeps a copy of, on a page that has no time range to freeze."""
+    results: list[Result] = field(default_factory=list)
+    """All that the page was given. The frame draws their caveats, so that no page can forget one."""
     pending: list[Future[Any]] = field(default_factory=list)
     drawn: bool = False
     doubted: bool = False
@@ -76,29 +79,49 @@ class Visit:
         """What the chat knows of the screen."""
         self.address.check()
         window = self.focus or self.window
-        return View(self.zone, "en", self.address.scope, self.title, self.instance_id, window)
+        return View(
+            self.zone,
+            "en",
+            self.address.scope,
+            self.title,
+            self.instance_id,
+            window,
+            self.services.store.mutes,
+        )
 
     def time(self, moment: datetime) -> str:
         return clock_time(moment, self.zone, self.services.layer.clock())
 
     def read(self, compute: Callable[..., T], *arguments: Hashable) -> Loaded[T]:
         """`compute(context, *arguments)`, where the context's view has the page's filters and range."""
-        if self.snapshot is None:
-            return Loaded()
-        view = View(self.zone, filters=self.address.scope, window=self.window)
-        context = Context(self.snapshot.renewed(), view)
-        key = (compute, arguments, self.zone, self.address.only(*FILTERS, *RANGE))
-        return self.load(key, version(self.snapshot), lambda: compute(context, *arguments))
+        address, zone, view = (
+            self.address,
+            self.zone,
+            View(self.zone, filters=self.address.scope, window=self.window),
+        )
+
+        def work(snapshot: Snapshot) -> T:
+            context = Context(snapshot.renewed(), replace(view, window=address.window(snapshot.as_of, zone)))
+            return compute(context, *arguments)
+
+        return self._of_snapshot((compute, arguments, zone, address.only(*FILTERS, *RANGE)), None, work)
 
     def tool(self, name: str, **arguments: Hashable) -> Loaded[Result]:
         """The same tool that the chat calls, within the page's filters unless it names instances."""
+        mutes = tuple(self.services.store.mutes())
+        view = View(self.zone, filters=self.address.scope, mutes=lambda: mutes)
+        key = (name, *arguments.items(), self.zone, self.address.only(*FILTERS))
+        return self._of_snapshot(key, mutes, partial(run, name, arguments, view=view))
+
+    def _of_snapshot(self, key: Hashable, edition: Hashable, work: Callable[[Snapshot], T]) -> Loaded[T]:
         if self.snapshot is None:
             return Loaded()
-        view = View(self.zone, filters=self.address.scope)
-        key = (name, *arguments.items(), self.zone, self.address.only(*FILTERS))
-        return self.load(key, version(self.snapshot), partial(run, name, arguments, self.snapshot, view))
+        edition = (edition, version(self.snapshot))
+        kept: Loaded[Kept[T]] = self.load(key, edition, partial(recomputed, work, self.snapshot))
+        return Loaded(kept.value.value if kept.value else None, kept.error, kept.pending)
 
-    def load(self, key: Hashable, edition: Hashable, compute: Callable[[], T]) -> Loaded[T]:
+    def load(self, key: Hashable, edition: Hashable, compute: Callable[[T | None], T]) -> Loaded[T]:
+        """`compute` is given the last value under this key, and is called again when the edition changes."""
         get = partial(_background.get, key, edition, partial(_logged, compute))
         loaded = get()
         if loaded.pending and loaded.value is None:
@@ -110,6 +133,8 @@ class Visit:
 
     def ready(self, loaded: Loaded[T], doing: str, height: int = 0) -> T | None:
         """The value; or, drawn in its place, that it is on its way or why it failed."""
+        if (result := result_of(loaded.value)) and not isinstance(loaded.error, InputError):
+            self.results.append(result)
         if loaded.value is not None and not loaded.error:
             return loaded.value
         if isinstance(loaded.error, UnknownName):
@@ -119,7 +144,8 @@ class Visit:
             plain.alert("info", str(loaded.error))
             return None
         if loaded.error and loaded.value is not None:
-            plain.alert("warning", f"This could not be refreshed, so it is older. {loaded.error}")
+            kept = f"from {self.time(result.as_of)}" if result else "older"
+            plain.alert("warning", f"This could not be refreshed, so it is {kept}. {loaded.error}")
         elif loaded.error:
             plain.alert("error", f"{doing} failed. {loaded.error} It is tried again each minute.")
         elif self.snapshot or self.pending or not self.services.layer.status().error:
@@ -134,9 +160,13 @@ def version(snapshot: Snapshot | None) -> Hashable:
     return snapshot and (snapshot.as_of, snapshot.outages, id(snapshot.fleet))
 
 
-def _logged(compute: Callable[[], T]) -> T:
+def forget(key: Hashable) -> None:
+    _background.forget(key)
+
+
+def _logged(compute: Callable[[T | None], T], earlier: T | None) -> T:
     try:
-        return compute()
+        return compute(earlier)
     except OcimonError:
         raise
     except Exception:

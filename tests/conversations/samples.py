@@ -8,8 +8,8 @@ ANA, BEN = "oncall@example.com", "dba@example.com"
 AS_OF = datetime(2026, 6, 17, 5, 32, tzinfo=UTC)
 
 
-def finding(severity=50.0, kind="saturated", id="ocid1.instance.web"):
-    return {"id": id, "name": "web-01", "label": "web-01", "kind": kind, "severity": severity}
+def finding(severity=50.0, key="saturated/cpu", id="ocid1.instance.web"):
+    return {"id": id, "name": "web-01", "label": "web-01", "key": key, "severity": severity}
 
 
 def answer(question="CPUが80%を超えているのは？", name="web-01"):

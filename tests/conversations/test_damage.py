@@ -119,7 +119,7 @@ def test_a_damaged_link_says_so_and_can_be_revoked(file_url, open_store, damage)
 def test_a_damaged_mute_hides_nothing_and_spoils_no_other(file_url, open_store, clock, caplog, damage):
     store = open_store(file_url)
     for name in ("web", "db"):
-        store.mute(ANA, finding(id=name), name, clock.now + DAY)
+        store.mute(ANA, [finding(id=name)], name, clock.now + DAY)
     store.spend(5)
     execute(file_url, f"UPDATE ocimon_mutes SET {damage} WHERE reason = 'web'")
     execute(file_url, "INSERT INTO ocimon_spending SELECT 'x', day, 'many' FROM ocimon_spending")

@@ -17,7 +17,7 @@ def draw(answers, clock):
     from ocimon.ui.visit import Visit
 
     services = SimpleNamespace(layer=SimpleNamespace(clock=clock), assistant=SimpleNamespace(has_model=False))
-    visit = Visit("ana", services, None, Address({}), UTC, "overview", "Overview")
+    visit = Visit("oncall", services, None, Address({}), UTC, "overview", "Overview")
     for number, turn in enumerate(answers):
         draw_turn(visit, turn, str(number))
 

@@ -69,7 +69,7 @@ def test_tenancies_in_one_database_share_nothing(url, open_store, clock):
     real = open_store(url)
     real.append(ANA, "c", answer())
     link = real.share(ANA, answer())
-    real.mute(ANA, finding(), "known", clock.now + DAY)
+    real.mute(ANA, [finding()], "known", clock.now + DAY)
     demo = open_store(url, "demo")
     assert demo.conversations(ANA) == demo.shares(ANA) == demo.mutes() == []
     with pytest.raises(InputError):
@@ -108,37 +108,48 @@ def test_a_shared_view_comes_back_and_a_mangled_link_is_named(url, open_store):
             store.open_share(mangled)
 
 
-def test_a_mute_holds_for_its_instance_and_kind_until_it_expires_or_gets_worse(url, open_store, clock):
-    open_store(url).mute(ANA, finding(50), " load\ntest ", clock.now + HOUR)
-    store = open_store(url)
-    assert (store.mute_of(finding(51)).author, store.mute_of(finding(20)).reason) == (ANA, "load test")
-    for other in (finding(60), finding(kind="silent"), finding(id="ocid1.instance.db")):
-        assert store.mute_of(other) is None
+def mute_of(store, row):
+    return next((m for m in store.mutes() if m.covers(row["id"], row["key"], row["severity"])), None)
 
-    store.mute(BEN, finding(60), "still the load test", clock.now + HOUR)
-    assert store.mutes() == [store.mute_of(finding(60))]
-    store.unmute(store.mutes()[0])
+
+def test_a_mute_holds_for_its_finding_until_it_expires_or_gets_worse(url, open_store, clock):
+    open_store(url).mute(ANA, [finding(50)], " load\ntest ", clock.now + HOUR)
+    store = open_store(url)
+    assert (mute_of(store, finding(51)).author, mute_of(store, finding(20)).reason) == (ANA, "load test")
+    for other in (finding(60), finding(key="saturated/memory"), finding(id="ocid1.instance.db")):
+        assert mute_of(store, other) is None
+
+    store.mute(BEN, [finding(60)], "still the load test", clock.now + HOUR)
+    assert store.mutes() == [mute_of(store, finding(60))]
+    store.unmute(finding()["id"], finding()["key"])
     assert store.mutes() == open_store(url).mutes() == []
 
-    store.mute(ANA, finding(), "again", clock.now + HOUR)
+    store.mute(ANA, [finding()], "again", clock.now + HOUR)
     clock.now += HOUR
-    assert store.mute_of(finding()) is None
+    assert store.mutes() == []
 
 
-def test_a_muted_finding_stays_counted_and_hides_no_other_on_its_instance(tmp_path, open_store, clock):
-    store = open_store(f"sqlite:///{tmp_path}/db")
-    rows = [finding() | {"others": [{"kind": "leak", "severity": 2}]}, finding(id="db"), finding(id="app")]
-    for row in rows[:2]:
-        store.mute(ANA, row, "known", clock.now + HOUR)
-    unmuted, muted = ([(row["id"], row["kind"]) for row in part] for part in store.sift(rows))
-    assert unmuted == [("ocid1.instance.web", "leak"), ("app", "saturated")]
-    assert muted == [("ocid1.instance.web", "saturated"), ("db", "saturated")]
+def test_findings_are_muted_together_and_unmuted_alone(url, open_store, clock):
+    store = open_store(url)
+    rows = [
+        finding(key="alarm/a"),
+        finding(key="alarm/b"),
+        finding(key="alarm/b", id=None),
+        finding(key="step"),
+    ]
+    store.mute(ANA, rows, "known", clock.now + HOUR)
+    store.unmute(rows[1]["id"], "alarm/b")
+    store.unmute(rows[1]["id"], "step/memory")
+    assert {(mute.instance_id, mute.key) for mute in store.mutes()} == {
+        (rows[0]["id"], "alarm/a"),
+        ("", "alarm/b"),
+    }
 
 
 @pytest.mark.parametrize(("reason", "length"), [(" ", HOUR), ("x" * 501, HOUR), ("known", timedelta(0))])
 def test_a_mute_needs_a_reason_and_a_future(tmp_path, open_store, clock, reason, length):
     with pytest.raises(InputError):
-        open_store(f"sqlite:///{tmp_path}/db").mute(ANA, finding(), reason, clock.now + length)
+        open_store(f"sqlite:///{tmp_path}/db").mute(ANA, [finding()], reason, clock.now + length)
 
 
 def test_retention_drops_whole_conversations_by_their_last_question(url, open_store, clock):
@@ -198,7 +209,7 @@ def test_format_1_opens(tmp_path, open_store):
     shared = {entry.title: store.open_share(entry.id).content for entry in store.shares(ANA)}
     assert shared[turn.question].results == turn.results
     assert shared["Overview"].params["from"] == "2026-06-17T04:32:00Z"
-    assert (store.mute_of(finding()).reason, store.tokens_today()) == ("load test", 11)
+    assert (mute_of(store, finding()).reason, store.tokens_today()) == ("load test", 11)
     store.append(ANA, entry.id, answer("more"))
     assert questions(store, entry.id)[1] == "more"
 
@@ -307,14 +318,14 @@ def test_a_file_that_is_no_database_is_not_overwritten(tmp_path, open_store):
 
 def test_without_its_server_the_store_says_so_keeps_counting_and_catches_up(postgres, open_store, clock):
     store = open_store(postgres.new_database())
-    store.mute(ANA, finding(), "known", clock.now + DAY)
+    store.mute(ANA, [finding()], "known", clock.now + DAY)
     postgres.stop()
     try:
         store.append(ANA, "c", answer("meanwhile"))
         store.spend(5)
         assert "Saving has stopped" in store.problem
         assert "hunter2" not in store.problem
-        assert (store.mute_of(finding()).reason, store.tokens_today()) == ("known", 5)
+        assert (mute_of(store, finding()).reason, store.tokens_today()) == ("known", 5)
         with pytest.raises(Unavailable):
             store.share(ANA, answer())
     finally:

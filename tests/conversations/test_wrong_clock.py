@@ -15,7 +15,7 @@ YEAR = 366 * DAY
 def write(store, clock, name):
     store.append(ANA, name, answer(name))
     store.share(ANA, answer(name))
-    store.mute(ANA, finding(id=name), name, clock.now + DAY)
+    store.mute(ANA, [finding(id=name)], name, clock.now + DAY)
     store.spend(10)
 
 

@@ -14,6 +14,7 @@ from ocimon.errors import OcimonError
 from ocimon.metric import CPU
 from ocimon.metrics.history import history
 from ocimon.metrics.layer import MetricsLayer
+from ocimon.metrics.percentile import Interest, p95
 from ocimon.metrics.statistics import latest, pinpointed, summarize
 from ocimon.sources.protocol import Denied, Refused, SourceError
 from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, ceil, floor
@@ -113,10 +114,12 @@ def test_a_statistic_is_that_of_exactly_its_window(seed, minutes, ago):
     snapshot = MetricsLayer(source, clock).snapshot()
     window = Window.ending(snapshot.as_of - ago * MINUTE, minutes * MINUTE)
     inside = samples.loc[window.start + MINUTE : window.end]
-    expected = {"mean": inside.mean(), "max": inside.max(), "min": inside.min(), "p95": inside.quantile(0.95)}
+    expected = {"mean": inside.mean(), "max": inside.max(), "min": inside.min()}
     for statistic, values in expected.items():
         measured = summarize(snapshot, CPU, statistic, window, everyone(snapshot))
         np.testing.assert_allclose(measured.values, values, atol=1e-8)
+    percentile = p95(snapshot, CPU, window, everyone(snapshot), Interest())
+    np.testing.assert_allclose(percentile.values, inside.quantile(0.95), atol=1e-8)
     charted = history(snapshot, CPU, window, everyone(snapshot), exact=True)
     np.testing.assert_allclose(charted.peak.max(), inside.max())
 

@@ -283,8 +283,9 @@ def test_exports_keep_names_as_text(call, source, name):
     assert row[:2] == [f"'{name}" if name[0] in "=@" else name, "1.23456"]
 
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(to_markdown(result))
-    [text] = [token for token in tokens if token.type == "inline"][len(result.columns)].children
-    assert (text.type, text.content.replace("\u2060", "")) == ("text", " ".join(name.split()))
+    pieces = [token for token in tokens if token.type == "inline"][len(result.columns)].children
+    assert {piece.type for piece in pieces} <= {"text", "code_inline"}
+    assert "".join(piece.content for piece in pieces) == " ".join(name.split())
 
 
 @pytest.mark.parametrize("tool", TOOLS.values(), ids=TOOLS)

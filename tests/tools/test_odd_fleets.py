@@ -12,7 +12,7 @@ from ocimon.fleet import Gap
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.protocol import SourceError
 from ocimon.times import DAY, HOUR, MINUTE, floor
-from ocimon.tools.export import to_csv, to_markdown
+from ocimon.tools.export import markdown_table, to_csv
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
 from tests.conftest import FakeClock
@@ -77,8 +77,8 @@ def test_every_tool_answers_in_plain_json(source, ask, plant, language):
         assert result.summary.endswith("." if language == "en" else "。"), tool
         assert "nan" not in result.summary, tool
         assert json.loads(json.dumps(result.rows, allow_nan=False)) == result.rows, tool
-        assert len(to_csv(result).splitlines()) == len(result.rows) + 1, tool
-        assert len(to_markdown(result).splitlines()) == len(result.rows) + 2, tool
+        assert len(to_csv(result).splitlines()) == 1 + max(len(result.rows), bool(result.no_data)), tool
+        assert len(markdown_table(result).splitlines()) == len(result.rows) + 2, tool
 
 
 def test_no_reading_of_half_a_fleet_sounds_complete(source, ask):

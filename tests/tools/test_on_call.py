@@ -1,8 +1,7 @@
 """The on-call tools, through the real SDK, on machines whose stories are known."""
 
-from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
@@ -17,40 +16,12 @@ from ocimon.tools.alarms import alarm_marks
 from ocimon.tools.context import Context
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
-from tests.stand_ins.oci import OSAKA, AlarmRule, OciStandIn, Vm, bitbrains, bitbrains_usage, pool_id
-
-NOW = datetime(2026, 6, 17, 5, 32, tzinfo=UTC)
-
-
-def signal(usual, *spells):
-    """`usual`, but for each (from this long ago, until this long ago, value)."""
-
-    def values(seconds):
-        result = np.full(len(seconds), float(usual))
-        for began, ended, value in spells:
-            result[(seconds > (NOW - began).timestamp()) & (seconds <= (NOW - ended).timestamp())] = value
-        return result
-
-    return values
-
-
-def since(ago, value):
-    return ago, -DAY, value
+from tests.stand_ins.oci import OSAKA, AlarmRule, Vm, bitbrains, bitbrains_usage, pool_id
+from tests.tools.stories import NOW, serving, signal, since
 
 
 def ago(text):
     return NOW - datetime.fromisoformat(text)
-
-
-@contextmanager
-def serving(fleet, **options):
-    with (
-        OciStandIn(fleet, clock=lambda: NOW, rate_limit=None, **options) as oci,
-        MetricsLayer(oci.source(), lambda: NOW) as layer,
-    ):
-        oci.layer = layer
-        oci.ask = lambda tool, view=None, previous=None, **given: run(tool, given, layer, view, previous)
-        yield oci
 
 
 ODD_NAME = "![x](http://example.com/x) *$1*"
@@ -186,7 +157,8 @@ def test_an_instance_without_an_agent_is_not_passed_off_as_having_one():
     with serving([Vm("old", monitoring=False, hypervisor_cpu=50)]) as oci:
         assert "hypervisor" in oci.ask("time_above", threshold=20).notes[-1]
         assert "hypervisor" in oci.ask("what_changed", instances=["old"]).notes[-1]
-        assert "cannot fire" in oci.ask("draft_alarm").summary
+        with pytest.raises(InputError, match="plugin is off"):
+            oci.ask("draft_alarm")
 
 
 def test_alarms_say_what_fires_and_what_nothing_watches(oci):
@@ -322,8 +294,8 @@ def test_an_outage_that_has_ended_is_one_line_and_a_vague_alarm_stays_open():
     vague = AlarmRule("Fleet average", "CpuUtilization[5m].grouping().mean() > 5", firing={"": NOW - HOUR})
     with serving(pool, alarms=[vague]) as oci:
         _, events, still_open, *_ = oci.ask("handover").snippets[0].text.split("\n## ")
-    assert events.count("\n- ") == 1
-    assert "9 instances" in events
+    assert events.count("\n- ") == 2
+    assert events.index("9 instances") < events.index("Fleet average")
     assert "Fleet average" in still_open
 
 

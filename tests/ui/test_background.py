@@ -13,19 +13,19 @@ def finished(background, view, version, compute):
     return background.get(view, version, compute)
 
 
-def fail():
+def fail(_=None):
     raise OcimonError("OCI is down.")
 
 
 def test_viewers_share_one_computation_and_a_slow_view_holds_up_no_other():
     background, release, runs = Background(), threading.Event(), []
 
-    def slow():
+    def slow(_):
         runs.append(1)
         return release.wait(30)
 
     assert all(background.get("90d", 1, slow).pending for _ in range(50))
-    assert finished(background, "1h", 1, lambda: "quick").value == "quick"
+    assert finished(background, "1h", 1, lambda _: "quick").value == "quick"
     release.set()
     assert finished(background, "90d", 1, slow).value
     assert runs == [1]
@@ -33,29 +33,29 @@ def test_viewers_share_one_computation_and_a_slow_view_holds_up_no_other():
 
 def test_the_last_value_stays_while_the_next_is_computed_and_when_it_fails():
     background, release = Background(), threading.Event()
-    finished(background, "view", 1, lambda: "old")
+    finished(background, "view", 1, lambda _: "old")
 
-    during = background.get("view", 2, lambda: release.wait(30) and fail())
+    during = background.get("view", 2, lambda _: release.wait(30) and fail())
     assert (during.value, during.error) == ("old", None)
     release.set()
     failed = finished(background, "view", 2, fail)
     assert (failed.value, str(failed.error)) == ("old", "OCI is down.")
-    recovered = finished(background, "view", 3, lambda: "new")
+    recovered = finished(background, "view", 3, lambda _: "new")
     assert (recovered.value, recovered.error) == ("new", None)
 
 
 def test_heavy_and_abandoned_views_are_forgotten(clock):
     background = Background(clock, max_weight=25_000)
     for view in "abc":
-        finished(background, view, 1, lambda: SimpleNamespace(rows=range(10_000)))
-    assert finished(background, "c", 1, lambda: "again").value != "again"
-    assert finished(background, "a", 1, lambda: "again").value == "again"
+        finished(background, view, 1, lambda _: SimpleNamespace(rows=range(10_000)))
+    assert finished(background, "c", 1, lambda _: "again").value != "again"
+    assert finished(background, "a", 1, lambda _: "again").value == "again"
     clock.now += HOUR
-    assert finished(background, "c", 1, lambda: "again").value == "again"
+    assert finished(background, "c", 1, lambda _: "again").value == "again"
 
 
 def test_too_much_at_once_is_refused_quickly():
     background, release = Background(max_running=2), threading.Event()
-    loads = [background.get(view, 1, lambda: release.wait(30)) for view in "abc"]
+    loads = [background.get(view, 1, lambda _: release.wait(30)) for view in "abc"]
     release.set()
     assert [bool(loaded.error) for loaded in loads] == [False, False, True]

@@ -45,7 +45,7 @@ def cells(spec):
 
 def test_specs_are_valid_vega_lite_and_hold_no_name(clock):
     context = context_of(DemoSource(clock), clock, DAY)
-    chart = past_values(context).charts[0]
+    chart = past_values(context).result.charts[0]
     more = {"levels": [Level(value=80, label="render-01")], "marks": [Mark(label="x", start=chart.end)]}
     for spec in (
         spec_of(chart.model_copy(update=more), ZoneInfo("Asia/Tokyo")),
@@ -95,7 +95,9 @@ def test_the_heat_map_sends_exactly_the_datasets_that_its_layers_read(clock):
 
 def test_chart_data_does_not_grow_with_the_fleet(clock):
     small, large = (context_of(DemoSource(clock, size=size), clock) for size in (100, 5000))
-    sizes = [[cells(spec_of(chart)) for chart in past_values(context).charts] for context in (small, large)]
+    sizes = [
+        [cells(spec_of(chart)) for chart in past_values(context).result.charts] for context in (small, large)
+    ]
     assert sizes[0] == sizes[1]
 
     crowded = heat.heat_map(large, CPU)
@@ -115,7 +117,7 @@ def test_a_one_minute_spike_on_a_quiet_machine_survives_everywhere(clock):
         context = context_of(oci.source(), clock, 7 * DAY)
         past, heat_map = past_values(context), heat.heat_map(context, CPU)
 
-    assert spec_of(past.charts[0])["datasets"]["lines"]["peak"].max() == 97
+    assert spec_of(past.result.charts[0])["datasets"]["lines"]["peak"].max() == 97
     assert past.trends["cpu"].max().max() == 97
     assert len(heat_map.lanes) <= heat.MOST_ROWS
     assert heat_map.cells.nlargest(1, "value")[["who", "value"]].values.tolist() == [["spiky", 97]]
@@ -127,7 +129,7 @@ def test_a_pools_chart_counts_members_that_are_gone(clock):
         Vm("left", pool="web", state="TERMINATED", ended=clock.now - HOUR / 2),
     ]
     with OciStandIn([*members, Vm("other")], clock=clock, rate_limit=None) as oci:
-        cpu, _, count = past_values(context_of(oci.source(), clock, pool="web")).charts
+        cpu, _, count = past_values(context_of(oci.source(), clock, pool="web")).result.charts
     assert {series.label for series in cpu.series} == {"stays", "left"}
     assert (count.series[0].values[5], count.series[0].values[-5]) == (2, 1)
 

@@ -56,6 +56,8 @@ def _referred_to(sentence: Sentence, view: View, previous: Result | None) -> dic
     if ordinal:
         if not rows or int(ordinal) > len(rows) or sentence.all.of("rank") or sentence.all.of("sort"):
             raise Unread
+        if rows[int(ordinal) - 1] is None:  # That row is an alarm that names no instance.
+            raise Unread
         return {"instances": [rows[int(ordinal) - 1]]}
     if refer == "fleet":
         return {"within": "fleet"}

@@ -10,14 +10,13 @@ import pandas as pd
 from ocimon.alarm import Alarm, Alarms
 from ocimon.check import Check
 from ocimon.fleet import UNLISTED, Fleet, Instance
-from ocimon.metric import CPU, MEMORY, Metric
+from ocimon.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
 from ocimon.sources.demo import tenancy
 from ocimon.sources.demo.signals import DAY, HOUR, Machine, Values, minute_of
 from ocimon.sources.demo.tenancy import ASHBURN, COMPARTMENT_IDS, TENANCY, TOKYO, WEB_POOL, moment_of
 from ocimon.sources.protocol import Aggregate, Details, Reply, Request
 from ocimon.times import MINUTE, Clock, utc_now
 
-_SAMPLES_A_MINUTE = 6
 _POOL_SIZE = 4
 
 
@@ -158,6 +157,6 @@ def _aggregate(by_bucket: Values, aggregate: Aggregate) -> Values:
     present = ~np.isnan(by_bucket)
     minutes = np.where(present.any(axis=1), present.sum(axis=1), np.nan)
     if aggregate == "count":
-        return minutes * _SAMPLES_A_MINUTE
+        return minutes * SAMPLES_A_MINUTE
     means: Values = by_bucket.sum(axis=1, where=present) / minutes
-    return means * minutes * _SAMPLES_A_MINUTE if aggregate == "sum" else means
+    return means * minutes * SAMPLES_A_MINUTE if aggregate == "sum" else means

@@ -1,0 +1,52 @@
+"""The minute at which a series stepped. Every answer that says when something began takes it from here."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+
+from ocimon.times import MINUTE
+
+SIDE = 15 * MINUTE
+"""How much of the series on each side of a moment is compared."""
+_SHORTFALL = 0.25
+"""A step that is still under way may be short of its level by this share of its height."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A start found from coarse buckets, which therefore differs with the buckets that were read."""
+
+    near: datetime
+    slack: timedelta
+    rising: bool
+    least: float
+    """A smaller step is noise, or part of a slow drift."""
+    reaches: float | None = None
+    """The level after it, which tells it from another step nearby."""
+
+
+def sharpest_step(series: pd.Series, step: timedelta, estimate: Estimate) -> datetime | None:
+    """This is the moment across which the series differs most, or None where no step lies near the estimate.
+
+    The difference at a moment depends on the series alone, so all estimates near one step lead to it.
+    """
+    sign = 1 if estimate.rising else -1
+    values, width = sign * series.to_numpy(), SIDE // step
+    # Tapered, so that even a one-minute spike has a single best moment.
+    weights = np.arange(width, 0, -1)
+    padded = np.pad(values, width, constant_values=np.nan)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, width)
+    before, after = _means(windows[: len(values)], weights[::-1]), _means(windows[width:-1], weights)
+    moments, rise = pd.DatetimeIndex(series.index) - step, after - before
+    near = np.abs(moments - estimate.near) <= estimate.slack
+    possible = near & (rise >= estimate.least) & ~np.isnan(values)
+    if estimate.reaches is not None:
+        possible &= after + _SHORTFALL * rise >= sign * estimate.reaches
+    return moments[int(np.where(possible, rise, -np.inf).argmax())] if possible.any() else None
+
+
+def _means(windows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    total = ~np.isnan(windows) @ weights
+    return np.asarray(np.nan_to_num(windows) @ weights / np.where(total > 0, total, np.nan))

@@ -1,0 +1,68 @@
+"""Reading instances point by point, at a step that depends on the window and never on how many there are."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import pandas as pd
+
+from ocimon.errors import InputError
+from ocimon.fleet import Instance
+from ocimon.metric import Metric
+from ocimon.metrics.grid import Piece, finest_step, readable, steps_for
+from ocimon.metrics.snapshot import Reading, Snapshot, combined, level_of
+from ocimon.times import HOUR, Window, floor
+
+MOST_POINTS = 50_000_000
+"""One answer may read this many closely, which takes about a minute of OCI's rate limit."""
+_BATCH_POINTS = 2_000_000
+
+
+@dataclass(frozen=True)
+class CloseRead:
+    window: Window
+    step: timedelta
+    pieces: list[Piece]
+
+    @classmethod
+    def of(cls, window: Window, now: datetime, most_buckets: float) -> "CloseRead":
+        """The finest step is chosen that OCI still has, and that fits the window into `most_buckets`."""
+        window = readable(window, now)
+        # "The last 7 days" starts just too long ago for minutes, which is no reason to be coarse throughout.
+        seam = min(floor(window.start + 1.5 * HOUR, HOUR), window.end)
+        step = finest_step(Window(seam, seam + window.length), now, most_buckets)
+        if (oldest := steps_for(window.start, now)[0]) <= step:
+            return cls(window, step, [Piece(step, window)])
+        pieces = [Piece(oldest, Window(window.start, seam)), Piece(step, Window(seam, window.end))]
+        return cls(window, step, pieces)
+
+    @property
+    def buckets(self) -> int:
+        return max(1, self.window.length // self.step)
+
+    def read(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> Reading:
+        """The frame has a row for every step, so that each row weighs the same."""
+        readings = snapshot.read_pieces(metric, level_of(metric), self.pieces, instances)
+        first, last = floor(self.window.start, self.step) + self.step, floor(self.window.end, self.step)
+        frame = pd.concat([reading.frame for reading in readings])
+        stamps = pd.date_range(first, last, freq=self.step)
+        return Reading(**combined(readings), frame=frame.reindex(stamps, method="bfill"))
+
+    def batches(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> Iterator[Reading]:
+        return (self.read(snapshot, metric, batch) for batch in in_batches(instances, self.buckets))
+
+
+def in_batches(instances: Sequence[Instance], buckets: int) -> list[Sequence[Instance]]:
+    """Instances are read a part at a time, to bound the memory. There is at least one part."""
+    refuse_too_many(len(instances), buckets)
+    size = max(1, _BATCH_POINTS // max(1, buckets))
+    return [instances[first : first + size] for first in range(0, max(1, len(instances)), size)]
+
+
+def refuse_too_many(count: int, buckets: int) -> None:
+    if count * buckets > MOST_POINTS:
+        raise InputError(
+            f"This would read {count:,} instances point by point, and over so long a time the limit is "
+            f"{MOST_POINTS // buckets:,}.",
+            "Narrow the scope or the window, or give a threshold that fewer instances reach.",
+        )

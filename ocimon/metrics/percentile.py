@@ -1,0 +1,100 @@
+"""The 95th percentile, which cannot be put together from coarse buckets and so must be read closely."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+
+import numpy as np
+import pandas as pd
+
+from ocimon.fleet import Instance
+from ocimon.metric import Metric
+from ocimon.metrics.closely import CloseRead, refuse_too_many
+from ocimon.metrics.snapshot import Reading, Snapshot, combined
+from ocimon.metrics.statistics import RATE_BUCKETS, Measured, last_present, summarize
+from ocimon.times import Window
+
+_RANK = 95
+_GAUGE_BUCKETS = 8_700
+"""Enough for 6 days of minutes, or 30 days of five minutes."""
+_FIRST_BATCH = 10
+
+
+@dataclass(frozen=True)
+class Interest:
+    """Which values an answer will show. The other instances need not be read closely."""
+
+    at_least: float = -inf
+    at_most: float = inf
+    highest: int | None = None
+    lowest: int | None = None
+
+
+def p95(
+    snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Instance], interest: Interest
+) -> Measured:
+    """An instance that its peak or its minimum puts outside `interest` has that bound as its value."""
+    close = CloseRead.of(window, snapshot.as_of, RATE_BUCKETS if metric.counter else _GAUGE_BUCKETS)
+    from_above = bool(interest.highest) or interest.at_least > -inf
+    if metric.counter or len(instances) <= _FIRST_BATCH or interest == Interest():
+        return _measured(close, list(map(_percentiles, close.batches(snapshot, metric, instances))))
+
+    # Signed so that the instances of most interest have the highest bounds.
+    sign, floor, leaders = (
+        (1, interest.at_least, interest.highest) if from_above else (-1, -interest.at_most, interest.lowest)
+    )
+    extreme = summarize(snapshot, metric, "max" if from_above else "min", window, instances)
+    bounds = (sign * extreme.values).dropna().sort_values(ascending=False, kind="stable")
+    by_id = {instance.id: instance for instance in instances}
+    # A lone value is quoted whether or not it is of interest.
+    suspects = [by_id[ocid] for ocid in bounds.index[(bounds >= floor) | (len(bounds) == 1)]]
+
+    def until_settled(count: int) -> Iterator[Reading]:
+        done, best = 0, pd.Series(dtype=float)
+        while done < len(suspects) and not (best > bounds.iloc[done]).sum() >= count:
+            part = suspects[done : max(2 * done, count, _FIRST_BATCH)]
+            done += len(part)
+            refuse_too_many(done, close.buckets)
+            for reading in map(_percentiles, close.batches(snapshot, metric, part)):
+                best = pd.concat([best, sign * reading.frame["value"]]).nlargest(count)
+                yield reading
+
+    if leaders and suspects:
+        parts = list(until_settled(leaders))
+    else:
+        parts = list(map(_percentiles, close.batches(snapshot, metric, suspects)))
+    exact = _measured(close, parts)
+    values, times = extreme.values.copy(), extreme.times.copy()
+    values[exact.values.index], times[exact.times.index] = exact.values, exact.times
+    return replace(exact, **combined([exact, extreme]), values=values, times=times)
+
+
+def percentiles(values: np.ndarray, ranks: Sequence[float]) -> np.ndarray:
+    """The result has a row for each rank and a column for each column of `values`. Gaps are passed over."""
+    result = np.full((len(ranks), values.shape[1]), np.nan)
+    if (filled := ~np.isnan(values).all(axis=0)).any():
+        result[:, filled] = np.nanpercentile(values[:, filled], ranks, axis=0)
+    return result
+
+
+def _percentiles(reading: Reading) -> Reading:
+    """The frame becomes one with a row for each instance: its `value`, and the `time` of its last point."""
+    points, ids = reading.frame.to_numpy(), reading.frame.columns
+    value = np.where(ids.isin(reading.unread), np.nan, percentiles(points, [_RANK])[0])
+    time = (
+        reading.frame.index[last_present(points)]
+        if len(points)
+        else pd.DatetimeIndex([None] * len(ids), tz="UTC")
+    )
+    return replace(reading, frame=pd.DataFrame({"value": value, "time": time}, ids))
+
+
+def _measured(close: CloseRead, parts: Sequence[Reading]) -> Measured:
+    table = pd.concat([part.frame for part in parts])
+    return Measured(
+        **combined(parts),
+        values=table["value"],
+        times=table["time"],
+        window=close.window,
+        sampled_at=close.step,
+    )

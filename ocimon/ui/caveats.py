@@ -1,0 +1,28 @@
+"""The one place where a page or the chat draws what limits a Result."""
+
+from collections.abc import Iterable, Sequence
+
+import streamlit as st
+
+from ocimon.tools.result import Caveat, Result
+from ocimon.ui import plain
+
+_LEVELS: dict[str, plain.Level] = {"unread": "warning", "stale": "warning", "left_out": "info"}
+"""These kinds stand out. The others stay in the answer's sentence."""
+
+
+def standing_out(results: Iterable[Result]) -> list[Caveat]:
+    caveats = (caveat for result in results for caveat in result.caveats if caveat.kind in _LEVELS)
+    return list(dict.fromkeys(caveats))
+
+
+def draw_caveats(caveats: Iterable[Caveat]) -> None:
+    for caveat in caveats:
+        plain.alert(_LEVELS[caveat.kind], f"{caveat.text} {caveat.remedy}")
+
+
+def draw_sentence(text: str, results: Sequence[Result]) -> None:
+    """The sentence is drawn without the caveats that `draw_caveats` sets apart."""
+    for caveat in standing_out(results):
+        text = text.replace(caveat.text, "")
+    st.text(text.strip())
