@@ -54,18 +54,18 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
             marks += alarm_marks(context, [instance], window)
             marks += [mark for key, mark in onsets if key == past.metric.key and mark.start > window.start]
         chart = chart_of(context, past, [ocid], levels=levels, marks=marks)
-        charts.append(chart.model_copy(update={"title": f"{chart.title} · {_peak(context, past, ocid)}"}))
+        charts.append(chart.model_copy(update={"title": f"{chart.title} · {_peak(past, ocid)}"}))
     for reason in dict.fromkeys(missing.values()):
         notes.append(f"No {', '.join(name for name in missing if missing[name] == reason)} data: {reason}.")
     gaps = [gap for past in histories for gap in past.gaps]
     return context.result("", gaps=gaps, charts=charts, notes=notes)
 
 
-def _peak(context: Context, past: History, ocid: str) -> str:
+def _peak(past: History, ocid: str) -> str:
     """OCI keeps no peak of a rate, so there it is the highest mean."""
-    line = (past.mean if past.peak is None else past.peak)[ocid].dropna()
-    value, when = format_value(line.max(), past.metric.unit), context.time(line.index[int(line.argmax())])
-    return f"highest {value}" if past.peak is None else f"peak {value} by {when}"
+    if past.peak is None:
+        return f"highest {format_value(past.mean[ocid].max(), past.metric.unit)}"
+    return f"peak {format_value(past.peak[ocid].max(), past.metric.unit)}"
 
 
 def _onsets(context: Context, ocid: str) -> list[tuple[str, Mark]]:

@@ -168,7 +168,7 @@ def test_a_spike_of_seconds_is_drawn_and_written_at_every_range(page, serving):
     with serving([Vm("web", cpu=pd.Series(spike, pd.to_datetime(times, unit="s", utc=True)))]) as oci:
         for length in ("3h", "7d"):
             visit(page, f"{oci.url}/instance?instance=web&range={length}")
-            expect(page.locator(".chart-title").first).to_contain_text("peak 100.0% by")
+            expect(page.locator(".chart-title").first).to_contain_text("peak 100.0%")
 
             def reaches_the_top():
                 chart = charts(page).first
