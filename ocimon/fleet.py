@@ -12,7 +12,7 @@ from ocimon.times import Window
 UNLISTED = "UNLISTED"
 """The state of an instance known only from its metrics: long terminated, brand new, or hidden by policy."""
 
-Subject = Literal["instances", "alarms", "host_health"]
+Subject = Literal["instances", "alarms", "host_health", "hypervisor"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ class Gap:
     cause: str
     remedy: str = ""
     subject: Subject = "instances"
-    """Alarms and host health take permissions of their own, so the rest can be whole without them."""
+    """All but the first take permissions of their own, so the rest can be whole without them."""
 
     @property
     def place(self) -> str:

@@ -42,6 +42,8 @@ class Finding:
     """What `value` is set against: the level before, the usual one, the pool's, or the baseline."""
     trend: Trend | None = None
     alarm: Alarm | None = field(default=None, hash=False)
+    gradual: bool = False
+    """Whether it reached its level only some while after `since`."""
 
     @property
     def key(self) -> str:

@@ -10,6 +10,9 @@ from ocimon.times import MINUTE
 
 SIDE = 15 * MINUTE
 """How much of the series on each side of a moment is compared."""
+LONGEST_STEP = 60 * MINUTE
+"""A climb may take this long, and still be dated alike from either of its ends."""
+_FULL_PACE = 0.95
 _SHORTFALL = 0.25
 """A step that is still under way may be short of its level by this share of its height."""
 
@@ -27,10 +30,11 @@ class Estimate:
     """The level after it, which tells it from another step nearby."""
 
 
-def sharpest_step(series: pd.Series, step: timedelta, estimate: Estimate) -> datetime | None:
-    """This is the moment across which the series differs most, or None where no step lies near the estimate.
+def onset_near(series: pd.Series, step: timedelta, estimate: Estimate) -> datetime | None:
+    """This is the moment at which the step near the estimate first reaches its full pace, if there is one.
 
-    The difference at a moment depends on the series alone, so all estimates near one step lead to it.
+    A step is a run of moments across which the series differs. Runs depend on the series alone, so all
+    estimates that touch one lead to the same moment, however long it is.
     """
     sign = 1 if estimate.rising else -1
     values, width = sign * series.to_numpy(), SIDE // step
@@ -40,11 +44,18 @@ def sharpest_step(series: pd.Series, step: timedelta, estimate: Estimate) -> dat
     windows = np.lib.stride_tricks.sliding_window_view(padded, width)
     before, after = _means(windows[: len(values)], weights[::-1]), _means(windows[width:-1], weights)
     moments, rise = pd.DatetimeIndex(series.index) - step, after - before
-    near = np.abs(moments - estimate.near) <= estimate.slack
-    possible = near & (rise >= estimate.least) & ~np.isnan(values)
+    moving = rise >= estimate.least
+    runs = np.where(moving, np.cumsum(~moving), -1)
+    possible = moving & (np.abs(moments - estimate.near) <= estimate.slack)
     if estimate.reaches is not None:
-        possible &= after + _SHORTFALL * rise >= sign * estimate.reaches
-    return moments[int(np.where(possible, rise, -np.inf).argmax())] if possible.any() else None
+        arrives = moving & (after + np.maximum(estimate.least, _SHORTFALL * rise) >= sign * estimate.reaches)
+        possible &= np.isin(runs, runs[arrives])
+    if not possible.any():
+        return None
+    run = runs == runs[np.where(possible, rise, -np.inf).argmax()]
+    at_full_pace = run & (rise >= _FULL_PACE * rise[run].max())
+    heard = at_full_pace & ~np.isnan(values)
+    return moments[int((heard if heard.any() else at_full_pace).argmax())]
 
 
 def _means(windows: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -52,7 +52,7 @@ class Inventory:
             gap = Gap("", "", f"The instance list is out of date. {error.cause}", error.remedy)
             listing = replace(self.fleet, instances={}, gaps=(gap,))
         with self._lock:
-            before = self.fleet.instances
+            before, listing = self.fleet.instances, _with_lost_places(listing, self.fleet)
             instances = {i.id: _followed(before.get(i.id), i, now) for i in listing.instances.values()}
             for lost in (i for i in before.values() if i.id not in instances):
                 if lost.gone_by is None and not any(gap.hides(lost) for gap in listing.gaps):
@@ -107,6 +107,28 @@ class Inventory:
         if (addresses, pool) == (instance.addresses, instance.pool):
             return instance
         return replace(instance, addresses=addresses, pool=pool)
+
+
+def _with_lost_places(listing: Fleet, before: Fleet) -> Fleet:
+    """When regions or compartments could not be listed, those that held instances are unread, not gone."""
+    if not listing.gaps:
+        return listing
+    live = [instance for instance in before.instances.values() if instance.gone_by is None]
+    regions = {i.region for i in live}.intersection(before.regions).difference(listing.regions)
+    paths = {
+        ocid: before.compartments[ocid]
+        for ocid in {i.compartment_id for i in live}
+        & before.compartments.keys() - listing.compartments.keys()
+    }
+    why = listing.gaps[-1]
+    lost = [Gap(region, "", why.cause, why.remedy) for region in sorted(regions)]
+    lost += [Gap("", path, why.cause, why.remedy) for path in sorted(paths.values())]
+    return replace(
+        listing,
+        regions=(*listing.regions, *sorted(regions)),
+        compartments={**listing.compartments, **paths},
+        gaps=(*listing.gaps, *lost),
+    )
 
 
 def _followed(before: Instance | None, listed: Instance, now: datetime) -> Instance:

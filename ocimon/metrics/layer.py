@@ -196,7 +196,7 @@ class MetricsLayer:
         snapshot, window = self._snapshot_at(as_of), Window.ending(as_of, LIVE)
         live = [i for i in snapshot.fleet.instances.values() if i.may_report and i.existed_in(window)]
         readings = in_parallel(lambda m: snapshot.read(m, "mean", MINUTE, window, live), [CPU, MEMORY])
-        outages = combined(readings)["gaps"]
+        outages = tuple(gap for gap in combined(readings)["gaps"] if gap.subject == "instances")
         if live and all(len(reading.unread) == len(live) for reading in readings):
             raise SourceError(outages[0].cause, outages[0].remedy)
         new = (i for i in self._inventory.fleet.instances.values() if i.id not in snapshot.fleet.instances)

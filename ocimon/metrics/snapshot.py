@@ -94,17 +94,19 @@ class Snapshot:
         window = Window(start, max(start, floor(min(window.end, self.as_of), step)))
         want = Want(metric, aggregate, step, window, instances)
         fetched = self._fetcher.fetch(want, self.as_of, self.outages)
-        from_hypervisor = []
+        from_hypervisor, gaps = [], fetched.gaps
         if metric == CPU and (rows := [n for n, i in enumerate(instances) if not i.monitoring]):
             agentless = replace(want, metric=HYPERVISOR_CPU, instances=[instances[row] for row in rows])
-            outside = self._fetcher.fetch(agentless, self.as_of, self.outages).values
-            seen = rows_with(~np.isnan(outside))
-            fetched.values[np.array(rows)[seen]] = outside[seen]
+            outside = self._fetcher.fetch(agentless, self.as_of, self.outages)
+            seen = rows_with(~np.isnan(outside.values))
+            fetched.values[np.array(rows)[seen]] = outside.values[seen]
+            said = {gap.place for gap in gaps}
+            gaps += tuple(replace(gap, subject="hypervisor") for gap in outside.gaps if gap.place not in said)
             from_hypervisor = list(agentless.ids[seen])
         stamps = pd.DatetimeIndex(want.stamps.astype("datetime64[s]"), tz="UTC")
         return Reading(
             (mql(metric, aggregate, step),),
-            fetched.gaps,
+            gaps,
             frozenset(want.ids[rows_with(fetched.unread)]),
             frozenset(from_hypervisor),
             frame=pd.DataFrame(fetched.values.T, stamps, want.ids, copy=False),

@@ -14,7 +14,7 @@ from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.context import Context, Selection, nothing_read
-from ocimon.tools.numbers import QUOTED
+from ocimon.tools.numbers import QUOTED, count_instances
 from ocimon.tools.result import Chart, Column, Mark, Result, Row, iso
 from ocimon.tools.selection import compartment_paths, regions
 
@@ -45,7 +45,7 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     alarms_firing = _count_firing(context, fired, partial=bool(gaps), scoped=bool(selection.words))
     coverage = _coverage(context, bare, selection.running) if bare or not unknown else ""
     unsure = say(
-        f"Whether {len(unknown):,} have an alarm is unknown.",
+        f"It is unknown whether an alarm watches {count_instances(len(unknown))}.",
         f"{len(unknown):,}台はアラームの有無が不明です。",
     ) * bool(unknown)
 

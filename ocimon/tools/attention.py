@@ -57,6 +57,8 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     judged = asked.keys() & (survey.heard | {f.id for f in findings} - survey.unread)
     missing = [i for i in selection.other_than(judged) if i.id in asked or selection.named]
     active, muted, limits = _sifted(context, [f for each in by_subject(findings) for f in each], end)
+    if stopped := [ocid for ocid in asked if ocid in survey.memory_stopped and ocid in judged]:
+        limits.append(caveats.memory_stopped(context.view, len(stopped), context.some_labels(stopped)))
     if not live:
         limits.append(caveats.cleared_alarms(context.view))
     accounted = judged | {finding.id for finding in findings}
@@ -115,7 +117,7 @@ def _muted(context: Context, finding: Finding, mute: Mute, end: datetime) -> Mut
 
 def _notes(context: Context, survey: Survey, judged: set[str]) -> list[str]:
     notes, total = [], len(judged)
-    if count := len(survey.without_memory & judged):
+    if count := len((survey.without_memory - survey.memory_stopped) & judged):
         english = f"No memory data, so judged on CPU alone: {count:,} of {total:,}."
         notes.append(context.say(english, f"メモリーのデータがなく CPU のみで判定: {count:,}台。"))
     if count := len(survey.without_rhythm & judged):

@@ -25,6 +25,10 @@ _UNREAD: dict[Subject, tuple[str, str]] = {
         "Host health could not be read in {places}, so a host may be down unseen. {causes}",
         "{places} のホストの状態を読み取れなかったため、障害を見落としている可能性があります。{causes}",
     ),
+    "hypervisor": (
+        "The hypervisor could not be read in {places}, so CPU is unknown where the plugin is off. {causes}",
+        "{places} のハイパーバイザーを読み取れず、プラグインが無効なものの CPU は不明です。{causes}",
+    ),
 }
 
 
@@ -62,6 +66,14 @@ def untagged(view: View, count: int) -> Caveat:
 
 def cleared_alarms(view: View) -> Caveat:
     text = view.say("Alarms that have since cleared are not seen.", "すでに解消したアラームは含まれません。")
+    return Caveat(kind="left_out", text=text)
+
+
+def memory_stopped(view: View, count: int, labels: str) -> Caveat:
+    text = view.say(
+        f"Memory is no longer reported by {count:,}, so only CPU was judged there: {labels}.",
+        f"{count:,}台はメモリーの報告が止まっているため、CPU のみで判定しました: {labels}。",
+    )
     return Caveat(kind="left_out", text=text)
 
 

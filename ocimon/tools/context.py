@@ -195,10 +195,18 @@ class Context:
         )
 
     def _in_scope(self, scope: Scope, window: Window | None) -> list[Instance]:
-        # Reading a whole region meets its departed instances anyway.
-        if window and (_conditions(scope) or scope.exclude or self.snapshot.reads_by_compartment):
+        # Reading a whole region meets its departed instances anyway, though not their later names and places.
+        if window and (
+            _conditions(scope)
+            or scope.exclude
+            or self.snapshot.reads_by_compartment
+            or (window.end < self.snapshot.as_of and self._has_unlisted(window))
+        ):
             self.snapshot = self.snapshot.with_departed(window)
         return self._matching(scope, window)
+
+    def _has_unlisted(self, window: Window) -> bool:
+        return any(i.state == UNLISTED and i.existed_in(window) for i in self.fleet.instances.values())
 
     def _named(self, scope: Scope, window: Window | None) -> list[Instance]:
         """A name also means its departed bearers, unless a listed instance had it for the whole window."""
@@ -215,7 +223,7 @@ class Context:
 
     def _untagged(self, scope: Scope, window: Window) -> list[Instance]:
         """These are in the rest of the scope, and may have had the tag: nothing is left that says."""
-        if not any(instance.state == UNLISTED for instance in self.fleet.instances.values()):
+        if not self._has_unlisted(window):
             return []
         tagged = {instance.id: instance for instance in matching(self.fleet, Scope(tag=scope.tag))}
         rest = matching(self.fleet, scope.model_copy(update={"tag": None}))
@@ -254,8 +262,9 @@ class Context:
             wanted = regions(self.fleet, scope.region) | {""}
             gaps = tuple(gap for gap in gaps if gap.region in wanted)
         if gaps and scope.compartment:
-            wanted = compartment_paths(self.fleet, scope.compartment) | {""}
-            gaps = tuple(gap for gap in gaps if gap.compartment in wanted)
+            # A gap in compartments that could not even be named may lie in any.
+            others = set(self.fleet.compartments.values()) - compartment_paths(self.fleet, scope.compartment)
+            gaps = tuple(gap for gap in gaps if gap.compartment not in others)
         return gaps
 
     def _words(self, scope: Scope, from_page: bool) -> str:

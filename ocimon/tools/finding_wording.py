@@ -31,6 +31,16 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         else say("as far back as was read", "読み取った全期間で")
     )
     match finding.kind:
+        case "saturated" if finding.gradual:
+            return say(
+                f"CPU is at {value}, saturated after a rise that began about {when}.",
+                f"CPU が {when} ごろから上昇し、飽和しています（{value}）。",
+            )
+        case "memory_full" if finding.gradual:
+            return say(
+                f"Memory is at {value}, nearly full after a rise that began about {when}.",
+                f"メモリーが {when} ごろから増え、ほぼ満杯です（{value}）。",
+            )
         case "saturated":
             return say(f"CPU is at {value}, saturated {since}.", f"CPU が {since}飽和しています（{value}）。")
         case "memory_full":

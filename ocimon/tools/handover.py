@@ -2,37 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from ocimon.analysis.findings import Finding
-from ocimon.analysis.hindsight import Ended, ended
-from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, recent, settled
+from ocimon.analysis.hindsight import Ended
+from ocimon.analysis.usage import recent
 from ocimon.errors import InputError
-from ocimon.metric import CPU, MEMORY
-from ocimon.metrics.grid import Piece, steps_for
-from ocimon.metrics.snapshot import Provenance, combined
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window, clock_time
+from ocimon.metrics.grid import steps_for
+from ocimon.times import DAY, FIVE_MINUTES, HOUR, Window
 from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.attention import attention
-from ocimon.tools.baselines import with_pool_mates
 from ocimon.tools.caveats import cleared_alarms
-from ocimon.tools.charts import MOST_CHARTS, capitalized
+from ocimon.tools.charts import MOST_CHARTS
 from ocimon.tools.context import Context, Selection
+from ocimon.tools.ended import ended_in, ended_row
 from ocimon.tools.finding_wording import (
     describe,
     event_titles,
     evidence,
     finding_fields,
-    rule,
     subject_row,
     unplaced_alarms,
 )
 from ocimon.tools.handover_note import note
 from ocimon.tools.numbers import QUOTED, format_duration
-from ocimon.tools.onsets import with_onsets
 from ocimon.tools.reasons import unjudged
-from ocimon.tools.result import Column, Result, Row, Snippet, iso
+from ocimon.tools.result import Column, Result, Row, Snippet
 
 SHIFT = 8 * HOUR
 LONGEST_SHIFT = 7 * DAY
@@ -51,7 +46,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     say, shift = context.say, context.window(query, SHIFT)
     selection = context.select(query, shift)
     _refuse_if_too_large(context, shift, selection)
-    over, read = _ended(context, selection, shift)
+    over, gaps = ended_in(context, selection, shift)
     end = min(shift.end, context.snapshot.as_of)
     at_end = context.select(query, None if end == context.snapshot.as_of else Window(recent(end).start, end))
     now = attention(context, at_end, end)
@@ -67,7 +62,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     judged = {instance.id: instance for instance in (*now.judged, *departed)}
     together = event_titles(context, [*leading.values(), *(one.finding for one in over)], judged.values())
     rows = [_open_row(context, f, end) | {"event": together.get(leading[f.id])} for f in still_open]
-    rows += [_ended_row(context, one) | {"event": together.get(one.finding)} for one in over]
+    rows += [ended_row(context, one) | {"event": together.get(one.finding)} for one in over]
     titles = {
         "open": say("Still open", "未解決"),
         "running_out": say("About to run out", "枯渇の見込み"),
@@ -83,10 +78,15 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         len({r["id"] for r in rows if r["status"] == status} - {None}) for status in titles
     )
     period = context.period(shift)
-    counts = say(
-        f"Hand-over for {period}. Instances with something still open: {still:,}; about to run out of "
-        f"memory: {running_out:,}; with trouble that has ended: {done:,}.",
-        f"{period}の引き継ぎです。未解決は{still:,}台、メモリー枯渇の見込みは{running_out:,}台、収束済みは{done:,}台です。",
+    is_whole = not (now.gaps or gaps or selection.gaps or context.snapshot.unsurveyed)
+    counts = context.sentences(
+        say(f"Hand-over for {period}.", f"{period}の引き継ぎです。"),
+        "" if is_whole else say("It counts only what could be read.", "件数は読み取れた範囲のものです。"),
+        say(
+            f"Instances with something still open: {still:,}; about to run out of memory: {running_out:,}; "
+            f"with trouble that has ended: {done:,}.",
+            f"未解決は{still:,}台、メモリー枯渇の見込みは{running_out:,}台、収束済みは{done:,}台です。",
+        ),
     )
     alarms = [describe(context, finding, end) for finding in still_open if not finding.id]
     result = context.result(
@@ -94,7 +94,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
             counts, unplaced_alarms(context, len(alarms)), *alarms[:QUOTED], unjudged(context, now.no_data)
         ),
         selection=selection,
-        gaps=(*now.gaps, *read.gaps),
+        gaps=(*now.gaps, *gaps),
         caveats=now.caveats,
         until=end,
         read_as=say(f"hand-over for {period}", f"{period}の引き継ぎ"),
@@ -136,26 +136,6 @@ def _refuse_if_too_large(context: Context, shift: Window, selection: Selection) 
         )
 
 
-def _ended(context: Context, selection: Selection, shift: Window) -> tuple[list[Ended], Provenance]:
-    everyone = with_pool_mates(context, selection.instances, settled(shift.start, CPU_HISTORY))
-    snapshot = context.snapshot
-    fine = Piece(FIVE_MINUTES, Window(recent(shift.start).start, shift.end))
-    cpu_hours, memory_hours = (
-        Piece(HOUR, Window(settled(shift.start, history).start, settled(shift.end, history).end))
-        for history in (CPU_HISTORY, MEMORY_HISTORY)
-    )
-    cpu = snapshot.read_pieces(CPU, "mean", [cpu_hours, fine], everyone)
-    memory = snapshot.read_pieces(MEMORY, "mean", [memory_hours, fine], everyone)
-    peaks = snapshot.read(CPU, "max", HOUR, cpu_hours.window, everyone)
-    read = Provenance(**combined([*cpu, *memory, peaks]))
-    cpu_usage, memory_usage = (Usage(hourly.frame, lately.frame) for hourly, lately in (cpu, memory))
-    over = ended({i.id: i for i in everyone}, cpu_usage, peaks.frame, memory_usage, shift)
-    asked = {instance.id for instance in selection.instances} - read.unread
-    over = [one for one in over if one.finding.id in asked]
-    findings = with_onsets(snapshot, [one.finding for one in over], shift.end)
-    return [replace(one, finding=finding) for one, finding in zip(over, findings, strict=True)], read
-
-
 def _open_row(context: Context, finding: Finding, end: datetime) -> Row:
     status = "running_out" if finding.kind in ("leak", "memory_full") else "open"
     return subject_row(context, finding) | finding_fields(context, finding, end) | {"status": status}
@@ -170,35 +150,4 @@ def _goes_on(one: Ended, still: Sequence[Finding]) -> bool:
         and finding.kind != "alarm"
         and (finding.since is None or finding.since < one.until - slack)
         for finding in still
-    )
-
-
-def _ended_row(context: Context, one: Ended) -> Row:
-    say, finding = context.say, one.finding
-    title, value = capitalized(finding.metric.title(context.view.language)), f"{finding.value or 0:.1f}%"
-    if finding.kind == "silent":
-        what = say("Sent no data", "データが届いていませんでした")
-    elif finding.kind == "leak":
-        what = say(f"Memory was climbing, at {value}", f"メモリーが増え続けていました（{value}）")
-    elif finding.kind in ("saturated", "memory_full", "throttled") or finding.before is None:
-        what = say(f"{title} held at {value}", f"{title}が {value} に張り付いていました")
-    else:
-        usual = f"{finding.before:.1f}%"
-        what = say(
-            f"{title} was at {value} instead of {usual}", f"{title}が {value} でした（普段は {usual}）"
-        )
-    since, until = (clock_time(t, context.view.zone) if t else "" for t in (finding.since, one.until))
-    span = say(f"{f' from about {since}' * bool(since)} until about {until}.", f"（{since}〜{until} ごろ）。")
-    return context.row(
-        context.fleet.instances[finding.id],
-        status="ended",
-        kind=finding.kind,
-        key=finding.key,
-        metric=finding.metric.key,
-        value=finding.value,
-        before=finding.before,
-        finding=describe(context, finding, one.until) if one.aged_out else what + span,
-        rule=rule(context, finding),
-        since=iso(finding.since),
-        until=None if one.aged_out else iso(one.until),
     )

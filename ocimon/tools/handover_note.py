@@ -11,6 +11,7 @@ from ocimon.tools.result import Result, Row
 
 _MOST_LINES = 50
 _MOST_NAMES = 5
+_TOLD_IN_FULL = 3
 
 
 def note(context: Context, result: Result, shift: Window) -> str:
@@ -77,15 +78,17 @@ def _grouped(rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def _line(context: Context, rows: Sequence[Row]) -> str:
-    """Under an event's title, each different finding is told by one instance, and the others are named."""
+    """Under an event's title, the first few findings of each kind are told, and the others are named."""
     if len({row["id"] for row in rows}) == 1:
         return _told(context, rows)
     alike = defaultdict(list)
     for row in rows:
         alike[row["key"], row["status"], (row["value"] or 0) > (row["before"] or 0)].append(row)
     lines = [escape_markdown(rows[0]["event"])]
-    for first, *others in alike.values():
-        lines.append(f"  - {_told(context, [first])} {_likewise(context, others)}".rstrip())
+    for same_kind in alike.values():
+        lines += (f"  - {_told(context, [row])}" for row in same_kind[:_TOLD_IN_FULL])
+        if others := same_kind[_TOLD_IN_FULL:]:
+            lines.append(f"  - {_named(context, others)}")
     return "\n".join(lines)
 
 
@@ -94,10 +97,12 @@ def _told(context: Context, rows: Sequence[Row]) -> str:
     return f"**{escape_markdown(rows[0]['label'])}**: {escape_markdown(findings)}"
 
 
-def _likewise(context: Context, rows: Sequence[Row]) -> str:
+def _named(context: Context, rows: Sequence[Row]) -> str:
     names, more = ", ".join(row["label"] for row in rows[:_MOST_NAMES]), len(rows) - _MOST_NAMES
     if more > 0:
-        said = context.say(f"Likewise {names} and {more:,} more.", f"{names} ほか{more:,}台も同様です。")
-    else:
-        said = context.say(f"Likewise {names}.", f"{names} も同様です。")
-    return escape_markdown(said) if rows else ""
+        names = context.say(f"{names} and {more:,} more", f"{names} ほか{more:,}台")
+    said = context.say(
+        f"Of the same kind, each with its own figures and times: {names}.",
+        f"同種の検出（値と時刻はそれぞれ異なります）: {names}。",
+    )
+    return escape_markdown(said)

@@ -8,18 +8,19 @@ from typing import NamedTuple, TypeVar
 
 from ocimon.analysis.changes import LEAST_MOVE
 from ocimon.analysis.findings import Finding
-from ocimon.analysis.onset import SIDE, Estimate, sharpest_step
+from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, onset_near
 from ocimon.analysis.stretches import held
 from ocimon.analysis.usage import RECENT
 from ocimon.metric import Metric
 from ocimon.metrics.fetcher import in_parallel
 from ocimon.metrics.grid import steps_for
 from ocimon.metrics.snapshot import Snapshot, level_of
-from ocimon.times import HOUR, Window
+from ocimon.times import HOUR, MINUTE, Window
 
 Key = TypeVar("Key", bound=Hashable)
 
 _BATCH_POINTS = 50_000
+_GRADUAL = 10 * MINUTE
 _HALF = 0.5
 """A series of zeros and ones has stepped once it has moved this far."""
 
@@ -33,7 +34,7 @@ class Start(NamedTuple):
 
     @property
     def around(self) -> Window:
-        reach = self.estimate.slack + SIDE
+        reach = self.estimate.slack + LONGEST_STEP + SIDE
         return Window(self.estimate.near - reach, self.estimate.near + reach)
 
 
@@ -49,7 +50,7 @@ def pinned(snapshot: Snapshot, starts: Mapping[Key, Start]) -> dict[Key, datetim
             start = starts[key]
             series = frame[start.id].loc[start.around.start + step : start.around.end]
             series = series.isna().astype(float) if start.of_silence else series
-            if start.id not in reading.unread and (moment := sharpest_step(series, step, start.estimate)):
+            if start.id not in reading.unread and (moment := onset_near(series, step, start.estimate)):
                 found[key] = moment
         return found
 
@@ -62,7 +63,11 @@ def with_onsets(snapshot: Snapshot, findings: Sequence[Finding], end: datetime) 
     """The findings are returned with each `since` pinned. `end` is the moment at which they were found."""
     starts = {n: start for n, finding in enumerate(findings) if (start := _start_of(finding, end))}
     began = pinned(snapshot, starts)
-    return [replace(f, since=min(began[n], end)) if n in began else f for n, f in enumerate(findings)]
+    dated = list(findings)
+    for n, moment in began.items():
+        gradual = starts[n].estimate.near - moment > _GRADUAL
+        dated[n] = replace(findings[n], since=min(moment, end), gradual=gradual)
+    return dated
 
 
 def _start_of(finding: Finding, end: datetime) -> Start | None:

@@ -27,6 +27,8 @@ class Survey(Provenance):
     """Instances whose CPU was current, and whose history could be read."""
     health_gaps: tuple[Gap, ...]
     without_memory: frozenset[str]
+    memory_stopped: frozenset[str]
+    """Those of them that did report memory earlier."""
     without_rhythm: frozenset[str]
 
 
@@ -62,7 +64,8 @@ def survey_of(
         findings += rules.reported(status, _HEALTH[metric], metric)
     of_health, asked = combined(part for _, part in health), {instance.id for instance in candidates}
     # Where nothing at all could be read, that is said once.
-    unread = {gap.place for gap in read.gaps}
+    unread = {gap.place for gap in read.gaps if gap.subject == "instances"}
+    without_memory = heard & set(memory.ids[memory.recent.tail(3).count() == 0])
     return Survey(
         read.queries + of_health["queries"],
         read.gaps,
@@ -72,7 +75,8 @@ def survey_of(
         health_gaps=tuple(
             replace(g, subject="host_health") for g in of_health["gaps"] if g.place not in unread
         ),
-        without_memory=heard & set(memory.ids[memory.recent.tail(3).count() == 0]),
+        without_memory=without_memory,
+        memory_stopped=without_memory & set(memory.ids[memory.timeline.count() > 0]),
         without_rhythm=heard & set(cpu.ids[cpu.hourly.count() < rules.YOUNG / HOUR]),
     )
 

@@ -12,8 +12,7 @@ from ocimon.errors import InputError
 from ocimon.metric import CPU, MEMORY, METRICS, Metric, MetricType
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, combined
-from ocimon.sources.protocol import MAX_STREAMS
-from ocimon.times import DAY, HOUR, RETENTION, Window, floor
+from ocimon.times import DAY, HOUR, RETENTION, Window
 from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.change_wording import ChangeWording
 from ocimon.tools.charts import MOST_LINES, chart_of
@@ -23,7 +22,6 @@ from ocimon.tools.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.result import Chart, Level, Mark, NoData, Result, Row, iso
 
 _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
-_LONG = 6 * HOUR
 
 
 class ChangeQuery(Period, Scope):
@@ -48,10 +46,6 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     metrics = [METRICS[query.metric_type]] if query.metric_type else [CPU, MEMORY]
     one_by_one = selection.named or query.within == "previous"
     if earlier:
-        if len(selection.instances) > MAX_STREAMS and window.length >= _LONG:
-            # A ragged edge takes more requests than all the hours between, and barely moves a long mean.
-            window = Window(floor(window.start, HOUR), window.end)
-            earlier = Window(floor(earlier.start, HOUR), floor(earlier.end, HOUR))
         if any(instance.pool_id for instance in selection.instances):
             context.snapshot = context.snapshot.with_departed(earlier)
         compared = [with_earlier(context.snapshot, m, window, earlier, selection.instances) for m in metrics]

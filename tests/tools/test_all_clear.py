@@ -27,11 +27,11 @@ def deny_alarms(oci):
     oci.fail(404, operation="list_alarms")
 
 
-def deny_host_health(oci):
+def deny_host_health(oci, namespace="health"):
     summarize = oci.summarize
 
     def refusing(call):
-        if "health" in call.body["namespace"]:
+        if namespace in call.body["namespace"]:
             oci.reach(type(call)(**vars(call) | {"target": "nowhere"}))
         return summarize(call)
 
@@ -54,6 +54,34 @@ def test_an_unread_source_is_in_every_writing_of_the_result(tool, deny, subject,
     for text in writings(result):
         assert said in text
     assert not [calm for text in (*writings(result), *writings(japanese)) for calm in CALM if calm in text]
+
+
+def test_an_unread_hypervisor_is_a_caveat_and_no_outage():
+    with serving([Vm("web"), Vm("old", monitoring=False, hypervisor_cpu=97)]) as oci:
+        deny_host_health(oci, "oci_vmi")
+        triage, past = (
+            oci.ask("triage"),
+            oci.ask("get_metrics", metric_type="cpu", statistic="max", window="3d"),
+        )
+    assert triage.incomplete and "hypervisor could not be read" in past.summary
+    assert [row["name"] for row in past.rows] == ["web"]
+
+
+def test_memory_that_has_stopped_reporting_is_named():
+    with serving([Vm("web"), Vm("blind", memory=signal(97, since(3 * HOUR, float("nan"))))]) as oci:
+        assert all("only CPU was judged there: blind" in text for text in writings(oci.ask("triage")))
+
+
+@pytest.mark.parametrize("operation", ["list_compartments", "list_regions"])
+def test_instances_in_a_place_that_can_no_longer_be_listed_are_not_terminated(operation):
+    with serving([Vm("near", compartment="root"), Vm("far", cpu=97, region=OSAKA)]) as oci:
+        oci.ask("list_instances")
+        oci.fail(404, operation=operation)
+        for _ in range(2):
+            oci.clock.now += 6 * MINUTE
+            assert oci.ask("list_instances", instances=["far"]).rows[0]["state"] == "RUNNING"
+            result = oci.ask("triage", compartment="prod", region=OSAKA)
+            assert ([row["name"] for row in result.rows], result.incomplete) == (["far"], True)
 
 
 def test_a_calm_fleet_is_called_calm_with_no_caveat():

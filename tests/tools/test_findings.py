@@ -115,7 +115,7 @@ def test_a_burst_across_fault_domains_and_an_hour_is_one_line_that_blames_none(e
         told = oci.ask("handover").snippets[0].text.split("\n## ")[1]
     assert told.count("\n- ") == 1
     assert "16 instances together, from 02:58 UTC" in told
-    assert "and 10 more" in told
+    assert "and 8 more" in told
 
 
 def fleet_of(size):
@@ -175,6 +175,34 @@ def test_and_so_does_the_note_on_what_has_ended(level):
     with serving([Vm("web", cpu=signal(20, (211 * MINUTE, HOUR, level)))]) as oci:
         then, afterwards = oci.ask("triage", end=(NOW - 2 * HOUR).isoformat()), oci.ask("handover")
     assert then.rows[0]["since"] == afterwards.rows[0]["since"] == "2026-06-17T02:01:00Z"
+
+
+@pytest.mark.parametrize("ramp", [5, 20, 45])
+def test_a_climb_has_one_onset_and_is_not_called_saturated_from_it(ramp):
+    def climb(seconds):
+        return 30 + 68 * ((seconds - (NOW - 3 * HOUR).timestamp()) / (60 * ramp)).clip(0, 1)
+
+    with serving([Vm("web", cpu=noisy(climb))]) as oci:
+        [row] = oci.ask("triage").rows
+        began = {oci.ask("what_changed", window=window).rows[0]["began"] for window in ("3h", "8h")}
+    assert began == {row["since"]}
+    assert NOW - 3 * HOUR <= datetime.fromisoformat(row["since"]) <= NOW - 3 * HOUR + ramp * MINUTE
+    assert ramp < 45 or "after a rise that began" in row["finding"]
+
+
+def test_a_host_that_was_down_in_the_shift_is_in_the_note_once():
+    def down(*spells):
+        return {"instance_status": signal(0, *spells)}
+
+    fleet = [
+        Vm("back", health=down((3 * HOUR, 2 * HOUR, 1))),
+        Vm("still", health=down(since(5 * HOUR, 1))),
+        Vm("before", health=down((11 * HOUR, 10 * HOUR, 1))),
+    ]
+    with serving(fleet) as oci:
+        rows = oci.ask("handover").rows
+    assert [(row["name"], row["status"]) for row in rows] == [("still", "open"), ("back", "ended")]
+    assert (rows[1]["since"], rows[1]["until"]) == ("2026-06-17T02:32:00Z", "2026-06-17T03:32:00Z")
 
 
 def test_a_host_is_dated_from_its_first_minute_down():

@@ -9,12 +9,9 @@ import numpy as np
 import pytest
 
 from ocimon.errors import InputError, OcimonError
-from ocimon.metrics.layer import MetricsLayer
-from ocimon.sources.demo import DemoSource
 from ocimon.times import DAY, HOUR, MINUTE, Window
 from ocimon.tools.alarms import alarm_marks
 from ocimon.tools.context import Context
-from ocimon.tools.registry import run
 from ocimon.tools.view import View
 from tests.stand_ins.oci import OSAKA, AlarmRule, Vm, bitbrains, bitbrains_usage, pool_id
 from tests.tools.stories import NOW, serving, signal, since
@@ -297,9 +294,3 @@ def test_an_outage_that_has_ended_is_one_line_and_a_vague_alarm_stays_open():
     assert events.count("\n- ") == 2
     assert events.index("9 instances") < events.index("Fleet average")
     assert "Fleet average" in still_open
-
-
-def test_a_large_fleet_is_compared_by_whole_hours_and_says_so():
-    layer = MetricsLayer(DemoSource(lambda: NOW, size=2100), lambda: NOW)
-    result = run("what_changed", {"window": "6h", "metric_type": "memory", "limit": 1}, layer)
-    assert "6 h 32 min, against 2026-06-16 17:00 UTC to 23:00 UTC" in result.read_as

@@ -65,7 +65,7 @@ def churning():
             id="ocid1.instance.oc1..b",
         ),
         Vm("detached", pool="web-pool", tags=tags).change(NOW - 3 * DAY, pool=""),
-        Vm("was", compartment="dev", cpu=66).change(NOW - 8 * DAY, name="ci").end(NOW - DAY, listed=False),
+        Vm("was", cpu=66).change(NOW - 3 * DAY, name="ci", compartment="dev").end(NOW - DAY, listed=False),
         Vm("dev-01", compartment="dev", tags={"env": "dev"}),
     ]
 
@@ -179,11 +179,12 @@ def test_screening_changes_no_percentile(window):
     ("tool", "arguments"),
     [
         ("time_above", {"threshold": 20, "window": "2d"}),
+        ("what_changed", {"metric_type": "cpu", "window": "13h"}),
         ("get_metrics", {"metric_type": "network_in", "statistic": "max", "window": "30d"}),
         ("get_metrics", {"metric_type": "network_in", "statistic": "mean", "window": "12h"}),
     ],
 )
-def test_so_are_the_time_above_a_level_and_the_statistics_of_a_rate(tool, arguments):
+def test_so_are_a_change_the_time_above_a_level_and_the_statistics_of_a_rate(tool, arguments):
     layer = MetricsLayer(Crowded(), lambda: NOW)
     [alone] = run(tool, arguments | {"instances": ["batch-01"]}, layer).rows
     assert alone in run(tool, arguments, layer).rows

@@ -147,7 +147,7 @@ def _placed(connection: Connection, listed: _Listed, fleet: Fleet) -> Alarm:
     breaches = [b for b in breaches if instance_of(b.dimensions) and mql.keeps_instances_apart(b.rule.query)]
     if not (breaches or alarm.on_compute):
         return alarm
-    suppressions = [each for each in read_suppressions(connection, alarm) if listed.is_split or not each]
+    suppressions = read_suppressions(connection, alarm)
 
     def trigger(breach: Breach) -> Trigger:
         suppressed = alarm.suppressed or is_suppressed(breach.dimensions, suppressions)

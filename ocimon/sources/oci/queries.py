@@ -41,9 +41,9 @@ def send(connection: Connection, query: Query) -> bytes:
     if query.resource_group:
         details["resourceGroup"] = query.resource_group
     # OCI leaves out a bucket stamped exactly `endTime`, and may refuse a future one. Its default is now.
-    end = query.window.end + MINUTE
-    if end + _CLOCK_DOUBT < connection.clock() - (connection.skew or timedelta()):
-        details["endTime"] = end
+    surely_past = connection.clock() - (connection.skew or timedelta()) - _CLOCK_DOUBT
+    if surely_past > query.window.end:
+        details["endTime"] = min(query.window.end + MINUTE, surely_past)
     subtree = {"compartmentIdInSubtree": True} if query.subtree else {}
     response = connection.call(
         SUMMARIZE,

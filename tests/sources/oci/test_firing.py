@@ -314,10 +314,10 @@ def test_a_suppression_holds_for_its_instances_and_its_times(tenancy, given, exp
     }
 
 
-@pytest.mark.parametrize(("given", "expected"), [(suppression(), True), (suppression(A.dimensions()), False)])
-def test_a_grouped_alarm_is_suppressed_only_as_a_whole(tenancy, given, expected):
+@pytest.mark.parametrize(("given", "of_b"), [(suppression(), True), (suppression(A.dimensions()), False)])
+def test_a_grouped_alarm_is_suppressed_in_the_same_way(tenancy, given, of_b):
     found = fired(tenancy(A, B, alarms=[grouped(9, suppressions=[given])]).source())
-    assert [f.alarm.suppressed for f in found.values()] == [expected] * 2
+    assert {name: f.alarm.suppressed for name, f in found.items()} == {"a": True, "b": of_b}
 
 
 @pytest.mark.parametrize("status", [404, 503])
