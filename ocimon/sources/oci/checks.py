@@ -1,6 +1,6 @@
 """Credentials, clock, regions and permissions, each tried with the narrowest call that needs it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Literal
 
@@ -19,7 +19,8 @@ from ocimon.sources.oci.tenancy import read_compartments, read_regions, top_of
 from ocimon.sources.protocol import Denied, Reply, Request, SourceError
 from ocimon.times import MINUTE, Window, floor
 
-_ESSENTIAL = ("read instances", "read metrics")
+_REGIONS = "reach each region"
+_ESSENTIAL = (_REGIONS, "read instances", "read metrics")
 _MOST_SEARCHED = 20
 
 
@@ -36,7 +37,24 @@ def run_checks(connection: Connection) -> list[Check]:
     except SourceError as error:
         return [Check("OCI credentials", "failed", error.cause, error.remedy)]
     signed_in = Check("OCI credentials", "ok", f"Signed in by {who}")
-    return [signed_in, *_clock(connection.skew), _regions(connection), *_permissions(connection)]
+    outcomes = {_REGIONS: _regions(connection), **_permissions(connection)}
+    answered = [outcome for outcome in outcomes.values() if isinstance(outcome, Check)]
+    unanswered = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Unavailable)}
+    return [signed_in, *_clock(connection.skew), *_no_connection(unanswered), *answered]
+
+
+def _no_connection(unanswered: dict[str, Unavailable]) -> list[Check]:
+    """A call that got no answer says nothing about a permission, so all such calls make one check."""
+    if not unanswered:
+        return []
+    causes = " ".join(dict.fromkeys(error.cause for error in unanswered.values()))
+    remedies = " ".join(dict.fromkeys(error.remedy for error in unanswered.values()))
+    detail = f"{causes} Not checked: whether ocimon can {', '.join(unanswered)}."
+    return [Check("OCI connection", _severity(unanswered), detail, remedies)]
+
+
+def _severity(failed: Iterable[str]) -> Literal["failed", "warning"]:
+    return "failed" if any(name in _ESSENTIAL for name in failed) else "warning"
 
 
 def _clock(skew: timedelta | None) -> list[Check]:
@@ -49,15 +67,21 @@ def _clock(skew: timedelta | None) -> list[Check]:
     return [Check("Clock", "failed" if abs(skew) > MAX_SKEW else "warning", detail, remedy)]
 
 
-def _regions(connection: Connection) -> Check:
+def _regions(connection: Connection) -> Check | Unavailable:
     try:
         regions = read_regions(connection)
     except Denied as error:
         detail = f"Only {connection.credentials.region} is watched. {error.cause}"
         return Check("Regions", "warning", detail, f"Name them in OCIMON_REGIONS. Or: {error.remedy}")
+    except Unavailable as error:
+        return error
     except SourceError as error:
         return Check("Regions", "failed", error.cause, error.remedy)
-    for outcome in attempt_each(lambda region: _query(connection, CPU, region), regions).values():
+    outcomes = attempt_each(lambda region: _query(connection, CPU, region), regions).values()
+    silent = [outcome for outcome in outcomes if isinstance(outcome, Unavailable)]
+    if silent and len(silent) == len(outcomes):
+        return silent[0]
+    for outcome in outcomes:
         if isinstance(outcome, Unavailable | Unauthenticated):
             return Check(
                 "Regions", "failed", f"Watching {', '.join(regions)}. {outcome.cause}", outcome.remedy
@@ -65,7 +89,7 @@ def _regions(connection: Connection) -> Check:
     return Check("Regions", "ok", f"Watching {', '.join(regions)}.")
 
 
-def _permissions(connection: Connection) -> list[Check]:
+def _permissions(connection: Connection) -> dict[str, Check | Unavailable]:
     home = connection.credentials.region
 
     def listing(operation: policy.Operation) -> Callable[[], object]:
@@ -83,14 +107,15 @@ def _permissions(connection: Connection) -> list[Check]:
         "inspect VNICs": ("finding instances by IP or host name", lambda: _addresses(connection, home)),
         "inspect instance-pools": ("the names of pools", listing(policy.LIST_POOLS)),
     }
-    checks = []
+    checks: dict[str, Check | Unavailable] = {}
     for name, outcome in attempt_each(lambda name: probes[name][1](), probes).items():
         title, purpose = f"Permission to {name}", f"Needed for {probes[name][0]}."
-        if isinstance(outcome, SourceError):
-            status: Literal["failed", "warning"] = "failed" if name in _ESSENTIAL else "warning"
-            checks.append(Check(title, status, f"{purpose} {outcome.cause}", outcome.remedy))
+        if isinstance(outcome, Unavailable):
+            checks[name] = outcome
+        elif isinstance(outcome, SourceError):
+            checks[name] = Check(title, _severity([name]), f"{purpose} {outcome.cause}", outcome.remedy)
         else:
-            checks.append(Check(title, "ok", purpose))
+            checks[name] = Check(title, "ok", purpose)
     return checks
 
 
