@@ -89,7 +89,7 @@ def settings() -> str:
 
 
 def setting_names() -> str:
-    """These are the names that `.env` is checked against."""
+    """These are the names that the environment and `.env` are checked against."""
     return "".join(f"{name}\n" for name in sorted(re.findall(r"(?m)^\| `(\w+)`", settings())))
 
 

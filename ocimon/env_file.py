@@ -4,31 +4,20 @@ import io
 import os
 import re
 import unicodedata
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from dotenv import dotenv_values
 from dotenv.parser import Binding, parse_stream
-from rapidfuzz.distance import OSA
 
 from ocimon.errors import OcimonError
-
-NETWORK_VARIABLES = (
-    "HTTPS_PROXY",
-    "HTTP_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-)
-"""The SDKs and the sign-in libraries look for these in the process's environment."""
+from ocimon.setting_names import KNOWN, NETWORK_VARIABLES, hides_a_setting, is_misspelt, nearest
 
 _UP_TO_THE_VALUE = re.compile(r"(?m)^[^=＝\n]*[=＝]?")
-_DAMAGED_VALUE = re.compile(r"\0|\sOCIMON_\w+=", re.IGNORECASE)
-"""A lost line end or a stray quote makes one setting part of another's value."""
+_DAMAGED_VALUE = re.compile(r"\0|(^|\s)OCIMON_\w+=", re.IGNORECASE)
+"""A stray quote or a lost line end makes one setting part of another's value."""
+
+_seen: set[tuple[str, str]] = set()
+"""These names and values have stood in the file. The environment keeps some even after the file changes."""
 
 
 def apply_env_file() -> dict[str, str]:
@@ -41,10 +30,16 @@ def apply_env_file() -> dict[str, str]:
     for binding in parse_stream(io.StringIO(text)):
         _check(binding)
     written = {name.upper(): value for name, value in dotenv_values(stream=io.StringIO(text)).items()}
-    taken = {name.upper() for name, value in os.environ.items() if value}
+    _seen.update((name, value.strip()) for name, value in written.items() if value)
+    # An empty variable is the usual way to turn a proxy off. For other settings, it counts as unset.
+    taken = {name.upper() for name, value in os.environ.items() if value or name.upper() in NETWORK_VARIABLES}
     added = {name: value for name, value in written.items() if value and name not in taken}
     os.environ.update({name: added[name] for name in NETWORK_VARIABLES if name in added})
     return added
+
+
+def is_from_env_file(name: str, value: str) -> bool:
+    return (name, value.strip()) in _seen
 
 
 def _read(path: Path) -> str:
@@ -59,12 +54,18 @@ def _read(path: Path) -> str:
 
 
 def _check(binding: Binding) -> None:
-    if binding.key is None and not binding.error:
-        return
     # The parser counts from the blank lines above. No message quotes a value, which may be a key.
     source = binding.original.string
     line = binding.original.line + source.removesuffix(source.lstrip()).count("\n")
     name = (binding.key or "").upper()
+    value_and_comment = source.replace(binding.key or "", "", 1).rstrip()
+    if hides_a_setting(name, binding.value or "") or hides_a_setting("", value_and_comment):
+        raise OcimonError(
+            f"Line {line} of .env cannot be read: another setting stands inside it.",
+            "Give each NAME=value a line of its own, with any quotes closed.",
+        )
+    if binding.key is None and not binding.error:
+        return
     if (
         binding.value is None
         or _DAMAGED_VALUE.search(binding.value)
@@ -74,19 +75,8 @@ def _check(binding: Binding) -> None:
             f"Line {line} of .env cannot be read.",
             "Write one NAME=value a line, with any quotes closed, or begin it with # to make it a comment.",
         )
-    if name in _known_names():
-        return
-    nearest = min(_known_names(), key=lambda known: OSA.distance(name, known))
-    # Other programs may share the file, and name a second key OPENAI_API_KEY2.
-    is_slip = OSA.distance(name, nearest) == 1 and not name.startswith(nearest)
-    if is_slip or name.startswith("OCIMON"):
+    if is_misspelt(name) or (re.match(r"OCIMON[_.-]", name) and name not in KNOWN):
         raise OcimonError(
             f"Line {line} of .env sets {name}, which is not a setting.",
-            f"Correct or remove it. The nearest setting is {nearest}.",
+            f"Correct or remove it. The nearest setting is {nearest(name)}.",
         )
-
-
-@cache
-def _known_names() -> tuple[str, ...]:
-    """A command imports only some of the modules that declare settings, so `docs/generate.py` lists them."""
-    return (*files("ocimon").joinpath("setting_names.txt").read_text("utf-8").split(), *NETWORK_VARIABLES)

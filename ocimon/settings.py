@@ -1,5 +1,6 @@
 """Settings come from the environment, then from `.env`. Each part of ocimon declares its own."""
 
+import os
 import unicodedata
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ocimon.env_file import apply_env_file
 from ocimon.errors import OcimonError
+from ocimon.setting_names import hides_a_setting, is_misspelt, nearest
 
 
 class Settings(BaseSettings):
@@ -41,6 +43,7 @@ class Settings(BaseSettings):
 
     @classmethod
     def load(cls) -> Self:
+        _check_environment()
         written = apply_env_file()
         values: dict[str, Any] = {
             str(field.validation_alias or name): written[cls.variable(name)]
@@ -58,3 +61,18 @@ class Settings(BaseSettings):
             raise OcimonError(
                 f"A setting is invalid. {'; '.join(faults)}.", "Correct it in the environment or in .env."
             ) from None
+
+
+def _check_environment() -> None:
+    """Unlike `.env`, it may hold unknown OCIMON_ names: Kubernetes adds some for a service of that name."""
+    for name, value in os.environ.copy().items():
+        if value and is_misspelt(name):
+            raise OcimonError(
+                f"The environment sets {name}, which is not a setting.",
+                f"Correct or remove it. The nearest setting is {nearest(name)}.",
+            )
+        if hides_a_setting(name, value):
+            raise OcimonError(
+                f"The value of {name} holds another setting.",
+                "Give each NAME=value a line of its own in the file that the environment comes from.",
+            )

@@ -15,6 +15,7 @@ import trustme
 from ocimon.chat.assistant import Assistant
 from ocimon.errors import OcimonError
 from ocimon.metrics.layer import MetricsLayer
+from ocimon.network import route
 from ocimon.sources import open_source
 from tests.stand_ins.model import ModelStandIn, says
 from tests.stand_ins.network import AUTHORITY, Relay
@@ -59,6 +60,7 @@ class Peer:
 @pytest.fixture
 def stack(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("ocimon.env_file._seen", set())
     AUTHORITY.cert_pem.write_to_path("company.pem")
     trustme.CA().cert_pem.write_to_path("other.pem")
     with patch.dict(os.environ, HOME=str(tmp_path)), ExitStack() as stack:
@@ -255,3 +257,84 @@ def test_a_mistyped_proxy_is_named(peer, address):
 @pytest.mark.parametrize("host", ["127.0.0.1:99999", "127.0.0.1:port", "127.0.0.1,127.0.0.2"])
 def test_a_mistyped_endpoint_is_named(oci, host):
     assert "OCIMON_OCI_ENDPOINT" in oci.complaint(OCIMON_OCI_ENDPOINT=f"http://{host}")
+
+
+@pytest.fixture
+def silent():
+    """This address accepts connections and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+HASTY = {"OCIMON_OCI_TIMEOUT": "0.5", "OCIMON_MODEL_TIMEOUT": "0.5"}
+
+
+@pytest.mark.parametrize(("scheme", "secure"), [("http", True), ("socks5", True), ("socks5", False)])
+def test_a_proxy_that_opens_no_tunnel_is_named(peer, silent, scheme, secure):
+    if secure:
+        peer.behind_tls()
+    complaint = peer.complaint(ALL_PROXY=f"{scheme}://{silent}", **HASTY)
+    assert re.search(f"proxy at {silent} opened no connection.*ALL_PROXY.*NO_PROXY", complaint)
+    assert "_TIMEOUT" not in complaint
+
+
+def test_a_proxy_that_may_hold_the_request_is_a_suspect(peer, silent):
+    complaint = peer.complaint(HTTP_PROXY=silent, **HASTY)
+    assert re.search(f"proxy at {silent} may .*HTTP_PROXY.*NO_PROXY.*_TIMEOUT", complaint)
+
+
+@pytest.mark.parametrize(("scheme", "kind"), [("http", "http"), ("socks5", "socks")])
+def test_a_slow_model_beyond_an_open_tunnel_is_not_the_proxy_s_fault(model, scheme, kind):
+    model.server.default = says("OK").but(trickles="headers")
+    proxy = model.relay(model.behind_tls(), proxy=kind)
+    complaint = model.complaint(ALL_PROXY=f"{scheme}://{proxy.address}", OCIMON_MODEL_TIMEOUT="2")
+    assert "slow model" in complaint
+    assert "proxy" not in complaint
+
+
+@pytest.mark.parametrize("page", [b'{"error": {"message": "Blocked"}}', b'{"code": 403, "message": "No"}'])
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_refusal_in_json_is_not_blamed_on_the_credentials(peer, page, is_named):
+    proxy = peer.relay(proxy="http", refusal=403, page=page)
+    address = {peer.address_variable: f"http://{proxy.address}{peer.path}"}
+    assert "proxy" in peer.complaint(**({"HTTP_PROXY": proxy.address} if is_named else address), **HASTY)
+
+
+def test_an_empty_variable_turns_off_the_proxy_in_dot_env(peer):
+    proxy = peer.relay(peer.behind_tls(), proxy="http", refusal=407)
+    Path(".env").write_text(f"HTTPS_PROXY={proxy.address}")
+    assert peer.complaint(HTTPS_PROXY="") == ""
+    del os.environ["HTTPS_PROXY"]
+    assert re.search(r"HTTPS_PROXY in \.env.*NO_PROXY", peer.complaint())
+
+
+def test_a_bundle_is_said_to_come_from_dot_env(peer):
+    peer.behind_tls()
+    del os.environ[peer.bundle_variable]
+    Path(".env").write_text(f"{peer.bundle_variable}=lost.pem")
+    assert f"{peer.bundle_variable} in .env" in peer.complaint()
+    assert ".env" not in peer.complaint(**{peer.bundle_variable: "mislaid.pem"})
+
+
+@pytest.mark.parametrize(("variable", "host"), [("HTTP_PROXY", "127.0.0.1"), ("all_proxy", "LocalHost")])
+def test_a_proxy_in_dot_env_is_not_shown_a_local_model_s_questions(model, variable, host):
+    proxy = model.relay(proxy="http")
+    Path(".env").write_text(f"{variable}={proxy.address}")
+    assert model.complaint(OPENAI_BASE_URL=f"http://{host}:{model.server.port}/v1") == ""
+    assert not proxy.greetings
+
+
+def test_this_machine_is_not_reached_through_another(peer, monkeypatch):
+    proxy = peer.relay(proxy="http")
+    monkeypatch.setattr(route, "_is_this_machine", lambda host: host != "localhost")
+    assert peer.complaint(HTTP_PROXY=f"localhost:{proxy.server_address[1]}") == ""
+    assert not proxy.greetings
+
+
+@pytest.mark.parametrize("fault", ["trickle", "hang", "blocked"])
+def test_a_network_fault_is_not_titled_as_a_permission(oci, fault):
+    oci.server.fail(fault, service="telemetry")
+    os.environ["OCIMON_OCI_TIMEOUT"] = "1"
+    (check,) = [check for check in open_source(demo=False).checks() if check.status != "ok"]
+    assert (check.name, check.status) == ("OCI connection", "failed")
+    assert "read metrics" in check.detail

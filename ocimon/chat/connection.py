@@ -17,8 +17,15 @@ from ocimon.chat.messages import CannotCall, Json, ModelError, Reply, Request, b
 from ocimon.chat.providers import Provider
 from ocimon.chat.waiting import Stopped, finish_or_cancel
 from ocimon.errors import OcimonError
-from ocimon.network.faults import TRANSPORT_ERRORS, explain_error, explain_reply
+from ocimon.network.faults import (
+    TRANSPORT_ERRORS,
+    explain_error,
+    explain_reply,
+    forbidden,
+    remedy_for_silence,
+)
 from ocimon.network.route import NetworkError
+from ocimon.network.threads import deadline
 
 _PATIENCE, _PATIENCE_WITH_SMALL_MODELS = 45, 180
 _PLAIN_HEADERS = {"host", "accept", "connection", "content-length", "content-type", "user-agent"}
@@ -32,6 +39,7 @@ _DISPENSABLE = (
     "temperature",
     "tool_choice",
 )
+_CREDENTIALS = re.compile(r"(?i)key|token|credential|authenticat|authoriz|permission|principal")
 _CANNOT_CALL = re.compile(
     r"(?i)enable-auto-tool-choice|--jinja"
     r"|(not support|unsupported|unknown|unrecognized)\W+(\w+\W+){0,3}(tools?|functions?)\b"
@@ -129,7 +137,7 @@ class Connection:
 
     async def _post(self, body: Json, patience: float) -> Reply:
         try:
-            async with asyncio.timeout(patience):
+            async with deadline(patience):
                 with rate_limit_retry_budget(5):
                     stream = await self._client.post(
                         self._api.PATH,
@@ -153,13 +161,12 @@ class Connection:
 
     def _failure(self, error: Exception, body: Json, patience: float) -> ModelError:
         place = self.provider.place
-        if isinstance(error, TimeoutError):
-            cause = f"No reply came from {place} within {patience:g} seconds."
-            return ModelError(
-                cause, "For a slow model, set OCIMON_CALLS=constrained or OCIMON_MODEL_TIMEOUT."
-            )
         if fault := self._network_fault(error):
             return ModelError(fault.cause, fault.remedy)
+        if isinstance(error, TimeoutError):
+            cause = f"No reply came from {place} within {patience:g} seconds."
+            remedy = "For a slow model, set OCIMON_CALLS=constrained or OCIMON_MODEL_TIMEOUT."
+            return ModelError(cause, remedy_for_silence(self._route, remedy))
         if isinstance(error, openai.APIConnectionError) or not isinstance(error, openai.APIError):
             return ModelError(f"The model is unreachable: no connection to {place}.", "Check that it is up.")
         message, status = self._quoted(_message(error)), getattr(error, "status_code", None)
@@ -167,6 +174,12 @@ class Connection:
             return ModelError(blocked("question", error.body))
         if "tools" in body and _CANNOT_CALL.search(message) and "reasoning_effort" not in message:
             return CannotCall(f"The model cannot call functions: {message}")
+        if status == 403:
+            names_credentials = _CREDENTIALS.search(f"{error.code} {error.type} {message}")
+            if self._route.is_forwarded or not names_credentials:
+                otherwise = self._key_remedy if names_credentials else "Check your right to use the model."
+                fault = forbidden(self._route, otherwise)
+                return ModelError(fault.cause, fault.remedy)
         if status in (401, 403):
             # The server's own words are left out: they often quote the key.
             return ModelError(f"The credentials were refused by {place} (HTTP {status}).", self._key_remedy)

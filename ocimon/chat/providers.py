@@ -91,7 +91,7 @@ class ModelSettings(Settings):
 
 
 def _usual_network() -> Network:
-    return Network("SSL_CERT_FILE", from_environment("SSL_CERT_FILE", "SSL_CERT_DIR"))
+    return Network("SSL_CERT_FILE", from_environment("SSL_CERT_FILE", "SSL_CERT_DIR"), carries_questions=True)
 
 
 def _oci_network() -> Network:

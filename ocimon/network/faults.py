@@ -8,6 +8,7 @@ import httpx2
 from socksio import SOCKSError
 
 from ocimon.network.route import Misconfigured, NetworkError, Route
+from ocimon.network.tunnels import NOT_SENT
 
 TRANSPORT_ERRORS = (httpx2.RequestError, SOCKSError, OSError)
 """What a request may raise on its way. TimeoutError and the TLS errors are kinds of OSError."""
@@ -45,6 +46,29 @@ def explain_reply(status: int, content: bytes, route: Route) -> NetworkError | N
     if status in _BLOCKING or (status >= HTTPStatus.INTERNAL_SERVER_ERROR and start == b"<"):
         return _refusal(status, route)
     return None
+
+
+def remedy_for_silence(route: Route, usual: str) -> str:
+    """Where the proxy's silence cannot be told from the server's, the proxy is named first."""
+    if route.proxy is None or not route.is_forwarded:
+        return usual
+    suspect = f"The proxy at {_proxy_host(route)} may be holding the request: check {route.proxy.origin}."
+    return f"{suspect} {_bypass(route)} {usual}"
+
+
+def forbidden(route: Route, otherwise: str) -> NetworkError:
+    """This explains a 403 in JSON, which a proxy may write as well as a server."""
+    host = _host(route)
+    if route.proxy is None:
+        return Misconfigured(
+            f"The request was refused (HTTP 403), by {host} or by a proxy or web filter before it.",
+            f"Ask the network's owner whether {host} is let through. {otherwise}",
+        )
+    return Misconfigured(
+        f"The request was refused (HTTP 403), by the proxy at {_proxy_host(route)} or by {host}.",
+        f"Ask the proxy's owner to let {host} through, or check {route.proxy.origin} and NO_PROXY. "
+        f"{otherwise}",
+    )
 
 
 def _tls_fault(words: str, route: Route) -> NetworkError | None:
@@ -96,12 +120,18 @@ def _proxy_fault(words: str, route: Route) -> NetworkError | None:
         return _refusal(HTTPStatus.BAD_GATEWAY, route)
     if re.search(r"connection attempts failed|gaierror|unable to connect to proxy", words):
         return NetworkError(
-            f"The proxy at {proxy} could not be reached.", f"Check {origin}, and that the proxy is running."
+            f"The proxy at {proxy} could not be reached.",
+            f"Check {origin}, and that the proxy is running. {_bypass(route)}",
         )
-    if re.search(r"connecttimeout|connecterror|readerror|disconnected", words):
+    if NOT_SENT in words and re.search(r"timeout(error)?:", words):
+        return NetworkError(
+            f"The proxy at {proxy} opened no connection to {_host(route)} in time.",
+            f"Check {origin} and its scheme, and that the proxy can reach that host. {_bypass(route)}",
+        )
+    if re.search(r"connecttimeout|connecterror|\breaderror|disconnected", words):
         return NetworkError(
             f"No connection to {_host(route)} could be kept through the proxy at {proxy}.",
-            f"It may be down, or another kind of proxy: check {origin} and its scheme.",
+            f"It may be down, or another kind of proxy: check {origin} and its scheme. {_bypass(route)}",
         )
     return None
 
@@ -114,7 +144,7 @@ def _hang_up(words: str, route: Route) -> NetworkError | None:
             "If it lasts, ask whether a firewall blocks that host. For a server without TLS, "
             "begin its address with http://.",
         )
-    if route.url.startswith("http:") and re.search(r"readerror|remoteprotocolerror", words):
+    if route.url.startswith("http:") and re.search(r"\breaderror|remoteprotocolerror", words):
         return NetworkError(
             f"The server at {host} could not be reached: it hung up before a whole reply.",
             "If it expects TLS, begin its address with https://. Otherwise, look at its log.",
@@ -139,7 +169,7 @@ def _refusal(status: int, route: Route) -> NetworkError:
     if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
         return Misconfigured(
             f"The proxy at {proxy} asks for a valid user name and password.",
-            f"Write them in {origin}, as user:password@ before the host.",
+            f"Write them in {origin}, as user:password@ before the host. {_bypass(route)}",
         )
     remedy = f"Ask the proxy's owner to let {host} through, or check {origin} and NO_PROXY."
     if is_passing:
@@ -155,6 +185,12 @@ def _wrong_kind(route: Route) -> NetworkError:
     )
 
 
+def _bypass(route: Route) -> str:
+    if route.proxy is route.network.proxy:  # NO_PROXY does not bind the rc file's proxy.
+        return "To go without a proxy, remove that line."
+    return f"To reach {urlsplit(route.url).hostname} directly, add it to NO_PROXY."
+
+
 def _host(route: Route) -> str:
     return urlsplit(route.url).netloc.rpartition("@")[2]
 
@@ -164,8 +200,10 @@ def _proxy_host(route: Route) -> str:
 
 
 def _words(error: BaseException) -> str:
-    """The result holds the kind and text of an error and of each one behind it, in lower case."""
+    """The result holds the kind, text and notes of an error and of each one behind it, in lower case."""
     chain = [error]
     while (earlier := chain[-1].__cause__ or chain[-1].__context__) and earlier not in chain:
         chain.append(earlier)
-    return "\n".join(f"{type(link).__name__}: {link}" for link in chain).lower()
+    return "\n".join(
+        f"{type(link).__name__}: {link} {getattr(link, '__notes__', '')}" for link in chain
+    ).lower()

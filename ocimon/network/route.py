@@ -14,7 +14,9 @@ from urllib.request import getproxies, proxy_bypass
 import certifi
 import httpx2
 
+from ocimon.env_file import is_from_env_file
 from ocimon.errors import OcimonError
+from ocimon.network.tunnels import WatchedTransport
 
 _HIGHEST_PORT = 65535
 _PROXY_SCHEMES = {
@@ -40,11 +42,19 @@ class Given:
 
     value: str
     origin: str
+    is_from_file: bool = False
+
+
+def from_variable(name: str, value: str) -> Given:
+    if is_from_env_file(name, value):
+        return Given(value, f"{name} in .env", is_from_file=True)
+    return Given(value, name)
 
 
 def from_environment(*variables: str) -> Given | None:
     """The first of these variables that is set gives the value."""
-    return next((Given(value, name) for name in variables if (value := os.getenv(name, "").strip())), None)
+    values = ((name, os.getenv(name, "").strip()) for name in variables)
+    return next((from_variable(name, value) for name, value in values if value), None)
 
 
 def bundle_path(bundle: Given) -> Path:
@@ -71,12 +81,27 @@ class Network:
     extra_bundle: Given | None = None
     proxy: Given | None = None
     """It yields to the variable for the URL's scheme, and to no other, as in the `oci` command."""
+    carries_questions: bool = False
 
     def route(self, url: str) -> "Route":
         target, proxies = urlsplit(url), getproxies()
         if _is_exempt(target.hostname or "", target.netloc.rpartition("@")[2], proxies.get("no", "")):
             proxies = {}
-        return Route(url, self, _proxy(proxies, target.scheme) or self.proxy or _proxy(proxies, "all"))
+        route = Route(url, self, _proxy(proxies, target.scheme) or self.proxy or _proxy(proxies, "all"))
+        return Route(url, self, None) if self._stays_local(route) else route
+
+    def _stays_local(self, route: "Route") -> bool:
+        """A proxy elsewhere cannot reach this machine's loopback, and would only learn what was sent.
+
+        A proxy on this machine may pass requests on, so one that a file names never sees a local
+        model's questions. One that the environment names is obeyed, as by other programs.
+        """
+        target = urlsplit(route.url)
+        if route.proxy is None or not _is_this_machine(target.hostname or ""):
+            return False
+        if self.carries_questions and target.scheme == "http" and route.proxy.is_from_file:
+            return True
+        return (proxy := route.proxy_url) is not None and not _is_this_machine(proxy.host)
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
@@ -114,6 +139,12 @@ class Route:
             "and percent-encode any password in it.",
         )
 
+    @property
+    def is_forwarded(self) -> bool:
+        """An HTTP proxy opens no tunnel for plain HTTP, so its replies and delays look like the server's."""
+        proxy = self.proxy_url
+        return proxy is not None and proxy.scheme != "socks5" and urlsplit(self.url).scheme == "http"
+
     def transport(self) -> httpx2.AsyncHTTPTransport:
         proxy = None
         if url := self.proxy_url:
@@ -121,7 +152,7 @@ class Route:
         # Plain HTTP does not load the authorities, so a bad bundle cannot stop it.
         is_secure = urlsplit(self.url).scheme == "https"
         tls = self.network.tls if is_secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        return httpx2.AsyncHTTPTransport(tls, proxy=proxy)
+        return WatchedTransport(tls, proxy=proxy)
 
 
 def _trust(context: ssl.SSLContext, bundle: Given) -> None:
@@ -136,7 +167,13 @@ def _trust(context: ssl.SSLContext, bundle: Given) -> None:
 
 
 def _proxy(proxies: Mapping[str, str], scheme: str) -> Given | None:
-    return Given(proxies[scheme], f"{scheme.upper()}_PROXY") if scheme in proxies else None
+    return from_variable(f"{scheme.upper()}_PROXY", proxies[scheme]) if scheme in proxies else None
+
+
+def _is_this_machine(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    return f".{host}".removesuffix(".").endswith(".localhost")
 
 
 def _is_exempt(host: str, host_and_port: str, no_proxy: str) -> bool:

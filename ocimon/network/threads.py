@@ -1,8 +1,9 @@
 """These threads let a caller give up on a request, however slowly its reply arrives."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import asynccontextmanager
 from threading import Lock, Thread
 from typing import Any, TypeVar
 
@@ -10,6 +11,19 @@ T = TypeVar("T")
 
 _loops: dict[str, asyncio.AbstractEventLoop] = {}
 _starting = Lock()
+
+
+class Overdue(TimeoutError):
+    """On its way to another thread, a plain TimeoutError is copied without its cause. This one is not."""
+
+
+@asynccontextmanager
+async def deadline(seconds: float) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError as error:
+        raise Overdue from error
 
 
 def submit(thread_name: str, work: Coroutine[Any, Any, T]) -> Future[T]:

@@ -16,6 +16,7 @@ import oci
 import tenacity
 from pyrate_limiter import Limiter, Rate
 
+from ocimon.network.faults import remedy_for_silence
 from ocimon.network.route import Misconfigured, NetworkError
 from ocimon.sources.oci.credentials import Credentials, SignInFailed
 from ocimon.sources.oci.policy import Operation, policy_line
@@ -183,7 +184,8 @@ class Connection:
             raise self._explain(error, operation, service) from None
         except NoAnswer as error:
             if error.timed_out:
-                raise Unavailable(f"{service} did not answer in time.", _TRY_LONGER) from None
+                remedy = remedy_for_silence(error.route, _TRY_LONGER)
+                raise Unavailable(f"{service} did not answer in time.", remedy) from None
             raise Unavailable(f"{service} could not be reached.", _TRY_LATER) from None
         except (Misconfigured, SignInFailed) as error:
             raise Unreachable(error.cause, error.remedy) from error
@@ -224,8 +226,8 @@ class Connection:
 
     def _explain(self, error: Any, operation: Operation, service: str) -> SourceError:
         status = f"{error.status} {error.code or ''}".strip()
-        if error.status in (401, 403, 404) and not error.code:
-            return _foreign(service)  # OCI's own refusals always bear a code.
+        if error.status in (401, 403, 404) and not str(error.code or "")[:1].isalpha():
+            return _foreign(service)  # OCI's own refusals always bear a code, which is a word.
         if error.status == 401:
             if self.skew and abs(self.skew) > MAX_SKEW:
                 cause = f"this machine's clock is {abs(self.skew).total_seconds() / 60:.0f} minutes off"

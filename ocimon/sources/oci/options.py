@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from ocimon.network.route import Given, Network, from_environment
+from ocimon.network.route import Given, Network, from_environment, from_variable
 from ocimon.sources.oci.ini import DEFAULT, read_sections
 from ocimon.sources.oci.settings import AnyCaseMethod, Endpoint, Method, OciSettings
 from ocimon.sources.protocol import SourceError
@@ -47,11 +47,11 @@ def read_options(settings: OciSettings) -> Options:
 
     bundle = proxy = None
     if settings.cert_bundle:
-        bundle = Given(settings.cert_bundle, "OCI_CLI_CERT_BUNDLE")
+        bundle = from_variable("OCI_CLI_CERT_BUNDLE", settings.cert_bundle)
     elif "cert-bundle" in defaults:
-        bundle = Given(defaults["cert-bundle"], f"cert-bundle in {path}")
+        bundle = Given(defaults["cert-bundle"], f"cert-bundle in {path}", is_from_file=True)
     if general.get("proxy"):
-        proxy = Given(general["proxy"], f"proxy in {path}")
+        proxy = Given(general["proxy"], f"proxy in {path}", is_from_file=True)
     return Options(
         profile,
         settings.auth or checked("auth", AnyCaseMethod),

@@ -3,7 +3,6 @@
 The SDK's has no deadline for a whole reply, and lets REQUESTS_CA_BUNDLE outrank the bundle that it is given.
 """
 
-import asyncio
 import io
 from dataclasses import dataclass
 from threading import Lock
@@ -14,7 +13,7 @@ from oci._vendor import requests
 
 from ocimon.network.faults import TRANSPORT_ERRORS, explain_error, explain_reply
 from ocimon.network.route import Network, Route
-from ocimon.network.threads import submit
+from ocimon.network.threads import deadline, submit
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,8 @@ class Patience:
 class NoAnswer(Exception):
     """The server was down or slow."""
 
-    def __init__(self, timed_out: bool) -> None:
-        self.timed_out = timed_out
+    def __init__(self, timed_out: bool, route: Route) -> None:
+        self.timed_out, self.route = timed_out, route
 
 
 class Transport:
@@ -55,7 +54,7 @@ class Transport:
             status, headers, content = submit("ocimon-oci", _exchange(pool, outgoing, timeout.total)).result()
         except TRANSPORT_ERRORS as error:
             timed_out = isinstance(error, TimeoutError | httpx2.TimeoutException)
-            raise explain_error(error, route) or NoAnswer(timed_out) from error
+            raise explain_error(error, route) or NoAnswer(timed_out, route) from error
         if fault := explain_reply(status, content, route):
             raise fault
         response = requests.Response()
@@ -78,7 +77,7 @@ class Transport:
 async def _exchange(
     pool: httpx2.AsyncHTTPTransport, request: httpx2.Request, seconds: float
 ) -> tuple[int, httpx2.Headers, bytes]:
-    async with asyncio.timeout(seconds):
+    async with deadline(seconds):
         response = await pool.handle_async_request(request)
         try:
             # Not `aread`, which would keep a large reply until the next garbage collection.
