@@ -104,14 +104,15 @@ def report(
 
 @app.command()
 def doctor(demo: Demo = False) -> None:
-    """Check credentials, permissions and the model, and print the fix for each failure."""
+    """Check credentials, permissions, the model and the database, and print the fix for each failure."""
     from ocimon.chat.assistant import Assistant
     from ocimon.doctor import checks
     from ocimon.metrics.layer import open_layer
+    from ocimon.team import database_check
     from ocimon.terminal import show_checks
 
     with open_layer(demo) as layer, _progress():
-        found = checks(layer, Assistant(layer), _view().zone)
+        found = [*checks(layer, Assistant(layer), _view().zone), database_check(layer)]
     show_checks(found)
     if failed := [check for check in found if check.status == "failed"]:
         names = ", ".join(check.name for check in failed)

@@ -1,6 +1,7 @@
 """A database that may be full, slow or gone without holding anybody up."""
 
 import logging
+import os
 import re
 import sqlite3
 import threading
@@ -14,7 +15,7 @@ from typing import TypeVar
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, func, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from ocimon.conversations.faults import RESTORE, RETRY, remedy_for
+from ocimon.conversations.faults import CHECK, RESTORE, RETRY, remedy_for
 from ocimon.conversations.tables import FORMAT, metadata, versions
 from ocimon.data_folder import data_file, private_file
 from ocimon.errors import OcimonError
@@ -33,6 +34,10 @@ class Unavailable(OcimonError):
     """The database failed, or did not answer in time."""
 
 
+class NoDatabase(Unavailable):
+    """The file that is named does not exist, and was not to be made."""
+
+
 class Database:
     """Once a read has failed, every call fails at once until `recover` finds the database again."""
 
@@ -44,6 +49,7 @@ class Database:
         self._prepared = False
         self._sound = False
         self._lost = False
+        self._saves = True
         self._backlog: deque[Work[object]] = deque(maxlen=_BACKLOG)
 
     def read(self, work: Work[T]) -> T:
@@ -54,6 +60,17 @@ class Database:
         except Unavailable:
             self._lost = True
             raise
+
+    def read_and_close(self, work: Work[T]) -> T:
+        """This is for a process that saves nothing, so it makes no file and leaves a fault to its caller."""
+        url, self._saves = self._engine.url, False
+        if url.get_backend_name() == "sqlite" and not os.path.lexists(_place(url)):
+            remedy = "The dashboard makes it when it first starts. If it has, correct OCIMON_DATABASE_URL."
+            raise NoDatabase(f"There is no database at {_place(url)}.", remedy)
+        try:
+            return self.read(work)
+        finally:
+            self.close()
 
     def write(self, work: Work[T]) -> T:
         """Committed on return, after the backlog."""
@@ -127,6 +144,10 @@ class Database:
         url = self._engine.url
         for password in filter(None, (url.password, *url.normalized_query.get("password", ()))):
             cause = cause.replace(password, "***")
+        if not self._saves:
+            return Unavailable(
+                f"{_place(url)} could not be read: {cause}.", CHECK if remedy == RETRY else remedy
+            )
         error = Unavailable(f"Saving has stopped: {_place(url)}: {cause}.", remedy)
         if str(error) != self.problem:
             log.warning("%s", error)

@@ -6,6 +6,7 @@ RETRY = (
     "The charts and the chat still work. Saving resumes once the database answers and has room; "
     "if this lasts, check it and OCIMON_DATABASE_URL."
 )
+CHECK = "Check the database and OCIMON_DATABASE_URL."
 RESTORE = (
     "The database is damaged or is not ocimon's. Restore it from a backup, or start an empty one: "
     "move the file aside, or name another in OCIMON_DATABASE_URL."

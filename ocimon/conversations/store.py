@@ -202,10 +202,7 @@ class Store:
 
     def read_mutes(self) -> list[Mute]:
         """Those in force, from the database. This is for a process that does not keep the store open."""
-        try:
-            self._database.read(self._recall)
-        finally:
-            self._database.close()
+        self._database.read_and_close(self._recall)
         return self.mutes()
 
     def spend(self, tokens: int) -> None:
