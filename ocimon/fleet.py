@@ -129,6 +129,10 @@ class Fleet:
             return labels
         return _labels(everyone) | labels
 
+    def is_barred(self, instance: Instance) -> bool:
+        """Whether its compartment could not be listed. OCI may then omit its metrics and alarms too."""
+        return any(gap.compartment and gap.hides(instance) for gap in self.gaps)
+
     def may_share_tags(self, tagged: Iterable[Instance], among: Iterable[Instance]) -> list[Instance]:
         """An unlisted instance may have had a tag of `tagged`, unless all its listed pool mates lack it."""
         pools = {instance.pool_id for instance in self.instances.values() if instance.state != UNLISTED}

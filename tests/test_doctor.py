@@ -2,7 +2,7 @@ from ocimon.check import Check
 from ocimon.doctor import checks
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.times import HOUR
-from tests.stand_ins.oci import OSAKA, OciStandIn, Vm, compartment_id, synthetic
+from tests.stand_ins.oci import OSAKA, AlarmRule, OciStandIn, Vm, compartment_id, synthetic
 
 
 class Model:
@@ -34,6 +34,12 @@ def test_a_healthy_tenancy_passes_everything(clock):
     assert f"{oci.counts()['points']:,} points" in found["Points read"].detail
     # The probes are narrow: OCI turns down a listing of all metrics as too expensive.
     assert all(call.operation for call in oci.calls)
+
+
+def test_alarms_that_triage_cannot_read_are_not_passed(clock):
+    with OciStandIn([Vm("web")], clock, rate_limit=None, alarms=[AlarmRule("CPU")]) as oci:
+        oci.fail(404, operation="list_alarm_statuses")
+        assert trouble(examine(oci)) == {"Not read: alarms": "warning"}
 
 
 def test_each_missing_permission_comes_with_its_policy_line(clock):

@@ -52,8 +52,11 @@ class Finding:
 
 
 def by_subject(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Instances are ranked, and so are the findings of each. An alarm that names none stands alone."""
+    """Instances are ranked, and so are the findings of each. An alarm that names none stands alone.
+
+    Equals keep their order.
+    """
     ranked: dict[str, dict[str, Finding]] = defaultdict(dict)
-    for finding in sorted(findings, key=lambda f: (_RANKS[f.kind], -f.severity, f.id, f.key)):
+    for finding in sorted(findings, key=lambda f: (_RANKS[f.kind], -f.severity)):
         ranked[finding.id or finding.key].setdefault(finding.key, finding)
     return [list(each.values()) for each in ranked.values()]

@@ -14,7 +14,6 @@ from ocimon.times import MINUTE, Window, floor
 
 _MOST_BUCKETS = 750
 _POINT_BUDGET = 750_000
-_FEW = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,19 +29,24 @@ class History(Provenance):
 
 
 def history(
-    snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Instance], *, exact: bool = False
+    snapshot: Snapshot,
+    metric: Metric,
+    window: Window,
+    instances: Sequence[Instance],
+    *,
+    exact: bool = False,
+    peaks_of_minutes: bool = True,
 ) -> History:
     """An `exact` history holds nothing from before the window.
 
-    Otherwise it starts on the grid, which saves reading its first bucket anew each minute; and at one
-    minute it has peaks only for a few instances, since for a fleet they would double every refresh.
+    Otherwise it starts on the grid, which saves reading its first bucket anew each minute.
     """
     step = finest_step(window, snapshot.as_of, min(_MOST_BUCKETS, _POINT_BUDGET / max(1, len(instances))))
     start = window.start if exact else floor(window.start, step)
     pieces = cover(Window(start, window.end), snapshot.as_of, step)
     step = max(step, *(piece.step for piece in pieces))
     means = snapshot.read_pieces(metric, level_of(metric), pieces, instances)
-    has_peaks = not metric.counter and (exact or step > MINUTE or len(instances) <= _FEW)
+    has_peaks = not metric.counter and (peaks_of_minutes or step > MINUTE)
     peaks = snapshot.read_pieces(metric, "max", pieces, instances) if has_peaks else []
     return History(
         **combined(means + peaks),

@@ -13,7 +13,7 @@ from ocimon.metrics.history import history
 from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import MOST_LINES, chart_of
-from ocimon.tools.context import Context, Selection, nothing_read
+from ocimon.tools.context import Context, Selection, conditions, nothing_read
 from ocimon.tools.numbers import QUOTED, count_instances
 from ocimon.tools.result import Chart, Column, Mark, Result, Row, iso
 from ocimon.tools.selection import compartment_paths, regions
@@ -35,14 +35,20 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     known = context.snapshot.alarms()
     gaps = alarm_gaps(context, selection)
     watched = {i.id for alarm in known.alarms for i in covered(alarm, selection.running, fleet)}
-    unknown = [i for i in selection.running if i.id not in watched and any(_concerns(g, [i]) for g in gaps)]
+    unknown = [
+        i
+        for i in selection.running
+        if i.id not in watched and (fleet.is_barred(i) or any(_concerns(g, [i]) for g in gaps))
+    ]
     if not known.alarms and any(not gap.compartment for gap in gaps) and unknown == selection.running:
         raise nothing_read(gaps)
     accounted = watched | {instance.id for instance in unknown}
     bare = [instance for instance in selection.running if instance.id not in accounted]
     fired = _firing(context, selection.instances)
 
-    alarms_firing = _count_firing(context, fired, partial=bool(gaps), scoped=bool(selection.words))
+    alarms_firing = _count_firing(
+        context, fired, partial=bool(gaps or selection.gaps), scoped=bool(selection.words)
+    )
     coverage = _coverage(context, bare, selection.running) if bare or not unknown else ""
     unsure = say(
         f"It is unknown whether an alarm watches {count_instances(len(unknown))}.",
@@ -123,9 +129,7 @@ def alarm_gaps(context: Context, selection: Selection) -> list[Gap]:
 def _on_other_resources(context: Context, selection: Selection) -> list[Firing]:
     """An alarm on a database or a load balancer concerns whoever asks about the place that it is in."""
     fleet, scope = context.fleet, selection.scope
-    if scope.model_dump(exclude_none=True).keys() - {"region", "compartment", "within", "exclude"}:
-        return []
-    if scope.within == "previous":
+    if scope.within == "previous" or conditions(scope).keys() - {"region", "compartment"}:
         return []
     return [
         Firing(alarm, None, alarm.firing_since)

@@ -50,6 +50,7 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     survey = snapshot.once(key, lambda: survey_of(snapshot, candidates, everyone, end))
     alarmed = needing_attention(context, replace(selection, instances=list(asked.values())), end)
     findings = [*survey.findings, *rules.from_alarms(alarmed)]
+    findings.sort(key=lambda finding: (context.fleet.labels.get(finding.id, ""), finding.key))
     if survey.gaps and not survey.heard and not findings:
         raise nothing_read(survey.gaps)
 

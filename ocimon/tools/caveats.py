@@ -66,7 +66,7 @@ def untagged(view: View, count: int) -> Caveat:
 
 def cleared_alarms(view: View) -> Caveat:
     text = view.say("Alarms that have since cleared are not seen.", "すでに解消したアラームは含まれません。")
-    return Caveat(kind="left_out", text=text)
+    return Caveat(kind="unseen", text=text)
 
 
 def memory_stopped(view: View, count: int, labels: str) -> Caveat:
@@ -74,7 +74,7 @@ def memory_stopped(view: View, count: int, labels: str) -> Caveat:
         f"Memory is no longer reported by {count:,}, so only CPU was judged there: {labels}.",
         f"{count:,}台はメモリーの報告が止まっているため、CPU のみで判定しました: {labels}。",
     )
-    return Caveat(kind="left_out", text=text)
+    return Caveat(kind="unseen", text=text)
 
 
 def estimate(view: View, step: timedelta) -> Caveat:
@@ -98,7 +98,7 @@ def mutes_unknown(view: View, error: OcimonError) -> Caveat:
 
 def _places(view: View, gaps: Sequence[Gap]) -> str:
     places = [gap.place for gap in gaps]
-    named, more = ", ".join(places[:_MOST_PLACES]), len(places) - _MOST_PLACES
+    named, more = "; ".join(places[:_MOST_PLACES]), len(places) - _MOST_PLACES
     return view.say(f"{named} and {more:,} more", f"{named} ほか{more:,}か所") if more > 0 else named
 
 

@@ -99,7 +99,7 @@ def beginnings(
             metric,
             Window(since, window.end),
             _instances(snapshot, rows.index),
-            exact=bool(is_burst),
+            peaks_of_minutes=bool(is_burst),
         )
         frame = past.peak if is_burst and past.peak is not None else past.mean
         change = rows["peak" if is_burst else "after"] - rows["before"]

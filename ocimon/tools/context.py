@@ -111,7 +111,7 @@ class Context:
         """
         if scope.within not in (None, "previous", "fleet"):
             raise InputError("within must be 'previous' or 'fleet'.")
-        from_page = not (scope.within or _conditions(scope)) and bool(_conditions(self.view.filters))
+        from_page = not (scope.within or conditions(scope)) and bool(conditions(self.view.filters))
         if from_page:
             scope = self.view.filters.model_copy(update={"exclude": scope.exclude})
         named = bool(scope.instances) and not any(is_glob(self.fleet, text) for text in scope.instances or ())
@@ -132,10 +132,16 @@ class Context:
             # One that is long gone is still owed a reason, unless another has taken its name.
             taken = {instance.name for instance in present}
             present += [instance for instance in instances if instance.name not in taken]
-        gaps = () if named or scope.within == "previous" else self._gaps_in(scope)
+        gaps = self._gaps_in(scope)
+        if named or scope.within == "previous":
+            gaps = tuple(gap for gap in gaps if any(map(gap.hides, present)))
         if gaps and not present and (scope.region or scope.compartment):
             raise nothing_read(gaps)
         return Selection(present, self._words(scope, from_page), named, gaps, scope, len(untagged))
+
+    def is_whole(self, selection: Selection, gaps: Sequence[Gap]) -> bool:
+        """Whether every instance of the scope, and every source, could be read."""
+        return not (gaps or selection.gaps or selection.untagged or self.snapshot.unsurveyed)
 
     def require_some(self, read: Provenance, instances: Sized) -> None:
         if read.gaps and len(read.unread) >= len(instances):
@@ -197,7 +203,7 @@ class Context:
     def _in_scope(self, scope: Scope, window: Window | None) -> list[Instance]:
         # Reading a whole region meets its departed instances anyway, though not their later names and places.
         if window and (
-            _conditions(scope)
+            conditions(scope)
             or scope.exclude
             or self.snapshot.reads_by_compartment
             or (window.end < self.snapshot.as_of and self._has_unlisted(window))
@@ -269,7 +275,7 @@ class Context:
 
     def _words(self, scope: Scope, from_page: bool) -> str:
         parts = [self.say("the previous result", "直前の結果")] if scope.within == "previous" else []
-        for kind, text in _conditions(scope).items():
+        for kind, text in conditions(scope).items():
             if kind == "instances":
                 parts += [self.fleet.labels.get(name, name) for name in text]
             else:
@@ -280,12 +286,13 @@ class Context:
         return self.say(", ", "、").join(parts) + page
 
 
-def _conditions(scope: Scope) -> dict[str, Any]:
+def conditions(scope: Scope) -> dict[str, Any]:
     return {kind: text for kind in ("instances", *list(KINDS)[1:]) if (text := getattr(scope, kind))}
 
 
 def nothing_read(gaps: Sequence[Gap]) -> OcimonError:
     """For a scope of which no part could be read: that is a failure, not an empty answer."""
     gap = gaps[0]
-    what = f"Alarms in {gap.place}" if gap.subject == "alarms" else gap.place
+    place = "The tenancy" if gap.everywhere else gap.place
+    what = f"Alarms in {gap.place}" if gap.subject == "alarms" else place
     return OcimonError(f"{what} could not be read. {gap.cause}", gap.remedy)

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ocimon.analysis.forecast import HORIZON, Trend, trends
+from ocimon.analysis.forecast import HORIZON, NEARLY_FULL, Trend, trends
 from ocimon.analysis.usage import MEMORY_HISTORY
 from ocimon.fleet import Instance
 from ocimon.metric import MEMORY
@@ -60,6 +60,15 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
         f"Memory climbs and resets on {sawtooths:,}; a sawtooth is not counted as a leak.",
         f"{sawtooths:,}台は増加とリセットを繰り返しており、リークとは見なしません。",
     )
+    notes = [_trend_rule(context), *([resetting] if sawtooths else [])]
+    if full := [i.id for i in judged if found[i.id].now >= NEARLY_FULL and hours_left(i) == np.inf]:
+        names = context.some_labels(full)
+        notes.append(
+            say(
+                f"Memory is at {NEARLY_FULL}% or more, with no trend, on {len(full):,}: {names}.",
+                f"{len(full):,}台は増加傾向はないものの、メモリーが {NEARLY_FULL}% 以上です: {names}。",
+            )
+        )
     return context.result(
         _summary(context, rows, len(due), len(judged), no_data, target, selection.named),
         selection=selection,
@@ -68,7 +77,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
         query=read.query,
         rows=rows,
         no_data=no_data,
-        notes=[_trend_rule(context), *([resetting] if sawtooths else [])],
+        notes=notes,
         columns=[
             context.column("instance"),
             Column(key="value", title=say("Memory", "メモリー"), kind="number", unit="%"),

@@ -78,7 +78,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         len({r["id"] for r in rows if r["status"] == status} - {None}) for status in titles
     )
     period = context.period(shift)
-    is_whole = not (now.gaps or gaps or selection.gaps or context.snapshot.unsurveyed)
+    is_whole = context.is_whole(selection, (*now.gaps, *gaps))
     counts = context.sentences(
         say(f"Hand-over for {period}.", f"{period}の引き継ぎです。"),
         "" if is_whole else say("It counts only what could be read.", "件数は読み取れた範囲のものです。"),
@@ -100,6 +100,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         read_as=say(f"hand-over for {period}", f"{period}の引き継ぎ"),
         query=now.query,
         rows=rows,
+        checked=len(now.judged),
         muted=now.muted,
         no_data=now.no_data,
         notes=list(dict.fromkeys([*now.notes, cleared_alarms(context.view).text])),

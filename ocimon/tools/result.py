@@ -90,7 +90,7 @@ class NoData(Frozen):
 class Caveat(Frozen):
     """Something that limits an answer. The summary ends with it, and every page and export carries it."""
 
-    kind: Literal["unread", "stale", "left_out", "estimate", "muted"]
+    kind: Literal["unread", "stale", "left_out", "unseen", "estimate", "muted"]
     text: str
     remedy: str = ""
 
@@ -136,7 +136,7 @@ class Result(Frozen):
     total: int
     """How many matched, before any limit."""
     checked: int | None = None
-    """For triage, how many instances could be judged."""
+    """For triage and the hand-over, how many instances could be judged."""
     rows: list[Row] = []
     no_data: list[NoData] = []
     gaps: list[Gap] = []
@@ -149,5 +149,6 @@ class Result(Frozen):
 
     @property
     def incomplete(self) -> bool:
-        """Whether a source could not be read, so that a count is only a least and "none" is not earned."""
-        return any(caveat.kind == "unread" for caveat in self.caveats)
+        """Whether a source or some instances are missing, so that a count is a least and "none" unearned."""
+        judged_none = self.checked == 0 and bool(self.no_data)
+        return judged_none or any(caveat.kind in ("unread", "left_out") for caveat in self.caveats)

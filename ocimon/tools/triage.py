@@ -57,7 +57,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
 
     charted = ranked[0] if len(ranked) == 1 else [findings[0] for findings in ranked]
     when = say("now", "現在") if live else context.time(end)
-    is_whole = not (found.gaps or selection.gaps or context.snapshot.unsurveyed)
+    is_whole = context.is_whole(selection, found.gaps)
     return context.result(
         context.sentences(
             _headline(context, found, "" if live else when, is_whole),

@@ -106,7 +106,7 @@ def attention_count(result: Result) -> str:
         parts = [f":red[At least **{count:,}** {'needs' if count == 1 else 'need'} attention]"]
     elif count:
         parts = [f":red[**{count:,}** {'needs' if count == 1 else 'need'} attention]"]
-    elif result.incomplete or (result.no_data and not result.checked):
+    elif result.incomplete:
         parts = [":orange[Attention: **unknown**]"]
     else:
         parts = ["**0** need attention"]
@@ -121,7 +121,8 @@ def draw_attention(visit: Visit) -> None:
     """The overview's count, which leads to the triage page."""
     loaded = triage_of(visit)
     if loaded.error:
-        st.markdown(":orange[Attention: **unknown**]", help=plain.literal(str(loaded.error)), width="content")
+        label, why = ":orange[Attention: **unknown**] · see why", plain.literal(str(loaded.error))
+        st.page_link("pages/triage.py", label=label, help=why, query_params=visit.address.changed({}))
     elif result := visit.ready(loaded, "Checking what needs attention"):
         st.page_link("pages/triage.py", label=attention_count(result), query_params=visit.address.changed({}))
 

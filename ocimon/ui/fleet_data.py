@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -98,7 +99,9 @@ def past_values(context: Context) -> Past:
     window = page_window(context)
     selection = context.select(Scope(), window)
     instances = selection.instances
-    cpu, memory = in_parallel(lambda m: history(context.snapshot, m, window, instances), [CPU, MEMORY])
+    # The refresh has read the minutes' means already, and their peaks would double every minute's requests.
+    read = partial(history, context.snapshot, window=window, instances=instances, peaks_of_minutes=False)
+    cpu, memory = in_parallel(read, [CPU, MEMORY])
     charts = [chart_of(context, past, _lines(past), band=len(instances) > LINES) for past in (cpu, memory)]
     if context.view.filters.pool:
         charts.append(_members(cpu, charts[0]))

@@ -18,7 +18,7 @@ from ocimon.times import MINUTE, STALE_AFTER
 from ocimon.tools.numbers import format_duration
 from ocimon.ui import plain
 from ocimon.ui.address import Address, setting_like, window_text
-from ocimon.ui.caveats import draw_caveats, standing_out
+from ocimon.ui.caveats import draw_caveats, for_a_page
 from ocimon.ui.chat import draw_chat
 from ocimon.ui.conversation import Conversation
 from ocimon.ui.results import as_answer
@@ -92,6 +92,9 @@ def _draw_page(visit: Visit, page: Page) -> None:
             if visit.page in (*_RANGED_PAGES, "triage") and not visit.live:
                 with notices:
                     _draw_frozen(visit)
+            elif visit.page in _CURRENT_PAGES and not visit.live:
+                with notices:
+                    plain.alert("info", "This page shows the present. The time range does not apply to it.")
             page.run()
         except InputError as error:
             plain.alert("error", str(error))
@@ -136,8 +139,7 @@ def _draw_notices(visit: Visit) -> None:
         plain.alert("error", f"OCI could not be read. {kept}{error} ocimon tries again each minute.")
     elif snapshot and visit.services.layer.clock() - oldest > _BEHIND:
         plain.alert("warning", f"This data is from {visit.time(oldest)}. Newer data is being read.")
-    # The notices above tell the data's age once for the whole page.
-    draw_caveats(caveat for caveat in standing_out(visit.results) if caveat.kind != "stale")
+    draw_caveats(for_a_page(visit.results))
     if problem := visit.services.store.problem:
         plain.alert("warning", problem)
 

@@ -46,8 +46,7 @@ def heat_map(context: Context, metric: Metric) -> HeatMap:
     result = context.result("", selection=selection, gaps=past.gaps)
     peaks, step = highest_in(past, MOST_COLUMNS)
     peaks = peaks.dropna(axis=1, how="all")
-    statistic = "max" if past.peak is not None else "mean" if step == past.step else "highest 1 min mean"
-    title = f"{capitalized(metric.english)}, {statistic} per {format_duration(step)}"
+    title = f"{capitalized(metric.english)}, max per {format_duration(step)}"
     if peaks.empty:
         return HeatMap(title, pd.DataFrame(), pd.DataFrame(), result)
 

@@ -127,7 +127,7 @@ def _draw_size(visit: Visit, instance: Instance) -> None:
             result.summary,
             *(row["working"] for row in result.rows if row["working"] not in result.summary),
         ]
-        draw_sentence("\n".join([*lines, *(missing.reason for missing in result.no_data)]), [result])
+        draw_sentence("\n".join(lines), [result])
         plain.caption(" ".join(result.notes))
 
 

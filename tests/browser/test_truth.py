@@ -99,6 +99,9 @@ def test_an_outage_leaves_the_last_good_triage_and_turns_status_red(new_page, se
         expect(headline(page)).to_contain_text("4 need attention")
         expect(cards(page)).to_have_count(4)
         expect(status.get_by_text("Failed").first).to_be_visible()
+        other = new_page()
+        visit(other, f"{oci.url}/instance?instance=paged")
+        expect(other.locator(".chart-title").first).to_contain_text("peak unknown")
         mute(page, cards(page).filter(has_text="Average"), "In the outage")
         expect(headline(page)).to_contain_text("3 need attention · 1 muted")
 

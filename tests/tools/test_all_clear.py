@@ -84,6 +84,29 @@ def test_instances_in_a_place_that_can_no_longer_be_listed_are_not_terminated(op
             assert ([row["name"] for row in result.rows], result.incomplete) == (["far"], True)
 
 
+def test_a_compartment_that_oci_omits_is_neither_silent_nor_without_alarms():
+    fleet = [Vm("web", compartment="shop"), Vm("db")]
+    with serving(fleet, alarms=[AlarmRule("Shop", compartment="shop")]) as oci:
+        oci.ask("triage")
+        oci.denied = ("shop",)
+        oci.clock.now += 20 * MINUTE
+        triage, alone = oci.ask("triage"), oci.ask("get_metrics", metric_type="cpu", instances=["web"])
+        assert [row["name"] for row in oci.ask("list_alarms", state="uncovered").rows] == ["db"]
+        assert not oci.ask("get_metrics", metric_type="cpu", instances=["db"]).incomplete
+    assert (triage.rows, triage.no_data[0].reason) == ([], "compartment shop could not be read")
+    assert triage.incomplete and alone.incomplete
+
+
+def test_a_fleet_in_which_nothing_reports_is_unknown_in_the_note():
+    with serving([Vm("never", cpu=None, memory=None)]) as oci:
+        assert "None found" not in oci.ask("handover").snippets[0].text
+
+
+def test_memory_that_is_nearly_full_but_steady_is_named_by_the_forecast():
+    with serving([Vm("web"), Vm("full", memory=97)]) as oci:
+        assert oci.ask("forecast_memory").notes[-1].endswith("with no trend, on 1: full.")
+
+
 def test_a_calm_fleet_is_called_calm_with_no_caveat():
     with serving([Vm("web")]) as oci:
         result = oci.ask("triage")
@@ -129,6 +152,12 @@ def test_an_alarm_that_names_no_instance_is_a_row_beside_the_others():
         assert {row["Instance"] for row in table(result)} == {"hot", "Fleet average", "Orders DB"}
         assert len(oci.ask("triage", compartment="prod").rows) == 3
         assert oci.ask("triage", compartment="lab").rows == []
+        for tool, period in (("handover", {"window": "12h"}), ("triage", {"end": "05:10"})):
+            assert {row["name"] for row in oci.ask(tool, **period).rows} == {
+                "hot",
+                "Fleet average",
+                "Orders DB",
+            }
         narrowed = oci.ask("get_metrics", previous=result, metric_type="cpu", within="previous")
         assert [row["name"] for row in narrowed.rows] == ["hot"]
         assert "Nothing" not in oci.ask("triage", exclude=["hot"]).summary
@@ -237,6 +266,7 @@ def test_departed_instances_with_no_tags_to_go_by_are_counted_apart():
         result = oci.ask("get_metrics", tag="team=data", compartment="prod", **PAST)
         assert all("tags are unknown: 1 that ran then" in text for text in writings(result))
         assert oci.ask("get_metrics", metric_type="cpu", statistic="max", tag="team=data").caveats == []
+        assert "Nothing needed" not in oci.ask("triage", tag="team=data", end=PAST["end"]).summary
         with pytest.raises(InputError, match=r"No tag matches.*tags are unknown: 2"):
             oci.ask("get_metrics", tag="team=shop", **PAST)
         totals = oci.ask("get_metrics", group_by="tag", group_tag="team", **PAST)
