@@ -69,7 +69,8 @@ def test_each_missing_permission_comes_with_its_policy_line(clock):
 def test_rights_to_one_compartment_fail_nothing(clock):
     with OciStandIn([Vm("a")], clock, rate_limit=None, rights="prod") as oci:
         assert set(trouble(examine(oci, COMPARTMENT_ID=compartment_id("prod"))).values()) == {"warning"}
-        assert trouble(examine(oci, COMPARTMENT_ID=compartment_id("prod"), OCIMON_REGIONS="nrt")) == {}
+        found = examine(oci, COMPARTMENT_ID=compartment_id("prod"), OCIMON_REGIONS="nrt")
+    assert trouble(found) == {"Not read: alarms": "warning"}
 
 
 def test_clock_skew_warns_and_then_fails(clock):
@@ -95,14 +96,18 @@ def test_a_web_filter_s_page_is_not_taken_for_a_missing_policy(clock):
     with OciStandIn([Vm("a")], clock, rate_limit=None) as oci:
         oci.fail("blocked", service="telemetry")
         found = examine(oci)
-    assert "proxy or web filter blocked" in found["Permission to read metrics"].detail
+    assert "proxy or web filter blocked" in found["OCI connection"].detail
     assert not [check for check in found.values() if "Allow" in check.detail + check.remedy]
 
 
 def test_outages_are_named_and_the_model_is_still_checked(clock):
     with OciStandIn([Vm("a"), Vm("b", region=OSAKA)], clock, rate_limit=None) as oci:
         oci.fail(503, region=OSAKA)
-        assert trouble(examine(oci)) == {"Regions": "failed", f"Not read: {OSAKA}": "warning"}
+        assert trouble(examine(oci)) == {
+            "Regions": "failed",
+            f"Not read: {OSAKA}": "warning",
+            "Not read: alarms": "warning",
+        }
         oci.fail(503)
         found = examine(oci)
     assert (trouble(found), found["Model"].status) == ({"OCI connection": "failed"}, "ok")

@@ -107,6 +107,14 @@ def test_memory_that_is_nearly_full_but_steady_is_named_by_the_forecast():
         assert oci.ask("forecast_memory").notes[-1].endswith("with no trend, on 1: full.")
 
 
+def test_a_failing_list_of_suppressions_costs_no_metric():
+    web = Vm("web")
+    with serving([web], {"OCIMON_OCI_TIMEOUT": 1}, alarms=[AlarmRule("Paged", firing={web.id: NOW})]) as oci:
+        oci.fail(503, operation="list_suppressions")
+        assert oci.ask("list_alarms").total == 1
+        assert not oci.ask("get_metrics", metric_type="cpu", statistic="max", window="3d").incomplete
+
+
 def test_a_calm_fleet_is_called_calm_with_no_caveat():
     with serving([Vm("web")]) as oci:
         result = oci.ask("triage")

@@ -33,7 +33,7 @@ Outcome = TypeVar("Outcome")
 MAX_SKEW = timedelta(minutes=5)
 """OCI rejects a signature whose date is further off."""
 PAUSE = timedelta(seconds=10)
-"""How long a service that is down is left alone, so that queued calls fail at once and not one by one."""
+"""How long an operation that is down is left alone, so that queued calls fail at once and not one by one."""
 ATTEMPTS = 6
 _TRY_LATER = "If it lasts, check the network, any proxy, and https://ocistatus.oraclecloud.com."
 _TRY_LONGER = "If it lasts, check the network and any proxy. On a slow link, raise OCIMON_OCI_TIMEOUT."
@@ -59,6 +59,8 @@ class Unauthenticated(SourceError):
 class Outage:
     error: SourceError
     noticed: datetime
+    began: float
+    """When the call that failed began, by the monotonic clock."""
 
 
 @cache
@@ -102,8 +104,8 @@ class Connection:
         """How far this machine's clock was ahead of OCI's at the last reply."""
         self._wait_for_turn = budget(settings.rate)
         self._thread = threading.local()
-        self._answered: dict[tuple[str, str], float] = {}
-        self._outages: dict[tuple[str, str], Outage] = {}
+        self._answered: dict[tuple[str, Operation], float] = {}
+        self._outages: dict[tuple[str, Operation], Outage] = {}
         self._transport = Transport(credentials.options.network)
 
     def items(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Iterator[Json]:
@@ -122,15 +124,17 @@ class Connection:
 
     def call(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Any:
         """The SDK's response, with plain JSON, or its bytes, as the data."""
-        service, began = (region, operation.service), time.monotonic()
+        # One failing operation, such as a list of suppressions, says nothing of its service's others.
+        key, began = (region, operation), time.monotonic()
         outages = self._outages.copy()
-        if service in outages and is_recent(outages[service].noticed, self.clock(), PAUSE):
-            raise Unavailable(outages[service].error.cause, outages[service].error.remedy)
+        if key in outages and is_recent(outages[key].noticed, self.clock(), PAUSE):
+            raise Unavailable(outages[key].error.cause, outages[key].error.remedy)
         # A lost request is noticed early, by its silence. A slow one gets all the time that is left.
         first_wait, patience = 0.4 * self.settings.timeout, self.settings.timeout
-        if any(region == down for down, _ in outages):
+        answered = self._answered.get(key, 0)
+        if any(region == down and outage.began > answered for (down, _), outage in outages.items()):
             patience = first_wait
-        elif service in self._answered:
+        elif answered:
             # It is up, so it is likelier busy with a large reply, and asking again would add to its load.
             first_wait, patience = 3 * first_wait, 4 * first_wait
 
@@ -156,11 +160,11 @@ class Connection:
                     silence = first_wait if attempt.retry_state.attempt_number == 1 else left
                     response = self._send(operation, region, Patience(silence, left), arguments, options)
         except Unavailable as error:
-            if self._answered.get(service, 0) < began:
-                self._outages[service] = Outage(error, self.clock())
+            if self._answered.get(key, 0) < began:
+                self._outages[key] = Outage(error, self.clock(), began)
             raise
-        self._answered[service] = time.monotonic()
-        self._outages.pop(service, None)
+        self._answered[key] = time.monotonic()
+        self._outages.pop(key, None)
         return response
 
     def policy(self, operation: Operation, compartment_id: str | None = None) -> str:
