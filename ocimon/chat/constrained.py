@@ -11,11 +11,12 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
+from ocimon.chat.ambiguous import with_figures_read
 from ocimon.chat.call import Call
 from ocimon.chat.grammar.calls import compose
 from ocimon.chat.grammar.parts import COMPARISON, OPPOSITE
 from ocimon.chat.grammar.sentence import Sentence, Unread
-from ocimon.chat.reader import refusal, with_unknown_names
+from ocimon.chat.reader import refusal, understood
 from ocimon.chat.vocabulary import Term, terms
 from ocimon.chat.words import WORDS
 from ocimon.fleet import Fleet
@@ -58,7 +59,7 @@ def request(
     """The messages and the schema, with names masked; or the refusal, when no call could answer."""
     choices = readings(question, fleet, view, previous)
     if not choices:
-        return refusal(terms(question, fleet), fleet, question)
+        return refusal(with_figures_read(terms(question, fleet), question), fleet, question)
     tools = "\n".join(
         f"{tool.name}: {tool.description.split('. ')[0].rstrip('.')}." for tool in TOOLS.values()
     )
@@ -92,7 +93,7 @@ def calls(reply: str) -> list[Call]:
 def readings(question: str, fleet: Fleet, view: View, previous: Result | None) -> list[list[Call]]:
     """Each list of calls that uses all the known words of a question, given some meaning for the others."""
     choices: list[list[Call]] = []
-    for guess in _guesses(with_unknown_names(terms(question, fleet), fleet)):
+    for guess in _guesses(understood(question, fleet)):
         with suppress(Unread):
             if (choice := compose(guess, view, previous)) not in choices:
                 choices.append(choice)

@@ -11,6 +11,7 @@ from math import isclose
 
 from rapidfuzz import fuzz
 
+from ocimon.chat.ambiguous import with_figures_read
 from ocimon.chat.answer import Answer
 from ocimon.chat.call import Call
 from ocimon.chat.grammar.parts import COMPARISON, OPPOSITE, comparison_in
@@ -32,7 +33,7 @@ def objection(
     calls: Sequence[Call], question: str, history: Sequence[Answer], fleet: Fleet, view: View
 ) -> str | None:
     """What is wrong with the calls, worded for the model that must repair them."""
-    asked = Terms(terms(question, fleet))
+    asked = Terms(with_figures_read(terms(question, fleet), question))
     said = Terms([*asked, *(term for answer in history for term in terms(answer.question, fleet))])
     for call in calls:
         for key in _LEVELS:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 
+from ocimon.chat.ambiguous import ambiguity, with_figures_read
 from ocimon.chat.call import Call
 from ocimon.chat.examples import examples
 from ocimon.chat.grammar.calls import compose
@@ -37,11 +38,16 @@ _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 
 def read(question: str, fleet: Fleet, view: View, previous: Result | None = None) -> list[Call] | str:
     """The calls that answer a question, or why it is declined and what could be asked instead."""
-    found = with_unknown_names(terms(question, fleet), fleet)
+    found = understood(question, fleet)
     try:
         return compose(found, view, previous)
     except Unread:
         return refusal(found, fleet, question)
+
+
+def understood(question: str, fleet: Fleet) -> list[Term]:
+    """Return a question's terms, each read in the light of the whole question."""
+    return with_figures_read(_with_unknown_names(terms(question, fleet), fleet), question)
 
 
 def out_of_scope(question: str, fleet: Fleet) -> str | None:
@@ -60,6 +66,8 @@ def refusal(found: Sequence[Term], fleet: Fleet, question: str) -> str:
     language = language_of(question)
     if topic := Terms(found).value("elsewhere"):
         return DECLINED[topic.removeprefix("perhaps ")](language)
+    if doubt := ambiguity(found, question, language):
+        return doubt
     if time := unread_time(found, question):
         return _DECLINE_TIME(language, time=excerpt(time), samples=_samples(fleet, language))
     strange = [term.text[:30] for term in found if term.kind in ("unknown", "beyond")]
@@ -75,7 +83,7 @@ def _samples(fleet: Fleet, language: Language) -> str:
     return " ".join(_QUOTED(language, text=example) for example in examples(fleet, language))
 
 
-def with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
+def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
     """Take for a name an unknown word that resembles one or stands like one. The tool says what it meant."""
     sentence, meanings = Sentence(found), names_in(fleet).meanings
     places = sentence.find("place thing? unknown (?!unknown)") + sentence.find(

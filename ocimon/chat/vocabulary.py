@@ -80,7 +80,8 @@ def terms(question: str, fleet: Fleet) -> list[Term]:
     names, position = names_in(fleet), 0
     found: list[Term] = []
     while position < len(text):
-        term = max(_candidates(text, position, names), key=lambda term: len(term.text), default=None)
+        candidates = _candidates(text, position, names, _calls_for_a_level(found))
+        term = max(candidates, key=lambda term: len(term.text), default=None)
         word = _UNKNOWN.match(text, position)
         if term is None and word:
             term = _unknown(word[0])
@@ -107,12 +108,18 @@ def _folded(question: str) -> tuple[str, list[int]]:
     return text, [*places, len(question)]
 
 
-def _candidates(text: str, position: int, names: Names) -> Iterator[Term]:
+def _calls_for_a_level(found: list[Term]) -> bool:
+    """Return whether the terms so far end as "over" or "10 to" do."""
+    kinds = [term.kind for term in found[-2:]]
+    return kinds[-1:] in (["before"], ["reach"]) or kinds in (["number", "to"], ["number", "and"])
+
+
+def _candidates(text: str, position: int, names: Names, compared: bool) -> Iterator[Term]:
     """The readings of what starts at a position. Of two as long, the first wins: a word before a name."""
     for word in _whole_words(text, position, _LENGTHS, MEANINGS, ends=_END_OF_WORD):
         if not (word.startswith(("and ", "or ")) and _NUMBER_AHEAD.match(text, position + len(word))):
             yield Term(*MEANINGS[word], word, names=names.meanings.get(word, {}))
-    phrase = phrase_at(text, position)
+    phrase = phrase_at(text, position, compared)
     if phrase and names.meanings.get(phrase, {}).keys().isdisjoint(("instance", "compartment", "pool")):
         yield Term("time", phrase, phrase)
     if match := _QUANTITY.match(text, position):

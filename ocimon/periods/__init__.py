@@ -5,14 +5,28 @@
 """
 
 from ocimon.periods.faults import TimeError
-from ocimon.periods.sentences import is_moment, is_time_word, length_of, phrase_at, whole_day_ago
+from ocimon.periods.point import LAST_HOUR
+from ocimon.periods.sentences import (
+    has_bare_hours,
+    has_part_of_day,
+    is_moment,
+    is_time,
+    is_time_word,
+    length_of,
+    phrase_at,
+    whole_day_ago,
+)
 from ocimon.periods.tokens import fold_time
 from ocimon.periods.windows import resolve
 
 __all__ = [
+    "LAST_HOUR",
     "TimeError",
     "fold_time",
+    "has_bare_hours",
+    "has_part_of_day",
     "is_moment",
+    "is_time",
     "is_time_word",
     "length_of",
     "phrase_at",

@@ -14,6 +14,7 @@ Seek = Literal["latest", "forward", "backward"]
 """What a Point leaves out comes from today, from the start of its range, or from the end."""
 
 _WEEK = 7
+_SUNDAY = WEEKDAYS.index("sunday")
 _MONTHS = 12
 _MOST_ROLLED = 15 * DAY
 """`Dec 28 to 3` runs into January, but `Dec 22 to 20` is taken for a slip."""
@@ -25,6 +26,9 @@ def days_of(point: Point, today: date, near: date, seek: Seek = "latest") -> tup
     other_day = point.days_ago is not None and first != today - point.days_ago * DAY
     if other_day or point.weekday not in (None, first.weekday()):
         raise TimeError(faults.TWO_DAYS, date=first, weekday=WEEKDAYS[first.weekday()].title())
+    if point.whole_week:
+        # Whoever names a week by a Sunday counts weeks from Sunday.
+        return first - first.weekday() % _SUNDAY * DAY, _WEEK * DAY
     return first, days * DAY
 
 

@@ -48,6 +48,11 @@ DAY_OR_LENGTH = Fault(
     "Write a date as 「3日まで」, and a length as 「3日間」.",
     "時間の指定「{text}」は日付か日数かが曖昧です。「3日まで」「3日間」のように指定してください。",
 )
+MINUTE_OR_LENGTH = Fault(
+    "The time is ambiguous: '{text}' could be the minute that it ends at, or a length.",
+    "Write an end as 「50分まで」, and a length as 「50分間」.",
+    "時間の指定「{text}」は終了時刻か長さかが曖昧です。「50分まで」「50分間」のように指定してください。",
+)
 MINUTES_OR_MONTHS = Fault(
     "The time is ambiguous: '{text}' could be minutes or months.",
     "Write minutes as 1m, and a month as 30d.",

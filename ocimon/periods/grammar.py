@@ -1,12 +1,13 @@
 """The grammar says what a run of tokens states: a length, one time, or a stretch between two."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta, timezone
 
 from ocimon.periods import faults
 from ocimon.periods.point import LAST_DAY, LAST_HOUR, NOW, Doubt, Point, TimeOfDay
-from ocimon.periods.tokens import Token, scan
+from ocimon.periods.tokens import WESTERN_OFFSET, Token, scan
 from ocimon.periods.words import Fields
 from ocimon.times import DAY, HOUR
 
@@ -55,7 +56,7 @@ def phrase_of(tokens: Tokens) -> Phrase | None:
     tokens = _without(tokens, "closer", "glue")
     if not tokens:
         return None
-    forms = (_lasting, _range, _open, _within_a_day, _around, _at)
+    forms = (_to_a_minute, _lasting, _both_ago, _range, _open, _within_a_day, _around, _at)
     return next((phrase for form in forms for phrase in form(tokens)), None)
 
 
@@ -64,7 +65,10 @@ def point_of(tokens: Tokens) -> Point | None:
     tokens = _with_dashes_read(_with_ago_read(tokens))
     fields: Fields = {}
     for index, token in enumerate(tokens):
-        if token.kind in GLUE or (token.kind in OPENERS and index):
+        # An opener may follow the day, as in "Monday from 9", but no number or hour.
+        if token.kind in GLUE or (
+            token.kind in OPENERS and index and not fields.keys() & {"clock", "number"}
+        ):
             continue
         given = _number(tokens, index) if token.kind == "number" else token.fields
         if token.kind == "recent" and _beside(tokens, index + 1).keys() & {"weekday", "month"}:
@@ -94,6 +98,8 @@ def _is_whole(fields: Fields) -> bool:
         return "zone" not in fields or len(said) > 1
     if said & {"ago", "instant"}:
         return len(said) == 1
+    if "whole_week" in said:
+        return "day" in said and not hours and "number" not in said
     if "meridiem" in said and "clock" not in said:
         return False
     if days in _STRETCHES:
@@ -111,13 +117,15 @@ def _number(tokens: Tokens, index: int) -> Fields:
         follows_its_day = _beside(tokens, index - 2).get("number", 0) > LAST_HOUR
         if before.keys() == {"month"} and not follows_its_day:
             return {"day": value} if value <= _LAST_MISTYPED_DAY else {}
-        if after.keys() == {"month"}:
+        has_its_day = "number" in _beside(tokens, index + 2) and value <= LAST_HOUR
+        if after.keys() == {"month"} and not has_its_day:
             return {"day": value} if value <= LAST_DAY else {}
-        if index == 2 and tokens[0].fields.keys() == {"month"} and tokens[1].kind in OPENERS:
+        if index == 2 and tokens[0].fields.keys() == {"month"} and tokens[1].kind == "from":
             return {"day": value}  # This is "December from 14".
     if index and tokens[index - 1].kind == "at":
         return {"clock": TimeOfDay(value)} if value <= LAST_HOUR else {}
-    return {"number": value} if value <= _LAST_MISTYPED_DAY else {}
+    follows_an_hour = any("clock" in token.fields for token in tokens[:index])
+    return {"number": value} if value <= _LAST_MISTYPED_DAY and not follows_an_hour else {}
 
 
 def _beside(tokens: Tokens, index: int) -> Fields:
@@ -148,6 +156,14 @@ def _is_day_and_month(tokens: Tokens) -> bool:
     return len(tokens) == 3 and tokens[1].kind == "dash" and said == {"month", "number"}
 
 
+def _with_day_first(start: Tokens) -> Tokens:
+    """The hours of a range stand next to each other, so the day of `14 Dec 9 to 10` is the 14th."""
+    said = [token for token in start if token.kind not in GLUE]
+    if [set(token.fields) for token in said] == [{"number"}, {"month"}, {"number"}]:
+        return [Token("field", {"day": said[0].fields["number"]}), *said[1:]]
+    return start
+
+
 def _with_dashes_read(tokens: Tokens) -> Tokens:
     """Read the dash of `30-Dec`, and that of `2026-12-30 15:00-05:00`, which begins an offset."""
     if _is_day_and_month(tokens):
@@ -155,10 +171,13 @@ def _with_dashes_read(tokens: Tokens) -> Tokens:
     if len(tokens) < 3 or tokens[-2].kind != "dash":
         return tokens
     before, after = tokens[-3].fields, tokens[-1].fields
-    if "year" in tokens[0].fields and "clock" in before and ":" in tokens[-1].text and "clock" in after:
+    if (
+        "year" in tokens[0].fields
+        and "clock" in before.keys() & after
+        and re.fullmatch(WESTERN_OFFSET, tokens[-1].text)
+    ):
         hour, past, _ = after["clock"]
-        if hour <= _USUAL_OFFSETS[-1]:
-            return [*tokens[:-2], Token("field", {"zone": timezone(-hour * HOUR - past)})]
+        return [*tokens[:-2], Token("field", {"zone": timezone(-hour * HOUR - past)})]
     return tokens
 
 
@@ -180,17 +199,53 @@ def _length(tokens: Tokens, surely: bool = False) -> Phrase | None:
     return Phrase(only.length, doubt=only.fields.get("doubt"))
 
 
+def _to_a_minute(tokens: Tokens) -> Iterator[Phrase]:
+    """Yield a range that ends at a minute of the hour, as 「14時30分から50分まで」 does."""
+    body = _without(tokens, "made")
+    if len(body) < 3 or body[-2].kind not in ("kara", "tilde", "dash") or not body[-1].text.endswith("分"):
+        return
+    start, minute = point_of(body[:-2]), body[-1].length
+    if not (start and start.clock and minute and minute < HOUR):
+        return
+    if len(body) < len(tokens) or body[-2].kind != "kara":
+        yield Phrase((minute - start.clock.past) % HOUR, start=start)
+    elif timedelta() < start.clock.past < minute:
+        yield Phrase(minute, start=start, doubt=Doubt(faults.MINUTE_OR_LENGTH, body[-1].text))
+
+
+def _both_ago(tokens: Tokens) -> Iterator[Phrase]:
+    """Yield a range whose ends share their `ago`, as in `between 2 and 4 hours ago`, in either order."""
+    body = _without(tokens, "made")[tokens[0].kind in ("from", "between") :]
+    if len(body) != 4 or body[-1].kind != "ago":
+        return
+    first, separator, last, _ = body
+    one = first.fields["number"] * last.unit if first.kind == "number" else first.length
+    separators = ("and",) if tokens[0].kind == "between" else SEPARATORS
+    if one is not None and last.length and separator.kind in separators:
+        near, far = sorted((one, last.length))
+        yield Phrase(start=Point(ago=far), end=Point(ago=near), doubt=last.fields.get("doubt"))
+
+
 def _lasting(tokens: Tokens) -> Iterator[Phrase]:
     """Yield a length, alone or with the time that it starts or ends at."""
     kinds = _kinds(tokens)
-    if phrase := _length(tokens[1:] if kinds[0] == "minus" else tokens):
+    # Alone, 「1日」 is "a day" far more often than the first of the month.
+    is_a_day = len(tokens) == 1 and tokens[0].fields == {"day": 1}
+    if phrase := _length(tokens[1:] if kinds[0] == "minus" else tokens, surely=is_a_day):
         yield phrase
     for index, kind in enumerate(kinds):
         left, right = tokens[:index], tokens[index + 1 :]
-        if kind in ("kara", "onward", "slash", "for") and (phrase := _length(right)):
+        if kind in ("kara", "onward", "slash", "for") and (phrase := _length(_without(right, "made"))):
             start = point_of(left[1:] if kinds[0] == "from" else left)
+            if (
+                start
+                and start.number is not None
+                and kinds[index - 2] == "from"
+                and start.number <= LAST_HOUR
+            ):
+                start = replace(start, number=None, clock=TimeOfDay(start.number))
             # "Over 90% yesterday for 10 minutes" says how long it lasted, not which minutes.
-            if start and (kind != "for" or kinds[0] == "from" or not (phrase.length or DAY) % DAY):
+            if start and (kind != "for" or "from" in kinds or not (phrase.length or DAY) % DAY):
                 yield replace(phrase, start=start)
         if kind in ("made", "thereabouts") and (phrase := _length(right)) and (point := point_of(left)):
             yield replace(phrase, end=point) if kind == "made" else _widened(phrase, point)
@@ -214,7 +269,7 @@ def _range(tokens: Tokens) -> Iterator[Phrase]:
         return
     for separator in ("and", *SEPARATORS) if "between" in kinds else SEPARATORS:
         for index in [index for index, token in enumerate(body) if token.kind == separator]:
-            if (start := point_of(body[:index])) and (end := point_of(body[index + 1 :])):
+            if (start := point_of(_with_day_first(body[:index]))) and (end := point_of(body[index + 1 :])):
                 doubt = None if kinds[-1] == "made" else _doubt(body, separator, start, end)
                 yield Phrase(start=start, end=end, after=kinds[0] == "after", doubt=doubt)
 
@@ -226,7 +281,9 @@ def _doubt(body: Tokens, separator: str, start: Point, end: Point) -> Doubt | No
         is_later = last.length.days > (start.day or LAST_DAY)
         return None if is_later else Doubt(faults.DAY_OR_LENGTH, last.text)
     if separator == "dash" and start.clock and end.clock and end.clock <= start.clock:
-        is_offset = end.clock.hour in _USUAL_OFFSETS and point_of(body)
+        # The ends of a range are written alike, which those of "15:00-0500" are not.
+        unlike = body[-3].text.count(":") > last.text.count(":") and re.fullmatch(WESTERN_OFFSET, last.text)
+        is_offset = end.clock.hour in _USUAL_OFFSETS and (unlike or point_of(body))
         return Doubt(faults.END_OR_OFFSET, f"-{last.text}") if is_offset else None
     return None
 
@@ -240,7 +297,7 @@ def _open(tokens: Tokens) -> Iterator[Phrase]:
     elif kinds[0] in ("since", "from", "after"):
         if start := point_of(tokens[1:]):
             yield Phrase(start=start, end=NOW, after=kinds[0] == "after")
-    elif kinds[0] in ("until", "before", "tilde") or kinds[-1] == "made":
+    elif kinds[0] in ("until", "to", "before", "tilde") or kinds[-1] == "made":
         end = point_of(tokens[:-1] if kinds[-1] == "made" else tokens[1:])
         if end:
             yield Phrase(end=end)

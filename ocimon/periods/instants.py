@@ -15,6 +15,7 @@ from ocimon.times import DAY, HOUR, MINUTE, Window
 
 _HALF_DAY = 12
 _WHOLE_DAY = 24
+_WEEK = 7
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,12 @@ class Timeline:
                 self._before(start, last.start, "backward" if end.day else "latest").start, last.end
             )
         found = self._forward(start, end)
-        # On a Friday, "Friday to Monday" is the one that has ended.
-        weekdays = start.certainty == end.certainty == 1 and start.day is None
-        began_today = self._wall(found.start, start).date() == self._wall(self.now, start).date()
-        if weekdays and began_today and start.weekday != end.weekday:
-            return self._forward(replace(start, last=True), end)
+        if start.certainty > 1 or start.day or end.day or start.weekday is None or end.weekday is None:
+            return found
+        # On a Friday, "Thursday to Tuesday" is the one that has ended.
+        days_ago = (self._wall(self.now, start).weekday() - start.weekday) % _WEEK
+        if found.end > self.now and (end.weekday - start.weekday) % _WEEK > days_ago:
+            return self._forward(replace(start, days_ago=days_ago + _WEEK), end)
         return found
 
     def _on_one_day(self, start: Point, end: Point) -> Window:

@@ -46,6 +46,8 @@ class Point:
     weekday: int | None = None
     days: int = 1
     """A weekend lasts two days from its weekday."""
+    whole_week: bool = False
+    """The day stands for its week, as in `the week of Dec 14`."""
     last: bool = False
     """`Last Monday` is never today."""
     days_ago: int | None = None

@@ -2,24 +2,27 @@
 
 import re
 from datetime import timedelta
+from itertools import takewhile
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from ocimon.periods.grammar import GLUE, OPENERS, SEPARATORS, Phrase, Tokens, phrase_of, tokens_of
-from ocimon.periods.point import NOW, Point
+from ocimon.periods.point import LAST_HOUR, NOW, Point
 from ocimon.periods.tokens import fold_time, scan
 from ocimon.periods.words import MONTHS, WEEKDAYS
+from ocimon.times import DAY
 
 _CANNOT_BEGIN = ("glue", "closer", "thereabouts", "dash", "and", "to", "for")
 _CANNOT_END = (*GLUE, *OPENERS, "to", "until", "dash", "slash", "and", "for", "recent")
 _CUT_SHORT = re.compile(r"(?<=[a-z0-9])(?:[a-z0-9_*]|-[a-z0-9])")
-_DAY_OR_DAYS = re.compile(r"[0-9一二三四五六七八九十]{1,3}日(?:平均|連続)")
-"""「7日平均」 may be the mean on the 7th, or over seven days."""
+_SECOND_OF_A_PAIR = re.compile(r" ?(?:[-–~〜]|to|から) ?\d")
 _EVERYDAY_WORDS = re.compile(r"may|mar|march|sat|sun|mon|wed|morning|afternoon|evening|night|20\d\d|1\d{9,}")
 """Alone, one of these is a time only after a word that introduces one."""
 _INTRODUCTION = re.compile(r"(?<![a-z])(?:on|in|during|last|at)(?: the)? $")
 _RANKING = re.compile(r"(?<![a-z])(?:top|bottom) $")
+_A_NUMBER = re.compile(r"(?<![a-z0-9-])[\d.]+ ?$")
+_PAUSES = (",", "、", "の")
 _LOOK_BEHIND = 12
 _MOST_NUMBERS = 4
 """Each end of a range has at most a day and an hour as bare numbers."""
@@ -33,13 +36,15 @@ _TIME_LIKE = re.compile(
 _LONG_NAMES = [name for name in (*MONTHS, *WEEKDAYS, "tomorrow", "midnight") if len(name) > len("march")]
 
 
-def phrase_at(folded: str, position: int) -> str:
-    """Return the longest phrase of time that starts at a position in a folded sentence, or nothing."""
-    tokens = [] if folded.startswith(" ", position) else list(scan(folded, position))
+def phrase_at(folded: str, position: int, compared: bool = False) -> str:
+    """Return the longest phrase of time that starts at a position in a folded sentence, or nothing.
+
+    With `compared`, the words before it call for a level, as "over" and "between 10 and" do.
+    """
+    scanned = () if folded.startswith(" ", position) else scan(folded, position)
+    tokens = list(takewhile(lambda token: token.kind != "figures", scanned))
     before = folded[max(position - _LOOK_BEHIND, 0) : position]
-    if _DAY_OR_DAYS.match(folded, position):
-        return ""
-    if not tokens or tokens[0].kind in _CANNOT_BEGIN or _begins_with_a_count(tokens, before):
+    if not tokens or tokens[0].kind in _CANNOT_BEGIN or _begins_with_a_count(tokens, before, compared):
         return ""
     numbers = [index for index, token in enumerate(tokens) if token.kind == "number"]
     for count in range(min(numbers[_MOST_NUMBERS:], default=len(tokens)), 0, -1):
@@ -47,7 +52,7 @@ def phrase_at(folded: str, position: int) -> str:
         if last.kind in _CANNOT_END or _CUT_SHORT.match(folded, last.end):
             continue
         phrase = phrase_of(tokens[:count])
-        if phrase and not _ends_with_a_count(phrase):
+        if phrase and not _takes_in_a_count(phrase, tokens[:count], tokens[count:], folded):
             is_time = _is_surely_a_time(phrase, tokens[:count], tokens[count:], before)
             return folded[position : last.end] if is_time else ""
     return ""
@@ -68,11 +73,27 @@ def is_moment(text: str) -> bool:
 
 
 def whole_day_ago(text: str) -> Point | None:
-    """Return the day that `3 days ago` names when it stands alone. As a start or an end it is an instant."""
+    """Return the day that `3 days ago` or `a week ago` names alone. As a start or an end it is an instant."""
     point = _phrase(text).at
-    if point and point.ago and not point.ago.seconds and re.search("days? ago|日前", fold_time(text)):
+    tokens = tokens_of(fold_time(text))
+    in_days = any(token.unit >= DAY for token in tokens) and any(token.kind == "ago" for token in tokens)
+    if point and point.ago and not point.ago.seconds and in_days:
         return Point(days_ago=point.ago.days, zone=point.zone)
     return None
+
+
+def has_bare_hours(text: str) -> bool:
+    """Return whether both ends of a range are bare numbers, as in `9 to 10 yesterday`."""
+    phrase = _phrase(text)
+    return all(end and end.number is not None and not end.zone for end in (phrase.start, phrase.end))
+
+
+def has_part_of_day(text: str) -> bool:
+    return any("part" in token.fields for token in tokens_of(fold_time(text)))
+
+
+def is_time(text: str) -> bool:
+    return _phrase(text) != Phrase()
 
 
 def is_time_word(word: str) -> bool:
@@ -89,20 +110,63 @@ def _phrase(text: str) -> Phrase:
     return phrase_of(tokens_of(fold_time(text))) or Phrase()
 
 
-def _begins_with_a_count(tokens: Tokens, before: str) -> bool:
-    """The first number is no day in `top 5 December` or `over 20 Dec 14`."""
-    said = [set(token.fields) for token in tokens[:3]]
-    if tokens[0].kind != "number":
+def _begins_with_a_count(tokens: Tokens, before: str, compared: bool) -> bool:
+    """The first number is no time in `top 5 December`, `over 20 - Dec 14` or `over 2000 on Monday`."""
+    first, kinds = tokens[0], [token.kind for token in tokens[1:3]]
+    if first.kind in SEPARATORS:
+        return not first.text.isalpha() and bool(_A_NUMBER.search(before))
+    if first.fields.keys() == {"year"} and first.text.isdigit():
+        return compared
+    if first.kind != "number":
         return False
-    return bool(_RANKING.search(before)) or said in (
-        [{"number"}, {"month"}, {"number"}],
-        [{"number"}, {"month"}, {"day"}],
+    # "Over 20 Dec" and "over 14-18 Dec" are dates.
+    is_dated = any("month" in token.fields for token in tokens[1:2]) and not _is_a_date(tokens[1:])
+    is_paired = kinds[1:] == ["number"] and kinds[0] in SEPARATORS
+    return bool(_RANKING.search(before)) or (compared and not (is_dated or is_paired))
+
+
+def _is_a_date(tokens: Tokens) -> bool:
+    """Return whether the tokens begin with a month and its day."""
+    return [set(token.fields) for token in tokens[:2]] in ([{"month"}, {"number"}], [{"month"}, {"day"}])
+
+
+def _takes_in_a_count(phrase: Phrase, tokens: Tokens, rest: Tokens, folded: str) -> bool:
+    """Return whether a phrase reads as a day or an hour some bare number that is a count or a level."""
+    at, start, end = phrase.at, phrase.start, phrase.end
+    # Beside a day, a number is an hour only in a range, or after "at", "around" or "since".
+    if at:
+        return at.number is not None and (phrase.length is None or tokens[0].kind == "number")
+    bare = [point for point in (start, end) if point and point.number is not None]
+    if (bare and _ends_inside_a_pair(tokens, folded)) or _ends_inside_a_date(tokens, rest):
+        return True
+    return len(bare) == 2 and not bare[0].clock and not _are_hours(bare[0], bare[1], tokens, rest)
+
+
+def _ends_inside_a_pair(tokens: Tokens, folded: str) -> bool:
+    """`Since Monday` is all the time that there is in `since Monday between 10 and 20%`."""
+    *earlier, last = tokens[:-1] if tokens[-1].kind in SEPARATORS else tokens
+    opened = bool(earlier) and earlier[-1].kind == "between"
+    return last.kind == "number" and (opened or bool(_SECOND_OF_A_PAIR.match(folded, last.end)))
+
+
+def _ends_inside_a_date(tokens: Tokens, rest: Tokens) -> bool:
+    """`10 to 20 Dec 14` has no 20 December."""
+    return [token.kind for token in tokens[-2:-1]] == ["number"] and _is_a_date([tokens[-1], *rest])
+
+
+def _are_hours(start: Point, end: Point, tokens: Tokens, rest: Tokens) -> bool:
+    """Two bare numbers are hours of the one day that they touch, and levels beside any other time."""
+    kinds = [token.kind for token in tokens]
+    if "since" in kinds or "after" in kinds or ("from" in kinds and "between" in kinds):
+        return False
+    if start == Point(number=start.number):
+        goes_on = bool(rest) and rest[0].kind in SEPARATORS and kinds[-1] != "number"
+        if goes_on or any(token.text in _PAUSES for token in tokens[3:5]):
+            return False
+    return all(
+        point.days == 1 and point.months_ago is None and not point.clock and (point.number or 0) <= LAST_HOUR
+        for point in (start, end)
     )
-
-
-def _ends_with_a_count(phrase: Phrase) -> bool:
-    """A bare number beside a day is an hour only in a range, or after `at`, `around` or `since`."""
-    return phrase.at is not None and phrase.at.number is not None and phrase.length is None
 
 
 def _is_surely_a_time(phrase: Phrase, tokens: Tokens, rest: Tokens, before: str) -> bool:

@@ -24,15 +24,25 @@ _CENTURY = 2000
 _LAST_MONTH = 12
 _LAST_LATE_HOUR = 30
 """Japanese counts the small hours on from 24."""
+_CONTEXT = 32
+"""This many characters hold what comes before a token and settles its meaning."""
+_COUNTED = (
+    r"%|\+(?!\d)|percent|per cent|pct|[kmgt]i?b|iops|or (?:more|less)"
+    "|hosts|instances|servers|machines|nodes|vms"
+    "|パーセント|[台番件個つ割位倍回超]|以[上下]|未満|を[超越上下]|に[達満]"
+)
+"""A number before one of these is no time."""
 
 
 @dataclass(frozen=True)
 class Token:
     kind: str
-    """This is a key of KEYWORDS, or one of field, modifier, number, amount and unit."""
+    """This is a key of KEYWORDS, or one of field, modifier, number, figures, amount and unit."""
     fields: Fields = field(default_factory=dict)
     length: timedelta | None = None
     """A field has one too if it can also be read as a length, as 「3日」 and `now-3d` can."""
+    unit: timedelta = timedelta()
+    """An amount is counted in this."""
     text: str = ""
     end: int = 0
 
@@ -68,11 +78,15 @@ def _token_at(text: str, position: int) -> Token | None:
     return None
 
 
-def _rule(pattern: str) -> Callable[[Reader], Reader]:
-    """Register a function that reads a pattern's matches. No match ends inside a word or a number."""
+def _rule(pattern: str, first: bool = False) -> Callable[[Reader], Reader]:
+    """Register a function that reads a pattern's matches. No match ends inside a word or a number.
+
+    A rule that comes `first` wins a tie, as the hour in `1800-2000` must against the year.
+    """
 
     def register(read: Reader) -> Reader:
-        _RULES.append((re.compile(rf"(?:{pattern})(?!(?<=[a-z])[a-z]|(?<=\d)\d)", re.ASCII), read))
+        whole = re.compile(rf"(?:{pattern})(?!(?<=[a-z])[a-z]|(?<=\d)\d)", re.ASCII)
+        _RULES.insert(0 if first else len(_RULES), (whole, read))
         return read
 
     return register
@@ -88,6 +102,15 @@ def _fields(**fields: object) -> Token:
 
 def _whole(text: str | None) -> int:
     return int(number(text)) if text else 0
+
+
+def _follows(pattern: str, match: Match) -> bool:
+    """Return whether what stands just before a match fits a pattern."""
+    return bool(re.search(f"(?:{pattern})$", match.string[max(match.start() - _CONTEXT, 0) : match.start()]))
+
+
+def _precedes(pattern: str, match: Match) -> bool:
+    return bool(re.compile(pattern).match(match.string, match.end()))
 
 
 # Dates
@@ -119,18 +142,27 @@ def _year_last(match: Match) -> Token:
 
 
 _ONWARD = " ?(?:to|until|through|から|[~〜–]| - ) ?"
-_BEFORE_A_DATE = re.compile(rf"(?:\d-\d\d{_ONWARD}|since )$")
-_AFTER_A_DATE = re.compile(rf"{_ONWARD}\d\d?-\d\d| \d\d?:\d\d|以降")
-_CONTEXT = 16
-"""This many characters hold the words that come before a date."""
+_TO = " ?(?:to|until|through|から|[-~〜–]) ?"
+_JOINED = f"(?:{_TO}| and )"
+_DOTTED = r"\d\d?\.\d\d?\."
 
 
 @_rule(rf"(0?[1-9]|1[0-2])-([0-2]\d|3[01])(?![:時日%]| ?(?:[ap]m|{_MONTH}))")
 def _hyphenated(match: Match) -> Token | None:
     """`12-14` is two numbers, unless it stands where only a date can."""
-    before = match.string[max(match.start() - _CONTEXT, 0) : match.start()]
-    if _BEFORE_A_DATE.search(before) or _AFTER_A_DATE.match(match.string, match.end()):
+    if _follows(rf"\d-\d\d{_ONWARD}|since ", match) or _precedes(
+        rf"{_ONWARD}\d\d?-\d\d| \d\d?:\d\d|以降", match
+    ):
         return _fields(month=int(match[1]), day=int(match[2]))
+    return None
+
+
+@_rule(r"(\d\d?)\.(?:(\d\d?)\.)?(?![\d.])")
+def _dotted(match: Match) -> Token | None:
+    """`28.12.` is a decimal at the end of a sentence, unless it stands where only a date can."""
+    is_placed = not match.start() or _follows(rf"\d\.{_JOINED}|(?:since|on|from) ", match)
+    if (match[2] and is_placed) or _precedes(_JOINED + _DOTTED, match):
+        return _fields(day=int(match[1]), month=_whole(match[2]) or None)
     return None
 
 
@@ -139,7 +171,7 @@ def _log_date(match: Match) -> Token:
     return _fields(year=int(match[3]), month=_MONTH.split("|").index(match[2]) + 1, day=int(match[1]))
 
 
-@_rule(r"(20\d\d|二[〇零][〇一二三四五六七八九]{2})年?|令和 ?" + rf"({_SMALL}) ?年")
+@_rule(rf"(20\d\d|二[〇零][〇一二三四五六七八九]{{2}})(?! ?(?:{_COUNTED}))年?|令和 ?({_SMALL}) ?年")
 def _year(match: Match) -> Token:
     return _fields(year=_whole(match[1]) or _REIWA + _whole(match[2]))
 
@@ -152,7 +184,7 @@ def _month(match: Match) -> Token:
 @_rule(rf"({_SMALL}) ?日")
 def _japanese_day(match: Match) -> Token | None:
     day = _whole(match[1])
-    return Token("field", {"day": day}, day * DAY) if day <= LAST_DAY else None
+    return Token("field", {"day": day}, day * DAY, DAY) if day <= LAST_DAY else None
 
 
 @_rule(ORDINAL)
@@ -177,7 +209,6 @@ _MERIDIEM = r"(?= ?[ap]\.?m(?![a-z]))"
 @_rule(rf"({_HOUR})()()(?: o'?clock|{_MERIDIEM})")
 @_rule(r"(?<=\dt)(\d\d)(\d\d)?(\d\d)?")
 @_rule(r"(0\d)([0-5]\d)()")
-@_rule(r"(?:(?<=0\d{3}[-–~〜])|(?<=0\d{3} to ))([01]\d|2[0-4])([0-5]\d)()")
 @_rule(r"([01]\d|2[0-3])([0-5]\d)()(?= ?(?:z|utc|gmt|jst)(?![a-z]))")
 @_rule(rf"({_SMALL}) ?時(?![間的]|停止)(?: ?(半|{_SMALL}(?= ?分(?!間)))(?: ?分)?(?:({_SMALL})秒)?)?")
 def _clock(match: Match) -> Token:
@@ -186,6 +217,22 @@ def _clock(match: Match) -> Token:
     if hour > _LAST_LATE_HOUR or minute >= 60 or second >= 60:
         return _fields(clock=TimeOfDay(0), doubt=Doubt(faults.UNREAD, match[0]))
     return _fields(clock=TimeOfDay(hour, timedelta(minutes=minute, seconds=second), match[1][0] == "0"))
+
+
+_FOUR_FIGURES = r"(?!202\d)(1\d|2[0-4])([0-5]\d)(?![.,]?\d)"
+"""These are an hour and its minutes, and no year of late."""
+_PLAIN_CLOCK = r"(?:\d?\d:\d\d|(?<!\d)0\d[0-5]\d)"
+
+
+@_rule(rf"{_FOUR_FIGURES}(?! ?(?:{_COUNTED}))", first=True)
+def _four_figures(match: Match) -> Token | None:
+    """`1700` is a time only in a range. Unless the other end is plainly one, both may still be levels."""
+    clock = _fields(clock=TimeOfDay(int(match[1]), int(match[2]) * MINUTE))
+    if _follows(_PLAIN_CLOCK + _TO, match) or _precedes(_TO + _PLAIN_CLOCK, match):
+        return clock
+    if _follows(_FOUR_FIGURES + _JOINED, match) or _precedes(_JOINED + _FOUR_FIGURES, match):
+        return replace(clock, kind="figures")
+    return None
 
 
 @_rule(rf"(half|(?:a )?quarter) (past|to) ({_HOUR})")
@@ -197,7 +244,9 @@ def _spoken_clock(match: Match) -> Token:
 # Zones
 
 _OFFSET = r"(0?\d|1[0-4])(?::?([0-5]\d))?"
-_AFTER_A_FRACTION = "|".join(rf"(?<=:\d\d\.\d{{{digits}}})" for digits in range(1, 10))
+WESTERN_OFFSET = r"(?=\d\d:?00|0[239]:?30)(0\d|1[0-2]):?([03]0)"
+"""These are the offsets that the zones west of UTC have."""
+_ISO_DATE = r"\d{4}-?\d\d-?\d\d"
 
 
 # `9:00 UTC-10:00 UTC` is a range.
@@ -206,14 +255,20 @@ def _named_offset(match: Match) -> Token:
     return _fields(zone=_zone(*filter(None, match.groups())), zone_is_named=True)
 
 
-# After a time of day, a minus sign begins a range unless the stamp is plainly a machine's.
 @_rule(rf"(?:(?<=\d)|(?<=[\dm] ))(\+){_OFFSET}")
-@_rule(
-    rf"(?:(?<=t\d\d:\d\d)|(?<=:\d\d:\d\d)|(?<=t\d{{6}})|{_AFTER_A_FRACTION})(-){_OFFSET}(?![:\d]|/\d\d?(?!\d))"
-)
-@_rule(r"(?:(?<=:\d\d)|(?<=:\d\d ))(-)(0\d|1[0-2])([03]0)")
 def _offset(match: Match) -> Token:
     return _fields(zone=_zone(*filter(None, match.groups())))
+
+
+@_rule(
+    rf"(-)(?:{WESTERN_OFFSET}|(0\d|1[0-2]))(?![:\d]|/\d\d?(?!\d)| ?(?:[ap]m|{'|'.join(words.FIXED_ZONES)}))"
+)
+def _western_offset(match: Match) -> Token | None:
+    """After a time of day, a minus sign begins a range unless the stamp is plainly a machine's."""
+    stamps = rf"{_ISO_DATE}(?:t\d\d:?\d\d| \d\d:\d\d(?=:))[\d:.,]*"
+    if match[2] and ":" not in match[0]:
+        stamps += rf"|{_ISO_DATE} \d\d:\d\d|:\d\d "
+    return _offset(match) if _follows(stamps, match) else None
 
 
 def _zone(sign: str, hours: str, minutes: str = "0") -> timezone:
@@ -257,7 +312,9 @@ def _times(count: float, unit: timedelta) -> timedelta:
 
 
 @_rule(rf"(half(?: an?)? |an? |半|{NUMBER}(?: and a half)?[ -]?)({_UNIT})(半| and a half)?")
-def _amount(match: Match) -> Token:
+def _amount(match: Match) -> Token | None:
+    if match[0].isascii() and match[0].isalpha():
+        return None  # "The ones" is not one second.
     word = match[1].strip(" -")
     whole = word.removesuffix(" and a half")
     count = 0.5 if word.startswith(("half", "半")) else 1 if word in ("a", "an") else number(whole)
@@ -266,7 +323,8 @@ def _amount(match: Match) -> Token:
     doubts = (
         {"doubt": Doubt(faults.MINUTES_OR_MONTHS, match[0])} if match[2] == "M" and count in _MONTHLY else {}
     )
-    return Token("amount", doubts, _times(count, _unit(match[2])))
+    unit = _unit(match[2])
+    return Token("amount", doubts, _times(count, unit), unit)
 
 
 _ISO_COUNT = r"(\d{1,9}(?:\.\d{1,9})?)"
@@ -296,6 +354,16 @@ def _now_minus(_: Match) -> Token:
 
 # Words
 
+_A_LEVEL = rf" [\d.]++(?![-:/a-z]| [ap]m\b| (?:{_MONTH}|{'|'.join(words.MONTHS)})\b(?! \d\d?\b))"
+
+
+@_rule("up to(?: the end of| and including)?")
+def _up_to(match: Match) -> Token | None:
+    """Before a bare number this is a comparison, unless a `from` waits for its end."""
+    is_level = _precedes(_A_LEVEL, match) and not _follows(r"from (?:[a-z]+ )?\d\S* ", match)
+    return None if is_level else Token("until")
+
+
 for _kind, _pattern in words.KEYWORDS.items():
     _word(_pattern, Token(_kind))
 for _pattern, _given in words.FIELDS.items():
@@ -309,11 +377,6 @@ for _pattern, _name in words.REGIONAL_ZONES.items():
 _rule("minute|hour|day|week|fortnight|month|year")(lambda match: Token("unit", {}, _unit(match[0])))
 _rule(words.VAGUE)(lambda match: _fields(doubt=Doubt(faults.VAGUE, match[0])))
 _rule(words.MODIFIERS)(lambda match: Token("modifier", {"doubt": Doubt(faults.VAGUE, match[0])}))
-
-_COUNTED = (
-    "%|percent|per cent|pct|[kmgt]i?b|iops|hosts|instances|servers|machines|nodes|vms|or (?:more|less)"
-    "|パーセント|[台番件個つ割位倍回超]|以[上下]|未満"
-)
 
 
 @_rule(rf"({_HOUR})(?![.:]\d|,\d{{3}}(?!\d)| ?(?:{_COUNTED}))")

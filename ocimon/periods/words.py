@@ -16,7 +16,7 @@ KEYWORDS = {
     "between": "between",
     "and": "and|&|と",
     "to": "to(?: the end of)?|->|→",
-    "until": "(?:(?:up )?until|'?till?|through|thru|up to|ending)(?: the end of| and including)?"
+    "until": "(?:(?:up )?until|'?till?|through|thru|ending)(?: the end of| and including)?"
     "|by(?= [0-9]| [a-z]+ [0-9])",
     "dash": "--?|[‐‑–—―−ー]",
     "tilde": r"[~〜]|\.\.\.?",
@@ -54,14 +54,14 @@ MONTHS = (
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SHORT_WEEKDAYS = ("mon", "tues?", "weds?", "thu(?:rs?)?", "fri", "sat", "sun")
 _SATURDAY = WEEKDAYS.index("saturday")
-_BEFORE_AN_HOUR = "(?=の? ?[0-9〇零一二三四五六七八九十])"
+_BEFORE_AN_HOUR = "(?=の? ?[0-9〇零一二三四五六七八九十]{1,3} ?[時:])"
 
 FIELDS: dict[str, Fields] = {
     "(?:right )?now|present|現在|今|いま": {"ago": timedelta()},
     "(?:this|same) time yesterday|昨日の(?:今頃|今ごろ|同時刻)": {"ago": DAY},
     "(?:this|same) time last week|先週の(?:今頃|今ごろ|同時刻)": {"ago": 7 * DAY},
-    "today|now/d|今日(?:[1一]日中?)?|本日|きょう": {"days_ago": 0},
-    "yesterday|昨日(?:[1一]日中?)?|きのう": {"days_ago": 1},
+    "today|now/d|今日(?:の?[1一]日中?)?|本日|きょう": {"days_ago": 0},
+    "yesterday|昨日(?:の?[1一]日中?)?|きのう": {"days_ago": 1},
     "day before yesterday|一昨日|おととい|おとつい": {"days_ago": 2},
     "一昨[昨々]日|さきおととい": {"days_ago": 3},
     "tomorrow|明日|あした": {"days_ago": -1},
@@ -75,6 +75,7 @@ FIELDS: dict[str, Fields] = {
     "last night|overnight|昨夜|昨晩|ゆうべ": {"days_ago": 1, "part": NIGHT},
     "night before last|一昨[夜晩]": {"days_ago": 2, "part": NIGHT},
     "this week|week to date|(?<=of )the week|now/w|今週": {"weeks_ago": 0},
+    "week (?:of|commencing)|の週(?![間末明])": {"whole_week": True},
     "先週": {"weeks_ago": 1},
     "week before last|先[々先]週": {"weeks_ago": 2},
     "this month|month to date|(?<=of )the month|now/[mM]|今月": {"months_ago": 0},

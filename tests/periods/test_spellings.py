@@ -51,7 +51,7 @@ def edges(found):
 @pytest.mark.parametrize(("words", "expected"), listed("="))
 def test_a_spelling_is_read(words, expected):
     assert edges(as_argument(words)) == expected
-    assert edges(in_a_question(f"on {words}" if words in ("Wed", "12-30") else words)) == expected
+    assert edges(in_a_question(f"on {words}" if words == "Wed" else words)) == expected
 
 
 @pytest.mark.parametrize(("words", "cause"), listed("!"))
@@ -81,8 +81,18 @@ def ask():
     return lambda question: assistant.ask(question, view=View(zone=TOKYO))
 
 
-def test_the_answer_shows_which_way_round_a_date_was_read(ask):
-    assert "2026-12-11 00:00 JST" in ask("peak CPU of web-01 on 12/11").answer
+@pytest.mark.parametrize(
+    ("question", "shown"),
+    [
+        ("peak CPU of web-01 on 12/11", "2026-12-11 00:00 JST"),
+        ("peak CPU of web-01 between 9 and 10 yesterday", "2026-12-31 09:00 JST to 10:00"),
+        ("web-01の20日のCPU最大値", "2026-12-20 00:00 JST"),
+        ("web-01の1日のCPUの平均", "過去24時間"),
+        ("web-01のCPUの7日平均", "過去7日"),
+    ],
+)
+def test_the_answer_shows_how_a_time_was_read(ask, question, shown):
+    assert shown in ask(question).answer
 
 
 @pytest.mark.parametrize(
@@ -93,7 +103,9 @@ def test_the_answer_shows_which_way_round_a_date_was_read(ask):
         ("CPU since the deploy", 'could not read the time in "since'),
         ("CPU at 3pm WIB", 'could not read the time in "at 3pm WIB"'),
         ("CPU at 15.30", 'could not read the time in "15.30"'),
-        ("7日平均のCPU", "時間の指定"),
+        ("CPUの7日の平均", "「7日」は日付か日数かが曖昧"),
+        ("CPU 7日 最大", "「7日」は日付か日数かが曖昧"),
+        ("CPU to Dec 20", "no start"),
         ("CPU in Q4", "could not read the time"),
         ("CPU on Dec 20 and 21", 'could not read the time in "Dec 20 and 21"'),
         ("peak CPU in the first week of December", "The time could not be read"),

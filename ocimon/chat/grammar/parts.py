@@ -6,7 +6,7 @@ from typing import Any
 
 from ocimon.chat.grammar.scopes import scopes_in
 from ocimon.chat.grammar.sentence import Sentence, Terms, Unread
-from ocimon.periods import is_moment
+from ocimon.periods import is_moment, length_of
 from ocimon.tools.result import Result
 from ocimon.tools.view import View
 
@@ -17,7 +17,7 @@ COMPARISON = (
     "(not (metric|span|statistic|place)*)? (before|reach) number after?"
     "| number metric? (after|reach) (span|place)* not?"
 )
-_RANGE = "before number (and|to) number | number to number"
+RANGE = "before number (and|to) number | number to number"
 
 # Words for a tool on the left are used in passing by questions for those on the right.
 _ABSORBED = {
@@ -119,6 +119,10 @@ def _period(sentence: Sentence) -> Given:
     for word, time in sentence.take("before time", keep=("time",)):
         if word.text != "over" or re.fullmatch(r"\d/\d", time.text):
             raise Unread
+    # "To Dec 20" has no start, which the tool will say.
+    for word, time in sentence.find("to time"):
+        if word.text == "to" and not length_of(time.value):
+            return {"window": f"to {sentence.take_one('time')}"}
     said = sentence.take_one("time")
     return {} if said is None else {"end" if is_moment(said) else "window": said}
 
@@ -126,13 +130,13 @@ def _period(sentence: Sentence) -> Given:
 def _conditions(sentence: Sentence) -> list[Condition]:
     if any(not count.value for _, count, _ in sentence.find("before number thing")):
         raise Unread
-    for phrase in sentence.find(_RANGE):
+    for phrase in sentence.find(RANGE):
         if phrase.value("before") in (None, "between"):
             low, high = phrase.of("number")
             # The unit in "1 to 5 MB/s" is that of both ends.
             written = re.match(r"[\d.]+", high.text.replace(",", ""))
             scale = high.number / (float(written[0]) or 1) if written and not low.value else 1
-            several = len(sentence.take(_RANGE)) > 1
+            several = len(sentence.take(RANGE)) > 1
             if several or (sentence.find("number (?!rank|thing)") and sentence.find("before|after")):
                 raise Unread
             return [_between(low.number * scale, high.number, high.value or low.value)]
