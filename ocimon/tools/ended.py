@@ -9,7 +9,7 @@ from ocimon.fleet import Gap
 from ocimon.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY, Metric
 from ocimon.metrics.grid import Piece
 from ocimon.metrics.snapshot import Provenance, combined
-from ocimon.times import FIVE_MINUTES, HOUR, Window, clock_time
+from ocimon.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
 from ocimon.tools.baselines import with_pool_mates
 from ocimon.tools.breaches import breaches
 from ocimon.tools.charts import capitalized
@@ -52,12 +52,18 @@ def _host_faults(
 ) -> tuple[list[Ended], tuple[Gap, ...]]:
     """These are the stretches in which OCI reported a host unhealthy, and that ended in the shift."""
     window = Window(shift.start - RECENT, shift.end)
-    found = breaches(context.snapshot, metric, "gt", 0, window, selection.instances)
+    # Whole hours and the rest take two requests, where the exact window would take five.
+    last_hour = floor(shift.end, HOUR)
+    pieces = [Piece(HOUR, Window(shift.start, last_hour)), Piece(FIVE_MINUTES, Window(last_hour, shift.end))]
+    screens = context.snapshot.read_pieces(metric, "max", pieces, selection.instances)
+    raised = {ocid for screen in screens for ocid in screen.frame.columns[(screen.frame > 0).any()]}
+    suspects = [instance for instance in selection.instances if instance.id in raised]
+    found = breaches(context.snapshot, metric, "gt", 0, window, suspects)
     over = found.stretches[found.stretches["end"].between(shift.start, shift.end, inclusive="neither")]
     return [
         Ended(Finding(ocid, "host_down", 1, start if start > window.start else None, metric), end)
         for ocid, start, end in zip(over["id"], over["start"], over["end"], strict=True)
-    ], found.gaps
+    ], combined([*screens, found])["gaps"]
 
 
 def ended_row(context: Context, one: Ended) -> Row:

@@ -156,7 +156,14 @@ def _charts(wording: Wording, rows: Sequence[Row], leaders: list[str]) -> list[C
     if is_latest:
         window = Window.ending(floor(min(window.end, context.snapshot.as_of), MINUTE), HOUR)
     instances = [context.fleet.instances[ocid] for ocid in leaders]
-    past = history(context.snapshot, wording.metric, window, instances, exact=not is_latest)
+    past = history(
+        context.snapshot,
+        wording.metric,
+        window,
+        instances,
+        exact=not is_latest,
+        peaks_of_minutes=not is_latest,
+    )
 
     bounds = (bound for bound in (query.threshold, query.upper) if bound is not None)
     levels = [Level(value=bound, label=text) for bound, text in zip(bounds, wording.bounds, strict=True)]
