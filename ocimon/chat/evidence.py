@@ -31,6 +31,14 @@ MARK = "\ufffc"
 """Stands where a name was, so that its digits and full stops are not read as anything else."""
 
 
+def _without_causes(result: Result) -> str:
+    """Why something could not be read may name a proxy or a file, which is not the model's business."""
+    summary = result.summary
+    for cause in {gap.cause for gap in result.gaps}:
+        summary = summary.replace(cause, "")
+    return summary.strip()
+
+
 class Evidence:
     """Built from an allow-list: no OCID, query, chart, snippet or hidden field of a row is ever read."""
 
@@ -65,7 +73,7 @@ class Evidence:
         titles = ", ".join(f"{c.key}: {c.title}" for c in result.columns if c.kind != "text")
         hidden = Result.model_construct(
             tool=result.tool,
-            summary=self._prose(result.summary),
+            summary=self._prose(_without_causes(result)),
             read_as=self._prose(result.read_as),
             as_of=clock_time(result.as_of, self._zone),  # type: ignore[arg-type]
             total=result.total,

@@ -13,9 +13,10 @@ from ocimon.metrics.history import history
 from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.charts import MOST_LINES, chart_of
-from ocimon.tools.context import Context, Selection, conditions, nothing_read
+from ocimon.tools.context import Context
 from ocimon.tools.numbers import QUOTED, count_instances
 from ocimon.tools.result import Chart, Column, Mark, Result, Row, iso
+from ocimon.tools.scoping import Selection, conditions, nothing_read
 from ocimon.tools.selection import compartment_paths, regions
 
 _MOST_MARKS = 10

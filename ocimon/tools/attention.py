@@ -16,10 +16,11 @@ from ocimon.times import Window, clock_time
 from ocimon.tools import caveats
 from ocimon.tools.alarms import alarm_gaps, needing_attention
 from ocimon.tools.baselines import with_pool_mates
-from ocimon.tools.context import Context, Selection, nothing_read
+from ocimon.tools.context import Context
 from ocimon.tools.finding_wording import describe, subject_row
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.result import Caveat, Muted, NoData
+from ocimon.tools.scoping import Selection, nothing_read
 from ocimon.tools.survey import Survey, survey_of
 
 

@@ -49,7 +49,7 @@ def unread(view: View, gaps: Iterable[Gap]) -> list[Caveat]:
 def stale(view: View, as_of: datetime, outage: Gap) -> Caveat:
     when = clock_time(as_of, view.zone, as_of)
     text = view.say(
-        f"OCI could not be read, so this is the last good data, from {when}. {outage.cause}",
+        f"This is the last good data, from {when}, as nothing newer could be read. {outage.cause}",
         f"OCI を読み取れないため、{when} 時点の最後のデータです。{outage.cause}",
     )
     return Caveat(kind="stale", text=text, remedy=outage.remedy)

@@ -12,10 +12,11 @@ from ocimon.metric import CPU, MEMORY, METRICS, MetricType
 from ocimon.times import DAY, MINUTE, Window
 from ocimon.tools.arguments import Scope, Threshold
 from ocimon.tools.breaches import Side, breaches
-from ocimon.tools.context import Context, Selection
+from ocimon.tools.context import Context
 from ocimon.tools.numbers import format_threshold
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.result import Column, Result, Snippet, iso
+from ocimon.tools.scoping import Selection
 
 _OPERATORS = {"gt": ">", "ge": ">=", "le": "<=", "lt": "<"}
 _MOST_ALARMS = 25

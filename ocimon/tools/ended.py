@@ -13,13 +13,11 @@ from ocimon.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
 from ocimon.tools.baselines import with_pool_mates
 from ocimon.tools.breaches import breaches
 from ocimon.tools.charts import capitalized
-from ocimon.tools.context import Context, Selection
-from ocimon.tools.finding_wording import (
-    describe,
-    rule,
-)
+from ocimon.tools.context import Context
+from ocimon.tools.finding_wording import describe, rule
 from ocimon.tools.onsets import with_onsets
 from ocimon.tools.result import Row, iso
+from ocimon.tools.scoping import Selection
 
 
 def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[list[Ended], list[Gap]]:

@@ -16,10 +16,11 @@ from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.tools.arguments import PERCENT_SIGN, Scope
 from ocimon.tools.baselines import read_usage
 from ocimon.tools.charts import MOST_CHARTS, chart_of, points
-from ocimon.tools.context import Context, nothing_read
+from ocimon.tools.context import Context
 from ocimon.tools.numbers import QUOTED, count_instances, format_duration, format_threshold
 from ocimon.tools.reasons import explain_missing, first_reasons, unjudged
 from ocimon.tools.result import Band, Chart, Column, Level, Mark, NoData, Result, Row, iso
+from ocimon.tools.scoping import nothing_read
 
 _BAND_POINTS = 24
 

@@ -13,7 +13,7 @@ from ocimon.times import HOUR, MINUTE
 from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.caveats import estimate
 from ocimon.tools.charts import MOST_LINES, busiest, capitalized, chart_of, chart_title, points
-from ocimon.tools.context import Context, nothing_read
+from ocimon.tools.context import Context
 from ocimon.tools.metric_query import METRIC_HELP
 from ocimon.tools.numbers import count_instances, format_value
 from ocimon.tools.reasons import (
@@ -23,6 +23,7 @@ from ocimon.tools.reasons import (
     without_data,
 )
 from ocimon.tools.result import ISO_TIME, Column, Level, Result, Row
+from ocimon.tools.scoping import nothing_read
 
 
 class HistoryQuery(Period, Scope):

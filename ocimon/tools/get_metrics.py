@@ -12,13 +12,14 @@ from ocimon.metrics.statistics import LIVE, Measured, latest, pinpointed, summar
 from ocimon.times import HOUR, MINUTE, Window, floor
 from ocimon.tools.caveats import estimate
 from ocimon.tools.charts import MOST_LINES, chart_of
-from ocimon.tools.context import Context, nothing_read
+from ocimon.tools.context import Context
 from ocimon.tools.grouping import group_columns, groups_of
 from ocimon.tools.metric_query import MetricQuery
 from ocimon.tools.metric_wording import Wording
 from ocimon.tools.numbers import QUOTED, decimals_for
 from ocimon.tools.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.result import Chart, Column, Level, Result, Row
+from ocimon.tools.scoping import nothing_read
 
 
 def get_metrics(query: MetricQuery, context: Context) -> Result:

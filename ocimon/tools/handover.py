@@ -14,7 +14,7 @@ from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.attention import attention
 from ocimon.tools.caveats import cleared_alarms
 from ocimon.tools.charts import MOST_CHARTS
-from ocimon.tools.context import Context, Selection
+from ocimon.tools.context import Context
 from ocimon.tools.ended import ended_in, ended_row
 from ocimon.tools.finding_wording import (
     describe,
@@ -28,6 +28,7 @@ from ocimon.tools.handover_note import note
 from ocimon.tools.numbers import QUOTED, format_duration
 from ocimon.tools.reasons import unjudged
 from ocimon.tools.result import Column, Result, Row, Snippet
+from ocimon.tools.scoping import Selection
 
 SHIFT = 8 * HOUR
 LONGEST_SHIFT = 7 * DAY

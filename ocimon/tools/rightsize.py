@@ -18,10 +18,11 @@ from ocimon.times import HOUR, Window
 from ocimon.tools.arguments import Scope
 from ocimon.tools.baselines import with_pool_mates
 from ocimon.tools.charts import chart_of
-from ocimon.tools.context import Context, nothing_read
+from ocimon.tools.context import Context
 from ocimon.tools.grouping import Grouping, group_columns, groups_of
 from ocimon.tools.reasons import explain_missing
 from ocimon.tools.result import Chart, Column, Level, Mark, Result, Row
+from ocimon.tools.scoping import nothing_read
 from ocimon.tools.sizing_wording import caveats, summary, verdict_title, working
 
 

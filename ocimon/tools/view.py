@@ -26,3 +26,6 @@ class View:
 
     def say(self, english: str, japanese: str) -> str:
         return japanese if self.language == "ja" else english
+
+    def sentences(self, *parts: str) -> str:
+        return self.say(" ", "").join(filter(None, parts))

@@ -17,9 +17,10 @@ from ocimon.tools.arguments import Period, Scope
 from ocimon.tools.change_wording import ChangeWording
 from ocimon.tools.charts import MOST_LINES, chart_of
 from ocimon.tools.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
-from ocimon.tools.context import Context, Selection
+from ocimon.tools.context import Context
 from ocimon.tools.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.result import Chart, Level, Mark, NoData, Result, Row, iso
+from ocimon.tools.scoping import Selection
 
 _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
 

@@ -11,6 +11,7 @@ from ocimon.chat.assistant import Assistant
 from ocimon.chat.evidence import Evidence
 from ocimon.chat.handles import Handles
 from ocimon.chat.providers import ModelSettings, Provider
+from ocimon.fleet import Gap
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 from ocimon.sources.protocol import Details
@@ -174,3 +175,13 @@ def test_host_and_pool_names_are_hidden_from_the_very_first_question(assistant, 
     model.will(calls("get_metrics", metric_type="cpu"))
     assistant.ask(f"How is {name} doing?")
     assert name not in json.dumps(model.requests[0].body)
+
+
+def test_the_cause_of_a_gap_stays_on_the_server(source, assistant, model):
+    gap = Gap("ap-osaka-1", "", f"The proxy at {SECRET}.example:3128 refused the connection.")
+    source.inventory = lambda: fleet_of(list(source.listed.values()), gaps=(gap,))
+    model.will(calls("get_metrics", metric_type="cpu"), says("Some are busy."))
+    answer = assistant.ask("CPU of all instances", explain=True)
+    sent = "".join(exchange.sent for exchange in answer.exchanges)
+    assert SECRET in answer.answer
+    assert "ap-osaka-1 could not be read" in sent and SECRET not in sent
