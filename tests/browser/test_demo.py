@@ -23,7 +23,7 @@ def test_every_page_draws(page, url):
     for title, sign in {
         "Triage": "Rule: ",
         "Instance": "Network out, mean per",
-        "Heat map": "CPU, mean per 1 min",
+        "Heat map": "CPU, max per 1 min",
         "Capacity": "can shrink, saving",
         "Alarms": "have no alarm",
         "Conversations": "Links you shared",
