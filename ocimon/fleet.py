@@ -52,6 +52,8 @@ class Instance:
     gone_by: datetime | None = None
     """When a terminated instance was found to be so; for an unlisted one, the end of its last bucket."""
     former_compartment_ids: tuple[str, ...] = ()
+    barred_at: datetime | None = None
+    """When its compartment was last found to be unreadable."""
 
     @property
     def running(self) -> bool:
@@ -129,9 +131,14 @@ class Fleet:
             return labels
         return _labels(everyone) | labels
 
-    def is_barred(self, instance: Instance) -> bool:
-        """Whether its compartment could not be listed. OCI may then omit its metrics and alarms too."""
-        return any(gap.compartment and gap.hides(instance) for gap in self.gaps)
+    def barrier(self, instance: Instance) -> Gap | None:
+        """Why its compartment could not be listed, if so. OCI may then omit its metrics and alarms too."""
+        gaps, path = self._compartment_gaps, instance.compartment
+        return gaps.get(("", path)) or gaps.get((instance.region, path))
+
+    @cached_property
+    def _compartment_gaps(self) -> Mapping[tuple[str, str], Gap]:
+        return {(gap.region, gap.compartment): gap for gap in self.gaps if gap.compartment}
 
     def may_share_tags(self, tagged: Iterable[Instance], among: Iterable[Instance]) -> list[Instance]:
         """An unlisted instance may have had a tag of `tagged`, unless all its listed pool mates lack it."""

@@ -85,6 +85,14 @@ class Fetcher:
                 unread[rows, columns] = missing[rows, columns]
                 gaps.append(self._gap(request, error))
 
+            # A reply for the whole tenancy leaves out, unsaid, a compartment that may not be read.
+            if (fleet := self._inventory.fleet).gaps:
+                empty = np.isnan(fetched).all(axis=1) & (missing & ~unread).any(axis=1)
+                for row in np.flatnonzero(empty).tolist():
+                    if (instance := want.instances[row]).may_report and (barrier := fleet.barrier(instance)):
+                        unread[row] = missing[row]
+                        gaps.append(barrier)
+
             fresh = missing & ~unread
             np.copyto(values, fetched, where=fresh)
             self._store.write(want, values, fresh, as_of)

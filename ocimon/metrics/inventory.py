@@ -57,6 +57,8 @@ class Inventory:
             for lost in (i for i in before.values() if i.id not in instances):
                 if lost.gone_by is None and not any(gap.hides(lost) for gap in listing.gaps):
                     lost = replace(lost, state="TERMINATED", gone_by=now)
+                if listing.barrier(lost) and not self.fleet.barrier(lost):
+                    lost = replace(lost, barred_at=now)
                 if lost.gone_by and lost.gone_by > now:  # The clock has been set back.
                     lost = replace(lost, gone_by=now)
                 if lost.gone_by is None or now - lost.gone_by < RETENTION:
@@ -121,8 +123,9 @@ def _with_lost_places(listing: Fleet, before: Fleet) -> Fleet:
         & before.compartments.keys() - listing.compartments.keys()
     }
     why = listing.gaps[-1]
-    lost = [Gap(region, "", why.cause, why.remedy) for region in sorted(regions)]
-    lost += [Gap("", path, why.cause, why.remedy) for path in sorted(paths.values())]
+    cause = f"The list of instances there is out of date. {why.cause}"
+    lost = [Gap(region, "", cause, why.remedy) for region in sorted(regions)]
+    lost += [Gap("", path, cause, why.remedy) for path in sorted(paths.values())]
     return replace(
         listing,
         regions=(*listing.regions, *sorted(regions)),
@@ -141,6 +144,7 @@ def _followed(before: Instance | None, listed: Instance, now: datetime) -> Insta
         pool_id=listed.pool_id or before.pool_id,
         pool=listed.pool or before.pool,
         addresses=listed.addresses or before.addresses,
+        barred_at=before.barred_at,
         resized=resized and min(resized, now),
         gone_by=min(before.gone_by or now, now) if listed.state == "TERMINATED" else None,
         former_compartment_ids=tuple(sorted(compartment_ids)),
@@ -187,6 +191,7 @@ def _unlisted(known: Instance | None, seen: Instance, span: Window, newest: bool
         gone_by=max(span.end, known.gone_by or span.end),
         pool=known.pool if latest.pool_id == known.pool_id else "",
         tags=known.tags,
+        barred_at=known.barred_at,
         addresses=known.addresses,
     )
     return known if learnt == known and known.id in fleet.instances else learnt

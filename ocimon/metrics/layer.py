@@ -22,7 +22,7 @@ from ocimon.metrics.store import Store
 from ocimon.metrics.tile import Tile, TileKey
 from ocimon.settings import Settings
 from ocimon.sources.protocol import Source, SourceError
-from ocimon.times import DAY, MINUTE, STALE_AFTER, Clock, Stopwatch, Window, floor, is_recent, utc_now
+from ocimon.times import DAY, LATE, MINUTE, STALE_AFTER, Clock, Stopwatch, Window, floor, is_recent, utc_now
 
 _LOG = logging.getLogger(__name__)
 _SLEEP_AFTER = 5 * MINUTE
@@ -76,6 +76,8 @@ class MetricsLayer:
         self._saved = timedelta(0)
         self._attempted: datetime | None = None
         self._looked: timedelta | None = None
+        self._heard: set[tuple[str, str]] = set()
+        """The regions and compartments that had points in the last refresh."""
         self._refreshing = threading.Lock()
         self._saving = threading.Lock()
         self._closing = threading.Event()
@@ -200,7 +202,13 @@ class MetricsLayer:
         if live and all(len(reading.unread) == len(live) for reading in readings):
             raise SourceError(outages[0].cause, outages[0].remedy)
         new = (i for i in self._inventory.fleet.instances.values() if i.id not in snapshot.fleet.instances)
-        if self._inventory.may_have_missed(new, as_of):
+        # A compartment that falls silent all at once may have been barred, which only a listing shows.
+        lately = readings[0].frame.loc[as_of - LATE :].notna().any()
+        heard = {
+            (i.region, i.compartment_id) for i, has_points in zip(live, lately, strict=True) if has_points
+        }
+        fell_silent, self._heard = self._heard - heard, heard
+        if self._inventory.may_have_missed(new, as_of) or (fell_silent and not outages):
             self._inventory.relist(as_of)
         return self._snapshot_at(as_of, outages)
 

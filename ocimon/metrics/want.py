@@ -34,10 +34,13 @@ class Want:
 
     @cached_property
     def row_keys(self) -> "pd.Index[str]":
-        """What the cache files each instance under. Learning that one has moved makes its old rows moot."""
-        if not any(instance.former_compartment_ids for instance in self.instances):
+        """What the cache files each instance under.
+
+        Learning that one has moved, or that OCI has been leaving it out of replies, makes its old rows moot.
+        """
+        if not any(instance.former_compartment_ids or instance.barred_at for instance in self.instances):
             return self.ids
-        return pd.Index([" ".join((i.id, *i.former_compartment_ids)) for i in self.instances], dtype=object)
+        return pd.Index([_row_key(instance) for instance in self.instances], dtype=object)
 
     @cached_property
     def stamps(self) -> NDArray[np.int64]:
@@ -47,6 +50,11 @@ class Want:
 
     def columns(self, part: Window) -> slice:
         return slice(*((edge - self.window.start) // self.step for edge in (part.start, part.end)))
+
+
+def _row_key(instance: Instance) -> str:
+    barred = [instance.barred_at.isoformat()] if instance.barred_at else []
+    return " ".join((instance.id, *instance.former_compartment_ids, *barred))
 
 
 def rows_with(points: Mask) -> NDArray[np.intp]:

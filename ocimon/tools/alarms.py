@@ -39,7 +39,7 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     unknown = [
         i
         for i in selection.running
-        if i.id not in watched and (fleet.is_barred(i) or any(_concerns(g, [i]) for g in gaps))
+        if i.id not in watched and (fleet.barrier(i) or any(_concerns(g, [i]) for g in gaps))
     ]
     if not known.alarms and any(not gap.compartment for gap in gaps) and unknown == selection.running:
         raise nothing_read(gaps)
@@ -47,9 +47,8 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     bare = [instance for instance in selection.running if instance.id not in accounted]
     fired = _firing(context, selection.instances)
 
-    alarms_firing = _count_firing(
-        context, fired, partial=bool(gaps or selection.gaps), scoped=bool(selection.words)
-    )
+    partial = bool(gaps or selection.gaps)
+    alarms_firing = _count_firing(context, selection, fired, partial=partial)
     coverage = _coverage(context, bare, selection.running) if bare or not unknown else ""
     unsure = say(
         f"It is unknown whether an alarm watches {count_instances(len(unknown))}.",
@@ -85,6 +84,11 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
             _alarm_row(context, alarm, alarm.firing_since) | {"instances": n} for alarm, n in reached if n
         ]
         listed = say(f"Alarms on these instances: {len(rows):,}.", f"対象のアラームは{len(rows):,}件です。")
+        if partial:
+            listed = say(
+                f"Alarms on these instances that could be read: {len(rows):,}.",
+                f"対象のアラームは、読み取れた範囲で{len(rows):,}件です。",
+            )
         sentences = [listed, alarms_firing, coverage]
     return context.result(
         context.sentences(*sentences, unsure) or nothing_runs,
@@ -142,7 +146,7 @@ def _on_other_resources(context: Context, selection: Selection) -> list[Firing]:
     ]
 
 
-def _count_firing(context: Context, fired: Sequence[Firing], *, partial: bool, scoped: bool) -> str:
+def _count_firing(context: Context, selection: Selection, fired: Sequence[Firing], *, partial: bool) -> str:
     say, ids = context.say, {f.alarm.id for f in fired}
     # "No alarm is firing" would be untrue while one on a database or a load balancer is.
     others = sum(bool(a.firing_since) and a.id not in ids for a in context.snapshot.alarms().alarms)
@@ -152,10 +156,12 @@ def _count_firing(context: Context, fired: Sequence[Firing], *, partial: bool, s
         f"{count or 'No'} alarm{'s' * (count > 1)}{read} {'are' if count > 1 else 'is'} firing{where}.",
         f"{read}{where}発報中のアラームは" + (f"{count}件です。" if count else "ありません。"),
     )
+    if selection.words:
+        others = len(_on_other_resources(context, selection))
     elsewhere = say(
         f"Firing on other resources: {others:,}.", f"ほかのリソースでは{others:,}件が発報中です。"
     )
-    return context.sentences(counted, elsewhere * bool(others and not scoped))
+    return context.sentences(counted, elsewhere if others else "")
 
 
 def _coverage(context: Context, bare: Sequence[Instance], running: Sequence[Instance]) -> str:

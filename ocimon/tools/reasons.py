@@ -23,11 +23,11 @@ def explain_missing(
     none_in_period = say("sent no data in this period", "この期間のデータがありません")
 
     def evident(instance: Instance) -> str | None:
-        if instance.id in read.unread:
-            return say(f"could not be read from {instance.region}", f"{instance.region} から読み取れません")
-        if instance.may_report and context.fleet.is_barred(instance):
+        if instance.may_report and context.fleet.barrier(instance):
             path = instance.compartment
             return say(f"compartment {path} could not be read", f"コンパートメント {path} を読み取れません")
+        if instance.id in read.unread:
+            return say(f"could not be read from {instance.region}", f"{instance.region} から読み取れません")
         if not instance.running:
             state = "no longer listed" if instance.state == UNLISTED else instance.state.lower()
             return say(f"not running ({state})", f"稼働していません（{instance.state}）")

@@ -55,7 +55,7 @@ def survey_of(
     findings = [f for f in rules.in_usage(as_then, cpu, peaks.frame, memory) if f.id not in read.unread]
     running = [instance for instance in candidates if instance.running]
     quiet = [i for i in running if i.monitoring and i.id not in heard and i.id not in read.unread]
-    quiet = [instance for instance in quiet if not snapshot.fleet.is_barred(instance)]
+    quiet = [instance for instance in quiet if not snapshot.fleet.barrier(instance)]
     exact = last_heard(snapshot, CPU, quiet).times if live else {}
     findings += rules.silent(cpu.only([instance.id for instance in quiet]), exact)
     findings += (Finding(i.id, "maintenance", 1, metric=MAINTENANCE) for i in running if i.maintenance_due)

@@ -63,7 +63,7 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
 
 def _peak(past: History, ocid: str) -> str:
     """OCI keeps no peak of a rate, so there it is the highest mean."""
-    if past.unread:
+    if past.unread or (past.peak is not None and past.peak[ocid].isna().all()):
         return "peak unknown"
     if past.peak is None:
         return f"highest {format_value(past.mean[ocid].max(), past.metric.unit)}"

@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from ocimon.errors import InputError
+from ocimon.errors import InputError, OcimonError
 from ocimon.times import DAY, HOUR, MINUTE
 from ocimon.tools.export import file_name, to_csv, to_markdown
 from ocimon.tools.view import View
@@ -84,17 +84,35 @@ def test_instances_in_a_place_that_can_no_longer_be_listed_are_not_terminated(op
             assert ([row["name"] for row in result.rows], result.incomplete) == (["far"], True)
 
 
-def test_a_compartment_that_oci_omits_is_neither_silent_nor_without_alarms():
-    fleet = [Vm("web", compartment="shop"), Vm("db")]
+@pytest.mark.parametrize("minutes", [1, 20])
+def test_a_compartment_that_oci_omits_is_neither_calm_nor_silent_nor_recovered(minutes):
+    fleet = [Vm("web", cpu=signal(10, since(2 * HOUR, 97)), compartment="shop"), Vm("db")]
     with serving(fleet, alarms=[AlarmRule("Shop", compartment="shop")]) as oci:
-        oci.ask("triage")
+        oci.ask("handover")
         oci.denied = ("shop",)
-        oci.clock.now += 20 * MINUTE
-        triage, alone = oci.ask("triage"), oci.ask("get_metrics", metric_type="cpu", instances=["web"])
+        oci.clock.now += minutes * MINUTE
+        triage = oci.ask("triage")
+        assert (triage.rows, triage.no_data[0].reason) == ([], "compartment shop could not be read")
+        assert triage.incomplete and oci.ask("handover").rows == []
         assert [row["name"] for row in oci.ask("list_alarms", state="uncovered").rows] == ["db"]
         assert not oci.ask("get_metrics", metric_type="cpu", instances=["db"]).incomplete
-    assert (triage.rows, triage.no_data[0].reason) == ([], "compartment shop could not be read")
-    assert triage.incomplete and alone.incomplete
+        with pytest.raises(OcimonError, match="shop could not be read"):
+            oci.ask("rightsize", instances=["web"])
+
+
+def test_what_was_read_while_oci_omitted_a_compartment_is_read_again():
+    fleet = [Vm("web", cpu=signal(10, (3 * HOUR, 2 * HOUR, 99)), compartment="shop"), Vm("db")]
+    peak = {"metric_type": "cpu", "statistic": "max", "window": "24h"}
+    with serving(fleet) as oci:
+        oci.layer.snapshot()
+        oci.denied = ("shop",)
+        for _ in range(3):  # The first is before the refresh that notices.
+            oci.ask("get_metrics", **peak), oci.ask("handover")
+            oci.clock.now += MINUTE
+        oci.denied = ()
+        oci.clock.now += 15 * MINUTE
+        assert oci.ask("get_metrics", **peak).rows[0]["value"] == 99
+        assert [row["kind"] for row in oci.ask("handover").rows] == ["saturated"]
 
 
 def test_a_fleet_in_which_nothing_reports_is_unknown_in_the_note():
@@ -160,6 +178,7 @@ def test_an_alarm_that_names_no_instance_is_a_row_beside_the_others():
         assert {row["Instance"] for row in table(result)} == {"hot", "Fleet average", "Orders DB"}
         assert len(oci.ask("triage", compartment="prod").rows) == 3
         assert oci.ask("triage", compartment="lab").rows == []
+        assert "Firing on other resources: 1." in oci.ask("list_alarms", compartment="prod").summary
         for tool, period in (("handover", {"window": "12h"}), ("triage", {"end": "05:10"})):
             assert {row["name"] for row in oci.ask(tool, **period).rows} == {
                 "hot",
