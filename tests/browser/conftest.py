@@ -12,7 +12,11 @@ from tests.conftest import unavailable
 
 CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 # These are logged for a refused request or a closed stream, as when a test stops its server.
-NETWORK_NOISE = re.compile("Failed to load resource|WebSocket connection to|Cannot send .* when disconnected")
+NETWORK_NOISE = re.compile(
+    "Failed to load resource|WebSocket connection to|Cannot send .* when disconnected"
+    "|Client Error.*(attempting to reach|WebSocket onerror)|Streamlit server is not responding"
+    "|Connection timed out"
+)
 
 
 @pytest.fixture(scope="module")

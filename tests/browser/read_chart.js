@@ -7,7 +7,9 @@
     }
     return fiber.return && viewAbove(fiber.return);
   };
-  const view = viewAbove(element[Object.keys(element).find((key) => key.startsWith("__reactFiber"))]);
+  // An element that a rerun has just replaced has no fiber.
+  const fiber = element[Object.keys(element).find((key) => key.startsWith("__reactFiber"))];
+  const view = fiber && viewAbove(fiber);
   if (!view) return [];
 
   const itemsIn = (mark) => {
