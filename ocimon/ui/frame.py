@@ -39,7 +39,7 @@ _CURRENT_PAGES = ("triage", "capacity", "alarms")
 _MOST_UNKNOWN_SETTINGS = 5
 _LONGEST_QUOTE = 60
 _BEHIND = 3 * MINUTE
-_TICK, _LONGEST_TURN = 4, 30
+_TICK, _LONGEST_TURN, _LONGEST_DELAY = 4, 30, 8
 """Seconds."""
 _refreshes = Limiter(Rate(5, _TICK * 1000))
 
@@ -190,9 +190,11 @@ def _watch(visit: Visit, state: Hashable, conversation: Conversation, revision: 
     """Draws nothing, so it disturbs nothing. It reruns the page once there is something new to show."""
     if not visit.drawn:
         visit.drawn = True
-    elif st.query_params.to_dict() != visit.address.params and not visit.doubted:
-        # A tick sent just before the URL changed carries the old one, and must not bring that view back.
-        visit.doubted = True
+    elif (
+        st.query_params.to_dict() != visit.address.params and time.monotonic() - visit.began < _LONGEST_DELAY
+    ):
+        # Ticks sent just before the URL changed carry the old one, and must not bring that view back.
+        return
     elif (
         conversation.revision != revision
         or any(future.done() for future in visit.pending)

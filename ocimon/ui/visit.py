@@ -54,7 +54,7 @@ class Visit:
     """All that the page was given. The frame draws their caveats, so that no page can forget one."""
     pending: list[Future[Any]] = field(default_factory=list)
     drawn: bool = False
-    doubted: bool = False
+    began: float = field(default_factory=time.monotonic)
     outdated_at: float | None = None
     deadline: float = field(default_factory=lambda: time.monotonic() + _PATIENCE)
 

@@ -85,8 +85,11 @@ def test_cpu_and_memory_follow_the_clock_the_range_and_a_zoom(page, url, clock, 
 
     settled(page)
     drag_across(page, charts(page).first)
+    expect(page.get_by_text("Read as: mean CPU")).to_be_visible()
+    settled(page)
     button(page, "Zoom in").click()
     expect(page.get_by_text("Not live")).to_be_visible()
+    page.wait_for_url(lambda address: "from=" in address)
     expect_both(saw_between(*(datetime.fromisoformat(params(page)[edge]) for edge in ("from", "to"))))
 
     button(page, "Back to now").click()
