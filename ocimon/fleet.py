@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
@@ -105,6 +105,12 @@ class Gap:
 def distinct(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
     """One gap for each subject and place is kept, with the last cause given."""
     return tuple({(gap.subject, gap.place): gap for gap in gaps}.values())
+
+
+def gaps_about(subject: Subject, gaps: Iterable[Gap], besides: Iterable[Gap] = ()) -> tuple[Gap, ...]:
+    """The gaps are given this subject. A place whose instances are unread in `besides` is not named again."""
+    said = {gap.place for gap in besides if gap.subject == "instances"}
+    return tuple(replace(gap, subject=subject) for gap in gaps if gap.place not in said)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.alarm import Alarms
-from ocimon.fleet import UNLISTED, Fleet, Gap, Instance, distinct
+from ocimon.fleet import UNLISTED, Fleet, Gap, Instance, distinct, gaps_about
 from ocimon.metric import CPU, HYPERVISOR_CPU, Metric
 from ocimon.metrics.fetcher import Fetcher, in_parallel
 from ocimon.metrics.grid import Piece, cover, readable, steps_for
@@ -100,8 +100,7 @@ class Snapshot:
             outside = self._fetcher.fetch(agentless, self.as_of, self.outages)
             seen = rows_with(~np.isnan(outside.values))
             fetched.values[np.array(rows)[seen]] = outside.values[seen]
-            said = {gap.place for gap in gaps}
-            gaps += tuple(replace(gap, subject="hypervisor") for gap in outside.gaps if gap.place not in said)
+            gaps += gaps_about("hypervisor", outside.gaps, besides=gaps)
             from_hypervisor = list(agentless.ids[seen])
         stamps = pd.DatetimeIndex(want.stamps.astype("datetime64[s]"), tz="UTC")
         return Reading(
@@ -123,7 +122,7 @@ class Snapshot:
                 found = self._source.alarms(self.fleet)
             except SourceError as error:
                 found = Alarms(gaps=(Gap("", "", error.cause, error.remedy),))
-            return replace(found, gaps=tuple(replace(gap, subject="alarms") for gap in found.gaps))
+            return replace(found, gaps=gaps_about("alarms", found.gaps))
 
         return self.once("alarms", read)
 

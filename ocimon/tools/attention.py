@@ -44,10 +44,8 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     asked = {i.id: i for i in selection.instances if not (i.created and i.created > end)}
     candidates = [instance for instance in asked.values() if instance.may_report or not live]
     everyone = with_pool_mates(context, candidates, settled(end, CPU_HISTORY))
-    snapshot, key = (
-        context.snapshot,
-        ("triage", end, tuple(asked), tuple((i.id, i.pool_id) for i in everyone)),
-    )
+    snapshot = context.snapshot
+    key = ("triage", end, tuple(asked), tuple((i.id, i.pool_id) for i in everyone))
     survey = snapshot.once(key, lambda: survey_of(snapshot, candidates, everyone, end))
     alarmed = needing_attention(context, replace(selection, instances=list(asked.values())), end)
     findings = [*survey.findings, *rules.from_alarms(alarmed)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended, ended
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, RECENT, Usage, recent, settled
-from ocimon.fleet import Gap
+from ocimon.fleet import Gap, gaps_about
 from ocimon.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY, Metric
 from ocimon.metrics.grid import Piece
 from ocimon.metrics.snapshot import Provenance, combined
@@ -36,11 +36,11 @@ def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[lis
     over = ended({i.id: i for i in everyone}, cpu_usage, peaks.frame, memory_usage, shift)
     asked = {instance.id for instance in selection.instances} - read.unread
     over = [one for one in over if one.finding.id in asked]
-    gaps, unread = list(read.gaps), {gap.place for gap in read.gaps if gap.subject == "instances"}
+    gaps = list(read.gaps)
     for metric in (HOST_DOWN, HOST_DEFECT):
         faults, lacking = _host_faults(context, metric, selection, shift)
         over += faults
-        gaps += (replace(gap, subject="host_health") for gap in lacking if gap.place not in unread)
+        gaps += gaps_about("host_health", lacking, besides=read.gaps)
     findings = with_onsets(snapshot, [one.finding for one in over], shift.end)
     return [replace(one, finding=finding) for one, finding in zip(over, findings, strict=True)], gaps
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from ocimon.analysis import triage as rules
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, settled
-from ocimon.fleet import Gap, Instance
+from ocimon.fleet import Gap, Instance, gaps_about
 from ocimon.metric import CPU, HOST_DEFECT, HOST_DOWN, MAINTENANCE, MEMORY, Metric
 from ocimon.metrics.fetcher import in_parallel
 from ocimon.metrics.silence import last_heard
@@ -64,8 +64,6 @@ def survey_of(
     for metric, (status, _) in zip(_HEALTH, health, strict=True):
         findings += rules.reported(status, _HEALTH[metric], metric)
     of_health, asked = combined(part for _, part in health), {instance.id for instance in candidates}
-    # Where nothing at all could be read, that is said once.
-    unread = {gap.place for gap in read.gaps if gap.subject == "instances"}
     without_memory = heard & set(memory.ids[memory.recent.tail(3).count() == 0])
     return Survey(
         read.queries + of_health["queries"],
@@ -73,9 +71,7 @@ def survey_of(
         read.unread,
         findings=with_onsets(snapshot, [finding for finding in findings if finding.id in asked], end),
         heard=heard - read.unread,
-        health_gaps=tuple(
-            replace(g, subject="host_health") for g in of_health["gaps"] if g.place not in unread
-        ),
+        health_gaps=gaps_about("host_health", of_health["gaps"], besides=read.gaps),
         without_memory=without_memory,
         memory_stopped=without_memory & set(memory.ids[memory.timeline.count() > 0]),
         without_rhythm=heard & set(cpu.ids[cpu.hourly.count() < rules.YOUNG / HOUR]),

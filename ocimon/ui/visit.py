@@ -94,11 +94,8 @@ class Visit:
 
     def read(self, compute: Callable[..., T], *arguments: Hashable) -> Loaded[T]:
         """`compute(context, *arguments)`, where the context's view has the page's filters and range."""
-        address, zone, view = (
-            self.address,
-            self.zone,
-            View(self.zone, filters=self.address.scope, window=self.window),
-        )
+        address, zone = self.address, self.zone
+        view = View(zone, filters=address.scope, window=self.window)
 
         def work(snapshot: Snapshot) -> T:
             context = Context(snapshot.renewed(), replace(view, window=address.window(snapshot.as_of, zone)))
