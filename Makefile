@@ -11,7 +11,7 @@ install = $(BIN)/uv pip install --quiet --python $(2) $(1) || $(BIN)/python -m p
 # Without cached bytecode, every process that a test starts compiles pandas and Streamlit again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench eval pin programs
+.PHONY: run test lint bench eval messages pin programs
 
 run: .venv/runtime
 	$(BIN)/ocimon serve $(ARGS)
@@ -31,6 +31,14 @@ bench: .venv/development programs
 
 eval: .venv/runtime
 	$(BIN)/python -m benchmarks.evaluation $(ARGS)
+
+# After a change to a message or a translation. The compiled files are committed, so every install has them.
+messages: .venv/development
+	$(BIN)/pybabel --quiet extract --project ocimon --add-location file --sort-by-file --no-wrap \
+		--output .venv/messages.pot app.py pages ocimon
+	$(BIN)/pybabel --quiet update --input-file .venv/messages.pot --output-dir ocimon/locales --no-wrap \
+		--no-fuzzy-matching --ignore-obsolete --ignore-pot-creation-date
+	$(BIN)/pybabel compile --directory ocimon/locales
 
 # After a change to the dependencies in pyproject.toml. ARGS=--upgrade moves every pin.
 pin: $(BIN)/uv

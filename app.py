@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from ocimon.server.startup import app_options
+from ocimon.ui.account import signed_in_user
 from ocimon.ui.frame import ICON, draw_frame
-from ocimon.ui.gate import signed_in_user
-from ocimon.ui.server import app_options
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.trace import CREDIT, DATA, hourly, load, print_table, usage_at
 from ocimon.analysis.forecast import trends
 from ocimon.analysis.usage import MEMORY_HISTORY
-from ocimon.times import DAY, HOUR, MINUTE
+from ocimon.core.times import DAY, HOUR, MINUTE
 
 LEAKS = ((0.25, 96), (0.5, 48), (1, 24), (2, 12), (5, 8), (20, 2))
 """Points an hour, and for how many hours it has leaked."""

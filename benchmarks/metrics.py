@@ -21,17 +21,17 @@ from math import ceil
 import oci
 import psutil
 
-from ocimon.allocator import return_freed_memory, use_one_heap
-from ocimon.metric import CPU, MEMORY
+from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.core.allocator import return_freed_memory, use_one_heap
+from ocimon.core.times import DAY, HOUR, MINUTE, STALE_AFTER, Window
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 from ocimon.sources.oci.source import OciSource
 from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS
-from ocimon.times import DAY, HOUR, MINUTE, STALE_AFTER, Window
-from ocimon.tools.context import Context
+from ocimon.tools.kit.context import Context
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
-from ocimon.ui.fleet_data import current_values, past_values
+from ocimon.ui.views.fleet_data import current_values, past_values
 from tests.stand_ins.oci import TENANCY, TOKYO, OciProcess, settings_from
 
 START = datetime(2026, 6, 17, 14, 37, 20, tzinfo=UTC)

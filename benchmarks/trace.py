@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ocimon.analysis.usage import Usage, recent, settled
-from ocimon.fleet import Instance
-from ocimon.times import DAY, FIVE_MINUTES, HOUR
+from ocimon.catalog.fleet import Instance
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 CREDIT = "The default data is trace GWA-T-12 of the Grid Workloads Archive, from Bitbrains IT Services Inc."

@@ -16,8 +16,8 @@ from benchmarks.trace import CREDIT, DATA, hourly, load, print_table, usage_at, 
 from ocimon.analysis import triage
 from ocimon.analysis.findings import by_subject
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, settled
+from ocimon.core.times import DAY, HOUR, MINUTE
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.times import DAY, HOUR, MINUTE
 from ocimon.tools.registry import run
 
 # What it does to CPU and to memory, given the hours since it began, and for how many hours it may go unseen.

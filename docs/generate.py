@@ -10,12 +10,12 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 import ocimon
-from ocimon.settings import Settings
-from ocimon.tools.arguments import Period, Scope
+from ocimon.core.settings import Settings
+from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.registry import TOOLS
 
 MARKER = "<!-- The rest of this page is written by docs/generate.py. -->"
-NAMES_FILE = Path(ocimon.__file__).with_name("setting_names.txt")
+NAMES_FILE = Path(ocimon.__file__).parent / "core" / "setting_names.txt"
 SECTIONS = {
     "OciSettings": "OCI",
     "CacheSettings": "Cache",

@@ -11,11 +11,11 @@ import typer
 from rich.console import Console
 from tzlocal import get_localzone
 
-from ocimon.errors import InputError, OcimonError
-from ocimon.input_limits import MAX_DIGITS, MAX_QUESTION, excerpt
+from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.input_limits import MAX_DIGITS, MAX_QUESTION, excerpt
 
 if TYPE_CHECKING:
-    from ocimon.tools.result import Result
+    from ocimon.tools.kit.result import Result
     from ocimon.tools.view import View
 
 app = typer.Typer(
@@ -36,7 +36,7 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
 ) -> None:
     """Start the dashboard."""
-    from ocimon.ui import server
+    from ocimon.server import startup as server
 
     server.serve(demo, host, port)
 
@@ -54,7 +54,7 @@ def ask(
     from ocimon.chat.answer import Answer
     from ocimon.chat.assistant import Assistant
     from ocimon.metrics.layer import open_layer
-    from ocimon.team import with_mutes
+    from ocimon.storage.team import with_mutes
     from ocimon.terminal import show_answer
 
     view, batch = _view(), question == ["-"]
@@ -108,7 +108,7 @@ def doctor(demo: Demo = False) -> None:
     from ocimon.chat.assistant import Assistant
     from ocimon.doctor import checks
     from ocimon.metrics.layer import open_layer
-    from ocimon.team import database_check
+    from ocimon.storage.team import database_check
     from ocimon.terminal import show_checks
 
     with open_layer(demo) as layer, _progress():
@@ -140,7 +140,7 @@ def main() -> None:
 
 def _run(tool: str, arguments: dict[str, Any], demo: bool, view: "View") -> "Result":
     from ocimon.metrics.layer import open_layer
-    from ocimon.team import with_mutes
+    from ocimon.storage.team import with_mutes
     from ocimon.tools.registry import find_tool, run
 
     find_tool(tool).validate(arguments)  # A typo is reported before any credentials are needed.

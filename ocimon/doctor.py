@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, tzinfo
 from typing import Protocol
 
-from ocimon.check import Check
-from ocimon.errors import OcimonError
+from ocimon.core.check import Check
+from ocimon.core.errors import OcimonError
 from ocimon.metrics.layer import MetricsLayer, Status
-from ocimon.tools.caveats import unread as unread_caveats
+from ocimon.tools.kit.caveats import unread as unread_caveats
+from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import run
-from ocimon.tools.result import Result
 from ocimon.tools.view import View
 
 FREE_POINTS = 1_000_000_000
@@ -54,7 +54,7 @@ def _fleet(layer: MetricsLayer, view: View) -> list[Check]:
             "Instances", "warning", inventory.detail, "Check COMPARTMENT_ID and OCIMON_REGIONS."
         )
     unread = [Check(f"Not read: {gap.place}", "warning", gap.cause, gap.remedy) for gap in snapshot.gaps]
-    if alarms := unread_caveats(view, snapshot.alarms().gaps):
+    if alarms := unread_caveats(snapshot.alarms().gaps):
         unread.append(Check("Not read: alarms", "warning", alarms[0].text, alarms[0].remedy))
     return [inventory, *unread, *(_coverage(name, result) for name, result in results.items())]
 

@@ -11,10 +11,10 @@ from rich.table import Table
 from rich.text import Text
 
 from ocimon.chat.answer import Answer
-from ocimon.check import Check
-from ocimon.times import clock_time
-from ocimon.tools.export import cell, markdown_table, muted_lines
-from ocimon.tools.result import Result
+from ocimon.core.check import Check
+from ocimon.core.times import clock_time
+from ocimon.tools.kit.export import cell, markdown_table, muted_lines
+from ocimon.tools.kit.result import Result
 
 _MARKS = {"ok": ("ok  ", "green"), "warning": ("warn", "yellow"), "failed": ("FAIL", "bold red")}
 

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from ocimon.ui.results import draw_result
-from ocimon.ui.visit import current
+from ocimon.ui.state.visit import current
+from ocimon.ui.widgets.results import draw_result
 
 visit = current()
 for state, title in {"firing": "Firing", "uncovered": "Without an alarm", "all": "All alarms"}.items():

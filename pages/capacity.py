@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from ocimon.text import fold
-from ocimon.tools.selection import UnknownName
+from ocimon.core.text import fold
+from ocimon.tools.kit.selection import UnknownName
 from ocimon.ui import plain
-from ocimon.ui.results import draw_result
-from ocimon.ui.sidebar import bound
-from ocimon.ui.visit import current
+from ocimon.ui.state.visit import current
+from ocimon.ui.widgets.controls import bound
+from ocimon.ui.widgets.results import draw_result
 
 VERDICTS = ("shrink", "idle", "undersized")
 

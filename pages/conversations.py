@@ -4,11 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from ocimon.conversations.records import Entry
-from ocimon.ui.conversation import delete
-from ocimon.ui.paging import page_of
-from ocimon.ui.sharing import link_to
-from ocimon.ui.visit import current, go, reported
+from ocimon.storage.records import Entry
+from ocimon.ui.state.conversation import delete
+from ocimon.ui.state.visit import current, go, reported
+from ocimon.ui.widgets.paging import page_of
+from ocimon.ui.widgets.sharing import link_to
 
 PER_PAGE = 15
 

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from ocimon.errors import InputError
-from ocimon.metric import CPU, MEMORY
-from ocimon.ui.heat import ROW_HEIGHT, heat_map, heat_spec
-from ocimon.ui.sidebar import bound
-from ocimon.ui.visit import current, open_instance
+from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.core.errors import InputError
+from ocimon.ui.state.visit import current, open_instance
+from ocimon.ui.views.heat import ROW_HEIGHT, heat_map, heat_spec
+from ocimon.ui.widgets.controls import bound
 
 METRICS = {"cpu": CPU, "memory": MEMORY}
 

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from ocimon.tools.selection import UnknownName
+from ocimon.tools.kit.selection import UnknownName
 from ocimon.ui import plain
-from ocimon.ui.instance import draw_instance
-from ocimon.ui.instance_data import instances_called
-from ocimon.ui.sidebar import bound
-from ocimon.ui.visit import current, open_instance
+from ocimon.ui.state.visit import current, open_instance
+from ocimon.ui.views.instance import draw_instance
+from ocimon.ui.views.instance_data import instances_called
+from ocimon.ui.widgets.controls import bound
 
 MOST_CHOICES = 30
 

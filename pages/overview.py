@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from ocimon.ui.brush import draw_brushable, draw_changes
-from ocimon.ui.findings import draw_attention
-from ocimon.ui.fleet_data import current_values, past_values
-from ocimon.ui.results import draw_exports, toolbar
-from ocimon.ui.table import draw_table
-from ocimon.ui.visit import current
+from ocimon.ui.state.visit import current
+from ocimon.ui.views.fleet_data import current_values, past_values
+from ocimon.ui.widgets.brush import draw_brushable, draw_changes
+from ocimon.ui.widgets.findings import draw_attention
+from ocimon.ui.widgets.results import draw_exports, toolbar
+from ocimon.ui.widgets.table import draw_table
 
 visit = current()
 headline = st.container(key="headline", horizontal=True, vertical_alignment="center", gap="medium")

@@ -1,10 +1,10 @@
 """What a shared link opens: an answer as it was, or a page with its time frozen."""
 
-from ocimon.conversations.records import SharedView
+from ocimon.storage.records import SharedView
 from ocimon.ui import plain
-from ocimon.ui.chat import draw_turn
-from ocimon.ui.redirect import redirect
-from ocimon.ui.visit import current
+from ocimon.ui.state.visit import current
+from ocimon.ui.widgets.chat import draw_turn
+from ocimon.ui.widgets.redirect import redirect
 
 visit = current()
 share = visit.services.store.open_share(visit.address["link"])

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from ocimon import doctor
-from ocimon.check import Check
-from ocimon.times import MINUTE, floor
+from ocimon.core.check import Check
+from ocimon.core.times import MINUTE, floor
 from ocimon.ui import plain
-from ocimon.ui.visit import current, forget
+from ocimon.ui.state.visit import current, forget
 
 BADGES = {
     "ok": ":green-badge[:material/check: OK]",

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from ocimon.ui.caveats import draw_sentence
-from ocimon.ui.findings import attention_count, draw_events, draw_handover, triage_of
-from ocimon.ui.mutes import draw_muted
-from ocimon.ui.results import as_answer, draw_explain, draw_exports, draw_footnotes, toolbar
-from ocimon.ui.visit import current
+from ocimon.ui.state.visit import current
+from ocimon.ui.widgets.caveats import draw_sentence
+from ocimon.ui.widgets.findings import attention_count, draw_events, draw_handover, triage_of
+from ocimon.ui.widgets.mutes import draw_muted
+from ocimon.ui.widgets.results import as_answer, draw_explain, draw_exports, draw_footnotes, toolbar
 
 visit = current()
 if result := visit.ready(triage_of(visit), "Judging each instance against its own history", 300):

@@ -1,7 +1,7 @@
 import pytest
 
-from ocimon.access import AccessSettings, Stranger, is_loopback
-from ocimon.errors import OcimonError
+from ocimon.core.errors import OcimonError
+from ocimon.server.access import AccessSettings, Stranger, is_loopback
 
 OIDC = {"OIDC_ISSUER": "https://id.example.com/", "OIDC_CLIENT_ID": "id", "OIDC_CLIENT_SECRET": "hunter2"}
 

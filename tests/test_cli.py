@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from ocimon.chat.answer import Answer
+from ocimon.core.times import utc_now
 from ocimon.terminal import show_answer
-from ocimon.times import utc_now
 
 
 def ocimon(*arguments, stdin=b"", **environment):

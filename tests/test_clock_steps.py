@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from ocimon.errors import OcimonError
-from ocimon.limits import Limits, LimitSettings
-from ocimon.times import DAY, HOUR, MINUTE, Stopwatch
+from ocimon.core.errors import OcimonError
+from ocimon.core.times import DAY, HOUR, MINUTE, Stopwatch
+from ocimon.server.limits import Limits, LimitSettings
 
 
 def test_a_stopwatch_counts_real_time_across_a_step_back(clock):

@@ -1,7 +1,7 @@
-from ocimon.check import Check
+from ocimon.core.check import Check
+from ocimon.core.times import HOUR
 from ocimon.doctor import checks
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.times import HOUR
 from tests.stand_ins.oci import OSAKA, AlarmRule, OciStandIn, Vm, compartment_id, synthetic
 
 

@@ -7,7 +7,7 @@ import pytest
 from mcp import Client
 
 from ocimon.chat.assistant import Assistant
-from ocimon.errors import InputError
+from ocimon.core.errors import InputError
 from ocimon.integrations import langchain, mcp
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource

@@ -13,9 +13,9 @@ import pytest
 import trustme
 
 from ocimon.chat.assistant import Assistant
-from ocimon.errors import OcimonError
+from ocimon.core.errors import OcimonError
+from ocimon.core.network import route
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.network import route
 from ocimon.sources import open_source
 from tests.stand_ins.model import ModelStandIn, says
 from tests.stand_ins.network import AUTHORITY, Relay
@@ -60,7 +60,7 @@ class Peer:
 @pytest.fixture
 def stack(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("ocimon.env_file._seen", set())
+    monkeypatch.setattr("ocimon.core.env_file._seen", set())
     AUTHORITY.cert_pem.write_to_path("company.pem")
     trustme.CA().cert_pem.write_to_path("other.pem")
     with patch.dict(os.environ, HOME=str(tmp_path)), ExitStack() as stack:

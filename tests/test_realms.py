@@ -1,7 +1,7 @@
 import pytest
 
-from ocimon.fleet import Instance
-from ocimon.realms import console_url
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.realms import console_url
 
 
 @pytest.mark.parametrize(

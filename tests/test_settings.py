@@ -4,10 +4,10 @@ from unittest.mock import patch
 import pytest
 
 from docs import generate
-from ocimon.access import AccessSettings
-from ocimon.chat.providers import ModelSettings, choose_provider
-from ocimon.errors import OcimonError
-from ocimon.limits import LimitSettings
+from ocimon.chat.model.providers import ModelSettings, choose_provider
+from ocimon.core.errors import OcimonError
+from ocimon.server.access import AccessSettings
+from ocimon.server.limits import LimitSettings
 from ocimon.sources.oci.settings import OciSettings
 
 

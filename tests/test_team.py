@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from ocimon.conversations.store import Store, StoreSettings
+from ocimon.core.times import DAY, utc_now
 from ocimon.integrations.langchain import tools
 from ocimon.metrics.layer import open_layer
-from ocimon.times import DAY, utc_now
+from ocimon.storage.store import Store, StoreSettings
 from ocimon.tools.registry import run
 from tests.browser.driving import SERVE
 

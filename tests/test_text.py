@@ -3,7 +3,7 @@ import random
 import pytest
 from markdown_it import MarkdownIt
 
-from ocimon.text import escape_markdown, fold
+from ocimon.core.text import escape_markdown, fold
 
 PIECES = [*"\\`*_[]<>|~$&#!:@. a1経", "http://", "www.", "example.com", "![x](y)", "&amp;"]
 

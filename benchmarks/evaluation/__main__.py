@@ -17,10 +17,10 @@ from benchmarks.trace import print_table
 from ocimon.chat import constrained
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
-from ocimon.chat.connection import Connection
-from ocimon.chat.providers import ModelSettings, choose_provider
-from ocimon.chat.vocabulary import language_of
-from ocimon.errors import OcimonError
+from ocimon.chat.model.client import ModelClient
+from ocimon.chat.model.providers import ModelSettings, choose_provider
+from ocimon.chat.reader.vocabulary import language_of
+from ocimon.core.errors import OcimonError
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 from ocimon.tools.view import View
@@ -63,7 +63,7 @@ def evaluate(
 
 
 def evaluate_plain(
-    questions: Sequence[Question], connection: Connection, layer: MetricsLayer, truth: Truth
+    questions: Sequence[Question], connection: ModelClient, layer: MetricsLayer, truth: Truth
 ) -> Iterator[Outcome]:
     names = {instance.name for instance in layer.snapshot().fleet.instances.values()}
     for question in questions:
@@ -145,7 +145,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sample = _spread(
                 [question for question in questions if plain.suits(question, truth)], options.plain
             )
-            connection = Connection(provider, settings.model_timeout)
+            connection = ModelClient(provider, settings.model_timeout)
             groups["Sample"] = [outcome for outcome in outcomes if outcome.question in sample]
             groups["Sample, plain design"] = _with_progress(evaluate_plain(sample, connection, layer, truth))
     print(f"{assistant.destination} The {options.set} questions and their truth are model-written.\n")

@@ -8,8 +8,8 @@ from benchmarks.evaluation.questions import Question
 from benchmarks.evaluation.truth import Truth
 from ocimon.chat.answer import Answer
 from ocimon.metrics.layer import MetricsLayer
+from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import run
-from ocimon.tools.result import Result
 from ocimon.tools.view import View
 
 _FILTERS = {">": "gt", ">=": "ge", "<": "lt", "<=": "le"}

@@ -6,12 +6,12 @@ from benchmarks.evaluation.grading import unbacked_figures
 from benchmarks.evaluation.questions import Question
 from benchmarks.evaluation.truth import Truth
 from ocimon.chat.answer import Answer
-from ocimon.chat.connection import Connection
-from ocimon.chat.messages import Message, ModelError, Request, Step, ToolCall, compact
-from ocimon.errors import InputError
+from ocimon.chat.model.client import ModelClient
+from ocimon.chat.model.messages import Message, ModelError, ModelRequest, Step, ToolCall, compact
+from ocimon.core.errors import InputError
 from ocimon.metrics.layer import MetricsLayer
+from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS, run
-from ocimon.tools.result import Result
 from ocimon.tools.view import View
 
 _INSTRUCTIONS = (
@@ -27,7 +27,7 @@ def suits(question: Question, truth: Truth) -> bool:
     return bool(simple) and 1 <= len(truth.rows(question)) <= 5
 
 
-def ask(question: str, connection: Connection, layer: MetricsLayer, view: View) -> Answer:
+def ask(question: str, connection: ModelClient, layer: MetricsLayer, view: View) -> Answer:
     """To be kind to a small context, it gets only the one tool that these questions need."""
     tool = TOOLS["get_metrics"]
     tools = [{"name": tool.name, "description": tool.description, "parameters": tool.schema()}]
@@ -35,7 +35,7 @@ def ask(question: str, connection: Connection, layer: MetricsLayer, view: View) 
     exchanges, results, prose = [], [], ""
     for _ in range(_MOST_STEPS):
         try:
-            reply = connection.send(Request(transcript, tools, small=True), exchanges)
+            reply = connection.send(ModelRequest(transcript, tools, small=True), exchanges)
         except ModelError:
             break
         if not reply.calls:

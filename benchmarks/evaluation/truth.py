@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 
 from benchmarks.evaluation.questions import Question
-from ocimon.metric import CPU, HYPERVISOR_CPU, METRICS
+from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, METRICS
+from ocimon.core.times import MINUTE, Window
 from ocimon.sources.demo import DemoSource
-from ocimon.sources.protocol import Request
-from ocimon.times import MINUTE, Window
+from ocimon.sources.protocol import MetricRequest
 
 ZONE = ZoneInfo("Asia/Tokyo")
 NOW = datetime(2026, 6, 17, 14, 32, tzinfo=ZONE)
@@ -89,7 +89,7 @@ class Truth:
     def _minutes(self, metric, window: Window) -> pd.DataFrame:
         aggregate, tenancy = "rate" if metric.counter else "mean", self._fleet.tenancy_id
         replies = [
-            self._source.read(Request(metric, aggregate, MINUTE, window, region, tenancy, subtree=True))
+            self._source.read(MetricRequest(metric, aggregate, MINUTE, window, region, tenancy, subtree=True))
             for region in self._fleet.regions
         ]
         self._sighted |= {instance.id: instance for reply in replies for instance in reply.sightings}

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
-from ocimon import mql
-from ocimon.alarm import Alarm, gravity, urgency
-from ocimon.fleet import Fleet, Instance
-from ocimon.metric import CPU, HYPERVISOR_CPU, METRICS, Metric
+from ocimon.catalog import mql
+from ocimon.catalog.alarm import Alarm, gravity, urgency
+from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, METRICS, Metric
 
 _DIMENSIONS: dict[str, Callable[[Instance], str]] = {
     "resourceid": lambda i: i.id,

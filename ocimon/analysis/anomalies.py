@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from ocimon.times import DAY, HOUR, Window
+from ocimon.core.times import DAY, HOUR, Window
 
 HISTORY = 7 * DAY
 """What a series is compared with."""

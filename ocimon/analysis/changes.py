@@ -7,8 +7,8 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from ocimon.fleet import Instance
-from ocimon.metric import Unit
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import Unit
 
 LEAST_MOVE: dict[Unit, float] = {"%": 5.0, "B/s": 100_000.0, "ops/s": 20.0, "": 0.5}
 LEAST_RATIO = 1.5

@@ -9,8 +9,8 @@ import pandas as pd
 from ocimon.analysis.anomalies import HISTORY
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.usage import Usage, median, onset, run_start, spans
-from ocimon.metric import MEMORY, Metric
-from ocimon.times import DAY, HOUR, MINUTE
+from ocimon.catalog.metric import MEMORY, Metric
+from ocimon.core.times import DAY, HOUR, MINUTE
 
 LISTED_FOR = DAY
 LEAST_TIME = 30 * MINUTE

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from operator import ge, gt, le, lt
 from typing import Literal
 
-from ocimon.fleet import Fleet, Instance
-from ocimon.metric import MEMORY, Metric
+from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.metric import MEMORY, Metric
+from ocimon.core.times import MINUTE
 from ocimon.sources.protocol import MAX_FILTER_VALUES, mql
-from ocimon.times import MINUTE
 
 Reach = Literal["instance", "pool", "compartment", "tenancy"]
 

@@ -10,8 +10,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from ocimon.analysis.findings import Finding
-from ocimon.fleet import Instance
-from ocimon.times import DAY, MINUTE
+from ocimon.catalog.fleet import Instance
+from ocimon.core.times import DAY, MINUTE
 
 TOGETHER = 15 * MINUTE
 LEAST_BURST = 3

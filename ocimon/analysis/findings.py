@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, get_args
 
-from ocimon.alarm import Alarm
 from ocimon.analysis.forecast import Trend
-from ocimon.metric import CPU, Metric
+from ocimon.catalog.alarm import Alarm
+from ocimon.catalog.metric import CPU, Metric
 
 Kind = Literal[
     "host_down",

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ocimon.analysis.usage import RECENT, Usage, median
-from ocimon.times import DAY, FIVE_MINUTES, HOUR
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR
 
 BLOCKS = 6
 """A trend is a rise from each sixth of a window to the next: a step, a spike or a plateau is none."""

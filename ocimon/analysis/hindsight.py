@@ -12,9 +12,9 @@ from ocimon.analysis.departures import LEAST_BREAK, LISTED_FOR, SATURATED
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.stretches import stretches
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, recent, settled
-from ocimon.fleet import Instance
-from ocimon.metric import CPU, MEMORY
-from ocimon.times import FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER, Window
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER, Window
 
 _MOST_MOMENTS = 100
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from ocimon.times import MINUTE
+from ocimon.core.times import MINUTE
 
 SIDE = 15 * MINUTE
 """How much of the series on each side of a moment is compared."""

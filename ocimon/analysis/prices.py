@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from ocimon.errors import OcimonError
-from ocimon.settings import Settings
-from ocimon.text import fold
+from ocimon.core.errors import OcimonError
+from ocimon.core.settings import Settings
+from ocimon.core.text import fold
 
 HOURS_A_MONTH = 730
 

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ocimon.fleet import Instance
-from ocimon.times import DAY, HOUR
+from ocimon.catalog.fleet import Instance
+from ocimon.core.times import DAY, HOUR
 
 HISTORY = 35 * DAY
 """Long enough to hold a month-end."""

@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from ocimon.times import FIVE_MINUTES
+from ocimon.core.times import FIVE_MINUTES
 
 
 def held(frame: pd.DataFrame, step: timedelta) -> pd.DataFrame:

@@ -8,15 +8,15 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from ocimon.alarm import gravity
 from ocimon.analysis.alarms import Firing, metric_of
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED, departures
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL, trends
 from ocimon.analysis.usage import Usage, median, onset, run_start, spans
-from ocimon.fleet import Instance
-from ocimon.metric import CPU, MEMORY, Metric
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER
+from ocimon.catalog.alarm import gravity
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import CPU, MEMORY, Metric
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER
 
 SUSTAINED = 15 * MINUTE
 BOOT = 30 * MINUTE

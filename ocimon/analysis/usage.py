@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, LATE, Window, floor
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LATE, Window, floor
 
 RECENT = 6 * HOUR
 CPU_HISTORY = 8 * DAY + 3 * HOUR

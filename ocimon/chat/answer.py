@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from ocimon.text import Language
-from ocimon.tools.result import Frozen, Result
+from ocimon.core.i18n import Language
+from ocimon.tools.kit.result import Frozen, Result
 
 
 class Exchange(Frozen):

@@ -6,24 +6,25 @@ from functools import cached_property
 from threading import Event
 from typing import TYPE_CHECKING
 
-from ocimon.chat import prompt, reader, wording
+from ocimon.chat import prompt, wording
 from ocimon.chat.answer import Answer
 from ocimon.chat.clarify import Unanswered
 from ocimon.chat.dialogue import Dialogue, NoCall
-from ocimon.chat.messages import CannotCall, Message, ModelError, Request
-from ocimon.chat.providers import ModelSettings, Provider, choose_provider
+from ocimon.chat.model.messages import CannotCall, Message, ModelError, ModelRequest
+from ocimon.chat.model.providers import ModelSettings, Provider, choose_provider
+from ocimon.chat.reader import read as reader
+from ocimon.chat.reader.vocabulary import language_of
 from ocimon.chat.turn import Turn
-from ocimon.chat.vocabulary import language_of
 from ocimon.chat.waiting import Stopped
-from ocimon.check import Check
-from ocimon.errors import InputError, OcimonError
-from ocimon.input_limits import check_question
+from ocimon.core.check import Check
+from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.input_limits import check_question
+from ocimon.core.periods import TimeError
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.periods import TimeError
 from ocimon.tools.view import View
 
 if TYPE_CHECKING:
-    from ocimon.chat.connection import Connection
+    from ocimon.chat.model.client import ModelClient
 
 
 class Assistant:
@@ -91,7 +92,7 @@ class Assistant:
         greeting = [Message("user", "Reply with the word OK.")]
         tools = () if self._constrained else prompt.functions()[-1:]
         try:
-            self._connection.send(Request(greeting, tools, small=self._constrained), [])
+            self._connection.send(ModelRequest(greeting, tools, small=self._constrained), [])
         except CannotCall as error:
             return Check("Model", "warning", error.cause, "Set OCIMON_CALLS=constrained to skip trying.")
         except ModelError as error:
@@ -99,11 +100,11 @@ class Assistant:
         return Check("Model", "ok", self.destination)
 
     @cached_property
-    def _connection(self) -> "Connection":
-        from ocimon.chat.connection import Connection  # The SDK is slow to import.
+    def _connection(self) -> "ModelClient":
+        from ocimon.chat.model.client import ModelClient  # The SDK is slow to import.
 
         assert self._provider is not None
-        return Connection(self._provider, self._settings.model_timeout)
+        return ModelClient(self._provider, self._settings.model_timeout)
 
     def _answer(self, turn: Turn, explain: bool) -> Answer:
         try:

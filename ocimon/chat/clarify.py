@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Choice
-from ocimon.chat.vocabulary import mentions
+from ocimon.chat.reader.vocabulary import mentions
 from ocimon.chat.wording import ALL_OF_THEM, WHICH
-from ocimon.fleet import Fleet
-from ocimon.text import Language, fold
-from ocimon.tools.arguments import Scope
-from ocimon.tools.selection import UnknownName, find, matching
+from ocimon.core.i18n import Language
+from ocimon.core.text import fold
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.selection import UnknownName, find, matching
 
 _MOST_CHOICES = 8
 """More instances than this under one name are a group, such as a pool, and are answered for together."""

@@ -8,7 +8,7 @@ from ocimon.chat.evidence import MARK, Evidence
 from ocimon.chat.figures import Figure, figures
 from ocimon.chat.handles import HANDLE, Thing
 from ocimon.chat.wording import joined, sentences
-from ocimon.text import Language
+from ocimon.core.i18n import Language
 
 _MOST_SENTENCES = 12
 _LONGEST_SENTENCE = 600

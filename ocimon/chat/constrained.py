@@ -11,17 +11,17 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
-from ocimon.chat.ambiguous import with_figures_read
+from ocimon.catalog.fleet import Fleet
 from ocimon.chat.call import Call
-from ocimon.chat.grammar.calls import compose
-from ocimon.chat.grammar.parts import COMPARISON, OPPOSITE
-from ocimon.chat.grammar.sentence import Sentence, Unread
-from ocimon.chat.reader import refusal, understood
-from ocimon.chat.vocabulary import Term, terms
-from ocimon.chat.words import WORDS
-from ocimon.fleet import Fleet
+from ocimon.chat.reader.ambiguous import with_figures_read
+from ocimon.chat.reader.calls import compose
+from ocimon.chat.reader.parts import COMPARISON, OPPOSITE
+from ocimon.chat.reader.read import refusal, understood
+from ocimon.chat.reader.sentence import Sentence, Unread
+from ocimon.chat.reader.vocabulary import Term, terms
+from ocimon.chat.reader.words import WORDS
+from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS
-from ocimon.tools.result import Result
 from ocimon.tools.view import View
 
 _DECLINE = Call("none", {})

@@ -4,21 +4,22 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ocimon.chat import commentary, constrained, guard, prompt, reader, wording
+from ocimon.chat import commentary, constrained, guard, prompt, wording
 from ocimon.chat.call import Call
 from ocimon.chat.clarify import Unanswered
 from ocimon.chat.evidence import LIMIT, Evidence
 from ocimon.chat.handles import HANDLE, Handles
-from ocimon.chat.messages import Message, ModelError, Reply, Request, Step, ToolCall, compact
+from ocimon.chat.model.messages import Message, ModelError, ModelReply, ModelRequest, Step, ToolCall, compact
+from ocimon.chat.reader import read as reader
+from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.turn import Turn
-from ocimon.chat.vocabulary import terms
 from ocimon.chat.waiting import finish
-from ocimon.errors import InputError
+from ocimon.core.errors import InputError
+from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import find_tool
-from ocimon.tools.result import Result
 
 if TYPE_CHECKING:
-    from ocimon.chat.connection import Connection
+    from ocimon.chat.model.client import ModelClient
 
 MOST_STEPS = 6
 MOST_CALLS = 8
@@ -33,7 +34,7 @@ class NoCall(ModelError):
 class Dialogue:
     """All that goes to the model passes through `handles`, and all that comes back is checked."""
 
-    def __init__(self, turn: Turn, connection: "Connection", share_names: bool) -> None:
+    def __init__(self, turn: Turn, connection: "ModelClient", share_names: bool) -> None:
         self._turn = turn
         self._connection = connection
         if not share_names and any(term.kind == "unknown" for term in terms(turn.question, turn.fleet)):
@@ -57,7 +58,7 @@ class Dialogue:
         for step in range(1, MOST_STEPS + 1):
             is_last = in_circles or step == MOST_STEPS
             tools = () if is_last else prompt.functions()
-            reply = self._send(Request(transcript, tools, must_call=bool(tools) and not turn.results))
+            reply = self._send(ModelRequest(transcript, tools, must_call=bool(tools) and not turn.results))
             if not reply.calls:
                 self._end_with_words(reply, repairing)
                 return
@@ -86,7 +87,9 @@ class Dialogue:
         turn = self._turn
         if turn.results or self._choose_by_schema() or explain:
             brief = prompt.brief_instructions(turn.view.language)
-            self._comment(self._send(Request([brief, self._asking_for_commentary(_SMALL_LIMIT)], small=True)))
+            self._comment(
+                self._send(ModelRequest([brief, self._asking_for_commentary(_SMALL_LIMIT)], small=True))
+            )
 
     def _choose_by_schema(self) -> bool:
         """Whether the model asked to read the results."""
@@ -96,7 +99,7 @@ class Dialogue:
             raise Unanswered(prepared)
         transcript = [Message(message["role"], message["content"]) for message in prepared[0]]
         for is_repair in (False, True):
-            reply = self._send(Request(transcript, schema=prepared[1], small=True))
+            reply = self._send(ModelRequest(transcript, schema=prepared[1], small=True))
             if not reply.text.lstrip().startswith("{") or reply.cut_short:
                 raise NoCall(turn.say(wording.NO_QUERY))
             if not (calls := constrained.calls(reply.text)):
@@ -111,7 +114,7 @@ class Dialogue:
                 break
         return any(_wants_to_read(call.arguments) for call in calls)
 
-    def _send(self, request: Request) -> Reply:
+    def _send(self, request: ModelRequest) -> ModelReply:
         turn = self._turn
         turn.report(wording.ASKING)
         reply = self._connection.send(request, turn.exchanges, turn.stop)
@@ -174,7 +177,7 @@ class Dialogue:
             raise Unanswered(wording.joined([turn.say(wording.NOT_UNDERSTOOD), reason], turn.view.language))
         turn.notice = turn.say(wording.LEFT_UNFINISHED)
 
-    def _end_with_words(self, reply: Reply, repairing: bool) -> None:
+    def _end_with_words(self, reply: ModelReply, repairing: bool) -> None:
         if self._turn.results:
             self._comment(reply)
         elif repairing:
@@ -182,7 +185,7 @@ class Dialogue:
         else:
             raise NoCall(self._turn.say(wording.NO_QUERY))
 
-    def _comment(self, reply: Reply) -> None:
+    def _comment(self, reply: ModelReply) -> None:
         turn = self._turn
         turn.commentary = commentary.checked(reply.text, self._evidence, turn.view.language, reply.cut_short)
         if not turn.commentary:

@@ -6,16 +6,16 @@ from dataclasses import replace
 from datetime import tzinfo
 from math import ceil
 
+from ocimon.catalog.metric import METRICS
 from ocimon.chat.figures import Figure, figures, topic_of
 from ocimon.chat.handles import Handles, Thing
-from ocimon.chat.messages import compact
+from ocimon.chat.model.messages import compact
 from ocimon.chat.wording import sentences
-from ocimon.metric import METRICS
-from ocimon.times import clock_time
-from ocimon.tools.digest import digest
-from ocimon.tools.export import cell
-from ocimon.tools.numbers import format_threshold
-from ocimon.tools.result import Result, Row
+from ocimon.core.times import clock_time
+from ocimon.tools.kit.digest import digest
+from ocimon.tools.kit.export import cell
+from ocimon.tools.kit.numbers import format_threshold
+from ocimon.tools.kit.result import Result, Row
 
 LIMIT = 3600
 """Bytes of JSON for one result, which stay under 4 kB once quoted inside a request."""

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from ocimon.fleet import Fleet
-from ocimon.text import Language
+from ocimon.catalog.fleet import Fleet
+from ocimon.core.i18n import Language
 
 _QUESTIONS = {
     "en": (

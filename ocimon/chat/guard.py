@@ -11,15 +11,15 @@ from math import isclose
 
 from rapidfuzz import fuzz
 
-from ocimon.chat.ambiguous import with_figures_read
+from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Answer
 from ocimon.chat.call import Call
-from ocimon.chat.grammar.parts import COMPARISON, OPPOSITE, comparison_in
-from ocimon.chat.grammar.sentence import Sentence, Terms
 from ocimon.chat.names import names_in
-from ocimon.chat.vocabulary import terms
-from ocimon.fleet import Fleet
-from ocimon.text import fold
+from ocimon.chat.reader.ambiguous import with_figures_read
+from ocimon.chat.reader.parts import COMPARISON, OPPOSITE, comparison_in
+from ocimon.chat.reader.sentence import Sentence, Terms
+from ocimon.chat.reader.vocabulary import terms
+from ocimon.core.text import fold
 from ocimon.tools.view import View
 
 _LEVELS = ("threshold", "upper")

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, Literal
 
-from ocimon.chat.vocabulary import NAME_KINDS, terms
-from ocimon.fleet import Fleet
-from ocimon.tools.result import Result, Row
+from ocimon.catalog.fleet import Fleet
+from ocimon.chat.reader.vocabulary import NAME_KINDS, terms
+from ocimon.tools.kit.result import Result, Row
 
 Kind = Literal["instance", "compartment", "pool", "tag", "name", "public"]
 _Span = tuple[int, int, Callable[[], str]]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ocimon.chat.words import PLACES
-from ocimon.fleet import Fleet
-from ocimon.text import fold
+from ocimon.catalog.fleet import Fleet
+from ocimon.chat.reader.words import PLACES
+from ocimon.core.text import fold
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
 
+from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Answer
 from ocimon.chat.handles import Handles
-from ocimon.chat.messages import Json, Message, Reply, Step, ToolCall, compact
+from ocimon.chat.model.messages import Json, Message, ModelReply, Step, ToolCall, compact
 from ocimon.chat.wording import DECLINED
-from ocimon.fleet import Fleet
-from ocimon.text import Language
-from ocimon.times import clock_time
+from ocimon.core.i18n import Language
+from ocimon.core.times import clock_time
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
@@ -119,7 +119,7 @@ def _turn(answer: Answer, age: int, handles: Handles) -> Iterator[Message | Step
     ]
     yield Message("user", handles.typed(answer.question))
     if calls:
-        yield Step(Reply(calls=calls), ["The user was shown the result."] * len(calls))
+        yield Step(ModelReply(calls=calls), ["The user was shown the result."] * len(calls))
     yield Message("assistant", "Done." if calls else "That was not answered.")
 
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Literal
 
+from ocimon.catalog.fleet import Fleet
 from ocimon.chat import wording
 from ocimon.chat.answer import Answer, Exchange
 from ocimon.chat.call import Call
 from ocimon.chat.clarify import Unanswered, ask_which_one, did_you_mean
 from ocimon.chat.waiting import finish
-from ocimon.fleet import Fleet
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.tools.arguments import Scope
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.selection import UnknownName
 from ocimon.tools.registry import find_tool, run
-from ocimon.tools.result import Result
-from ocimon.tools.selection import UnknownName
 from ocimon.tools.view import View
 
 

@@ -1,11 +1,12 @@
 """Waiting for slow work in a way that the stop button can end."""
 
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from threading import Event
 from typing import Any, TypeVar
 
-from ocimon.network.threads import submit
+from ocimon.core.network.event_loops import submit
+from ocimon.core.threads import in_thread
 
 T = TypeVar("T")
 
@@ -20,10 +21,7 @@ def finish(work: Callable[[], T], stop: Event | None) -> T:
         return work()
     if stop.is_set():
         raise Stopped
-    pool = ThreadPoolExecutor(1, "ocimon-query")
-    future = pool.submit(work)
-    pool.shutdown(wait=False)
-    return _result(future, stop)
+    return _result(in_thread(work, "query"), stop)
 
 
 def finish_or_cancel(work: Coroutine[Any, Any, T], stop: Event | None) -> T:

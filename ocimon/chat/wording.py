@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ocimon.text import Language
-from ocimon.tools.result import Result
+from ocimon.core.i18n import Language
+from ocimon.tools.kit.result import Result
 
 
 @dataclass(frozen=True)

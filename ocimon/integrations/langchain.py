@@ -4,11 +4,11 @@ import functools
 import json
 from typing import Any
 
-from ocimon.errors import OcimonError
+from ocimon.core.errors import OcimonError
 from ocimon.integrations import RESULT_BYTES
 from ocimon.metrics.layer import MetricsLayer, open_layer
-from ocimon.team import with_mutes
-from ocimon.tools.digest import digest
+from ocimon.storage.team import with_mutes
+from ocimon.tools.kit.digest import digest
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
 

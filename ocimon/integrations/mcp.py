@@ -5,11 +5,11 @@ import json
 from importlib.metadata import version
 from typing import Any
 
-from ocimon.errors import OcimonError
+from ocimon.core.errors import OcimonError
 from ocimon.integrations import RESULT_BYTES
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.team import with_mutes
-from ocimon.tools.digest import digest
+from ocimon.storage.team import with_mutes
+from ocimon.tools.kit.digest import digest
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
 

@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 import pandas as pd
 
-from ocimon.errors import InputError
-from ocimon.fleet import Instance
-from ocimon.metric import Metric
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import Metric
+from ocimon.core.errors import InputError
+from ocimon.core.times import HOUR, Window, floor
 from ocimon.metrics.grid import Piece, finest_step, readable, steps_for
 from ocimon.metrics.snapshot import Reading, Snapshot, combined, level_of
-from ocimon.times import HOUR, Window, floor
 
 MOST_POINTS = 50_000_000
 """One answer may read this many closely, which takes about a minute of OCI's rate limit."""

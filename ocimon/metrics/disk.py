@@ -17,9 +17,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import AwareDatetime, TypeAdapter
 
-from ocimon.fleet import Fleet
+from ocimon.catalog.fleet import Fleet
+from ocimon.core.times import DAY
 from ocimon.metrics.tile import WIDTH, Tile, TileKey
-from ocimon.times import DAY
 
 _LOG = logging.getLogger(__name__)
 _INVENTORY: TypeAdapter[tuple[datetime, Fleet]] = TypeAdapter(tuple[AwareDatetime, Fleet])

@@ -10,16 +10,16 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ocimon.fleet import Gap, distinct
-from ocimon.metric import CPU, SAMPLES_A_MINUTE
+from ocimon.catalog.fleet import Gap, distinct
+from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
+from ocimon.metrics.block import Block, Mask, Values
+from ocimon.metrics.cache import TileCache
 from ocimon.metrics.grid import cover
-from ocimon.metrics.inventory import Inventory
+from ocimon.metrics.inventory import FleetTracker
 from ocimon.metrics.merger import Merger
 from ocimon.metrics.planner import plan, plan_survey, split
-from ocimon.metrics.store import Store
-from ocimon.metrics.want import Mask, Values, Want
-from ocimon.sources.protocol import Denied, Refused, Reply, Request, Source, SourceError
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
+from ocimon.sources.protocol import Denied, MetricReply, MetricRequest, Refused, Source, SourceError
 
 # Few enough that a long query leaves room in the rate budget for everybody else's.
 _WORKERS = 4
@@ -44,7 +44,7 @@ class Fetched:
 
 
 class Fetcher:
-    def __init__(self, source: Source, store: Store, inventory: Inventory) -> None:
+    def __init__(self, source: Source, store: TileCache, inventory: FleetTracker) -> None:
         self.requests = 0
         self.points = 0
         self.samples = 0
@@ -61,7 +61,7 @@ class Fetcher:
     def forget_denials(self) -> None:
         self._denied = {}
 
-    def fetch(self, want: Want, as_of: datetime, known_gaps: Sequence[Gap] = ()) -> Fetched:
+    def fetch(self, want: Block, as_of: datetime, known_gaps: Sequence[Gap] = ()) -> Fetched:
         """Places under `known_gaps` are not tried: waiting for them to fail again helps nobody."""
         values, missing = self._store.read(want, as_of)
         if not missing.any():
@@ -112,7 +112,9 @@ class Fetcher:
         fleet = self._inventory.fleet
         window = Window(floor(window.start, DAY if window.length > DAY else HOUR), floor(as_of, FIVE_MINUTES))
         known = [i for i in fleet.instances.values() if i.region == region and i.existed_in(window)]
-        wants = [Want(CPU, "count", p.step, p.window, known) for p in cover(window, as_of) if p.window.length]
+        wants = [
+            Block(CPU, "count", p.step, p.window, known) for p in cover(window, as_of) if p.window.length
+        ]
         requests = [r for want in wants for r in plan_survey(want, region, fleet, self.spans_subtree(region))]
         # What is denied here is denied to the read that follows too, which reports it.
         gaps = [
@@ -122,7 +124,7 @@ class Fetcher:
             self._surveyed[region] = window
         return gaps
 
-    def _read(self, want: Want, missing: Mask) -> tuple[Values, dict[Request, SourceError]]:
+    def _read(self, want: Block, missing: Mask) -> tuple[Values, dict[MetricRequest, SourceError]]:
         fleet, merger = self._inventory.fleet, Merger(want)
         regions = {instance.region for instance in want.instances}
         tried = {region for region in regions if self.spans_subtree(region, want.metric.namespace)}
@@ -134,15 +136,17 @@ class Fetcher:
             failures |= self._run(plan(want, missing & again[:, None], fleet, ()), merger)
         return merger.values(), failures
 
-    def _gap(self, request: Request, error: SourceError) -> Gap:
+    def _gap(self, request: MetricRequest, error: SourceError) -> Gap:
         path = "" if request.subtree else self._inventory.fleet.compartments.get(request.compartment_id, "")
         return Gap(request.region, path, error.cause, error.remedy)
 
-    def _run(self, requests: Sequence[Request], merger: Merger | None = None) -> dict[Request, SourceError]:
-        failures: dict[Request, SourceError] = {}
+    def _run(
+        self, requests: Sequence[MetricRequest], merger: Merger | None = None
+    ) -> dict[MetricRequest, SourceError]:
+        failures: dict[MetricRequest, SourceError] = {}
         outages: dict[str, SourceError] = {}
 
-        def attempt(request: Request) -> None:
+        def attempt(request: MetricRequest) -> None:
             place = (request.region, request.compartment_id, request.subtree, request.metric.namespace)
             if error := self._denied.get(place) or outages.get(request.region):
                 failures[request] = error
@@ -165,7 +169,9 @@ class Fetcher:
         in_parallel(attempt, requests)
         return failures
 
-    def _read_in_parts(self, request: Request, splits: int = 0) -> list[tuple[Request, Reply]]:
+    def _read_in_parts(
+        self, request: MetricRequest, splits: int = 0
+    ) -> list[tuple[MetricRequest, MetricReply]]:
         if self.closed:
             raise SourceError("ocimon is shutting down.")
         with self._lock:
@@ -183,6 +189,6 @@ class Fetcher:
         return [(request, reply)]
 
 
-def _is_denial(request: Request, error: SourceError) -> bool:
+def _is_denial(request: MetricRequest, error: SourceError) -> bool:
     """OCI may turn down a subtree with either status."""
     return isinstance(error, Denied) or (request.subtree and isinstance(error, Refused))

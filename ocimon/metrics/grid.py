@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import pandas as pd
 
-from ocimon.times import DAY, HOUR, LOOK_BACK, MINUTE, RETENTION, Window, ceil, floor
+from ocimon.core.times import DAY, HOUR, LOOK_BACK, MINUTE, RETENTION, Window, ceil, floor
 
 # OCI counts its look-back from its own clock, which runs ahead of a snapshot's.
 _MARGIN = 15 * MINUTE

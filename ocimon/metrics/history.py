@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import pandas as pd
 
-from ocimon.fleet import Instance
-from ocimon.metric import Metric
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import Metric
+from ocimon.core.times import MINUTE, Window, floor
 from ocimon.metrics.grid import cover, finest_step, joined
 from ocimon.metrics.snapshot import Provenance, Snapshot, combined, level_of
-from ocimon.times import MINUTE, Window, floor
 
 _MOST_BUCKETS = 750
 _POINT_BUDGET = 750_000

@@ -8,16 +8,16 @@ from datetime import datetime
 
 import numpy as np
 
-from ocimon.fleet import UNLISTED, Fleet, Gap, Instance
-from ocimon.sources.protocol import Details, Reply, Request, Source, SourceError
-from ocimon.times import FIVE_MINUTES, MINUTE, RETENTION, Window, is_recent
+from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance
+from ocimon.core.times import FIVE_MINUTES, MINUTE, RETENTION, Window, is_recent
+from ocimon.sources.protocol import Details, MetricReply, MetricRequest, Source, SourceError
 
 _RELIST_EVERY = FIVE_MINUTES
 _CHEAP_TO_LIST = 64
 _DETAILS_EVERY = 30 * MINUTE
 
 
-class Inventory:
+class FleetTracker:
     """The source's listing, plus what only watching it and its metrics reveals."""
 
     def __init__(self, source: Source, saved: Fleet | None = None) -> None:
@@ -70,7 +70,7 @@ class Inventory:
             }
             self._listed = now
 
-    def learn(self, request: Request, reply: Reply) -> None:
+    def learn(self, request: MetricRequest, reply: MetricReply) -> None:
         """Take in what metric streams say: unlisted instances, pools and former compartments."""
         with self._lock:
             fleet = self.fleet
@@ -151,7 +151,7 @@ def _followed(before: Instance | None, listed: Instance, now: datetime) -> Insta
     )
 
 
-def _spans(request: Request, reply: Reply) -> Iterator[tuple[Instance, Window]]:
+def _spans(request: MetricRequest, reply: MetricReply) -> Iterator[tuple[Instance, Window]]:
     """Each stream's instance comes with the time from its first bucket to its last."""
     if not reply.sightings:
         return

@@ -10,19 +10,30 @@ from typing import Self
 import platformdirs
 from pydantic import Field
 
-from ocimon.errors import OcimonError
-from ocimon.fleet import Gap
-from ocimon.metric import CPU, MEMORY, SAMPLES_A_MINUTE
+from ocimon.catalog.fleet import Gap
+from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE
+from ocimon.core.errors import OcimonError
+from ocimon.core.settings import Settings
+from ocimon.core.times import (
+    DAY,
+    LATE,
+    MINUTE,
+    STALE_AFTER,
+    Clock,
+    Stopwatch,
+    Window,
+    floor,
+    is_recent,
+    utc_now,
+)
+from ocimon.metrics.cache import TileCache
 from ocimon.metrics.disk import Disk
 from ocimon.metrics.fetcher import Fetcher, in_parallel
-from ocimon.metrics.inventory import Inventory
+from ocimon.metrics.inventory import FleetTracker
 from ocimon.metrics.snapshot import Snapshot, combined
 from ocimon.metrics.statistics import LIVE
-from ocimon.metrics.store import Store
 from ocimon.metrics.tile import Tile, TileKey
-from ocimon.settings import Settings
 from ocimon.sources.protocol import Source, SourceError
-from ocimon.times import DAY, LATE, MINUTE, STALE_AFTER, Clock, Stopwatch, Window, floor, is_recent, utc_now
 
 _LOG = logging.getLogger(__name__)
 _SLEEP_AFTER = 5 * MINUTE
@@ -66,9 +77,9 @@ class MetricsLayer:
         self.clock = clock
         self._disk = Disk(cache_dir, source.identity) if cache_dir and source.identity else None
         saved = self._disk.load_fleet() if self._disk else None
-        self._inventory = Inventory(source, saved[1] if saved else None)
+        self._inventory = FleetTracker(source, saved[1] if saved else None)
         self._cache_bytes = int(cache_mb * 2**20)
-        self._store = Store(self._cache_bytes, self._load_tile)
+        self._store = TileCache(self._cache_bytes, self._load_tile)
         self._fetcher = Fetcher(source, self._store, self._inventory)
         self._snapshot = self._snapshot_at(saved[0]) if saved else None
         self._error: OcimonError | None = None
@@ -186,7 +197,7 @@ class MetricsLayer:
             if self._disk:
                 self._disk.clear()
             # Whoever still reads from an earlier snapshot fills the old store, not this one.
-            self._store, old = Store(self._cache_bytes, self._load_tile), self._fetcher
+            self._store, old = TileCache(self._cache_bytes, self._load_tile), self._fetcher
             self._fetcher = Fetcher(self.source, self._store, self._inventory)
             self._fetcher.requests, self._fetcher.points = old.requests, old.points
             self._fetcher.samples, self._fetcher.closed = old.samples, self._closing.is_set()

@@ -4,14 +4,14 @@ import threading
 
 import numpy as np
 
-from ocimon.metrics.want import Mask, Values, Want
-from ocimon.sources.protocol import Reply, Request
+from ocimon.metrics.block import Block, Mask, Values
+from ocimon.sources.protocol import MetricReply, MetricRequest
 
 
 class Merger:
     """Joins streams into a row for each instance. A rename or a move gives one bucket two streams."""
 
-    def __init__(self, want: Want) -> None:
+    def __init__(self, want: Block) -> None:
         self._want = want
         self._lock = threading.Lock()
         self._join = {"max": np.maximum, "min": np.minimum}.get(want.aggregate, np.add)
@@ -19,7 +19,7 @@ class Merger:
         self._joined = np.full((len(want.ids), len(want.stamps)), self._neutral)
         self._streams = np.zeros(self._joined.shape, np.uint8)
 
-    def add(self, request: Request, reply: Reply) -> None:
+    def add(self, request: MetricRequest, reply: MetricReply) -> None:
         with self._lock:
             rows = self._want.ids.get_indexer(reply.values.index.astype(object))
             values = reply.values.to_numpy(float)[rows >= 0].reshape(-1, request.buckets)

@@ -7,12 +7,12 @@ from math import inf
 import numpy as np
 import pandas as pd
 
-from ocimon.fleet import Instance
-from ocimon.metric import Metric
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import Metric
+from ocimon.core.times import Window
 from ocimon.metrics.closely import CloseRead, refuse_too_many
 from ocimon.metrics.snapshot import Reading, Snapshot, combined
 from ocimon.metrics.statistics import RATE_BUCKETS, Measured, last_present, summarize
-from ocimon.times import Window
 
 _RANK = 95
 _GAUGE_BUCKETS = 8_700

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import count
 from math import ceil
 
-from ocimon.fleet import Fleet, Instance
-from ocimon.metrics.want import Mask, Want, rows_with
-from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, Request
-from ocimon.times import Window
+from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.core.times import Window
+from ocimon.metrics.block import Block, Mask, rows_with
+from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, MetricRequest
 
 # Renamed and unlisted instances add streams that the inventory cannot foresee.
 _STREAMS = MAX_STREAMS * 95 // 100
@@ -23,7 +23,7 @@ Place = tuple[str, str, bool]
 """Region, compartment, and whether its subtree is included."""
 
 
-def plan(want: Want, missing: Mask, fleet: Fleet, subtree_regions: Collection[str]) -> list[Request]:
+def plan(want: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[str]) -> list[MetricRequest]:
     """Requests that between them read every missing point, and none twice."""
 
     def by_place(instances: Iterable[Instance]) -> dict[Place, list[str]]:
@@ -45,7 +45,7 @@ def plan(want: Want, missing: Mask, fleet: Fleet, subtree_regions: Collection[st
         needed = by_place(fleet.instances.get(i.id, i) for i in lacking)
         residents = by_place(i for i in fleet.instances.values() if i.existed_in(window))
         for place, ids in needed.items():
-            whole = Request(want.metric, want.aggregate, want.step, window, *place)
+            whole = MetricRequest(want.metric, want.aggregate, want.step, window, *place)
             everyone = list(dict.fromkeys([*residents[place], *ids]))
             broad = _unfiltered(whole, everyone)
             narrow = _filtered(whole, ids)
@@ -54,7 +54,7 @@ def plan(want: Want, missing: Mask, fleet: Fleet, subtree_regions: Collection[st
     return requests
 
 
-def plan_survey(want: Want, region: str, fleet: Fleet, subtree: bool) -> list[Request]:
+def plan_survey(want: Block, region: str, fleet: Fleet, subtree: bool) -> list[MetricRequest]:
     """Unfiltered requests across a region, even where no instance is known, to see what ran there."""
     residents: dict[str, list[str]] = defaultdict(list)
     for instance in want.instances:
@@ -63,13 +63,13 @@ def plan_survey(want: Want, region: str, fleet: Fleet, subtree: bool) -> list[Re
         residents = {fleet.tenancy_id: list(want.ids)}
     elif residents and len(empty := fleet.compartments.keys() - residents.keys()) <= _EMPTY_SURVEYED:
         residents |= {compartment_id: [] for compartment_id in empty}
-    whole = Request(want.metric, want.aggregate, want.step, want.window, region, "", subtree)
+    whole = MetricRequest(want.metric, want.aggregate, want.step, want.window, region, "", subtree)
     return [
         part for at, ids in residents.items() for part in _unfiltered(replace(whole, compartment_id=at), ids)
     ]
 
 
-def split(request: Request, fleet: Fleet) -> list[Request]:
+def split(request: MetricRequest, fleet: Fleet) -> list[MetricRequest]:
     """Smaller requests in place of one that was refused. Empty if it cannot be made smaller."""
     if len(patterns := request.resource_ids) > 1:
         return [replace(request, resource_ids=half) for half in (patterns[::2], patterns[1::2])]
@@ -95,12 +95,12 @@ def _runs(missing: Mask) -> Iterator[tuple[int, int]]:
         yield first, stop
 
 
-def _filtered(request: Request, ids: Sequence[str]) -> list[Request]:
+def _filtered(request: MetricRequest, ids: Sequence[str]) -> list[MetricRequest]:
     batches = (tuple(ids[at : at + MAX_FILTER_VALUES]) for at in range(0, len(ids), MAX_FILTER_VALUES))
     return [part for batch in batches for part in _fit(replace(request, resource_ids=batch), len(batch))]
 
 
-def _unfiltered(request: Request, ids: Sequence[str]) -> list[Request]:
+def _unfiltered(request: MetricRequest, ids: Sequence[str]) -> list[MetricRequest]:
     if len(ids) <= _STREAMS:
         return _fit(request, len(ids))
     slices = max(1, request.buckets * _STREAMS // _POINTS)
@@ -132,14 +132,14 @@ def _by_ending(ids: Sequence[str], capacity: int) -> Iterator[tuple[tuple[str, .
     yield tuple(patterns), streams
 
 
-def _fit(request: Request, streams: int) -> list[Request]:
+def _fit(request: MetricRequest, streams: int) -> list[MetricRequest]:
     # One stream to spare, because a reply that comes closer to the cap may have been cut short.
     stamps = _POINTS // (streams + 1)
     # Each stream also has a point stamped with the window's start.
     return _by_time(request, stamps - 1)
 
 
-def _by_time(request: Request, buckets: int) -> list[Request]:
+def _by_time(request: MetricRequest, buckets: int) -> list[MetricRequest]:
     start, end, length = request.window.start, request.window.end, buckets * request.step
     starts = (start + length * n for n in range(ceil(request.buckets / buckets)))
     return [replace(request, window=Window(at, min(at + length, end))) for at in starts]

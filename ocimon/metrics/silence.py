@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from ocimon.fleet import Instance
-from ocimon.metric import Metric
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import Metric
+from ocimon.core.times import DAY, HOUR, LATE, MINUTE, Window, floor
 from ocimon.metrics.grid import steps_for
 from ocimon.metrics.snapshot import Snapshot, level_of
-from ocimon.times import DAY, HOUR, LATE, MINUTE, Window, floor
 
 SEARCHED = 7 * DAY
 # Finding the minute takes a request for each hour in which some instance fell silent.

@@ -10,15 +10,15 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from ocimon.alarm import Alarms
-from ocimon.fleet import UNLISTED, Fleet, Gap, Instance, distinct, gaps_about
-from ocimon.metric import CPU, HYPERVISOR_CPU, Metric
+from ocimon.catalog.alarm import Alarms
+from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct, gaps_about
+from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, Metric
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
+from ocimon.metrics.block import Block, rows_with
 from ocimon.metrics.fetcher import Fetcher, in_parallel
 from ocimon.metrics.grid import Piece, cover, readable, steps_for
-from ocimon.metrics.inventory import Inventory
-from ocimon.metrics.want import Want, rows_with
+from ocimon.metrics.inventory import FleetTracker
 from ocimon.sources.protocol import Aggregate, Source, SourceError, mql
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 
 Value = TypeVar("Value")
 
@@ -67,7 +67,7 @@ class Snapshot:
     """Where the last refresh failed. Nothing is read from there until the next one."""
     _source: Source
     _fetcher: Fetcher
-    _inventory: Inventory
+    _inventory: FleetTracker
     _memo: dict[Hashable, list[Any]] = field(default_factory=dict)
     unsurveyed: tuple[Gap, ...] = ()
     """Where `with_departed` could not look, so that instances may be missing."""
@@ -92,7 +92,7 @@ class Snapshot:
         """The whole buckets that are stamped inside the window. Waits for any that are not cached."""
         start = floor(window.start, step)
         window = Window(start, max(start, floor(min(window.end, self.as_of), step)))
-        want = Want(metric, aggregate, step, window, instances)
+        want = Block(metric, aggregate, step, window, instances)
         fetched = self._fetcher.fetch(want, self.as_of, self.outages)
         from_hypervisor, gaps = [], fetched.gaps
         if metric == CPU and (rows := [n for n, i in enumerate(instances) if not i.monitoring]):

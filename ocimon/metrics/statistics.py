@@ -8,14 +8,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ocimon.fleet import Instance
-from ocimon.metric import Metric
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import Metric
+from ocimon.core.times import DAY, HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.metrics.closely import in_batches
 from ocimon.metrics.fetcher import in_parallel
 from ocimon.metrics.grid import Piece, bucket_minutes, cover, finest_step, readable, steps_for
 from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, combined, level_of
 from ocimon.sources.protocol import Aggregate
-from ocimon.times import DAY, HOUR, MINUTE, STALE_AFTER, Window, floor
 
 Statistic = Literal["latest", "mean", "max", "min", "p95"]
 

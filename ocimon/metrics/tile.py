@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ocimon.metrics.want import Values
+from ocimon.metrics.block import Values
 
 WIDTH = 30
 """Buckets in a tile."""

@@ -8,12 +8,12 @@ from typing import Literal, Protocol
 
 import pandas as pd
 
-from ocimon.alarm import Alarms
-from ocimon.check import Check
-from ocimon.errors import OcimonError
-from ocimon.fleet import Fleet, Instance
-from ocimon.metric import Metric
-from ocimon.times import DAY, Window, short_duration
+from ocimon.catalog.alarm import Alarms
+from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.metric import Metric
+from ocimon.core.check import Check
+from ocimon.core.errors import OcimonError
+from ocimon.core.times import DAY, Window, short_duration
 
 MAX_POINTS = 100_000
 MAX_STREAMS = 2_000
@@ -39,7 +39,7 @@ def mql(metric: Metric, aggregate: Aggregate, step: timedelta, selector: str = "
 
 
 @dataclass(frozen=True)
-class Request:
+class MetricRequest:
     """One SummarizeMetricsData call, for the buckets stamped `window.start + step` to `window.end`."""
 
     metric: Metric
@@ -81,7 +81,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Reply:
+class MetricReply:
     values: pd.DataFrame
     """A float64 row per stream, indexed by OCID, and a column per bucket of the request, oldest first.
 
@@ -112,7 +112,7 @@ class Source(Protocol):
     def inventory(self) -> Fleet:
         """What could not be read is in `gaps`. Raises only when nothing at all could be."""
 
-    def read(self, request: Request) -> Reply: ...
+    def read(self, request: MetricRequest) -> MetricReply: ...
 
     def alarms(self, fleet: Fleet) -> Alarms: ...
 

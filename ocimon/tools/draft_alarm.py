@@ -7,16 +7,17 @@ from pydantic import Field
 
 from ocimon.analysis import drafts
 from ocimon.analysis.departures import SATURATED
-from ocimon.errors import InputError
-from ocimon.metric import CPU, MEMORY, METRICS, MetricType
-from ocimon.times import DAY, MINUTE, Window
-from ocimon.tools.arguments import Scope, Threshold
-from ocimon.tools.breaches import Side, breaches
-from ocimon.tools.context import Context
-from ocimon.tools.numbers import format_threshold
-from ocimon.tools.reasons import explain_missing
-from ocimon.tools.result import Column, Result, Snippet, iso
-from ocimon.tools.scoping import Selection
+from ocimon.catalog.metric import CPU, MEMORY, METRICS, MetricType
+from ocimon.core.errors import InputError
+from ocimon.core.i18n import sentences
+from ocimon.core.times import DAY, MINUTE, Window
+from ocimon.tools.kit.arguments import Scope, Threshold
+from ocimon.tools.kit.breaches import Side, breaches
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.numbers import format_threshold
+from ocimon.tools.kit.reasons import explain_missing
+from ocimon.tools.kit.result import Column, Result, Snippet, iso
+from ocimon.tools.kit.scoping import Selection
 
 _OPERATORS = {"gt": ">", "ge": ">=", "le": "<=", "lt": "<"}
 _MOST_ALARMS = 25
@@ -65,13 +66,13 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
     missing = [instance for instance in selection.running if instance.id not in found.heard]
     no_data = explain_missing(context, metric, missing, found, week)
 
-    title, level = metric.title(context.view.language), format_threshold(rule.threshold, metric.unit)
+    title, level = metric.title, format_threshold(rule.threshold, metric.unit)
     condition = f"{title} {rule.operator} {level}" + say(
         f" for {rule.minutes} min", f" が{rule.minutes}分継続"
     )
     drafted = f"{len(targets)} alarms" if len(targets) > 1 else "an alarm"
     return context.result(
-        context.sentences(
+        sentences(
             say(f"Drafted {drafted}: {condition}.", f"アラーム{len(targets)}件の下書きです: {condition}。"),
             _record(context, len(firings), len(table), len(found.heard)),
             found.without_data(context, no_data),
@@ -140,7 +141,7 @@ def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[Si
 def _require_both_outcomes(context: Context, rule: drafts.Rule) -> None:
     say, metric = context.say, rule.metric
     lowest, level, highest = (format_threshold(v, metric.unit) for v in (0, rule.threshold, rule.ceiling))
-    condition = f"{metric.title(context.view.language)} {rule.operator} {level}"
+    condition = f"{metric.title} {rule.operator} {level}"
     remedy = say(
         f"Give a threshold above {lowest} and below {highest}.",
         f"{lowest} より大きく {highest} より小さいしきい値を指定してください。",

@@ -5,25 +5,26 @@ from collections.abc import Sequence
 import pandas as pd
 from pydantic import Field
 
-from ocimon.metric import METRICS, MetricType
+from ocimon.catalog.metric import METRICS, MetricType
+from ocimon.core.i18n import sentences
+from ocimon.core.times import HOUR, MINUTE
 from ocimon.metrics.history import History, history
 from ocimon.metrics.snapshot import Provenance, combined
 from ocimon.metrics.statistics import summarize
-from ocimon.times import HOUR, MINUTE
-from ocimon.tools.arguments import Period, Scope
-from ocimon.tools.caveats import estimate
-from ocimon.tools.charts import MOST_LINES, busiest, capitalized, chart_of, chart_title, points
-from ocimon.tools.context import Context
-from ocimon.tools.metric_query import METRIC_HELP
-from ocimon.tools.numbers import count_instances, format_value
-from ocimon.tools.reasons import (
+from ocimon.tools.get_metrics.query import METRIC_HELP
+from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.kit.caveats import estimate
+from ocimon.tools.kit.charts import MOST_LINES, busiest, capitalized, chart_of, chart_title, points
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.numbers import count_instances, format_value
+from ocimon.tools.kit.reasons import (
     explain_missing,
     first_reasons,
     hypervisor_notes,
     without_data,
 )
-from ocimon.tools.result import ISO_TIME, Column, Level, Result, Row
-from ocimon.tools.scoping import nothing_read
+from ocimon.tools.kit.result import ISO_TIME, Column, Level, Result, Row
+from ocimon.tools.kit.scoping import nothing_read
 
 
 class HistoryQuery(Period, Scope):
@@ -47,19 +48,19 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         raise nothing_read(read.gaps)
     no_data = explain_missing(context, metric, selection.other_than(reported.index), read, window)
 
-    title, period = metric.title(context.view.language), context.period(window)
+    title, period = metric.title, context.period(window)
     peaks = (past.mean if past.peak is None else past.peak)[reported.index]
     each = reported.empty or (len(reported) <= MOST_LINES and not query.pool)
     if each:
         subjects = {context.fleet.labels[ocid]: [ocid] for ocid in reported.index}
     else:
         subjects = {say(count_instances(len(reported)), f"{len(reported):,}台"): list(reported.index)}
-    sentences, levels = [], []
+    parts, levels = [], []
     for label, ids in subjects.items():
         highest = peaks[ids].max(axis=1)
         mean, peak = (format_value(value, metric.unit) for value in (reported[ids].mean(), highest.max()))
         at = context.time(highest.index[int(highest.argmax())])
-        sentences.append(
+        parts.append(
             say(
                 f"{capitalized(title)} of {label} averaged {mean} over {period}, "
                 f"and peaked at {peak} by {at}.",
@@ -71,19 +72,19 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         )
     if reported.empty:
         nothing = say(f"There is no {title} data for {period}.", f"{period}の{title}のデータはありません。")
-        sentences += [nothing, first_reasons(context, no_data)]
+        parts += [nothing, first_reasons(context, no_data)]
     else:
-        sentences += [*hypervisor_notes(context, read, reported.index), without_data(context, no_data)]
+        parts += [*hypervisor_notes(context, read, reported.index), without_data(context, no_data)]
     is_estimate = past.peak is None and past.step > MINUTE and not reported.empty
 
     lines = list(reported.index)
     if not each:
         lines = list(dict.fromkeys([peaks.max().idxmax(), *busiest(past)]))[:MOST_LINES]
     return context.result(
-        context.sentences(*sentences),
+        sentences(*parts),
         selection=selection,
         gaps=read.gaps,
-        caveats=[estimate(context.view, past.step)] if is_estimate else [],
+        caveats=[estimate(past.step)] if is_estimate else [],
         until=window.end,
         read_as=f"{chart_title(context, past)}, {period}",
         query=past.query,

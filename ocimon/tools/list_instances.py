@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from ocimon.fleet import UNLISTED, Instance
-from ocimon.tools.arguments import Scope
-from ocimon.tools.context import Context
-from ocimon.tools.grouping import Grouping, group_columns, groups_of
-from ocimon.tools.numbers import count_instances
-from ocimon.tools.result import Column, Result, Row, iso
+from ocimon.catalog.fleet import UNLISTED, Instance
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
+from ocimon.tools.kit.numbers import count_instances
+from ocimon.tools.kit.result import Column, Result, Row, iso
 
 _QUOTED_GROUPS = 5
 _STATES = {"running": "稼働中", "stopped": "停止中", "terminated": "終了済み"}

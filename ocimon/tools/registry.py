@@ -9,25 +9,26 @@ from typing import Any, get_type_hints
 from pydantic import ValidationError
 from rapidfuzz import process
 
-from ocimon.errors import InputError
-from ocimon.input_limits import excerpt
+from ocimon.core.errors import InputError
+from ocimon.core.i18n import using_language
+from ocimon.core.input_limits import excerpt
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
-from ocimon.tools.alarms import list_alarms
-from ocimon.tools.arguments import Arguments, Period, Scope
-from ocimon.tools.context import Context
 from ocimon.tools.draft_alarm import draft_alarm
-from ocimon.tools.forecast import forecast_memory
+from ocimon.tools.forecast_memory import forecast_memory
 from ocimon.tools.get_history import get_history
-from ocimon.tools.get_metrics import get_metrics
-from ocimon.tools.handover import handover
+from ocimon.tools.get_metrics.tool import get_metrics
+from ocimon.tools.handover.tool import handover
+from ocimon.tools.kit.arguments import Arguments, Period, Scope
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.result import Result
+from ocimon.tools.list_alarms import list_alarms
 from ocimon.tools.list_instances import list_instances
-from ocimon.tools.result import Result
-from ocimon.tools.rightsize import rightsize
+from ocimon.tools.rightsize.tool import rightsize
 from ocimon.tools.time_above import time_above
-from ocimon.tools.triage import triage
+from ocimon.tools.triage.tool import triage
 from ocimon.tools.view import View
-from ocimon.tools.what_changed import what_changed
+from ocimon.tools.what_changed.tool import what_changed
 
 MAX_FAULTS = 5
 """The most faults that one error lists."""
@@ -124,6 +125,18 @@ def run(
     previous: Result | None = None,
 ) -> Result:
     """Answer from current data; or, given a snapshot, as of its time however long ago that was."""
+    view = view or View()
+    with using_language(view.language):
+        return _run(name, arguments, layer, view, previous)
+
+
+def _run(
+    name: str,
+    arguments: Mapping[str, Any],
+    layer: MetricsLayer | Snapshot,
+    view: View,
+    previous: Result | None,
+) -> Result:
     tool = find_tool(name)
     validated = tool.validate(arguments)
     asked_at: datetime | None = None
@@ -131,7 +144,7 @@ def run(
         snapshot = layer.renewed()
     else:
         snapshot, asked_at = layer.snapshot(), layer.clock()
-    context = Context(snapshot, view or View(), previous, asked_at)
+    context = Context(snapshot, view, previous, asked_at)
     result = tool.function(validated, context)
     if (renewed := snapshot.renewed()) is not snapshot:
         # Its reads met instances that have gone or moved, and they belong in the answer.

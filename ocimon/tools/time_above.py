@@ -6,15 +6,16 @@ from typing import cast
 import pandas as pd
 from pydantic import Field
 
-from ocimon.metric import METRICS, MetricType
-from ocimon.times import DAY, MINUTE
-from ocimon.tools.arguments import Period, Scope, Threshold
-from ocimon.tools.breaches import Breaches, breaches
-from ocimon.tools.comparisons import as_kept
-from ocimon.tools.context import Context
-from ocimon.tools.numbers import QUOTED, format_duration, format_threshold
-from ocimon.tools.reasons import explain_missing, first_reasons, hypervisor_notes
-from ocimon.tools.result import ISO_TIME, Column, Result, Row
+from ocimon.catalog.metric import METRICS, MetricType
+from ocimon.core.i18n import sentences
+from ocimon.core.times import DAY, MINUTE
+from ocimon.tools.kit.arguments import Period, Scope, Threshold
+from ocimon.tools.kit.breaches import Breaches, breaches
+from ocimon.tools.kit.comparisons import as_kept
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.numbers import QUOTED, format_duration, format_threshold
+from ocimon.tools.kit.reasons import explain_missing, first_reasons, hypervisor_notes
+from ocimon.tools.kit.result import ISO_TIME, Column, Result, Row
 
 
 class TimeAboveQuery(Period, Scope):
@@ -40,7 +41,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
         rows += [context.row(context.fleet.instances[ocid], minutes=0, share=0.0, times=0) for ocid in never]
     total, rows = len(rows), rows[: query.limit]
 
-    title, level = metric.title(context.view.language), format_threshold(query.threshold, metric.unit)
+    title, level = metric.title, format_threshold(query.threshold, metric.unit)
     period, heard = context.period(window), len(found.heard)
     no_data = explain_missing(context, metric, selection.other_than(found.heard), found, window)
     if not heard:
@@ -71,7 +72,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
             )
         )
     return context.result(
-        context.sentences(*told, found.without_data(context, no_data)),
+        sentences(*told, found.without_data(context, no_data)),
         selection=selection,
         gaps=found.gaps,
         caveats=found.caveats(context),
@@ -113,7 +114,7 @@ def _rows(context: Context, found: Breaches) -> list[Row]:
 
 def _length(context: Context, row: Row) -> str:
     length, times = (
-        format_duration(row.get("minutes", 0) * MINUTE, context.view.language),
+        format_duration(row.get("minutes", 0) * MINUTE),
         row.get("times", 0),
     )
     return length + context.say(f" ({times:,} stretches)", f"（{times:,}回）") * bool(times > 1)

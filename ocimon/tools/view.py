@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
-from ocimon.mute import Mute
-from ocimon.text import Language
-from ocimon.times import Window
-from ocimon.tools.arguments import Scope
+from ocimon.catalog.mute import Mute
+from ocimon.core.i18n import Language
+from ocimon.core.times import Window
+from ocimon.tools.kit.arguments import Scope
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,3 @@ class View:
 
     def say(self, english: str, japanese: str) -> str:
         return japanese if self.language == "ja" else english
-
-    def sentences(self, *parts: str) -> str:
-        return self.say(" ", "").join(filter(None, parts))

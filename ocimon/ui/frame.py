@@ -10,22 +10,22 @@ from pyrate_limiter import Limiter, Rate
 from streamlit.navigation.page import Page
 
 from ocimon.chat.answer import Answer
-from ocimon.conversations.records import SharedView
-from ocimon.errors import InputError, OcimonError
+from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.times import MINUTE, STALE_AFTER
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
-from ocimon.times import MINUTE, STALE_AFTER
-from ocimon.tools.numbers import format_duration
+from ocimon.server.services import Services, services
+from ocimon.storage.records import SharedView
+from ocimon.tools.kit.numbers import format_duration
 from ocimon.ui import plain
-from ocimon.ui.address import Address, setting_like, window_text
-from ocimon.ui.caveats import draw_caveats, for_a_page
-from ocimon.ui.chat import draw_chat
-from ocimon.ui.conversation import Conversation
-from ocimon.ui.results import as_answer
-from ocimon.ui.services import Services, services
-from ocimon.ui.sharing import draw_link, draw_share, frozen_view
 from ocimon.ui.sidebar import draw_sidebar
-from ocimon.ui.visit import Visit, go, version
+from ocimon.ui.state.address import Address, setting_like, window_text
+from ocimon.ui.state.conversation import Conversation
+from ocimon.ui.state.visit import Visit, go, version
+from ocimon.ui.widgets.caveats import draw_caveats, for_a_page
+from ocimon.ui.widgets.chat import draw_chat
+from ocimon.ui.widgets.results import as_answer
+from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view
 
 ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="7" '

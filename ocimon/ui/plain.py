@@ -6,7 +6,7 @@ from typing import Literal
 
 import streamlit as st
 
-from ocimon.text import escape_markdown
+from ocimon.core.text import escape_markdown
 
 Level = Literal["info", "warning", "error"]
 

@@ -1,22 +1,22 @@
 """Pages, filters, time range and zone. Each control shows the URL's value and writes changes back to it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
 
 import streamlit as st
 from streamlit.navigation.page import Page
 
-from ocimon.fleet import Fleet
-from ocimon.times import MINUTE
-from ocimon.tools.selection import kind_title
+from ocimon.catalog.fleet import Fleet
+from ocimon.core.times import MINUTE
+from ocimon.tools.kit.selection import kind_title
 from ocimon.ui import plain
-from ocimon.ui.address import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes, stamp
-from ocimon.ui.gate import account
-from ocimon.ui.visit import Visit, go, reported
+from ocimon.ui.account import account
+from ocimon.ui.state.address import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes, stamp
+from ocimon.ui.state.visit import Visit, go
+from ocimon.ui.widgets.controls import bound
 
 _FIXED = "from and to"
 _RANGES = {
@@ -64,24 +64,6 @@ def draw_sidebar(visit: Visit, pages: Sequence[Page]) -> None:
     account(visit.user)
 
 
-def bound(
-    visit: Visit, name: str, changes: Callable[[Any], Changes] | None = None, shown: object = None
-) -> dict[str, Any]:
-    """The arguments that make a control write to the URL. Give it the URL's value as its default.
-
-    Streamlit's own `bind` would silently drop a value that is no longer valid. The key follows the URL, so
-    the control is made anew when the URL changes, and is left alone by every other rerun.
-    """
-    key = f"url-{name}-{shown or visit.address[name]}"
-
-    def write() -> None:
-        value = st.session_state[key]
-        with reported():
-            go(changes(value) if changes else {name: (value or "").strip()})
-
-    return {"key": key, "on_change": write}
-
-
 def _searched(text: str) -> Changes:
     """The Instance page shows what was looked for last, so a search closes the instance that was open."""
     return {"search": text.strip(), "instance": None} if text.strip() else {"search": None}
@@ -105,7 +87,7 @@ def _filter(visit: Visit, kind: str, options: list[str]) -> None:
     value = visit.address[kind]
     options = list(dict.fromkeys(filter(None, [*options, value])))
     st.selectbox(
-        kind_title(kind, "en").capitalize(),
+        kind_title(kind).capitalize(),
         ["", *options],
         index=options.index(value) + 1 if value else 0,
         format_func=lambda option: f"…{option[-12:]}" if option.startswith("ocid1.") else option or "All",

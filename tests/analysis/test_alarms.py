@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ocimon.alarm import Alarm, Trigger
 from ocimon.analysis import drafts
 from ocimon.analysis.alarms import covered, firing
-from ocimon.fleet import Fleet, Gap, Instance
-from ocimon.metric import CPU, HYPERVISOR_CPU, METRICS
-from ocimon.times import DAY, HOUR
+from ocimon.catalog.alarm import Alarm, Trigger
+from ocimon.catalog.fleet import Fleet, Gap, Instance
+from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, METRICS
+from ocimon.core.times import DAY, HOUR
 
 NOW = datetime(2026, 6, 17, tzinfo=UTC)
 INSTANCES = [

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from ocimon.analysis.anomalies import anomalies, unusual
-from ocimon.times import FIVE_MINUTES, HOUR, Window
+from ocimon.core.times import FIVE_MINUTES, HOUR, Window
 
 DAY = 288
 TIMES = pd.date_range("2026-03-01", periods=12 * DAY, freq="5min", tz="UTC")

@@ -4,8 +4,8 @@ import pytest
 
 from ocimon.analysis import changes
 from ocimon.analysis.stretches import held, stretches
-from ocimon.fleet import Instance
-from ocimon.times import MINUTE
+from ocimon.catalog.fleet import Instance
+from ocimon.core.times import MINUTE
 
 STAMPS = pd.date_range("2026-06-17 00:01", periods=240, freq="min", tz="UTC")
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from ocimon.analysis.prices import load_prices
 from ocimon.analysis.sizing import Demand, advise
-from ocimon.errors import OcimonError
+from ocimon.core.errors import OcimonError
 
 E4, E5 = "VM.Standard.E4.Flex", "VM.Standard.E5.Flex"
 OWN = f'[shapes]\n"{E4}" = {{ ocpu_hour = 0.02, gb_hour = 0.001 }}\n'

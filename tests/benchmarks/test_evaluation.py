@@ -7,12 +7,12 @@ from benchmarks.evaluation.grading import unbacked_figures
 from benchmarks.evaluation.questions import SETS, Question, load
 from benchmarks.evaluation.truth import Truth, clock
 from ocimon.chat.assistant import Assistant
-from ocimon.chat.connection import Connection
 from ocimon.chat.constrained import EXAMPLES
-from ocimon.chat.providers import ModelSettings, choose_provider
+from ocimon.chat.model.client import ModelClient
+from ocimon.chat.model.providers import ModelSettings, choose_provider
+from ocimon.core.text import fold
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
-from ocimon.text import fold
 from ocimon.tools.registry import run
 from tests.stand_ins.model import ModelStandIn, calls, fails, says
 
@@ -90,7 +90,7 @@ def test_a_models_answer_is_graded_against_the_data(model, layer, truth, reply, 
 def test_the_plain_design_is_graded_on_its_prose(model, layer, truth, prose, verdict):
     model.will(calls("get_metrics", **OVER_90), says(prose))
     assert plain.suits(HOT, truth)
-    [outcome] = evaluate_plain([HOT], Connection(choose_provider(ModelSettings.load())), layer, truth)
+    [outcome] = evaluate_plain([HOT], ModelClient(choose_provider(ModelSettings.load())), layer, truth)
     assert outcome.verdict == verdict
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks import anomalies, forecast, rightsizing, triage
 from benchmarks.trace import load
-from ocimon.times import HOUR
+from ocimon.core.times import HOUR
 
 
 @pytest.fixture(scope="module")

@@ -30,10 +30,10 @@ class SharedClock:
 
 
 if __name__ == "__main__":
-    import ocimon.times
+    import ocimon.core.times
 
     # The other modules take this name as they are imported, so it is replaced first.
-    ocimon.times.utc_now = SharedClock(sys.argv.pop(1))
+    ocimon.core.times.utc_now = SharedClock(sys.argv.pop(1))
     from ocimon.cli import main
 
     main()

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from ocimon.times import MINUTE
+from ocimon.core.times import MINUTE
 from tests.browser.driving import (
     ask,
     button,

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from ocimon.times import DAY, MINUTE, floor
-from ocimon.ui.address import stamp
+from ocimon.core.times import DAY, MINUTE, floor
+from ocimon.ui.state.address import stamp
 from tests.browser.clock import SharedClock
 from tests.browser.driving import (
     ask,

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from ocimon.times import HOUR, MINUTE, floor
-from ocimon.ui.address import stamp
+from ocimon.core.times import HOUR, MINUTE, floor
+from ocimon.ui.state.address import stamp
 from tests.browser.clock import SharedClock
 from tests.browser.driving import (
     ask,

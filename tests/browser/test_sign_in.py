@@ -15,8 +15,8 @@ from tenacity import retry, stop_after_delay, wait_fixed
 
 from tests.browser.driving import ask, button, free_port, settled
 from tests.conftest import unavailable
-from tests.conversations.samples import ANA
 from tests.stand_ins.oci import OciStandIn, Vm
+from tests.storage.samples import ANA
 
 ROOT = Path(__file__).parents[2]
 PAGES = [f"/{page.stem}" for page in sorted(ROOT.glob("pages/*.py"))] + ["/"]

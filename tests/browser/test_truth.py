@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from ocimon.times import HOUR, MINUTE, floor
+from ocimon.core.times import HOUR, MINUTE, floor
 from tests.browser.clock import SharedClock
 from tests.browser.driving import SERVE, ask, button, charts, choose, drawn, eventually, running_server, visit
 from tests.stand_ins.oci import AlarmRule, OciStandIn, Vm

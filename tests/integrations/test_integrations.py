@@ -11,7 +11,7 @@ from langchain.agents import create_agent
 from langchain_openai import ChatOpenAI
 from mcp import Client, StdioServerParameters
 
-from ocimon.errors import OcimonError
+from ocimon.core.errors import OcimonError
 from ocimon.integrations import RESULT_BYTES
 from ocimon.integrations.langchain import tools
 from ocimon.metrics.layer import MetricsLayer

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ocimon.errors import OcimonError
-from ocimon.metric import CPU
+from ocimon.catalog.metric import CPU
+from ocimon.core.errors import OcimonError
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, ceil, floor
 from ocimon.metrics.history import history
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.percentile import Interest, p95
 from ocimon.metrics.statistics import latest, pinpointed, summarize
 from ocimon.sources.protocol import Denied, Refused, SourceError
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, ceil, floor
 from tests.conftest import FakeClock
 from tests.stand_ins.source import MemorySource, instance
 

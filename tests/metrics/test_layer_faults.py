@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pyarrow.parquet as pq
 import pytest
 
-from ocimon.errors import OcimonError
+from ocimon.core.errors import OcimonError
+from ocimon.core.times import DAY, HOUR, MINUTE, floor
 from ocimon.metrics.layer import MetricsLayer
+from ocimon.server.health import _freshness
 from ocimon.sources.protocol import SourceError
-from ocimon.times import DAY, HOUR, MINUTE, floor
-from ocimon.ui.health import _freshness
 from tests.metrics.test_layer import eventually, failing, last_hour
 from tests.stand_ins.source import MemorySource, instance
 

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ocimon.metric import CPU
+from ocimon.catalog.metric import CPU
+from ocimon.core.times import DAY, HOUR, MINUTE, Window
+from ocimon.metrics.block import Block
 from ocimon.metrics.grid import cover
 from ocimon.metrics.planner import plan, split
-from ocimon.metrics.want import Want
-from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS, Request
-from ocimon.times import DAY, HOUR, MINUTE, Window
+from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS, MetricRequest
 from tests.stand_ins.source import assert_within_limits, fleet_of, instance
 
 NOW = datetime(2026, 6, 17, 5, 32, tzinfo=UTC)
@@ -26,7 +26,7 @@ def fleet(size, compartments=1, regions=1):
 
 
 def want_of(instances, buckets):
-    return Want(CPU, "mean", MINUTE, Window.ending(NOW, buckets * MINUTE), list(instances))
+    return Block(CPU, "mean", MINUTE, Window.ending(NOW, buckets * MINUTE), list(instances))
 
 
 def times_read(want, requests):
@@ -119,7 +119,7 @@ def test_a_cover_has_no_holes_and_asks_only_for_what_oci_still_has(edges):
     pieces = cover(window, NOW)
     assert all(a.window.end == b.window.start for a, b in pairwise(pieces))
     for piece in pieces:
-        assert_within_limits(Request(CPU, "max", piece.step, piece.window, "", ""), NOW + 10 * MINUTE)
+        assert_within_limits(MetricRequest(CPU, "max", piece.step, piece.window, "", ""), NOW + 10 * MINUTE)
     start, end = pieces[0].window.start, pieces[-1].window.end
     assert window.start - HOUR < start <= window.start
     assert window.end <= end < window.end + HOUR

@@ -8,14 +8,14 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from ocimon.catalog.fleet import Fleet, Instance
 from ocimon.chat.assistant import Assistant
-from ocimon.chat.reader import read
-from ocimon.errors import InputError
-from ocimon.fleet import Fleet, Instance
+from ocimon.chat.reader.read import read
+from ocimon.core.errors import InputError
+from ocimon.core.periods import resolve
+from ocimon.core.times import DAY, HOUR, MINUTE, Window
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.periods import resolve
 from ocimon.sources.demo import DemoSource
-from ocimon.times import DAY, HOUR, MINUTE, Window
 from ocimon.tools.view import View
 
 TOKYO = ZoneInfo("Asia/Tokyo")

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ocimon.errors import InputError
-from ocimon.periods import phrase_at, resolve
-from ocimon.times import HOUR, RETENTION
+from ocimon.core.errors import InputError
+from ocimon.core.periods import phrase_at, resolve
+from ocimon.core.times import HOUR, RETENTION
 
 TOKYO, NEW_YORK = ZoneInfo("Asia/Tokyo"), ZoneInfo("America/New_York")
 NOW = datetime(2026, 6, 17, 14, 32, tzinfo=TOKYO).astimezone(UTC)  # a Wednesday

@@ -15,10 +15,10 @@ from tenacity import Retrying, stop_after_delay, wait_fixed
 from websockets import InvalidStatus
 
 from tests.browser.driving import SERVE, free_port, running_server
-from tests.conversations.samples import ANA, BEN
 from tests.stand_ins.model import ModelStandIn, calls
 from tests.stand_ins.oci import OciStandIn, Vm
 from tests.stand_ins.viewer import Viewer
+from tests.storage.samples import ANA, BEN
 
 APP = Path(__file__).parents[2] / "app.py"
 STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", str(APP))

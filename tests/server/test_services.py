@@ -6,18 +6,18 @@ from contextlib import ExitStack
 import pytest
 
 from ocimon.chat.assistant import Assistant
-from ocimon.chat.providers import ModelSettings
-from ocimon.conversations.store import Store, StoreSettings
-from ocimon.errors import OcimonError
-from ocimon.limits import Limits, LimitSettings
+from ocimon.chat.model.providers import ModelSettings
+from ocimon.core.errors import OcimonError
+from ocimon.core.times import DAY, MINUTE
 from ocimon.metrics.layer import MetricsLayer
+from ocimon.server.limits import Limits, LimitSettings
+from ocimon.server.services import Services
 from ocimon.sources.demo import DemoSource
-from ocimon.times import DAY, MINUTE
+from ocimon.storage.store import Store, StoreSettings
 from ocimon.tools.view import View
-from ocimon.ui.services import Services
-from tests.conversations.samples import ANA, BEN
-from tests.conversations.test_damage import execute
 from tests.stand_ins.model import ModelStandIn, calls, says
+from tests.storage.samples import ANA, BEN
+from tests.storage.test_damage import execute
 
 QUESTION = "Which instances are over 80% CPU?"
 
@@ -92,7 +92,7 @@ def test_a_conversation_goes_on_past_a_damaged_answer(start, tmp_path):
 
 def test_each_question_is_one_line_of_the_log(start, caplog):
     services = start(questions_per_minute=1)
-    with caplog.at_level(logging.INFO, "ocimon.ui.services"):
+    with caplog.at_level(logging.INFO, "ocimon.server.services"):
         ask(services, question=f"{QUESTION}\r\n\u2028INFO answered\x1b[2J")
         with pytest.raises(OcimonError):
             ask(services, question="メモリー\nは？" * 10_000)

@@ -1,6 +1,6 @@
 """The record of ended sign-ins. The browser tests follow a sign-out from its button."""
 
-from ocimon.ui.sign_out import EndedSignIns
+from ocimon.server.sign_out import EndedSignIns
 
 
 def test_a_sign_out_that_cannot_be_saved_still_holds_and_is_logged(tmp_path, monkeypatch, caplog):

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ocimon.metric import CPU, HOST_DOWN, HYPERVISOR_CPU, MAINTENANCE, MEMORY, METRICS
+from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU, MAINTENANCE, MEMORY, METRICS
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window
 from ocimon.sources.demo import DemoSource
-from ocimon.sources.protocol import Request
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window
+from ocimon.sources.protocol import MetricRequest
 
 NOW = datetime(2026, 6, 17, 5, tzinfo=UTC)
 ANY_TIME = [NOW + n * (11 * DAY + 7 * HOUR + 13 * MINUTE) for n in range(12)]
@@ -21,7 +21,9 @@ def demo(now=NOW, **options):
 def read(source, metric, aggregate, step, window):
     """A row for each stream in the tenancy."""
     fleet = source.inventory()
-    requests = (Request(metric, aggregate, step, window, r, fleet.tenancy_id, True) for r in fleet.regions)
+    requests = (
+        MetricRequest(metric, aggregate, step, window, r, fleet.tenancy_id, True) for r in fleet.regions
+    )
     return pd.concat([source.read(request).values for request in requests])
 
 
@@ -65,7 +67,7 @@ def test_a_request_gets_only_what_it_selects():
     source = demo()
     fleet = source.inventory()
     ids = {path: ocid for ocid, path in fleet.compartments.items()}
-    prod = Request(CPU, "mean", MINUTE, Window.ending(NOW, MINUTE), "ap-tokyo-1", ids["prod"], True)
+    prod = MetricRequest(CPU, "mean", MINUTE, Window.ending(NOW, MINUTE), "ap-tokyo-1", ids["prod"], True)
     first, second = named(source, "worker")[:2]
 
     def streams(**changes):
@@ -99,7 +101,7 @@ def test_there_is_trouble_whenever_somebody_looks(now):
 def test_departed_pool_members_are_known_only_from_their_metrics():
     source = demo()
     fleet = source.inventory()
-    week = Request(CPU, "mean", HOUR, Window.ending(NOW, 7 * DAY), "ap-tokyo-1", fleet.tenancy_id, True)
+    week = MetricRequest(CPU, "mean", HOUR, Window.ending(NOW, 7 * DAY), "ap-tokyo-1", fleet.tenancy_id, True)
     departed = [seen for seen in source.read(week).sightings if seen.id not in fleet.instances]
     assert len(departed) > 10
     assert {source.details(fleet).pool_names[seen.pool_id] for seen in departed} == {"web-pool"}

@@ -8,10 +8,10 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from ocimon.alarm import Alarms
-from ocimon.fleet import UNLISTED, Fleet, Instance
-from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, Details, Refused, Reply
-from ocimon.times import LOOK_BACK, MINUTE, floor
+from ocimon.catalog.alarm import Alarms
+from ocimon.catalog.fleet import UNLISTED, Fleet, Instance
+from ocimon.core.times import LOOK_BACK, MINUTE, floor
+from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, Details, MetricReply, Refused
 
 TENANCY = "ocid1.tenancy.oc1..test"
 
@@ -90,7 +90,7 @@ class MemorySource:
         values = np.array(rows, float).reshape(len(rows), len(stamps))
         if len(rows) > self.max_streams or np.isfinite(values).sum() > MAX_POINTS:
             raise Refused("Too large.")
-        return Reply(pd.DataFrame(values, [owner.id for owner in seen]), seen)
+        return MetricReply(pd.DataFrame(values, [owner.id for owner in seen]), seen)
 
     def alarms(self, fleet):
         return Alarms()

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from ocimon.core.times import DAY
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.times import DAY
 from ocimon.tools.registry import run
 from tests.conftest import FakeClock
 from tests.stand_ins.oci import OciStandIn

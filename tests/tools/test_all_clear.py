@@ -5,9 +5,9 @@ import io
 
 import pytest
 
-from ocimon.errors import InputError, OcimonError
-from ocimon.times import DAY, HOUR, MINUTE
-from ocimon.tools.export import file_name, to_csv, to_markdown
+from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.times import DAY, HOUR, MINUTE
+from ocimon.tools.kit.export import file_name, to_csv, to_markdown
 from ocimon.tools.view import View
 from tests.stand_ins.oci import OSAKA, AlarmRule, Vm, compartment_id
 from tests.tools.stories import NOW, serving, signal, since

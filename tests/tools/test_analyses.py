@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from ocimon.errors import InputError, OcimonError
-from ocimon.metric import CPU
+from ocimon.catalog.metric import CPU
+from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.times import DAY, HOUR, MINUTE, Window
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
-from ocimon.times import DAY, HOUR, MINUTE, Window
-from ocimon.tools.baselines import anomaly_marks
-from ocimon.tools.context import Context
+from ocimon.tools.kit.baselines import anomaly_marks
+from ocimon.tools.kit.context import Context
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
 from tests.conftest import FakeClock

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from ocimon.errors import InputError, OcimonError
+from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.times import DAY, HOUR, MINUTE
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.protocol import Details, SourceError
-from ocimon.times import DAY, HOUR, MINUTE
-from ocimon.tools.arguments import Scope
-from ocimon.tools.export import cell, to_csv, to_markdown
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.export import cell, to_csv, to_markdown
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
 from tests.stand_ins.source import MemorySource, instance

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ocimon.fleet import Gap
-from ocimon.tools.digest import digest
-from ocimon.tools.result import NoData, Result
+from ocimon.catalog.fleet import Gap
+from ocimon.tools.kit.digest import digest
+from ocimon.tools.kit.result import NoData, Result
 
 NOW = datetime(2026, 6, 17, tzinfo=UTC)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ocimon.errors import InputError
+from ocimon.core.errors import InputError
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.registry import run
 from tests.stand_ins.source import MemorySource, instance

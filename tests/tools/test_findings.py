@@ -9,11 +9,11 @@ import pytest
 
 from ocimon.analysis.events import events
 from ocimon.analysis.findings import Finding
-from ocimon.errors import OcimonError
-from ocimon.mute import Mute
-from ocimon.times import DAY, HOUR, MINUTE
-from ocimon.tools.digest import digest
-from ocimon.tools.export import to_csv, to_markdown
+from ocimon.catalog.mute import Mute
+from ocimon.core.errors import OcimonError
+from ocimon.core.times import DAY, HOUR, MINUTE
+from ocimon.tools.kit.digest import digest
+from ocimon.tools.kit.export import to_csv, to_markdown
 from ocimon.tools.view import View
 from tests.stand_ins.oci import AlarmRule, Vm
 from tests.stand_ins.source import instance

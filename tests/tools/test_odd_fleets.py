@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ocimon.alarm import Alarm, Alarms
-from ocimon.fleet import Gap
+from ocimon.catalog.alarm import Alarm, Alarms
+from ocimon.catalog.fleet import Gap
+from ocimon.core.times import DAY, HOUR, MINUTE, floor
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.protocol import SourceError
-from ocimon.times import DAY, HOUR, MINUTE, floor
-from ocimon.tools.export import markdown_table, to_csv
+from ocimon.tools.kit.export import markdown_table, to_csv
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
 from tests.conftest import FakeClock

@@ -5,15 +5,15 @@ import random
 import numpy as np
 import pytest
 
-from ocimon.errors import InputError
+from ocimon.core.errors import InputError
+from ocimon.core.times import DAY, HOUR, MINUTE, Window
 from ocimon.metrics import closely
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
-from ocimon.times import DAY, HOUR, MINUTE, Window
-from ocimon.tools.context import Context
+from ocimon.tools.kit.context import Context
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
-from ocimon.ui.fleet_data import current_values
+from ocimon.ui.views.fleet_data import current_values
 from tests.stand_ins.oci import AlarmRule, OciStandIn, Vm
 from tests.stand_ins.oci.monitoring import Scaled
 from tests.tools.stories import NOW, serving, signal, since

@@ -3,8 +3,8 @@
 import pytest
 
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.tools.arguments import Scope
-from ocimon.tools.selection import UnknownName, matching
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.selection import UnknownName, matching
 from tests.stand_ins.oci import OciStandIn, Vm
 
 FLEET = [

@@ -3,9 +3,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from ocimon.errors import InputError
-from ocimon.times import DAY, HOUR, MINUTE, Window
-from ocimon.ui.address import Address, fixed, setting_like
+from ocimon.core.errors import InputError
+from ocimon.core.times import DAY, HOUR, MINUTE, Window
+from ocimon.ui.state.address import Address, fixed, setting_like
 
 NOW = datetime(2026, 6, 17, 5, 32, tzinfo=UTC)
 

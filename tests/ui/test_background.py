@@ -2,9 +2,9 @@ import threading
 from concurrent.futures import wait
 from types import SimpleNamespace
 
-from ocimon.errors import OcimonError
-from ocimon.times import HOUR
-from ocimon.ui.background import Background
+from ocimon.core.errors import OcimonError
+from ocimon.core.times import HOUR
+from ocimon.ui.state.background import Background
 
 
 def finished(background, view, version, compute):

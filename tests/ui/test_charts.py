@@ -11,21 +11,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
-from ocimon.metric import CPU
+from ocimon.catalog.metric import CPU
+from ocimon.core.times import DAY, HOUR, MINUTE, Window, floor
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
-from ocimon.times import DAY, HOUR, MINUTE, Window, floor
-from ocimon.tools.arguments import Scope
-from ocimon.tools.context import Context
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.result import Band, Chart, Column, Level, Mark, Series
 from ocimon.tools.registry import run
-from ocimon.tools.result import Band, Chart, Column, Level, Mark, Series
 from ocimon.tools.view import View
-from ocimon.ui import heat
-from ocimon.ui.chart_data import colours_for
-from ocimon.ui.charts import time_spec
-from ocimon.ui.fleet_data import current_values, past_values
-from ocimon.ui.instance_data import MAIN, metric_charts
-from ocimon.ui.table import sorted_rows, sparkline
+from ocimon.ui.views import heat
+from ocimon.ui.views.fleet_data import current_values, past_values
+from ocimon.ui.views.instance_data import MAIN, metric_charts
+from ocimon.ui.widgets.chart_data import colours_for
+from ocimon.ui.widgets.charts import time_spec
+from ocimon.ui.widgets.table import sorted_rows, sparkline
 from tests.conftest import FakeClock
 from tests.stand_ins.oci import OciStandIn, Vm
 

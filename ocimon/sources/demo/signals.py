@@ -7,8 +7,8 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from ocimon.fleet import Instance
-from ocimon.metric import CPU, HOST_DEFECT, HOST_DOWN, HYPERVISOR_CPU, MAINTENANCE, MEMORY, Metric
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, HYPERVISOR_CPU, MAINTENANCE, MEMORY, Metric
 
 Values = NDArray[np.float64]
 

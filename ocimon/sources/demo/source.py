@@ -7,15 +7,15 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from ocimon.alarm import Alarm, Alarms
-from ocimon.check import Check
-from ocimon.fleet import UNLISTED, Fleet, Instance
-from ocimon.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
+from ocimon.catalog.alarm import Alarm, Alarms
+from ocimon.catalog.fleet import UNLISTED, Fleet, Instance
+from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
+from ocimon.core.check import Check
+from ocimon.core.times import MINUTE, Clock, utc_now
 from ocimon.sources.demo import tenancy
 from ocimon.sources.demo.signals import DAY, HOUR, Machine, Values, minute_of
 from ocimon.sources.demo.tenancy import ASHBURN, COMPARTMENT_IDS, TENANCY, TOKYO, WEB_POOL, moment_of
-from ocimon.sources.protocol import Aggregate, Details, Reply, Request
-from ocimon.times import MINUTE, Clock, utc_now
+from ocimon.sources.protocol import Aggregate, Details, MetricReply, MetricRequest
 
 _POOL_SIZE = 4
 
@@ -42,7 +42,7 @@ class DemoSource:
             TENANCY,
         )
 
-    def read(self, request: Request) -> Reply:
+    def read(self, request: MetricRequest) -> MetricReply:
         step, start = request.step // MINUTE, minute_of(request.window.start)
         complete = min(request.buckets, max(0, (minute_of(self._clock()) - start) // step))
         minutes = range(start + 1, start + 1 + complete * step)
@@ -53,7 +53,7 @@ class DemoSource:
             row[:complete] = _aggregate(by_bucket, request.aggregate)
         heard = ~np.isnan(values).all(axis=1)
         streams = [machine.instance for machine, has_data in zip(asked, heard, strict=True) if has_data]
-        return Reply(
+        return MetricReply(
             pd.DataFrame(values[heard], index=pd.Index([instance.id for instance in streams], dtype=str)),
             [_as_sighted(instance) for instance in streams]
             if request.metric.namespace == CPU.namespace
@@ -143,7 +143,7 @@ def _as_sighted(instance: Instance) -> Instance:
     )
 
 
-def _matches(request: Request, instance: Instance) -> bool:
+def _matches(request: MetricRequest, instance: Instance) -> bool:
     above = (COMPARTMENT_IDS[instance.compartment.partition("/")[0]], TENANCY) if request.subtree else ()
     inside = request.compartment_id in (instance.compartment_id, *above)
     return inside and instance.region == request.region and request.selects(instance.id)

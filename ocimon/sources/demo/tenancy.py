@@ -12,7 +12,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ocimon.fleet import Instance
+from ocimon.catalog.fleet import Instance
 from ocimon.sources.demo.signals import DAY, HOUR, Episode, Machine
 
 TOKYO, ASHBURN = REGIONS = ("ap-tokyo-1", "us-ashburn-1")

@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from ocimon import mql
-from ocimon.alarm import OTHER_COMPARTMENTS, Alarm, Alarms, Trigger, urgency
-from ocimon.fleet import Fleet, Gap
+from ocimon.catalog import mql
+from ocimon.catalog.alarm import OTHER_COMPARTMENTS, Alarm, Alarms, Trigger, urgency
+from ocimon.catalog.fleet import Fleet, Gap
 from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.inventory import moment
 from ocimon.sources.oci.policy import ALARM_STATES, GET_ALARM, LIST_ALARM_STATUSES, LIST_ALARMS

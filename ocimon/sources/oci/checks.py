@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Literal
 
-from ocimon.check import Check
-from ocimon.metric import CPU, HOST_DOWN, HYPERVISOR_CPU, Metric
+from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU, Metric
+from ocimon.core.check import Check
+from ocimon.core.times import MINUTE, Window, floor
 from ocimon.sources.oci import policy, streams
 from ocimon.sources.oci.connection import (
     MAX_SKEW,
@@ -16,8 +17,7 @@ from ocimon.sources.oci.connection import (
     parsing,
 )
 from ocimon.sources.oci.tenancy import read_compartments, read_regions, top_of
-from ocimon.sources.protocol import Denied, Reply, Request, SourceError
-from ocimon.times import MINUTE, Window, floor
+from ocimon.sources.protocol import Denied, MetricReply, MetricRequest, SourceError
 
 _REGIONS = "reach each region"
 _ESSENTIAL = (_REGIONS, "read instances", "read metrics")
@@ -123,12 +123,12 @@ def _list(connection: Connection, operation: policy.Operation, region: str) -> N
     connection.call(operation, region, top_of(connection), limit=1)
 
 
-def _query(connection: Connection, metric: Metric, region: str) -> Reply:
+def _query(connection: Connection, metric: Metric, region: str) -> MetricReply:
     """For an instance that does not exist: allowed or denied all the same, and no point is billed."""
     window = Window.ending(floor(connection.clock(), MINUTE), MINUTE)
     nobody = ("ocid1.instance.oc1..none",)
     return streams.read(
-        connection, Request(metric, "mean", MINUTE, window, region, top_of(connection), False, nobody)
+        connection, MetricRequest(metric, "mean", MINUTE, window, region, top_of(connection), False, nobody)
     )
 
 

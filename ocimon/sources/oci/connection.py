@@ -16,15 +16,15 @@ import oci
 import tenacity
 from pyrate_limiter import Limiter, Rate
 
-from ocimon.network.faults import remedy_for_silence
-from ocimon.network.route import Misconfigured, NetworkError
+from ocimon.core.network.faults import remedy_for_silence
+from ocimon.core.network.route import Misconfigured, NetworkError
+from ocimon.core.times import Clock, is_recent, utc_now
 from ocimon.sources.oci.credentials import Credentials, SignInFailed
 from ocimon.sources.oci.policy import Operation, policy_line
 from ocimon.sources.oci.principals import Signer
 from ocimon.sources.oci.settings import OciSettings
 from ocimon.sources.oci.transport import NoAnswer, Patience, Transport
 from ocimon.sources.protocol import Denied, Refused, SourceError
-from ocimon.times import Clock, is_recent, utc_now
 
 Json = dict[str, Any]
 Item = TypeVar("Item")

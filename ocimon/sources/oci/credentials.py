@@ -10,8 +10,8 @@ import oci
 from cryptography.exceptions import UnsupportedAlgorithm
 from oci.auth import signers
 
-from ocimon.network.route import bundle_path
-from ocimon.network.threads import within
+from ocimon.core.network.route import bundle_path
+from ocimon.core.threads import in_thread
 from ocimon.sources.oci.ini import DEFAULT
 from ocimon.sources.oci.options import read_options
 from ocimon.sources.oci.principals import (
@@ -130,7 +130,12 @@ class Credentials:
 
     def _in_time(self, work: Callable[[], Any]) -> Any:
         try:
-            return within(self._settings.timeout, work) if self.method in PRINCIPALS else work()
+            # Blocking work cannot be cancelled, so after that time it is abandoned.
+            return (
+                in_thread(work, "sign-in").result(self._settings.timeout)
+                if self.method in PRINCIPALS
+                else work()
+            )
         except TimeoutError:
             raise self._stalled() from None
         except _SIGNER_ERRORS as error:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 
-from ocimon.fleet import Fleet
+from ocimon.catalog.fleet import Fleet
 from ocimon.sources.oci.connection import Connection, parsing
 from ocimon.sources.oci.policy import GET_VNIC, LIST_ATTACHMENTS, LIST_POOLS, LIST_PRIVATE_IPS
 from ocimon.sources.oci.tenancy import Place, in_state

@@ -3,8 +3,8 @@
 import configparser
 from pathlib import Path
 
+from ocimon.core.text import fold
 from ocimon.sources.protocol import SourceError
-from ocimon.text import fold
 
 Section = dict[str, str]
 DEFAULT = "DEFAULT"

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from ocimon.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Instance
 from ocimon.sources.oci.connection import Connection, Json, Unavailable, attempt_each, parsing
 from ocimon.sources.oci.policy import LIST_INSTANCES, SEARCH
 from ocimon.sources.oci.tenancy import Layout, Place, gaps_of, read_layout, top_of

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from ocimon.network.route import Given, Network, from_environment, from_variable
+from ocimon.core.network.route import Given, Network, from_environment, from_variable
 from ocimon.sources.oci.ini import DEFAULT, read_sections
 from ocimon.sources.oci.settings import AnyCaseMethod, Endpoint, Method, OciSettings
 from ocimon.sources.protocol import SourceError

@@ -9,8 +9,8 @@ from typing import Any
 import oci
 from oci.auth import signers
 
-from ocimon.network.faults import explain_error, explain_reply
-from ocimon.network.route import Network, NetworkError, bundle_path
+from ocimon.core.network.faults import explain_error, explain_reply
+from ocimon.core.network.route import Network, NetworkError, bundle_path
 from ocimon.sources.oci.options import Options
 from ocimon.sources.oci.settings import Method, OciSettings
 

@@ -4,11 +4,11 @@ import re
 
 from oci.regions import get_region_from_short_name
 
+from ocimon.core.text import fold
 from ocimon.sources.oci.ini import DEFAULT, read_sections
 from ocimon.sources.oci.options import Options
 from ocimon.sources.oci.settings import Method, OciSettings
 from ocimon.sources.protocol import SourceError
-from ocimon.text import fold
 
 Profile = dict[str, str]
 """What the SDK calls a config."""

@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
+from ocimon.core.times import DAY, MINUTE, Window, short_duration
 from ocimon.sources.oci.connection import Connection, Json
 from ocimon.sources.oci.policy import SUMMARIZE
 from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS, Refused, SourceError
-from ocimon.times import DAY, MINUTE, Window, short_duration
 
 _CLOCK_DOUBT = timedelta(seconds=5)
 """OCI's clock is known only from the Date header of its last reply."""

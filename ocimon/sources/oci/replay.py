@@ -10,14 +10,14 @@ from math import isnan
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ocimon import mql
-from ocimon.alarm import Alarm
-from ocimon.metric import HYPERVISOR_CPU
+from ocimon.catalog import mql
+from ocimon.catalog.alarm import Alarm
+from ocimon.catalog.metric import HYPERVISOR_CPU
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, Window, floor
 from ocimon.sources.oci.connection import Connection, parsing
 from ocimon.sources.oci.queries import Query, decode, send
 from ocimon.sources.oci.rules import Breach, Rule, instance_of
 from ocimon.sources.protocol import Refused, SourceError
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, Window, floor
 
 _RESET = 10 * MINUTE
 """OCI keeps a stream firing for this long after its last point."""

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
-from ocimon.settings import Settings
-from ocimon.text import fold
+from ocimon.core.settings import Settings
+from ocimon.core.text import fold
 
 Method = Literal[
     "api_key",

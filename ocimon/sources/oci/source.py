@@ -2,10 +2,11 @@
 
 import hashlib
 
-from ocimon.alarm import Alarms
-from ocimon.allocator import return_freed_memory
-from ocimon.check import Check
-from ocimon.fleet import Fleet
+from ocimon.catalog.alarm import Alarms
+from ocimon.catalog.fleet import Fleet
+from ocimon.core.allocator import return_freed_memory
+from ocimon.core.check import Check
+from ocimon.core.times import Clock, utc_now
 from ocimon.sources.oci import streams
 from ocimon.sources.oci.alarms import read_alarms
 from ocimon.sources.oci.checks import run_checks
@@ -14,8 +15,7 @@ from ocimon.sources.oci.credentials import Credentials
 from ocimon.sources.oci.details import Directory
 from ocimon.sources.oci.inventory import Inventory
 from ocimon.sources.oci.settings import OciSettings
-from ocimon.sources.protocol import Details, Reply, Request
-from ocimon.times import Clock, utc_now
+from ocimon.sources.protocol import Details, MetricReply, MetricRequest
 
 _LARGE_REPLY = 10_000
 
@@ -36,7 +36,7 @@ class OciSource:
     def inventory(self) -> Fleet:
         return self._inventory.read()
 
-    def read(self, request: Request) -> Reply:
+    def read(self, request: MetricRequest) -> MetricReply:
         reply = streams.read(self._connection, request)
         self._inventory.notice(reply.sightings)
         if reply.values.size > _LARGE_REPLY:

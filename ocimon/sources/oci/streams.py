@@ -1,4 +1,4 @@
-"""The streams that answer a Request, as a frame."""
+"""The streams that answer a MetricRequest, as a frame."""
 
 from dataclasses import replace
 from functools import cache
@@ -8,16 +8,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from ocimon.fleet import UNLISTED, Instance
+from ocimon.catalog.fleet import UNLISTED, Instance
 from ocimon.sources.oci.connection import Connection, Json, parsing
 from ocimon.sources.oci.queries import Query, decode, send
-from ocimon.sources.protocol import MAX_FILTER_VALUES, Refused, Reply, Request
+from ocimon.sources.protocol import MAX_FILTER_VALUES, MetricReply, MetricRequest, Refused
 
 _filter_limits: WeakKeyDictionary[Connection, dict[bool, int]] = WeakKeyDictionary()
 """How many whole OCIDs (False), and how many endings (True), OCI was found to take in one filter."""
 
 
-def read(connection: Connection, request: Request) -> Reply:
+def read(connection: Connection, request: MetricRequest) -> MetricReply:
     """A filter that is too long for OCI is read in parts. OCI publishes no limit, so it is found by trial."""
     ids, limits = request.resource_ids, _filter_limits.setdefault(connection, {})
     endings = all(pattern.startswith("*") for pattern in ids)
@@ -35,10 +35,10 @@ def read(connection: Connection, request: Request) -> Reply:
     replies = [read(connection, part) for part in parts]
     sightings = [seen for reply in replies for seen in reply.sightings]
     dropped = sum(reply.dropped_points for reply in replies)
-    return Reply(pd.concat([reply.values for reply in replies]), sightings, dropped)
+    return MetricReply(pd.concat([reply.values for reply in replies]), sightings, dropped)
 
 
-def _longest_filter(connection: Connection, request: Request) -> int | None:
+def _longest_filter(connection: Connection, request: MetricRequest) -> int | None:
     """The filter is halved until OCI takes it. None if its length is not why the request was refused."""
 
     @cache
@@ -59,7 +59,7 @@ def _longest_filter(connection: Connection, request: Request) -> int | None:
     return size
 
 
-def _query(request: Request) -> Query:
+def _query(request: MetricRequest) -> Query:
     return Query(
         request.metric.namespace,
         request.query,
@@ -72,7 +72,7 @@ def _query(request: Request) -> Query:
 
 
 @parsing("reply to a metric query")
-def parse_reply(content: bytes, request: Request) -> Reply:
+def parse_reply(content: bytes, request: MetricRequest) -> MetricReply:
     streams = decode(content, _query(request))
     # OCI ignores a filter on a dimension that a stream lacks, so apply it again here.
     wanted = [
@@ -86,10 +86,10 @@ def parse_reply(content: bytes, request: Request) -> Reply:
     ids = pd.Index([seen.id for seen in sightings], dtype=object)
     grid = _grid(wanted, request)
     dropped = sum(len(stream["values"]) for stream in streams) - int(np.isfinite(grid).sum())
-    return Reply(pd.DataFrame(grid, ids, copy=False), sightings, dropped)
+    return MetricReply(pd.DataFrame(grid, ids, copy=False), sightings, dropped)
 
 
-def _grid(streams: list[Json], request: Request) -> np.ndarray:
+def _grid(streams: list[Json], request: MetricRequest) -> np.ndarray:
     grid = np.full((len(streams), request.buckets), np.nan)
     if streams:
         rows = np.repeat(np.arange(len(streams)), [len(stream["values"]) for stream in streams])
@@ -109,7 +109,7 @@ def _ocid(stream: Json, dimension: str) -> str:
     return "" if ocid == "default" else ocid
 
 
-def _sighting(stream: Json, request: Request) -> Instance:
+def _sighting(stream: Json, request: MetricRequest) -> Instance:
     dimensions, ocid = stream["dimensions"], _ocid(stream, "resourceId")
     return Instance(
         id=ocid,

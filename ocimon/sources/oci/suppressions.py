@@ -6,14 +6,14 @@ from datetime import datetime
 
 from dateutil.rrule import rrulestr  # type: ignore[import-untyped]
 
-from ocimon.alarm import Alarm
+from ocimon.catalog.alarm import Alarm
+from ocimon.core.times import DAY, floor
 from ocimon.sources.oci.connection import Connection, Json, parsing
 from ocimon.sources.oci.inventory import moment
 from ocimon.sources.oci.policy import LIST_SUPPRESSIONS
 from ocimon.sources.oci.rules import duration
 from ocimon.sources.oci.tenancy import in_state
 from ocimon.sources.protocol import SourceError
-from ocimon.times import DAY, floor
 
 Dimensions = Mapping[str, str]
 

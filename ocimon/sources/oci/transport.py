@@ -11,9 +11,9 @@ from typing import Any
 import httpx2
 from oci._vendor import requests
 
-from ocimon.network.faults import TRANSPORT_ERRORS, explain_error, explain_reply
-from ocimon.network.route import Network, Route
-from ocimon.network.threads import deadline, submit
+from ocimon.core.network.event_loops import deadline, submit
+from ocimon.core.network.faults import TRANSPORT_ERRORS, explain_error, explain_reply
+from ocimon.core.network.route import Network, Route
 
 
 @dataclass(frozen=True)

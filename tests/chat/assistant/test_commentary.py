@@ -5,7 +5,7 @@ import pytest
 from ocimon.chat.commentary import checked
 from ocimon.chat.evidence import Evidence
 from ocimon.chat.handles import Handles
-from ocimon.text import escape_markdown
+from ocimon.core.text import escape_markdown
 from ocimon.tools.registry import run
 from tests.stand_ins.model import calls, says
 from tests.stand_ins.source import instance

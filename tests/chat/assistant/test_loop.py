@@ -10,10 +10,10 @@ import pytest
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.dialogue import MOST_STEPS
-from ocimon.errors import InputError, OcimonError
-from ocimon.input_limits import MAX_QUESTION
+from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.input_limits import MAX_QUESTION
 from ocimon.sources.protocol import SourceError
-from ocimon.tools.arguments import Scope
+from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.view import View
 from tests.stand_ins.model import Reply, calls, fails, says
 from tests.stand_ins.source import instance

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from ocimon.catalog.fleet import Gap
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.evidence import Evidence
 from ocimon.chat.handles import Handles
-from ocimon.chat.providers import ModelSettings, Provider
-from ocimon.fleet import Gap
+from ocimon.chat.model.providers import ModelSettings, Provider
+from ocimon.core.text import fold
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 from ocimon.sources.protocol import Details
-from ocimon.text import fold
-from ocimon.tools.arguments import Scope
+from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
 from tests.stand_ins.model import calls, says

@@ -6,8 +6,8 @@ import pytest
 from azure.core.exceptions import ClientAuthenticationError
 
 from ocimon.chat.assistant import Assistant
-from ocimon.chat.providers import ModelSettings, choose_provider
-from ocimon.errors import OcimonError
+from ocimon.chat.model.providers import ModelSettings, choose_provider
+from ocimon.core.errors import OcimonError
 from tests.stand_ins.model import calls, fails, raw, says
 from tests.stand_ins.oci import OciStandIn, Vm
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ocimon.chat.connection import Connection
-from ocimon.chat.messages import Message, ModelError, Request, Step
-from ocimon.chat.providers import Provider
+from ocimon.chat.model.client import ModelClient
+from ocimon.chat.model.messages import Message, ModelError, ModelRequest, Step
+from ocimon.chat.model.providers import Provider
 from tests.stand_ins.model import recording, says, streams
 
 HELLO = Message("user", "Hello")
@@ -31,8 +31,8 @@ FAILURES = {
 def send(model):
     def send(reply, *transcript, api="chat"):
         model.will(reply)
-        connection = Connection(Provider("compatible", model.url, "any", api, lambda *_: {}))
-        return connection.send(Request([HELLO, *transcript]), [])
+        connection = ModelClient(Provider("compatible", model.url, "any", api, lambda *_: {}))
+        return connection.send(ModelRequest([HELLO, *transcript]), [])
 
     return send
 

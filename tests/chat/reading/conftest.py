@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from ocimon.fleet import Fleet, Instance
-from ocimon.tools.result import Result
+from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.tools.kit.result import Result
 from tests.conftest import FakeClock
 
 TOKYO, ASHBURN = "ap-tokyo-1", "us-ashburn-1"

@@ -5,7 +5,7 @@ import pytest
 from ocimon.chat import constrained
 from ocimon.chat.call import Call
 from ocimon.chat.handles import Handles
-from ocimon.chat.reader import read
+from ocimon.chat.reader.read import read
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 

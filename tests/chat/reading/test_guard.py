@@ -3,7 +3,7 @@ import pytest
 from ocimon.chat.answer import Answer
 from ocimon.chat.call import Call
 from ocimon.chat.guard import objection
-from ocimon.tools.arguments import Scope
+from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.view import View
 
 WEB_01, WEB_02, WEB_010 = (f"ocid1.instance.oc1..{number}" for number in (1, 2, 3))

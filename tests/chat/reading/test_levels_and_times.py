@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ocimon.chat.reader import read
+from ocimon.chat.reader.read import read
 from ocimon.tools.view import View
 
 MEGA = 1_000_000

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ocimon.catalog.fleet import Fleet
 from ocimon.chat.examples import examples
-from ocimon.chat.reader import out_of_scope, read
-from ocimon.chat.words import LISTED
-from ocimon.fleet import Fleet
+from ocimon.chat.reader.read import out_of_scope, read
+from ocimon.chat.reader.words import LISTED
 from ocimon.tools.view import View
 
 WEB_01, WEB_02 = "ocid1.instance.oc1..1", "ocid1.instance.oc1..2"

@@ -1,6 +1,6 @@
 import pytest
 
-from ocimon.chat.vocabulary import language_of, mentions
+from ocimon.chat.reader.vocabulary import language_of, mentions
 
 
 def found(question, fleet):

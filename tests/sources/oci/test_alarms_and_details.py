@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ocimon.times import HOUR, MINUTE
+from ocimon.core.times import HOUR, MINUTE
 from tests.stand_ins.oci import OSAKA, TOKYO, AlarmRule, Vm, compartment_id, pool_id
 
 TENANCY_POLICY = "Add the policy: Allow group ocimon to read alarms in tenancy"

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ocimon.errors import OcimonError
+from ocimon.core.errors import OcimonError
+from ocimon.core.times import DAY, HOUR, MINUTE, floor
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.times import DAY, HOUR, MINUTE, floor
 from ocimon.tools.registry import run
 from tests.stand_ins.oci import (
     OSAKA,

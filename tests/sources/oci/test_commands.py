@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ocimon.times import utc_now
+from ocimon.core.times import utc_now
 from tests.stand_ins.oci import OSAKA, OciProcess, Vm
 from tests.stand_ins.oci.tenancy import CLOUD_INIT
 

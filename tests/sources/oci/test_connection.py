@@ -4,13 +4,13 @@ from contextlib import suppress
 
 import pytest
 
-from ocimon.metric import CPU
+from ocimon.catalog.metric import CPU
+from ocimon.core.times import HOUR, MINUTE, Window, floor
 from ocimon.sources.oci.connection import ATTEMPTS, PAUSE, Connection, Unavailable
 from ocimon.sources.oci.credentials import Credentials
 from ocimon.sources.oci.policy import LIST_INSTANCES, SUMMARIZE
 from ocimon.sources.oci.settings import OciSettings
-from ocimon.sources.protocol import Request, SourceError
-from ocimon.times import HOUR, MINUTE, Window, floor
+from ocimon.sources.protocol import MetricRequest, SourceError
 from tests.stand_ins.network import Relay
 from tests.stand_ins.oci import OSAKA, TENANCY, TOKYO, Vm, compartment_id
 
@@ -29,7 +29,9 @@ def cpu(clock):
     def read(source, region=TOKYO, ids=()):
         window = Window.ending(floor(clock(), MINUTE), MINUTE)
         return (
-            source.read(Request(CPU, "mean", MINUTE, window, region, TENANCY, True, ids)).values[0].tolist()
+            source.read(MetricRequest(CPU, "mean", MINUTE, window, region, TENANCY, True, ids))
+            .values[0]
+            .tolist()
         )
 
     return read

@@ -8,7 +8,7 @@ import pytest
 from oci._vendor import requests
 from oci.auth.signers import SecurityTokenSigner
 
-from ocimon.errors import OcimonError
+from ocimon.core.errors import OcimonError
 from ocimon.sources import oci_configured, open_source
 from ocimon.sources.oci.credentials import Credentials
 from ocimon.sources.oci.settings import OciSettings

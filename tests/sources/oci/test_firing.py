@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ocimon.analysis.alarms import firing
-from ocimon.times import DAY, HOUR, MINUTE
+from ocimon.core.times import DAY, HOUR, MINUTE
 from tests.stand_ins.oci import AlarmRule, Vm, compartment_id
 from tests.stand_ins.oci.tenancy import HYPERVISOR, Rejection, stamp
 

@@ -1,10 +1,10 @@
 import pytest
 
-from ocimon.metric import CPU
+from ocimon.catalog.metric import CPU
+from ocimon.core.times import MINUTE, Window, floor
 from ocimon.sources.oci.inventory import FEW_PLACES, SPOT_CHECKS, parse_instance
 from ocimon.sources.oci.tenancy import Place
-from ocimon.sources.protocol import Denied, Request
-from ocimon.times import MINUTE, Window, floor
+from ocimon.sources.protocol import Denied, MetricRequest
 from tests.stand_ins.oci import OSAKA, TENANCY, TOKYO, Vm, compartment_id, synthetic
 from tests.stand_ins.oci.tenancy import CLOUD_INIT
 
@@ -138,7 +138,9 @@ def test_metrics_give_away_an_instance_that_the_index_lacks(tenancy, clock):
     oci = tenancy(Vm("a"), Vm("new", compartment="z", indexed=False), empty_compartments=MANY)
     source = oci.source()
     source.read(
-        Request(CPU, "mean", MINUTE, Window.ending(floor(clock(), MINUTE), MINUTE), TOKYO, TENANCY, True)
+        MetricRequest(
+            CPU, "mean", MINUTE, Window.ending(floor(clock(), MINUTE), MINUTE), TOKYO, TENANCY, True
+        )
     )
     assert names(source.inventory()) == ["a", "new"]
 

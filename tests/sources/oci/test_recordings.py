@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ocimon.metric import Metric
+from ocimon.catalog.metric import Metric
+from ocimon.core.times import MINUTE, Window
 from ocimon.sources.oci.alarms import parse_alarm
 from ocimon.sources.oci.inventory import parse_instance
 from ocimon.sources.oci.streams import parse_reply
 from ocimon.sources.oci.tenancy import Place, parse_compartments, parse_regions
-from ocimon.sources.protocol import Denied, Request
-from ocimon.times import MINUTE, Window
+from ocimon.sources.protocol import Denied, MetricRequest
 from tests.stand_ins.oci import Vm, compartment_id
 from tests.stand_ins.oci.tenancy import Rejection
 
@@ -32,7 +32,7 @@ def at(hour, minute):
 
 def test_a_metric_reply_keeps_its_gaps(recorded):
     metric = Metric("requests", "RequestCount", "", "", namespace="oci_telemetry")
-    request = Request(metric, "sum", MINUTE, Window(at(15, 50), at(15, 55)), "us-phoenix-1", "tenancy")
+    request = MetricRequest(metric, "sum", MINUTE, Window(at(15, 50), at(15, 55)), "us-phoenix-1", "tenancy")
     reply = parse_reply(json.dumps(recorded("summarize_metrics_data")), request)
     assert reply.values.fillna(-1).to_numpy().tolist() == [[1, -1, -1, -1, -1]]
     assert reply.values.index[0] == reply.sightings[0].id

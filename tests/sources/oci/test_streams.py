@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ocimon.metric import CPU, HOST_DOWN, METRICS
+from ocimon.catalog.metric import CPU, HOST_DOWN, METRICS
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.sources.oci.streams import parse_reply
-from ocimon.sources.protocol import Denied, Refused, Request, SourceError
-from ocimon.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
+from ocimon.sources.protocol import Denied, MetricRequest, Refused, SourceError
 from tests.stand_ins.oci import TENANCY, TOKYO, Vm, compartment_id, pool_id, synthetic
 
 
@@ -16,7 +16,7 @@ from tests.stand_ins.oci import TENANCY, TOKYO, Vm, compartment_id, pool_id, syn
 def request_for(clock):
     def request(buckets=3, step=MINUTE, metric=CPU, aggregate="mean", **more):
         window = Window.ending(floor(clock(), step), buckets * step)
-        return Request(metric, aggregate, step, window, TOKYO, TENANCY, True, **more)
+        return MetricRequest(metric, aggregate, step, window, TOKYO, TENANCY, True, **more)
 
     return request
 

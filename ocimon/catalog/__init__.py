@@ -1,0 +1,1 @@
+"""This package describes what ocimon watches: metrics, instances, alarms and mutes."""

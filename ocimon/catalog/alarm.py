@@ -1,0 +1,69 @@
+"""OCI alarms, as far as they concern compute instances."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from ocimon.catalog.fleet import Gap
+from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU
+
+OTHER_COMPARTMENTS = "any other compartment"
+"""The compartment of the Gap for a region whose alarms could not be listed across the whole tenancy."""
+
+_NAMESPACES = (CPU.namespace, HYPERVISOR_CPU.namespace, HOST_DOWN.namespace, "oci_compute_instance_health")
+_GRAVITY = {"WARNING": 2, "ERROR": 3, "CRITICAL": 4}
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """The rule of an alarm that fires for one instance, and whether it is suppressed for that instance."""
+
+    severity: str
+    query: str
+    suppressed: bool = False
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """While an alarm fires, its `severity` and `query` are those of the rule that its status names."""
+
+    id: str
+    name: str
+    region: str
+    severity: str
+    namespace: str
+    query: str
+    metric_compartment_id: str
+    subtree: bool | None = False
+    """Whether it also watches every compartment below. None where that could not be read."""
+    enabled: bool = True
+    suppressed: bool = False
+    firing_since: datetime | None = None
+    """None unless it is firing."""
+    firing_on: Mapping[str, datetime] = field(default_factory=dict)
+    """Since when it has fired for each instance, by OCID. Empty where no instance can be named."""
+    triggers: Mapping[str, Trigger] = field(default_factory=dict)
+    """What holds for each of those instances. For one that is left out, the alarm's own values hold."""
+    queries: tuple[str, ...] = ()
+    """The queries of all its rules."""
+    resource_group: str | None = None
+
+    @property
+    def on_compute(self) -> bool:
+        return self.namespace in _NAMESPACES
+
+
+@dataclass(frozen=True)
+class Alarms:
+    alarms: tuple[Alarm, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    """Where there may be more. An alarm kept in any compartment of a region can watch any other."""
+
+
+def gravity(alarm: Alarm | Trigger) -> int:
+    return _GRAVITY.get(alarm.severity, 1)
+
+
+def urgency(alarm: Alarm | Trigger) -> tuple[bool, int]:
+    """Whatever notifies somebody ranks above whatever is suppressed, and then the graver ranks higher."""
+    return not alarm.suppressed, gravity(alarm)

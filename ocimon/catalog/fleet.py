@@ -1,0 +1,164 @@
+"""The inventory: what exists, and which parts of the tenancy could not be read."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from ocimon.core.times import Window
+
+UNLISTED = "UNLISTED"
+"""The state of an instance known only from its metrics: long terminated, brand new, or hidden by policy."""
+
+Subject = Literal["instances", "alarms", "host_health", "hypervisor"]
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """A compute instance. It is its OCID; the name may repeat, change or contain anything."""
+
+    id: str
+    name: str
+    region: str
+    compartment_id: str
+    compartment: str = ""
+    """The path below the tenancy, such as `prod/web`; `root` for the tenancy itself."""
+    state: str = "RUNNING"
+    shape: str = ""
+    ocpus: float | None = None
+    memory_gb: float | None = None
+    baseline: float | None = None
+    """For a burstable instance, the share of each OCPU that it is sure to get: 0.125 or 0.5."""
+    availability_domain: str = ""
+    fault_domain: str = ""
+    image: str = ""
+    pool_id: str = ""
+    pool: str = ""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    """Free-form tags by key, and defined tags as `namespace.key`."""
+    created: datetime | None = None
+    monitoring: bool = True
+    """Whether the agent's monitoring plugin is enabled."""
+    maintenance_due: datetime | None = None
+    addresses: tuple[str, ...] = ()
+    """Private IPs and host names."""
+
+    # The metrics layer learns the rest by watching.
+    resized: datetime | None = None
+    came_after: datetime | None = None
+    """For an unlisted instance, the start of the first bucket in which it was seen."""
+    gone_by: datetime | None = None
+    """When a terminated instance was found to be so; for an unlisted one, the end of its last bucket."""
+    former_compartment_ids: tuple[str, ...] = ()
+    barred_at: datetime | None = None
+    """When its compartment was last found to be unreadable."""
+
+    @property
+    def running(self) -> bool:
+        # An instance that changes compartment keeps running meanwhile.
+        return self.state in ("RUNNING", "MOVING")
+
+    @property
+    def may_report(self) -> bool:
+        """Whether a recent point of its own counts as its current value."""
+        return self.running or self.state == UNLISTED
+
+    def existed_in(self, window: Window) -> bool:
+        gone = self.gone_by is not None and self.gone_by <= window.start
+        return not gone and (self.came_after is None or self.came_after < window.end)
+
+    def lived_within(self, window: Window) -> bool:
+        """Whether all that was seen of an unlisted instance lies inside the window."""
+        return bool(
+            self.came_after
+            and self.gone_by
+            and window.start <= self.came_after
+            and self.gone_by <= window.end
+        )
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A part of the tenancy that could not be read. An empty region or compartment means all of them."""
+
+    region: str
+    compartment: str
+    cause: str
+    remedy: str = ""
+    subject: Subject = "instances"
+    """All but the first take permissions of their own, so the rest can be whole without them."""
+
+    @property
+    def place(self) -> str:
+        return " in ".join(filter(None, (self.compartment, self.region))) or "the tenancy"
+
+    @property
+    def everywhere(self) -> bool:
+        return not (self.region or self.compartment)
+
+    def hides(self, instance: Instance) -> bool:
+        return self.region in ("", instance.region) and self.compartment in ("", instance.compartment)
+
+
+def distinct(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
+    """One gap for each subject and place is kept, with the last cause given."""
+    return tuple({(gap.subject, gap.place): gap for gap in gaps}.values())
+
+
+def gaps_about(subject: Subject, gaps: Iterable[Gap], besides: Iterable[Gap] = ()) -> tuple[Gap, ...]:
+    """The gaps are given this subject. A place whose instances are unread in `besides` is not named again."""
+    said = {gap.place for gap in besides if gap.subject == "instances"}
+    return tuple(replace(gap, subject=subject) for gap in gaps if gap.place not in said)
+
+
+@dataclass(frozen=True, eq=False)
+class Fleet:
+    instances: Mapping[str, Instance]
+    """By OCID."""
+    compartments: Mapping[str, str]
+    """The path of each watched compartment, by OCID."""
+    regions: tuple[str, ...]
+    tenancy_id: str | None = None
+    """Set when the whole tenancy is watched, so that one query can span all compartments."""
+    gaps: tuple[Gap, ...] = ()
+
+    @cached_property
+    def labels(self) -> Mapping[str, str]:
+        """A distinct label for each OCID: the name, with as much else as it takes to tell twins apart.
+
+        A listed instance's label does not depend on which unlisted ones happen to be known.
+        """
+        everyone = list(self.instances.values())
+        listed = [instance for instance in everyone if instance.state != UNLISTED]
+        labels = _labels(listed)
+        if len(listed) == len(everyone):
+            return labels
+        return _labels(everyone) | labels
+
+    def barrier(self, instance: Instance) -> Gap | None:
+        """Why its compartment could not be listed, if so. OCI may then omit its metrics and alarms too."""
+        gaps, path = self._compartment_gaps, instance.compartment
+        return gaps.get(("", path)) or gaps.get((instance.region, path))
+
+    @cached_property
+    def _compartment_gaps(self) -> Mapping[tuple[str, str], Gap]:
+        return {(gap.region, gap.compartment): gap for gap in self.gaps if gap.compartment}
+
+    def may_share_tags(self, tagged: Iterable[Instance], among: Iterable[Instance]) -> list[Instance]:
+        """An unlisted instance may have had a tag of `tagged`, unless all its listed pool mates lack it."""
+        pools = {instance.pool_id for instance in self.instances.values() if instance.state != UNLISTED}
+        denying = pools - {instance.pool_id for instance in tagged} - {""}
+        return [
+            instance for instance in among if instance.state == UNLISTED and instance.pool_id not in denying
+        ]
+
+
+def _labels(instances: Sequence[Instance]) -> dict[str, str]:
+    labels = {i.id: i.name for i in instances}
+    for detail in ("{0.compartment}", "{0.compartment}, {0.region}", "{0.compartment}, …{1}"):
+        uses = Counter(labels.values())
+        for twin in (i for i in instances if uses[labels[i.id]] > 1):
+            labels[twin.id] = f"{twin.name} ({detail.format(twin, twin.id[-8:])})"
+    return labels

@@ -1,0 +1,1 @@
+"""This package talks to model servers, through the OpenAI SDK."""

@@ -1,0 +1,242 @@
+"""Requests to the model server, through the OpenAI SDK."""
+
+import asyncio
+import re
+import time
+from dataclasses import replace
+from threading import Event
+from typing import Any
+
+import httpx2
+import openai
+from openai.lib import rate_limit_retry_budget
+
+from ocimon.chat.answer import Exchange
+from ocimon.chat.model import completions, responses
+from ocimon.chat.model.messages import (
+    CannotCall,
+    Json,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    blocked,
+    compact,
+)
+from ocimon.chat.model.providers import Provider
+from ocimon.chat.waiting import Stopped, finish_or_cancel
+from ocimon.core.errors import OcimonError
+from ocimon.core.network.event_loops import deadline
+from ocimon.core.network.faults import (
+    TRANSPORT_ERRORS,
+    explain_error,
+    explain_reply,
+    forbidden,
+    remedy_for_silence,
+)
+from ocimon.core.network.route import NetworkError
+
+_PATIENCE, _PATIENCE_WITH_SMALL_MODELS = 45, 180
+_PLAIN_HEADERS = {"host", "accept", "connection", "content-length", "content-type", "user-agent"}
+_DISPENSABLE = (
+    "include",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "max_tokens",
+    "reasoning",
+    "stream_options",
+    "temperature",
+    "tool_choice",
+)
+_CREDENTIALS = re.compile(r"(?i)key|token|credential|authenticat|authoriz|permission|principal")
+_CANNOT_CALL = re.compile(
+    r"(?i)enable-auto-tool-choice|--jinja"
+    r"|(not support|unsupported|unknown|unrecognized)\W+(\w+\W+){0,3}(tools?|functions?)\b"
+    r"|\b(tools?|functions?)\W+(\w+\W+){0,3}(not supported|unsupported|not enabled)"
+)
+
+
+class ModelClient:
+    """Thread-safe. It remembers which options the server refused, so that only one question pays for that."""
+
+    def __init__(self, provider: Provider, timeout: float | None = None) -> None:
+        self.provider = provider
+        self._timeout = timeout
+        self._api = responses if provider.api == "responses" else completions
+        self._overrides: Json = {}
+        self._key = ""
+        try:
+            self._route = provider.network().route(provider.url)
+            transport = self._route.transport()
+        except OcimonError as error:
+            raise ModelError(error.cause, error.remedy) from error
+        self._client = openai.AsyncOpenAI(
+            base_url=provider.url,
+            api_key="set-for-each-request",
+            max_retries=1,
+            timeout=httpx2.Timeout(None, connect=5),
+            http_client=httpx2.AsyncClient(
+                transport=transport, trust_env=False, event_hooks={"request": [self._authorise]}
+            ),
+        )
+
+    def send(self, request: ModelRequest, exchanges: list[Exchange], stop: Event | None = None) -> ModelReply:
+        """Whatever is sent is added to `exchanges`, whether or not a reply comes."""
+        patience = self._timeout or (_PATIENCE_WITH_SMALL_MODELS if request.small else _PATIENCE)
+        while True:
+            if stop is not None and stop.is_set():
+                raise Stopped
+            body, began, reply = self._body(request), time.monotonic(), ModelReply()
+            try:
+                reply = finish_or_cancel(self._post(body, patience), stop)
+                reply = replace(reply, failure=self._quoted(reply.failure))
+            except (openai.APIError, *TRANSPORT_ERRORS) as error:
+                reply = ModelReply(failure=str(failure := self._failure(error, body, patience)))
+                if self._adapt(error, body):
+                    continue
+                raise failure from error
+            finally:
+                exchanges.append(_exchange(body, reply, time.monotonic() - began))
+            if reply.failure:
+                raise ModelError(reply.failure)
+            return reply
+
+    def _body(self, request: ModelRequest) -> Json:
+        body = {"model": self.provider.model, "stream": True, **self._api.body(request, self.provider)}
+        if request.small:
+            body["temperature"] = 0
+        if request.must_call and self.provider.kind in ("openai", "azure"):
+            body["tool_choice"] = "required"
+        return {key: value for key, value in (body | self._overrides).items() if value is not None}
+
+    def _adapt(self, error: Exception, body: Json) -> bool:
+        """Change an option that the server names in its refusal. False when there is none left to change."""
+        if not isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError):
+            return False
+        complaint = f"{error.param} {_message(error)}"
+        if "reasoning_effort" in complaint and self._api is completions and "reasoning_effort" not in body:
+            # Some models take function tools on this API only while they do not reason.
+            self._overrides = self._overrides | {"reasoning_effort": "none"}
+            return True
+        if error.param in ("input", "messages") or _CANNOT_CALL.search(complaint):
+            return False
+        named = [key for key in _DISPENSABLE if key in body and re.search(rf"\b{key}(\b|_effort)", complaint)]
+        self._overrides = self._overrides | dict.fromkeys(named)
+        return bool(named)
+
+    async def _authorise(self, request: httpx2.Request) -> None:
+        """The SDK adds OpenAI's organisation, project and custom headers for any server: take them off."""
+        for name in list(request.headers):
+            is_plain = name in _PLAIN_HEADERS or (name == "authorization" and request.url.userinfo)
+            if not is_plain and (self.provider.kind != "openai" or name == "authorization"):
+                del request.headers[name]
+        # OCI would otherwise stream zstd, which the decoder cannot follow.
+        request.headers.update({**self.provider.headers, "Accept-Encoding": "gzip, deflate"})
+        parts = request.method, str(request.url), dict(request.headers), request.content
+        try:
+            request.headers.update(await asyncio.to_thread(self.provider.sign, *parts))
+        except OcimonError as error:
+            raise _NoIdentity(error.cause, error.remedy) from error
+        self._key = request.headers.get("authorization", "").removeprefix("Bearer ")
+
+    def _quoted(self, message: str) -> str:
+        """A server's words, less any key. A short one is a placeholder, such as "ollama"."""
+        message = message.replace(self._key, "…") if len(self._key) > 8 else message
+        return re.sub(r"\bsk-\S+", "…", message)[:300]
+
+    async def _post(self, body: Json, patience: float) -> ModelReply:
+        try:
+            async with deadline(patience):
+                with rate_limit_retry_budget(5):
+                    stream = await self._client.post(
+                        self._api.PATH,
+                        body=body,
+                        cast_to=object,
+                        stream=True,
+                        stream_cls=openai.AsyncStream[Any],
+                    )
+                async with stream:
+                    if "text/event-stream" in stream.response.headers.get("content-type", ""):
+                        return self._api.reply([chunk async for chunk in stream])  # type: ignore[no-any-return]
+                    await stream.response.aread()
+                    whole = stream.response.json()
+            if whole.get("error"):
+                raise openai.APIError("", stream.response.request, body=whole["error"])
+            return self._api.reply([whole])  # type: ignore[no-any-return]
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            # The SDK validates nothing, so this is where a sign-in page or a stray payload shows.
+            cause = f"What came from {self.provider.place} is not a model's reply."
+            raise ModelError(cause, "Check the base URL, and any proxy in between.") from error
+
+    def _failure(self, error: Exception, body: Json, patience: float) -> ModelError:
+        place = self.provider.place
+        if fault := self._network_fault(error):
+            return ModelError(fault.cause, fault.remedy)
+        if isinstance(error, TimeoutError):
+            cause = f"No reply came from {place} within {patience:g} seconds."
+            remedy = "For a slow model, set OCIMON_CALLS=constrained or OCIMON_MODEL_TIMEOUT."
+            return ModelError(cause, remedy_for_silence(self._route, remedy))
+        if isinstance(error, openai.APIConnectionError) or not isinstance(error, openai.APIError):
+            return ModelError(f"The model is unreachable: no connection to {place}.", "Check that it is up.")
+        message, status = self._quoted(_message(error)), getattr(error, "status_code", None)
+        if error.code == "content_filter":
+            return ModelError(blocked("question", error.body))
+        if "tools" in body and _CANNOT_CALL.search(message) and "reasoning_effort" not in message:
+            return CannotCall(f"The model cannot call functions: {message}")
+        if status == 403:
+            names_credentials = _CREDENTIALS.search(f"{error.code} {error.type} {message}")
+            if self._route.is_forwarded or not names_credentials:
+                otherwise = self._key_remedy if names_credentials else "Check your right to use the model."
+                fault = forbidden(self._route, otherwise)
+                return ModelError(fault.cause, fault.remedy)
+        if status in (401, 403):
+            # The server's own words are left out: they often quote the key.
+            return ModelError(f"The credentials were refused by {place} (HTTP {status}).", self._key_remedy)
+        if "insufficient_quota" in (error.code, error.type):
+            return ModelError(f"The model is out of quota on {place}.", "Check the account's billing.")
+        if status == 429:
+            return ModelError(f"The model's rate limit or quota on {place} is used up.", "Try again later.")
+        if status == 404:
+            cause = f"The model {self.provider.model} was not found on {place}: {message}"
+            return ModelError(cause, "Check OCIMON_MODEL and the base URL.")
+        if re.search(r"(?i)context.(length|size|window)", f"{error.code} {error.type} {message}"):
+            remedy = "Raise it on the server, or set OCIMON_CALLS=constrained."
+            return ModelError("The request does not fit the model's context.", remedy)
+        return ModelError(f"The model failed on {place}{f' (HTTP {status})' if status else ''}: {message}")
+
+    def _network_fault(self, error: Exception) -> NetworkError | None:
+        if isinstance(error, openai.APIStatusError):
+            return explain_reply(error.status_code, error.response.content, self._route)
+        return explain_error(error, self._route)
+
+    @property
+    def _key_remedy(self) -> str:
+        return {
+            "openai": "Check OPENAI_API_KEY.",
+            "azure": "Check AZURE_OPENAI_API_KEY, or the role Cognitive Services OpenAI User.",
+            "oci": "Check OCIMON_GENAI_API_KEY, or the identity's policy for Generative AI.",
+            "compatible": "Check OPENAI_API_KEY. OpenAI's own is sent only with OCIMON_PROVIDER=openai.",
+        }[self.provider.kind]
+
+
+class _NoIdentity(ModelError, openai.OpenAIError):
+    """The SDK lets its own errors through, where it would retry others as failed connections."""
+
+
+def _message(error: openai.APIError) -> str:
+    body = error.body[0] if isinstance(error.body, list) and error.body else error.body
+    while isinstance(body, dict) and (
+        inner := body.get("error") or body.get("message") or body.get("detail")
+    ):
+        body = inner
+    return " ".join(str(body or "no reason was given.").split())
+
+
+def _exchange(body: Json, reply: ModelReply, seconds: float) -> Exchange:
+    calls = [f"{call.name}({call.given or ''})" for call in reply.calls]
+    return Exchange(
+        sent=compact(body),
+        received=reply.failure or "\n".join(filter(None, [reply.text, *calls])),
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+        seconds=seconds,
+    )

@@ -1,0 +1,106 @@
+"""The Chat Completions API, with the quirks of the servers that speak it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from uuid import uuid4
+
+from ocimon.chat.model.messages import (
+    BROKEN_OFF,
+    REFUSED,
+    Json,
+    Message,
+    ModelReply,
+    ModelRequest,
+    Step,
+    ToolCall,
+    blocked,
+    filters_fired,
+)
+from ocimon.chat.model.providers import Provider
+
+PATH = "/chat/completions"
+
+
+def body(request: ModelRequest, provider: Provider) -> Json:
+    hosted = provider.kind in ("openai", "azure")
+    sent: Json = {
+        "messages": [message for entry in request.transcript for message in _messages(entry)],
+        "stream_options": {"include_usage": True},
+        "max_completion_tokens" if hosted else "max_tokens": request.output_limit,
+    }
+    if hosted:
+        sent["store"] = False
+    if request.tools:
+        sent["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+    if request.schema:
+        sent["response_format"] = {
+            "type": "json_schema",
+            "json_schema": {"name": "query", "schema": request.schema},
+        }
+    return sent
+
+
+def _messages(entry: Message | Step) -> Iterator[Json]:
+    if isinstance(entry, Message):
+        yield {"role": entry.role, "content": entry.text}
+        return
+    calls = [{"id": c.id, "type": "function", "function": c.replayed, **c.extra} for c in entry.reply.calls]
+    yield {"role": "assistant", "content": entry.reply.text, "tool_calls": calls}
+    for call, output in entry.answered:
+        yield {"role": "tool", "tool_call_id": call.id, "content": output}
+
+
+def reply(chunks: Sequence[Json]) -> ModelReply:
+    """Read a stream's chunks, or a whole completion as the only chunk."""
+    choices = [choice for chunk in chunks for choice in chunk.get("choices") or ()]
+    deltas = [choice.get("delta") or choice.get("message") or {} for choice in choices]
+    finishes = {choice.get("finish_reason") for choice in choices} - {None, ""}
+    usage: Json = next((chunk["usage"] for chunk in reversed(chunks) if chunk.get("usage")), {})
+    calls = _calls(deltas, whole=any("message" in choice for choice in choices))
+    # Some gateways never send a finish reason, so calls whose arguments are complete count as an ending.
+    ended = finishes or usage or (calls and all(call.given and call.arguments is not None for call in calls))
+    failure = ""
+    if "content_filter" in finishes or filters_fired(choices):
+        failure = blocked("answer", choices)
+    elif any(delta.get("refusal") for delta in deltas):
+        failure = REFUSED
+    elif not ended or finishes & {"error", "abort"}:
+        failure = BROKEN_OFF
+    text = "".join(delta.get("content") or "" for delta in deltas)
+    return ModelReply(
+        text=re.sub(r"(?s)^.*</think>|<think>.*", "", text).strip(),
+        calls=calls,
+        cut_short="length" in finishes,
+        failure=failure,
+        input_tokens=int(usage.get("prompt_tokens") or 0),
+        output_tokens=int(usage.get("completion_tokens") or 0),
+    )
+
+
+def _calls(deltas: Sequence[Json], whole: bool) -> list[ToolCall]:
+    """Join fragments by index. Servers omit the index, reuse it, repeat ids and names, or send no id."""
+    drafts: list[Json] = []
+    open_at: dict[int | None, Json] = {}
+    for delta in deltas:
+        legacy = [{"function": delta["function_call"]}] if delta.get("function_call") else []
+        for part in delta.get("tool_calls") or legacy:
+            function, index = part.get("function") or {}, part.get("index")
+            draft, name, piece = open_at.get(index), function.get("name"), function.get("arguments")
+            if whole or draft is None or (name and _is_another(part.get("id"), draft)):
+                draft = open_at[index] = {"id": part.get("id"), "name": "", "given": "", "extra": {}}
+                drafts.append(draft)
+            draft["name"] = str(name or draft["name"])
+            draft["given"] = draft["given"] + piece if isinstance(piece, str) else piece or draft["given"]
+            if part.get("extra_content"):
+                draft["extra"] = {"extra_content": part["extra_content"]}
+    ids = [draft["id"] for draft in drafts]
+    for draft in drafts:
+        if not draft["id"] or ids.count(draft["id"]) > 1:
+            draft["id"] = uuid4().hex[:9]
+    return [ToolCall(**draft) for draft in drafts]
+
+
+def _is_another(id_: str | None, draft: Json) -> bool:
+    if id_ and id_ != draft["id"]:
+        return True
+    return not id_ and bool(draft["given"]) and ToolCall(**draft).arguments is not None

@@ -1,0 +1,121 @@
+"""What is said to a model and what it says back, whichever API carries it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ocimon.core.errors import OcimonError
+
+Json = dict[str, Any]
+
+
+class ModelError(OcimonError):
+    """The model gave no reply that can be used."""
+
+
+class CannotCall(ModelError):
+    """The server or its model has no function calling."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    given: Any
+    """The arguments as they came: JSON text as a rule, but some servers send an object or nothing."""
+    extra: Json = field(default_factory=dict)
+    """What the server wants back with the call, such as a thought signature."""
+
+    @cached_property
+    def arguments(self) -> Json | None:
+        """None if they are not a JSON object."""
+        try:
+            parsed = json.loads(self.given.strip() or "{}") if isinstance(self.given, str) else self.given
+        except (ValueError, RecursionError):
+            return None
+        return {} if parsed is None else parsed if isinstance(parsed, dict) else None
+
+    @property
+    def replayed(self) -> Json:
+        """The name and arguments in a form that no server refuses to be reminded of."""
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", self.name)[:64] or "unnamed"
+        return {"name": name, "arguments": compact(self.arguments or {})}
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class ModelReply:
+    text: str = ""
+    calls: Sequence[ToolCall] = ()
+    items: Sequence[Json] = ()
+    """The output of the Responses API, which must be sent back as it came."""
+    cut_short: bool = False
+    failure: str = ""
+    """Why nothing in it may be used: a refusal, a filter or a broken stream."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Step:
+    """A reply with an output for each of its calls. Held as one, they can never be parted."""
+
+    reply: ModelReply
+    outputs: Sequence[str]
+
+    @property
+    def answered(self) -> Iterator[tuple[ToolCall, str]]:
+        return zip(self.reply.calls, self.outputs, strict=True)
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    transcript: Sequence[Message | Step]
+    tools: Sequence[Json] = ()
+    """Each with its `name`, `description` and `parameters`."""
+    must_call: bool = False
+    schema: Json | None = None
+    """Holds the reply's text to this JSON schema."""
+    small: bool = False
+    """For a small local model: no sampling, a short reply and a long wait."""
+
+    @property
+    def output_limit(self) -> int:
+        return 400 if self.small else 4096
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def filters_fired(payload: Any) -> list[str]:
+    """The Azure content filters that blocked something, wherever in a reply or an error they are reported."""
+    if isinstance(payload, list):
+        return [name for part in payload for name in filters_fired(part)]
+    if not isinstance(payload, dict):
+        return []
+    fired = []
+    for name, value in payload.items():
+        verdicts = value if isinstance(value, list) else [value]
+        if any(isinstance(verdict, dict) and verdict.get("filtered") is True for verdict in verdicts):
+            fired.append(name)
+        else:
+            fired += filters_fired(value)
+    return fired
+
+
+def blocked(what: str, payload: Any) -> str:
+    names = ", ".join(dict.fromkeys(filters_fired(payload)))
+    return f"The provider's content filter{f' ({names})' if names else ''} blocked the {what}."
+
+
+REFUSED = "The model refused to answer."
+BROKEN_OFF = "The model's reply broke off before its end."

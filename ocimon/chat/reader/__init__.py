@@ -1,0 +1,1 @@
+"""This package reads a question without a model: its words become terms, and the terms become calls."""

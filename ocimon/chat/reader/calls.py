@@ -1,0 +1,208 @@
+"""The calls for a question. Whatever it says goes into them, so a tool that cannot take it refuses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+from ocimon.catalog.metric import METRICS
+from ocimon.chat.call import Call
+from ocimon.chat.reader.follow_ups import follows, inherited
+from ocimon.chat.reader.parts import Condition, Given, Parts, parts_of
+from ocimon.chat.reader.sentence import Sentence, Terms, Unread
+from ocimon.chat.reader.vocabulary import Term
+from ocimon.core.errors import InputError
+from ocimon.core.periods import length_of, whole_day_ago
+from ocimon.core.times import MINUTE
+from ocimon.tools.kit.result import Result
+from ocimon.tools.registry import TOOLS, find_tool
+from ocimon.tools.view import View
+
+MOST_CALLS = 4
+
+
+def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[Call]:
+    """Raises Unread unless each term finds its place in valid calls."""
+    if all(term.kind == "filler" for term in terms):
+        raise Unread
+    parts, earlier = parts_of(Terms(terms), view, previous), dict[str, object]()
+    if previous and follows(parts):
+        earlier = inherited(parts, previous)
+        parts = _going_on(parts, previous)
+    tool = _tool(parts, earlier | parts.scopes[0])
+    if parts.ranking and tool != "get_metrics" and not _ranks_its_own_rows(parts, tool):
+        return _for_the_top(parts, tool, earlier)
+    pairs = _pairs(parts, tool)
+    # A second condition narrows the first one's result, unless "or" stands between them.
+    narrows = len(pairs) > 1 and parts.conditions and "or" not in (t.value for t in parts.terms.of("and"))
+    several_scopes = len(parts.scopes) > 1
+    if len(pairs) * len(parts.scopes) > MOST_CALLS or (several_scopes and "limit" in parts.ranking):
+        raise Unread
+    if narrows and (parts.ranking or parts.grouping or several_scopes or tool != "get_metrics"):
+        raise Unread
+    calls = []
+    for scope, (step, (metric, condition)) in product(parts.scopes, enumerate(pairs)):
+        given = _arguments(parts, tool, earlier, scope, metric, condition)
+        calls.append(_valid(tool, given | ({"within": "previous"} if step and narrows else {})))
+    return calls
+
+
+def _ranks_its_own_rows(parts: Parts, tool: str) -> bool:
+    """As in "which changed the most?", unlike "how did the busiest change?"."""
+    words = parts.terms.of("rank") + parts.terms.of("sort")
+    by_amount = all(word.text in ("most", "biggest", "一番", "いちばん", "最も") for word in words)
+    unqualified = not (parts.options or parts.terms.of("metric") or any("cpu" in w.value for w in words))
+    return tool in ("what_changed", "time_above") and (by_amount or unqualified)
+
+
+def _for_the_top(parts: Parts, tool: str, earlier: Given) -> list[Call]:
+    """Rank by the current value, then ask the tool about those instances."""
+    one_ranking = "limit" in parts.ranking and len(parts.metrics) == len(parts.scopes) == 1
+    if not one_ranking or earlier or parts.conditions or parts.grouping:
+        raise Unread
+    [metric] = parts.metrics
+    top = _valid("get_metrics", parts.scopes[0] | parts.ranking | {"metric_type": metric})
+    taken = metric if "metric_type" in find_tool(tool).arguments.model_fields else None
+    given = _arguments(replace(parts, ranking={}), tool, {}, {"within": "previous"}, taken, None)
+    return [top, _valid(tool, given)]
+
+
+def _going_on(parts: Parts, previous: Result) -> Parts:
+    """A follow-up keeps the tool, unless it asks for what only another can give."""
+    keeps_tool = previous.tool in ("time_above", "draft_alarm") or not (parts.measures or parts.takes_stock)
+    if previous.tool == "list_instances" and parts.metrics:
+        keeps_tool = False
+    metric = previous.arguments.get("metric_type")
+    metrics = parts.metrics or ([metric] if metric and not parts.takes_stock else [])
+    return replace(parts, tool=parts.tool or (previous.tool if keeps_tool else None), metrics=metrics)
+
+
+def _tool(parts: Parts, scope: Given) -> str:
+    if parts.tool:
+        return parts.tool
+    terms = parts.terms
+    if parts.metrics and not parts.measures and (parts.counts or terms[-1].text in ("have", "has")):
+        raise Unread  # "How much memory does it have?" is about its size.
+    if "instances" in scope and "window" in parts.period and not (parts.measures or parts.grouping):
+        return "get_history"
+    if parts.metrics or parts.measures or parts.period:
+        return "get_metrics"
+    if _one_by_one(scope) and not (parts.takes_stock or parts.grouping):
+        return "get_metrics"
+    if not (parts.takes_stock or terms.of("thing") or terms.of("name") or scope):
+        raise Unread
+    return "list_instances"
+
+
+def _one_by_one(scope: Given) -> bool:
+    return "instances" in scope and "*" not in "".join(scope["instances"])
+
+
+def _pairs(parts: Parts, tool: str) -> Sequence[tuple[str | None, Condition | None]]:
+    """The metric and condition of each call."""
+    metrics: Sequence[str | None] = parts.metrics or [None]
+    conditions: Sequence[Condition | None] = parts.conditions or [None]
+    words = parts.terms.of("metric")
+    if not (parts.metrics or parts.conditions or parts.ranking):
+        about_instances = tool == "get_metrics" and "instances" in parts.scopes[0]
+        metrics = ["cpu", "memory"] if about_instances or tool == "get_history" else metrics
+    elif len(metrics) == len(conditions) == len(words):
+        return list(zip(metrics, conditions, strict=True))
+    elif len(metrics) > 1 and (parts.conditions or parts.terms.of("rank")):
+        # Both share it in "CPU and memory over 80%", but not in "memory of those over 80% CPU".
+        shared = len(words) == 2 and len(conditions) == 1 and Sentence(parts.terms).find("metric and? metric")
+        if not (shared or (len(words) == 1 and not parts.conditions)):
+            raise Unread
+    return list(product(metrics, conditions))
+
+
+def _arguments(
+    parts: Parts, tool: str, earlier: Given, scope: Given, metric: str | None, condition: Condition | None
+) -> Given:
+    if condition and condition.unit not in ("", METRICS[metric or "cpu"].unit):
+        raise Unread
+    fields = TOOLS[tool].arguments.model_fields if tool in TOOLS else {}
+    given = {key: value for key, value in earlier.items() if key in fields}
+    if "exclude" in scope:
+        scope = scope | {"exclude": [*given.get("exclude", ()), *scope["exclude"]]}
+    given |= scope | parts.options | parts.grouping | parts.ranking | parts.period
+    given |= ({"metric_type": metric} if metric else {}) | (condition.arguments if condition else {})
+    if parts.state and (parts.state != "running" or tool == "list_instances"):
+        given["state"] = parts.state
+    if tool == "get_metrics":
+        return given | _statistic(parts, given, condition)
+    if parts.statistic not in (None, "latest"):
+        given["statistic"] = parts.statistic
+    return _fitted(tool, given)
+
+
+def _fitted(tool: str, given: Given) -> Given:
+    """Less what a tool does anyway, and with times in the form that it takes."""
+    implied: dict[str, dict[str, tuple[object, ...]]] = {
+        "time_above": {"filter": ("gt",), "order": ("desc",)},
+        "what_changed": {"order": ("desc",)},
+        # It looks as far ahead as it can, and says when.
+        "forecast_memory": {
+            "metric_type": ("memory",),
+            "filter": ("gt", "ge"),
+            "window": (given.get("window"),),
+        },
+        "triage": {
+            "window": ("today", "今日"),
+            "metric_type": ("cpu", "memory") if _one_by_one(given) else (),
+        },
+    }
+    given = {key: value for key, value in given.items() if value not in implied.get(tool, {}).get(key, ())}
+    if tool == "draft_alarm" and (length := length_of(given.get("window", ""))):
+        return _without(given, "window") | {"minutes": length / MINUTE}
+    if tool == "triage" and whole_day_ago(given.get("window", "")):
+        return _without(given, "window") | {"end": given["window"]}
+    if "end" in given and "window" not in given and tool != "triage":
+        return _without(given, "end") | {"window": f"around {given['end']}"}
+    return given
+
+
+def _without(given: Given, key: str) -> Given:
+    return {name: value for name, value in given.items() if name != key}
+
+
+def _statistic(parts: Parts, given: Given, condition: Condition | None) -> Given:
+    """Over a window, "over 80%" means at its peak, "stayed over" at its lowest, the rest on average."""
+    terms, stated, timed = parts.terms, parts.statistic, "window" in given
+    chosen = condition or parts.grouping or {"order", "instances"} & given.keys()
+    if stated in ("max", "min") and terms.value("thing") == "one" and not chosen:
+        first = {"order": "desc" if stated == "max" else "asc", "limit": 1}
+        return first | ({"statistic": stated} if timed else {})
+    if stated and not (stated == "latest" and timed):
+        return {"statistic": stated}
+    span = parts.span or _implied_span(parts)
+    upward = condition.upward if condition else {"gt": True, "ge": True}.get(given.get("filter", ""))
+    if span and upward is None:
+        raise Unread
+    if not span and (not timed or given.get("statistic", "latest") != "latest"):
+        return {}
+    if span or upward:
+        return {"statistic": "max" if upward == (span != "always") else "min"}
+    if terms.of("rank") and _one_by_one(given) and len(given["instances"]) == 1:
+        return {"statistic": "max" if given["order"] == "desc" else "min"}
+    return {"statistic": "mean"}
+
+
+def _implied_span(parts: Parts) -> str | None:
+    terms = parts.terms
+    if terms.value("not") == "never":
+        return "ever"
+    lasting = any(
+        p[0].text == "for" and length_of(p[-1].value) for p in Sentence(terms).find("place before? time")
+    )
+    compared = any(condition.upward is not None for condition in parts.conditions)
+    return "always" if lasting and compared and not terms.of("not") else None
+
+
+def _valid(name: str, given: Given) -> Call:
+    try:
+        tool = find_tool(name)
+        tool.validate(given)
+    except InputError:
+        raise Unread from None
+    ordered = ((key, given[key]) for key in tool.schema()["properties"] if key in given)
+    return Call(name, {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in ordered})

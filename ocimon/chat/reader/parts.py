@@ -1,0 +1,183 @@
+"""What a question says, sorted by the arguments that it will become."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ocimon.chat.reader.scopes import scopes_in
+from ocimon.chat.reader.sentence import Sentence, Terms, Unread
+from ocimon.core.periods import is_moment, length_of
+from ocimon.tools.kit.result import Result
+from ocimon.tools.view import View
+
+Given = dict[str, Any]
+
+OPPOSITE = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
+COMPARISON = (
+    "(not (metric|span|statistic|place)*)? (before|reach) number after?"
+    "| number metric? (after|reach) (span|place)* not?"
+)
+RANGE = "before number (and|to) number | number to number"
+
+# Words for a tool on the left are used in passing by questions for those on the right.
+_ABSORBED = {
+    "triage": ("forecast_memory", "list_alarms", "handover", "what_changed"),
+    "list_alarms": ("draft_alarm",),
+    "what_changed": ("draft_alarm", "handover", "get_history"),
+    "get_history": ("forecast_memory",),
+}
+
+
+@dataclass(frozen=True)
+class Condition:
+    arguments: Given
+    unit: str
+    upward: bool | None
+    """Whether it was worded with "over" rather than "under", before any negation. None for a range."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    terms: Terms
+    tool: str | None
+    """The one that a word asks for."""
+    options: Given
+    period: Given
+    scopes: list[Given]
+    grouping: Given
+    metrics: list[str]
+    conditions: list[Condition]
+    ranking: Given
+    statistic: str | None
+    span: str | None
+    state: str | None
+    counts: bool
+
+    @property
+    def measures(self) -> bool:
+        return bool(self.conditions or self.ranking or self.statistic not in (None, "latest"))
+
+    @property
+    def takes_stock(self) -> bool:
+        return (self.counts or bool(self.state)) and not (self.metrics or self.measures)
+
+
+def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
+    """Raises Unread if a term is left over."""
+    sentence = Sentence(terms)
+    tool, options = _intent(sentence)
+    # For "alert me if this happens again" the tool itself takes what it needs from the last result.
+    if tool == "draft_alarm" and (sentence.take("refer (?!thing)") or terms.of("aside")):
+        options |= {"within": "previous"} if previous and not terms.of("name") else {}
+    period, conditions, ranking = _period(sentence), _conditions(sentence), _ranking(sentence)
+    scopes, grouping = scopes_in(sentence, view, previous)
+    stated = [metric for [term] in sentence.take("metric") for metric in term.value.split()]
+    implied = ["cpu" for term in terms if term.kind in ("rank", "sort") and term.value.endswith("cpu")]
+    metrics = list(dict.fromkeys(stated or implied))
+    statistic, span, state = map(sentence.take_one, ("statistic", "span", "state"))
+    counts = bool(sentence.take("count"))
+    sentence.finish()
+    return Parts(
+        terms,
+        tool,
+        options,
+        period,
+        scopes,
+        grouping,
+        metrics,
+        conditions,
+        ranking,
+        statistic,
+        span,
+        state,
+        counts,
+    )
+
+
+def comparison_in(phrase: Terms) -> str:
+    """What a match of COMPARISON asks for."""
+    return OPPOSITE.get(_worded(phrase), "") if phrase.of("not") else _worded(phrase)
+
+
+def _worded(phrase: Terms) -> str:
+    return phrase.value("after") or phrase.value("before") or "ge"
+
+
+def _intent(sentence: Sentence) -> tuple[str | None, Given]:
+    meanings = [word.value.partition(" ") for [word] in sentence.take("intent")]
+    tools = {tool for tool, _, _ in meanings}
+    tools -= {weak for weak, strong in _ABSORBED.items() if tools.intersection(strong)}
+    options = {option for tool, _, option in meanings if option and tool in tools}
+    stray = any(tools.isdisjoint(word.value.split()) for [word] in sentence.take("aside"))
+    if len(tools) > 1 or len(options) > 1 or stray:
+        raise Unread
+    return next(iter(tools), None), dict(option.split("=") for option in options)
+
+
+def _period(sentence: Sentence) -> Given:
+    # "Over the weekend" is a time, but "over 3/4" is a share.
+    for word, time in sentence.take("before time", keep=("time",)):
+        if word.text != "over" or re.fullmatch(r"\d/\d", time.text):
+            raise Unread
+    # "To Dec 20" has no start, which the tool will say.
+    for word, time in sentence.find("to time"):
+        if word.text == "to" and not length_of(time.value):
+            return {"window": f"to {sentence.take_one('time')}"}
+    said = sentence.take_one("time")
+    return {} if said is None else {"end" if is_moment(said) else "window": said}
+
+
+def _conditions(sentence: Sentence) -> list[Condition]:
+    if any(not count.value for _, count, _ in sentence.find("before number thing")):
+        raise Unread
+    for phrase in sentence.find(RANGE):
+        if phrase.value("before") in (None, "between"):
+            low, high = phrase.of("number")
+            # The unit in "1 to 5 MB/s" is that of both ends.
+            written = re.match(r"[\d.]+", high.text.replace(",", ""))
+            scale = high.number / (float(written[0]) or 1) if written and not low.value else 1
+            several = len(sentence.take(RANGE)) > 1
+            if several or (sentence.find("number (?!rank|thing)") and sentence.find("before|after")):
+                raise Unread
+            return [_between(low.number * scale, high.number, high.value or low.value)]
+    found = []
+    for phrase in sentence.take(COMPARISON, keep=("metric", "span", "statistic")):
+        [level] = phrase.of("number")
+        arguments = {"filter": comparison_in(phrase), "threshold": level.number}
+        found.append(Condition(arguments, level.value, _worded(phrase) in ("gt", "ge")))
+    if [one.arguments["filter"] for one in found] == ["ge", "le"] and len(sentence.all.of("metric")) < 2:
+        low_end, high_end = (one.arguments["threshold"] for one in found)
+        if low_end <= high_end:
+            return [_between(low_end, high_end, found[1].unit)]
+    return found
+
+
+def _between(one: float, other: float, unit: str) -> Condition:
+    return Condition(
+        {"filter": "between", "threshold": min(one, other), "upper": max(one, other)}, unit, None
+    )
+
+
+def _ranking(sentence: Sentence) -> Given:
+    found = sentence.take("(?<=rank|sort) place? number | number (?=rank|sort|thing|field|name thing)")
+    sizes = [phrase[-1] for phrase in found]
+    # "The memory of the busiest" ranks by one metric and asks for another.
+    crossed = any(
+        p[0].value != "cpu" and p[-1].value.endswith("cpu")
+        for p in sentence.find("metric place number? (rank|sort)")
+    )
+    words = Terms(word for [word] in sentence.take("rank|sort"))
+    orders = {word.value.split()[0] for word in words if word.value} or {"desc"}
+    if crossed or len(orders) > 1 or len(sizes) > bool(words) or any(size.value for size in sizes):
+        raise Unread
+    if not words:
+        return {}
+    terms = sentence.all
+    plurals = [
+        term for term in terms if term.value == "many" or (term.kind == "field" and term.text[-1] == "s")
+    ]
+    among = [phrase[-1] for phrase in Sentence(terms).find("place name? thing") if phrase[0].text != "の"]
+    several = any(term not in among for term in plurals) or not words.of("rank")
+    several |= any(word.text in ("上位", "下位", "hogs") for word in words)
+    limit = {"limit": sizes[0].number} if sizes else {} if several else {"limit": 1}
+    return {"order": orders.pop()} | limit

@@ -1,0 +1,199 @@
+"""A question as a list of terms: known words, numbers, times, names, and whatever is left over."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from ocimon.catalog.fleet import Fleet
+from ocimon.chat.names import Names, names_in
+from ocimon.chat.reader.words import LISTED, MEANINGS, UNITS, WORDS
+from ocimon.core.i18n import Language
+from ocimon.core.numerals import NUMBER, ORDINAL, number
+from ocimon.core.periods import fold_time, phrase_at
+from ocimon.core.text import fold
+
+NAME_KINDS = ("instance", *WORDS["field"])
+
+
+@dataclass(frozen=True)
+class Term:
+    kind: str
+    """A kind in WORDS or NAME_KINDS; or number, time or unknown."""
+    value: str
+    """A word's meaning, a name as an argument, or a number's unit."""
+    text: str = ""
+    """Folded."""
+    start: int = 0
+    end: int = 0
+    """The place in the question as it was typed."""
+    number: float = 0
+    names: Mapping[str, str] = field(default_factory=dict)
+    """What the fleet has by this name, for each kind."""
+
+
+_LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
+_SPELLINGS = [word for word in LISTED if re.fullmatch("[a-z]{5,}", word)]
+
+# A word needs no space in "top5" or "cpu/memory", but the name web-1 is not in web-10.
+_END_OF_WORD = re.compile(r"(?!(?<=[a-z])(?:[a-z_*]|[-.][a-z*]))")
+_END_OF_NAME = re.compile(r"(?!(?<=[a-z0-9_])(?:[a-z0-9_*]|[-.][a-z0-9*]))")
+_QUANTITY = re.compile(
+    rf"({NUMBER}|half)(?: ?({'|'.join(sorted(UNITS, key=len, reverse=True))}))?(?![a-z0-9]|\.\d)"
+)
+# "Or more" ends a comparison, but in "over 50 and under 80" the same words begin one.
+_NUMBER_AHEAD = re.compile(rf" than| ?(?:{NUMBER}|half)(?![a-z])")
+_ORDINAL = re.compile(f"(?:the )?{ORDINAL}")
+_UNKNOWN = re.compile(r"[a-z0-9_*]+(?:[-./][a-z0-9_*]+)*|[ァ-ー]+|[ぁ-ゖ一-鿿]|\w+")
+_SHAPED_LIKE = {
+    "compartment": r"ocid1\.(?:compartment|tenancy)\.[\w.-]*\w",
+    "pool": r"ocid1\.instancepool\.[\w.-]*\w",
+    "image": r"ocid1\.image\.[\w.-]*\w",
+    "availability_domain": r"ad-\d",
+    "fault_domain": r"(?:fault[- ]domain[- ]|fd-?)\d",
+    "region": r"(?:af|ap|ca|eu|il|me|mx|sa|uk|us)-[a-z]+-\d",
+    "shape": r"[vb]m\.[\w.]*\w",
+    "tag": r"[a-z][\w.-]*=[\w.-]*\w",
+    "instance": r"\d+(?:\.\d+){3}|[.-]*+\w[\w.-]*+\*[\w.*-]*|\*[\w.*-]*\w\*?"
+    r"|(?!(?:top|bottom|cpu|mem|memory|over|under)-?\d)[a-z][a-z_.-]+\d(?:[\w.-]*\w)?",
+}
+_SHAPES = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _SHAPED_LIKE.items()}
+
+
+def language_of(question: str) -> Language:
+    """By its small words, since an English question may hold a Japanese name and the other way round."""
+    text = fold(question)
+    english = re.findall(r"(?<![\w-])(?:what|which|how|is|are|show|of|the|for|on|in|and)(?![\w-])", text)
+    particles = re.findall("[ぁ-ゖ]+", text)
+    return "ja" if re.search("[ぁ-ヺ一-鿿]", text) and len(particles) >= len(english) else "en"
+
+
+def mentions(question: str, fleet: Fleet) -> list[Term]:
+    """The names in a question: those that the fleet has, and those that can be nothing but names."""
+    return [term for term in terms(question, fleet) if term.kind in NAME_KINDS]
+
+
+def terms(question: str, fleet: Fleet) -> list[Term]:
+    text, places = _folded(question)
+    names, position = names_in(fleet), 0
+    found: list[Term] = []
+    while position < len(text):
+        candidates = _candidates(text, position, names, _calls_for_a_level(found))
+        term = max(candidates, key=lambda term: len(term.text), default=None)
+        word = _UNKNOWN.match(text, position)
+        if term is None and word:
+            term = _unknown(word[0])
+        if term is None:
+            position += 1
+            continue
+        start, position = places[position], position + len(term.text)
+        if term.kind == "unknown" and found and found[-1].kind == "unknown" and found[-1].end == start:
+            before = found.pop()
+            term, start = Term("unknown", before.text + term.text, before.text + term.text), before.start
+        if term.kind == "time" and term.value == term.text:
+            term = replace(term, value=fold_time(question[start : places[position]]))
+        found.append(replace(term, start=start, end=places[position]))
+    return [_in_context(found, index, question) for index in range(len(found))]
+
+
+def _folded(question: str) -> tuple[str, list[int]]:
+    """The folded question, and where each of its characters came from."""
+    text, places = "", []
+    for match in re.finditer(r"\s+|.[\u0300-\u036f\u3099\u309a\uff9e\uff9f]*", question):
+        piece = " " if match[0].isspace() else unicodedata.normalize("NFKC", match[0]).casefold()
+        text += piece.replace("’", "'")
+        places += [match.start()] * len(piece)
+    return text, [*places, len(question)]
+
+
+def _calls_for_a_level(found: list[Term]) -> bool:
+    """Return whether the terms so far end as "over" or "10 to" do."""
+    kinds = [term.kind for term in found[-2:]]
+    return kinds[-1:] in (["before"], ["reach"]) or kinds in (["number", "to"], ["number", "and"])
+
+
+def _candidates(text: str, position: int, names: Names, compared: bool) -> Iterator[Term]:
+    """The readings of what starts at a position. Of two as long, the first wins: a word before a name."""
+    for word in _whole_words(text, position, _LENGTHS, MEANINGS, ends=_END_OF_WORD):
+        if not (word.startswith(("and ", "or ")) and _NUMBER_AHEAD.match(text, position + len(word))):
+            yield Term(*MEANINGS[word], word, names=names.meanings.get(word, {}))
+    phrase = phrase_at(text, position, compared)
+    if phrase and names.meanings.get(phrase, {}).keys().isdisjoint(("instance", "compartment", "pool")):
+        yield Term("time", phrase, phrase)
+    if match := _QUANTITY.match(text, position):
+        scale, unit = UNITS.get(match[2], (1, ""))
+        amount, unit = (50, "%") if match[1] == "half" else (number(match[1]) * scale, unit)
+        yield Term("number", unit, match[0], number=amount, names=names.meanings.get(match[0], {}))
+    for word in _whole_words(text, position, names.lengths, names.meanings, ends=_END_OF_NAME):
+        kind, value = next(iter(names.meanings[word].items()))
+        yield Term(kind, value, word, names=names.meanings[word])
+    for kind, shape in _SHAPES.items():
+        if match := shape.match(text, position):
+            yield Term(kind, f"FAULT-DOMAIN-{match[0][-1]}" if kind == "fault_domain" else match[0], match[0])
+
+
+def _whole_words(
+    text: str, position: int, lengths: list[int], known: Mapping[str, object], ends: re.Pattern[str]
+) -> Iterator[str]:
+    words = (text[position : position + length] for length in lengths)
+    return (word for word in words if word in known and ends.match(text, position + len(word)))
+
+
+def _unknown(word: str) -> Term:
+    """An unknown word, unless it is one slip of the fingers from a known one."""
+    near = process.extract(word, _SPELLINGS, scorer=OSA.distance, score_cutoff=1) if len(word) > 4 else []
+    # One other letter in a short word is as often another word: "share" is not "shape".
+    slips = [known for known, _, _ in near if len(word) > 5 or len(known) != 5 or set(known) == set(word)]
+    meanings = {MEANINGS[known] for known in slips if known[0] == word[0]}
+    if len(meanings) == 1:
+        return Term(*meanings.pop(), word)
+    if OSA.distance(word, "yesterday") == 1:
+        return Term("time", "yesterday", word)
+    return Term("unknown", word, word)
+
+
+def _in_context(found: list[Term], index: int, question: str) -> Term:
+    """The few readings that depend on a term's neighbours."""
+    term, before, after = _near(found, index), _near(found, index - 1), _near(found, index + 1)
+    if term.text == "network in" and after.kind in NAME_KINDS:
+        return replace(term, value=MEANINGS["network"][1])
+    # "On the 2nd host" and "the 7th busiest" are no dates.
+    if term.kind == "time" and _ORDINAL.fullmatch(term.text) and after.kind in ("thing", "rank"):
+        kind, value = MEANINGS.get(term.text.removeprefix("the "), ("beyond", ""))
+        return replace(term, kind=kind, value=value)
+    # "OK, and memory?" asks after nobody's health, and "hosts and their memory" means no earlier answer.
+    has_subject = any(other.kind in ("thing", *NAME_KINDS) for other in found[:index])
+    if (term.text in ("ok", "okay") and not index) or (term.text in ("their", "they", "its") and has_subject):
+        return replace(term, kind="filler", value="")
+    for noun in (after, before):
+        if noun.kind == "field" and noun.value in term.names and term.kind not in ("field", "place", "by"):
+            return replace(term, kind=noun.value, value=term.names[noun.value])
+    could_be_name = term.names or term.kind == "unknown" or term.text == "a"
+    if could_be_name and term.kind not in NAME_KINDS and _is_used_as_name(found, index, question):
+        kind, value = next(iter(term.names.items()), ("instance", term.text))
+        return replace(term, kind=kind, value=value)
+    return term
+
+
+def _is_used_as_name(found: list[Term], index: int, question: str) -> bool:
+    """As in "named top", "CPU of memory", "server A" or "in data"."""
+    term, before, after = found[index], _near(found, index - 1), _near(found, index + 1)
+    quotes = question[term.start - 1 : term.start] + question[term.end : term.end + 1]
+    if quotes in ('""', "''", "``", "“”", "「」") or before.kind == "named":
+        return True
+    if not term.names:
+        return term.text == "a" and before.kind == "thing" and after.kind in ("place", "")
+    subject = [other.kind for other in found[: max(index - 1, 0)] if other.kind != "filler"][-1:]
+    ends_phrase = after.kind not in ("metric", "number", "filler", *NAME_KINDS)
+    measured = before.text in ("of", "on", "for") and subject == ["metric"] and ends_phrase
+    measured |= after.text in ("の", "'s") and _near(found, index + 2).kind == "metric"
+    if term.kind in ("beyond", "elsewhere") or (term.kind, term.value) == ("filler", "noun"):
+        return measured or (before.text == "in" and ends_phrase) or after.kind == "thing"
+    return measured and "instance" in term.names
+
+
+def _near(found: list[Term], index: int) -> Term:
+    return found[index] if 0 <= index < len(found) else Term("", "")

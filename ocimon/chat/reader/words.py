@@ -1,0 +1,63 @@
+"""The tables behind the vocabulary. The words themselves are in words.toml."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from importlib.resources import files
+from itertools import product
+
+WORDS: dict[str, dict[str, str]] = tomllib.loads((files("ocimon.locales") / "words.toml").read_text("utf-8"))
+
+
+def _spelled_out(entries: str) -> Iterator[str]:
+    for entry in re.split(r",\s+", entries):
+        yield from map("".join, product(*(part.split("|") for part in re.split("[()]", entry))))
+
+
+LISTED = {
+    word: (kind, meaning)
+    for kind, meanings in WORDS.items()
+    for meaning, entries in meanings.items()
+    for word in _spelled_out(entries)
+}
+MEANINGS = {
+    word + ending: LISTED[word]
+    for word in LISTED
+    if re.search("[a-z]{3}$|^[dg]o$", word)
+    for ending in ("s", "es", "d", "ed", "ing")
+} | LISTED
+"""The kind and meaning of each word in each of its forms."""
+
+PLACES = {
+    "prod production prd": "本番",
+    "staging stage stg": "ステージング 検証",
+    "dev development": "開発",
+    "tokyo": "東京",
+    "osaka": "大阪",
+    "seoul": "ソウル",
+    "singapore": "シンガポール",
+    "ashburn": "アッシュバーン",
+    "phoenix": "フェニックス",
+    "frankfurt": "フランクフルト",
+    "london": "ロンドン",
+}
+"""Other words for a compartment or region, where the fleet has one by any of the English names."""
+
+_PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_BYTE_UNITS = {
+    "b": (1, "B"),
+    **dict.fromkeys(("b/s", "b/sec", "b/秒", "b per second"), (1, "B/s")),
+    **dict.fromkeys(("bps", "bit/s"), (1 / 8, "B/s")),
+}
+UNITS: dict[str, tuple[float, str]] = {
+    **dict.fromkeys(("%", "percent", "per cent", "pct", "パーセント"), (1, "%")),
+    "割": (10, "%"),
+    **dict.fromkeys(("iops", "ops/s"), (1, "ops/s")),
+    **dict.fromkeys(("g", "gig", "gigs", "ギガ"), (1e9, "B")),
+    **{
+        prefix + word: (scale * size, unit)
+        for prefix, scale in _PREFIXES.items()
+        for word, (size, unit) in _BYTE_UNITS.items()
+    },
+}
+"""What may follow a number: its scale, and the unit that it is then in."""

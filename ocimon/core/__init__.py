@@ -1,0 +1,1 @@
+"""This package holds what every other part uses: errors, settings, messages, text and times."""

@@ -1,0 +1,20 @@
+"""These are the failures that users are meant to read."""
+
+from ocimon.core.i18n import sentences
+
+
+class OcimonError(Exception):
+    """An OcimonError has a cause and perhaps a remedy, and is shown without a traceback."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        """It is worded for whoever reads it, who may not be whoever met it."""
+        return sentences(self.cause, self.remedy)
+
+
+class InputError(OcimonError):
+    """The question or the arguments are at fault, so asking differently can succeed."""

@@ -1,0 +1,92 @@
+"""This module settles how users sign in, and at which address they reach the server."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import streamlit as st
+from streamlit.auth_util import get_secrets_auth_section
+
+from ocimon.core.errors import OcimonError
+from ocimon.server.access import LOCAL_USER, AccessSettings, Stranger
+
+PROXY_USER = "proxy_user"
+"""The key of `st.user` under which Streamlit puts the proxy's header."""
+
+_ANY_ENTRA_TENANT = ("/common/", "/organizations/", "/consumers/")
+
+
+@dataclass(frozen=True)
+class SignIn:
+    settings: AccessSettings
+    auth: Mapping[str, Any]
+    """Streamlit's `[auth]` secrets. Empty without OpenID Connect."""
+
+    @property
+    def required(self) -> bool:
+        return bool(self.auth or self.settings.user_header)
+
+    @property
+    def providers(self) -> dict[str, Mapping[str, Any]]:
+        sections = {"default": self.auth, **self.auth}
+        return {name: s for name, s in sections.items() if isinstance(s, Mapping) and "client_id" in s}
+
+    @property
+    def public_url(self) -> str:
+        """Empty if none is set."""
+        url = self.settings.public_url or self.auth.get("redirect_uri", "")
+        return str(url).removesuffix("/oauth2callback").rstrip("/")
+
+    def user(self, claims: Mapping[str, object]) -> str | None:
+        """None for a visitor who has yet to sign in. Raises Stranger for one who is not let in."""
+        if self.auth:
+            return self.settings.admit_claims(claims) if claims.get("is_logged_in") else None
+        if not self.settings.user_header:
+            return LOCAL_USER
+        if not claims.get(PROXY_USER):
+            raise Stranger(
+                "You are not signed in.",
+                "Come through the sign-in proxy. If you did, check OCIMON_USER_HEADER and OCIMON_PROXIES.",
+            )
+        return self.settings.admit(str(claims[PROXY_USER]))
+
+
+@cache
+def sign_in() -> SignIn:
+    """Read once, at start-up. ocimon's own settings outrank secrets.toml."""
+    from_file = get_secrets_auth_section().to_dict()
+    settings = AccessSettings.load()
+    if settings.user_header:
+        return SignIn(settings, {})
+    way = SignIn(settings, settings.oidc_section(local_url()) or from_file)
+    if way.auth and not (way.providers and way.auth.keys() >= {"redirect_uri", "cookie_secret"}):
+        raise OcimonError(
+            "The [auth] section of secrets.toml is incomplete.",
+            "It needs redirect_uri, cookie_secret, client_id, client_secret and server_metadata_url.",
+        )
+    for provider in way.providers.values():
+        url = urlsplit(provider.get("server_metadata_url", "").lower())
+        if "microsoftonline" in url.netloc and url.path.startswith(_ANY_ENTRA_TENANT):
+            raise OcimonError(
+                "That Entra ID address signs in every tenant, and any tenant can claim any e-mail address.",
+                "Use https://login.microsoftonline.com/<your tenant ID>/v2.0.",
+            )
+    return way
+
+
+def public_url() -> str:
+    """What a link for a colleague starts with. No slash at its end."""
+    if sign_in().settings.public_url:
+        return sign_in().public_url
+    here = urlsplit(st.context.url or "")
+    return f"{here.scheme}://{here.netloc}{base_path()}"
+
+
+def local_url() -> str:
+    return f"http://localhost:{st.get_option('server.port')}{base_path()}"
+
+
+def base_path() -> str:
+    return f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")

@@ -1,0 +1,142 @@
+"""Starting and stopping the dashboard, safely however it is launched."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.routing import Route
+from streamlit import config
+from streamlit.web import bootstrap
+
+from ocimon.core.allocator import use_one_heap
+from ocimon.core.errors import OcimonError
+from ocimon.server.access import is_loopback
+from ocimon.server.auth_middleware import AuthMiddleware
+from ocimon.server.health import health
+from ocimon.server.logs import start_logging
+from ocimon.server.services import close_services, is_demo, services
+from ocimon.server.sign_in import PROXY_USER, SignIn, base_path, local_url, sign_in
+from ocimon.server.sign_out import SignOutMiddleware
+
+log = logging.getLogger(__name__)
+
+_FIXED = {
+    "browser.gatherUsageStats": False,
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "logger.enableRich": False,
+    # A full collection after every fragment's tick would keep the process busy at a few dozen viewers.
+    "runner.postScriptGC": False,
+    "server.enableAgentApi": False,
+    "server.enableCORS": True,
+    "server.enableXsrfProtection": True,
+    "server.scriptHealthCheckEnabled": False,
+}
+
+
+def serve(demo: bool = False, host: str = "127.0.0.1", port: int = 8501) -> None:
+    """What `streamlit run app.py` does, from a checkout or a wheel, but it refuses before it listens."""
+    package = Path(__file__).parents[1]
+    in_checkout, in_wheel = package.parent / "app.py", package / "dashboard" / "app.py"
+    script = str(in_wheel if in_wheel.exists() else in_checkout)
+    options = {
+        "server.address": host,
+        "server.port": port,
+        "server.headless": True,
+        "logger.hideWelcomeMessage": True,
+    }
+    config._main_script_path, sys.argv = script, [script, *(["--demo"] if demo else [])]
+    bootstrap.load_config_options(options)
+    _refuse_exposure(sign_in())
+    # Uvicorn shuts down, then raises the signal again. By then all is saved, and no thread that still waits
+    # for OCI or the model is worth waiting for.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: os._exit(0))
+    try:
+        bootstrap.run_asgi_app(script, "app:app", sys.argv[1:], options)
+    except (OSError, OverflowError) as error:
+        raise OcimonError(
+            f"Cannot listen on {host}, port {port}: {error}.", "Check --host and --port."
+        ) from None
+
+
+def app_options() -> dict[str, Any]:
+    """The rest of `st.App`'s arguments. Exits, with the reason, rather than start unsafely."""
+    try:
+        way = sign_in()
+        _refuse_exposure(way)
+    except OcimonError as error:
+        sys.exit(f"ocimon did not start. {error}")
+    start_logging()
+    use_one_heap()
+    if way.required and not way.settings.allow:
+        log.warning("OCIMON_ALLOW is empty, so nobody can get in.")
+    if way.settings.allow and not way.required:
+        log.warning("OCIMON_ALLOW has no effect, as no sign-in is set up.")
+    _harden(way)
+    # Streamlit reads its settings afresh whenever a config.toml changes.
+    config.on_config_parsed(lambda: _harden(way), force_connect=True)
+    middleware = [Middleware(AuthMiddleware, way, _local_only(way))]
+    if way.auth:
+        middleware.insert(0, Middleware(SignOutMiddleware))
+    return {
+        "secrets": {"auth": way.auth} if way.auth else None,
+        "middleware": middleware,
+        "routes": [Route(base_path() + path, health) for path in ("/healthz", "/healthz/data")],
+        "lifespan": _lifespan,
+    }
+
+
+def _local_only(way: SignIn) -> bool:
+    return not way.required and not is_demo()
+
+
+def _refuse_exposure(way: SignIn) -> None:
+    address = st.get_option("server.address") or "0.0.0.0"
+    public_host = urlsplit(way.public_url).hostname or "localhost"
+    if not _local_only(way) or (is_loopback(address) and is_loopback(public_host)):
+        return
+    port = st.get_option("server.port")
+    raise OcimonError(
+        f"Without sign-in, anyone who reaches {public_host if is_loopback(address) else address} "
+        "could read the whole tenancy.",
+        "Set sign-in up with OCIMON_OIDC_ISSUER or OCIMON_USER_HEADER, and OCIMON_ALLOW: see "
+        "docs/sharing.md. Or keep to loopback and use an SSH tunnel: "
+        f"ssh -L {port}:127.0.0.1:{port} <this machine>",
+    )
+
+
+def _harden(way: SignIn) -> None:
+    header = way.settings.user_header
+    options = _FIXED | {
+        "server.trustedUserHeaders": {header: PROXY_USER} if header else {},
+        "server.corsAllowedOrigins": [way.public_url] if way.public_url else [],
+    }
+    for name, value in options.items():
+        config.set_option(name, value)
+
+
+@asynccontextmanager
+async def _lifespan(app: st.App) -> AsyncIterator[None]:
+    fleet = "the demo fleet" if is_demo() else "your OCI fleet"
+    log.info("ocimon shows %s at %s", fleet, sign_in().public_url or local_url())
+    threading.Thread(target=_open_early, name="start-up", daemon=True).start()
+    yield
+    close_services()
+    log.info("Stopped.")
+
+
+def _open_early() -> None:
+    try:
+        services()
+    except OcimonError as error:
+        log.error("%s", error)

@@ -1,0 +1,1 @@
+"""This tool gives one value for each instance, filtered, ordered and charted."""

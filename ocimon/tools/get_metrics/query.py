@@ -1,0 +1,54 @@
+"""The arguments of `get_metrics`, and the comparison that they describe."""
+
+import operator
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ocimon.catalog.metric import MetricType
+from ocimon.metrics.statistics import Statistic
+from ocimon.tools.kit.arguments import Period, Scope, Threshold
+from ocimon.tools.kit.grouping import Grouping
+
+METRIC_HELP = (
+    "cpu and memory are percent; load is the load average; disk_read, disk_write and network_* are bytes "
+    "a second; *_iops are operations a second. OCI reports no disk space."
+)
+
+
+class MetricQuery(Grouping, Period, Scope):
+    metric_type: MetricType = Field(description=METRIC_HELP)
+    filter: Literal["gt", "ge", "le", "lt", "between"] | None = Field(
+        None,
+        description="gt: over, above. ge: at least. le: at most. lt: under, below. "
+        "between: from threshold to upper, both included.",
+    )
+    threshold: Threshold | None = Field(None, description="The number to compare with, in the metric's unit.")
+    upper: Threshold | None = Field(None, description="The upper end, when filter is between.")
+    statistic: Statistic = Field(
+        "latest",
+        description="Default: latest, the current value. The others are over the window, which defaults "
+        "to the page's range or 1h; max is the true peak.",
+    )
+    order: Literal["desc", "asc"] | None = Field(
+        None, description="desc: highest first, the default. asc: lowest first."
+    )
+    limit: int | None = Field(
+        None, ge=1, description="Only this many rows: 1 for 'the busiest'. Default: all."
+    )
+
+    @model_validator(mode="after")
+    def _is_whole_comparison(self) -> Self:
+        if (self.filter is None) != (self.threshold is None):
+            raise ValueError("filter and threshold go together")
+        if (self.filter == "between") != (self.upper is not None):
+            raise ValueError("filter 'between' and upper go together")
+        if self.upper is not None and self.threshold is not None and self.upper < self.threshold:
+            raise ValueError("upper must not be below threshold")
+        return self
+
+    def holds(self, value: Any) -> Any:
+        """Whether a number, or each in an array, passes the filter. NaN never does."""
+        if self.filter == "between":
+            return (value >= self.threshold) & (value <= self.upper)
+        return getattr(operator, self.filter)(value, self.threshold) if self.filter else value == value

@@ -1,0 +1,1 @@
+"""This tool writes the note that one shift leaves for the next."""

@@ -1,0 +1,101 @@
+"""Trouble that came and went within a shift: reading it, and wording it."""
+
+from dataclasses import replace
+
+from ocimon.analysis.findings import Finding
+from ocimon.analysis.hindsight import Ended, ended
+from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, RECENT, Usage, recent, settled
+from ocimon.catalog.fleet import Gap, gaps_about
+from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY, Metric
+from ocimon.core.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
+from ocimon.metrics.grid import Piece
+from ocimon.metrics.snapshot import Provenance, combined
+from ocimon.tools.kit.baselines import with_pool_mates
+from ocimon.tools.kit.breaches import breaches
+from ocimon.tools.kit.charts import capitalized
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.onsets import with_onsets
+from ocimon.tools.kit.result import Row, iso
+from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.triage.wording import describe, rule
+
+
+def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[list[Ended], list[Gap]]:
+    everyone = with_pool_mates(context, selection.instances, settled(shift.start, CPU_HISTORY))
+    snapshot = context.snapshot
+    fine = Piece(FIVE_MINUTES, Window(recent(shift.start).start, shift.end))
+    cpu_hours, memory_hours = (
+        Piece(HOUR, Window(settled(shift.start, history).start, settled(shift.end, history).end))
+        for history in (CPU_HISTORY, MEMORY_HISTORY)
+    )
+    cpu = snapshot.read_pieces(CPU, "mean", [cpu_hours, fine], everyone)
+    memory = snapshot.read_pieces(MEMORY, "mean", [memory_hours, fine], everyone)
+    peaks = snapshot.read(CPU, "max", HOUR, cpu_hours.window, everyone)
+    read = Provenance(**combined([*cpu, *memory, peaks]))
+    cpu_usage, memory_usage = (Usage(hourly.frame, lately.frame) for hourly, lately in (cpu, memory))
+    over = ended({i.id: i for i in everyone}, cpu_usage, peaks.frame, memory_usage, shift)
+    asked = {instance.id for instance in selection.instances} - read.unread
+    over = [one for one in over if one.finding.id in asked]
+    gaps = list(read.gaps)
+    for metric in (HOST_DOWN, HOST_DEFECT):
+        faults, lacking = _host_faults(context, metric, selection, shift)
+        over += faults
+        gaps += gaps_about("host_health", lacking, besides=read.gaps)
+    findings = with_onsets(snapshot, [one.finding for one in over], shift.end)
+    return [replace(one, finding=finding) for one, finding in zip(over, findings, strict=True)], gaps
+
+
+def _host_faults(
+    context: Context, metric: Metric, selection: Selection, shift: Window
+) -> tuple[list[Ended], tuple[Gap, ...]]:
+    """These are the stretches in which OCI reported a host unhealthy, and that ended in the shift."""
+    window = Window(shift.start - RECENT, shift.end)
+    # Whole hours and the rest take two requests, where the exact window would take five.
+    last_hour = floor(shift.end, HOUR)
+    pieces = [Piece(HOUR, Window(shift.start, last_hour)), Piece(FIVE_MINUTES, Window(last_hour, shift.end))]
+    screens = context.snapshot.read_pieces(metric, "max", pieces, selection.instances)
+    raised = {ocid for screen in screens for ocid in screen.frame.columns[(screen.frame > 0).any()]}
+    suspects = [instance for instance in selection.instances if instance.id in raised]
+    found = breaches(context.snapshot, metric, "gt", 0, window, suspects)
+    over = found.stretches[found.stretches["end"].between(shift.start, shift.end, inclusive="neither")]
+    return [
+        Ended(Finding(ocid, "host_down", 1, start if start > window.start else None, metric), end)
+        for ocid, start, end in zip(over["id"], over["start"], over["end"], strict=True)
+    ], combined([*screens, found])["gaps"]
+
+
+def ended_row(context: Context, one: Ended) -> Row:
+    say, finding = context.say, one.finding
+    title, value = capitalized(finding.metric.title), f"{finding.value or 0:.1f}%"
+    if finding.kind == "silent":
+        what = say("Sent no data", "データが届いていませんでした")
+    elif finding.metric == HOST_DOWN:
+        what = say("OCI reported the host down", "OCI がホストの停止を報告していました")
+    elif finding.metric == HOST_DEFECT:
+        what = say("OCI reported a hardware defect", "OCI がハードウェア障害を報告していました")
+    elif finding.gradual and finding.kind in ("saturated", "memory_full"):
+        what = say(f"{title} rose to {value}", f"{title}が {value} まで上がっていました")
+    elif finding.kind == "leak":
+        what = say(f"Memory was climbing, at {value}", f"メモリーが増え続けていました（{value}）")
+    elif finding.kind in ("saturated", "memory_full", "throttled") or finding.before is None:
+        what = say(f"{title} held at {value}", f"{title}が {value} に張り付いていました")
+    else:
+        usual = f"{finding.before:.1f}%"
+        what = say(
+            f"{title} was at {value} instead of {usual}", f"{title}が {value} でした（普段は {usual}）"
+        )
+    since, until = (clock_time(t, context.view.zone) if t else "" for t in (finding.since, one.until))
+    span = say(f"{f' from about {since}' * bool(since)} until about {until}.", f"（{since}〜{until} ごろ）。")
+    return context.row(
+        context.fleet.instances[finding.id],
+        status="ended",
+        kind=finding.kind,
+        key=finding.key,
+        metric=finding.metric.key,
+        value=finding.value,
+        before=finding.before,
+        finding=describe(context, finding, one.until) if one.aged_out else what + span,
+        rule=rule(context, finding),
+        since=iso(finding.since),
+        until=None if one.aged_out else iso(one.until),
+    )

@@ -1,0 +1,93 @@
+"""The arguments that tools share. A tool's argument model is its only definition."""
+
+import unicodedata
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from ocimon.core.input_limits import MAX_TEXT, check_argument
+from ocimon.core.text import fold
+
+_CHOICES = (
+    "metric_type",
+    "filter",
+    "statistic",
+    "order",
+    "group_by",
+    "state",
+    "against",
+    "verdict",
+    "within",
+)
+
+
+def _without_percent_sign(given: Any) -> Any:
+    if isinstance(given, bool):
+        raise ValueError("must be a number")
+    return given.removesuffix("%") if isinstance(given, str) else given
+
+
+PERCENT_SIGN = BeforeValidator(_without_percent_sign)
+"""Lets a number be typed as `80%`."""
+Threshold = Annotated[float, PERCENT_SIGN]
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, given: Any) -> Any:
+        """Null and empty mean "use the default"; case, width and a list of one are forgiven."""
+        if not isinstance(given, dict):
+            return given
+        cleaned = {}
+        for key, value in given.items():
+            if isinstance(value, str) and len(value) <= MAX_TEXT:
+                value = fold(value) if key in _CHOICES else unicodedata.normalize("NFKC", value).strip()
+            if value not in (None, "", []):
+                listed = key in ("instances", "exclude") and isinstance(value, str)
+                cleaned[key] = [value] if listed else value
+        return cleaned
+
+    @field_validator("*")
+    @classmethod
+    def _within_limits(cls, value: Any) -> Any:
+        check_argument(value)
+        return list(dict.fromkeys(value)) if isinstance(value, list) else value
+
+
+class Scope(Arguments):
+    """Which instances. All the conditions given must hold."""
+
+    instances: list[str] | None = Field(
+        None, description="Instance names, globs such as web-*, OCIDs, private IPs or host names."
+    )
+    exclude: list[str] | None = Field(
+        None, description="What to leave out: instances as above, compartments, regions or key=value tags."
+    )
+    compartment: str | None = Field(None, description="Compartment name, path or OCID, with its children.")
+    region: str | None = Field(None, description="Region, such as ap-tokyo-1 or tokyo.")
+    tag: str | None = Field(None, description="Tag as key=value, or a key alone.")
+    pool: str | None = Field(None, description="Instance pool name or OCID.")
+    shape: str | None = Field(None, description="Shape, such as VM.Standard.E4.Flex or E4.")
+    availability_domain: str | None = Field(None, description="Availability domain, such as AD-1.")
+    fault_domain: str | None = Field(None, description="Fault domain, such as FAULT-DOMAIN-2.")
+    image: str | None = Field(None, description="Image OCID.")
+    within: str | None = Field(
+        None,
+        description="'previous' keeps to the instances of the last result, for \"of those\" or a second "
+        "condition. 'fleet' ignores the page's filters.",
+    )
+
+
+class Period(Arguments):
+    """When. Code resolves these in the asker's time zone."""
+
+    window: str | None = Field(
+        None,
+        description="How far back, such as 30m, 24h or 7d; or the asker's own words, such as 'yesterday', "
+        "'since 9' or '2 to 3 last night'.",
+    )
+    start: str | None = Field(None, description="Start, as ISO 8601 or such as '09:00', instead of window.")
+    end: str | None = Field(None, description="End, as ISO 8601 or such as 'yesterday 15:00'. Default: now.")

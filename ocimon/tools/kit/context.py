@@ -1,0 +1,138 @@
+"""What a tool works with: the data, the asker, and the steps that all tools share."""
+
+from collections.abc import Iterable, Sequence, Sized
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
+from ocimon.core import periods
+from ocimon.core.i18n import sentences
+from ocimon.core.times import DAY, Window, clock_time
+from ocimon.metrics.snapshot import Provenance, Snapshot
+from ocimon.tools.kit import caveats as wording
+from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.kit.numbers import QUOTED, format_duration
+from ocimon.tools.kit.result import Caveat, Column, NoData, Result, Row
+from ocimon.tools.kit.scoping import Selection, Selector, nothing_read
+from ocimon.tools.kit.selection import (
+    kind_title,
+)
+from ocimon.tools.view import View
+
+
+@dataclass
+class Context:
+    snapshot: Snapshot
+    """Selecting may swap it for one of the same minute that knows more instances."""
+    view: View = field(default_factory=View)
+    previous: Result | None = None
+    asked_at: datetime | None = None
+    """When it differs from the snapshot's time, what is stale by then is not current."""
+
+    @property
+    def fleet(self) -> Fleet:
+        return self.snapshot.fleet
+
+    def say(self, english: str, japanese: str) -> str:
+        return self.view.say(english, japanese)
+
+    def some_labels(self, ids: Sequence[str]) -> str:
+        labels = self.say(", ", "、").join(self.fleet.labels[ocid] for ocid in ids[:QUOTED])
+        return labels + "…" * (len(ids) > QUOTED)
+
+    def time(self, moment: datetime) -> str:
+        return clock_time(moment, self.view.zone, self.snapshot.as_of)
+
+    def period(self, window: Window) -> str:
+        """`the last 24 h`, or both ends."""
+        if window.end >= self.snapshot.as_of:
+            length = format_duration(window.length)
+            if window.length > DAY and window.length % DAY:
+                # It was given as a date, and the asker must see which.
+                start = self.time(window.start)
+                return self.say(f"the last {length} (since {start})", f"過去{length}（{start} 以降）")
+            return self.say(f"the last {length}", f"過去{length}")
+        start = self.time(window.start)
+        end = clock_time(window.end, self.view.zone, window.start)
+        return self.say(f"{start} to {end}", f"{start}〜{end}")
+
+    def window(self, period: Period, default: timedelta) -> Window:
+        now, zone = self.snapshot.as_of, self.view.zone
+        return periods.resolve(period.window, period.start, period.end, now=now, zone=zone, default=default)
+
+    def window_or_page(self, period: Period, default: timedelta) -> Window:
+        """The window asked for; failing that the page's, and then the default."""
+        page = None if period.window or period.start or period.end else self.view.window
+        return page or self.window(period, default)
+
+    def select(self, scope: Scope, window: Window | None = None, *, remembered: bool = False) -> Selection:
+        """The page's filters apply unless the scope names another.
+
+        With no window it is the fleet as it is now, and with `remembered` also those known to be terminated.
+        """
+        selector = Selector(self.snapshot, self.view, self.previous)
+        selection = selector.select(scope, window, remembered)
+        self.snapshot = selector.snapshot
+        return selection
+
+    def is_whole(self, selection: Selection, gaps: Sequence[Gap]) -> bool:
+        """Whether every instance of the scope, and every source, could be read."""
+        return not (gaps or selection.gaps or selection.untagged or self.snapshot.unsurveyed)
+
+    def require_some(self, read: Provenance, instances: Sized) -> None:
+        if read.gaps and len(read.unread) >= len(instances):
+            raise nothing_read(read.gaps)
+
+    def row(self, instance: Instance, **more: Any) -> Row:
+        identity = {"id": instance.id, "name": instance.name, "label": self.fleet.labels[instance.id]}
+        return {**identity, "compartment": instance.compartment, "region": instance.region, **more}
+
+    def no_data(self, instance: Instance, reason: str) -> NoData:
+        return NoData(id=instance.id, name=instance.name, label=self.fleet.labels[instance.id], reason=reason)
+
+    def column(self, kind: str) -> Column:
+        """The column for `instance`, `compartment`, `region` or another kind of scope."""
+        title = kind_title(kind).capitalize()
+        return Column(key="label" if kind == "instance" else kind, title=title)
+
+    def result(
+        self,
+        summary: str,
+        *,
+        selection: Selection | None = None,
+        gaps: Iterable[Gap] = (),
+        caveats: Iterable[Caveat] = (),
+        until: datetime | None = None,
+        read_as: str = "",
+        rows: Sequence[Row] = (),
+        total: int | None = None,
+        **fields: Any,
+    ) -> Result:
+        """A tool's own words are followed by the scope, and by whatever limits the answer."""
+        snapshot, outage = self.snapshot, self.snapshot.outage
+        lacking = distinct((*(selection.gaps if selection else ()), *snapshot.unsurveyed, *gaps))
+        limits = wording.unread(lacking)
+        if outage:
+            limits.append(wording.stale(self.view, snapshot.as_of, outage))
+            lacking = distinct((*lacking, outage))
+        if selection and selection.untagged:
+            limits.append(wording.untagged(selection.untagged))
+        limits += caveats
+        scope = ""
+        if selection:
+            words = selection.words or self.say("the whole fleet", "全インスタンス")
+            read_as = self.say(", ", "、").join(filter(None, (read_as, words)))
+            if selection.words and not selection.named:
+                scope = self.say(f"Scope: {words}.", f"対象: {words}。")
+        return Result(
+            summary=sentences(summary, scope, *(caveat.text for caveat in limits)),
+            read_as=read_as,
+            as_of=snapshot.as_of,
+            until=until if until and until < snapshot.as_of else None,
+            total=len(rows) if total is None else total,
+            rows=list(rows),
+            gaps=list(lacking),
+            caveats=limits,
+            **fields,
+        )

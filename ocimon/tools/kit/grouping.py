@@ -1,0 +1,59 @@
+"""Grouping instances by where they run or how they are tagged."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from ocimon.catalog.fleet import Instance
+from ocimon.tools.kit.arguments import Arguments
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.result import Column
+from ocimon.tools.kit.selection import UnknownName, tag_value
+
+
+class Grouping(Arguments):
+    group_by: (
+        Literal[
+            "compartment", "region", "shape", "pool", "availability_domain", "fault_domain", "image", "tag"
+        ]
+        | None
+    ) = Field(None, description="One row per group of the matching instances, with their count.")
+    group_tag: str | None = Field(None, description="The tag key, when group_by is tag.")
+
+    @model_validator(mode="after")
+    def _names_its_tag(self) -> Self:
+        if (self.group_by == "tag") != bool(self.group_tag):
+            raise ValueError("group_by 'tag' and group_tag go together")
+        return self
+
+
+def groups_of(
+    context: Context, grouping: Grouping, instances: Iterable[Instance]
+) -> dict[str, list[Instance]]:
+    if grouping.group_by == "pool":
+        context.snapshot = context.snapshot.with_details()
+    everyone, key = context.fleet.instances, grouping.group_tag
+    instances = [everyone[instance.id] for instance in instances]
+    names = {instance.id: getattr(instance, str(grouping.group_by), None) for instance in instances}
+    if key:
+        values = {i.id: value for i in everyone.values() if (value := tag_value(i, key)) is not None}
+        if not values:
+            raise UnknownName("tag", key, (name for i in everyone.values() for name in i.tags))
+        unsure = context.fleet.may_share_tags((everyone[ocid] for ocid in values), instances)
+        names = {
+            **{instance.id: context.say("(tags unknown)", "（タグ不明）") for instance in unsure},
+            **values,
+        }
+    groups = defaultdict(list)
+    for instance in instances:
+        groups[names.get(instance.id) or context.say("(none)", "（なし）")].append(instance)
+    return dict(groups)
+
+
+def group_columns(context: Context, grouping: Grouping) -> list[Column]:
+    return [
+        Column(key="group", title=grouping.group_tag or context.column(str(grouping.group_by)).title),
+        Column(key="count", title=context.say("Instances", "台数"), kind="number", decimals=0),
+    ]

@@ -1,0 +1,54 @@
+"""Values, counts and durations as people read them."""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+
+from ocimon.catalog.metric import Unit
+from ocimon.core.i18n import _
+from ocimon.core.times import DAY, HOUR, MINUTE
+
+QUOTED = 3
+"""How many rows a sentence names."""
+_BYTE_RATES = ((1e9, " GB/s"), (1e6, " MB/s"), (1e3, " kB/s"))
+_MOST_DECIMALS = 15
+
+
+def format_value(value: float, unit: Unit, decimals: int = 1) -> str:
+    scale, suffix = _scale(value, unit)
+    return f"{value / scale:,.{decimals}f}{suffix}"
+
+
+def format_threshold(value: float, unit: Unit) -> str:
+    """Exactly as given, with no zeros added."""
+    scale, suffix = _scale(value, unit)
+    return f"{value / scale:,.12g}{suffix}"
+
+
+def decimals_for(values: Iterable[float], unit: Unit, holds: Callable[[float], object]) -> int:
+    """The fewest decimals at which every value still meets its condition: 79.996 is not 80.0."""
+    scaled = [(value, _scale(value, unit)[0]) for value in values]
+    for decimals in range(1, _MOST_DECIMALS):
+        if all(holds(round(value / scale, decimals) * scale) for value, scale in scaled):
+            return decimals
+    return _MOST_DECIMALS
+
+
+def count_instances(count: int) -> str:
+    return f"{count:,} instance{'s' * (count != 1)}"
+
+
+def format_duration(length: timedelta) -> str:
+    """A length is given in its two largest units, such as `3 h 20 min`."""
+    days, rest = divmod(length, DAY) if length >= 2 * DAY else (0, length)
+    hours, minutes = rest // HOUR, rest % HOUR // MINUTE
+    if days:
+        return _("{days} days {hours} h", days=days, hours=hours) if hours else _("{days} days", days=days)
+    if hours and minutes:
+        return _("{hours} h {minutes} min", hours=hours, minutes=minutes)
+    return _("{hours} h", hours=hours) if hours else _("{minutes} min", minutes=minutes)
+
+
+def _scale(value: float, unit: Unit) -> tuple[float, str]:
+    if unit == "B/s":
+        return next((rate for rate in _BYTE_RATES if abs(value) >= rate[0]), (1, " B/s"))
+    return 1, " ops/s" if unit == "ops/s" else unit

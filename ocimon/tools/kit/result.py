@@ -1,0 +1,154 @@
+"""What every tool returns: enough to word, tabulate and chart the answer with no further query."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ocimon.catalog.fleet import Gap
+from ocimon.catalog.metric import Unit
+
+Row = dict[str, Any]
+"""JSON values only; times are ISO 8601 text. One about an instance has `id`, `name` and `label`."""
+ISO_TIME = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def iso(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).strftime(ISO_TIME) if moment else None
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Column(Frozen):
+    """One key of the rows that a table shows."""
+
+    key: str
+    title: str
+    kind: Literal["text", "number", "time"] = "text"
+    unit: Unit = ""
+    decimals: int = 1
+    """Enough of them that no shown value contradicts the comparison that selected it."""
+
+
+class Series(Frozen):
+    label: str
+    id: str | None = None
+    values: list[float | None]
+    """One for each of the chart's `times`. None is a gap."""
+    peaks: list[float | None] | None = None
+    """The maximum within each interval, where `values` are means."""
+
+
+class Band(Frozen):
+    """The spread of a whole scope, or of a forecast."""
+
+    label: str
+    low: list[float | None]
+    middle: list[float | None]
+    high: list[float | None]
+
+
+class Level(Frozen):
+    """A horizontal line: a threshold, a quoted value or a burstable baseline."""
+
+    value: float
+    label: str
+
+
+class Mark(Frozen):
+    """A moment, or with `end` a shaded stretch of time."""
+
+    label: str
+    start: datetime
+    end: datetime | None = None
+
+
+class Chart(Frozen):
+    """A time chart whose size does not depend on the fleet's."""
+
+    title: str
+    """Names the metric, the statistic and the interval."""
+    unit: Unit
+    start: datetime
+    end: datetime
+    times: list[datetime]
+    series: list[Series]
+    band: Band | None = None
+    levels: list[Level] = []
+    marks: list[Mark] = []
+
+
+class NoData(Frozen):
+    id: str
+    name: str
+    label: str
+    reason: str
+
+
+class Caveat(Frozen):
+    """Something that limits an answer. The summary ends with it, and every page and export carries it."""
+
+    kind: Literal["unread", "stale", "left_out", "unseen", "estimate", "muted"]
+    text: str
+    remedy: str = ""
+
+
+class Muted(Frozen):
+    """A finding that is kept out of the rows by a mute."""
+
+    id: str | None
+    """The instance's; None for an alarm that names none."""
+    name: str
+    label: str
+    kind: str
+    key: str
+    finding: str
+    since: datetime | None
+    author: str
+    reason: str
+    until: datetime
+    text: str
+    """Who muted it, why and until when, as a sentence."""
+
+
+class Snippet(Frozen):
+    """Text to copy, such as a command or a note."""
+
+    title: str
+    language: str
+    text: str
+
+
+class Result(Frozen):
+    tool: str = ""
+    arguments: dict[str, Any] = {}
+    summary: str
+    """The answer as plain text. It names whatever could not be read."""
+    read_as: str = ""
+    """The query in words: condition, statistic, window and scope."""
+    as_of: datetime
+    until: datetime | None = None
+    """Where the answer is about the past, the end of that time."""
+    query: str = ""
+    """The MQL behind it, one query a line."""
+    total: int
+    """How many matched, before any limit."""
+    checked: int | None = None
+    """For triage and the hand-over, how many instances could be judged."""
+    rows: list[Row] = []
+    no_data: list[NoData] = []
+    gaps: list[Gap] = []
+    caveats: list[Caveat] = []
+    muted: list[Muted] = []
+    notes: list[str] = []
+    columns: list[Column] = []
+    charts: list[Chart] = []
+    snippets: list[Snippet] = []
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether a source or some instances are missing, so that a count is a least and "none" unearned."""
+        judged_none = self.checked == 0 and bool(self.no_data)
+        return judged_none or any(caveat.kind in ("unread", "left_out") for caveat in self.caveats)

@@ -1,0 +1,1 @@
+"""This tool finds what can shrink, what is idle and what is too small."""

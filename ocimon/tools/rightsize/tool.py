@@ -1,0 +1,203 @@
+"""What can shrink, what is idle, and what is too small."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from ocimon.analysis import sizing
+from ocimon.analysis.prices import LIST_PRICES, Prices, PriceSettings, load_prices
+from ocimon.analysis.sizing import Advice, Demand
+from ocimon.analysis.usage import CPU_HISTORY, settled
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.core.times import HOUR, Window
+from ocimon.metrics.history import history
+from ocimon.metrics.snapshot import Provenance, combined
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.baselines import with_pool_mates
+from ocimon.tools.kit.charts import chart_of
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
+from ocimon.tools.kit.reasons import explain_missing
+from ocimon.tools.kit.result import Chart, Column, Level, Mark, Result, Row
+from ocimon.tools.kit.scoping import nothing_read
+from ocimon.tools.rightsize.wording import caveats, summary, verdict_title, working
+
+
+class SizingQuery(Grouping, Scope):
+    verdict: Literal["shrink", "idle", "undersized"] | None = Field(
+        None, description="Only those that can shrink, are idle, or are undersized. Default: all three."
+    )
+
+
+def rightsize(query: SizingQuery, context: Context) -> Result:
+    """Which instances can shrink, are idle or are undersized, with new sizes and the monthly saving.
+
+    Judged on up to 35 days of peaks. Use exclude for standbys, and group_by for totals.
+    """
+    say, prices = context.say, load_prices(PriceSettings.load().prices)
+    window = settled(context.snapshot.as_of, sizing.HISTORY)
+    selection = context.select(query, window)
+    everyone = with_pool_mates(context, selection.running, window)
+    snapshot = context.snapshot
+    readings = [
+        snapshot.read(CPU, "max", HOUR, window, everyone),
+        snapshot.read(MEMORY, "max", HOUR, window, everyone),
+        snapshot.read(CPU, "mean", HOUR, settled(snapshot.as_of, CPU_HISTORY), everyone),
+    ]
+    read = Provenance(**combined(readings))
+    # A peak may lie in the part that could not be read.
+    unread = read.unread | {i.pool_id for i in everyone if i.id in read.unread and i.pool_id}
+    readable = [i for i in everyone if i.id not in unread and i.pool_id not in unread]
+    if everyone and not readable:
+        raise nothing_read(read.gaps)
+    demands = sizing.demands(readable, *(reading.frame for reading in readings))
+    heard_lately = readings[-1].frame.notna().any()
+
+    rows, no_data, dataless = [], [], []
+    for instance in selection.expected:
+        demand = demands.get(instance.id)
+        if not (instance.running and instance.monitoring) or instance.id in read.unread:
+            dataless.append(instance)
+        elif demand is None or demand.hours < sizing.LEAST_HOURS:
+            no_data.append(context.no_data(instance, _too_little(context, instance, demand)))
+        elif not (heard_lately[instance.id] or instance.pool_id):
+            dataless.append(instance)  # What it did weeks ago says nothing of what it needs now.
+        elif row := _row(context, instance, demand, prices):
+            rows.append(row)
+        else:
+            no_data.append(context.no_data(instance, _unknown_shape(context, instance)))
+    no_data += explain_missing(context, CPU, dataless, read, Window(snapshot.as_of, snapshot.as_of))
+
+    rows.sort(key=lambda row: (-(row["monthly_saving"] or 0), row["verdict"] == "keep", row["label"]))
+    listed = [row for row in rows if _is_wanted(row, query.verdict, selection.named)]
+    said = summary(context, listed, len(rows), no_data, prices.currency, query.verdict, selection.named)
+    saving = Column(
+        key="monthly_saving",
+        title=say(f"Saving ({prices.currency} a month, estimate)", f"月額削減の概算（{prices.currency}）"),
+        kind="number",
+        decimals=2,
+    )
+    charts = _charts(context, listed[0], window) if listed and not query.group_by else []
+    return context.result(
+        said,
+        selection=selection,
+        gaps=read.gaps,
+        read_as=say(
+            f"Sizes from up to {sizing.HISTORY.days} days of hourly peaks",
+            f"最大{sizing.HISTORY.days}日間の毎時ピークによるサイズ",
+        ),
+        query=read.query,
+        rows=_totals(context, query, listed) if query.group_by else listed,
+        no_data=no_data,
+        notes=caveats(context, listed, own_prices=prices is not LIST_PRICES),
+        columns=[*group_columns(context, query), saving] if query.group_by else _columns(context, saving),
+        charts=charts,
+    )
+
+
+def _row(context: Context, instance: Instance, demand: Demand, prices: Prices) -> Row | None:
+    """Any shape can be idle or undersized, but only one whose sizes and price are known gets a new size."""
+    price, share = prices.of(instance.shape), instance.baseline or 1
+    advice: Advice | None = None
+    cost = saving = None
+    if price and instance.ocpus and instance.memory_gb:
+        advice = sizing.advise(demand, instance.ocpus, instance.memory_gb, instance.baseline)
+        cost = round(price.monthly(instance.ocpus * share, instance.memory_gb), 2)
+        saving = round(
+            price.monthly((instance.ocpus - advice.ocpus) * share, instance.memory_gb - advice.memory_gb), 2
+        )
+    if not (verdict := advice.verdict if advice else sizing.condition(demand)):
+        return None
+    return context.row(
+        instance,
+        verdict=verdict,
+        advice=verdict_title(context, verdict),
+        shape=instance.shape,
+        pool=instance.pool,
+        ocpus=instance.ocpus,
+        new_ocpus=advice and advice.ocpus,
+        memory_gb=instance.memory_gb,
+        new_memory_gb=advice and advice.memory_gb,
+        cpu_peak=demand.cpu_peak,
+        memory_peak=demand.memory_peak,
+        days=round(demand.hours / 24),
+        monthly_cost=cost,
+        monthly_saving=saving,
+        currency=prices.currency,
+        working=working(context, instance, demand, advice, f"{prices.currency} {cost:,.2f}" if cost else ""),
+    )
+
+
+def _is_wanted(row: Row, verdict: str | None, named: bool) -> bool:
+    if verdict == "shrink":
+        return bool(row["monthly_saving"])
+    return bool(row["verdict"] == verdict if verdict else named or row["verdict"] != "keep")
+
+
+def _too_little(context: Context, instance: Instance, demand: Demand | None) -> str:
+    days, needed = (demand.hours if demand else 0) * 10 // 24 / 10, sizing.LEAST_HOURS // 24
+    resized = context.say(" since it was resized", "リサイズ後の") if instance.resized else ""
+    return context.say(
+        f"too little history{resized}: {days:g} days of CPU and memory, and it takes {needed}",
+        f"{resized}履歴が不足しています（{days:g}日分。{needed}日分が必要です）",
+    )
+
+
+def _unknown_shape(context: Context, instance: Instance) -> str:
+    return context.say(
+        f"{instance.shape} is not a flexible shape with a known price",
+        f"{instance.shape} は価格の分かるフレキシブル・シェイプではありません",
+    )
+
+
+def _totals(context: Context, grouping: Grouping, rows: Sequence[Row]) -> list[Row]:
+    savings = Counter({row["id"]: row["monthly_saving"] or 0 for row in rows})
+    groups = groups_of(context, grouping, (context.fleet.instances[ocid] for ocid in savings))
+    totals = {name: round(sum(savings[i.id] for i in members), 2) for name, members in groups.items()}
+    return [
+        {"group": name, "count": len(groups[name]), "monthly_saving": totals[name]}
+        for name in sorted(totals, key=lambda name: (-totals[name], name))
+    ]
+
+
+def _columns(context: Context, saving: Column) -> list[Column]:
+    say = context.say
+    sizes = {
+        "ocpus": say("OCPUs", "OCPU"),
+        "new_ocpus": say("New OCPUs", "推奨 OCPU"),
+        "memory_gb": "GB",
+        "new_memory_gb": say("New GB", "推奨 GB"),
+    }
+    return [
+        context.column("instance"),
+        Column(key="advice", title=say("Advice", "判定")),
+        *(Column(key=key, title=title, kind="number", decimals=0) for key, title in sizes.items()),
+        saving,
+        Column(key="working", title=say("Working", "根拠")),
+    ]
+
+
+def _charts(context: Context, row: Row, window: Window) -> list[Chart]:
+    """The row's CPU and memory, with each peak marked and the new size drawn as a share of the old."""
+    instance, charts = context.fleet.instances[row["id"]], []
+    start = max(window.start, instance.resized or instance.created or window.start)
+    shown = Window(start, context.snapshot.as_of)
+    for metric, size, unit in ((CPU, "ocpus", "OCPU"), (MEMORY, "memory_gb", "GB")):
+        past = history(context.snapshot, metric, shown, [instance])
+        peak, new = row[f"{metric.key}_peak"], row[f"new_{size}"]
+        peaks = (past.mean if past.peak is None else past.peak)[instance.id]
+        label = context.say(f"Peak {peak:.1f}%", f"ピーク {peak:.1f}%")
+        levels = [Level(value=peak, label=label)]
+        if new and new < row[size]:
+            levels.append(
+                Level(
+                    value=100 * new / row[size],
+                    label=context.say(f"New size: {new:g} {unit}", f"推奨: {new:g} {unit}"),
+                )
+            )
+        marks = [Mark(label=label, start=time) for time in peaks.index[peaks == peak][-1:]]
+        charts.append(chart_of(context, past, [instance.id], levels=levels, marks=marks))
+    return charts

@@ -1,0 +1,1 @@
+"""This tool finds what needs attention."""

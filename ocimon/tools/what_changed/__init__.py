@@ -1,0 +1,1 @@
+"""This tool finds which instances moved most, and when each began to."""

@@ -1,0 +1,170 @@
+"""Which instances moved most in a period, and when each began to."""
+
+from collections.abc import Sequence
+from datetime import UTC
+from typing import Literal
+
+import pandas as pd
+from pydantic import Field
+
+from ocimon.analysis import changes
+from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric, MetricType
+from ocimon.core.errors import InputError
+from ocimon.core.times import DAY, HOUR, RETENTION, Window
+from ocimon.metrics.history import history
+from ocimon.metrics.snapshot import Provenance, combined
+from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.kit.charts import MOST_LINES, chart_of
+from ocimon.tools.kit.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
+from ocimon.tools.kit.result import Chart, Level, Mark, NoData, Result, Row, iso
+from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.what_changed.wording import ChangeWording
+
+_SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
+
+
+class ChangeQuery(Period, Scope):
+    metric_type: MetricType | None = Field(None, description="Default: both cpu and memory.")
+    against: Literal["before", "yesterday", "last_week", "peers"] = Field(
+        "before",
+        description="Default: before, the time just before the window. yesterday, last_week: the same "
+        "hours then. peers: similar instances, to find the odd one out.",
+    )
+    limit: int | None = Field(None, ge=1, description="Only this many rows. Default: all.")
+
+
+def what_changed(query: ChangeQuery, context: Context) -> Result:
+    """The instances and metrics that moved most in a window, and when each began to.
+
+    Also compares instances with yesterday, last week or their peers. The window defaults to the page's
+    range, or 1h.
+    """
+    window, earlier = _windows(query, context)
+    span = Window(earlier.start if earlier else window.start, window.end)
+    selection = context.select(query, span)
+    metrics = [METRICS[query.metric_type]] if query.metric_type else [CPU, MEMORY]
+    one_by_one = selection.named or query.within == "previous"
+    if earlier:
+        if any(instance.pool_id for instance in selection.instances):
+            context.snapshot = context.snapshot.with_departed(earlier)
+        compared = [with_earlier(context.snapshot, m, window, earlier, selection.instances) for m in metrics]
+    else:
+        chosen = bool(query.instances or query.tag or query.within == "previous")
+        as_one = chosen and len(selection.instances) >= changes.LEAST_PEERS
+        if not as_one:
+            context.snapshot = context.snapshot.with_departed(window)
+        compared = [
+            with_peers(context.snapshot, m, window, selection.instances, as_one=as_one) for m in metrics
+        ]
+        # An odd one out has often been so for longer than the window.
+        span = Window(max(window.start - DAY, context.snapshot.as_of - RETENTION), window.end)
+    read = Provenance(**combined(compared))
+    context.require_some(read, selection.instances)
+
+    table = pd.concat({c.metric.key: c.table for c in compared}).dropna(subset=["before", "after"])
+    table["change"] = table["after"] - table["before"]
+    table = table.sort_values(["moved", "change"], ascending=False, key=abs)
+    listed = table if one_by_one else table[table["moved"]]
+    wording = ChangeWording(context, metrics, window, earlier)
+    rows = _rows(wording, listed[: query.limit], span)
+    ids = table.index.get_level_values(1)
+    no_data = _uncompared(wording, selection, compared, set(ids))
+    return context.result(
+        wording.summary(rows, ids[table["moved"]].nunique(), ids.nunique(), no_data, compared[0].fell_silent),
+        selection=selection,
+        gaps=read.gaps,
+        until=window.end,
+        read_as=wording.read_as(),
+        query=read.query,
+        total=len(listed),
+        rows=rows,
+        no_data=no_data,
+        notes=[wording.rule(), *hypervisor_notes(context, read, (row["id"] for row in rows))],
+        columns=wording.columns(),
+        charts=[chart for metric in metrics for chart in _chart(wording, metric, rows, span)],
+    )
+
+
+def _windows(query: ChangeQuery, context: Context) -> tuple[Window, Window | None]:
+    """The window, and the earlier one that it is set against unless that is its peers."""
+    window = as_kept(context.window_or_page(query, HOUR), context.snapshot.as_of)
+    if query.against == "peers":
+        return window, None
+    earlier = Window.ending(window.start, window.length)
+    if shift := _SHIFTS.get(query.against):
+        if window.length > shift + HOUR and (query.window or query.start):
+            raise InputError(
+                context.say(
+                    "The window overlaps the one to compare it with.", "比較する期間と重なっています。"
+                ),
+                context.say("Shorten it, or compare with the time before.", "期間を短くしてください。"),
+            )
+        window = Window.ending(window.end, min(window.length, shift))
+        # By the asker's clock, so that the hours match across a change to summer time.
+        end = (window.end.astimezone(context.view.zone) - shift).astimezone(UTC)
+        earlier = Window.ending(end, window.length)
+    if earlier.start < context.snapshot.as_of - RETENTION:
+        raise InputError(
+            context.say(
+                f"The time to compare with is older than the {RETENTION.days} days that OCI keeps.",
+                f"比較する期間が OCI の保存期間（{RETENTION.days}日）より前です。",
+            ),
+            context.say("Choose a shorter or later window.", "短い期間か新しい期間を指定してください。"),
+        )
+    return window, earlier
+
+
+def _rows(wording: ChangeWording, listed: pd.DataFrame, span: Window) -> list[Row]:
+    context = wording.context
+    began = {
+        key: beginnings(context.snapshot, METRICS[str(key)], moves.droplevel(0), wording.window, span.start)
+        for key, moves in listed[listed["moved"]].groupby(level=0)
+    }
+    rows = []
+    for (key, ocid), row in zip(listed.index, listed.to_dict("records"), strict=True):
+        rows.append(
+            context.row(
+                context.fleet.instances[ocid],
+                metric_type=key,
+                metric=METRICS[key].title,
+                **{name: row[name] for name in ("before", "after", "change", "moved")},
+                began=iso(began.get(key, {}).get(ocid)),
+                peak=None if pd.isna(row["peak"]) else row["peak"],
+                remark=wording.remark(row),
+            )
+        )
+    return rows
+
+
+def _uncompared(
+    wording: ChangeWording, selection: Selection, compared: Sequence[Comparison], ids: set[str]
+) -> list[NoData]:
+    context, first = wording.context, compared[0]
+    left = selection.other_than(ids)
+    heard = set(first.table["after"].dropna().index) - first.unread
+    return [
+        *explain_missing(
+            context, first.metric, [i for i in left if i.id not in heard], first, wording.window
+        ),
+        *(context.no_data(i, wording.nothing_to_compare()) for i in left if i.id in heard),
+    ]
+
+
+def _chart(wording: ChangeWording, metric: Metric, rows: Sequence[Row], span: Window) -> list[Chart]:
+    context, window, earlier = wording.context, wording.window, wording.earlier
+    leaders = [row for row in rows if row["metric_type"] == metric.key][:MOST_LINES]
+    if not leaders:
+        return []
+    top, ids = leaders[0], [row["id"] for row in leaders]
+    marks = [Mark(label=context.say("Asked about", "対象期間"), start=window.start, end=window.end)]
+    if earlier and earlier.end < window.start:
+        marks.append(Mark(label=wording.baseline, start=earlier.start, end=earlier.end))
+    marks += [Mark(label=row["label"], start=row["began"]) for row in leaders if row["began"]]
+    levels = [
+        Level(value=top[key], label=f"{top['label']}, {title}: {wording.value(top[key])}")
+        for key, title in (("before", wording.baseline), ("after", wording.mean))
+    ]
+    past = history(context.snapshot, metric, span, [context.fleet.instances[ocid] for ocid in ids])
+    return [chart_of(context, past, ids, levels=levels, marks=marks)]

@@ -1,0 +1,41 @@
+"""This module draws the sign-in. `main` calls it first, and every page is reached through `main`."""
+
+import logging
+
+import streamlit as st
+
+from ocimon.server.access import Stranger
+from ocimon.server.sign_in import sign_in
+from ocimon.ui import plain
+
+log = logging.getLogger(__name__)
+
+
+def signed_in_user() -> str:
+    """For anybody else it draws the sign-in or the refusal, and stops the script."""
+    way, refusal = sign_in(), None
+    try:
+        if user := way.user(st.user):
+            return user
+    except Stranger as stranger:
+        log.warning("turned away cause=%r", stranger.cause)
+        refusal = str(stranger)
+    with st.container(horizontal_alignment="center"), st.container(width=420):
+        st.title("ocimon")
+        if refusal:
+            plain.alert("error", refusal)
+        if way.auth and refusal:
+            st.button("Sign out", on_click=st.logout)
+        elif way.auth:
+            st.write("Sign in to see the fleet.")
+            for name in way.providers:
+                label = "Sign in" if name == "default" else f"Sign in with {name.title()}"
+                st.button(label, type="primary", on_click=st.login, args=[name])
+    return st.stop()
+
+
+def account(user: str) -> None:
+    if sign_in().required:
+        plain.caption(f"Signed in as {user}")
+    if sign_in().auth:
+        st.button("Sign out", type="tertiary", icon=":material/logout:", on_click=st.logout)

@@ -1,0 +1,173 @@
+"""The view, as the URL holds it. The URL is its only copy, so every view can be reloaded and linked to."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from functools import cache, cached_property
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import ValidationError
+from rapidfuzz import fuzz, process
+
+from ocimon.core import periods
+from ocimon.core.errors import InputError
+from ocimon.core.text import fold
+from ocimon.core.times import HOUR, MINUTE, RETENTION, Window, clock_time, short_duration
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.selection import KINDS
+
+Changes = Mapping[str, str | None]
+"""New values for settings in the URL. None removes one."""
+
+DIMENSIONS = tuple(kind for kind in KINDS if kind != "instance")
+FILTERS = (*DIMENSIONS, "search")
+RANGE = ("range", "from", "to")
+DEFAULT_RANGE = "1h"
+_CONTROLS = ("instance", "focus", "against", "metric", "show", "except", "total_by", "sort")
+_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, "tz", "chat", "link")
+_TRACKING = "utm_"
+_LONGEST = 600
+_CLOSE_ENOUGH = 70
+"""How alike, out of 100, an unknown setting must be to a known one for that to be suggested."""
+_COMMAS = re.compile("[,，、､]")
+_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\dZ")
+_WHOLE_NAME = re.compile(r"ocid1\..*|\d+\.\d+\.\d+\.\d+|.*[*?].*")
+
+_zone_names = cache(available_timezones)
+
+
+@dataclass(frozen=True)
+class Address:
+    params: Mapping[str, str]
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """A known setting is found whatever the case or width of its name."""
+        return {fold(key) if fold(key) in _KNOWN else key: value for key, value in self.params.items()}
+
+    @property
+    def unknown(self) -> list[str]:
+        """These are ignored. Any may be a mistyped filter, so the page names them, the likely typos first."""
+        keys = [key for key in self.settings if key not in _KNOWN and not key.startswith(_TRACKING)]
+        return sorted(keys, key=lambda key: setting_like(key) is None)
+
+    @property
+    def known(self) -> "Address":
+        return Address({key: value for key, value in self.settings.items() if key in _KNOWN})
+
+    def __getitem__(self, key: str) -> str:
+        return self.settings.get(key, "").strip()
+
+    def changed(self, changes: Changes) -> dict[str, str]:
+        return {key: value for key, value in {**self.settings, **changes}.items() if value}
+
+    def listed(self, key: str) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, _COMMAS.split(self[key]))))
+
+    def choice(self, key: str, options: Collection[str]) -> str | None:
+        chosen = fold(self[key])
+        if chosen and chosen not in options:
+            raise InputError(f'This link is damaged: its "{key}" must be one of {", ".join(options)}.')
+        return chosen or None
+
+    def only(self, *keys: str) -> tuple[str, ...]:
+        return tuple(self[key] for key in keys)
+
+    def check(self) -> None:
+        """A link that lost part of a filter must not pass for a view of the whole fleet."""
+        for key in self.known.params:
+            if not 0 < len(self[key]) <= _LONGEST:
+                raise InputError(f'This link is damaged: its "{key}" is empty or too long.')
+            if "\0" in self[key]:
+                raise InputError(f'This link is damaged: its "{key}" is not text.')
+        if fold(self["tz"]) not in ("", "utc"):
+            raise InputError(f'This link asks for the zone "{self["tz"]}", but only "UTC" can be asked for.')
+
+    @property
+    def search_pattern(self) -> str:
+        search = self["search"]
+        return f"*{search}*" if search and not _WHOLE_NAME.fullmatch(fold(search)) else search
+
+    @property
+    def scope(self) -> Scope:
+        dimensions = {kind: self[kind] for kind in DIMENSIONS}
+        try:
+            return Scope.model_validate(dimensions | {"instances": self.search_pattern})
+        except ValidationError:
+            raise InputError("This link is damaged: a filter is too long, or is not text.") from None
+
+    def zone(self, browser: str | None) -> tzinfo:
+        known = browser in _zone_names() and browser != "UTC"
+        return ZoneInfo(browser) if browser and known and not self["tz"] else UTC
+
+    def window(self, now: datetime, zone: tzinfo) -> Window:
+        start, oldest = self["from"], stamp(now - RETENTION)
+        # A fixed range outlives its first days, which OCI forgets one by one.
+        if _STAMP.fullmatch(start) and _STAMP.fullmatch(self["to"]) and start < oldest < self["to"]:
+            start = oldest
+        # Beside both ends, `range` only says where "Back to now" leads.
+        length = None if start and self["to"] else self["range"]
+        return periods.resolve(length, start, self["to"], now=now, zone=zone, default=HOUR)
+
+    def live_range(self, now: datetime, zone: tzinfo) -> str:
+        """This is the chosen `range` if that follows the clock, or else one as long as the window."""
+        if self["range"] and Address({"range": self["range"]}).window(now, zone).end >= now:
+            return self["range"]
+        return short_duration(max(self.window(now, zone).length, MINUTE))
+
+    def paused(self, window: Window, now: datetime, zone: tzinfo) -> Changes:
+        """These changes fix the view on `window`, and keep its range for the way back."""
+        return fixed(window) | {"range": self.live_range(now, zone), "focus": None}
+
+    def resumed(self, now: datetime, zone: tzinfo) -> Changes:
+        """These changes make the view follow the clock again."""
+        length = self.live_range(now, zone)
+        return {"range": None if length == DEFAULT_RANGE else length, "from": None, "to": None, "focus": None}
+
+    def focus(self, now: datetime, zone: tzinfo) -> Window | None:
+        """The stretch that was brushed on a chart."""
+        if not self["focus"]:
+            return None
+        start, _, end = self["focus"].partition("/")
+        if not (start and end):
+            raise InputError('This link is damaged: its "focus" needs a start and an end.')
+        return periods.resolve(None, start, end, now=now, zone=zone, default=HOUR)
+
+    def order(self, table: str) -> tuple[str | None, bool]:
+        """A table is sorted by this column, if any, and from the highest down if the flag is set."""
+        for entry in self.listed("sort"):
+            name, _, column = entry.rpartition(":")
+            if name == table:
+                return column.removeprefix("-"), column.startswith("-")
+        return None, False
+
+    def reordered(self, table: str, column: str, descending: bool) -> Changes:
+        """The other tables keep their order, as far as the URL has room."""
+        entries = [f"{table}:-{column}" if descending else f"{table}:{column}"]
+        entries += [entry for entry in self.listed("sort") if entry.rpartition(":")[0] != table]
+        while len(",".join(entries)) > _LONGEST:
+            entries.pop()
+        return {"sort": ",".join(entries)}
+
+
+def setting_like(key: str) -> str | None:
+    """This is the known setting that an unknown one probably meant."""
+    # A link that was escaped for HTML once too often has "amp;" before each name.
+    name = fold(key).removeprefix("amp;")
+    closest = process.extractOne(name, _KNOWN, scorer=fuzz.ratio, score_cutoff=_CLOSE_ENOUGH)
+    return closest[0] if closest else None
+
+
+def window_text(window: Window, zone: tzinfo) -> str:
+    """Both ends have their date, so that the text is as true tomorrow."""
+    return f"{clock_time(window.start, zone)} to {clock_time(window.end, zone)}"
+
+
+def stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%MZ")
+
+
+def fixed(window: Window) -> dict[str, str | None]:
+    """The changes that stop the range from following the clock."""
+    return {"range": None, "from": stamp(window.start), "to": stamp(window.end)}

@@ -1,0 +1,134 @@
+"""A conversation in progress. It lives in the process, so an answer outlasts a rerun and a reload."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+import streamlit as st
+
+from ocimon.chat.answer import Answer
+from ocimon.core.errors import OcimonError
+from ocimon.core.threads import in_thread
+from ocimon.storage.store import new_id
+from ocimon.ui.state.visit import Visit, go, reported
+
+log = logging.getLogger(__name__)
+
+_MOST_WAITING = 3
+
+
+@dataclass(eq=False)
+class PendingQuestion:
+    question: str
+    progress: str = "Reading the question"
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def report(self, progress: str) -> None:
+        self.progress = progress
+
+
+@dataclass(eq=False)
+class Conversation:
+    id: str
+    answers: list[Answer]
+    turns: list[PendingQuestion] = field(default_factory=list)
+    """Those not yet answered, in the order asked."""
+    failure: tuple[str, str] | None = None
+    """The last question, if it was refused or failed, and why."""
+    revision: int = 0
+    last: Future[None] | None = None
+
+    def begin(self, question: str, work: Callable[[PendingQuestion], list[Answer]]) -> None:
+        """`work` returns the whole new history. It runs after the turns before it, and never draws."""
+        if len(self.turns) >= _MOST_WAITING:
+            raise OcimonError(f"{_MOST_WAITING} questions are waiting.", "Stop one, or wait for its answer.")
+        turn, before = PendingQuestion(question), self.last
+
+        def answer() -> None:
+            wait([before] if before else [])
+            try:
+                self.answers, self.failure = work(turn), None
+            except OcimonError as error:
+                self.failure = (question, str(error))
+            except Exception:
+                log.exception("A question could not be answered")
+                self.failure = (question, "Something went wrong in ocimon. The server's log has the details.")
+            self.turns.remove(turn)
+            self.revision += 1
+
+        self.turns.append(turn)
+        self.failure = None
+        self.last = in_thread(answer, "chat")
+
+
+_open: WeakValueDictionary[tuple[str, str], Conversation] = WeakValueDictionary()
+
+
+def open_conversation(visit: Visit) -> Conversation:
+    """The one that the URL names, or an empty one with no id. Raises OcimonError without the database."""
+    key = (visit.user, st.query_params.get("chat", "")[:64])
+    if not key[1]:
+        return Conversation("", [])
+    held = _open.get(key) or _open.setdefault(key, Conversation(key[1], visit.services.store.open(*key)))
+    # The session and the running turns are what keep it in memory.
+    st.session_state["conversation"] = held
+    return held
+
+
+def _continued(visit: Visit) -> Conversation:
+    if st.query_params.get("chat"):
+        return open_conversation(visit)
+    started = st.session_state["conversation"] = Conversation(new_id(), [])
+    _open[visit.user, started.id] = started
+    go({"chat": started.id})
+    return started
+
+
+def ask(visit: Visit, question: str) -> None:
+    if not question.strip():
+        return
+    with reported():
+        view, conversation = visit.view, _continued(visit)
+
+        def work(turn: PendingQuestion) -> list[Answer]:
+            history = conversation.answers
+            answer = visit.services.ask(
+                visit.user, conversation.id, question, history, view, progress=turn.report, stop=turn.stop
+            )
+            return [*history, answer]
+
+        conversation.begin(question, work)
+
+
+def explain(visit: Visit, answer: Answer) -> None:
+    """An answer from a page, or from a shared link, first joins the conversation."""
+    with reported():
+        view, conversation = visit.view, _continued(visit)
+
+        def work(turn: PendingQuestion) -> list[Answer]:
+            if answer not in conversation.answers:
+                visit.services.store.append(visit.user, conversation.id, answer)
+                conversation.answers = [*conversation.answers, answer]
+            answers = conversation.answers
+            at = answers.index(answer)
+            explained = visit.services.explain(
+                visit.user, conversation.id, answer, answers[:at], view, progress=turn.report, stop=turn.stop
+            )
+            return [*answers[:at], explained, *answers[at + 1 :]]
+
+        conversation.begin(f"Explain: {answer.question}", work)
+
+
+def delete(visit: Visit, conversation_id: str) -> None:
+    with reported():
+        held = _open.get((visit.user, conversation_id))
+        if held and held.turns:
+            raise OcimonError("That conversation is still being answered.", "Stop it first.")
+        visit.services.store.delete(visit.user, conversation_id)
+        if held:
+            held.answers, held.revision = [], held.revision + 1
+        if visit.address["chat"] == conversation_id:
+            go({"chat": None})

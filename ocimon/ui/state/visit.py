@@ -1,0 +1,196 @@
+"""One run of the script: who is looking at what, and how a page gets its data without blocking."""
+
+import logging
+import time
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime, tzinfo
+from functools import partial
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.times import MINUTE, Window, clock_time, floor
+from ocimon.metrics.snapshot import Snapshot
+from ocimon.server.services import Services
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.selection import UnknownName
+from ocimon.tools.registry import run
+from ocimon.tools.view import View
+from ocimon.ui import plain
+from ocimon.ui.state.address import FILTERS, RANGE, Address, Changes
+from ocimon.ui.state.background import Background, Loaded
+from ocimon.ui.state.last_good import Kept, recomputed, result_of
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+_PATIENCE = 0.4
+"""Seconds that one run waits in all, so that quick work shows no placeholder first."""
+_background = Background()
+
+
+@dataclass
+class Visit:
+    user: str
+    services: Services
+    snapshot: Snapshot | None
+    """The last good one, however old."""
+    address: Address
+    zone: tzinfo
+    page: str
+    title: str
+
+    # The page fills these in as it draws.
+    instance_id: str | None = None
+    shown: list[Result] = field(default_factory=list)
+    """What Share keeps a copy of, on a page that has no time range to freeze."""
+    results: list[Result] = field(default_factory=list)
+    """All that the page was given. The frame draws their caveats, so that no page can forget one."""
+    pending: list[Future[Any]] = field(default_factory=list)
+    drawn: bool = False
+    began: float = field(default_factory=time.monotonic)
+    outdated_at: float | None = None
+    deadline: float = field(default_factory=lambda: time.monotonic() + _PATIENCE)
+
+    @property
+    def as_of(self) -> datetime:
+        return self.snapshot.as_of if self.snapshot else floor(self.services.layer.clock(), MINUTE)
+
+    @property
+    def window(self) -> Window:
+        return self.address.window(self.as_of, self.zone)
+
+    @property
+    def focus(self) -> Window | None:
+        return self.address.focus(self.as_of, self.zone)
+
+    @property
+    def live(self) -> bool:
+        return self.window.end >= self.as_of
+
+    @property
+    def view(self) -> View:
+        """What the chat knows of the screen."""
+        self.address.check()
+        window = self.focus or self.window
+        return View(
+            self.zone,
+            "en",
+            self.address.scope,
+            self.title,
+            self.instance_id,
+            window,
+            self.services.store.mutes,
+        )
+
+    def time(self, moment: datetime) -> str:
+        return clock_time(moment, self.zone, self.services.layer.clock())
+
+    def read(self, compute: Callable[..., T], *arguments: Hashable) -> Loaded[T]:
+        """`compute(context, *arguments)`, where the context's view has the page's filters and range."""
+        address, zone = self.address, self.zone
+        view = View(zone, filters=address.scope, window=self.window)
+
+        def work(snapshot: Snapshot) -> T:
+            context = Context(snapshot.renewed(), replace(view, window=address.window(snapshot.as_of, zone)))
+            return compute(context, *arguments)
+
+        return self._of_snapshot((compute, arguments, zone, address.only(*FILTERS, *RANGE)), None, work)
+
+    def tool(self, name: str, **arguments: Hashable) -> Loaded[Result]:
+        """The same tool that the chat calls, within the page's filters unless it names instances."""
+        mutes = tuple(self.services.store.mutes())
+        view = View(self.zone, filters=self.address.scope, mutes=lambda: mutes)
+        key = (name, *arguments.items(), self.zone, self.address.only(*FILTERS))
+        return self._of_snapshot(key, mutes, partial(run, name, arguments, view=view))
+
+    def _of_snapshot(self, key: Hashable, edition: Hashable, work: Callable[[Snapshot], T]) -> Loaded[T]:
+        if self.snapshot is None:
+            return Loaded()
+        edition = (edition, version(self.snapshot))
+        kept: Loaded[Kept[T]] = self.load(key, edition, partial(recomputed, work, self.snapshot))
+        return Loaded(kept.value.value if kept.value else None, kept.error, kept.pending)
+
+    def load(self, key: Hashable, edition: Hashable, compute: Callable[[T | None], T]) -> Loaded[T]:
+        """`compute` is given the last value under this key, and is called again when the edition changes."""
+        get = partial(_background.get, key, edition, partial(_logged, compute))
+        loaded = get()
+        if loaded.pending and loaded.value is None:
+            wait([loaded.pending], max(0, self.deadline - time.monotonic()))
+            loaded = get()
+        if loaded.pending:
+            self.pending.append(loaded.pending)
+        return loaded
+
+    def ready(self, loaded: Loaded[T], doing: str, height: int = 0) -> T | None:
+        """The value; or, drawn in its place, that it is on its way or why it failed."""
+        if (result := result_of(loaded.value)) and not isinstance(loaded.error, InputError):
+            self.results.append(result)
+        if loaded.value is not None and not loaded.error:
+            return loaded.value
+        if isinstance(loaded.error, UnknownName):
+            # The URL names something that does not exist, so no part of the page can be right.
+            raise InputError(loaded.error.cause, loaded.error.remedy)
+        if isinstance(loaded.error, InputError):
+            plain.alert("info", str(loaded.error))
+            return None
+        if loaded.error and loaded.value is not None:
+            kept = f"from {self.time(result.as_of)}" if result else "older"
+            plain.alert("warning", f"This could not be refreshed, so it is {kept}. {loaded.error}")
+        elif loaded.error:
+            plain.alert("error", f"{doing} failed. {loaded.error} It is tried again each minute.")
+        elif self.snapshot or self.pending or not self.services.layer.status().error:
+            with st.container(gap="xsmall"):
+                st.caption(f":shimmer[{doing}…]")
+                if height:
+                    st.skeleton(height)
+        return loaded.value
+
+
+def version(snapshot: Snapshot | None) -> Hashable:
+    return snapshot and (snapshot.as_of, snapshot.outages, id(snapshot.fleet))
+
+
+def forget(key: Hashable) -> None:
+    _background.forget(key)
+
+
+def _logged(compute: Callable[[T | None], T], earlier: T | None) -> T:
+    try:
+        return compute(earlier)
+    except OcimonError:
+        raise
+    except Exception:
+        log.exception("A page's data could not be computed")
+        raise OcimonError("Something went wrong in ocimon.", "The server's log has the details.") from None
+
+
+def current() -> Visit:
+    visit: Visit = st.session_state["visit"]
+    return visit
+
+
+def go(changes: Changes, page: str | None = None) -> None:
+    params = Address(st.query_params.to_dict()).changed(changes)
+    if page:
+        st.switch_page(f"pages/{page}.py", query_params=params)
+    st.query_params.from_dict(params)
+
+
+def open_instance(ocid: str) -> None:
+    go({"instance": ocid}, "instance")
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """For a button's callback, which has no place on the page to show its failure."""
+    try:
+        yield
+    except OcimonError as error:
+        st.toast(plain.literal(str(error)), icon=":material/error:", duration="long")

@@ -1,0 +1,1 @@
+"""This package holds the parts that belong to one page."""

@@ -1,0 +1,102 @@
+"""The heat map: instances by time, grouped by compartment, in a fixed number of cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+
+import numpy as np
+import pandas as pd
+
+from ocimon.catalog.metric import Metric
+from ocimon.metrics.history import history
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.charts import capitalized
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.numbers import format_duration
+from ocimon.tools.kit.result import Result
+from ocimon.ui.views.fleet_data import highest_in, page_window
+from ocimon.ui.widgets.chart_data import milliseconds
+from ocimon.ui.widgets.specs import Spec, heat_layers, with_datasets
+
+MOST_ROWS = 72
+MOST_COLUMNS = 60
+ROW_HEIGHT = 13
+_MOST_GROUPS = 36
+_OTHERS = "(others)"
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    title: str
+    lanes: pd.DataFrame
+    """Each row's group and label."""
+    cells: pd.DataFrame
+    """Each holds the highest value among its row's instances, and whose that is."""
+    result: Result
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        return self.cells
+
+
+def heat_map(context: Context, metric: Metric) -> HeatMap:
+    window = page_window(context)
+    selection = context.select(Scope(), window)
+    past = history(context.snapshot, metric, window, selection.instances)
+    result = context.result("", selection=selection, gaps=past.gaps)
+    peaks, step = highest_in(past, MOST_COLUMNS)
+    peaks = peaks.dropna(axis=1, how="all")
+    title = f"{capitalized(metric.english)}, max per {format_duration(step)}"
+    if peaks.empty:
+        return HeatMap(title, pd.DataFrame(), pd.DataFrame(), result)
+
+    values, labels = peaks.to_numpy(), np.array([context.fleet.labels[ocid] for ocid in peaks.columns])
+    # By mean and peak together, so that both the steadily busy and the briefly saturated come first.
+    heat = np.nanmean(values, axis=0) + np.nanmax(values, axis=0)
+    groups = _groups([context.fleet.instances[ocid].compartment for ocid in peaks.columns])
+    ends = milliseconds(peaks.index).to_numpy()
+    starts = np.maximum(ends - step.total_seconds() * 1000, [0, *ends[:-1]])
+    lanes, cells = [], []
+    for row, (group, members) in enumerate(_lanes(groups, heat)):
+        more = f" +{len(members) - 1:,}" if len(members) > 1 else ""
+        lanes.append((row, group, f"{labels[members[0]]}{more}"))
+        hottest = members[np.nan_to_num(values[:, members], nan=-1).argmax(axis=1)]
+        value = values[np.arange(len(values)), hottest]
+        who = {"who": labels[hottest], "id": peaks.columns[hottest]}
+        cells.append(pd.DataFrame({"row": row, "from": starts, "to": ends, "value": value, **who}))
+    return HeatMap(
+        title,
+        pd.DataFrame(lanes, columns=["row", "group", "label"]),
+        pd.concat(cells, ignore_index=True).dropna(),
+        result,
+    )
+
+
+def _groups(paths: Sequence[str]) -> "pd.Series[str]":
+    """Compartments; where there are too many, their parents; and then the smallest together."""
+    groups = pd.Series(paths)
+    for depth in range(groups.str.count("/").max(), 0, -1):
+        if groups.nunique() > _MOST_GROUPS:
+            groups = groups.str.split("/").str[:depth].str.join("/")
+    return groups.where(groups.isin(groups.value_counts().index[:_MOST_GROUPS]), _OTHERS)
+
+
+def _lanes(groups: "pd.Series[str]", heat: np.ndarray) -> list[tuple[str, np.ndarray]]:
+    """Rows grow geometrically down a group: its hottest instances stand alone, and the quiet ones share."""
+    lanes, spare = [], MOST_ROWS - groups.nunique()
+    for group, positions in sorted(groups.groupby(groups).indices.items()):
+        members = np.asarray(positions)[np.argsort(-heat[positions], kind="stable")]
+        count = len(members)
+        rows = count if len(groups) <= MOST_ROWS else min(count, 1 + spare * count // len(groups))
+        sizes = np.geomspace(1, count - rows + 1, rows)[:-1].astype(int)
+        lanes += [(str(group), lane) for lane in np.split(members, sizes + np.arange(rows - 1))]
+    return lanes
+
+
+def heat_spec(heat: HeatMap, zone: tzinfo, dark: bool) -> Spec:
+    datasets = {
+        "cells": heat.cells.drop(columns="id").rename_axis("cell").reset_index(),
+        "lanes": heat.lanes[["row", "label"]],
+        "groups": heat.lanes.drop_duplicates("group")[["row", "group"]],
+    }
+    return with_datasets(heat_layers(len(heat.lanes), zone is UTC, dark), datasets)

@@ -1,0 +1,154 @@
+"""The parts of an instance's page."""
+
+import streamlit as st
+
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import METRICS
+from ocimon.catalog.realms import console_url
+from ocimon.tools.kit.charts import capitalized
+from ocimon.tools.kit.result import Result
+from ocimon.ui import plain
+from ocimon.ui.state.visit import Visit, go
+from ocimon.ui.views.instance_data import MAIN, OTHERS, alarm_draft, metric_charts
+from ocimon.ui.widgets.brush import draw_brushable, draw_changes
+from ocimon.ui.widgets.caveats import draw_sentence
+from ocimon.ui.widgets.charts import draw_chart
+from ocimon.ui.widgets.findings import draw_findings, draw_handover, triage_of
+from ocimon.ui.widgets.mutes import draw_muted
+from ocimon.ui.widgets.results import draw_result
+
+
+def draw_instance(visit: Visit, instance: Instance) -> None:
+    _draw_heading(visit, instance)
+    findings = st.container(gap="xsmall")
+    with st.container(gap="xsmall"):
+        charts = visit.ready(visit.read(metric_charts, instance.id, MAIN), "Reading CPU and memory", 380)
+        if charts is None:
+            return
+        marked = visit.read(metric_charts, instance.id, MAIN, True)
+        draw_brushable(visit, (marked.value or charts).charts, height=170)
+        _draw_notes(charts)
+        if marked.error:
+            plain.caption(f"Anomalies and alarms are not marked. {marked.error}")
+    with st.container():
+        draw_changes(visit, instance.id)
+    with findings:
+        _draw_findings(visit, instance)
+    with st.container():
+        _draw_alarm_draft(visit, instance)
+    with st.container(gap="xsmall"):
+        _draw_forecast(visit, instance)
+    with st.container(gap="xsmall"):
+        st.subheader("Load, disk and network", anchor=False)
+        if others := visit.ready(visit.read(metric_charts, instance.id, OTHERS), "Reading them", 200):
+            with st.grid(2, min_column_width=280, gap="small"):
+                for number, chart in enumerate(others.charts):
+                    draw_chart(chart, visit.zone, f"other-{number}", height=120, legend=False)
+            _draw_notes(others)
+    with st.container(gap="xsmall"):
+        _draw_size(visit, instance)
+    _draw_details(visit, instance)
+
+
+def _draw_heading(visit: Visit, instance: Instance) -> None:
+    size = (
+        f"{instance.ocpus:g} OCPU, {instance.memory_gb:g} GB" if instance.ocpus and instance.memory_gb else ""
+    )
+    with st.container(gap=None):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.subheader(plain.literal(instance.name), anchor=False, width="content")
+            st.badge(
+                plain.literal(instance.state.capitalize()), color="green" if instance.running else "gray"
+            )
+            st.space("stretch")
+            if instance.pool:
+                st.button("Its pool", size="small", on_click=go, args=[{"pool": instance.pool}, "overview"])
+            if url := console_url(instance):
+                st.link_button("OCI Console", url, icon=":material/open_in_new:", size="small")
+            draw_handover(visit)
+        facts = (instance.compartment, instance.region, instance.shape, size, *instance.addresses[:1])
+        plain.caption(" · ".join(filter(None, facts)))
+
+
+def _draw_notes(result: Result) -> None:
+    for note in result.notes:
+        plain.caption(note)
+
+
+def _draw_findings(visit: Visit, instance: Instance) -> None:
+    if result := visit.ready(triage_of(visit, instance.id), "Checking whether it needs attention"):
+        for row in result.rows:
+            with st.container(border=True, gap="xxsmall"):
+                draw_findings(visit, row)
+                plain.caption(f"Rule: {row['rule']}")
+        draw_muted(visit, result.muted)
+        if not (result.rows or result.muted):
+            draw_sentence(result.summary, [result])
+
+
+def _draw_alarm_draft(visit: Visit, instance: Instance) -> None:
+    title, icon = "Alert me if this happens again", ":material/add_alert:"
+    draft = st.expander(title, icon=icon, key="draft", on_change="rerun")
+    if not draft.open:
+        return
+    with draft:
+        with st.container(horizontal=True):
+            metric = st.selectbox(
+                "Metric",
+                list(METRICS),
+                index=None,
+                format_func=lambda key: capitalized(METRICS[key].english),
+                placeholder="From the finding, or CPU",
+            )
+            threshold = st.number_input("Over", value=None, min_value=0.0, step=5.0, placeholder="Suggested")
+        if result := visit.ready(
+            visit.read(alarm_draft, instance.id, metric, threshold), "Trying it on last week"
+        ):
+            draw_result(visit, result, "draft")
+
+
+def _draw_forecast(visit: Visit, instance: Instance) -> None:
+    if not (visit.live and instance.running and instance.monitoring):
+        return
+    st.subheader("Memory forecast", anchor=False)
+    if result := visit.ready(visit.tool("forecast_memory", instances=instance.id), "Looking for a trend"):
+        draw_sentence(result.summary, [result])
+        for chart in (chart for chart in result.charts if chart.band):
+            draw_chart(chart, visit.zone, "forecast", height=160)
+            plain.caption(result.notes[0])
+
+
+def _draw_size(visit: Visit, instance: Instance) -> None:
+    if not (visit.live and instance.running):
+        return
+    st.subheader("Size", anchor=False)
+    if result := visit.ready(visit.tool("rightsize", instances=instance.id), "Reading 35 days of peaks"):
+        lines = [
+            result.summary,
+            *(row["working"] for row in result.rows if row["working"] not in result.summary),
+        ]
+        draw_sentence("\n".join(lines), [result])
+        plain.caption(" ".join(result.notes))
+
+
+def _draw_details(visit: Visit, instance: Instance) -> None:
+    details = {
+        "Addresses": ", ".join(instance.addresses),
+        "Availability domain": instance.availability_domain,
+        "Fault domain": instance.fault_domain,
+        "Pool": instance.pool,
+        "Tags": ", ".join(f"{key}={value}" for key, value in sorted(instance.tags.items())),
+        "Launched": instance.created and visit.time(instance.created),
+        "Resized": instance.resized and visit.time(instance.resized),
+        "Maintenance due": instance.maintenance_due and visit.time(instance.maintenance_due),
+        "Monitoring plugin": "on" if instance.monitoring else "off",
+        "Image": instance.image,
+    }
+    with st.container(gap="xxsmall"):
+        st.subheader("Details", anchor=False)
+        st.code(instance.id, None, wrap_lines=True)
+        for name, value in details.items():
+            if value:
+                with st.container(horizontal=True, wrap=False):
+                    st.caption(name, width=130)
+                    st.text(value, width="stretch")

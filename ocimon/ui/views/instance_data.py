@@ -1,0 +1,89 @@
+"""What an instance's page shows. These run in the background and draw nothing."""
+
+from collections.abc import Sequence
+
+from ocimon.catalog.fleet import Instance
+from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric
+from ocimon.metrics.fetcher import in_parallel
+from ocimon.metrics.history import History, history
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.baselines import anomaly_marks
+from ocimon.tools.kit.charts import chart_of
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.numbers import format_value
+from ocimon.tools.kit.reasons import explain_missing
+from ocimon.tools.kit.result import Level, Mark, Result
+from ocimon.tools.list_alarms import alarm_marks
+from ocimon.tools.registry import run
+from ocimon.ui.views.fleet_data import page_window
+
+MAIN = (CPU, MEMORY)
+OTHERS = tuple(metric for metric in METRICS.values() if metric not in MAIN)
+
+
+def instances_called(context: Context, text: str) -> Sequence[Instance]:
+    return context.select(Scope(instances=[text]), page_window(context)).instances
+
+
+def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], marked: bool = False) -> Result:
+    """A chart for each metric that has data, and a note on each that has none.
+
+    Marking anomalies and alarms takes weeks of history, so a page draws the unmarked charts first.
+    """
+    instance, window = context.fleet.instances[ocid], page_window(context)
+    histories = in_parallel(
+        lambda metric: history(context.snapshot, metric, window, [instance], exact=True), metrics
+    )
+    onsets = _onsets(context, ocid) if marked and window.end >= context.snapshot.as_of else []
+    charts, notes, missing = [], [], {}
+    for past in histories:
+        if past.mean[ocid].isna().all():
+            reason = explain_missing(context, CPU, [instance], past, window)[0].reason
+            known = past.metric in MAIN or past.unread or not (instance.running and instance.monitoring)
+            missing[past.metric.english] = reason if known else "the agent sent none in this range"
+            continue
+        levels = []
+        if past.metric == CPU and instance.baseline:
+            share = 100 * instance.baseline
+            levels.append(Level(value=share, label=f"Burstable baseline {share:g}%: may be throttled to it"))
+        if past.from_hypervisor:
+            notes.append("CPU comes from the hypervisor, as the monitoring plugin is off.")
+        marks = []
+        if marked:
+            marks += anomaly_marks(context, past.metric, instance, window)
+            marks += alarm_marks(context, [instance], window)
+            marks += [mark for key, mark in onsets if key == past.metric.key and mark.start > window.start]
+        chart = chart_of(context, past, [ocid], levels=levels, marks=marks)
+        charts.append(chart.model_copy(update={"title": f"{chart.title} · {_peak(past, ocid)}"}))
+    for reason in dict.fromkeys(missing.values()):
+        notes.append(f"No {', '.join(name for name in missing if missing[name] == reason)} data: {reason}.")
+    gaps = [gap for past in histories for gap in past.gaps]
+    return context.result("", gaps=gaps, charts=charts, notes=notes)
+
+
+def _peak(past: History, ocid: str) -> str:
+    """OCI keeps no peak of a rate, so there it is the highest mean."""
+    if past.unread or (past.peak is not None and past.peak[ocid].isna().all()):
+        return "peak unknown"
+    if past.peak is None:
+        return f"highest {format_value(past.mean[ocid].max(), past.metric.unit)}"
+    return f"peak {format_value(past.peak[ocid].max(), past.metric.unit)}"
+
+
+def _onsets(context: Context, ocid: str) -> list[tuple[str, Mark]]:
+    """When each of triage's findings began, by metric. Alarms have marks of their own."""
+    rows = run("triage", {"instances": [ocid]}, context.snapshot, context.view).rows
+    return [
+        (found["metric"], Mark(label=f"Began: {found['kind'].replace('_', ' ')}", start=found["since"]))
+        for row in rows
+        for found in (row, *row["others"])
+        if found["since"] and found["kind"] != "alarm"
+    ]
+
+
+def alarm_draft(context: Context, ocid: str, metric: str | None, threshold: float | None) -> Result:
+    """With no metric or threshold, one that would catch what triage finds on it now."""
+    scope = {"instances": [ocid]}
+    found = run("triage", scope, context.snapshot, context.view)
+    arguments = {**scope, "metric_type": metric, "threshold": threshold}
+    return run("draft_alarm", arguments, context.snapshot, context.view, found)

@@ -1,0 +1,1 @@
+"""This package holds the components that pages share."""

@@ -1,0 +1,121 @@
+"""A time chart as the tables that Vega draws from, with its colours and tooltips."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, tzinfo
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+
+from ocimon.core.times import FIVE_MINUTES, clock_time
+from ocimon.tools.kit.numbers import format_value
+from ocimon.tools.kit.result import Chart
+
+# After Okabe and Ito's colour-blind-safe set, with its yellow and black changed to show on both themes.
+PALETTE = ("#1F83C3", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8A63D2", "#A39B00")
+GREY = "#87919E"
+ALERT = "#D55E00"
+
+
+def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
+    """By label, so that an instance has one colour in all of them."""
+    labels = dict.fromkeys(series.label for chart in charts for series in chart.series)
+    return dict(zip(labels, cycle(PALETTE), strict=False))
+
+
+def mark_colours(chart: Chart) -> dict[str, str]:
+    """A colour for each kind of mark, so that an anomaly and an alarm can be told apart."""
+    return dict(
+        zip(dict.fromkeys(mark.label for mark in chart.marks), cycle((ALERT, *PALETTE[-2:])), strict=False)
+    )
+
+
+def milliseconds(moments: Iterable[Any]) -> "pd.Index[float]":
+    return (pd.to_datetime(list(moments), utc=True) - pd.Timestamp(0, tz=UTC)) / pd.Timedelta("1ms")
+
+
+def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
+    def show(value: float | None) -> str:
+        return "no data" if value is None else format_value(value, chart.unit)
+
+    tips = []
+    for at, moment in enumerate(chart.times):
+        lines = [clock_time(moment, zone)]
+        for series in chart.series:
+            peak = series.peaks[at] if series.peaks else None
+            lines.append(f"{series.label}: {show(series.values[at])}")
+            if peak not in (None, series.values[at]):
+                lines[-1] += f", max {show(peak)}"
+        if (band := chart.band) and band.low[at] is not None:
+            lines.append(
+                f"{band.label}: {show(band.middle[at])}, {show(band.low[at])} to {show(band.high[at])}"
+            )
+        before = chart.times[at - 1] if at else chart.start
+        lines += [m.label for m in chart.marks if m.start <= moment and (m.end or m.start) > before]
+        tips.append("\n".join(lines))
+    return tips
+
+
+def _at_own_pace(line: pd.DataFrame) -> pd.DataFrame:
+    """What reports every few minutes, as the hypervisor does, has no gap between two reports on time."""
+    reported = line["time"].where(line["value"].notna())
+    usual = (
+        min(reported.dropna().diff().median(), FIVE_MINUTES.total_seconds() * 1000)
+        if reported.count() > 2
+        else 0
+    )
+    return line[reported.notna() | ~(reported.bfill() - reported.ffill() <= usual)]
+
+
+def datasets_of(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[str, pd.DataFrame]:
+    start, end = milliseconds([chart.start, chart.end])
+    times = pd.Series(milliseconds(chart.times)).clip(start, end)
+
+    def numbers(values: list[float | None] | None) -> "pd.Series[float]":
+        return pd.Series(values, index=times.index, dtype="float64")
+
+    lines, shades = [], mark_colours(chart)
+    for number, series in enumerate(chart.series):
+        line = _at_own_pace(
+            pd.DataFrame({"time": times, "value": numbers(series.values), "peak": numbers(series.peaks)})
+        )
+        values = line["value"]
+        # A line needs two points; one between gaps is drawn as a dot.
+        alone = values.where(values.shift().isna() & values.shift(-1).isna())
+        lines.append(
+            line.assign(
+                dot=alone,
+                peak_dot=line["peak"].where(alone.notna()),
+                line=number,
+                colour=colours[series.label],
+            )
+        )
+    band = {"value": "middle", "low": "low", "high": "high"}
+    band_values = {name: numbers(getattr(chart.band, edge, None)) for name, edge in band.items()}
+    return {
+        "lines": pd.concat(lines, ignore_index=True) if lines else pd.DataFrame(),
+        "band": _at_own_pace(pd.DataFrame({"time": times, **band_values})),
+        "moments": pd.DataFrame(
+            {
+                "from": ((times + times.shift()) / 2).fillna(times),
+                "to": ((times + times.shift(-1)) / 2).fillna(end),
+                "tip": _tooltips(chart, zone),
+            }
+        ),
+        "levels": pd.DataFrame(
+            # Side by side, because levels that lie close would write over each other.
+            level.model_dump() | {"time": start + (end - start) * place / len(chart.levels)}
+            for place, level in enumerate(chart.levels)
+        ),
+        # The first is unseen. It stretches the charts of a page over one time, wherever their data ends.
+        "marks": pd.DataFrame(
+            [(start, end, 0.0, ALERT)]
+            + [
+                (max(begins, start), min(ends, end), 1.0, shades[mark.label])
+                for mark in chart.marks
+                for begins, ends in [milliseconds([mark.start, mark.end or mark.start])]
+                if ends >= start and begins <= end
+            ],
+            columns=["time", "to", "seen", "colour"],
+        ),
+    }

@@ -1,0 +1,146 @@
+"""Triage findings as cards: what is wrong, and the evidence."""
+
+from collections import Counter
+from datetime import datetime
+from itertools import groupby
+
+import streamlit as st
+
+from ocimon.core.times import DAY, HOUR
+from ocimon.tools.kit.export import file_name
+from ocimon.tools.kit.result import Result, Row
+from ocimon.ui import plain
+from ocimon.ui.state.address import RANGE, stamp
+from ocimon.ui.state.background import Loaded
+from ocimon.ui.state.visit import Visit, go
+from ocimon.ui.widgets.charts import draw_chart
+from ocimon.ui.widgets.mutes import draw_mute
+from ocimon.ui.widgets.paging import page_of
+from ocimon.ui.widgets.table import draw_table
+
+_CARDS_PER_PAGE = 20
+_URGENT = ("host_down", "memory_full", "saturated", "leak", "silent", "alarm")
+_RANGES = {"1h": HOUR, "3h": 3 * HOUR, "6h": 6 * HOUR, "24h": DAY, "3d": 3 * DAY, "7d": 7 * DAY}
+
+
+def draw_events(visit: Visit, result: Result) -> None:
+    events = [list(members) for _, members in groupby(result.rows, lambda row: row["event"] or _name(row))]
+    for place, members in enumerate(page_of(events, _CARDS_PER_PAGE, "findings-page")):
+        first = members[0]
+        key = f"event-{_name(first)}"
+        with st.container(border=True, gap="xxsmall", key=key):
+            if len(members) == 1:
+                draw_findings(visit, first, linked=True)
+            else:
+                _draw_event(visit, result, [finding for row in members for finding in _findings(row)], key)
+            if first["id"]:
+                _draw_evidence(visit, first, key, expanded=place == 0)
+
+
+def _draw_event(visit: Visit, result: Result, findings: list[Row], key: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.markdown(f"**{plain.literal(findings[0]['event'])}**", width="content")
+        for kind, count in Counter(finding["kind"] for finding in findings).items():
+            _draw_kind(kind, count)
+        st.space("stretch")
+        draw_mute(visit, findings)
+    columns = [column for column in result.columns if column.key not in ("event", "also")]
+    draw_table(visit, result.model_copy(update={"rows": findings, "columns": columns}), f"{key}-table", 5)
+
+
+def draw_findings(visit: Visit, row: Row, *, linked: bool = False) -> None:
+    """Each finding of one row is drawn with a mute of its own."""
+    for place, finding in enumerate(_findings(row)):
+        leads = linked and place == 0
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            _draw_kind(finding["kind"])
+            if leads and row["id"]:
+                label = f":primary[**{plain.literal(row['label'])}**]"
+                st.button(label, f"open-{row['id']}", type="tertiary", on_click=_open, args=[visit, row])
+            since = finding["since"] and f"since {visit.time(datetime.fromisoformat(finding['since']))}"
+            plain.caption(" · ".join(filter(None, [row["compartment"] if leads else None, since])))
+            draw_mute(visit, [finding])
+        st.text(finding["finding"])
+
+
+def _findings(row: Row) -> list[Row]:
+    return [row, *(row | other for other in row["others"])]
+
+
+def _name(row: Row) -> str:
+    """An alarm that names no instance goes by its key."""
+    return str(row["id"] or row["key"])
+
+
+def _draw_kind(kind: str, count: int | None = None) -> None:
+    title = kind.replace("_", " ").capitalize()
+    icon, colour = (":material/error:", "red") if kind in _URGENT else (":material/info:", "gray")
+    st.badge(f"{title}: {count:,}" if count else title, icon=icon, color=colour)  # type: ignore[arg-type]
+
+
+def _open(visit: Visit, row: Row) -> None:
+    """Unless a range was chosen, on one that shows how it began."""
+    changes = {"instance": row["id"]}
+    if row["since"] and not any(visit.address.only(*RANGE)):
+        needed = 1.2 * (visit.as_of - datetime.fromisoformat(row["since"]))
+        changes["range"] = next((name for name, length in _RANGES.items() if length > needed), "7d")
+    go(changes, "instance")
+
+
+def _draw_evidence(visit: Visit, row: Row, key: str, *, expanded: bool) -> None:
+    evidence = st.expander("Evidence", expanded, type="compact", key=f"{key}-evidence", on_change="rerun")
+    if evidence.open:
+        with evidence:
+            found = visit.ready(triage_of(visit, row["id"]), "Reading the evidence")
+            # Two findings on one metric, such as saturation and its alarm, need only one chart.
+            charts = {chart.title: chart for chart in reversed(found.charts if found else [])}
+            for number, chart in enumerate(reversed(charts.values())):
+                draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=130)
+            plain.caption(f"Rule: {row['rule']}")
+
+
+def attention_count(result: Result) -> str:
+    """The count is Markdown. It says "0" only where everything could be read and something was judged."""
+    count = len(result.rows)
+    if count and result.incomplete:
+        parts = [f":red[At least **{count:,}** {'needs' if count == 1 else 'need'} attention]"]
+    elif count:
+        parts = [f":red[**{count:,}** {'needs' if count == 1 else 'need'} attention]"]
+    elif result.incomplete:
+        parts = [":orange[Attention: **unknown**]"]
+    else:
+        parts = ["**0** need attention"]
+    if result.muted:
+        parts.append(f"{len(result.muted):,} muted")
+    if result.no_data:
+        parts.append(f"{len(result.no_data):,} not judged")
+    return " · ".join(parts)
+
+
+def draw_attention(visit: Visit) -> None:
+    """The overview's count, which leads to the triage page."""
+    loaded = triage_of(visit)
+    if loaded.error:
+        label, why = ":orange[Attention: **unknown**] · see why", plain.literal(str(loaded.error))
+        st.page_link("pages/triage.py", label=label, help=why, query_params=visit.address.changed({}))
+    elif result := visit.ready(loaded, "Checking what needs attention"):
+        st.page_link("pages/triage.py", label=attention_count(result), query_params=visit.address.changed({}))
+
+
+def triage_of(visit: Visit, instance: str | None = None) -> Loaded[Result]:
+    """As of the end of the page's range."""
+    return visit.tool("triage", instances=instance, end=None if visit.live else stamp(visit.window.end))
+
+
+def draw_handover(visit: Visit) -> None:
+    key, icon = f"{visit.page}-handover", ":material/description:"
+    button = st.popover("Hand-over note", icon=icon, size="small", key=key, on_change="rerun")
+    if not button.open:
+        return
+    with button, st.container(width=640, gap="xsmall"):
+        shift = st.segmented_control("Shift", ["8h", "12h", "24h"], default="8h", required=True, key="shift")
+        end = None if visit.live else stamp(visit.window.end)
+        if result := visit.ready(visit.tool("handover", window=shift, end=end), "Going over the shift"):
+            note, name = result.snippets[0].text, file_name(result, "hand-over", "md")
+            st.code(note, None, wrap_lines=True, height=380)
+            st.download_button("Download", note, name, on_click="ignore", icon=":material/download:")

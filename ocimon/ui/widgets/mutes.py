@@ -1,0 +1,51 @@
+"""Muting findings, and the list of those that are muted."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from ocimon.core.times import DAY, HOUR
+from ocimon.storage.store import MAX_REASON
+from ocimon.tools.kit.result import Muted, Row
+from ocimon.ui.state.visit import Visit, reported
+from ocimon.ui.widgets.paging import page_of
+
+_EXPIRIES = {"1 hour": HOUR, "8 hours": 8 * HOUR, "1 day": DAY, "7 days": 7 * DAY, "30 days": 30 * DAY}
+_PER_PAGE = 30
+_ALL = "all"
+
+
+def draw_mute(visit: Visit, findings: Sequence[Row]) -> None:
+    """Of several findings, one or all can be muted."""
+    by_name = {f"{finding['id']}-{finding['key']}": finding for finding in findings}
+    key, several = f"mute-{next(iter(by_name))}-{len(findings) > 1}", len(findings) > 1
+
+    def mute() -> None:
+        which = st.session_state[f"{key}-which"] if several else _ALL
+        chosen = [finding for name, finding in by_name.items() if which in (_ALL, name)]
+        until = visit.services.layer.clock() + _EXPIRIES[st.session_state[f"{key}-for"]]
+        with reported():
+            visit.services.store.mute(visit.user, chosen, st.session_state[f"{key}-why"], until)
+
+    def title(name: str) -> str:
+        if name == _ALL:
+            return f"All {len(findings):,} findings"
+        return f"{by_name[name]['label']}: {by_name[name]['finding']}"
+
+    with st.popover("Mute", size="small", key=key), st.form(f"{key}-form", border=False):
+        if several:
+            st.selectbox("Which", [_ALL, *by_name], format_func=title, key=f"{key}-which")
+        st.text_input("Reason", key=f"{key}-why", required=True, max_chars=MAX_REASON)
+        st.segmented_control("For", list(_EXPIRIES), default="1 day", required=True, key=f"{key}-for")
+        st.caption("It stays counted, and comes back if it gets worse.")
+        st.form_submit_button("Mute for everyone", type="primary", on_click=mute)
+
+
+def draw_muted(visit: Visit, muted: Sequence[Muted]) -> None:
+    unmute = reported()(visit.services.store.unmute)
+    for one in page_of(muted, _PER_PAGE, "muted-page"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.text(f"{one.label}: {one.finding}\n{one.text}", width="stretch")
+            st.button(
+                "Unmute", f"unmute-{one.id}-{one.key}", on_click=unmute, args=[one.id, one.key], size="small"
+            )

@@ -1,0 +1,130 @@
+"""How any tool's result is drawn, in the chat and on the pages."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import streamlit as st
+
+from ocimon.chat.answer import Answer
+from ocimon.core.times import MINUTE, STALE_AFTER
+from ocimon.tools.kit.export import file_name, muted_lines, to_csv, to_markdown
+from ocimon.tools.kit.numbers import format_duration
+from ocimon.tools.kit.result import Column, Result, Snippet
+from ocimon.ui import plain
+from ocimon.ui.state.conversation import explain
+from ocimon.ui.state.visit import Visit
+from ocimon.ui.widgets.caveats import draw_sentence
+from ocimon.ui.widgets.chart_data import colours_for
+from ocimon.ui.widgets.charts import draw_chart
+from ocimon.ui.widgets.table import draw_table
+
+_REASONS_AS_TEXT = 5
+
+
+def draw_result(visit: Visit, result: Result, key: str, *, visible_rows: int = 12) -> None:
+    """On a page: the sentence, then the evidence."""
+    draw_sentence(result.summary, [result])
+    draw_evidence(visit, result, key, visible_rows=visible_rows)
+    with toolbar():
+        draw_exports(visit, result, key)
+        draw_explain(visit, as_answer(result.read_as or visit.title, [result]), key)
+
+
+def as_answer(title: str, results: Sequence[Result]) -> Answer:
+    sentence = "\n".join(result.summary for result in results)
+    return Answer(question=title, answer=sentence, results=list(results), answered_by="built-in")
+
+
+def draw_evidence(
+    visit: Visit, result: Result, key: str, *, visible_rows: int, chart_height: int = 170
+) -> None:
+    if result.rows and result.columns:
+        draw_table(visit, result, f"{key}-table", visible_rows)
+    colours = colours_for(result.charts)
+    for number, chart in enumerate(result.charts):
+        draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=chart_height, colours=colours)
+    if muted := muted_lines(result):
+        st.expander(f"Muted: {len(muted):,}", len(muted) <= _REASONS_AS_TEXT, type="compact").text(
+            "\n".join(muted)
+        )
+    for snippet in result.snippets:
+        draw_snippet(snippet)
+    draw_footnotes(visit, result, key)
+
+
+def draw_snippet(snippet: Snippet) -> None:
+    with st.container(gap="xxsmall"):
+        plain.caption(snippet.title)
+        draw_copyable(snippet.text, snippet.language)
+
+
+def draw_copyable(text: str, language: str | None = None) -> None:
+    long = text.count("\n") > 20
+    st.code(text, None if long else language, wrap_lines=True, height=400 if long else "content")
+
+
+def draw_footnotes(visit: Visit, result: Result, key: str) -> None:
+    with st.container(gap="xxsmall"):
+        for note in result.notes:
+            plain.caption(note)
+        read_as = f"Read as: {result.read_as} · " if result.read_as else ""
+        plain.caption(f"{read_as}Data as of {visit.time(result.as_of)}{_age(visit, result)}")
+        _draw_no_data(visit, result, key)
+
+
+def _age(visit: Visit, result: Result) -> str:
+    age = visit.services.layer.clock() - result.as_of
+    if age < -MINUTE:
+        return " (not current: the server's clock was ahead)"
+    if age < 2 * MINUTE:
+        return ""
+    return f", {format_duration(age)} ago" + (" (not current)" if age > STALE_AFTER else "")
+
+
+def _draw_no_data(visit: Visit, result: Result, key: str) -> None:
+    if not result.no_data:
+        return
+    few = len(result.no_data) <= _REASONS_AS_TEXT
+    label = f"No data for {len(result.no_data):,}"
+    reasons = st.expander(label, type="compact", key=f"{key}-no-data", on_change="ignore" if few else "rerun")
+    if few:
+        reasons.text("\n".join(f"{missing.label}: {missing.reason}" for missing in result.no_data))
+    elif reasons.open:
+        rows = [missing.model_dump() for missing in result.no_data]
+        columns = [Column(key="label", title="Instance"), Column(key="reason", title="Reason")]
+        with reasons:
+            missing = result.model_copy(update={"rows": rows, "columns": columns})
+            draw_table(visit, missing, f"{key}-reasons", 6)
+
+
+@contextmanager
+def toolbar() -> Iterator[None]:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall"):
+        yield
+
+
+def draw_exports(visit: Visit, result: Result, key: str) -> None:
+    """Neither export is built until it is asked for."""
+    if (result.rows or result.muted) and result.columns:
+        name = file_name(result, f"ocimon-{result.tool or 'fleet'}", "csv")
+        st.download_button(
+            "CSV",
+            lambda: to_csv(result, visit.zone),
+            name,
+            "text/csv",
+            key=f"{key}-csv",
+            on_click="ignore",
+            icon=":material/download:",
+            size="small",
+        )
+        markdown = st.popover("Markdown", size="small", key=f"{key}-markdown", on_change="rerun")
+        if markdown.open:
+            markdown.code(to_markdown(result, visit.zone), None, height=240, width=520)
+    if result.query:
+        with st.popover("MQL", size="small", key=f"{key}-mql"):
+            st.code(result.query, None, wrap_lines=True, width=420)
+
+
+def draw_explain(visit: Visit, answer: Answer, key: str) -> None:
+    if visit.services.assistant.has_model and answer.results and not answer.commentary:
+        st.button("Explain", f"{key}-explain", on_click=explain, args=[visit, answer], size="small")

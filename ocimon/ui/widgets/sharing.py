@@ -1,0 +1,47 @@
+"""Links that show a colleague the same thing tomorrow."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from ocimon.chat.answer import Answer
+from ocimon.server.sign_in import public_url
+from ocimon.storage.records import SharedView
+from ocimon.ui.state.address import fixed, window_text
+from ocimon.ui.state.visit import Visit, reported
+
+
+def link_to(share_id: str) -> str:
+    return f"{public_url()}/shared?link={share_id}"
+
+
+def frozen_view(visit: Visit) -> SharedView:
+    window = visit.window
+    params = visit.address.known.changed({**fixed(window), "chat": None})
+    fleet = visit.snapshot and visit.snapshot.fleet
+    subject = fleet.labels.get(visit.instance_id or "") if fleet else None
+    if visit.instance_id:
+        # A name or an address may mean another instance tomorrow.
+        params["instance"] = visit.instance_id
+    title = f"{subject or visit.title}, {window_text(window, visit.zone)}"
+    return SharedView(title=title, page=visit.page, params=params)
+
+
+def draw_share(visit: Visit, key: str, content: Callable[[], Answer | SharedView]) -> None:
+    def share() -> None:
+        with reported():
+            st.session_state["link"] = (key, visit.services.store.share(visit.user, content()))
+
+    st.button("Share", f"{key}-share", icon=":material/link:", size="small", on_click=share)
+
+
+def draw_link(key: str) -> None:
+    """The link that the Share button with this key last made."""
+    made_by, share_id = st.session_state.get("link", (None, None))
+    if made_by != key:
+        return
+    with st.container(border=True, gap="xxsmall"):
+        st.code(link_to(share_id), None, wrap_lines=True)
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.caption("Anyone who is let in sees it as it is now. Revoke it under Conversations.")
+            st.button("Done", size="small", on_click=st.session_state.pop, args=["link", None])

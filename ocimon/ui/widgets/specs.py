@@ -1,0 +1,148 @@
+"""How charts are drawn, in Altair.
+
+A spec holds no data, only the names of datasets. So each is built and validated once, no instance's name is
+ever part of an expression, and a refresh redraws in place.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from ocimon.catalog.metric import Unit
+from ocimon.ui.widgets.chart_data import ALERT, GREY
+
+Spec = dict[str, Any]
+
+_GROUPS_AT = -205
+
+
+def with_datasets(layers: Spec, datasets: Mapping[str, pd.DataFrame]) -> Spec:
+    """The spec gains those datasets that its layers name, and no other.
+
+    Vega drops a dataset that no layer reads. The next update of it then fails, and the old chart stays.
+    """
+    # Altair moves the name to the top when all layers share it.
+    names = {part["data"]["name"] for part in (layers, *layers["layer"]) if "data" in part}
+    return layers | {"datasets": {name: datasets[name] for name in sorted(names)}}
+
+
+@cache
+def time_layers(unit: Unit, utc: bool, brush: bool, filled: frozenset[tuple[str, str]]) -> Spec:
+    """A layer is left out unless its dataset and column are among those `filled`: Vega warns otherwise."""
+    x = _time_axis("time", utc)
+    colour, seen = alt.Color("colour:N", scale=None), alt.Opacity("seen:Q", scale=None)
+    hover = alt.selection_point("hover", on="pointerover", clear="pointerout", empty=False)
+
+    def y(column: str) -> alt.Y:
+        return _value_axis(column, unit)
+
+    marks = _over("marks").encode(x, colour, seen)
+    begins = marks.mark_rule(strokeDash=[3, 3])
+    if brush:
+        look = alt.BrushConfig(fill=ALERT, strokeOpacity=0)
+        begins = begins.add_params(alt.selection_interval("brush", encodings=["x"], zoom=False, mark=look))
+    band, levels = _over("band").encode(x), _over("levels").encode(y("value"))
+    lines = _over("lines").encode(x, colour, detail="line:N")
+    below = alt.ExprRef("scale('y', datum.value) > height - 16 ? -13 : 3")
+    labels = levels.mark_text(color=GREY, align="left", baseline="top", dx=4, dy=below)
+    moments = _over("moments").mark_rect(color=GREY, cursor="crosshair" if brush else "default")
+    hovered = alt.when(hover).then(alt.value(0.35)).otherwise(alt.value(0))
+    moments = moments.encode(_time_axis("from", utc), x2="to", tooltip="tip:N", opacity=hovered)
+    layers = [
+        ("marks", "time", marks.mark_rect(fillOpacity=0.14).encode(x2="to")),
+        ("marks", "time", begins),
+        ("band", "low", band.mark_area(color=GREY, opacity=0.22).encode(y("low"), y2="high")),
+        ("band", "value", band.mark_line(color=GREY, strokeWidth=1).encode(y("value"))),
+        ("lines", "peak", lines.mark_line(strokeWidth=1, opacity=0.45).encode(y("peak"))),
+        ("lines", "value", lines.mark_line(strokeWidth=1.7, strokeJoin="round").encode(y("value"))),
+        ("lines", "dot", lines.mark_circle(size=16, opacity=1).encode(y("dot"))),
+        ("lines", "peak_dot", lines.mark_circle(size=16, opacity=0.45).encode(y("peak_dot"))),
+        ("levels", "value", levels.mark_rule(color=GREY, strokeDash=[5, 4])),
+        ("levels", "value", labels.encode(x, text="label:N")),
+        ("moments", "from", moments.add_params(hover)),
+    ]
+    drawn = alt.layer(*(layer for dataset, column, layer in layers if (dataset, column) in filled))
+    return _finished(drawn.properties(padding={"top": 8, "right": 4, "bottom": 4}))
+
+
+@cache
+def heat_layers(lanes: int, utc: bool, dark: bool) -> Spec:
+    row = alt.Y("row:Q", axis=None, scale=alt.Scale(domain=[lanes, 0], nice=False))
+    legend = alt.Legend(
+        title=None,
+        orient="top",
+        labelExpr="datum.value + '%'",
+        gradientThickness=8,
+        gradientLength=130,
+        values=[0, 50, 100],
+        offset=2,
+    )
+    cells = (
+        _over("cells")
+        .transform_calculate(
+            bottom="datum.row + 0.92", when=f"{'utc' if utc else 'time'}Format(datum.to, '%b %-d %H:%M')"
+        )
+        .mark_rect(cursor="pointer", x2Offset=0.6)
+        .encode(
+            row,
+            _time_axis("from", utc, orient="top"),
+            alt.Color(
+                "value:Q", scale=alt.Scale(domain=[0, 100], scheme="viridis", clamp=True), legend=legend
+            ),
+            y2="bottom",
+            x2="to",
+            tooltip=[
+                alt.Tooltip("who:N", title="Instance"),
+                alt.Tooltip("value:Q", title="Percent", format=".1f"),
+                alt.Tooltip("when:N", title="Until"),
+            ],
+        )
+        .add_params(alt.selection_point("lane", fields=["cell"], toggle=False))
+    )
+    text: Spec = {"baseline": "top", "dy": 2, "fontSize": 10, "color": "#E6EAEF" if dark else "#1B2430"}
+    names, groups = _over("lanes").encode(row, text="label:N"), _over("groups").encode(row)
+    headings = groups.mark_text(align="left", x=_GROUPS_AT, limit=88, fontWeight=700, **text)
+    return _finished(
+        alt.layer(
+            cells,
+            names.mark_text(align="right", x=-4, limit=110, **text),
+            headings.encode(text="group:N", tooltip="group:N"),
+            groups.mark_rule(color=GREY, x=_GROUPS_AT, x2="width"),
+        )
+    )
+
+
+def _over(dataset: str) -> alt.Chart:
+    return alt.Chart(alt.NamedData(dataset))
+
+
+def _finished(chart: alt.LayerChart | alt.FacetChart) -> Spec:
+    """Streamlit sizes and themes it, and describes it as a whole to screen readers."""
+    return chart.to_dict() | {"config": {"mark": {"aria": False}}}
+
+
+def _time_axis(column: str, utc: bool, **axis: Any) -> alt.X:
+    """Vega knows two zones, the browser's and UTC; they are the two that the page offers."""
+    prefix = "utc" if utc else ""
+    midnight = f"{prefix}hours(datum.value) + {prefix}minutes(datum.value) == 0"
+    # The first tick has its date too, or a chart within one day would not say which.
+    pattern = f"{midnight} ? '%b %-d' : datum.index == 0 ? '%b %-d, %H:%M' : '%H:%M'"
+    return alt.X(f"{column}:T", title=None, scale=alt.Scale(type="utc" if utc else "time")).axis(
+        labelExpr=f"{prefix or 'time'}Format(datum.value, {pattern})",
+        tickCount=alt.ExprRef("max(2, width / 110)"),
+        labelFlush=True,
+        labelPadding=6,
+        grid=False,
+        **axis,
+    )
+
+
+def _value_axis(column: str, unit: Unit) -> alt.Y:
+    label = {"%": "datum.value + '%'", "B/s": "format(datum.value, '~s') + 'B/s'"}.get(unit, "datum.label")
+    ticks: Spec = {"values": [0, 25, 50, 75, 100]} if unit == "%" else {"tickCount": 3}
+    scale = alt.Scale(domain=[0, 100], clamp=True) if unit == "%" else alt.Scale(zero=True)
+    axis = alt.Axis(labelExpr=label, minExtent=40, labelPadding=6, labelFlush=False, **ticks)
+    return alt.Y(f"{column}:Q", title=None, scale=scale, axis=axis)

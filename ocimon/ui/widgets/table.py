@@ -1,0 +1,106 @@
+"""A result's rows: at most 200 drawn, sorted over all of them, each a click away from its instance."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from rich.cells import cell_len
+
+from ocimon.core.text import fold
+from ocimon.tools.kit.export import cell
+from ocimon.tools.kit.result import Column, Result, Row
+from ocimon.ui.state.visit import Visit, go, open_instance
+
+MOST_ROWS = 200
+_WIDEST = 900
+_WIDEST_NAME = 230
+_ROW_HEIGHT = 30
+_HEADER_HEIGHT = 33
+_SPARKLINE = (
+    "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='264' height='72' viewBox='0 0 88 24'>"
+    "<path d='{}' fill='none' stroke='rgb(31,131,195)' stroke-width='1.4' stroke-linecap='round'/></svg>"
+)
+
+
+def sorted_rows(rows: Sequence[Row], column: Column, descending: bool) -> list[Row]:
+    """Those without a value come last in either direction."""
+    known = [row for row in rows if row.get(column.key) not in (None, "")]
+    is_text = column.kind == "text"
+    known.sort(key=lambda row: fold(str(row[column.key])) if is_text else row[column.key], reverse=descending)
+    return known + [row for row in rows if row.get(column.key) in (None, "")]
+
+
+def sparkline(percentages: np.ndarray) -> str | None:
+    """As an image, because Streamlit's own sparklines cannot have gaps."""
+    return _sparkline(percentages.astype(float).tobytes())
+
+
+@lru_cache(maxsize=10 * MOST_ROWS)
+def _sparkline(packed: bytes) -> str | None:
+    percentages, path, pen = np.frombuffer(packed), "", "M"
+    for place, value in enumerate(percentages.tolist()):
+        if value == value:
+            path += f"{pen}{2 + 84 * place // max(1, len(percentages) - 1)} {22 - min(value, 100) / 5:.1f}"
+            path += "h0" * (pen == "M")
+        pen = "L" if value == value else "M"
+    return _SPARKLINE.format(path) if path else None
+
+
+def draw_table(
+    visit: Visit, result: Result, key: str, visible: int, trends: Mapping[str, pd.DataFrame] | None = None
+) -> None:
+    """`trends` has, by column key, a percentage over time for each OCID: a sparkline beside that column."""
+    columns = {column.key: column for column in result.columns}
+    address, table = visit.address, key.removesuffix("-table")
+    order, descending = address.order(table)
+    rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
+    rows = rows[:MOST_ROWS]
+    ids = [row.get("id") for row in rows]
+
+    cells: dict[str, list[Any]] = {}
+    config: dict[str, Any] = {}
+    for name, column in columns.items():
+        cells[name] = [cell(row, column, visit.zone) for row in rows]
+        title = column.title + ((" ↓" if descending else " ↑") if name == order else "")
+        # Streamlit would size a column by its first rows alone.
+        width = min(
+            _WIDEST_NAME if name == "label" else _WIDEST,
+            22 + int(6.3 * max(map(cell_len, [title, *cells[name]]))),
+        )
+        alignment: Literal["left", "right"] = "right" if column.kind == "number" else "left"
+        config[name] = st.column_config.TextColumn(title, width=width, alignment=alignment)
+        if trends and name in trends:
+            lines = trends[name].reindex(columns=ids).to_numpy().T
+            cells[f"{name} trend"] = [sparkline(line) for line in lines]
+            config[f"{name} trend"] = st.column_config.ImageColumn("Peaks", width=96)
+
+    def clicked() -> None:
+        # This closure is from the run that drew the table, so a later refresh cannot shift the rows under it.
+        selection = st.session_state[key]["selection"]
+        st.session_state[key] = {"selection": {"rows": [], "columns": [], "cells": []}}
+        for name in selection["columns"]:
+            name = name.removesuffix(" trend")
+            highest_first = not descending if name == order else columns[name].kind != "text"
+            go(address.reordered(table, name, highest_first))
+        for position, _ in selection["cells"]:
+            if position < len(ids) and (ocid := ids[position]):
+                open_instance(ocid)
+
+    # Selectable columns turn off the browser's own sorting, which would sort only the rows drawn.
+    st.dataframe(
+        pd.DataFrame(cells),
+        key=key,
+        hide_index=True,
+        placeholder="",
+        column_config=config,
+        on_select=clicked,
+        selection_mode=["single-cell", "single-column"],
+        row_height=_ROW_HEIGHT,
+        height=_HEADER_HEIGHT + _ROW_HEIGHT * min(visible, len(rows)),
+        alt=result.read_as or "Result",
+    )
+    if len(result.rows) > MOST_ROWS:
+        st.caption(f"The first {MOST_ROWS} of {len(result.rows):,}. A heading sorts all; exports hold all.")
