@@ -1,6 +1,7 @@
 """The dashboard: `streamlit run app.py`, or `ocimon serve`."""
 
 import streamlit as st
+from streamlit.error_util import handle_uncaught_app_exception
 
 from ocimon.server.startup import app_options
 from ocimon.ui.account import signed_in_user
@@ -9,7 +10,16 @@ from ocimon.ui.frame import ICON, draw_frame
 
 def main() -> None:
     st.set_page_config(page_title="ocimon", page_icon=ICON, layout="wide", initial_sidebar_state=230)
-    user = signed_in_user()
+    # Streamlit forgets the fragments of the page before only if this returns. After `st.stop` or an
+    # exception, a tick on its way would run one, and draw into a page that is no longer there.
+    try:
+        if user := signed_in_user():
+            draw_dashboard(user)
+    except Exception as error:  # noqa: BLE001
+        handle_uncaught_app_exception(error)
+
+
+def draw_dashboard(user: str) -> None:
     pages = [
         st.Page("pages/overview.py", title="Overview", icon=":material/monitoring:", default=True),
         st.Page("pages/triage.py", title="Triage", icon=":material/emergency:"),

@@ -11,8 +11,8 @@ from ocimon.ui import plain
 log = logging.getLogger(__name__)
 
 
-def signed_in_user() -> str:
-    """For anybody else it draws the sign-in or the refusal, and stops the script."""
+def signed_in_user() -> str | None:
+    """Anybody else is shown the sign-in or the refusal, and gets None."""
     way, refusal = sign_in(), None
     try:
         if user := way.user(st.user):
@@ -31,7 +31,7 @@ def signed_in_user() -> str:
             for name in way.providers:
                 label = "Sign in" if name == "default" else f"Sign in with {name.title()}"
                 st.button(label, type="primary", on_click=st.login, args=[name])
-    return st.stop()
+    return None
 
 
 def account(user: str) -> None:

@@ -97,6 +97,24 @@ def visit(page, address):
     settled(page)
 
 
+@contextmanager
+def late_ticks(page, address):
+    """Opens the page. After the block, each of its timers ticks, as if that tick had been on its way."""
+    page.add_init_script(
+        """const start = setInterval
+        window.ticks = new Map()
+        window.setInterval = (tick, delay) => (ticks.set(delay, tick), start(tick, delay))"""
+    )
+    page.goto(address)
+    yield
+    delays = page.evaluate("[...ticks.keys()]")
+    assert delays
+    for delay in delays:
+        page.evaluate("delay => ticks.get(delay)()", delay)
+        # The server rightly sends nothing in reply, so there is nothing to wait for.
+        page.wait_for_timeout(500)
+
+
 def eventually(check):
     """Repeats `check` until its assertions hold."""
     patience = {"stop": stop_after_delay(PATIENCE / 1000), "wait": wait_fixed(0.2)}

@@ -1,5 +1,6 @@
 """What each chart has on the screen after a refresh, a change of range, a zoom and the way back."""
 
+import sys
 from datetime import datetime
 
 import numpy as np
@@ -17,6 +18,8 @@ from tests.browser.driving import (
     drag_across,
     drawn,
     eventually,
+    free_port,
+    late_ticks,
     params,
     serving_fleet,
     settled,
@@ -167,3 +170,25 @@ def test_a_page_follows_a_clock_that_is_set_back(page, url, clock):
     clock.advance(-HOUR)
     expect_drawn(charts(page).first, saw_in_last(HOUR, clock))
     expect(page.get_by_text(", 20 s ago")).to_be_visible()
+
+
+CRASHING_IN_UTC = """
+from ocimon.cli import main
+from ocimon.ui import sidebar
+draw = sidebar._zone
+sidebar._zone = lambda visit: 1 / 0 if visit.address["tz"] else draw(visit)
+main()
+"""
+
+
+def test_a_tick_that_crosses_a_crash_leaves_its_message_on_the_screen(page, start_server):
+    port = free_port()
+    command = [sys.executable, "-c", CRASHING_IN_UTC, "serve", "--demo", "--port", str(port)]
+    server = start_server(command=command, port=port)
+    with late_ticks(page, f"{server.url}/conversations"):
+        settled(page)
+        page.get_by_text("UTC", exact=True).click()
+        expect(page.get_by_test_id("stException")).to_be_visible()
+    assert page.get_by_test_id("stException").is_visible()
+    assert "ZeroDivisionError" in server.log.read_text()
+    assert "division" not in page.content()

@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect
 from tenacity import retry, stop_after_delay, wait_fixed
 
-from tests.browser.driving import ask, button, free_port, settled
+from tests.browser.driving import ask, button, free_port, late_ticks, settled
 from tests.conftest import unavailable
 from tests.stand_ins.oci import OciStandIn, Vm
 from tests.storage.samples import ANA
@@ -197,6 +197,23 @@ def test_signing_out_ends_that_sign_in_everywhere_and_no_other(start_server, vis
     assert download_status(phone) == 404
     sign_in(copy, ANA)
     expect_the_dashboard(copy)
+
+
+def test_a_tick_that_crosses_a_sign_out_draws_nothing(start_server, visitor, tenancy, issuer):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    start_server(environment=tenancy.environment | openid_settings(issuer, url), port=port)
+    page = visitor()
+    # This keeps the tab in the moment before it leaves for the provider.
+    page.route("**/auth/logout", lambda route: route.fulfill(status=204))
+    with late_ticks(page, f"{url}/conversations"):
+        sign_in(page, ANA)
+        settled(page)
+        button(page, "Sign out").click(no_wait_after=True)
+        expect(button(page, "Sign in")).to_be_visible()
+        page.received.clear()
+    assert not any(b"as of" in frame or b"No data yet" in frame for frame in page.received)
+    expect(button(page, "Sign in")).to_be_visible()
 
 
 def test_openid_connect_from_secrets_toml(start_server, visitor, tenancy, issuer, tmp_path):
