@@ -1,4 +1,4 @@
-"""OCI alarms, as far as they concern compute instances."""
+"""This module describes OCI's alarms, as far as they concern compute instances."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ _GRAVITY = {"WARNING": 2, "ERROR": 3, "CRITICAL": 4}
 
 @dataclass(frozen=True)
 class Trigger:
-    """The rule of an alarm that fires for one instance, and whether it is suppressed for that instance."""
+    """A Trigger is the rule of an alarm that fires for one instance, which may be suppressed there."""
 
     severity: str
     query: str

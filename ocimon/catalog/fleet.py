@@ -1,4 +1,4 @@
-"""The inventory: what exists, and which parts of the tenancy could not be read."""
+"""This module describes what exists, and which parts of the tenancy could not be read."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
+from ocimon.core.i18n import _, translate
 from ocimon.core.times import Window
 
 UNLISTED = "UNLISTED"
@@ -17,7 +18,7 @@ Subject = Literal["instances", "alarms", "host_health", "hypervisor"]
 
 @dataclass(frozen=True, slots=True)
 class Instance:
-    """A compute instance. It is its OCID; the name may repeat, change or contain anything."""
+    """A compute instance is identified by its OCID. Its name may repeat, change or contain anything."""
 
     id: str
     name: str
@@ -62,7 +63,7 @@ class Instance:
 
     @property
     def may_report(self) -> bool:
-        """Whether a recent point of its own counts as its current value."""
+        """It is true if a recent point of its own counts as its current value."""
         return self.running or self.state == UNLISTED
 
     def existed_in(self, window: Window) -> bool:
@@ -70,7 +71,7 @@ class Instance:
         return not gone and (self.came_after is None or self.came_after < window.end)
 
     def lived_within(self, window: Window) -> bool:
-        """Whether all that was seen of an unlisted instance lies inside the window."""
+        """It is true if all that was seen of an unlisted instance lies inside the window."""
         return bool(
             self.came_after
             and self.gone_by
@@ -81,7 +82,7 @@ class Instance:
 
 @dataclass(frozen=True)
 class Gap:
-    """A part of the tenancy that could not be read. An empty region or compartment means all of them."""
+    """A Gap is a part of the tenancy that could not be read. An empty region or compartment means all."""
 
     region: str
     compartment: str
@@ -92,7 +93,9 @@ class Gap:
 
     @property
     def place(self) -> str:
-        return " in ".join(filter(None, (self.compartment, self.region))) or "the tenancy"
+        if self.compartment and self.region:
+            return _("{compartment} in {region}", compartment=self.compartment, region=self.region)
+        return translate(self.compartment or self.region) or _("the tenancy")
 
     @property
     def everywhere(self) -> bool:
@@ -126,7 +129,7 @@ class Fleet:
 
     @cached_property
     def labels(self) -> Mapping[str, str]:
-        """A distinct label for each OCID: the name, with as much else as it takes to tell twins apart.
+        """Each OCID gets a distinct label: its name, with as much else as it takes to tell twins apart.
 
         A listed instance's label does not depend on which unlisted ones happen to be known.
         """
@@ -138,7 +141,7 @@ class Fleet:
         return _labels(everyone) | labels
 
     def barrier(self, instance: Instance) -> Gap | None:
-        """Why its compartment could not be listed, if so. OCI may then omit its metrics and alarms too."""
+        """This is why its compartment could not be listed, if so. OCI may then omit its metrics too."""
         gaps, path = self._compartment_gaps, instance.compartment
         return gaps.get(("", path)) or gaps.get((instance.region, path))
 

@@ -1,4 +1,4 @@
-"""What can be told from the text of an alarm's query, without evaluating it."""
+"""This module reads the text of an alarm's query, without evaluating it."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A finding that the team knows of, and has silenced for a while."""
+"""A mute silences, for a while, a finding that the team knows of."""
 
 from dataclasses import dataclass
 from datetime import datetime

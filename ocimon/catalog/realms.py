@@ -1,4 +1,4 @@
-"""Links to the OCI Console, which has another address in each realm."""
+"""This module links to the OCI Console, which has another address in each realm."""
 
 from urllib.parse import quote
 
