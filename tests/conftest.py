@@ -6,6 +6,7 @@ import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
 OUTSIDE_SETTINGS = ("OCI_", "OCIMON_", "OPENAI_", "AZURE_", "COMPARTMENT_ID")
+LOCALE = ("LANG", "LC_")
 
 
 class FakeClock:
@@ -25,12 +26,13 @@ def unavailable(reason):
 
 @pytest.fixture(scope="session", autouse=True)
 def own_home(tmp_path_factory):
-    """Keep the developer's credentials, caches and settings out of every test."""
+    """Keep the developer's credentials, caches, settings and locale out of every test and its processes."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith((*OUTSIDE_SETTINGS, "XDG_"))]:
+        for name in [name for name in os.environ if name.startswith((*OUTSIDE_SETTINGS, *LOCALE, "XDG_"))]:
             patch.delenv(name)
         patch.setenv("HOME", str(home))
+        patch.setenv("LANG", "C.UTF-8")
         patch.chdir(home)
         yield home
 
