@@ -1,8 +1,8 @@
 """The dashboard: `streamlit run app.py`, or `ocimon serve`."""
 
 import streamlit as st
-from streamlit.error_util import handle_uncaught_app_exception
 
+from ocimon.server.internals import handle_uncaught_app_exception
 from ocimon.server.startup import app_options
 from ocimon.ui.account import signed_in_user
 from ocimon.ui.frame import ICON, draw_frame

@@ -1,9 +1,7 @@
 """Checks on each HTTP request and WebSocket, before Streamlit sees it."""
 
-import json
 import re
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -11,15 +9,11 @@ from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
-from streamlit.auth_util import get_cookie_with_chunks
-from streamlit.web.server.server_util import AUTH_COOKIE_NAME, get_cookie_secret
-from streamlit.web.server.starlette.starlette_app_utils import decode_signed_value
 
 from ocimon.server.access import Stranger, is_loopback
+from ocimon.server.internals import DATA_PATHS, LOGIN_PATH, cookie_claims, tcp_peer
 from ocimon.server.sign_in import PROXY_USER, SignIn, base_path
 
-# All else is Streamlit's empty shell, the sign-in routes, and the stream that the gate in `main` guards.
-_PRIVATE = re.compile(r"/(media/|component/|_stcore/(?!(health|host-config|stream)$))")
 _ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _RETURN_COOKIE = "ocimon_return"
@@ -35,7 +29,7 @@ class AuthMiddleware:
         if scope["type"] == "lifespan":
             await self.app(scope, receive, send)
             return
-        peer = _tcp_peer(receive)
+        peer = tcp_peer(receive)
         self._drop_unproven_user(scope, peer)
         request = HTTPConnection(scope)
         path = scope["path"].removeprefix(base_path())
@@ -50,7 +44,7 @@ class AuthMiddleware:
                 headers.append(
                     "Content-Security-Policy", "img-src 'self' data: blob:; frame-ancestors 'self'"
                 )
-                if _PRIVATE.match(path):
+                if DATA_PATHS.match(path):
                     headers["Cache-Control"] = "private, no-store"
                 _keep_deep_link(request, path, headers)
             await send(message)
@@ -74,7 +68,7 @@ class AuthMiddleware:
         origin = request.headers.get("origin")
         if request.scope["type"] == "websocket" and origin and not self._ours(_host_name(origin)):
             return PlainTextResponse("Another site may not open ocimon's stream.", 403)
-        if _PRIVATE.match(path) and not self._let_in(request):
+        if DATA_PATHS.match(path) and not self._let_in(request):
             return PlainTextResponse("Sign in first.", 403)
         return None
 
@@ -83,20 +77,11 @@ class AuthMiddleware:
 
     def _let_in(self, request: HTTPConnection) -> bool:
         header = self.sign_in.settings.user_header
-        claims = {PROXY_USER: request.headers.get(header)} if header else cookie_claims(request)
+        claims = {PROXY_USER: request.headers.get(header)} if header else cookie_claims(request.cookies)
         try:
             return self.sign_in.user(claims) is not None
         except Stranger:
             return False
-
-
-def _tcp_peer(receive: Any) -> str:
-    """Empty, and so never trusted, under a server other than Uvicorn."""
-    # Uvicorn overwrites scope["client"] from X-Forwarded-For, and `streamlit run` has configured it before
-    # app.py is imported. Only the connection itself still knows who is at its other end.
-    transport = getattr(getattr(receive, "__self__", None), "transport", None)
-    address = transport and transport.get_extra_info("peername")
-    return str(address[0]) if address else ""
 
 
 def _host_name(url: str) -> str:
@@ -106,17 +91,10 @@ def _host_name(url: str) -> str:
         return ""
 
 
-def cookie_claims(request: HTTPConnection) -> dict[str, object]:
-    def verified(name: str) -> bytes | None:
-        return decode_signed_value(get_cookie_secret(), name, request.cookies.get(name, ""))
-
-    return dict(json.loads(get_cookie_with_chunks(verified, AUTH_COOKIE_NAME) or "{}"))
-
-
 def _keep_deep_link(request: HTTPConnection, path: str, reply: MutableHeaders) -> None:
     """Streamlit ends a sign-in on the home page, which would lose the link that a colleague sent."""
     cookie = f"{_RETURN_COOKIE}={{}}; Max-Age={{}}; Path=/; HttpOnly; SameSite=Lax"
-    if path == "/auth/login":
+    if path == LOGIN_PATH:
         page = re.sub(r"^\w+://[^/]*", "", request.headers.get("referer", ""))
         reply.append("Set-Cookie", cookie.format(quote(page, safe=""), 900))
     elif path == "/oauth2callback":

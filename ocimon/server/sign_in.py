@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import streamlit as st
-from streamlit.auth_util import get_secrets_auth_section
 
 from ocimon.core.errors import OcimonError
 from ocimon.server.access import LOCAL_USER, AccessSettings, Stranger
+from ocimon.server.internals import auth_secrets
 
 PROXY_USER = "proxy_user"
 """The key of `st.user` under which Streamlit puts the proxy's header."""
@@ -56,7 +56,7 @@ class SignIn:
 @cache
 def sign_in() -> SignIn:
     """Read once, at start-up. ocimon's own settings outrank secrets.toml."""
-    from_file = get_secrets_auth_section().to_dict()
+    from_file = auth_secrets()
     settings = AccessSettings.load()
     if settings.user_header:
         return SignIn(settings, {})

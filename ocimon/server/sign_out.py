@@ -9,10 +9,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit.web.server.server_util import AUTH_COOKIE_NAME
 
 from ocimon.core.data_folder import data_file, private_file
-from ocimon.server.auth_middleware import cookie_claims
+from ocimon.server.internals import AUTH_COOKIE, LOGOUT_PATH, cookie_claims
 from ocimon.server.sign_in import base_path
 
 log = logging.getLogger(__name__)
@@ -75,23 +74,23 @@ class SignOutMiddleware:
             await send(message)
 
         # Streamlit asks the provider for its sign-out page before it replies, and that may hang.
-        if scope["path"] == f"{base_path()}/auth/logout":
+        if scope["path"] == base_path() + LOGOUT_PATH:
             self.ended.add(sign_in_id)
         await self.app(scope, receive_until_ended, send_watching_cookie)
 
 
 def _sign_in_id(scope: Scope) -> str | None:
     """The claims identify one sign-in, as the ID token has a nonce of its own."""
-    claims = cookie_claims(HTTPConnection(scope)) if scope["type"] != "lifespan" else None
+    claims = cookie_claims(HTTPConnection(scope).cookies) if scope["type"] != "lifespan" else None
     return hashlib.sha256(json.dumps(claims, sort_keys=True).encode()).hexdigest() if claims else None
 
 
 def _drop_cookie(scope: Scope) -> None:
     headers = MutableHeaders(scope=scope)
     cookies = ";".join(headers.getlist("cookie")).split(";")
-    headers["cookie"] = ";".join(one for one in cookies if one.partition("=")[0].strip() != AUTH_COOKIE_NAME)
+    headers["cookie"] = ";".join(one for one in cookies if one.partition("=")[0].strip() != AUTH_COOKIE)
 
 
 def _replaces_cookie(reply: Message) -> bool:
     cookies = Headers(raw=reply.get("headers", [])).getlist("set-cookie")
-    return any(cookie.startswith(f"{AUTH_COOKIE_NAME}=") for cookie in cookies)
+    return any(cookie.startswith(f"{AUTH_COOKIE}=") for cookie in cookies)

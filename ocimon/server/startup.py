@@ -14,14 +14,13 @@ from urllib.parse import urlsplit
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.routing import Route
-from streamlit import config
-from streamlit.web import bootstrap
 
 from ocimon.core.allocator import use_one_heap
 from ocimon.core.errors import OcimonError
 from ocimon.server.access import is_loopback
 from ocimon.server.auth_middleware import AuthMiddleware
 from ocimon.server.health import health
+from ocimon.server.internals import force_options, load_app
 from ocimon.server.logs import start_logging
 from ocimon.server.services import close_services, is_demo, services
 from ocimon.server.sign_in import PROXY_USER, SignIn, base_path, local_url, sign_in
@@ -33,13 +32,9 @@ _FIXED = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
     "client.showErrorLinks": False,
-    "logger.enableRich": False,
-    # A full collection after every fragment's tick would keep the process busy at a few dozen viewers.
-    "runner.postScriptGC": False,
     "server.enableAgentApi": False,
     "server.enableCORS": True,
     "server.enableXsrfProtection": True,
-    "server.scriptHealthCheckEnabled": False,
 }
 
 
@@ -48,21 +43,15 @@ def serve(demo: bool = False, host: str = "127.0.0.1", port: int = 8501) -> None
     package = Path(__file__).parents[1]
     in_checkout, in_wheel = package.parent / "app.py", package / "dashboard" / "app.py"
     script = str(in_wheel if in_wheel.exists() else in_checkout)
-    options = {
-        "server.address": host,
-        "server.port": port,
-        "server.headless": True,
-        "logger.hideWelcomeMessage": True,
-    }
-    config._main_script_path, sys.argv = script, [script, *(["--demo"] if demo else [])]
-    bootstrap.load_config_options(options)
+    options = {"server.address": host, "server.port": port, "server.headless": True}
+    listen = load_app(script, ["--demo"] if demo else [], options)
     _refuse_exposure(sign_in())
     # Uvicorn shuts down, then raises the signal again. By then all is saved, and no thread that still waits
     # for OCI or the model is worth waiting for.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: os._exit(0))
     try:
-        bootstrap.run_asgi_app(script, "app:app", sys.argv[1:], options)
+        listen()
     except (OSError, OverflowError) as error:
         raise OcimonError(
             f"Cannot listen on {host}, port {port}: {error}.", "Check --host and --port."
@@ -82,9 +71,12 @@ def app_options() -> dict[str, Any]:
         log.warning("OCIMON_ALLOW is empty, so nobody can get in.")
     if way.settings.allow and not way.required:
         log.warning("OCIMON_ALLOW has no effect, as no sign-in is set up.")
-    _harden(way)
-    # Streamlit reads its settings afresh whenever a config.toml changes.
-    config.on_config_parsed(lambda: _harden(way), force_connect=True)
+    header = way.settings.user_header
+    trusted = {
+        "server.trustedUserHeaders": {header: PROXY_USER} if header else {},
+        "server.corsAllowedOrigins": [way.public_url] if way.public_url else [],
+    }
+    force_options(_FIXED | trusted)
     middleware = [Middleware(AuthMiddleware, way, _local_only(way))]
     if way.auth:
         middleware.insert(0, Middleware(SignOutMiddleware))
@@ -113,16 +105,6 @@ def _refuse_exposure(way: SignIn) -> None:
         "docs/sharing.md. Or keep to loopback and use an SSH tunnel: "
         f"ssh -L {port}:127.0.0.1:{port} <this machine>",
     )
-
-
-def _harden(way: SignIn) -> None:
-    header = way.settings.user_header
-    options = _FIXED | {
-        "server.trustedUserHeaders": {header: PROXY_USER} if header else {},
-        "server.corsAllowedOrigins": [way.public_url] if way.public_url else [],
-    }
-    for name, value in options.items():
-        config.set_option(name, value)
 
 
 @asynccontextmanager

@@ -7,7 +7,6 @@ from importlib.resources import files
 
 import streamlit as st
 from pyrate_limiter import Limiter, Rate
-from streamlit.navigation.page import Page
 
 from ocimon.chat.answer import Answer
 from ocimon.core.errors import InputError, OcimonError
@@ -44,7 +43,7 @@ _TICK, _LONGEST_TURN, _LONGEST_DELAY = 4, 30, 8
 _refreshes = Limiter(Rate(5, _TICK * 1000))
 
 
-def draw_frame(user: str, page: Page, listed: Sequence[Page]) -> None:
+def draw_frame(user: str, page: st.Page, listed: Sequence[st.Page]) -> None:
     st.html(_STYLE)
     st.set_page_config(page_title=f"{page.title} · ocimon")
     try:
@@ -72,7 +71,7 @@ def draw_frame(user: str, page: Page, listed: Sequence[Page]) -> None:
     st.fragment(_watch, run_every=0.5 if busy else _TICK)(visit, state, conversation, revision)
 
 
-def _draw_page(visit: Visit, page: Page) -> None:
+def _draw_page(visit: Visit, page: st.Page) -> None:
     # Each part has a container of its own: what comes and goes above a chart would otherwise redraw it anew.
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(page.title, anchor=False, width="content")

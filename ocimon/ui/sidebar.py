@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 import streamlit as st
-from streamlit.navigation.page import Page
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.core.times import MINUTE
@@ -35,7 +34,7 @@ _ALWAYS_SHOWN = ("region", "compartment", "tag")
 _MOST_OPTIONS = 500
 
 
-def draw_sidebar(visit: Visit, pages: Sequence[Page]) -> None:
+def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
     address = visit.address
     options = _options(visit.snapshot.fleet) if visit.snapshot else {}
     with st.container(gap="xxsmall"):

@@ -1,0 +1,72 @@
+"""This module holds every private or undocumented name of Streamlit and Uvicorn that ocimon uses.
+
+Any release may change them, so check each one before raising Streamlit's cap in pyproject.toml.
+The selectors in ui/style.css need the same check.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from streamlit import config
+from streamlit.auth_util import get_cookie_with_chunks, get_secrets_auth_section
+from streamlit.error_util import handle_uncaught_app_exception as handle_uncaught_app_exception
+from streamlit.web import bootstrap
+from streamlit.web.server import server_util
+from streamlit.web.server.starlette.starlette_app_utils import decode_signed_value
+
+AUTH_COOKIE = server_util.AUTH_COOKIE_NAME
+LOGIN_PATH, LOGOUT_PATH = "/auth/login", "/auth/logout"
+DATA_PATHS = re.compile(r"/(media/|component/|_stcore/(?!(health|host-config|stream)$))")
+"""These paths can serve data. The rest are the empty shell, sign-in, and the stream that app.py guards."""
+
+_HIDDEN_OPTIONS = {
+    "logger.enableRich": False,
+    # A full collection after every fragment's tick would keep the process busy at a few dozen viewers.
+    "runner.postScriptGC": False,
+    "server.scriptHealthCheckEnabled": False,
+}
+
+
+def load_app(script: str, arguments: list[str], options: Mapping[str, object]) -> Callable[[], None]:
+    """This reads the configuration as `streamlit run` does, and returns a function that starts to listen."""
+    flags = {**options, "logger.hideWelcomeMessage": True}
+    config._main_script_path, sys.argv = script, [script, *arguments]
+    bootstrap.load_config_options(flags)
+    return lambda: bootstrap.run_asgi_app(script, "app:app", arguments, flags)
+
+
+def force_options(options: Mapping[str, object]) -> None:
+    """The options are set now, and again whenever Streamlit rereads a config.toml that has changed."""
+
+    def apply() -> None:
+        for name, value in {**_HIDDEN_OPTIONS, **options}.items():
+            config.set_option(name, value)
+
+    apply()
+    config.on_config_parsed(apply, force_connect=True)
+
+
+def auth_secrets() -> dict[str, Any]:
+    """This returns the `[auth]` section of secrets.toml, which is empty if there is no such file."""
+    return get_secrets_auth_section().to_dict()
+
+
+def cookie_claims(cookies: Mapping[str, str]) -> dict[str, object]:
+    """This returns the claims in the sign-in cookie, or none unless its signature holds."""
+
+    def verified(name: str) -> bytes | None:
+        return decode_signed_value(server_util.get_cookie_secret(), name, cookies.get(name, ""))
+
+    return dict(json.loads(get_cookie_with_chunks(verified, AUTH_COOKIE) or "{}"))
+
+
+def tcp_peer(receive: Any) -> str:
+    """This returns the client's address. Under any server but Uvicorn it is empty, and so not trusted."""
+    # Uvicorn overwrites scope["client"] from X-Forwarded-For, and `streamlit run` has configured it before
+    # app.py is imported. Only the connection itself still knows who is at its other end.
+    transport = getattr(getattr(receive, "__self__", None), "transport", None)
+    address = transport and transport.get_extra_info("peername")
+    return str(address[0]) if address else ""
