@@ -11,7 +11,7 @@ from ocimon.catalog.metric import Metric
 from ocimon.core.errors import InputError
 from ocimon.core.times import HOUR, Window, floor
 from ocimon.metrics.grid import Piece, finest_step, readable, steps_for
-from ocimon.metrics.snapshot import Reading, Snapshot, combined, level_of
+from ocimon.metrics.snapshot import Reading, Snapshot, level_of
 
 MOST_POINTS = 50_000_000
 """One answer may read this many closely, which takes about a minute of OCI's rate limit."""
@@ -46,7 +46,7 @@ class CloseRead:
         first, last = floor(self.window.start, self.step) + self.step, floor(self.window.end, self.step)
         frame = pd.concat([reading.frame for reading in readings])
         stamps = pd.date_range(first, last, freq=self.step)
-        return Reading(**combined(readings), frame=frame.reindex(stamps, method="bfill"))
+        return Reading.combine(readings, frame=frame.reindex(stamps, method="bfill"))
 
     def batches(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> Iterator[Reading]:
         return (self.read(snapshot, metric, batch) for batch in in_batches(instances, self.buckets))

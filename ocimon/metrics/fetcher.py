@@ -1,17 +1,16 @@
 """Filling what the store lacks from the source, once however many ask."""
 
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
 
 from ocimon.catalog.fleet import Gap, distinct
 from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.metrics.block import Block, Mask, Values
 from ocimon.metrics.cache import TileCache
@@ -21,19 +20,7 @@ from ocimon.metrics.merger import Merger
 from ocimon.metrics.planner import plan, plan_survey, split
 from ocimon.sources.protocol import Denied, MetricReply, MetricRequest, Refused, Source, SourceError
 
-# Few enough that a long query leaves room in the rate budget for everybody else's.
-_WORKERS = 4
 _MOST_SPLITS = 8
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-
-
-def in_parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
-    if len(items) < 2:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(_WORKERS, thread_name_prefix="ocimon-read") as pool:
-        return list(pool.map(work, items))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window, floor
 from ocimon.metrics.grid import cover, finest_step, joined
-from ocimon.metrics.snapshot import Provenance, Snapshot, combined, level_of
+from ocimon.metrics.snapshot import Provenance, Snapshot, level_of
 
 _MOST_BUCKETS = 750
 _POINT_BUDGET = 750_000
@@ -48,8 +48,8 @@ def history(
     means = snapshot.read_pieces(metric, level_of(metric), pieces, instances)
     has_peaks = not metric.counter and (peaks_of_minutes or step > MINUTE)
     peaks = snapshot.read_pieces(metric, "max", pieces, instances) if has_peaks else []
-    return History(
-        **combined(means + peaks),
+    return History.combine(
+        means + peaks,
         metric=metric,
         window=window,
         step=step,

@@ -14,6 +14,7 @@ from ocimon.catalog.fleet import Gap
 from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE
 from ocimon.core.errors import OcimonError
 from ocimon.core.settings import Settings
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import (
     DAY,
     LATE,
@@ -28,9 +29,9 @@ from ocimon.core.times import (
 )
 from ocimon.metrics.cache import TileCache
 from ocimon.metrics.disk import Disk
-from ocimon.metrics.fetcher import Fetcher, in_parallel
+from ocimon.metrics.fetcher import Fetcher
 from ocimon.metrics.inventory import FleetTracker
-from ocimon.metrics.snapshot import Snapshot, combined
+from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import LIVE
 from ocimon.metrics.tile import Tile, TileKey
 from ocimon.sources.protocol import Source, SourceError
@@ -91,6 +92,7 @@ class MetricsLayer:
         """The regions and compartments that had points in the last refresh."""
         self._refreshing = threading.Lock()
         self._saving = threading.Lock()
+        self._publishing = threading.Lock()
         self._closing = threading.Event()
         self._background: threading.Thread | None = None
         self._details = threading.Thread()
@@ -115,8 +117,9 @@ class MetricsLayer:
     def peek(self) -> Snapshot | None:
         """The last good snapshot, however old. Never waits."""
         self._looked = self._elapsed()
-        snapshot = self._last_good
-        return snapshot and snapshot.renewed()
+        with self._publishing:
+            self._snapshot = self._snapshot and self._snapshot.renewed()
+        return self._last_good
 
     def snapshot(self) -> Snapshot:
         """A snapshot with current values, or the reason why there is none."""
@@ -138,14 +141,15 @@ class MetricsLayer:
             as_of = floor(self.clock(), MINUTE)
             if as_of == self._attempted:
                 return
+            snapshot = self._snapshot
             try:
-                self._snapshot, self._error = self._read_current(as_of), None
+                snapshot, self._error = self._read_current(as_of), None
             except OcimonError as error:
                 _LOG.info("Refresh failed: %s", error)
                 self._error = error
-                if last := self._snapshot:
-                    self._snapshot = replace(last, outages=(Gap("", "", error.cause, error.remedy),))
-            self._attempted = as_of
+                snapshot = snapshot and replace(snapshot, outages=(Gap("", "", error.cause, error.remedy),))
+            with self._publishing:
+                self._snapshot, self._attempted = snapshot, as_of
             self._store.evict(as_of)
 
     def status(self) -> Status:
@@ -192,7 +196,7 @@ class MetricsLayer:
         if latest is None or latest <= self.clock():
             return
         _LOG.warning("The clock is behind the cached metrics, so they are read again.")
-        with self._saving:
+        with self._saving, self._publishing:
             self._snapshot = self._attempted = self._error = None
             if self._disk:
                 self._disk.clear()
@@ -209,7 +213,7 @@ class MetricsLayer:
         snapshot, window = self._snapshot_at(as_of), Window.ending(as_of, LIVE)
         live = [i for i in snapshot.fleet.instances.values() if i.may_report and i.existed_in(window)]
         readings = in_parallel(lambda m: snapshot.read(m, "mean", MINUTE, window, live), [CPU, MEMORY])
-        outages = tuple(gap for gap in combined(readings)["gaps"] if gap.subject == "instances")
+        outages = tuple(gap for gap in Provenance.combine(readings).gaps if gap.subject == "instances")
         if live and all(len(reading.unread) == len(live) for reading in readings):
             raise SourceError(outages[0].cause, outages[0].remedy)
         new = (i for i in self._inventory.fleet.instances.values() if i.id not in snapshot.fleet.instances)

@@ -11,7 +11,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import Window
 from ocimon.metrics.closely import CloseRead, refuse_too_many
-from ocimon.metrics.snapshot import Reading, Snapshot, combined
+from ocimon.metrics.snapshot import Reading, Snapshot
 from ocimon.metrics.statistics import RATE_BUCKETS, Measured, last_present, summarize
 
 _RANK = 95
@@ -66,7 +66,9 @@ def p95(
     exact = _measured(close, parts)
     values, times = extreme.values.copy(), extreme.times.copy()
     values[exact.values.index], times[exact.times.index] = exact.values, exact.times
-    return replace(exact, **combined([exact, extreme]), values=values, times=times)
+    return Measured.combine(
+        [exact, extreme], values=values, times=times, window=close.window, sampled_at=close.step
+    )
 
 
 def percentiles(values: np.ndarray, ranks: Sequence[float]) -> np.ndarray:
@@ -91,8 +93,8 @@ def _percentiles(reading: Reading) -> Reading:
 
 def _measured(close: CloseRead, parts: Sequence[Reading]) -> Measured:
     table = pd.concat([part.frame for part in parts])
-    return Measured(
-        **combined(parts),
+    return Measured.combine(
+        parts,
         values=table["value"],
         times=table["time"],
         window=close.window,

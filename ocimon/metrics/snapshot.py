@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any, TypeVar, cast
+from itertools import count
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,18 @@ import pandas as pd
 from ocimon.catalog.alarm import Alarms
 from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct, gaps_about
 from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, Metric
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.metrics.block import Block, rows_with
-from ocimon.metrics.fetcher import Fetcher, in_parallel
+from ocimon.metrics.fetcher import Fetcher
 from ocimon.metrics.grid import Piece, cover, readable, steps_for
 from ocimon.metrics.inventory import FleetTracker
 from ocimon.sources.protocol import Aggregate, Source, SourceError, mql
 
 Value = TypeVar("Value")
+Combined = TypeVar("Combined")
+Fields = ParamSpec("Fields")
+_versions = count(1)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,24 @@ class Provenance:
     """Instances with points that could not be read, as opposed to points that do not exist."""
     from_hypervisor: frozenset[str] = frozenset()
 
+    @classmethod
+    def combine(
+        cls: Callable[Fields, Combined],
+        parts: Iterable["Provenance"],
+        *args: Fields.args,
+        **own: Fields.kwargs,
+    ) -> Combined:
+        """The result has the provenance of all the parts. A subclass is also given its own fields."""
+        parts = list(parts)
+        merged: dict[str, Any] = {
+            "queries": tuple(dict.fromkeys(query for part in parts for query in part.queries)),
+            "gaps": distinct(gap for part in parts for gap in part.gaps),
+            "unread": frozenset().union(*(part.unread for part in parts)),
+            "from_hypervisor": frozenset().union(*(part.from_hypervisor for part in parts)),
+        }
+        own.update(merged)
+        return cls(*args, **own)
+
     @property
     def query(self) -> str:
         return "\n".join(self.queries)
@@ -40,17 +63,6 @@ class Provenance:
 
 def level_of(metric: Metric) -> Aggregate:
     return "rate" if metric.counter else "mean"
-
-
-def combined(parts: Iterable[Provenance]) -> dict[str, Any]:
-    """The Provenance fields of something computed from several parts."""
-    parts = list(parts)
-    return {
-        "queries": tuple(dict.fromkeys(query for part in parts for query in part.queries)),
-        "gaps": distinct(gap for part in parts for gap in part.gaps),
-        "unread": frozenset().union(*(part.unread for part in parts)),
-        "from_hypervisor": frozenset().union(*(part.from_hypervisor for part in parts)),
-    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +83,8 @@ class Snapshot:
     _memo: dict[Hashable, list[Any]] = field(default_factory=dict)
     unsurveyed: tuple[Gap, ...] = ()
     """Where `with_departed` could not look, so that instances may be missing."""
+    version: int = field(init=False, default_factory=_versions.__next__)
+    """A later snapshot has a higher one. The layer hands out the same until its minute or fleet changes."""
 
     @property
     def gaps(self) -> tuple[Gap, ...]:
@@ -168,7 +182,7 @@ class Snapshot:
             pieces = cover(window, self.as_of, MINUTE if window.length <= HOUR else DAY)
             readings = self.read_pieces(CPU, "mean", pieces, doubtful)
             heard = pd.concat([reading.frame for reading in readings]).notna().any()
-            absent = set(heard.index[~heard]) - combined(readings)["unread"]
+            absent = set(heard.index[~heard]) - Provenance.combine(readings).unread
         return [i for i in present if i.state != UNLISTED] + [i for i in unlisted if i.id not in absent]
 
     def with_moves(self, window: Window, instances: Sequence[Instance]) -> "Snapshot":

@@ -10,11 +10,11 @@ import pandas as pd
 
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.metrics.closely import in_batches
-from ocimon.metrics.fetcher import in_parallel
 from ocimon.metrics.grid import Piece, bucket_minutes, cover, finest_step, readable, steps_for
-from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, combined, level_of
+from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, level_of
 from ocimon.sources.protocol import Aggregate
 
 Statistic = Literal["latest", "mean", "max", "min", "p95"]
@@ -75,7 +75,7 @@ def summarize(
         for batch in in_batches(instances, window.length // step)
     ]
     values, times = pd.concat(part.values for part in parts), pd.concat(part.times for part in parts)
-    return Measured(**combined(parts), values=values, times=times, window=parts[0].window, sampled_at=step)
+    return Measured.combine(parts, values=values, times=times, window=parts[0].window, sampled_at=step)
 
 
 def _summarized(
@@ -156,8 +156,8 @@ def _pick(
     stamps = np.concatenate([reading.frame.index.to_numpy("datetime64[s]") for reading in readings])
     if not len(stamps):
         stamps, values = np.array(["NaT"], "datetime64[s]"), np.full((1, len(ids)), np.nan)
-    return Measured(
-        **combined(readings),
+    return Measured.combine(
+        readings,
         values=pd.Series(values[rows, np.arange(len(ids))] if result is None else result, ids),
         times=pd.Series(pd.DatetimeIndex(stamps[rows], tz="UTC"), ids),
         window=Window(floor(window.start, MINUTE), floor(window.end, MINUTE)),

@@ -9,7 +9,7 @@ from ocimon.catalog.metric import METRICS, MetricType
 from ocimon.core.i18n import sentences
 from ocimon.core.times import HOUR, MINUTE
 from ocimon.metrics.history import History, history
-from ocimon.metrics.snapshot import Provenance, combined
+from ocimon.metrics.snapshot import Provenance
 from ocimon.metrics.statistics import summarize
 from ocimon.tools.get_metrics.query import METRIC_HELP
 from ocimon.tools.kit.arguments import Period, Scope
@@ -42,7 +42,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     selection = context.select(query, window)
     past = history(context.snapshot, metric, window, selection.instances, exact=True)
     means = summarize(context.snapshot, metric, "mean", window, selection.instances)
-    read = Provenance(**combined([past, means]))
+    read = Provenance.combine([past, means])
     reported = means.values[past.mean.notna().any() & ~means.values.index.isin(read.unread)].dropna()
     if reported.empty and read.gaps:
         raise nothing_read(read.gaps)

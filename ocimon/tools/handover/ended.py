@@ -9,7 +9,7 @@ from ocimon.catalog.fleet import Gap, gaps_about
 from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY, Metric
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
 from ocimon.metrics.grid import Piece
-from ocimon.metrics.snapshot import Provenance, combined
+from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.breaches import breaches
 from ocimon.tools.kit.charts import capitalized
@@ -31,7 +31,7 @@ def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[lis
     cpu = snapshot.read_pieces(CPU, "mean", [cpu_hours, fine], everyone)
     memory = snapshot.read_pieces(MEMORY, "mean", [memory_hours, fine], everyone)
     peaks = snapshot.read(CPU, "max", HOUR, cpu_hours.window, everyone)
-    read = Provenance(**combined([*cpu, *memory, peaks]))
+    read = Provenance.combine([*cpu, *memory, peaks])
     cpu_usage, memory_usage = (Usage(hourly.frame, lately.frame) for hourly, lately in (cpu, memory))
     over = ended({i.id: i for i in everyone}, cpu_usage, peaks.frame, memory_usage, shift)
     asked = {instance.id for instance in selection.instances} - read.unread
@@ -61,7 +61,7 @@ def _host_faults(
     return [
         Ended(Finding(ocid, "host_down", 1, start if start > window.start else None, metric), end)
         for ocid, start, end in zip(over["id"], over["start"], over["end"], strict=True)
-    ], combined([*screens, found])["gaps"]
+    ], Provenance.combine([*screens, found]).gaps
 
 
 def ended_row(context: Context, one: Ended) -> Row:

@@ -9,7 +9,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import FIVE_MINUTES, HOUR, RETENTION, Window, ceil, floor
 from ocimon.metrics.grid import Piece, steps_for
-from ocimon.metrics.snapshot import Provenance, Snapshot, combined, level_of
+from ocimon.metrics.snapshot import Provenance, Snapshot, level_of
 from ocimon.sources.protocol import Aggregate
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Mark
@@ -25,7 +25,7 @@ def read_usage(
 ) -> tuple[Usage, Provenance]:
     pieces = [Piece(HOUR, settled(end, length)), Piece(FIVE_MINUTES, recent(end))]
     hourly, fine = snapshot.read_pieces(metric, aggregate, pieces, instances)
-    return Usage(hourly.frame, fine.frame), Provenance(**combined([hourly, fine]))
+    return Usage(hourly.frame, fine.frame), Provenance.combine([hourly, fine])
 
 
 def with_pool_mates(context: Context, instances: Iterable[Instance], window: Window) -> list[Instance]:

@@ -15,7 +15,7 @@ from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.closely import CloseRead
 from ocimon.metrics.history import history
-from ocimon.metrics.snapshot import Provenance, Snapshot, combined
+from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import summarize
 from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES, chart_of
@@ -79,17 +79,17 @@ def breaches(
     found, observed = [], []
     for reading in close.batches(snapshot, metric, suspects):
         frame = held(reading.frame.drop(columns=list(reading.unread)), close.step)
-        parts.append(Provenance(**combined([reading])))
+        parts.append(Provenance.combine([reading]))
         found.append(stretches(past_it(frame, threshold), close.step))
         observed.append(frame.count() * (close.step // MINUTE))
-    read = combined(parts)
-    return Breaches(
-        **read,
+    read = Provenance.combine(parts)
+    return Breaches.combine(
+        [read],
         metric=metric,
         threshold=threshold,
         window=window,
         step=close.step,
         stretches=pd.concat(found, ignore_index=True),
-        heard=extreme.values.dropna().index.difference(list(read["unread"])),
+        heard=extreme.values.dropna().index.difference(list(read.unread)),
         observed=pd.concat(observed),
     )

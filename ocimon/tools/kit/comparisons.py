@@ -13,7 +13,7 @@ from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.grid import readable, steps_for
 from ocimon.metrics.history import history
-from ocimon.metrics.snapshot import Provenance, Snapshot, combined
+from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import latest, summarize
 from ocimon.tools.kit.onsets import Start, pinned
 
@@ -64,8 +64,8 @@ def with_earlier(
     bursts = peaks[changes.burst(peaks["peak_before"], peaks["peak"], metric.unit) & ~shifted[suspects]]
     table = table.join(bursts).assign(moved=shifted | table.index.isin(bursts.index))
     quiet = table.index[table["before"].notna() & at_end.values[table.index].isna()]
-    return Comparison(
-        **combined([before, after, peak, peak_before]),
+    return Comparison.combine(
+        [before, after, peak, peak_before],
         metric=metric,
         table=table[_COLUMNS],
         fell_silent=[ocid for ocid in quiet if ocid not in pools.index and ocid not in at_end.unread],
@@ -85,7 +85,7 @@ def with_peers(
     standing = changes.among_peers(means.values, groups, metric.unit)
     table = standing.rename(columns={"median": "before", "odd": "moved"}).reindex(ids, columns=_COLUMNS)
     table = table.assign(after=means.values, moved=table["moved"].eq(True))
-    return Comparison(**combined([means]), metric=metric, table=table)
+    return Comparison.combine([means], metric=metric, table=table)
 
 
 def beginnings(

@@ -1,13 +1,13 @@
 """What a tool works with: the data, the asker, and the steps that all tools share."""
 
 from collections.abc import Iterable, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
 from ocimon.core import periods
-from ocimon.core.i18n import sentences
+from ocimon.core.i18n import _, listed, sentences, translate
 from ocimon.core.times import DAY, Window, clock_time
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.tools.kit import caveats as wording
@@ -15,9 +15,7 @@ from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.numbers import QUOTED, format_duration
 from ocimon.tools.kit.result import Caveat, Column, NoData, Result, Row
 from ocimon.tools.kit.scoping import Selection, Selector, nothing_read
-from ocimon.tools.kit.selection import (
-    kind_title,
-)
+from ocimon.tools.kit.selection import kind_title
 from ocimon.tools.view import View
 
 
@@ -38,8 +36,8 @@ class Context:
         return self.view.say(english, japanese)
 
     def some_labels(self, ids: Sequence[str]) -> str:
-        labels = self.say(", ", "、").join(self.fleet.labels[ocid] for ocid in ids[:QUOTED])
-        return labels + "…" * (len(ids) > QUOTED)
+        labels = listed(self.fleet.labels[ocid] for ocid in ids[:QUOTED])
+        return f"{labels}…" if len(ids) > QUOTED else labels
 
     def time(self, moment: datetime) -> str:
         return clock_time(moment, self.view.zone, self.snapshot.as_of)
@@ -50,12 +48,10 @@ class Context:
             length = format_duration(window.length)
             if window.length > DAY and window.length % DAY:
                 # It was given as a date, and the asker must see which.
-                start = self.time(window.start)
-                return self.say(f"the last {length} (since {start})", f"過去{length}（{start} 以降）")
-            return self.say(f"the last {length}", f"過去{length}")
-        start = self.time(window.start)
+                return _("the last {length} (since {start})", length=length, start=self.time(window.start))
+            return _("the last {length}", length=length)
         end = clock_time(window.end, self.view.zone, window.start)
-        return self.say(f"{start} to {end}", f"{start}〜{end}")
+        return _("{start} to {end}", start=self.time(window.start), end=end)
 
     def window(self, period: Period, default: timedelta) -> Window:
         now, zone = self.snapshot.as_of, self.view.zone
@@ -121,10 +117,9 @@ class Context:
         limits += caveats
         scope = ""
         if selection:
-            words = selection.words or self.say("the whole fleet", "全インスタンス")
-            read_as = self.say(", ", "、").join(filter(None, (read_as, words)))
+            read_as = listed([read_as, selection.words or _("the whole fleet")])
             if selection.words and not selection.named:
-                scope = self.say(f"Scope: {words}.", f"対象: {words}。")
+                scope = _("Scope: {scope}.", scope=selection.words)
         return Result(
             summary=sentences(summary, scope, *(caveat.text for caveat in limits)),
             read_as=read_as,
@@ -132,7 +127,7 @@ class Context:
             until=until if until and until < snapshot.as_of else None,
             total=len(rows) if total is None else total,
             rows=list(rows),
-            gaps=list(lacking),
+            gaps=[replace(gap, cause=translate(gap.cause), remedy=translate(gap.remedy)) for gap in lacking],
             caveats=limits,
             **fields,
         )

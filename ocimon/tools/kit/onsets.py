@@ -12,8 +12,8 @@ from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, onset_near
 from ocimon.analysis.stretches import held
 from ocimon.analysis.usage import RECENT
 from ocimon.catalog.metric import Metric
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window
-from ocimon.metrics.fetcher import in_parallel
 from ocimon.metrics.grid import steps_for
 from ocimon.metrics.snapshot import Snapshot, level_of
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct
 from ocimon.core.errors import InputError, OcimonError
-from ocimon.core.i18n import sentences
+from ocimon.core.i18n import _, listed, sentences
 from ocimon.core.text import fold
 from ocimon.core.times import Window
 from ocimon.metrics.snapshot import Snapshot
@@ -67,7 +67,7 @@ class Selector:
 
     def select(self, scope: Scope, window: Window | None, remembered: bool) -> Selection:
         if scope.within not in (None, "previous", "fleet"):
-            raise InputError("within must be 'previous' or 'fleet'.")
+            raise InputError(_("within must be 'previous' or 'fleet'."))
         from_page = not (scope.within or conditions(scope)) and bool(conditions(self.view.filters))
         if from_page:
             scope = self.view.filters.model_copy(update={"exclude": scope.exclude})
@@ -152,11 +152,7 @@ class Selector:
 
     def _previous_ids(self) -> set[str]:
         if self.previous is None or any("id" not in row for row in self.previous.rows):
-            raise InputError(
-                self.view.say(
-                    "There is no earlier list of instances to narrow.", "絞り込む元の結果がありません。"
-                )
-            )
+            raise InputError(_("There is no earlier list of instances to narrow."))
         return {row["id"] for row in self.previous.rows}
 
     def _gaps_in(self, scope: Scope) -> tuple[Gap, ...]:
@@ -172,16 +168,15 @@ class Selector:
         return gaps
 
     def _words(self, scope: Scope, from_page: bool) -> str:
-        parts = [self.view.say("the previous result", "直前の結果")] if scope.within == "previous" else []
+        parts = [_("the previous result")] if scope.within == "previous" else []
         for kind, text in conditions(scope).items():
             if kind == "instances":
                 parts += [self.fleet.labels.get(name, name) for name in text]
             else:
-                parts.append(f"{kind_title(kind)} {text}")
-        if excluded := ", ".join(self.fleet.labels.get(name, name) for name in scope.exclude or ()):
-            parts.append(self.view.say(f"all except {excluded}", f"{excluded} を除く"))
-        page = self.view.say(" (the page's filters)", "（ページのフィルター）") if from_page else ""
-        return self.view.say(", ", "、").join(parts) + page
+                parts.append(_("{kind} {name}", kind=kind_title(kind), name=text))
+        if excluded := listed(self.fleet.labels.get(name, name) for name in scope.exclude or ()):
+            parts.append(_("all except {names}", names=excluded))
+        return _("{scope} (the page's filters)", scope=listed(parts)) if from_page else listed(parts)
 
 
 def conditions(scope: Scope) -> dict[str, Any]:
@@ -191,6 +186,10 @@ def conditions(scope: Scope) -> dict[str, Any]:
 def nothing_read(gaps: Sequence[Gap]) -> OcimonError:
     """For a scope of which no part could be read: that is a failure, not an empty answer."""
     gap = gaps[0]
-    place = "The tenancy" if gap.everywhere else gap.place
-    what = f"Alarms in {gap.place}" if gap.subject == "alarms" else place
-    return OcimonError(f"{what} could not be read. {gap.cause}", gap.remedy)
+    if gap.subject == "alarms":
+        failure = _("Alarms in {place} could not be read.", place=gap.place)
+    elif gap.everywhere:
+        failure = _("The tenancy could not be read.")
+    else:
+        failure = _("{place} could not be read.", place=gap.place)
+    return OcimonError(sentences(failure, gap.cause), gap.remedy)

@@ -14,7 +14,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.history import history
-from ocimon.metrics.snapshot import Provenance, combined
+from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.charts import chart_of
@@ -47,7 +47,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
         snapshot.read(MEMORY, "max", HOUR, window, everyone),
         snapshot.read(CPU, "mean", HOUR, settled(snapshot.as_of, CPU_HISTORY), everyone),
     ]
-    read = Provenance(**combined(readings))
+    read = Provenance.combine(readings)
     # A peak may lie in the part that could not be read.
     unread = read.unread | {i.pool_id for i in everyone if i.id in read.unread and i.pool_id}
     readable = [i for i in everyone if i.id not in unread and i.pool_id not in unread]

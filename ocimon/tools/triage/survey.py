@@ -9,10 +9,10 @@ from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, settled
 from ocimon.catalog.fleet import Gap, Instance, gaps_about
 from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MAINTENANCE, MEMORY, Metric
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
-from ocimon.metrics.fetcher import in_parallel
 from ocimon.metrics.silence import last_heard
-from ocimon.metrics.snapshot import Provenance, Snapshot, combined
+from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import latest
 from ocimon.tools.kit.baselines import read_usage
 from ocimon.tools.kit.onsets import with_onsets
@@ -41,7 +41,7 @@ def survey_of(
     cpu, cpu_read = read_usage(snapshot, CPU, everyone, end, CPU_HISTORY)
     memory, memory_read = read_usage(snapshot, MEMORY, everyone, end, MEMORY_HISTORY)
     peaks = snapshot.read(CPU, "max", HOUR, settled(end, CPU_HISTORY), everyone)
-    read = Provenance(**combined([current, cpu_read, memory_read, peaks]))
+    read = Provenance.combine([current, cpu_read, memory_read, peaks])
 
     heard = frozenset(current.values.dropna().index)
     # What reported at a past moment was running then, whatever has become of it since.
@@ -63,15 +63,18 @@ def survey_of(
     health = in_parallel(lambda metric: _health(snapshot, metric, running, end), list(_HEALTH))
     for metric, (status, _) in zip(_HEALTH, health, strict=True):
         findings += rules.reported(status, _HEALTH[metric], metric)
-    of_health, asked = combined(part for _, part in health), {instance.id for instance in candidates}
+    of_health, asked = (
+        Provenance.combine(part for _, part in health),
+        {instance.id for instance in candidates},
+    )
     without_memory = heard & set(memory.ids[memory.recent.tail(3).count() == 0])
     return Survey(
-        read.queries + of_health["queries"],
+        read.queries + of_health.queries,
         read.gaps,
         read.unread,
         findings=with_onsets(snapshot, [finding for finding in findings if finding.id in asked], end),
         heard=heard - read.unread,
-        health_gaps=gaps_about("host_health", of_health["gaps"], besides=read.gaps),
+        health_gaps=gaps_about("host_health", of_health.gaps, besides=read.gaps),
         without_memory=without_memory,
         memory_stopped=without_memory & set(memory.ids[memory.timeline.count() > 0]),
         without_rhythm=heard & set(cpu.ids[cpu.hourly.count() < rules.YOUNG / HOUR]),

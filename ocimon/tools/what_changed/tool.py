@@ -12,7 +12,7 @@ from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric, MetricType
 from ocimon.core.errors import InputError
 from ocimon.core.times import DAY, HOUR, RETENTION, Window
 from ocimon.metrics.history import history
-from ocimon.metrics.snapshot import Provenance, combined
+from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.charts import MOST_LINES, chart_of
 from ocimon.tools.kit.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
@@ -60,7 +60,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
         ]
         # An odd one out has often been so for longer than the window.
         span = Window(max(window.start - DAY, context.snapshot.as_of - RETENTION), window.end)
-    read = Provenance(**combined(compared))
+    read = Provenance.combine(compared)
     context.require_some(read, selection.instances)
 
     table = pd.concat({c.metric.key: c.table for c in compared}).dropna(subset=["before", "after"])

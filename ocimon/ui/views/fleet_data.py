@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window
-from ocimon.metrics.fetcher import in_parallel
 from ocimon.metrics.history import History, history
-from ocimon.metrics.snapshot import Provenance, combined
+from ocimon.metrics.snapshot import Provenance
 from ocimon.metrics.statistics import LIVE, latest
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.charts import chart_of, points
@@ -72,7 +72,7 @@ def current_values(context: Context) -> Current:
         context.row(i, cpu=cpu_of.get(i.id), memory=memory_of.get(i.id), note=notes.get(i.id), shape=i.shape)
         for i in sorted(instances, key=lambda instance: -cpu_of.get(instance.id, -1))
     ]
-    read = Provenance(**combined([cpu, memory]))
+    read = Provenance.combine([cpu, memory])
     table = context.result(
         "",
         selection=selection,

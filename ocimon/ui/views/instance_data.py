@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric
-from ocimon.metrics.fetcher import in_parallel
+from ocimon.core.threads import in_parallel
 from ocimon.metrics.history import History, history
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.baselines import anomaly_marks
