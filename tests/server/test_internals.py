@@ -1,4 +1,5 @@
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -30,7 +31,9 @@ def private_names(source):
                 yield node.module
             case ast.ImportFrom():
                 yield from filter(is_private, (f"{node.module}.{alias.name}" for alias in node.names))
-            case ast.Attribute() if "(" not in ast.unparse(node) and is_private(ast.unparse(node)):
+            case ast.Attribute() if re.fullmatch(r"[\w.]+", ast.unparse(node)) and is_private(
+                ast.unparse(node)
+            ):
                 yield ast.unparse(node)
             case ast.Constant(str(text)) if text in HIDDEN_OPTIONS or "_stcore" in text:
                 yield text
