@@ -1,14 +1,15 @@
-"""The arguments that tools share. A tool's argument model is its only definition."""
+"""These are the arguments that tools share. A tool's argument model is its only definition."""
 
 import unicodedata
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from ocimon.core.i18n import _
 from ocimon.core.input_limits import MAX_TEXT, check_argument
 from ocimon.core.text import fold
 
-_CHOICES = (
+_CHOICES = {
     "metric_type",
     "filter",
     "statistic",
@@ -18,17 +19,17 @@ _CHOICES = (
     "against",
     "verdict",
     "within",
-)
+}
 
 
 def _without_percent_sign(given: Any) -> Any:
     if isinstance(given, bool):
-        raise ValueError("must be a number")
+        raise ValueError(_("must be a number"))
     return given.removesuffix("%") if isinstance(given, str) else given
 
 
 PERCENT_SIGN = BeforeValidator(_without_percent_sign)
-"""Lets a number be typed as `80%`."""
+"""This lets a number be typed as `80%`."""
 Threshold = Annotated[float, PERCENT_SIGN]
 
 
@@ -37,8 +38,8 @@ class Arguments(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _as_typed(cls, given: Any) -> Any:
-        """Null and empty mean "use the default"; case, width and a list of one are forgiven."""
+    def _normalized(cls, given: Any) -> Any:
+        """Null and empty mean "use the default"; case, width and one name for a list are forgiven."""
         if not isinstance(given, dict):
             return given
         cleaned = {}
@@ -46,8 +47,8 @@ class Arguments(BaseModel):
             if isinstance(value, str) and len(value) <= MAX_TEXT:
                 value = fold(value) if key in _CHOICES else unicodedata.normalize("NFKC", value).strip()
             if value not in (None, "", []):
-                listed = key in ("instances", "exclude") and isinstance(value, str)
-                cleaned[key] = [value] if listed else value
+                needs_list = key in ("instances", "exclude") and isinstance(value, str)
+                cleaned[key] = [value] if needs_list else value
         return cleaned
 
     @field_validator("*")
@@ -58,7 +59,7 @@ class Arguments(BaseModel):
 
 
 class Scope(Arguments):
-    """Which instances. All the conditions given must hold."""
+    """A Scope chooses instances. All the conditions that it gives must hold."""
 
     instances: list[str] | None = Field(
         None, description="Instance names, globs such as web-*, OCIDs, private IPs or host names."
@@ -82,7 +83,7 @@ class Scope(Arguments):
 
 
 class Period(Arguments):
-    """When. Code resolves these in the asker's time zone."""
+    """A Period chooses a window of time, which code resolves in the asker's time zone."""
 
     window: str | None = Field(
         None,

@@ -1,10 +1,11 @@
-"""From a history to a chart of bounded size."""
+"""This module turns a history into a chart of bounded size."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from ocimon.core.i18n import _
 from ocimon.metrics.history import History
 from ocimon.metrics.percentile import percentiles
 from ocimon.tools.kit.context import Context
@@ -24,7 +25,7 @@ def chart_of(
     levels: Iterable[Level] = (),
     marks: Iterable[Mark] = (),
 ) -> Chart:
-    """Lines for `ids`, and with `band` the spread of every instance in the history."""
+    """The chart has a line for each of `ids`, and with `band` the spread of every instance in the history."""
     columns = history.mean.columns.get_indexer(pd.Index(ids, dtype=object))
     means = history.mean.to_numpy()
     peaks = None if history.peak is None else history.peak.to_numpy()
@@ -44,23 +45,21 @@ def chart_of(
         end=history.window.end,
         times=list(pd.DatetimeIndex(history.mean.index).to_pydatetime()),
         series=series,
-        band=_band(context, means) if band else None,
+        band=_band(means) if band else None,
         levels=list(levels),
         marks=list(marks),
     )
 
 
 def chart_title(context: Context, history: History) -> str:
-    title = history.metric.title
-    step = format_duration(history.step)
+    metric, step = capitalized(history.metric.title), format_duration(history.step)
     if history.peak is None:
-        return context.say(f"{capitalized(title)}, mean per {step}", f"{title}（{step}ごとの平均）")
-    return context.say(f"{capitalized(title)}, mean and max per {step}", f"{title}（{step}ごとの平均と最大）")
+        return _("{metric}, mean per {step}", metric=metric, step=step)
+    return _("{metric}, mean and max per {step}", metric=metric, step=step)
 
 
-def busiest(history: History, count: int = MOST_LINES) -> list[str]:
-    """The OCIDs with the highest mean."""
-    return list(history.mean.mean().dropna().nlargest(count).index)
+def busiest(history: History) -> list[str]:
+    return list(history.mean.mean().dropna().nlargest(MOST_LINES).index)
 
 
 def points(values: "np.ndarray | pd.Series[float]") -> list[float | None]:
@@ -71,7 +70,6 @@ def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _band(context: Context, means: np.ndarray) -> Band:
+def _band(means: np.ndarray) -> Band:
     low, middle, high = map(points, percentiles(means.T, [5, 50, 95]))
-    label = context.say("All: median, 5th to 95th percentile", "全体: 中央値と5〜95パーセンタイル")
-    return Band(label=label, low=low, middle=middle, high=high)
+    return Band(label=_("All: median, 5th to 95th percentile"), low=low, middle=middle, high=high)

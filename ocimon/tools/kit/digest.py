@@ -1,4 +1,4 @@
-"""A result cut down to what a model should be given, whatever the size of the fleet."""
+"""This module cuts a Result down to what a model should be given, whatever the size of the fleet."""
 
 import json
 from typing import Any
@@ -8,12 +8,12 @@ from pydantic_core import to_jsonable_python
 from ocimon.tools.kit.result import Result
 
 _LISTS = ("gaps", "rows", "muted", "snippets", "notes", "no_data")
-"""The parts that can be cut short, the most needed first."""
+"""These parts can be cut short. The most needed come first."""
 _FIRST_FEW = 2
 
 
 def digest(result: Result, limit: int = 4000) -> dict[str, Any]:
-    """At most `limit` bytes as JSON, even with non-ASCII text escaped. The limit must be 500 or more.
+    """A digest is at most `limit` bytes (500 or more) of JSON, even with non-ASCII text escaped.
 
     Each list keeps its order and loses its end, and `left_out` counts what each lost. Charts never go in.
     """

@@ -1,14 +1,16 @@
-"""A result's table as text: for the screen, as Markdown, and as CSV."""
+"""This module writes a Result's table as text: for the screen, as Markdown, and as CSV."""
 
 import csv
 import io
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 
+from ocimon.core.i18n import _, pgettext, sentences
 from ocimon.core.text import escape_markdown
 from ocimon.core.times import clock_time
 from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.kit.result import Column, Result, Row
+from ocimon.tools.kit.terms import term
 
 _FORMULA_STARTS = tuple("=+-@＝＋－＠\t\r\n")
 _MOST_IN_A_CELL = 20
@@ -22,7 +24,7 @@ def cell(row: Row, column: Column, zone: tzinfo = UTC) -> str:
         return format_value(value, column.unit, column.decimals)
     if column.kind == "time":
         return clock_time(datetime.fromisoformat(value), zone)
-    return str(value)
+    return term(column.key, str(value))
 
 
 def markdown_table(result: Result, zone: tzinfo = UTC) -> str:
@@ -45,8 +47,8 @@ def to_markdown(result: Result, zone: tzinfo = UTC) -> str:
         *muted_lines(result),
         *_no_data_lines(result),
         *result.notes,
-        *([f"Read as: {result.read_as}"] if result.read_as else []),
-        f"As of {clock_time(result.as_of, zone)}",
+        *([_("Read as: {query}", query=result.read_as)] if result.read_as else []),
+        _("As of {time}", time=clock_time(result.as_of, zone)),
     ]
     below = "\n".join(f"- {escape_markdown(fact)}" for fact in facts)
     return f"{markdown_table(result, zone)}\n\n{below}" if result.rows and result.columns else below
@@ -59,13 +61,13 @@ def to_csv(result: Result, zone: tzinfo = UTC) -> bytes:
     """
     columns, rows = list(result.columns), list(result.rows)
     if result.muted:
-        columns.append(Column(key="muted", title="Muted"))
+        columns.append(Column(key="muted", title=pgettext("column", "Muted")))
         rows += [one.model_dump(mode="json", exclude={"until"}) | {"muted": one.text} for one in result.muted]
     if any("id" in row for row in rows):
         columns.append(Column(key="id", title="OCID"))
     if limits := [*(caveat.text for caveat in result.caveats), *_no_data_lines(result, _MOST_IN_A_CELL)]:
-        columns.append(Column(key="caveats", title="Caveats (whole table)"))
-        rows[:1] = [(rows[0] if rows else {}) | {"caveats": " ".join(limits)}]
+        columns.append(Column(key="caveats", title=_("Caveats (whole table)")))
+        rows[:1] = [(rows[0] if rows else {}) | {"caveats": sentences(*limits)}]
     out = io.StringIO()
     writer = csv.writer(out)
     writer.writerow(_as_text(f"{c.title} ({c.unit})" if c.unit else c.title) for c in columns)
@@ -82,17 +84,19 @@ def file_name(result: Result, prefix: str, extension: str) -> str:
 
 
 def muted_lines(result: Result) -> list[str]:
-    return [f"{one.label}: {one.finding} {one.text}" for one in result.muted]
+    return [f"{one.label}: {sentences(one.finding, one.text)}" for one in result.muted]
 
 
 def _no_data_lines(result: Result, most: int | None = None) -> list[str]:
-    lines = [f"No data for {missing.label}: {missing.reason}." for missing in result.no_data[:most]]
+    lines = [
+        _("No data for {label}: {reason}.", label=one.label, reason=one.reason)
+        for one in result.no_data[:most]
+    ]
     more = len(result.no_data) - len(lines)
-    return [*lines, f"No data for {more:,} more."] if more else lines
+    return [*lines, _("No data for {count:,} more.", count=more)] if more else lines
 
 
 def _as_text(text: str) -> str:
     """A spreadsheet would run `=1+1`; after an apostrophe it is text."""
-    return (
-        f"'{text}" if text.startswith(_FORMULA_STARTS) or text.lstrip().startswith(_FORMULA_STARTS) else text
-    )
+    is_formula = text.startswith(_FORMULA_STARTS) or text.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{text}" if is_formula else text

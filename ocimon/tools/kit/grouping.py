@@ -1,4 +1,4 @@
-"""Grouping instances by where they run or how they are tagged."""
+"""This module groups instances by where they run or how they are tagged."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,25 +7,25 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from ocimon.catalog.fleet import Instance
+from ocimon.core.i18n import _, pgettext
 from ocimon.tools.kit.arguments import Arguments
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Column
 from ocimon.tools.kit.selection import UnknownName, tag_value
 
+_Kind = Literal["compartment", "region", "shape", "pool", "availability_domain", "fault_domain", "image"]
+
 
 class Grouping(Arguments):
-    group_by: (
-        Literal[
-            "compartment", "region", "shape", "pool", "availability_domain", "fault_domain", "image", "tag"
-        ]
-        | None
-    ) = Field(None, description="One row per group of the matching instances, with their count.")
+    group_by: Literal[_Kind, "tag"] | None = Field(
+        None, description="One row per group of the matching instances, with their count."
+    )
     group_tag: str | None = Field(None, description="The tag key, when group_by is tag.")
 
     @model_validator(mode="after")
     def _names_its_tag(self) -> Self:
         if (self.group_by == "tag") != bool(self.group_tag):
-            raise ValueError("group_by 'tag' and group_tag go together")
+            raise ValueError(_("group_by 'tag' and group_tag go together"))
         return self
 
 
@@ -42,18 +42,15 @@ def groups_of(
         if not values:
             raise UnknownName("tag", key, (name for i in everyone.values() for name in i.tags))
         unsure = context.fleet.may_share_tags((everyone[ocid] for ocid in values), instances)
-        names = {
-            **{instance.id: context.say("(tags unknown)", "（タグ不明）") for instance in unsure},
-            **values,
-        }
-    groups = defaultdict(list)
+        names = {**{instance.id: _("(tags unknown)") for instance in unsure}, **values}
+    groups, unnamed = defaultdict(list), _("(none)")
     for instance in instances:
-        groups[names.get(instance.id) or context.say("(none)", "（なし）")].append(instance)
+        groups[names.get(instance.id) or unnamed].append(instance)
     return dict(groups)
 
 
 def group_columns(context: Context, grouping: Grouping) -> list[Column]:
     return [
         Column(key="group", title=grouping.group_tag or context.column(str(grouping.group_by)).title),
-        Column(key="count", title=context.say("Instances", "台数"), kind="number", decimals=0),
+        Column(key="count", title=pgettext("count", "Instances"), kind="number", decimals=0),
     ]

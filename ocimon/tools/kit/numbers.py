@@ -1,14 +1,14 @@
-"""Values, counts and durations as people read them."""
+"""This module writes values, counts and durations as people read them."""
 
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from ocimon.catalog.metric import Unit
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, ngettext
 from ocimon.core.times import DAY, HOUR, MINUTE
 
 QUOTED = 3
-"""How many rows a sentence names."""
+"""A sentence names at most this many rows."""
 _BYTE_RATES = ((1e9, " GB/s"), (1e6, " MB/s"), (1e3, " kB/s"))
 _MOST_DECIMALS = 15
 
@@ -19,13 +19,13 @@ def format_value(value: float, unit: Unit, decimals: int = 1) -> str:
 
 
 def format_threshold(value: float, unit: Unit) -> str:
-    """Exactly as given, with no zeros added."""
+    """A threshold is written exactly as it was given, with no zeros added."""
     scale, suffix = _scale(value, unit)
     return f"{value / scale:,.12g}{suffix}"
 
 
 def decimals_for(values: Iterable[float], unit: Unit, holds: Callable[[float], object]) -> int:
-    """The fewest decimals at which every value still meets its condition: 79.996 is not 80.0."""
+    """This finds the fewest decimals at which every value still meets its condition: 79.996 is not 80.0."""
     scaled = [(value, _scale(value, unit)[0]) for value in values]
     for decimals in range(1, _MOST_DECIMALS):
         if all(holds(round(value / scale, decimals) * scale) for value, scale in scaled):
@@ -34,7 +34,7 @@ def decimals_for(values: Iterable[float], unit: Unit, holds: Callable[[float], o
 
 
 def count_instances(count: int) -> str:
-    return f"{count:,} instance{'s' * (count != 1)}"
+    return ngettext("{count:,} instance", "{count:,} instances", count)
 
 
 def format_duration(length: timedelta) -> str:

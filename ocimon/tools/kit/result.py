@@ -1,15 +1,17 @@
-"""What every tool returns: enough to word, tabulate and chart the answer with no further query."""
+"""Every tool returns a Result: enough to word, tabulate and chart the answer with no further query."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from ocimon.catalog.fleet import Gap
 from ocimon.catalog.metric import Unit
+from ocimon.core.i18n import translate
 
 Row = dict[str, Any]
-"""JSON values only; times are ISO 8601 text. One about an instance has `id`, `name` and `label`."""
+"""A row holds JSON values, with times as ISO 8601. A row about an instance has `id`, `name` and `label`."""
 ISO_TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
@@ -22,27 +24,27 @@ class Frozen(BaseModel):
 
 
 class Column(Frozen):
-    """One key of the rows that a table shows."""
+    """A Column is one key of the rows that a table shows."""
 
     key: str
     title: str
     kind: Literal["text", "number", "time"] = "text"
     unit: Unit = ""
     decimals: int = 1
-    """Enough of them that no shown value contradicts the comparison that selected it."""
+    """There are enough of them that no shown value contradicts the comparison that selected it."""
 
 
 class Series(Frozen):
     label: str
     id: str | None = None
     values: list[float | None]
-    """One for each of the chart's `times`. None is a gap."""
+    """There is one for each of the chart's `times`. None is a gap."""
     peaks: list[float | None] | None = None
-    """The maximum within each interval, where `values` are means."""
+    """These are the maxima within each interval, where `values` are means."""
 
 
 class Band(Frozen):
-    """The spread of a whole scope, or of a forecast."""
+    """A Band is the spread of a whole scope, or of a forecast."""
 
     label: str
     low: list[float | None]
@@ -51,14 +53,14 @@ class Band(Frozen):
 
 
 class Level(Frozen):
-    """A horizontal line: a threshold, a quoted value or a burstable baseline."""
+    """A Level is a horizontal line: a threshold, a quoted value or a burstable baseline."""
 
     value: float
     label: str
 
 
 class Mark(Frozen):
-    """A moment, or with `end` a shaded stretch of time."""
+    """A Mark is a moment, or with `end` a shaded stretch of time."""
 
     label: str
     start: datetime
@@ -66,10 +68,10 @@ class Mark(Frozen):
 
 
 class Chart(Frozen):
-    """A time chart whose size does not depend on the fleet's."""
+    """A Chart shows values over time. Its size does not depend on the fleet's."""
 
     title: str
-    """Names the metric, the statistic and the interval."""
+    """It names the metric, the statistic and the interval."""
     unit: Unit
     start: datetime
     end: datetime
@@ -88,7 +90,7 @@ class NoData(Frozen):
 
 
 class Caveat(Frozen):
-    """Something that limits an answer. The summary ends with it, and every page and export carries it."""
+    """A Caveat limits an answer. The summary ends with it, and every page and export carries it."""
 
     kind: Literal["unread", "stale", "left_out", "unseen", "estimate", "muted"]
     text: str
@@ -96,10 +98,10 @@ class Caveat(Frozen):
 
 
 class Muted(Frozen):
-    """A finding that is kept out of the rows by a mute."""
+    """This is a finding that a mute keeps out of the rows."""
 
     id: str | None
-    """The instance's; None for an alarm that names none."""
+    """This is the instance's OCID, or None for an alarm that names no instance."""
     name: str
     label: str
     kind: str
@@ -110,11 +112,11 @@ class Muted(Frozen):
     reason: str
     until: datetime
     text: str
-    """Who muted it, why and until when, as a sentence."""
+    """This sentence says who muted it, why and until when."""
 
 
 class Snippet(Frozen):
-    """Text to copy, such as a command or a note."""
+    """A Snippet is text to copy, such as a command or a note."""
 
     title: str
     language: str
@@ -125,18 +127,18 @@ class Result(Frozen):
     tool: str = ""
     arguments: dict[str, Any] = {}
     summary: str
-    """The answer as plain text. It names whatever could not be read."""
+    """This is the answer as plain text. It names whatever could not be read."""
     read_as: str = ""
-    """The query in words: condition, statistic, window and scope."""
+    """This is the query in words: condition, statistic, window and scope."""
     as_of: datetime
     until: datetime | None = None
-    """Where the answer is about the past, the end of that time."""
+    """Where the answer is about the past, this is the end of that time."""
     query: str = ""
-    """The MQL behind it, one query a line."""
+    """This is the MQL behind the answer, one query a line."""
     total: int
-    """How many matched, before any limit."""
+    """This many matched, before any limit."""
     checked: int | None = None
-    """For triage and the hand-over, how many instances could be judged."""
+    """For triage and the hand-over, this many instances could be judged."""
     rows: list[Row] = []
     no_data: list[NoData] = []
     gaps: list[Gap] = []
@@ -147,8 +149,14 @@ class Result(Frozen):
     charts: list[Chart] = []
     snippets: list[Snippet] = []
 
+    @field_validator("gaps")
+    @classmethod
+    def _translated(cls, gaps: list[Gap]) -> list[Gap]:
+        """A gap is shared by every viewer, so it may have been worded in another's language."""
+        return [replace(gap, cause=translate(gap.cause), remedy=translate(gap.remedy)) for gap in gaps]
+
     @property
     def incomplete(self) -> bool:
-        """Whether a source or some instances are missing, so that a count is a least and "none" unearned."""
+        """A source or some instances are missing, so a count is a lower bound and "none" is not certain."""
         judged_none = self.checked == 0 and bool(self.no_data)
         return judged_none or any(caveat.kind in ("unread", "left_out") for caveat in self.caveats)

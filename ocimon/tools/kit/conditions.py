@@ -1,0 +1,56 @@
+"""This module defines a comparison with a threshold: its test, its operator and its wording."""
+
+import operator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ocimon.catalog.metric import Metric
+from ocimon.core.i18n import N_, _
+from ocimon.tools.kit.numbers import format_threshold
+from ocimon.tools.kit.result import Level
+
+Side = Literal["gt", "ge", "le", "lt"]
+Filter = Literal[Side, "between"]
+
+_FORMS = {
+    "gt": ("> {level}", N_("over {level}")),
+    "ge": ("≥ {level}", N_("at or over {level}")),
+    "le": ("≤ {level}", N_("at or under {level}")),
+    "lt": ("< {level}", N_("under {level}")),
+    "between": ("{level} – {upper}", N_("between {level} and {upper}")),
+}
+OPERATORS: dict[Side, str] = {"gt": ">", "ge": ">=", "le": "<=", "lt": "<"}
+"""MQL writes each side with this operator."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A Condition compares a metric with a threshold, or with a range that includes both of its ends."""
+
+    metric: Metric
+    filter: Filter
+    threshold: float
+    upper: float | None = None
+
+    def holds(self, value: Any) -> Any:
+        """This tests a number, or each one in an array or a frame. NaN never passes."""
+        if self.filter == "between":
+            return (value >= self.threshold) & (value <= self.upper)
+        return getattr(operator, self.filter)(value, self.threshold)
+
+    @property
+    def levels(self) -> list[Level]:
+        """A chart draws the condition as these lines."""
+        bounds = (bound for bound in (self.threshold, self.upper) if bound is not None)
+        return [Level(value=bound, label=format_threshold(bound, self.metric.unit)) for bound in bounds]
+
+    @property
+    def words(self) -> str:
+        """A sentence quotes the condition as in `over 80%`."""
+        return _(_FORMS[self.filter][1], level=self.levels[0].label, upper=self.levels[-1].label)
+
+    @property
+    def formula(self) -> str:
+        """A label quotes the condition as in `CPU > 80%`."""
+        bounds = _FORMS[self.filter][0].format(level=self.levels[0].label, upper=self.levels[-1].label)
+        return f"{self.metric.title} {bounds}"

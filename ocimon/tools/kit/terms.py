@@ -1,0 +1,17 @@
+"""This module words the fixed values that rows hold. The rows themselves keep them for programs to read."""
+
+from ocimon.core.i18n import N_, _
+
+_TERMS = {
+    "state": {
+        *(N_("PROVISIONING"), N_("STARTING"), N_("RUNNING"), N_("MOVING"), N_("CREATING_IMAGE")),
+        *(N_("STOPPING"), N_("STOPPED"), N_("TERMINATING"), N_("TERMINATED"), N_("UNLISTED")),
+    },
+    "source": {N_("agent"), N_("hypervisor")},
+}
+"""These are listed by row key, so that an instance that is named `agent` keeps its name."""
+
+
+def term(key: str, value: str) -> str:
+    """This gives a row's value as a person reads it. A value that is not listed stays as it is."""
+    return _(value) if value in _TERMS.get(key, ()) else value
