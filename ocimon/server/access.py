@@ -21,7 +21,7 @@ _LOOPBACK = (ip_network("127.0.0.0/8"), ip_network("::1"))
 _DISCOVERY = "/.well-known/openid-configuration"
 
 
-class Stranger(OcimonError):
+class AccessDenied(OcimonError):
     """Somebody who is not let in."""
 
 
@@ -65,13 +65,13 @@ class AccessSettings(Settings):
         return self
 
     def admit(self, name: str) -> str:
-        """The user's name as ocimon keeps it. Raises Stranger unless the allow list has it."""
+        """The user's name as ocimon keeps it. Raises AccessDenied unless the allow list has it."""
         user = name.strip().lower()
         address = re.fullmatch(r"[^\s,@]+(@[^\s,@]+)", user)
         listed = not user.startswith("@") and (user in self.allow or (address and address[1] in self.allow))
         # The Kelvin sign's lower case is a plain k: such a look-alike is somebody else.
         if not listed or not unicodedata.is_normalized("NFKC", name):
-            raise Stranger(
+            raise AccessDenied(
                 f"{name} is not allowed in.", "Ask whoever runs ocimon to add you to OCIMON_ALLOW."
             )
         return user
@@ -80,14 +80,16 @@ class AccessSettings(Settings):
         """As `admit`, for the claims of an ID token."""
         name = claims.get(self.oidc_claim)
         if not name or not isinstance(name, str):
-            raise Stranger(
+            raise AccessDenied(
                 f"The sign-in provider sent no {self.oidc_claim} claim.",
                 "Have it add one to the ID token, or name another claim in OCIMON_OIDC_CLAIM.",
             )
         # Entra ID says it in xms_edov. A company's own directory often says neither.
         verdicts = (str(claims.get(claim, True)).lower() for claim in ("email_verified", "xms_edov"))
         if self.oidc_claim == "email" and any(verdict not in ("true", "1") for verdict in verdicts):
-            raise Stranger(f"The sign-in provider has not verified {name}.", "Verify it, then sign in again.")
+            raise AccessDenied(
+                f"The sign-in provider has not verified {name}.", "Verify it, then sign in again."
+            )
         return self.admit(name)
 
     def is_proxy(self, peer: str) -> bool:

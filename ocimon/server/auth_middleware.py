@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from ocimon.server.access import Stranger, is_loopback
+from ocimon.server.access import AccessDenied, is_loopback
 from ocimon.server.internals import DATA_PATHS, LOGIN_PATH, cookie_claims, tcp_peer
 from ocimon.server.sign_in import PROXY_USER, SignIn, base_path
 
@@ -80,7 +80,7 @@ class AuthMiddleware:
         claims = {PROXY_USER: request.headers.get(header)} if header else cookie_claims(request.cookies)
         try:
             return self.sign_in.user(claims) is not None
-        except Stranger:
+        except AccessDenied:
             return False
 
 

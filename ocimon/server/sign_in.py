@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from ocimon.core.errors import OcimonError
-from ocimon.server.access import LOCAL_USER, AccessSettings, Stranger
+from ocimon.server.access import LOCAL_USER, AccessDenied, AccessSettings
 from ocimon.server.internals import auth_secrets
 
 PROXY_USER = "proxy_user"
@@ -40,13 +40,13 @@ class SignIn:
         return str(url).removesuffix("/oauth2callback").rstrip("/")
 
     def user(self, claims: Mapping[str, object]) -> str | None:
-        """None for a visitor who has yet to sign in. Raises Stranger for one who is not let in."""
+        """None for a visitor who has yet to sign in. Raises AccessDenied for one who is not let in."""
         if self.auth:
             return self.settings.admit_claims(claims) if claims.get("is_logged_in") else None
         if not self.settings.user_header:
             return LOCAL_USER
         if not claims.get(PROXY_USER):
-            raise Stranger(
+            raise AccessDenied(
                 "You are not signed in.",
                 "Come through the sign-in proxy. If you did, check OCIMON_USER_HEADER and OCIMON_PROXIES.",
             )

@@ -4,7 +4,7 @@ import logging
 
 import streamlit as st
 
-from ocimon.server.access import Stranger
+from ocimon.server.access import AccessDenied
 from ocimon.server.sign_in import sign_in
 from ocimon.ui import plain
 
@@ -17,9 +17,9 @@ def signed_in_user() -> str | None:
     try:
         if user := way.user(st.user):
             return user
-    except Stranger as stranger:
-        log.warning("turned away cause=%r", stranger.cause)
-        refusal = str(stranger)
+    except AccessDenied as denied:
+        log.warning("turned away cause=%r", denied.cause)
+        refusal = str(denied)
     with st.container(horizontal_alignment="center"), st.container(width=420):
         st.title("ocimon")
         if refusal:

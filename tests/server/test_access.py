@@ -1,7 +1,7 @@
 import pytest
 
 from ocimon.core.errors import OcimonError
-from ocimon.server.access import AccessSettings, Stranger, is_loopback
+from ocimon.server.access import AccessDenied, AccessSettings, is_loopback
 
 OIDC = {"OIDC_ISSUER": "https://id.example.com/", "OIDC_CLIENT_ID": "id", "OIDC_CLIENT_SECRET": "hunter2"}
 
@@ -40,13 +40,13 @@ def test_the_allow_list_ignores_case_spacing_and_width(load, name):
     ],
 )
 def test_only_whole_addresses_and_whole_domains_match(load, name):
-    with pytest.raises(Stranger, match="OCIMON_ALLOW"):
+    with pytest.raises(AccessDenied, match="OCIMON_ALLOW"):
         load(ALLOW="@example.com,dba@kiosk.example").admit(name)
 
 
 @pytest.mark.parametrize("allow", ["", " , ", "*", "@"])
 def test_an_empty_list_lets_nobody_in(load, allow):
-    with pytest.raises(Stranger):
+    with pytest.raises(AccessDenied):
         load(ALLOW=allow).admit("oncall@example.com")
 
 
@@ -54,14 +54,14 @@ def test_an_empty_list_lets_nobody_in(load, allow):
 def test_an_address_that_the_provider_has_not_verified_is_refused(load, claim):
     settings, claims = load(ALLOW="@example.com"), {"email": "oncall@example.com"}
     for verdict in (False, "false", "0", None):
-        with pytest.raises(Stranger, match="not verified"):
+        with pytest.raises(AccessDenied, match="not verified"):
             settings.admit_claims(claims | {claim: verdict})
     assert settings.admit_claims(claims | {claim: True}) == settings.admit_claims(claims) == claims["email"]
 
 
 def test_no_other_claim_names_the_user_unless_chosen(load):
     claims = {"sub": "oncall@example.com", "preferred_username": "dba@example.com"}
-    with pytest.raises(Stranger, match="OCIMON_OIDC_CLAIM"):
+    with pytest.raises(AccessDenied, match="OCIMON_OIDC_CLAIM"):
         load(ALLOW="@example.com").admit_claims(claims)
     assert load(OIDC_CLAIM="sub").admit_claims(claims) == "oncall@example.com"
 
