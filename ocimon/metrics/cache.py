@@ -26,33 +26,33 @@ class TileCache:
         self._last_used: OrderedDict[TileKey, datetime] = OrderedDict()
         self._changed: set[TileKey] = set()
 
-    def read(self, want: Block, as_of: datetime) -> tuple[Values, Mask]:
+    def read(self, block: Block, as_of: datetime) -> tuple[Values, Mask]:
         """A copy of what is held, and which points are missing or may since have had late data."""
-        values = np.full((len(want.ids), len(want.stamps)), np.nan)
+        values = np.full((len(block.ids), len(block.stamps)), np.nan)
         maturity = np.zeros(values.shape, np.uint8)
         with self._lock:
-            for key, inside, outside in _overlaps(want):
+            for key, inside, outside in _overlaps(block):
                 if tile := self._use(key, as_of):
-                    rows = tile.ids.get_indexer(want.row_keys)
+                    rows = tile.ids.get_indexer(block.row_keys)
                     held = rows >= 0
                     values[held, outside] = tile.values[rows[held], inside]
                     maturity[held, outside] = tile.maturity[rows[held], inside]
-        due = _maturity(want, as_of)
+        due = _maturity(block, as_of)
         missing = maturity < np.minimum(due, LATE // MINUTE + 1)
-        if want.step == MINUTE:
+        if block.step == MINUTE:
             # When OCI ingests slowly, an empty minute may yet fill in time to be a current value.
             missing |= (maturity < due) & np.isnan(values)
         return values, missing
 
-    def write(self, want: Block, values: Values, fresh: Mask, as_of: datetime) -> None:
-        maturity = _maturity(want, as_of) * fresh
+    def write(self, block: Block, values: Values, fresh: Mask, as_of: datetime) -> None:
+        maturity = _maturity(block, as_of) * fresh
         with self._lock:
-            for key, inside, outside in _overlaps(want):
+            for key, inside, outside in _overlaps(block):
                 if not len(touched := rows_with(fresh[:, outside])):
                     continue
                 tile = self._tiles[key] = self._use(key, as_of) or Tile()
                 self._last_used[key] = as_of
-                cells = tile.make_rows(want.row_keys[touched]), inside
+                cells = tile.make_rows(block.row_keys[touched]), inside
                 # A slow reader of an older snapshot must not undo a newer read.
                 newer = maturity[touched, outside] > tile.maturity[cells]
                 tile.values[cells] = np.where(newer, values[touched, outside], tile.values[cells])
@@ -108,18 +108,18 @@ class TileCache:
         return tile
 
 
-def _maturity(want: Block, as_of: datetime) -> NDArray[np.uint8]:
+def _maturity(block: Block, as_of: datetime) -> NDArray[np.uint8]:
     """Rises each minute while a bucket is young, which makes it due to be read again."""
-    age = (int(as_of.timestamp()) - want.stamps) // 60
+    age = (int(as_of.timestamp()) - block.stamps) // 60
     return (np.clip(age, 0, STALE_AFTER // MINUTE) + 1).astype(np.uint8)
 
 
-def _overlaps(want: Block) -> Iterator[tuple[TileKey, slice, slice]]:
-    """Each tile under a want, with the columns that they share: the tile's, then the want's."""
-    step = int(want.step.total_seconds())
-    first = int(want.window.start.timestamp()) // step
-    stop = first + len(want.stamps)
+def _overlaps(block: Block) -> Iterator[tuple[TileKey, slice, slice]]:
+    """Each tile under a block, with the columns that they share: the tile's, then the block's."""
+    step = int(block.step.total_seconds())
+    first = int(block.window.start.timestamp()) // step
+    stop = first + len(block.stamps)
     for number in range(first // WIDTH, -(-stop // WIDTH)):
         left, right = max(first, number * WIDTH), min(stop, (number + 1) * WIDTH)
-        key = TileKey(want.metric.key, want.aggregate, step, number)
+        key = TileKey(block.metric.key, block.aggregate, step, number)
         yield key, slice(left - number * WIDTH, right - number * WIDTH), slice(left - first, right - first)

@@ -10,7 +10,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.errors import InputError
 from ocimon.core.times import HOUR, Window, floor
-from ocimon.metrics.grid import Piece, finest_step, readable, steps_for
+from ocimon.metrics.grid import Segment, finest_step, readable, steps_for
 from ocimon.metrics.snapshot import Reading, Snapshot, level_of
 
 MOST_POINTS = 50_000_000
@@ -19,22 +19,22 @@ _BATCH_POINTS = 2_000_000
 
 
 @dataclass(frozen=True)
-class CloseRead:
+class DetailedRead:
     window: Window
     step: timedelta
-    pieces: list[Piece]
+    segments: list[Segment]
 
     @classmethod
-    def of(cls, window: Window, now: datetime, most_buckets: float) -> "CloseRead":
+    def of(cls, window: Window, now: datetime, most_buckets: float) -> "DetailedRead":
         """The finest step is chosen that OCI still has, and that fits the window into `most_buckets`."""
         window = readable(window, now)
         # "The last 7 days" starts just too long ago for minutes, which is no reason to be coarse throughout.
         seam = min(floor(window.start + 1.5 * HOUR, HOUR), window.end)
         step = finest_step(Window(seam, seam + window.length), now, most_buckets)
         if (oldest := steps_for(window.start, now)[0]) <= step:
-            return cls(window, step, [Piece(step, window)])
-        pieces = [Piece(oldest, Window(window.start, seam)), Piece(step, Window(seam, window.end))]
-        return cls(window, step, pieces)
+            return cls(window, step, [Segment(step, window)])
+        segments = [Segment(oldest, Window(window.start, seam)), Segment(step, Window(seam, window.end))]
+        return cls(window, step, segments)
 
     @property
     def buckets(self) -> int:
@@ -42,7 +42,7 @@ class CloseRead:
 
     def read(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> Reading:
         """The frame has a row for every step, so that each row weighs the same."""
-        readings = snapshot.read_pieces(metric, level_of(metric), self.pieces, instances)
+        readings = snapshot.read_segments(metric, level_of(metric), self.segments, instances)
         first, last = floor(self.window.start, self.step) + self.step, floor(self.window.end, self.step)
         frame = pd.concat([reading.frame for reading in readings])
         stamps = pd.date_range(first, last, freq=self.step)

@@ -1,4 +1,4 @@
-"""Filling what the store lacks from the source, once however many ask."""
+"""Filling what the cache lacks from the source, once however many ask."""
 
 import threading
 from collections.abc import Sequence
@@ -31,15 +31,15 @@ class Fetched:
 
 
 class Fetcher:
-    def __init__(self, source: Source, store: TileCache, inventory: FleetTracker) -> None:
+    def __init__(self, source: Source, cache: TileCache, inventory: FleetTracker) -> None:
         self.requests = 0
         self.points = 0
         self.samples = 0
         """The most raw samples that those points can sum up."""
         self.closed = False
         self._source = source
-        self._store = store
-        self._inventory = inventory
+        self._cache = cache
+        self._tracker = inventory
         self._lock = threading.Lock()
         self._turns: WeakValueDictionary[object, threading.Lock] = WeakValueDictionary()
         self._denied: dict[tuple[str, str, bool, str], SourceError] = {}
@@ -48,46 +48,46 @@ class Fetcher:
     def forget_denials(self) -> None:
         self._denied = {}
 
-    def fetch(self, want: Block, as_of: datetime, known_gaps: Sequence[Gap] = ()) -> Fetched:
+    def fetch(self, block: Block, as_of: datetime, known_gaps: Sequence[Gap] = ()) -> Fetched:
         """Places under `known_gaps` are not tried: waiting for them to fail again helps nobody."""
-        values, missing = self._store.read(want, as_of)
+        values, missing = self._cache.read(block, as_of)
         if not missing.any():
             return Fetched(values, missing)
         with self._lock:
-            key = (want.metric, want.aggregate, want.step, want.window, hash(tuple(want.ids)))
+            key = (block.metric, block.aggregate, block.step, block.window, hash(tuple(block.ids)))
             turn = self._turns.setdefault(key, threading.Lock())
-        # Whoever waits here finds the points in the store when their turn comes.
+        # Whoever waits here finds the points in the cache when their turn comes.
         with turn:
-            values, missing = self._store.read(want, as_of)
+            values, missing = self._cache.read(block, as_of)
             gaps = []
             unread = np.zeros_like(missing)
             for gap in known_gaps:
-                hidden = missing & np.array([gap.hides(i) for i in want.instances])[:, None]
+                hidden = missing & np.array([gap.hides(i) for i in block.instances])[:, None]
                 unread |= hidden
                 gaps += [gap] if hidden.any() else []
 
-            fetched, failures = self._read(want, missing & ~unread)
+            fetched, failures = self._read(block, missing & ~unread)
             for request, error in failures.items():
-                rows, columns = [request.covers(i) for i in want.instances], want.columns(request.window)
+                rows, columns = [request.covers(i) for i in block.instances], block.columns(request.window)
                 unread[rows, columns] = missing[rows, columns]
                 gaps.append(self._gap(request, error))
 
             # A reply for the whole tenancy leaves out, unsaid, a compartment that may not be read.
-            if (fleet := self._inventory.fleet).gaps:
+            if (fleet := self._tracker.fleet).gaps:
                 empty = np.isnan(fetched).all(axis=1) & (missing & ~unread).any(axis=1)
                 for row in np.flatnonzero(empty).tolist():
-                    if (instance := want.instances[row]).may_report and (barrier := fleet.barrier(instance)):
+                    if (instance := block.instances[row]).may_report and (barrier := fleet.barrier(instance)):
                         unread[row] = missing[row]
                         gaps.append(barrier)
 
             fresh = missing & ~unread
             np.copyto(values, fetched, where=fresh)
-            self._store.write(want, values, fresh, as_of)
+            self._cache.write(block, values, fresh, as_of)
         return Fetched(values, unread, distinct(gaps))
 
     def spans_subtree(self, region: str, namespace: str = CPU.namespace) -> bool:
         """Whether one request can read all of a region's compartments."""
-        tenancy_id = self._inventory.fleet.tenancy_id
+        tenancy_id = self._tracker.fleet.tenancy_id
         return tenancy_id is not None and (region, tenancy_id, True, namespace) not in self._denied
 
     def survey(self, region: str, window: Window, as_of: datetime) -> list[Gap]:
@@ -96,13 +96,15 @@ class Fetcher:
         # Whatever ran in the last hour is still listed, or was seen by a refresh.
         if done and done.start <= window.start and window.end <= done.end + HOUR and done.end <= as_of:
             return []
-        fleet = self._inventory.fleet
+        fleet = self._tracker.fleet
         window = Window(floor(window.start, DAY if window.length > DAY else HOUR), floor(as_of, FIVE_MINUTES))
         known = [i for i in fleet.instances.values() if i.region == region and i.existed_in(window)]
-        wants = [
+        blocks = [
             Block(CPU, "count", p.step, p.window, known) for p in cover(window, as_of) if p.window.length
         ]
-        requests = [r for want in wants for r in plan_survey(want, region, fleet, self.spans_subtree(region))]
+        requests = [
+            r for block in blocks for r in plan_survey(block, region, fleet, self.spans_subtree(region))
+        ]
         # What is denied here is denied to the read that follows too, which reports it.
         gaps = [
             self._gap(r, error) for r, error in self._run(requests).items() if not isinstance(error, Denied)
@@ -111,20 +113,20 @@ class Fetcher:
             self._surveyed[region] = window
         return gaps
 
-    def _read(self, want: Block, missing: Mask) -> tuple[Values, dict[MetricRequest, SourceError]]:
-        fleet, merger = self._inventory.fleet, Merger(want)
-        regions = {instance.region for instance in want.instances}
-        tried = {region for region in regions if self.spans_subtree(region, want.metric.namespace)}
-        failures = self._run(plan(want, missing, fleet, tried), merger)
+    def _read(self, block: Block, missing: Mask) -> tuple[Values, dict[MetricRequest, SourceError]]:
+        fleet, merger = self._tracker.fleet, Merger(block)
+        regions = {instance.region for instance in block.instances}
+        tried = {region for region in regions if self.spans_subtree(region, block.metric.namespace)}
+        failures = self._run(plan(block, missing, fleet, tried), merger)
         if turned_down := {r.region for r, error in failures.items() if r.subtree and _is_denial(r, error)}:
-            again = np.array([instance.region in turned_down for instance in want.instances])
+            again = np.array([instance.region in turned_down for instance in block.instances])
             merger.clear(again)
             failures = {r: error for r, error in failures.items() if r.region not in turned_down}
-            failures |= self._run(plan(want, missing & again[:, None], fleet, ()), merger)
+            failures |= self._run(plan(block, missing & again[:, None], fleet, ()), merger)
         return merger.values(), failures
 
     def _gap(self, request: MetricRequest, error: SourceError) -> Gap:
-        path = "" if request.subtree else self._inventory.fleet.compartments.get(request.compartment_id, "")
+        path = "" if request.subtree else self._tracker.fleet.compartments.get(request.compartment_id, "")
         return Gap(request.region, path, error.cause, error.remedy)
 
     def _run(
@@ -151,7 +153,7 @@ class Fetcher:
                 if merger:
                     merger.add(part, reply)
                 if request.metric.namespace == CPU.namespace:
-                    self._inventory.learn(part, reply)
+                    self._tracker.learn(part, reply)
 
         in_parallel(attempt, requests)
         return failures
@@ -166,7 +168,7 @@ class Fetcher:
         try:
             reply = self._source.read(request)
         except Refused:
-            if splits == _MOST_SPLITS or not (parts := split(request, self._inventory.fleet)):
+            if splits == _MOST_SPLITS or not (parts := split(request, self._tracker.fleet)):
                 raise
             return [read for part in parts for read in self._read_in_parts(part, splits + 1)]
         points = int(np.isfinite(reply.values.to_numpy(float)).sum()) + reply.dropped_points

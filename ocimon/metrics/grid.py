@@ -13,8 +13,8 @@ _MARGIN = 15 * MINUTE
 
 
 @dataclass(frozen=True)
-class Piece:
-    """A run of whole buckets. Pieces are aligned to their step, so that cached ones always join."""
+class Segment:
+    """A run of whole buckets. Segments are aligned to their step, so that cached ones always join."""
 
     step: timedelta
     window: Window
@@ -38,42 +38,46 @@ def readable(window: Window, now: datetime) -> Window:
     return Window(start, max(start, min(end, now)))
 
 
-def cover(window: Window, now: datetime, coarsest: timedelta = DAY, *, thrifty: bool = False) -> list[Piece]:
+def cover(
+    window: Window, now: datetime, coarsest: timedelta = DAY, *, thrifty: bool = False
+) -> list[Segment]:
     """Tile a window exactly, oldest first: coarse buckets in the middle and finer ones at the edges.
 
     A `thrifty` cover also uses quarter days, for fewer points in more requests.
     """
 
-    def tile(start: datetime, end: datetime, steps: list[timedelta]) -> list[Piece]:
+    def tile(start: datetime, end: datetime, steps: list[timedelta]) -> list[Segment]:
         if start >= end:
             return []
         *finer, step = steps
         first, last = ceil(start, step), floor(end, step)
         if first >= last:
             return tile(start, end, finer)
-        return [*tile(start, first, finer), Piece(step, Window(first, last)), *tile(last, end, finer)]
+        return [*tile(start, first, finer), Segment(step, Window(first, last)), *tile(last, end, finer)]
 
     window = readable(window, now)
     coarsest = max(coarsest, steps_for(window.start, now)[0])
     steps = sorted(step for step in [*LOOK_BACK, *[DAY / 4] * thrifty] if step <= coarsest)
-    return tile(window.start, window.end, steps) or [Piece(coarsest, Window(window.end, window.end))]
+    return tile(window.start, window.end, steps) or [Segment(coarsest, Window(window.end, window.end))]
 
 
-def bucket_minutes(pieces: Sequence[Piece]) -> list[float]:
-    return [piece.step / MINUTE for piece in pieces for _ in range(piece.window.length // piece.step)]
+def bucket_minutes(segments: Sequence[Segment]) -> list[float]:
+    return [
+        segment.step / MINUTE for segment in segments for _ in range(segment.window.length // segment.step)
+    ]
 
 
 def joined(
-    frames: Sequence[pd.DataFrame], pieces: Sequence[Piece], step: timedelta, *, peaks: bool = False
+    frames: Sequence[pd.DataFrame], segments: Sequence[Segment], step: timedelta, *, peaks: bool = False
 ) -> pd.DataFrame:
     """The frames of a cover as one, with the fine buckets at either edge folded into a partial bucket."""
-    if all(piece.step == step for piece in pieces):
+    if all(segment.step == step for segment in segments):
         return frames[0]
     frame = pd.concat(frames)
     stamps = pd.DatetimeIndex(frame.index)
     buckets = stamps.ceil(step).where(stamps.ceil(step) <= stamps[-1], stamps[-1])
     if peaks:
         return frame.groupby(buckets).max()
-    minutes = bucket_minutes(pieces)
+    minutes = bucket_minutes(segments)
     totals = frame.mul(minutes, axis=0).groupby(buckets).sum(min_count=1)
     return totals / frame.notna().mul(minutes, axis=0).groupby(buckets).sum()

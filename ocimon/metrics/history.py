@@ -43,16 +43,16 @@ def history(
     """
     step = finest_step(window, snapshot.as_of, min(_MOST_BUCKETS, _POINT_BUDGET / max(1, len(instances))))
     start = window.start if exact else floor(window.start, step)
-    pieces = cover(Window(start, window.end), snapshot.as_of, step)
-    step = max(step, *(piece.step for piece in pieces))
-    means = snapshot.read_pieces(metric, level_of(metric), pieces, instances)
+    segments = cover(Window(start, window.end), snapshot.as_of, step)
+    step = max(step, *(segment.step for segment in segments))
+    means = snapshot.read_segments(metric, level_of(metric), segments, instances)
     has_peaks = not metric.counter and (peaks_of_minutes or step > MINUTE)
-    peaks = snapshot.read_pieces(metric, "max", pieces, instances) if has_peaks else []
+    peaks = snapshot.read_segments(metric, "max", segments, instances) if has_peaks else []
     return History.combine(
         means + peaks,
         metric=metric,
         window=window,
         step=step,
-        mean=joined([reading.frame for reading in means], pieces, step),
-        peak=joined([reading.frame for reading in peaks], pieces, step, peaks=True) if peaks else None,
+        mean=joined([reading.frame for reading in means], segments, step),
+        peak=joined([reading.frame for reading in peaks], segments, step, peaks=True) if peaks else None,
     )

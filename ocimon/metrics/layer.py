@@ -78,10 +78,10 @@ class MetricsLayer:
         self.clock = clock
         self._disk = Disk(cache_dir, source.identity) if cache_dir and source.identity else None
         saved = self._disk.load_fleet() if self._disk else None
-        self._inventory = FleetTracker(source, saved[1] if saved else None)
+        self._tracker = FleetTracker(source, saved[1] if saved else None)
         self._cache_bytes = int(cache_mb * 2**20)
-        self._store = TileCache(self._cache_bytes, self._load_tile)
-        self._fetcher = Fetcher(source, self._store, self._inventory)
+        self._cache = TileCache(self._cache_bytes, self._load_tile)
+        self._fetcher = Fetcher(source, self._cache, self._tracker)
         self._snapshot = self._snapshot_at(saved[0]) if saved else None
         self._error: OcimonError | None = None
         self._elapsed = Stopwatch(clock)
@@ -150,12 +150,12 @@ class MetricsLayer:
                 snapshot = snapshot and replace(snapshot, outages=(Gap("", "", error.cause, error.remedy),))
             with self._publishing:
                 self._snapshot, self._attempted = snapshot, as_of
-            self._store.evict(as_of)
+            self._cache.evict(as_of)
 
     def status(self) -> Status:
         """Asking for it does not count as looking."""
-        cache_bytes, cache_points = self._store.size()
-        running = sum(instance.running for instance in self._inventory.fleet.instances.values())
+        cache_bytes, cache_points = self._cache.size()
+        running = sum(instance.running for instance in self._tracker.fleet.instances.values())
         # Each refresh reads two metrics for the new minute, the five before it, and one that is dropped.
         steady = running * 2 * 7 * (30 * DAY // MINUTE)
         # The first day is mostly loading history, which would not go on all month.
@@ -200,35 +200,35 @@ class MetricsLayer:
             self._snapshot = self._attempted = self._error = None
             if self._disk:
                 self._disk.clear()
-            # Whoever still reads from an earlier snapshot fills the old store, not this one.
-            self._store, old = TileCache(self._cache_bytes, self._load_tile), self._fetcher
-            self._fetcher = Fetcher(self.source, self._store, self._inventory)
+            # Whoever still reads from an earlier snapshot fills the old cache, not this one.
+            self._cache, old = TileCache(self._cache_bytes, self._load_tile), self._fetcher
+            self._fetcher = Fetcher(self.source, self._cache, self._tracker)
             self._fetcher.requests, self._fetcher.points = old.requests, old.points
             self._fetcher.samples, self._fetcher.closed = old.samples, self._closing.is_set()
 
     def _read_current(self, as_of: datetime) -> Snapshot:
         self._fetcher.forget_denials()
-        if self._inventory.is_due(as_of):
-            self._inventory.relist(as_of)
+        if self._tracker.is_due(as_of):
+            self._tracker.relist(as_of)
         snapshot, window = self._snapshot_at(as_of), Window.ending(as_of, LIVE)
         live = [i for i in snapshot.fleet.instances.values() if i.may_report and i.existed_in(window)]
         readings = in_parallel(lambda m: snapshot.read(m, "mean", MINUTE, window, live), [CPU, MEMORY])
         outages = tuple(gap for gap in Provenance.combine(readings).gaps if gap.subject == "instances")
         if live and all(len(reading.unread) == len(live) for reading in readings):
             raise SourceError(outages[0].cause, outages[0].remedy)
-        new = (i for i in self._inventory.fleet.instances.values() if i.id not in snapshot.fleet.instances)
+        new = (i for i in self._tracker.fleet.instances.values() if i.id not in snapshot.fleet.instances)
         # A compartment that falls silent all at once may have been barred, which only a listing shows.
         lately = readings[0].frame.loc[as_of - LATE :].notna().any()
         heard = {
             (i.region, i.compartment_id) for i, has_points in zip(live, lately, strict=True) if has_points
         }
         fell_silent, self._heard = self._heard - heard, heard
-        if self._inventory.may_have_missed(new, as_of) or (fell_silent and not outages):
-            self._inventory.relist(as_of)
+        if self._tracker.may_have_missed(new, as_of) or (fell_silent and not outages):
+            self._tracker.relist(as_of)
         return self._snapshot_at(as_of, outages)
 
     def _snapshot_at(self, as_of: datetime, outages: tuple[Gap, ...] = ()) -> Snapshot:
-        return Snapshot(as_of, self._inventory.fleet, outages, self.source, self._fetcher, self._inventory)
+        return Snapshot(as_of, self._tracker.fleet, outages, self.source, self._fetcher, self._tracker)
 
     def _keep_current(self) -> None:
         while not self._closing.wait(0.2):
@@ -253,12 +253,12 @@ class MetricsLayer:
             self._save()
         if not self._error and not self._details.is_alive():
             self._details = threading.Thread(
-                target=self._inventory.add_details, args=[now], name="ocimon-details", daemon=True
+                target=self._tracker.add_details, args=[now], name="ocimon-details", daemon=True
             )
             self._details.start()
 
     def _load_tile(self, key: TileKey) -> Tile | None:
-        return self._disk.load_tile(key, self._inventory.fleet.instances) if self._disk else None
+        return self._disk.load_tile(key, self._tracker.fleet.instances) if self._disk else None
 
     def _save(self) -> None:
         self._saved = self._elapsed()
@@ -266,10 +266,10 @@ class MetricsLayer:
             if not (self._disk and self._snapshot and self._succeeded):
                 return
             try:
-                self._disk.discard_unused(self._store.keys())
+                self._disk.discard_unused(self._cache.keys())
                 # The fleet goes first, as its time tells the next start if the tiles are from the future.
-                self._disk.save_fleet(self._snapshot.as_of, self._inventory.fleet)
-                self._store.save_changed(self._disk.save_tile)
+                self._disk.save_fleet(self._snapshot.as_of, self._tracker.fleet)
+                self._cache.save_changed(self._disk.save_tile)
             except Exception as error:  # noqa: BLE001 - a failed save costs only a warm start
                 _LOG.warning("The metrics cache was not saved: %r", error)
 

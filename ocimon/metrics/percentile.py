@@ -10,7 +10,7 @@ import pandas as pd
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import Window
-from ocimon.metrics.closely import CloseRead, refuse_too_many
+from ocimon.metrics.closely import DetailedRead, refuse_too_many
 from ocimon.metrics.snapshot import Reading, Snapshot
 from ocimon.metrics.statistics import RATE_BUCKETS, Measured, last_present, summarize
 
@@ -21,7 +21,7 @@ _FIRST_BATCH = 10
 
 
 @dataclass(frozen=True)
-class Interest:
+class Cutoff:
     """Which values an answer will show. The other instances need not be read closely."""
 
     at_least: float = -inf
@@ -31,22 +31,22 @@ class Interest:
 
 
 def p95(
-    snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Instance], interest: Interest
+    snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Instance], cutoff: Cutoff
 ) -> Measured:
-    """An instance that its peak or its minimum puts outside `interest` has that bound as its value."""
-    close = CloseRead.of(window, snapshot.as_of, RATE_BUCKETS if metric.counter else _GAUGE_BUCKETS)
-    from_above = bool(interest.highest) or interest.at_least > -inf
-    if metric.counter or len(instances) <= _FIRST_BATCH or interest == Interest():
-        return _measured(close, list(map(_percentiles, close.batches(snapshot, metric, instances))))
+    """An instance that its peak or its minimum puts outside `cutoff` has that bound as its value."""
+    detailed = DetailedRead.of(window, snapshot.as_of, RATE_BUCKETS if metric.counter else _GAUGE_BUCKETS)
+    from_above = bool(cutoff.highest) or cutoff.at_least > -inf
+    if metric.counter or len(instances) <= _FIRST_BATCH or cutoff == Cutoff():
+        return _measured(detailed, list(map(_percentiles, detailed.batches(snapshot, metric, instances))))
 
-    # Signed so that the instances of most interest have the highest bounds.
+    # Signed so that the instances of most cutoff have the highest bounds.
     sign, floor, leaders = (
-        (1, interest.at_least, interest.highest) if from_above else (-1, -interest.at_most, interest.lowest)
+        (1, cutoff.at_least, cutoff.highest) if from_above else (-1, -cutoff.at_most, cutoff.lowest)
     )
     extreme = summarize(snapshot, metric, "max" if from_above else "min", window, instances)
     bounds = (sign * extreme.values).dropna().sort_values(ascending=False, kind="stable")
     by_id = {instance.id: instance for instance in instances}
-    # A lone value is quoted whether or not it is of interest.
+    # A lone value is quoted whether or not it is of cutoff.
     suspects = [by_id[ocid] for ocid in bounds.index[(bounds >= floor) | (len(bounds) == 1)]]
 
     def until_settled(count: int) -> Iterator[Reading]:
@@ -54,20 +54,20 @@ def p95(
         while done < len(suspects) and not (best > bounds.iloc[done]).sum() >= count:
             part = suspects[done : max(2 * done, count, _FIRST_BATCH)]
             done += len(part)
-            refuse_too_many(done, close.buckets)
-            for reading in map(_percentiles, close.batches(snapshot, metric, part)):
+            refuse_too_many(done, detailed.buckets)
+            for reading in map(_percentiles, detailed.batches(snapshot, metric, part)):
                 best = pd.concat([best, sign * reading.frame["value"]]).nlargest(count)
                 yield reading
 
     if leaders and suspects:
         parts = list(until_settled(leaders))
     else:
-        parts = list(map(_percentiles, close.batches(snapshot, metric, suspects)))
-    exact = _measured(close, parts)
+        parts = list(map(_percentiles, detailed.batches(snapshot, metric, suspects)))
+    exact = _measured(detailed, parts)
     values, times = extreme.values.copy(), extreme.times.copy()
     values[exact.values.index], times[exact.times.index] = exact.values, exact.times
     return Measured.combine(
-        [exact, extreme], values=values, times=times, window=close.window, sampled_at=close.step
+        [exact, extreme], values=values, times=times, window=detailed.window, sampled_at=detailed.step
     )
 
 
@@ -91,12 +91,12 @@ def _percentiles(reading: Reading) -> Reading:
     return replace(reading, frame=pd.DataFrame({"value": value, "time": time}, ids))
 
 
-def _measured(close: CloseRead, parts: Sequence[Reading]) -> Measured:
+def _measured(detailed: DetailedRead, parts: Sequence[Reading]) -> Measured:
     table = pd.concat([part.frame for part in parts])
     return Measured.combine(
         parts,
         values=table["value"],
         times=table["time"],
-        window=close.window,
-        sampled_at=close.step,
+        window=detailed.window,
+        sampled_at=detailed.step,
     )

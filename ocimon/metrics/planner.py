@@ -23,7 +23,7 @@ Place = tuple[str, str, bool]
 """Region, compartment, and whether its subtree is included."""
 
 
-def plan(want: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[str]) -> list[MetricRequest]:
+def plan(block: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[str]) -> list[MetricRequest]:
     """Requests that between them read every missing point, and none twice."""
 
     def by_place(instances: Iterable[Instance]) -> dict[Place, list[str]]:
@@ -39,13 +39,13 @@ def plan(want: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[s
 
     requests = []
     for first, stop in _runs(missing):
-        window = Window(want.window.start + first * want.step, want.window.start + stop * want.step)
-        lacking = (want.instances[row] for row in rows_with(missing[:, first:stop]).tolist())
+        window = Window(block.window.start + first * block.step, block.window.start + stop * block.step)
+        lacking = (block.instances[row] for row in rows_with(missing[:, first:stop]).tolist())
         # The fleet may know of a former compartment that the asker's older copy does not.
         needed = by_place(fleet.instances.get(i.id, i) for i in lacking)
         residents = by_place(i for i in fleet.instances.values() if i.existed_in(window))
         for place, ids in needed.items():
-            whole = MetricRequest(want.metric, want.aggregate, want.step, window, *place)
+            whole = MetricRequest(block.metric, block.aggregate, block.step, window, *place)
             everyone = list(dict.fromkeys([*residents[place], *ids]))
             broad = _unfiltered(whole, everyone)
             narrow = _filtered(whole, ids)
@@ -54,16 +54,16 @@ def plan(want: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[s
     return requests
 
 
-def plan_survey(want: Block, region: str, fleet: Fleet, subtree: bool) -> list[MetricRequest]:
+def plan_survey(block: Block, region: str, fleet: Fleet, subtree: bool) -> list[MetricRequest]:
     """Unfiltered requests across a region, even where no instance is known, to see what ran there."""
     residents: dict[str, list[str]] = defaultdict(list)
-    for instance in want.instances:
+    for instance in block.instances:
         residents[instance.compartment_id].append(instance.id)
     if subtree and fleet.tenancy_id:
-        residents = {fleet.tenancy_id: list(want.ids)}
+        residents = {fleet.tenancy_id: list(block.ids)}
     elif residents and len(empty := fleet.compartments.keys() - residents.keys()) <= _EMPTY_SURVEYED:
         residents |= {compartment_id: [] for compartment_id in empty}
-    whole = MetricRequest(want.metric, want.aggregate, want.step, want.window, region, "", subtree)
+    whole = MetricRequest(block.metric, block.aggregate, block.step, block.window, region, "", subtree)
     return [
         part for at, ids in residents.items() for part in _unfiltered(replace(whole, compartment_id=at), ids)
     ]

@@ -18,7 +18,7 @@ from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.metrics.block import Block, rows_with
 from ocimon.metrics.fetcher import Fetcher
-from ocimon.metrics.grid import Piece, cover, readable, steps_for
+from ocimon.metrics.grid import Segment, cover, readable, steps_for
 from ocimon.metrics.inventory import FleetTracker
 from ocimon.sources.protocol import Aggregate, Source, SourceError, mql
 
@@ -79,7 +79,7 @@ class Snapshot:
     """Where the last refresh failed. Nothing is read from there until the next one."""
     _source: Source
     _fetcher: Fetcher
-    _inventory: FleetTracker
+    _tracker: FleetTracker
     _memo: dict[Hashable, list[Any]] = field(default_factory=dict)
     unsurveyed: tuple[Gap, ...] = ()
     """Where `with_departed` could not look, so that instances may be missing."""
@@ -106,29 +106,29 @@ class Snapshot:
         """The whole buckets that are stamped inside the window. Waits for any that are not cached."""
         start = floor(window.start, step)
         window = Window(start, max(start, floor(min(window.end, self.as_of), step)))
-        want = Block(metric, aggregate, step, window, instances)
-        fetched = self._fetcher.fetch(want, self.as_of, self.outages)
+        block = Block(metric, aggregate, step, window, instances)
+        fetched = self._fetcher.fetch(block, self.as_of, self.outages)
         from_hypervisor, gaps = [], fetched.gaps
         if metric == CPU and (rows := [n for n, i in enumerate(instances) if not i.monitoring]):
-            agentless = replace(want, metric=HYPERVISOR_CPU, instances=[instances[row] for row in rows])
+            agentless = replace(block, metric=HYPERVISOR_CPU, instances=[instances[row] for row in rows])
             outside = self._fetcher.fetch(agentless, self.as_of, self.outages)
             seen = rows_with(~np.isnan(outside.values))
             fetched.values[np.array(rows)[seen]] = outside.values[seen]
             gaps += gaps_about("hypervisor", outside.gaps, besides=gaps)
             from_hypervisor = list(agentless.ids[seen])
-        stamps = pd.DatetimeIndex(want.stamps.astype("datetime64[s]"), tz="UTC")
+        stamps = pd.DatetimeIndex(block.stamps.astype("datetime64[s]"), tz="UTC")
         return Reading(
             (mql(metric, aggregate, step),),
             gaps,
-            frozenset(want.ids[rows_with(fetched.unread)]),
+            frozenset(block.ids[rows_with(fetched.unread)]),
             frozenset(from_hypervisor),
-            frame=pd.DataFrame(fetched.values.T, stamps, want.ids, copy=False),
+            frame=pd.DataFrame(fetched.values.T, stamps, block.ids, copy=False),
         )
 
-    def read_pieces(
-        self, metric: Metric, aggregate: Aggregate, pieces: Sequence[Piece], instances: Sequence[Instance]
+    def read_segments(
+        self, metric: Metric, aggregate: Aggregate, segments: Sequence[Segment], instances: Sequence[Instance]
     ) -> list[Reading]:
-        return in_parallel(lambda p: self.read(metric, aggregate, p.step, p.window, instances), pieces)
+        return in_parallel(lambda p: self.read(metric, aggregate, p.step, p.window, instances), segments)
 
     def alarms(self) -> Alarms:
         def read() -> Alarms:
@@ -150,13 +150,13 @@ class Snapshot:
 
     def renewed(self) -> "Snapshot":
         """The same minute, with whatever reading has since revealed about the fleet."""
-        fleet = self._inventory.fleet
+        fleet = self._tracker.fleet
         return self if fleet is self.fleet else replace(self, fleet=fleet)
 
     def with_details(self) -> "Snapshot":
         """With addresses and pool names, waiting for them if need be."""
         if not self.outage:
-            self._inventory.add_details(self.as_of)
+            self._tracker.add_details(self.as_of)
         return self.renewed()
 
     def with_departed(self, window: Window) -> "Snapshot":
@@ -179,8 +179,8 @@ class Snapshot:
             return present
         absent: set[str] = set()
         if doubtful := [instance for instance in unlisted if not instance.lived_within(window)]:
-            pieces = cover(window, self.as_of, MINUTE if window.length <= HOUR else DAY)
-            readings = self.read_pieces(CPU, "mean", pieces, doubtful)
+            segments = cover(window, self.as_of, MINUTE if window.length <= HOUR else DAY)
+            readings = self.read_segments(CPU, "mean", segments, doubtful)
             heard = pd.concat([reading.frame for reading in readings]).notna().any()
             absent = set(heard.index[~heard]) - Provenance.combine(readings).unread
         return [i for i in present if i.state != UNLISTED] + [i for i in unlisted if i.id not in absent]

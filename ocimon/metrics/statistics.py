@@ -13,7 +13,7 @@ from ocimon.catalog.metric import Metric
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.metrics.closely import in_batches
-from ocimon.metrics.grid import Piece, bucket_minutes, cover, finest_step, readable, steps_for
+from ocimon.metrics.grid import Segment, bucket_minutes, cover, finest_step, readable, steps_for
 from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, level_of
 from ocimon.sources.protocol import Aggregate
 
@@ -65,13 +65,13 @@ def summarize(
     now = snapshot.as_of
     if not metric.counter:
         # A mean reads every bucket twice.
-        pieces = cover(window, now, _coarsest(window), thrifty=statistic == "mean")
-        return _summarized(snapshot, metric, statistic, readable(window, now), instances, pieces)
+        segments = cover(window, now, _coarsest(window), thrifty=statistic == "mean")
+        return _summarized(snapshot, metric, statistic, readable(window, now), instances, segments)
     # OCI has no peak of a rate and no count to weigh one by, so rates are read at one step throughout.
     step = finest_step(window, now, _MEAN_RATE_BUCKETS if statistic == "mean" else RATE_BUCKETS)
-    pieces, window = cover(window, now, step), readable(window, now)
+    segments, window = cover(window, now, step), readable(window, now)
     parts = [
-        _summarized(snapshot, metric, statistic, window, batch, pieces)
+        _summarized(snapshot, metric, statistic, window, batch, segments)
         for batch in in_batches(instances, window.length // step)
     ]
     values, times = pd.concat(part.values for part in parts), pd.concat(part.times for part in parts)
@@ -84,10 +84,10 @@ def _summarized(
     statistic: Literal["mean", "max", "min"],
     window: Window,
     instances: Sequence[Instance],
-    pieces: Sequence[Piece],
+    segments: Sequence[Segment],
 ) -> Measured:
     def read(aggregate: Aggregate) -> tuple[list[Reading], np.ndarray]:
-        readings = snapshot.read_pieces(metric, aggregate, pieces, instances)
+        readings = snapshot.read_segments(metric, aggregate, segments, instances)
         return readings, np.vstack([reading.frame.to_numpy() for reading in readings])
 
     if statistic != "mean":
@@ -97,7 +97,7 @@ def _summarized(
         result = None
     elif metric.counter:
         readings, values = read("rate")
-        minutes = np.array(bucket_minutes(pieces))[:, None]
+        minutes = np.array(bucket_minutes(segments))[:, None]
         rows, result = last_present(values), _ratio(values * minutes, minutes * ~np.isnan(values))
     else:
         # Sums and counts weigh every sample alike, whatever the gaps and the sizes of the buckets.
@@ -120,11 +120,11 @@ def pinpointed(
 ) -> Measured:
     """With the times at which these few instances reached their value, as finely as OCI still knows them."""
     now = snapshot.as_of
-    pieces = cover(measured.window, now, _coarsest(measured.window))
+    segments = cover(measured.window, now, _coarsest(measured.window))
 
     def narrowed(instance: Instance) -> datetime:
         end: datetime = measured.times[instance.id]
-        length = next(piece.step for piece in pieces if end <= piece.window.end)
+        length = next(segment.step for segment in segments if end <= segment.window.end)
         while (step := HOUR if length > HOUR else steps_for(end - length, now)[0]) < length:
             frame = snapshot.read(metric, statistic, step, Window.ending(end, length), [instance]).frame
             reached = frame.index[frame[instance.id] == measured.values[instance.id]]

@@ -15,7 +15,7 @@ from ocimon.core.errors import OcimonError
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, ceil, floor
 from ocimon.metrics.history import history
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.metrics.percentile import Interest, p95
+from ocimon.metrics.percentile import Cutoff, p95
 from ocimon.metrics.statistics import latest, pinpointed, summarize
 from ocimon.sources.protocol import Denied, Refused, SourceError
 from tests.conftest import FakeClock
@@ -118,7 +118,7 @@ def test_a_statistic_is_that_of_exactly_its_window(seed, minutes, ago):
     for statistic, values in expected.items():
         measured = summarize(snapshot, CPU, statistic, window, everyone(snapshot))
         np.testing.assert_allclose(measured.values, values, atol=1e-8)
-    percentile = p95(snapshot, CPU, window, everyone(snapshot), Interest())
+    percentile = p95(snapshot, CPU, window, everyone(snapshot), Cutoff())
     np.testing.assert_allclose(percentile.values, inside.quantile(0.95), atol=1e-8)
     charted = history(snapshot, CPU, window, everyone(snapshot), exact=True)
     np.testing.assert_allclose(charted.peak.max(), inside.max())

@@ -29,10 +29,10 @@ def want_of(instances, buckets):
     return Block(CPU, "mean", MINUTE, Window.ending(NOW, buckets * MINUTE), list(instances))
 
 
-def times_read(want, requests):
-    reads = np.zeros((len(want.instances), len(want.stamps)), int)
+def times_read(block, requests):
+    reads = np.zeros((len(block.instances), len(block.stamps)), int)
     for request in requests:
-        reads[[request.covers(i) for i in want.instances], want.columns(request.window)] += 1
+        reads[[request.covers(i) for i in block.instances], block.columns(request.window)] += 1
     return reads
 
 
@@ -50,15 +50,15 @@ def test_every_missing_point_is_read_once_and_no_request_passes_a_limit(
     size, compartments, regions, buckets, share, subtree, seed
 ):
     random, everyone = np.random.default_rng(seed), fleet(size, compartments, regions)
-    want = want_of([i for i in everyone.instances.values() if random.random() < share], buckets)
-    missing = np.zeros((len(want.instances), buckets), bool)
+    block = want_of([i for i in everyone.instances.values() if random.random() < share], buckets)
+    missing = np.zeros((len(block.instances), buckets), bool)
     for _ in range(3):
         first, stop = sorted(random.integers(0, buckets + 1, 2))
         missing[random.random(len(missing)) < random.choice([0.05, 1]), first:stop] = True
 
-    requests = plan(want, missing, everyone, REGIONS if subtree else ())
+    requests = plan(block, missing, everyone, REGIONS if subtree else ())
 
-    reads = times_read(want, requests)
+    reads = times_read(block, requests)
     assert (reads[missing] == 1).all()
     assert reads.max(initial=0) <= 1
     assert not reads[:, ~missing.any(axis=0)].any()
@@ -74,8 +74,8 @@ def test_every_missing_point_is_read_once_and_no_request_passes_a_limit(
 )
 def test_a_cold_read_takes_close_to_the_fewest_requests(size, buckets):
     everyone = fleet(size, 40)
-    want = want_of(everyone.instances.values(), buckets)
-    requests = plan(want, np.ones((size, buckets), bool), everyone, REGIONS)
+    block = want_of(everyone.instances.values(), buckets)
+    requests = plan(block, np.ones((size, buckets), bool), everyone, REGIONS)
     assert len(requests) <= 1.5 * max(ceil(size / MAX_STREAMS), ceil(size * buckets / MAX_POINTS))
 
 
@@ -87,16 +87,16 @@ def test_a_few_instances_are_read_by_ocid():
 
 @pytest.mark.parametrize(("size", "buckets"), [(7, 60), (600, 1), (600, 60), (4500, 11)])
 def test_the_parts_of_a_refused_request_cover_it_exactly(size, buckets):
-    want = want_of(fleet(size).instances.values(), buckets)
-    request = plan(want, np.ones((size, buckets), bool), fleet(size), REGIONS)[0]
+    block = want_of(fleet(size).instances.values(), buckets)
+    request = plan(block, np.ones((size, buckets), bool), fleet(size), REGIONS)[0]
     parts = split(request, fleet(size))
     assert len(parts) > 1
-    assert (times_read(want, parts) == times_read(want, [request])).all()
+    assert (times_read(block, parts) == times_read(block, [request])).all()
 
 
 def test_a_refused_filter_is_halved_before_its_window():
-    want = want_of(list(fleet(600).instances.values())[:40], 60)
-    [request] = plan(want, np.ones((40, 60), bool), fleet(600), REGIONS)
+    block = want_of(list(fleet(600).instances.values())[:40], 60)
+    [request] = plan(block, np.ones((40, 60), bool), fleet(600), REGIONS)
     parts = split(request, fleet(600))
     assert [(len(part.resource_ids), part.window) for part in parts] == [(20, request.window)] * 2
 
@@ -116,11 +116,13 @@ def test_a_refused_filter_is_halved_before_its_window():
 )
 def test_a_cover_has_no_holes_and_asks_only_for_what_oci_still_has(edges):
     window = Window(NOW - max(edges) * MINUTE, NOW - min(edges) * MINUTE)
-    pieces = cover(window, NOW)
-    assert all(a.window.end == b.window.start for a, b in pairwise(pieces))
-    for piece in pieces:
-        assert_within_limits(MetricRequest(CPU, "max", piece.step, piece.window, "", ""), NOW + 10 * MINUTE)
-    start, end = pieces[0].window.start, pieces[-1].window.end
+    segments = cover(window, NOW)
+    assert all(a.window.end == b.window.start for a, b in pairwise(segments))
+    for segment in segments:
+        assert_within_limits(
+            MetricRequest(CPU, "max", segment.step, segment.window, "", ""), NOW + 10 * MINUTE
+        )
+    start, end = segments[0].window.start, segments[-1].window.end
     assert window.start - HOUR < start <= window.start
     assert window.end <= end < window.end + HOUR
     if NOW - window.start < 6 * DAY:

@@ -7,7 +7,7 @@ import pytest
 
 from ocimon.core.errors import InputError
 from ocimon.core.times import DAY, HOUR, MINUTE, Window
-from ocimon.metrics import closely
+from ocimon.metrics import detailed
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 from ocimon.tools.kit.context import Context
@@ -191,7 +191,7 @@ def test_so_are_a_change_the_time_above_a_level_and_the_statistics_of_a_rate(too
 
 
 def test_too_many_to_read_closely_are_refused_before_any_is(monkeypatch):
-    monkeypatch.setattr(closely, "MOST_POINTS", 10 * 1440)
+    monkeypatch.setattr(detailed, "MOST_POINTS", 10 * 1440)
     with serving([Vm(f"web-{n}", cpu=n) for n in range(30)]) as oci:
         with pytest.raises(InputError, match=r"30 instances point by point.* the limit is 10"):
             oci.ask("get_metrics", statistic="p95", window="24h", **CPU)

@@ -8,7 +8,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import METRICS
 from ocimon.core.times import HOUR, MINUTE, Window, floor
 from ocimon.metrics.history import history
-from ocimon.metrics.percentile import Interest, p95
+from ocimon.metrics.percentile import Cutoff, p95
 from ocimon.metrics.statistics import LIVE, Measured, latest, pinpointed, summarize
 from ocimon.tools.get_metrics.query import MetricQuery
 from ocimon.tools.get_metrics.wording import Wording
@@ -41,7 +41,7 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     elif query.statistic == "latest":
         measured = latest(context.snapshot, metric, selection.instances, window.end)
     elif query.statistic == "p95":
-        measured = p95(context.snapshot, metric, window, selection.instances, _interest(query))
+        measured = p95(context.snapshot, metric, window, selection.instances, _cutoff(query))
     else:
         measured = summarize(context.snapshot, metric, query.statistic, window, selection.instances)
     ids, values = measured.values.index, measured.values.to_numpy()
@@ -86,15 +86,13 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     )
 
 
-def _interest(query: MetricQuery) -> Interest:
+def _cutoff(query: MetricQuery) -> Cutoff:
     if query.threshold is not None:
         # The count of matches is stated, so a limit saves nothing.
-        return (
-            Interest(at_most=query.threshold) if query.filter in ("le", "lt") else Interest(query.threshold)
-        )
+        return Cutoff(at_most=query.threshold) if query.filter in ("le", "lt") else Cutoff(query.threshold)
     if query.group_by:
-        return Interest()
-    return Interest(lowest=query.limit) if query.order == "asc" else Interest(highest=query.limit)
+        return Cutoff()
+    return Cutoff(lowest=query.limit) if query.order == "asc" else Cutoff(highest=query.limit)
 
 
 def _instance_rows(context: Context, measured: Measured, positions: np.ndarray) -> list[Row]:

@@ -8,7 +8,7 @@ from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, RECENT, Usage, re
 from ocimon.catalog.fleet import Gap, gaps_about
 from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY, Metric
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
-from ocimon.metrics.grid import Piece
+from ocimon.metrics.grid import Segment
 from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.breaches import breaches
@@ -23,13 +23,13 @@ from ocimon.tools.triage.wording import describe, rule
 def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[list[Ended], list[Gap]]:
     everyone = with_pool_mates(context, selection.instances, settled(shift.start, CPU_HISTORY))
     snapshot = context.snapshot
-    fine = Piece(FIVE_MINUTES, Window(recent(shift.start).start, shift.end))
+    fine = Segment(FIVE_MINUTES, Window(recent(shift.start).start, shift.end))
     cpu_hours, memory_hours = (
-        Piece(HOUR, Window(settled(shift.start, history).start, settled(shift.end, history).end))
+        Segment(HOUR, Window(settled(shift.start, history).start, settled(shift.end, history).end))
         for history in (CPU_HISTORY, MEMORY_HISTORY)
     )
-    cpu = snapshot.read_pieces(CPU, "mean", [cpu_hours, fine], everyone)
-    memory = snapshot.read_pieces(MEMORY, "mean", [memory_hours, fine], everyone)
+    cpu = snapshot.read_segments(CPU, "mean", [cpu_hours, fine], everyone)
+    memory = snapshot.read_segments(MEMORY, "mean", [memory_hours, fine], everyone)
     peaks = snapshot.read(CPU, "max", HOUR, cpu_hours.window, everyone)
     read = Provenance.combine([*cpu, *memory, peaks])
     cpu_usage, memory_usage = (Usage(hourly.frame, lately.frame) for hourly, lately in (cpu, memory))
@@ -52,8 +52,11 @@ def _host_faults(
     window = Window(shift.start - RECENT, shift.end)
     # Whole hours and the rest take two requests, where the exact window would take five.
     last_hour = floor(shift.end, HOUR)
-    pieces = [Piece(HOUR, Window(shift.start, last_hour)), Piece(FIVE_MINUTES, Window(last_hour, shift.end))]
-    screens = context.snapshot.read_pieces(metric, "max", pieces, selection.instances)
+    pieces = [
+        Segment(HOUR, Window(shift.start, last_hour)),
+        Segment(FIVE_MINUTES, Window(last_hour, shift.end)),
+    ]
+    screens = context.snapshot.read_segments(metric, "max", pieces, selection.instances)
     raised = {ocid for screen in screens for ocid in screen.frame.columns[(screen.frame > 0).any()]}
     suspects = [instance for instance in selection.instances if instance.id in raised]
     found = breaches(context.snapshot, metric, "gt", 0, window, suspects)

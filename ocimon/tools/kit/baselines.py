@@ -8,7 +8,7 @@ from ocimon.analysis.usage import Usage, recent, settled
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import FIVE_MINUTES, HOUR, RETENTION, Window, ceil, floor
-from ocimon.metrics.grid import Piece, steps_for
+from ocimon.metrics.grid import Segment, steps_for
 from ocimon.metrics.snapshot import Provenance, Snapshot, level_of
 from ocimon.sources.protocol import Aggregate
 from ocimon.tools.kit.context import Context
@@ -23,8 +23,8 @@ def read_usage(
     length: timedelta,
     aggregate: Aggregate = "mean",
 ) -> tuple[Usage, Provenance]:
-    pieces = [Piece(HOUR, settled(end, length)), Piece(FIVE_MINUTES, recent(end))]
-    hourly, fine = snapshot.read_pieces(metric, aggregate, pieces, instances)
+    pieces = [Segment(HOUR, settled(end, length)), Segment(FIVE_MINUTES, recent(end))]
+    hourly, fine = snapshot.read_segments(metric, aggregate, pieces, instances)
     return Usage(hourly.frame, fine.frame), Provenance.combine([hourly, fine])
 
 

@@ -11,7 +11,7 @@ from ocimon.analysis.stretches import held, stretches
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window
-from ocimon.metrics.closely import CloseRead
+from ocimon.metrics.closely import DetailedRead
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import summarize
@@ -70,7 +70,7 @@ def breaches(
     suspects = [instance for instance, did in zip(instances, crossed, strict=True) if did]
     # A rate's extreme is itself of means, so a finer step would show crossings that the coarse read missed.
     most_buckets = extreme.window.length / extreme.sampled_at if extreme.sampled_at else inf
-    close = CloseRead.of(window, snapshot.as_of, most_buckets)
+    close = DetailedRead.of(window, snapshot.as_of, most_buckets)
     parts: list[Provenance] = [extreme]
     found, observed = [], []
     for reading in close.batches(snapshot, metric, suspects):
