@@ -10,7 +10,7 @@ import pandas as pd
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import Window
-from ocimon.metrics.closely import DetailedRead, refuse_too_many
+from ocimon.metrics.detailed import DetailedRead, refuse_too_many
 from ocimon.metrics.snapshot import Reading, Snapshot
 from ocimon.metrics.statistics import RATE_BUCKETS, Measured, last_present, summarize
 

@@ -12,7 +12,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, HOUR, MINUTE, STALE_AFTER, Window, floor
-from ocimon.metrics.closely import in_batches
+from ocimon.metrics.detailed import in_batches
 from ocimon.metrics.grid import Segment, bucket_minutes, cover, finest_step, readable, steps_for
 from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, level_of
 from ocimon.sources.protocol import Aggregate

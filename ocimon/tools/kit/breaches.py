@@ -11,7 +11,7 @@ from ocimon.analysis.stretches import held, stretches
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window
-from ocimon.metrics.closely import DetailedRead
+from ocimon.metrics.detailed import DetailedRead
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import summarize
