@@ -2,14 +2,16 @@
 
 import streamlit as st
 
+from ocimon.core.i18n import pgettext
 from ocimon.server.internals import handle_uncaught_app_exception
 from ocimon.server.startup import app_options
 from ocimon.ui.account import signed_in_user
-from ocimon.ui.frame import ICON, draw_frame
+from ocimon.ui.frame import draw_frame, set_up_page
+from ocimon.ui.state.address import HOME_PAGE
 
 
 def main() -> None:
-    st.set_page_config(page_title="ocimon", page_icon=ICON, layout="wide", initial_sidebar_state=230)
+    set_up_page()
     # Streamlit forgets the fragments of the page before only if this returns. After `st.stop` or an
     # exception, a tick on its way would run one, and draw into a page that is no longer there.
     try:
@@ -21,16 +23,19 @@ def main() -> None:
 
 def draw_dashboard(user: str) -> None:
     pages = [
-        st.Page("pages/overview.py", title="Overview", icon=":material/monitoring:", default=True),
-        st.Page("pages/triage.py", title="Triage", icon=":material/emergency:"),
-        st.Page("pages/instance.py", title="Instance", icon=":material/dns:"),
-        st.Page("pages/heat_map.py", title="Heat map", icon=":material/grid_on:"),
-        st.Page("pages/capacity.py", title="Capacity", icon=":material/savings:"),
-        st.Page("pages/alarms.py", title="Alarms", icon=":material/notifications:"),
-        st.Page("pages/conversations.py", title="Conversations", icon=":material/forum:"),
-        st.Page("pages/status.py", title="Status", icon=":material/stethoscope:"),
+        st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:", default=name == HOME_PAGE)
+        for name, title, icon in [
+            ("overview", pgettext("page", "Overview"), "monitoring"),
+            ("triage", pgettext("page", "Triage"), "emergency"),
+            ("instance", pgettext("page", "Instance"), "dns"),
+            ("heat_map", pgettext("page", "Heat map"), "grid_on"),
+            ("capacity", pgettext("page", "Capacity"), "savings"),
+            ("alarms", pgettext("page", "Alarms"), "notifications"),
+            ("conversations", pgettext("page", "Conversations"), "forum"),
+            ("status", pgettext("page", "Status"), "stethoscope"),
+        ]
     ]
-    unlisted = [st.Page("pages/shared.py", title="Shared")]
+    unlisted = [st.Page("pages/shared.py", title=pgettext("page", "Shared"))]
     # The sidebar draws its own links, because Streamlit's would drop the filters from the URL.
     draw_frame(user, st.navigation(pages + unlisted, position="hidden"), pages)
 

@@ -2,40 +2,34 @@
 
 import streamlit as st
 
+from ocimon.core.i18n import _
 from ocimon.core.text import fold
 from ocimon.tools.kit.selection import UnknownName
 from ocimon.ui import plain
 from ocimon.ui.state.visit import current
-from ocimon.ui.widgets.controls import bound
+from ocimon.ui.widgets.controls import bound, draw_select
 from ocimon.ui.widgets.results import draw_result
 
-VERDICTS = ("shrink", "idle", "undersized")
-
 visit = current()
-verdict = visit.address.choice("show", VERDICTS)
+verdicts = {"shrink": _("Shrink"), "idle": _("Idle"), "undersized": _("Undersized")}
+verdict = visit.address.choice("show", verdicts)
 excluded, tag = visit.address.listed("except"), visit.address["total_by"]
-st.subheader("What can shrink", anchor=False)
+st.subheader(_("What can shrink"), anchor=False)
 with st.container(horizontal=True):
-    st.selectbox(
-        "Show",
-        ["", *VERDICTS],
-        VERDICTS.index(verdict) + 1 if verdict else 0,
-        format_func=lambda option: option.capitalize() or "All advice",
-        **bound(visit, "show"),
-    )
-    example = "Tags, such as role=standby"
-    st.text_input("Leave out", visit.address["except"], placeholder=example, **bound(visit, "except"))
-    st.text_input("Total by tag", tag, placeholder="A key, such as team", **bound(visit, "total_by"))
+    draw_select(_("Show"), {"": _("All advice"), **verdicts}, verdict or "", **bound(visit, "show"))
+    example = _("Tags, such as role=standby")
+    st.text_input(_("Leave out"), visit.address["except"], placeholder=example, **bound(visit, "except"))
+    st.text_input(_("Total by tag"), tag, placeholder=_("A key, such as team"), **bound(visit, "total_by"))
 advice = visit.tool("rightsize", verdict=verdict, exclude=excluded, group_by=tag and "tag", group_tag=tag)
 with st.container():
     # A typo in a box above spoils only this part. One in the sidebar spoils the page.
     if isinstance(advice.error, UnknownName) and fold(advice.error.text) in map(fold, (*excluded, tag)):
         plain.alert("error", str(advice.error))
-    elif result := visit.ready(advice, "Reading 35 days of peaks", 300):
+    elif result := visit.ready(advice, _("Reading 35 days of peaks"), 300):
         visit.shown.append(result)
         draw_result(visit, result, "sizing", visible_rows=10)
 
-st.subheader("What runs out", anchor=False)
-if result := visit.ready(visit.tool("forecast_memory"), "Looking for trends in memory"):
+st.subheader(_("What runs out"), anchor=False)
+if result := visit.ready(visit.tool("forecast_memory"), _("Looking for trends in memory")):
     visit.shown.append(result)
     draw_result(visit, result, "forecast")

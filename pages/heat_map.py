@@ -4,30 +4,27 @@ import streamlit as st
 
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.errors import InputError
+from ocimon.core.i18n import _
 from ocimon.ui.state.visit import current, open_instance
 from ocimon.ui.views.heat import ROW_HEIGHT, heat_map, heat_spec
-from ocimon.ui.widgets.controls import bound
+from ocimon.ui.widgets.controls import bound, draw_segments
 
 METRICS = {"cpu": CPU, "memory": MEMORY}
 
 visit = current()
 name = visit.address["metric"].lower() or "cpu"
 if name not in METRICS:
-    raise InputError(f'This link asks for the metric "{name}", but the heat map shows cpu or memory.')
+    raise InputError(
+        _('This link asks for the metric "{name}", but the heat map shows cpu or memory.', name=name)
+    )
 controls = st.container(horizontal=True, vertical_alignment="center")
-controls.segmented_control(
-    "Metric",
-    list(METRICS),
-    format_func={"cpu": "CPU", "memory": "Memory"}.__getitem__,
-    required=True,
-    default=name,
-    label_visibility="collapsed",
-    **bound(visit, "metric"),
-)
-heat = visit.ready(visit.read(heat_map, METRICS[name]), "Reading history", 500)
+with controls:
+    titles = {"cpu": "CPU", "memory": _("Memory")}
+    draw_segments(_("Metric"), titles, name, label_visibility="collapsed", **bound(visit, "metric"))
+heat = visit.ready(visit.read(heat_map, METRICS[name]), _("Reading history"), 500)
 if heat and heat.cells.empty:
     if not heat.result.incomplete:
-        st.info("No instance reported in this range. Widen the range or the filters.")
+        st.info(_("No instance reported in this range. Widen the range or the filters."))
 elif heat:
     ids = heat.cells["id"]
 
@@ -37,7 +34,9 @@ elif heat:
                 open_instance(ids[point["cell"]])
 
     controls.markdown(f"**{heat.title}** :gray[:small[{visit.as_of.astimezone(visit.zone).tzname()}]]")
-    st.caption("A row marked +N shows the highest of several. Blank is no data. A click opens the instance.")
+    st.caption(
+        _("A row marked +N shows the highest of several. Blank is no data. A click opens the instance.")
+    )
     spec = heat_spec(heat, visit.zone, dark=st.context.theme.type == "dark")
     height = 80 + ROW_HEIGHT * len(heat.lanes)
     st.vega_lite_chart(spec=spec, height=height, key="heat", on_select=clicked, alt=heat.title)

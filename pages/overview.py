@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ocimon.core.i18n import _
 from ocimon.ui.state.visit import current
 from ocimon.ui.views.fleet_data import current_values, past_values
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
@@ -15,13 +16,13 @@ charts, changes, table = st.container(gap="xsmall"), st.container(), st.containe
 
 # Each starts once the one before it is in, so that the most urgent has OCI's request budget to itself.
 with table:
-    now = visit.ready(visit.read(current_values), "Reading current values", 400)
+    now = visit.ready(visit.read(current_values), _("Reading current values"), 400)
 if now:
     with charts:
         loaded = visit.read(past_values)
-        past = visit.ready(loaded, "Reading history", 440)
+        past = visit.ready(loaded, _("Reading history"), 440)
         if past and not (now.rows or past.has_lines):
-            st.info("No instance was found. Widen the filters, or see Status for what ocimon may read.")
+            st.info(_("No instance was found. Widen the filters, or see Status for what ocimon may read."))
         elif past:
             draw_brushable(visit, past.result.charts, height=195)
     with table:
@@ -32,8 +33,11 @@ if now:
     with changes:
         draw_changes(visit)
     with headline:
-        least = "At least " if now.result.incomplete else ""
-        st.markdown(f"{least}**{now.running:,}** running", width="content")
-        st.markdown(f"{least}**{now.reporting:,}** reporting", width="content")
+        if now.result.incomplete:
+            st.markdown(_("At least **{count:,}** running", count=now.running), width="content")
+            st.markdown(_("At least **{count:,}** reporting", count=now.reporting), width="content")
+        else:
+            st.markdown(_("**{count:,}** running", count=now.running), width="content")
+            st.markdown(_("**{count:,}** reporting", count=now.reporting), width="content")
         if past or loaded.error:
             draw_attention(visit)

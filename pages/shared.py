@@ -1,7 +1,9 @@
 """What a shared link opens: an answer as it was, or a page with its time frozen."""
 
+from ocimon.core.i18n import _
 from ocimon.storage.records import SharedView
 from ocimon.ui import plain
+from ocimon.ui.state.address import Address
 from ocimon.ui.state.visit import current
 from ocimon.ui.widgets.chat import draw_turn
 from ocimon.ui.widgets.redirect import redirect
@@ -9,7 +11,10 @@ from ocimon.ui.widgets.redirect import redirect
 visit = current()
 share = visit.services.store.open_share(visit.address["link"])
 if isinstance(share.content, SharedView):
-    redirect(share.content.page, share.content.params)
+    redirect(share.content.page, Address(share.content.params).changed({"lang": visit.address["lang"]}))
 else:
-    plain.caption(f"Shared by {share.author} at {visit.time(share.created)}. These figures do not change.")
+    time = visit.time(share.created)
+    plain.caption(
+        _("Shared by {author} at {time}. These figures do not change.", author=share.author, time=time)
+    )
     draw_turn(visit, share.content, "shared", own=False)

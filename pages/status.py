@@ -1,21 +1,18 @@
 """The checks of `ocimon doctor`."""
 
+from functools import partial
+
 import streamlit as st
 
 from ocimon import doctor
 from ocimon.core.check import Check
+from ocimon.core.i18n import _, pgettext, translate
 from ocimon.core.times import MINUTE, floor
 from ocimon.ui import plain
-from ocimon.ui.state.visit import current, forget
+from ocimon.ui.state.visit import current
 
-BADGES = {
-    "ok": ":green-badge[:material/check: OK]",
-    "warning": ":orange-badge[:material/warning: Warning]",
-    "failed": ":red-badge[:material/error: Failed]",
-}
 MODEL_EVERY = 10 * MINUTE
 """Checking the model costs tokens, so a page left open does it less often."""
-SAVING = "Conversations, links and mutes are being saved."
 
 visit = current()
 layer, assistant, store = visit.services.layer, visit.services.assistant, visit.services.store
@@ -23,27 +20,38 @@ now = layer.clock()
 # With the refresh's error in the key, checks from before an outage are never shown during it.
 of_oci, of_model = ("OCI checks", visit.zone, str(layer.status().error)), "model check"
 with st.container(horizontal=True, vertical_alignment="center"):
-    if st.button("Check again", icon=":material/refresh:", size="small"):
-        forget(of_oci)
-        forget(of_model)
-    oci = visit.load(
-        of_oci, floor(now, MINUTE), lambda _: (layer.clock(), doctor.oci_checks(layer, visit.zone))
-    )
-    model = visit.load(of_model, floor(now, MODEL_EVERY), lambda _: (layer.clock(), [assistant.check()]))
+    if st.button(_("Check again"), icon=":material/refresh:", size="small"):
+        visit.forget(of_oci, of_model)
+    check_oci = partial(doctor.oci_checks, layer, visit.zone)
+    oci = visit.load(of_oci, floor(now, MINUTE), lambda _last: (layer.clock(), check_oci()))
+    model = visit.load(of_model, floor(now, MODEL_EVERY), lambda _last: (layer.clock(), [assistant.check()]))
     if oci.value and model.value:
-        plain.caption(f"OCI checked at {visit.time(oci.value[0])}, the model at {visit.time(model.value[0])}")
+        oci_time, model_time = visit.time(oci.value[0]), visit.time(model.value[0])
+        plain.caption(
+            _(
+                "OCI checked at {oci_time}, the model at {model_time}",
+                oci_time=oci_time,
+                model_time=model_time,
+            )
+        )
 parts = [
-    visit.ready(oci, "Checking credentials and permissions", 300),
-    visit.ready(model, "Checking the model"),
+    visit.ready(oci, _("Checking credentials and permissions"), 300),
+    visit.ready(model, _("Checking the model")),
 ]
 checks = [check for part in parts if part for check in part[1]]
-checks.append(Check("Saving", "failed", store.problem) if store.problem else Check("Saving", "ok", SAVING))
+saving = store.problem or _("Conversations, links and mutes are being saved.")
+checks.append(Check(pgettext("check", "Saving"), "failed" if store.problem else "ok", saving))
+badges = {
+    "failed": ":red-badge[:material/error: {}]".format(pgettext("badge", "Failed")),
+    "warning": ":orange-badge[:material/warning: {}]".format(pgettext("badge", "Warning")),
+    "ok": ":green-badge[:material/check: {}]".format(pgettext("badge", "OK")),
+}
 with st.container():
-    for check in sorted(checks, key=lambda check: -list(BADGES).index(check.status)):
+    for check in sorted(checks, key=lambda check: list(badges).index(check.status)):
         with st.container(horizontal=True, wrap=False):
-            st.markdown(BADGES[check.status], width=90)
+            st.markdown(badges[check.status], width=90)
             with st.container(gap="xxsmall"):
-                st.markdown(f"**{plain.literal(check.name)}**")
-                st.text(check.detail)
+                st.markdown(f"**{plain.literal(translate(check.name))}**")
+                st.text(translate(check.detail))
                 if check.remedy:
-                    st.code(check.remedy, None, wrap_lines=True)
+                    st.code(translate(check.remedy), None, wrap_lines=True)

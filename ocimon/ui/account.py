@@ -4,6 +4,7 @@ import logging
 
 import streamlit as st
 
+from ocimon.core.i18n import _
 from ocimon.server.access import AccessDenied
 from ocimon.server.sign_in import sign_in
 from ocimon.ui import plain
@@ -25,17 +26,17 @@ def signed_in_user() -> str | None:
         if refusal:
             plain.alert("error", refusal)
         if way.auth and refusal:
-            st.button("Sign out", on_click=st.logout)
+            st.button(_("Sign out"), on_click=st.logout)
         elif way.auth:
-            st.write("Sign in to see the fleet.")
+            st.write(_("Sign in to see the fleet."))
             for name in way.providers:
-                label = "Sign in" if name == "default" else f"Sign in with {name.title()}"
+                label = _("Sign in") if name == "default" else _("Sign in with {name}", name=name.title())
                 st.button(label, type="primary", on_click=st.login, args=[name])
     return None
 
 
-def account(user: str) -> None:
+def draw_account(user: str) -> None:
     if sign_in().required:
-        plain.caption(f"Signed in as {user}")
+        plain.caption(_("Signed in as {user}", user=user))
     if sign_in().auth:
-        st.button("Sign out", type="tertiary", icon=":material/logout:", on_click=st.logout)
+        st.button(_("Sign out"), type="tertiary", icon=":material/logout:", on_click=st.logout)

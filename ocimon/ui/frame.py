@@ -10,6 +10,7 @@ from pyrate_limiter import Limiter, Rate
 
 from ocimon.chat.answer import Answer
 from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.i18n import _, sentences, set_language, translate
 from ocimon.core.times import MINUTE, STALE_AFTER
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
@@ -18,15 +19,15 @@ from ocimon.storage.records import SharedView
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.ui import plain
 from ocimon.ui.sidebar import draw_sidebar
-from ocimon.ui.state.address import Address, setting_like, window_text
+from ocimon.ui.state.address import HOME_PAGE, Address, setting_like, window_text
 from ocimon.ui.state.conversation import Conversation
-from ocimon.ui.state.visit import Visit, go, version
+from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.caveats import draw_caveats, for_a_page
 from ocimon.ui.widgets.chat import draw_chat
 from ocimon.ui.widgets.results import as_answer
 from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view
 
-ICON = (
+_ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="7" '
     'fill="#0069A8"/><path d="M5 19h6l4-10 4 15 3-7h5" fill="none" stroke="#fff" stroke-width="2.5"/></svg>'
 )
@@ -38,25 +39,36 @@ _CURRENT_PAGES = ("triage", "capacity", "alarms")
 _MOST_UNKNOWN_SETTINGS = 5
 _LONGEST_QUOTE = 60
 _BEHIND = 3 * MINUTE
-_TICK, _LONGEST_TURN, _LONGEST_DELAY = 4, 30, 8
-"""Seconds."""
-_refreshes = Limiter(Rate(5, _TICK * 1000))
+_TICK_SECONDS = 4
+_LONGEST_REDRAW_WAIT_SECONDS = 30
+_LONGEST_TICK_DELAY_SECONDS = 8
+_refreshes = Limiter(Rate(5, _TICK_SECONDS * 1000))
+
+
+def set_up_page() -> None:
+    """This sets the language and the style, which the sign-in page needs too."""
+    language = Address(st.query_params.to_dict()).language(st.context.locale)
+    set_language(language)
+    st.set_page_config(page_title="ocimon", page_icon=_ICON, layout="wide", initial_sidebar_state=230)
+    st.html(_STYLE)
+    # The browser chooses the forms of Japanese characters, and where lines break, by this attribute.
+    script = f"<script>document.documentElement.lang = '{language}'</script>"
+    st.container(key="language").html(script, unsafe_allow_javascript=True)
 
 
 def draw_frame(user: str, page: st.Page, listed: Sequence[st.Page]) -> None:
-    st.html(_STYLE)
     st.set_page_config(page_title=f"{page.title} · ocimon")
     try:
         shared = services()
     except OcimonError as error:
-        st.title("ocimon cannot start")
+        st.title(_("ocimon cannot start"))
         plain.alert("error", str(error))
-        st.markdown("`ocimon doctor` checks every setting; `ocimon serve --demo` runs without an account.")
-        st.button("Try again")
+        st.markdown(_("`ocimon doctor` checks every setting; `ocimon serve --demo` runs without an account."))
+        st.button(_("Try again"))
         return
     state = _state(shared)
     address = Address(st.query_params.to_dict())
-    zone, name = address.zone(st.context.timezone), page.url_path or "overview"
+    zone, name = address.zone(st.context.timezone), page.url_path or HOME_PAGE
     visit = Visit(user, shared, _worth_showing(shared.layer), address, zone, name, page.title)
     st.session_state["visit"] = visit
 
@@ -68,7 +80,7 @@ def draw_frame(user: str, page: st.Page, listed: Sequence[st.Page]) -> None:
     with side.container(key="chat", gap="xsmall"):
         conversation, revision = draw_chat(visit)
     busy = visit.pending or conversation.turns or conversation.revision != revision or not visit.snapshot
-    st.fragment(_watch, run_every=0.5 if busy else _TICK)(visit, state, conversation, revision)
+    st.fragment(_watch, run_every=0.5 if busy else _TICK_SECONDS)(visit, state, conversation, revision)
 
 
 def _draw_page(visit: Visit, page: st.Page) -> None:
@@ -77,7 +89,7 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
         st.title(page.title, anchor=False, width="content")
         if visit.page != "shared":
             _draw_age(visit)
-        st.container(key="to-chat", width="content").markdown("[Ask](#ask)")
+        st.container(key="to-chat", width="content").markdown(_("[Ask](#ask)"))
         if visit.page in (*_RANGED_PAGES, *_CURRENT_PAGES):
             draw_share(visit, visit.page, lambda: _to_share(visit))
     notices = st.container(gap="xsmall")
@@ -93,12 +105,13 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
                     _draw_frozen(visit)
             elif visit.page in _CURRENT_PAGES and not visit.live:
                 with notices:
-                    plain.alert("info", "This page shows the present. The time range does not apply to it.")
+                    plain.alert(
+                        "info", _("This page shows the present. The time range does not apply to it.")
+                    )
             page.run()
         except InputError as error:
             plain.alert("error", str(error))
-            reset = {key: None for key in visit.address.settings if key != "chat"}
-            st.button("Show the whole fleet", on_click=go, args=[reset, "overview"])
+            st.button(_("Show the whole fleet"), on_click=go, args=[visit.address.cleared(), HOME_PAGE])
         except OcimonError as error:
             plain.alert("error", str(error))
     with of_the_data:
@@ -109,19 +122,20 @@ def _to_share(visit: Visit) -> Answer | SharedView:
     if visit.page in _RANGED_PAGES:
         return frozen_view(visit)
     if not visit.shown:
-        raise OcimonError("There is nothing to share yet.", "Wait for the page to load.")
+        raise OcimonError(_("There is nothing to share yet."), _("Wait for the page to load."))
     return as_answer(visit.title, visit.shown)
 
 
 @st.fragment(run_every=10)
 def _draw_age(visit: Visit) -> None:
+    set_language(visit.language)
     if visit.snapshot is None:
-        st.caption("No data yet")
+        st.caption(_("No data yet"))
         return
     # The clock may have been set back since the data was read.
     age = max(visit.services.layer.clock() - visit.as_of, timedelta())
-    ago = f"{age.seconds} s" if age < 2 * MINUTE else format_duration(age)
-    plain.caption(f"as of {visit.time(visit.as_of)}, {ago} ago")
+    ago = _("{seconds} s", seconds=age.seconds) if age < 2 * MINUTE else format_duration(age)
+    plain.caption(_("as of {time}, {age} ago", time=visit.time(visit.as_of), age=ago))
 
 
 def _draw_notices(visit: Visit) -> None:
@@ -129,18 +143,20 @@ def _draw_notices(visit: Visit) -> None:
     error, snapshot = visit.services.layer.status().error, visit.snapshot
     oldest = min([visit.as_of, *(result.as_of for result in visit.results)])
     if visit.services.demo:
-        st.info(
-            "**Demo fleet**, made up. To connect OCI, run `oci setup config` and restart without `--demo`.",
-            icon=":material/science:",
+        demo = _(
+            "**Demo fleet**, made up. To connect OCI, run `oci setup config` and restart without `--demo`."
         )
+        st.info(demo, icon=":material/science:")
     if error:
-        kept = f"Showing the last good data, from {visit.time(oldest)}. " if snapshot else ""
-        plain.alert("error", f"OCI could not be read. {kept}{error} ocimon tries again each minute.")
+        kept = _("Showing the last good data, from {time}.", time=visit.time(oldest)) if snapshot else ""
+        retry = _("ocimon tries again each minute.")
+        plain.alert("error", sentences(_("OCI could not be read."), kept, str(error), retry))
     elif snapshot and visit.services.layer.clock() - oldest > _BEHIND:
-        plain.alert("warning", f"This data is from {visit.time(oldest)}. Newer data is being read.")
+        behind = _("This data is from {time}. Newer data is being read.", time=visit.time(oldest))
+        plain.alert("warning", behind)
     draw_caveats(for_a_page(visit.results))
     if problem := visit.services.store.problem:
-        plain.alert("warning", problem)
+        plain.alert("warning", translate(problem))
 
 
 def _draw_unknown_settings(address: Address) -> None:
@@ -149,22 +165,29 @@ def _draw_unknown_settings(address: Address) -> None:
         name, meant = key[:_LONGEST_QUOTE], setting_like(key)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             if meant:
-                plain.alert("warning", f'The link\'s setting "{name}" is ignored. Did you mean "{meant}"?')
-                corrected = {key: None, meant: address[key] or address[meant]}
-                st.button(f"Use {meant}", f"correct-{number}", size="small", on_click=go, args=[corrected])
-            else:
-                plain.alert(
-                    "info", f'The link\'s setting "{name}" is ignored, as ocimon has none of that name.'
+                text = _(
+                    'The link\'s setting "{name}" is ignored. Did you mean "{meant}"?', name=name, meant=meant
                 )
-            st.button("Dismiss", f"dismiss-{number}", size="small", on_click=go, args=[{key: None}])
+                plain.alert("warning", text)
+                label, corrected = (
+                    _("Use {meant}", meant=meant),
+                    {key: None, meant: address[key] or address[meant]},
+                )
+                st.button(label, f"correct-{number}", size="small", on_click=go, args=[corrected])
+            else:
+                text = _(
+                    'The link\'s setting "{name}" is ignored, as ocimon has none of that name.', name=name
+                )
+                plain.alert("info", text)
+            st.button(_("Dismiss"), f"dismiss-{number}", size="small", on_click=go, args=[{key: None}])
 
 
 def _draw_frozen(visit: Visit) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.badge("Not live", icon=":material/pause:", color="orange")
+        st.badge(_("Not live"), icon=":material/pause:", color="orange")
         st.text(window_text(visit.window, visit.zone))
         resumed = visit.address.resumed(visit.as_of, visit.zone)
-        st.button("Back to now", size="small", on_click=go, args=[resumed])
+        st.button(_("Back to now"), size="small", on_click=go, args=[resumed])
 
 
 def _worth_showing(layer: MetricsLayer) -> Snapshot | None:
@@ -174,24 +197,20 @@ def _worth_showing(layer: MetricsLayer) -> Snapshot | None:
     return None if waking else snapshot
 
 
-def _is_behind(shared: Services) -> bool:
-    snapshot = shared.layer.peek()
-    return snapshot is not None and shared.layer.clock() - snapshot.as_of > _BEHIND
-
-
 def _state(shared: Services) -> Hashable:
     """Whatever, when it changes, changes the page. Peeking also keeps the layer's refresh awake."""
-    layer, store = shared.layer, shared.store
-    return version(layer.peek()), _is_behind(shared), str(layer.status().error), store.problem, *store.mutes()
+    layer, store, snapshot = shared.layer, shared.store, shared.layer.peek()
+    behind = snapshot and layer.clock() - snapshot.as_of > _BEHIND
+    return snapshot and snapshot.version, behind, str(layer.status().error), store.problem, *store.mutes()
 
 
 def _watch(visit: Visit, state: Hashable, conversation: Conversation, revision: int) -> None:
     """Draws nothing, so it disturbs nothing. It reruns the page once there is something new to show."""
+    set_language(visit.language)
+    just_drawn = time.monotonic() - visit.began < _LONGEST_TICK_DELAY_SECONDS
     if not visit.drawn:
         visit.drawn = True
-    elif (
-        st.query_params.to_dict() != visit.address.params and time.monotonic() - visit.began < _LONGEST_DELAY
-    ):
+    elif just_drawn and st.query_params.to_dict() != visit.address.params:
         # Ticks sent just before the URL changed carry the old one, and must not bring that view back.
         return
     elif (
@@ -205,5 +224,5 @@ def _watch(visit: Visit, state: Hashable, conversation: Conversation, revision: 
 def _may_refresh(visit: Visit) -> bool:
     """Viewers take turns. Were all to redraw at each new minute, an answer would queue behind them."""
     visit.outdated_at = visit.outdated_at or time.monotonic()
-    overdue = visit.snapshot is None or time.monotonic() - visit.outdated_at > _LONGEST_TURN
+    overdue = visit.snapshot is None or time.monotonic() - visit.outdated_at > _LONGEST_REDRAW_WAIT_SECONDS
     return overdue or bool(_refreshes.try_acquire("refresh", blocking=False))

@@ -9,26 +9,27 @@ from functools import lru_cache
 import streamlit as st
 
 from ocimon.catalog.fleet import Fleet
+from ocimon.core.i18n import LANGUAGES, N_, _, pgettext
 from ocimon.core.times import MINUTE
 from ocimon.tools.kit.selection import kind_title
 from ocimon.ui import plain
-from ocimon.ui.account import account
+from ocimon.ui.account import draw_account
 from ocimon.ui.state.address import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes, stamp
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.widgets.controls import bound
+from ocimon.ui.widgets.controls import bound, draw_segments, draw_select
 
 _FIXED = "from and to"
 _RANGES = {
-    "15m": "Last 15 minutes",
-    "1h": "Last hour",
-    "3h": "Last 3 hours",
-    "6h": "Last 6 hours",
-    "24h": "Last 24 hours",
-    "3d": "Last 3 days",
-    "7d": "Last 7 days",
-    "30d": "Last 30 days",
-    "90d": "Last 90 days",
-    _FIXED: "From and to…",
+    "15m": N_("Last 15 minutes"),
+    "1h": N_("Last hour"),
+    "3h": N_("Last 3 hours"),
+    "6h": N_("Last 6 hours"),
+    "24h": N_("Last 24 hours"),
+    "3d": N_("Last 3 days"),
+    "7d": N_("Last 7 days"),
+    "30d": N_("Last 30 days"),
+    "90d": N_("Last 90 days"),
+    _FIXED: N_("From and to…"),
 }
 _ALWAYS_SHOWN = ("region", "compartment", "tag")
 _MOST_OPTIONS = 500
@@ -41,26 +42,22 @@ def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
         for page in pages:
             st.page_link(page, query_params=address.changed({"link": None}), width="stretch")
     with st.container(gap="xsmall"):
-        _range(visit)
-        _zone(visit)
+        _draw_range(visit)
+        _draw_zone(visit)
+        _draw_language(visit)
     with st.container(gap="xsmall"):
-        st.text_input(
-            "Search",
-            address["search"],
-            type="search",
-            placeholder="Name, IP or host name",
-            **bound(visit, "search", _searched),
-        )
+        control, hint = bound(visit, "search", _searched), _("Name, IP or host name")
+        st.text_input(_("Search"), address["search"], type="search", placeholder=hint, **control)
         for kind in _ALWAYS_SHOWN:
-            _filter(visit, kind, options.get(kind, []))
+            _draw_filter(visit, kind, options.get(kind, []))
         others = [kind for kind in DIMENSIONS if kind not in _ALWAYS_SHOWN]
-        with st.expander("More filters", expanded=any(address.only(*others)), type="compact"):
+        with st.expander(_("More filters"), expanded=any(address.only(*others)), type="compact"):
             for kind in others:
-                _filter(visit, kind, options.get(kind, []))
+                _draw_filter(visit, kind, options.get(kind, []))
         if any(address.only(*FILTERS)):
             clear = [dict.fromkeys(FILTERS)]
-            st.button("Clear filters", icon=":material/close:", type="tertiary", on_click=go, args=clear)
-    account(visit.user)
+            st.button(_("Clear filters"), icon=":material/close:", type="tertiary", on_click=go, args=clear)
+    draw_account(visit.user)
 
 
 def _searched(text: str) -> Changes:
@@ -77,40 +74,34 @@ def _options(fleet: Fleet) -> Mapping[str, list[str]]:
     uses["region"].update(fleet.regions)
     uses["compartment"].update(fleet.compartments.values())
     return {
-        kind: sorted(value for value, _ in counts.most_common(_MOST_OPTIONS) if value)
+        kind: sorted(value for value, _count in counts.most_common(_MOST_OPTIONS) if value)
         for kind, counts in uses.items()
     }
 
 
-def _filter(visit: Visit, kind: str, options: list[str]) -> None:
+def _draw_filter(visit: Visit, kind: str, options: list[str]) -> None:
     value = visit.address[kind]
-    options = list(dict.fromkeys(filter(None, [*options, value])))
-    st.selectbox(
-        kind_title(kind).capitalize(),
-        ["", *options],
-        index=options.index(value) + 1 if value else 0,
-        format_func=lambda option: f"…{option[-12:]}" if option.startswith("ocid1.") else option or "All",
-        accept_new_options=True,
-        **bound(visit, kind),
-    )
+    titles = {one: f"…{one[-12:]}" if one.startswith("ocid1.") else one for one in [*options, value] if one}
+    label = kind_title(kind).capitalize()
+    draw_select(label, {"": _("All"), **titles}, value, accept_new_options=True, **bound(visit, kind))
 
 
-def _range(visit: Visit) -> None:
+def _draw_range(visit: Visit) -> None:
     def chosen(name: str) -> Changes:
         if name == _FIXED:
             return visit.address.paused(visit.window, visit.as_of, visit.zone)
         return {"range": name, "from": None, "to": None, "focus": None}
 
     value = _FIXED if any(visit.address.only("from", "to")) else visit.address["range"] or DEFAULT_RANGE
-    options = list(dict.fromkeys([*_RANGES, value]))
-    control = bound(visit, "range", chosen, shown=value)
-    st.selectbox("Time range", options, options.index(value), lambda name: _RANGES.get(name, name), **control)
+    titles = {name: _(title) for name, title in _RANGES.items()}
+    titles.setdefault(value, value)
+    draw_select(_("Time range"), titles, value, **bound(visit, "range", chosen, shown=value))
     if value == _FIXED:
-        _edge(visit, "from")
-        _edge(visit, "to")
+        _draw_edge(visit, "from", pgettext("time range", "From"))
+        _draw_edge(visit, "to", pgettext("time range", "To"))
 
 
-def _edge(visit: Visit, edge: str) -> None:
+def _draw_edge(visit: Visit, edge: str, label: str) -> None:
     """Each end is read alone, so that one can be moved past the other on the way to a new range."""
     shown = None
     with suppress(ValueError, OverflowError):
@@ -123,12 +114,21 @@ def _edge(visit: Visit, edge: str) -> None:
             return {edge: None, "range": None}
         return {edge: stamp(local.replace(tzinfo=visit.zone))}
 
-    st.datetime_input(edge.title(), shown, step=5 * MINUTE, **bound(visit, edge, moved, shown=shown))
+    st.datetime_input(label, shown, step=5 * MINUTE, **bound(visit, edge, moved, shown=shown))
 
 
-def _zone(visit: Visit) -> None:
-    st.toggle(
-        "UTC", bool(visit.address["tz"]), **bound(visit, "tz", lambda on: {"tz": "UTC" if on else None})
+def _draw_zone(visit: Visit) -> None:
+    control = bound(visit, "tz", lambda on: {"tz": "UTC" if on else None})
+    st.toggle("UTC", bool(visit.address["tz"]), **control)
+    zone, abbreviation = visit.zone, visit.as_of.astimezone(visit.zone).tzname()
+    plain.caption(
+        _("Times are in UTC.")
+        if zone is UTC
+        else _("Times are in {zone} ({abbreviation}).", zone=zone, abbreviation=abbreviation)
     )
-    name = visit.as_of.astimezone(visit.zone).tzname()
-    plain.caption("Times are in UTC." if visit.zone is UTC else f"Times are in {visit.zone} ({name}).")
+
+
+def _draw_language(visit: Visit) -> None:
+    draw_segments(
+        _("Language"), LANGUAGES, visit.language, label_visibility="collapsed", **bound(visit, "lang")
+    )

@@ -175,8 +175,8 @@ def test_a_page_follows_a_clock_that_is_set_back(page, url, clock):
 CRASHING_IN_UTC = """
 from ocimon.cli import main
 from ocimon.ui import sidebar
-draw = sidebar._zone
-sidebar._zone = lambda visit: 1 / 0 if visit.address["tz"] else draw(visit)
+draw = sidebar._draw_zone
+sidebar._draw_zone = lambda visit: 1 / 0 if visit.address["tz"] else draw(visit)
 main()
 """
 

@@ -12,6 +12,7 @@ from rapidfuzz import fuzz, process
 
 from ocimon.core import periods
 from ocimon.core.errors import InputError
+from ocimon.core.i18n import ENGLISH, LANGUAGES, Language, _, language_of_locale, listed, one_of
 from ocimon.core.text import fold
 from ocimon.core.times import HOUR, MINUTE, RETENTION, Window, clock_time, short_duration
 from ocimon.tools.kit.arguments import Scope
@@ -24,8 +25,9 @@ DIMENSIONS = tuple(kind for kind in KINDS if kind != "instance")
 FILTERS = (*DIMENSIONS, "search")
 RANGE = ("range", "from", "to")
 DEFAULT_RANGE = "1h"
+HOME_PAGE = "overview"
 _CONTROLS = ("instance", "focus", "against", "metric", "show", "except", "total_by", "sort")
-_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, "tz", "chat", "link")
+_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, "tz", "lang", "chat", "link")
 _TRACKING = "utm_"
 _LONGEST = 600
 _CLOSE_ENOUGH = 70
@@ -68,7 +70,13 @@ class Address:
     def choice(self, key: str, options: Collection[str]) -> str | None:
         chosen = fold(self[key])
         if chosen and chosen not in options:
-            raise InputError(f'This link is damaged: its "{key}" must be one of {", ".join(options)}.')
+            raise InputError(
+                _(
+                    'This link is damaged: its "{key}" must be one of {options}.',
+                    key=key,
+                    options=listed(options),
+                )
+            )
         return chosen or None
 
     def only(self, *keys: str) -> tuple[str, ...]:
@@ -78,11 +86,30 @@ class Address:
         """A link that lost part of a filter must not pass for a view of the whole fleet."""
         for key in self.known.params:
             if not 0 < len(self[key]) <= _LONGEST:
-                raise InputError(f'This link is damaged: its "{key}" is empty or too long.')
+                raise InputError(_('This link is damaged: its "{key}" is empty or too long.', key=key))
             if "\0" in self[key]:
-                raise InputError(f'This link is damaged: its "{key}" is not text.')
-        if fold(self["tz"]) not in ("", "utc"):
-            raise InputError(f'This link asks for the zone "{self["tz"]}", but only "UTC" can be asked for.')
+                raise InputError(_('This link is damaged: its "{key}" is not text.', key=key))
+        if (zone := self["tz"]) and fold(zone) != "utc":
+            raise InputError(
+                _('This link asks for the zone "{zone}", but only "UTC" can be asked for.', zone=zone)
+            )
+        if (language := self["lang"]) and not language_of_locale(fold(language)):
+            known = one_of(LANGUAGES)
+            raise InputError(
+                _(
+                    'This link asks for the language "{language}", but it must be {known}.',
+                    language=language,
+                    known=known,
+                )
+            )
+
+    def cleared(self) -> Changes:
+        """These changes lead to the whole fleet. The chat stays, as do a valid zone and language."""
+        zone, language = "UTC" if fold(self["tz"]) == "utc" else None, language_of_locale(fold(self["lang"]))
+        return {key: None for key in self.settings if key != "chat"} | {"tz": zone, "lang": language}
+
+    def language(self, browser: str | None) -> Language:
+        return language_of_locale(fold(self["lang"])) or language_of_locale(browser) or ENGLISH
 
     @property
     def search_pattern(self) -> str:
@@ -95,7 +122,7 @@ class Address:
         try:
             return Scope.model_validate(dimensions | {"instances": self.search_pattern})
         except ValidationError:
-            raise InputError("This link is damaged: a filter is too long, or is not text.") from None
+            raise InputError(_("This link is damaged: a filter is too long, or is not text.")) from None
 
     def zone(self, browser: str | None) -> tzinfo:
         known = browser in _zone_names() and browser != "UTC"
@@ -129,15 +156,15 @@ class Address:
         """The stretch that was brushed on a chart."""
         if not self["focus"]:
             return None
-        start, _, end = self["focus"].partition("/")
+        start, _slash, end = self["focus"].partition("/")
         if not (start and end):
-            raise InputError('This link is damaged: its "focus" needs a start and an end.')
+            raise InputError(_('This link is damaged: its "focus" needs a start and an end.'))
         return periods.resolve(None, start, end, now=now, zone=zone, default=HOUR)
 
     def order(self, table: str) -> tuple[str | None, bool]:
         """A table is sorted by this column, if any, and from the highest down if the flag is set."""
         for entry in self.listed("sort"):
-            name, _, column = entry.rpartition(":")
+            name, _colon, column = entry.rpartition(":")
             if name == table:
                 return column.removeprefix("-"), column.startswith("-")
         return None, False
@@ -161,7 +188,7 @@ def setting_like(key: str) -> str | None:
 
 def window_text(window: Window, zone: tzinfo) -> str:
     """Both ends have their date, so that the text is as true tomorrow."""
-    return f"{clock_time(window.start, zone)} to {clock_time(window.end, zone)}"
+    return _("{start} to {end}", start=clock_time(window.start, zone), end=clock_time(window.end, zone))
 
 
 def stamp(moment: datetime) -> str:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _
 from ocimon.core.threads import in_thread
 from ocimon.core.times import STALE_AFTER, Clock, is_recent, utc_now
 
@@ -63,7 +64,7 @@ class Background:
             entry = self._entries.get(view)
             if entry is None:
                 if sum(not other.settle() for other in self._entries.values()) >= self._max_running:
-                    return Loaded(error=OcimonError("The server is busy.", "Try again in a minute."))
+                    return Loaded(error=OcimonError(_("The server is busy."), _("Try again in a minute.")))
                 entry = self._entries[view] = _Entry(version, in_thread(partial(compute, None), "page"), now)
             elif entry.settle() and entry.version != version:
                 entry.version, entry.future = version, in_thread(partial(compute, entry.value), "page")

@@ -5,15 +5,17 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
+from itertools import count
 from weakref import WeakValueDictionary
 
 import streamlit as st
 
 from ocimon.chat.answer import Answer
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _
 from ocimon.core.threads import in_thread
 from ocimon.storage.store import new_id
-from ocimon.ui.state.visit import Visit, go, reported
+from ocimon.ui.state.visit import Visit, go, reported, unexpected_error
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +25,8 @@ _MOST_WAITING = 3
 @dataclass(eq=False)
 class PendingQuestion:
     question: str
-    progress: str = "Reading the question"
+    progress: str = field(default_factory=lambda: _("Reading the question"))
+    number: int = field(default_factory=count().__next__)
     stop: threading.Event = field(default_factory=threading.Event)
 
     def report(self, progress: str) -> None:
@@ -44,7 +47,8 @@ class Conversation:
     def begin(self, question: str, work: Callable[[PendingQuestion], list[Answer]]) -> None:
         """`work` returns the whole new history. It runs after the turns before it, and never draws."""
         if len(self.turns) >= _MOST_WAITING:
-            raise OcimonError(f"{_MOST_WAITING} questions are waiting.", "Stop one, or wait for its answer.")
+            cause = _("{count} questions are waiting.", count=_MOST_WAITING)
+            raise OcimonError(cause, _("Stop one, or wait for its answer."))
         turn, before = PendingQuestion(question), self.last
 
         def answer() -> None:
@@ -55,7 +59,7 @@ class Conversation:
                 self.failure = (question, str(error))
             except Exception:
                 log.exception("A question could not be answered")
-                self.failure = (question, "Something went wrong in ocimon. The server's log has the details.")
+                self.failure = (question, str(unexpected_error()))
             self.turns.remove(turn)
             self.revision += 1
 
@@ -119,14 +123,14 @@ def explain(visit: Visit, answer: Answer) -> None:
             )
             return [*answers[:at], explained, *answers[at + 1 :]]
 
-        conversation.begin(f"Explain: {answer.question}", work)
+        conversation.begin(_("Explain: {question}", question=answer.question), work)
 
 
 def delete(visit: Visit, conversation_id: str) -> None:
     with reported():
         held = _open.get((visit.user, conversation_id))
         if held and held.turns:
-            raise OcimonError("That conversation is still being answered.", "Stop it first.")
+            raise OcimonError(_("That conversation is still being answered."), _("Stop it first."))
         visit.services.store.delete(visit.user, conversation_id)
         if held:
             held.answers, held.revision = [], held.revision + 1

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.i18n import Language, _, current_language, sentences, using_language
 from ocimon.core.times import MINUTE, Window, clock_time, floor
 from ocimon.metrics.snapshot import Snapshot
 from ocimon.server.services import Services
@@ -45,6 +46,8 @@ class Visit:
     zone: tzinfo
     page: str
     title: str
+    language: Language = field(default_factory=current_language)
+    """Fragments, callbacks and downloads run without `main`, so each sets this language again."""
 
     # The page fills these in as it draws.
     instance_id: str | None = None
@@ -78,16 +81,10 @@ class Visit:
     def view(self) -> View:
         """What the chat knows of the screen."""
         self.address.check()
-        window = self.focus or self.window
-        return View(
-            self.zone,
-            "en",
-            self.address.scope,
-            self.title,
-            self.instance_id,
-            window,
-            self.services.store.mutes,
-        )
+        # The model is told the page's name in English.
+        page, window = self.page.replace("_", " ").capitalize(), self.focus or self.window
+        mutes = self.services.store.mutes
+        return View(self.zone, self.language, self.address.scope, page, self.instance_id, window, mutes)
 
     def time(self, moment: datetime) -> str:
         return clock_time(moment, self.zone, self.services.layer.clock())
@@ -95,7 +92,7 @@ class Visit:
     def read(self, compute: Callable[..., T], *arguments: Hashable) -> Loaded[T]:
         """`compute(context, *arguments)`, where the context's view has the page's filters and range."""
         address, zone = self.address, self.zone
-        view = View(zone, filters=address.scope, window=self.window)
+        view = View(zone, self.language, address.scope, window=self.window)
 
         def work(snapshot: Snapshot) -> T:
             context = Context(snapshot.renewed(), replace(view, window=address.window(snapshot.as_of, zone)))
@@ -106,20 +103,20 @@ class Visit:
     def tool(self, name: str, **arguments: Hashable) -> Loaded[Result]:
         """The same tool that the chat calls, within the page's filters unless it names instances."""
         mutes = tuple(self.services.store.mutes())
-        view = View(self.zone, filters=self.address.scope, mutes=lambda: mutes)
+        view = View(self.zone, self.language, self.address.scope, mutes=lambda: mutes)
         key = (name, *arguments.items(), self.zone, self.address.only(*FILTERS))
         return self._of_snapshot(key, mutes, partial(run, name, arguments, view=view))
 
     def _of_snapshot(self, key: Hashable, edition: Hashable, work: Callable[[Snapshot], T]) -> Loaded[T]:
         if self.snapshot is None:
             return Loaded()
-        edition = (edition, version(self.snapshot))
+        edition = (edition, self.snapshot.version)
         kept: Loaded[Kept[T]] = self.load(key, edition, partial(recomputed, work, self.snapshot))
         return Loaded(kept.value.value if kept.value else None, kept.error, kept.pending)
 
     def load(self, key: Hashable, edition: Hashable, compute: Callable[[T | None], T]) -> Loaded[T]:
         """`compute` is given the last value under this key, and is called again when the edition changes."""
-        get = partial(_background.get, key, edition, partial(_logged, compute))
+        get = partial(_background.get, (self.language, key), edition, partial(_logged, compute))
         loaded = get()
         if loaded.pending and loaded.value is None:
             wait([loaded.pending], max(0, self.deadline - time.monotonic()))
@@ -128,7 +125,11 @@ class Visit:
             self.pending.append(loaded.pending)
         return loaded
 
-    def ready(self, loaded: Loaded[T], doing: str, height: int = 0) -> T | None:
+    def forget(self, *keys: Hashable) -> None:
+        for key in keys:
+            _background.forget((self.language, key))
+
+    def ready(self, loaded: Loaded[T], task: str, height: int = 0) -> T | None:
         """The value; or, drawn in its place, that it is on its way or why it failed."""
         if (result := result_of(loaded.value)) and not isinstance(loaded.error, InputError):
             self.results.append(result)
@@ -141,24 +142,19 @@ class Visit:
             plain.alert("info", str(loaded.error))
             return None
         if loaded.error and loaded.value is not None:
-            kept = f"from {self.time(result.as_of)}" if result else "older"
-            plain.alert("warning", f"This could not be refreshed, so it is {kept}. {loaded.error}")
+            kept = _("This could not be refreshed, so it is older.")
+            if result:
+                kept = _("This could not be refreshed, so it is from {time}.", time=self.time(result.as_of))
+            plain.alert("warning", sentences(kept, str(loaded.error)))
         elif loaded.error:
-            plain.alert("error", f"{doing} failed. {loaded.error} It is tried again each minute.")
+            failed = _("{task} failed.", task=task)
+            plain.alert("error", sentences(failed, str(loaded.error), _("It is tried again each minute.")))
         elif self.snapshot or self.pending or not self.services.layer.status().error:
             with st.container(gap="xsmall"):
-                st.caption(f":shimmer[{doing}…]")
+                st.caption(f":shimmer[{task}…]")
                 if height:
                     st.skeleton(height)
         return loaded.value
-
-
-def version(snapshot: Snapshot | None) -> Hashable:
-    return snapshot and (snapshot.as_of, snapshot.outages, id(snapshot.fleet))
-
-
-def forget(key: Hashable) -> None:
-    _background.forget(key)
 
 
 def _logged(compute: Callable[[T | None], T], earlier: T | None) -> T:
@@ -168,7 +164,11 @@ def _logged(compute: Callable[[T | None], T], earlier: T | None) -> T:
         raise
     except Exception:
         log.exception("A page's data could not be computed")
-        raise OcimonError("Something went wrong in ocimon.", "The server's log has the details.") from None
+        raise unexpected_error() from None
+
+
+def unexpected_error() -> OcimonError:
+    return OcimonError(_("Something went wrong in ocimon."), _("The server's log has the details."))
 
 
 def current() -> Visit:
@@ -189,8 +189,9 @@ def open_instance(ocid: str) -> None:
 
 @contextmanager
 def reported() -> Iterator[None]:
-    """For a button's callback, which has no place on the page to show its failure."""
-    try:
-        yield
-    except OcimonError as error:
-        st.toast(plain.literal(str(error)), icon=":material/error:", duration="long")
+    """This wraps a callback, which runs before the page: with no language set, and no place for an error."""
+    with using_language(current().language):
+        try:
+            yield
+        except OcimonError as error:
+            st.toast(plain.literal(str(error)), icon=":material/error:", duration="long")

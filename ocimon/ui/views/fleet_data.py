@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.core.i18n import _
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.metrics.history import History, history
@@ -64,7 +65,7 @@ def current_values(context: Context) -> Current:
     cpu, memory = (latest(context.snapshot, metric, asked, end) for metric in (CPU, MEMORY))
     cpu_of, memory_of = (measured.values.dropna().to_dict() for measured in (cpu, memory))
 
-    notes = dict.fromkeys(cpu.from_hypervisor, "plugin off: CPU from the hypervisor")
+    notes = dict.fromkeys(cpu.from_hypervisor, _("plugin off: CPU from the hypervisor"))
     for metric, measured, known in ((CPU, cpu, cpu_of), (MEMORY, memory, memory_of)):
         missing = [i for i in instances if i.id not in known and i.id not in notes]
         notes |= {one.id: one.reason for one in explain_missing(context, metric, missing, measured, moment)}
@@ -78,16 +79,16 @@ def current_values(context: Context) -> Current:
         selection=selection,
         gaps=read.gaps,
         until=end,
-        read_as=f"CPU and memory at {context.time(end)}",
+        read_as=_("CPU and memory at {time}", time=context.time(end)),
         query=read.query,
         rows=rows,
         columns=[
             context.column("instance"),
             Column(key=CPU.key, title="CPU", kind="number", unit="%"),
-            Column(key=MEMORY.key, title="Memory", kind="number", unit="%"),
+            Column(key=MEMORY.key, title=_("Memory"), kind="number", unit="%"),
             context.column("compartment"),
             context.column("region"),
-            *[Column(key="note", title="Note")] * bool(notes),
+            *([Column(key="note", title=_("Note"))] if notes else []),
             context.column("shape"),
         ],
     )
@@ -140,6 +141,6 @@ def _members(cpu: History, like: Chart) -> Chart:
     counts = cpu.mean.count(axis=1).astype(float)
     # Where a read failed, or OCI has yet to ingest, a low count would be false.
     counts = counts.where(counts[::-1].cummax()[::-1] > 0) * (np.nan if cpu.unread else 1)
-    title = f"Members reporting, count per {format_duration(cpu.step)}"
-    series = [Series(label="Members", values=points(counts))]
+    title = _("Members reporting, count per {step}", step=format_duration(cpu.step))
+    series = [Series(label=_("Members"), values=points(counts))]
     return like.model_copy(update={"title": title, "unit": "", "series": series, "band": None})

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.metric import Metric
+from ocimon.core.i18n import _
 from ocimon.metrics.history import history
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.charts import capitalized
@@ -22,7 +23,6 @@ MOST_ROWS = 72
 MOST_COLUMNS = 60
 ROW_HEIGHT = 13
 _MOST_GROUPS = 36
-_OTHERS = "(others)"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def heat_map(context: Context, metric: Metric) -> HeatMap:
     result = context.result("", selection=selection, gaps=past.gaps)
     peaks, step = highest_in(past, MOST_COLUMNS)
     peaks = peaks.dropna(axis=1, how="all")
-    title = f"{capitalized(metric.english)}, max per {format_duration(step)}"
+    title = _("{metric}, max per {step}", metric=capitalized(metric.title), step=format_duration(step))
     if peaks.empty:
         return HeatMap(title, pd.DataFrame(), pd.DataFrame(), result)
 
@@ -78,7 +78,7 @@ def _groups(paths: Sequence[str]) -> "pd.Series[str]":
     for depth in range(groups.str.count("/").max(), 0, -1):
         if groups.nunique() > _MOST_GROUPS:
             groups = groups.str.split("/").str[:depth].str.join("/")
-    return groups.where(groups.isin(groups.value_counts().index[:_MOST_GROUPS]), _OTHERS)
+    return groups.where(groups.isin(groups.value_counts().index[:_MOST_GROUPS]), _("(others)"))
 
 
 def _lanes(groups: "pd.Series[str]", heat: np.ndarray) -> list[tuple[str, np.ndarray]]:

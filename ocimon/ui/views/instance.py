@@ -5,14 +5,16 @@ import streamlit as st
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import METRICS
 from ocimon.catalog.realms import console_url
+from ocimon.core.i18n import _, pgettext, sentences
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.result import Result
 from ocimon.ui import plain
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.views.instance_data import MAIN, OTHERS, alarm_draft, metric_charts
+from ocimon.ui.views.instance_data import MAIN, OTHERS, alarm_draft, metric_charts, state_title
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
 from ocimon.ui.widgets.caveats import draw_sentence
 from ocimon.ui.widgets.charts import draw_chart
+from ocimon.ui.widgets.controls import draw_select
 from ocimon.ui.widgets.findings import draw_findings, draw_handover, triage_of
 from ocimon.ui.widgets.mutes import draw_muted
 from ocimon.ui.widgets.results import draw_result
@@ -22,14 +24,14 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
     _draw_heading(visit, instance)
     findings = st.container(gap="xsmall")
     with st.container(gap="xsmall"):
-        charts = visit.ready(visit.read(metric_charts, instance.id, MAIN), "Reading CPU and memory", 380)
+        charts = visit.ready(visit.read(metric_charts, instance.id, MAIN), _("Reading CPU and memory"), 380)
         if charts is None:
             return
         marked = visit.read(metric_charts, instance.id, MAIN, True)
         draw_brushable(visit, (marked.value or charts).charts, height=170)
         _draw_notes(charts)
         if marked.error:
-            plain.caption(f"Anomalies and alarms are not marked. {marked.error}")
+            plain.caption(sentences(_("Anomalies and alarms are not marked."), str(marked.error)))
     with st.container():
         draw_changes(visit, instance.id)
     with findings:
@@ -39,8 +41,10 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
     with st.container(gap="xsmall"):
         _draw_forecast(visit, instance)
     with st.container(gap="xsmall"):
-        st.subheader("Load, disk and network", anchor=False)
-        if others := visit.ready(visit.read(metric_charts, instance.id, OTHERS), "Reading them", 200):
+        st.subheader(_("Load, disk and network"), anchor=False)
+        if others := visit.ready(
+            visit.read(metric_charts, instance.id, OTHERS), _("Reading load, disk and network"), 200
+        ):
             with st.grid(2, min_column_width=280, gap="small"):
                 for number, chart in enumerate(others.charts):
                     draw_chart(chart, visit.zone, f"other-{number}", height=120, legend=False)
@@ -51,20 +55,20 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
 
 
 def _draw_heading(visit: Visit, instance: Instance) -> None:
-    size = (
-        f"{instance.ocpus:g} OCPU, {instance.memory_gb:g} GB" if instance.ocpus and instance.memory_gb else ""
-    )
+    ocpus, memory = instance.ocpus, instance.memory_gb
+    size = f"{ocpus:g} OCPU, {memory:g} GB" if ocpus and memory else ""
     with st.container(gap=None):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.subheader(plain.literal(instance.name), anchor=False, width="content")
-            st.badge(
-                plain.literal(instance.state.capitalize()), color="green" if instance.running else "gray"
-            )
+            state = plain.literal(state_title(instance).capitalize())
+            st.badge(state, color="green" if instance.running else "gray")
             st.space("stretch")
             if instance.pool:
-                st.button("Its pool", size="small", on_click=go, args=[{"pool": instance.pool}, "overview"])
+                st.button(
+                    _("Its pool"), size="small", on_click=go, args=[{"pool": instance.pool}, "overview"]
+                )
             if url := console_url(instance):
-                st.link_button("OCI Console", url, icon=":material/open_in_new:", size="small")
+                st.link_button(_("OCI Console"), url, icon=":material/open_in_new:", size="small")
             draw_handover(visit)
         facts = (instance.compartment, instance.region, instance.shape, size, *instance.addresses[:1])
         plain.caption(" · ".join(filter(None, facts)))
@@ -76,42 +80,37 @@ def _draw_notes(result: Result) -> None:
 
 
 def _draw_findings(visit: Visit, instance: Instance) -> None:
-    if result := visit.ready(triage_of(visit, instance.id), "Checking whether it needs attention"):
+    if result := visit.ready(triage_of(visit, instance.id), _("Checking whether it needs attention")):
         for row in result.rows:
             with st.container(border=True, gap="xxsmall"):
                 draw_findings(visit, row)
-                plain.caption(f"Rule: {row['rule']}")
+                plain.caption(_("Rule: {rule}", rule=row["rule"]))
         draw_muted(visit, result.muted)
         if not (result.rows or result.muted):
             draw_sentence(result.summary, [result])
 
 
 def _draw_alarm_draft(visit: Visit, instance: Instance) -> None:
-    title, icon = "Alert me if this happens again", ":material/add_alert:"
+    title, icon = _("Alert me if this happens again"), ":material/add_alert:"
     draft = st.expander(title, icon=icon, key="draft", on_change="rerun")
     if not draft.open:
         return
     with draft:
         with st.container(horizontal=True):
-            metric = st.selectbox(
-                "Metric",
-                list(METRICS),
-                index=None,
-                format_func=lambda key: capitalized(METRICS[key].english),
-                placeholder="From the finding, or CPU",
-            )
-            threshold = st.number_input("Over", value=None, min_value=0.0, step=5.0, placeholder="Suggested")
-        if result := visit.ready(
-            visit.read(alarm_draft, instance.id, metric, threshold), "Trying it on last week"
-        ):
+            titles = {key: capitalized(metric.title) for key, metric in METRICS.items()}
+            metric = draw_select(_("Metric"), titles, None, _("From the finding, or CPU"), key="draft-metric")
+            label, hint = pgettext("threshold", "Over"), _("Suggested")
+            threshold = st.number_input(label, 0.0, value=None, step=5.0, key="draft-over", placeholder=hint)
+        loaded = visit.read(alarm_draft, instance.id, metric, threshold)
+        if result := visit.ready(loaded, _("Trying it on last week")):
             draw_result(visit, result, "draft")
 
 
 def _draw_forecast(visit: Visit, instance: Instance) -> None:
     if not (visit.live and instance.running and instance.monitoring):
         return
-    st.subheader("Memory forecast", anchor=False)
-    if result := visit.ready(visit.tool("forecast_memory", instances=instance.id), "Looking for a trend"):
+    st.subheader(_("Memory forecast"), anchor=False)
+    if result := visit.ready(visit.tool("forecast_memory", instances=instance.id), _("Looking for a trend")):
         draw_sentence(result.summary, [result])
         for chart in (chart for chart in result.charts if chart.band):
             draw_chart(chart, visit.zone, "forecast", height=160)
@@ -121,31 +120,30 @@ def _draw_forecast(visit: Visit, instance: Instance) -> None:
 def _draw_size(visit: Visit, instance: Instance) -> None:
     if not (visit.live and instance.running):
         return
-    st.subheader("Size", anchor=False)
-    if result := visit.ready(visit.tool("rightsize", instances=instance.id), "Reading 35 days of peaks"):
-        lines = [
-            result.summary,
-            *(row["working"] for row in result.rows if row["working"] not in result.summary),
-        ]
-        draw_sentence("\n".join(lines), [result])
-        plain.caption(" ".join(result.notes))
+    st.subheader(_("Size"), anchor=False)
+    if result := visit.ready(visit.tool("rightsize", instances=instance.id), _("Reading 35 days of peaks")):
+        workings = (row["working"] for row in result.rows if row["working"] not in result.summary)
+        draw_sentence("\n".join([result.summary, *workings]), [result])
+        plain.caption(sentences(*result.notes))
 
 
 def _draw_details(visit: Visit, instance: Instance) -> None:
     details = {
-        "Addresses": ", ".join(instance.addresses),
-        "Availability domain": instance.availability_domain,
-        "Fault domain": instance.fault_domain,
-        "Pool": instance.pool,
-        "Tags": ", ".join(f"{key}={value}" for key, value in sorted(instance.tags.items())),
-        "Launched": instance.created and visit.time(instance.created),
-        "Resized": instance.resized and visit.time(instance.resized),
-        "Maintenance due": instance.maintenance_due and visit.time(instance.maintenance_due),
-        "Monitoring plugin": "on" if instance.monitoring else "off",
-        "Image": instance.image,
+        _("Addresses"): ", ".join(instance.addresses),
+        _("Availability domain"): instance.availability_domain,
+        _("Fault domain"): instance.fault_domain,
+        _("Pool"): instance.pool,
+        _("Tags"): ", ".join(f"{key}={value}" for key, value in sorted(instance.tags.items())),
+        _("Launched"): instance.created and visit.time(instance.created),
+        _("Resized"): instance.resized and visit.time(instance.resized),
+        _("Maintenance due"): instance.maintenance_due and visit.time(instance.maintenance_due),
+        _("Monitoring plugin"): pgettext("plugin", "on")
+        if instance.monitoring
+        else pgettext("plugin", "off"),
+        _("Image"): instance.image,
     }
     with st.container(gap="xxsmall"):
-        st.subheader("Details", anchor=False)
+        st.subheader(_("Details"), anchor=False)
         st.code(instance.id, None, wrap_lines=True)
         for name, value in details.items():
             if value:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import UNLISTED, Instance
 from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric
+from ocimon.core.i18n import _, listed, pgettext
 from ocimon.core.threads import in_parallel
 from ocimon.metrics.history import History, history
 from ocimon.tools.kit.arguments import Scope
@@ -16,6 +17,7 @@ from ocimon.tools.kit.result import Level, Mark, Result
 from ocimon.tools.list_alarms import alarm_marks
 from ocimon.tools.registry import run
 from ocimon.ui.views.fleet_data import page_window
+from ocimon.ui.widgets.findings import finding_title
 
 MAIN = (CPU, MEMORY)
 OTHERS = tuple(metric for metric in METRICS.values() if metric not in MAIN)
@@ -23,6 +25,17 @@ OTHERS = tuple(metric for metric in METRICS.values() if metric not in MAIN)
 
 def instances_called(context: Context, text: str) -> Sequence[Instance]:
     return context.select(Scope(instances=[text]), page_window(context)).instances
+
+
+def state_title(instance: Instance) -> str:
+    """A state that is only passed through, such as STOPPING, keeps OCI's name."""
+    titles = {
+        "RUNNING": pgettext("instance state", "running"),
+        "STOPPED": pgettext("instance state", "stopped"),
+        "TERMINATED": pgettext("instance state", "terminated"),
+        UNLISTED: pgettext("instance state", "unlisted"),
+    }
+    return titles.get(instance.state, instance.state.lower())
 
 
 def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], marked: bool = False) -> Result:
@@ -40,14 +53,15 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
         if past.mean[ocid].isna().all():
             reason = explain_missing(context, CPU, [instance], past, window)[0].reason
             known = past.metric in MAIN or past.unread or not (instance.running and instance.monitoring)
-            missing[past.metric.english] = reason if known else "the agent sent none in this range"
+            missing[past.metric.title] = reason if known else _("the agent sent none in this range")
             continue
         levels = []
         if past.metric == CPU and instance.baseline:
             share = 100 * instance.baseline
-            levels.append(Level(value=share, label=f"Burstable baseline {share:g}%: may be throttled to it"))
+            label = _("Burstable baseline {share:g}%: may be throttled to it", share=share)
+            levels.append(Level(value=share, label=label))
         if past.from_hypervisor:
-            notes.append("CPU comes from the hypervisor, as the monitoring plugin is off.")
+            notes.append(_("CPU comes from the hypervisor, as the monitoring plugin is off."))
         marks = []
         if marked:
             marks += anomaly_marks(context, past.metric, instance, window)
@@ -56,7 +70,8 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
         chart = chart_of(context, past, [ocid], levels=levels, marks=marks)
         charts.append(chart.model_copy(update={"title": f"{chart.title} · {_peak(past, ocid)}"}))
     for reason in dict.fromkeys(missing.values()):
-        notes.append(f"No {', '.join(name for name in missing if missing[name] == reason)} data: {reason}.")
+        titles = listed(title for title in missing if missing[title] == reason)
+        notes.append(_("No {metrics} data: {reason}.", metrics=titles, reason=reason))
     gaps = [gap for past in histories for gap in past.gaps]
     return context.result("", gaps=gaps, charts=charts, notes=notes)
 
@@ -64,21 +79,21 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
 def _peak(past: History, ocid: str) -> str:
     """OCI keeps no peak of a rate, so there it is the highest mean."""
     if past.unread or (past.peak is not None and past.peak[ocid].isna().all()):
-        return "peak unknown"
+        return _("peak unknown")
     if past.peak is None:
-        return f"highest {format_value(past.mean[ocid].max(), past.metric.unit)}"
-    return f"peak {format_value(past.peak[ocid].max(), past.metric.unit)}"
+        return _("highest {value}", value=format_value(past.mean[ocid].max(), past.metric.unit))
+    return _("peak {value}", value=format_value(past.peak[ocid].max(), past.metric.unit))
 
 
 def _onsets(context: Context, ocid: str) -> list[tuple[str, Mark]]:
     """When each of triage's findings began, by metric. Alarms have marks of their own."""
     rows = run("triage", {"instances": [ocid]}, context.snapshot, context.view).rows
-    return [
-        (found["metric"], Mark(label=f"Began: {found['kind'].replace('_', ' ')}", start=found["since"]))
-        for row in rows
-        for found in (row, *row["others"])
-        if found["since"] and found["kind"] != "alarm"
-    ]
+    onsets = []
+    for found in (found for row in rows for found in (row, *row["others"])):
+        if found["since"] and found["kind"] != "alarm":
+            label = _("Began: {finding}", finding=finding_title(found["kind"]))
+            onsets.append((found["metric"], Mark(label=label, start=found["since"])))
+    return onsets
 
 
 def alarm_draft(context: Context, ocid: str, metric: str | None, threshold: float | None) -> Result:

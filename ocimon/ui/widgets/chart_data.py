@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES, clock_time
 from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.kit.result import Chart
@@ -25,9 +26,8 @@ def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
 
 def mark_colours(chart: Chart) -> dict[str, str]:
     """A colour for each kind of mark, so that an anomaly and an alarm can be told apart."""
-    return dict(
-        zip(dict.fromkeys(mark.label for mark in chart.marks), cycle((ALERT, *PALETTE[-2:])), strict=False)
-    )
+    labels = dict.fromkeys(mark.label for mark in chart.marks)
+    return dict(zip(labels, cycle((ALERT, *PALETTE[-2:])), strict=False))
 
 
 def milliseconds(moments: Iterable[Any]) -> "pd.Index[float]":
@@ -36,19 +36,21 @@ def milliseconds(moments: Iterable[Any]) -> "pd.Index[float]":
 
 def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
     def show(value: float | None) -> str:
-        return "no data" if value is None else format_value(value, chart.unit)
+        return _("no data") if value is None else format_value(value, chart.unit)
 
     tips = []
     for at, moment in enumerate(chart.times):
         lines = [clock_time(moment, zone)]
         for series in chart.series:
             peak = series.peaks[at] if series.peaks else None
-            lines.append(f"{series.label}: {show(series.values[at])}")
+            value = show(series.values[at])
             if peak not in (None, series.values[at]):
-                lines[-1] += f", max {show(peak)}"
+                value = _("{mean}, max {peak}", mean=value, peak=show(peak))
+            lines.append(f"{series.label}: {value}")
         if (band := chart.band) and band.low[at] is not None:
+            middle, low, high = (show(edge[at]) for edge in (band.middle, band.low, band.high))
             lines.append(
-                f"{band.label}: {show(band.middle[at])}, {show(band.low[at])} to {show(band.high[at])}"
+                _("{label}: {middle}, {low} to {high}", label=band.label, middle=middle, low=low, high=high)
             )
         before = chart.times[at - 1] if at else chart.start
         lines += [m.label for m in chart.marks if m.start <= moment and (m.end or m.start) > before]
@@ -59,11 +61,8 @@ def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
 def _at_own_pace(line: pd.DataFrame) -> pd.DataFrame:
     """What reports every few minutes, as the hypervisor does, has no gap between two reports on time."""
     reported = line["time"].where(line["value"].notna())
-    usual = (
-        min(reported.dropna().diff().median(), FIVE_MINUTES.total_seconds() * 1000)
-        if reported.count() > 2
-        else 0
-    )
+    longest = FIVE_MINUTES.total_seconds() * 1000
+    usual = min(reported.dropna().diff().median(), longest) if reported.count() > 2 else 0
     return line[reported.notna() | ~(reported.bfill() - reported.ffill() <= usual)]
 
 
@@ -82,14 +81,8 @@ def datasets_of(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[
         values = line["value"]
         # A line needs two points; one between gaps is drawn as a dot.
         alone = values.where(values.shift().isna() & values.shift(-1).isna())
-        lines.append(
-            line.assign(
-                dot=alone,
-                peak_dot=line["peak"].where(alone.notna()),
-                line=number,
-                colour=colours[series.label],
-            )
-        )
+        peak_alone = line["peak"].where(alone.notna())
+        lines.append(line.assign(dot=alone, peak_dot=peak_alone, line=number, colour=colours[series.label]))
     band = {"value": "middle", "low": "low", "high": "high"}
     band_values = {name: numbers(getattr(chart.band, edge, None)) for name, edge in band.items()}
     return {

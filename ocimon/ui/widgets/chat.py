@@ -9,6 +9,7 @@ import streamlit as st
 from ocimon.chat.answer import Answer
 from ocimon.chat.examples import examples
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _, sentences, set_language, translate
 from ocimon.storage.records import DamagedAnswer
 from ocimon.ui import plain
 from ocimon.ui.state.conversation import Conversation, PendingQuestion, ask, open_conversation
@@ -29,21 +30,19 @@ _examples = lru_cache(maxsize=2)(examples)
 def draw_chat(visit: Visit) -> tuple[Conversation, int]:
     """Returns the conversation, and the revision of it that was drawn."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.subheader("Ask", anchor="ask")
+        st.subheader(_("Ask"), anchor="ask")
         if visit.address["chat"]:
-            st.button("New chat", icon=":material/add:", size="small", on_click=go, args=[{"chat": None}])
+            st.button(_("New chat"), icon=":material/add:", size="small", on_click=go, args=[{"chat": None}])
     messages = st.container(key="messages", height=640, border=False, autoscroll=bool(visit.address["chat"]))
-    st.chat_input(
-        "Ask about the fleet, in English or Japanese",
-        key="question",
-        on_submit=lambda: ask(visit, st.session_state["question"] or ""),
-    )
-    plain.caption(visit.services.assistant.destination)
+    hint = _("Ask about the fleet, in English or Japanese")
+    st.chat_input(hint, key="question", on_submit=lambda: ask(visit, st.session_state["question"] or ""))
+    plain.caption(translate(visit.services.assistant.destination))
     with messages:
         try:
             conversation = open_conversation(visit)
         except OcimonError as error:
-            plain.alert("error", f"This conversation could not be opened. {error} A new chat still works.")
+            failed = _("This conversation could not be opened.")
+            plain.alert("error", sentences(failed, str(error), _("A new chat still works.")))
             return Conversation("", []), 0
         if conversation.last and conversation.last is not st.session_state.get("waited"):
             st.session_state["waited"] = conversation.last
@@ -59,16 +58,15 @@ def _draw_messages(visit: Visit, conversation: Conversation) -> None:
         draw_turn(visit, answer, f"{conversation.id}-{number}", folded=number < len(answers) - _IN_FULL)
     if failure:
         _draw_question(failure[0])
-        plain.alert("error", failure[1])
+        plain.alert("error", translate(failure[1]))
     for turn in turns:
         _draw_question(turn.question)
         with st.chat_message("assistant", avatar=":material/monitoring:"):
-            _draw_progress(turn)
+            _draw_progress(visit, turn)
     if not (answers or turns or failure) and visit.snapshot:
-        st.caption("Every figure is computed from the data behind the charts. For example:")
-        language = "ja" if (st.context.locale or "").startswith("ja") else "en"
+        st.caption(_("Every figure is computed from the data behind the charts. For example:"))
         with st.container(gap="xsmall"):
-            for number, question in enumerate(_examples(visit.snapshot.fleet, language)):
+            for number, question in enumerate(_examples(visit.snapshot.fleet, visit.language)):
                 st.button(plain.literal(question), f"example-{number}", on_click=ask, args=[visit, question])
 
 
@@ -77,10 +75,14 @@ def _draw_question(question: str) -> None:
 
 
 @st.fragment(run_every=1)
-def _draw_progress(turn: PendingQuestion) -> None:
+def _draw_progress(visit: Visit, turn: PendingQuestion) -> None:
+    set_language(visit.language)
+    progress = _("Stopping") if turn.stop.is_set() else turn.progress
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f":shimmer[{'Stopping' if turn.stop.is_set() else plain.literal(turn.progress)}…]")
-        st.button("Stop", f"stop-{id(turn)}", icon=":material/stop:", size="small", on_click=turn.stop.set)
+        st.caption(f":shimmer[{plain.literal(progress)}…]")
+        st.button(
+            _("Stop"), f"stop-{turn.number}", icon=":material/stop:", size="small", on_click=turn.stop.set
+        )
 
 
 def draw_turn(visit: Visit, answer: Answer, key: str, *, folded: bool = False, own: bool = True) -> None:
@@ -91,9 +93,8 @@ def draw_turn(visit: Visit, answer: Answer, key: str, *, folded: bool = False, o
         except Exception:
             # A stored table's cells have no declared type, so damage to one shows only here.
             log.exception("An answer could not be drawn")
-            plain.alert(
-                "warning", "The rest of this answer cannot be shown. It may be damaged in the database."
-            )
+            damaged = _("The rest of this answer cannot be shown. It may be damaged in the database.")
+            plain.alert("warning", damaged)
 
 
 def _draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, own: bool) -> None:
@@ -105,13 +106,13 @@ def _draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, own: b
     draw_caveats(standing_out(answer.results))
     if answer.commentary:
         with st.container(border=True, gap="xxsmall"):
-            st.caption(":material/auto_awesome: The model's commentary")
+            st.caption(":material/auto_awesome: " + _("The model's commentary"))
             st.text(answer.commentary)
     with st.container(horizontal=True, gap="xxsmall"):
         for number, choice in enumerate(answer.choices):
             label, asking = plain.literal(choice.label), [visit, choice.question]
             st.button(label, f"{key}-choice-{number}", on_click=ask, args=asking, size="small")
-    if folded and not (answer.results and st.toggle("Table and chart", key=f"{key}-unfold")):
+    if folded and not (answer.results and st.toggle(_("Table and chart"), key=f"{key}-unfold")):
         return
     for number, result in enumerate(answer.results):
         draw_evidence(visit, result, f"{key}-{number}", visible_rows=5, chart_height=140)
@@ -130,14 +131,15 @@ def _draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, own: b
 
 def _draw_origin(answer: Answer, key: str) -> None:
     if answer.answered_by == "built-in":
-        st.caption("Answered by the built-in reader, without a model.")
+        st.caption(_("Answered by the built-in reader, without a model."))
     if not answer.exchanges:
         return
     seconds = sum(exchange.seconds for exchange in answer.exchanges)
-    label = f"What was sent: {answer.tokens:,} tokens, {seconds:.1f} s"
+    label = _("What was sent: {tokens:,} tokens, {seconds:.1f} s", tokens=answer.tokens, seconds=seconds)
     sent = st.expander(label, type="compact", key=f"{key}-sent", on_change="rerun")
     for number, exchange in enumerate(answer.exchanges if sent.open else [], 1):
-        sent.caption(f"Request {number}: {exchange.input_tokens:,} tokens")
+        sent.caption(_("Request {number}: {tokens:,} tokens", number=number, tokens=exchange.input_tokens))
         sent.code(exchange.sent, None, wrap_lines=True, height=200)
-        sent.caption(f"Reply: {exchange.output_tokens:,} tokens, after {exchange.seconds:.1f} s")
+        tokens, seconds = exchange.output_tokens, exchange.seconds
+        sent.caption(_("Reply: {tokens:,} tokens, after {seconds:.1f} s", tokens=tokens, seconds=seconds))
         sent.code(exchange.received, None, wrap_lines=True, height=100)

@@ -1,10 +1,11 @@
 """This module ties a control to the URL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
 
+from ocimon.core.i18n import _
 from ocimon.ui.state.address import Changes
 from ocimon.ui.state.visit import Visit, go, reported
 
@@ -17,7 +18,11 @@ def bound(
     Streamlit's own `bind` would silently drop a value that is no longer valid. The key follows the URL, so
     the control is made anew when the URL changes, and is left alone by every other rerun.
     """
-    key = f"url-{name}-{shown or visit.address[name]}"
+    # The browser holds a choice as its title, so in a new language "All" would pass for a typed filter.
+    languages = st.session_state.setdefault("languages", [visit.language])
+    if languages[-1] != visit.language:
+        languages.append(visit.language)
+    key = f"url-{len(languages)}-{name}-{shown or visit.address[name]}"
 
     def write() -> None:
         value = st.session_state[key]
@@ -25,3 +30,16 @@ def bound(
             go(changes(value) if changes else {name: (value or "").strip()})
 
     return {"key": key, "on_change": write}
+
+
+def draw_select(label: str, titles: Mapping[str, str], value: str | None, hint: str = "", **more: Any) -> Any:
+    """Options come with their titles, because Streamlit also calls `format_func` where no language is set."""
+    options, hint = list(titles), hint or _("Choose an option")
+    index = None if value is None else options.index(value)
+    return st.selectbox(label, options, index, lambda key: titles.get(key, key), placeholder=hint, **more)
+
+
+def draw_segments(label: str, titles: Mapping[str, str], value: str, **more: Any) -> Any:
+    return st.segmented_control(
+        label, list(titles), default=value, required=True, format_func=titles.__getitem__, **more
+    )

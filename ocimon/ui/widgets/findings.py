@@ -6,6 +6,7 @@ from itertools import groupby
 
 import streamlit as st
 
+from ocimon.core.i18n import _, ngettext, pgettext
 from ocimon.core.times import DAY, HOUR
 from ocimon.tools.kit.export import file_name
 from ocimon.tools.kit.result import Result, Row
@@ -14,6 +15,7 @@ from ocimon.ui.state.address import RANGE, stamp
 from ocimon.ui.state.background import Loaded
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.charts import draw_chart
+from ocimon.ui.widgets.controls import draw_segments
 from ocimon.ui.widgets.mutes import draw_mute
 from ocimon.ui.widgets.paging import page_of
 from ocimon.ui.widgets.table import draw_table
@@ -24,7 +26,9 @@ _RANGES = {"1h": HOUR, "3h": 3 * HOUR, "6h": 6 * HOUR, "24h": DAY, "3d": 3 * DAY
 
 
 def draw_events(visit: Visit, result: Result) -> None:
-    events = [list(members) for _, members in groupby(result.rows, lambda row: row["event"] or _name(row))]
+    events = [
+        list(members) for _event, members in groupby(result.rows, lambda row: row["event"] or _name(row))
+    ]
     for place, members in enumerate(page_of(events, _CARDS_PER_PAGE, "findings-page")):
         first = members[0]
         key = f"event-{_name(first)}"
@@ -57,7 +61,9 @@ def draw_findings(visit: Visit, row: Row, *, linked: bool = False) -> None:
             if leads and row["id"]:
                 label = f":primary[**{plain.literal(row['label'])}**]"
                 st.button(label, f"open-{row['id']}", type="tertiary", on_click=_open, args=[visit, row])
-            since = finding["since"] and f"since {visit.time(datetime.fromisoformat(finding['since']))}"
+            since = finding["since"] and _(
+                "since {time}", time=visit.time(datetime.fromisoformat(finding["since"]))
+            )
             plain.caption(" · ".join(filter(None, [row["compartment"] if leads else None, since])))
             draw_mute(visit, [finding])
         st.text(finding["finding"])
@@ -72,8 +78,24 @@ def _name(row: Row) -> str:
     return str(row["id"] or row["key"])
 
 
+def finding_title(kind: str) -> str:
+    return {
+        "host_down": pgettext("finding", "host down"),
+        "memory_full": pgettext("finding", "memory full"),
+        "saturated": pgettext("finding", "saturated"),
+        "leak": pgettext("finding", "leak"),
+        "silent": pgettext("finding", "silent"),
+        "alarm": pgettext("finding", "alarm"),
+        "throttled": pgettext("finding", "throttled"),
+        "step": pgettext("finding", "step"),
+        "anomaly": pgettext("finding", "anomaly"),
+        "outlier": pgettext("finding", "outlier"),
+        "maintenance": pgettext("finding", "maintenance"),
+    }[kind]
+
+
 def _draw_kind(kind: str, count: int | None = None) -> None:
-    title = kind.replace("_", " ").capitalize()
+    title = finding_title(kind).capitalize()
     icon, colour = (":material/error:", "red") if kind in _URGENT else (":material/info:", "gray")
     st.badge(f"{title}: {count:,}" if count else title, icon=icon, color=colour)  # type: ignore[arg-type]
 
@@ -88,32 +110,33 @@ def _open(visit: Visit, row: Row) -> None:
 
 
 def _draw_evidence(visit: Visit, row: Row, key: str, *, expanded: bool) -> None:
-    evidence = st.expander("Evidence", expanded, type="compact", key=f"{key}-evidence", on_change="rerun")
+    evidence = st.expander(_("Evidence"), expanded, type="compact", key=f"{key}-evidence", on_change="rerun")
     if evidence.open:
         with evidence:
-            found = visit.ready(triage_of(visit, row["id"]), "Reading the evidence")
+            found = visit.ready(triage_of(visit, row["id"]), _("Reading the evidence"))
             # Two findings on one metric, such as saturation and its alarm, need only one chart.
             charts = {chart.title: chart for chart in reversed(found.charts if found else [])}
             for number, chart in enumerate(reversed(charts.values())):
                 draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=130)
-            plain.caption(f"Rule: {row['rule']}")
+            plain.caption(_("Rule: {rule}", rule=row["rule"]))
 
 
 def attention_count(result: Result) -> str:
     """The count is Markdown. It says "0" only where everything could be read and something was judged."""
     count = len(result.rows)
-    if count and result.incomplete:
-        parts = [f":red[At least **{count:,}** {'needs' if count == 1 else 'need'} attention]"]
+    if not result.incomplete:
+        text = ngettext("**{count:,}** needs attention", "**{count:,}** need attention", count)
     elif count:
-        parts = [f":red[**{count:,}** {'needs' if count == 1 else 'need'} attention]"]
-    elif result.incomplete:
-        parts = [":orange[Attention: **unknown**]"]
+        text = ngettext(
+            "At least **{count:,}** needs attention", "At least **{count:,}** need attention", count
+        )
     else:
-        parts = ["**0** need attention"]
+        text = _(":orange[Attention: **unknown**]")
+    parts = [f":red[{text}]" if count else text]
     if result.muted:
-        parts.append(f"{len(result.muted):,} muted")
+        parts.append(_("{count:,} muted", count=len(result.muted)))
     if result.no_data:
-        parts.append(f"{len(result.no_data):,} not judged")
+        parts.append(_("{count:,} not judged", count=len(result.no_data)))
     return " · ".join(parts)
 
 
@@ -121,9 +144,9 @@ def draw_attention(visit: Visit) -> None:
     """The overview's count, which leads to the triage page."""
     loaded = triage_of(visit)
     if loaded.error:
-        label, why = ":orange[Attention: **unknown**] · see why", plain.literal(str(loaded.error))
+        label, why = _(":orange[Attention: **unknown**] · see why"), plain.literal(str(loaded.error))
         st.page_link("pages/triage.py", label=label, help=why, query_params=visit.address.changed({}))
-    elif result := visit.ready(loaded, "Checking what needs attention"):
+    elif result := visit.ready(loaded, _("Checking what needs attention")):
         st.page_link("pages/triage.py", label=attention_count(result), query_params=visit.address.changed({}))
 
 
@@ -134,13 +157,14 @@ def triage_of(visit: Visit, instance: str | None = None) -> Loaded[Result]:
 
 def draw_handover(visit: Visit) -> None:
     key, icon = f"{visit.page}-handover", ":material/description:"
-    button = st.popover("Hand-over note", icon=icon, size="small", key=key, on_change="rerun")
+    button = st.popover(_("Hand-over note"), icon=icon, size="small", key=key, on_change="rerun")
     if not button.open:
         return
     with button, st.container(width=640, gap="xsmall"):
-        shift = st.segmented_control("Shift", ["8h", "12h", "24h"], default="8h", required=True, key="shift")
+        shifts = {f"{hours}h": _("{hours}h", hours=hours) for hours in (8, 12, 24)}
+        shift = draw_segments(_("Shift"), shifts, "8h", key="shift")
         end = None if visit.live else stamp(visit.window.end)
-        if result := visit.ready(visit.tool("handover", window=shift, end=end), "Going over the shift"):
+        if result := visit.ready(visit.tool("handover", window=shift, end=end), _("Going over the shift")):
             note, name = result.snippets[0].text, file_name(result, "hand-over", "md")
             st.code(note, None, wrap_lines=True, height=380)
-            st.download_button("Download", note, name, on_click="ignore", icon=":material/download:")
+            st.download_button(_("Download"), note, name, on_click="ignore", icon=":material/download:")

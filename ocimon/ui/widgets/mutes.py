@@ -4,13 +4,21 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from ocimon.core.i18n import N_, _, pgettext
 from ocimon.core.times import DAY, HOUR
 from ocimon.storage.store import MAX_REASON
 from ocimon.tools.kit.result import Muted, Row
 from ocimon.ui.state.visit import Visit, reported
+from ocimon.ui.widgets.controls import draw_segments, draw_select
 from ocimon.ui.widgets.paging import page_of
 
-_EXPIRIES = {"1 hour": HOUR, "8 hours": 8 * HOUR, "1 day": DAY, "7 days": 7 * DAY, "30 days": 30 * DAY}
+_EXPIRIES = {
+    N_("1 hour"): HOUR,
+    N_("8 hours"): 8 * HOUR,
+    N_("1 day"): DAY,
+    N_("7 days"): 7 * DAY,
+    N_("30 days"): 30 * DAY,
+}
 _PER_PAGE = 30
 _ALL = "all"
 
@@ -27,18 +35,17 @@ def draw_mute(visit: Visit, findings: Sequence[Row]) -> None:
         with reported():
             visit.services.store.mute(visit.user, chosen, st.session_state[f"{key}-why"], until)
 
-    def title(name: str) -> str:
-        if name == _ALL:
-            return f"All {len(findings):,} findings"
-        return f"{by_name[name]['label']}: {by_name[name]['finding']}"
-
-    with st.popover("Mute", size="small", key=key), st.form(f"{key}-form", border=False):
+    with st.popover(_("Mute"), size="small", key=key), st.form(f"{key}-form", border=False):
         if several:
-            st.selectbox("Which", [_ALL, *by_name], format_func=title, key=f"{key}-which")
-        st.text_input("Reason", key=f"{key}-why", required=True, max_chars=MAX_REASON)
-        st.segmented_control("For", list(_EXPIRIES), default="1 day", required=True, key=f"{key}-for")
-        st.caption("It stays counted, and comes back if it gets worse.")
-        st.form_submit_button("Mute for everyone", type="primary", on_click=mute)
+            titles = {_ALL: _("All {count:,} findings", count=len(findings))}
+            titles |= {name: f"{one['label']}: {one['finding']}" for name, one in by_name.items()}
+            draw_select(_("Which"), titles, _ALL, key=f"{key}-which")
+        st.text_input(_("Reason"), key=f"{key}-why", required=True, max_chars=MAX_REASON)
+        draw_segments(
+            pgettext("mute", "For"), {name: _(name) for name in _EXPIRIES}, "1 day", key=f"{key}-for"
+        )
+        st.caption(_("It stays counted, and comes back if it gets worse."))
+        st.form_submit_button(_("Mute for everyone"), type="primary", on_click=mute)
 
 
 def draw_muted(visit: Visit, muted: Sequence[Muted]) -> None:
@@ -46,6 +53,5 @@ def draw_muted(visit: Visit, muted: Sequence[Muted]) -> None:
     for one in page_of(muted, _PER_PAGE, "muted-page"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.text(f"{one.label}: {one.finding}\n{one.text}", width="stretch")
-            st.button(
-                "Unmute", f"unmute-{one.id}-{one.key}", on_click=unmute, args=[one.id, one.key], size="small"
-            )
+            key = f"unmute-{one.id}-{one.key}"
+            st.button(_("Unmute"), key, on_click=unmute, args=[one.id, one.key], size="small")

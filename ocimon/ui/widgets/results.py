@@ -1,15 +1,16 @@
 """How any tool's result is drawn, in the chat and on the pages."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import streamlit as st
 
 from ocimon.chat.answer import Answer
+from ocimon.core.i18n import _, current_language, using_language
 from ocimon.core.times import MINUTE, STALE_AFTER
 from ocimon.tools.kit.export import file_name, muted_lines, to_csv, to_markdown
 from ocimon.tools.kit.numbers import format_duration
-from ocimon.tools.kit.result import Column, Result, Snippet
+from ocimon.tools.kit.result import Column, Result
 from ocimon.ui import plain
 from ocimon.ui.state.conversation import explain
 from ocimon.ui.state.visit import Visit
@@ -19,6 +20,7 @@ from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.table import draw_table
 
 _REASONS_AS_TEXT = 5
+_MOST_SNIPPET_LINES = 20
 
 
 def draw_result(visit: Visit, result: Result, key: str, *, visible_rows: int = 12) -> None:
@@ -32,7 +34,13 @@ def draw_result(visit: Visit, result: Result, key: str, *, visible_rows: int = 1
 
 def as_answer(title: str, results: Sequence[Result]) -> Answer:
     sentence = "\n".join(result.summary for result in results)
-    return Answer(question=title, answer=sentence, results=list(results), answered_by="built-in")
+    return Answer(
+        question=title,
+        answer=sentence,
+        results=list(results),
+        answered_by="built-in",
+        language=current_language(),
+    )
 
 
 def draw_evidence(
@@ -44,78 +52,67 @@ def draw_evidence(
     for number, chart in enumerate(result.charts):
         draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=chart_height, colours=colours)
     if muted := muted_lines(result):
-        st.expander(f"Muted: {len(muted):,}", len(muted) <= _REASONS_AS_TEXT, type="compact").text(
-            "\n".join(muted)
-        )
+        label = _("Muted: {count:,}", count=len(muted))
+        st.expander(label, len(muted) <= _REASONS_AS_TEXT, type="compact").text("\n".join(muted))
     for snippet in result.snippets:
-        draw_snippet(snippet)
+        with st.container(gap="xxsmall"):
+            plain.caption(snippet.title)
+            text, long = snippet.text, snippet.text.count("\n") > _MOST_SNIPPET_LINES
+            st.code(
+                text, None if long else snippet.language, wrap_lines=True, height=400 if long else "content"
+            )
     draw_footnotes(visit, result, key)
-
-
-def draw_snippet(snippet: Snippet) -> None:
-    with st.container(gap="xxsmall"):
-        plain.caption(snippet.title)
-        draw_copyable(snippet.text, snippet.language)
-
-
-def draw_copyable(text: str, language: str | None = None) -> None:
-    long = text.count("\n") > 20
-    st.code(text, None if long else language, wrap_lines=True, height=400 if long else "content")
 
 
 def draw_footnotes(visit: Visit, result: Result, key: str) -> None:
     with st.container(gap="xxsmall"):
         for note in result.notes:
             plain.caption(note)
-        read_as = f"Read as: {result.read_as} · " if result.read_as else ""
-        plain.caption(f"{read_as}Data as of {visit.time(result.as_of)}{_age(visit, result)}")
+        read_as = result.read_as and _("Read as: {read_as}", read_as=result.read_as)
+        plain.caption(" · ".join(filter(None, [read_as, _age(visit, result)])))
         _draw_no_data(visit, result, key)
 
 
 def _age(visit: Visit, result: Result) -> str:
-    age = visit.services.layer.clock() - result.as_of
+    time, age = visit.time(result.as_of), visit.services.layer.clock() - result.as_of
     if age < -MINUTE:
-        return " (not current: the server's clock was ahead)"
+        return _("Data as of {time} (not current: the server's clock was ahead)", time=time)
     if age < 2 * MINUTE:
-        return ""
-    return f", {format_duration(age)} ago" + (" (not current)" if age > STALE_AFTER else "")
+        return _("Data as of {time}", time=time)
+    if age > STALE_AFTER:
+        return _("Data as of {time}, {age} ago (not current)", time=time, age=format_duration(age))
+    return _("Data as of {time}, {age} ago", time=time, age=format_duration(age))
 
 
 def _draw_no_data(visit: Visit, result: Result, key: str) -> None:
     if not result.no_data:
         return
     few = len(result.no_data) <= _REASONS_AS_TEXT
-    label = f"No data for {len(result.no_data):,}"
+    label = _("No data for {count:,}", count=len(result.no_data))
     reasons = st.expander(label, type="compact", key=f"{key}-no-data", on_change="ignore" if few else "rerun")
     if few:
         reasons.text("\n".join(f"{missing.label}: {missing.reason}" for missing in result.no_data))
     elif reasons.open:
         rows = [missing.model_dump() for missing in result.no_data]
-        columns = [Column(key="label", title="Instance"), Column(key="reason", title="Reason")]
+        columns = [Column(key="label", title=_("Instance")), Column(key="reason", title=_("Reason"))]
         with reasons:
             missing = result.model_copy(update={"rows": rows, "columns": columns})
             draw_table(visit, missing, f"{key}-reasons", 6)
 
 
-@contextmanager
-def toolbar() -> Iterator[None]:
-    with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall"):
-        yield
+def toolbar() -> AbstractContextManager[object]:
+    return st.container(horizontal=True, vertical_alignment="center", gap="xxsmall")
 
 
 def draw_exports(visit: Visit, result: Result, key: str) -> None:
     """Neither export is built until it is asked for."""
     if (result.rows or result.muted) and result.columns:
         name = file_name(result, f"ocimon-{result.tool or 'fleet'}", "csv")
+        # Streamlit builds a download on another thread.
+        csv = using_language(visit.language)(lambda: to_csv(result, visit.zone))
+        icon = ":material/download:"
         st.download_button(
-            "CSV",
-            lambda: to_csv(result, visit.zone),
-            name,
-            "text/csv",
-            key=f"{key}-csv",
-            on_click="ignore",
-            icon=":material/download:",
-            size="small",
+            "CSV", csv, name, "text/csv", f"{key}-csv", on_click="ignore", icon=icon, size="small"
         )
         markdown = st.popover("Markdown", size="small", key=f"{key}-markdown", on_change="rerun")
         if markdown.open:
@@ -127,4 +124,4 @@ def draw_exports(visit: Visit, result: Result, key: str) -> None:
 
 def draw_explain(visit: Visit, answer: Answer, key: str) -> None:
     if visit.services.assistant.has_model and answer.results and not answer.commentary:
-        st.button("Explain", f"{key}-explain", on_click=explain, args=[visit, answer], size="small")
+        st.button(_("Explain"), f"{key}-explain", on_click=explain, args=[visit, answer], size="small")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from ocimon.chat.answer import Answer
+from ocimon.core.i18n import _, listed
 from ocimon.server.sign_in import public_url
 from ocimon.storage.records import SharedView
 from ocimon.ui.state.address import fixed, window_text
@@ -17,13 +18,13 @@ def link_to(share_id: str) -> str:
 
 def frozen_view(visit: Visit) -> SharedView:
     window = visit.window
-    params = visit.address.known.changed({**fixed(window), "chat": None})
+    params = visit.address.known.changed({**fixed(window), "chat": None, "lang": None})
     fleet = visit.snapshot and visit.snapshot.fleet
     subject = fleet.labels.get(visit.instance_id or "") if fleet else None
     if visit.instance_id:
         # A name or an address may mean another instance tomorrow.
         params["instance"] = visit.instance_id
-    title = f"{subject or visit.title}, {window_text(window, visit.zone)}"
+    title = listed([subject or visit.title, window_text(window, visit.zone)])
     return SharedView(title=title, page=visit.page, params=params)
 
 
@@ -32,7 +33,7 @@ def draw_share(visit: Visit, key: str, content: Callable[[], Answer | SharedView
         with reported():
             st.session_state["link"] = (key, visit.services.store.share(visit.user, content()))
 
-    st.button("Share", f"{key}-share", icon=":material/link:", size="small", on_click=share)
+    st.button(_("Share"), f"{key}-share", icon=":material/link:", size="small", on_click=share)
 
 
 def draw_link(key: str) -> None:
@@ -43,5 +44,5 @@ def draw_link(key: str) -> None:
     with st.container(border=True, gap="xxsmall"):
         st.code(link_to(share_id), None, wrap_lines=True)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.caption("Anyone who is let in sees it as it is now. Revoke it under Conversations.")
-            st.button("Done", size="small", on_click=st.session_state.pop, args=["link", None])
+            st.caption(_("Anyone who is let in sees it as it is now. Revoke it under Conversations."))
+            st.button(_("Done"), size="small", on_click=st.session_state.pop, args=["link", None])

@@ -4,19 +4,26 @@ A spec holds no data, only the names of datasets. So each is built and validated
 ever part of an expression, and a refresh redraws in place.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, ParamSpec
 
 import altair as alt
 import pandas as pd
 
 from ocimon.catalog.metric import Unit
+from ocimon.core.i18n import _, current_language, pgettext
 from ocimon.ui.widgets.chart_data import ALERT, GREY
 
 Spec = dict[str, Any]
+P = ParamSpec("P")
 
 _GROUPS_AT = -205
+
+
+def _cached_by_language(build: Callable[P, Spec]) -> Callable[P, Spec]:
+    cached = cache(lambda _language, *args, **kwargs: build(*args, **kwargs))
+    return lambda *args, **kwargs: cached(current_language(), *args, **kwargs)
 
 
 def with_datasets(layers: Spec, datasets: Mapping[str, pd.DataFrame]) -> Spec:
@@ -29,7 +36,7 @@ def with_datasets(layers: Spec, datasets: Mapping[str, pd.DataFrame]) -> Spec:
     return layers | {"datasets": {name: datasets[name] for name in sorted(names)}}
 
 
-@cache
+@_cached_by_language
 def time_layers(unit: Unit, utc: bool, brush: bool, filled: frozenset[tuple[str, str]]) -> Spec:
     """A layer is left out unless its dataset and column are among those `filled`: Vega warns otherwise."""
     x = _time_axis("time", utc)
@@ -68,7 +75,7 @@ def time_layers(unit: Unit, utc: bool, brush: bool, filled: frozenset[tuple[str,
     return _finished(drawn.properties(padding={"top": 8, "right": 4, "bottom": 4}))
 
 
-@cache
+@_cached_by_language
 def heat_layers(lanes: int, utc: bool, dark: bool) -> Spec:
     row = alt.Y("row:Q", axis=None, scale=alt.Scale(domain=[lanes, 0], nice=False))
     legend = alt.Legend(
@@ -80,26 +87,21 @@ def heat_layers(lanes: int, utc: bool, dark: bool) -> Spec:
         values=[0, 50, 100],
         offset=2,
     )
+    colour = alt.Color(
+        "value:Q", scale=alt.Scale(domain=[0, 100], scheme="viridis", clamp=True), legend=legend
+    )
+    tooltip = [
+        alt.Tooltip("who:N", title=_("Instance")),
+        alt.Tooltip("value:Q", title=_("Percent"), format=".1f"),
+        alt.Tooltip("when:N", title=pgettext("heat map", "Until")),
+    ]
+    pattern = _("%b %-d %H:%M")
+    when = f"{'utc' if utc else 'time'}Format(datum.to, '{pattern}')"
     cells = (
         _over("cells")
-        .transform_calculate(
-            bottom="datum.row + 0.92", when=f"{'utc' if utc else 'time'}Format(datum.to, '%b %-d %H:%M')"
-        )
+        .transform_calculate(bottom="datum.row + 0.92", when=when)
         .mark_rect(cursor="pointer", x2Offset=0.6)
-        .encode(
-            row,
-            _time_axis("from", utc, orient="top"),
-            alt.Color(
-                "value:Q", scale=alt.Scale(domain=[0, 100], scheme="viridis", clamp=True), legend=legend
-            ),
-            y2="bottom",
-            x2="to",
-            tooltip=[
-                alt.Tooltip("who:N", title="Instance"),
-                alt.Tooltip("value:Q", title="Percent", format=".1f"),
-                alt.Tooltip("when:N", title="Until"),
-            ],
-        )
+        .encode(row, _time_axis("from", utc, orient="top"), colour, y2="bottom", x2="to", tooltip=tooltip)
         .add_params(alt.selection_point("lane", fields=["cell"], toggle=False))
     )
     text: Spec = {"baseline": "top", "dy": 2, "fontSize": 10, "color": "#E6EAEF" if dark else "#1B2430"}
@@ -129,7 +131,8 @@ def _time_axis(column: str, utc: bool, **axis: Any) -> alt.X:
     prefix = "utc" if utc else ""
     midnight = f"{prefix}hours(datum.value) + {prefix}minutes(datum.value) == 0"
     # The first tick has its date too, or a chart within one day would not say which.
-    pattern = f"{midnight} ? '%b %-d' : datum.index == 0 ? '%b %-d, %H:%M' : '%H:%M'"
+    day, day_and_time = _("%b %-d"), _("%b %-d, %H:%M")
+    pattern = f"{midnight} ? '{day}' : datum.index == 0 ? '{day_and_time}' : '%H:%M'"
     return alt.X(f"{column}:T", title=None, scale=alt.Scale(type="utc" if utc else "time")).axis(
         labelExpr=f"{prefix or 'time'}Format(datum.value, {pattern})",
         tickCount=alt.ExprRef("max(2, width / 110)"),

@@ -9,6 +9,7 @@ import pandas as pd
 import streamlit as st
 from rich.cells import cell_len
 
+from ocimon.core.i18n import _
 from ocimon.core.text import fold
 from ocimon.tools.kit.export import cell
 from ocimon.tools.kit.result import Column, Result, Row
@@ -43,8 +44,8 @@ def _sparkline(packed: bytes) -> str | None:
     percentages, path, pen = np.frombuffer(packed), "", "M"
     for place, value in enumerate(percentages.tolist()):
         if value == value:
-            path += f"{pen}{2 + 84 * place // max(1, len(percentages) - 1)} {22 - min(value, 100) / 5:.1f}"
-            path += "h0" * (pen == "M")
+            x, y = 2 + 84 * place // max(1, len(percentages) - 1), 22 - min(value, 100) / 5
+            path += f"M{x} {y:.1f}h0" if pen == "M" else f"L{x} {y:.1f}"
         pen = "L" if value == value else "M"
     return _SPARKLINE.format(path) if path else None
 
@@ -66,16 +67,14 @@ def draw_table(
         cells[name] = [cell(row, column, visit.zone) for row in rows]
         title = column.title + ((" ↓" if descending else " ↑") if name == order else "")
         # Streamlit would size a column by its first rows alone.
-        width = min(
-            _WIDEST_NAME if name == "label" else _WIDEST,
-            22 + int(6.3 * max(map(cell_len, [title, *cells[name]]))),
-        )
+        longest = max(map(cell_len, [title, *cells[name]]))
+        width = min(_WIDEST_NAME if name == "label" else _WIDEST, 22 + int(6.3 * longest))
         alignment: Literal["left", "right"] = "right" if column.kind == "number" else "left"
         config[name] = st.column_config.TextColumn(title, width=width, alignment=alignment)
         if trends and name in trends:
             lines = trends[name].reindex(columns=ids).to_numpy().T
             cells[f"{name} trend"] = [sparkline(line) for line in lines]
-            config[f"{name} trend"] = st.column_config.ImageColumn("Peaks", width=96)
+            config[f"{name} trend"] = st.column_config.ImageColumn(_("Peaks"), width=96)
 
     def clicked() -> None:
         # This closure is from the run that drew the table, so a later refresh cannot shift the rows under it.
@@ -85,7 +84,7 @@ def draw_table(
             name = name.removesuffix(" trend")
             highest_first = not descending if name == order else columns[name].kind != "text"
             go(address.reordered(table, name, highest_first))
-        for position, _ in selection["cells"]:
+        for position, _column in selection["cells"]:
             if position < len(ids) and (ocid := ids[position]):
                 open_instance(ocid)
 
@@ -100,7 +99,14 @@ def draw_table(
         selection_mode=["single-cell", "single-column"],
         row_height=_ROW_HEIGHT,
         height=_HEADER_HEIGHT + _ROW_HEIGHT * min(visible, len(rows)),
-        alt=result.read_as or "Result",
+        alt=result.read_as or _("Result"),
     )
     if len(result.rows) > MOST_ROWS:
-        st.caption(f"The first {MOST_ROWS} of {len(result.rows):,}. A heading sorts all; exports hold all.")
+        shown, total = MOST_ROWS, len(result.rows)
+        st.caption(
+            _(
+                "The first {shown} of {total:,}. A heading sorts all; exports hold all.",
+                shown=shown,
+                total=total,
+            )
+        )
