@@ -139,7 +139,7 @@ def test_an_answer_counts_those_that_it_leaves_out(source, ask, tool):
     [
         ("ge", "en", "CPU of only is 79.996%: not at or over 80%."),
         ("lt", "en", "CPU of only is 79.996%: under 80%."),
-        ("gt", "ja", "only のCPU使用率は 80.0% で、80%を超える値ではありません。"),
+        ("gt", "ja", "only のCPU使用率は 80.0% で、80%超ではありません。"),
     ],
 )
 def test_a_threshold_on_one_instance_is_answered_with_its_value(source, ask, comparison, language, said):

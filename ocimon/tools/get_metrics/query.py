@@ -1,13 +1,14 @@
-"""The arguments of `get_metrics`, and the comparison that they describe."""
+"""These are the arguments of `get_metrics`."""
 
-import operator
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ocimon.catalog.metric import MetricType
+from ocimon.catalog.metric import METRICS, Metric, MetricType
+from ocimon.core.i18n import _
 from ocimon.metrics.statistics import Statistic
 from ocimon.tools.kit.arguments import Period, Scope, Threshold
+from ocimon.tools.kit.conditions import Condition, Filter
 from ocimon.tools.kit.grouping import Grouping
 
 METRIC_HELP = (
@@ -18,7 +19,7 @@ METRIC_HELP = (
 
 class MetricQuery(Grouping, Period, Scope):
     metric_type: MetricType = Field(description=METRIC_HELP)
-    filter: Literal["gt", "ge", "le", "lt", "between"] | None = Field(
+    filter: Filter | None = Field(
         None,
         description="gt: over, above. ge: at least. le: at most. lt: under, below. "
         "between: from threshold to upper, both included.",
@@ -40,15 +41,24 @@ class MetricQuery(Grouping, Period, Scope):
     @model_validator(mode="after")
     def _is_whole_comparison(self) -> Self:
         if (self.filter is None) != (self.threshold is None):
-            raise ValueError("filter and threshold go together")
+            raise ValueError(_("filter and threshold go together"))
         if (self.filter == "between") != (self.upper is not None):
-            raise ValueError("filter 'between' and upper go together")
+            raise ValueError(_("filter 'between' and upper go together"))
         if self.upper is not None and self.threshold is not None and self.upper < self.threshold:
-            raise ValueError("upper must not be below threshold")
+            raise ValueError(_("upper must not be below threshold"))
         return self
 
-    def holds(self, value: Any) -> Any:
-        """Whether a number, or each in an array, passes the filter. NaN never does."""
-        if self.filter == "between":
-            return (value >= self.threshold) & (value <= self.upper)
-        return getattr(operator, self.filter)(value, self.threshold) if self.filter else value == value
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.metric_type]
+
+    @property
+    def condition(self) -> Condition | None:
+        if self.filter is None or self.threshold is None:
+            return None
+        return Condition(self.metric, self.filter, self.threshold, self.upper)
+
+    @property
+    def group_statistic(self) -> str:
+        """A group's value is this statistic of its members' values."""
+        return self.statistic if self.statistic in ("max", "min") else "mean"

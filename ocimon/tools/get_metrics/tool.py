@@ -1,24 +1,23 @@
-"""The central tool: one value for each instance, filtered, ordered and charted."""
+"""This module reads, filters, orders and charts the values of `get_metrics`."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ocimon.catalog.fleet import Instance
-from ocimon.catalog.metric import METRICS
 from ocimon.core.times import HOUR, MINUTE, Window, floor
 from ocimon.metrics.history import history
 from ocimon.metrics.percentile import Cutoff, p95
 from ocimon.metrics.statistics import LIVE, Measured, latest, pinpointed, summarize
 from ocimon.tools.get_metrics.query import MetricQuery
-from ocimon.tools.get_metrics.wording import Wording
+from ocimon.tools.get_metrics.wording import MetricWording
 from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES, chart_of
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.grouping import group_columns, groups_of
+from ocimon.tools.kit.grouping import groups_of
 from ocimon.tools.kit.numbers import QUOTED, decimals_for
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
-from ocimon.tools.kit.result import Chart, Column, Level, Result, Row
+from ocimon.tools.kit.result import Chart, Level, Result, Row
 from ocimon.tools.kit.scoping import nothing_read
 
 
@@ -27,12 +26,12 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
 
     Use it for thresholds, rankings, the value of named instances, tables, and totals by group.
     """
-    metric, now = METRICS[query.metric_type], context.snapshot.as_of
-    is_latest = query.statistic == "latest"
-    window = context.window(query, HOUR) if is_latest else context.window_or_page(query, HOUR)
-    is_current = is_latest and window.end >= now
+    metric, condition, is_latest = query.metric, query.condition, query.statistic == "latest"
     if is_latest:
-        window = Window.ending(window.end, LIVE)
+        window = Window.ending(context.window(query, HOUR).end, LIVE)
+    else:
+        window = context.window_or_page(query, HOUR)
+    is_current = is_latest and window.end >= context.snapshot.as_of
     selection = context.select(query, None if is_current else window)
 
     if is_current:
@@ -51,23 +50,23 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     missing = selection.other_than(set(ids[~np.isnan(values)]))
     no_data = explain_missing(context, metric, missing, measured, window)
 
-    matches = np.flatnonzero(query.holds(values))
+    matches = np.flatnonzero(condition.holds(values) if condition else ~np.isnan(values))
     sign = 1 if query.order == "asc" else -1
     matches = matches[np.argsort(sign * values[matches], kind="stable")]
+    shown = matches[: query.limit]
     if query.group_by:
         rows = _group_rows(context, query, measured, [context.fleet.instances[i] for i in ids[matches]])
-        rows.sort(key=lambda row: sign * row["value"])
-        total, rows = len(rows), rows[: query.limit]
+        total, rows = len(rows), sorted(rows, key=lambda row: sign * row["value"])[: query.limit]
     else:
         if query.statistic == "max" or query.statistic == "min":
-            quoted = [context.fleet.instances[ocid] for ocid in ids[matches[: query.limit][:QUOTED]]]
+            quoted = [context.fleet.instances[ocid] for ocid in ids[shown[:QUOTED]]]
             measured = pinpointed(context.snapshot, metric, query.statistic, measured, quoted)
-        total, rows = len(matches), _instance_rows(context, measured, matches[: query.limit])
+        total, rows = len(matches), _instance_rows(context, measured, shown)
 
-    shown = (row["value"] for row in rows if query.filter)
-    wording = Wording(context, query, measured, decimals_for(shown, metric.unit, query.holds))
-    shown_ids = ids[matches if query.group_by else matches[: query.limit]]
-    hypervisor = hypervisor_notes(context, measured, shown_ids) if measured.from_hypervisor else []
+    decimals = decimals_for((row["value"] for row in rows), metric.unit, condition.holds) if condition else 1
+    wording = MetricWording(context, query, measured, decimals)
+    behind_rows = ids[matches if query.group_by else shown]
+    hypervisor = hypervisor_notes(context, measured, behind_rows) if measured.from_hypervisor else []
     partial = bool(selection.gaps or measured.gaps)
     return context.result(
         wording.summary(rows, len(matches), no_data, partial),
@@ -81,8 +80,8 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         rows=rows,
         no_data=no_data,
         notes=wording.notes() + hypervisor,
-        columns=_columns(wording, bool(hypervisor)),
-        charts=_charts(wording, rows, list(ids[matches[: query.limit][:MOST_LINES]])),
+        columns=wording.columns(with_source=bool(hypervisor)),
+        charts=_charts(wording, rows, list(ids[shown[:MOST_LINES]])),
     )
 
 
@@ -112,59 +111,25 @@ def _instance_rows(context: Context, measured: Measured, positions: np.ndarray) 
 def _group_rows(
     context: Context, query: MetricQuery, measured: Measured, instances: Sequence[Instance]
 ) -> list[Row]:
-    how = query.statistic if query.statistic in ("max", "min") else "mean"
+    values, statistic = measured.values, query.group_statistic
     return [
-        {
-            "group": name,
-            "count": len(members),
-            "value": float(measured.values[[m.id for m in members]].agg(how)),
-        }
+        {"group": name, "count": len(members), "value": float(values[[m.id for m in members]].agg(statistic))}
         for name, members in groups_of(context, query, instances).items()
     ]
 
 
-def _columns(wording: Wording, with_source: bool) -> list[Column]:
-    context, query = wording.context, wording.query
-    value = Column(
-        key="value",
-        title=wording.column_title,
-        kind="number",
-        unit=wording.metric.unit,
-        decimals=wording.decimals,
-    )
-    if query.group_by:
-        return [*group_columns(context, query), value]
-    columns = [context.column("instance"), value, context.column("compartment"), context.column("region")]
-    if query.statistic == "latest":
-        columns.append(Column(key="timestamp", title=context.say("At", "時刻"), kind="time"))
-    elif query.statistic in ("max", "min"):
-        columns.append(
-            Column(key="timestamp", title=context.say("Reached by", "到達時刻（遅くとも）"), kind="time")
-        )
-    return columns + [Column(key="source", title=context.say("Source", "取得元"))] * with_source
-
-
-def _charts(wording: Wording, rows: Sequence[Row], leaders: list[str]) -> list[Chart]:
-    """The leading instances, drawn so that each value in the sentence can be seen."""
+def _charts(wording: MetricWording, rows: Sequence[Row], leaders: list[str]) -> list[Chart]:
+    """The leading instances are drawn so that each value in the sentence can be seen."""
     context, query, window = wording.context, wording.query, wording.measured.window
     if not leaders:
         return []
-    is_latest = query.statistic == "latest"
-    if is_latest:
+    exact = query.statistic != "latest"
+    if not exact:
         window = Window.ending(floor(min(window.end, context.snapshot.as_of), MINUTE), HOUR)
     instances = [context.fleet.instances[ocid] for ocid in leaders]
-    past = history(
-        context.snapshot,
-        wording.metric,
-        window,
-        instances,
-        exact=not is_latest,
-        peaks_of_minutes=not is_latest,
-    )
-
-    bounds = (bound for bound in (query.threshold, query.upper) if bound is not None)
-    levels = [Level(value=bound, label=text) for bound, text in zip(bounds, wording.bounds, strict=True)]
-    on_a_line = is_latest or (query.statistic == "max" and past.peak is not None)
+    past = history(context.snapshot, query.metric, window, instances, exact=exact, peaks_of_minutes=exact)
+    levels = query.condition.levels if query.condition else []
+    on_a_line = query.statistic == "latest" or (query.statistic == "max" and past.peak is not None)
     if query.group_by or not on_a_line:
         for row in rows[:QUOTED]:
             label = f"{row.get('label') or row['group']}: {wording.value(row['value'])}"

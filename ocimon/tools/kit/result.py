@@ -1,14 +1,12 @@
 """Every tool returns a Result: enough to word, tabulate and chart the answer with no further query."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict
 
 from ocimon.catalog.fleet import Gap
 from ocimon.catalog.metric import Unit
-from ocimon.core.i18n import translate
 
 Row = dict[str, Any]
 """A row holds JSON values, with times as ISO 8601. A row about an instance has `id`, `name` and `label`."""
@@ -148,12 +146,6 @@ class Result(Frozen):
     columns: list[Column] = []
     charts: list[Chart] = []
     snippets: list[Snippet] = []
-
-    @field_validator("gaps")
-    @classmethod
-    def _translated(cls, gaps: list[Gap]) -> list[Gap]:
-        """A gap is shared by every viewer, so it may have been worded in another's language."""
-        return [replace(gap, cause=translate(gap.cause), remedy=translate(gap.remedy)) for gap in gaps]
 
     @property
     def incomplete(self) -> bool:

@@ -1,4 +1,4 @@
-"""Which instances moved most in a period, and when each began to."""
+"""This module chooses the windows of `what_changed`, compares them, and charts the changes."""
 
 from collections.abc import Sequence
 from datetime import UTC
@@ -8,8 +8,10 @@ import pandas as pd
 from pydantic import Field
 
 from ocimon.analysis import changes
+from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric, MetricType
 from ocimon.core.errors import InputError
+from ocimon.core.i18n import _, listed
 from ocimon.core.times import DAY, HOUR, RETENTION, Window
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance
@@ -19,7 +21,6 @@ from ocimon.tools.kit.comparisons import Comparison, as_kept, beginnings, with_e
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Mark, NoData, Result, Row, iso
-from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.what_changed.wording import ChangeWording
 
 _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
@@ -45,7 +46,6 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     span = Window(earlier.start if earlier else window.start, window.end)
     selection = context.select(query, span)
     metrics = [METRICS[query.metric_type]] if query.metric_type else [CPU, MEMORY]
-    one_by_one = selection.named or query.within == "previous"
     if earlier:
         if any(instance.pool_id for instance in selection.instances):
             context.snapshot = context.snapshot.with_departed(earlier)
@@ -66,11 +66,11 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     table = pd.concat({c.metric.key: c.table for c in compared}).dropna(subset=["before", "after"])
     table["change"] = table["after"] - table["before"]
     table = table.sort_values(["moved", "change"], ascending=False, key=abs)
-    listed = table if one_by_one else table[table["moved"]]
+    shown = table if selection.named or query.within == "previous" else table[table["moved"]]
     wording = ChangeWording(context, metrics, window, earlier)
-    rows = _rows(wording, listed[: query.limit], span)
+    rows = _rows(wording, shown[: query.limit], span)
     ids = table.index.get_level_values(1)
-    no_data = _uncompared(wording, selection, compared, set(ids))
+    no_data = _uncompared(wording, selection.other_than(set(ids)), compared[0])
     return context.result(
         wording.summary(rows, ids[table["moved"]].nunique(), ids.nunique(), no_data, compared[0].fell_silent),
         selection=selection,
@@ -78,7 +78,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
         until=window.end,
         read_as=wording.read_as(),
         query=read.query,
-        total=len(listed),
+        total=len(shown),
         rows=rows,
         no_data=no_data,
         notes=[wording.rule(), *hypervisor_notes(context, read, (row["id"] for row in rows))],
@@ -88,68 +88,53 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
 
 
 def _windows(query: ChangeQuery, context: Context) -> tuple[Window, Window | None]:
-    """The window, and the earlier one that it is set against unless that is its peers."""
+    """This gives the window, and the earlier one to compare it with, which is None for peers."""
     window = as_kept(context.window_or_page(query, HOUR), context.snapshot.as_of)
     if query.against == "peers":
         return window, None
     earlier = Window.ending(window.start, window.length)
     if shift := _SHIFTS.get(query.against):
         if window.length > shift + HOUR and (query.window or query.start):
-            raise InputError(
-                context.say(
-                    "The window overlaps the one to compare it with.", "比較する期間と重なっています。"
-                ),
-                context.say("Shorten it, or compare with the time before.", "期間を短くしてください。"),
-            )
+            cause = _("The window overlaps the one to compare it with.")
+            raise InputError(cause, _("Shorten it, or compare with the time before."))
         window = Window.ending(window.end, min(window.length, shift))
         # By the asker's clock, so that the hours match across a change to summer time.
         end = (window.end.astimezone(context.view.zone) - shift).astimezone(UTC)
         earlier = Window.ending(end, window.length)
     if earlier.start < context.snapshot.as_of - RETENTION:
-        raise InputError(
-            context.say(
-                f"The time to compare with is older than the {RETENTION.days} days that OCI keeps.",
-                f"比較する期間が OCI の保存期間（{RETENTION.days}日）より前です。",
-            ),
-            context.say("Choose a shorter or later window.", "短い期間か新しい期間を指定してください。"),
+        cause = _(
+            "The time to compare with is older than the {days} days that OCI keeps.", days=RETENTION.days
         )
+        raise InputError(cause, _("Choose a shorter or later window."))
     return window, earlier
 
 
-def _rows(wording: ChangeWording, listed: pd.DataFrame, span: Window) -> list[Row]:
+def _rows(wording: ChangeWording, shown: pd.DataFrame, span: Window) -> list[Row]:
     context = wording.context
     began = {
         key: beginnings(context.snapshot, METRICS[str(key)], moves.droplevel(0), wording.window, span.start)
-        for key, moves in listed[listed["moved"]].groupby(level=0)
+        for key, moves in shown[shown["moved"]].groupby(level=0)
     }
-    rows = []
-    for (key, ocid), row in zip(listed.index, listed.to_dict("records"), strict=True):
-        rows.append(
-            context.row(
-                context.fleet.instances[ocid],
-                metric_type=key,
-                metric=METRICS[key].title,
-                **{name: row[name] for name in ("before", "after", "change", "moved")},
-                began=iso(began.get(key, {}).get(ocid)),
-                peak=None if pd.isna(row["peak"]) else row["peak"],
-                remark=wording.remark(row),
-            )
-        )
-    return rows
-
-
-def _uncompared(
-    wording: ChangeWording, selection: Selection, compared: Sequence[Comparison], ids: set[str]
-) -> list[NoData]:
-    context, first = wording.context, compared[0]
-    left = selection.other_than(ids)
-    heard = set(first.table["after"].dropna().index) - first.unread
     return [
-        *explain_missing(
-            context, first.metric, [i for i in left if i.id not in heard], first, wording.window
-        ),
-        *(context.no_data(i, wording.nothing_to_compare()) for i in left if i.id in heard),
+        context.row(
+            context.fleet.instances[ocid],
+            metric_type=key,
+            metric=METRICS[key].title,
+            **{name: row[name] for name in ("before", "after", "change", "moved")},
+            began=iso(began.get(key, {}).get(ocid)),
+            peak=None if pd.isna(row["peak"]) else row["peak"],
+            remark=wording.remark(row),
+        )
+        for (key, ocid), row in zip(shown.index, shown.to_dict("records"), strict=True)
     ]
+
+
+def _uncompared(wording: ChangeWording, instances: Sequence[Instance], first: Comparison) -> list[NoData]:
+    heard = set(first.table["after"].dropna().index) - first.unread
+    context, silent = wording.context, [instance for instance in instances if instance.id not in heard]
+    reason = _("no data in the earlier period") if wording.earlier else _("too few similar instances")
+    unmatched = [context.no_data(instance, reason) for instance in instances if instance.id in heard]
+    return explain_missing(context, first.metric, silent, first, wording.window) + unmatched
 
 
 def _chart(wording: ChangeWording, metric: Metric, rows: Sequence[Row], span: Window) -> list[Chart]:
@@ -158,13 +143,13 @@ def _chart(wording: ChangeWording, metric: Metric, rows: Sequence[Row], span: Wi
     if not leaders:
         return []
     top, ids = leaders[0], [row["id"] for row in leaders]
-    marks = [Mark(label=context.say("Asked about", "対象期間"), start=window.start, end=window.end)]
+    marks = [Mark(label=_("Asked about"), start=window.start, end=window.end)]
     if earlier and earlier.end < window.start:
-        marks.append(Mark(label=wording.baseline, start=earlier.start, end=earlier.end))
+        marks.append(Mark(label=wording.titles["before"], start=earlier.start, end=earlier.end))
     marks += [Mark(label=row["label"], start=row["began"]) for row in leaders if row["began"]]
     levels = [
-        Level(value=top[key], label=f"{top['label']}, {title}: {wording.value(top[key])}")
-        for key, title in (("before", wording.baseline), ("after", wording.mean))
+        Level(value=top[key], label=f"{listed([top['label'], title])}: {wording.value(top[key])}")
+        for key, title in wording.titles.items()
     ]
     past = history(context.snapshot, metric, span, [context.fleet.instances[ocid] for ocid in ids])
     return [chart_of(context, past, ids, levels=levels, marks=marks)]
