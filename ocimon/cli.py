@@ -1,63 +1,70 @@
-"""The `ocimon` command. Each subcommand imports what it needs, so that `--help` is quick."""
+"""This is the `ocimon` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import gettext
 import json
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfoNotFoundError
 
-import typer
+import click
 from rich.console import Console
+from rich.status import Status
 from tzlocal import get_localzone
 
+from ocimon.core import i18n
 from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.i18n import ENGLISH, N_, Language, _, current_language, translate, using_language
 from ocimon.core.input_limits import MAX_DIGITS, MAX_QUESTION, excerpt
 
 if TYPE_CHECKING:
     from ocimon.tools.kit.result import Result
     from ocimon.tools.view import View
 
-app = typer.Typer(
-    help="Live CPU and memory of an Oracle Cloud fleet. Times are in this machine's zone; TZ names another.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+_PORTS = range(1, 65536)
+
+app = click.Group(
+    "ocimon",
+    help=N_(
+        "Live CPU and memory of an Oracle Cloud fleet.\n\nTimes are in this machine's zone; TZ names another."
+    ),
 )
-
-Demo = Annotated[bool, typer.Option("--demo", help="Use the demo fleet instead of OCI.")]
-
-
-@app.command()
-def serve(
-    demo: Demo = False,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
-) -> None:
-    """Start the dashboard."""
-    from ocimon.server import startup as server
-
-    server.serve(demo, host, port)
+_demo = click.option("--demo", is_flag=True, help=N_("Use the demo fleet instead of OCI."))
 
 
-@app.command()
-def ask(
-    question: Annotated[
-        list[str], typer.Argument(help="A question, or - for one per line of standard input.")
-    ],
-    demo: Demo = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print each answer as one line of JSON.")] = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Add the model's commentary.")] = False,
-) -> None:
-    """Answer a question in English or Japanese."""
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) not in _PORTS:
+        raise ValueError(_("A port is a number from {first} to {last}.", first=_PORTS[0], last=_PORTS[-1]))
+    return int(text)
+
+
+@app.command(help=N_("Start the dashboard."))
+@_demo
+@click.option("--host", default="127.0.0.1", show_default=True, help=N_("The address to listen on."))
+@click.option("--port", default="8501", show_default=True, type=_port, metavar="PORT")
+def serve(demo: bool, host: str, port: int) -> None:
+    from ocimon.server import startup
+
+    with using_language(ENGLISH):  # Each viewer has a language of their own, and logs are in English.
+        startup.serve(demo, host, port)
+
+
+@app.command(help=N_("Answer a question in English or Japanese."))
+@click.argument(
+    "question", nargs=-1, required=True, help=N_("A question, or - for one per line of standard input.")
+)
+@_demo
+@click.option("--json", "as_json", is_flag=True, help=N_("Print each answer as one line of JSON."))
+@click.option("--explain", is_flag=True, help=N_("Add the model's commentary."))
+def ask(question: tuple[str, ...], demo: bool, as_json: bool, explain: bool) -> None:
     from ocimon.chat.answer import Answer
     from ocimon.chat.assistant import Assistant
     from ocimon.metrics.layer import open_layer
     from ocimon.storage.team import with_mutes
     from ocimon.terminal import show_answer
 
-    view, batch = _view(), question == ["-"]
+    view, batch = _view(), question == ("-",)
     refusals = []
     with open_layer(demo) as layer:
         assistant, view = Assistant(layer), with_mutes(view, layer)
@@ -71,7 +78,9 @@ def ask(
                 # One bad line neither ends the batch nor shifts the answers after it.
                 refusals.append(error)
                 shown = excerpt(line.strip(), MAX_QUESTION)
-                answer = Answer(question=shown, answer=str(error), answered_by="built-in")
+                answer = Answer(
+                    question=shown, answer=str(error), answered_by="built-in", language=view.language
+                )
             if as_json:
                 print(answer.model_dump_json(), flush=True)
             else:
@@ -80,31 +89,31 @@ def ask(
         raise refusals[0]
 
 
-@app.command()
-def call(
-    tool: Annotated[str, typer.Argument(help="A tool's name, such as get_metrics.")],
-    arguments: Annotated[str, typer.Argument(metavar="[JSON]", help="Its arguments, as an object.")] = "{}",
-    demo: Demo = False,
-) -> None:
-    """Run one tool without a model, and print its result as JSON."""
+@app.command(help=N_("Run one tool without a model, and print its result as JSON."))
+@click.argument("tool", help=N_("A tool's name, such as get_metrics."))
+@click.argument("arguments", metavar="[JSON]", default="{}", help=N_("Its arguments, as an object."))
+@_demo
+def call(tool: str, arguments: str, demo: bool) -> None:
     print(_run(tool, _json_object(arguments), demo, _view()).model_dump_json())
 
 
-@app.command()
-def report(
-    demo: Demo = False,
-    window: Annotated[str | None, typer.Option(help="The shift, such as 12h or 'since 9'.")] = None,
-    japanese: Annotated[bool, typer.Option("--japanese", help="Write it in Japanese.")] = False,
-) -> None:
-    """Print a hand-over note for the last shift, as Markdown."""
+@app.command(help=N_("Print a hand-over note for the last shift, as Markdown."))
+@_demo
+@click.option("--window", help=N_("The shift, such as 12h or 'since 9'."))
+@click.option(
+    "--japanese", "language", flag_value="ja", help=N_("Write it in Japanese, whatever the locale.")
+)
+def report(demo: bool, window: str | None, language: Language | None) -> None:
     from ocimon.terminal import printable
 
-    print(printable(_run("handover", {"window": window}, demo, _view(japanese)).snippets[0].text))
+    print(printable(_run("handover", {"window": window}, demo, _view(language)).snippets[0].text))
 
 
-@app.command()
-def doctor(demo: Demo = False) -> None:
-    """Check credentials, permissions, the model and the database, and print the fix for each failure."""
+@app.command(
+    help=N_("Check credentials, permissions, the model and the database, and print the fix for each failure.")
+)
+@_demo
+def doctor(demo: bool) -> None:
     from ocimon.chat.assistant import Assistant
     from ocimon.doctor import checks
     from ocimon.metrics.layer import open_layer
@@ -115,27 +124,46 @@ def doctor(demo: Demo = False) -> None:
         found = [*checks(layer, Assistant(layer), _view().zone), database_check(layer)]
     show_checks(found)
     if failed := [check for check in found if check.status == "failed"]:
-        names = ", ".join(check.name for check in failed)
-        raise OcimonError(f"Failed: {names}. {failed[0].detail}", failed[0].remedy)
+        names = _("Failed: {names}.", names=i18n.listed(check.name for check in failed))
+        raise OcimonError(i18n.sentences(names, failed[0].detail), failed[0].remedy)
 
 
-@app.command()
-def mcp(demo: Demo = False) -> None:
-    """Serve the tools, read-only, to an MCP client on standard input and output."""
+@app.command(help=N_("Serve the tools, read-only, to an MCP client on standard input and output."))
+@_demo
+def mcp(demo: bool) -> None:
     from ocimon.integrations import mcp
     from ocimon.metrics.layer import open_layer
 
-    with open_layer(demo) as layer:
+    with using_language(ENGLISH), open_layer(demo) as layer:  # A model reads the results.
         mcp.serve(layer)
 
 
 def main() -> None:
+    _set_language(_locale_language())
     try:
         app()
     except OcimonError as error:
         from ocimon.terminal import printable
 
-        sys.exit(printable(f"ocimon: {error.cause}\n{error.remedy}".strip()))
+        sys.exit(printable(f"ocimon: {translate(error.cause)}\n{translate(error.remedy)}".strip()))
+
+
+def _locale_language() -> Language:
+    """As in GNU gettext, LANGUAGE lists languages in order of preference, and the C locale overrules it."""
+    locale = os.getenv("LC_ALL") or os.getenv("LC_MESSAGES") or os.getenv("LANG") or ""
+    preferred = locale if locale in ("C", "POSIX") else os.getenv("LANGUAGE") or locale
+    return next(filter(None, map(i18n.language_of_locale, preferred.split(":"))), ENGLISH)
+
+
+def _set_language(language: Language) -> None:
+    i18n.set_language(language)
+    # Click words its own headings and errors through gettext's default domain, which reads LANGUAGE.
+    os.environ["LANGUAGE"] = language
+    gettext.bindtextdomain(gettext.textdomain(), i18n.LOCALES)
+    for command in (app, *app.commands.values()):
+        command.help = command.short_help = command.help and _(command.help)
+        for parameter in command.params:
+            parameter.help = parameter.help and _(parameter.help)
 
 
 def _run(tool: str, arguments: dict[str, Any], demo: bool, view: "View") -> "Result":
@@ -148,27 +176,29 @@ def _run(tool: str, arguments: dict[str, Any], demo: bool, view: "View") -> "Res
         return run(tool, arguments, layer, with_mutes(view, layer))
 
 
-def _view(japanese: bool = False) -> "View":
+def _view(language: Language | None = None) -> "View":
     from ocimon.tools.view import View
 
     try:
-        return View(zone=get_localzone(), language="ja" if japanese else "en")
+        return View(zone=get_localzone(), language=language or current_language())
     except (ZoneInfoNotFoundError, ValueError):
-        raise OcimonError("The time zone is unknown.", "Set TZ to a name such as Asia/Tokyo.") from None
+        raise OcimonError(_("The time zone is unknown."), _("Set TZ to a name such as Asia/Tokyo.")) from None
 
 
 def _json_object(text: str) -> dict[str, Any]:
-    remedy = """Write '{"metric_type": "cpu"}'."""
+    remedy = _("Write '{example}'.", example='{"metric_type": "cpu"}')
     try:
         arguments = json.loads(text.strip() or "{}")
     except json.JSONDecodeError as error:
-        raise InputError(f"The arguments are not JSON: {error}.", remedy) from None
+        raise InputError(_("The arguments are not JSON: {error}.", error=error), remedy) from None
     except RecursionError:
-        raise InputError("The arguments are nested too deeply.", remedy) from None
+        raise InputError(_("The arguments are nested too deeply."), remedy) from None
     except ValueError:  # Python refuses to convert thousands of digits.
-        raise InputError(f"A number is too large, and the limit is {MAX_DIGITS} digits.") from None
+        raise InputError(
+            _("A number is too large, and the limit is {limit} digits.", limit=MAX_DIGITS)
+        ) from None
     if not isinstance(arguments, dict):
-        raise InputError("The arguments must be a JSON object.", remedy)
+        raise InputError(_("The arguments must be a JSON object."), remedy)
     return arguments
 
 
@@ -178,7 +208,5 @@ def _input_lines() -> Iterator[str]:
         yield from lines
 
 
-@contextmanager
-def _progress() -> Iterator[None]:
-    with Console(stderr=True).status("Reading…"):
-        yield
+def _progress() -> Status:
+    return Console(stderr=True).status(_("Reading…"))

@@ -1,12 +1,13 @@
-"""Everything that `ocimon doctor` and the status page check, each failure with its fix."""
+"""These are the checks of `ocimon doctor` and the status page. Each failure comes with its fix."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, tzinfo
-from typing import Protocol
 
+from ocimon.chat.assistant import Assistant
 from ocimon.core.check import Check
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _, current_language, listed, sentences
+from ocimon.core.threads import in_thread
 from ocimon.metrics.layer import MetricsLayer, Status
 from ocimon.tools.kit.caveats import unread as unread_caveats
 from ocimon.tools.kit.result import Result
@@ -14,26 +15,21 @@ from ocimon.tools.registry import run
 from ocimon.tools.view import View
 
 FREE_POINTS = 1_000_000_000
-"""What OCI lets a tenancy read in a month without charge."""
+"""A tenancy may read this many points a month without charge."""
 _USD_PER_MILLION = 0.0015
 _MOST_NAMED = 10
 
 
-class Model(Protocol):
-    def check(self) -> Check: ...
-
-
-def checks(layer: MetricsLayer, assistant: Model, zone: tzinfo = UTC) -> list[Check]:
-    with ThreadPoolExecutor(1) as pool:
-        model = pool.submit(assistant.check)
-        return [*oci_checks(layer, zone), model.result()]
+def checks(layer: MetricsLayer, assistant: Assistant, zone: tzinfo = UTC) -> list[Check]:
+    model = in_thread(assistant.check, "model check")
+    return [*oci_checks(layer, zone), model.result()]
 
 
 def oci_checks(layer: MetricsLayer, zone: tzinfo = UTC) -> list[Check]:
     found = layer.source.checks()
     # Without a way in, reading the fleet would only repeat that failure, and as slowly.
     if not found or found[0].status != "failed":
-        found += _fleet(layer, View(zone))
+        found += _fleet(layer, View(zone, current_language()))
     return [*found, *_usage(layer.status())]
 
 
@@ -41,61 +37,71 @@ def _fleet(layer: MetricsLayer, view: View) -> list[Check]:
     try:
         snapshot = layer.snapshot()
         if outage := snapshot.outage:
-            return [Check("Metrics", "failed", outage.cause, outage.remedy)]
-        results = {name: run("get_metrics", {"metric_type": name}, layer, view) for name in ("CPU", "memory")}
+            return [Check(_("Metrics"), "failed", outage.cause, outage.remedy)]
+        coverage = [
+            _coverage(name, run("get_metrics", {"metric_type": metric}, layer, view))
+            for metric, name in {"cpu": _("Current CPU"), "memory": _("Current memory")}.items()
+        ]
     except OcimonError as error:
-        return [Check("Metrics", "failed", error.cause, error.remedy)]
+        return [Check(_("Metrics"), "failed", error.cause, error.remedy)]
     fleet = snapshot.fleet
     running = sum(instance.running for instance in fleet.instances.values())
-    places = f"Compartments: {len(fleet.compartments):,}. Regions: {len(fleet.regions)}."
-    inventory = Check("Instances", "ok", f"Running: {running:,}. {places}")
-    if not running:
-        inventory = Check(
-            "Instances", "warning", inventory.detail, "Check COMPARTMENT_ID and OCIMON_REGIONS."
-        )
-    unread = [Check(f"Not read: {gap.place}", "warning", gap.cause, gap.remedy) for gap in snapshot.gaps]
+    counts = {"running": running, "compartments": len(fleet.compartments), "regions": len(fleet.regions)}
+    detail = _("Running: {running:,}. Compartments: {compartments:,}. Regions: {regions}.", **counts)
+    remedy = "" if running else _("Check COMPARTMENT_ID and OCIMON_REGIONS.")
+    unread = [
+        Check(_("Not read: {place}", place=gap.place), "warning", gap.cause, gap.remedy)
+        for gap in snapshot.gaps
+    ]
     if alarms := unread_caveats(snapshot.alarms().gaps):
-        unread.append(Check("Not read: alarms", "warning", alarms[0].text, alarms[0].remedy))
-    return [inventory, *unread, *(_coverage(name, result) for name, result in results.items())]
+        unread.append(Check(_("Not read: alarms"), "warning", alarms[0].text, alarms[0].remedy))
+    return [Check(_("Instances"), "ok" if running else "warning", detail, remedy), *unread, *coverage]
 
 
-def _coverage(metric: str, result: Result) -> Check:
-    name, reporting = f"Current {metric}", f"Reporting: {result.total:,}."
+def _coverage(name: str, result: Result) -> Check:
+    reporting = _("Reporting: {count:,}.", count=result.total)
     if not result.no_data:
         return Check(name, "ok", reporting)
     by_reason = defaultdict(list)
     for instance in result.no_data:
         by_reason[instance.reason].append(instance.label)
-    reasons = [f"{_some(labels, ', ')}: {reason}" for reason, labels in by_reason.items()]
-    return Check(
-        name,
-        "warning",
-        f"{reporting} Without a value: {len(result.no_data):,}. {_some(reasons, '; ')}.",
+    reasons = [_("{name}: {reason}.", name=_some(names), reason=why) for why, names in by_reason.items()]
+    if len(reasons) > _MOST_NAMED:
+        reasons[_MOST_NAMED:] = [_("Other reasons: {count:,}.", count=len(reasons) - _MOST_NAMED)]
+    remedy = _(
         "An instance needs the Compute Instance Monitoring plugin running, and a public IP or a service "
-        "gateway to reach OCI by.",
+        "gateway to reach OCI by."
     )
+    missing = _("Without a value: {count:,}.", count=len(result.no_data))
+    return Check(name, "warning", sentences(reporting, missing, *reasons), remedy)
 
 
-def _some(items: list[str], separator: str) -> str:
-    more = [f"and {len(items) - _MOST_NAMED:,} more"] * (len(items) > _MOST_NAMED)
-    return separator.join(items[:_MOST_NAMED] + more)
+def _some(names: list[str]) -> str:
+    shown, more = listed(names[:_MOST_NAMED]), len(names) - _MOST_NAMED
+    return _("{names} and {count:,} more", names=shown, count=more) if more > 0 else shown
 
 
 def _usage(status: Status) -> list[Check]:
-    cache = Check("Cache", "ok", f"{status.cache_points:,} points in {status.cache_bytes / 2**20:,.1f} MB.")
-    read = (
-        f"{status.requests:,} metric requests and {status.points:,} points since this process started. "
-        f"Watched around the clock, about {status.points_a_month / 1e6:,.0f} million points a month, made of "
-        f"up to {status.samples_a_month / 1e6:,.0f} million samples. OCI does not say which it bills, and "
-        f"charges nothing for the first {FREE_POINTS / 1e6:,.0f} million."
+    size = _("{points:,} points in {mb:,.1f} MB.", points=status.cache_points, mb=status.cache_bytes / 2**20)
+    read = _(
+        "{requests:,} metric requests and {points:,} points since this process started. "
+        "Watched around the clock, about {monthly:,.0f} million points a month, made of "
+        "up to {samples:,.0f} million samples. OCI does not say which it bills, and "
+        "charges nothing for the first {free:,.0f} million.",
+        requests=status.requests,
+        points=status.points,
+        monthly=status.points_a_month / 1e6,
+        samples=status.samples_a_month / 1e6,
+        free=FREE_POINTS / 1e6,
     )
-    if status.samples_a_month <= FREE_POINTS:
-        return [cache, Check("Points read", "ok", read)]
     least, most = (
         max(0, count - FREE_POINTS) / 1e6 * _USD_PER_MILLION
         for count in (status.points_a_month, status.samples_a_month)
     )
-    remedy = (
-        f"That is an estimated USD {least:,.2f} to {most:,.2f} a month. To read less, set COMPARTMENT_ID."
+    cost = _(
+        "That is an estimated USD {least:,.2f} to {most:,.2f} a month. To read less, set COMPARTMENT_ID.",
+        least=least,
+        most=most,
     )
-    return [cache, Check("Points read", "warning", read, remedy)]
+    points = Check(_("Points read"), "warning", read, cost) if most else Check(_("Points read"), "ok", read)
+    return [Check(_("Cache"), "ok", size), points]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from ocimon.chat.answer import Answer
+from ocimon.cli import app
 from ocimon.core.times import utc_now
 from ocimon.terminal import show_answer
 
@@ -19,6 +21,11 @@ def ocimon(*arguments, stdin=b"", **environment):
         command, input=stdin, capture_output=True, env=os.environ | environment, timeout=120
     )
     return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def english_in(text):
+    """This finds runs of English words. A name, an option or a command stands alone."""
+    return re.findall(r"\b[A-Za-z][a-z]+ [a-z]{2,}\b", re.sub(r"ocimon \w+", "", text))
 
 
 def test_call_prints_the_result_alone():
@@ -75,3 +82,64 @@ def test_a_failure_names_its_cause_without_a_traceback(arguments, environment, c
 def test_a_name_cannot_drive_the_terminal(capsys):
     show_answer(Answer(question="", answer="[red]a\x1b[2Jb", answered_by="model"), utc_now().tzinfo)
     assert capsys.readouterr().out == "[red]a\N{REPLACEMENT CHARACTER}[2Jb\n"
+
+
+@pytest.mark.parametrize(
+    ("locale", "heading"),
+    [
+        ({"LANG": "ja_JP.UTF-8"}, "使い方"),
+        ({"LANG": "ja_JP.UTF-8", "LC_MESSAGES": "en_US.UTF-8"}, "Usage"),
+        ({"LC_MESSAGES": "en_US.UTF-8", "LC_ALL": "ja_JP.UTF-8"}, "使い方"),
+        ({"LC_ALL": "en_US.UTF-8", "LANGUAGE": "fr:ja:en"}, "使い方"),
+        ({"LANG": "ja_JP.UTF-8", "LANGUAGE": "en:ja"}, "Usage"),
+        ({"LC_ALL": "C", "LANGUAGE": "ja"}, "Usage"),
+        ({"LANG": "fr_FR.UTF-8"}, "Usage"),
+    ],
+)
+def test_the_locale_chooses_the_language(locale, heading):
+    code, out, _ = ocimon("--help", **locale)
+    assert (code, out.partition(":")[0]) == (0, heading)
+    assert bool(english_in(out)) == (heading == "Usage")
+
+
+@pytest.mark.parametrize("command", app.commands)
+def test_help_in_japanese(command):
+    code, out, _ = ocimon(command, "--help", LANGUAGE="ja")
+    assert (code, english_in(out)) == (0, [])
+    assert not re.search("Options|default|required", out)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["ask"], "引数がありません"),
+        (["serv"], "候補: 'serve'"),
+        (["serve", "--hort"], "候補: '--host', '--port'"),
+        (["serve", "--port"], "値が必要です"),
+        (["serve", "--port", "0"], "1から65535まで"),
+        (["serve", "--demo=1"], "値は指定できません"),
+        (["doctor", "a", "b"], "余分な引数"),
+        (["call", "triage", "[]"], "JSON オブジェクト"),
+        (["report", "--demo", "--window", "lunch"], "「lunch」は範囲が定まりません"),
+    ],
+)
+def test_mistakes_in_japanese(arguments, cause):
+    code, out, err = ocimon(*arguments, LANGUAGE="ja")
+    assert (bool(code), out, english_in(err)) == (True, "", [])
+    assert cause in err
+
+
+@pytest.mark.parametrize("locale", ["en", "ja"])
+def test_an_answer_and_its_labels_follow_the_question(locale):
+    _, out, _ = ocimon("ask", "--demo", "-", stdin="top 1 by CPU\nCPU 上位1台".encode(), LANGUAGE=locale)
+    english, japanese = out.split("Answered by the built-in reader.")
+    assert "Read as: " in english
+    assert "解釈: " in japanese
+    assert japanese.endswith("内蔵パーサーが回答しました。\n")
+
+
+def test_a_report_is_in_japanese_by_option_or_by_locale():
+    _, by_option, _ = ocimon("report", "--demo", "--japanese")
+    _, by_locale, _ = ocimon("report", "--demo", LANGUAGE="ja")
+    assert "引き継ぎ" in by_option
+    assert "引き継ぎ" in by_locale

@@ -1,4 +1,5 @@
 from ocimon.core.check import Check
+from ocimon.core.i18n import using_language
 from ocimon.core.times import HOUR
 from ocimon.doctor import checks
 from ocimon.metrics.layer import MetricsLayer
@@ -111,3 +112,13 @@ def test_outages_are_named_and_the_model_is_still_checked(clock):
         oci.fail(503)
         found = examine(oci)
     assert (trouble(found), found["Model"].status) == ({"OCI connection": "failed"}, "ok")
+
+
+def test_checks_in_japanese(clock):
+    fleet = [Vm("fine"), *(Vm(f"off-{n}", monitoring=False) for n in range(12))]
+    with OciStandIn(fleet, clock, rate_limit=None) as oci, using_language("ja"):
+        found = examine(oci)
+    assert found["インスタンス"].detail.startswith("稼働中: 13台。")
+    assert found["現在のメモリー"].detail.startswith("データあり: 1台。データなし: 12台。off-")
+    assert " ほか2件: " in found["現在のメモリー"].detail
+    assert "plugin" not in found["現在のメモリー"].detail + found["現在のメモリー"].remedy

@@ -1,4 +1,4 @@
-"""Giving memory back. A reply's JSON is far larger than its points, and allocators would keep that space."""
+"""These functions give memory back. Allocators would keep the space that a reply's large JSON took."""
 
 import ctypes
 import sys
@@ -10,7 +10,7 @@ _LIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
 
 
 def use_one_heap() -> None:
-    """For the server: otherwise each thread that ever read a reply keeps a heap of its own."""
+    """The server calls this, or each thread that ever read a reply would keep a heap of its own."""
     pa.set_memory_pool(pa.system_memory_pool())
     if mallopt := getattr(_LIBC, "mallopt", None):
         mallopt(_M_ARENA_MAX, 1)

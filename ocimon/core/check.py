@@ -1,4 +1,4 @@
-"""One line of `ocimon doctor` and of the status page."""
+"""A Check is one line of `ocimon doctor` and of the status page."""
 
 from dataclasses import dataclass
 from typing import Literal

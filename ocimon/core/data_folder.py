@@ -1,4 +1,4 @@
-"""Files that must outlive the process, readable only by their owner."""
+"""The data folder holds the files that must outlive the process."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ def data_file(path: Path | str) -> Path:
 
 
 def private_file(path: Path | str) -> Path:
-    """Returns the `data_file`, which is made if it is missing."""
+    """This returns the `data_file`. A missing one is made, readable only by its owner."""
     path = data_file(path)
     # Closing any handle on a file drops the locks that SQLite holds on it, so open only a missing one.
     if not path.exists():

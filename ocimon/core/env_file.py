@@ -1,4 +1,4 @@
-"""The `.env` file. Each of its lines is either understood or refused by its number."""
+"""This module reads the `.env` file. Each of its lines is either understood or refused by its number."""
 
 import io
 import os
@@ -10,9 +10,11 @@ from dotenv import dotenv_values
 from dotenv.parser import Binding, parse_stream
 
 from ocimon.core.errors import OcimonError
-from ocimon.core.setting_names import KNOWN, NETWORK_VARIABLES, hides_a_setting, is_misspelt, nearest
+from ocimon.core.i18n import _
+from ocimon.core.setting_names import KNOWN, NETWORK_VARIABLES, hides_a_setting, is_misspelt, name_remedy
 
 _UP_TO_THE_VALUE = re.compile(r"(?m)^[^=＝\n]*[=＝]?")
+_NAME = re.compile(r"[A-Z0-9_.-]+")
 _DAMAGED_VALUE = re.compile(r"\0|(^|\s)OCIMON_\w+=", re.IGNORECASE)
 """A stray quote or a lost line end makes one setting part of another's value."""
 
@@ -48,9 +50,11 @@ def _read(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise OcimonError("The .env file is not UTF-8 text.", "Save it as UTF-8.") from None
+        raise OcimonError(_("The .env file is not UTF-8 text."), _("Save it as UTF-8.")) from None
     except OSError as error:
-        raise OcimonError(f"Cannot read the .env file: {error.strerror}.", "Check its permissions.") from None
+        raise OcimonError(
+            _("Cannot read the .env file: {reason}.", reason=error.strerror), _("Check its permissions.")
+        ) from None
 
 
 def _check(binding: Binding) -> None:
@@ -61,22 +65,21 @@ def _check(binding: Binding) -> None:
     value_and_comment = source.replace(binding.key or "", "", 1).rstrip()
     if hides_a_setting(name, binding.value or "") or hides_a_setting("", value_and_comment):
         raise OcimonError(
-            f"Line {line} of .env cannot be read: another setting stands inside it.",
-            "Give each NAME=value a line of its own, with any quotes closed.",
+            _("Line {line} of .env cannot be read: another setting stands inside it.", line=line),
+            _("Give each NAME=value a line of its own, with any quotes closed."),
         )
     if binding.key is None and not binding.error:
         return
-    if (
-        binding.value is None
-        or _DAMAGED_VALUE.search(binding.value)
-        or not re.fullmatch(r"[A-Z0-9_.-]+", name)
-    ):
+    if binding.value is None or _DAMAGED_VALUE.search(binding.value) or not _NAME.fullmatch(name):
         raise OcimonError(
-            f"Line {line} of .env cannot be read.",
-            "Write one NAME=value a line, with any quotes closed, or begin it with # to make it a comment.",
+            _("Line {line} of .env cannot be read.", line=line),
+            _(
+                "Write one NAME=value a line, with any quotes closed, "
+                "or begin it with # to make it a comment."
+            ),
         )
     if is_misspelt(name) or (re.match(r"OCIMON[_.-]", name) and name not in KNOWN):
         raise OcimonError(
-            f"Line {line} of .env sets {name}, which is not a setting.",
-            f"Correct or remove it. The nearest setting is {nearest(name)}.",
+            _("Line {line} of .env sets {name}, which is not a setting.", line=line, name=name),
+            name_remedy(name),
         )

@@ -7,6 +7,8 @@ from importlib.resources import files
 
 from rapidfuzz.distance import OSA
 
+from ocimon.core.i18n import _
+
 NETWORK_VARIABLES = (
     "HTTPS_PROXY",
     "HTTP_PROXY",
@@ -35,14 +37,18 @@ _APPENDED = re.compile(rf"[A-Za-z0-9./](?<!env\.)({_PREFIX}_\w+|{_BASE_URL})[=ï¼
 """It runs on from a word and ends the line. Helm's `env.NAME=value` is no such accident."""
 
 
-def nearest(name: str) -> str:
+def name_remedy(name: str) -> str:
+    return _("Correct or remove it. The nearest setting is {setting}.", setting=_nearest(name))
+
+
+def _nearest(name: str) -> str:
     return min(KNOWN, key=lambda known: OSA.distance(_letters(name), _letters(known)))
 
 
 @cache
 def is_misspelt(name: str) -> bool:
     """A name is misspelt only if it was clearly meant for ocimon. Other programs have similar ones."""
-    name, meant = name.upper(), nearest(name)
+    name, meant = name.upper(), _nearest(name)
     if name in (meant, *_LOOKALIKES) or re.match(rf"{meant}(\d|_\w)", name):
         return False
     typed, right = _letters(name), _letters(meant)

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import ValidationError, ValidatorFunctionWrapHandler, field_validator
@@ -9,7 +10,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ocimon.core.env_file import apply_env_file
 from ocimon.core.errors import OcimonError
-from ocimon.core.setting_names import hides_a_setting, is_misspelt, nearest
+from ocimon.core.i18n import _, sentences
+from ocimon.core.setting_names import hides_a_setting, is_misspelt, name_remedy
+from ocimon.core.validation import explain
 
 
 class Settings(BaseSettings):
@@ -36,7 +39,7 @@ class Settings(BaseSettings):
 
     @classmethod
     def variable(cls, field: str) -> str:
-        """The environment variable behind a field."""
+        """This is the name of the environment variable behind a field."""
         if field not in cls.model_fields:
             return field.upper()
         return str(cls.model_fields[field].validation_alias or f"OCIMON_{field}").upper()
@@ -53,14 +56,15 @@ class Settings(BaseSettings):
         try:
             return cls(**values)
         except ValidationError as error:
-            # The value itself is left out: it may be a key.
-            faults = (
-                ": ".join([*(cls.variable(str(field)) for field in fault["loc"][:1]), fault["msg"]])
-                for fault in error.errors()
-            )
-            raise OcimonError(
-                f"A setting is invalid. {'; '.join(faults)}.", "Correct it in the environment or in .env."
-            ) from None
+            cause = sentences(_("A setting is invalid."), *map(cls._explain, error.errors()))
+            raise OcimonError(cause, _("Correct it in the environment or in .env.")) from None
+
+    @classmethod
+    def _explain(cls, fault: Mapping[str, Any]) -> str:
+        """The value itself is left out, as it may be a key."""
+        if not fault["loc"]:
+            return _("{reason}.", reason=explain(fault))
+        return _("{name}: {reason}.", name=cls.variable(str(fault["loc"][0])), reason=explain(fault))
 
 
 def _check_environment() -> None:
@@ -68,11 +72,10 @@ def _check_environment() -> None:
     for name, value in os.environ.copy().items():
         if value and is_misspelt(name):
             raise OcimonError(
-                f"The environment sets {name}, which is not a setting.",
-                f"Correct or remove it. The nearest setting is {nearest(name)}.",
+                _("The environment sets {name}, which is not a setting.", name=name), name_remedy(name)
             )
         if hides_a_setting(name, value):
             raise OcimonError(
-                f"The value of {name} holds another setting.",
-                "Give each NAME=value a line of its own in the file that the environment comes from.",
+                _("The value of {name} holds another setting.", name=name),
+                _("Give each NAME=value a line of its own in the file that the environment comes from."),
             )

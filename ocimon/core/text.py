@@ -1,4 +1,4 @@
-"""Comparing and quoting text that people typed."""
+"""These functions compare and quote text that people typed."""
 
 import re
 import unicodedata
@@ -12,12 +12,12 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 
 
 def fold(text: str) -> str:
-    """The form in which case, width, spacing and the invisible marks of pasted text no longer matter."""
+    """In folded text, case, width, spacing and the invisible marks of pasted text no longer matter."""
     return " ".join(unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).casefold().split())
 
 
 def escape_markdown(text: str, escape_more: Callable[[str], str] = str) -> str:
-    """One line that a Markdown renderer shows as it is: no link, image, emphasis, HTML or formula.
+    """The result is one line that Markdown shows as it is: no link, image, emphasis, HTML or formula.
 
     Renderers link a bare address even when it is escaped, so one is set as code.
     """

@@ -1,4 +1,4 @@
-"""Windows of time, and the grids that OCI aggregates on."""
+"""This module holds windows of time, and the grids that OCI aggregates on."""
 
 import threading
 import time
@@ -15,12 +15,12 @@ DAY = timedelta(days=1)
 
 RETENTION = 90 * DAY
 LOOK_BACK = {MINUTE: 7 * DAY, FIVE_MINUTES: 30 * DAY, HOUR: RETENTION, DAY: RETENTION}
-"""The steps that ocimon asks for, finest first, and how far before now OCI answers at each."""
+"""These are the steps that ocimon asks for, finest first, and how far back OCI answers at each."""
 
 STALE_AFTER = 10 * MINUTE
 """An older point is not a current value."""
 LATE = FIVE_MINUTES
-"""How long OCI may take to ingest a point."""
+"""OCI may take this long to ingest a point."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -64,7 +64,7 @@ def ceil(moment: datetime, step: timedelta) -> datetime:
 
 @dataclass(frozen=True)
 class Window:
-    """The time after `start`, up to and including `end`: OCI stamps a bucket with its end."""
+    """A Window is the time after `start`, up to and including `end`: OCI stamps a bucket with its end."""
 
     start: datetime
     end: datetime
@@ -79,14 +79,14 @@ class Window:
 
 
 def short_duration(length: timedelta) -> str:
-    """`5m`, `24h` or `7d`, as MQL and the tools write it."""
+    """The result is such as `5m`, `24h` or `7d`, as MQL and the tools write it."""
     if length > DAY and not length % DAY:
         return f"{length // DAY}d"
     return f"{length // MINUTE}m" if length % HOUR else f"{length // HOUR}h"
 
 
 def clock_time(moment: datetime, zone: tzinfo, now: datetime | None = None) -> str:
-    """`14:32 JST` on the same day as `now`, otherwise with the date."""
+    """The result is such as `14:32 JST` on the same day as `now`, and otherwise has the date too."""
     local = moment.astimezone(zone)
     today = now is not None and now.astimezone(zone).date() == local.date()
     return local.strftime("%H:%M %Z" if today else "%Y-%m-%d %H:%M %Z")

@@ -1,4 +1,4 @@
-"""ocimon's tools inside other programs. Each module needs the optional extra of its name."""
+"""This package offers ocimon's tools to other programs. Each module needs the optional extra of its name."""
 
 RESULT_BYTES = 16_000
-"""The most JSON that one call hands to somebody else's model."""
+"""One call hands at most this much JSON to somebody else's model."""

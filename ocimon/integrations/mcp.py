@@ -1,4 +1,4 @@
-"""ocimon's tools, as a read-only MCP server on standard input and output."""
+"""This module serves ocimon's tools as a read-only MCP server on standard input and output."""
 
 import asyncio
 import json
@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _
 from ocimon.integrations import RESULT_BYTES
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.storage.team import with_mutes
@@ -18,7 +19,7 @@ try:
     from mcp.server import Server
     from mcp.server.stdio import stdio_server
 except ImportError as error:
-    raise OcimonError("The MCP library is not installed.", "Run: pip install 'ocimon[mcp]'") from error
+    raise OcimonError(_("The MCP library is not installed."), _("Run: pip install 'ocimon[mcp]'")) from error
 
 _INSTRUCTIONS = (
     "Metrics of OCI compute instances. Times are UTC. `summary` is the answer and names whatever could not "
@@ -29,19 +30,16 @@ _INSTRUCTIONS = (
 
 def server(layer: MetricsLayer) -> Server[Any]:
     view = with_mutes(View(), layer)
+    read_only = types.ToolAnnotations(read_only_hint=True, destructive_hint=False)
+    tools = [
+        types.Tool(name=name, description=tool.description, input_schema=tool.schema(), annotations=read_only)
+        for name, tool in TOOLS.items()
+    ]
 
-    async def list_tools(*_: object) -> types.ListToolsResult:
-        harmless = types.ToolAnnotations(read_only_hint=True, destructive_hint=False)
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=t.name, description=t.description, input_schema=t.schema(), annotations=harmless
-                )
-                for t in TOOLS.values()
-            ]
-        )
+    async def list_tools(*_request: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=tools)
 
-    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(_context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             result = await asyncio.to_thread(run, call.name, call.arguments or {}, layer, view)
         except OcimonError as error:
@@ -60,7 +58,7 @@ def server(layer: MetricsLayer) -> Server[Any]:
 
 
 def serve(layer: MetricsLayer) -> None:
-    """Answer until the client closes standard input."""
+    """This answers until the client closes standard input."""
 
     async def over_stdio() -> None:
         ocimon = server(layer)

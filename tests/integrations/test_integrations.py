@@ -17,6 +17,7 @@ from ocimon.integrations.langchain import tools
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 from ocimon.tools.registry import TOOLS
+from ocimon.tools.view import View
 from tests.stand_ins.model import ModelStandIn, calls, says
 
 MANUAL = (Path(__file__).parents[2] / "docs/integrations.md").read_text(encoding="utf-8")
@@ -61,7 +62,7 @@ def test_the_manuals_mcp_server_answers_over_stdio():
     configured = json.loads(MCP_CONFIG)["mcpServers"]["ocimon"]
     command = str(Path(sys.executable).with_name(configured["command"]))
     server = StdioServerParameters(
-        command=command, args=[*configured["args"], "--demo"], env=dict(os.environ)
+        command=command, args=[*configured["args"], "--demo"], env=os.environ | {"LANGUAGE": "ja"}
     )
 
     async def talk():
@@ -80,6 +81,16 @@ def test_the_manuals_mcp_server_answers_over_stdio():
     assert "render-01" in names(busy.structured_content)
     assert (busy.is_error, invalid.is_error, unknown.is_error) == (False, True, True)
     assert "metric_type" in invalid.content[0].text
+    # A model reads these, so the locale does not change them.
+    assert busy.structured_content["summary"].isascii()
+    assert "There is no tool" in unknown.content[0].text
+
+
+def test_langchain_s_errors_follow_the_view_and_its_descriptions_stay_english(clock):
+    offered = tools(MetricsLayer(DemoSource(clock), clock), view=View(language="ja"))
+    get_metrics = next(tool for tool in offered if tool.name == "get_metrics")
+    assert "読み取れませんでした" in get_metrics.invoke(BUSY | {"window": "whenever"})
+    assert get_metrics.description == TOOLS["get_metrics"].description
 
 
 @pytest.mark.parametrize(("library", "extra"), [("mcp", "mcp"), ("langchain_core", "langchain")])

@@ -13,7 +13,7 @@ _loops: dict[str, asyncio.AbstractEventLoop] = {}
 _starting = Lock()
 
 
-class Overdue(TimeoutError):
+class DeadlineError(TimeoutError):
     """On its way to another thread, a plain TimeoutError is copied without its cause. This one is not."""
 
 
@@ -23,7 +23,7 @@ async def deadline(seconds: float) -> AsyncIterator[None]:
         async with asyncio.timeout(seconds):
             yield
     except TimeoutError as error:
-        raise Overdue from error
+        raise DeadlineError from error
 
 
 def submit(thread_name: str, work: Coroutine[Any, Any, T]) -> Future[T]:

@@ -16,16 +16,11 @@ import httpx2
 
 from ocimon.core.env_file import is_from_env_file
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _
 from ocimon.core.network.tunnels import WatchedTransport
 
 _HIGHEST_PORT = 65535
-_PROXY_SCHEMES = {
-    "http": "http",
-    "https": "https",
-    "socks": "socks5",
-    "socks5": "socks5",
-    "socks5h": "socks5",
-}
+_PROXY_SCHEMES = {"http": "http", "https": "https"} | dict.fromkeys(("socks", "socks5", "socks5h"), "socks5")
 
 
 class NetworkError(OcimonError):
@@ -47,7 +42,7 @@ class Given:
 
 def from_variable(name: str, value: str) -> Given:
     if is_from_env_file(name, value):
-        return Given(value, f"{name} in .env", is_from_file=True)
+        return Given(value, _("{name} in .env", name=name), is_from_file=True)
     return Given(value, name)
 
 
@@ -65,7 +60,8 @@ def bundle_path(bundle: Given) -> Path:
             path.open("rb").close()
     except OSError as error:
         raise Misconfigured(
-            f"Cannot read the CA bundle {path}: {error.strerror}.", f"Correct {bundle.origin}."
+            _("Cannot read the CA bundle {path}: {reason}.", path=path, reason=error.strerror),
+            _("Correct {origin}.", origin=bundle.origin),
         ) from None
     return path
 
@@ -123,6 +119,15 @@ class Route:
     proxy: Given | None
 
     @property
+    def host(self) -> str:
+        """It has the port, but never a user name or a password."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+    @property
+    def proxy_host(self) -> str:
+        return url.netloc.decode() if (url := self.proxy_url) else ""
+
+    @property
     def proxy_url(self) -> httpx2.URL | None:
         if self.proxy is None:
             return None
@@ -134,9 +139,12 @@ class Route:
                 return url.copy_with(scheme=_PROXY_SCHEMES[url.scheme])
         # The address is left out, as it may hold a password.
         raise Misconfigured(
-            "The proxy's address cannot be used.",
-            f"Write {self.proxy.origin} as http://host:port or socks5://host:port, "
-            "and percent-encode any password in it.",
+            _("The proxy's address cannot be used."),
+            _(
+                "Write {origin} as http://host:port or socks5://host:port, and percent-encode any password "
+                "in it.",
+                origin=self.proxy.origin,
+            ),
         )
 
     @property
@@ -161,8 +169,8 @@ def _trust(context: ssl.SSLContext, bundle: Given) -> None:
         context.load_verify_locations(*((None, path) if path.is_dir() else (path, None)))
     except ssl.SSLError:
         raise Misconfigured(
-            f"The CA bundle {path} holds no certificate that can be read.",
-            f"Point {bundle.origin} at a file of certificates in PEM form.",
+            _("The CA bundle {path} holds no certificate that can be read.", path=path),
+            _("Point {origin} at a file of certificates in PEM form.", origin=bundle.origin),
         ) from None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import httpx2
 
 NOT_SENT = "the request had not left"
-"""An error bears this note if it came while the connection was still being opened."""
+"""An error carries this note if it came while the connection was still being opened."""
 
 
 class WatchedTransport(httpx2.AsyncHTTPTransport):

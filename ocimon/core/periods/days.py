@@ -1,34 +1,37 @@
 """These functions find the days that a Point names."""
 
-from calendar import monthrange
+from calendar import SUNDAY, monthrange
 from datetime import date, timedelta
 from typing import Literal
 
+from ocimon.core.i18n import N_, _
 from ocimon.core.periods import faults
 from ocimon.core.periods.faults import TimeError
 from ocimon.core.periods.point import Point
-from ocimon.core.periods.words import WEEKDAYS
 from ocimon.core.times import DAY
 
 Seek = Literal["latest", "forward", "backward"]
 """What a Point leaves out comes from today, from the start of its range, or from the end."""
 
+_WEEKDAY_NAMES = (
+    *(N_("Monday"), N_("Tuesday"), N_("Wednesday"), N_("Thursday"), N_("Friday")),
+    *(N_("Saturday"), N_("Sunday")),
+)
 _WEEK = 7
-_SUNDAY = WEEKDAYS.index("sunday")
 _MONTHS = 12
 _MOST_ROLLED = 15 * DAY
 """`Dec 28 to 3` runs into January, but `Dec 22 to 20` is taken for a slip."""
 
 
 def days_of(point: Point, today: date, near: date, seek: Seek = "latest") -> tuple[date, timedelta]:
-    """Return the first day that a Point names, and how long it lasts."""
+    """This returns the first day that a Point names, and how long it lasts."""
     first, days = _days(point, today, near, seek)
     other_day = point.days_ago is not None and first != today - point.days_ago * DAY
     if other_day or point.weekday not in (None, first.weekday()):
-        raise TimeError(faults.TWO_DAYS, date=first, weekday=WEEKDAYS[first.weekday()].title())
+        raise TimeError(faults.TWO_DAYS, date=first, weekday=_(_WEEKDAY_NAMES[first.weekday()]))
     if point.whole_week:
         # Whoever names a week by a Sunday counts weeks from Sunday.
-        return first - first.weekday() % _SUNDAY * DAY, _WEEK * DAY
+        return first - first.weekday() % SUNDAY * DAY, _WEEK * DAY
     return first, days * DAY
 
 
@@ -59,9 +62,9 @@ def _year(point: Point, today: date) -> int | None:
 
 
 def _month(point: Point, today: date, near: date) -> int | None:
-    """Return the month that a Point names, counted from the year 0. Without a year it is the nearest."""
+    """This counts the month that a Point names from the year 0. Without a year it is the nearest."""
     if point.months_ago is not None:
-        return _count(today) - point.months_ago
+        return _month_index(today) - point.months_ago
     if point.month is None:
         return None
     if not 1 <= point.month <= _MONTHS:
@@ -69,12 +72,12 @@ def _month(point: Point, today: date, near: date) -> int | None:
     if (year := _year(point, today)) is not None:
         return year * _MONTHS + point.month - 1
     if point.last and point.day is None and point.month == today.month:
-        return _count(today) - _MONTHS
-    return _count(near) + (point.month - near.month + _MONTHS // 2) % _MONTHS - _MONTHS // 2
+        return _month_index(today) - _MONTHS
+    return _month_index(near) + (point.month - near.month + _MONTHS // 2) % _MONTHS - _MONTHS // 2
 
 
 def _day_of_month(day: int, near: date, seek: Seek) -> date:
-    month = _count(near)
+    month = _month_index(near)
     if seek == "latest":
         return _date(month - 1 if day > near.day else month, day)
     if day != near.day and (day < near.day) == (seek == "forward"):
@@ -84,7 +87,7 @@ def _day_of_month(day: int, near: date, seek: Seek) -> date:
     return _date(month, day)
 
 
-def _count(day: date) -> int:
+def _month_index(day: date) -> int:
     return day.year * _MONTHS + day.month - 1
 
 

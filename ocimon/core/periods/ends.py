@@ -8,14 +8,14 @@ from ocimon.core.periods.point import LAST_HOUR, NOW, Point, TimeOfDay
 
 
 def settled(point: Point) -> Point:
-    """Return a time that stands alone, with its bare number read as an hour."""
+    """This returns a time that stands alone, with its bare number read as an hour."""
     if point.number is not None and point.day is not None and not point.part:
         raise TimeError(faults.DAY_OR_HOUR, text=point.number)
     return _with_number_read(point, NOW)
 
 
 def settled_range(start: Point, end: Point) -> tuple[Point, Point]:
-    """Return both ends with their bare numbers read, and with month and day in one order."""
+    """This returns both ends with their bare numbers read, and with month and day in one order."""
     if end == NOW:
         return settled(start), end
     # The year in "Nov 16-20, 2026" is that of the start's month.
@@ -41,8 +41,8 @@ def _in_order_of(point: Point, other: Point) -> Point:
 
 def _with_number_read(point: Point, other: Point) -> Point:
     """A bare number is what the other end is: a day beside a date, and an hour beside a time of day."""
-    if point.doubt:
-        raise TimeError(point.doubt.fault, text=point.doubt.text)
+    if point.flaw:
+        raise TimeError(point.flaw.fault, text=point.flaw.text)
     if (number := point.number) is not None:
         if _is_a_day(point, other):
             point = replace(point, number=None, day=number)

@@ -1,4 +1,4 @@
-"""A Timeline places Points in time, in each one's own zone or else the viewer's.
+"""A TimeResolver places Points in time, in each one's own zone or else the viewer's.
 
 An hour without am or pm is on the 24-hour clock, unless a part of the day or the other end of its range says
 otherwise. A time without a day is its most recent occurrence.
@@ -19,20 +19,20 @@ _WEEK = 7
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimeResolver:
     now: datetime
     zone: tzinfo
 
     def span(self, point: Point) -> Window:
-        """Return all that a Point names: an instant, whole days, or an hour that occurs twice."""
+        """This returns all that a Point names: an instant, whole days, or an hour that occurs twice."""
         if point.is_instant:
             return Window.ending(point.instant or self.now - (point.ago or timedelta()), timedelta())
         if point.next_day and point.day is None:
             raise TimeError(faults.NO_DAY_BEFORE)
-        now = self._wall(self.now, point)
+        now = self._wall_clock(self.now, point)
         if not point.certainty:
             recent = (_readings(point, now.date() - days * DAY)[0] for days in range(3))
-            return self._real(next(wall for wall in recent if wall.start <= now), point)
+            return self._in_utc(next(wall for wall in recent if wall.start <= now), point)
         wall = self._dated(point, now.date())[0]
         if wall.start > now and point.certainty == 1 and point.day is None:
             wall = self._dated(point, now.date() - DAY)[0]
@@ -40,10 +40,10 @@ class Timeline:
         has_begun = now.hour + _WHOLE_DAY < NIGHT.last or wall.start.date() > now.date()
         if point.days_ago == 0 and point.part == NIGHT and has_begun:
             wall = Window(wall.start - DAY, wall.end - DAY)
-        return self._real(wall, point)
+        return self._in_utc(wall, point)
 
     def between(self, start: Point, end: Point) -> Window:
-        """Return the stretch from a start to an end. The start takes the end's pm in `2 to 3pm`."""
+        """This returns the stretch from a start to an end. The start takes the end's pm in `2 to 3pm`."""
         found = self._between(start, end)
         on_one_day = end.meridiem_follows and not (start.certainty and end.certainty)
         either_half = start.clock and not start.meridiem and len(_hours(start, start.clock)) > 1
@@ -52,11 +52,11 @@ class Timeline:
         return found
 
     def lasting(self, start: Point, first: datetime, length: timedelta) -> Window:
-        """Return a length from an instant. Days from a date are the calendar's, however the clocks change."""
+        """A length counts on from an instant. Days from a date are the calendar's, however clocks change."""
         if start.is_instant or start.has_hours or length % DAY:
             return Window(first, first + length)
-        wall = self._wall(first, start)
-        return self._real(Window(wall, wall + length), start)
+        wall = self._wall_clock(first, start)
+        return self._in_utc(Window(wall, wall + length), start)
 
     def _between(self, start: Point, end: Point) -> Window:
         """The vaguer end is found from the other."""
@@ -73,7 +73,7 @@ class Timeline:
         if start.certainty > 1 or start.day or end.day or start.weekday is None or end.weekday is None:
             return found
         # On a Friday, "Thursday to Tuesday" is the one that has ended.
-        days_ago = (self._wall(self.now, start).weekday() - start.weekday) % _WEEK
+        days_ago = (self._wall_clock(self.now, start).weekday() - start.weekday) % _WEEK
         if found.end > self.now and (end.weekday - start.weekday) % _WEEK > days_ago:
             return self._forward(replace(start, days_ago=days_ago + _WEEK), end)
         return found
@@ -89,7 +89,9 @@ class Timeline:
         )
         found = self._forward(first, last)
         # "10pm to 2am today" began yesterday.
-        ends_tomorrow = self._wall(found.end - MINUTE, end).date() > self._wall(self.now, end).date()
+        ends_tomorrow = (
+            self._wall_clock(found.end - MINUTE, end).date() > self._wall_clock(self.now, end).date()
+        )
         if end.days_ago == 0 and found.start > self.now and ends_tomorrow:
             return self._forward(replace(first, days_ago=1), last)
         return found
@@ -100,7 +102,7 @@ class Timeline:
         by_today = end.certainty == 1 and end.day is None and start.weekday is None
         if end.is_instant or end.last or by_today or (start.is_instant and end.certainty):
             return Window(first, self.span(end).end)
-        after = self._wall(first, end)
+        after = self._wall_clock(first, end)
         if end.certainty:
             walls = self._dated(end, after.date(), "forward")
         elif end.next_day:
@@ -112,32 +114,32 @@ class Timeline:
             days = (after.date() + count * DAY for count in range(-1 if end.clock else 0, 2))
             walls = [wall for day in days for wall in _readings(end, day)]
         later = min((wall for wall in walls if wall.end > after), key=lambda wall: wall.end, default=walls[0])
-        return Window(first, self._real(later, end).end)
+        return Window(first, self._in_utc(later, end).end)
 
     def _before(self, start: Point, last: datetime, seek: Seek) -> Window:
-        before = self._wall(last, start)
+        before = self._wall_clock(last, start)
         if start.certainty:
-            return self._real(self._dated(start, before.date(), seek)[0], start)
+            return self._in_utc(self._dated(start, before.date(), seek)[0], start)
         walls = (_readings(start, before.date() - days * DAY)[0] for days in range(3))
-        return self._real(next(wall for wall in walls if wall.start < before), start)
+        return self._in_utc(next(wall for wall in walls if wall.start < before), start)
 
     def _dated(self, point: Point, near: date, seek: Seek = "latest") -> list[Window]:
-        return _readings(point, *days_of(point, self._wall(self.now, point).date(), near, seek))
+        return _readings(point, *days_of(point, self._wall_clock(self.now, point).date(), near, seek))
 
-    def _wall(self, moment: datetime, point: Point) -> datetime:
+    def _wall_clock(self, moment: datetime, point: Point) -> datetime:
         return moment.astimezone(point.zone or self.zone).replace(tzinfo=None, fold=0)
 
-    def _real(self, wall: Window, point: Point) -> Window:
-        """Return the instants at which the clocks showed these times."""
+    def _in_utc(self, wall: Window, point: Point) -> Window:
+        """This returns the instants at which the clocks showed these times."""
         zone = point.zone or self.zone
         first = wall.start.replace(tzinfo=zone).astimezone(UTC)
-        if point.clock and self._wall(first, point) != wall.start:
+        if point.clock and self._wall_clock(first, point) != wall.start:
             raise TimeError(faults.SKIPPED, time=f"{wall.start:%Y-%m-%d %H:%M}", zone=zone)
         return Window(first, wall.end.replace(tzinfo=zone, fold=int(bool(point.clock))).astimezone(UTC))
 
 
 def _readings(point: Point, day: date, length: timedelta = DAY) -> list[Window]:
-    """Return what a Point can mean on a day, by the wall clock, with the plainest reading first."""
+    """This returns what a Point can mean on a day, by the wall clock, with the plainest reading first."""
     midnight = datetime.combine(day, time())
     if point.clock:
         moments = (midnight + hour * HOUR + point.clock.past for hour in _hours(point, point.clock))

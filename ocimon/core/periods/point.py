@@ -29,7 +29,7 @@ class TimeOfDay(NamedTuple):
     """`03:00` and `noon` are exact, while `3:00` may be in the afternoon."""
 
 
-class Doubt(NamedTuple):
+class Flaw(NamedTuple):
     """A part of the text is recognised as a time, and is to be refused for this fault."""
 
     fault: Fault
@@ -69,7 +69,7 @@ class Point:
     zone_is_named: bool = False
     ago: timedelta | None = None
     instant: datetime | None = None
-    doubt: Doubt | None = None
+    flaw: Flaw | None = None
 
     @property
     def is_instant(self) -> bool:

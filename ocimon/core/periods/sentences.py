@@ -7,14 +7,14 @@ from itertools import takewhile
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ocimon.core.periods.grammar import GLUE, OPENERS, SEPARATORS, Phrase, Tokens, phrase_of, tokens_of
+from ocimon.core.periods.grammar import FILLERS, OPENERS, SEPARATORS, TimePhrase, Tokens, phrase_of, tokens_of
 from ocimon.core.periods.point import LAST_HOUR, NOW, Point
 from ocimon.core.periods.tokens import fold_time, scan
 from ocimon.core.periods.words import MONTHS, WEEKDAYS
 from ocimon.core.times import DAY
 
-_CANNOT_BEGIN = ("glue", "closer", "thereabouts", "dash", "and", "to", "for")
-_CANNOT_END = (*GLUE, *OPENERS, "to", "until", "dash", "slash", "and", "for", "recent")
+_CANNOT_BEGIN = ("filler", "closer", "thereabouts", "dash", "and", "to", "for")
+_CANNOT_END = (*FILLERS, *OPENERS, "to", "until", "dash", "slash", "and", "for", "recent")
 _CUT_SHORT = re.compile(r"(?<=[a-z0-9])(?:[a-z0-9_*]|-[a-z0-9])")
 _SECOND_OF_A_PAIR = re.compile(r" ?(?:[-–~〜]|to|から) ?\d")
 _EVERYDAY_WORDS = re.compile(r"may|mar|march|sat|sun|mon|wed|morning|afternoon|evening|night|20\d\d|1\d{9,}")
@@ -37,7 +37,7 @@ _LONG_NAMES = [name for name in (*MONTHS, *WEEKDAYS, "tomorrow", "midnight") if 
 
 
 def phrase_at(folded: str, position: int, compared: bool = False) -> str:
-    """Return the longest phrase of time that starts at a position in a folded sentence, or nothing.
+    """This returns the longest phrase of time that starts at a position in a folded sentence, or nothing.
 
     With `compared`, the words before it call for a level, as "over" and "between 10 and" do.
     """
@@ -59,13 +59,13 @@ def phrase_at(folded: str, position: int, compared: bool = False) -> str:
 
 
 def length_of(text: str) -> timedelta | None:
-    """Return the length that `90m`, `the last 2 hours` or 「過去3時間」 names, or else None."""
+    """This returns the length that `90m`, `the last 2 hours` or 「過去3時間」 names, or else None."""
     phrase = _phrase(text)
-    return phrase.length if phrase == Phrase(phrase.length) else None
+    return phrase.length if phrase == TimePhrase(phrase.length) else None
 
 
 def is_moment(text: str) -> bool:
-    """Return whether the text names an instant, such as `yesterday 15:00`, rather than a stretch of time."""
+    """A moment is an instant, such as `yesterday 15:00`, rather than a stretch of time."""
     phrase = _phrase(text)
     if phrase.at is None or phrase.length is not None or whole_day_ago(text):
         return False
@@ -73,7 +73,7 @@ def is_moment(text: str) -> bool:
 
 
 def whole_day_ago(text: str) -> Point | None:
-    """Return the day that `3 days ago` or `a week ago` names alone. As a start or an end it is an instant."""
+    """Alone, `3 days ago` or `a week ago` names a whole day. As a start or an end it is an instant."""
     point = _phrase(text).at
     tokens = tokens_of(fold_time(text))
     in_days = any(token.unit >= DAY for token in tokens) and any(token.kind == "ago" for token in tokens)
@@ -83,7 +83,7 @@ def whole_day_ago(text: str) -> Point | None:
 
 
 def has_bare_hours(text: str) -> bool:
-    """Return whether both ends of a range are bare numbers, as in `9 to 10 yesterday`."""
+    """This tells whether both ends of a range are bare numbers, as in `9 to 10 yesterday`."""
     phrase = _phrase(text)
     return all(end and end.number is not None and not end.zone for end in (phrase.start, phrase.end))
 
@@ -93,11 +93,11 @@ def has_part_of_day(text: str) -> bool:
 
 
 def is_time(text: str) -> bool:
-    return _phrase(text) != Phrase()
+    return _phrase(text) != TimePhrase()
 
 
 def is_time_word(word: str) -> bool:
-    """Return whether a word that was not understood is about time, and so is no instance's name."""
+    """This tells whether a word that was not understood is about time, and so is no instance's name."""
     if _TIME_LIKE.fullmatch(word) or process.extractOne(
         word, _LONG_NAMES, scorer=OSA.distance, score_cutoff=1
     ):
@@ -106,8 +106,8 @@ def is_time_word(word: str) -> bool:
     return not kinds.isdisjoint(("since", "until", "ago", "onward"))
 
 
-def _phrase(text: str) -> Phrase:
-    return phrase_of(tokens_of(fold_time(text))) or Phrase()
+def _phrase(text: str) -> TimePhrase:
+    return phrase_of(tokens_of(fold_time(text))) or TimePhrase()
 
 
 def _begins_with_a_count(tokens: Tokens, before: str, compared: bool) -> bool:
@@ -126,12 +126,12 @@ def _begins_with_a_count(tokens: Tokens, before: str, compared: bool) -> bool:
 
 
 def _is_a_date(tokens: Tokens) -> bool:
-    """Return whether the tokens begin with a month and its day."""
+    """This tells whether the tokens begin with a month and its day."""
     return [set(token.fields) for token in tokens[:2]] in ([{"month"}, {"number"}], [{"month"}, {"day"}])
 
 
-def _takes_in_a_count(phrase: Phrase, tokens: Tokens, rest: Tokens, folded: str) -> bool:
-    """Return whether a phrase reads as a day or an hour some bare number that is a count or a level."""
+def _takes_in_a_count(phrase: TimePhrase, tokens: Tokens, rest: Tokens, folded: str) -> bool:
+    """This tells whether a phrase reads as a day or an hour some bare number that is a count or a level."""
     at, start, end = phrase.at, phrase.start, phrase.end
     # Beside a day, a number is an hour only in a range, or after "at", "around" or "since".
     if at:
@@ -169,7 +169,7 @@ def _are_hours(start: Point, end: Point, tokens: Tokens, rest: Tokens) -> bool:
     )
 
 
-def _is_surely_a_time(phrase: Phrase, tokens: Tokens, rest: Tokens, before: str) -> bool:
+def _is_surely_a_time(phrase: TimePhrase, tokens: Tokens, rest: Tokens, before: str) -> bool:
     kinds = {token.kind for token in tokens}
     said = [token for token in tokens if token.fields or token.length is not None]
     if [token.kind for token in tokens] == ["number", "dash", "number"]:

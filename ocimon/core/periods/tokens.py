@@ -1,4 +1,4 @@
-"""The tokeniser splits folded text into keywords, lengths, bare numbers and the fields of a Point."""
+"""The tokenizer splits folded text into keywords, lengths, bare numbers and the fields of a Point."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from ocimon.core.numerals import KANJI_NUMBER, NUMBER, ORDINAL, number, ordinal
 from ocimon.core.periods import faults, words
-from ocimon.core.periods.point import LAST_DAY, Doubt, TimeOfDay
+from ocimon.core.periods.point import LAST_DAY, Flaw, TimeOfDay
 from ocimon.core.periods.words import Fields
 from ocimon.core.times import DAY, HOUR, MINUTE
 
@@ -53,13 +53,13 @@ _RULES: list[tuple[re.Pattern[str], Reader]] = []
 
 
 def fold_time(text: str) -> str:
-    """Fold case, width and spacing, but keep the capital of `1M`, which some use for a month."""
+    """This folds case, width and spacing, but keep the capital of `1M`, which some use for a month."""
     text = " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
     return "M".join(piece.casefold() for piece in re.split(r"(?<=\d)M(?![A-Za-z])", text))
 
 
 def scan(text: str, position: int = 0) -> Iterator[Token]:
-    """Yield the tokens from a position on, up to the first word that is not about time."""
+    """This yields the tokens from a position on, up to the first word that is not about time."""
     for _ in range(MAX_TOKENS):
         token = _token_at(text, position + text.startswith(" ", position))
         if token is None:
@@ -79,7 +79,7 @@ def _token_at(text: str, position: int) -> Token | None:
 
 
 def _rule(pattern: str, first: bool = False) -> Callable[[Reader], Reader]:
-    """Register a function that reads a pattern's matches. No match ends inside a word or a number.
+    """This registers a function that reads a pattern's matches. No match ends inside a word or a number.
 
     A rule that comes `first` wins a tie, as the hour in `1800-2000` must against the year.
     """
@@ -100,12 +100,12 @@ def _fields(**fields: object) -> Token:
     return Token("field", {name: value for name, value in fields.items() if value is not None})
 
 
-def _whole(text: str | None) -> int:
+def _integer(text: str | None) -> int:
     return int(number(text)) if text else 0
 
 
 def _follows(pattern: str, match: Match) -> bool:
-    """Return whether what stands just before a match fits a pattern."""
+    """This tells whether what stands just before a match fits a pattern."""
     return bool(re.search(f"(?:{pattern})$", match.string[max(match.start() - _CONTEXT, 0) : match.start()]))
 
 
@@ -162,7 +162,7 @@ def _dotted(match: Match) -> Token | None:
     """`28.12.` is a decimal at the end of a sentence, unless it stands where only a date can."""
     is_placed = not match.start() or _follows(rf"\d\.{_JOINED}|(?:since|on|from) ", match)
     if (match[2] and is_placed) or _precedes(_JOINED + _DOTTED, match):
-        return _fields(day=int(match[1]), month=_whole(match[2]) or None)
+        return _fields(day=int(match[1]), month=_integer(match[2]) or None)
     return None
 
 
@@ -173,17 +173,17 @@ def _log_date(match: Match) -> Token:
 
 @_rule(rf"(20\d\d|二[〇零][〇一二三四五六七八九]{{2}})(?! ?(?:{_COUNTED}))年?|令和 ?({_SMALL}) ?年")
 def _year(match: Match) -> Token:
-    return _fields(year=_whole(match[1]) or _REIWA + _whole(match[2]))
+    return _fields(year=_integer(match[1]) or _REIWA + _integer(match[2]))
 
 
 @_rule(rf"({_SMALL}) ?月(?!曜)")
 def _month(match: Match) -> Token:
-    return _fields(month=_whole(match[1]))
+    return _fields(month=_integer(match[1]))
 
 
 @_rule(rf"({_SMALL}) ?日")
 def _japanese_day(match: Match) -> Token | None:
-    day = _whole(match[1])
+    day = _integer(match[1])
     return Token("field", {"day": day}, day * DAY, DAY) if day <= LAST_DAY else None
 
 
@@ -212,10 +212,10 @@ _MERIDIEM = r"(?= ?[ap]\.?m(?![a-z]))"
 @_rule(r"([01]\d|2[0-3])([0-5]\d)()(?= ?(?:z|utc|gmt|jst)(?![a-z]))")
 @_rule(rf"({_SMALL}) ?時(?![間的]|停止)(?: ?(半|{_SMALL}(?= ?分(?!間)))(?: ?分)?(?:({_SMALL})秒)?)?")
 def _clock(match: Match) -> Token:
-    hour, second = _whole(match[1]), _whole(match[3])
-    minute = 30 if match[2] == "半" else _whole(match[2])
+    hour, second = _integer(match[1]), _integer(match[3])
+    minute = 30 if match[2] == "半" else _integer(match[2])
     if hour > _LAST_LATE_HOUR or minute >= 60 or second >= 60:
-        return _fields(clock=TimeOfDay(0), doubt=Doubt(faults.UNREAD, match[0]))
+        return _fields(clock=TimeOfDay(0), flaw=Flaw(faults.UNREAD, match[0]))
     return _fields(clock=TimeOfDay(hour, timedelta(minutes=minute, seconds=second), match[1][0] == "0"))
 
 
@@ -238,7 +238,7 @@ def _four_figures(match: Match) -> Token | None:
 @_rule(rf"(half|(?:a )?quarter) (past|to) ({_HOUR})")
 def _spoken_clock(match: Match) -> Token:
     past = HOUR / 2 if match[1] == "half" else HOUR / 4
-    return _fields(clock=TimeOfDay(_whole(match[3]), past if match[2] == "past" else -past))
+    return _fields(clock=TimeOfDay(_integer(match[3]), past if match[2] == "past" else -past))
 
 
 # Zones
@@ -293,7 +293,7 @@ def _zone_names() -> dict[str, str]:
 
 @_rule(words.AMBIGUOUS_ZONES)
 def _ambiguous_zone(match: Match) -> Token:
-    return _fields(zone=UTC, doubt=Doubt(faults.WHICH_ZONE, match[0].upper()))
+    return _fields(zone=UTC, flaw=Flaw(faults.WHICH_ZONE, match[0].upper()))
 
 
 # Lengths
@@ -320,11 +320,11 @@ def _amount(match: Match) -> Token | None:
     count = 0.5 if word.startswith(("half", "半")) else 1 if word in ("a", "an") else number(whole)
     if match[3] or whole != word:
         count += 0.5
-    doubts = (
-        {"doubt": Doubt(faults.MINUTES_OR_MONTHS, match[0])} if match[2] == "M" and count in _MONTHLY else {}
+    flaws = (
+        {"flaw": Flaw(faults.MINUTES_OR_MONTHS, match[0])} if match[2] == "M" and count in _MONTHLY else {}
     )
     unit = _unit(match[2])
-    return Token("amount", doubts, _times(count, unit), unit)
+    return Token("amount", flaws, _times(count, unit), unit)
 
 
 _ISO_COUNT = r"(\d{1,9}(?:\.\d{1,9})?)"
@@ -375,11 +375,11 @@ for _pattern, _fixed in words.FIXED_ZONES.items():
 for _pattern, _name in words.REGIONAL_ZONES.items():
     _rule(_pattern)(partial(_regional_zone, _name))
 _rule("minute|hour|day|week|fortnight|month|year")(lambda match: Token("unit", {}, _unit(match[0])))
-_rule(words.VAGUE)(lambda match: _fields(doubt=Doubt(faults.VAGUE, match[0])))
-_rule(words.MODIFIERS)(lambda match: Token("modifier", {"doubt": Doubt(faults.VAGUE, match[0])}))
+_rule(words.VAGUE)(lambda match: _fields(flaw=Flaw(faults.VAGUE, match[0])))
+_rule(words.MODIFIERS)(lambda match: Token("modifier", {"flaw": Flaw(faults.VAGUE, match[0])}))
 
 
 @_rule(rf"({_HOUR})(?![.:]\d|,\d{{3}}(?!\d)| ?(?:{_COUNTED}))")
 @_rule(rf"({KANJI_NUMBER})(?=[~〜]|から)")
 def _bare_number(match: Match) -> Token:
-    return Token("number", {"number": _whole(match[1])})
+    return Token("number", {"number": _integer(match[1])})

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 
+from ocimon.core.i18n import _
 from ocimon.core.input_limits import MAX_TEXT
 from ocimon.core.periods import faults
 from ocimon.core.periods.ends import settled, settled_range, with_shared_zone
 from ocimon.core.periods.faults import TimeError
-from ocimon.core.periods.grammar import Phrase, phrase_of, point_of, tokens_of
-from ocimon.core.periods.instants import Timeline
+from ocimon.core.periods.grammar import TimePhrase, phrase_of, point_of, tokens_of
+from ocimon.core.periods.instants import TimeResolver
 from ocimon.core.periods.point import LAST_HOUR, NOW, Point
 from ocimon.core.periods.sentences import whole_day_ago
 from ocimon.core.periods.tokens import fold_time
@@ -20,14 +21,14 @@ from ocimon.core.times import HOUR, MINUTE, RETENTION, Window, clock_time
 def resolve(
     window: str | None, start: str | None, end: str | None, *, now: datetime, zone: tzinfo, default: timedelta
 ) -> Window:
-    """Return the window that the arguments name. A length counts back from `end`, or on from `start`."""
+    """This finds the window that the arguments name. A length counts back from `end`, or on from `start`."""
     now = now.astimezone(UTC)
-    given = " to ".join(filter(None, (start, end))) or window or ""
+    given = _("{start} to {end}", start=start, end=end) if start and end else start or end or window or ""
     if max(len(text or "") for text in (window, start, end)) > MAX_TEXT:
         raise TimeError(faults.UNREAD, text=given)
     window, start, end = (fold_time(text or "") for text in (window, start, end))
     try:
-        found = _window(window, start, end, Timeline(now, zone), default)
+        found = _window(window, start, end, TimeResolver(now, zone), default)
         first = clock_time(found.start, zone)
     except (ValueError, OverflowError):  # The calendar has no such year.
         raise TimeError(faults.UNREAD, text=given) from None
@@ -44,17 +45,17 @@ def resolve(
     return Window(max(found.start, oldest), min(found.end, now))
 
 
-def _window(window: str, start: str, end: str, timeline: Timeline, default: timedelta) -> Window:
-    phrase = _phrase(window, timeline) if window else Phrase()
-    if phrase != Phrase(phrase.length):
+def _window(window: str, start: str, end: str, resolver: TimeResolver, default: timedelta) -> Window:
+    phrase = _phrase(window, resolver) if window else TimePhrase()
+    if phrase != TimePhrase(phrase.length):
         if start or end:
             raise TimeError(faults.NO_LENGTH, text=window)
-        return _stretch(phrase, timeline, default)
+        return _range_of(phrase, resolver, default)
     if not start:
-        return _ending(_point(end) if end else NOW, phrase.length, timeline, default)
+        return _ending(_point(end) if end else NOW, phrase.length, resolver, default)
     if phrase.length is not None and not end:
-        return _stretch(replace(phrase, start=_point(start)), timeline, default)
-    found = timeline.between(*settled_range(_point(start), _point(end) if end else NOW))
+        return _range_of(replace(phrase, start=_point(start)), resolver, default)
+    found = resolver.between(*settled_range(_point(start), _point(end) if end else NOW))
     if phrase.length is not None and abs(found.length - phrase.length) > HOUR:
         raise TimeError(faults.MISFIT)
     return found
@@ -65,26 +66,26 @@ def _point(text: str) -> Point:
     if point := point_of(tokens):
         return point
     phrase = phrase_of(tokens)
-    if phrase is None or phrase != Phrase(phrase.length, doubt=phrase.doubt):
+    if phrase is None or phrase != TimePhrase(phrase.length, flaw=phrase.flaw):
         raise TimeError(faults.UNREAD, text=text)
-    return Point(ago=phrase.length, doubt=phrase.doubt)
+    return Point(ago=phrase.length, flaw=phrase.flaw)
 
 
-def _phrase(text: str, timeline: Timeline) -> Phrase:
-    if dated := _hyphenated_date(text, timeline):
-        return Phrase(at=dated)
+def _phrase(text: str, resolver: TimeResolver) -> TimePhrase:
+    if dated := _hyphenated_date(text, resolver):
+        return TimePhrase(at=dated)
     phrase = phrase_of(tokens_of(text))
     # With nothing beside it, a number could be anything, and 25:00 is a slip.
     if phrase is None or re.fullmatch(r"\d\d?|(?:2[5-9]|30):[\d:]+", text):
         raise TimeError(faults.UNREAD, text=text)
-    if phrase.doubt:
-        raise TimeError(phrase.doubt.fault, text=phrase.doubt.text)
+    if phrase.flaw:
+        raise TimeError(phrase.flaw.fault, text=phrase.flaw.text)
     if phrase.end and not phrase.start and phrase.length is None:
         raise TimeError(faults.NO_START, text=text)
-    return Phrase(at=day) if (day := whole_day_ago(text)) else phrase
+    return TimePhrase(at=day) if (day := whole_day_ago(text)) else phrase
 
 
-def _hyphenated_date(text: str, timeline: Timeline) -> Point | None:
+def _hyphenated_date(text: str, resolver: TimeResolver) -> Point | None:
     """`12-30` is a date and `9-17` is hours. `12-14` is refused while OCI still has that day."""
     if not (match := re.fullmatch(r"(\d\d?)-(\d\d)", text)):
         return None
@@ -92,37 +93,37 @@ def _hyphenated_date(text: str, timeline: Timeline) -> Point | None:
     if int(match[2]) > LAST_HOUR:
         return point
     with suppress(TimeError):
-        is_kept = timeline.now - RETENTION <= timeline.span(point).start <= timeline.now
+        is_kept = resolver.now - RETENTION <= resolver.span(point).start <= resolver.now
     if is_kept:
         raise TimeError(faults.DAY_OR_HOUR, text=text)
     return None
 
 
-def _stretch(phrase: Phrase, timeline: Timeline, default: timedelta) -> Window:
+def _range_of(phrase: TimePhrase, resolver: TimeResolver, default: timedelta) -> Window:
     start, end, length = phrase.start, phrase.end, phrase.length
     if start and end:
         start, end = settled_range(with_shared_zone(start, end), with_shared_zone(end, start))
-        found = timeline.between(start, end)
-        return Window(_first(start, phrase, timeline), found.end) if phrase.after else found
+        found = resolver.between(start, end)
+        return Window(_first(start, phrase, resolver), found.end) if phrase.after else found
     if start and length is not None:
-        return timeline.lasting(start, _first(settled(start), phrase, timeline), length)
+        return resolver.lasting(start, _first(settled(start), phrase, resolver), length)
     if end and length is not None and phrase.before:
-        return Window.ending(timeline.span(settled(end)).start, length)
+        return Window.ending(resolver.span(settled(end)).start, length)
     point = settled(end or phrase.at or NOW)
     if end or (length is None and point.is_moment):
-        return _ending(point, length, timeline, default)
-    found = timeline.span(point)
+        return _ending(point, length, resolver, default)
+    found = resolver.span(point)
     margin = length / 2 if length and point.is_moment else timedelta()
     return Window(found.start - margin, found.end + margin)
 
 
-def _first(start: Point, phrase: Phrase, timeline: Timeline) -> datetime:
-    span = timeline.span(start)
+def _first(start: Point, phrase: TimePhrase, resolver: TimeResolver) -> datetime:
+    span = resolver.span(start)
     return span.end if phrase.after else span.start
 
 
-def _ending(end: Point, length: timedelta | None, timeline: Timeline, default: timedelta) -> Window:
-    last, now = timeline.span(settled(end)), timeline.now
+def _ending(end: Point, length: timedelta | None, resolver: TimeResolver, default: timedelta) -> Window:
+    last, now = resolver.span(settled(end)), resolver.now
     until = min(last.end, now) if last.start <= now else last.end
     if length is None:
         length = max(min(default, until - (now - RETENTION)), MINUTE)

@@ -1,5 +1,6 @@
 """These tables hold the words of time. Each key is a pattern for folded text."""
 
+from calendar import SATURDAY
 from datetime import UTC, timedelta, timezone, tzinfo
 from typing import Any
 
@@ -33,7 +34,7 @@ KEYWORDS = {
     "closer": "の間|以内|時点|inclusive|so far|all day|終日",
     "at": "at|@",
     "the": "the",
-    "glue": "on|of|in|this|earlier(?= t)|の|[,、()]|(?<=[0-9])t(?=[0-9])|(?<=/20[0-9]{2}):",
+    "filler": "on|of|in|this|earlier(?= t)|の|[,、()]|(?<=[0-9])t(?=[0-9])|(?<=/20[0-9]{2}):",
 }
 
 UNITS = {
@@ -53,7 +54,6 @@ MONTHS = (
 )
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SHORT_WEEKDAYS = ("mon", "tues?", "weds?", "thu(?:rs?)?", "fri", "sat", "sun")
-_SATURDAY = WEEKDAYS.index("saturday")
 _BEFORE_AN_HOUR = "(?=の? ?[0-9〇零一二三四五六七八九十]{1,3} ?[時:])"
 
 FIELDS: dict[str, Fields] = {
@@ -83,8 +83,8 @@ FIELDS: dict[str, Fields] = {
     "先[々先]月": {"months_ago": 2},
     "this year|year to date|(?<=of )the year|今年": {"years_ago": 0},
     "去年|昨年": {"years_ago": 1},
-    "weekend|週末|土日": {"weekday": _SATURDAY, "days": 2},
-    "先週末": {"weeks_ago": 1, "weekday": _SATURDAY, "days": 2},
+    "weekend|週末|土日": {"weekday": SATURDAY, "days": 2},
+    "先週末": {"weeks_ago": 1, "weekday": SATURDAY, "days": 2},
     "new year'?s day|元日|元旦": {"month": 1, "day": 1},
     "new year'?s eve|大晦日|大みそか": {"month": 12, "day": 31},
     "christmas(?: day)?|クリスマス": {"month": 12, "day": 25},
