@@ -1,11 +1,11 @@
-"""Where metrics come from. The imports wait until they are needed, so the demo never loads OCI's SDK."""
+"""Sources supply the metrics. Each is imported when needed, so the demo never loads OCI's SDK."""
 
 from ocimon.sources.oci.settings import OciSettings
 from ocimon.sources.protocol import Source
 
 
 def oci_configured() -> bool:
-    """Whether any OCI setting, config file or rc file exists, working or not."""
+    """OCI counts as configured if any setting, config file or rc file exists, working or not."""
     settings = OciSettings.load()
     return bool(settings.model_fields_set or settings.rc_path) or settings.config_path.exists()
 

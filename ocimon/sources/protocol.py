@@ -1,4 +1,4 @@
-"""What the metrics layer asks of OCI, or of the demo fleet that stands in for it."""
+"""This module says what the metrics layer asks of OCI, or of the demo fleet that stands in for it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,13 +34,17 @@ class Refused(SourceError):
     """The query was rejected, or its reply reached a cap and may be cut short. A smaller one may work."""
 
 
+def mql_interval(step: timedelta) -> str:
+    return "1d" if step == DAY else short_duration(step)
+
+
 def mql(metric: Metric, aggregate: Aggregate, step: timedelta, selector: str = "") -> str:
-    return f"{metric.oci_name}[{'1d' if step == DAY else short_duration(step)}]{selector}.{aggregate}()"
+    return f"{metric.oci_name}[{mql_interval(step)}]{selector}.{aggregate}()"
 
 
 @dataclass(frozen=True)
 class MetricRequest:
-    """One SummarizeMetricsData call, for the buckets stamped `window.start + step` to `window.end`."""
+    """A request is one call, for the buckets stamped `window.start + step` to `window.end`."""
 
     metric: Metric
     aggregate: Aggregate
@@ -50,14 +54,14 @@ class MetricRequest:
     compartment_id: str
     subtree: bool = False
     resource_ids: tuple[str, ...] = ()
-    """Only these instances: whole OCIDs, or `*` followed by the end of one."""
+    """If any are given, only these are read. Each is a whole OCID, or `*` followed by the end of one."""
 
     @property
     def buckets(self) -> int:
         return self.window.length // self.step
 
     def covers(self, instance: Instance) -> bool:
-        """Whether a reply would hold this instance's points."""
+        """It is true if a reply would hold this instance's points."""
         compartment_ids = (instance.compartment_id, *instance.former_compartment_ids)
         return (
             instance.region == self.region
@@ -74,50 +78,48 @@ class MetricRequest:
 
     @property
     def query(self) -> str:
-        selector = ""
-        if self.resource_ids:
-            selector = f'{{resourceId =~ "{"|".join(self.resource_ids)}"}}'
+        selector = f'{{resourceId =~ "{"|".join(self.resource_ids)}"}}' if self.resource_ids else ""
         return mql(self.metric, self.aggregate, self.step, selector)
 
 
 @dataclass(frozen=True)
 class MetricReply:
     values: pd.DataFrame
-    """A float64 row per stream, indexed by OCID, and a column per bucket of the request, oldest first.
+    """Each stream is a float64 row, indexed by OCID, and each bucket is a column, oldest first.
 
     A gap is NaN. An OCID repeats where a rename or a change of shape began a new stream.
     """
     sightings: Sequence[Instance] = ()
-    """What each stream's dimensions say of its instance, with the state UNLISTED and no compartment path."""
+    """Each stream's dimensions describe an instance, which has the state UNLISTED and no compartment path."""
     dropped_points: int = 0
-    """How many more points were sent than `values` holds. They are billed all the same."""
+    """This many more points were sent than `values` holds. They are billed all the same."""
 
 
 @dataclass(frozen=True)
 class Details:
-    """What optional permissions add to the inventory. Empty without them."""
+    """Details add to the inventory. They take optional permissions, and are empty without them."""
 
     addresses: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """Private IPs and host names, by instance OCID."""
+    """Private IPs and host names are listed by instance OCID."""
     pool_names: Mapping[str, str] = field(default_factory=dict)
 
 
 class Source(Protocol):
-    """Safe to call from many threads. It paces and retries its own calls, and raises only SourceError."""
+    """A Source is thread-safe, paces and retries its own calls, and raises only SourceError."""
 
     @property
     def identity(self) -> str | None:
-        """Tells tenancies, principals and scopes apart on disk. None if nothing is worth keeping there."""
+        """It tells tenancies, principals and scopes apart on disk, and is None if nothing is to be saved."""
 
     def inventory(self) -> Fleet:
-        """What could not be read is in `gaps`. Raises only when nothing at all could be."""
+        """What could not be read is in `gaps`. It raises only when nothing at all could be."""
 
     def read(self, request: MetricRequest) -> MetricReply: ...
 
     def alarms(self, fleet: Fleet) -> Alarms: ...
 
     def details(self, fleet: Fleet) -> Details:
-        """May be slow: no page waits for it."""
+        """This may be slow, so no page waits for it."""
 
     def checks(self) -> list[Check]:
-        """Credentials, clock, regions and permissions, each with its fix."""
+        """The checks cover credentials, clock, regions and permissions."""

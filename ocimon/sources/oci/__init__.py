@@ -1,1 +1,1 @@
-"""A real tenancy, read through the `oci` SDK."""
+"""This package reads a real tenancy through the `oci` SDK."""

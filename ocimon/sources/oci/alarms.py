@@ -1,4 +1,4 @@
-"""Alarm definitions, joined to their status and to the instances on which they fire."""
+"""This module joins alarm definitions to their status, and to the instances on which they fire."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -8,104 +8,87 @@ from typing import NamedTuple
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import OTHER_COMPARTMENTS, Alarm, Alarms, Trigger, urgency
 from ocimon.catalog.fleet import Fleet, Gap
-from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
-from ocimon.sources.oci.inventory import moment
-from ocimon.sources.oci.policy import ALARM_STATES, GET_ALARM, LIST_ALARM_STATUSES, LIST_ALARMS
+from ocimon.core.i18n import N_, _
+from ocimon.sources.oci.connection import MALFORMED, Connection, Json, attempt_each, parsing
+from ocimon.sources.oci.inventory import parse_time
+from ocimon.sources.oci.policy import ALARM_STATES, GET_ALARM, LIST_ALARM_STATUSES, LIST_ALARMS, policy_remedy
 from ocimon.sources.oci.replay import replay
-from ocimon.sources.oci.rules import Breach, duration, instance_of, parse_rules, rule_named
+from ocimon.sources.oci.rules import Breach, instance_of, parse_duration, parse_rules, rule_named
 from ocimon.sources.oci.suppressions import holds, is_suppressed, read_suppressions
-from ocimon.sources.oci.tenancy import ROOT, Place, gaps_of, in_state
+from ocimon.sources.oci.tenancy import ROOT, Place, anything_below, gaps_of, in_state
 from ocimon.sources.protocol import Denied, Refused, SourceError
 
 _DEFAULT_SLACK = "PT3M"
+_IN_SUBTREE = "metricCompartmentIdInSubtree"
 _SERVICE_NAMESPACES = "oci_"
 _MOST_COMPARTMENTS = 30
 """Running an alarm's query in each compartment takes a request for each, every minute."""
 
 
-class _Listed(NamedTuple):
+class _ListedAlarm(NamedTuple):
     alarm: Alarm
     summary: Json
     status: Json
 
-    @property
-    def is_split(self) -> bool:
-        """Only such an alarm has a state, and suppressions, for each stream."""
-        return bool(self.summary.get("isNotificationsPerMetricDimensionEnabled"))
-
 
 def read_alarms(connection: Connection, fleet: Fleet) -> Alarms:
-    tenancy = connection.credentials.tenancy_id
-    found, gaps = _list_everywhere(connection, fleet)
-    listed = {
-        each.alarm.id: each
-        for each in found
-        if fleet.tenancy_id or each.alarm.metric_compartment_id in (tenancy, *fleet.compartments)
-    }
-    # The lists leave out whether an alarm watches a subtree, and its pending duration.
-    of_root = [
-        ocid
-        for ocid, (alarm, _, _) in listed.items()
-        if alarm.metric_compartment_id == tenancy and alarm.on_compute
-    ]
-    definitions = attempt_each(lambda ocid: _definition(connection, listed[ocid].alarm), of_root)
-    for ocid, definition in definitions.items():
-        alarm, subtree = listed[ocid].alarm, None
+    tenancy = connection.tenancy_id
+    listed, gaps = _list_everywhere(connection, fleet)
+    alarms = {ocid: each.alarm for ocid, each in listed.items()}
+    # The lists leave out whether an alarm watches a subtree, which only one on the root compartment can.
+    of_root = (a.id for a in alarms.values() if a.on_compute and a.metric_compartment_id == tenancy)
+    for ocid, definition in attempt_each(lambda ocid: _definition(connection, alarms[ocid]), of_root).items():
         if isinstance(definition, SourceError):
-            gaps.append(_gap(connection, alarm.region, f"any compartment below {ROOT}", definition))
-        else:
-            subtree = bool(definition.get("metricCompartmentIdInSubtree"))
-        listed[ocid] = listed[ocid]._replace(alarm=replace(alarm, subtree=subtree))
+            gaps.append(_gap(connection, alarms[ocid].region, anything_below(ROOT), definition))
+        subtree = None if isinstance(definition, SourceError) else bool(definition.get(_IN_SUBTREE))
+        alarms[ocid] = replace(alarms[ocid], subtree=subtree)
     alarms = {
         ocid: alarm
-        for ocid, (alarm, _, _) in listed.items()
+        for ocid, alarm in alarms.items()
         if fleet.tenancy_id or alarm.subtree is not False or alarm.metric_compartment_id in fleet.compartments
     }
-    firing = (ocid for ocid, alarm in alarms.items() if alarm.firing_since)
-    placed = attempt_each(lambda ocid: _placed(connection, listed[ocid], fleet), firing)
-    alarms |= {ocid: alarm for ocid, alarm in placed.items() if isinstance(alarm, Alarm)}
+    firing = {ocid: listed[ocid]._replace(alarm=a) for ocid, a in alarms.items() if a.firing_since}
+    completed = attempt_each(lambda ocid: _with_instances(connection, firing[ocid], fleet), firing)
+    alarms |= {ocid: alarm for ocid, alarm in completed.items() if isinstance(alarm, Alarm)}
     return Alarms(tuple(alarms.values()), tuple(dict.fromkeys(gaps)))
 
 
-def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[list[_Listed], list[Gap]]:
+def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[dict[str, _ListedAlarm], list[Gap]]:
     """An alarm may be kept outside the compartment that it watches, so the whole tenancy is tried first."""
-    tops = (Place(region, connection.credentials.tenancy_id) for region in fleet.regions)
+    tops = (Place(region, connection.tenancy_id) for region in fleet.regions)
     whole = attempt_each(lambda top: _list(connection, top, compartment_id_in_subtree=True), tops)
     barred = {top.region: error for top, error in whole.items() if isinstance(error, Denied | Refused)}
-    places = (Place(region, ocid) for region in barred for ocid in _likely_compartments(fleet, region))
+    # A region without instances has nothing to raise an alarm about.
+    occupied = {instance.region for instance in fleet.instances.values()}
+    places = (Place(region, ocid) for region in barred if region in occupied for ocid in fleet.compartments)
     outcomes = {top: outcome for top, outcome in whole.items() if top.region not in barred}
     outcomes |= attempt_each(lambda place: _list(connection, place), places)
     gaps = gaps_of(outcomes, fleet.compartments)
     unread = {gap.region for gap in gaps if not gap.compartment}
     gaps += [
-        _gap(connection, region, OTHER_COMPARTMENTS, error)
+        _gap(connection, region, _(OTHER_COMPARTMENTS), error)
         for region, error in barred.items()
         if region not in unread
     ]
-    return [each for outcome in outcomes.values() if isinstance(outcome, list) for each in outcome], gaps
+    lists = (outcome for outcome in outcomes.values() if isinstance(outcome, list))
+    return {each.alarm.id: each for found in lists for each in found}, gaps
 
 
 def _gap(connection: Connection, region: str, compartment: str, error: SourceError) -> Gap:
     """The remedy for a denial is the policy for the tenancy, even where one compartment is watched."""
-    if not isinstance(error, Denied | Refused):
-        return Gap(region, compartment, error.cause, error.remedy)
-    policy = connection.policy(LIST_ALARMS, connection.credentials.tenancy_id)
-    return Gap(region, compartment, error.cause, f"Add the policy: {policy}")
+    remedy = error.remedy
+    if isinstance(error, Denied | Refused):
+        remedy = policy_remedy(LIST_ALARMS, connection.credentials.method, connection.tenancy_id)
+    return Gap(region, compartment, error.cause, remedy)
 
 
-def _likely_compartments(fleet: Fleet, region: str) -> list[str]:
-    """All that are watched; but a region without instances has nothing to raise an alarm about."""
-    occupied = any(instance.region == region for instance in fleet.instances.values())
-    return list(fleet.compartments) if occupied else []
-
-
-def _list(connection: Connection, place: Place, **options: bool) -> list[_Listed]:
-    with parsing("list of alarms"):
-        items = list(connection.items(LIST_ALARMS, *place, limit=1000, **options))
-        states = connection.items(LIST_ALARM_STATUSES, *place, limit=1000, **options) if items else ()
-        statuses = {status["id"]: status for status in states}
-        pairs = ((item, statuses.get(item["id"], {})) for item in items if in_state(item, "ACTIVE"))
-        return [_Listed(parse_alarm(*pair, place.region, connection.clock()), *pair) for pair in pairs]
+@parsing(N_("list of alarms"))
+def _list(connection: Connection, place: Place, **options: bool) -> list[_ListedAlarm]:
+    items = list(connection.items(LIST_ALARMS, *place, **options))
+    states = connection.items(LIST_ALARM_STATUSES, *place, **options) if items else ()
+    statuses = {status["id"]: status for status in states}
+    pairs = ((item, statuses.get(item["id"], {})) for item in items if in_state(item, "ACTIVE"))
+    return [_ListedAlarm(parse_alarm(*pair, place.region, connection.clock()), *pair) for pair in pairs]
 
 
 def parse_alarm(item: Json, status: Json, region: str, now: datetime) -> Alarm:
@@ -123,26 +106,26 @@ def parse_alarm(item: Json, status: Json, region: str, now: datetime) -> Alarm:
         metric_compartment_id=item["metricCompartmentId"],
         enabled=item.get("isEnabled") is not False,
         suppressed=holds(status.get("suppression") or item.get("suppression") or {}, now),
-        firing_since=(moment(status.get("timestampTriggered")) or now) if firing else None,
+        firing_since=(parse_time(status.get("timestampTriggered")) or now) if firing else None,
         queries=tuple(rule.query for rule in rules),
         resource_group=item.get("resourceGroup"),
     )
 
 
-@parsing("alarm")
+@parsing(N_("definition of an alarm"))
 def _definition(connection: Connection, alarm: Alarm) -> Json:
     return dict(connection.call(GET_ALARM, alarm.region, alarm.id).data)
 
 
-def _placed(connection: Connection, listed: _Listed, fleet: Fleet) -> Alarm:
+def _with_instances(connection: Connection, listed: _ListedAlarm, fleet: Fleet) -> Alarm:
     """A firing alarm gains its instances and suppressions. Whatever cannot be read, it is still firing."""
     alarm, breaches = listed.alarm, []
-    if listed.is_split:
-        with suppress(SourceError):
+    if listed.summary.get("isNotificationsPerMetricDimensionEnabled"):  # Only these have a state per stream.
+        with suppress(SourceError, *MALFORMED):
             breaches = _stream_states(connection, listed)
     # Custom metrics may be of instances too. Those of OCI's other services are not worth a query.
     if not breaches and (alarm.on_compute or not alarm.namespace.startswith(_SERVICE_NAMESPACES)):
-        with suppress(SourceError):
+        with suppress(SourceError, *MALFORMED):
             breaches = _replayed(connection, listed, fleet)
     breaches = [b for b in breaches if instance_of(b.dimensions) and mql.keeps_instances_apart(b.rule.query)]
     if not (breaches or alarm.on_compute):
@@ -164,33 +147,30 @@ def _placed(connection: Connection, listed: _Listed, fleet: Fleet) -> Alarm:
     )
 
 
-@parsing("states of an alarm")
-def _stream_states(connection: Connection, listed: _Listed) -> list[Breach]:
+def _stream_states(connection: Connection, listed: _ListedAlarm) -> list[Breach]:
     alarm, rules = listed.alarm, parse_rules(listed.summary)
     usual = replace(rules[-1], severity=alarm.severity, query=alarm.query)
-    options = {"limit": 1000, "retrieve_dimension_states_details": {"status": "FIRING"}}
+    options = {"retrieve_dimension_states_details": {"status": "FIRING"}}
     return [
         Breach(state.get("dimensions") or {}, rule_named(state, rules) or usual, since)
         for state in connection.items(ALARM_STATES, alarm.region, alarm.id, **options)
-        if state["status"] == "FIRING" and (since := moment(state.get("timestamp")) or alarm.firing_since)
+        if state["status"] == "FIRING" and (since := parse_time(state.get("timestamp")) or alarm.firing_since)
     ]
 
 
-@parsing("alarm")
-def _replayed(connection: Connection, listed: _Listed, fleet: Fleet) -> list[Breach]:
+def _replayed(connection: Connection, listed: _ListedAlarm, fleet: Fleet) -> list[Breach]:
     definition = _definition(connection, listed.alarm)
-    alarm = replace(listed.alarm, subtree=bool(definition.get("metricCompartmentIdInSubtree")))
+    alarm = replace(listed.alarm, subtree=bool(definition.get(_IN_SUBTREE)))
     rules = parse_rules(definition)
     # The rules before the one that the status names are not firing.
     rules = rules[rules.index(rule_named(listed.status, rules) or rules[-1]) :]
-    slack = duration(definition.get("evaluationSlackDuration") or _DEFAULT_SLACK)
+    slack = parse_duration(definition.get("evaluationSlackDuration") or _DEFAULT_SLACK)
     try:
         return replay(connection, alarm, rules, slack, [alarm.metric_compartment_id])
     except (Denied, Refused):
         # The subtree may be barred, or have too many streams, where each compartment is not.
-        occupied = {
-            i.compartment_id for i in fleet.instances.values() if i.region == alarm.region and not i.gone_by
-        }
+        present = (i for i in fleet.instances.values() if i.region == alarm.region and not i.gone_by)
+        occupied = {instance.compartment_id for instance in present}
         if not alarm.subtree or len(occupied) > _MOST_COMPARTMENTS:
             raise
         return replay(connection, replace(alarm, subtree=False), rules, slack, sorted(occupied))

@@ -1,140 +1,149 @@
-"""Credentials, clock, regions and permissions, each tried with the narrowest call that needs it."""
+"""This module checks credentials, clock, regions and permissions, each by the narrowest call that can."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import Literal
 
 from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU, Metric
 from ocimon.core.check import Check
+from ocimon.core.i18n import N_, _, listed, sentences, translate
 from ocimon.core.times import MINUTE, Window, floor
 from ocimon.sources.oci import policy, streams
 from ocimon.sources.oci.connection import (
     MAX_SKEW,
     Connection,
+    TransientError,
     Unauthenticated,
-    Unavailable,
     attempt_each,
     parsing,
 )
-from ocimon.sources.oci.tenancy import read_compartments, read_regions, top_of
-from ocimon.sources.protocol import Denied, MetricReply, MetricRequest, SourceError
+from ocimon.sources.oci.tenancy import read_compartments, read_regions
+from ocimon.sources.protocol import Denied, MetricRequest, SourceError
 
-_REGIONS = "reach each region"
-_ESSENTIAL = (_REGIONS, "read instances", "read metrics")
 _MOST_SEARCHED = 20
+_NO_INSTANCE = ("ocid1.instance.oc1..none",)
+
+
+class _UnansweredCheck(Check):
+    """A call that got no answer says nothing about a permission, so all such checks are merged into one."""
 
 
 def run_checks(connection: Connection) -> list[Check]:
-    credentials = connection.credentials
-    who = f"{credentials.method} for {credentials.tenancy_id}, from {credentials.region}."
     try:
-        _list(connection, policy.LIST_COMPARTMENTS, credentials.region)
-    except (Unauthenticated, Unavailable) as error:
-        name = "OCI connection" if isinstance(error, Unavailable) else "OCI credentials"
-        return [Check(name, "failed", error.cause, error.remedy), *_clock(connection.skew)]
-    except Denied:
-        pass  # OCI knew who was asking. The permission has its own check.
+        with suppress(Denied):  # OCI knew who was asking. The permission has its own check.
+            _list(connection, policy.LIST_COMPARTMENTS)
     except SourceError as error:
-        return [Check("OCI credentials", "failed", error.cause, error.remedy)]
-    signed_in = Check("OCI credentials", "ok", f"Signed in by {who}")
-    outcomes = {_REGIONS: _regions(connection), **_permissions(connection)}
-    answered = [outcome for outcome in outcomes.values() if isinstance(outcome, Check)]
-    unanswered = {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Unavailable)}
-    return [signed_in, *_clock(connection.skew), *_no_connection(unanswered), *answered]
+        name = _("OCI connection") if isinstance(error, TransientError) else _("OCI credentials")
+        return [Check(name, "failed", error.cause, error.remedy), *_clock(connection.skew)]
+    method, tenancy, region = connection.credentials.method, connection.tenancy_id, connection.home_region
+    who = _(
+        "Signed in by {method} for {tenancy}, from {region}.", method=method, tenancy=tenancy, region=region
+    )
+    checks = _merge_unanswered([_regions(connection), *_permissions(connection)])
+    return [Check(_("OCI credentials"), "ok", who), *_clock(connection.skew), *checks]
 
 
-def _no_connection(unanswered: dict[str, Unavailable]) -> list[Check]:
-    """A call that got no answer says nothing about a permission, so all such calls make one check."""
-    if not unanswered:
-        return []
-    causes = " ".join(dict.fromkeys(error.cause for error in unanswered.values()))
-    remedies = " ".join(dict.fromkeys(error.remedy for error in unanswered.values()))
-    detail = f"{causes} Not checked: whether ocimon can {', '.join(unanswered)}."
-    return [Check("OCI connection", _severity(unanswered), detail, remedies)]
+def _merge_unanswered(checks: list[Check]) -> list[Check]:
+    if not (unanswered := [check for check in checks if isinstance(check, _UnansweredCheck)]):
+        return checks
+    # Threads of different languages may have worded one cause.
+    causes = dict.fromkeys(translate(check.detail) for check in unanswered)
+    remedy = sentences(*dict.fromkeys(translate(check.remedy) for check in unanswered))
+    detail = sentences(*causes, _("Not checked: {names}.", names=listed(check.name for check in unanswered)))
+    is_essential = any(check.status == "failed" for check in unanswered)
+    merged = Check(_("OCI connection"), "failed" if is_essential else "warning", detail, remedy)
+    return [merged, *(check for check in checks if check not in unanswered)]
 
 
-def _severity(failed: Iterable[str]) -> Literal["failed", "warning"]:
-    return "failed" if any(name in _ESSENTIAL for name in failed) else "warning"
+def _failure(name: str, status: Literal["failed", "warning"], error: SourceError, lead: str = "") -> Check:
+    if isinstance(error, TransientError):
+        return _UnansweredCheck(name, status, error.cause, error.remedy)
+    return Check(name, status, sentences(lead, error.cause), error.remedy)
 
 
 def _clock(skew: timedelta | None) -> list[Check]:
     if skew is None:
         return []
     if abs(skew) < MINUTE:
-        return [Check("Clock", "ok", "Within a minute of OCI's.")]
-    detail = f"{abs(skew).total_seconds():.0f} s {'behind' if skew < timedelta() else 'ahead of'} OCI's."
-    remedy = "Set the clock, as by NTP. OCI rejects requests that are over 5 minutes off."
-    return [Check("Clock", "failed" if abs(skew) > MAX_SKEW else "warning", detail, remedy)]
+        return [Check(_("Clock"), "ok", _("Within a minute of OCI's."))]
+    is_behind = skew < timedelta()
+    detail = N_("{seconds:.0f} s behind OCI's.") if is_behind else N_("{seconds:.0f} s ahead of OCI's.")
+    detail = _(detail, seconds=abs(skew).total_seconds())
+    remedy = _("Set the clock, as by NTP. OCI rejects requests that are over 5 minutes off.")
+    return [Check(_("Clock"), "failed" if abs(skew) > MAX_SKEW else "warning", detail, remedy)]
 
 
-def _regions(connection: Connection) -> Check | Unavailable:
+def _regions(connection: Connection) -> Check:
+    name = _("Regions")
     try:
         regions = read_regions(connection)
     except Denied as error:
-        detail = f"Only {connection.credentials.region} is watched. {error.cause}"
-        return Check("Regions", "warning", detail, f"Name them in OCIMON_REGIONS. Or: {error.remedy}")
-    except Unavailable as error:
-        return error
+        return _failure(name, "warning", error, _("Only {region} is watched.", region=connection.home_region))
     except SourceError as error:
-        return Check("Regions", "failed", error.cause, error.remedy)
-    outcomes = attempt_each(lambda region: _query(connection, CPU, region), regions).values()
-    silent = [outcome for outcome in outcomes if isinstance(outcome, Unavailable)]
-    if silent and len(silent) == len(outcomes):
-        return silent[0]
-    for outcome in outcomes:
-        if isinstance(outcome, Unavailable | Unauthenticated):
-            return Check(
-                "Regions", "failed", f"Watching {', '.join(regions)}. {outcome.cause}", outcome.remedy
-            )
-    return Check("Regions", "ok", f"Watching {', '.join(regions)}.")
+        return _failure(name, "failed", error)
+    outcomes = attempt_each(lambda region: _query(connection, CPU, region=region), regions).values()
+    errors = [outcome for outcome in outcomes if isinstance(outcome, TransientError | Unauthenticated)]
+    watching = _("Watching {regions}.", regions=listed(regions))
+    if not errors:
+        return Check(name, "ok", watching)
+    if all(isinstance(outcome, TransientError) for outcome in outcomes):
+        return _failure(name, "failed", errors[0])
+    return Check(name, "failed", sentences(watching, errors[0].cause), errors[0].remedy)
 
 
-def _permissions(connection: Connection) -> dict[str, Check | Unavailable]:
-    home = connection.credentials.region
+def _permissions(connection: Connection) -> list[Check]:
+    def probe(call: Callable[..., None], *arguments: object) -> Callable[[], None]:
+        return partial(call, connection, *arguments)
 
-    def listing(operation: policy.Operation) -> Callable[[], object]:
-        return lambda: _list(connection, operation, home)
-
-    probes: dict[str, tuple[str, Callable[[], object]]] = {
-        "read instances": ("the inventory", listing(policy.LIST_INSTANCES)),
-        "read metrics": ("CPU and memory", lambda: _query(connection, CPU, home)),
-        "read metrics of hosts": (
-            "the hypervisor's CPU and host health",
-            lambda: [_query(connection, metric, home) for metric in (HYPERVISOR_CPU, HOST_DOWN)],
+    instances, metrics = probe(_list, policy.LIST_INSTANCES), probe(_query, CPU)
+    probes = {
+        instances: (_("Permission to read instances"), _("Needed for the inventory.")),
+        metrics: (_("Permission to read metrics"), _("Needed for CPU and memory.")),
+        probe(_query, HYPERVISOR_CPU, HOST_DOWN): (
+            _("Permission to read metrics of hosts"),
+            _("Needed for the hypervisor's CPU and host health."),
         ),
-        "inspect compartments": ("child compartments", listing(policy.LIST_COMPARTMENTS)),
-        "read alarms": ("alarms", listing(policy.LIST_ALARMS)),
-        "inspect VNICs": ("finding instances by IP or host name", lambda: _addresses(connection, home)),
-        "inspect instance-pools": ("the names of pools", listing(policy.LIST_POOLS)),
+        probe(_list, policy.LIST_COMPARTMENTS): (
+            _("Permission to inspect compartments"),
+            _("Needed for child compartments."),
+        ),
+        probe(_list, policy.LIST_ALARMS): (_("Permission to read alarms"), _("Needed for alarms.")),
+        probe(_list_addresses): (
+            _("Permission to inspect VNICs"),
+            _("Needed for finding instances by IP or host name."),
+        ),
+        probe(_list, policy.LIST_POOLS): (
+            _("Permission to inspect instance-pools"),
+            _("Needed for the names of pools."),
+        ),
     }
-    checks: dict[str, Check | Unavailable] = {}
-    for name, outcome in attempt_each(lambda name: probes[name][1](), probes).items():
-        title, purpose = f"Permission to {name}", f"Needed for {probes[name][0]}."
-        if isinstance(outcome, Unavailable):
-            checks[name] = outcome
-        elif isinstance(outcome, SourceError):
-            checks[name] = Check(title, _severity([name]), f"{purpose} {outcome.cause}", outcome.remedy)
-        else:
-            checks[name] = Check(title, "ok", purpose)
-    return checks
+    errors = attempt_each(lambda call: call(), probes)
+    return [
+        _failure(name, "failed" if call in (instances, metrics) else "warning", error, purpose)
+        if (error := errors[call])
+        else Check(name, "ok", purpose)
+        for call, (name, purpose) in probes.items()
+    ]
 
 
-def _list(connection: Connection, operation: policy.Operation, region: str) -> None:
-    connection.call(operation, region, top_of(connection), limit=1)
+def _list(connection: Connection, operation: policy.Operation) -> None:
+    connection.call(operation, connection.home_region, connection.top_id, limit=1)
 
 
-def _query(connection: Connection, metric: Metric, region: str) -> MetricReply:
-    """For an instance that does not exist: allowed or denied all the same, and no point is billed."""
+def _query(connection: Connection, *metrics: Metric, region: str = "") -> None:
+    """The instance asked for does not exist, so OCI allows or denies the query but bills no point."""
     window = Window.ending(floor(connection.clock(), MINUTE), MINUTE)
-    nobody = ("ocid1.instance.oc1..none",)
-    return streams.read(
-        connection, MetricRequest(metric, "mean", MINUTE, window, region, top_of(connection), False, nobody)
-    )
+    place = (region or connection.home_region, connection.top_id)
+    for metric in metrics:
+        streams.read(connection, MetricRequest(metric, "mean", MINUTE, window, *place, False, _NO_INSTANCE))
 
 
-@parsing("list of VNICs")
-def _addresses(connection: Connection, region: str) -> None:
+@parsing(N_("list of VNICs"))
+def _list_addresses(connection: Connection) -> None:
     """Private IPs are listed by subnet, so one has to be found first."""
+    region = connection.home_region
     for compartment_id in list(read_compartments(connection)[0])[:_MOST_SEARCHED]:
         for item in connection.call(policy.LIST_ATTACHMENTS, region, compartment_id, limit=1).data:
             if item.get("subnetId"):

@@ -1,4 +1,4 @@
-"""One way to call OCI: signed, paced, retried briefly, paged, and failing in words that users can act on."""
+"""Every call to OCI goes through here, to be signed, paced, retried, paged and explained if it fails."""
 
 import threading
 import time
@@ -16,14 +16,15 @@ import oci
 import tenacity
 from pyrate_limiter import Limiter, Rate
 
+from ocimon.core.i18n import N_, _, sentences
 from ocimon.core.network.faults import remedy_for_silence
 from ocimon.core.network.route import Misconfigured, NetworkError
-from ocimon.core.times import Clock, is_recent, utc_now
-from ocimon.sources.oci.credentials import Credentials, SignInFailed
-from ocimon.sources.oci.policy import Operation, policy_line
+from ocimon.core.times import MINUTE, Clock, is_recent, utc_now
+from ocimon.sources.oci.credentials import Credentials, SignInFailed, excerpt
+from ocimon.sources.oci.policy import LIST_REGIONS, Operation, policy_remedy
 from ocimon.sources.oci.principals import Signer
 from ocimon.sources.oci.settings import OciSettings
-from ocimon.sources.oci.transport import NoAnswer, Patience, Transport
+from ocimon.sources.oci.transport import NoAnswer, Timeouts, Transport
 from ocimon.sources.protocol import Denied, Refused, SourceError
 
 Json = dict[str, Any]
@@ -33,26 +34,30 @@ Outcome = TypeVar("Outcome")
 MAX_SKEW = timedelta(minutes=5)
 """OCI rejects a signature whose date is further off."""
 PAUSE = timedelta(seconds=10)
-"""How long an operation that is down is left alone, so that queued calls fail at once and not one by one."""
+"""An operation that is down is left alone this long, so that queued calls fail at once, not one by one."""
 ATTEMPTS = 6
-_TRY_LATER = "If it lasts, check the network, any proxy, and https://ocistatus.oraclecloud.com."
-_TRY_LONGER = "If it lasts, check the network and any proxy. On a slow link, raise OCIMON_OCI_TIMEOUT."
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
+"""Code raises these when it reads JSON of the wrong shape."""
+_PAGE_SIZE = 1000
+_THREADS = 8
+_TRY_LATER = N_("If it lasts, check the network, any proxy, and https://ocistatus.oraclecloud.com.")
+_TRY_LONGER = N_("If it lasts, check the network and any proxy. On a slow link, raise OCIMON_OCI_TIMEOUT.")
 
 
-class Unavailable(SourceError):
+class TransientError(SourceError):
     """Trying again may help."""
 
 
-class Throttled(Unavailable):
-    pass
+class Throttled(TransientError):
+    """The tenancy is over its rate limit."""
 
 
-class Unreachable(Unavailable):
+class Unreachable(TransientError):
     """A certificate or a proxy stands in the way, so trying again at once would not help."""
 
 
 class Unauthenticated(SourceError):
-    pass
+    """OCI does not know who is asking."""
 
 
 @dataclass(frozen=True)
@@ -60,12 +65,12 @@ class Outage:
     error: SourceError
     noticed: datetime
     began: float
-    """When the call that failed began, by the monotonic clock."""
+    """The call that failed began at this time, by the monotonic clock."""
 
 
 @cache
-def budget(per_second: float) -> Callable[[], None]:
-    """Waits for a turn. Turns are evenly spaced, and shared by every connection in the process."""
+def _rate_limiter(per_second: float) -> Callable[[], None]:
+    """The function waits for a slot. Slots are evenly spaced, and all connections share them."""
     limiter, queue = Limiter(Rate(1, round(1000 / per_second)), buffer_ms=0), threading.Lock()
 
     def wait() -> None:
@@ -76,7 +81,7 @@ def budget(per_second: float) -> Callable[[], None]:
 
 
 def attempt_each(work: Callable[[Item], Outcome], items: Iterable[Item]) -> dict[Item, Outcome | SourceError]:
-    """In parallel, and with one item's failure costing the others nothing."""
+    """The items are worked on in parallel, and one item's failure costs the others nothing."""
 
     def attempt(item: Item) -> tuple[Item, Outcome | SourceError]:
         try:
@@ -84,82 +89,88 @@ def attempt_each(work: Callable[[Item], Outcome], items: Iterable[Item]) -> dict
         except SourceError as error:
             return item, error
 
-    with ThreadPoolExecutor(8, "oci") as pool:
+    with ThreadPoolExecutor(_THREADS, "oci") as pool:
         return dict(pool.map(attempt, items))
 
 
 @contextmanager
-def parsing(what: str) -> Iterator[None]:
-    """JSON of the wrong shape is the service's fault, and is reported like its others."""
+def parsing(reply: str) -> Iterator[None]:
+    """JSON of the wrong shape is reported as the service's fault. `reply` names it, marked by `N_`."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise SourceError(f"OCI's {what} came in an unknown form ({error!r:.80}).", _TRY_LATER) from error
+    except MALFORMED as error:
+        cause = _("OCI's {reply} came in an unknown form ({error:.80}).", reply=_(reply), error=repr(error))
+        raise SourceError(cause, _(_TRY_LATER)) from error
 
 
 class Connection:
     def __init__(self, settings: OciSettings, credentials: Credentials, clock: Clock = utc_now) -> None:
         self.settings, self.credentials, self.clock = settings, credentials, clock
+        self.tenancy_id, self.home_region = credentials.tenancy_id, credentials.region
+        self.top_id = settings.compartment_id or self.tenancy_id
+        """This compartment is watched, with all that are below it."""
         self.skew: timedelta | None = None
-        """How far this machine's clock was ahead of OCI's at the last reply."""
-        self._wait_for_turn = budget(settings.rate)
+        """This machine's clock was this far ahead of OCI's at the last reply."""
+        self._wait_for_slot = _rate_limiter(settings.rate)
         self._thread = threading.local()
         self._answered: dict[tuple[str, Operation], float] = {}
         self._outages: dict[tuple[str, Operation], Outage] = {}
         self._transport = Transport(credentials.options.network)
 
     def items(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Iterator[Json]:
-        """Those of every page. A short or empty page is not the last: only one without a successor is."""
+        """Every page is read. A short or empty page is not the last: only one without a successor is."""
+        if operation != LIST_REGIONS:  # It alone takes no limit.
+            options["limit"] = _PAGE_SIZE
         pages = set()
         while True:
             response = self.call(operation, region, *arguments, **options)
-            with parsing("list"):
+            with parsing(N_("list")):
                 yield from response.data["items"] if isinstance(response.data, dict) else response.data
             if not response.next_page:
                 return
             if response.next_page in pages:
-                raise SourceError("OCI sent the same page of a list twice.", _TRY_LATER)
+                raise SourceError(_("OCI sent the same page of a list twice."), _(_TRY_LATER))
             pages.add(response.next_page)
             options["page"] = response.next_page
 
     def call(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Any:
-        """The SDK's response, with plain JSON, or its bytes, as the data."""
+        """The result is the SDK's response. Its data is plain JSON, or the bytes of it."""
         # One failing operation, such as a list of suppressions, says nothing of its service's others.
         key, began = (region, operation), time.monotonic()
         outages = self._outages.copy()
         if key in outages and is_recent(outages[key].noticed, self.clock(), PAUSE):
-            raise Unavailable(outages[key].error.cause, outages[key].error.remedy)
+            raise TransientError(outages[key].error.cause, outages[key].error.remedy)
         # A lost request is noticed early, by its silence. A slow one gets all the time that is left.
-        first_wait, patience = 0.4 * self.settings.timeout, self.settings.timeout
+        first_wait, allowed = 0.4 * self.settings.timeout, self.settings.timeout
         answered = self._answered.get(key, 0)
-        if any(region == down and outage.began > answered for (down, _), outage in outages.items()):
-            patience = first_wait
+        if any(region == down and outage.began > answered for (down, _op), outage in outages.items()):
+            allowed = first_wait
         elif answered:
             # It is up, so it is likelier busy with a large reply, and asking again would add to its load.
-            first_wait, patience = 3 * first_wait, 4 * first_wait
+            first_wait, allowed = 3 * first_wait, 4 * first_wait
 
-        def hopeless(state: tenacity.RetryCallState) -> bool:
+        def out_of_attempts(state: tenacity.RetryCallState) -> bool:
             error = state.outcome and state.outcome.exception()
             tries = 2 if isinstance(error, Unauthenticated) else ATTEMPTS
             return state.attempt_number >= tries and not isinstance(error, Throttled)
 
-        first_pause = min(patience, self.settings.timeout) / 80
+        first_pause = min(allowed, self.settings.timeout) / 80
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type((Unavailable, Unauthenticated))
+            retry=tenacity.retry_if_exception_type((TransientError, Unauthenticated))
             & tenacity.retry_if_not_exception_type(Unreachable),
             wait=tenacity.wait_exponential_jitter(
                 multiplier=first_pause, max=16 * first_pause, jitter=first_pause
             ),
-            stop=tenacity.stop_any(hopeless, tenacity.stop_before_delay(patience * 0.9)),  # type: ignore[arg-type]
+            stop=tenacity.stop_any(out_of_attempts, tenacity.stop_before_delay(allowed * 0.9)),  # type: ignore[arg-type]
             reraise=True,
         )
         try:
             for attempt in retrying:
                 with attempt:
-                    left = max(began + patience - time.monotonic(), patience / 10)
+                    left = max(began + allowed - time.monotonic(), allowed / 10)
                     silence = first_wait if attempt.retry_state.attempt_number == 1 else left
-                    response = self._send(operation, region, Patience(silence, left), arguments, options)
-        except Unavailable as error:
+                    response = self._send(operation, region, Timeouts(silence, left), arguments, options)
+        except TransientError as error:
             if self._answered.get(key, 0) < began:
                 self._outages[key] = Outage(error, self.clock(), began)
             raise
@@ -167,19 +178,16 @@ class Connection:
         self._outages.pop(key, None)
         return response
 
-    def policy(self, operation: Operation, compartment_id: str | None = None) -> str:
-        return policy_line(operation, self.credentials.method, compartment_id or self.settings.compartment_id)
-
     def _send(
-        self, operation: Operation, region: str, patience: Patience, arguments: tuple[Any, ...], options: Json
+        self, operation: Operation, region: str, timeouts: Timeouts, arguments: tuple[Any, ...], options: Json
     ) -> Any:
-        service = f"OCI's {operation.service} service in {region}"
+        service = _("OCI's {service} service in {region}", service=operation.service, region=region)
         try:
             signer = self.credentials.signer()
             client = self._client(operation, region, signer)
             client.base_client.signer = partial(self.credentials.sign, signer)
-            client.base_client.timeout = patience
-            self._wait_for_turn()
+            client.base_client.timeout = timeouts
+            self._wait_for_slot()
             response = attrgetter(operation.method)(client)(*arguments, **options)
         except oci.exceptions.ServiceError as error:
             self._note_time(error.headers)
@@ -187,28 +195,29 @@ class Connection:
                 self.credentials.discard(signer)
             raise self._explain(error, operation, service) from None
         except NoAnswer as error:
+            cause, remedy = _("{service} could not be reached.", service=service), _(_TRY_LATER)
             if error.timed_out:
-                remedy = remedy_for_silence(error.route, _TRY_LONGER)
-                raise Unavailable(f"{service} did not answer in time.", remedy) from None
-            raise Unavailable(f"{service} could not be reached.", _TRY_LATER) from None
+                cause = _("{service} did not answer in time.", service=service)
+                remedy = remedy_for_silence(error.route, _(_TRY_LONGER))
+            raise TransientError(cause, remedy) from None
         except (Misconfigured, SignInFailed) as error:
             raise Unreachable(error.cause, error.remedy) from error
         except NetworkError as error:
-            raise Unavailable(f"{service} gave no reply. {error.cause}", error.remedy) from error
+            cause = sentences(_("{service} gave no reply.", service=service), error.cause)
+            raise TransientError(cause, error.remedy) from error
         except UnicodeDecodeError:
-            raise _foreign(service) from None
+            raise _not_from_oci(service) from None
         except (ValueError, oci.exceptions.RequestException) as error:
-            raise SourceError(
-                f"No request to {service} could be formed: {str(error)[:200].rstrip('.')}.",
-                "Check the region, and any OCIMON_OCI_ENDPOINT or OCI_CLI_ENDPOINT.",
-            ) from error
+            cause = _("No request to {service} could be formed: {why}.", service=service, why=excerpt(error))
+            remedy = _("Check the region, and any OCIMON_OCI_ENDPOINT or OCI_CLI_ENDPOINT.")
+            raise SourceError(cause, remedy) from error
         if not _is_json(response.data):
-            raise _foreign(service)
+            raise _not_from_oci(service)
         self._note_time(response.headers)
         return response
 
     def _client(self, operation: Operation, region: str, signer: Signer) -> Any:
-        """One for each thread, as the SDK promises nothing about sharing."""
+        """Each thread has its own clients, as the SDK promises nothing about sharing them."""
         clients = vars(self._thread)
         if (key := f"{operation.client} {region}") not in clients:
             url = self.credentials.options.endpoint
@@ -221,7 +230,7 @@ class Connection:
                 # The default breaker is shared by the process: one region's faults would cut off the rest.
                 circuit_breaker_strategy=oci.circuit_breaker.NoCircuitBreakerStrategy(),
             )
-            self._transport.serve(clients[key].base_client.session)
+            self._transport.mount_on(clients[key].base_client.session)
         return clients[key]
 
     def _note_time(self, headers: Any) -> None:
@@ -231,36 +240,44 @@ class Connection:
     def _explain(self, error: Any, operation: Operation, service: str) -> SourceError:
         status = f"{error.status} {error.code or ''}".strip()
         if error.status in (401, 403, 404) and not str(error.code or "")[:1].isalpha():
-            return _foreign(service)  # OCI's own refusals always bear a code, which is a word.
-        if error.status == 401:
-            if self.skew and abs(self.skew) > MAX_SKEW:
-                cause = f"this machine's clock is {abs(self.skew).total_seconds() / 60:.0f} minutes off"
-                return Unauthenticated(f"OCI rejected the signature: {cause}.", "Set the clock, as by NTP.")
-            return Unauthenticated(f"OCI did not accept the credentials ({status}).", self.credentials.remedy)
-        if error.status in (403, 404):
-            return Denied(
-                f"OCI denied the right to {operation.grant}, or the compartment does not exist ({status}).",
-                f"Add the policy: {self.policy(operation)}",
+            return _not_from_oci(service)  # OCI's own refusals always bear a code, which is a word.
+        if error.status == 401 and self.skew and abs(self.skew) > MAX_SKEW:
+            minutes = abs(self.skew) / MINUTE
+            cause = _(
+                "OCI rejected the signature: this machine's clock is {minutes:.0f} minutes off.",
+                minutes=minutes,
             )
+            return Unauthenticated(cause, _("Set the clock, as by NTP."))
+        if error.status == 401:
+            cause = _("OCI did not accept the credentials ({status}).", status=status)
+            return Unauthenticated(cause, self.credentials.remedy)
+        if error.status in (403, 404):
+            cause = N_("OCI denied the right to {grant}, or the compartment does not exist ({status}).")
+            remedy = policy_remedy(operation, self.credentials.method, self.top_id)
+            return Denied(_(cause, grant=operation.grant, status=status), remedy)
+        known = {"service": service, "status": status}
         if error.status == 429:
             return Throttled(
-                f"{service} is getting too many requests from this tenancy ({status}).",
-                "If it lasts, lower OCIMON_OCI_RATE or slow the tenancy's other clients.",
+                _("{service} is getting too many requests from this tenancy ({status}).", **known),
+                _("If it lasts, lower OCIMON_OCI_RATE or slow the tenancy's other clients."),
             )
         if error.status >= 500 or error.status == 408:
-            return Unavailable(f"{service} is failing ({status}).", _TRY_LATER)
+            return TransientError(_("{service} is failing ({status}).", **known), _(_TRY_LATER))
         kind = Refused if error.status in (400, 413) else SourceError
-        return kind(f"{service} rejected a request ({status}): {str(error.message)[:200].rstrip('.')}.")
+        return kind(_("{service} rejected a request ({status}): {why}.", **known, why=excerpt(error)))
 
 
 def _is_json(data: object) -> bool:
-    return (
-        data[:100].lstrip()[:1] in (b"[", b"{") if isinstance(data, bytes) else isinstance(data, list | dict)
-    )
+    if isinstance(data, bytes):
+        return data[:100].lstrip().startswith((b"[", b"{"))
+    return isinstance(data, list | dict)
 
 
-def _foreign(service: str) -> Unavailable:
-    return Unavailable(
-        f"{service} answered with something that is not OCI's, such as a proxy's HTML page.",
-        "Check HTTPS_PROXY, OCIMON_OCI_ENDPOINT and the network.",
+def _not_from_oci(service: str) -> TransientError:
+    return TransientError(
+        _(
+            "{service} answered with something that is not OCI's, such as a proxy's HTML page.",
+            service=service,
+        ),
+        _("Check HTTPS_PROXY, OCIMON_OCI_ENDPOINT and the network."),
     )

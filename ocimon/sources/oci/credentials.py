@@ -1,4 +1,4 @@
-"""Every way in which the `oci` command signs in, as a signer that is rebuilt when it goes stale."""
+"""This module signs in every way that the `oci` command does, and rebuilds a signer that goes stale."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -10,19 +10,15 @@ import oci
 from cryptography.exceptions import UnsupportedAlgorithm
 from oci.auth import signers
 
+from ocimon.core.i18n import N_, _
 from ocimon.core.network.route import bundle_path
 from ocimon.core.threads import in_thread
 from ocimon.sources.oci.ini import DEFAULT
 from ocimon.sources.oci.options import read_options
-from ocimon.sources.oci.principals import (
-    PRINCIPALS,
-    Signer,
-    network_fault,
-    principal_remedy,
-    signer_arguments,
-)
-from ocimon.sources.oci.profile import Profile, method_of, read_profile, region_name
-from ocimon.sources.oci.settings import Method, OciSettings
+from ocimon.sources.oci.principals import PRINCIPALS, Signer, network_fault, principal_remedy, signer_options
+from ocimon.sources.oci.profile import Profile, method_of, read_profile
+from ocimon.sources.oci.regions import region_name
+from ocimon.sources.oci.settings import AuthMethod, OciSettings
 from ocimon.sources.protocol import SourceError
 
 _SIGNER_ERRORS = (
@@ -34,6 +30,7 @@ _SIGNER_ERRORS = (
     oci.exceptions.ServiceError,
 )
 _TOKEN_FILES = {"security_token": "security_token_file", "instance_obo_user": "delegation_token_file"}
+_EXCERPT_LENGTH = 200
 
 
 class SignInFailed(SourceError):
@@ -42,7 +39,7 @@ class SignInFailed(SourceError):
 
 class Credentials:
     def __init__(
-        self, settings: OciSettings, principals: Mapping[Method, Callable[..., Signer]] = PRINCIPALS
+        self, settings: OciSettings, principals: Mapping[AuthMethod, Callable[..., Signer]] = PRINCIPALS
     ) -> None:
         self._settings, self._principals = settings, principals
         self._lock = threading.Lock()
@@ -52,7 +49,7 @@ class Credentials:
         self.profile = read_profile(settings, self.options)
         self.method = self.options.auth or method_of(self.profile)
         self.identifiers: Profile = {}
-        """What the SDK's clients insist on seeing beside an API key's signer."""
+        """The SDK's clients insist on seeing these beside an API key's signer."""
         self._token = ""
         self._signer: Signer = None
         self._is_stale = True
@@ -97,18 +94,19 @@ class Credentials:
 
     @property
     def remedy(self) -> str:
-        """What to do when OCI does not accept these credentials."""
-        profile = "" if self.options.profile == DEFAULT else f" --profile {self.options.profile}"
+        """This says what to do when OCI does not accept these credentials."""
         if self.method == "security_token":
-            return (
-                f"The session may have expired: run `oci session refresh{profile}`, or sign in again "
-                "with `oci session authenticate`. ocimon picks the new token up by itself."
+            option = "" if self.options.profile == DEFAULT else f" --profile {self.options.profile}"
+            return _(
+                "The session may have expired: run `oci session refresh{option}`, or sign in again with "
+                "`oci session authenticate`. ocimon picks the new token up by itself.",
+                option=option,
             )
         if self.method != "api_key":
             return principal_remedy(self.method, self.options)
         if "security_token_file" in self.profile:
-            return "The profile has a session token: set OCI_CLI_AUTH=security_token to use it."
-        return (
+            return _("The profile has a session token: set OCI_CLI_AUTH=security_token to use it.")
+        return _(
             "Check that the profile's user, tenancy, fingerprint and key match an API key in the OCI Console."
         )
 
@@ -119,70 +117,70 @@ class Credentials:
             ids = {key: self._required(key).lower() for key in ("tenancy", "user", "fingerprint")}
             for key, value in ids.items():
                 if not oci.config.PATTERNS[key].match(value):
-                    raise SourceError(
-                        f"The OCI profile's {key} is malformed.",
-                        "Copy it from the OCI Console, with no quotes or comment on its line.",
-                    )
+                    remedy = _("Copy it from the OCI Console, with no quotes or comment on its line.")
+                    raise SourceError(_("The OCI profile's {key} is malformed.", key=key), remedy)
             self.identifiers = {**ids, "key_file": ""}
             return self._key(lambda pem, phrase: oci.Signer(*ids.values(), None, phrase, pem))
-        given = signer_arguments(self.method, self._settings, self.options, token)
+        given = signer_options(self.method, self._settings, self.options, token)
         return self._in_time(lambda: self._principals[self.method](**given))
 
     def _in_time(self, work: Callable[[], Any]) -> Any:
         try:
+            if self.method not in PRINCIPALS:
+                return work()
             # Blocking work cannot be cancelled, so after that time it is abandoned.
-            return (
-                in_thread(work, "sign-in").result(self._settings.timeout)
-                if self.method in PRINCIPALS
-                else work()
-            )
+            return in_thread(work, "sign-in").result(self._settings.timeout)
         except TimeoutError:
             raise self._stalled() from None
         except _SIGNER_ERRORS as error:
             if fault := network_fault(error, self.method, self.options):
                 raise SignInFailed(fault.cause, fault.remedy) from error
-            reason = " ".join(str(getattr(error, "message", error)).split())[:200].rstrip(".")
-            raise SignInFailed(
-                f"Signing in to OCI by {self.method} failed: {reason}.", self.remedy
-            ) from error
+            cause = _("Signing in to OCI by {method} failed: {why}.", method=self.method, why=excerpt(error))
+            raise SignInFailed(cause, self.remedy) from error
 
     def _stalled(self) -> SignInFailed:
-        cause = f"Signing in to OCI by {self.method} did not end within {self._settings.timeout:g} seconds."
-        return SignInFailed(cause, self.remedy)
+        cause = N_("Signing in to OCI by {method} did not end within {seconds:g} seconds.")
+        return SignInFailed(_(cause, method=self.method, seconds=self._settings.timeout), self.remedy)
 
     def _key(self, load: Callable[[str, str | None], Any]) -> Any:
         pem = self.profile.get("key_content") or self._read("key_file")
         try:
             return load(pem, self.profile.get("pass_phrase"))
         except (oci.exceptions.InvalidPrivateKey, UnsupportedAlgorithm, ValueError) as error:
-            raise SourceError(
-                f"The OCI private key cannot be used. {str(error).rstrip('.')}.",
+            cause = _("The OCI private key cannot be used. {why}.", why=str(error).rstrip("."))
+            remedy = _(
                 "Point key_file at the private key in PEM form, and give its passphrase, if it has one, "
-                "as pass_phrase or OCI_CLI_PASSPHRASE.",
-            ) from None
+                "as pass_phrase or OCI_CLI_PASSPHRASE."
+            )
+            raise SourceError(cause, remedy) from None
 
     def _read(self, key: str) -> str:
         path = Path(self._required(key)).expanduser()
         try:
             text = path.read_text(encoding="utf-8-sig").strip()
         except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", "It is not text")
-            raise SourceError(f"Cannot read the OCI {key} {path}: {reason}.", f"Correct {key}.") from None
+            why = error.strerror if isinstance(error, OSError) else _("It is not text")
+            cause = _("Cannot read the OCI {key} {path}: {why}.", key=key, path=path, why=why)
+            raise SourceError(cause, _("Correct {key}.", key=key)) from None
         if not text:
-            raise SourceError(f"The OCI {key} {path} is empty.", self.remedy)
+            raise SourceError(_("The OCI {key} {path} is empty.", key=key, path=path), self.remedy)
         return text
 
     def _required(self, key: str) -> str:
         if key not in self.profile:
-            raise SourceError(
-                f"The OCI profile has no {key}.",
-                f"Add it to {self._settings.config_path} or set OCI_CLI_{key.upper()}.",
-            )
+            path, variable = self._settings.config_path, f"OCI_CLI_{key.upper()}"
+            remedy = _("Add it to {path} or set {variable}.", path=path, variable=variable)
+            raise SourceError(_("The OCI profile has no {key}.", key=key), remedy)
         return self.profile[key]
 
 
+def excerpt(error: Exception) -> str:
+    """This is the start of what OCI or its SDK says of an error, fit to be quoted in a sentence."""
+    return " ".join(str(getattr(error, "message", error)).split())[:_EXCERPT_LENGTH].rstrip(".")
+
+
 def _claims(token: str) -> Profile:
-    """What a token says of its holder. An API key's id says nothing."""
+    """Claims are what a token says of its holder. An API key's id has none."""
     try:
         return jwt.decode(token.removeprefix("ST$").strip(), options={"verify_signature": False})
     except jwt.PyJWTError:

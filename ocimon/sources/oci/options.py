@@ -6,18 +6,20 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from ocimon.core.i18n import _
 from ocimon.core.network.route import Given, Network, from_environment, from_variable
-from ocimon.sources.oci.ini import DEFAULT, read_sections
-from ocimon.sources.oci.settings import AnyCaseMethod, Endpoint, Method, OciSettings
+from ocimon.core.validation import explain
+from ocimon.sources.oci.ini import DEFAULT, Section, read_sections
+from ocimon.sources.oci.settings import AnyCaseMethod, AuthMethod, Endpoint, OciSettings
 from ocimon.sources.protocol import SourceError
 
 _GENERAL = "OCI_CLI_SETTINGS"
 
 
 @dataclass(frozen=True)
-class Options:
+class CliOptions:
     profile: str
-    auth: Method | None
+    auth: AuthMethod | None
     region: str
     endpoint: str | None
     bundle: Given | None
@@ -29,7 +31,7 @@ class Options:
         return Network("OCI_CLI_CERT_BUNDLE", bundle, proxy=self.proxy)
 
 
-def read_options(settings: OciSettings) -> Options:
+def read_options(settings: OciSettings) -> CliOptions:
     path = settings.rc_path
     sections = read_sections(path) if path else {}
     general = sections.get(_GENERAL, {})
@@ -42,21 +44,22 @@ def read_options(settings: OciSettings) -> Options:
         try:
             return TypeAdapter(kind).validate_python(defaults[key]) if key in defaults else None
         except ValidationError as error:
-            cause = f"The {key} in {path} is invalid. {error.errors()[0]['msg']}."
-            raise SourceError(cause, f"Correct it, or set OCI_CLI_{key.upper()}.") from None
+            why, variable = explain(error.errors()[0]), f"OCI_CLI_{key.upper()}"
+            cause = _("The {key} in {path} is invalid: {why}.", key=key, path=path, why=why)
+            raise SourceError(cause, _("Correct it, or set {variable}.", variable=variable)) from None
 
-    bundle = proxy = None
+    def from_file(key: str, section: Section) -> Given | None:
+        origin = _("{key} in {path}", key=key, path=path)
+        return Given(section[key], origin, is_from_file=True) if section.get(key) else None
+
+    bundle = from_file("cert-bundle", defaults)
     if settings.cert_bundle:
         bundle = from_variable("OCI_CLI_CERT_BUNDLE", settings.cert_bundle)
-    elif "cert-bundle" in defaults:
-        bundle = Given(defaults["cert-bundle"], f"cert-bundle in {path}", is_from_file=True)
-    if general.get("proxy"):
-        proxy = Given(general["proxy"], f"proxy in {path}", is_from_file=True)
-    return Options(
+    return CliOptions(
         profile,
         settings.auth or checked("auth", AnyCaseMethod),
         settings.region or defaults.get("region", ""),
         settings.endpoint or settings.cli_endpoint or checked("endpoint", Endpoint),
         bundle,
-        proxy,
+        from_file("proxy", general),
     )

@@ -1,16 +1,17 @@
-"""The calls that ocimon makes, and the policy line that allows each."""
+"""This module lists the calls that ocimon makes, and words the policy that allows each."""
 
 from dataclasses import dataclass
 
-from ocimon.sources.oci.settings import Method
+from ocimon.core.i18n import N_, _
+from ocimon.sources.oci.settings import AuthMethod
 
 
 @dataclass(frozen=True)
 class Operation:
     client: str
-    """The SDK's class, as a path below `oci`."""
+    """This is the SDK's class, as a path below `oci`."""
     service: str
-    """The first label of the host name."""
+    """This is the first label of the host name."""
     method: str
     grant: str
 
@@ -19,6 +20,7 @@ _MONITORING = ("monitoring.MonitoringClient", "telemetry")
 _IDENTITY = ("identity.IdentityClient", "identity")
 _COMPUTE = ("core.ComputeClient", "iaas")
 _NETWORK = ("core.VirtualNetworkClient", "iaas")
+_POOLS = ("core.ComputeManagementClient", "iaas")
 
 # The one call with large replies goes a level lower, where the SDK hands them over undecoded.
 SUMMARIZE = Operation(*_MONITORING, "base_client.call_api", "read metrics")
@@ -34,25 +36,23 @@ LIST_INSTANCES = Operation(*_COMPUTE, "list_instances", "read instances")
 LIST_ATTACHMENTS = Operation(*_COMPUTE, "list_vnic_attachments", "inspect vnic-attachments")
 LIST_PRIVATE_IPS = Operation(*_NETWORK, "list_private_ips", "inspect private-ips")
 GET_VNIC = Operation(*_NETWORK, "get_vnic", "inspect vnics")
-LIST_POOLS = Operation(
-    "core.ComputeManagementClient", "iaas", "list_instance_pools", "inspect instance-pools"
-)
+LIST_POOLS = Operation(*_POOLS, "list_instance_pools", "inspect instance-pools")
 SEARCH = Operation("resource_search.ResourceSearchClient", "query", "search_resources", "read instances")
 
 
-def policy_line(operation: Operation, method: Method, compartment_id: str | None) -> str:
-    """For a group, dynamic group or service account called `ocimon`."""
-    narrow = compartment_id and ".tenancy." not in compartment_id and operation != LIST_REGIONS
+def policy_remedy(operation: Operation, method: AuthMethod, compartment_id: str) -> str:
+    """The policy is written for a group, dynamic group or service account called `ocimon`."""
+    narrow = ".tenancy." not in compartment_id and operation != LIST_REGIONS
     rule = f"to {operation.grant} in {f'compartment id {compartment_id}' if narrow else 'tenancy'}"
     if method == "oke_workload_identity":
-        return (
+        policy = (
             f"Allow any-user {rule} where all {{request.principal.type = 'workload', "
             "request.principal.cluster_id = '<cluster OCID>', request.principal.namespace = '<namespace>', "
             "request.principal.service_account = 'ocimon'}"
         )
-    machine = method in ("instance_principal", "resource_principal")
+        return _("Add the policy: {policy}", policy=policy)
+    group = "dynamic-group" if method in ("instance_principal", "resource_principal") else "group"
     # Credentials do not say which identity domain they are from, and a bare name means the default one.
-    return (
-        f"Allow {'dynamic-group' if machine else 'group'} ocimon {rule} "
-        "(outside the default identity domain, write the group as '<domain>'/'ocimon')"
-    )
+    policy, name = f"Allow {group} ocimon {rule}", "'<domain>'/'ocimon'"
+    remedy = N_("Add the policy: {policy} (outside the default identity domain, write the group as {name})")
+    return _(remedy, policy=policy, name=name)

@@ -9,10 +9,11 @@ from typing import Any
 import oci
 from oci.auth import signers
 
+from ocimon.core.i18n import N_, _
 from ocimon.core.network.faults import explain_error, explain_reply
 from ocimon.core.network.route import Network, NetworkError, bundle_path
-from ocimon.sources.oci.options import Options
-from ocimon.sources.oci.settings import Method, OciSettings
+from ocimon.sources.oci.options import CliOptions
+from ocimon.sources.oci.settings import AuthMethod, OciSettings
 
 Signer = Any
 """The SDK is untyped."""
@@ -24,7 +25,7 @@ _FEDERATE_ONCE = {
     "federation_client_retry_strategy": oci.retry.NoneRetryStrategy(),
     "federation_client_circuit_breaker_strategy": oci.circuit_breaker.NoCircuitBreakerStrategy(),
 }
-PRINCIPALS: Mapping[Method, Callable[..., Signer]] = {
+PRINCIPALS: Mapping[AuthMethod, Callable[..., Signer]] = {
     "instance_principal": partial(signers.InstancePrincipalsSecurityTokenSigner, **_FEDERATE_ONCE),
     "instance_obo_user": partial(signers.InstancePrincipalsDelegationTokenSigner, **_FEDERATE_ONCE),
     "resource_principal": signers.get_resource_principals_signer,
@@ -33,14 +34,18 @@ PRINCIPALS: Mapping[Method, Callable[..., Signer]] = {
 _ON_AN_INSTANCE = ("instance_principal", "instance_obo_user")
 _METADATA_HOST = signers.InstancePrincipalsSecurityTokenSigner.IMDS_IPV4_HOST
 _WORKS_ONLY = {
-    "instance_principal": "on an OCI instance",
-    "instance_obo_user": "in Cloud Shell",
-    "resource_principal": "where OCI sets the OCI_RESOURCE_PRINCIPAL_* variables",
-    "oke_workload_identity": "in a pod of an enhanced OKE cluster",
+    "instance_principal": N_("OCI_CLI_AUTH={method} works only on an OCI instance."),
+    "instance_obo_user": N_("OCI_CLI_AUTH={method} works only in Cloud Shell."),
+    "resource_principal": N_(
+        "OCI_CLI_AUTH={method} works only where OCI sets the OCI_RESOURCE_PRINCIPAL_* variables."
+    ),
+    "oke_workload_identity": N_("OCI_CLI_AUTH={method} works only in a pod of an enhanced OKE cluster."),
 }
 
 
-def signer_arguments(method: Method, settings: OciSettings, options: Options, token: str) -> dict[str, Any]:
+def signer_options(
+    method: AuthMethod, settings: OciSettings, options: CliOptions, token: str
+) -> dict[str, Any]:
     """These are the arguments that the `oci` command gives the signer."""
     arguments: dict[str, Any] = {}
     if method in _ON_AN_INSTANCE:
@@ -58,13 +63,14 @@ def signer_arguments(method: Method, settings: OciSettings, options: Options, to
     return {name: value for name, value in arguments.items() if value}
 
 
-def principal_remedy(method: Method, options: Options) -> str:
+def principal_remedy(method: AuthMethod, options: CliOptions) -> str:
     if method in _ON_AN_INSTANCE and _network(method, options).route(f"http://{_METADATA_HOST}").proxy:
-        return f"A proxy cannot reach the instance's metadata service: add {_METADATA_HOST} to NO_PROXY."
-    return f"OCI_CLI_AUTH={method} works only {_WORKS_ONLY[method]}."
+        remedy = N_("A proxy cannot reach the instance's metadata service: add {host} to NO_PROXY.")
+        return _(remedy, host=_METADATA_HOST)
+    return _(_WORKS_ONLY[method], method=method)
 
 
-def network_fault(error: Exception, method: Method, options: Options) -> NetworkError | None:
+def network_fault(error: Exception, method: AuthMethod, options: CliOptions) -> NetworkError | None:
     """The result says how TLS or a proxy caused a signer's error, if either did."""
     network = _network(method, options)
     if request := getattr(error, "request", None):
@@ -75,7 +81,7 @@ def network_fault(error: Exception, method: Method, options: Options) -> Network
     return None
 
 
-def _network(method: Method, options: Options) -> Network:
+def _network(method: AuthMethod, options: CliOptions) -> Network:
     """No signer knows of the rc file's proxy, and only an instance's takes the `oci` command's bundle."""
     if method in _ON_AN_INSTANCE:
         return replace(options.network, proxy=None)

@@ -1,4 +1,4 @@
-"""One SummarizeMetricsData call: a query in MQL, and the streams of its reply."""
+"""This module makes one SummarizeMetricsData call, and decodes the streams of its reply."""
 
 import json
 from dataclasses import dataclass
@@ -7,18 +7,23 @@ from functools import cache
 
 import numpy as np
 
-from ocimon.core.times import DAY, MINUTE, Window, short_duration
+from ocimon.core.i18n import N_, _
+from ocimon.core.times import MINUTE, Window, short_duration
 from ocimon.sources.oci.connection import Connection, Json
 from ocimon.sources.oci.policy import SUMMARIZE
-from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS, Refused, SourceError
+from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS, Refused, SourceError, mql_interval
 
-_CLOCK_DOUBT = timedelta(seconds=5)
+_CLOCK_MARGIN = timedelta(seconds=5)
 """OCI's clock is known only from the Date header of its last reply."""
+_OFF_THE_GRID = N_(
+    "OCI stamped a point {stamp}, which is off the grid of {step} that was asked for, "
+    "so the time that it covers is unknown."
+)
 
 
 @dataclass(frozen=True)
-class Query:
-    """A query for the buckets stamped `window.start + step` to `window.end`."""
+class MqlQuery:
+    """A query asks for the buckets stamped `window.start + step` to `window.end`."""
 
     namespace: str
     text: str
@@ -30,18 +35,18 @@ class Query:
     resource_group: str | None = None
 
 
-def send(connection: Connection, query: Query) -> bytes:
+def send(connection: Connection, query: MqlQuery) -> bytes:
     details = {
         "namespace": query.namespace,
         "query": query.text,
-        "resolution": "1d" if query.step == DAY else short_duration(query.step),
+        "resolution": mql_interval(query.step),
         # OCI stamps a bucket with its end, and may count no sample from before this.
         "startTime": query.window.start,
     }
     if query.resource_group:
         details["resourceGroup"] = query.resource_group
     # OCI leaves out a bucket stamped exactly `endTime`, and may refuse a future one. Its default is now.
-    surely_past = connection.clock() - (connection.skew or timedelta()) - _CLOCK_DOUBT
+    surely_past = connection.clock() - (connection.skew or timedelta()) - _CLOCK_MARGIN
     if surely_past > query.window.end:
         details["endTime"] = min(query.window.end + MINUTE, surely_past)
     subtree = {"compartmentIdInSubtree": True} if query.subtree else {}
@@ -58,7 +63,7 @@ def send(connection: Connection, query: Query) -> bytes:
     return bytes(response.data)
 
 
-def decode(content: bytes, query: Query) -> list[Json]:
+def decode(content: bytes, query: MqlQuery) -> list[Json]:
     """Each stream has its points as the arrays `columns` and `values`.
 
     Column 0 is the window's first bucket. Columns may lie outside the window.
@@ -68,14 +73,11 @@ def decode(content: bytes, query: Query) -> list[Json]:
     def column(stamp: str) -> int:
         steps, rest = divmod(datetime.fromisoformat(stamp) - query.window.start, query.step)
         if rest:
-            raise SourceError(
-                f"OCI stamped a point {stamp}, which is off the grid of {short_duration(query.step)} "
-                "that was asked for, so the time that it covers is unknown."
-            )
+            raise SourceError(_(_OFF_THE_GRID, stamp=stamp, step=short_duration(query.step)))
         return steps - 1
 
     def packed(item: Json) -> Json:
-        """Each stream as it is decoded: a whole reply of small dicts would take far more memory."""
+        """Each stream is packed as it is decoded: a whole reply of small dicts would take far more memory."""
         if "aggregatedDatapoints" in item:
             points = item.pop("aggregatedDatapoints") or ()
             item["columns"] = np.array([column(point["timestamp"]) for point in points], dtype=int)
@@ -84,9 +86,9 @@ def decode(content: bytes, query: Query) -> list[Json]:
 
     streams = json.loads(content, object_hook=packed)
     if not isinstance(streams, list):
-        raise TypeError("not a list")
+        raise TypeError(type(streams).__name__)
     if _may_be_cut([len(stream["values"]) for stream in streams], query.window.length // query.step + 1):
-        raise Refused("OCI's reply reached its cap, and may be cut short.", "Ask for less at once.")
+        raise Refused(_("OCI's reply reached its cap, and may be cut short."), _("Ask for less at once."))
     return streams
 
 

@@ -1,4 +1,4 @@
-"""The streams on which an alarm fires, found by running its query: OCI names none for a grouped alarm."""
+"""OCI does not say on which streams a grouped alarm fires, so this module runs its query to find them."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -13,10 +13,11 @@ from weakref import WeakKeyDictionary
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm
 from ocimon.catalog.metric import HYPERVISOR_CPU
+from ocimon.core.i18n import N_
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, Window, floor
 from ocimon.sources.oci.connection import Connection, parsing
-from ocimon.sources.oci.queries import Query, decode, send
-from ocimon.sources.oci.rules import Breach, Rule, instance_of
+from ocimon.sources.oci.queries import MqlQuery, decode, send
+from ocimon.sources.oci.rules import Breach, TriggerRule, instance_of
 from ocimon.sources.protocol import Refused, SourceError
 
 _RESET = 10 * MINUTE
@@ -30,23 +31,27 @@ _OCID_ENDING = 6
 _SHORTEST_HALVED = 10 * MINUTE
 
 Stream = frozenset[tuple[str, str]]
-Truths = dict[datetime, bool]
-"""Whether a condition held, for each minute of which OCI says so."""
+Verdicts = dict[datetime, bool]
+"""Each minute that OCI has a point for says whether the condition held."""
 
 
 class Run(NamedTuple):
-    """The first and the last of the minutes in which a condition held without a break."""
+    """A run is a span of minutes in which a condition held without a break."""
 
     first: datetime
     last: datetime
 
 
-_traced: WeakKeyDictionary[Connection, dict[tuple[str, Rule], dict[Stream, Run]]] = WeakKeyDictionary()
-"""The runs last found for each alarm and rule. They save reading the past again, and change no answer."""
+_traced: WeakKeyDictionary[Connection, dict[tuple[str, TriggerRule], dict[Stream, Run]]] = WeakKeyDictionary()
+"""The runs last found for each alarm and rule save reading the past again. They change no answer."""
 
 
 def replay(
-    connection: Connection, alarm: Alarm, rules: list[Rule], slack: timedelta, compartment_ids: list[str]
+    connection: Connection,
+    alarm: Alarm,
+    rules: list[TriggerRule],
+    slack: timedelta,
+    compartment_ids: list[str],
 ) -> list[Breach]:
     """`rules` begin with the one that the alarm's status names. A stream breaches the first that holds."""
     now = floor(connection.clock(), MINUTE)
@@ -68,7 +73,7 @@ def replay(
 class _Replay:
     connection: Connection
     alarm: Alarm
-    rule: Rule
+    rule: TriggerRule
     began: datetime
     compartment_ids: list[str]
 
@@ -79,29 +84,29 @@ class _Replay:
             # OCI may know of a silent stream only if the range has its last point.
             start = min(start, max(start - absence, self.began) - FIVE_MINUTES)
         recent = Window(start - self.rule.pending, latest)
-        truths = self._read(self.rule.query, recent)
-        silence = self._silence(truths, recent)
+        verdicts = self._read(self.rule.query, recent)
+        silence = self._silence(verdicts, recent)
         for minutes in range((latest - earliest) // MINUTE + 1):
             runs = {
                 stream: run
-                for stream, points in truths.items()
-                if (run := _run(points, latest - minutes * MINUTE, silence))
+                for stream, points in verdicts.items()
+                if (run := _run_until(points, latest - minutes * MINUTE, silence))
                 and run.last - run.first + MINUTE >= self.rule.pending
             }
             if runs:
-                return self._trace(runs, truths, recent.start, silence)
+                return self._trace(runs, verdicts, recent.start, silence)
         return {}
 
-    def _silence(self, truths: dict[Stream, Truths], window: Window) -> timedelta:
+    def _silence(self, verdicts: dict[Stream, Verdicts], window: Window) -> timedelta:
         """A run may lack points for this long, which depends on whether OCI leaves out the false ones."""
-        any_false = not all(held for points in truths.values() for held in points.values())
+        any_false = not all(held for points in verdicts.values() for held in points.values())
         with suppress(Refused):
-            if any_false or (truths and self._read(mql.never_true(self.rule.query), window)):
+            if any_false or (verdicts and self._read(mql.never_true(self.rule.query), window)):
                 return _RESET
         return _HYPERVISOR_SILENCE if self.alarm.namespace == HYPERVISOR_CPU.namespace else timedelta()
 
     def _trace(
-        self, runs: dict[Stream, Run], truths: dict[Stream, Truths], start: datetime, silence: timedelta
+        self, runs: dict[Stream, Run], verdicts: dict[Stream, Verdicts], start: datetime, silence: timedelta
     ) -> dict[Stream, datetime]:
         """Each run is followed back from `start`. One whose beginning is not found gets the alarm's."""
         oldest = floor(self.connection.clock(), MINUTE) - _REACH + mql.longest_interval(self.rule.query)
@@ -114,15 +119,15 @@ class _Replay:
                 for stream, run in unfinished.items():
                     if (before := known.get(stream)) and before.first <= run.first <= before.last:
                         whole[stream] = Run(before.first, run.last)
-                    elif run.first > min(truths[stream]) or run.first - start > silence + MINUTE:
+                    elif run.first > min(verdicts[stream]) or run.first - start > silence + MINUTE:
                         whole[stream] = run
                 if start <= limit or not (streams := unfinished.keys() - whole.keys()):
                     whole = unfinished | whole
                     break
                 window, stride = Window(max(start - stride, limit), start), _STRIDE
-                earlier, start = self._read_only(streams, window), window.start
-                truths = {stream: earlier.get(stream, {}) | truths[stream] for stream in streams}
-                unfinished = {s: _run(truths[s], runs[s].last, silence) or runs[s] for s in streams}
+                earlier, start = self._read_streams(streams, window), window.start
+                verdicts = {stream: earlier.get(stream, {}) | verdicts[stream] for stream in streams}
+                unfinished = {s: _run_until(verdicts[s], runs[s].last, silence) or runs[s] for s in streams}
         memory[self.alarm.id, self.rule] = whole
         return dict.fromkeys(runs, self.began) | {
             stream: run.first + self.rule.pending - MINUTE
@@ -130,14 +135,14 @@ class _Replay:
             if run.first - limit > silence + MINUTE
         }
 
-    def _read_only(self, streams: Collection[Stream], window: Window) -> dict[Stream, Truths]:
+    def _read_streams(self, streams: Collection[Stream], window: Window) -> dict[Stream, Verdicts]:
         endings = sorted({f"*{dict(stream)['resourceId'][-_OCID_ENDING:]}" for stream in streams})
-        truths: dict[Stream, Truths] = {}
+        verdicts: dict[Stream, Verdicts] = {}
         for at in range(0, len(endings), _TRACED_AT_ONCE):
-            truths |= self._read(mql.narrowed(self.rule.query, endings[at : at + _TRACED_AT_ONCE]), window)
-        return truths
+            verdicts |= self._read(mql.narrowed(self.rule.query, endings[at : at + _TRACED_AT_ONCE]), window)
+        return verdicts
 
-    def _read(self, text: str, window: Window) -> dict[Stream, Truths]:
+    def _read(self, text: str, window: Window) -> dict[Stream, Verdicts]:
         """A window that OCI refuses is read in halves."""
         try:
             return self._read_at_once(text, window)
@@ -150,26 +155,26 @@ class _Replay:
         )
         return {stream: older.get(stream, {}) | newer.get(stream, {}) for stream in older | newer}
 
-    @parsing("reply to an alarm's query")
-    def _read_at_once(self, text: str, window: Window) -> dict[Stream, Truths]:
+    @parsing(N_("reply to a metric query"))
+    def _read_at_once(self, text: str, window: Window) -> dict[Stream, Verdicts]:
         # OCI may count no sample before the start, so the first minute needs its whole interval in range.
         start, alarm = window.start + MINUTE - mql.longest_interval(text), self.alarm
         asked = (alarm.namespace, text, MINUTE, Window(start, window.end), alarm.region)
         queries = (
-            Query(*asked, at, bool(alarm.subtree), alarm.resource_group) for at in self.compartment_ids
+            MqlQuery(*asked, at, bool(alarm.subtree), alarm.resource_group) for at in self.compartment_ids
         )
-        truths: defaultdict[Stream, Truths] = defaultdict(dict)
+        verdicts: defaultdict[Stream, Verdicts] = defaultdict(dict)
         for stream in (stream for query in queries for stream in decode(send(self.connection, query), query)):
             if instance_of(dimensions := stream.get("dimensions") or {}):
-                points = truths[frozenset(dimensions.items())]
+                points = verdicts[frozenset(dimensions.items())]
                 for column, value in zip(stream["columns"].tolist(), stream["values"].tolist(), strict=True):
                     minute = start + (column + 1) * MINUTE
                     if window.start < minute <= window.end and not isnan(value):
                         points[minute] = points.get(minute, False) or value != 0
-        return truths
+        return verdicts
 
 
-def _run(points: Truths, end: datetime, silence: timedelta) -> Run | None:
+def _run_until(points: Verdicts, end: datetime, silence: timedelta) -> Run | None:
     """This is the run that still holds at `end`, if any."""
     held: list[datetime] = []
     for minute in sorted((minute for minute in points if minute <= end), reverse=True):

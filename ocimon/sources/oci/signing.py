@@ -1,4 +1,4 @@
-"""Lends the OCI identity in use to other HTTP clients, such as that of OCI Generative AI."""
+"""This module lends the OCI identity in use to other HTTP clients, such as that of OCI Generative AI."""
 
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
@@ -11,7 +11,7 @@ RequestSigner = Callable[[str, str, Mapping[str, str], bytes], dict[str, str]]
 
 
 def request_signer(settings: OciSettings | None = None) -> RequestSigner:
-    """A function from a request's method, URL, headers and body to the headers that it must be sent with."""
+    """The signer takes a request's method, URL, headers and body, and returns the headers to send."""
     credentials = Credentials(settings or OciSettings.load())
 
     def sign(method: str, url: str, headers: Mapping[str, str], body: bytes) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A tenancy as a Source."""
+"""OciSource is the Source for a real tenancy."""
 
 import hashlib
 
@@ -12,8 +12,8 @@ from ocimon.sources.oci.alarms import read_alarms
 from ocimon.sources.oci.checks import run_checks
 from ocimon.sources.oci.connection import Connection
 from ocimon.sources.oci.credentials import Credentials
-from ocimon.sources.oci.details import Directory
-from ocimon.sources.oci.inventory import Inventory
+from ocimon.sources.oci.details import DetailsReader
+from ocimon.sources.oci.inventory import InstanceLister
 from ocimon.sources.oci.settings import OciSettings
 from ocimon.sources.protocol import Details, MetricReply, MetricRequest
 
@@ -26,19 +26,18 @@ class OciSource:
     ) -> None:
         credentials = credentials or Credentials(settings)
         self._connection = Connection(settings, credentials, clock)
-        self._inventory = Inventory(self._connection)
-        self._directory = Directory(self._connection)
-        self.tenancy_id = credentials.tenancy_id
+        self._lister = InstanceLister(self._connection)
+        self._details = DetailsReader(self._connection)
         who = (credentials.tenancy_id, credentials.method, credentials.principal, credentials.region)
         what = (settings.compartment_id, settings.regions, credentials.options.endpoint)
         self.identity = hashlib.sha256(repr((who, what)).encode()).hexdigest()[:32]
 
     def inventory(self) -> Fleet:
-        return self._inventory.read()
+        return self._lister.read()
 
     def read(self, request: MetricRequest) -> MetricReply:
         reply = streams.read(self._connection, request)
-        self._inventory.notice(reply.sightings)
+        self._lister.notice(reply.sightings)
         if reply.values.size > _LARGE_REPLY:
             return_freed_memory()
         return reply
@@ -47,7 +46,7 @@ class OciSource:
         return read_alarms(self._connection, fleet)
 
     def details(self, fleet: Fleet) -> Details:
-        return self._directory.read(fleet)
+        return self._details.read(fleet)
 
     def checks(self) -> list[Check]:
         return run_checks(self._connection)

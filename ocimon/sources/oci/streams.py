@@ -1,4 +1,4 @@
-"""The streams that answer a MetricRequest, as a frame."""
+"""This module reads the streams that answer a MetricRequest into a frame."""
 
 from dataclasses import replace
 from functools import cache
@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.fleet import UNLISTED, Instance
+from ocimon.core.i18n import N_
 from ocimon.sources.oci.connection import Connection, Json, parsing
-from ocimon.sources.oci.queries import Query, decode, send
+from ocimon.sources.oci.queries import MqlQuery, decode, send
 from ocimon.sources.protocol import MAX_FILTER_VALUES, MetricReply, MetricRequest, Refused
 
 _filter_limits: WeakKeyDictionary[Connection, dict[bool, int]] = WeakKeyDictionary()
-"""How many whole OCIDs (False), and how many endings (True), OCI was found to take in one filter."""
+"""OCI was found to take this many whole OCIDs (False), and this many endings (True), in one filter."""
 
 
 def read(connection: Connection, request: MetricRequest) -> MetricReply:
@@ -39,14 +40,14 @@ def read(connection: Connection, request: MetricRequest) -> MetricReply:
 
 
 def _longest_filter(connection: Connection, request: MetricRequest) -> int | None:
-    """The filter is halved until OCI takes it. None if its length is not why the request was refused."""
+    """The filter is halved until OCI takes it. The result is None if its length was not the fault."""
 
     @cache
     def is_taken(size: int) -> bool:
         # These are as long as the real values but match nothing, so no cap on streams or points applies.
-        nobody = tuple("0" * len(pattern) for pattern in request.resource_ids[:size])
+        dummies = tuple("0" * len(pattern) for pattern in request.resource_ids[:size])
         try:
-            send(connection, _query(replace(request, resource_ids=nobody)))
+            send(connection, _query(replace(request, resource_ids=dummies)))
         except Refused:
             return False
         return True
@@ -59,19 +60,12 @@ def _longest_filter(connection: Connection, request: MetricRequest) -> int | Non
     return size
 
 
-def _query(request: MetricRequest) -> Query:
-    return Query(
-        request.metric.namespace,
-        request.query,
-        request.step,
-        request.window,
-        request.region,
-        request.compartment_id,
-        request.subtree,
-    )
+def _query(request: MetricRequest) -> MqlQuery:
+    scope = (request.region, request.compartment_id, request.subtree)
+    return MqlQuery(request.metric.namespace, request.query, request.step, request.window, *scope)
 
 
-@parsing("reply to a metric query")
+@parsing(N_("reply to a metric query"))
 def parse_reply(content: bytes, request: MetricRequest) -> MetricReply:
     streams = decode(content, _query(request))
     # OCI ignores a filter on a dimension that a stream lacks, so apply it again here.
@@ -93,9 +87,8 @@ def _grid(streams: list[Json], request: MetricRequest) -> np.ndarray:
     grid = np.full((len(streams), request.buckets), np.nan)
     if streams:
         rows = np.repeat(np.arange(len(streams)), [len(stream["values"]) for stream in streams])
-        columns, values = (
-            np.concatenate([stream[key] for stream in streams]) for key in ("columns", "values")
-        )
+        columns = np.concatenate([stream["columns"] for stream in streams])
+        values = np.concatenate([stream["values"] for stream in streams])
         kept = (columns >= 0) & (columns < request.buckets) & np.isfinite(values)
         if request.aggregate == "rate":
             kept &= values >= 0  # A counter starts again when its machine does.

@@ -1,6 +1,5 @@
-"""Which of an alarm's suppressions hold at the moment."""
+"""This module finds which of an alarm's suppressions hold at the moment."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 
@@ -8,26 +7,24 @@ from dateutil.rrule import rrulestr  # type: ignore[import-untyped]
 
 from ocimon.catalog.alarm import Alarm
 from ocimon.core.times import DAY, floor
-from ocimon.sources.oci.connection import Connection, Json, parsing
-from ocimon.sources.oci.inventory import moment
+from ocimon.sources.oci.connection import MALFORMED, Connection, Json
+from ocimon.sources.oci.inventory import parse_time
 from ocimon.sources.oci.policy import LIST_SUPPRESSIONS
-from ocimon.sources.oci.rules import duration
+from ocimon.sources.oci.rules import Dimensions, parse_duration
 from ocimon.sources.oci.tenancy import in_state
 from ocimon.sources.protocol import SourceError
 
-Dimensions = Mapping[str, str]
-
 
 def read_suppressions(connection: Connection, alarm: Alarm) -> list[Dimensions]:
-    """Each that holds is given by its dimensions, which are empty for one of the whole alarm.
+    """Each suppression that holds is given by its dimensions, which are empty if it covers the whole alarm.
 
     One that cannot be read or understood is left out, so that it hides nothing.
     """
     found: list[Dimensions] = []
-    options = {"alarm_id": alarm.id, "is_all_suppressions": True, "limit": 1000}
+    options = {"alarm_id": alarm.id, "is_all_suppressions": True}
     with suppress(SourceError):
         for item in connection.items(LIST_SUPPRESSIONS, alarm.region, **options):
-            with suppress(SourceError), parsing("suppression"):
+            with suppress(SourceError, *MALFORMED):
                 dimensions = _comparable(item.get("dimensions") or {})
                 is_whole = item.get("level") == "ALARM"
                 if (is_whole or dimensions) and in_state(item, "ACTIVE") and holds(item, connection.clock()):
@@ -40,7 +37,10 @@ def is_suppressed(dimensions: Dimensions, suppressions: list[Dimensions]) -> boo
 
 
 def holds(suppression: Json, now: datetime) -> bool:
-    since, until = moment(suppression.get("timeSuppressFrom")), moment(suppression.get("timeSuppressUntil"))
+    since, until = (
+        parse_time(suppression.get("timeSuppressFrom")),
+        parse_time(suppression.get("timeSuppressUntil")),
+    )
     if not (since and until and since <= now <= until):
         return False
     return all(_recurs(each, since, now) for each in suppression.get("suppressionConditions") or ())
@@ -49,7 +49,7 @@ def holds(suppression: Json, now: datetime) -> bool:
 def _recurs(condition: Json, since: datetime, now: datetime) -> bool:
     # Times are in UTC, and whatever part of one the rule leaves out is zero.
     began = rrulestr(condition["suppressionRecurrence"], dtstart=floor(since, DAY)).before(now, inc=True)
-    return bool(began and since <= began and now < began + duration(condition["suppressionDuration"]))
+    return bool(began and since <= began and now < began + parse_duration(condition["suppressionDuration"]))
 
 
 def _comparable(dimensions: Dimensions) -> Dimensions:

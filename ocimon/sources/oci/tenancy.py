@@ -1,36 +1,28 @@
-"""Which regions and compartments to watch, with whatever rights there are."""
+"""This module finds the regions and compartments to watch, with whatever rights there are."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from ocimon.catalog.fleet import Gap
+from ocimon.catalog.fleet import Fleet, Gap, Instance
+from ocimon.core.i18n import N_, _
 from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.policy import GET_COMPARTMENT, LIST_COMPARTMENTS, LIST_REGIONS
-from ocimon.sources.oci.profile import region_name
+from ocimon.sources.oci.regions import region_name
 from ocimon.sources.protocol import Denied, Refused, SourceError
 
 ROOT = "root"
 
 
 class Place(NamedTuple):
-    """What one list call covers."""
+    """A place is what one list call covers."""
 
     region: str
     compartment_id: str
 
 
-@dataclass(frozen=True)
-class Layout:
-    regions: tuple[str, ...]
-    compartments: Mapping[str, str]
-    """Paths by OCID."""
-    gaps: tuple[Gap, ...] = ()
-
-    @property
-    def places(self) -> list[Place]:
-        return [Place(region, ocid) for ocid in self.compartments for region in self.regions]
+def places_of(instances: Iterable[Instance]) -> set[Place]:
+    return {Place(instance.region, instance.compartment_id) for instance in instances}
 
 
 def in_state(item: Json, usual: str, key: str = "lifecycleState") -> bool:
@@ -38,39 +30,41 @@ def in_state(item: Json, usual: str, key: str = "lifecycleState") -> bool:
     return str(item.get(key) or usual).upper() == usual
 
 
-def top_of(connection: Connection) -> str:
-    return connection.settings.compartment_id or connection.credentials.tenancy_id
-
-
-def read_layout(connection: Connection) -> Layout:
+def read_layout(connection: Connection) -> Fleet:
+    """The layout is a fleet with its regions and compartments, and no instances yet."""
     compartments, gaps = read_compartments(connection)
     try:
         regions = read_regions(connection)
     except Denied as error:
-        regions = (connection.credentials.region,)
-        remedy = f"Name the regions to watch in OCIMON_REGIONS. Or: {error.remedy}"
-        gaps.append(Gap(f"any region other than {regions[0]}", "", error.cause, remedy))
-    return Layout(regions, compartments, tuple(gaps))
+        regions = (connection.home_region,)
+        others = _("any region other than {region}", region=connection.home_region)
+        gaps.append(Gap(others, "", error.cause, error.remedy))
+    tenancy_id = connection.tenancy_id if connection.top_id == connection.tenancy_id else None
+    return Fleet({}, compartments, regions, tenancy_id, tuple(gaps))
 
 
 def read_regions(connection: Connection) -> tuple[str, ...]:
     if named := connection.settings.regions.replace(",", " ").split():
         return tuple(dict.fromkeys(map(region_name, named)))
-    home, tenancy = connection.credentials.region, connection.credentials.tenancy_id
-    return parse_regions(connection.items(LIST_REGIONS, home, tenancy)) or (home,)
+    home = connection.home_region
+    try:
+        return parse_regions(connection.items(LIST_REGIONS, home, connection.tenancy_id)) or (home,)
+    except Denied as error:
+        remedy = _("Name the regions to watch in OCIMON_REGIONS. Or: {remedy}", remedy=error.remedy)
+        raise Denied(error.cause, remedy) from None
 
 
-@parsing("list of regions")
+@parsing(N_("list of regions"))
 def parse_regions(subscriptions: Iterable[Json]) -> tuple[str, ...]:
     ready = (each for each in subscriptions if in_state(each, "READY", "status"))
     return tuple(sorted(region_name(each["regionName"]) for each in ready))
 
 
 def read_compartments(connection: Connection) -> tuple[dict[str, str], list[Gap]]:
-    home, tenancy, top = connection.credentials.region, connection.credentials.tenancy_id, top_of(connection)
+    home, tenancy, top = connection.home_region, connection.tenancy_id, connection.top_id
 
     def whole_tree(access_level: str) -> dict[str, str]:
-        options = {"compartment_id_in_subtree": True, "access_level": access_level, "limit": 1000}
+        options = {"compartment_id_in_subtree": True, "access_level": access_level}
         return parse_compartments(connection.items(LIST_COMPARTMENTS, home, tenancy, **options), tenancy, top)
 
     with suppress(Denied, Refused):
@@ -83,24 +77,24 @@ def read_compartments(connection: Connection) -> tuple[dict[str, str], list[Gap]
     return paths, gaps
 
 
-@parsing("list of compartments")
+@parsing(N_("list of compartments"))
 def parse_compartments(items: Iterable[Json], tenancy: str, top: str) -> dict[str, str]:
-    """The paths of `top` and of the compartments below it."""
+    """The result holds the paths of `top` and of the compartments below it, by OCID."""
     active = {item["id"]: item for item in items if in_state(item, "ACTIVE")}
     paths = {tenancy: ROOT} if top == tenancy else {}
     for ocid in active.keys() - {tenancy}:
-        line = [ocid]
-        while (parent := active[line[0]]["compartmentId"]) in active and parent not in (tenancy, *line):
-            line.insert(0, parent)
-        if top in (tenancy, *line):
-            paths[ocid] = "/".join(active[each]["name"] for each in line)
+        lineage = [ocid]
+        while (parent := active[lineage[0]]["compartmentId"]) in active and parent not in (tenancy, *lineage):
+            lineage.insert(0, parent)
+        if top in (tenancy, *lineage):
+            paths[ocid] = "/".join(active[each]["name"] for each in lineage)
     return dict(sorted(paths.items(), key=lambda item: (item[0] != top, item[1])))
 
 
 def _name(connection: Connection, ocid: str) -> str:
     try:
-        with parsing("compartment"):
-            return str(connection.call(GET_COMPARTMENT, connection.credentials.region, ocid).data["name"])
+        with parsing(N_("compartment")):
+            return str(connection.call(GET_COMPARTMENT, connection.home_region, ocid).data["name"])
     except Denied:
         return f"…{ocid[-8:]}"
 
@@ -109,9 +103,9 @@ def _walk(connection: Connection, top: str, name: str) -> tuple[dict[str, str], 
     """Only the tenancy can be listed with its subtree. Below it, each compartment takes a call."""
 
     def children(parent: str) -> dict[str, str]:
-        items = connection.items(LIST_COMPARTMENTS, connection.credentials.region, parent, limit=1000)
+        items = connection.items(LIST_COMPARTMENTS, connection.home_region, parent)
         names = parse_compartments(items, parent, parent)
-        prefix = "" if parent == connection.credentials.tenancy_id else f"{paths[parent]}/"
+        prefix = "" if parent == connection.tenancy_id else f"{paths[parent]}/"
         return {ocid: prefix + name for ocid, name in names.items() if ocid not in paths}
 
     paths, gaps, level = {top: name}, [], [top]
@@ -119,7 +113,7 @@ def _walk(connection: Connection, top: str, name: str) -> tuple[dict[str, str], 
         outcomes, level = attempt_each(children, level), []
         for parent, outcome in outcomes.items():
             if isinstance(outcome, Denied):
-                gaps.append(Gap("", f"any compartment below {paths[parent]}", outcome.cause, outcome.remedy))
+                gaps.append(Gap("", anything_below(paths[parent]), outcome.cause, outcome.remedy))
             elif isinstance(outcome, SourceError):
                 raise outcome
             else:
@@ -128,8 +122,13 @@ def _walk(connection: Connection, top: str, name: str) -> tuple[dict[str, str], 
     return paths, gaps
 
 
+def anything_below(path: str) -> str:
+    """A Gap names this in place of a compartment."""
+    return _("any compartment below {path}", path=path)
+
+
 def gaps_of(outcomes: Mapping[Place, object], compartments: Mapping[str, str]) -> list[Gap]:
-    """The failures in few words: a whole region or compartment is named once."""
+    """Failures become gaps, and a whole region or compartment that failed is named once."""
     failed = {place: error for place, error in outcomes.items() if isinstance(error, SourceError)}
     regions = {place.region for place in outcomes if place not in failed}
     readable = {place.compartment_id for place in outcomes if place not in failed}

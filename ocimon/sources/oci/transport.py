@@ -17,7 +17,7 @@ from ocimon.core.network.route import Network, Route
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """One request has two limits, in seconds. The SDK passes them through as its time-out."""
 
     silence: float
@@ -39,12 +39,12 @@ class Transport:
         self._pools: dict[str, tuple[Route, httpx2.AsyncHTTPTransport]] = {}
         self._lock = Lock()
 
-    def serve(self, session: Any) -> None:
+    def mount_on(self, session: Any) -> None:
         session.trust_env = False
         for scheme in ("http://", "https://"):
             session.mount(scheme, self)
 
-    def send(self, request: Any, timeout: Patience, **_: object) -> Any:
+    def send(self, request: Any, timeout: Timeouts, **_: object) -> Any:
         limits = {"timeout": httpx2.Timeout(timeout.silence).as_dict()}
         outgoing = httpx2.Request(
             request.method, request.url, headers=request.headers, content=request.body, extensions=limits

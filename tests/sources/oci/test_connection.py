@@ -6,7 +6,7 @@ import pytest
 
 from ocimon.catalog.metric import CPU
 from ocimon.core.times import HOUR, MINUTE, Window, floor
-from ocimon.sources.oci.connection import ATTEMPTS, PAUSE, Connection, Unavailable
+from ocimon.sources.oci.connection import ATTEMPTS, PAUSE, Connection, TransientError
 from ocimon.sources.oci.credentials import Credentials
 from ocimon.sources.oci.policy import LIST_INSTANCES, SUMMARIZE
 from ocimon.sources.oci.settings import OciSettings
@@ -89,7 +89,7 @@ def test_a_clock_that_is_set_back_does_not_lengthen_a_pause(tenancy, cpu, clock)
 @pytest.mark.parametrize("page", [b"<html>No</html>", b'{"blocked": true}'])
 def test_only_oci_s_own_refusal_is_blamed_on_the_key_or_the_policy(tenancy, cpu, status, page):
     oci = tenancy(Vm("a", 7))
-    with Relay(oci.port, refusal=status, page=page) as front, pytest.raises(Unavailable, match="proxy"):
+    with Relay(oci.port, refusal=status, page=page) as front, pytest.raises(TransientError, match="proxy"):
         cpu(oci.source(OCIMON_OCI_ENDPOINT=f"http://{front.address}", OCIMON_OCI_TIMEOUT=0.5))
 
 
