@@ -50,6 +50,11 @@ class Finding:
         """The key tells it from every other finding on its instance, for as long as it lasts."""
         return f"{self.kind}/{self.alarm.id if self.alarm else self.metric.key}"
 
+    @property
+    def rank(self) -> tuple[int, float]:
+        """The most urgent finding sorts first."""
+        return _RANKS[self.kind], -self.severity
+
 
 def by_subject(findings: Iterable[Finding]) -> list[list[Finding]]:
     """Instances are ranked, and so are the findings of each. An alarm that names none stands alone.
@@ -57,6 +62,6 @@ def by_subject(findings: Iterable[Finding]) -> list[list[Finding]]:
     Equals keep their order.
     """
     ranked: dict[str, dict[str, Finding]] = defaultdict(dict)
-    for finding in sorted(findings, key=lambda f: (_RANKS[f.kind], -f.severity)):
+    for finding in sorted(findings, key=lambda finding: finding.rank):
         ranked[finding.id or finding.key].setdefault(finding.key, finding)
     return [list(each.values()) for each in ranked.values()]

@@ -1,4 +1,4 @@
-"""What flexible shapes cost: estimates from Oracle's list prices, unless a file gives others."""
+"""This module prices flexible shapes, from Oracle's list prices unless a file gives others."""
 
 import re
 import tomllib
@@ -7,8 +7,10 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _, sentences
 from ocimon.core.settings import Settings
 from ocimon.core.text import fold
+from ocimon.core.validation import explain
 
 HOURS_A_MONTH = 730
 
@@ -39,7 +41,7 @@ class Prices(BaseModel):
     @classmethod
     def _code(cls, currency: str) -> str:
         if not re.fullmatch("[a-z]{3}", fold(currency)):
-            raise ValueError("it must be three letters, such as USD")
+            raise ValueError(_("It must be three letters, such as USD"))
         return fold(currency).upper()
 
     @field_validator("shapes")
@@ -47,13 +49,13 @@ class Prices(BaseModel):
     def _flexible(cls, shapes: dict[str, Price]) -> dict[str, Price]:
         for shape in shapes:
             # Other flexible shapes, such as DenseIO, come only in set sizes.
-            if not (
-                fold(shape).startswith(("vm.standard", "vm.optimized")) and fold(shape).endswith(".flex")
-            ):
-                raise ValueError(f"{shape} is not a VM.Standard or VM.Optimized flexible shape")
+            if not re.fullmatch(r"vm\.(standard|optimized).*\.flex", fold(shape)):
+                raise ValueError(
+                    _("{shape} is not a VM.Standard or VM.Optimized flexible shape", shape=shape)
+                )
         folded = {fold(shape): price for shape, price in shapes.items()}
         if len(folded) < len(shapes):
-            raise ValueError("a shape is listed twice")
+            raise ValueError(_("A shape is listed twice"))
         return folded
 
     def of(self, shape: str) -> Price | None:
@@ -72,20 +74,25 @@ LIST_PRICES = Prices(
 
 
 def load_prices(path: Path | None) -> Prices:
-    """The file's prices over the list prices. In another currency they stand alone, so no total mixes two."""
+    """The file's prices override the list prices, or in another currency replace them all."""
     if path is None:
         return LIST_PRICES
     try:
         own = Prices.model_validate(tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig")))
     except (OSError, ValueError) as error:
-        cause = str(error)
-        if isinstance(error, ValidationError):
-            fault = error.errors()[0]
-            cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
+        example = '"VM.Standard.E4.Flex" = { ocpu_hour = 0.025, gb_hour = 0.0015 }'
         raise OcimonError(
-            f"The price file {path} (OCIMON_PRICES) cannot be used: {cause}.",
-            "It must be UTF-8 TOML, with [shapes] and then lines such as "
-            '"VM.Standard.E4.Flex" = { ocpu_hour = 0.025, gb_hour = 0.0015 }',
+            sentences(_("The price file {path} (OCIMON_PRICES) cannot be used.", path=path), _fault(error)),
+            _("It must be UTF-8 TOML, with [shapes] and then lines such as {example}", example=example),
         ) from None
     listed = LIST_PRICES.shapes if own.currency == LIST_PRICES.currency else {}
     return Prices(currency=own.currency, shapes=listed | own.shapes)
+
+
+def _fault(error: OSError | ValueError) -> str:
+    if isinstance(error, FileNotFoundError):
+        return _("No such file exists.")
+    if not isinstance(error, ValidationError):
+        return _("Reading it failed: {reason}.", reason=str(error))
+    fault = error.errors()[0]
+    return _("{key}: {reason}.", key=".".join(map(str, fault["loc"])), reason=explain(fault))

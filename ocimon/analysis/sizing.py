@@ -44,6 +44,10 @@ class Demand:
     memory_busy: float
     idle: bool
 
+    @property
+    def days(self) -> int:
+        return round(self.hours / 24)
+
 
 @dataclass(frozen=True)
 class Advice:

@@ -10,8 +10,8 @@ import pytest
 
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.times import DAY, HOUR, MINUTE, Window
+from ocimon.tools.kit.alarms import alarm_marks
 from ocimon.tools.kit.context import Context
-from ocimon.tools.list_alarms import alarm_marks
 from ocimon.tools.view import View
 from tests.stand_ins.oci import OSAKA, AlarmRule, Vm, bitbrains, bitbrains_usage, pool_id
 from tests.tools.stories import NOW, serving, signal, since

@@ -1,4 +1,4 @@
-"""Trouble that came and went within a shift: reading it, and wording it."""
+"""This module reads and words the trouble that came and went within a shift."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ from ocimon.analysis.hindsight import Ended, ended
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, RECENT, Usage, recent, settled
 from ocimon.catalog.fleet import Gap, gaps_about
 from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY, Metric
+from ocimon.core.i18n import N_, _
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
 from ocimon.metrics.grid import Segment
 from ocimon.metrics.snapshot import Provenance
@@ -68,27 +69,17 @@ def _host_faults(
 
 
 def ended_row(context: Context, one: Ended) -> Row:
-    say, finding = context.say, one.finding
-    title, value = capitalized(finding.metric.title), f"{finding.value or 0:.1f}%"
-    if finding.kind == "silent":
-        what = say("Sent no data", "データが届いていませんでした")
-    elif finding.metric == HOST_DOWN:
-        what = say("OCI reported the host down", "OCI がホストの停止を報告していました")
-    elif finding.metric == HOST_DEFECT:
-        what = say("OCI reported a hardware defect", "OCI がハードウェア障害を報告していました")
-    elif finding.gradual and finding.kind in ("saturated", "memory_full"):
-        what = say(f"{title} rose to {value}", f"{title}が {value} まで上がっていました")
-    elif finding.kind == "leak":
-        what = say(f"Memory was climbing, at {value}", f"メモリーが増え続けていました（{value}）")
-    elif finding.kind in ("saturated", "memory_full", "throttled") or finding.before is None:
-        what = say(f"{title} held at {value}", f"{title}が {value} に張り付いていました")
-    else:
-        usual = f"{finding.before:.1f}%"
-        what = say(
-            f"{title} was at {value} instead of {usual}", f"{title}が {value} でした（普段は {usual}）"
-        )
+    finding = one.finding
     since, until = (clock_time(t, context.view.zone) if t else "" for t in (finding.since, one.until))
-    span = say(f"{f' from about {since}' * bool(since)} until about {until}.", f"（{since}〜{until} ごろ）。")
+    text = _(
+        _message(finding),
+        metric=capitalized(finding.metric.title),
+        value=finding.value or 0,
+        usual=finding.before or 0,
+        period=_("from about {since} until about {until}", since=since, until=until)
+        if since
+        else _("until about {until}", until=until),
+    )
     return context.row(
         context.fleet.instances[finding.id],
         status="ended",
@@ -97,8 +88,24 @@ def ended_row(context: Context, one: Ended) -> Row:
         metric=finding.metric.key,
         value=finding.value,
         before=finding.before,
-        finding=describe(context, finding, one.until) if one.aged_out else what + span,
-        rule=rule(context, finding),
+        finding=describe(context, finding, one.until) if one.aged_out else text,
+        rule=rule(finding),
         since=iso(finding.since),
         until=None if one.aged_out else iso(one.until),
     )
+
+
+def _message(finding: Finding) -> str:
+    if finding.kind == "silent":
+        return N_("Sent no data {period}.")
+    if finding.metric == HOST_DOWN:
+        return N_("OCI reported the host down {period}.")
+    if finding.metric == HOST_DEFECT:
+        return N_("OCI reported a hardware defect {period}.")
+    if finding.gradual and finding.kind in ("saturated", "memory_full"):
+        return N_("{metric} rose to {value:.1f}% {period}.")
+    if finding.kind == "leak":
+        return N_("Memory was climbing, at {value:.1f}% {period}.")
+    if finding.kind in ("saturated", "memory_full", "throttled") or finding.before is None:
+        return N_("{metric} held at {value:.1f}% {period}.")
+    return N_("{metric} was at {value:.1f}% instead of {usual:.1f}% {period}.")

@@ -1,4 +1,4 @@
-"""The note that one shift leaves for the next."""
+"""This tool gathers what one shift leaves for the next."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,11 +8,11 @@ from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended
 from ocimon.analysis.usage import recent
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import sentences
+from ocimon.core.i18n import _, pgettext, sentences
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
 from ocimon.metrics.grid import steps_for
 from ocimon.tools.handover.ended import ended_in, ended_row
-from ocimon.tools.handover.note import note
+from ocimon.tools.handover.note import SECTIONS, note
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.caveats import cleared_alarms
 from ocimon.tools.kit.charts import MOST_CHARTS
@@ -45,7 +45,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
 
     The window defaults to 8h.
     """
-    say, shift = context.say, context.window(query, SHIFT)
+    shift = context.window(query, SHIFT)
     selection = context.select(query, shift)
     _refuse_if_too_large(context, shift, selection)
     over, gaps = ended_in(context, selection, shift)
@@ -57,49 +57,37 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     going_on = defaultdict(list)
     for finding in now.all_findings:
         going_on[finding.id].append(finding)
-    over = [one for one in over if not _goes_on(one, going_on[one.finding.id])]
-    # An instance's open findings are told together, so its most pressing one places them all in an event.
+    over = [one for one in over if not _is_still_open(one, going_on[one.finding.id])]
+    # An instance's open findings are listed together, so its most urgent one places them all in an event.
     leading = {findings[0].id: findings[0] for findings in now.ranked}
     departed = (context.fleet.instances[one.finding.id] for one in over)
     judged = {instance.id: instance for instance in (*now.judged, *departed)}
     together = event_titles(context, [*leading.values(), *(one.finding for one in over)], judged.values())
     rows = [_open_row(context, f, end) | {"event": together.get(leading[f.id])} for f in still_open]
     rows += [ended_row(context, one) | {"event": together.get(one.finding)} for one in over]
-    titles = {
-        "open": say("Still open", "未解決"),
-        "running_out": say("About to run out", "枯渇の見込み"),
-        "ended": say("Ended", "収束済み"),
-    }
-    rows = [
-        row | {"section": title}
-        for status, title in titles.items()
-        for row in rows
-        if row["status"] == status
-    ]
-    still, running_out, done = (
-        len({r["id"] for r in rows if r["status"] == status} - {None}) for status in titles
-    )
-    period = context.period(shift)
-    is_whole = context.is_whole(selection, (*now.gaps, *gaps))
-    counts = sentences(
-        say(f"Hand-over for {period}.", f"{period}の引き継ぎです。"),
-        "" if is_whole else say("It counts only what could be read.", "件数は読み取れた範囲のものです。"),
-        say(
-            f"Instances with something still open: {still:,}; about to run out of memory: {running_out:,}; "
-            f"with trouble that has ended: {done:,}.",
-            f"未解決は{still:,}台、メモリー枯渇の見込みは{running_out:,}台、収束済みは{done:,}台です。",
-        ),
-    )
+    rows = [row | {"section": _(SECTIONS[key])} for key in SECTIONS for row in rows if row["status"] == key]
+    counts = {key: len({row["id"] for row in rows if row["status"] == key} - {None}) for key in SECTIONS}
+    period, gaps = context.period(shift), [*now.gaps, *gaps]
     alarms = [describe(context, finding, end) for finding in still_open if not finding.id]
-    result = context.result(
-        sentences(
-            counts, unplaced_alarms(context, len(alarms)), *alarms[:QUOTED], unjudged(context, now.no_data)
+    summary = sentences(
+        _("Hand-over for {period}.", period=period),
+        "" if context.is_whole(selection, gaps) else _("It counts only what could be read."),
+        _(
+            "Instances with something still open: {open:,}; about to run out of memory: {running_out:,}; "
+            "with trouble that has ended: {ended:,}.",
+            **counts,
         ),
+        unplaced_alarms(len(alarms)),
+        *alarms[:QUOTED],
+        unjudged(context, now.no_data),
+    )
+    result = context.result(
+        summary,
         selection=selection,
-        gaps=(*now.gaps, *gaps),
+        gaps=gaps,
         caveats=now.caveats,
         until=end,
-        read_as=say(f"hand-over for {period}", f"{period}の引き継ぎ"),
+        read_as=_("hand-over for {period}", period=period),
         query=now.query,
         rows=rows,
         checked=len(now.judged),
@@ -107,35 +95,27 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         no_data=now.no_data,
         notes=list(dict.fromkeys([*now.notes, cleared_alarms().text])),
         columns=[
-            Column(key="section", title=say("Status", "状態")),
+            Column(key="section", title=pgettext("column", "Status")),
             context.column("instance"),
-            Column(key="finding", title=say("Finding", "内容")),
-            Column(key="since", title=say("Since", "開始"), kind="time"),
-            Column(key="until", title=say("Until", "終了"), kind="time"),
+            Column(key="finding", title=pgettext("column", "Finding")),
+            Column(key="since", title=pgettext("column", "Since"), kind="time"),
+            Column(key="until", title=pgettext("column", "Until"), kind="time"),
         ],
         charts=[evidence(context, f, end) for f in [f for f in leading.values() if f.id][:MOST_CHARTS]],
     )
-    snippet = Snippet(
-        title=say("Hand-over note", "引き継ぎメモ"),
-        language="markdown",
-        text=note(context, result, shift),
-    )
+    snippet = Snippet(title=_("Hand-over note"), language="markdown", text=note(context, result, shift))
     return result.model_copy(update={"snippets": [snippet]})
 
 
 def _refuse_if_too_large(context: Context, shift: Window, selection: Selection) -> None:
-    say = context.say
     if FIVE_MINUTES not in steps_for(recent(shift.start).start, context.snapshot.as_of):
-        raise InputError(say("A hand-over reaches back only 29 days.", "引き継ぎは過去29日間までです。"))
+        raise InputError(_("A hand-over reaches back only 29 days."))
     affordable = _POINT_BUDGET // (2 * max(1, len(selection.instances))) * FIVE_MINUTES
     if shift.length > (longest := min(LONGEST_SHIFT, affordable)):
         length = format_duration(longest)
         raise InputError(
-            say(
-                f"A hand-over of this scope covers at most {length}.",
-                f"この対象の引き継ぎは最長{length}です。",
-            ),
-            say("Choose a shorter window.", "期間を短くしてください。"),
+            _("A hand-over of this scope covers at most {length}.", length=length),
+            _("Choose a shorter window."),
         )
 
 
@@ -144,8 +124,8 @@ def _open_row(context: Context, finding: Finding, end: datetime) -> Row:
     return subject_row(context, finding) | finding_fields(context, finding, end) | {"status": status}
 
 
-def _goes_on(one: Ended, still: Sequence[Finding]) -> bool:
-    """Whether it is only an earlier look at something that is still open."""
+def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
+    """This says whether what seemed to end is only an earlier part of something that is still open."""
     # Starts are estimates, so what began as this one ended is another.
     slack = min(HOUR, one.until - (one.finding.since or one.until - HOUR)) / 2
     return any(

@@ -1,4 +1,4 @@
-"""Reading the history that the analyses judge against."""
+"""This module reads the history that the analyses judge against."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
@@ -7,6 +7,7 @@ from ocimon.analysis.anomalies import HISTORY, anomalies
 from ocimon.analysis.usage import Usage, recent, settled
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
+from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES, HOUR, RETENTION, Window, ceil, floor
 from ocimon.metrics.grid import Segment, steps_for
 from ocimon.metrics.snapshot import Provenance, Snapshot, level_of
@@ -39,14 +40,13 @@ def with_pool_mates(context: Context, instances: Iterable[Instance], window: Win
 
 
 def anomaly_marks(context: Context, metric: Metric, instance: Instance, window: Window) -> list[Mark]:
-    """The stretches of a window to shade, each judged by the week before it."""
+    """The marks shade a window's unusual stretches, each judged by the week before it."""
     snapshot = context.snapshot
     start = max(floor(window.start - HISTORY, HOUR), ceil(snapshot.as_of - RETENTION, HOUR) + HOUR)
     step = max(FIVE_MINUTES, steps_for(start, snapshot.as_of)[0])
     frame = snapshot.read(metric, level_of(metric), step, Window(start, window.end), [instance]).frame
-    label = context.say("Unusual for this instance", "このインスタンスとしては異例")
     return [
-        Mark(label=label, start=max(found.start, window.start), end=found.end)
+        Mark(label=_("Unusual for this instance"), start=max(found.start, window.start), end=found.end)
         for found in anomalies(frame[instance.id], step)
         if found.end > window.start
     ]

@@ -1,4 +1,4 @@
-"""What can shrink, what is idle, and what is too small."""
+"""This tool advises each instance's size, and totals the savings."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from ocimon.analysis.sizing import Advice, Demand
 from ocimon.analysis.usage import CPU_HISTORY, settled
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.core.i18n import _, pgettext, sentences
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance
@@ -20,10 +21,10 @@ from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.charts import chart_of
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
-from ocimon.tools.kit.reasons import explain_missing
+from ocimon.tools.kit.reasons import explain_missing, first_reasons, unjudged
 from ocimon.tools.kit.result import Chart, Column, Level, Mark, Result, Row
 from ocimon.tools.kit.scoping import nothing_read
-from ocimon.tools.rightsize.wording import caveats, summary, verdict_title, working
+from ocimon.tools.rightsize import wording
 
 
 class SizingQuery(Grouping, Scope):
@@ -37,7 +38,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
 
     Judged on up to 35 days of peaks. Use exclude for standbys, and group_by for totals.
     """
-    say, prices = context.say, load_prices(PriceSettings.load().prices)
+    prices = load_prices(PriceSettings.load().prices)
     window = settled(context.snapshot.as_of, sizing.HISTORY)
     selection = context.select(query, window)
     everyone = with_pool_mates(context, selection.running, window)
@@ -54,7 +55,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     if everyone and not readable:
         raise nothing_read(read.gaps)
     demands = sizing.demands(readable, *(reading.frame for reading in readings))
-    heard_lately = readings[-1].frame.notna().any()
+    reported_lately = readings[-1].frame.notna().any()
 
     rows, no_data, dataless = [], [], []
     for instance in selection.expected:
@@ -62,37 +63,40 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
         if not (instance.running and instance.monitoring) or instance.id in read.unread:
             dataless.append(instance)
         elif demand is None or demand.hours < sizing.LEAST_HOURS:
-            no_data.append(context.no_data(instance, _too_little(context, instance, demand)))
-        elif not (heard_lately[instance.id] or instance.pool_id):
+            no_data.append(context.no_data(instance, wording.too_little_history(instance, demand)))
+        elif not (reported_lately[instance.id] or instance.pool_id):
             dataless.append(instance)  # What it did weeks ago says nothing of what it needs now.
         elif row := _row(context, instance, demand, prices):
             rows.append(row)
         else:
-            no_data.append(context.no_data(instance, _unknown_shape(context, instance)))
+            reason = _("{shape} is not a flexible shape with a known price", shape=instance.shape)
+            no_data.append(context.no_data(instance, reason))
     no_data += explain_missing(context, CPU, dataless, read, Window(snapshot.as_of, snapshot.as_of))
 
     rows.sort(key=lambda row: (-(row["monthly_saving"] or 0), row["verdict"] == "keep", row["label"]))
     listed = [row for row in rows if _is_wanted(row, query.verdict, selection.named)]
-    said = summary(context, listed, len(rows), no_data, prices.currency, query.verdict, selection.named)
-    saving = Column(
-        key="monthly_saving",
-        title=say(f"Saving ({prices.currency} a month, estimate)", f"月額削減の概算（{prices.currency}）"),
-        kind="number",
-        decimals=2,
-    )
+    if not rows:
+        summary = [
+            _("No instance has the history and the shape to be sized."),
+            first_reasons(context, no_data),
+        ]
+    elif selection.named and len(listed) == len(rows) == 1:
+        summary = [*wording.advice_for_one(listed[0]), unjudged(context, no_data)]
+    else:
+        counts = wording.verdict_counts(listed, len(rows), prices.currency, query.verdict)
+        summary = [*counts, unjudged(context, no_data)]
+    title = _("Saving ({currency} a month, estimate)", currency=prices.currency)
+    saving = Column(key="monthly_saving", title=title, kind="number", decimals=2)
     charts = _charts(context, listed[0], window) if listed and not query.group_by else []
     return context.result(
-        said,
+        sentences(*summary),
         selection=selection,
         gaps=read.gaps,
-        read_as=say(
-            f"Sizes from up to {sizing.HISTORY.days} days of hourly peaks",
-            f"最大{sizing.HISTORY.days}日間の毎時ピークによるサイズ",
-        ),
+        read_as=_("Sizes from up to {days} days of hourly peaks", days=sizing.HISTORY.days),
         query=read.query,
         rows=_totals(context, query, listed) if query.group_by else listed,
         no_data=no_data,
-        notes=caveats(context, listed, own_prices=prices is not LIST_PRICES),
+        notes=list(wording.notes(listed, own_prices=prices is not LIST_PRICES)),
         columns=[*group_columns(context, query), saving] if query.group_by else _columns(context, saving),
         charts=charts,
     )
@@ -111,10 +115,11 @@ def _row(context: Context, instance: Instance, demand: Demand, prices: Prices) -
         )
     if not (verdict := advice.verdict if advice else sizing.condition(demand)):
         return None
+    money = f"{prices.currency} {cost:,.2f}" if cost else ""
     return context.row(
         instance,
         verdict=verdict,
-        advice=verdict_title(context, verdict),
+        advice=_(wording.VERDICTS[verdict]),
         shape=instance.shape,
         pool=instance.pool,
         ocpus=instance.ocpus,
@@ -123,11 +128,11 @@ def _row(context: Context, instance: Instance, demand: Demand, prices: Prices) -
         new_memory_gb=advice and advice.memory_gb,
         cpu_peak=demand.cpu_peak,
         memory_peak=demand.memory_peak,
-        days=round(demand.hours / 24),
+        days=demand.days,
         monthly_cost=cost,
         monthly_saving=saving,
         currency=prices.currency,
-        working=working(context, instance, demand, advice, f"{prices.currency} {cost:,.2f}" if cost else ""),
+        working=sentences(*wording.reasoning(instance, demand, advice, money)),
     )
 
 
@@ -135,22 +140,6 @@ def _is_wanted(row: Row, verdict: str | None, named: bool) -> bool:
     if verdict == "shrink":
         return bool(row["monthly_saving"])
     return bool(row["verdict"] == verdict if verdict else named or row["verdict"] != "keep")
-
-
-def _too_little(context: Context, instance: Instance, demand: Demand | None) -> str:
-    days, needed = (demand.hours if demand else 0) * 10 // 24 / 10, sizing.LEAST_HOURS // 24
-    resized = context.say(" since it was resized", "リサイズ後の") if instance.resized else ""
-    return context.say(
-        f"too little history{resized}: {days:g} days of CPU and memory, and it takes {needed}",
-        f"{resized}履歴が不足しています（{days:g}日分。{needed}日分が必要です）",
-    )
-
-
-def _unknown_shape(context: Context, instance: Instance) -> str:
-    return context.say(
-        f"{instance.shape} is not a flexible shape with a known price",
-        f"{instance.shape} は価格の分かるフレキシブル・シェイプではありません",
-    )
 
 
 def _totals(context: Context, grouping: Grouping, rows: Sequence[Row]) -> list[Row]:
@@ -164,24 +153,23 @@ def _totals(context: Context, grouping: Grouping, rows: Sequence[Row]) -> list[R
 
 
 def _columns(context: Context, saving: Column) -> list[Column]:
-    say = context.say
     sizes = {
-        "ocpus": say("OCPUs", "OCPU"),
-        "new_ocpus": say("New OCPUs", "推奨 OCPU"),
+        "ocpus": _("OCPUs"),
+        "new_ocpus": _("New OCPUs"),
         "memory_gb": "GB",
-        "new_memory_gb": say("New GB", "推奨 GB"),
+        "new_memory_gb": _("New GB"),
     }
     return [
         context.column("instance"),
-        Column(key="advice", title=say("Advice", "判定")),
+        Column(key="advice", title=_("Advice")),
         *(Column(key=key, title=title, kind="number", decimals=0) for key, title in sizes.items()),
         saving,
-        Column(key="working", title=say("Working", "根拠")),
+        Column(key="working", title=pgettext("column", "Working")),
     ]
 
 
 def _charts(context: Context, row: Row, window: Window) -> list[Chart]:
-    """The row's CPU and memory, with each peak marked and the new size drawn as a share of the old."""
+    """The charts show CPU and memory, with each peak marked and the new size as a share of the old."""
     instance, charts = context.fleet.instances[row["id"]], []
     start = max(window.start, instance.resized or instance.created or window.start)
     shown = Window(start, context.snapshot.as_of)
@@ -189,15 +177,11 @@ def _charts(context: Context, row: Row, window: Window) -> list[Chart]:
         past = history(context.snapshot, metric, shown, [instance])
         peak, new = row[f"{metric.key}_peak"], row[f"new_{size}"]
         peaks = (past.mean if past.peak is None else past.peak)[instance.id]
-        label = context.say(f"Peak {peak:.1f}%", f"ピーク {peak:.1f}%")
+        label = _("Peak {peak:.1f}%", peak=peak)
         levels = [Level(value=peak, label=label)]
         if new and new < row[size]:
-            levels.append(
-                Level(
-                    value=100 * new / row[size],
-                    label=context.say(f"New size: {new:g} {unit}", f"推奨: {new:g} {unit}"),
-                )
-            )
+            resized = _("New size: {size:g} {unit}", size=new, unit=unit)
+            levels.append(Level(value=100 * new / row[size], label=resized))
         marks = [Mark(label=label, start=time) for time in peaks.index[peaks == peak][-1:]]
         charts.append(chart_of(context, past, [instance.id], levels=levels, marks=marks))
     return charts

@@ -1,9 +1,9 @@
-"""What needs attention at one moment: the findings of the rules and of OCI's alarms, less those muted."""
+"""This module gathers what needs attention at one moment: findings and alarms, less what is muted."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
 from ocimon.analysis import triage as rules
 from ocimon.analysis.findings import Finding, by_subject
@@ -12,14 +12,15 @@ from ocimon.catalog.fleet import Gap, Instance
 from ocimon.catalog.metric import CPU
 from ocimon.catalog.mute import Mute
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _
 from ocimon.core.times import Window, clock_time
 from ocimon.tools.kit import caveats
+from ocimon.tools.kit.alarms import alarm_gaps, firing_on, firing_on_other_resources
 from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Caveat, Muted, NoData
 from ocimon.tools.kit.scoping import Selection, nothing_read
-from ocimon.tools.list_alarms import alarm_gaps, needing_attention
 from ocimon.tools.triage.survey import Survey, survey_of
 from ocimon.tools.triage.wording import describe, subject_row
 
@@ -27,10 +28,10 @@ from ocimon.tools.triage.wording import describe, subject_row
 @dataclass(frozen=True)
 class Attention:
     ranked: list[list[Finding]]
-    """The findings of each instance, or of each alarm that names none, from the most pressing down."""
+    """Each list is one instance's findings, or one alarm that names none. The most urgent is first."""
     muted: list[Muted]
     all_findings: list[Finding]
-    """The muted ones too."""
+    """This includes the muted ones."""
     judged: list[Instance]
     no_data: list[NoData]
     gaps: tuple[Gap, ...]
@@ -47,8 +48,9 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     snapshot = context.snapshot
     key = ("triage", end, tuple(asked), tuple((i.id, i.pool_id) for i in everyone))
     survey = snapshot.once(key, lambda: survey_of(snapshot, candidates, everyone, end))
-    alarmed = needing_attention(context, replace(selection, instances=list(asked.values())), end)
-    findings = [*survey.findings, *rules.from_alarms(alarmed)]
+    fired = [*firing_on(context, list(asked.values())), *firing_on_other_resources(context, selection)]
+    alarms = rules.from_alarms(f for f in fired if not f.alarm.suppressed and f.since <= end)
+    findings = [*survey.findings, *alarms]
     findings.sort(key=lambda finding: (context.fleet.labels.get(finding.id, ""), finding.key))
     if survey.gaps and not survey.heard and not findings:
         raise nothing_read(survey.gaps)
@@ -56,43 +58,43 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     # An alarm or a host's fault can be known of an instance whose own usage could not be read.
     judged = asked.keys() & (survey.heard | {f.id for f in findings} - survey.unread)
     missing = [i for i in selection.other_than(judged) if i.id in asked or selection.named]
-    active, muted, limits = _sifted(context, [f for each in by_subject(findings) for f in each], end)
+    ranked, muted, limits = _apply_mutes(context, by_subject(findings), end)
     if stopped := [ocid for ocid in asked if ocid in survey.memory_stopped and ocid in judged]:
         limits.append(caveats.memory_stopped(len(stopped), context.some_labels(stopped)))
     if not live:
         limits.append(caveats.cleared_alarms())
     accounted = judged | {finding.id for finding in findings}
     return Attention(
-        ranked=by_subject(active),
+        ranked=ranked,
         muted=muted,
         all_findings=findings,
         judged=[i for i in asked.values() if i.id in accounted],
         no_data=explain_missing(context, CPU, missing, survey, Window(end, end)),
         gaps=(*survey.gaps, *alarm_gaps(context, selection), *survey.health_gaps),
         caveats=limits,
-        notes=_notes(context, survey, judged),
+        notes=_notes(survey, judged),
         query=survey.query,
     )
 
 
-def _sifted(
-    context: Context, findings: Sequence[Finding], end: datetime
-) -> tuple[list[Finding], list[Muted], list[Caveat]]:
-    """The findings are parted into those that stand and those that are muted, which stay counted."""
+def _apply_mutes(
+    context: Context, ranked: list[list[Finding]], end: datetime
+) -> tuple[list[list[Finding]], list[Muted], list[Caveat]]:
+    """Muted findings are set aside and counted, and each instance is ranked by what it has left."""
     try:
-        mutes = context.view.mutes() if findings else ()
+        mutes = context.view.mutes() if ranked else ()
     except OcimonError as error:
-        return list(findings), [], [caveats.mutes_unknown(error)]
-    active, muted, by_instance = [], [], defaultdict(list)
+        return ranked, [], [caveats.mutes_unknown(error)]
+    by_instance, muted = defaultdict(list), {}
     for each in mutes:
         by_instance[each.instance_id].append(each)
-    for finding in findings:
+    for finding in chain.from_iterable(ranked):
         covering = (m for m in by_instance[finding.id] if m.covers(finding.id, finding.key, finding.severity))
         if mute := max(covering, key=lambda mute: mute.until, default=None):
-            muted.append(_muted(context, finding, mute, end))
-        else:
-            active.append(finding)
-    return active, muted, [caveats.muted(len(muted))] if muted else []
+            muted[finding] = _muted(context, finding, mute, end)
+    left = filter(None, ([finding for finding in findings if finding not in muted] for findings in ranked))
+    limits = [caveats.muted(len(muted))] if muted else []
+    return sorted(left, key=lambda findings: findings[0].rank), list(muted.values()), limits
 
 
 def _muted(context: Context, finding: Finding, mute: Mute, end: datetime) -> Muted:
@@ -108,19 +110,20 @@ def _muted(context: Context, finding: Finding, mute: Mute, end: datetime) -> Mut
         author=mute.author,
         reason=mute.reason,
         until=mute.until,
-        text=context.say(
-            f"Muted by {mute.author} until {until}: {mute.reason}",
-            f"{mute.author} が {until} までミュート: {mute.reason}",
+        text=_(
+            "Muted by {author} until {until}: {reason}", author=mute.author, until=until, reason=mute.reason
         ),
     )
 
 
-def _notes(context: Context, survey: Survey, judged: set[str]) -> list[str]:
+def _notes(survey: Survey, judged: set[str]) -> list[str]:
     notes, total = [], len(judged)
     if count := len((survey.without_memory - survey.memory_stopped) & judged):
-        english = f"No memory data, so judged on CPU alone: {count:,} of {total:,}."
-        notes.append(context.say(english, f"メモリーのデータがなく CPU のみで判定: {count:,}台。"))
+        notes.append(
+            _("No memory data, so judged on CPU alone: {count:,} of {total:,}.", count=count, total=total)
+        )
     if count := len(survey.without_rhythm & judged):
-        english = f"Too little history to know what is normal: {count:,} of {total:,}."
-        notes.append(context.say(english, f"履歴が短く普段の状態が不明: {count:,}台。"))
+        notes.append(
+            _("Too little history to know what is normal: {count:,} of {total:,}.", count=count, total=total)
+        )
     return notes

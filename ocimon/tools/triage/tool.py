@@ -1,4 +1,4 @@
-"""What needs attention."""
+"""This tool ranks what needs attention."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from pydantic import Field
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.usage import RECENT, recent
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import sentences
+from ocimon.core.i18n import _, ngettext, pgettext, sentences
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window
 from ocimon.metrics.grid import steps_for
 from ocimon.tools.kit.arguments import Period, Scope
@@ -33,11 +33,10 @@ def triage(query: TriageQuery, context: Context) -> Result:
     Finds saturated CPU, memory heading for full, steps and anomalies against an instance's own history,
     silent agents, hosts that are down or due for maintenance, and firing alarms.
     """
-    say = context.say
     end = context.window(Period(end=query.end), HOUR).end
     live = end >= context.snapshot.as_of
     if FIVE_MINUTES not in steps_for(end - RECENT, context.snapshot.as_of):
-        raise InputError(say("Triage reaches back only 29 days.", "トリアージは過去29日間までです。"))
+        raise InputError(_("Triage reaches back only 29 days."))
     selection = context.select(query, None if live else Window(recent(end).start, end))
     found = attention(context, selection, end)
     titles = event_titles(context, [findings[0] for findings in found.ranked], found.judged)
@@ -57,12 +56,20 @@ def triage(query: TriageQuery, context: Context) -> Result:
         )
 
     charted = ranked[0] if len(ranked) == 1 else [findings[0] for findings in ranked]
-    when = say("now", "現在") if live else context.time(end)
-    is_whole = context.is_whole(selection, found.gaps)
+    columns = [
+        context.column("instance"),
+        Column(key="finding", title=pgettext("column", "Finding")),
+        *([Column(key="also", title=_("Also"))] if any(row["also"] for row in rows) else []),
+        Column(key="since", title=pgettext("column", "Since"), kind="time"),
+        *([Column(key="event", title=_("Event"))] if titles else []),
+        Column(key="rule", title=_("Rule")),
+    ]
+    when = "" if live else context.time(end)
     return context.result(
         sentences(
-            _headline(context, found, "" if live else when, is_whole),
-            *_leaders(context, rows),
+            _headline(found, when, context.is_whole(selection, found.gaps)),
+            unplaced_alarms(sum(not row["id"] for row in rows)),
+            *_first_findings(rows),
             unjudged(context, found.no_data) if found.judged else first_reasons(context, found.no_data),
             *(found.notes if selection.named else ()),
         ),
@@ -70,70 +77,60 @@ def triage(query: TriageQuery, context: Context) -> Result:
         gaps=found.gaps,
         caveats=found.caveats,
         until=end,
-        read_as=say(f"What needs attention, {when}", f"対応が必要なもの（{when}）"),
+        read_as=_("What needs attention, {when}", when=when) if when else _("What needs attention, now"),
         query=found.query,
         checked=len(found.judged),
         rows=rows,
         muted=found.muted,
         no_data=found.no_data,
         notes=[] if selection.named else found.notes,
-        columns=[
-            context.column("instance"),
-            Column(key="finding", title=say("Finding", "内容")),
-            *(
-                [Column(key="also", title=say("Also", "そのほか"))]
-                if any(row["also"] for row in rows)
-                else []
-            ),
-            Column(key="since", title=say("Since", "開始"), kind="time"),
-            *([Column(key="event", title=say("Event", "イベント"))] if titles else []),
-            Column(key="rule", title=say("Rule", "判定ルール")),
-        ],
+        columns=columns,
         charts=[evidence(context, finding, end) for finding in [f for f in charted if f.id][:MOST_CHARTS]],
     )
 
 
-def _headline(context: Context, found: Attention, when: str, is_whole: bool) -> str:
-    """An all-clear is given only where everything could be read, and nothing is firing or muted."""
-    say, judged = context.say, len(found.judged)
-    troubled = sum(bool(findings[0].id) for findings in found.ranked)
-    alarms = len(found.ranked) - troubled
-    at = say(f" at {when}", f"{when} の時点で、") if when else ""
-    if not judged:
-        counted = say("There is no data to judge from.", "判定に使えるデータがありません。")
-    elif troubled:
-        verb = "needed" if when else "needs" if troubled == 1 else "need"
-        counted = say(
-            f"{troubled:,} of {count_instances(judged)} {verb} attention{at}.",
-            f"{at}{judged:,}台中{troubled:,}台に対応が必要です。",
+def _headline(found: Attention, when: str, is_whole: bool) -> str:
+    """An all-clear is given only where everything could be read, and nothing is firing or muted.
+
+    `when` is empty for the present.
+    """
+    if not (count := len(found.judged)):
+        return _("There is no data to judge from.")
+    if troubled := sum(bool(findings[0].id) for findings in found.ranked):
+        total = count_instances(count)
+        if when:
+            return _(
+                "{count:,} of {total} needed attention at {when}.", count=troubled, total=total, when=when
+            )
+        return ngettext(
+            "{count:,} of {total} needs attention.",
+            "{count:,} of {total} need attention.",
+            troubled,
+            total=total,
         )
-    elif alarms:
-        counted = ""
-    elif not is_whole:
-        counted = say(
-            f"Nothing was found{at} in what could be read ({judged:,} checked).",
-            f"{at}読み取れた範囲では、{judged:,}台に問題は見つかりませんでした。",
+    if found.ranked:
+        return ""  # Only alarms that name no instance are firing.
+    if not is_whole:
+        present = _("Nothing was found in what could be read ({count:,} checked).", count=count)
+        past = _(
+            "Nothing was found at {when} in what could be read ({count:,} checked).", when=when, count=count
         )
     elif found.muted:
-        counted = say(
-            f"Only muted findings were found{at} ({judged:,} checked).",
-            f"{at}確認した{judged:,}台で見つかったのは、ミュート中のものだけです。",
-        )
+        present = _("Only muted findings were found ({count:,} checked).", count=count)
+        past = _("Only muted findings were found at {when} ({count:,} checked).", when=when, count=count)
     else:
-        counted = say(
-            f"Nothing {'needed' if when else 'needs'} attention{at} ({judged:,} checked).",
-            f"{at}確認した{judged:,}台に対応が必要なものはありません。",
-        )
-    return sentences(counted, unplaced_alarms(context, alarms))
+        present = _("Nothing needs attention ({count:,} checked).", count=count)
+        past = _("Nothing needed attention at {when} ({count:,} checked).", when=when, count=count)
+    return past if when else present
 
 
-def _leaders(context: Context, rows: Sequence[Row]) -> Iterator[str]:
-    """The first few events are told, each by its first row. So are alarms that name no instance."""
+def _first_findings(rows: Sequence[Row]) -> Iterator[str]:
+    """The summary quotes a few alarms that name no instance, and the first row of the first few events."""
     firsts: dict[str, Row] = {}
     for row in (row for row in rows if row["id"]):
         firsts.setdefault(row["event"] or row["id"], row)
     yield from [row["finding"] for row in rows if not row["id"]][:QUOTED]
     for row in list(firsts.values())[:QUOTED]:
         if row["event"]:
-            yield row["event"] + context.say(".", "。")
+            yield _("{event}.", event=row["event"])
         yield f"{row['label']}: {row['finding']}"

@@ -1,4 +1,4 @@
-"""A triage finding in words, and the chart that backs it."""
+"""This module words a triage finding, and draws the chart that backs it."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
@@ -6,171 +6,125 @@ from datetime import datetime, timedelta
 from ocimon.analysis import triage
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED
 from ocimon.analysis.events import Event, events
-from ocimon.analysis.findings import Finding
+from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, HOST_DEFECT, METRICS
+from ocimon.core.i18n import N_, _, listed, ngettext
 from ocimon.core.times import DAY, HOUR, RETENTION, STALE_AFTER, Window
 from ocimon.metrics.history import history
-from ocimon.tools.forecast_memory import describe_trend, forecast_chart
 from ocimon.tools.kit.charts import capitalized, chart_of
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.forecasts import describe_trend, forecast_chart
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Chart, Level, Mark, Row, iso
+from ocimon.tools.kit.selection import kind_title
+from ocimon.tools.kit.terms import term
+
+_FINDINGS = {
+    "saturated": N_("CPU is at {value:.1f}%, saturated since about {when}."),
+    "memory_full": N_(
+        "Memory is at {value:.1f}%, nearly full since about {when}; it is often as low as {before:.1f}%."
+    ),
+    "silent": N_("The agent has sent nothing since about {when} ({lasted})."),
+    "throttled": N_(
+        "CPU has sat at its burstable baseline of {before:.1f}% since about {when}, so it may be throttled."
+    ),
+    "step": N_("{metric} stepped from {before:.1f}% to {value:.1f}% at about {when}."),
+    "anomaly": N_(
+        "{metric} is at {value:.1f}%, against a usual {before:.1f}% at this time of day, since about {when}."
+    ),
+    "outlier": N_("{metric} is at {value:.1f}%, against {before:.1f}% for its pool."),
+    "host_down": N_("OCI reports the host down since about {when}."),
+    "host_defect": N_("OCI reports a hardware defect since about {when}."),
+}
+_UNDATED_FINDINGS = _FINDINGS | {
+    "saturated": N_("CPU is at {value:.1f}%, saturated as far back as was read."),
+    "memory_full": N_(
+        "Memory is at {value:.1f}%, nearly full as far back as was read; it is often as low as {before:.1f}%."
+    ),
+    "throttled": N_(
+        "CPU has sat at its burstable baseline of {before:.1f}% as far back as was read, so it may be throttled."
+    ),
+    "host_down": N_("OCI reports the host down as far back as was read."),
+    "host_defect": N_("OCI reports a hardware defect as far back as was read."),
+}
+_GRADUAL_FINDINGS = _FINDINGS | {
+    "saturated": N_("CPU is at {value:.1f}%, saturated after a rise that began about {when}."),
+    "memory_full": N_("Memory is at {value:.1f}%, nearly full after a rise that began about {when}."),
+}
+_ALARM = N_('Alarm "{name}" ({severity}) has been firing since {when}.')
+_UNPLACED_ALARM = N_('Alarm "{name}" ({severity}) has been firing since {when}, and names no instance.')
+
+_RULES: dict[Kind, str] = {
+    "saturated": N_("CPU at {level}% or more for {length}, other than a boot or its daily job."),
+    "memory_full": N_("Memory at {level}% or more for {length}, where it does not usually sit."),
+    "leak": N_("A steady rise, not a sawtooth or the daily rhythm, that fills memory within {length}."),
+    "silent": N_("A running instance that was reporting has sent nothing for over {length}."),
+    "throttled": N_("A burstable instance's CPU held at its baseline for {length}."),
+    "step": N_("An unusual step of {level} points or more stays listed for {length} while it holds."),
+    "anomaly": N_("{level} points or more outside all that this time of day saw in the week before."),
+    "outlier": N_("A member under {length} old is {level} points or more from its pool's median."),
+    "alarm": N_("An OCI alarm is firing and is not suppressed."),
+    "host_down": N_("OCI's health metric for the host is above zero."),
+    "maintenance": N_("OCI has scheduled maintenance for the host."),
+}
+_RULE_LIMITS: dict[Kind, tuple[int | None, timedelta | None]] = {
+    "saturated": (SATURATED, triage.SUSTAINED),
+    "memory_full": (NEARLY_FULL, triage.SUSTAINED),
+    "leak": (None, triage.LEAK_HORIZON),
+    "silent": (None, STALE_AFTER),
+    "throttled": (None, triage.THROTTLED_FOR),
+    "step": (LEAST_STEP, LISTED_FOR),
+    "anomaly": (LEAST_BREAK, None),
+    "outlier": (triage.FROM_POOL, triage.YOUNG),
+}
+"""These are the `level` and `length` that each rule quotes."""
 
 
 def describe(context: Context, finding: Finding, end: datetime) -> str:
-    say = context.say
-    title = capitalized(finding.metric.title)
-    value, before = f"{finding.value or 0:.1f}%", f"{finding.before or 0:.1f}%"
     when = context.time(finding.since) if finding.since else ""
-    lasted = format_duration(end - finding.since) if finding.since else ""
-    since = (
-        say(f"since about {when}", f"{when} ごろから")
-        if when
-        else say("as far back as was read", "読み取った全期間で")
+    if finding.trend:
+        return describe_trend(finding.trend, 100)
+    if alarm := finding.alarm:
+        message = _ALARM if finding.id else _UNPLACED_ALARM
+        return _(message, name=alarm.name, severity=term("severity", alarm.severity), when=when)
+    if finding.kind == "maintenance":
+        if due := context.fleet.instances[finding.id].maintenance_due:
+            return _("A maintenance reboot is due at {when}.", when=context.time(due))
+        return _("OCI has scheduled maintenance.")
+    messages = _GRADUAL_FINDINGS if finding.gradual else _FINDINGS if when else _UNDATED_FINDINGS
+    return _(
+        messages["host_defect" if finding.metric == HOST_DEFECT else finding.kind],
+        metric=capitalized(finding.metric.title),
+        value=finding.value or 0,
+        before=finding.before or 0,
+        when=when,
+        lasted=format_duration(end - (finding.since or end)),
     )
-    match finding.kind:
-        case "saturated" if finding.gradual:
-            return say(
-                f"CPU is at {value}, saturated after a rise that began about {when}.",
-                f"CPU が {when} ごろから上昇し、飽和しています（{value}）。",
-            )
-        case "memory_full" if finding.gradual:
-            return say(
-                f"Memory is at {value}, nearly full after a rise that began about {when}.",
-                f"メモリーが {when} ごろから増え、ほぼ満杯です（{value}）。",
-            )
-        case "saturated":
-            return say(f"CPU is at {value}, saturated {since}.", f"CPU が {since}飽和しています（{value}）。")
-        case "memory_full":
-            return say(
-                f"Memory is at {value}, nearly full {since}; it is often as low as {before}.",
-                f"メモリーが{since}ほぼ満杯です（{value}、普段は {before} まで下がります）。",
-            )
-        case "leak":
-            assert finding.trend
-            return describe_trend(context, finding.trend, 100)
-        case "silent":
-            return say(
-                f"The agent has sent nothing since about {when} ({lasted}).",
-                f"エージェントのデータが {since}届いていません（{lasted}）。",
-            )
-        case "throttled":
-            return say(
-                f"CPU has sat at its burstable baseline of {before} {since}, so it may be throttled.",
-                f"CPU が {since}ベースライン（{before}）のままで、制限されている可能性があります。",
-            )
-        case "step":
-            return say(
-                f"{title} stepped from {before} to {value} at about {when}.",
-                f"{title}が {when} ごろに {before} から {value} へ変化しました。",
-            )
-        case "anomaly":
-            return say(
-                f"{title} is at {value}, against a usual {before} at this time of day, {since}.",
-                f"{title}が{since}普段と異なります（{value}、この時間帯の通常は {before}）。",
-            )
-        case "outlier":
-            return say(
-                f"{title} is at {value}, against {before} for its pool.",
-                f"{title}が {value} で、プールの {before} から離れています。",
-            )
-        case "alarm":
-            assert finding.alarm
-            name, severity = finding.alarm.name, finding.alarm.severity
-            if not finding.id:
-                return say(
-                    f'Alarm "{name}" ({severity}) has been firing since {when}, and names no instance.',
-                    f"アラーム「{name}」（{severity}）が {when} から発報中です（インスタンスは不明）。",
-                )
-            return say(
-                f'Alarm "{name}" ({severity}) has been firing since {when}.',
-                f"アラーム「{name}」（{severity}）が {when} から発報中です。",
-            )
-        case "host_down" if finding.metric == HOST_DEFECT:
-            return say(
-                f"OCI reports a hardware defect {since}.", f"OCI が {since}ハードウェア障害を報告しています。"
-            )
-        case "host_down":
-            return say(f"OCI reports the host down {since}.", f"OCI が {since}ホストの停止を報告しています。")
-        case "maintenance":
-            if due := context.fleet.instances[finding.id].maintenance_due:
-                return say(
-                    f"A maintenance reboot is due at {context.time(due)}.",
-                    f"{context.time(due)} にメンテナンスの再起動が予定されています。",
-                )
-            return say("OCI has scheduled maintenance.", "OCI がメンテナンスを予定しています。")
 
 
-def rule(context: Context, finding: Finding) -> str:
-    def time(length: timedelta) -> str:
-        return format_duration(length)
-
-    sustained, horizon, stale = time(triage.SUSTAINED), time(triage.LEAK_HORIZON), time(STALE_AFTER)
-    pinned, day, young = time(triage.THROTTLED_FOR), time(LISTED_FOR), time(triage.YOUNG)
-    rules = {
-        "saturated": (
-            f"CPU at {SATURATED}% or more for {sustained}, other than a boot or its daily job.",
-            f"CPU が{sustained}以上 {SATURATED}% 以上（起動直後と毎日のジョブを除く）。",
-        ),
-        "memory_full": (
-            f"Memory at {NEARLY_FULL}% or more for {sustained}, where it does not usually sit.",
-            f"普段はそうでないメモリーが{sustained}以上 {NEARLY_FULL}% 以上。",
-        ),
-        "leak": (
-            f"A steady rise, not a sawtooth or the daily rhythm, that fills memory within {horizon}.",
-            f"のこぎり波でも日周変動でもない一貫した増加で、{horizon}以内にメモリーが満杯になる。",
-        ),
-        "silent": (
-            f"A running instance that was reporting has sent nothing for over {stale}.",
-            f"報告していた稼働中のインスタンスから{stale}を超えてデータがない。",
-        ),
-        "throttled": (
-            f"A burstable instance's CPU held at its baseline for {pinned}.",
-            f"バースト可能インスタンスの CPU が{pinned}以上ベースラインのまま。",
-        ),
-        "step": (
-            f"An unusual step of {LEAST_STEP} points or more stays listed for {day} while it holds.",
-            f"{LEAST_STEP} ポイント以上の異例な変化は、続く限り{day}表示する。",
-        ),
-        "anomaly": (
-            f"{LEAST_BREAK} points or more outside all that this time of day saw in the week before.",
-            f"前の1週間の同じ時間帯の範囲から {LEAST_BREAK} ポイント以上外れている。",
-        ),
-        "outlier": (
-            f"A member under {young} old is {triage.FROM_POOL} points or more from its pool's median.",
-            f"作成から{young}未満のメンバーがプールの中央値から {triage.FROM_POOL} ポイント以上離れている。",
-        ),
-        "alarm": ("An OCI alarm is firing and is not suppressed.", "抑制されていない OCI アラームが発報中。"),
-        "host_down": ("OCI's health metric for the host is above zero.", "OCI のホストの状態が異常。"),
-        "maintenance": ("OCI has scheduled maintenance for the host.", "OCI がメンテナンスを予定している。"),
-    }
-    return context.say(*rules[finding.kind])
+def rule(finding: Finding) -> str:
+    level, length = _RULE_LIMITS.get(finding.kind, (None, None))
+    return _(_RULES[finding.kind], level=level, length=length and format_duration(length))
 
 
-def unplaced_alarms(context: Context, count: int) -> str:
+def unplaced_alarms(count: int) -> str:
     if not count:
         return ""
-    english = (
-        "1 firing alarm names no instance." if count == 1 else f"{count:,} firing alarms name no instance."
+    return ngettext(
+        "{count:,} firing alarm names no instance.", "{count:,} firing alarms name no instance.", count
     )
-    return context.say(english, f"インスタンスを特定できないアラームが{count:,}件発報中です。")
 
 
 def subject_row(context: Context, finding: Finding) -> Row:
-    """A finding's row begins with its instance; or with its alarm and no `id`, if that names none."""
+    """A finding's row begins with its instance. An alarm that names none stands in for it, with no `id`."""
     if finding.id or not finding.alarm:
         return context.row(context.fleet.instances[finding.id])
     alarm = finding.alarm
     compartment = context.fleet.compartments.get(alarm.metric_compartment_id, "")
-    return {
-        "id": None,
-        "name": alarm.name,
-        "label": alarm.name,
-        "compartment": compartment,
-        "region": alarm.region,
-    }
+    names = {"id": None, "name": alarm.name, "label": alarm.name}
+    return names | {"compartment": compartment, "region": alarm.region}
 
 
 def finding_fields(context: Context, finding: Finding, end: datetime) -> Row:
@@ -179,7 +133,7 @@ def finding_fields(context: Context, finding: Finding, end: datetime) -> Row:
         "key": finding.key,
         "severity": finding.severity,
         "finding": describe(context, finding, end),
-        "rule": rule(context, finding),
+        "rule": rule(finding),
         "since": iso(finding.since),
         "metric": finding.metric.key,
         "value": finding.value,
@@ -191,49 +145,48 @@ def event_titles(
     context: Context, findings: Sequence[Finding], judged: Collection[Instance]
 ) -> dict[Finding, str]:
     """Each finding that began together with others gets the title of their event."""
-    return {
-        finding: title
-        for event in events(findings, judged)
-        for title in [_event_title(context, event)]
-        for finding in event.findings
-    }
+    titles: dict[Finding, str] = {}
+    for event in events(findings, judged):
+        titles |= dict.fromkeys(event.findings, _event_title(context, event))
+    return titles
 
 
 def _event_title(context: Context, event: Event) -> str:
     count, when = len(event.ids), context.time(event.since)
     if event.place is None:
-        return context.say(f"{count:,} instances together, from {when}", f"同時に{count:,}台（{when} から）")
+        return _("{count:,} instances together, from {when}", count=count, when=when)
     instance = context.fleet.instances[event.ids[0]]
-    kind, name = context.column(event.place).title.lower(), getattr(instance, event.place)
+    kind, name = kind_title(event.place), getattr(instance, event.place)
     if event.place == "fault_domain":
-        name = f"{name}, {instance.availability_domain}"
-    return context.say(
-        f"{count:,} instances in {kind} {name}, from {when}", f"{kind} {name} の{count:,}台（{when} から）"
+        name = listed([name, instance.availability_domain])
+    return _(
+        "{count:,} instances in {kind} {name}, from {when}", count=count, kind=kind, name=name, when=when
     )
 
 
 def evidence(context: Context, finding: Finding, end: datetime) -> Chart:
-    """The instance's line from before the trouble began, with that moment and the levels quoted."""
-    say, instance = context.say, context.fleet.instances[finding.id]
-    marks = [Mark(label=say("Began", "開始"), start=finding.since)] if finding.since else []
+    """The chart starts before the trouble began, and marks that moment and the levels that were quoted."""
+    marks = [Mark(label=_("Began"), start=finding.since)] if finding.since else []
     if finding.trend:
-        return forecast_chart(context, instance, finding.trend, 100, end, marks)
+        return forecast_chart(context, finding.id, finding.trend, 100, end, marks)
     length = min(RETENTION - DAY, max(3 * HOUR, 1.5 * (end - finding.since))) if finding.since else DAY
     if finding.kind == "anomaly":
         length += DAY  # To show the same time yesterday.
     metric = METRICS.get(finding.metric.key, CPU)
-    past = history(context.snapshot, metric, Window.ending(end, length), [instance])
+    past = history(
+        context.snapshot, metric, Window.ending(end, length), [context.fleet.instances[finding.id]]
+    )
     lines: dict[str, list[tuple[float | None, str]]] = {
-        "saturated": [(SATURATED, say("Saturated", "飽和"))],
-        "memory_full": [(NEARLY_FULL, say("Nearly full", "ほぼ満杯"))],
-        "throttled": [(finding.before, say("Burstable baseline", "ベースライン"))],
-        "step": [(finding.before, say("Before", "変化前")), (finding.value, say("After", "変化後"))],
-        "anomaly": [(finding.before, say("Usual at this time", "この時間帯の通常"))],
-        "outlier": [(finding.before, say("Pool median", "プールの中央値"))],
+        "saturated": [(SATURATED, N_("Saturated {value:.1f}%"))],
+        "memory_full": [(NEARLY_FULL, N_("Nearly full {value:.1f}%"))],
+        "throttled": [(finding.before, N_("Burstable baseline {value:.1f}%"))],
+        "step": [(finding.before, N_("Before {value:.1f}%")), (finding.value, N_("After {value:.1f}%"))],
+        "anomaly": [(finding.before, N_("Usual at this time {value:.1f}%"))],
+        "outlier": [(finding.before, N_("Pool median {value:.1f}%"))],
     }
     levels = [
-        Level(value=value, label=f"{label} {value:.1f}%")
+        Level(value=value, label=_(label, value=value))
         for value, label in lines.get(finding.kind, [])
         if value is not None
     ]
-    return chart_of(context, past, [instance.id], levels=levels, marks=marks)
+    return chart_of(context, past, [finding.id], levels=levels, marks=marks)

@@ -7,6 +7,7 @@ from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric
 from ocimon.core.i18n import _, listed, pgettext
 from ocimon.core.threads import in_parallel
 from ocimon.metrics.history import History, history
+from ocimon.tools.kit.alarms import alarm_marks
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.baselines import anomaly_marks
 from ocimon.tools.kit.charts import chart_of
@@ -14,7 +15,6 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Level, Mark, Result
-from ocimon.tools.list_alarms import alarm_marks
 from ocimon.tools.registry import run
 from ocimon.ui.views.fleet_data import page_window
 from ocimon.ui.widgets.findings import finding_title

@@ -1,0 +1,76 @@
+"""This module words and charts a memory trend, for the forecast and for triage."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from ocimon.analysis.forecast import HORIZON, Trend
+from ocimon.catalog.metric import MEMORY
+from ocimon.core.i18n import N_, _
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
+from ocimon.metrics.history import history
+from ocimon.tools.kit.charts import chart_of, points
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.numbers import format_duration, format_threshold
+from ocimon.tools.kit.result import Band, Chart, Level, Mark
+
+_BAND_POINTS = 24
+_SAWTOOTH = N_("No trend: memory is around {level}, and climbs to about {top:.0f}% before it resets.")
+_DISTANT = N_("Memory is at {level} and gains {pace}: {target} is over {days} days away.")
+_IMMINENT = N_("Memory is at {level} and gains {pace}: {target} at any moment.")
+_DUE = N_("Memory is at {level} and gains {pace}: {target} in about {likely} (between {early} and {late}).")
+
+
+def describe_trend(trend: Trend, limit: float) -> str:
+    level, target = f"{trend.now:.1f}%", format_threshold(limit, "%")
+    if trend.now >= limit:
+        return _("Memory is at {level}: it has reached {target}.", level=level, target=target)
+    if trend.pattern == "sawtooth":
+        return _(_SAWTOOTH, level=level, top=max(trend.ceiling, trend.now))
+    if trend.pattern == "no_trend":
+        return _("No trend: memory is around {level}.", level=level)
+    if trend.slope >= 1:
+        pace = _("{points:.1f} points an hour", points=trend.slope)
+    else:
+        pace = _("{points:.1f} points a day", points=trend.slope * 24)
+    if not (hours := trend.hours_to(limit)):
+        return _(_DISTANT, level=level, pace=pace, target=target, days=HORIZON.days)
+    early, likely, late = (format_duration(_rounded(time)) for time in hours)
+    message = _DUE if _rounded(hours[1]) else _IMMINENT
+    return _(message, level=level, pace=pace, target=target, early=early, likely=likely, late=late)
+
+
+def forecast_chart(
+    context: Context, ocid: str, trend: Trend, limit: float, end: datetime, marks: Sequence[Mark] = ()
+) -> Chart:
+    """The chart shows the history and, where there is a trend, its range from `end` on."""
+    length = max(3 * HOUR, 2 * trend.window) if trend.pattern == "rising" else 2 * DAY
+    length = max([length, *(1.25 * (end - mark.start) for mark in marks)])
+    past = history(context.snapshot, MEMORY, Window.ending(end, length), [context.fleet.instances[ocid]])
+    target = format_threshold(limit, "%")
+    chart = chart_of(context, past, [ocid], levels=[Level(value=limit, label=target)], marks=marks)
+    if not (hours := trend.hours_to(limit)) or not hours[1]:
+        return chart
+    ahead = np.linspace(0, min(hours[2], 1.5 * hours[1]), _BAND_POINTS + 1)[1:]
+    future: list[datetime] = [end + float(time) * HOUR for time in ahead]
+    before: list[float | None] = [None] * len(chart.times)
+    after: list[float | None] = [None] * len(future)
+    low, middle, high = (
+        before + points(np.minimum(100, trend.level + swing + slope * ahead))
+        for slope, swing in ((trend.slowest, 0), (trend.slope, 0), (trend.fastest, trend.swing))
+    )
+    line = chart.series[0]
+    line = line.model_copy(update={"values": line.values + after, "peaks": line.peaks and line.peaks + after})
+    band = Band(label=_("Forecast and its range"), low=low, middle=middle, high=high)
+    marks = [*marks, Mark(label=_("Reaches {target}", target=target), start=end + hours[1] * HOUR)]
+    times = chart.times + future
+    return chart.model_copy(
+        update={"end": times[-1], "times": times, "series": [line], "band": band, "marks": marks}
+    )
+
+
+def _rounded(hours: float) -> timedelta:
+    """The further off a forecast is, the more coarsely it is rounded."""
+    unit = FIVE_MINUTES if hours < 3 else HOUR if hours < 96 else DAY
+    return round(hours * HOUR / unit) * unit
