@@ -1,4 +1,4 @@
-"""The dashboard: `streamlit run app.py`, or `ocimon serve`."""
+"""This is the dashboard. Start it with `streamlit run app.py` or `ocimon serve`."""
 
 import streamlit as st
 
@@ -7,7 +7,7 @@ from ocimon.server.internals import handle_uncaught_app_exception
 from ocimon.server.startup import app_options
 from ocimon.ui.account import signed_in_user
 from ocimon.ui.frame import draw_frame, set_up_page
-from ocimon.ui.state.address import HOME_PAGE
+from ocimon.ui.state.url import HOME_PAGE
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""What is firing, what no alarm covers, and every alarm."""
+"""This page shows what is firing, what no alarm covers, and every alarm."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""What can shrink, and what is about to run out."""
+"""This page shows what can shrink, and what is about to run out."""
 
 import streamlit as st
 
@@ -12,13 +12,13 @@ from ocimon.ui.widgets.results import draw_result
 
 visit = current()
 verdicts = {"shrink": _("Shrink"), "idle": _("Idle"), "undersized": _("Undersized")}
-verdict = visit.address.choice("show", verdicts)
-excluded, tag = visit.address.listed("except"), visit.address["total_by"]
+verdict = visit.url.choice("show", verdicts)
+excluded, tag = visit.url.listed("except"), visit.url["total_by"]
 st.subheader(_("What can shrink"), anchor=False)
 with st.container(horizontal=True):
     draw_select(_("Show"), {"": _("All advice"), **verdicts}, verdict or "", **bound(visit, "show"))
     example = _("Tags, such as role=standby")
-    st.text_input(_("Leave out"), visit.address["except"], placeholder=example, **bound(visit, "except"))
+    st.text_input(_("Leave out"), visit.url["except"], placeholder=example, **bound(visit, "except"))
     st.text_input(_("Total by tag"), tag, placeholder=_("A key, such as team"), **bound(visit, "total_by"))
 advice = visit.tool("rightsize", verdict=verdict, exclude=excluded, group_by=tag and "tag", group_tag=tag)
 with st.container():

@@ -1,4 +1,4 @@
-"""The viewer's own conversations, and the links that they have shared."""
+"""This page lists the viewer's own conversations, and the links that they have shared."""
 
 from functools import partial
 
@@ -7,8 +7,8 @@ import streamlit as st
 from ocimon.core.i18n import _, using_language
 from ocimon.storage.records import Entry
 from ocimon.ui.state.conversation import delete
-from ocimon.ui.state.visit import current, go, reported
-from ocimon.ui.widgets.paging import page_of
+from ocimon.ui.state.visit import current, go, in_callback
+from ocimon.ui.widgets.controls import page_of
 from ocimon.ui.widgets.sharing import link_to
 
 PER_PAGE = 15
@@ -30,7 +30,7 @@ st.caption(_("Only you see these.") if conversations else empty)
 for entry in page_of(conversations, PER_PAGE, "conversations"):
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", border=True):
         draw_entry(entry)
-        is_open, opened = entry.id == visit.address["chat"], [{"chat": entry.id}]
+        is_open, opened = entry.id == visit.url["chat"], [{"chat": entry.id}]
         st.button(_("Open"), f"open-{entry.id}", size="small", disabled=is_open, on_click=go, args=opened)
         name = f"conversation-{entry.updated:%Y%m%dT%H%MZ}.md" if entry.updated else "conversation.md"
         text, key = partial(export, user, entry.id, visit.zone), f"export-{entry.id}"
@@ -46,5 +46,5 @@ for entry in page_of(shares, PER_PAGE, "shares"):
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", border=True):
         draw_entry(entry)
         st.popover(_("Link"), size="small", key=f"link-{entry.id}").code(link_to(entry.id), None)
-        revoke = partial(reported()(store.revoke), user, entry.id)
+        revoke = partial(in_callback()(store.revoke), user, entry.id)
         st.button(_("Revoke"), f"revoke-{entry.id}", size="small", on_click=revoke)

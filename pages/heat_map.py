@@ -1,4 +1,4 @@
-"""Every instance by time, grouped by compartment."""
+"""This page shows every instance by time, grouped by compartment."""
 
 import streamlit as st
 
@@ -12,7 +12,7 @@ from ocimon.ui.widgets.controls import bound, draw_segments
 METRICS = {"cpu": CPU, "memory": MEMORY}
 
 visit = current()
-name = visit.address["metric"].lower() or "cpu"
+name = visit.url["metric"].lower() or "cpu"
 if name not in METRICS:
     raise InputError(
         _('This link asks for the metric "{name}", but the heat map shows cpu or memory.', name=name)

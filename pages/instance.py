@@ -1,4 +1,4 @@
-"""One instance: what is wrong with it, all its metrics, and its details."""
+"""This page shows one instance: what is wrong with it, all its metrics, and its details."""
 
 import streamlit as st
 
@@ -13,8 +13,8 @@ from ocimon.ui.widgets.controls import bound
 MOST_CHOICES = 30
 
 visit = current()
-typed = visit.address["instance"] or visit.address["search"]
-wanted = visit.address["instance"] or visit.address.search_pattern
+typed = visit.url["instance"] or visit.url["search"]
+wanted = visit.url["instance"] or visit.url.search_pattern
 
 
 def draw_box() -> None:

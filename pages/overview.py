@@ -1,4 +1,4 @@
-"""Headline counts, CPU and memory over time, and every instance."""
+"""This page shows headline counts, CPU and memory over time, and every instance."""
 
 import streamlit as st
 

@@ -1,4 +1,4 @@
-"""The checks of `ocimon doctor`."""
+"""This page shows the checks of `ocimon doctor`."""
 
 from functools import partial
 

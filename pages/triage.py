@@ -1,4 +1,4 @@
-"""What needs attention, worst first; what is muted; and the note for the next shift."""
+"""This page shows what needs attention, worst first; what is muted; and the note for the next shift."""
 
 import streamlit as st
 

@@ -1,1 +1,1 @@
-"""The dashboard: its components, its charts, and the server with its gate."""
+"""This package draws the dashboard."""

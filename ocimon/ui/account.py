@@ -13,10 +13,10 @@ log = logging.getLogger(__name__)
 
 
 def signed_in_user() -> str | None:
-    """Anybody else is shown the sign-in or the refusal, and gets None."""
-    way, refusal = sign_in(), None
+    """This returns the user if they are let in. Anybody else is shown the sign-in or the refusal."""
+    method, refusal = sign_in(), None
     try:
-        if user := way.user(st.user):
+        if user := method.user(st.user):
             return user
     except AccessDenied as denied:
         log.warning("turned away cause=%r", denied.cause)
@@ -25,11 +25,11 @@ def signed_in_user() -> str | None:
         st.title("ocimon")
         if refusal:
             plain.alert("error", refusal)
-        if way.auth and refusal:
+        if method.auth and refusal:
             st.button(_("Sign out"), on_click=st.logout)
-        elif way.auth:
+        elif method.auth:
             st.write(_("Sign in to see the fleet."))
-            for name in way.providers:
+            for name in method.providers:
                 label = _("Sign in") if name == "default" else _("Sign in with {name}", name=name.title())
                 st.button(label, type="primary", on_click=st.login, args=[name])
     return None

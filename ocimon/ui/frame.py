@@ -1,4 +1,4 @@
-"""What surrounds every page: the sidebar, the data's age and faults, the chat, and the live refresh."""
+"""This module draws what surrounds every page: sidebar, notices and chat. It also keeps the page live."""
 
 import time
 from collections.abc import Hashable, Sequence
@@ -19,10 +19,10 @@ from ocimon.storage.records import SharedView
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.ui import plain
 from ocimon.ui.sidebar import draw_sidebar
-from ocimon.ui.state.address import HOME_PAGE, Address, setting_like, window_text
 from ocimon.ui.state.conversation import Conversation
+from ocimon.ui.state.url import HOME_PAGE, UrlState, setting_like, window_text
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.widgets.caveats import draw_caveats, for_a_page
+from ocimon.ui.widgets.caveats import draw_caveats, page_caveats
 from ocimon.ui.widgets.chat import draw_chat
 from ocimon.ui.widgets.results import as_answer
 from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view
@@ -47,7 +47,7 @@ _refreshes = Limiter(Rate(5, _TICK_SECONDS * 1000))
 
 def set_up_page() -> None:
     """This sets the language and the style, which the sign-in page needs too."""
-    language = Address(st.query_params.to_dict()).language(st.context.locale)
+    language = UrlState(st.query_params.to_dict()).language(st.context.locale)
     set_language(language)
     st.set_page_config(page_title="ocimon", page_icon=_ICON, layout="wide", initial_sidebar_state=230)
     st.html(_STYLE)
@@ -67,9 +67,9 @@ def draw_frame(user: str, page: st.Page, listed: Sequence[st.Page]) -> None:
         st.button(_("Try again"))
         return
     state = _state(shared)
-    address = Address(st.query_params.to_dict())
-    zone, name = address.zone(st.context.timezone), page.url_path or HOME_PAGE
-    visit = Visit(user, shared, _worth_showing(shared.layer), address, zone, name, page.title)
+    url = UrlState(st.query_params.to_dict())
+    zone, name = url.zone(st.context.timezone), page.url_path or HOME_PAGE
+    visit = Visit(user, shared, _snapshot_to_show(shared.layer), url, zone, name, page.title)
     st.session_state["visit"] = visit
 
     with st.sidebar:
@@ -79,8 +79,8 @@ def draw_frame(user: str, page: st.Page, listed: Sequence[st.Page]) -> None:
         _draw_page(visit, page)
     with side.container(key="chat", gap="xsmall"):
         conversation, revision = draw_chat(visit)
-    busy = visit.pending or conversation.turns or conversation.revision != revision or not visit.snapshot
-    st.fragment(_watch, run_every=0.5 if busy else _TICK_SECONDS)(visit, state, conversation, revision)
+    busy = visit.pending or conversation.pending or conversation.revision != revision or not visit.snapshot
+    st.fragment(_poll, run_every=0.5 if busy else _TICK_SECONDS)(visit, state, conversation, revision)
 
 
 def _draw_page(visit: Visit, page: st.Page) -> None:
@@ -95,23 +95,18 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
     notices = st.container(gap="xsmall")
     with notices:
         of_the_data = st.container(gap="xsmall")
-        _draw_unknown_settings(visit.address)
+        _draw_unknown_settings(visit.url)
         draw_link(visit.page)
     with st.container(key=f"page-{visit.page}"):
         try:
-            visit.address.check()
-            if visit.page in (*_RANGED_PAGES, "triage") and not visit.live:
+            visit.url.check()
+            if visit.page in (*_RANGED_PAGES, *_CURRENT_PAGES) and not visit.live:
                 with notices:
                     _draw_frozen(visit)
-            elif visit.page in _CURRENT_PAGES and not visit.live:
-                with notices:
-                    plain.alert(
-                        "info", _("This page shows the present. The time range does not apply to it.")
-                    )
             page.run()
         except InputError as error:
             plain.alert("error", str(error))
-            st.button(_("Show the whole fleet"), on_click=go, args=[visit.address.cleared(), HOME_PAGE])
+            st.button(_("Show the whole fleet"), on_click=go, args=[visit.url.cleared(), HOME_PAGE])
         except OcimonError as error:
             plain.alert("error", str(error))
     with of_the_data:
@@ -139,7 +134,7 @@ def _draw_age(visit: Visit) -> None:
 
 
 def _draw_notices(visit: Visit) -> None:
-    """These come last, since they tell of every Result that the page drew, and of the oldest one's age."""
+    """Notices are drawn last, since they cover every Result that the page drew, and the oldest one's age."""
     error, snapshot = visit.services.layer.status().error, visit.snapshot
     oldest = min([visit.as_of, *(result.as_of for result in visit.results)])
     if visit.services.demo:
@@ -154,43 +149,38 @@ def _draw_notices(visit: Visit) -> None:
     elif snapshot and visit.services.layer.clock() - oldest > _BEHIND:
         behind = _("This data is from {time}. Newer data is being read.", time=visit.time(oldest))
         plain.alert("warning", behind)
-    draw_caveats(for_a_page(visit.results))
+    draw_caveats(page_caveats(visit.results))
     if problem := visit.services.store.problem:
         plain.alert("warning", translate(problem))
 
 
-def _draw_unknown_settings(address: Address) -> None:
-    """Each stays in the URL, and so on the screen, until the viewer corrects or dismisses it."""
-    for number, key in enumerate(address.unknown[:_MOST_UNKNOWN_SETTINGS]):
-        name, meant = key[:_LONGEST_QUOTE], setting_like(key)
+def _draw_unknown_settings(url: UrlState) -> None:
+    """An unknown setting stays in the URL, and so on the screen, until it is corrected or dismissed."""
+    for number, key in enumerate(url.unknown[:_MOST_UNKNOWN_SETTINGS]):
+        ignored = _('The link\'s setting "{name}" is ignored.', name=key[:_LONGEST_QUOTE])
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            if meant:
-                text = _(
-                    'The link\'s setting "{name}" is ignored. Did you mean "{meant}"?', name=name, meant=meant
-                )
-                plain.alert("warning", text)
-                label, corrected = (
-                    _("Use {meant}", meant=meant),
-                    {key: None, meant: address[key] or address[meant]},
-                )
+            if meant := setting_like(key):
+                plain.alert("warning", sentences(ignored, _('Did you mean "{meant}"?', meant=meant)))
+                label = _("Use {meant}", meant=meant)
+                corrected = {key: None, meant: url[key] or url[meant]}
                 st.button(label, f"correct-{number}", size="small", on_click=go, args=[corrected])
             else:
-                text = _(
-                    'The link\'s setting "{name}" is ignored, as ocimon has none of that name.', name=name
-                )
-                plain.alert("info", text)
+                plain.alert("info", sentences(ignored, _("ocimon has none of that name.")))
             st.button(_("Dismiss"), f"dismiss-{number}", size="small", on_click=go, args=[{key: None}])
 
 
 def _draw_frozen(visit: Visit) -> None:
+    if visit.page not in (*_RANGED_PAGES, "triage"):
+        plain.alert("info", _("This page shows the present. The time range does not apply to it."))
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.badge(_("Not live"), icon=":material/pause:", color="orange")
         st.text(window_text(visit.window, visit.zone))
-        resumed = visit.address.resumed(visit.as_of, visit.zone)
+        resumed = visit.url.resumed(visit.as_of, visit.zone)
         st.button(_("Back to now"), size="small", on_click=go, args=[resumed])
 
 
-def _worth_showing(layer: MetricsLayer) -> Snapshot | None:
+def _snapshot_to_show(layer: MetricsLayer) -> Snapshot | None:
     """After a sleep or a restart, stale data is shown only if reading newer has failed."""
     snapshot = layer.peek()
     waking = snapshot and layer.clock() - snapshot.as_of > STALE_AFTER and not layer.status().error
@@ -198,19 +188,19 @@ def _worth_showing(layer: MetricsLayer) -> Snapshot | None:
 
 
 def _state(shared: Services) -> Hashable:
-    """Whatever, when it changes, changes the page. Peeking also keeps the layer's refresh awake."""
+    """The page is redrawn when this value changes. Peeking also keeps the layer's refresh awake."""
     layer, store, snapshot = shared.layer, shared.store, shared.layer.peek()
     behind = snapshot and layer.clock() - snapshot.as_of > _BEHIND
     return snapshot and snapshot.version, behind, str(layer.status().error), store.problem, *store.mutes()
 
 
-def _watch(visit: Visit, state: Hashable, conversation: Conversation, revision: int) -> None:
-    """Draws nothing, so it disturbs nothing. It reruns the page once there is something new to show."""
+def _poll(visit: Visit, state: Hashable, conversation: Conversation, revision: int) -> None:
+    """This fragment reruns the page once there is something new. It draws nothing, so it disturbs nothing."""
     set_language(visit.language)
     just_drawn = time.monotonic() - visit.began < _LONGEST_TICK_DELAY_SECONDS
     if not visit.drawn:
         visit.drawn = True
-    elif just_drawn and st.query_params.to_dict() != visit.address.params:
+    elif just_drawn and st.query_params.to_dict() != visit.url.params:
         # Ticks sent just before the URL changed carry the old one, and must not bring that view back.
         return
     elif (

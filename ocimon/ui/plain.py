@@ -1,4 +1,4 @@
-"""Text that is not ours, in the places where Streamlit reads Markdown. Elsewhere, use `st.text`."""
+"""This module shows others' text safely where Streamlit reads Markdown. Elsewhere, use `st.text`."""
 
 import re
 from functools import partial
@@ -18,12 +18,13 @@ _LIST_MARKER = re.compile(r"^(\d*)([-+.)=])")
 
 
 def literal(text: str) -> str:
-    """For labels, captions, tooltips and alerts."""
+    """This escapes text for a label, a caption, a tooltip or an alert."""
     return _LIST_MARKER.sub(r"\1\\\2", escape_markdown(text, partial(_EXTENSIONS.sub, "\\g<0>\u2060")))
 
 
-def caption(text: str) -> None:
-    st.caption(literal(text))
+def caption(*texts: str) -> None:
+    for text in texts:
+        st.caption(literal(text))
 
 
 def alert(level: Level, text: str) -> None:

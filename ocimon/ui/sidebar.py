@@ -1,4 +1,4 @@
-"""Pages, filters, time range and zone. Each control shows the URL's value and writes changes back to it."""
+"""This module draws the sidebar. Each control shows the URL's value and writes changes back to it."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from ocimon.core.times import MINUTE
 from ocimon.tools.kit.selection import kind_title
 from ocimon.ui import plain
 from ocimon.ui.account import draw_account
-from ocimon.ui.state.address import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes, stamp
+from ocimon.ui.state.url import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes, stamp
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.controls import bound, draw_segments, draw_select
 
@@ -36,25 +36,26 @@ _MOST_OPTIONS = 500
 
 
 def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
-    address = visit.address
+    url = visit.url
     options = _options(visit.snapshot.fleet) if visit.snapshot else {}
     with st.container(gap="xxsmall"):
         for page in pages:
-            st.page_link(page, query_params=address.changed({"link": None}), width="stretch")
+            st.page_link(page, query_params=url.changed({"link": None}), width="stretch")
     with st.container(gap="xsmall"):
         _draw_range(visit)
         _draw_zone(visit)
-        _draw_language(visit)
+        control = bound(visit, "lang")
+        draw_segments(_("Language"), LANGUAGES, visit.language, label_visibility="collapsed", **control)
     with st.container(gap="xsmall"):
         control, hint = bound(visit, "search", _searched), _("Name, IP or host name")
-        st.text_input(_("Search"), address["search"], type="search", placeholder=hint, **control)
+        st.text_input(_("Search"), url["search"], type="search", placeholder=hint, **control)
         for kind in _ALWAYS_SHOWN:
             _draw_filter(visit, kind, options.get(kind, []))
         others = [kind for kind in DIMENSIONS if kind not in _ALWAYS_SHOWN]
-        with st.expander(_("More filters"), expanded=any(address.only(*others)), type="compact"):
+        with st.expander(_("More filters"), expanded=any(url.only(*others)), type="compact"):
             for kind in others:
                 _draw_filter(visit, kind, options.get(kind, []))
-        if any(address.only(*FILTERS)):
+        if any(url.only(*FILTERS)):
             clear = [dict.fromkeys(FILTERS)]
             st.button(_("Clear filters"), icon=":material/close:", type="tertiary", on_click=go, args=clear)
     draw_account(visit.user)
@@ -67,7 +68,7 @@ def _searched(text: str) -> Changes:
 
 @lru_cache(maxsize=1)
 def _options(fleet: Fleet) -> Mapping[str, list[str]]:
-    """The commonest values of each filter. Any other can be typed."""
+    """Each filter offers its commonest values. Any other can be typed."""
     instances = fleet.instances.values()
     uses = {kind: Counter(getattr(i, kind) for i in instances) for kind in DIMENSIONS if kind != "tag"}
     uses["tag"] = Counter(f"{key}={value}" for i in instances for key, value in i.tags.items())
@@ -80,7 +81,7 @@ def _options(fleet: Fleet) -> Mapping[str, list[str]]:
 
 
 def _draw_filter(visit: Visit, kind: str, options: list[str]) -> None:
-    value = visit.address[kind]
+    value = visit.url[kind]
     titles = {one: f"…{one[-12:]}" if one.startswith("ocid1.") else one for one in [*options, value] if one}
     label = kind_title(kind).capitalize()
     draw_select(label, {"": _("All"), **titles}, value, accept_new_options=True, **bound(visit, kind))
@@ -89,10 +90,10 @@ def _draw_filter(visit: Visit, kind: str, options: list[str]) -> None:
 def _draw_range(visit: Visit) -> None:
     def chosen(name: str) -> Changes:
         if name == _FIXED:
-            return visit.address.paused(visit.window, visit.as_of, visit.zone)
+            return visit.url.paused(visit.window, visit.as_of, visit.zone)
         return {"range": name, "from": None, "to": None, "focus": None}
 
-    value = _FIXED if any(visit.address.only("from", "to")) else visit.address["range"] or DEFAULT_RANGE
+    value = _FIXED if any(visit.url.only("from", "to")) else visit.url["range"] or DEFAULT_RANGE
     titles = {name: _(title) for name, title in _RANGES.items()}
     titles.setdefault(value, value)
     draw_select(_("Time range"), titles, value, **bound(visit, "range", chosen, shown=value))
@@ -105,7 +106,7 @@ def _draw_edge(visit: Visit, edge: str, label: str) -> None:
     """Each end is read alone, so that one can be moved past the other on the way to a new range."""
     shown = None
     with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(visit.address[edge])
+        moment = datetime.fromisoformat(visit.url[edge])
         shown = moment.replace(tzinfo=moment.tzinfo or visit.zone).astimezone(visit.zone).replace(tzinfo=None)
 
     def moved(local: datetime | None) -> Changes:
@@ -119,16 +120,7 @@ def _draw_edge(visit: Visit, edge: str, label: str) -> None:
 
 def _draw_zone(visit: Visit) -> None:
     control = bound(visit, "tz", lambda on: {"tz": "UTC" if on else None})
-    st.toggle("UTC", bool(visit.address["tz"]), **control)
-    zone, abbreviation = visit.zone, visit.as_of.astimezone(visit.zone).tzname()
-    plain.caption(
-        _("Times are in UTC.")
-        if zone is UTC
-        else _("Times are in {zone} ({abbreviation}).", zone=zone, abbreviation=abbreviation)
-    )
-
-
-def _draw_language(visit: Visit) -> None:
-    draw_segments(
-        _("Language"), LANGUAGES, visit.language, label_visibility="collapsed", **bound(visit, "lang")
-    )
+    st.toggle("UTC", bool(visit.url["tz"]), **control)
+    name = visit.as_of.astimezone(visit.zone).tzname()
+    local = _("Times are in {zone} ({abbreviation}).", zone=visit.zone, abbreviation=name)
+    plain.caption(_("Times are in UTC.") if visit.zone is UTC else local)

@@ -3,11 +3,13 @@
 import re
 import shutil
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.driving import PATIENCE, running_server
+from tests.browser.clock import SharedClock
+from tests.browser.driving import PATIENCE, running_server, serving_fleet
 from tests.conftest import unavailable
 
 CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
@@ -70,3 +72,29 @@ def start_server(tmp_path):
         yield lambda *arguments, **options: servers.enter_context(
             running_server(tmp_path, *arguments, **options)
         )
+
+
+@pytest.fixture(scope="module")
+def clock(tmp_path_factory):
+    return SharedClock(tmp_path_factory.mktemp("clock") / "now")
+
+
+@pytest.fixture(scope="module")
+def url(request, tmp_path_factory, clock):
+    """One server shows the module's `FLEET` to all of its tests."""
+    with serving_fleet(tmp_path_factory.mktemp("server"), request.module.FLEET, clock) as oci:
+        yield oci.url
+
+
+@pytest.fixture(scope="module")
+def demo_url(tmp_path_factory):
+    with running_server(tmp_path_factory.mktemp("server")) as server:
+        yield server.url
+        assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture
+def serving(tmp_path):
+    """This serves a fleet to one test, which may break its OCI and move its clock."""
+    environment = {"OCIMON_OCI_TIMEOUT": "3"}
+    return partial(serving_fleet, tmp_path, clock=SharedClock(tmp_path / "now"), environment=environment)

@@ -73,13 +73,14 @@ def running_server(folder, *arguments, environment=None, port=None, command=None
 
 
 @contextmanager
-def serving_fleet(folder, fleet, clock):
-    """Yields the URL of a server that shows these Vms on this SharedClock."""
+def serving_fleet(folder, fleet, clock, environment=None, **options):
+    """This yields an OciStandIn with these Vms, whose `url` is that of a server that shows them."""
     with (
-        OciStandIn(fleet, clock=clock, rate_limit=None) as oci,
-        running_server(folder, environment=oci.environment, clock=clock) as server,
+        OciStandIn(fleet, clock=clock, rate_limit=None, **options) as oci,
+        running_server(folder, environment=oci.environment | (environment or {}), clock=clock) as server,
     ):
-        yield server.url
+        oci.url = server.url
+        yield oci
         assert "Traceback" not in server.log.read_text()
 
 

@@ -2,21 +2,13 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driving import ask, running_server, settled
+from tests.browser.driving import ask, settled
 
 
-@pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    with running_server(tmp_path_factory.mktemp("server")) as server:
-        yield server.url
-        assert "Traceback" not in server.log.read_text()
-
-
-def test_every_page_draws(page, url):
-    page.goto(f"{url}/?instance=wiki-01&pool=web-pool")
+def test_every_page_draws(page, demo_url):
+    page.goto(f"{demo_url}/?instance=wiki-01&pool=web-pool")
     expect(page.get_by_text("Members reporting")).to_be_visible()
     page.get_by_role("button", name="Clear filters").click()
     expect(page.get_by_text("Members reporting")).to_have_count(0)
@@ -35,8 +27,8 @@ def test_every_page_draws(page, url):
         expect(page.get_by_test_id("stAlert")).to_have_text([re.compile("Demo fleet")])
 
 
-def test_an_incident_goes_from_the_triage_row_to_the_hand_over_note(page, url):
-    page.goto(url)
+def test_an_incident_goes_from_the_triage_row_to_the_hand_over_note(page, demo_url):
+    page.goto(demo_url)
     page.get_by_role("link", name="need attention").click()
     page.get_by_role("button", name="render-01").click()
     expect(page.get_by_role("heading", name="render-01")).to_be_visible()
@@ -50,9 +42,9 @@ def test_an_incident_goes_from_the_triage_row_to_the_hand_over_note(page, url):
     expect(page.get_by_test_id("stPopoverBody")).to_contain_text(re.compile("Still open.*render-01", re.S))
 
 
-def test_a_phone_needs_no_sideways_scrolling(new_page, url):
+def test_a_phone_needs_no_sideways_scrolling(new_page, demo_url):
     page = new_page(viewport={"width": 390, "height": 844}, color_scheme="dark")
-    page.goto(url)
+    page.goto(demo_url)
     expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(2)
     settled(page)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")

@@ -2,19 +2,16 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from ocimon.core.times import DAY, MINUTE, floor
-from ocimon.ui.state.address import stamp
-from tests.browser.clock import SharedClock
+from ocimon.ui.state.url import stamp
 from tests.browser.driving import (
     ask,
     button,
     choose,
     column,
     params,
-    serving_fleet,
     settled,
     type_into,
     visit,
@@ -26,17 +23,6 @@ FLEET = [
     Vm("web-02", cpu=8, address="10.0.0.8", tags={"team": "shop", "role": "standby"}),
     Vm("build-01", cpu=9, compartment="stand", tags={"team": "tools"}),
 ]
-
-
-@pytest.fixture(scope="module")
-def clock(tmp_path_factory):
-    return SharedClock(tmp_path_factory.mktemp("clock") / "now")
-
-
-@pytest.fixture(scope="module")
-def url(tmp_path_factory, clock):
-    with serving_fleet(tmp_path_factory.mktemp("server"), FLEET, clock) as url:
-        yield url
 
 
 def heading(page, name):

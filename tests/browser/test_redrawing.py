@@ -8,8 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ocimon.core.times import HOUR, MINUTE, floor
-from ocimon.ui.state.address import stamp
-from tests.browser.clock import SharedClock
+from ocimon.ui.state.url import stamp
 from tests.browser.driving import (
     ask,
     button,
@@ -21,7 +20,6 @@ from tests.browser.driving import (
     free_port,
     late_ticks,
     params,
-    serving_fleet,
     settled,
     type_into,
     visit,
@@ -43,17 +41,6 @@ FLEET = [
     Vm("hot", cpu=97, memory=30, compartment="hot"),
     *(Vm(f"flat-{n}", cpu=n + 1, memory=n + 1, compartment="many") for n in range(5)),
 ]
-
-
-@pytest.fixture(scope="module")
-def clock(tmp_path_factory):
-    return SharedClock(tmp_path_factory.mktemp("clock") / "now")
-
-
-@pytest.fixture(scope="module")
-def url(tmp_path_factory, clock):
-    with serving_fleet(tmp_path_factory.mktemp("server"), FLEET, clock) as url:
-        yield url
 
 
 def saw_between(start, end):

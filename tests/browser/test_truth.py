@@ -3,33 +3,15 @@
 import os
 import re
 import subprocess
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
-import pytest
 from playwright.sync_api import expect
 
 from ocimon.core.times import HOUR, MINUTE, floor
-from tests.browser.clock import SharedClock
-from tests.browser.driving import SERVE, ask, button, charts, choose, drawn, eventually, running_server, visit
-from tests.stand_ins.oci import AlarmRule, OciStandIn, Vm
-
-
-@pytest.fixture
-def serving(tmp_path):
-    @contextmanager
-    def serve(fleet, **options):
-        clock = SharedClock(tmp_path / "now")
-        with OciStandIn(fleet, clock=clock, rate_limit=None, **options) as oci:
-            environment = oci.environment | {"OCIMON_OCI_TIMEOUT": "3"}
-            with running_server(tmp_path, environment=environment, clock=clock) as server:
-                oci.url = server.url
-                yield oci
-                assert "Traceback" not in server.log.read_text()
-
-    return serve
+from tests.browser.driving import SERVE, ask, button, charts, choose, drawn, eventually, visit
+from tests.stand_ins.oci import AlarmRule, Vm
 
 
 def ago(length):

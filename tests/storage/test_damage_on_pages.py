@@ -12,12 +12,12 @@ def draw(answers, clock):
     from datetime import UTC
     from types import SimpleNamespace
 
-    from ocimon.ui.state.address import Address
+    from ocimon.ui.state.url import UrlState
     from ocimon.ui.state.visit import Visit
     from ocimon.ui.widgets.chat import draw_turn
 
     services = SimpleNamespace(layer=SimpleNamespace(clock=clock), assistant=SimpleNamespace(has_model=False))
-    visit = Visit("oncall", services, None, Address({}), UTC, "overview", "Overview")
+    visit = Visit("oncall", services, None, UrlState({}), UTC, "overview", "Overview")
     for number, turn in enumerate(answers):
         draw_turn(visit, turn, str(number))
 

@@ -1,4 +1,4 @@
-"""Slow reads, done off the script thread and shared by everyone who looks at the same view."""
+"""This module runs slow reads off the script thread, and shares each among all who look at the same view."""
 
 import threading
 from collections import OrderedDict
@@ -16,21 +16,23 @@ from ocimon.core.times import STALE_AFTER, Clock, is_recent, utc_now
 
 T = TypeVar("T")
 
+_CHARTS_WEIGHT = 500
+
 
 @dataclass(frozen=True)
 class Loaded(Generic[T]):
     value: T | None = None
-    """The last one that was finished, which may be of an older version."""
+    """This is the last value that was finished, which may be of an older version."""
     error: BaseException | None = None
-    """Why the newest attempt failed."""
+    """This says why the newest attempt failed."""
     pending: Future[Any] | None = None
 
 
 @dataclass
-class _Entry:
+class _Task:
     version: Hashable
     future: Future[Any]
-    looked: datetime
+    last_used: datetime
     value: Any = None
     error: BaseException | None = None
 
@@ -44,45 +46,45 @@ class _Entry:
 
     @property
     def weight(self) -> int:
-        """In table rows. A value without any is a few charts, which weigh about as much as 500."""
-        return 500 + len(getattr(self.value, "rows", ()))
+        """Weight is counted in table rows. A value without any is a few charts."""
+        return _CHARTS_WEIGHT + len(getattr(self.value, "rows", ()))
 
 
 class Background:
-    """Keeps the last value of each view, and works on at most one version of it at a time."""
+    """A Background keeps the last value of each view, and works on at most one version of it at a time."""
 
     def __init__(self, clock: Clock = utc_now, max_weight: int = 200_000, max_running: int = 64) -> None:
         self._clock, self._max_weight, self._max_running = clock, max_weight, max_running
-        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._tasks: OrderedDict[Hashable, _Task] = OrderedDict()
         self._lock = threading.Lock()
 
     def get(self, view: Hashable, version: Hashable, compute: Callable[[T | None], T]) -> Loaded[T]:
-        """Never waits. `compute` is given the view's last value."""
+        """This never waits. `compute` is given the view's last value."""
         with self._lock:
             now = self._clock()
             self._evict(now)
-            entry = self._entries.get(view)
-            if entry is None:
-                if sum(not other.settle() for other in self._entries.values()) >= self._max_running:
+            task = self._tasks.get(view)
+            if task is None:
+                if sum(not other.settle() for other in self._tasks.values()) >= self._max_running:
                     return Loaded(error=OcimonError(_("The server is busy."), _("Try again in a minute.")))
-                entry = self._entries[view] = _Entry(version, in_thread(partial(compute, None), "page"), now)
-            elif entry.settle() and entry.version != version:
-                entry.version, entry.future = version, in_thread(partial(compute, entry.value), "page")
-            entry.looked = now
-            self._entries.move_to_end(view)
-            pending = None if entry.settle() else entry.future
-            return Loaded(entry.value, entry.error, pending)
+                task = self._tasks[view] = _Task(version, in_thread(partial(compute, None), "page"), now)
+            elif task.settle() and task.version != version:
+                task.version, task.future = version, in_thread(partial(compute, task.value), "page")
+            task.last_used = now
+            self._tasks.move_to_end(view)
+            pending = None if task.settle() else task.future
+            return Loaded(task.value, task.error, pending)
 
     def forget(self, view: Hashable) -> None:
         """The next to look at the view computes it anew, unless that is under way."""
         with self._lock:
-            if view in self._entries and self._entries[view].settle():
-                del self._entries[view]
+            if view in self._tasks and self._tasks[view].settle():
+                del self._tasks[view]
 
     def _evict(self, now: datetime) -> None:
-        finished = [(view, entry) for view, entry in self._entries.items() if entry.settle()]
-        weight = sum(entry.weight for entry in self._entries.values())
-        for view, entry in finished:
-            if weight > self._max_weight or not is_recent(entry.looked, now, STALE_AFTER):
-                weight -= entry.weight
-                del self._entries[view]
+        finished = [(view, task) for view, task in self._tasks.items() if task.settle()]
+        weight = sum(task.weight for task in self._tasks.values())
+        for view, task in finished:
+            if weight > self._max_weight or not is_recent(task.last_used, now, STALE_AFTER):
+                weight -= task.weight
+                del self._tasks[view]

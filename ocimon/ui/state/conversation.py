@@ -1,4 +1,4 @@
-"""A conversation in progress. It lives in the process, so an answer outlasts a rerun and a reload."""
+"""This module holds open conversations in the process, so that an answer outlasts a rerun and a reload."""
 
 import logging
 import threading
@@ -15,7 +15,7 @@ from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _
 from ocimon.core.threads import in_thread
 from ocimon.storage.store import new_id
-from ocimon.ui.state.visit import Visit, go, reported, unexpected_error
+from ocimon.ui.state.visit import Visit, go, in_callback, unexpected_error
 
 log = logging.getLogger(__name__)
 
@@ -37,33 +37,33 @@ class PendingQuestion:
 class Conversation:
     id: str
     answers: list[Answer]
-    turns: list[PendingQuestion] = field(default_factory=list)
-    """Those not yet answered, in the order asked."""
+    pending: list[PendingQuestion] = field(default_factory=list)
+    """These are the questions not yet answered, in the order asked."""
     failure: tuple[str, str] | None = None
-    """The last question, if it was refused or failed, and why."""
+    """This is the last question, if it was refused or failed, and why."""
     revision: int = 0
     last: Future[None] | None = None
 
     def begin(self, question: str, work: Callable[[PendingQuestion], list[Answer]]) -> None:
-        """`work` returns the whole new history. It runs after the turns before it, and never draws."""
-        if len(self.turns) >= _MOST_WAITING:
+        """`work` returns the whole new history. It runs after the questions before it, and never draws."""
+        if len(self.pending) >= _MOST_WAITING:
             cause = _("{count} questions are waiting.", count=_MOST_WAITING)
             raise OcimonError(cause, _("Stop one, or wait for its answer."))
-        turn, before = PendingQuestion(question), self.last
+        job, before = PendingQuestion(question), self.last
 
         def answer() -> None:
             wait([before] if before else [])
             try:
-                self.answers, self.failure = work(turn), None
+                self.answers, self.failure = work(job), None
             except OcimonError as error:
                 self.failure = (question, str(error))
             except Exception:
                 log.exception("A question could not be answered")
                 self.failure = (question, str(unexpected_error()))
-            self.turns.remove(turn)
+            self.pending.remove(job)
             self.revision += 1
 
-        self.turns.append(turn)
+        self.pending.append(job)
         self.failure = None
         self.last = in_thread(answer, "chat")
 
@@ -72,12 +72,12 @@ _open: WeakValueDictionary[tuple[str, str], Conversation] = WeakValueDictionary(
 
 
 def open_conversation(visit: Visit) -> Conversation:
-    """The one that the URL names, or an empty one with no id. Raises OcimonError without the database."""
+    """This returns the URL's conversation, or an empty one. It raises OcimonError without the database."""
     key = (visit.user, st.query_params.get("chat", "")[:64])
     if not key[1]:
         return Conversation("", [])
     held = _open.get(key) or _open.setdefault(key, Conversation(key[1], visit.services.store.open(*key)))
-    # The session and the running turns are what keep it in memory.
+    # The session and the pending questions are what keep it in memory.
     st.session_state["conversation"] = held
     return held
 
@@ -94,13 +94,13 @@ def _continued(visit: Visit) -> Conversation:
 def ask(visit: Visit, question: str) -> None:
     if not question.strip():
         return
-    with reported():
+    with in_callback():
         view, conversation = visit.view, _continued(visit)
 
-        def work(turn: PendingQuestion) -> list[Answer]:
+        def work(job: PendingQuestion) -> list[Answer]:
             history = conversation.answers
             answer = visit.services.ask(
-                visit.user, conversation.id, question, history, view, progress=turn.report, stop=turn.stop
+                visit.user, conversation.id, question, history, view, progress=job.report, stop=job.stop
             )
             return [*history, answer]
 
@@ -109,17 +109,17 @@ def ask(visit: Visit, question: str) -> None:
 
 def explain(visit: Visit, answer: Answer) -> None:
     """An answer from a page, or from a shared link, first joins the conversation."""
-    with reported():
+    with in_callback():
         view, conversation = visit.view, _continued(visit)
 
-        def work(turn: PendingQuestion) -> list[Answer]:
+        def work(job: PendingQuestion) -> list[Answer]:
             if answer not in conversation.answers:
                 visit.services.store.append(visit.user, conversation.id, answer)
                 conversation.answers = [*conversation.answers, answer]
             answers = conversation.answers
             at = answers.index(answer)
             explained = visit.services.explain(
-                visit.user, conversation.id, answer, answers[:at], view, progress=turn.report, stop=turn.stop
+                visit.user, conversation.id, answer, answers[:at], view, progress=job.report, stop=job.stop
             )
             return [*answers[:at], explained, *answers[at + 1 :]]
 
@@ -127,12 +127,12 @@ def explain(visit: Visit, answer: Answer) -> None:
 
 
 def delete(visit: Visit, conversation_id: str) -> None:
-    with reported():
+    with in_callback():
         held = _open.get((visit.user, conversation_id))
-        if held and held.turns:
+        if held and held.pending:
             raise OcimonError(_("That conversation is still being answered."), _("Stop it first."))
         visit.services.store.delete(visit.user, conversation_id)
         if held:
             held.answers, held.revision = [], held.revision + 1
-        if visit.address["chat"] == conversation_id:
+        if visit.url["chat"] == conversation_id:
             go({"chat": None})

@@ -1,4 +1,4 @@
-"""Keeping a view as it last was while OCI cannot be read."""
+"""This module keeps a view as it last was while OCI cannot be read."""
 
 from collections.abc import Callable, Sized
 from dataclasses import dataclass, replace
@@ -12,10 +12,10 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Kept(Generic[T]):
+class LastGood(Generic[T]):
     value: T
     good: Snapshot
-    """The newest snapshot of which the view could read as much as before. It remembers what was read."""
+    """This is the newest snapshot of which the view could read as much as before. It remembers its reads."""
     unread: frozenset[tuple[str, str]]
 
     @property
@@ -28,7 +28,7 @@ def result_of(value: object) -> Result | None:
     return value if isinstance(value, Result) else getattr(value, "result", None)
 
 
-def recomputed(work: Callable[[Snapshot], T], snapshot: Snapshot, earlier: Kept[T] | None) -> Kept[T]:
+def recomputed(work: Callable[[Snapshot], T], snapshot: Snapshot, earlier: LastGood[T] | None) -> LastGood[T]:
     """In an outage the work is done again on the last good snapshot, so that a new mute still applies."""
     if earlier and snapshot.outage and earlier.good.as_of <= snapshot.as_of:
         return replace(earlier, value=work(replace(earlier.good, outages=snapshot.outages)))
@@ -42,4 +42,4 @@ def recomputed(work: Callable[[Snapshot], T], snapshot: Snapshot, earlier: Kept[
         and is_recent(earlier.good.as_of, snapshot.as_of, STALE_AFTER)
     ):
         return replace(earlier, value=value)
-    return Kept(value, snapshot, unread)
+    return LastGood(value, snapshot, unread)

@@ -1,4 +1,4 @@
-"""One run of the script: who is looking at what, and how a page gets its data without blocking."""
+"""A Visit is one run of the script: who is looking at what. It gets a page its data without blocking."""
 
 import logging
 import time
@@ -23,16 +23,16 @@ from ocimon.tools.kit.selection import UnknownName
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
 from ocimon.ui import plain
-from ocimon.ui.state.address import FILTERS, RANGE, Address, Changes
 from ocimon.ui.state.background import Background, Loaded
-from ocimon.ui.state.last_good import Kept, recomputed, result_of
+from ocimon.ui.state.last_good import LastGood, recomputed, result_of
+from ocimon.ui.state.url import FILTERS, RANGE, Changes, UrlState
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-_PATIENCE = 0.4
-"""Seconds that one run waits in all, so that quick work shows no placeholder first."""
+_WAIT_SECONDS = 0.4
+"""One run waits this long in all, so that quick work shows no placeholder first."""
 _background = Background()
 
 
@@ -41,8 +41,8 @@ class Visit:
     user: str
     services: Services
     snapshot: Snapshot | None
-    """The last good one, however old."""
-    address: Address
+    """This is the last good snapshot, however old."""
+    url: UrlState
     zone: tzinfo
     page: str
     title: str
@@ -52,14 +52,13 @@ class Visit:
     # The page fills these in as it draws.
     instance_id: str | None = None
     shown: list[Result] = field(default_factory=list)
-    """What Share keeps a copy of, on a page that has no time range to freeze."""
+    """Share keeps a copy of these, on a page that has no time range to freeze."""
     results: list[Result] = field(default_factory=list)
-    """All that the page was given. The frame draws their caveats, so that no page can forget one."""
+    """These are all that the page was given. The frame draws their caveats, so no page can forget one."""
     pending: list[Future[Any]] = field(default_factory=list)
     drawn: bool = False
     began: float = field(default_factory=time.monotonic)
     outdated_at: float | None = None
-    deadline: float = field(default_factory=lambda: time.monotonic() + _PATIENCE)
 
     @property
     def as_of(self) -> datetime:
@@ -67,11 +66,11 @@ class Visit:
 
     @property
     def window(self) -> Window:
-        return self.address.window(self.as_of, self.zone)
+        return self.url.window(self.as_of, self.zone)
 
     @property
     def focus(self) -> Window | None:
-        return self.address.focus(self.as_of, self.zone)
+        return self.url.focus(self.as_of, self.zone)
 
     @property
     def live(self) -> bool:
@@ -79,47 +78,47 @@ class Visit:
 
     @property
     def view(self) -> View:
-        """What the chat knows of the screen."""
-        self.address.check()
+        """The View is what the chat knows of the screen."""
+        self.url.check()
         # The model is told the page's name in English.
         page, window = self.page.replace("_", " ").capitalize(), self.focus or self.window
         mutes = self.services.store.mutes
-        return View(self.zone, self.language, self.address.scope, page, self.instance_id, window, mutes)
+        return View(self.zone, self.language, self.url.scope, page, self.instance_id, window, mutes)
 
     def time(self, moment: datetime) -> str:
         return clock_time(moment, self.zone, self.services.layer.clock())
 
     def read(self, compute: Callable[..., T], *arguments: Hashable) -> Loaded[T]:
-        """`compute(context, *arguments)`, where the context's view has the page's filters and range."""
-        address, zone = self.address, self.zone
-        view = View(zone, self.language, address.scope, window=self.window)
+        """This loads `compute(context, *arguments)`, where the context has the page's filters and range."""
+        url, zone = self.url, self.zone
+        view = View(zone, self.language, url.scope, window=self.window)
 
         def work(snapshot: Snapshot) -> T:
-            context = Context(snapshot.renewed(), replace(view, window=address.window(snapshot.as_of, zone)))
+            context = Context(snapshot.renewed(), replace(view, window=url.window(snapshot.as_of, zone)))
             return compute(context, *arguments)
 
-        return self._of_snapshot((compute, arguments, zone, address.only(*FILTERS, *RANGE)), None, work)
+        return self._of_snapshot((compute, arguments, zone, url.only(*FILTERS, *RANGE)), None, work)
 
     def tool(self, name: str, **arguments: Hashable) -> Loaded[Result]:
-        """The same tool that the chat calls, within the page's filters unless it names instances."""
+        """This loads what the chat's tool returns, within the page's filters unless it names instances."""
         mutes = tuple(self.services.store.mutes())
-        view = View(self.zone, self.language, self.address.scope, mutes=lambda: mutes)
-        key = (name, *arguments.items(), self.zone, self.address.only(*FILTERS))
+        view = View(self.zone, self.language, self.url.scope, mutes=lambda: mutes)
+        key = (name, *arguments.items(), self.zone, self.url.only(*FILTERS))
         return self._of_snapshot(key, mutes, partial(run, name, arguments, view=view))
 
-    def _of_snapshot(self, key: Hashable, edition: Hashable, work: Callable[[Snapshot], T]) -> Loaded[T]:
+    def _of_snapshot(self, key: Hashable, version: Hashable, work: Callable[[Snapshot], T]) -> Loaded[T]:
         if self.snapshot is None:
             return Loaded()
-        edition = (edition, self.snapshot.version)
-        kept: Loaded[Kept[T]] = self.load(key, edition, partial(recomputed, work, self.snapshot))
+        compute = partial(recomputed, work, self.snapshot)
+        kept: Loaded[LastGood[T]] = self.load(key, (version, self.snapshot.version), compute)
         return Loaded(kept.value.value if kept.value else None, kept.error, kept.pending)
 
-    def load(self, key: Hashable, edition: Hashable, compute: Callable[[T | None], T]) -> Loaded[T]:
-        """`compute` is given the last value under this key, and is called again when the edition changes."""
-        get = partial(_background.get, (self.language, key), edition, partial(_logged, compute))
+    def load(self, key: Hashable, version: Hashable, compute: Callable[[T | None], T]) -> Loaded[T]:
+        """`compute` is given the last value under this key, and is called again when the version changes."""
+        get = partial(_background.get, (self.language, key), version, partial(_logged, compute))
         loaded = get()
         if loaded.pending and loaded.value is None:
-            wait([loaded.pending], max(0, self.deadline - time.monotonic()))
+            wait([loaded.pending], max(0, self.began + _WAIT_SECONDS - time.monotonic()))
             loaded = get()
         if loaded.pending:
             self.pending.append(loaded.pending)
@@ -130,7 +129,7 @@ class Visit:
             _background.forget((self.language, key))
 
     def ready(self, loaded: Loaded[T], task: str, height: int = 0) -> T | None:
-        """The value; or, drawn in its place, that it is on its way or why it failed."""
+        """This returns the value, or draws in its place that it is on its way or why it failed."""
         if (result := result_of(loaded.value)) and not isinstance(loaded.error, InputError):
             self.results.append(result)
         if loaded.value is not None and not loaded.error:
@@ -177,7 +176,7 @@ def current() -> Visit:
 
 
 def go(changes: Changes, page: str | None = None) -> None:
-    params = Address(st.query_params.to_dict()).changed(changes)
+    params = UrlState(st.query_params.to_dict()).changed(changes)
     if page:
         st.switch_page(f"pages/{page}.py", query_params=params)
     st.query_params.from_dict(params)
@@ -188,7 +187,7 @@ def open_instance(ocid: str) -> None:
 
 
 @contextmanager
-def reported() -> Iterator[None]:
+def in_callback() -> Iterator[None]:
     """This wraps a callback, which runs before the page: with no language set, and no place for an error."""
     with using_language(current().language):
         try:

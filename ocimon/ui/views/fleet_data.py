@@ -1,4 +1,4 @@
-"""What the overview shows. These run in the background and draw nothing."""
+"""This module computes what the overview shows. It runs in the background and draws nothing."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -22,7 +22,7 @@ from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Chart, Column, Result, Row, Series
 
 LINES = 4
-"""In each of two charts, so that no two instances need share one of the eight colours."""
+"""Each of two charts has this many, so that no two instances need share one of the eight colours."""
 _SPARK_POINTS = 30
 
 
@@ -56,7 +56,7 @@ def page_window(context: Context) -> Window:
 
 
 def current_values(context: Context) -> Current:
-    """A row for each instance at the end of the range, busiest first."""
+    """The table has a row for each instance at the end of the range, busiest first."""
     end = page_window(context).end
     moment = Window.ending(end, LIVE)
     selection = context.select(Scope(), None if end >= context.snapshot.as_of else moment)
@@ -117,7 +117,7 @@ def _peaks(past: History) -> pd.DataFrame:
 
 
 def highest_in(past: History, buckets: int) -> tuple[pd.DataFrame, timedelta]:
-    """The peaks in at most this many equal intervals, each stamped with its end; and their length."""
+    """This returns the peaks in at most this many equal intervals, stamped by end, and their length."""
     frame = _peaks(past)
     size = max(1, -(-len(frame) // buckets))
     if past.step == MINUTE and not past.unread and frame.isna().all(axis=1).mean() > 0.5:
@@ -130,7 +130,7 @@ def highest_in(past: History, buckets: int) -> tuple[pd.DataFrame, timedelta]:
 
 
 def _lines(past: History) -> list[str]:
-    """The busiest now, over the range and at their peak in turn: each is a reason to be paged."""
+    """The busiest now, over the range and at their peak take turns: each is a reason to be paged."""
     measures = (past.mean.tail(5).mean(), past.mean.mean(), _peaks(past).max())
     leaders = [measure.dropna().nlargest(LINES).index for measure in measures]
     in_turn = (ranked[place] for place in range(LINES) for ranked in leaders if place < len(ranked))

@@ -1,4 +1,4 @@
-"""The heat map: instances by time, grouped by compartment, in a fixed number of cells."""
+"""This module builds the heat map: instances by time, grouped by compartment, in a fixed number of cells."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,9 +29,9 @@ _MOST_GROUPS = 36
 class HeatMap:
     title: str
     lanes: pd.DataFrame
-    """Each row's group and label."""
+    """A lane is a row of the map, with its group and label."""
     cells: pd.DataFrame
-    """Each holds the highest value among its row's instances, and whose that is."""
+    """A cell holds the highest value among its row's instances, and whose that is."""
     result: Result
 
     @property
@@ -73,7 +73,7 @@ def heat_map(context: Context, metric: Metric) -> HeatMap:
 
 
 def _groups(paths: Sequence[str]) -> "pd.Series[str]":
-    """Compartments; where there are too many, their parents; and then the smallest together."""
+    """Groups are compartments. Too many give way to their parents, and then the smallest are merged."""
     groups = pd.Series(paths)
     for depth in range(groups.str.count("/").max(), 0, -1):
         if groups.nunique() > _MOST_GROUPS:

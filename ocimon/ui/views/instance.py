@@ -1,4 +1,4 @@
-"""The parts of an instance's page."""
+"""This module draws the parts of an instance's page."""
 
 import streamlit as st
 
@@ -7,7 +7,6 @@ from ocimon.catalog.metric import METRICS
 from ocimon.catalog.realms import console_url
 from ocimon.core.i18n import _, pgettext, sentences
 from ocimon.tools.kit.charts import capitalized
-from ocimon.tools.kit.result import Result
 from ocimon.ui import plain
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.views.instance_data import MAIN, OTHERS, alarm_draft, metric_charts, state_title
@@ -29,7 +28,7 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
             return
         marked = visit.read(metric_charts, instance.id, MAIN, True)
         draw_brushable(visit, (marked.value or charts).charts, height=170)
-        _draw_notes(charts)
+        plain.caption(*charts.notes)
         if marked.error:
             plain.caption(sentences(_("Anomalies and alarms are not marked."), str(marked.error)))
     with st.container():
@@ -42,13 +41,12 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
         _draw_forecast(visit, instance)
     with st.container(gap="xsmall"):
         st.subheader(_("Load, disk and network"), anchor=False)
-        if others := visit.ready(
-            visit.read(metric_charts, instance.id, OTHERS), _("Reading load, disk and network"), 200
-        ):
+        loaded = visit.read(metric_charts, instance.id, OTHERS)
+        if others := visit.ready(loaded, _("Reading load, disk and network"), 200):
             with st.grid(2, min_column_width=280, gap="small"):
                 for number, chart in enumerate(others.charts):
                     draw_chart(chart, visit.zone, f"other-{number}", height=120, legend=False)
-            _draw_notes(others)
+            plain.caption(*others.notes)
     with st.container(gap="xsmall"):
         _draw_size(visit, instance)
     _draw_details(visit, instance)
@@ -64,19 +62,13 @@ def _draw_heading(visit: Visit, instance: Instance) -> None:
             st.badge(state, color="green" if instance.running else "gray")
             st.space("stretch")
             if instance.pool:
-                st.button(
-                    _("Its pool"), size="small", on_click=go, args=[{"pool": instance.pool}, "overview"]
-                )
+                pool = {"pool": instance.pool}
+                st.button(_("Its pool"), size="small", on_click=go, args=[pool, "overview"])
             if url := console_url(instance):
                 st.link_button(_("OCI Console"), url, icon=":material/open_in_new:", size="small")
             draw_handover(visit)
         facts = (instance.compartment, instance.region, instance.shape, size, *instance.addresses[:1])
         plain.caption(" · ".join(filter(None, facts)))
-
-
-def _draw_notes(result: Result) -> None:
-    for note in result.notes:
-        plain.caption(note)
 
 
 def _draw_findings(visit: Visit, instance: Instance) -> None:

@@ -1,4 +1,4 @@
-"""What an instance's page shows. These run in the background and draw nothing."""
+"""This module computes what an instance's page shows. It runs in the background and draws nothing."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ def state_title(instance: Instance) -> str:
 
 
 def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], marked: bool = False) -> Result:
-    """A chart for each metric that has data, and a note on each that has none.
+    """The result has a chart for each metric that has data, and a note on each that has none.
 
     Marking anomalies and alarms takes weeks of history, so a page draws the unmarked charts first.
     """
@@ -86,7 +86,7 @@ def _peak(past: History, ocid: str) -> str:
 
 
 def _onsets(context: Context, ocid: str) -> list[tuple[str, Mark]]:
-    """When each of triage's findings began, by metric. Alarms have marks of their own."""
+    """These marks show when each of triage's findings began, by metric. Alarms have marks of their own."""
     rows = run("triage", {"instances": [ocid]}, context.snapshot, context.view).rows
     onsets = []
     for found in (found for row in rows for found in (row, *row["others"])):
@@ -97,7 +97,7 @@ def _onsets(context: Context, ocid: str) -> list[tuple[str, Mark]]:
 
 
 def alarm_draft(context: Context, ocid: str, metric: str | None, threshold: float | None) -> Result:
-    """With no metric or threshold, one that would catch what triage finds on it now."""
+    """With no metric or threshold given, the draft would catch what triage finds on the instance now."""
     scope = {"instances": [ocid]}
     found = run("triage", scope, context.snapshot, context.view)
     arguments = {**scope, "metric_type": metric, "threshold": threshold}

@@ -1,4 +1,4 @@
-"""Charts on which a range can be dragged, and what changed in that range."""
+"""This module draws charts on which a range can be dragged, and what changed in that range."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -9,7 +9,7 @@ import streamlit as st
 from ocimon.core.i18n import _
 from ocimon.core.times import MINUTE, ceil, floor
 from ocimon.tools.kit.result import Chart, Mark
-from ocimon.ui.state.address import stamp
+from ocimon.ui.state.url import stamp
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import draw_chart
@@ -22,7 +22,7 @@ def draw_brushable(visit: Visit, charts: Sequence[Chart], height: int) -> None:
     chosen = [Mark(label=_("Selected"), start=focus.start, end=focus.end)] if focus else []
     for number, chart in enumerate(charts):
         # The URL keeps the range, and every chart shades it. A new key wipes the brush that made it.
-        key = f"{visit.page}-chart-{number}-{visit.address['focus']}"
+        key = f"{visit.page}-chart-{number}-{visit.url['focus']}"
         draw_chart(
             chart.model_copy(update={"marks": [*chart.marks, *chosen]}) if focus else chart,
             visit.zone,
@@ -50,8 +50,8 @@ def draw_changes(visit: Visit, instance: str | None = None) -> None:
         "last_week": _("against last week"),
         "peers": _("against peers"),
     }
-    against = visit.address.choice("against", titles) or "before"
-    zoomed = visit.address.paused(focus, visit.as_of, visit.zone)
+    against = visit.url.choice("against", titles) or "before"
+    zoomed = visit.url.paused(focus, visit.as_of, visit.zone)
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.subheader(_("What changed"), anchor=False)

@@ -1,4 +1,4 @@
-"""The one place where a page or the chat draws what limits a Result."""
+"""This module is the one place where a page or the chat draws what limits a Result."""
 
 from collections.abc import Iterable, Sequence
 
@@ -17,18 +17,18 @@ _LEVELS: dict[str, plain.Level] = {
 """These kinds stand out. The others stay in the answer's sentence."""
 
 
-def standing_out(results: Iterable[Result]) -> list[Caveat]:
+def prominent(results: Iterable[Result]) -> list[Caveat]:
     caveats = (caveat for result in results for caveat in result.caveats if caveat.kind in _LEVELS)
     return list(dict.fromkeys(caveats))
 
 
-def for_a_page(results: Iterable[Result]) -> list[Caveat]:
+def page_caveats(results: Iterable[Result]) -> list[Caveat]:
     """A page tells its data's age by itself, and a part does not repeat what the whole could not read."""
     caveats: list[Caveat] = []
     said: set[Gap] = set()
     for result in results:
         skipped = ("stale", "unread") if said.issuperset(result.gaps) else ("stale",)
-        caveats += (caveat for caveat in standing_out([result]) if caveat.kind not in skipped)
+        caveats += (caveat for caveat in prominent([result]) if caveat.kind not in skipped)
         said.update(result.gaps if result.incomplete else ())
     return list(dict.fromkeys(caveats))
 
@@ -40,6 +40,6 @@ def draw_caveats(caveats: Iterable[Caveat]) -> None:
 
 def draw_sentence(text: str, results: Sequence[Result]) -> None:
     """The sentence is drawn without the caveats that `draw_caveats` sets apart."""
-    for caveat in standing_out(results):
+    for caveat in prominent(results):
         text = text.replace(caveat.text, "")
     st.text(text.strip())

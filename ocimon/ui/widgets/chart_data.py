@@ -1,4 +1,4 @@
-"""A time chart as the tables that Vega draws from, with its colours and tooltips."""
+"""This module turns a time chart into the tables that Vega draws from, with colours and tooltips."""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, tzinfo
@@ -19,13 +19,13 @@ ALERT = "#D55E00"
 
 
 def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
-    """By label, so that an instance has one colour in all of them."""
+    """Colours go by label, so that an instance has the same one in all the charts."""
     labels = dict.fromkeys(series.label for chart in charts for series in chart.series)
     return dict(zip(labels, cycle(PALETTE), strict=False))
 
 
 def mark_colours(chart: Chart) -> dict[str, str]:
-    """A colour for each kind of mark, so that an anomaly and an alarm can be told apart."""
+    """Each kind of mark has a colour, so that an anomaly and an alarm can be told apart."""
     labels = dict.fromkeys(mark.label for mark in chart.marks)
     return dict(zip(labels, cycle((ALERT, *PALETTE[-2:])), strict=False))
 
@@ -58,8 +58,8 @@ def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
     return tips
 
 
-def _at_own_pace(line: pd.DataFrame) -> pd.DataFrame:
-    """What reports every few minutes, as the hypervisor does, has no gap between two reports on time."""
+def _bridged(line: pd.DataFrame) -> pd.DataFrame:
+    """A source that reports every few minutes, as the hypervisor does, has no gap between timely reports."""
     reported = line["time"].where(line["value"].notna())
     longest = FIVE_MINUTES.total_seconds() * 1000
     usual = min(reported.dropna().diff().median(), longest) if reported.count() > 2 else 0
@@ -75,7 +75,7 @@ def datasets_of(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[
 
     lines, shades = [], mark_colours(chart)
     for number, series in enumerate(chart.series):
-        line = _at_own_pace(
+        line = _bridged(
             pd.DataFrame({"time": times, "value": numbers(series.values), "peak": numbers(series.peaks)})
         )
         values = line["value"]
@@ -87,7 +87,7 @@ def datasets_of(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[
     band_values = {name: numbers(getattr(chart.band, edge, None)) for name, edge in band.items()}
     return {
         "lines": pd.concat(lines, ignore_index=True) if lines else pd.DataFrame(),
-        "band": _at_own_pace(pd.DataFrame({"time": times, **band_values})),
+        "band": _bridged(pd.DataFrame({"time": times, **band_values})),
         "moments": pd.DataFrame(
             {
                 "from": ((times + times.shift()) / 2).fillna(times),

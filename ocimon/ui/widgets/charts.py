@@ -1,4 +1,4 @@
-"""Time charts, with their title and legend."""
+"""This module draws time charts, with their title and legend."""
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, tzinfo
@@ -31,7 +31,7 @@ def _cached_spec(key: str, _build: Callable[[], Spec]) -> Spec:
 
 
 def _legend(chart: Chart, colours: Mapping[str, str]) -> str:
-    """As HTML, because Vega's legends do not wrap."""
+    """The legend is HTML, because Vega's legends do not wrap."""
     shades = mark_colours(chart)
     keys = [("line", colours[series.label], series.label) for series in chart.series]
     keys += [("area", GREY, chart.band.label)] if chart.band else []

@@ -1,4 +1,4 @@
-"""The chat beside every page."""
+"""This module draws the chat beside every page."""
 
 import logging
 from concurrent.futures import wait
@@ -14,26 +14,26 @@ from ocimon.storage.records import DamagedAnswer
 from ocimon.ui import plain
 from ocimon.ui.state.conversation import Conversation, PendingQuestion, ask, open_conversation
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.widgets.caveats import draw_caveats, draw_sentence, standing_out
+from ocimon.ui.widgets.caveats import draw_caveats, draw_sentence, prominent
 from ocimon.ui.widgets.results import draw_evidence, draw_explain, draw_exports, toolbar
 from ocimon.ui.widgets.sharing import draw_link, draw_share
 
 log = logging.getLogger(__name__)
 
-_IN_FULL = 3
+_UNFOLDED_ANSWERS = 3
 """Older answers draw their tables and charts on request, so that a long chat does not slow the page."""
-_QUICK = 0.3
+_QUICK_ANSWER_SECONDS = 0.3
 
 _examples = lru_cache(maxsize=2)(examples)
 
 
 def draw_chat(visit: Visit) -> tuple[Conversation, int]:
-    """Returns the conversation, and the revision of it that was drawn."""
+    """This returns the conversation, and the revision of it that was drawn."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.subheader(_("Ask"), anchor="ask")
-        if visit.address["chat"]:
+        if visit.url["chat"]:
             st.button(_("New chat"), icon=":material/add:", size="small", on_click=go, args=[{"chat": None}])
-    messages = st.container(key="messages", height=640, border=False, autoscroll=bool(visit.address["chat"]))
+    messages = st.container(key="messages", height=640, border=False, autoscroll=bool(visit.url["chat"]))
     hint = _("Ask about the fleet, in English or Japanese")
     st.chat_input(hint, key="question", on_submit=lambda: ask(visit, st.session_state["question"] or ""))
     plain.caption(translate(visit.services.assistant.destination))
@@ -46,24 +46,25 @@ def draw_chat(visit: Visit) -> tuple[Conversation, int]:
             return Conversation("", []), 0
         if conversation.last and conversation.last is not st.session_state.get("waited"):
             st.session_state["waited"] = conversation.last
-            wait([conversation.last], _QUICK)
+            wait([conversation.last], _QUICK_ANSWER_SECONDS)
         revision = conversation.revision
         _draw_messages(visit, conversation)
     return conversation, revision
 
 
 def _draw_messages(visit: Visit, conversation: Conversation) -> None:
-    answers, turns, failure = conversation.answers, list(conversation.turns), conversation.failure
+    answers, pending, failure = conversation.answers, list(conversation.pending), conversation.failure
     for number, answer in enumerate(answers):
-        draw_turn(visit, answer, f"{conversation.id}-{number}", folded=number < len(answers) - _IN_FULL)
+        folded = number < len(answers) - _UNFOLDED_ANSWERS
+        draw_turn(visit, answer, f"{conversation.id}-{number}", folded=folded)
     if failure:
         _draw_question(failure[0])
         plain.alert("error", translate(failure[1]))
-    for turn in turns:
-        _draw_question(turn.question)
+    for job in pending:
+        _draw_question(job.question)
         with st.chat_message("assistant", avatar=":material/monitoring:"):
-            _draw_progress(visit, turn)
-    if not (answers or turns or failure) and visit.snapshot:
+            _draw_progress(visit, job)
+    if not (answers or pending or failure) and visit.snapshot:
         st.caption(_("Every figure is computed from the data behind the charts. For example:"))
         with st.container(gap="xsmall"):
             for number, question in enumerate(_examples(visit.snapshot.fleet, visit.language)):
@@ -75,13 +76,13 @@ def _draw_question(question: str) -> None:
 
 
 @st.fragment(run_every=1)
-def _draw_progress(visit: Visit, turn: PendingQuestion) -> None:
+def _draw_progress(visit: Visit, job: PendingQuestion) -> None:
     set_language(visit.language)
-    progress = _("Stopping") if turn.stop.is_set() else turn.progress
+    progress = _("Stopping") if job.stop.is_set() else job.progress
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f":shimmer[{plain.literal(progress)}…]")
         st.button(
-            _("Stop"), f"stop-{turn.number}", icon=":material/stop:", size="small", on_click=turn.stop.set
+            _("Stop"), f"stop-{job.number}", icon=":material/stop:", size="small", on_click=job.stop.set
         )
 
 
@@ -103,7 +104,7 @@ def _draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, own: b
     if isinstance(answer, DamagedAnswer):
         return
     draw_sentence(answer.answer, answer.results)
-    draw_caveats(standing_out(answer.results))
+    draw_caveats(prominent(answer.results))
     if answer.commentary:
         with st.container(border=True, gap="xxsmall"):
             st.caption(":material/auto_awesome: " + _("The model's commentary"))

@@ -1,19 +1,21 @@
-"""This module ties a control to the URL."""
+"""This module holds the controls that pages share, and ties a control to the URL."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import streamlit as st
 
 from ocimon.core.i18n import _
-from ocimon.ui.state.address import Changes
-from ocimon.ui.state.visit import Visit, go, reported
+from ocimon.ui.state.url import Changes
+from ocimon.ui.state.visit import Visit, go, in_callback
+
+T = TypeVar("T")
 
 
 def bound(
     visit: Visit, name: str, changes: Callable[[Any], Changes] | None = None, shown: object = None
 ) -> dict[str, Any]:
-    """The arguments that make a control write to the URL. Give it the URL's value as its default.
+    """These arguments make a control write to the URL. Give it the URL's value as its default.
 
     Streamlit's own `bind` would silently drop a value that is no longer valid. The key follows the URL, so
     the control is made anew when the URL changes, and is left alone by every other rerun.
@@ -22,11 +24,11 @@ def bound(
     languages = st.session_state.setdefault("languages", [visit.language])
     if languages[-1] != visit.language:
         languages.append(visit.language)
-    key = f"url-{len(languages)}-{name}-{shown or visit.address[name]}"
+    key = f"url-{len(languages)}-{name}-{shown or visit.url[name]}"
 
     def write() -> None:
         value = st.session_state[key]
-        with reported():
+        with in_callback():
             go(changes(value) if changes else {name: (value or "").strip()})
 
     return {"key": key, "on_change": write}
@@ -43,3 +45,10 @@ def draw_segments(label: str, titles: Mapping[str, str], value: str, **more: Any
     return st.segmented_control(
         label, list(titles), default=value, required=True, format_func=titles.__getitem__, **more
     )
+
+
+def page_of(items: Sequence[T], size: int, key: str) -> Sequence[T]:
+    """This returns one page of a long list. Page numbers are drawn only where there are several."""
+    pages = -(-len(items) // size)
+    page = min(st.pagination(pages, key=key), pages) if pages > 1 else 1
+    return items[(page - 1) * size : page * size]

@@ -1,4 +1,4 @@
-"""Triage findings as cards: what is wrong, and the evidence."""
+"""This module draws triage's findings as cards: what is wrong, and the evidence."""
 
 from collections import Counter
 from datetime import datetime
@@ -11,13 +11,12 @@ from ocimon.core.times import DAY, HOUR
 from ocimon.tools.kit.export import file_name
 from ocimon.tools.kit.result import Result, Row
 from ocimon.ui import plain
-from ocimon.ui.state.address import RANGE, stamp
 from ocimon.ui.state.background import Loaded
+from ocimon.ui.state.url import RANGE, stamp
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.charts import draw_chart
-from ocimon.ui.widgets.controls import draw_segments
+from ocimon.ui.widgets.controls import draw_segments, page_of
 from ocimon.ui.widgets.mutes import draw_mute
-from ocimon.ui.widgets.paging import page_of
 from ocimon.ui.widgets.table import draw_table
 
 _CARDS_PER_PAGE = 20
@@ -61,9 +60,8 @@ def draw_findings(visit: Visit, row: Row, *, linked: bool = False) -> None:
             if leads and row["id"]:
                 label = f":primary[**{plain.literal(row['label'])}**]"
                 st.button(label, f"open-{row['id']}", type="tertiary", on_click=_open, args=[visit, row])
-            since = finding["since"] and _(
-                "since {time}", time=visit.time(datetime.fromisoformat(finding["since"]))
-            )
+            began = finding["since"] and visit.time(datetime.fromisoformat(finding["since"]))
+            since = began and _("since {time}", time=began)
             plain.caption(" · ".join(filter(None, [row["compartment"] if leads else None, since])))
             draw_mute(visit, [finding])
         st.text(finding["finding"])
@@ -101,9 +99,9 @@ def _draw_kind(kind: str, count: int | None = None) -> None:
 
 
 def _open(visit: Visit, row: Row) -> None:
-    """Unless a range was chosen, on one that shows how it began."""
+    """Unless a range was chosen, the instance opens on one that shows how the finding began."""
     changes = {"instance": row["id"]}
-    if row["since"] and not any(visit.address.only(*RANGE)):
+    if row["since"] and not any(visit.url.only(*RANGE)):
         needed = 1.2 * (visit.as_of - datetime.fromisoformat(row["since"]))
         changes["range"] = next((name for name, length in _RANGES.items() if length > needed), "7d")
     go(changes, "instance")
@@ -141,17 +139,17 @@ def attention_count(result: Result) -> str:
 
 
 def draw_attention(visit: Visit) -> None:
-    """The overview's count, which leads to the triage page."""
+    """This draws the overview's count, which leads to the triage page."""
     loaded = triage_of(visit)
     if loaded.error:
         label, why = _(":orange[Attention: **unknown**] · see why"), plain.literal(str(loaded.error))
-        st.page_link("pages/triage.py", label=label, help=why, query_params=visit.address.changed({}))
+        st.page_link("pages/triage.py", label=label, help=why, query_params=visit.url.changed({}))
     elif result := visit.ready(loaded, _("Checking what needs attention")):
-        st.page_link("pages/triage.py", label=attention_count(result), query_params=visit.address.changed({}))
+        st.page_link("pages/triage.py", label=attention_count(result), query_params=visit.url.changed({}))
 
 
 def triage_of(visit: Visit, instance: str | None = None) -> Loaded[Result]:
-    """As of the end of the page's range."""
+    """Triage is run as of the end of the page's range."""
     return visit.tool("triage", instances=instance, end=None if visit.live else stamp(visit.window.end))
 
 

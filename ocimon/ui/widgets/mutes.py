@@ -1,4 +1,4 @@
-"""Muting findings, and the list of those that are muted."""
+"""This module draws the form that mutes findings, and the list of those that are muted."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,8 @@ from ocimon.core.i18n import N_, _, pgettext
 from ocimon.core.times import DAY, HOUR
 from ocimon.storage.store import MAX_REASON
 from ocimon.tools.kit.result import Muted, Row
-from ocimon.ui.state.visit import Visit, reported
-from ocimon.ui.widgets.controls import draw_segments, draw_select
-from ocimon.ui.widgets.paging import page_of
+from ocimon.ui.state.visit import Visit, in_callback
+from ocimon.ui.widgets.controls import draw_segments, draw_select, page_of
 
 _EXPIRIES = {
     N_("1 hour"): HOUR,
@@ -32,7 +31,7 @@ def draw_mute(visit: Visit, findings: Sequence[Row]) -> None:
         which = st.session_state[f"{key}-which"] if several else _ALL
         chosen = [finding for name, finding in by_name.items() if which in (_ALL, name)]
         until = visit.services.layer.clock() + _EXPIRIES[st.session_state[f"{key}-for"]]
-        with reported():
+        with in_callback():
             visit.services.store.mute(visit.user, chosen, st.session_state[f"{key}-why"], until)
 
     with st.popover(_("Mute"), size="small", key=key), st.form(f"{key}-form", border=False):
@@ -41,15 +40,14 @@ def draw_mute(visit: Visit, findings: Sequence[Row]) -> None:
             titles |= {name: f"{one['label']}: {one['finding']}" for name, one in by_name.items()}
             draw_select(_("Which"), titles, _ALL, key=f"{key}-which")
         st.text_input(_("Reason"), key=f"{key}-why", required=True, max_chars=MAX_REASON)
-        draw_segments(
-            pgettext("mute", "For"), {name: _(name) for name in _EXPIRIES}, "1 day", key=f"{key}-for"
-        )
+        expiries = {name: _(name) for name in _EXPIRIES}
+        draw_segments(pgettext("mute", "For"), expiries, "1 day", key=f"{key}-for")
         st.caption(_("It stays counted, and comes back if it gets worse."))
         st.form_submit_button(_("Mute for everyone"), type="primary", on_click=mute)
 
 
 def draw_muted(visit: Visit, muted: Sequence[Muted]) -> None:
-    unmute = reported()(visit.services.store.unmute)
+    unmute = in_callback()(visit.services.store.unmute)
     for one in page_of(muted, _PER_PAGE, "muted-page"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.text(f"{one.label}: {one.finding}\n{one.text}", width="stretch")

@@ -1,4 +1,4 @@
-"""How any tool's result is drawn, in the chat and on the pages."""
+"""This module draws any tool's result, in the chat and on the pages."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -24,7 +24,7 @@ _MOST_SNIPPET_LINES = 20
 
 
 def draw_result(visit: Visit, result: Result, key: str, *, visible_rows: int = 12) -> None:
-    """On a page: the sentence, then the evidence."""
+    """A page shows the sentence, and then the evidence."""
     draw_sentence(result.summary, [result])
     draw_evidence(visit, result, key, visible_rows=visible_rows)
     with toolbar():
@@ -33,14 +33,8 @@ def draw_result(visit: Visit, result: Result, key: str, *, visible_rows: int = 1
 
 
 def as_answer(title: str, results: Sequence[Result]) -> Answer:
-    sentence = "\n".join(result.summary for result in results)
-    return Answer(
-        question=title,
-        answer=sentence,
-        results=list(results),
-        answered_by="built-in",
-        language=current_language(),
-    )
+    text, language = "\n".join(result.summary for result in results), current_language()
+    return Answer(question=title, answer=text, results=[*results], answered_by="built-in", language=language)
 
 
 def draw_evidence(
@@ -66,8 +60,7 @@ def draw_evidence(
 
 def draw_footnotes(visit: Visit, result: Result, key: str) -> None:
     with st.container(gap="xxsmall"):
-        for note in result.notes:
-            plain.caption(note)
+        plain.caption(*result.notes)
         read_as = result.read_as and _("Read as: {read_as}", read_as=result.read_as)
         plain.caption(" · ".join(filter(None, [read_as, _age(visit, result)])))
         _draw_no_data(visit, result, key)

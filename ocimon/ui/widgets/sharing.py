@@ -1,15 +1,17 @@
-"""Links that show a colleague the same thing tomorrow."""
+"""This module makes and opens links that show a colleague the same thing tomorrow."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
+from urllib.parse import quote, urlencode
 
 import streamlit as st
 
 from ocimon.chat.answer import Answer
 from ocimon.core.i18n import _, listed
-from ocimon.server.sign_in import public_url
+from ocimon.server.sign_in import base_path, public_url
 from ocimon.storage.records import SharedView
-from ocimon.ui.state.address import fixed, window_text
-from ocimon.ui.state.visit import Visit, reported
+from ocimon.ui.state.url import HOME_PAGE, fixed, window_text
+from ocimon.ui.state.visit import Visit, in_callback
 
 
 def link_to(share_id: str) -> str:
@@ -18,7 +20,7 @@ def link_to(share_id: str) -> str:
 
 def frozen_view(visit: Visit) -> SharedView:
     window = visit.window
-    params = visit.address.known.changed({**fixed(window), "chat": None, "lang": None})
+    params = visit.url.known.changed({**fixed(window), "chat": None, "lang": None})
     fleet = visit.snapshot and visit.snapshot.fleet
     subject = fleet.labels.get(visit.instance_id or "") if fleet else None
     if visit.instance_id:
@@ -30,14 +32,14 @@ def frozen_view(visit: Visit) -> SharedView:
 
 def draw_share(visit: Visit, key: str, content: Callable[[], Answer | SharedView]) -> None:
     def share() -> None:
-        with reported():
+        with in_callback():
             st.session_state["link"] = (key, visit.services.store.share(visit.user, content()))
 
     st.button(_("Share"), f"{key}-share", icon=":material/link:", size="small", on_click=share)
 
 
 def draw_link(key: str) -> None:
-    """The link that the Share button with this key last made."""
+    """This draws the link that the Share button with this key last made."""
     made_by, share_id = st.session_state.get("link", (None, None))
     if made_by != key:
         return
@@ -46,3 +48,13 @@ def draw_link(key: str) -> None:
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.caption(_("Anyone who is let in sees it as it is now. Revoke it under Conversations."))
             st.button(_("Done"), size="small", on_click=st.session_state.pop, args=["link", None])
+
+
+def redirect(page: str, params: Mapping[str, str]) -> None:
+    """The new view replaces this one in the browser's history, which `st.switch_page` would add to."""
+    url = f"{base_path()}/{'' if page == HOME_PAGE else quote(page, safe='')}?{urlencode(params)}"
+    # Streamlit answers the event as it does the Back button, so the page is not loaded again.
+    script = (
+        f"history.replaceState({{}}, '', {json.dumps(url)}); dispatchEvent(new PopStateEvent('popstate'))"
+    )
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)

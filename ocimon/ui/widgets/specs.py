@@ -1,4 +1,4 @@
-"""How charts are drawn, in Altair.
+"""This module describes the charts in Altair.
 
 A spec holds no data, only the names of datasets. So each is built and validated once, no instance's name is
 ever part of an expression, and a refresh redraws in place.
@@ -46,16 +46,16 @@ def time_layers(unit: Unit, utc: bool, brush: bool, filled: frozenset[tuple[str,
     def y(column: str) -> alt.Y:
         return _value_axis(column, unit)
 
-    marks = _over("marks").encode(x, colour, seen)
+    marks = _chart_of("marks").encode(x, colour, seen)
     begins = marks.mark_rule(strokeDash=[3, 3])
     if brush:
         look = alt.BrushConfig(fill=ALERT, strokeOpacity=0)
         begins = begins.add_params(alt.selection_interval("brush", encodings=["x"], zoom=False, mark=look))
-    band, levels = _over("band").encode(x), _over("levels").encode(y("value"))
-    lines = _over("lines").encode(x, colour, detail="line:N")
+    band, levels = _chart_of("band").encode(x), _chart_of("levels").encode(y("value"))
+    lines = _chart_of("lines").encode(x, colour, detail="line:N")
     below = alt.ExprRef("scale('y', datum.value) > height - 16 ? -13 : 3")
     labels = levels.mark_text(color=GREY, align="left", baseline="top", dx=4, dy=below)
-    moments = _over("moments").mark_rect(color=GREY, cursor="crosshair" if brush else "default")
+    moments = _chart_of("moments").mark_rect(color=GREY, cursor="crosshair" if brush else "default")
     hovered = alt.when(hover).then(alt.value(0.35)).otherwise(alt.value(0))
     moments = moments.encode(_time_axis("from", utc), x2="to", tooltip="tip:N", opacity=hovered)
     layers = [
@@ -87,9 +87,8 @@ def heat_layers(lanes: int, utc: bool, dark: bool) -> Spec:
         values=[0, 50, 100],
         offset=2,
     )
-    colour = alt.Color(
-        "value:Q", scale=alt.Scale(domain=[0, 100], scheme="viridis", clamp=True), legend=legend
-    )
+    scale = alt.Scale(domain=[0, 100], scheme="viridis", clamp=True)
+    colour = alt.Color("value:Q", scale=scale, legend=legend)
     tooltip = [
         alt.Tooltip("who:N", title=_("Instance")),
         alt.Tooltip("value:Q", title=_("Percent"), format=".1f"),
@@ -98,14 +97,14 @@ def heat_layers(lanes: int, utc: bool, dark: bool) -> Spec:
     pattern = _("%b %-d %H:%M")
     when = f"{'utc' if utc else 'time'}Format(datum.to, '{pattern}')"
     cells = (
-        _over("cells")
+        _chart_of("cells")
         .transform_calculate(bottom="datum.row + 0.92", when=when)
         .mark_rect(cursor="pointer", x2Offset=0.6)
         .encode(row, _time_axis("from", utc, orient="top"), colour, y2="bottom", x2="to", tooltip=tooltip)
         .add_params(alt.selection_point("lane", fields=["cell"], toggle=False))
     )
     text: Spec = {"baseline": "top", "dy": 2, "fontSize": 10, "color": "#E6EAEF" if dark else "#1B2430"}
-    names, groups = _over("lanes").encode(row, text="label:N"), _over("groups").encode(row)
+    names, groups = _chart_of("lanes").encode(row, text="label:N"), _chart_of("groups").encode(row)
     headings = groups.mark_text(align="left", x=_GROUPS_AT, limit=88, fontWeight=700, **text)
     return _finished(
         alt.layer(
@@ -117,12 +116,12 @@ def heat_layers(lanes: int, utc: bool, dark: bool) -> Spec:
     )
 
 
-def _over(dataset: str) -> alt.Chart:
+def _chart_of(dataset: str) -> alt.Chart:
     return alt.Chart(alt.NamedData(dataset))
 
 
 def _finished(chart: alt.LayerChart | alt.FacetChart) -> Spec:
-    """Streamlit sizes and themes it, and describes it as a whole to screen readers."""
+    """Streamlit sizes and themes the chart, and describes it as a whole to screen readers."""
     return chart.to_dict() | {"config": {"mark": {"aria": False}}}
 
 

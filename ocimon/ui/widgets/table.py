@@ -1,4 +1,4 @@
-"""A result's rows: at most 200 drawn, sorted over all of them, each a click away from its instance."""
+"""This module draws a result's rows. All are sorted, at most 200 are drawn, and a click opens an instance."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -27,7 +27,7 @@ _SPARKLINE = (
 
 
 def sorted_rows(rows: Sequence[Row], column: Column, descending: bool) -> list[Row]:
-    """Those without a value come last in either direction."""
+    """Rows without a value come last in either direction."""
     known = [row for row in rows if row.get(column.key) not in (None, "")]
     is_text = column.kind == "text"
     known.sort(key=lambda row: fold(str(row[column.key])) if is_text else row[column.key], reverse=descending)
@@ -35,7 +35,7 @@ def sorted_rows(rows: Sequence[Row], column: Column, descending: bool) -> list[R
 
 
 def sparkline(percentages: np.ndarray) -> str | None:
-    """As an image, because Streamlit's own sparklines cannot have gaps."""
+    """A sparkline is an image, because Streamlit's own cannot have gaps."""
     return _sparkline(percentages.astype(float).tobytes())
 
 
@@ -55,8 +55,8 @@ def draw_table(
 ) -> None:
     """`trends` has, by column key, a percentage over time for each OCID: a sparkline beside that column."""
     columns = {column.key: column for column in result.columns}
-    address, table = visit.address, key.removesuffix("-table")
-    order, descending = address.order(table)
+    url, table = visit.url, key.removesuffix("-table")
+    order, descending = url.order(table)
     rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
     rows = rows[:MOST_ROWS]
     ids = [row.get("id") for row in rows]
@@ -83,7 +83,7 @@ def draw_table(
         for name in selection["columns"]:
             name = name.removesuffix(" trend")
             highest_first = not descending if name == order else columns[name].kind != "text"
-            go(address.reordered(table, name, highest_first))
+            go(url.reordered(table, name, highest_first))
         for position, _column in selection["cells"]:
             if position < len(ids) and (ocid := ids[position]):
                 open_instance(ocid)

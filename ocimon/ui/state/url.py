@@ -1,4 +1,4 @@
-"""The view, as the URL holds it. The URL is its only copy, so every view can be reloaded and linked to."""
+"""This module reads the view from the URL. That is its only copy, so every view can be reloaded or linked."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -19,7 +19,7 @@ from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.selection import KINDS
 
 Changes = Mapping[str, str | None]
-"""New values for settings in the URL. None removes one."""
+"""Changes are new values for settings in the URL. None removes one."""
 
 DIMENSIONS = tuple(kind for kind in KINDS if kind != "instance")
 FILTERS = (*DIMENSIONS, "search")
@@ -30,8 +30,8 @@ _CONTROLS = ("instance", "focus", "against", "metric", "show", "except", "total_
 _KNOWN = (*FILTERS, *RANGE, *_CONTROLS, "tz", "lang", "chat", "link")
 _TRACKING = "utm_"
 _LONGEST = 600
-_CLOSE_ENOUGH = 70
-"""How alike, out of 100, an unknown setting must be to a known one for that to be suggested."""
+_MIN_SIMILARITY = 70
+"""An unknown setting must be this alike, out of 100, to a known one for that to be suggested."""
 _COMMAS = re.compile("[,，、､]")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\dZ")
 _WHOLE_NAME = re.compile(r"ocid1\..*|\d+\.\d+\.\d+\.\d+|.*[*?].*")
@@ -40,7 +40,7 @@ _zone_names = cache(available_timezones)
 
 
 @dataclass(frozen=True)
-class Address:
+class UrlState:
     params: Mapping[str, str]
 
     @cached_property
@@ -55,8 +55,8 @@ class Address:
         return sorted(keys, key=lambda key: setting_like(key) is None)
 
     @property
-    def known(self) -> "Address":
-        return Address({key: value for key, value in self.settings.items() if key in _KNOWN})
+    def known(self) -> "UrlState":
+        return UrlState({key: value for key, value in self.settings.items() if key in _KNOWN})
 
     def __getitem__(self, key: str) -> str:
         return self.settings.get(key, "").strip()
@@ -70,13 +70,9 @@ class Address:
     def choice(self, key: str, options: Collection[str]) -> str | None:
         chosen = fold(self[key])
         if chosen and chosen not in options:
-            raise InputError(
-                _(
-                    'This link is damaged: its "{key}" must be one of {options}.',
-                    key=key,
-                    options=listed(options),
-                )
-            )
+            known = listed(options)
+            cause = _('This link is damaged: its "{key}" must be one of {options}.', key=key, options=known)
+            raise InputError(cause)
         return chosen or None
 
     def only(self, *keys: str) -> tuple[str, ...]:
@@ -90,18 +86,11 @@ class Address:
             if "\0" in self[key]:
                 raise InputError(_('This link is damaged: its "{key}" is not text.', key=key))
         if (zone := self["tz"]) and fold(zone) != "utc":
-            raise InputError(
-                _('This link asks for the zone "{zone}", but only "UTC" can be asked for.', zone=zone)
-            )
+            cause = _('This link asks for the zone "{zone}", but only "UTC" can be asked for.', zone=zone)
+            raise InputError(cause)
         if (language := self["lang"]) and not language_of_locale(fold(language)):
-            known = one_of(LANGUAGES)
-            raise InputError(
-                _(
-                    'This link asks for the language "{language}", but it must be {known}.',
-                    language=language,
-                    known=known,
-                )
-            )
+            cause = _('This link asks for the language "{language}".', language=language)
+            raise InputError(cause, _("Only {languages} can be asked for.", languages=one_of(LANGUAGES)))
 
     def cleared(self) -> Changes:
         """These changes lead to the whole fleet. The chat stays, as do a valid zone and language."""
@@ -139,7 +128,7 @@ class Address:
 
     def live_range(self, now: datetime, zone: tzinfo) -> str:
         """This is the chosen `range` if that follows the clock, or else one as long as the window."""
-        if self["range"] and Address({"range": self["range"]}).window(now, zone).end >= now:
+        if self["range"] and UrlState({"range": self["range"]}).window(now, zone).end >= now:
             return self["range"]
         return short_duration(max(self.window(now, zone).length, MINUTE))
 
@@ -153,7 +142,7 @@ class Address:
         return {"range": None if length == DEFAULT_RANGE else length, "from": None, "to": None, "focus": None}
 
     def focus(self, now: datetime, zone: tzinfo) -> Window | None:
-        """The stretch that was brushed on a chart."""
+        """The focus is the time that was dragged across on a chart."""
         if not self["focus"]:
             return None
         start, _slash, end = self["focus"].partition("/")
@@ -182,7 +171,7 @@ def setting_like(key: str) -> str | None:
     """This is the known setting that an unknown one probably meant."""
     # A link that was escaped for HTML once too often has "amp;" before each name.
     name = fold(key).removeprefix("amp;")
-    closest = process.extractOne(name, _KNOWN, scorer=fuzz.ratio, score_cutoff=_CLOSE_ENOUGH)
+    closest = process.extractOne(name, _KNOWN, scorer=fuzz.ratio, score_cutoff=_MIN_SIMILARITY)
     return closest[0] if closest else None
 
 
@@ -196,5 +185,5 @@ def stamp(moment: datetime) -> str:
 
 
 def fixed(window: Window) -> dict[str, str | None]:
-    """The changes that stop the range from following the clock."""
+    """These changes stop the range from following the clock."""
     return {"range": None, "from": stamp(window.start), "to": stamp(window.end)}
