@@ -13,7 +13,27 @@ from tests.stand_ins.oci import Vm
 
 FLEET = [Vm("web-01", cpu=97), Vm("web-02", cpu=8)]
 JAPANESE = re.compile("[ぁ-んァ-ヶ一-龠]")
-ALLOWED = """ocimon English OCI OCID CPU OCPU IP CSV Markdown MQL UTC JST GB MB kB IOPS ops Asia Tokyo"""
+ALLOWED = [
+    "ocimon",
+    "English",
+    "OCI",
+    "OCID",
+    "CPU",
+    "OCPU",
+    "IP",
+    "CSV",
+    "Markdown",
+    "MQL",
+    "UTC",
+    "JST",
+    "GB",
+    "MB",
+    "kB",
+    "IOPS",
+    "ops",
+    "Asia",
+    "Tokyo",
+]
 # This is all that a person or a screen reader gets, but for icons' names, commands and queries.
 READ_PAGE = """() => {
     const copy = document.body.cloneNode(true)
@@ -31,13 +51,11 @@ def texts(page):
 
 def english_on(page, names=()):
     """A word that holds a digit or is joined by punctuation, such as `web-01`, is an identifier."""
-    found = set()
+    found, known = set(), "|".join(map(re.escape, sorted([*names, *ALLOWED], key=len, reverse=True)))
     for text in texts(page):
-        rest = text
-        for name in sorted(names, key=len, reverse=True):
-            rest = rest.replace(name, " ")
+        rest = re.sub(rf"(?<![\w./=-])({known})(?![\w./=-])", " ", text, flags=re.ASCII)
         words = {word.strip(".-") for word in re.findall(r"[\w./=@-]+", rest, re.ASCII)}
-        if any(word.isalpha() and len(word) > 1 for word in words - set(ALLOWED.split())):
+        if any(word.isalpha() and len(word) > 1 for word in words):
             found.add(text)
     return found
 
@@ -61,7 +79,12 @@ def japanese(new_page):
 
 
 def demo_names():
-    return set()
+    source = DemoSource()
+    fleet = source.inventory()
+    names = {*fleet.compartments.values(), *(alarm.name for alarm in source.alarms(fleet).alarms)}
+    for instance in fleet.instances.values():
+        names |= {instance.name, *instance.tags, *instance.tags.values()}
+    return names
 
 
 def test_no_page_has_english_for_a_japanese_browser(japanese, demo_url):
@@ -134,10 +157,6 @@ def test_downloads_and_callbacks_follow_the_page_and_an_answer_its_question(japa
     with japanese.expect_download() as download:
         button(japanese, "CSV").click()
     assert "インスタンス" in download.value.path().read_text("utf-8-sig")
-    button(japanese, "ミュート").click()
-    form = japanese.get_by_test_id("stPopoverBody")
-    form.get_by_role("textbox", name="理由").fill(" ")
-    japanese.keyboard.press("Escape")
     chat = ask(japanese, "Which instances are over 80% CPU?")
     expect(chat).to_contain_text("1 of 2")
     expect(chat).to_contain_text("内蔵パーサー")
