@@ -37,10 +37,8 @@ def is_suppressed(dimensions: Dimensions, suppressions: list[Dimensions]) -> boo
 
 
 def holds(suppression: Json, now: datetime) -> bool:
-    since, until = (
-        parse_time(suppression.get("timeSuppressFrom")),
-        parse_time(suppression.get("timeSuppressUntil")),
-    )
+    since = parse_time(suppression.get("timeSuppressFrom"))
+    until = parse_time(suppression.get("timeSuppressUntil"))
     if not (since and until and since <= now <= until):
         return False
     return all(_recurs(each, since, now) for each in suppression.get("suppressionConditions") or ())

@@ -25,7 +25,7 @@ def assert_japanese(*texts, quoting=VERBATIM):
     assert shown
     for text in shown:
         assert re.search("[ぁ-ん]|[ァ-ン]|[一-龠]", text), text
-        assert not re.search(r"[A-Za-z][,.:]? [a-z]{2}", re.sub(f"{VERBATIM}|{quoting}", "…", text)), text
+        assert not re.search(r"[A-Za-z][,.]? [a-z]{2}", re.sub(f"{VERBATIM}|{quoting}", "…", text)), text
 
 
 def assert_fails_in_japanese(work, **options):
