@@ -15,7 +15,7 @@ from ocimon.metrics.statistics import summarize
 from ocimon.tools.get_metrics.query import METRIC_HELP
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.caveats import estimate
-from ocimon.tools.kit.charts import MOST_LINES, busiest, capitalized, chart_of, chart_title, points
+from ocimon.tools.kit.charts import MOST_LINES, capitalized, chart_of, chart_title, points
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import count_instances, format_value
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
@@ -51,26 +51,17 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         subjects = {context.fleet.labels[ocid]: [ocid] for ocid in lines}
     else:
         subjects = {count_instances(len(lines)): lines}
-        lines = list(dict.fromkeys([peaks.max().idxmax(), *busiest(past)]))[:MOST_LINES]
+        busiest = past.mean.mean().dropna().nlargest(MOST_LINES).index
+        lines = list(dict.fromkeys([peaks.max().idxmax(), *busiest]))[:MOST_LINES]
     parts, levels = [], []
     for label, ids in subjects.items():
-        highest = peaks[ids].max(axis=1)
-        mean, peak = (format_value(value, metric.unit) for value in (reported[ids].mean(), highest.max()))
-        title, time = capitalized(metric.title), context.time(highest.index[int(highest.argmax())])
-        parts.append(
-            _(
-                "{title} of {label} averaged {mean} over {period}, and peaked at {peak} by {time}.",
-                title=title,
-                label=label,
-                mean=mean,
-                period=period,
-                peak=peak,
-                time=time,
-            )
-        )
-        levels.append(
-            Level(value=reported[ids].mean(), label=_("{label}: mean {mean}", label=label, mean=mean))
-        )
+        average, highest = reported[ids].mean(), peaks[ids].max(axis=1)
+        mean, peak = format_value(average, metric.unit), format_value(highest.max(), metric.unit)
+        subject = _("{metric} of {label}", metric=capitalized(metric.title), label=label)
+        time = context.time(highest.index[int(highest.argmax())])
+        words = {"subject": subject, "mean": mean, "period": period, "peak": peak, "time": time}
+        parts.append(_("{subject} averaged {mean} over {period}, and peaked at {peak} by {time}.", **words))
+        levels.append(Level(value=average, label=_("{label}: mean {mean}", label=label, mean=mean)))
     if lines:
         parts += [*hypervisor_notes(context, read, reported.index), without_data(context, no_data)]
     else:
@@ -82,7 +73,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         gaps=read.gaps,
         caveats=[estimate(past.step)] if lines and past.peak is None and past.step > MINUTE else [],
         until=window.end,
-        read_as=listed([chart_title(context, past), period]),
+        read_as=listed([chart_title(past), period]),
         query=past.query,
         rows=_instance_rows(context, past, peaks, lines) if one_by_one else _overall_rows(past, peaks),
         no_data=no_data,

@@ -89,13 +89,7 @@ def _summary(context: Context, instances: Sequence[Instance]) -> str:
         ocpus = ngettext("{ocpus:,g} OCPU", "{ocpus:,g} OCPUs", round(only.ocpus), ocpus=only.ocpus)
         label, state = context.fleet.labels[only.id], states[0][0]
         size = listed([only.shape, ocpus, f"{only.memory_gb or 0:,.10g} GB"])
-        return _(
-            "{label} is {state}: {size}, in {compartment}, {region}.",
-            label=label,
-            state=state,
-            size=size,
-            compartment=only.compartment,
-            region=only.region,
-        )
+        place = listed([only.compartment, only.region])
+        return _("{label} is {state}: {size}, in {place}.", label=label, state=state, size=size, place=place)
     counts = listed(pgettext("instances", "{count:,} {state}", count=n, state=state) for state, n in states)
     return _("{instances}: {states}.", instances=count_instances(len(instances)), states=counts)

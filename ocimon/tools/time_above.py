@@ -1,6 +1,5 @@
 """This tool measures how long instances spent above a threshold."""
 
-from collections.abc import Sequence
 from typing import cast
 
 import pandas as pd
@@ -15,7 +14,7 @@ from ocimon.tools.kit.comparisons import as_kept
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances, format_duration
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
-from ocimon.tools.kit.result import ISO_TIME, Column, Result, Row
+from ocimon.tools.kit.result import ISO_TIME, Column, NoData, Result, Row
 
 
 class TimeAboveQuery(Period, Scope):
@@ -42,14 +41,10 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     total, rows = len(rows), rows[: query.limit]
 
     no_data = explain_missing(context, metric, selection.other_than(found.heard), found, window)
-    if len(found.heard):
-        summary = sentences(_summary(context, found, rows, above), without_data(context, no_data))
-    else:
-        summary = nothing_reported(context, metric, window, no_data)
     period = context.period(window)
     rule = _("An interval counts when its mean is over the level. The share is of the time with data.")
     return context.result(
-        summary,
+        _summary(context, found, rows, above, no_data),
         selection=selection,
         gaps=found.gaps,
         caveats=found.caveats(context),
@@ -83,45 +78,33 @@ def _rows(context: Context, found: Breaches) -> list[Row]:
     ]
 
 
-def _summary(context: Context, found: Breaches, rows: Sequence[Row], above: int) -> str:
-    condition, metric = found.condition.words, found.condition.metric.title
-    period, instances = context.period(found.window), count_instances(len(found.heard))
-    if len(found.heard) == 1:
-        label, length = context.fleet.labels[found.heard[0]], _length(rows[0] if rows else {})
-        headline, rows = (
-            _(
-                "{label} was {condition} {metric} for {length} during {period}.",
-                label=label,
-                condition=condition,
-                metric=metric,
-                length=length,
-                period=period,
-            ),
-            [],
-        )
-    elif above:
-        headline = _(
-            "{above:,} of {instances} spent time {condition} {metric} during {period}.",
-            above=above,
-            instances=instances,
-            condition=condition,
-            metric=metric,
-            period=period,
-        )
+def _summary(context: Context, found: Breaches, rows: list[Row], above: int, no_data: list[NoData]) -> str:
+    heard, metric = found.heard, found.condition.metric
+    if heard.empty:
+        return nothing_reported(context, metric, found.window, no_data)
+    words = {
+        "condition": found.condition.words,
+        "metric": metric.title,
+        "period": context.period(found.window),
+    }
+    if len(heard) == 1:
+        words |= {"label": context.fleet.labels[heard[0]], "length": _length(rows[0] if rows else {})}
+        parts = [_("{label} was {condition} {metric} for {length} during {period}.", **words)]
     else:
-        headline = _(
-            "None of {instances} spent time {condition} {metric} during {period}.",
-            instances=instances,
-            condition=condition,
-            metric=metric,
-            period=period,
-        )
-    brief = len(found.observed) - above
-    return sentences(
-        headline,
-        *(_("{label}: {length}.", label=row["label"], length=_length(row)) for row in rows[:QUOTED]),
-        _("{count:,} crossed it too briefly to measure.", count=brief) if brief else "",
-    )
+        words["instances"] = count_instances(len(heard))
+        parts = [
+            _(
+                "{above:,} of {instances} spent time {condition} {metric} during {period}.",
+                above=above,
+                **words,
+            )
+            if above
+            else _("None of {instances} spent time {condition} {metric} during {period}.", **words),
+            *(_("{label}: {length}.", label=row["label"], length=_length(row)) for row in rows[:QUOTED]),
+        ]
+    if brief := len(found.observed) - above:
+        parts.append(_("{count:,} crossed it too briefly to measure.", count=brief))
+    return sentences(*parts, without_data(context, no_data))
 
 
 def _length(row: Row) -> str:
@@ -129,7 +112,7 @@ def _length(row: Row) -> str:
     return _("{length} ({times:,} stretches)", length=length, times=times) if times > 1 else length
 
 
-def _columns(context: Context) -> Sequence[Column]:
+def _columns(context: Context) -> list[Column]:
     return [
         context.column("instance"),
         Column(key="minutes", title=pgettext("total", "Minutes"), kind="number", decimals=0),

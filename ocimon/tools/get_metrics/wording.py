@@ -56,11 +56,8 @@ class MetricWording:
         if query.group_by:
             parts.append(_("by {group}", group=query.group_tag or kind_title(query.group_by)))
         if query.limit:
-            parts.append(
-                _("lowest {limit}", limit=query.limit)
-                if query.order == "asc"
-                else _("highest {limit}", limit=query.limit)
-            )
+            ranking = N_("lowest {limit}") if query.order == "asc" else N_("highest {limit}")
+            parts.append(_(ranking, limit=query.limit))
         return listed(parts)
 
     def summary(self, rows: Sequence[Row], matched: int, no_data: Sequence[NoData], partial: bool) -> str:
@@ -79,28 +76,23 @@ class MetricWording:
 
     def notes(self) -> list[str]:
         statistic = _(_STATISTICS[self.query.group_statistic])
-        return (
-            [_("A group's value is the {statistic} of its instances'.", statistic=statistic)]
-            if self.query.group_by
-            else []
-        )
+        note = _("A group's value is the {statistic} of its instances'.", statistic=statistic)
+        return [note] if self.query.group_by else []
 
     def columns(self, with_source: bool) -> list[Column]:
-        context, query, title = self.context, self.query, self._title
+        context, query, title, unit = self.context, self.query, self._title, self.query.metric.unit
         if query.statistic != "latest":
             title = _("{metric} ({statistic})", metric=title, statistic=_(_STATISTICS[query.statistic]))
-        value = Column(
-            key="value", title=title, kind="number", unit=query.metric.unit, decimals=self.decimals
-        )
+        value = Column(key="value", title=title, kind="number", unit=unit, decimals=self.decimals)
         if query.group_by:
             return [*group_columns(context, query), value]
         columns = [context.column("instance"), value, context.column("compartment"), context.column("region")]
         if query.statistic in ("latest", "max", "min"):
             title = pgettext("column", "At") if query.statistic == "latest" else _("Reached by")
             columns.append(Column(key="timestamp", title=title, kind="time"))
-        return (
-            [*columns, Column(key="source", title=pgettext("column", "Source"))] if with_source else columns
-        )
+        if with_source:
+            columns.append(Column(key="source", title=pgettext("column", "Source")))
+        return columns
 
     @property
     def _title(self) -> str:
@@ -171,13 +163,8 @@ class MetricWording:
             f"{r.get('label') or r['group']} {self._with_source(self.value(r['value']), r.get('id'))}"
             for r in rows[:QUOTED]
         )
-        if not leaders:
-            return ""
-        return (
-            _("Lowest: {leaders}.", leaders=leaders)
-            if self.query.order == "asc"
-            else _("Highest: {leaders}.", leaders=leaders)
-        )
+        ranking = N_("Lowest: {leaders}.") if self.query.order == "asc" else N_("Highest: {leaders}.")
+        return _(ranking, leaders=leaders) if leaders else ""
 
     def _with_source(self, value: str, ocid: str | None) -> str:
         return _("{value} (hypervisor)", value=value) if ocid in self.measured.from_hypervisor else value
@@ -185,20 +172,14 @@ class MetricWording:
     def _nothing(self, no_data: Sequence[NoData]) -> str:
         metric = self.query.metric.title
         if len(no_data) == 1:
-            return _(
-                "{label} has no {metric} data: {reason}.",
-                label=no_data[0].label,
-                metric=metric,
-                reason=no_data[0].reason,
-            )
+            return _("{label} has no {metric} data: {reason}.", metric=metric, **no_data[0].model_dump())
         if self.measured.unread:
             instances = _readable(len(self.measured.values) - len(self.measured.unread))
             return _("There is no {metric} data for the {instances}.", metric=metric, instances=instances)
         if no_data:
+            instances = count_instances(len(no_data))
             return _(
-                "There is no {metric} data for any of the {count:,} instances.",
-                metric=metric,
-                count=len(no_data),
+                "There is no {metric} data for any of the {instances}.", metric=metric, instances=instances
             )
         return _("No running instance was found in this scope.")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import compress
 from math import inf
 
 import pandas as pd
@@ -63,27 +64,26 @@ def breaches(
     window: Window,
     instances: Sequence[Instance],
 ) -> Breaches:
-    """A coarse read shows which instances ever crossed the threshold, and only those are read closely."""
+    """A coarse read shows which instances ever crossed the threshold, and only those are read in detail."""
     condition = Condition(metric, side, threshold)
     extreme = summarize(snapshot, metric, "max" if side in ("gt", "ge") else "min", window, instances)
-    crossed = condition.holds(extreme.values)
-    suspects = [instance for instance, did in zip(instances, crossed, strict=True) if did]
+    suspects = list(compress(instances, condition.holds(extreme.values)))
     # A rate's extreme is itself of means, so a finer step would show crossings that the coarse read missed.
     most_buckets = extreme.window.length / extreme.sampled_at if extreme.sampled_at else inf
-    close = DetailedRead.of(window, snapshot.as_of, most_buckets)
+    detailed = DetailedRead.of(window, snapshot.as_of, most_buckets)
     parts: list[Provenance] = [extreme]
     found, observed = [], []
-    for reading in close.batches(snapshot, metric, suspects):
-        frame = held(reading.frame.drop(columns=list(reading.unread)), close.step)
+    for reading in detailed.batches(snapshot, metric, suspects):
+        frame = held(reading.frame.drop(columns=list(reading.unread)), detailed.step)
         parts.append(Provenance.combine([reading]))
-        found.append(stretches(condition.holds(frame), close.step))
-        observed.append(frame.count() * (close.step // MINUTE))
+        found.append(stretches(condition.holds(frame), detailed.step))
+        observed.append(frame.count() * (detailed.step // MINUTE))
     read = Provenance.combine(parts)
     return Breaches.combine(
         [read],
         condition=condition,
         window=window,
-        step=close.step,
+        step=detailed.step,
         stretches=pd.concat(found, ignore_index=True),
         heard=extreme.values.dropna().index.difference(list(read.unread)),
         observed=pd.concat(observed),

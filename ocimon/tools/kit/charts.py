@@ -39,7 +39,7 @@ def chart_of(
         for ocid, column in zip(ids, columns, strict=True)
     ]
     return Chart(
-        title=chart_title(context, history),
+        title=chart_title(history),
         unit=history.metric.unit,
         start=history.window.start,
         end=history.window.end,
@@ -51,15 +51,11 @@ def chart_of(
     )
 
 
-def chart_title(context: Context, history: History) -> str:
+def chart_title(history: History) -> str:
     metric, step = capitalized(history.metric.title), format_duration(history.step)
     if history.peak is None:
         return _("{metric}, mean per {step}", metric=metric, step=step)
     return _("{metric}, mean and max per {step}", metric=metric, step=step)
-
-
-def busiest(history: History) -> list[str]:
-    return list(history.mean.mean().dropna().nlargest(MOST_LINES).index)
 
 
 def points(values: "np.ndarray | pd.Series[float]") -> list[float | None]:

@@ -102,9 +102,8 @@ def _windows(query: ChangeQuery, context: Context) -> tuple[Window, Window | Non
         end = (window.end.astimezone(context.view.zone) - shift).astimezone(UTC)
         earlier = Window.ending(end, window.length)
     if earlier.start < context.snapshot.as_of - RETENTION:
-        cause = _(
-            "The time to compare with is older than the {days} days that OCI keeps.", days=RETENTION.days
-        )
+        days = RETENTION.days
+        cause = _("The time to compare with is older than the {days} days that OCI keeps.", days=days)
         raise InputError(cause, _("Choose a shorter or later window."))
     return window, earlier
 

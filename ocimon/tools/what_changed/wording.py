@@ -50,24 +50,22 @@ class ChangeWording:
     def value(self, number: float) -> str:
         return format_value(number, self.metrics[0].unit)
 
+    @property
+    def _periods(self) -> dict[str, str | None]:
+        period = self.context.period
+        return {"period": period(self.window), "earlier": period(self.earlier) if self.earlier else None}
+
     def read_as(self) -> str:
-        metrics, period = all_of(metric.title for metric in self.metrics), self.context.period(self.window)
+        metrics = all_of(metric.title for metric in self.metrics)
         if self.earlier:
-            return _(
-                "mean {metrics} over {period}, against {earlier}",
-                metrics=metrics,
-                period=period,
-                earlier=self.context.period(self.earlier),
-            )
-        return _("mean {metrics} over {period}, against peers", metrics=metrics, period=period)
+            return _("mean {metrics} over {period}, against {earlier}", metrics=metrics, **self._periods)
+        return _("mean {metrics} over {period}, against peers", metrics=metrics, **self._periods)
 
     def summary(
         self, rows: Sequence[Row], moved: int, compared: int, no_data: Sequence[NoData], silent: Sequence[str]
     ) -> str:
         if not compared and len(no_data) == 1:
-            return _(
-                "{label} cannot be compared: {reason}.", label=no_data[0].label, reason=no_data[0].reason
-            )
+            return _("{label} cannot be compared: {reason}.", **no_data[0].model_dump())
         labels = self.context.some_labels(silent)
         return sentences(
             self._headline(moved, compared, rows),
@@ -114,35 +112,27 @@ class ChangeWording:
         ]
 
     def _amount(self, least_moves: int) -> str:
-        unit = self.metrics[0].unit
+        unit, ratio = self.metrics[0].unit, changes.LEAST_RATIO
         size = least_moves * changes.LEAST_MOVE[unit]
         if unit == "%":
             return _("{size:g} points", size=size)
-        return _(
-            "{size} and a factor of {ratio}", size=format_threshold(size, unit), ratio=changes.LEAST_RATIO
-        )
+        return _("{size} and a factor of {ratio}", size=format_threshold(size, unit), ratio=ratio)
 
     def _headline(self, moved: int, compared: int, rows: Sequence[Row]) -> str:
-        period, is_single = self.context.period(self.window), compared == 1 and bool(rows)
         if not compared:
-            return _("There is nothing to compare for {period}.", period=period)
-        return _(
-            (_AGAINST_EARLIER if self.earlier else _AGAINST_PEERS)[is_single, moved > 0],
-            label=rows[0]["label"] if is_single else "",
-            moved=moved,
-            instances=count_instances(compared),
-            period=period,
-            earlier=self.earlier and self.context.period(self.earlier),
-        )
+            return _("There is nothing to compare for {period}.", **self._periods)
+        label = rows[0]["label"] if compared == 1 and rows else None
+        message = (_AGAINST_EARLIER if self.earlier else _AGAINST_PEERS)[label is not None, moved > 0]
+        return _(message, label=label, moved=moved, instances=count_instances(compared), **self._periods)
 
     def _change(self, row: Row) -> str:
-        before, after = self.value(row["before"]), self.value(row["after"])
-        means = (
-            _("mean {before} → {after}", before=before, after=after)
-            if self.earlier
-            else _("mean {after}, peers {before}", after=after, before=before)
-        )
-        change = means if row["peak"] is None else row["remark"]
+        means = {key: self.value(row[key]) for key in ("before", "after")}
+        if row["peak"] is not None:
+            change = row["remark"]
+        elif self.earlier:
+            change = _("mean {before} → {after}", **means)
+        else:
+            change = _("mean {after}, peers {before}", **means)
         values = {"label": row["label"], "metric": row["metric"], "change": change}
         if row["began"]:
             time = self.context.time(datetime.fromisoformat(row["began"]))
