@@ -23,8 +23,23 @@ if TYPE_CHECKING:
     from ocimon.tools.view import View
 
 _PORTS = range(1, 65536)
+_INTERRUPTED = 130
 
-app = click.Group(
+
+class _Commands(click.Group):
+    """This group lists its commands as they are declared, and ends on Ctrl-C as shells expect."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+app = _Commands(
     "ocimon",
     help=N_(
         "Live CPU and memory of an Oracle Cloud fleet.\n\nTimes are in this machine's zone; TZ names another."

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -77,6 +79,19 @@ def test_a_failure_names_its_cause_without_a_traceback(arguments, environment, c
     assert (code, out) == (1, "")
     assert cause in err
     assert "Traceback" not in err
+
+
+def test_ctrl_c_ends_a_batch_quietly():
+    command = [Path(sys.executable).with_name("ocimon"), "ask", "--demo", "--json", "-"]
+    pipe = subprocess.PIPE
+    # A test run in the background would pass on that it ignores the signal.
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, preexec_fn=restore) as process:
+        process.stdin.write(b"top 1 by CPU\n")
+        process.stdin.flush()
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, b"")
 
 
 def test_a_name_cannot_drive_the_terminal(capsys):
