@@ -32,7 +32,7 @@ class Misconfigured(NetworkError):
 
 
 @dataclass(frozen=True)
-class Given:
+class SettingValue:
     """A setting's value comes with the name of the place where the user can change it."""
 
     value: str
@@ -40,19 +40,19 @@ class Given:
     is_from_file: bool = False
 
 
-def from_variable(name: str, value: str) -> Given:
+def from_variable(name: str, value: str) -> SettingValue:
     if is_from_env_file(name, value):
-        return Given(value, _("{name} in .env", name=name), is_from_file=True)
-    return Given(value, name)
+        return SettingValue(value, _("{name} in .env", name=name), is_from_file=True)
+    return SettingValue(value, name)
 
 
-def from_environment(*variables: str) -> Given | None:
+def from_environment(*variables: str) -> SettingValue | None:
     """The first of these variables that is set gives the value."""
     values = ((name, os.getenv(name, "").strip()) for name in variables)
     return next((from_variable(name, value) for name, value in values if value), None)
 
 
-def bundle_path(bundle: Given) -> Path:
+def bundle_path(bundle: SettingValue) -> Path:
     """A bundle is a file or a folder of certificates. One that cannot be read raises Misconfigured."""
     path = Path(bundle.value).expanduser()
     try:
@@ -72,10 +72,10 @@ class Network:
 
     bundle_variable: str
     """Users are told to name a bundle here, when none is named."""
-    bundle: Given | None = None
+    bundle: SettingValue | None = None
     """It replaces the usual authorities."""
-    extra_bundle: Given | None = None
-    proxy: Given | None = None
+    extra_bundle: SettingValue | None = None
+    proxy: SettingValue | None = None
     """It yields to the variable for the URL's scheme, and to no other, as in the `oci` command."""
     carries_questions: bool = False
 
@@ -116,7 +116,7 @@ class Network:
 class Route:
     url: str
     network: Network
-    proxy: Given | None
+    proxy: SettingValue | None
 
     @property
     def host(self) -> str:
@@ -163,7 +163,7 @@ class Route:
         return WatchedTransport(tls, proxy=proxy)
 
 
-def _trust(context: ssl.SSLContext, bundle: Given) -> None:
+def _trust(context: ssl.SSLContext, bundle: SettingValue) -> None:
     path = bundle_path(bundle)
     try:
         context.load_verify_locations(*((None, path) if path.is_dir() else (path, None)))
@@ -174,7 +174,7 @@ def _trust(context: ssl.SSLContext, bundle: Given) -> None:
         ) from None
 
 
-def _proxy(proxies: Mapping[str, str], scheme: str) -> Given | None:
+def _proxy(proxies: Mapping[str, str], scheme: str) -> SettingValue | None:
     return from_variable(f"{scheme.upper()}_PROXY", proxies[scheme]) if scheme in proxies else None
 
 

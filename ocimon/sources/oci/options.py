@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from ocimon.core.i18n import _
-from ocimon.core.network.route import Given, Network, from_environment, from_variable
+from ocimon.core.network.route import Network, SettingValue, from_environment, from_variable
 from ocimon.core.validation import explain
 from ocimon.sources.oci.ini import DEFAULT, Section, read_sections
 from ocimon.sources.oci.settings import AnyCaseMethod, AuthMethod, Endpoint, OciSettings
@@ -22,8 +22,8 @@ class CliOptions:
     auth: AuthMethod | None
     region: str
     endpoint: str | None
-    bundle: Given | None
-    proxy: Given | None
+    bundle: SettingValue | None
+    proxy: SettingValue | None
 
     @property
     def network(self) -> Network:
@@ -48,9 +48,9 @@ def read_options(settings: OciSettings) -> CliOptions:
             cause = _("The {key} in {path} is invalid: {why}.", key=key, path=path, why=why)
             raise SourceError(cause, _("Correct it, or set {variable}.", variable=variable)) from None
 
-    def from_file(key: str, section: Section) -> Given | None:
+    def from_file(key: str, section: Section) -> SettingValue | None:
         origin = _("{key} in {path}", key=key, path=path)
-        return Given(section[key], origin, is_from_file=True) if section.get(key) else None
+        return SettingValue(section[key], origin, is_from_file=True) if section.get(key) else None
 
     bundle = from_file("cert-bundle", defaults)
     if settings.cert_bundle:
