@@ -1,4 +1,4 @@
-"""Who gets in, through which proxy, and under which host name."""
+"""This module holds the settings that say who gets in, and through which proxy or provider."""
 
 import re
 import secrets
@@ -12,17 +12,18 @@ from pydantic_settings import NoDecode
 
 from ocimon.core.data_folder import private_file
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _, all_of
 from ocimon.core.settings import Settings
 
 LOCAL_USER = "local"
-"""Everyone, where there is no sign-in."""
+"""Every visitor has this name where there is no sign-in."""
 
 _LOOPBACK = (ip_network("127.0.0.0/8"), ip_network("::1"))
 _DISCOVERY = "/.well-known/openid-configuration"
 
 
 class AccessDenied(OcimonError):
-    """Somebody who is not let in."""
+    """The visitor is not let in."""
 
 
 class AccessSettings(Settings):
@@ -49,54 +50,52 @@ class AccessSettings(Settings):
 
     @field_validator("allow", "proxies", mode="before")
     @classmethod
-    def _listed(cls, given: Any) -> Any:
+    def _split_list(cls, given: Any) -> Any:
         if not isinstance(given, str):
             return given
         return re.findall(r"[^\s,;、]+", unicodedata.normalize("NFKC", given).lower())
 
     @model_validator(mode="after")
-    def _one_whole_way_in(self) -> Self:
+    def _check_sign_in_method(self) -> Self:
         oidc = ("oidc_issuer", "oidc_client_id", "oidc_client_secret")
         missing = [self.variable(field) for field in oidc if not getattr(self, field)]
         if 0 < len(missing) < len(oidc):
-            raise ValueError(f"OpenID Connect also needs {' and '.join(missing)}")
+            raise OcimonError(_("OpenID Connect also needs {settings}.", settings=all_of(missing)))
         if self.oidc_issuer and self.user_header:
-            raise ValueError("set OCIMON_OIDC_ISSUER or OCIMON_USER_HEADER, not both")
+            raise OcimonError(_("Set OCIMON_OIDC_ISSUER or OCIMON_USER_HEADER, not both."))
         return self
 
     def admit(self, name: str) -> str:
-        """The user's name as ocimon keeps it. Raises AccessDenied unless the allow list has it."""
+        """This returns the name as ocimon stores it, or raises AccessDenied unless the allow list has it."""
         user = name.strip().lower()
         address = re.fullmatch(r"[^\s,@]+(@[^\s,@]+)", user)
         listed = not user.startswith("@") and (user in self.allow or (address and address[1] in self.allow))
         # The Kelvin sign's lower case is a plain k: such a look-alike is somebody else.
         if not listed or not unicodedata.is_normalized("NFKC", name):
-            raise AccessDenied(
-                f"{name} is not allowed in.", "Ask whoever runs ocimon to add you to OCIMON_ALLOW."
-            )
+            remedy = _("Ask whoever runs ocimon to add you to OCIMON_ALLOW.")
+            raise AccessDenied(_("{name} is not allowed in.", name=name), remedy)
         return user
 
     def admit_claims(self, claims: Mapping[str, object]) -> str:
-        """As `admit`, for the claims of an ID token."""
+        """This does what `admit` does, for the claims of an ID token."""
         name = claims.get(self.oidc_claim)
         if not name or not isinstance(name, str):
             raise AccessDenied(
-                f"The sign-in provider sent no {self.oidc_claim} claim.",
-                "Have it add one to the ID token, or name another claim in OCIMON_OIDC_CLAIM.",
+                _("The sign-in provider sent no {claim} claim.", claim=self.oidc_claim),
+                _("Have it add one to the ID token, or name another claim in OCIMON_OIDC_CLAIM."),
             )
         # Entra ID says it in xms_edov. A company's own directory often says neither.
-        verdicts = (str(claims.get(claim, True)).lower() for claim in ("email_verified", "xms_edov"))
-        if self.oidc_claim == "email" and any(verdict not in ("true", "1") for verdict in verdicts):
-            raise AccessDenied(
-                f"The sign-in provider has not verified {name}.", "Verify it, then sign in again."
-            )
+        verified = {str(claims.get(claim, True)).lower() for claim in ("email_verified", "xms_edov")}
+        if self.oidc_claim == "email" and verified - {"true", "1"}:
+            cause = _("The sign-in provider has not verified {name}.", name=name)
+            raise AccessDenied(cause, _("Verify it, then sign in again."))
         return self.admit(name)
 
     def is_proxy(self, peer: str) -> bool:
         return _within(peer, self.proxies)
 
     def oidc_section(self, local_url: str) -> dict[str, str]:
-        """These settings as the `[auth]` section of Streamlit's secrets. Empty if they name no provider."""
+        """This returns Streamlit's `[auth]` secrets, which are empty if no provider is set."""
         if not (self.oidc_issuer and self.oidc_client_id and self.oidc_client_secret):
             return {}
         issuer = str(self.oidc_issuer).rstrip("/").removesuffix(_DISCOVERY)
@@ -125,7 +124,7 @@ def _within(host: str, networks: tuple[IPvAnyNetwork, ...]) -> bool:
 
 
 def _cookie_key() -> str:
-    """Made once and kept, so that a restart signs nobody out."""
+    """The key is made once and kept, so that a restart signs nobody out."""
     try:
         path = private_file("cookie.key")
         if not path.stat().st_size:
@@ -133,6 +132,6 @@ def _cookie_key() -> str:
         return path.read_text()
     except OSError as error:
         raise OcimonError(
-            f"The key that signs sign-in cookies cannot be kept: {error}.",
-            "Set XDG_DATA_HOME to a folder that ocimon may write to.",
+            _("The key that signs sign-in cookies cannot be kept: {error}.", error=str(error)),
+            _("Set XDG_DATA_HOME to a folder that ocimon may write to."),
         ) from None

@@ -1,4 +1,4 @@
-"""Checks on each HTTP request and WebSocket, before Streamlit sees it."""
+"""This module checks each HTTP request and WebSocket before Streamlit sees it."""
 
 import re
 from dataclasses import dataclass
@@ -7,16 +7,20 @@ from urllib.parse import quote, unquote, urlsplit
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
+from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from ocimon.core.i18n import ENGLISH, Language, _, language_of_locale, using_language
 from ocimon.server.access import AccessDenied, is_loopback
 from ocimon.server.internals import DATA_PATHS, LOGIN_PATH, cookie_claims, tcp_peer
 from ocimon.server.sign_in import PROXY_USER, SignIn, base_path
 
-_ADDRESS = re.compile(r"[\d.]+|.*:.*")
+_IP_ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _RETURN_COOKIE = "ocimon_return"
+_SIGN_IN_SECONDS = 900
+_CONTENT_POLICY = "img-src 'self' data: blob:; frame-ancestors 'self'"
 
 
 @dataclass
@@ -30,28 +34,28 @@ class AuthMiddleware:
             await self.app(scope, receive, send)
             return
         peer = tcp_peer(receive)
-        self._drop_unproven_user(scope, peer)
+        self._drop_untrusted_user_header(scope, peer)
         request = HTTPConnection(scope)
         path = scope["path"].removeprefix(base_path())
-        if refusal := self._refusal(request, path, peer):
-            reply = refusal if scope["type"] == "http" else WebSocketClose(1008)
+        with using_language(_language_of(request)):
+            refusal = self._refusal(request, path, peer)
+        if refusal:
+            reply = refusal if scope["type"] == "http" else WebSocketClose(WS_1008_POLICY_VIOLATION)
             await reply(scope, receive, send)
             return
 
-        async def send_amended(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.append(
-                    "Content-Security-Policy", "img-src 'self' data: blob:; frame-ancestors 'self'"
-                )
+                headers.append("Content-Security-Policy", _CONTENT_POLICY)
                 if DATA_PATHS.match(path):
                     headers["Cache-Control"] = "private, no-store"
                 _keep_deep_link(request, path, headers)
             await send(message)
 
-        await self.app(scope, receive, send_amended)
+        await self.app(scope, receive, send_with_headers)
 
-    def _drop_unproven_user(self, scope: Scope, peer: str) -> None:
+    def _drop_untrusted_user_header(self, scope: Scope, peer: str) -> None:
         if name := self.sign_in.settings.user_header:
             headers = MutableHeaders(scope=scope)
             # Two of them mean that the proxy passed on the visitor's own.
@@ -60,28 +64,36 @@ class AuthMiddleware:
 
     def _refusal(self, request: HTTPConnection, path: str, peer: str) -> PlainTextResponse | None:
         if self.local_only and not is_loopback(peer):
-            return PlainTextResponse("Without sign-in, ocimon serves only its own machine.", 403)
+            return PlainTextResponse(_("Without sign-in, ocimon serves only its own machine."), 403)
         host = _host_name("//" + request.headers.get("host", ""))
         # A load balancer probes by address.
-        if not self._ours(host) and not (path.startswith("/healthz") and _ADDRESS.fullmatch(host)):
-            return PlainTextResponse("ocimon does not answer to this host name. Set OCIMON_PUBLIC_URL.", 400)
+        if not self._is_own_host(host) and not (path.startswith("/healthz") and _IP_ADDRESS.fullmatch(host)):
+            text = _("ocimon does not answer to this host name. Set OCIMON_PUBLIC_URL.")
+            return PlainTextResponse(text, 400)
+        # A page of another site may not open the stream.
         origin = request.headers.get("origin")
-        if request.scope["type"] == "websocket" and origin and not self._ours(_host_name(origin)):
-            return PlainTextResponse("Another site may not open ocimon's stream.", 403)
-        if DATA_PATHS.match(path) and not self._let_in(request):
-            return PlainTextResponse("Sign in first.", 403)
+        if request.scope["type"] == "websocket" and origin and not self._is_own_host(_host_name(origin)):
+            return PlainTextResponse(status_code=403)
+        if DATA_PATHS.match(path) and not self._is_signed_in(request):
+            return PlainTextResponse(_("Sign in first."), 403)
         return None
 
-    def _ours(self, host: str) -> bool:
+    def _is_own_host(self, host: str) -> bool:
         return bool(host) and (is_loopback(host) or host == _host_name(self.sign_in.public_url))
 
-    def _let_in(self, request: HTTPConnection) -> bool:
+    def _is_signed_in(self, request: HTTPConnection) -> bool:
         header = self.sign_in.settings.user_header
         claims = {PROXY_USER: request.headers.get(header)} if header else cookie_claims(request.cookies)
         try:
             return self.sign_in.user(claims) is not None
         except AccessDenied:
             return False
+
+
+def _language_of(request: HTTPConnection) -> Language:
+    """As on the pages, `?lang=` decides, and then the browser's first language."""
+    first = re.split("[,;]", request.headers.get("accept-language", ""))[0]
+    return language_of_locale(request.query_params.get("lang")) or language_of_locale(first) or ENGLISH
 
 
 def _host_name(url: str) -> str:
@@ -96,7 +108,7 @@ def _keep_deep_link(request: HTTPConnection, path: str, reply: MutableHeaders) -
     cookie = f"{_RETURN_COOKIE}={{}}; Max-Age={{}}; Path=/; HttpOnly; SameSite=Lax"
     if path == LOGIN_PATH:
         page = re.sub(r"^\w+://[^/]*", "", request.headers.get("referer", ""))
-        reply.append("Set-Cookie", cookie.format(quote(page, safe=""), 900))
+        reply.append("Set-Cookie", cookie.format(quote(page, safe=""), _SIGN_IN_SECONDS))
     elif path == "/oauth2callback":
         page = unquote(request.cookies.get(_RETURN_COOKIE, ""))
         if "location" in reply and _LOCAL_PATH.fullmatch(page):

@@ -1,4 +1,4 @@
-"""For a supervisor and a monitor. No sign-in is needed, so nothing here describes the fleet."""
+"""This module answers health probes. They need no sign-in, so nothing here describes the fleet."""
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse

@@ -1,4 +1,4 @@
-"""What all sessions share: one metrics layer, one assistant and one store."""
+"""This module holds what all sessions share: one metrics layer, one assistant and one store."""
 
 import logging
 import sys
@@ -13,6 +13,7 @@ from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.model.providers import ModelSettings
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import translate, using_language
 from ocimon.metrics.layer import MetricsLayer, open_layer
 from ocimon.server.limits import Limits, LimitSettings
 from ocimon.sources import oci_configured
@@ -21,7 +22,6 @@ from ocimon.tools.view import View
 
 log = logging.getLogger(__name__)
 
-Progress = Callable[[str], None] | None
 _LOGGED_CHARACTERS = 2000
 
 
@@ -42,17 +42,15 @@ class Services:
         view: View,
         *,
         explain: bool = False,
-        progress: Progress = None,
+        progress: Callable[[str], None] | None = None,
         stop: threading.Event | None = None,
     ) -> Answer:
-        """Within the limits, logged, and saved before it is returned. Blocks: call it from a worker."""
-        answer = self._metered(
-            user,
-            question,
-            lambda assistant: assistant.ask(
-                question, history, view, explain=explain, progress=progress, stop=stop
-            ),
-        )
+        """This answers within the limits, then logs and saves. It blocks, so call it from a worker."""
+
+        def work(assistant: Assistant) -> Answer:
+            return assistant.ask(question, history, view, explain=explain, progress=progress, stop=stop)
+
+        answer = self._within_limits(user, question, work)
         self.store.append(user, conversation, answer)
         return answer
 
@@ -64,20 +62,19 @@ class Services:
         history: Sequence[Answer],
         view: View,
         *,
-        progress: Progress = None,
+        progress: Callable[[str], None] | None = None,
         stop: threading.Event | None = None,
     ) -> Answer:
-        """As `ask`, for commentary on an answer, which it replaces in the conversation."""
-        explained = self._metered(
-            user,
-            f"Explain: {answer.question}",
-            lambda assistant: assistant.explain(answer, history, view, progress=progress, stop=stop),
-            paid=answer.tokens,
-        )
+        """This does the same for commentary on an answer, and replaces the answer in the conversation."""
+
+        def work(assistant: Assistant) -> Answer:
+            return assistant.explain(answer, history, view, progress=progress, stop=stop)
+
+        explained = self._within_limits(user, f"Explain: {answer.question}", work, paid=answer.tokens)
         self.store.revise(user, conversation, answer, explained)
         return explained
 
-    def _metered(
+    def _within_limits(
         self, user: str, question: str, work: Callable[[Assistant], Answer], paid: int = 0
     ) -> Answer:
         started = time.monotonic()
@@ -86,41 +83,35 @@ class Services:
         try:
             self.limits.count_question(user)
             if self.assistant.has_model and (notice := self.limits.out_of_tokens(self.store.tokens_today())):
-                reader = Assistant(self.layer, ModelSettings(provider="off"))
-                answer = work(reader).model_copy(update={"notice": notice})
+                answer = work(Assistant(self.layer, ModelSettings(provider="off")))
+                with using_language(answer.language):
+                    answer = answer.model_copy(update={"notice": str(translate(notice))})
             else:
                 answer = work(self.assistant)
         except OcimonError as error:
             log.warning("refused %s cause=%r", asked, error.cause)
             raise
         tokens, tools = answer.tokens - paid, ",".join(result.tool for result in answer.results) or "none"
-        seconds = time.monotonic() - started
-        log.info(
-            "answered %s by=%s tools=%s tokens=%d seconds=%.2f",
-            asked,
-            answer.answered_by,
-            tools,
-            tokens,
-            seconds,
-        )
+        outcome = f"by={answer.answered_by} tools={tools} tokens={tokens}"
+        log.info("answered %s %s seconds=%.2f", asked, outcome, time.monotonic() - started)
         if tokens:
             self.store.spend(tokens)
         return answer
 
 
 _opening = threading.Lock()
-_open = ExitStack()
+_exit_stack = ExitStack()
 _services: Services | None = None
 
 
 @cache
 def is_demo() -> bool:
-    """Decided once: a server that was let listen widely for the demo never turns to a real tenancy."""
+    """This is decided once, so that a demo that listens on any address never turns to a real tenancy."""
     return "--demo" in sys.argv[1:] or not oci_configured()
 
 
 def services() -> Services:
-    """Raises OcimonError for broken settings or credentials, and tries again at the next call."""
+    """The first call opens them. If settings or credentials are broken it raises, and the next retries."""
     global _services
     with _opening, ExitStack() as parts:
         if _services is None:
@@ -130,14 +121,14 @@ def services() -> Services:
             store = parts.enter_context(Store(tenancy_of(layer.source), StoreSettings.load()))
             layer.start()
             _services = Services(layer, assistant, store, limits, is_demo())
-            _open.push(parts.pop_all())
+            _exit_stack.push(parts.pop_all())
         return _services
 
 
 def opened_services() -> Services | None:
-    """Never waits, and opens nothing."""
+    """Unlike `services`, this never waits and opens nothing."""
     return _services
 
 
 def close_services() -> None:
-    _open.close()
+    _exit_stack.close()

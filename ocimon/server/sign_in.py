@@ -9,11 +9,12 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _
 from ocimon.server.access import LOCAL_USER, AccessDenied, AccessSettings
 from ocimon.server.internals import auth_secrets
 
 PROXY_USER = "proxy_user"
-"""The key of `st.user` under which Streamlit puts the proxy's header."""
+"""Streamlit puts the proxy's header under this key of `st.user`."""
 
 _ANY_ENTRA_TENANT = ("/common/", "/organizations/", "/consumers/")
 
@@ -22,7 +23,7 @@ _ANY_ENTRA_TENANT = ("/common/", "/organizations/", "/consumers/")
 class SignIn:
     settings: AccessSettings
     auth: Mapping[str, Any]
-    """Streamlit's `[auth]` secrets. Empty without OpenID Connect."""
+    """These are Streamlit's `[auth]` secrets, which are empty without OpenID Connect."""
 
     @property
     def required(self) -> bool:
@@ -35,49 +36,52 @@ class SignIn:
 
     @property
     def public_url(self) -> str:
-        """Empty if none is set."""
+        """It is empty if none is set."""
         url = self.settings.public_url or self.auth.get("redirect_uri", "")
         return str(url).removesuffix("/oauth2callback").rstrip("/")
 
     def user(self, claims: Mapping[str, object]) -> str | None:
-        """None for a visitor who has yet to sign in. Raises AccessDenied for one who is not let in."""
+        """This returns None before sign-in, and raises AccessDenied for a visitor who is not let in."""
         if self.auth:
             return self.settings.admit_claims(claims) if claims.get("is_logged_in") else None
         if not self.settings.user_header:
             return LOCAL_USER
         if not claims.get(PROXY_USER):
             raise AccessDenied(
-                "You are not signed in.",
-                "Come through the sign-in proxy. If you did, check OCIMON_USER_HEADER and OCIMON_PROXIES.",
+                _("You are not signed in."),
+                _("Come through the sign-in proxy. If you did, check OCIMON_USER_HEADER and OCIMON_PROXIES."),
             )
         return self.settings.admit(str(claims[PROXY_USER]))
 
 
 @cache
 def sign_in() -> SignIn:
-    """Read once, at start-up. ocimon's own settings outrank secrets.toml."""
+    """The method is read once, at start-up. ocimon's own settings outrank secrets.toml."""
     from_file = auth_secrets()
     settings = AccessSettings.load()
     if settings.user_header:
         return SignIn(settings, {})
-    way = SignIn(settings, settings.oidc_section(local_url()) or from_file)
-    if way.auth and not (way.providers and way.auth.keys() >= {"redirect_uri", "cookie_secret"}):
+    method = SignIn(settings, settings.oidc_section(local_url()) or from_file)
+    if method.auth and not (method.providers and method.auth.keys() >= {"redirect_uri", "cookie_secret"}):
         raise OcimonError(
-            "The [auth] section of secrets.toml is incomplete.",
-            "It needs redirect_uri, cookie_secret, client_id, client_secret and server_metadata_url.",
+            _("The [auth] section of secrets.toml is incomplete."),
+            _("It needs redirect_uri, cookie_secret, client_id, client_secret and server_metadata_url."),
         )
-    for provider in way.providers.values():
+    for provider in method.providers.values():
         url = urlsplit(provider.get("server_metadata_url", "").lower())
         if "microsoftonline" in url.netloc and url.path.startswith(_ANY_ENTRA_TENANT):
             raise OcimonError(
-                "That Entra ID address signs in every tenant, and any tenant can claim any e-mail address.",
-                "Use https://login.microsoftonline.com/<your tenant ID>/v2.0.",
+                _(
+                    "That Entra ID address signs in every tenant, and any tenant can claim any "
+                    "e-mail address."
+                ),
+                _("Use https://login.microsoftonline.com/<your tenant ID>/v2.0."),
             )
-    return way
+    return method
 
 
 def public_url() -> str:
-    """What a link for a colleague starts with. No slash at its end."""
+    """A link for a colleague starts with this URL, which has no slash at its end."""
     if sign_in().settings.public_url:
         return sign_in().public_url
     here = urlsplit(st.context.url or "")

@@ -1,4 +1,4 @@
-"""Ending a sign-in on the server. Streamlit only clears the cookie, which leaves every copy of it valid."""
+"""This module ends a sign-in on the server. Streamlit only clears the cookie, so copies of it stay valid."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ _FOLDER = "signed-out"
 
 @dataclass
 class EndedSignIns:
-    """Each is an empty file in the data folder, so a restart or a second server knows of it too.
+    """Each ended sign-in is an empty file in the data folder, so a restart or a second server knows of it.
 
     None is ever deleted, because a clock that is wrong for a while could then bring a sign-in back.
     """
@@ -51,10 +51,12 @@ class SignOutMiddleware:
     ended: EndedSignIns = field(default_factory=EndedSignIns)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        sign_in_id = _sign_in_id(scope)
-        if sign_in_id is None:
+        claims = cookie_claims(HTTPConnection(scope).cookies) if scope["type"] != "lifespan" else None
+        if not claims:
             await self.app(scope, receive, send)
             return
+        # The claims identify one sign-in, as the ID token has a nonce of its own.
+        sign_in_id = hashlib.sha256(json.dumps(claims, sort_keys=True).encode()).hexdigest()
         if sign_in_id in self.ended:
             _drop_cookie(scope)
             await self.app(scope, receive, send)
@@ -77,12 +79,6 @@ class SignOutMiddleware:
         if scope["path"] == base_path() + LOGOUT_PATH:
             self.ended.add(sign_in_id)
         await self.app(scope, receive_until_ended, send_watching_cookie)
-
-
-def _sign_in_id(scope: Scope) -> str | None:
-    """The claims identify one sign-in, as the ID token has a nonce of its own."""
-    claims = cookie_claims(HTTPConnection(scope).cookies) if scope["type"] != "lifespan" else None
-    return hashlib.sha256(json.dumps(claims, sort_keys=True).encode()).hexdigest() if claims else None
 
 
 def _drop_cookie(scope: Scope) -> None:

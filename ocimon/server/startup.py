@@ -1,4 +1,4 @@
-"""Starting and stopping the dashboard, safely however it is launched."""
+"""This module starts and stops the dashboard, and keeps it safe however it is launched."""
 
 import logging
 import os
@@ -17,6 +17,7 @@ from starlette.routing import Route
 
 from ocimon.core.allocator import use_one_heap
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _, sentences
 from ocimon.server.access import is_loopback
 from ocimon.server.auth_middleware import AuthMiddleware
 from ocimon.server.health import health
@@ -28,7 +29,7 @@ from ocimon.server.sign_out import SignOutMiddleware
 
 log = logging.getLogger(__name__)
 
-_FIXED = {
+_SAFE_OPTIONS = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
     "client.showErrorLinks": False,
@@ -39,7 +40,7 @@ _FIXED = {
 
 
 def serve(demo: bool = False, host: str = "127.0.0.1", port: int = 8501) -> None:
-    """What `streamlit run app.py` does, from a checkout or a wheel, but it refuses before it listens."""
+    """This is `streamlit run app.py`, from a checkout or a wheel, but it refuses before it listens."""
     package = Path(__file__).parents[1]
     in_checkout, in_wheel = package.parent / "app.py", package / "dashboard" / "app.py"
     script = str(in_wheel if in_wheel.exists() else in_checkout)
@@ -49,62 +50,62 @@ def serve(demo: bool = False, host: str = "127.0.0.1", port: int = 8501) -> None
     # Uvicorn shuts down, then raises the signal again. By then all is saved, and no thread that still waits
     # for OCI or the model is worth waiting for.
     for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: os._exit(0))
+        signal.signal(stop, lambda *ignored: os._exit(0))
     try:
         listen()
     except (OSError, OverflowError) as error:
-        raise OcimonError(
-            f"Cannot listen on {host}, port {port}: {error}.", "Check --host and --port."
-        ) from None
+        cause = _("Cannot listen on {host}, port {port}: {error}.", host=host, port=port, error=str(error))
+        raise OcimonError(cause, _("Check --host and --port.")) from None
 
 
 def app_options() -> dict[str, Any]:
-    """The rest of `st.App`'s arguments. Exits, with the reason, rather than start unsafely."""
+    """This returns the rest of `st.App`'s arguments, or exits with the reason rather than start unsafely."""
     try:
-        way = sign_in()
-        _refuse_exposure(way)
+        method = sign_in()
+        _refuse_exposure(method)
     except OcimonError as error:
-        sys.exit(f"ocimon did not start. {error}")
+        sys.exit(sentences(_("ocimon did not start."), str(error)))
     start_logging()
     use_one_heap()
-    if way.required and not way.settings.allow:
+    if method.required and not method.settings.allow:
         log.warning("OCIMON_ALLOW is empty, so nobody can get in.")
-    if way.settings.allow and not way.required:
+    if method.settings.allow and not method.required:
         log.warning("OCIMON_ALLOW has no effect, as no sign-in is set up.")
-    header = way.settings.user_header
+    header = method.settings.user_header
     trusted = {
         "server.trustedUserHeaders": {header: PROXY_USER} if header else {},
-        "server.corsAllowedOrigins": [way.public_url] if way.public_url else [],
+        "server.corsAllowedOrigins": [method.public_url] if method.public_url else [],
     }
-    force_options(_FIXED | trusted)
-    middleware = [Middleware(AuthMiddleware, way, _local_only(way))]
-    if way.auth:
+    force_options(_SAFE_OPTIONS | trusted)
+    middleware = [Middleware(AuthMiddleware, method, _local_only(method))]
+    if method.auth:
         middleware.insert(0, Middleware(SignOutMiddleware))
     return {
-        "secrets": {"auth": way.auth} if way.auth else None,
+        "secrets": {"auth": method.auth} if method.auth else None,
         "middleware": middleware,
         "routes": [Route(base_path() + path, health) for path in ("/healthz", "/healthz/data")],
         "lifespan": _lifespan,
     }
 
 
-def _local_only(way: SignIn) -> bool:
-    return not way.required and not is_demo()
+def _local_only(method: SignIn) -> bool:
+    return not method.required and not is_demo()
 
 
-def _refuse_exposure(way: SignIn) -> None:
+def _refuse_exposure(method: SignIn) -> None:
     address = st.get_option("server.address") or "0.0.0.0"
-    public_host = urlsplit(way.public_url).hostname or "localhost"
-    if not _local_only(way) or (is_loopback(address) and is_loopback(public_host)):
+    public_host = urlsplit(method.public_url).hostname or "localhost"
+    if not _local_only(method) or (is_loopback(address) and is_loopback(public_host)):
         return
-    port = st.get_option("server.port")
-    raise OcimonError(
-        f"Without sign-in, anyone who reaches {public_host if is_loopback(address) else address} "
-        "could read the whole tenancy.",
+    host = public_host if is_loopback(address) else address
+    remedy = _(
         "Set sign-in up with OCIMON_OIDC_ISSUER or OCIMON_USER_HEADER, and OCIMON_ALLOW: see "
         "docs/sharing.md. Or keep to loopback and use an SSH tunnel: "
-        f"ssh -L {port}:127.0.0.1:{port} <this machine>",
+        "ssh -L {port}:127.0.0.1:{port} <this machine>",
+        port=st.get_option("server.port"),
     )
+    cause = _("Without sign-in, anyone who reaches {host} could read the whole tenancy.", host=host)
+    raise OcimonError(cause, remedy)
 
 
 @asynccontextmanager

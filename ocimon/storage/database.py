@@ -1,13 +1,13 @@
-"""A database that may be full, slow or gone without holding anybody up."""
+"""This module reaches a database that may be full, slow or gone, without holding anybody up."""
 
 import logging
 import os
 import re
 import sqlite3
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +17,9 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from ocimon.core.data_folder import data_file, private_file
 from ocimon.core.errors import OcimonError
-from ocimon.storage.faults import CHECK, RESTORE, RETRY, remedy_for
+from ocimon.core.i18n import ENGLISH, _, sentences, using_language
+from ocimon.core.threads import in_thread
+from ocimon.storage.faults import CHECK, RESTORE, RETRY, SEE_LOG, UPGRADE, remedy_for
 from ocimon.storage.tables import FORMAT, metadata, versions
 
 log = logging.getLogger(__name__)
@@ -27,55 +29,56 @@ Work = Callable[[Connection], T]
 
 _AT_IN_PASSWORD = re.compile(r"postgres[^:]*://[^:/]*:[^@]*@([^?]*|[^=]*)@")
 DEFAULT_FILE = "ocimon.db"
-_BACKLOG = 400
+_MAX_BACKLOG = 400
 
 
-class Unavailable(OcimonError):
+class DatabaseUnavailable(OcimonError):
     """The database failed, or did not answer in time."""
 
 
-class NoDatabase(Unavailable):
+class DatabaseMissing(DatabaseUnavailable):
     """The file that is named does not exist, and was not to be made."""
 
 
 class Database:
     """Once a read has failed, every call fails at once until `recover` finds the database again."""
 
-    def __init__(self, url: str | None, patience: float) -> None:
+    def __init__(self, url: str | None, timeout: float) -> None:
         self.problem = ""
+        """This Message says why saving has stopped. It is kept in English, so that two can be compared."""
         self._engine = _engine(url)
-        self._patience = patience
-        self._turn = threading.Lock()
+        self._timeout = timeout
+        self._lock = threading.Lock()
         self._prepared = False
-        self._sound = False
-        self._lost = False
-        self._saves = True
-        self._backlog: deque[Work[object]] = deque(maxlen=_BACKLOG)
+        self._file_checked = False
+        self._unreachable = False
+        self._is_writer = True
+        self._backlog: deque[Work[object]] = deque(maxlen=_MAX_BACKLOG)
 
     def read(self, work: Work[T]) -> T:
-        if self._lost:
-            raise Unavailable(self.problem)
+        if self._unreachable:
+            raise DatabaseUnavailable(self.problem)
         try:
-            return self._within_patience(lambda: self._transact(work))
-        except Unavailable:
-            self._lost = True
+            return self._with_timeout(lambda: self._transact(work))
+        except DatabaseUnavailable:
+            self._unreachable = True
             raise
 
     def read_and_close(self, work: Work[T]) -> T:
         """This is for a process that saves nothing, so it makes no file and leaves a fault to its caller."""
-        url, self._saves = self._engine.url, False
-        if url.get_backend_name() == "sqlite" and not os.path.lexists(_place(url)):
-            remedy = "The dashboard makes it when it first starts. If it has, correct OCIMON_DATABASE_URL."
-            raise NoDatabase(f"There is no database at {_place(url)}.", remedy)
+        url, self._is_writer = self._engine.url, False
+        if url.get_backend_name() == "sqlite" and not os.path.lexists(_location(url)):
+            remedy = _("The dashboard makes it when it first starts. If it has, correct OCIMON_DATABASE_URL.")
+            raise DatabaseMissing(_("There is no database at {location}.", location=_location(url)), remedy)
         try:
             return self.read(work)
         finally:
             self.close()
 
     def write(self, work: Work[T]) -> T:
-        """Committed on return, after the backlog."""
-        if self._lost:
-            raise Unavailable(self.problem)
+        """The backlog, and then the work, are committed on return."""
+        if self._unreachable:
+            raise DatabaseUnavailable(self.problem)
 
         def in_order() -> T:
             while self._backlog:
@@ -83,20 +86,20 @@ class Database:
                 self._backlog.popleft()
             return self._transact(work)
 
-        return self._within_patience(in_order)
+        return self._with_timeout(in_order)
 
     def write_or_keep(self, work: Work[object]) -> None:
-        """Committed on return, or else kept until the database is back. It must bear being done twice."""
+        """The work is committed on return, or else kept until the database is back. It may run twice."""
         try:
             self.write(work)
-        except Unavailable:
+        except DatabaseUnavailable:
             self._backlog.append(work)
 
     def recover(self, probe: Work[object]) -> None:
-        """Clears the problem if the backlog, and then `probe`, can be written."""
-        with suppress(Unavailable):
-            self._within_patience(lambda: self._transact(lambda connection: connection.scalar(select(1))))
-            self._lost = False
+        """This clears the problem if the backlog, and then `probe`, can be written."""
+        with suppress(DatabaseUnavailable):
+            self._with_timeout(lambda: self._transact(lambda connection: connection.scalar(select(1))))
+            self._unreachable = False
             self.write(probe)
             if self.problem and not self._backlog:
                 self.problem = ""
@@ -105,71 +108,72 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def _within_patience(self, task: Callable[[], T]) -> T:
+    def _with_timeout(self, task: Callable[[], T]) -> T:
         # No driver time-out covers a server that accepts a query and never answers; a thread does.
-        outcome: Future[T] = Future()
+        deadline = time.monotonic() + self._timeout
 
-        def attempt() -> None:
-            if not self._turn.acquire(timeout=self._patience):
-                return
+        def attempt() -> T:
+            # A task whose caller has given up must not start.
+            if (left := deadline - time.monotonic()) <= 0 or not self._lock.acquire(timeout=left):
+                raise TimeoutError
             try:
-                if outcome.set_running_or_notify_cancel():
-                    outcome.set_result(task())
-            except BaseException as error:  # noqa: BLE001 - raised again in the caller's thread
-                outcome.set_exception(error)
+                return task()
             finally:
-                self._turn.release()
+                self._lock.release()
 
-        threading.Thread(target=attempt, name="database", daemon=True).start()
+        outcome = in_thread(attempt, "database")
         try:
-            return outcome.result(self._patience)
-        except TimeoutError:
-            outcome.cancel()
-            self._lost = True
-            raise self._failed("the database does not answer") from None
-        except DBAPIError as error:
-            # The driver's first line only: the rest may quote what was being saved.
-            raise self._failed(str(error.orig).partition("\n")[0], remedy_for(error.orig)) from None
-        except OSError as error:
-            raise self._failed(str(error), remedy_for(error)) from None
-        except Unavailable as error:
-            raise self._failed(error.cause, error.remedy) from None
-        except Exception as error:
-            # A damaged value can raise anything.
-            if not self.problem:
-                log.exception("The database could not be used")
-            raise self._failed(f"an unexpected {type(error).__name__}", "See the server's log.") from None
+            return outcome.result(self._timeout)
+        except Exception as error:  # noqa: BLE001 - A damaged value can raise anything.
+            raise self._failed(*self._diagnose(error)) from None
 
-    def _failed(self, cause: str, remedy: str = RETRY) -> Unavailable:
-        url = self._engine.url
+    def _diagnose(self, error: Exception) -> tuple[str, str]:
+        """This returns the cause, and the remedy as a message that is yet to be translated."""
+        if isinstance(error, TimeoutError):
+            self._unreachable = True
+            return _("The database does not answer."), RETRY
+        if isinstance(error, DatabaseUnavailable):
+            return error.cause, error.remedy
+        if not isinstance(error, DBAPIError | OSError):
+            if not self.problem:
+                log.error("The database could not be used", exc_info=error)
+            return _("An unexpected {error} occurred.", error=type(error).__name__), SEE_LOG
+        fault, url = error.orig if isinstance(error, DBAPIError) else error, self._engine.url
+        # Only the driver's first line is shown: the rest may quote what was being saved.
+        text = str(fault).partition("\n")[0]
         for password in filter(None, (url.password, *url.normalized_query.get("password", ()))):
-            cause = cause.replace(password, "***")
-        if not self._saves:
-            return Unavailable(
-                f"{_place(url)} could not be read: {cause}.", CHECK if remedy == RETRY else remedy
-            )
-        error = Unavailable(f"Saving has stopped: {_place(url)}: {cause}.", remedy)
-        if str(error) != self.problem:
-            log.warning("%s", error)
-        self.problem = str(error)
+            text = text.replace(password, "***")
+        return _("The error was: {error}.", error=text), remedy_for(fault)
+
+    def _failed(self, cause: str, remedy: str) -> DatabaseUnavailable:
+        location = _location(self._engine.url)
+        if not self._is_writer:
+            cause = sentences(_("{location} could not be read.", location=location), cause)
+            return DatabaseUnavailable(cause, _(CHECK if remedy == RETRY else remedy))
+        cause = sentences(_("Saving has stopped: {location}.", location=location), cause)
+        error, before = DatabaseUnavailable(cause, _(remedy)), self.problem
+        with using_language(ENGLISH):
+            self.problem = str(error)
+        if self.problem != before:
+            log.warning("%s", self.problem)
         self._prepared = False
         if remedy == RESTORE:
-            self._sound = False
+            self._file_checked = False
         return error
 
     def _transact(self, work: Work[T]) -> T:
         if not self._prepared:
             with self._engine.begin() as connection:
-                if not self._sound:
+                if not self._file_checked:
                     _check_file(connection)
-                    self._sound = True
+                    self._file_checked = True
                 _prepare(connection)
             self._prepared = True
         with self._engine.begin() as connection:
             return work(connection)
 
 
-def _place(url: URL) -> str:
+def _location(url: URL) -> str:
     if url.get_backend_name() == "sqlite":
         return str(url.database)
     return URL.create("postgresql", host=url.host, port=url.port, database=url.database).render_as_string()
@@ -178,17 +182,19 @@ def _place(url: URL) -> str:
 def _check_file(connection: Connection) -> None:
     """SQLite would write on in a file with a bad page, which makes the rest harder to recover."""
     if connection.dialect.name == "sqlite" and connection.scalar(text("PRAGMA integrity_check(1)")) != "ok":
-        raise Unavailable("database disk image is malformed", RESTORE)
+        raise DatabaseUnavailable(_("The database file is malformed."), RESTORE)
 
 
 def _prepare(connection: Connection) -> None:
     versions.create(connection, checkfirst=True)
     found = connection.scalar(select(func.max(versions.c.format)))
     if found is not None and found > FORMAT:
-        raise Unavailable(
-            f"the database has format {found}, from a newer ocimon, and this one knows format {FORMAT}",
-            "Nothing in it was changed. Upgrade ocimon, or name another database in OCIMON_DATABASE_URL.",
+        cause = _(
+            "The database has format {found}, from a newer ocimon, and this one knows format {known}.",
+            found=found,
+            known=FORMAT,
         )
+        raise DatabaseUnavailable(cause, UPGRADE)
     metadata.create_all(connection)
     if found is None:
         connection.execute(versions.insert().values(format=FORMAT))
@@ -197,37 +203,37 @@ def _prepare(connection: Connection) -> None:
 def _engine(given: str | None) -> Engine:
     if given and _AT_IN_PASSWORD.match(given):
         # The rest of the password would be taken for the host, and quoted in errors.
-        raise OcimonError("OCIMON_DATABASE_URL has an @ in its password.", "Write that @ as %40.")
+        raise OcimonError(_("OCIMON_DATABASE_URL has an @ in its password."), _("Write that @ as %40."))
     with suppress(ArgumentError, ValueError):
         url = make_url(given or "sqlite://")
         if url.get_backend_name() in ("postgres", "postgresql"):
             return _postgresql(url)
         if url.get_backend_name() == "sqlite" and (not given or url.database not in (None, "", ":memory:")):
-            return _sqlite(
-                Path(url.database).expanduser().absolute() if url.database else data_file(DEFAULT_FILE)
-            )
+            return _sqlite(Path(url.database).expanduser() if url.database else data_file(DEFAULT_FILE))
     raise OcimonError(
-        "OCIMON_DATABASE_URL names no database that ocimon can use.",
-        "Write it as postgresql://user:password@host/name or sqlite:////path/to/file.",
+        _("OCIMON_DATABASE_URL names no database that ocimon can use."),
+        _("Write it as postgresql://user:password@host/name or sqlite:////path/to/file."),
     )
 
 
 def _postgresql(url: URL) -> Engine:
-    # Without these, a connection whose network has gone would hold its turn for hours.
-    give_up = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000}
+    # Without these, a connection whose network has gone would hold the lock for hours.
+    timeouts = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000}
     try:
         return create_engine(
             url.set(drivername="postgresql+psycopg"),
             hide_parameters=True,
             pool_pre_ping=True,
-            connect_args=give_up,
+            connect_args=timeouts,
         )
     except ImportError:
-        raise OcimonError("The PostgreSQL driver is missing.", 'Run: pip install "psycopg[binary]"') from None
+        remedy = _('Run: pip install "psycopg[binary]"')
+        raise OcimonError(_("The PostgreSQL driver is missing."), remedy) from None
 
 
 def _sqlite(path: Path) -> Engine:
-    # No pool: a file that was deleted or restored is noticed at the next call.
+    # Without a pool, a file that was deleted or restored is noticed at the next call.
+    path = path.absolute()
     engine = create_engine(URL.create("sqlite", database=str(path)), hide_parameters=True, poolclass=NullPool)
 
     @event.listens_for(engine, "do_connect")

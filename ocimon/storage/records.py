@@ -1,20 +1,24 @@
-"""What the store hands back."""
+"""This module holds the records that the store hands back, and reads them from JSON that may be damaged."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
+from pydantic import BaseModel, TypeAdapter
+
 from ocimon.chat.answer import Answer
+from ocimon.core.i18n import _, current_language
+from ocimon.storage.tables import EARLIEST, LATEST
 from ocimon.tools.kit.result import Frozen
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A conversation or a shared answer, in a list."""
+    """An Entry is a conversation or a shared link, as a list shows it."""
 
     id: str
     title: str
     updated: datetime | None
-    """None if the stored date is damaged."""
+    """It is None if the stored date is damaged."""
 
 
 class DamagedAnswer(Answer):
@@ -22,12 +26,13 @@ class DamagedAnswer(Answer):
 
     @classmethod
     def to(cls, question: str) -> "DamagedAnswer":
-        notice = "This answer is damaged in the database and cannot be shown. Ask the question again."
-        return cls(question=question, answer="", notice=notice, answered_by="built-in")
+        notice = _("This answer is damaged in the database and cannot be shown. Ask the question again.")
+        language = current_language()
+        return cls(question=question, answer="", notice=notice, answered_by="built-in", language=language)
 
 
 class SharedView(Frozen):
-    """A page and its query parameters, with the time range given as from and to."""
+    """A SharedView is a page and its query parameters, with the time range given as from and to."""
 
     title: str
     page: str
@@ -40,3 +45,28 @@ class Share:
     author: str
     created: datetime
     content: Answer | SharedView
+
+
+_BODY: TypeAdapter[Answer | SharedView] = TypeAdapter(Answer | SharedView)
+
+
+def read_body(body: str | bytes) -> Answer | SharedView | None:
+    """This returns None if the body is damaged."""
+    try:
+        content = _BODY.validate_json(body)
+    except ValueError:
+        return None
+    return content if _has_valid_times(content) else None
+
+
+def read_answer(title: str, body: str | bytes) -> Answer:
+    content = read_body(body)
+    return content if isinstance(content, Answer) else DamagedAnswer.to(title)
+
+
+def _has_valid_times(value: object) -> bool:
+    if isinstance(value, datetime):
+        return value.tzinfo is not None and EARLIEST <= value <= LATEST
+    if isinstance(value, BaseModel):
+        value = list(vars(value).values())
+    return not isinstance(value, list) or all(map(_has_valid_times, value))

@@ -1,34 +1,32 @@
-"""Deleting what has been kept long enough."""
+"""This module deletes what has been kept long enough."""
 
 from datetime import datetime, timedelta
 
 from sqlalchemy import Column, Connection, bindparam, exists, select
 
 from ocimon.core.times import DAY
-from ocimon.storage.tables import EARLIEST, answers, mutes, shares, spending, stamps
-from ocimon.storage.timeline import advance_timeline
+from ocimon.storage.steady_clock import advance_steady_clock
+from ocimon.storage.tables import EARLIEST, LATEST, answers, mutes, shares, spending, stamps
 
 GRACE = 7 * DAY
 """Expired mutes and token counts stay this long, in case the clock is a few days ahead."""
 
 
 def purge(connection: Connection, tenancy: str, retention: timedelta, clock_time: datetime) -> None:
-    timeline = advance_timeline(connection, clock_time)
-    # After a step back the timeline waits for the clock, while mutes and days follow it.
-    expired = clock_time + timeline.shift - GRACE
+    steady = advance_steady_clock(connection, clock_time)
+    # After a step back the steady clock waits for the system clock, which mutes and days follow.
+    expired = clock_time + steady.shift - GRACE
     connection.execute(mutes.delete().where(mutes.c.until.between(EARLIEST, expired)))
     connection.execute(spending.delete().where(spending.c.day < expired.date()))
     if retention:
         for unit in (answers.c.conversation, shares.c.id):
-            _delete_idle(connection, unit, tenancy, retention, timeline.now)
+            _delete_idle(connection, unit, tenancy, steady.now - retention)
     unused = (~exists().where(table.c.id == stamps.c.id) for table in (answers, shares))
     connection.execute(stamps.delete().where(*unused))
 
 
-def _delete_idle(
-    connection: Connection, unit: Column[str], tenancy: str, retention: timedelta, now: datetime
-) -> None:
-    """Rows with the same value of `unit` go together, once the newest is past the retention."""
+def _delete_idle(connection: Connection, unit: Column[str], tenancy: str, kept_since: datetime) -> None:
+    """Rows with the same value of `unit` are deleted together, once the newest is too old."""
     table = unit.table
     query = (
         select(table.c.id, unit.label("unit"), table.c.created, stamps.c.written)
@@ -37,6 +35,6 @@ def _delete_idle(
     )
     rows = connection.execute(query).all()
     # An earlier release wrote no stamps. A row with no readable date at all is kept.
-    active = {row.unit for row in rows if now - (row.written or row.created or now) <= retention}
+    active = {row.unit for row in rows if (row.written or row.created or LATEST) >= kept_since}
     if idle := [{"idle": row.id} for row in rows if row.unit not in active]:
         connection.execute(table.delete().where(table.c.id == bindparam("idle")), idle)

@@ -1,43 +1,29 @@
-"""The stored format. Every later release must open it: see tests/storage/format_1.sql."""
+"""These tables are the stored format. Every later release must open it: see tests/storage/format_1.sql."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import (
-    Column,
-    ColumnElement,
-    Date,
-    DateTime,
-    Double,
-    Index,
-    Integer,
-    Interval,
-    MetaData,
-    Table,
-    Text,
-    TypeDecorator,
-    case,
-)
+import sqlalchemy as sa
 
 FORMAT = 1
 EARLIEST, LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 """A time outside these is damage."""
 
 
-class Moment(TypeDecorator[datetime]):
-    """A moment is stored as UTC without a zone, as SQLite keeps none. A damaged one is read as None."""
+class UtcDateTime(sa.TypeDecorator[datetime]):
+    """A time is stored as UTC without a zone, as SQLite keeps none. A damaged one is read as None."""
 
-    impl = DateTime
+    impl = sa.DateTime
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
         return value and value.astimezone(UTC).replace(tzinfo=None)
 
-    def column_expression(self, column: ColumnElement[datetime]) -> ColumnElement[datetime]:
+    def column_expression(self, column: sa.ColumnElement[datetime]) -> sa.ColumnElement[datetime]:
         # PostgreSQL's driver fails a whole query for one 'infinity'.
-        return case((column.between(EARLIEST, LATEST), column))
+        return sa.case((column.between(EARLIEST, LATEST), column))
 
     def result_processor(self, dialect: Any, coltype: Any) -> Callable[[Any], datetime | None]:
         def read(value: object) -> datetime | None:
@@ -48,10 +34,10 @@ class Moment(TypeDecorator[datetime]):
         return read
 
 
-class Label(TypeDecorator[str]):
-    """A label is text that can always be shown: a damaged byte is read as U+FFFD."""
+class SafeText(sa.TypeDecorator[str]):
+    """This text can always be shown: a damaged byte is read as U+FFFD."""
 
-    impl = Text
+    impl = sa.Text
     cache_ok = True
 
     def process_result_value(self, value: str | bytes | None, dialect: Any) -> str | None:
@@ -59,75 +45,75 @@ class Label(TypeDecorator[str]):
         return None if raw is None else raw.decode(errors="replace")
 
 
-metadata = MetaData()
+metadata = sa.MetaData()
 
-versions = Table(
+versions = sa.Table(
     "ocimon_version",
     metadata,
-    Column("format", Integer, primary_key=True, autoincrement=False),
-    Column("written", Moment),
+    sa.Column("format", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("written", UtcDateTime),
 )
 
-answers = Table(
+answers = sa.Table(
     "ocimon_answers",
     metadata,
-    Column("position", Integer, primary_key=True),
-    Column("id", Label, nullable=False, unique=True),
-    Column("tenancy", Label, nullable=False),
-    Column("author", Label, nullable=False),
-    Column("conversation", Label, nullable=False),
-    Column("created", Moment, nullable=False),
-    Column("title", Label, nullable=False),
-    Column("body", Text, nullable=False),
-    Index("ocimon_answers_by_author", "tenancy", "author", "conversation", "created"),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("id", SafeText, nullable=False, unique=True),
+    sa.Column("tenancy", SafeText, nullable=False),
+    sa.Column("author", SafeText, nullable=False),
+    sa.Column("conversation", SafeText, nullable=False),
+    sa.Column("created", UtcDateTime, nullable=False),
+    sa.Column("title", SafeText, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Index("ocimon_answers_by_author", "tenancy", "author", "conversation", "created"),
 )
 
-shares = Table(
+shares = sa.Table(
     "ocimon_shares",
     metadata,
-    Column("id", Label, primary_key=True),
-    Column("tenancy", Label, nullable=False),
-    Column("author", Label, nullable=False),
-    Column("created", Moment, nullable=False),
-    Column("title", Label, nullable=False),
-    Column("body", Text, nullable=False),
+    sa.Column("id", SafeText, primary_key=True),
+    sa.Column("tenancy", SafeText, nullable=False),
+    sa.Column("author", SafeText, nullable=False),
+    sa.Column("created", UtcDateTime, nullable=False),
+    sa.Column("title", SafeText, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
 )
 
-mutes = Table(
+mutes = sa.Table(
     "ocimon_mutes",
     metadata,
-    Column("tenancy", Label, primary_key=True),
-    Column("instance_id", Label, primary_key=True),
-    Column("kind", Label, key="key", primary_key=True),
-    Column("label", Label, nullable=False),
-    Column("severity", Double, nullable=False),
-    Column("reason", Label, nullable=False),
-    Column("author", Label, nullable=False),
-    Column("until", Moment, nullable=False),
+    sa.Column("tenancy", SafeText, primary_key=True),
+    sa.Column("instance_id", SafeText, primary_key=True),
+    sa.Column("kind", SafeText, key="key", primary_key=True),
+    sa.Column("label", SafeText, nullable=False),
+    sa.Column("severity", sa.Double, nullable=False),
+    sa.Column("reason", SafeText, nullable=False),
+    sa.Column("author", SafeText, nullable=False),
+    sa.Column("until", UtcDateTime, nullable=False),
 )
 
-# Apart from the answers, so that deleting a conversation gives no tokens back.
-spending = Table(
+# Tokens are kept apart from the answers, so that deleting a conversation gives no tokens back.
+spending = sa.Table(
     "ocimon_spending",
     metadata,
-    Column("id", Label, primary_key=True),
-    Column("day", Date, nullable=False),
-    Column("tokens", Integer, nullable=False),
+    sa.Column("id", SafeText, primary_key=True),
+    sa.Column("day", sa.Date, nullable=False),
+    sa.Column("tokens", sa.Integer, nullable=False),
 )
 
 # An earlier release ignores the two tables below, and they are added to its databases, so the format stands.
-timelines = Table(
+steady_clocks = sa.Table(
     "ocimon_timeline",
     metadata,
-    Column("id", Integer, primary_key=True, autoincrement=False, default=1),
-    Column("seen", Moment, nullable=False),
-    Column("shift", Interval, nullable=False),
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False, default=1),
+    sa.Column("seen", UtcDateTime, nullable=False),
+    sa.Column("shift", sa.Interval, nullable=False),
 )
 
-# When each answer and share was written, on the timeline. Its own `created` is what the clock said.
-stamps = Table(
+# This holds the steady time at which each answer and share was written. Their `created` is system time.
+stamps = sa.Table(
     "ocimon_stamps",
     metadata,
-    Column("id", Label, primary_key=True),
-    Column("written", Moment, nullable=False),
+    sa.Column("id", SafeText, primary_key=True),
+    sa.Column("written", UtcDateTime, nullable=False),
 )

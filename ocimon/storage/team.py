@@ -1,4 +1,4 @@
-"""The dashboard's database, as seen by a process that is not the dashboard but must agree with it."""
+"""This module lets the command line and the integrations read the dashboard's mutes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ from functools import partial
 from ocimon.catalog.mute import Mute
 from ocimon.core.check import Check
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.view import View
 
@@ -17,14 +18,13 @@ def with_mutes(view: View, layer: MetricsLayer) -> View:
 
 
 def database_check(layer: MetricsLayer) -> Check:
-    from ocimon.storage.database import NoDatabase
+    from ocimon.storage.database import DatabaseMissing
 
     try:
-        return Check("Database", "ok", f"Mutes in force: {len(_read_mutes(layer)):,}.")
-    except NoDatabase as error:
-        return Check("Database", "warning", error.cause, error.remedy)
+        return Check(_("Database"), "ok", _("Mutes in force: {count:,}.", count=len(_read_mutes(layer))))
     except OcimonError as error:
-        return Check("Database", "failed", error.cause, error.remedy)
+        missing = isinstance(error, DatabaseMissing)
+        return Check(_("Database"), "warning" if missing else "failed", error.cause, error.remedy)
 
 
 def _read_mutes(layer: MetricsLayer) -> Sequence[Mute]:

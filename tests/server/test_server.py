@@ -104,6 +104,20 @@ def test_only_local_names_and_the_public_one_are_answered(team):
     assert sees_the_fleet(team, {"X-User": ANA}, origin="https://ocimon.example.com")
 
 
+@pytest.mark.parametrize(
+    ("query", "browser", "text"),
+    [
+        ("", "ja-JP,en;q=0.8", "先にサインインしてください。"),
+        ("?lang=ja", "en-US", "先にサインインしてください。"),
+        ("?lang=en", "ja", "Sign in first."),
+        ("?lang=xx", "ja;q=0.9", "先にサインインしてください。"),
+        ("", "*", "Sign in first."),
+    ],
+)
+def test_a_refusal_is_in_the_visitors_language(team, query, browser, text):
+    assert get(team, f"/media/export.csv{query}", **{"Accept-Language": browser}).text == text
+
+
 def test_streamlits_unsafe_settings_are_overruled(team):
     with Viewer(team.url, {"X-User": ANA}) as viewer:
         assert not viewer.session.config.gather_usage_stats

@@ -8,9 +8,11 @@ import pytest
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.model.providers import ModelSettings
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import using_language
 from ocimon.core.times import DAY, MINUTE
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.server.limits import Limits, LimitSettings
+from ocimon.server.logs import LogFormatter
 from ocimon.server.services import Services
 from ocimon.sources.demo import DemoSource
 from ocimon.storage.store import Store, StoreSettings
@@ -35,7 +37,7 @@ def start(model, clock, tmp_path):
         assistant = Assistant(layer, ModelSettings(OPENAI_BASE_URL=model.url, model="stand-in"))
 
         def with_limits(**limits):
-            store = Store("demo", StoreSettings(database_url=f"sqlite:///{tmp_path}/db"), clock, patience=60)
+            store = Store("demo", StoreSettings(database_url=f"sqlite:///{tmp_path}/db"), clock, timeout=60)
             return Services(
                 layer, assistant, parts.enter_context(store), Limits(LimitSettings(**limits), clock), True
             )
@@ -101,3 +103,28 @@ def test_each_question_is_one_line_of_the_log(start, caplog):
     assert answered.startswith(f"answered user='{ANA}' question='{QUESTION}")
     assert " by=model tools=get_metrics tokens=120 seconds=" in answered
     assert refused.startswith(f"refused user='{ANA}' question='メモリー")
+
+
+def test_a_refusal_is_in_the_viewers_language_and_its_log_line_in_english(start, caplog, monkeypatch):
+    services = start(questions_per_minute=1)
+    monkeypatch.setattr(caplog.handler, "formatter", LogFormatter([]))
+    ask(services)
+    with using_language("ja"):
+        with pytest.raises(OcimonError, match=r"^質問数の上限（1分あたり1件）に達しました。60秒後") as raised:
+            ask(services)
+        logging.getLogger("ocimon").error("%s", raised.value, exc_info=raised.value)
+    assert "cause='You have reached the limit of 1 question a minute.'" in caplog.text
+    assert caplog.text.count("Ask again in 60 s.") == 2
+    assert "質問してください" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("viewer", "question", "notice"),
+    [("en", "CPUが80%を超えているのは？", "1日の上限（100）"), ("ja", QUESTION, "100 model tokens a day")],
+)
+def test_the_notice_of_spent_tokens_is_in_the_questions_language(start, viewer, question, notice):
+    services = start(tokens_per_day=100)
+    services.store.spend(100)
+    with using_language(viewer):
+        assert notice in ask(services, question=question).notice
+    assert notice in services.store.open(ANA, "c")[0].notice

@@ -99,8 +99,8 @@ def open_store(clock):
     """Each call is a start of the server."""
     with ExitStack() as stores:
 
-        def start(url, tenancy="tenancy", patience=60, **settings):
+        def start(url, tenancy="tenancy", timeout=60, **settings):
             settings = StoreSettings(database_url=url, **settings)
-            return stores.enter_context(Store(tenancy, settings, clock, patience))
+            return stores.enter_context(Store(tenancy, settings, clock, timeout))
 
         yield start

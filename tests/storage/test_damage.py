@@ -10,7 +10,7 @@ from sqlalchemy import NullPool, create_engine, text
 
 from ocimon.core.errors import OcimonError
 from ocimon.core.times import DAY, HOUR
-from ocimon.storage.database import Unavailable
+from ocimon.storage.database import DatabaseUnavailable
 from ocimon.storage.store import Store
 from tests.browser.driving import free_port
 from tests.storage.samples import ANA, answer, finding
@@ -156,7 +156,7 @@ def test_damage_met_while_running_is_not_declared_over(path, file_url, open_stor
     store = open_store(file_url)
     store.append(ANA, "c", answer().model_copy(update={"commentary": "y" * 30_000}))
     path.write_bytes(spoil_a_page(path.read_bytes()))
-    with pytest.raises(Unavailable, match="backup"):
+    with pytest.raises(DatabaseUnavailable, match="backup"):
         store.open(ANA, "c")
     store.upkeep()
     assert "backup" in store.problem

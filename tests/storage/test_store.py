@@ -19,7 +19,7 @@ from sqlalchemy import NullPool, create_engine, text
 
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.times import DAY, HOUR
-from ocimon.storage.database import Unavailable
+from ocimon.storage.database import DatabaseUnavailable
 from ocimon.storage.records import SharedView
 from ocimon.storage.store import new_id
 from tests.storage.samples import ANA, BEN, answer, finding
@@ -192,7 +192,7 @@ def test_a_newer_format_is_refused_and_left_alone(url, open_store, clock):
     store = open_store(url)
     store.append(ANA, "c", answer())
     assert "format 2, from a newer ocimon" in store.problem
-    with pytest.raises(Unavailable, match="Upgrade ocimon"):
+    with pytest.raises(DatabaseUnavailable, match="Upgrade ocimon"):
         store.conversations(ANA)
     assert execute(url, "SELECT count(*) FROM ocimon_answers") == 1
 
@@ -252,7 +252,7 @@ import sys
 from ocimon.storage.store import Store, StoreSettings
 from tests.storage.samples import ANA, answer
 
-with Store("tenancy", StoreSettings(database_url=sys.argv[1]), patience=60) as store:
+with Store("tenancy", StoreSettings(database_url=sys.argv[1]), timeout=60) as store:
     for line in sys.stdin:
         store.upkeep()
         store.append(ANA, "c", answer(line.strip()))
@@ -326,7 +326,7 @@ def test_without_its_server_the_store_says_so_keeps_counting_and_catches_up(post
         assert "Saving has stopped" in store.problem
         assert "hunter2" not in store.problem
         assert (mute_of(store, finding()).reason, store.tokens_today()) == ("known", 5)
-        with pytest.raises(Unavailable):
+        with pytest.raises(DatabaseUnavailable):
             store.share(ANA, answer())
     finally:
         postgres.start()
@@ -335,11 +335,11 @@ def test_without_its_server_the_store_says_so_keeps_counting_and_catches_up(post
 
 
 def test_a_server_that_never_answers_is_given_up_on_and_nothing_is_saved_twice(postgres, open_store):
-    store = open_store(postgres.new_database(), patience=2)
+    store = open_store(postgres.new_database(), timeout=2)
     store.upkeep()
     with postgres.frozen():
         store.append(ANA, "c", answer("meanwhile"))
-        with pytest.raises(Unavailable, match="does not answer"):
+        with pytest.raises(DatabaseUnavailable, match="does not answer"):
             store.conversations(ANA)
     for _ in range(10):
         store.upkeep()
