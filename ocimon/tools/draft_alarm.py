@@ -12,8 +12,8 @@ from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, ngettext, pgettext, sentences
 from ocimon.core.times import DAY, MINUTE, Window
 from ocimon.tools.kit.arguments import Scope, Threshold
-from ocimon.tools.kit.breaches import Side, breaches
-from ocimon.tools.kit.conditions import OPERATORS
+from ocimon.tools.kit.breaches import breaches
+from ocimon.tools.kit.conditions import OPERATORS, MetricCondition, Side
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.reasons import explain_missing
@@ -47,7 +47,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
     metric, targets = rule.metric, _targets(context, selection, widest)
     # The alarm reads the agent, so what the hypervisor saw would not have set it off.
     monitored = [instance for instance in selection.instances if instance.monitoring]
-    found = breaches(context.snapshot, metric, side, rule.threshold, week, monitored)
+    found = breaches(context.snapshot, MetricCondition(metric, side, rule.threshold), week, monitored)
     context.require_some(found, monitored)
     firings = found.stretches[found.stretches["minutes"] >= rule.minutes]
     table = firings.groupby("id").agg(fired=("start", "size"), last=("start", "max"))
@@ -73,13 +73,13 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         sentences(
             drafted,
             _backtest(len(firings), len(table), len(found.heard)),
-            found.without_data(context, no_data),
+            found.without_data(no_data),
             *_warnings(selection),
             _("Nothing has been created."),
         ),
         selection=selection,
         gaps=found.gaps,
-        caveats=found.caveats(context),
+        caveats=found.caveats,
         read_as=condition,
         query=found.query,
         rows=rows,

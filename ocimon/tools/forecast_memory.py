@@ -72,10 +72,10 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
         summary = sentences(
             "" if selection.named and len(rows) <= QUOTED else headline,
             *(f"{row['label']}: {row['forecast']}" for row in rows[:QUOTED]),
-            unjudged(context, no_data),
+            unjudged(no_data),
         )
     else:
-        summary = sentences(_("There is no memory data to forecast from."), first_reasons(context, no_data))
+        summary = sentences(_("There is no memory data to forecast from."), first_reasons(no_data))
     return context.result(
         summary,
         selection=selection,

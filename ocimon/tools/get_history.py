@@ -63,7 +63,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         parts.append(_("{subject} averaged {mean} over {period}, and peaked at {peak} by {time}.", **words))
         levels.append(Level(value=average, label=_("{label}: mean {mean}", label=label, mean=mean)))
     if lines:
-        parts += [*hypervisor_notes(context, read, reported.index), without_data(context, no_data)]
+        parts += [*hypervisor_notes(context, read, reported.index), without_data(no_data)]
     else:
         parts.append(nothing_reported(context, metric, window, no_data))
     reporting = Column(key="count", title=pgettext("column", "Reporting"), kind="number", decimals=0)

@@ -11,6 +11,7 @@ from ocimon.core.times import DAY, MINUTE
 from ocimon.tools.kit.arguments import Period, Scope, Threshold
 from ocimon.tools.kit.breaches import Breaches, breaches
 from ocimon.tools.kit.comparisons import as_kept
+from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances, format_duration
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
@@ -31,7 +32,9 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     metric = METRICS[query.metric_type]
     window = as_kept(context.window_or_page(query, DAY), context.snapshot.as_of)
     selection = context.select(query, window)
-    found = breaches(context.snapshot, metric, "gt", query.threshold, window, selection.instances)
+    found = breaches(
+        context.snapshot, MetricCondition(metric, "gt", query.threshold), window, selection.instances
+    )
     context.require_some(found, selection.instances)
     rows = _rows(context, found)
     above = len(rows)
@@ -47,7 +50,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
         _summary(context, found, rows, above, no_data),
         selection=selection,
         gaps=found.gaps,
-        caveats=found.caveats(context),
+        caveats=found.caveats,
         until=window.end,
         read_as=_("time with {formula}, over {period}", formula=found.condition.formula, period=period),
         query=found.query,
@@ -104,7 +107,7 @@ def _summary(context: Context, found: Breaches, rows: list[Row], above: int, no_
         ]
     if brief := len(found.observed) - above:
         parts.append(_("{count:,} crossed it too briefly to measure.", count=brief))
-    return sentences(*parts, without_data(context, no_data))
+    return sentences(*parts, without_data(no_data))
 
 
 def _length(row: Row) -> str:

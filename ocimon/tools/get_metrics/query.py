@@ -8,7 +8,7 @@ from ocimon.catalog.metric import METRICS, Metric, MetricType
 from ocimon.core.i18n import _
 from ocimon.metrics.statistics import Statistic
 from ocimon.tools.kit.arguments import Period, Scope, Threshold
-from ocimon.tools.kit.conditions import Condition, Filter
+from ocimon.tools.kit.conditions import Filter, MetricCondition
 from ocimon.tools.kit.grouping import Grouping
 
 METRIC_HELP = (
@@ -53,10 +53,10 @@ class MetricQuery(Grouping, Period, Scope):
         return METRICS[self.metric_type]
 
     @property
-    def condition(self) -> Condition | None:
+    def condition(self) -> MetricCondition | None:
         if self.filter is None or self.threshold is None:
             return None
-        return Condition(self.metric, self.filter, self.threshold, self.upper)
+        return MetricCondition(self.metric, self.filter, self.threshold, self.upper)
 
     @property
     def group_statistic(self) -> str:

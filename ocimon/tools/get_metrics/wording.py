@@ -8,7 +8,7 @@ from ocimon.core.times import MINUTE
 from ocimon.metrics.statistics import Measured
 from ocimon.tools.get_metrics.query import MetricQuery
 from ocimon.tools.kit.charts import capitalized
-from ocimon.tools.kit.conditions import Condition
+from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import group_columns
 from ocimon.tools.kit.numbers import QUOTED, count_instances, decimals_for, format_value
@@ -65,14 +65,14 @@ class MetricWording:
         if not measured:
             return self._nothing(no_data)
         if measured == 1 and not self.query.group_by:
-            return sentences(self._single(), without_data(self.context, no_data))
+            return sentences(self._single(), without_data(no_data))
         instances = _readable(measured) if partial else count_instances(measured)
         if self.query.condition:
             headline = self._count(self.query.condition, matched, measured, instances)
         else:
             subject = _("{metric} of {instances}", metric=self._title, instances=instances)
             headline = pgettext("headline", "{subject}.", subject=self._dated(subject))
-        return sentences(headline, self._average(), self._leaders(rows), without_data(self.context, no_data))
+        return sentences(headline, self._average(), self._leaders(rows), without_data(no_data))
 
     def notes(self) -> list[str]:
         statistic = _(_STATISTICS[self.query.group_statistic])
@@ -111,7 +111,7 @@ class MetricWording:
             return _("{subject} ({when}, estimated)", subject=subject, when=self._when())
         return subject if self.is_now else _("{subject} ({when})", subject=subject, when=self._when())
 
-    def _count(self, condition: Condition, matched: int, measured: int, instances: str) -> str:
+    def _count(self, condition: MetricCondition, matched: int, measured: int, instances: str) -> str:
         metric = self._dated(self.query.metric.title)
         values = {"instances": instances, "condition": condition.words, "metric": metric}
         if matched and self.is_now:

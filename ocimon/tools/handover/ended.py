@@ -14,6 +14,7 @@ from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.breaches import breaches
 from ocimon.tools.kit.charts import capitalized
+from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.onsets import with_onsets
 from ocimon.tools.kit.result import Row, iso
@@ -60,7 +61,7 @@ def _host_faults(
     screens = context.snapshot.read_segments(metric, "max", pieces, selection.instances)
     raised = {ocid for screen in screens for ocid in screen.frame.columns[(screen.frame > 0).any()]}
     suspects = [instance for instance in selection.instances if instance.id in raised]
-    found = breaches(context.snapshot, metric, "gt", 0, window, suspects)
+    found = breaches(context.snapshot, MetricCondition(metric, "gt", 0), window, suspects)
     over = found.stretches[found.stretches["end"].between(shift.start, shift.end, inclusive="neither")]
     return [
         Ended(Finding(ocid, "host_down", 1, start if start > window.start else None, metric), end)

@@ -79,7 +79,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         ),
         unplaced_alarms(len(alarms)),
         *alarms[:QUOTED],
-        unjudged(context, now.no_data),
+        unjudged(now.no_data),
     )
     result = context.result(
         summary,

@@ -10,7 +10,6 @@ import pandas as pd
 
 from ocimon.analysis.stretches import held, stretches
 from ocimon.catalog.fleet import Instance
-from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.detailed import DetailedRead
 from ocimon.metrics.history import history
@@ -18,8 +17,7 @@ from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import summarize
 from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES, chart_of
-from ocimon.tools.kit.conditions import Condition
-from ocimon.tools.kit.conditions import Side as Side
+from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.reasons import without_data
 from ocimon.tools.kit.result import Caveat, Chart, Mark, NoData
@@ -29,7 +27,7 @@ _MOST_MARKS = 30
 
 @dataclass(frozen=True, kw_only=True)
 class Breaches(Provenance):
-    condition: Condition
+    condition: MetricCondition
     window: Window
     step: timedelta
     stretches: pd.DataFrame
@@ -39,11 +37,12 @@ class Breaches(Provenance):
     observed: "pd.Series[int]"
     """These are the minutes with data of each instance that crossed the threshold."""
 
-    def caveats(self, context: Context) -> list[Caveat]:
+    @property
+    def caveats(self) -> list[Caveat]:
         return [estimate(self.step)] if self.step > MINUTE and len(self.heard) else []
 
-    def without_data(self, context: Context, no_data: Sequence[NoData]) -> str:
-        return without_data(context, no_data) if len(self.heard) else ""
+    def without_data(self, no_data: Sequence[NoData]) -> str:
+        return without_data(no_data) if len(self.heard) else ""
 
     def charts(self, context: Context, ids: Sequence[str], shaded: pd.DataFrame) -> list[Chart]:
         """The chart has lines for the first of `ids`, and marks their longest stretches in `shaded`."""
@@ -57,16 +56,11 @@ class Breaches(Provenance):
 
 
 def breaches(
-    snapshot: Snapshot,
-    metric: Metric,
-    side: Side,
-    threshold: float,
-    window: Window,
-    instances: Sequence[Instance],
+    snapshot: Snapshot, condition: MetricCondition, window: Window, instances: Sequence[Instance]
 ) -> Breaches:
     """A coarse read shows which instances ever crossed the threshold, and only those are read in detail."""
-    condition = Condition(metric, side, threshold)
-    extreme = summarize(snapshot, metric, "max" if side in ("gt", "ge") else "min", window, instances)
+    metric, is_upward = condition.metric, condition.filter in ("gt", "ge")
+    extreme = summarize(snapshot, metric, "max" if is_upward else "min", window, instances)
     suspects = list(compress(instances, condition.holds(extreme.values)))
     # A rate's extreme is itself of means, so a finer step would show crossings that the coarse read missed.
     most_buckets = extreme.window.length / extreme.sampled_at if extreme.sampled_at else inf

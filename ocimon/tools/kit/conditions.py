@@ -24,8 +24,8 @@ OPERATORS: dict[Side, str] = {"gt": ">", "ge": ">=", "le": "<=", "lt": "<"}
 
 
 @dataclass(frozen=True)
-class Condition:
-    """A Condition compares a metric with a threshold, or with a range that includes both of its ends."""
+class MetricCondition:
+    """A condition compares a metric with a threshold, or with a range that includes both of its ends."""
 
     metric: Metric
     filter: Filter

@@ -61,7 +61,7 @@ def explain_missing(
     return [context.no_data(instance, reasons[instance.id] or silence(instance.id)) for instance in instances]
 
 
-def first_reasons(context: Context, no_data: Sequence[NoData]) -> str:
+def first_reasons(no_data: Sequence[NoData]) -> str:
     """An answer that has nothing else to tell quotes the first few reasons."""
     quoted = (_("{label}: {reason}.", label=one.label, reason=one.reason) for one in no_data[:QUOTED])
     more = len(no_data) - QUOTED
@@ -70,14 +70,14 @@ def first_reasons(context: Context, no_data: Sequence[NoData]) -> str:
 
 def nothing_reported(context: Context, metric: Metric, window: Window, no_data: Sequence[NoData]) -> str:
     text = _("There is no {metric} data for {period}.", metric=metric.title, period=context.period(window))
-    return sentences(text, first_reasons(context, no_data))
+    return sentences(text, first_reasons(no_data))
 
 
-def unjudged(context: Context, no_data: Sequence[NoData]) -> str:
+def unjudged(no_data: Sequence[NoData]) -> str:
     return _("{count:,} could not be judged.", count=len(no_data)) if no_data else ""
 
 
-def without_data(context: Context, no_data: Sequence[NoData]) -> str:
+def without_data(no_data: Sequence[NoData]) -> str:
     count = len(no_data)
     return ngettext("{count:,} more has no data.", "{count:,} more have no data.", count) if count else ""
 

@@ -78,13 +78,13 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     if not rows:
         summary = [
             _("No instance has the history and the shape to be sized."),
-            first_reasons(context, no_data),
+            first_reasons(no_data),
         ]
     elif selection.named and len(listed) == len(rows) == 1:
-        summary = [*wording.advice_for_one(listed[0]), unjudged(context, no_data)]
+        summary = [*wording.advice_for_one(listed[0]), unjudged(no_data)]
     else:
         counts = wording.verdict_counts(listed, len(rows), prices.currency, query.verdict)
-        summary = [*counts, unjudged(context, no_data)]
+        summary = [*counts, unjudged(no_data)]
     title = _("Saving ({currency} a month, estimate)", currency=prices.currency)
     saving = Column(key="monthly_saving", title=title, kind="number", decimals=2)
     charts = _charts(context, listed[0], window) if listed and not query.group_by else []

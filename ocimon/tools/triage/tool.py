@@ -70,7 +70,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
             _headline(found, when, context.is_whole(selection, found.gaps)),
             unplaced_alarms(sum(not row["id"] for row in rows)),
             *_first_findings(rows),
-            unjudged(context, found.no_data) if found.judged else first_reasons(context, found.no_data),
+            unjudged(found.no_data) if found.judged else first_reasons(found.no_data),
             *(found.notes if selection.named else ()),
         ),
         selection=selection,
