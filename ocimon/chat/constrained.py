@@ -15,11 +15,11 @@ from ocimon.catalog.fleet import Fleet
 from ocimon.chat.call import Call
 from ocimon.chat.reader.ambiguous import with_figures_read
 from ocimon.chat.reader.calls import compose
-from ocimon.chat.reader.parts import COMPARISON, OPPOSITE
+from ocimon.chat.reader.parts import COMPARISON
 from ocimon.chat.reader.read import refusal, understood
 from ocimon.chat.reader.sentence import Sentence, Unread
 from ocimon.chat.reader.vocabulary import Term, terms
-from ocimon.chat.reader.words import WORDS
+from ocimon.chat.reader.words import OPPOSITE, WORDS
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View

@@ -10,6 +10,7 @@ from ocimon.catalog.metric import METRICS
 from ocimon.chat.figures import Figure, figures, topic_of
 from ocimon.chat.handles import Handles, Thing
 from ocimon.chat.model.messages import compact
+from ocimon.chat.reader.words import SIDES
 from ocimon.chat.wording import sentences
 from ocimon.core.times import clock_time
 from ocimon.tools.kit.digest import digest
@@ -26,7 +27,6 @@ _WORDED_BY_CODE = {
 }
 """Text columns that hold sentences or fixed words. Any other is taken for a name, and hidden whole."""
 _IN_MINUTES = ("minutes", "longest")
-_BOUNDS = {"gt": ["above"], "ge": ["above"], "lt": ["below"], "le": ["below"], "between": ["above", "below"]}
 MARK = "\ufffc"
 """Stands where a name was, so that its digits and full stops are not read as anything else."""
 
@@ -156,9 +156,10 @@ class Evidence:
         if "threshold" not in given:
             return []
         metric = METRICS[given.get("metric_type", "cpu")]
-        levels = zip(
-            _BOUNDS[given.get("filter", "gt")], (given["threshold"], given.get("upper", 0)), strict=False
-        )
+        # A range is above its threshold and below its upper end.
+        levels = [(SIDES.get(given.get("filter", ""), "above"), given["threshold"])]
+        if given.get("filter") == "between":
+            levels.append(("below", given.get("upper", 0)))
         return [
             figure
             for bound, level in levels

@@ -4,8 +4,15 @@ import re
 from dataclasses import dataclass
 from math import isclose, nan
 
-_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_KANJI = "〇一二三四五六七八九十"
+from ocimon.chat.reader.words import MEANINGS, SIDES
+from ocimon.core.numerals import KANJI_DIGITS, NUMBER_WORDS, number
+
+_LARGEST_EXACT = 12
+"""A larger number in words may be part of a longer one, so it matches no fact."""
+_EXACT_WORDS = "|".join(
+    word for word, value in NUMBER_WORDS.items() if value <= _LARGEST_EXACT and value != 1
+)
+_LARGER_WORDS = "|".join(word for word, value in NUMBER_WORDS.items() if value > _LARGEST_EXACT)
 _THINGS = r"(?:[a-z]+ )?(?:instances?|hosts?|machines?|servers?|vms?|nodes?|members?)\b"
 _UNITS = {
     r"%|percent\b|per cent\b|パーセント": ("%", 1),
@@ -24,25 +31,39 @@ _FIGURE = re.compile(
     r"|(?P<digits>(?:(?<![\w%])[-−])?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+))"
     rf"|\b(?P<none>none\b|no (?={_THINGS}))"
     # "one" is as often a pronoun, and 一 and 十 begin ordinary words.
-    rf"|\b(?P<word>{'|'.join(word for word in _WORDS if word != 'one')}"
+    rf"|\b(?P<word>{_EXACT_WORDS}"
     rf"|one(?=[ -](?:{_THINGS}|per ?cent|minute|hour|day|week|ocpu|core)))\b"
-    r"|(?P<kanji>[〇零一二三四五六七八九十百千万]{2,}|[〇零二三四五六七八九百千]"
+    rf"|(?P<kanji>[{KANJI_DIGITS}零十百千万]{{2,}}|(?!一)[{KANJI_DIGITS}零百千]"
     r"|一(?=[台件個割倍日週%分]|時間|パーセント)|十(?=[台件個割倍日週%]|時間|分間|パーセント))"
-    r"|(?P<vague>\b(?:(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+    rf"|(?P<vague>\b(?:{_LARGER_WORDS}"
     r"|(?:hundred|thousand|million|billion|dozen|quarter|tenth)s?|a third|thirds|half|halved|twice"
     r"|(?:doubl|tripl|quadrupl)(?:e[ds]?|ing)(?!-check)|[a-z]+fold)\b|半分|半数|倍増|半減|(?u:\d)+)",
     re.ASCII,
 )
+_ALSO_PLAIN = re.compile(r"and |past|up to|a (?:max|min)imum|\+|plus|以内")
+"""A question compares with these words, but prose also gives a value with them, as in "up to 93%"."""
+
+
+def _comparisons(place: str, *sides: str) -> str:
+    """Return a pattern for the reader's words that stand `before` or `after` a level."""
+    words = (
+        word for word, (kind, meaning) in MEANINGS.items() if kind == place and SIDES.get(meaning) in sides
+    )
+    return "|".join(re.escape(word) for word in words if not _ALSO_PLAIN.match(word))
+
+
 _BOUNDS = {
-    "denied": (r"(?:not|n't|never)(?: \w+)? (?:over|above|under|below|exceed|at) ?$", r"^.{0,8}ない"),
-    "above": (
-        r"(?:over|above|exceed\w*|(?:more|higher|greater) than|at least|[>≥]=?)(?: the)? ?$",
-        r"^ ?(?:を?超|を上回|以上|より高|or (?:more|above|higher))",
+    "denied": (
+        rf"(?:not|n't|never)(?: \w+)? (?:{_comparisons('before', 'above', 'below')}|at) ?$",
+        r"^.{0,8}ない",
     ),
-    "below": (
-        r"(?:under|below|(?:less|lower) than|at most|[<≤]=?)(?: the)? ?$",
-        r"^ ?(?:未満|を下回|以下|より低|or (?:less|below|lower))",
-    ),
+    **{
+        side: (
+            rf"(?:(?<![a-z])|(?![a-z]))(?:{_comparisons('before', side)})(?: the)? ?$",
+            rf"^ ?を?(?:{_comparisons('after', side)})",
+        )
+        for side in ("above", "below")
+    },
 }
 _TOPICS = {
     "cpu": r"(?<![a-z])cpu|processor",
@@ -128,13 +149,9 @@ def _figure(match: re.Match[str], text: str, topic: str) -> Figure:
 
 
 def _value(written: str, kind: str | None) -> float:
-    if kind == "digits":
-        return float(written.replace(",", "").replace("−", "-"))
-    if kind == "none":
-        return 0
-    if kind == "word":
-        return _WORDS.index(written)
-    return _KANJI.index(written) if len(written) == 1 and written in _KANJI else nan
+    if kind in ("digits", "word") or written in (*KANJI_DIGITS, "十"):
+        return number(written.replace("−", "-"))
+    return 0 if kind == "none" else nan
 
 
 def _nearest_topic(text: str, start: int, end: int) -> str:

@@ -14,12 +14,13 @@ from rapidfuzz import fuzz
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Answer
 from ocimon.chat.call import Call
-from ocimon.chat.names import names_in
 from ocimon.chat.reader.ambiguous import with_figures_read
-from ocimon.chat.reader.parts import COMPARISON, OPPOSITE, comparison_in
+from ocimon.chat.reader.parts import COMPARISON, comparison_in
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.vocabulary import terms
+from ocimon.chat.reader.words import OPPOSITE
 from ocimon.core.text import fold
+from ocimon.tools.kit.names import names_in
 from ocimon.tools.view import View
 
 _LEVELS = ("threshold", "upper")
@@ -102,8 +103,7 @@ def _names(call: Call) -> Iterator[str]:
 
 
 def _is_instance(name: str, fleet: Fleet) -> bool:
-    meant = names_in(fleet).meanings.get(fold(name), {}).get("instance", "*")
-    return name in fleet.instances or "*" not in meant
+    return bool(names_in(fleet).targets("instance", name))
 
 
 def _is_seen(

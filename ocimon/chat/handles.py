@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.reader.vocabulary import NAME_KINDS, terms
+from ocimon.tools.kit.names import PUBLIC_KINDS, names_in
 from ocimon.tools.kit.result import Result, Row
 
 Kind = Literal["instance", "compartment", "pool", "tag", "name", "public"]
@@ -31,9 +32,9 @@ _KINDS: Mapping[str, Kind] = {
     "tag": "tag",
     "group_tag": "tag",
 }
-_PUBLIC_SCOPES = {"region", "shape", "availability_domain", "fault_domain"}
-_PRIVATE_SCOPES = set(NAME_KINDS) - _PUBLIC_SCOPES
-_OPEN_ARGUMENTS = _PUBLIC_SCOPES | {
+_SHORTEST_TAG = 3
+"""In a sentence, a shorter key or value alone is taken for a word."""
+_OPEN_ARGUMENTS = PUBLIC_KINDS | {
     *("metric_type", "filter", "statistic", "order", "group_by", "state", "within"),
     *("window", "start", "end", "against", "advice"),
 }
@@ -62,7 +63,8 @@ def _fold(text: str) -> str:
 
 
 def _normal(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split())
+    visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
+    return " ".join(unicodedata.normalize("NFKC", visible).split())
 
 
 def _term(text: str) -> str:
@@ -76,27 +78,22 @@ def _joined(text: str, at: int) -> bool:
 
 @lru_cache(maxsize=2)
 def _things_in(fleet: Fleet) -> dict[str, Thing]:
-    instances = fleet.instances.values()
-    tags = {tag for i in instances for tag in i.tags.items()}
-    paths = {*fleet.compartments.values(), *(i.compartment for i in instances)}
-    # A later kind wins a name that several share.
-    names: dict[Kind, set[str]] = {
-        "tag": {text for key, value in tags for text in (key, value, f"{key}={value}") if len(text) > 2},
-        "public": {getattr(i, scope) for i in instances for scope in _PUBLIC_SCOPES} | set(fleet.regions),
-        "pool": {i.pool for i in instances},
-        "compartment": {part for path in paths for part in (path, *path.split("/"))},
-    }
-    things = {_term(n): Thing(kind, n, _term(n)) for kind, texts in names.items() for n in texts}
-    owners: dict[str, list[Thing]] = {}
-    for i in instances:
-        hosts = (address.partition(".")[0] for address in i.addresses if address[:1].isalpha())
-        for term in {_term(name) for name in (i.name, fleet.labels[i.id], i.id, *i.addresses, *hosts)}:
-            owners.setdefault(term, []).append(Thing("instance", fleet.labels[i.id], i.id))
-    things |= {
-        term: one[0] if len(one) == 1 else Thing("instance", term, term) for term, one in owners.items()
-    }
-    # In capitals, ß is typed as SS.
-    return {form: thing for term, thing in things.items() if term for form in (term.casefold(), term)}
+    """Return what each spelling that selects something stands for."""
+    things: dict[str, Thing] = {}
+    for kind, word, name in names_in(fleet).entries():
+        if word in things or not name.targets or (kind == "tag" and len(word) < _SHORTEST_TAG):
+            continue
+        if kind in PUBLIC_KINDS:
+            if name.written in name.targets:  # A part of one, such as "tokyo", may also be a private name.
+                things[word] = Thing("public", name.written, word)
+        elif kind == "instance" and len(set(name.targets)) == 1:
+            things[word] = Thing("instance", fleet.labels[name.targets[0]], name.targets[0])
+        else:
+            things[word] = Thing(_KINDS.get(kind, "name"), name.written, word)
+        if word in things and not name.written.isascii():
+            things.setdefault(_term(name.written), things[word])  # Folding spells ß as ss.
+    things.pop("", None)
+    return things
 
 
 class Handles:
@@ -169,7 +166,7 @@ class Handles:
         text = _normal(question)
         spans: list[_Span] = [
             (t.start, t.end, partial(self.value, t.value, _KINDS.get(t.kind, "name")))
-            if t.kind in _PRIVATE_SCOPES
+            if t.kind in NAME_KINDS and t.kind not in PUBLIC_KINDS
             else (t.start, t.end, partial(str, text[t.start : t.end]))
             for t in terms(text, self._fleet)
             if t.kind != "unknown"

@@ -1,7 +1,8 @@
-"""What is suggested for a mistyped name to leave out."""
+"""These tests cover globs, regions and what is suggested for a mistyped name."""
 
 import pytest
 
+from ocimon.catalog.fleet import Fleet, Instance
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.selection import UnknownName, matching
@@ -35,3 +36,30 @@ def test_a_typo_is_taken_for_the_kind_that_it_is_closest_to(fleet, typed, kind, 
     with pytest.raises(UnknownName) as raised:
         matching(fleet, Scope(exclude=[typed]))
     assert (raised.value.kind, next(iter(raised.value.suggestions), None)) == (kind, meant)
+
+
+def named(*names):
+    instances = [
+        Instance(f"ocid1.instance.oc1.icn.{n}", name, "ap-seoul-1", "c", "prod")
+        for n, name in enumerate(names)
+    ]
+    return Fleet({instance.id: instance for instance in instances}, {"c": "prod"}, ("ap-seoul-1",))
+
+
+@pytest.mark.parametrize(
+    ("glob", "found"),
+    [("db[1]*", ["db[1]-a"]), ("db?-a", ["db1-a"]), ("*d*", ["db[1]-a", "db1-a"]), ("a*", ["a*"])],
+)
+def test_a_glob_matches_names_and_keeps_brackets_literal(glob, found):
+    fleet = named("db[1]-a", "db1-a", "a*", "ab", "twin", "twin")
+    assert [instance.name for instance in matching(fleet, Scope(instances=[glob]))] == found
+
+
+def test_a_glob_with_many_stars_ends():
+    with pytest.raises(UnknownName):
+        matching(named("a" * 200), Scope(instances=["*a" * 60 + "b"]))
+
+
+@pytest.mark.parametrize("region", ["ap-seoul-1", "Seoul", "ソウル", "icn", "ap"])
+def test_a_region_answers_to_its_city_and_key(region):
+    assert len(matching(named("one"), Scope(region=region))) == 1

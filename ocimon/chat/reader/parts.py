@@ -6,13 +6,13 @@ from typing import Any
 
 from ocimon.chat.reader.scopes import scopes_in
 from ocimon.chat.reader.sentence import Sentence, Terms, Unread
+from ocimon.chat.reader.words import OPPOSITE, SIDES
 from ocimon.core.periods import is_moment, length_of
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
 Given = dict[str, Any]
 
-OPPOSITE = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
 COMPARISON = (
     "(not (metric|span|statistic|place)*)? (before|reach) number after?"
     "| number metric? (after|reach) (span|place)* not?"
@@ -144,7 +144,7 @@ def _conditions(sentence: Sentence) -> list[Condition]:
     for phrase in sentence.take(COMPARISON, keep=("metric", "span", "statistic")):
         [level] = phrase.of("number")
         arguments = {"filter": comparison_in(phrase), "threshold": level.number}
-        found.append(Condition(arguments, level.value, _worded(phrase) in ("gt", "ge")))
+        found.append(Condition(arguments, level.value, SIDES.get(_worded(phrase)) == "above"))
     if [one.arguments["filter"] for one in found] == ["ge", "le"] and len(sentence.all.of("metric")) < 2:
         low_end, high_end = (one.arguments["threshold"] for one in found)
         if low_end <= high_end:

@@ -9,7 +9,6 @@ from rapidfuzz import fuzz, process
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.call import Call
 from ocimon.chat.examples import examples
-from ocimon.chat.names import names_in
 from ocimon.chat.reader.ambiguous import ambiguity, with_figures_read
 from ocimon.chat.reader.calls import compose
 from ocimon.chat.reader.sentence import Sentence, Terms, Unread
@@ -18,6 +17,7 @@ from ocimon.chat.reader.vocabulary import Term, language_of, terms
 from ocimon.chat.wording import DECLINED, Phrase
 from ocimon.core.i18n import Language
 from ocimon.core.input_limits import excerpt
+from ocimon.tools.kit.names import names_in
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 

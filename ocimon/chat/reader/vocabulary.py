@@ -1,7 +1,6 @@
 """A question as a list of terms: known words, numbers, times, names, and whatever is left over."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -9,12 +8,12 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat.names import Names, names_in
 from ocimon.chat.reader.words import LISTED, MEANINGS, UNITS, WORDS
 from ocimon.core.i18n import Language
 from ocimon.core.numerals import NUMBER, ORDINAL, number
 from ocimon.core.periods import fold_time, phrase_at
 from ocimon.core.text import fold
+from ocimon.tools.kit.names import NameIndex, names_in
 
 NAME_KINDS = ("instance", *WORDS["field"])
 
@@ -103,7 +102,7 @@ def _folded(question: str) -> tuple[str, list[int]]:
     """The folded question, and where each of its characters came from."""
     text, places = "", []
     for match in re.finditer(r"\s+|.[\u0300-\u036f\u3099\u309a\uff9e\uff9f]*", question):
-        piece = " " if match[0].isspace() else unicodedata.normalize("NFKC", match[0]).casefold()
+        piece = " " if match[0].isspace() else fold(match[0])
         text += piece.replace("’", "'")
         places += [match.start()] * len(piece)
     return text, [*places, len(question)]
@@ -115,7 +114,7 @@ def _calls_for_a_level(found: list[Term]) -> bool:
     return kinds[-1:] in (["before"], ["reach"]) or kinds in (["number", "to"], ["number", "and"])
 
 
-def _candidates(text: str, position: int, names: Names, compared: bool) -> Iterator[Term]:
+def _candidates(text: str, position: int, names: NameIndex, compared: bool) -> Iterator[Term]:
     """The readings of what starts at a position. Of two as long, the first wins: a word before a name."""
     for word in _whole_words(text, position, _LENGTHS, MEANINGS, ends=_END_OF_WORD):
         if not (word.startswith(("and ", "or ")) and _NUMBER_AHEAD.match(text, position + len(word))):

@@ -28,20 +28,9 @@ MEANINGS = {
 } | LISTED
 """The kind and meaning of each word in each of its forms."""
 
-PLACES = {
-    "prod production prd": "本番",
-    "staging stage stg": "ステージング 検証",
-    "dev development": "開発",
-    "tokyo": "東京",
-    "osaka": "大阪",
-    "seoul": "ソウル",
-    "singapore": "シンガポール",
-    "ashburn": "アッシュバーン",
-    "phoenix": "フェニックス",
-    "frankfurt": "フランクフルト",
-    "london": "ロンドン",
-}
-"""Other words for a compartment or region, where the fleet has one by any of the English names."""
+OPPOSITE = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
+SIDES = {"gt": "above", "ge": "above", "lt": "below", "le": "below"}
+"""Each comparison asks for the values on this side of its level."""
 
 _PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _BYTE_UNITS = {

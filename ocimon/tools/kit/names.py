@@ -1,0 +1,210 @@
+"""This module is the one index of a fleet's names.
+
+Selection resolves names through it, the chat's reader recognises them and masking hides them, so the three
+cannot disagree. Another kind of name is one more source in `names_in`, and is private by default.
+"""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, lru_cache, partial
+from importlib.resources import files
+from itertools import accumulate, combinations
+from typing import Any, NamedTuple
+
+from ocimon.catalog.fleet import Fleet
+from ocimon.core.text import fold
+
+PUBLIC_KINDS = frozenset({"region", "shape", "availability_domain", "fault_domain"})
+"""These names are Oracle's, and say nothing about a tenancy."""
+
+_PLACES = tomllib.loads((files("ocimon.locales") / "places.toml").read_text("utf-8"))
+_SYNONYMS = [line.split(", ") for lines in _PLACES.values() for line in lines]
+_CITIES = {city: others for city, *others in (line.split(", ") for line in _PLACES["cities"])}
+
+Spellings = Iterable[tuple[str, str, Any]]
+"""A source yields each spelling with its argument and one target, or None. See Name."""
+
+
+class Name(NamedTuple):
+    written: str
+    argument: str
+    """A question's use of the name becomes this. It is empty if the name is too vague to read in one."""
+    targets: list[Any]
+    """The name selects these OCIDs, attribute values or tags. One that only questions use has none."""
+
+
+class NameIndex:
+    """A NameIndex has a table for each source, built at first use. Earlier sources outrank later ones."""
+
+    def __init__(self, sources: Sequence[tuple[str, Callable[[], Spellings]]]) -> None:
+        self._tables = [(kind, cache(partial(_table, source))) for kind, source in sources]
+
+    def targets(self, kind: str, *texts: str) -> list[Any]:
+        """Return what any of the texts selects, from the first source of that kind that knows one."""
+        for table in (table() for its_kind, table in self._tables if its_kind == kind):
+            if found := [one for text in map(fold, texts) if text in table for one in table[text].targets]:
+                return list(dict.fromkeys(found))
+        return []
+
+    def entries(self, *kinds: str) -> Iterator[tuple[str, str, Name]]:
+        """Yield each kind, folded spelling and Name, the likeliest first. The default is every kind."""
+        for kind, table in self._tables:
+            if kind in kinds or not kinds:
+                yield from ((kind, word, name) for word, name in table().items())
+
+    @cached_property
+    def meanings(self) -> Mapping[str, Mapping[str, str]]:
+        """Each folded word that a question can use has an argument for each kind, the likeliest first."""
+        meanings: dict[str, dict[str, str]] = {}
+        for kind, word, name in self.entries():
+            if name.argument:
+                meanings.setdefault(word, {}).setdefault(kind, name.argument)
+        for words in _SYNONYMS:
+            if known := next((meanings[word] for word in words if word.isascii() and word in meanings), None):
+                meanings |= {word: known for word in words if word not in meanings}
+        return meanings
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        return sorted(set(map(len, self.meanings)), reverse=True)
+
+
+@lru_cache(maxsize=2)
+def names_in(fleet: Fleet) -> NameIndex:
+    sources: list[tuple[str, Callable[[Fleet], Spellings]]] = [
+        ("instance", _twin_labels),
+        ("instance", _instance_names),
+        ("compartment", _compartment_paths),
+        ("compartment", _compartment_endings),
+        ("pool", _pools),
+        ("region", _regions),
+        ("shape", partial(_attributes, "shape")),
+        ("shape", _shape_parts),
+        ("instance", _addresses),
+        ("instance", _ocids),
+        ("instance", _families),
+        *((kind, partial(_attributes, kind)) for kind in ("availability_domain", "fault_domain")),
+        ("tag", _tag_pairs),
+        ("tag", _spoken_tags),
+        ("tag", _tag_keys),
+        ("tag", _tag_values),
+        ("image", partial(_attributes, "image")),
+    ]
+    return NameIndex([(kind, partial(source, fleet)) for kind, source in sources])
+
+
+def key_spellings(key: str) -> set[str]:
+    """A defined tag also answers to its key without the namespace."""
+    return {key, key.rpartition(".")[2]}
+
+
+def _table(source: Callable[[], Spellings]) -> dict[str, Name]:
+    table: dict[str, Name] = {}
+    for written, argument, target in source():
+        if word := fold(written):
+            name = table.setdefault(word, Name(written, argument, []))
+            if target is not None:
+                name.targets.append(target)
+    return table
+
+
+def _twin_labels(fleet: Fleet) -> Spellings:
+    return ((label, label, key) for key, label in fleet.labels.items() if label != fleet.instances[key].name)
+
+
+def _instance_names(fleet: Fleet) -> Spellings:
+    return ((instance.name, instance.name, instance.id) for instance in fleet.instances.values())
+
+
+def _ocids(fleet: Fleet) -> Spellings:
+    return ((ocid, ocid, ocid) for ocid in fleet.instances)
+
+
+def _addresses(fleet: Fleet) -> Spellings:
+    """An instance answers to its IP addresses, and to its host names with or without their domain."""
+    for instance in fleet.instances.values():
+        hosts = (address.partition(".")[0] for address in instance.addresses if address[:1].isalpha())
+        yield from ((address, address, instance.id) for address in (*instance.addresses, *hosts))
+
+
+def _families(fleet: Fleet) -> Spellings:
+    """A question may say "web" for web-01 and web-02."""
+    stems = (re.match(r"[^*?\[]{2,}?[-_](?=\d+$)", instance.name) for instance in fleet.instances.values())
+    return ((stem[:-1], f"{stem}*", None) for stem in sorted({stem[0] for stem in stems if stem}))
+
+
+def _lineage(fleet: Fleet) -> list[str]:
+    """A path can lead through a compartment that is not itself listed."""
+    paths = {*fleet.compartments.values(), *(instance.compartment for instance in fleet.instances.values())}
+    return sorted({top for path in paths for top in accumulate(path.split("/"), "{}/{}".format)})
+
+
+def _compartment_paths(fleet: Fleet) -> Spellings:
+    yield from ((ocid, ocid, path) for ocid, path in fleet.compartments.items())
+    yield from ((text, path, path) for path in _lineage(fleet) for text in (path, f"root/{path}"))
+
+
+def _compartment_endings(fleet: Fleet) -> Spellings:
+    for path in _lineage(fleet):
+        endings = (path[slash.end() :] for slash in re.finditer("/", path))
+        yield from ((ending, ending, path) for ending in endings)
+
+
+def _pools(fleet: Fleet) -> Spellings:
+    pools = sorted({(instance.pool, instance.pool_id) for instance in fleet.instances.values()})
+    return ((text, text, name) for name, ocid in pools for text in (name, ocid))
+
+
+def _regions(fleet: Fleet) -> Spellings:
+    for region in fleet.regions:
+        city = "".join(region.split("-")[1:2])
+        for text in (*_runs(region, "-"), *_CITIES.get(city, ())):
+            yield text, region if text in (region, city) else "", region
+    # The three-letter key, such as nrt, stands in most OCIDs.
+    for key, region in {("".join(i.id.split(".")[3:4]), i.region) for i in fleet.instances.values()}:
+        yield key, region, region
+
+
+def _shape_parts(fleet: Fleet) -> Spellings:
+    for shape in sorted({instance.shape for instance in fleet.instances.values()}):
+        series = re.findall(r"(?<=\.)[A-Z]\d+(?=\.)", shape)
+        yield from ((text, text if text in series else "", shape) for text in _runs(shape, "."))
+
+
+def _runs(name: str, separator: str) -> Iterator[str]:
+    """Yield each run of a name's parts: "a", "a-b" and "b" for "a-b"."""
+    parts = name.split(separator)
+    return (separator.join(parts[start:end]) for start, end in combinations(range(len(parts) + 1), 2))
+
+
+def _attributes(kind: str, fleet: Fleet) -> Spellings:
+    return ((value, value, value) for value in sorted({getattr(i, kind) for i in fleet.instances.values()}))
+
+
+def _tags(fleet: Fleet) -> list[tuple[str, str]]:
+    return sorted({tag for instance in fleet.instances.values() for tag in instance.tags.items()})
+
+
+def _tag_pairs(fleet: Fleet) -> Spellings:
+    for key, value in _tags(fleet):
+        for spelled in key_spellings(key):
+            pair = f"{spelled}={value}"
+            yield from ((text, pair, (key, value)) for text in (pair, f"{spelled}:{value}"))
+
+
+def _spoken_tags(fleet: Fleet) -> Spellings:
+    """A question may say "team: payments", "payments team" or "payments", but a number stays a number."""
+    for key, value in _tags(fleet):
+        texts = [f"{key} = {value}", f"{key}: {value}"]
+        if len(value) > 1 and not re.fullmatch(r"[\d.:%]+", value):
+            texts += [value, f"{key} {value}", f"{value} {key}"]
+        yield from ((text, f"{key}={value}", None) for text in texts)
+
+
+def _tag_keys(fleet: Fleet) -> Spellings:
+    return ((text, text, tag) for tag in _tags(fleet) for text in key_spellings(tag[0]))
+
+
+def _tag_values(fleet: Fleet) -> Spellings:
+    return ((tag[1], "", tag) for tag in _tags(fleet))
