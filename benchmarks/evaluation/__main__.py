@@ -19,7 +19,7 @@ from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.model.client import ModelClient
 from ocimon.chat.model.providers import ModelSettings, choose_provider
-from ocimon.chat.reader.vocabulary import language_of
+from ocimon.chat.reader.language import language_of
 from ocimon.core.errors import OcimonError
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
@@ -100,7 +100,7 @@ def _groups(outcomes: list[Outcome], by_readings: bool) -> dict[str, Sequence[Ou
     single = [o for o in outcomes if o.question.answerable and not o.question.after]
     groups = {"All": outcomes, "Single-step and answerable": single}
     for language, title in (("en", "English"), ("ja", "Japanese")):
-        groups[title] = [o for o in outcomes if language_of(o.question.ask) == language]
+        groups[title] = [o for o in outcomes if (language_of(o.question.ask) or "en") == language]
     for group in dict.fromkeys(o.question.group for o in outcomes):
         groups[group] = [o for o in outcomes if o.question.group == group]
     if by_readings:

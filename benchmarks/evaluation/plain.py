@@ -7,7 +7,7 @@ from benchmarks.evaluation.questions import Question
 from benchmarks.evaluation.truth import Truth
 from ocimon.chat.answer import Answer
 from ocimon.chat.model.client import ModelClient
-from ocimon.chat.model.messages import Message, ModelError, ModelRequest, Step, ToolCall, compact
+from ocimon.chat.model.messages import ChatMessage, ModelError, ModelRequest, Step, ToolCall, compact
 from ocimon.core.errors import InputError
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.kit.result import Result
@@ -17,8 +17,8 @@ from ocimon.tools.view import View
 _INSTRUCTIONS = (
     "You answer questions about the CPU and memory of servers. Call get_metrics, then answer briefly."
 )
-_MOST_ROWS = 20
-_MOST_STEPS = 3
+_MAX_ROWS = 20
+_MAX_STEPS = 3
 
 
 def suits(question: Question, truth: Truth) -> bool:
@@ -31,9 +31,9 @@ def ask(question: str, connection: ModelClient, layer: MetricsLayer, view: View)
     """To be kind to a small context, it gets only the one tool that these questions need."""
     tool = TOOLS["get_metrics"]
     tools = [{"name": tool.name, "description": tool.description, "parameters": tool.schema()}]
-    transcript = [Message("system", _INSTRUCTIONS), Message("user", question)]
+    transcript = [ChatMessage("system", _INSTRUCTIONS), ChatMessage("user", question)]
     exchanges, results, prose = [], [], ""
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         try:
             reply = connection.send(ModelRequest(transcript, tools, small=True), exchanges)
         except ModelError:
@@ -57,7 +57,7 @@ def _output(call: ToolCall, layer: MetricsLayer, view: View, results: list[Resul
         results.append(result := run(call.name, call.arguments or {}, layer, view))
     except InputError as error:
         return str(error)
-    rows = [{"name": row.get("name"), "value": round(row["value"], 1)} for row in result.rows[:_MOST_ROWS]]
+    rows = [{"name": row.get("name"), "value": round(row["value"], 1)} for row in result.rows[:_MAX_ROWS]]
     return compact({"total": result.total, "rows": rows})
 
 

@@ -6,20 +6,20 @@ from functools import cached_property
 from threading import Event
 from typing import TYPE_CHECKING
 
-from ocimon.chat import prompt, wording
+from ocimon.chat import prompt
 from ocimon.chat.answer import Answer
 from ocimon.chat.clarify import Unanswered
 from ocimon.chat.dialogue import Dialogue, NoCall
-from ocimon.chat.model.messages import CannotCall, Message, ModelError, ModelRequest
+from ocimon.chat.model.messages import CannotCall, ChatMessage, ModelError, ModelRequest
 from ocimon.chat.model.providers import ModelSettings, Provider, choose_provider
 from ocimon.chat.reader import read as reader
-from ocimon.chat.reader.vocabulary import language_of
+from ocimon.chat.reader.language import language_of
 from ocimon.chat.turn import Turn
 from ocimon.chat.waiting import Stopped
 from ocimon.core.check import Check
 from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.i18n import Language, _, set_language, using_language
 from ocimon.core.input_limits import check_question
-from ocimon.core.periods import TimeError
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.view import View
 
@@ -47,9 +47,11 @@ class Assistant:
     def destination(self) -> str:
         """Where questions go, as a sentence."""
         if self._provider is None:
-            return "No model is in use: the built-in reader answers, and questions stay on this server."
-        names = "with real names" if self._settings.share_names else "with names replaced by handles"
-        return f"Questions go to {self._provider.model} on {self._provider.place}, {names}."
+            return _("No model is in use: the built-in reader answers, and questions stay on this server.")
+        where = {"model": self._provider.model, "place": self._provider.place}
+        if self._settings.share_names:
+            return _("Questions go to {model} on {place}, with real names.", **where)
+        return _("Questions go to {model} on {place}, with names replaced by handles.", **where)
 
     def ask(
         self,
@@ -63,9 +65,12 @@ class Assistant:
     ) -> Answer:
         """Raises OcimonError only for a question that is too long or not text, or with no metrics to read."""
         check_question(question)
-        question = question.strip()
-        view = replace(view or View(), language=language_of(question))
-        return self._answer(Turn(self._layer, question, history, view, progress, stop), explain)
+        view = view or View()
+        usual = history[-1].language if history else view.language
+        # Until the fleet is read, a name counts as a word.
+        view = replace(view, language=language_of(question) or usual)
+        turn = Turn(self._layer, question.strip(), history, view, progress, stop)
+        return self._answer(turn, explain, usual)
 
     def explain(
         self,
@@ -83,43 +88,49 @@ class Assistant:
         turn = Turn(self._layer, answer.question, history, view, progress, stop)
         turn.results, turn.exchanges = list(answer.results), list(answer.exchanges)
         turn.answered_by, turn.commentary = answer.answered_by, answer.commentary
-        return self._answer(turn, explain=True)
+        return self._answer(turn, True, answer.language)
 
     def check(self) -> Check:
         """Makes one small request, which holds nothing of the fleet."""
+        name = _("Model")
         if self._provider is None:
-            return Check("Model", "ok", self.destination)
-        greeting = [Message("user", "Reply with the word OK.")]
+            return Check(name, "ok", self.destination)
+        greeting = [ChatMessage("user", "Reply with the word OK.")]
         tools = () if self._constrained else prompt.functions()[-1:]
         try:
-            self._connection.send(ModelRequest(greeting, tools, small=self._constrained), [])
+            self._client.send(ModelRequest(greeting, tools, small=self._constrained), [])
         except CannotCall as error:
-            return Check("Model", "warning", error.cause, "Set OCIMON_CALLS=constrained to skip trying.")
+            return Check(name, "warning", error.cause, _("Set OCIMON_CALLS=constrained to skip trying."))
         except ModelError as error:
-            return Check("Model", "failed", error.cause, error.remedy or "Check the model's settings.")
-        return Check("Model", "ok", self.destination)
+            return Check(name, "failed", error.cause, error.remedy or _("Check the model's settings."))
+        return Check(name, "ok", self.destination)
 
     @cached_property
-    def _connection(self) -> "ModelClient":
+    def _client(self) -> "ModelClient":
         from ocimon.chat.model.client import ModelClient  # The SDK is slow to import.
 
         assert self._provider is not None
         return ModelClient(self._provider, self._settings.model_timeout)
 
-    def _answer(self, turn: Turn, explain: bool) -> Answer:
-        try:
-            self._work_out(turn, explain)
-        except Unanswered as ending:
-            return turn.answer(ending)
-        except Stopped:
-            if not turn.results:
-                return turn.answer(Unanswered(turn.say(wording.STOPPED)))
-            turn.notice = turn.say(wording.STOPPED)
-        except OcimonError as error:
-            if not turn.results:
-                raise
-            turn.notice = str(error)
-        return turn.answer()
+    def _answer(self, turn: Turn, explain: bool, usual: Language) -> Answer:
+        """The usual language holds if the question's words tell none."""
+        with using_language(turn.view.language):
+            try:
+                if not turn.results:
+                    turn.view = replace(turn.view, language=language_of(turn.question, turn.fleet) or usual)
+                    set_language(turn.view.language)
+                self._work_out(turn, explain)
+            except Unanswered as ending:
+                return turn.answer(ending)
+            except Stopped:
+                if not turn.results:
+                    return turn.answer(Unanswered(_("Stopped.")))
+                turn.notice = _("Stopped.")
+            except OcimonError as error:
+                if not turn.results:
+                    raise
+                turn.notice = str(error)
+            return turn.answer()
 
     def _work_out(self, turn: Turn, explain: bool) -> None:
         if not turn.results and (refusal := reader.out_of_scope(turn.question, turn.fleet)):
@@ -128,9 +139,9 @@ class Assistant:
             try:
                 self._consult_model(turn, explain)
             except ModelError as error:
-                turn.notice = turn.say(wording.MODEL_FAILED, cause=error)
+                turn.notice = str(error)
         elif explain:
-            turn.notice = turn.say(wording.NO_MODEL)
+            turn.notice = _("Commentary needs a model, and none is configured.")
         if not turn.results:
             turn.answered_by = "built-in"
             calls = reader.read(turn.question, turn.fleet, turn.view, turn.previous)
@@ -138,13 +149,11 @@ class Assistant:
                 raise Unanswered(calls)
             try:
                 turn.run(calls)
-            except TimeError as error:
-                raise Unanswered(error.japanese if turn.view.language == "ja" else str(error)) from error
             except InputError as error:
                 raise Unanswered(str(error)) from error
 
     def _consult_model(self, turn: Turn, explain: bool) -> None:
-        dialogue = Dialogue(turn, self._connection, self._settings.share_names)
+        dialogue = Dialogue(turn, self._client, self._settings.share_names)
         if not self._constrained:
             try:
                 dialogue.call_functions(explain)
@@ -152,7 +161,7 @@ class Assistant:
                 self._constrained = True
             except NoCall:
                 # Some servers accept tools and ignore them. One that has never made a call may be such.
-                if self._has_called or self._connection.provider.kind != "compatible":
+                if self._has_called or self._client.provider.kind != "compatible":
                     raise
             else:
                 self._has_called = True

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Choice
 from ocimon.chat.reader.vocabulary import mentions
-from ocimon.chat.wording import ALL_OF_THEM, WHICH
-from ocimon.core.i18n import Language
+from ocimon.core.i18n import _, listed, pgettext
 from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.selection import UnknownName, find, matching
 
-_MOST_CHOICES = 8
+_MAX_CHOICES = 8
 """More instances than this under one name are a group, such as a pool, and are answered for together."""
 
 
@@ -29,7 +28,7 @@ def did_you_mean(unknown: UnknownName, question: str, fleet: Fleet) -> Unanswere
     return Unanswered(str(unknown), [Choice(label=name, question=text) for name, text in asked if text])
 
 
-def ask_which_one(scope: Scope, question: str, fleet: Fleet, language: Language) -> None:
+def ask_which_one(scope: Scope, question: str, fleet: Fleet) -> None:
     """Raises Unanswered if the rest of the scope does not tell a named instance from its twins."""
     for name in scope.instances or ():
         try:
@@ -38,13 +37,17 @@ def ask_which_one(scope: Scope, question: str, fleet: Fleet, language: Language)
         except UnknownName:
             continue  # The tool looks further for it.
         labels = sorted(fleet.labels[twin.id] for twin in twins if twin.gone_by is None)
-        if 1 < len(labels) <= _MOST_CHOICES and _with_name(question, name, name, fleet):
-            everyone = ("、" if language == "ja" else " and ").join(labels)
-            buttons = {label: label for label in labels} | {
-                ALL_OF_THEM(language, count=len(labels)): everyone
-            }
+        if 1 < len(labels) <= _MAX_CHOICES and _with_name(question, name, name, fleet):
+            # The reader must be able to read this list, since it becomes part of a question.
+            everyone = pgettext("between names in a question", " and ").join(labels)
+            buttons = {label: label for label in labels} | {_("All {count}", count=len(labels)): everyone}
             raise Unanswered(
-                WHICH(language, count=len(labels), name=name, labels=", ".join(labels)),
+                _(
+                    "{count} instances are named {name}: {labels}. Which do you mean?",
+                    count=len(labels),
+                    name=name,
+                    labels=listed(labels),
+                ),
                 [Choice(label=k, question=_with_name(question, name, v, fleet)) for k, v in buttons.items()],
             )
 

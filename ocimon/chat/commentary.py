@@ -6,11 +6,11 @@ from itertools import groupby, pairwise
 
 from ocimon.chat.evidence import MARK, Evidence
 from ocimon.chat.figures import Figure, figures
-from ocimon.chat.handles import HANDLE, Thing
-from ocimon.chat.wording import joined, sentences
-from ocimon.core.i18n import Language
+from ocimon.chat.handles import HANDLE, Entity
+from ocimon.chat.wording import split_sentences
+from ocimon.core.i18n import sentences
 
-_MOST_SENTENCES = 12
+_MAX_SENTENCES = 12
 _LONGEST_SENTENCE = 600
 _ABOUT_ALL = ("count", "population", "window", "clock", "code")
 """The kinds of figure that may belong to a whole result even where they stand beside a name."""
@@ -20,13 +20,13 @@ _NOT_PROSE = re.compile(r"[{}|]|\]\s*[(\[:]|<[a-z/!]|://|\bwww\.|\w@\w|\w_\w|\.(
 """Links, images, markup, JSON, and references or names that stand for nothing."""
 
 
-def checked(text: str, evidence: Evidence, language: Language, cut_short: bool = False) -> str:
+def checked(text: str, evidence: Evidence, cut_short: bool = False) -> str:
     text = unicodedata.normalize("NFKC", text)
     text = _DECORATION.sub("", "".join(c for c in text if c.isprintable() or c == "\n"))
-    marked, things = evidence.marked(text)
-    written, kept = sentences(marked), []
+    marked, entities = evidence.marked(text)
+    written, kept = split_sentences(marked), []
     for sentence in written[:-1] if cut_short else written:
-        named, things = things[: sentence.count(MARK)], things[sentence.count(MARK) :]
+        named, entities = entities[: sentence.count(MARK)], entities[sentence.count(MARK) :]
         sentence, named = _filled_in(sentence.strip(), named, evidence)
         if len(sentence) <= _LONGEST_SENTENCE and _is_backed(sentence, named, evidence):
             first, *pieces = sentence.split(MARK)
@@ -34,12 +34,12 @@ def checked(text: str, evidence: Evidence, language: Language, cut_short: bool =
     # A heading whose list was dropped says nothing.
     while kept and kept[-1].endswith(":"):
         kept.pop()
-    return joined(list(dict.fromkeys(kept))[:_MOST_SENTENCES], language)
+    return sentences(*list(dict.fromkeys(kept))[:_MAX_SENTENCES])
 
 
-def _filled_in(sentence: str, named: list[Thing], evidence: Evidence) -> tuple[str, list[Thing]]:
+def _filled_in(sentence: str, named: list[Entity], evidence: Evidence) -> tuple[str, list[Entity]]:
     """`{r1.value}` becomes that cell, with the row's own name unless the sentence names something."""
-    added: list[tuple[int, list[Thing]]] = []
+    added: list[tuple[int, list[Entity]]] = []
 
     def fill(reference: re.Match[str]) -> str:
         subject, cells = evidence.rows.get(reference[1], (None, {}))
@@ -49,7 +49,7 @@ def _filled_in(sentence: str, named: list[Thing], evidence: Evidence) -> tuple[s
         added.append((sentence.count(MARK, 0, reference.start()), inside))
         return text
 
-    is_named = any(_is_subject(thing, evidence) for thing in named) or any(
+    is_named = any(_is_subject(entity, evidence) for entity in named) or any(
         key in ("", "name") for _, key in _REFERENCE.findall(sentence)
     )
     filled, named = _REFERENCE.sub(fill, sentence), list(named)
@@ -58,18 +58,20 @@ def _filled_in(sentence: str, named: list[Thing], evidence: Evidence) -> tuple[s
     return filled, named
 
 
-def _is_subject(thing: Thing, evidence: Evidence) -> bool:
-    return thing.kind == "instance" or thing.key in evidence.facts
+def _is_subject(entity: Entity, evidence: Evidence) -> bool:
+    return entity.kind == "instance" or entity.key in evidence.facts
 
 
-def _is_backed(sentence: str, named: list[Thing], evidence: Evidence) -> bool:
+def _is_backed(sentence: str, named: list[Entity], evidence: Evidence) -> bool:
     if _NOT_PROSE.search(sentence) or HANDLE.search(sentence) or not re.search(rf"[^\W\d]|{MARK}", sentence):
         return False
     if evidence.handles.invents_a_name(sentence):
         return False
     places = (mark.start() for mark in re.finditer(MARK, sentence))
-    subjects = [(at, thing) for at, thing in zip(places, named, strict=True) if _is_subject(thing, evidence)]
-    if any(thing.key not in evidence.facts for _, thing in subjects):
+    subjects = [
+        (at, entity) for at, entity in zip(places, named, strict=True) if _is_subject(entity, evidence)
+    ]
+    if any(entity.key not in evidence.facts for _, entity in subjects):
         return False
 
     def among(figure: Figure, facts: list[Figure]) -> bool:
@@ -87,11 +89,11 @@ def _is_backed(sentence: str, named: list[Thing], evidence: Evidence) -> bool:
     # "Over 80% are A (93%) and B (85%)": a level that leads the sentence is said of all of them.
     levels = [figure for figure in own if figure.bound and figure.start < subjects[0][0]]
     pairs = _pairs(subjects, [figure for figure in own if figure not in levels])
-    pairs += [(thing, level) for _, thing in subjects for level in levels]
-    return all(among(figure, evidence.facts[thing.key]) for thing, figure in pairs)
+    pairs += [(entity, level) for _, entity in subjects for level in levels]
+    return all(among(figure, evidence.facts[entity.key]) for entity, figure in pairs)
 
 
-def _pairs(subjects: list[tuple[int, Thing]], stated: list[Figure]) -> list[tuple[Thing, Figure]]:
+def _pairs(subjects: list[tuple[int, Entity]], stated: list[Figure]) -> list[tuple[Entity, Figure]]:
     """Every pairing that a reader might make: each run of names with each figure of the run beside it.
 
     Runs pair off from the start, and one left over at the end pairs with the run before it.
@@ -100,9 +102,9 @@ def _pairs(subjects: list[tuple[int, Thing]], stated: list[Figure]) -> list[tupl
     runs = [[item for _, item in run] for _, run in groupby(ordered, key=lambda item: type(item[1]))]
     neighbours = [first + second for first, second in pairwise(runs)]
     return [
-        (thing, figure)
+        (entity, figure)
         for both in neighbours[::2] + neighbours[-1:]
-        for thing in both
+        for entity in both
         for figure in both
-        if isinstance(thing, Thing) and isinstance(figure, Figure)
+        if isinstance(entity, Entity) and isinstance(figure, Figure)
     ]

@@ -17,7 +17,7 @@ from ocimon.chat.reader.ambiguous import with_figures_read
 from ocimon.chat.reader.calls import compose
 from ocimon.chat.reader.parts import COMPARISON
 from ocimon.chat.reader.read import refusal, understood
-from ocimon.chat.reader.sentence import Sentence, Unread
+from ocimon.chat.reader.sentence import CannotRead, Sentence
 from ocimon.chat.reader.vocabulary import Term, terms
 from ocimon.chat.reader.words import OPPOSITE, WORDS
 from ocimon.tools.kit.result import Result
@@ -71,9 +71,9 @@ def request(
     if previous:
         earlier = _reply(_masked(Call(previous.tool, previous.arguments), mask))
         messages += [{"role": "user", "content": "(earlier)"}, {"role": "assistant", "content": earlier}]
-    # Where every word is known there is nothing to doubt, and a small model would sometimes decline anyway.
-    doubt = [[_DECLINE]] if any(term.kind == "unknown" for term in terms(question, fleet)) else []
-    options = [_schema([_masked(call, mask) for call in choice]) for choice in [*choices, *doubt]]
+    # Where every word is known nothing is uncertain, and a small model would sometimes decline anyway.
+    declining = [[_DECLINE]] if any(term.kind == "unknown" for term in terms(question, fleet)) else []
+    options = [_schema([_masked(call, mask) for call in choice]) for choice in [*choices, *declining]]
     return [*messages, {"role": "user", "content": asked}], _closed({"call": {"anyOf": options}})
 
 
@@ -94,7 +94,7 @@ def readings(question: str, fleet: Fleet, view: View, previous: Result | None) -
     """Each list of calls that uses all the known words of a question, given some meaning for the others."""
     choices: list[list[Call]] = []
     for guess in _guesses(understood(question, fleet)):
-        with suppress(Unread):
+        with suppress(CannotRead):
             if (choice := compose(guess, view, previous)) not in choices:
                 choices.append(choice)
     return choices
@@ -103,10 +103,10 @@ def readings(question: str, fleet: Fleet, view: View, previous: Result | None) -
 def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
     """The known terms, with what the unknown ones might add: only what the question otherwise lacks."""
     known = [term for term in found if term.kind != "unknown"]
-    if _is_telling(found):
+    if _is_unguessable(found):
         return
     sentence, bodies = Sentence(known), [known]
-    if len(known) == len(found) or sentence.find("metric|intent|thing|count|state|rank|sort|follow|^and"):
+    if len(known) == len(found) or sentence.find("metric|intent|resource|count|state|rank|sort|follow|^and"):
         yield known
     elif any(term.kind == "instance" for term in known):
         return  # A name alone asks for CPU and memory; beside unknown words it may ask for anything.
@@ -116,7 +116,7 @@ def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
         bodies += [[*known, Term("intent", name)] for name in WORDS["intent"] if name in TOOLS]
         bodies += [[*known, Term("rank", order)] for order in ("desc", "asc") if sentence.find("metric")]
     sentence.take(COMPARISON)
-    for [level] in sentence.find("(?<!rank|sort) number (?!rank|thing)")[:1]:
+    for [level] in sentence.find("(?<!rank|sort) number (?!rank|resource)")[:1]:
         at = known.index(level)
         bodies += [[*known[:at], Term("before", side), *known[at:]] for side in OPPOSITE]
     yield from bodies[1:]
@@ -124,7 +124,7 @@ def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
         yield from ([*body, Term("metric", key)] for body, key in product(bodies, ("cpu", "memory")))
 
 
-def _is_telling(found: Sequence[Term]) -> bool:
+def _is_unguessable(found: Sequence[Term]) -> bool:
     """Whether an unknown word stands where it changes the answer in a way that no guess here can mend."""
     sentence = Sentence(found)
     units = [words for words in sentence.find("before number unknown") if not words[1].value]

@@ -4,44 +4,58 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ocimon.chat import commentary, constrained, guard, prompt, wording
+from ocimon.chat import commentary, constrained, guard, prompt
 from ocimon.chat.call import Call
 from ocimon.chat.clarify import Unanswered
 from ocimon.chat.evidence import LIMIT, Evidence
 from ocimon.chat.handles import HANDLE, Handles
-from ocimon.chat.model.messages import Message, ModelError, ModelReply, ModelRequest, Step, ToolCall, compact
+from ocimon.chat.model.messages import (
+    ChatMessage,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    Step,
+    ToolCall,
+    compact,
+)
 from ocimon.chat.reader import read as reader
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.turn import Turn
 from ocimon.chat.waiting import finish
+from ocimon.chat.wording import DECLINED
 from ocimon.core.errors import InputError
+from ocimon.core.i18n import ENGLISH, _, sentences, using_language
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import find_tool
 
 if TYPE_CHECKING:
     from ocimon.chat.model.client import ModelClient
 
-MOST_STEPS = 6
-MOST_CALLS = 8
+MAX_STEPS = 6
+MAX_CALLS = 8
 _SMALL_LIMIT = 1200
+_LONGEST_ERROR = 1000
 _WITHOUT_ALARMS = ("get_metrics", "get_history", "list_instances", "rightsize", "forecast_memory")
 
 
 class NoCall(ModelError):
     """The model wrote words where a query was due. Nothing backs them, so they are never shown."""
 
+    def __init__(self) -> None:
+        super().__init__(_("The model chose no query, and words that nothing backs are not shown."))
+
 
 class Dialogue:
     """All that goes to the model passes through `handles`, and all that comes back is checked."""
 
-    def __init__(self, turn: Turn, connection: "ModelClient", share_names: bool) -> None:
+    def __init__(self, turn: Turn, client: "ModelClient", share_names: bool) -> None:
         self._turn = turn
-        self._connection = connection
+        self._client = client
         if not share_names and any(term.kind == "unknown" for term in terms(turn.question, turn.fleet)):
             # The word may be a host name or a pool's, which can be hidden only once it is known.
             finish(lambda: turn.layer.snapshot().with_details(), turn.stop)
         self._fleet = turn.fleet
-        earlier = [result for answer in turn.history[-prompt.MOST_TURNS :] for result in answer.results]
+        earlier = [result for answer in turn.history[-prompt.MAX_TURNS :] for result in answer.results]
         self._handles = Handles(self._fleet, turn.question, share_names, [*earlier, *turn.results])
         self._question = self._handles.question_or_value(turn.question)
         self._evidence = Evidence(self._handles, turn.view.zone)
@@ -49,21 +63,21 @@ class Dialogue:
     def call_functions(self, explain: bool) -> None:
         """With results already in the turn, this begins by asking for commentary on them."""
         turn = self._turn
-        transcript: list[Message | Step] = [
+        transcript: list[ChatMessage | Step] = [
             prompt.instructions(turn.view, self._fleet, turn.layer.clock(), self._handles),
             *prompt.earlier_turns(turn.history, self._handles),
-            self._asking_for_commentary(LIMIT) if turn.results else Message("user", self._question),
+            self._asking_for_commentary(LIMIT) if turn.results else ChatMessage("user", self._question),
         ]
         repairing = in_circles = False
-        for step in range(1, MOST_STEPS + 1):
-            is_last = in_circles or step == MOST_STEPS
+        for step in range(1, MAX_STEPS + 1):
+            is_last = in_circles or step == MAX_STEPS
             tools = () if is_last else prompt.functions()
             reply = self._send(ModelRequest(transcript, tools, must_call=bool(tools) and not turn.results))
             if not reply.calls:
                 self._end_with_words(reply, repairing)
                 return
             if is_last:
-                turn.notice = turn.say(wording.STEP_LIMIT)
+                turn.notice = _("The model reached its limit of steps. These are the results so far.")
                 return
             known = len(turn.results)
             try:
@@ -73,7 +87,7 @@ class Dialogue:
                     self._give_up(error)
                     return
                 repairing = True
-                transcript.append(Step(reply, [self._complaint(error)] * len(reply.calls)))
+                transcript.append(Step(reply, [self._correction(error)] * len(reply.calls)))
                 continue
             wanted = [explain or _wants_to_read(call.arguments or {}) for call in reply.calls]
             if not any(wanted):
@@ -97,41 +111,43 @@ class Dialogue:
         prepared = constrained.request(turn.question, self._fleet, turn.view, turn.previous, hide)
         if isinstance(prepared, str):
             raise Unanswered(prepared)
-        transcript = [Message(message["role"], message["content"]) for message in prepared[0]]
+        transcript = [ChatMessage(message["role"], message["content"]) for message in prepared[0]]
         for is_repair in (False, True):
             reply = self._send(ModelRequest(transcript, schema=prepared[1], small=True))
             if not reply.text.lstrip().startswith("{") or reply.cut_short:
-                raise NoCall(turn.say(wording.NO_QUERY))
+                raise NoCall
             if not (calls := constrained.calls(reply.text)):
-                raise Unanswered(reader.decline(self._fleet, turn.view.language))
+                raise Unanswered(reader.decline(self._fleet))
             try:
                 self._run([self._restored(call) for call in calls])
             except InputError as error:
                 if is_repair or not isinstance(error, _Objection):
                     self._give_up(error)
-                transcript += [Message("assistant", reply.text), Message("user", self._complaint(error))]
+                transcript += [
+                    ChatMessage("assistant", reply.text),
+                    ChatMessage("user", self._correction(error)),
+                ]
             else:
                 break
         return any(_wants_to_read(call.arguments) for call in calls)
 
     def _send(self, request: ModelRequest) -> ModelReply:
         turn = self._turn
-        turn.report(wording.ASKING)
-        reply = self._connection.send(request, turn.exchanges, turn.stop)
+        turn.report(_("Asking the model"))
+        reply = self._client.send(request, turn.exchanges, turn.stop)
         # Calls from a reply that was cut short may lack the last condition, however whole they look.
         if reply.cut_short and (reply.calls or not turn.results):
-            raise ModelError("The model's reply was cut off at its length limit.")
+            raise ModelError(_("The model's reply was cut off at its length limit."))
         if not turn.results:
             turn.answered_by = "model"
         return reply
 
     def _call(self, call: ToolCall) -> Call:
         if call.arguments is None:
-            raise InputError(f"The arguments of {call.name} are not a JSON object.")
+            raise InputError(_("The arguments of {tool} are not a JSON object.", tool=call.name))
         if call.name == prompt.DECLINE:
-            phrase = wording.DECLINED.get(str(call.arguments.get("reason")))
-            language = self._turn.view.language
-            raise Unanswered(phrase(language) if phrase else reader.decline(self._fleet, language))
+            reason = DECLINED.get(str(call.arguments.get("reason")))
+            raise Unanswered(_(reason) if reason else reader.decline(self._fleet))
         return self._restored(Call(call.name, call.arguments))
 
     def _restored(self, call: Call) -> Call:
@@ -153,20 +169,21 @@ class Dialogue:
         subjects = list(dict.fromkeys(filter(None, (row.get("id") or row.get("group") for row in rows))))
         position = len(subjects) if found[1] == "last" else int(found[1])
         if not 1 <= position <= len(subjects):
-            raise Unanswered(self._turn.say(wording.NO_SUCH_ROW))
+            raise Unanswered(_("The last result has no such row."))
         return subjects[position - 1]
 
     def _run(self, calls: Sequence[Call]) -> list[Result]:
         turn = self._turn
-        if len(calls) > MOST_CALLS:
-            raise _Objection(f"Make at most {MOST_CALLS} calls at once.")
-        history = [*turn.history[-prompt.MOST_TURNS :], *([turn.answer()] if turn.results else [])]
+        if len(calls) > MAX_CALLS:
+            raise _Objection(f"Make at most {MAX_CALLS} calls at once.")
+        history = [*turn.history[-prompt.MAX_TURNS :], *([turn.answer()] if turn.results else [])]
         if objection := guard.objection(calls, turn.question, history, self._fleet, turn.view):
             raise _Objection(objection)
         return turn.run(calls)
 
-    def _complaint(self, error: InputError) -> str:
-        cause = self._handles.prose(str(error))[:1000]
+    def _correction(self, error: InputError) -> str:
+        with using_language(ENGLISH):  # The rest of the model's instructions are in English.
+            cause = self._handles.prose(str(error))[:_LONGEST_ERROR]
         return f"Error: {cause} Nothing was run. Send the whole of it again, corrected."
 
     def _give_up(self, error: InputError | None) -> None:
@@ -174,8 +191,9 @@ class Dialogue:
         turn = self._turn
         if not turn.results:
             reason = "" if error is None or isinstance(error, _Objection) else str(error)
-            raise Unanswered(wording.joined([turn.say(wording.NOT_UNDERSTOOD), reason], turn.view.language))
-        turn.notice = turn.say(wording.LEFT_UNFINISHED)
+            apology = _("I could not turn that into a query that I am sure of. Please ask it another way.")
+            raise Unanswered(sentences(apology, reason))
+        turn.notice = _("The model's next query was not valid. These are the results so far.")
 
     def _end_with_words(self, reply: ModelReply, repairing: bool) -> None:
         if self._turn.results:
@@ -183,16 +201,16 @@ class Dialogue:
         elif repairing:
             self._give_up(None)
         else:
-            raise NoCall(self._turn.say(wording.NO_QUERY))
+            raise NoCall
 
     def _comment(self, reply: ModelReply) -> None:
         turn = self._turn
-        turn.commentary = commentary.checked(reply.text, self._evidence, turn.view.language, reply.cut_short)
+        turn.commentary = commentary.checked(reply.text, self._evidence, reply.cut_short)
         if not turn.commentary:
-            turn.notice = turn.say(wording.NOTHING_BACKED)
+            turn.notice = _("The model wrote no commentary that the results back.")
 
-    def _asking_for_commentary(self, limit: int) -> Message:
-        shown = [self._shown(result, limit) for result in self._turn.results[-MOST_CALLS:]]
+    def _asking_for_commentary(self, limit: int) -> ChatMessage:
+        shown = [self._shown(result, limit) for result in self._turn.results[-MAX_CALLS:]]
         return prompt.asking_for_commentary(self._question, shown)
 
     def _shown(self, result: Result, limit: int = LIMIT) -> str:

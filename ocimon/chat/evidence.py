@@ -8,10 +8,10 @@ from math import ceil
 
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.figures import Figure, figures, topic_of
-from ocimon.chat.handles import Handles, Thing
+from ocimon.chat.handles import Entity, Handles
 from ocimon.chat.model.messages import compact
 from ocimon.chat.reader.words import SIDES
-from ocimon.chat.wording import sentences
+from ocimon.chat.wording import split_sentences
 from ocimon.core.times import clock_time
 from ocimon.tools.kit.digest import digest
 from ocimon.tools.kit.export import cell
@@ -20,7 +20,7 @@ from ocimon.tools.kit.result import Result, Row
 
 LIMIT = 3600
 """Bytes of JSON for one result, which stay under 4 kB once quoted inside a request."""
-_MOST_ROWS, _MOST_REASONS = 30, 5
+_MAX_ROWS, _MAX_REASONS = 30, 5
 _WORDED_BY_CODE = {
     *("advice", "working", "event", "finding", "rule", "forecast", "metric", "severity", "status", "state"),
     *("source", "region", "shape", "remark", "section", "also"),
@@ -50,14 +50,14 @@ class Evidence:
         self.general: list[Figure] = []
         """About no one instance, such as counts and the fleet's mean."""
         self.levels: set[float] = set()
-        self.rows: dict[str, tuple[Thing | None, Row]] = {}
+        self.rows: dict[str, tuple[Entity | None, Row]] = {}
         """What each row that was shown is about, and its cells, by its reference."""
 
     def show(self, result: Result, limit: int = LIMIT) -> str:
         """The result as the model reads it."""
         is_timeline = bool(result.columns) and result.columns[0].kind == "time"
-        rows = result.rows[:: ceil(len(result.rows) / _MOST_ROWS) or 1] if is_timeline else result.rows
-        rows, absent = rows[:_MOST_ROWS], result.no_data[:_MOST_REASONS]
+        rows = result.rows[:: ceil(len(result.rows) / _MAX_ROWS) or 1] if is_timeline else result.rows
+        rows, absent = rows[:_MAX_ROWS], result.no_data[:_MAX_REASONS]
         subjects = [self.handles.subject(row) for row in rows]
         silent = [self.handles.subject(one.model_dump()) for one in absent]
         self.handles.arguments(result.arguments)
@@ -92,16 +92,16 @@ class Evidence:
             self._about(subject).extend(self._figures(entry["reason"]))
         return compact(cut)
 
-    def marked(self, text: str) -> tuple[str, list[Thing]]:
+    def marked(self, text: str) -> tuple[str, list[Entity]]:
         """The text with a mark for each name, and what they name."""
-        text, parts, things, done = text.replace(MARK, ""), [], [], 0
-        for start, end, thing in self.handles.find(text):
+        text, parts, entities, done = text.replace(MARK, ""), [], [], 0
+        for start, end, entity in self.handles.find(text):
             parts.append(text[done:start])
-            things.append(thing)
+            entities.append(entity)
             done = end
-        return MARK.join([*parts, text[done:]]), things
+        return MARK.join([*parts, text[done:]]), entities
 
-    def _cells(self, result: Result, row: Row, subject: Thing | None) -> Row:
+    def _cells(self, result: Result, row: Row, subject: Entity | None) -> Row:
         cells = {"name": self.handles.of(subject)} if subject else {}
         for column in result.columns:
             text = cell(row, column, self._zone)
@@ -121,10 +121,10 @@ class Evidence:
     def _figures(self, text: str, topic: str = "") -> list[Figure]:
         return figures(self.marked(text)[0], topic)
 
-    def _about(self, subject: Thing | None) -> list[Figure]:
+    def _about(self, subject: Entity | None) -> list[Figure]:
         return self.facts[subject.key] if subject else self.general
 
-    def _record_row(self, result: Result, row: Row, subject: Thing | None) -> None:
+    def _record_row(self, result: Result, row: Row, subject: Entity | None) -> None:
         self.rows[row["ref"]] = subject, row
         about, fallback = self._about(subject), topic_of(row.get("metric", "")) or topic_of(result.read_as)
         for column in (column for column in result.columns if column.key in row):
@@ -142,12 +142,12 @@ class Evidence:
         for figure in self._figures(f"{read_as} {as_of}"):
             if figure.unit in ("window", "clock", "code"):
                 self.general.append(figure)
-        for sentence in (sentence for text in texts for sentence in sentences(text)):
-            marked, things = self.marked(sentence)
-            named = {thing for thing in things if thing.kind == "instance"}
+        for sentence in (sentence for text in texts for sentence in split_sentences(text)):
+            marked, entities = self.marked(sentence)
+            named = {entity for entity in entities if entity.kind == "instance"}
             if len(named) == 1:
                 self._about(named.pop()).extend(f for f in figures(marked, topic) if not f.bound)
-            elif not things:
+            elif not entities:
                 self.general += figures(marked, topic)
 
     def _thresholds(self, result: Result) -> list[Figure]:

@@ -3,24 +3,7 @@
 from collections import Counter
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.core.i18n import Language
-
-_QUESTIONS = {
-    "en": (
-        "What needs attention?",
-        "Which instances are over 80% CPU?",
-        "Top 5 by memory{scope}",
-        "Show the CPU of {instance} over the last 24 hours",
-        "What can shrink?",
-    ),
-    "ja": (
-        "対応が必要なものは？",
-        "CPU使用率が80%を超えているインスタンスは？",
-        "{scope}メモリー使用率の上位5台",
-        "{instance} の過去24時間のCPUを見せて",
-        "縮小できるインスタンスは？",
-    ),
-}
+from ocimon.core.i18n import Language, _, using_language
 
 
 def examples(fleet: Fleet, language: Language) -> list[str]:
@@ -31,10 +14,10 @@ def examples(fleet: Fleet, language: Language) -> list[str]:
     )
     instance = min((name for name in names if name[0].isalpha()), default=None)
     places = Counter(i.compartment.partition("/")[0] for i in running).most_common()
-    scope = ""
-    if len(places) > 1:
-        scope = (
-            f"コンパートメント {places[0][0]} の" if language == "ja" else f" in compartment {places[0][0]}"
-        )
-    questions = (question for question in _QUESTIONS[language] if instance or "{instance}" not in question)
-    return [question.format(instance=instance, scope=scope) for question in questions]
+    with using_language(language):
+        top = _("Top 5 by memory")
+        if len(places) > 1:
+            top = _("Top 5 by memory in compartment {name}", name=places[0][0])
+        history = [_("Show the CPU of {name} over the last 24 hours", name=instance)] if instance else []
+        attention, busy = _("What needs attention?"), _("Which instances are over 80% CPU?")
+        return [attention, busy, top, *history, _("What can shrink?")]

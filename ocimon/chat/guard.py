@@ -52,13 +52,15 @@ def objection(
 def _level_is_given(
     level: float, call: Call, question: str, asked: Terms, said: Terms, history: Sequence[Answer]
 ) -> bool:
-    strange = asked.of("unknown") + asked.of("beyond")
+    unknown = asked.of("unknown") + asked.of("unsupported")
     compared = Sentence(asked).find(COMPARISON)
     # It may be worked out: from a result ("busier than web-01"), or from words ("three quarters").
-    if not compared and (strange or asked.of("before") or call.tool in ("draft_alarm", "forecast_memory")):
+    if not compared and (unknown or asked.of("before") or call.tool in ("draft_alarm", "forecast_memory")):
         return True
     investigating = bool(history) and history[-1].question == question and not compared
-    if investigating or any(not words[0].value for words in Sentence(asked).find("number (unknown|beyond)")):
+    if investigating or any(
+        not words[0].value for words in Sentence(asked).find("number (unknown|unsupported)")
+    ):
         return True
     numbers = [term.number for term in said.of("number")]
     numbers += [float(figure) for term in said.of("time") for figure in _FIGURE.findall(term.text)]
@@ -66,7 +68,7 @@ def _level_is_given(
     numbers += [arguments[key] for arguments in earlier for key in _LEVELS if key in arguments]
     # A fraction, what is left of 100%, or a rate in binary units is still the number that was asked for.
     numbers += [100 * number for number in numbers if number <= 1]
-    numbers += [100 - number for number in numbers if strange or asked.of("intent")]
+    numbers += [100 - number for number in numbers if unknown or asked.of("intent")]
     numbers += [0] if call.arguments.get("filter") == "ge" and not compared else []
     scales = (1,) if call.arguments.get("metric_type") in ("cpu", "memory", None) else _RATE_SCALES
     return any(isclose(level, number * scale, rel_tol=1e-6) for number in numbers for scale in scales)
@@ -86,10 +88,10 @@ def _other_comparison(call: Call, question: str, asked: Terms) -> str | None:
     # "Above or below 50%", "over 80% inclusive", "went up to 90%", "under half free".
     if re.search("equal|inclu|含|up to", fold(question)) or rest.find("(before|after) (?!time)"):
         return None
-    if level == 50 and rest.find("beyond"):
+    if level == 50 and rest.find("unsupported"):
         return None
     # Another negation can turn a comparison round, and so can "Are all under 80%?".
-    turned = rest.find("not|excepted|beyond|unknown|except (?!name|place|field)")
+    turned = rest.find("not|excepted|unsupported|unknown|except (?!name|place|field)")
     of_all = re.search(
         r"^(?:is|are|was|were|do|does) (?:they )?(?:all|every)|全て|すべて|全部", fold(question)
     )
@@ -135,10 +137,10 @@ def _is_seen(
 
 def _may_be_meant(name: str, said: Terms, fleet: Fleet) -> bool:
     """A model may mend a typo, translate a word or spell out "web-01 to 04", but not swap real names."""
-    strange = [term.text for term in said.of("unknown") + said.of("name") if not term.names]
+    unknown = [term.text for term in said.of("unknown") + said.of("name") if not term.names]
     if not _is_instance(name, fleet):
-        return bool(strange)
+        return bool(unknown)
     stems = [term.value.strip("*") for term in said.of("name") if "*" in term.value]
     stems += [words[0].text for words in Sentence(said).find("name (and|to)? number | name to name")]
     wanted = fold(fleet.instances[name].name if name in fleet.instances else name)
-    return any(len(word) > 2 and fuzz.partial_ratio(word, wanted) >= _RESEMBLES for word in strange + stems)
+    return any(len(word) > 2 and fuzz.partial_ratio(word, wanted) >= _RESEMBLES for word in unknown + stems)

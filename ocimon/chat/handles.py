@@ -48,7 +48,7 @@ _ORDINARY = frozenset(
 
 
 @dataclass(frozen=True)
-class Thing:
+class Entity:
     """Something that has a name."""
 
     kind: Kind
@@ -77,23 +77,23 @@ def _joined(text: str, at: int) -> bool:
 
 
 @lru_cache(maxsize=2)
-def _things_in(fleet: Fleet) -> dict[str, Thing]:
+def _entities_in(fleet: Fleet) -> dict[str, Entity]:
     """Return what each spelling that selects something stands for."""
-    things: dict[str, Thing] = {}
+    entities: dict[str, Entity] = {}
     for kind, word, name in names_in(fleet).entries():
-        if word in things or not name.targets or (kind == "tag" and len(word) < _SHORTEST_TAG):
+        if word in entities or not name.targets or (kind == "tag" and len(word) < _SHORTEST_TAG):
             continue
         if kind in PUBLIC_KINDS:
             if name.written in name.targets:  # A part of one, such as "tokyo", may also be a private name.
-                things[word] = Thing("public", name.written, word)
+                entities[word] = Entity("public", name.written, word)
         elif kind == "instance" and len(set(name.targets)) == 1:
-            things[word] = Thing("instance", fleet.labels[name.targets[0]], name.targets[0])
+            entities[word] = Entity("instance", fleet.labels[name.targets[0]], name.targets[0])
         else:
-            things[word] = Thing(_KINDS.get(kind, "name"), name.written, word)
-        if word in things and not name.written.isascii():
-            things.setdefault(_term(name.written), things[word])  # Folding spells ß as ss.
-    things.pop("", None)
-    return things
+            entities[word] = Entity(_KINDS.get(kind, "name"), name.written, word)
+        if word in entities and not name.written.isascii():
+            entities.setdefault(_term(name.written), entities[word])  # Folding spells ß as ss.
+    entities.pop("", None)
+    return entities
 
 
 class Handles:
@@ -104,7 +104,7 @@ class Handles:
     ) -> None:
         self._fleet = fleet
         self._share = share
-        self._things: dict[str, Thing] = {}
+        self._entities: dict[str, Entity] = {}
         self._lengths: set[int] = set()
         self.know(fleet)
         # What earlier results name stays hidden, though it may have been renamed or ended since.
@@ -115,26 +115,26 @@ class Handles:
         self._reserved = {typed.lower() for typed in HANDLE.findall(_normal(question))}
         self._counts = Counter[str]()
         self._handles: dict[str, str] = {}
-        self._meanings: dict[str, tuple[Thing, str]] = {}
+        self._meanings: dict[str, tuple[Entity, str]] = {}
         self._asked = {question: self.typed(question)}
 
     def know(self, fleet: Fleet) -> None:
-        self._things |= _things_in(fleet)
-        self._lengths |= set(map(len, self._things))
+        self._entities |= _entities_in(fleet)
+        self._lengths |= set(map(len, self._entities))
 
     def is_a_name(self, text: str) -> bool:
         """Whether something that looks like a handle is really named so, or was typed by the asker."""
-        return text.lower() in self._reserved or text.lower() in self._things
+        return text.lower() in self._reserved or text.lower() in self._entities
 
-    def learn(self, name: str, kind: Kind = "name", ocid: str | None = None) -> Thing:
+    def learn(self, name: str, kind: Kind = "name", ocid: str | None = None) -> Entity:
         """Know a name that the inventory may lack, such as an alarm's or that of an instance now gone."""
         term = _term(name)
-        thing = Thing(kind, name, ocid or term)
+        entity = Entity(kind, name, ocid or term)
         self._lengths.add(len(term))
-        known = self._things.setdefault(term, thing) if term else thing
-        return thing if ocid else known
+        known = self._entities.setdefault(term, entity) if term else entity
+        return entity if ocid else known
 
-    def subject(self, row: Row) -> Thing | None:
+    def subject(self, row: Row) -> Entity | None:
         """The instance or group that a row is about."""
         for kind in ("compartment", "pool"):
             if row.get(kind):
@@ -144,18 +144,18 @@ class Handles:
             return self.learn(row["label"], "instance", row["id"])
         return self.learn(str(row["group"])) if row.get("group") else None
 
-    def of(self, thing: Thing, argument: str | None = None) -> str:
-        """The handle of a thing. A call that uses it gets `argument`, or else the thing's OCID or name."""
-        if thing.kind == "public" or self._share:
-            return argument or thing.label
-        while thing.key not in self._handles:
-            self._counts[thing.kind] += 1
-            handle = f"{thing.kind}_{self._counts[thing.kind]}"
+    def of(self, entity: Entity, argument: str | None = None) -> str:
+        """The handle of an entity. A call that uses it gets `argument`, or else the entity's OCID or name."""
+        if entity.kind == "public" or self._share:
+            return argument or entity.label
+        while entity.key not in self._handles:
+            self._counts[entity.kind] += 1
+            handle = f"{entity.kind}_{self._counts[entity.kind]}"
             if not self.is_a_name(handle):
-                self._handles[thing.key] = handle
-                by_default = thing.key if thing.key.startswith("ocid1.") else thing.label
-                self._meanings[handle] = thing, argument or by_default
-        return self._handles[thing.key]
+                self._handles[entity.key] = handle
+                by_default = entity.key if entity.key.startswith("ocid1.") else entity.label
+                self._meanings[handle] = entity, argument or by_default
+        return self._handles[entity.key]
 
     def value(self, text: str, kind: Kind = "name") -> str:
         """Hide a text that is a name from end to end."""
@@ -179,8 +179,8 @@ class Handles:
         return _replaced(text, sorted(chosen, key=lambda span: span[0]))
 
     def question_or_value(self, text: str) -> str:
-        thing = self._things.get(_term(text))
-        return self._asked.get(text) or (self.of(thing, text) if thing else self.typed(text))
+        entity = self._entities.get(_term(text))
+        return self._asked.get(text) or (self.of(entity, text) if entity else self.typed(text))
 
     def prose(self, text: str) -> str:
         """Hide every name in a sentence that code wrote."""
@@ -198,27 +198,27 @@ class Handles:
             return value
         return HANDLE.sub(lambda found: self._meanings.get(found[0].lower(), (None, found[0]))[1], value)
 
-    def find(self, text: str) -> Iterator[tuple[int, int, Thing]]:
+    def find(self, text: str) -> Iterator[tuple[int, int, Entity]]:
         """Where a normalised text names something, by handle or by name. The longest name wins."""
         folded, lengths, start = _fold(text), sorted(self._lengths, reverse=True), 0
         while start < len(text):
-            end, thing = self._at(text, folded, start, lengths)
-            if thing:
-                yield start, end, thing
+            end, entity = self._at(text, folded, start, lengths)
+            if entity:
+                yield start, end, entity
             start = end
 
     def invents_a_name(self, text: str) -> bool:
         """Whether a text, once its names are taken out, has a word formed like them, such as `db-primary`."""
         stems = tuple(re.findall(r"(?<![\w-])[a-z]+-(?=[a-z])", _fold(text)))
-        return any(t.kind == "instance" and term.startswith(stems) for term, t in self._things.items())
+        return any(t.kind == "instance" and term.startswith(stems) for term, t in self._entities.items())
 
     def _spans(self, text: str) -> list[_Span]:
         found = self.find(text)
         return [
-            (start, end, partial(self.of, thing)) for start, end, thing in found if thing.kind != "public"
+            (start, end, partial(self.of, entity)) for start, end, entity in found if entity.kind != "public"
         ]
 
-    def _at(self, text: str, folded: str, start: int, lengths: list[int]) -> tuple[int, Thing | None]:
+    def _at(self, text: str, folded: str, start: int, lengths: list[int]) -> tuple[int, Entity | None]:
         if (found := HANDLE.match(folded, start)) and found[0] in self._meanings:
             return found.end(), self._meanings[found[0]][0]
         identifier = _IDENTIFIER.match(text, start)
@@ -227,13 +227,13 @@ class Handles:
             if identifier and end < identifier.end():
                 break
             term = folded[start:end]
-            if term in self._things and len(term) == length and not _joined(folded, end):
-                thing = self._things[term]
+            if term in self._entities and len(term) == length and not _joined(folded, end):
+                entity = self._entities[term]
                 is_number = re.fullmatch(r"[\d.,:% -]+", term) and not (
-                    thing.kind == "instance" and length > 3
+                    entity.kind == "instance" and length > 3
                 )
                 if term not in _ORDINARY and not is_number:
-                    return end, thing
+                    return end, entity
         if identifier:
             return identifier.end(), self.learn(identifier[0], "instance")
         return start + 1, None

@@ -7,9 +7,9 @@ from functools import cache
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Answer
 from ocimon.chat.handles import Handles
-from ocimon.chat.model.messages import Json, Message, ModelReply, Step, ToolCall, compact
+from ocimon.chat.model.messages import ChatMessage, Json, ModelReply, Step, ToolCall, compact
 from ocimon.chat.wording import DECLINED
-from ocimon.core.i18n import Language
+from ocimon.core.i18n import LANGUAGES, Language
 from ocimon.core.times import clock_time
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
@@ -17,7 +17,8 @@ from ocimon.tools.view import View
 READ = "read_result"
 DECLINE = "decline"
 NOT_READ = "The user was shown the result. You did not ask to read it."
-MOST_TURNS, _MOST_HISTORY = 6, 6000
+MAX_TURNS, _MAX_HISTORY = 6, 6000
+_ENGLISH_NAMES = {"ja": "Japanese"}
 
 _JOB = f"""You choose the queries that answer an SRE's questions about Oracle Cloud compute instances.
 Always begin by calling a function. Code runs it and shows the user a sentence, a table and a chart, so for \
@@ -75,7 +76,7 @@ def functions() -> list[Json]:
     ]
 
 
-def instructions(view: View, fleet: Fleet, now: datetime, handles: Handles) -> Message:
+def instructions(view: View, fleet: Fleet, now: datetime, handles: Handles) -> ChatMessage:
     """The part that never changes comes first, so that servers can cache it."""
     page = [f"Today is {now.astimezone(view.zone):%A %Y-%m-%d} in the user's time zone, {view.zone}."]
     if view.page:
@@ -89,39 +90,39 @@ def instructions(view: View, fleet: Fleet, now: datetime, handles: Handles) -> M
         start, end = (clock_time(moment, view.zone) for moment in (view.window.start, view.window.end))
         page.append(f"The page's range is {start} to {end}, which applies unless a call names a time.")
     commentary = _COMMENTARY.format(language=_name_of(view.language))
-    return Message("system", "\n".join([_JOB, commentary, *page]))
+    return ChatMessage("system", "\n".join([_JOB, commentary, *page]))
 
 
-def brief_instructions(language: Language) -> Message:
+def brief_instructions(language: Language) -> ChatMessage:
     """For commentary from a small model, which would copy the example of a reference rather than use one."""
-    return Message("system", _BRIEF_COMMENTARY.format(language=_name_of(language)))
+    return ChatMessage("system", _BRIEF_COMMENTARY.format(language=_name_of(language)))
 
 
-def asking_for_commentary(question: str, shown: Sequence[str]) -> Message:
-    return Message("user", "\n".join([question, "", "Results:", *shown, "", "Comment on these results."]))
+def asking_for_commentary(question: str, shown: Sequence[str]) -> ChatMessage:
+    return ChatMessage("user", "\n".join([question, "", "Results:", *shown, "", "Comment on these results."]))
 
 
-def earlier_turns(history: Sequence[Answer], handles: Handles) -> list[Message | Step]:
+def earlier_turns(history: Sequence[Answer], handles: Handles) -> list[ChatMessage | Step]:
     """The last few questions and their calls, whole turns only. Results and commentary are never replayed."""
-    transcript: list[Message | Step] = []
-    for age, answer in enumerate(reversed(history[-MOST_TURNS:])):
+    transcript: list[ChatMessage | Step] = []
+    for age, answer in enumerate(reversed(history[-MAX_TURNS:])):
         turn = list(_turn(answer, age, handles))
-        if len(repr(turn + transcript).encode()) > _MOST_HISTORY and transcript:
+        if len(repr(turn + transcript).encode()) > _MAX_HISTORY and transcript:
             break
         transcript = turn + transcript
     return transcript
 
 
-def _turn(answer: Answer, age: int, handles: Handles) -> Iterator[Message | Step]:
+def _turn(answer: Answer, age: int, handles: Handles) -> Iterator[ChatMessage | Step]:
     calls = [
         ToolCall(f"past{age:02}{number:03}", result.tool, handles.arguments(result.arguments))
         for number, result in enumerate(answer.results)
     ]
-    yield Message("user", handles.typed(answer.question))
+    yield ChatMessage("user", handles.typed(answer.question))
     if calls:
         yield Step(ModelReply(calls=calls), ["The user was shown the result."] * len(calls))
-    yield Message("assistant", "Done." if calls else "That was not answered.")
+    yield ChatMessage("assistant", "Done." if calls else "That was not answered.")
 
 
 def _name_of(language: Language) -> str:
-    return "Japanese" if language == "ja" else "English"
+    return _ENGLISH_NAMES.get(language, LANGUAGES[language])

@@ -6,11 +6,12 @@ from threading import Event
 from typing import Literal
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat import wording
 from ocimon.chat.answer import Answer, Exchange
 from ocimon.chat.call import Call
 from ocimon.chat.clarify import Unanswered, ask_which_one, did_you_mean
 from ocimon.chat.waiting import finish
+from ocimon.chat.wording import summary_of
+from ocimon.core.i18n import _
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.result import Result
@@ -44,12 +45,9 @@ class Turn:
         earlier = [*(result for answer in self.history for result in answer.results), *self.results]
         return self._last or (earlier[-1] if earlier else None)
 
-    def say(self, phrase: wording.Phrase, **parts: object) -> str:
-        return phrase(self.view.language, **parts)
-
-    def report(self, phrase: wording.Phrase, **parts: object) -> None:
+    def report(self, activity: str) -> None:
         if self.progress:
-            self.progress(self.say(phrase, **parts))
+            self.progress(activity)
 
     def run(self, calls: Sequence[Call]) -> list[Result]:
         """In order, each with the one before as `previous`. A query already answered is not run again.
@@ -77,15 +75,15 @@ class Turn:
             before = result
         # Asked to list instances by a name, the list is the answer.
         if isinstance(arguments, Scope) and not narrows and tool.name != "list_instances":
-            ask_which_one(arguments, self.question, self.fleet, self.view.language)
-        self.report(wording.RUNNING, tool=tool.name)
+            ask_which_one(arguments, self.question, self.fleet)
+        self.report(_("Running {tool}", tool=tool.name))
         try:
             return finish(lambda: run(tool.name, call.arguments, self.layer, self.view, previous), self.stop)
         except UnknownName as unknown:
             raise did_you_mean(unknown, self.question, self.fleet) from unknown
 
     def answer(self, ending: Unanswered | None = None) -> Answer:
-        lines = [wording.summary_of(self.results, self.view.language), str(ending or "")]
+        lines = [summary_of(self.results), str(ending or "")]
         return Answer(
             question=self.question,
             answer="\n".join(filter(None, lines)),

@@ -25,6 +25,7 @@ from ocimon.chat.model.messages import (
 from ocimon.chat.model.providers import Provider
 from ocimon.chat.waiting import Stopped, finish_or_cancel
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import N_, _
 from ocimon.core.network.event_loops import deadline
 from ocimon.core.network.faults import (
     TRANSPORT_ERRORS,
@@ -33,9 +34,8 @@ from ocimon.core.network.faults import (
     forbidden,
     remedy_for_silence,
 )
-from ocimon.core.network.route import NetworkError
 
-_PATIENCE, _PATIENCE_WITH_SMALL_MODELS = 45, 180
+_TIMEOUT, _SMALL_MODEL_TIMEOUT = 45, 180
 _PLAIN_HEADERS = {"host", "accept", "connection", "content-length", "content-type", "user-agent"}
 _DISPENSABLE = (
     "include",
@@ -47,6 +47,13 @@ _DISPENSABLE = (
     "temperature",
     "tool_choice",
 )
+_KEY_REMEDIES = {
+    "openai": N_("Check OPENAI_API_KEY."),
+    "azure": N_("Check AZURE_OPENAI_API_KEY, or the role Cognitive Services OpenAI User."),
+    "oci": N_("Check OCIMON_GENAI_API_KEY, or the identity's policy for Generative AI."),
+    "compatible": N_("Check OPENAI_API_KEY. OpenAI's own is sent only with OCIMON_PROVIDER=openai."),
+}
+_LONGEST_QUOTE = 300
 _CREDENTIALS = re.compile(r"(?i)key|token|credential|authenticat|authoriz|permission|principal")
 _CANNOT_CALL = re.compile(
     r"(?i)enable-auto-tool-choice|--jinja"
@@ -81,16 +88,16 @@ class ModelClient:
 
     def send(self, request: ModelRequest, exchanges: list[Exchange], stop: Event | None = None) -> ModelReply:
         """Whatever is sent is added to `exchanges`, whether or not a reply comes."""
-        patience = self._timeout or (_PATIENCE_WITH_SMALL_MODELS if request.small else _PATIENCE)
+        timeout = self._timeout or (_SMALL_MODEL_TIMEOUT if request.small else _TIMEOUT)
         while True:
             if stop is not None and stop.is_set():
                 raise Stopped
             body, began, reply = self._body(request), time.monotonic(), ModelReply()
             try:
-                reply = finish_or_cancel(self._post(body, patience), stop)
+                reply = finish_or_cancel(self._post(body, timeout), stop)
                 reply = replace(reply, failure=self._quoted(reply.failure))
             except (openai.APIError, *TRANSPORT_ERRORS) as error:
-                reply = ModelReply(failure=str(failure := self._failure(error, body, patience)))
+                reply = ModelReply(failure=str(failure := self._failure(error, body, timeout)))
                 if self._adapt(error, body):
                     continue
                 raise failure from error
@@ -140,12 +147,13 @@ class ModelClient:
 
     def _quoted(self, message: str) -> str:
         """A server's words, less any key. A short one is a placeholder, such as "ollama"."""
-        message = message.replace(self._key, "…") if len(self._key) > 8 else message
-        return re.sub(r"\bsk-\S+", "…", message)[:300]
+        safe = message.replace(self._key, "…") if len(self._key) > 8 else message
+        safe = re.sub(r"\bsk-\S+", "…", safe)[:_LONGEST_QUOTE]
+        return message if safe == message else safe  # The original can still be translated.
 
-    async def _post(self, body: Json, patience: float) -> ModelReply:
+    async def _post(self, body: Json, timeout: float) -> ModelReply:
         try:
-            async with deadline(patience):
+            async with deadline(timeout):
                 with rate_limit_retry_budget(5):
                     stream = await self._client.post(
                         self._api.PATH,
@@ -164,58 +172,56 @@ class ModelClient:
             return self._api.reply([whole])  # type: ignore[no-any-return]
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             # The SDK validates nothing, so this is where a sign-in page or a stray payload shows.
-            cause = f"What came from {self.provider.place} is not a model's reply."
-            raise ModelError(cause, "Check the base URL, and any proxy in between.") from error
+            cause = _("What came from {place} is not a model's reply.", place=self.provider.place)
+            raise ModelError(cause, _("Check the base URL, and any proxy in between.")) from error
 
-    def _failure(self, error: Exception, body: Json, patience: float) -> ModelError:
-        place = self.provider.place
-        if fault := self._network_fault(error):
+    def _failure(self, error: Exception, body: Json, timeout: float) -> ModelError:
+        place, key_remedy = self.provider.place, _(_KEY_REMEDIES[self.provider.kind])
+        if isinstance(error, openai.APIStatusError):
+            fault = explain_reply(error.status_code, error.response.content, self._route)
+        else:
+            fault = explain_error(error, self._route)
+        if fault:
             return ModelError(fault.cause, fault.remedy)
         if isinstance(error, TimeoutError):
-            cause = f"No reply came from {place} within {patience:g} seconds."
-            remedy = "For a slow model, set OCIMON_CALLS=constrained or OCIMON_MODEL_TIMEOUT."
+            cause = _("No reply came from {place} within {seconds:g} seconds.", place=place, seconds=timeout)
+            remedy = _("For a slow model, set OCIMON_CALLS=constrained or OCIMON_MODEL_TIMEOUT.")
             return ModelError(cause, remedy_for_silence(self._route, remedy))
         if isinstance(error, openai.APIConnectionError) or not isinstance(error, openai.APIError):
-            return ModelError(f"The model is unreachable: no connection to {place}.", "Check that it is up.")
+            cause = _("The model is unreachable: no connection to {place}.", place=place)
+            return ModelError(cause, _("Check that it is up."))
         message, status = self._quoted(_message(error)), getattr(error, "status_code", None)
+        details = f"{error.code} {error.type} {message}"
+        values = {"place": place, "status": status, "reason": message, "model": self.provider.model}
         if error.code == "content_filter":
             return ModelError(blocked("question", error.body))
         if "tools" in body and _CANNOT_CALL.search(message) and "reasoning_effort" not in message:
-            return CannotCall(f"The model cannot call functions: {message}")
-        if status == 403:
-            names_credentials = _CREDENTIALS.search(f"{error.code} {error.type} {message}")
-            if self._route.is_forwarded or not names_credentials:
-                otherwise = self._key_remedy if names_credentials else "Check your right to use the model."
-                fault = forbidden(self._route, otherwise)
-                return ModelError(fault.cause, fault.remedy)
+            return CannotCall(_("The model cannot call functions: {reason}", **values))
+        names_credentials = _CREDENTIALS.search(details)
+        if status == 403 and (self._route.is_forwarded or not names_credentials):
+            otherwise = key_remedy if names_credentials else _("Check your right to use the model.")
+            fault = forbidden(self._route, otherwise)
+            return ModelError(fault.cause, fault.remedy)
         if status in (401, 403):
             # The server's own words are left out: they often quote the key.
-            return ModelError(f"The credentials were refused by {place} (HTTP {status}).", self._key_remedy)
+            return ModelError(
+                _("The credentials were refused by {place} (HTTP {status}).", **values), key_remedy
+            )
         if "insufficient_quota" in (error.code, error.type):
-            return ModelError(f"The model is out of quota on {place}.", "Check the account's billing.")
+            cause = _("The model is out of quota on {place}.", **values)
+            return ModelError(cause, _("Check the account's billing."))
         if status == 429:
-            return ModelError(f"The model's rate limit or quota on {place} is used up.", "Try again later.")
+            cause = _("The model's rate limit or quota on {place} is used up.", **values)
+            return ModelError(cause, _("Try again later."))
         if status == 404:
-            cause = f"The model {self.provider.model} was not found on {place}: {message}"
-            return ModelError(cause, "Check OCIMON_MODEL and the base URL.")
-        if re.search(r"(?i)context.(length|size|window)", f"{error.code} {error.type} {message}"):
-            remedy = "Raise it on the server, or set OCIMON_CALLS=constrained."
-            return ModelError("The request does not fit the model's context.", remedy)
-        return ModelError(f"The model failed on {place}{f' (HTTP {status})' if status else ''}: {message}")
-
-    def _network_fault(self, error: Exception) -> NetworkError | None:
-        if isinstance(error, openai.APIStatusError):
-            return explain_reply(error.status_code, error.response.content, self._route)
-        return explain_error(error, self._route)
-
-    @property
-    def _key_remedy(self) -> str:
-        return {
-            "openai": "Check OPENAI_API_KEY.",
-            "azure": "Check AZURE_OPENAI_API_KEY, or the role Cognitive Services OpenAI User.",
-            "oci": "Check OCIMON_GENAI_API_KEY, or the identity's policy for Generative AI.",
-            "compatible": "Check OPENAI_API_KEY. OpenAI's own is sent only with OCIMON_PROVIDER=openai.",
-        }[self.provider.kind]
+            cause = _("The model {model} was not found on {place}: {reason}", **values)
+            return ModelError(cause, _("Check OCIMON_MODEL and the base URL."))
+        if re.search(r"(?i)context.(length|size|window)", details):
+            remedy = _("Raise it on the server, or set OCIMON_CALLS=constrained.")
+            return ModelError(_("The request does not fit the model's context."), remedy)
+        if status:
+            return ModelError(_("The model failed on {place} (HTTP {status}): {reason}", **values))
+        return ModelError(_("The model failed on {place}: {reason}", **values))
 
 
 class _NoIdentity(ModelError, openai.OpenAIError):
@@ -228,7 +234,7 @@ def _message(error: openai.APIError) -> str:
         inner := body.get("error") or body.get("message") or body.get("detail")
     ):
         body = inner
-    return " ".join(str(body or "no reason was given.").split())
+    return " ".join(str(body).split()) if body else _("no reason was given.")
 
 
 def _exchange(body: Json, reply: ModelReply, seconds: float) -> Exchange:

@@ -7,8 +7,8 @@ from uuid import uuid4
 from ocimon.chat.model.messages import (
     BROKEN_OFF,
     REFUSED,
+    ChatMessage,
     Json,
-    Message,
     ModelReply,
     ModelRequest,
     Step,
@@ -17,6 +17,7 @@ from ocimon.chat.model.messages import (
     filters_fired,
 )
 from ocimon.chat.model.providers import Provider
+from ocimon.core.i18n import _
 
 PATH = "/chat/completions"
 
@@ -40,8 +41,8 @@ def body(request: ModelRequest, provider: Provider) -> Json:
     return sent
 
 
-def _messages(entry: Message | Step) -> Iterator[Json]:
-    if isinstance(entry, Message):
+def _messages(entry: ChatMessage | Step) -> Iterator[Json]:
+    if isinstance(entry, ChatMessage):
         yield {"role": entry.role, "content": entry.text}
         return
     calls = [{"id": c.id, "type": "function", "function": c.replayed, **c.extra} for c in entry.reply.calls]
@@ -63,9 +64,9 @@ def reply(chunks: Sequence[Json]) -> ModelReply:
     if "content_filter" in finishes or filters_fired(choices):
         failure = blocked("answer", choices)
     elif any(delta.get("refusal") for delta in deltas):
-        failure = REFUSED
+        failure = _(REFUSED)
     elif not ended or finishes & {"error", "abort"}:
-        failure = BROKEN_OFF
+        failure = _(BROKEN_OFF)
     text = "".join(delta.get("content") or "" for delta in deltas)
     return ModelReply(
         text=re.sub(r"(?s)^.*</think>|<think>.*", "", text).strip(),

@@ -5,11 +5,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import N_, _, listed
 
 Json = dict[str, Any]
+
+REFUSED = N_("The model refused to answer.")
+BROKEN_OFF = N_("The model's reply broke off before its end.")
+_BLOCKED = {
+    "question": (
+        N_("The provider's content filter blocked the question."),
+        N_("The provider's content filter ({names}) blocked the question."),
+    ),
+    "answer": (
+        N_("The provider's content filter blocked the answer."),
+        N_("The provider's content filter ({names}) blocked the answer."),
+    ),
+}
 
 
 class ModelError(OcimonError):
@@ -46,7 +60,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class Message:
+class ChatMessage:
     role: str
     text: str
 
@@ -78,7 +92,7 @@ class Step:
 
 @dataclass(frozen=True)
 class ModelRequest:
-    transcript: Sequence[Message | Step]
+    transcript: Sequence[ChatMessage | Step]
     tools: Sequence[Json] = ()
     """Each with its `name`, `description` and `parameters`."""
     must_call: bool = False
@@ -112,10 +126,8 @@ def filters_fired(payload: Any) -> list[str]:
     return fired
 
 
-def blocked(what: str, payload: Any) -> str:
-    names = ", ".join(dict.fromkeys(filters_fired(payload)))
-    return f"The provider's content filter{f' ({names})' if names else ''} blocked the {what}."
-
-
-REFUSED = "The model refused to answer."
-BROKEN_OFF = "The model's reply broke off before its end."
+def blocked(part: Literal["question", "answer"], payload: Any) -> str:
+    """Return the sentence that says what a content filter blocked."""
+    plain, with_names = _BLOCKED[part]
+    names = listed(dict.fromkeys(filters_fired(payload)))
+    return _(with_names, names=names) if names else _(plain)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr
 
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _
 from ocimon.core.network.faults import explain_error
 from ocimon.core.network.route import Network, from_environment
 from ocimon.core.settings import Settings
@@ -17,12 +18,7 @@ Kind = Literal["openai", "azure", "oci", "compatible"]
 Signer = Callable[[str, str, dict[str, str], bytes], dict[str, str]]
 """From a request's method, URL, headers and body to the headers that authorise it."""
 
-_TITLES = {
-    "openai": "OpenAI",
-    "azure": "Azure OpenAI",
-    "oci": "OCI Generative AI",
-    "compatible": "the server",
-}
+_TITLES = {"openai": "OpenAI", "azure": "Azure OpenAI", "oci": "OCI Generative AI"}
 _DOMAINS: dict[Kind, tuple[str, ...]] = {
     "openai": (".api.openai.com",),
     "azure": (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"),
@@ -35,7 +31,7 @@ _OPENAI_KEYS = ("sk-proj-", "sk-svcacct-", "sk-admin-")
 def _fit_for_a_header(key: SecretStr) -> SecretStr:
     text = key.get_secret_value()
     if not (text.isascii() and text.isprintable()):
-        raise ValueError("it holds a character that no key has")
+        raise ValueError(_("it holds a character that no key has"))
     return key
 
 
@@ -115,7 +111,12 @@ class Provider:
 
     @property
     def place(self) -> str:
-        return f"{_TITLES[self.kind]} at {urlsplit(self.url).netloc.rpartition('@')[2]}"
+        host = urlsplit(self.url).netloc.rpartition("@")[2]
+        return _("{provider} at {host}", provider=_title(self.kind), host=host)
+
+
+def _title(kind: Kind) -> str:
+    return _TITLES.get(kind) or _("the server")
 
 
 def _entra_tokens(scope: str) -> Callable[[], str]:
@@ -130,8 +131,8 @@ def _entra_tokens(scope: str) -> Callable[[], str]:
             network = Network("REQUESTS_CA_BUNDLE", from_environment("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))
             if fault := explain_error(error, network.route(_ENTRA_URL)):
                 raise fault from error
-            cause = f"Entra ID gave no token: {str(error).splitlines()[0]}"
-            raise OcimonError(cause, "Run `az login`, or set AZURE_OPENAI_API_KEY.") from error
+            cause = _("Entra ID gave no token: {reason}", reason=str(error).splitlines()[0])
+            raise OcimonError(cause, _("Run `az login`, or set AZURE_OPENAI_API_KEY.")) from error
 
     tokens = cache(lambda: get_bearer_token_provider(DefaultAzureCredential(), scope))
     return token
@@ -214,5 +215,6 @@ def _address(kind: Kind, settings: ModelSettings) -> tuple[str, SecretStr | None
         return f"{regional_url(_GENAI_URL, settings.genai_region)}/openai/v1", own_key
     if not base:
         needed = {"azure": "AZURE_OPENAI_ENDPOINT", "oci": "OCIMON_GENAI_REGION"}.get(kind, "OPENAI_BASE_URL")
-        raise OcimonError(f"No address is set for {_TITLES[kind]}.", f"Set {needed}, or OCIMON_PROVIDER=off.")
+        cause = _("No address is set for {provider}.", provider=_title(kind))
+        raise OcimonError(cause, _("Set {setting}, or OCIMON_PROVIDER=off.", setting=needed))
     return base, own_key or key

@@ -6,8 +6,8 @@ from uuid import uuid4
 from ocimon.chat.model.messages import (
     BROKEN_OFF,
     REFUSED,
+    ChatMessage,
     Json,
-    Message,
     ModelReply,
     ModelRequest,
     Step,
@@ -15,6 +15,7 @@ from ocimon.chat.model.messages import (
     blocked,
 )
 from ocimon.chat.model.providers import Provider
+from ocimon.core.i18n import _
 
 PATH = "/responses"
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
@@ -38,8 +39,8 @@ def body(request: ModelRequest, provider: Provider) -> Json:
     return sent
 
 
-def _items(entry: Message | Step) -> Iterator[Json]:
-    if isinstance(entry, Message):
+def _items(entry: ChatMessage | Step) -> Iterator[Json]:
+    if isinstance(entry, ChatMessage):
         yield {"role": entry.role, "content": entry.text}
         return
     calls = ({"type": "function_call", "call_id": c.id, **c.replayed, **c.extra} for c in entry.reply.calls)
@@ -70,11 +71,11 @@ def reply(events: Sequence[Json]) -> ModelReply:
     if reason == "content_filter" or (error and error.get("code") == "content_filter"):
         failure = blocked("answer", events)
     elif error:
-        failure = f"The model server failed: {error.get('message')}"
+        failure = _("The model server failed: {reason}", reason=error.get("message"))
     elif any(part["type"] == "refusal" for part in parts):
-        failure = REFUSED
+        failure = _(REFUSED)
     elif not final or final.get("status", "completed") not in ("completed", "incomplete"):
-        failure = BROKEN_OFF
+        failure = _(BROKEN_OFF)
     usage = final.get("usage") or {}
     return ModelReply(
         text="\n".join(part["text"] for part in parts if part["type"] == "output_text"),

@@ -8,22 +8,18 @@ from ocimon.catalog.metric import METRICS
 from ocimon.chat.reader.parts import COMPARISON, RANGE
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
-from ocimon.chat.wording import Phrase
-from ocimon.core.i18n import Language
+from ocimon.core.i18n import N_, _
 from ocimon.core.input_limits import excerpt
 from ocimon.core.numerals import KANJI_NUMBER, NUMBER, number
 from ocimon.core.periods import LAST_HOUR, fold_time, has_bare_hours, has_part_of_day, is_time
 
-_DOUBTS = {
-    "level or time": Phrase(
+_AMBIGUITIES = {
+    "level or time": N_(
         'The numbers in "{text}" could be levels or a time, and I will not guess. Write levels with their '
-        'unit, as in "10% to 20%" or "100 MB/s", and a time as "10:00 to 20:00", "Dec 30" or "30 minutes".',
-        "「{text}」の数字は、しきい値か時間の指定かが曖昧です。しきい値は「10%〜20%」「100MB/s」、"
-        "時間は「10時〜20時」「12月30日」「30分間」のように指定してください。",
+        'unit, as in "10% to 20%" or "100 MB/s", and a time as "10:00 to 20:00", "Dec 30" or "30 minutes".'
     ),
-    "date or length": Phrase(
-        'The time "{text}" could be a date or a length, and I will not guess. Write "Dec 7" or "7 days".',
-        "時間の指定「{text}」は日付か日数かが曖昧です。「12月7日」「7日間」のように指定してください。",
+    "date or length": N_(
+        'The time "{text}" could be a date or a length, and I will not guess. Write "Dec 7" or "7 days".'
     ),
 }
 _MONTH_AND_DAY = re.compile(r"(?!10-\d[05])(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])")
@@ -43,21 +39,21 @@ Reading = tuple[Sequence[Term], Sequence[Term]]
 def with_figures_read(found: Sequence[Term], question: str) -> list[Term]:
     """Return the terms with such figures settled. What stays ambiguous is a term that no query can take."""
     found = list(found)
-    for readings in (_megas, _bare_hours, _pairs, _days):
+    for readings in (_mega_or_minutes, _bare_hours, _pairs, _days):
         for old, new in list(readings(Sentence(found), question)):
             found[found.index(old[0]) : found.index(old[-1]) + 1] = new
     return found
 
 
-def ambiguity(found: Sequence[Term], question: str, language: Language) -> str:
+def ambiguity(found: Sequence[Term], question: str) -> str:
     """Return the sentence that names the ambiguous part of a question, or nothing."""
-    for term in Terms(found).of("beyond"):
-        if term.value in _DOUBTS:
-            return _DOUBTS[term.value](language, text=excerpt(question[term.start : term.end]))
+    for term in Terms(found).of("unsupported"):
+        if term.value in _AMBIGUITIES:
+            return _(_AMBIGUITIES[term.value], text=excerpt(question[term.start : term.end]))
     return ""
 
 
-def _megas(sentence: Sentence, _: str) -> Iterator[Reading]:
+def _mega_or_minutes(sentence: Sentence, _question: str) -> Iterator[Reading]:
     """Beside a comparison, `100M` is a rate. `Over 30m` may be half an hour, and for CPU it must be."""
     compared = "(before|reach) (number (and|to))? time ((and|to) time)? | (number|time) to time | time after"
     unit = _rate_unit(sentence)
@@ -69,11 +65,11 @@ def _megas(sentence: Sentence, _: str) -> Iterator[Reading]:
             may_be_time = phrase[0].text == "over" and len(sentence.all.of("time")) == 1
             if not unit:
                 if is_capital and sentence.all.value("metric") == "memory":
-                    yield [time], [_doubted(time)]
+                    yield [time], [_ambiguous(time)]
             elif is_all and (is_capital or not may_be_time):
                 yield [time], [replace(time, kind="number", value=unit, number=number(match[1]) * _MEGA)]
             elif is_capital or _may_want_levels(sentence):
-                yield [time], [_doubted(time)]
+                yield [time], [_ambiguous(time)]
 
 
 def _bare_hours(sentence: Sentence, question: str) -> Iterator[Reading]:
@@ -84,7 +80,7 @@ def _bare_hours(sentence: Sentence, question: str) -> Iterator[Reading]:
         pair = _PAIR_FIRST.fullmatch(time.text)
         rivals = (words[-1] for words in sentence.find("time (before|place)? number (to|and) number"))
         if pair and any(rival.text.isdigit() and rival.number <= LAST_HOUR for rival in rivals):
-            yield [time], [_doubted(time)]  # The day has a pair on each side.
+            yield [time], [_ambiguous(time)]  # The day has a pair on each side.
         elif not _may_want_levels(sentence):
             continue
         elif pair and sentence.all[0].text in ("which", "how many"):
@@ -93,12 +89,12 @@ def _bare_hours(sentence: Sentence, question: str) -> Iterator[Reading]:
             )
             yield [time], [low, Term("to", ""), high, replace(time, value=pair[3], text=pair[3])]
         elif question[: time.start].endswith("が") or not _is_how_hours_are_said(time, sentence):
-            yield [time], [_doubted(time)]
+            yield [time], [_ambiguous(time)]
 
 
 def _is_how_hours_are_said(time: Term, sentence: Sentence) -> bool:
     """Such are "2 to 3 last night", "from 9 to 17 today", "today 9-17" and "peak CPU 9-17 today"."""
-    if has_part_of_day(time.value) or (sentence.find("statistic") and not sentence.find("thing")):
+    if has_part_of_day(time.value) or (sentence.find("statistic") and not sentence.find("resource")):
         return True
     return "between" not in time.text and (time.text.startswith("from") or not _PAIR_FIRST.match(time.text))
 
@@ -111,16 +107,16 @@ def _pairs(sentence: Sentence, question: str) -> Iterator[Reading]:
         figures, is_compared = phrase.of("number"), bool(phrase.of("before"))
         date, hours = _joined(figures, question), _joined(phrase, question)
         if _MONTH_AND_DAY.fullmatch(date.text) and not (is_compared or sentence.find("time")):
-            yield figures, [_doubted(date) if _may_want_levels(sentence, ranges=1) else date]
+            yield figures, [_ambiguous(date) if _may_want_levels(sentence, ranges=1) else date]
         elif all(_FOUR_FIGURES.fullmatch(figure.text) for figure in figures) and is_time(hours.value):
             # Only a rate runs into the thousands.
             if not _rate_unit(sentence):
                 yield phrase, [hours]
             elif phrase[0].kind == "time" and not (is_compared or hours.text.startswith("since")):
-                yield phrase, [_doubted(hours) if _may_want_levels(sentence, ranges=1) else hours]
+                yield phrase, [_ambiguous(hours) if _may_want_levels(sentence, ranges=1) else hours]
 
 
-def _days(sentence: Sentence, _: str) -> Iterator[Reading]:
+def _days(sentence: Sentence, _question: str) -> Iterator[Reading]:
     """「20日」 is a date, but 「20日平均」 is a mean over that many days."""
     for phrase in sentence.find("time place? statistic"):
         time, statistic = phrase[0], phrase[-1]
@@ -129,7 +125,7 @@ def _days(sentence: Sentence, _: str) -> Iterator[Reading]:
         if statistic.start == time.end and statistic.value == "mean":
             yield [time], [replace(time, value=f"{time.value}間")]
         elif number(match[1]) in _USUAL_LENGTHS:
-            yield [time], [_doubted(time, "date or length")]
+            yield [time], [_ambiguous(time, "date or length")]
 
 
 def _may_want_levels(sentence: Sentence, ranges: int = 0) -> bool:
@@ -141,7 +137,7 @@ def _may_want_levels(sentence: Sentence, ranges: int = 0) -> bool:
     asks_for_a_value = texts[:3] in (["what", "was", "the"], ["how", "was", "the"])
     is_named = any(name.kind == "instance" and "*" not in name.value for name in sentence.all.of("name"))
     statistic = sentence.all.value("statistic")
-    is_the_extreme = sentence.all.value("thing") == "one" and statistic in ("max", "min")
+    is_the_extreme = sentence.all.value("resource") == "one" and statistic in ("max", "min")
     asks = sentence.find(f"intent|rank|sort|{COMPARISON}") or len(sentence.find(RANGE)) > ranges
     return bool(sentence.find("metric")) and not (asks or asks_for_a_value or is_named or is_the_extreme)
 
@@ -158,5 +154,5 @@ def _joined(terms: Sequence[Term], question: str) -> Term:
     return Term("time", text, text, start, end)
 
 
-def _doubted(term: Term, doubt: str = "level or time") -> Term:
-    return replace(term, kind="beyond", value=doubt)
+def _ambiguous(term: Term, reason: str = "level or time") -> Term:
+    return replace(term, kind="unsupported", value=reason)

@@ -7,8 +7,8 @@ from itertools import product
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.call import Call
 from ocimon.chat.reader.follow_ups import follows, inherited
-from ocimon.chat.reader.parts import Condition, Given, Parts, parts_of
-from ocimon.chat.reader.sentence import Sentence, Terms, Unread
+from ocimon.chat.reader.parts import ArgumentValues, Condition, Parts, parts_of
+from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
 from ocimon.core.errors import InputError
 from ocimon.core.periods import length_of, whole_day_ago
@@ -17,17 +17,17 @@ from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS, find_tool
 from ocimon.tools.view import View
 
-MOST_CALLS = 4
+MAX_CALLS = 4
 
 
 def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[Call]:
-    """Raises Unread unless each term finds its place in valid calls."""
+    """Raises CannotRead unless each term finds its place in valid calls."""
     if all(term.kind == "filler" for term in terms):
-        raise Unread
+        raise CannotRead
     parts, earlier = parts_of(Terms(terms), view, previous), dict[str, object]()
     if previous and follows(parts):
         earlier = inherited(parts, previous)
-        parts = _going_on(parts, previous)
+        parts = _as_follow_up(parts, previous)
     tool = _tool(parts, earlier | parts.scopes[0])
     if parts.ranking and tool != "get_metrics" and not _ranks_its_own_rows(parts, tool):
         return _for_the_top(parts, tool, earlier)
@@ -35,10 +35,10 @@ def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[
     # A second condition narrows the first one's result, unless "or" stands between them.
     narrows = len(pairs) > 1 and parts.conditions and "or" not in (t.value for t in parts.terms.of("and"))
     several_scopes = len(parts.scopes) > 1
-    if len(pairs) * len(parts.scopes) > MOST_CALLS or (several_scopes and "limit" in parts.ranking):
-        raise Unread
+    if len(pairs) * len(parts.scopes) > MAX_CALLS or (several_scopes and "limit" in parts.ranking):
+        raise CannotRead
     if narrows and (parts.ranking or parts.grouping or several_scopes or tool != "get_metrics"):
-        raise Unread
+        raise CannotRead
     calls = []
     for scope, (step, (metric, condition)) in product(parts.scopes, enumerate(pairs)):
         given = _arguments(parts, tool, earlier, scope, metric, condition)
@@ -54,11 +54,11 @@ def _ranks_its_own_rows(parts: Parts, tool: str) -> bool:
     return tool in ("what_changed", "time_above") and (by_amount or unqualified)
 
 
-def _for_the_top(parts: Parts, tool: str, earlier: Given) -> list[Call]:
+def _for_the_top(parts: Parts, tool: str, earlier: ArgumentValues) -> list[Call]:
     """Rank by the current value, then ask the tool about those instances."""
     one_ranking = "limit" in parts.ranking and len(parts.metrics) == len(parts.scopes) == 1
     if not one_ranking or earlier or parts.conditions or parts.grouping:
-        raise Unread
+        raise CannotRead
     [metric] = parts.metrics
     top = _valid("get_metrics", parts.scopes[0] | parts.ranking | {"metric_type": metric})
     taken = metric if "metric_type" in find_tool(tool).arguments.model_fields else None
@@ -66,34 +66,36 @@ def _for_the_top(parts: Parts, tool: str, earlier: Given) -> list[Call]:
     return [top, _valid(tool, given)]
 
 
-def _going_on(parts: Parts, previous: Result) -> Parts:
+def _as_follow_up(parts: Parts, previous: Result) -> Parts:
     """A follow-up keeps the tool, unless it asks for what only another can give."""
-    keeps_tool = previous.tool in ("time_above", "draft_alarm") or not (parts.measures or parts.takes_stock)
+    keeps_tool = previous.tool in ("time_above", "draft_alarm") or not (
+        parts.measures or parts.asks_for_inventory
+    )
     if previous.tool == "list_instances" and parts.metrics:
         keeps_tool = False
     metric = previous.arguments.get("metric_type")
-    metrics = parts.metrics or ([metric] if metric and not parts.takes_stock else [])
+    metrics = parts.metrics or ([metric] if metric and not parts.asks_for_inventory else [])
     return replace(parts, tool=parts.tool or (previous.tool if keeps_tool else None), metrics=metrics)
 
 
-def _tool(parts: Parts, scope: Given) -> str:
+def _tool(parts: Parts, scope: ArgumentValues) -> str:
     if parts.tool:
         return parts.tool
     terms = parts.terms
     if parts.metrics and not parts.measures and (parts.counts or terms[-1].text in ("have", "has")):
-        raise Unread  # "How much memory does it have?" is about its size.
+        raise CannotRead  # "How much memory does it have?" is about its size.
     if "instances" in scope and "window" in parts.period and not (parts.measures or parts.grouping):
         return "get_history"
     if parts.metrics or parts.measures or parts.period:
         return "get_metrics"
-    if _one_by_one(scope) and not (parts.takes_stock or parts.grouping):
+    if _names_instances(scope) and not (parts.asks_for_inventory or parts.grouping):
         return "get_metrics"
-    if not (parts.takes_stock or terms.of("thing") or terms.of("name") or scope):
-        raise Unread
+    if not (parts.asks_for_inventory or terms.of("resource") or terms.of("name") or scope):
+        raise CannotRead
     return "list_instances"
 
 
-def _one_by_one(scope: Given) -> bool:
+def _names_instances(scope: ArgumentValues) -> bool:
     return "instances" in scope and "*" not in "".join(scope["instances"])
 
 
@@ -111,15 +113,20 @@ def _pairs(parts: Parts, tool: str) -> Sequence[tuple[str | None, Condition | No
         # Both share it in "CPU and memory over 80%", but not in "memory of those over 80% CPU".
         shared = len(words) == 2 and len(conditions) == 1 and Sentence(parts.terms).find("metric and? metric")
         if not (shared or (len(words) == 1 and not parts.conditions)):
-            raise Unread
+            raise CannotRead
     return list(product(metrics, conditions))
 
 
 def _arguments(
-    parts: Parts, tool: str, earlier: Given, scope: Given, metric: str | None, condition: Condition | None
-) -> Given:
+    parts: Parts,
+    tool: str,
+    earlier: ArgumentValues,
+    scope: ArgumentValues,
+    metric: str | None,
+    condition: Condition | None,
+) -> ArgumentValues:
     if condition and condition.unit not in ("", METRICS[metric or "cpu"].unit):
-        raise Unread
+        raise CannotRead
     fields = TOOLS[tool].arguments.model_fields if tool in TOOLS else {}
     given = {key: value for key, value in earlier.items() if key in fields}
     if "exclude" in scope:
@@ -135,7 +142,7 @@ def _arguments(
     return _fitted(tool, given)
 
 
-def _fitted(tool: str, given: Given) -> Given:
+def _fitted(tool: str, given: ArgumentValues) -> ArgumentValues:
     """Less what a tool does anyway, and with times in the form that it takes."""
     implied: dict[str, dict[str, tuple[object, ...]]] = {
         "time_above": {"filter": ("gt",), "order": ("desc",)},
@@ -148,7 +155,7 @@ def _fitted(tool: str, given: Given) -> Given:
         },
         "triage": {
             "window": ("today", "今日"),
-            "metric_type": ("cpu", "memory") if _one_by_one(given) else (),
+            "metric_type": ("cpu", "memory") if _names_instances(given) else (),
         },
     }
     given = {key: value for key, value in given.items() if value not in implied.get(tool, {}).get(key, ())}
@@ -161,15 +168,15 @@ def _fitted(tool: str, given: Given) -> Given:
     return given
 
 
-def _without(given: Given, key: str) -> Given:
+def _without(given: ArgumentValues, key: str) -> ArgumentValues:
     return {name: value for name, value in given.items() if name != key}
 
 
-def _statistic(parts: Parts, given: Given, condition: Condition | None) -> Given:
+def _statistic(parts: Parts, given: ArgumentValues, condition: Condition | None) -> ArgumentValues:
     """Over a window, "over 80%" means at its peak, "stayed over" at its lowest, the rest on average."""
     terms, stated, timed = parts.terms, parts.statistic, "window" in given
     chosen = condition or parts.grouping or {"order", "instances"} & given.keys()
-    if stated in ("max", "min") and terms.value("thing") == "one" and not chosen:
+    if stated in ("max", "min") and terms.value("resource") == "one" and not chosen:
         first = {"order": "desc" if stated == "max" else "asc", "limit": 1}
         return first | ({"statistic": stated} if timed else {})
     if stated and not (stated == "latest" and timed):
@@ -177,12 +184,12 @@ def _statistic(parts: Parts, given: Given, condition: Condition | None) -> Given
     span = parts.span or _implied_span(parts)
     upward = condition.upward if condition else {"gt": True, "ge": True}.get(given.get("filter", ""))
     if span and upward is None:
-        raise Unread
+        raise CannotRead
     if not span and (not timed or given.get("statistic", "latest") != "latest"):
         return {}
     if span or upward:
         return {"statistic": "max" if upward == (span != "always") else "min"}
-    if terms.of("rank") and _one_by_one(given) and len(given["instances"]) == 1:
+    if terms.of("rank") and _names_instances(given) and len(given["instances"]) == 1:
         return {"statistic": "max" if given["order"] == "desc" else "min"}
     return {"statistic": "mean"}
 
@@ -198,11 +205,11 @@ def _implied_span(parts: Parts) -> str | None:
     return "always" if lasting and compared and not terms.of("not") else None
 
 
-def _valid(name: str, given: Given) -> Call:
+def _valid(name: str, given: ArgumentValues) -> Call:
     try:
         tool = find_tool(name)
         tool.validate(given)
     except InputError:
-        raise Unread from None
+        raise CannotRead from None
     ordered = ((key, given[key]) for key in tool.schema()["properties"] if key in given)
     return Call(name, {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in ordered})

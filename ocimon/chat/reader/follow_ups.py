@@ -1,7 +1,7 @@
 """What "and memory?" or "only prod" keeps of the question before it."""
 
 from ocimon.catalog.metric import METRICS
-from ocimon.chat.reader.parts import Given, Parts
+from ocimon.chat.reader.parts import ArgumentValues, Parts
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.result import Result
 
@@ -13,7 +13,7 @@ _BARE = {"the", "usage", "please", "ok", "okay", "は", "か", "です", "どう
 def follows(parts: Parts) -> bool:
     """Whether a question leaves what it does not say to the one before it."""
     terms = parts.terms
-    whole = bool(parts.tool or parts.takes_stock or (parts.metrics and parts.measures))
+    whole = bool(parts.tool or parts.asks_for_inventory or (parts.metrics and parts.measures))
     if terms.value("refer") == "those":
         return not (whole or parts.metrics)
     if terms[0].kind == "and" or terms[0].text == "now" or terms.value("follow") == "":
@@ -26,12 +26,12 @@ def follows(parts: Parts) -> bool:
     return (
         parts.measures
         or bool(terms.of("follow"))
-        or (bare and not terms.of("thing"))
+        or (bare and not terms.of("resource"))
         or bool(terms.of("ordinal"))
     )
 
 
-def inherited(parts: Parts, previous: Result) -> Given:
+def inherited(parts: Parts, previous: Result) -> ArgumentValues:
     """The earlier arguments that the question does not replace."""
     terms, scope, earlier = parts.terms, parts.scopes[0], previous.arguments
     units = {METRICS[metric].unit for metric in (*parts.metrics, earlier.get("metric_type")) if metric}

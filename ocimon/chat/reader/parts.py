@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ocimon.chat.reader.scopes import scopes_in
-from ocimon.chat.reader.sentence import Sentence, Terms, Unread
+from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.words import OPPOSITE, SIDES
 from ocimon.core.periods import is_moment, length_of
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
-Given = dict[str, Any]
+ArgumentValues = dict[str, Any]
 
 COMPARISON = (
     "(not (metric|span|statistic|place)*)? (before|reach) number after?"
@@ -30,7 +30,7 @@ _ABSORBED = {
 
 @dataclass(frozen=True)
 class Condition:
-    arguments: Given
+    arguments: ArgumentValues
     unit: str
     upward: bool | None
     """Whether it was worded with "over" rather than "under", before any negation. None for a range."""
@@ -41,13 +41,13 @@ class Parts:
     terms: Terms
     tool: str | None
     """The one that a word asks for."""
-    options: Given
-    period: Given
-    scopes: list[Given]
-    grouping: Given
+    options: ArgumentValues
+    period: ArgumentValues
+    scopes: list[ArgumentValues]
+    grouping: ArgumentValues
     metrics: list[str]
     conditions: list[Condition]
-    ranking: Given
+    ranking: ArgumentValues
     statistic: str | None
     span: str | None
     state: str | None
@@ -58,16 +58,16 @@ class Parts:
         return bool(self.conditions or self.ranking or self.statistic not in (None, "latest"))
 
     @property
-    def takes_stock(self) -> bool:
+    def asks_for_inventory(self) -> bool:
         return (self.counts or bool(self.state)) and not (self.metrics or self.measures)
 
 
 def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
-    """Raises Unread if a term is left over."""
+    """Raises CannotRead if a term is left over."""
     sentence = Sentence(terms)
     tool, options = _intent(sentence)
     # For "alert me if this happens again" the tool itself takes what it needs from the last result.
-    if tool == "draft_alarm" and (sentence.take("refer (?!thing)") or terms.of("aside")):
+    if tool == "draft_alarm" and (sentence.take("refer (?!resource)") or terms.of("aside")):
         options |= {"within": "previous"} if previous and not terms.of("name") else {}
     period, conditions, ranking = _period(sentence), _conditions(sentence), _ranking(sentence)
     scopes, grouping = scopes_in(sentence, view, previous)
@@ -103,22 +103,22 @@ def _worded(phrase: Terms) -> str:
     return phrase.value("after") or phrase.value("before") or "ge"
 
 
-def _intent(sentence: Sentence) -> tuple[str | None, Given]:
+def _intent(sentence: Sentence) -> tuple[str | None, ArgumentValues]:
     meanings = [word.value.partition(" ") for [word] in sentence.take("intent")]
     tools = {tool for tool, _, _ in meanings}
     tools -= {weak for weak, strong in _ABSORBED.items() if tools.intersection(strong)}
     options = {option for tool, _, option in meanings if option and tool in tools}
     stray = any(tools.isdisjoint(word.value.split()) for [word] in sentence.take("aside"))
     if len(tools) > 1 or len(options) > 1 or stray:
-        raise Unread
+        raise CannotRead
     return next(iter(tools), None), dict(option.split("=") for option in options)
 
 
-def _period(sentence: Sentence) -> Given:
+def _period(sentence: Sentence) -> ArgumentValues:
     # "Over the weekend" is a time, but "over 3/4" is a share.
     for word, time in sentence.take("before time", keep=("time",)):
         if word.text != "over" or re.fullmatch(r"\d/\d", time.text):
-            raise Unread
+            raise CannotRead
     # "To Dec 20" has no start, which the tool will say.
     for word, time in sentence.find("to time"):
         if word.text == "to" and not length_of(time.value):
@@ -128,8 +128,8 @@ def _period(sentence: Sentence) -> Given:
 
 
 def _conditions(sentence: Sentence) -> list[Condition]:
-    if any(not count.value for _, count, _ in sentence.find("before number thing")):
-        raise Unread
+    if any(not count.value for _, count, _ in sentence.find("before number resource")):
+        raise CannotRead
     for phrase in sentence.find(RANGE):
         if phrase.value("before") in (None, "between"):
             low, high = phrase.of("number")
@@ -137,8 +137,8 @@ def _conditions(sentence: Sentence) -> list[Condition]:
             written = re.match(r"[\d.]+", high.text.replace(",", ""))
             scale = high.number / (float(written[0]) or 1) if written and not low.value else 1
             several = len(sentence.take(RANGE)) > 1
-            if several or (sentence.find("number (?!rank|thing)") and sentence.find("before|after")):
-                raise Unread
+            if several or (sentence.find("number (?!rank|resource)") and sentence.find("before|after")):
+                raise CannotRead
             return [_between(low.number * scale, high.number, high.value or low.value)]
     found = []
     for phrase in sentence.take(COMPARISON, keep=("metric", "span", "statistic")):
@@ -158,8 +158,8 @@ def _between(one: float, other: float, unit: str) -> Condition:
     )
 
 
-def _ranking(sentence: Sentence) -> Given:
-    found = sentence.take("(?<=rank|sort) place? number | number (?=rank|sort|thing|field|name thing)")
+def _ranking(sentence: Sentence) -> ArgumentValues:
+    found = sentence.take("(?<=rank|sort) place? number | number (?=rank|sort|resource|field|name resource)")
     sizes = [phrase[-1] for phrase in found]
     # "The memory of the busiest" ranks by one metric and asks for another.
     crossed = any(
@@ -169,14 +169,14 @@ def _ranking(sentence: Sentence) -> Given:
     words = Terms(word for [word] in sentence.take("rank|sort"))
     orders = {word.value.split()[0] for word in words if word.value} or {"desc"}
     if crossed or len(orders) > 1 or len(sizes) > bool(words) or any(size.value for size in sizes):
-        raise Unread
+        raise CannotRead
     if not words:
         return {}
     terms = sentence.all
     plurals = [
         term for term in terms if term.value == "many" or (term.kind == "field" and term.text[-1] == "s")
     ]
-    among = [phrase[-1] for phrase in Sentence(terms).find("place name? thing") if phrase[0].text != "の"]
+    among = [phrase[-1] for phrase in Sentence(terms).find("place name? resource") if phrase[0].text != "の"]
     several = any(term not in among for term in plurals) or not words.of("rank")
     several |= any(word.text in ("上位", "下位", "hogs") for word in words)
     limit = {"limit": sizes[0].number} if sizes else {} if several else {"limit": 1}

@@ -11,28 +11,17 @@ from ocimon.chat.call import Call
 from ocimon.chat.examples import examples
 from ocimon.chat.reader.ambiguous import ambiguity, with_figures_read
 from ocimon.chat.reader.calls import compose
-from ocimon.chat.reader.sentence import Sentence, Terms, Unread
+from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.unread_time import time_words, unread_time
-from ocimon.chat.reader.vocabulary import Term, language_of, terms
-from ocimon.chat.wording import DECLINED, Phrase
-from ocimon.core.i18n import Language
+from ocimon.chat.reader.vocabulary import Term, terms
+from ocimon.chat.wording import DECLINED
+from ocimon.core.i18n import _, current_language, listed, sentences
 from ocimon.core.input_limits import excerpt
 from ocimon.tools.kit.names import names_in
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
-_DECLINE = Phrase(
-    "I could not read all of that{words}, and will not guess. You can ask, for example: {samples}",
-    "読み取れない部分{words}があるため、回答を控えます。たとえば次のように質問できます: {samples}",
-)
-_DECLINE_TIME = Phrase(
-    'I could not read the time in "{time}", and will not guess. Name one stretch, such as '
-    '"the last 3 hours", "yesterday 15:00" or "Dec 14 to 18". You can ask, for example: {samples}',
-    "時間の指定「{time}」を読み取れないため、回答を控えます。「過去3時間」「昨日の15時」「12月14日から18日まで」の"
-    "ように期間を1つ指定してください。たとえば次のように質問できます: {samples}",
-)
-_QUOTED = Phrase('"{text}"', "「{text}」")
-_MOST_LOOKED_UP = 8
+_MAX_LOOKED_UP = 8
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 
 
@@ -41,7 +30,7 @@ def read(question: str, fleet: Fleet, view: View, previous: Result | None = None
     found = understood(question, fleet)
     try:
         return compose(found, view, previous)
-    except Unread:
+    except CannotRead:
         return refusal(found, fleet, question)
 
 
@@ -55,44 +44,50 @@ def out_of_scope(question: str, fleet: Fleet) -> str | None:
     found = Terms(terms(question, fleet))
     # "Is web-01 slow because of its containers?" is still about web-01.
     partly_answerable = {
-        "not_compute": found.of("thing") or any(name.kind == "instance" for name in found.of("name")),
+        "not_compute": found.of("resource") or any(name.kind == "instance" for name in found.of("name")),
         "not_measured": found.of("metric") or any(term.text in ("why", "なぜ") for term in found),
     }
     topics = (term.value for term in found.of("elsewhere") if not partly_answerable.get(term.value, True))
-    return next((DECLINED[topic](language_of(question)) for topic in topics), None)
+    return next((_(DECLINED[topic]) for topic in topics), None)
 
 
 def refusal(found: Sequence[Term], fleet: Fleet, question: str) -> str:
-    language = language_of(question)
     if topic := Terms(found).value("elsewhere"):
-        return DECLINED[topic.removeprefix("perhaps ")](language)
-    if doubt := ambiguity(found, question, language):
-        return doubt
+        return _(DECLINED[topic.removeprefix("perhaps ")])
+    if reason := ambiguity(found, question):
+        return reason
     if time := unread_time(found, question):
-        return _DECLINE_TIME(language, time=excerpt(time), samples=_samples(fleet, language))
-    strange = [term.text[:30] for term in found if term.kind in ("unknown", "beyond")]
-    return decline(fleet, language, strange[:3])
+        reason = _(
+            'I could not read the time in "{time}", and will not guess. Name one stretch, such as '
+            '"the last 3 hours", "yesterday 15:00" or "Dec 14 to 18".',
+            time=excerpt(time),
+        )
+        return sentences(reason, _suggestions(fleet))
+    return decline(fleet, [term.text[:30] for term in found if term.kind in ("unknown", "unsupported")][:3])
 
 
-def decline(fleet: Fleet, language: Language, strange: Sequence[str] = ()) -> str:
-    words = f" ({', '.join(strange)})" if strange else ""
-    return _DECLINE(language, words=words, samples=_samples(fleet, language))
+def decline(fleet: Fleet, unknown: Sequence[str] = ()) -> str:
+    reason = _("I could not read all of that, and will not guess.")
+    if unknown:
+        reason = _("I could not read all of that ({words}), and will not guess.", words=listed(unknown))
+    return sentences(reason, _suggestions(fleet))
 
 
-def _samples(fleet: Fleet, language: Language) -> str:
-    return " ".join(_QUOTED(language, text=example) for example in examples(fleet, language))
+def _suggestions(fleet: Fleet) -> str:
+    quoted = (_('"{question}"', question=example) for example in examples(fleet, current_language()))
+    return _("You can ask, for example: {questions}", questions=sentences(*quoted))
 
 
 def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
     """Take for a name an unknown word that resembles one or stands like one. The tool says what it meant."""
     sentence, meanings = Sentence(found), names_in(fleet).meanings
-    places = sentence.find("place thing? unknown (?!unknown)") + sentence.find(
+    places = sentence.find("place resource? unknown (?!unknown)") + sentence.find(
         "with unknown (?!metric|unknown)"
     )
     phrases = [phrase for phrase in places if phrase[0].text.isascii()]
-    phrases += [words for words in sentence.find("unknown place? thing") if words.unbroken]
+    phrases += [words for words in sentence.find("unknown place? resource") if words.unbroken]
     phrases += [words for words in sentence.find("unknown place metric") if words[1].text == "の"]
-    if not sentence.find("thing|name"):
+    if not sentence.find("resource|name"):
         # The first word of all is a verb, unless it touches what is asked of it: "frodo cpu".
         subjects = sentence.find("^unknown (metric|before|intent|state)")
         phrases += [words for words in subjects if words[0].start or words.unbroken]
@@ -103,7 +98,7 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
         if not _INFLECTED.search(word.text)
     }
     is_japanese = any(re.match("[ぁ-ゖ]", term.text) for term in found)
-    for [word] in sentence.find("unknown")[:_MOST_LOOKED_UP]:
+    for [word] in sentence.find("unknown")[:_MAX_LOOKED_UP]:
         if close := process.extractOne(word.text, meanings.keys(), scorer=fuzz.ratio, score_cutoff=85):
             kinds[word.start] = next(iter(meanings[close[0]]))
         elif word.text.endswith("-pool"):

@@ -4,13 +4,15 @@ from collections import defaultdict
 from itertools import product
 from typing import Any
 
-from ocimon.chat.reader.sentence import Sentence, Unread
+from ocimon.chat.reader.sentence import CannotRead, Sentence
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
-_NAME = "field? name field? thing?"
+_NAME = "field? name field? resource?"
 _NAMES = f"{_NAME} (and? {_NAME})*"
-_EXCLUSION = f"(except|not) (thing|place|named)* {_NAMES} | {_NAMES} (place? thing)? (excepted|place not)"
+_EXCLUSION = (
+    f"(except|not) (resource|place|named)* {_NAMES} | {_NAMES} (place? resource)? (excepted|place not)"
+)
 
 
 def scopes_in(
@@ -22,7 +24,7 @@ def scopes_in(
     for phrase in sentence.take(_EXCLUSION):
         # "Isn't web-01 busy?" leaves nothing out.
         if phrase[0].text.endswith(("n't", "nt")) and phrase[0].kind == "not" and not phrase.of("place"):
-            raise Unread
+            raise CannotRead
         scope.setdefault("exclude", []).extend(name.value for name in phrase.of("name"))
     places = defaultdict[str, list[str]](list)
     for [name] in sentence.take("name"):
@@ -34,7 +36,7 @@ def scopes_in(
     grouped |= {word.value for [word] in sentence.take("field")} - kinds
     sentence.take("by")
     if len(grouped) + bool(grouping) > 1 or len({tag.partition("=")[0] for tag in places.get("tag", ())}) > 1:
-        raise Unread
+        raise CannotRead
     grouping |= {"group_by": grouped.pop()} if grouped else {}
     return [scope | dict(zip(places, one, strict=True)) for one in product(*places.values())], grouping
 
@@ -51,13 +53,13 @@ def _by_tag(sentence: Sentence) -> dict[str, Any]:
 
 def _referred_to(sentence: Sentence, view: View, previous: Result | None) -> dict[str, Any]:
     rows = [row["id"] for row in previous.rows if "id" in row] if previous else []
-    one_thing = any(phrase[-1].value == "one" for phrase in sentence.find("refer thing"))
+    one_resource = any(phrase[-1].value == "one" for phrase in sentence.find("refer resource"))
     refer, ordinal = sentence.take_one("refer"), sentence.take_one("ordinal")
     if ordinal:
         if not rows or int(ordinal) > len(rows) or sentence.all.of("rank") or sentence.all.of("sort"):
-            raise Unread
+            raise CannotRead
         if rows[int(ordinal) - 1] is None:  # That row is an alarm that names no instance.
-            raise Unread
+            raise CannotRead
         return {"instances": [rows[int(ordinal) - 1]]}
     if refer == "fleet":
         return {"within": "fleet"}
@@ -68,9 +70,9 @@ def _referred_to(sentence: Sentence, view: View, previous: Result | None) -> dic
         return {}
     candidates = [rows[0] if len(set(rows)) == 1 else None, view.instance_id]
     if refer == "here":
-        candidates = candidates[::-1] if one_thing else [view.instance_id]
+        candidates = candidates[::-1] if one_resource else [view.instance_id]
     if instance := next(filter(None, candidates), None):
         return {"instances": [instance]}
-    if refer == "here" and not one_thing:
+    if refer == "here" and not one_resource:
         return {}
-    raise Unread
+    raise CannotRead

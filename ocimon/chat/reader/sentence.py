@@ -10,7 +10,7 @@ _KINDS = [*WORDS, "name", "number", "time", "unknown", "taken"]
 _LETTERS = {kind: chr(0x100 + place) for place, kind in enumerate(_KINDS)}
 
 
-class Unread(Exception):
+class CannotRead(Exception):
     """No query says all that the question says."""
 
 
@@ -57,12 +57,12 @@ class Sentence:
         """The one meaning of the words that match, if any do."""
         meanings = {phrase[-1].value for phrase in self.take(pattern)}
         if len(meanings) > 1:
-            raise Unread
+            raise CannotRead
         return next(iter(meanings), None)
 
     def finish(self) -> None:
-        if self.find("(?!taken|place|and|to|with|follow|thing|named)."):
-            raise Unread
+        if self.find("(?!taken|place|and|to|with|follow|resource|named)."):
+            raise CannotRead
 
 
 def _kind(term: Term) -> str:

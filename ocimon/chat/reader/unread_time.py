@@ -14,20 +14,20 @@ _BESIDE_A_TIME = ("before", "after", "earlier", "around", "前後", "より")
 
 def time_words(found: Sequence[Term]) -> list[Term]:
     """Return the words about time that are part of no phrase that was read."""
-    strange = (term for term in found if term.kind in ("unknown", "beyond"))
-    return [term for term in strange if is_time_word(term.text)]
+    unknown = (term for term in found if term.kind in ("unknown", "unsupported"))
+    return [term for term in unknown if is_time_word(term.text)]
 
 
 def unread_time(found: Sequence[Term], question: str) -> str:
     """Return the part of a declined question that is a time and is at fault, as typed, or nothing."""
     sentence = Sentence(found)
     times, stray = sentence.all.of("time"), time_words(found)
-    qualified = sentence.find("beyond time") + sentence.find("time beyond")
+    qualified = sentence.find("unsupported time") + sentence.find("time unsupported")
     stray += [word for pair in qualified for word in pair if word.text in _BESIDE_A_TIME]
     zones = (word for _, word in sentence.find("time unknown"))
     stray += [word for word in zones if _ZONE_LIKE.fullmatch(question[word.start : word.end])]
     # The second day of "Dec 20 and 21" is left over as a number.
-    listed = sentence.find("time (and|to)? number (?!rank|thing|after|reach|metric)")
+    listed = sentence.find("time (and|to)? number (?!rank|resource|after|reach|metric)")
     stray += [words[-1] for words in listed if not words[-1].value]
     figures = (words[1] for words in sentence.find("place number") if words[0].text in ("on", "at"))
     stray += [figure for figure in figures if _CLOCK_LIKE.fullmatch(figure.text)]

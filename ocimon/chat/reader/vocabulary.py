@@ -9,7 +9,6 @@ from rapidfuzz.distance import OSA
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.reader.words import LISTED, MEANINGS, UNITS, WORDS
-from ocimon.core.i18n import Language
 from ocimon.core.numerals import NUMBER, ORDINAL, number
 from ocimon.core.periods import fold_time, phrase_at
 from ocimon.core.text import fold
@@ -60,14 +59,6 @@ _SHAPED_LIKE = {
     r"|(?!(?:top|bottom|cpu|mem|memory|over|under)-?\d)[a-z][a-z_.-]+\d(?:[\w.-]*\w)?",
 }
 _SHAPES = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _SHAPED_LIKE.items()}
-
-
-def language_of(question: str) -> Language:
-    """By its small words, since an English question may hold a Japanese name and the other way round."""
-    text = fold(question)
-    english = re.findall(r"(?<![\w-])(?:what|which|how|is|are|show|of|the|for|on|in|and)(?![\w-])", text)
-    particles = re.findall("[ぁ-ゖ]+", text)
-    return "ja" if re.search("[ぁ-ヺ一-鿿]", text) and len(particles) >= len(english) else "en"
 
 
 def mentions(question: str, fleet: Fleet) -> list[Term]:
@@ -160,11 +151,11 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
     if term.text == "network in" and after.kind in NAME_KINDS:
         return replace(term, value=MEANINGS["network"][1])
     # "On the 2nd host" and "the 7th busiest" are no dates.
-    if term.kind == "time" and _ORDINAL.fullmatch(term.text) and after.kind in ("thing", "rank"):
-        kind, value = MEANINGS.get(term.text.removeprefix("the "), ("beyond", ""))
+    if term.kind == "time" and _ORDINAL.fullmatch(term.text) and after.kind in ("resource", "rank"):
+        kind, value = MEANINGS.get(term.text.removeprefix("the "), ("unsupported", ""))
         return replace(term, kind=kind, value=value)
     # "OK, and memory?" asks after nobody's health, and "hosts and their memory" means no earlier answer.
-    has_subject = any(other.kind in ("thing", *NAME_KINDS) for other in found[:index])
+    has_subject = any(other.kind in ("resource", *NAME_KINDS) for other in found[:index])
     if (term.text in ("ok", "okay") and not index) or (term.text in ("their", "they", "its") and has_subject):
         return replace(term, kind="filler", value="")
     for noun in (after, before):
@@ -184,13 +175,13 @@ def _is_used_as_name(found: list[Term], index: int, question: str) -> bool:
     if quotes in ('""', "''", "``", "“”", "「」") or before.kind == "named":
         return True
     if not term.names:
-        return term.text == "a" and before.kind == "thing" and after.kind in ("place", "")
+        return term.text == "a" and before.kind == "resource" and after.kind in ("place", "")
     subject = [other.kind for other in found[: max(index - 1, 0)] if other.kind != "filler"][-1:]
     ends_phrase = after.kind not in ("metric", "number", "filler", *NAME_KINDS)
     measured = before.text in ("of", "on", "for") and subject == ["metric"] and ends_phrase
     measured |= after.text in ("の", "'s") and _near(found, index + 2).kind == "metric"
-    if term.kind in ("beyond", "elsewhere") or (term.kind, term.value) == ("filler", "noun"):
-        return measured or (before.text == "in" and ends_phrase) or after.kind == "thing"
+    if term.kind in ("unsupported", "elsewhere") or (term.kind, term.value) == ("filler", "noun"):
+        return measured or (before.text == "in" and ends_phrase) or after.kind == "resource"
     return measured and "instance" in term.names
 
 

@@ -39,7 +39,7 @@ def test_true_sentences_are_kept(evidence):
         "一時的な負荷かもしれず、十分な注意が必要です。",
     ]:
         expected = text.replace("instance_1", "web-01").replace("instance_2", "web-02")
-        assert checked(text, evidence, "en") == expected
+        assert checked(text, evidence) == expected
 
 
 def test_false_or_unbacked_sentences_are_dropped(evidence):
@@ -83,30 +83,30 @@ def test_false_or_unbacked_sentences_are_dropped(evidence):
         '<img src="x">',
         "It costs $5 now and $10 later.",
     ]:
-        assert checked(f"Look closer.\n{text}", evidence, "en") == "Look closer.", text
+        assert checked(f"Look closer.\n{text}", evidence) == "Look closer.", text
 
 
 def test_a_reference_brings_its_own_name(evidence):
     text = "- **Busiest** are {r1.value} and {r2.value}.\n2. {r3.name} has memory at {r3.value}."
-    assert checked(text, evidence, "en") == (
+    assert checked(text, evidence) == (
         "Busiest are web-01 (93.4%) and web-02 (85.2%). web-02 has memory at 71.5%."
     )
 
 
 def test_a_sentence_that_was_cut_short_is_dropped(evidence):
-    assert checked("All is calm. instance_1 is not", evidence, "en", cut_short=True) == "All is calm."
+    assert checked("All is calm. instance_1 is not", evidence, cut_short=True) == "All is calm."
 
 
 def test_a_value_is_not_rounded_onto_its_threshold(layer):
     evidence = Evidence(Handles(layer.snapshot().fleet, ""), UTC)
     evidence.show(run("get_metrics", {"metric_type": "cpu", "filter": "lt", "threshold": 80}, layer))
-    assert checked("batch-01 is at 80%. batch-01 is at 79.996%.", evidence, "en") == "batch-01 is at 79.996%."
+    assert checked("batch-01 is at 80%. batch-01 is at 79.996%.", evidence) == "batch-01 is at 79.996%."
 
 
 def test_groups_are_paired_like_instances(layer):
     evidence = Evidence(Handles(layer.snapshot().fleet, ""), UTC)
     evidence.show(run("get_metrics", {"metric_type": "cpu", "group_by": "compartment"}, layer))
-    assert checked("staging is at 89.3%. {r1} is at 89.3%.", evidence, "en") == "prod/shop is at 89.3%."
+    assert checked("staging is at 89.3%. {r1} is at 89.3%.", evidence) == "prod/shop is at 89.3%."
 
 
 def test_names_and_signs_stay_text(connect, model, source):

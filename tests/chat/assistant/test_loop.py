@@ -9,7 +9,7 @@ import pytest
 
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
-from ocimon.chat.dialogue import MOST_STEPS
+from ocimon.chat.dialogue import MAX_STEPS
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.input_limits import MAX_QUESTION
 from ocimon.sources.protocol import SourceError
@@ -231,7 +231,7 @@ def test_repeated_calls_are_noticed(assistant, model):
 def test_the_step_limit_holds(assistant, model):
     model.default = lambda _: metrics(limit=len(model.requests), read_result=True)
     answer = assistant.ask("Why is it slow?")
-    assert (len(model.requests), len(answer.results)) == (MOST_STEPS, MOST_STEPS - 1)
+    assert (len(model.requests), len(answer.results)) == (MAX_STEPS, MAX_STEPS - 1)
     assert "limit of steps" in answer.notice
 
 

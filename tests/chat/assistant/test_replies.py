@@ -3,11 +3,11 @@
 import pytest
 
 from ocimon.chat.model.client import ModelClient
-from ocimon.chat.model.messages import Message, ModelError, ModelRequest, Step
+from ocimon.chat.model.messages import ChatMessage, ModelError, ModelRequest, Step
 from ocimon.chat.model.providers import Provider
 from tests.stand_ins.model import recording, says, streams
 
-HELLO = Message("user", "Hello")
+HELLO = ChatMessage("user", "Hello")
 CALLS = {
     "openai_chat_parallel_tools.sse": [
         ("GetWeatherArgs", {"city": "Edinburgh", "country": "GB", "units": "c"}),

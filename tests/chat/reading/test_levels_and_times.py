@@ -4,7 +4,9 @@ import random
 
 import pytest
 
+from ocimon.chat.reader.language import language_of
 from ocimon.chat.reader.read import read
+from ocimon.core.i18n import using_language
 from ocimon.tools.view import View
 
 MEGA = 1_000_000
@@ -12,7 +14,8 @@ MEGA = 1_000_000
 
 def reading(question, fleet):
     """Return the levels and the time of a question's one call, or why it was declined."""
-    calls = read(question, fleet, View())
+    with using_language(language_of(question) or "en"):
+        calls = read(question, fleet, View())
     if isinstance(calls, str):
         return calls
     [given] = (call.arguments for call in calls)

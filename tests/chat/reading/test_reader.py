@@ -4,8 +4,10 @@ from hypothesis import strategies as st
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.examples import examples
+from ocimon.chat.reader.language import language_of
 from ocimon.chat.reader.read import out_of_scope, read
 from ocimon.chat.reader.words import LISTED
+from ocimon.core.i18n import using_language
 from ocimon.tools.view import View
 
 WEB_01, WEB_02 = "ocid1.instance.oc1..1", "ocid1.instance.oc1..2"
@@ -144,9 +146,7 @@ def test_a_question_is_read(fleet, question, expected):
     ],
 )
 def test_a_word_that_cannot_be_accounted_for_declines_with_examples(fleet, question):
-    assert any(
-        example in read(question, fleet, View()) for example in examples(fleet, "en") + examples(fleet, "ja")
-    )
+    assert any(example in read(question, fleet, View()) for example in examples(fleet, "en"))
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,8 @@ def test_this_instance_is_the_open_one(fleet, question):
     ],
 )
 def test_only_what_is_surely_not_covered_is_out_of_scope(fleet, question, said):
-    sentence = out_of_scope(question, fleet)
+    with using_language(language_of(question) or "en"):
+        sentence = out_of_scope(question, fleet)
     assert said in sentence if said else sentence is None
 
 

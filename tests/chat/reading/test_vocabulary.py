@@ -1,6 +1,7 @@
 import pytest
 
-from ocimon.chat.reader.vocabulary import language_of, mentions
+from ocimon.chat.reader.language import language_of
+from ocimon.chat.reader.vocabulary import mentions
 
 
 def found(question, fleet):
@@ -55,11 +56,15 @@ def test_an_ordinary_word_is_a_name_only_where_it_is_used_as_one(with_instances_
 @pytest.mark.parametrize(
     ("question", "language"),
     [
-        ("cpu > 80", "en"),
+        ("cpu > 80", None),
+        ("cpu over 80", "en"),
+        ("web-01", None),
+        ("経理サーバー CPU", None),
+        ("東京 CPU", "ja"),
         ("What is the CPU of 経理さーばー?", "en"),
         ("ﾒﾓﾘ80%以上", "ja"),
         ("network in が高いのは？", "ja"),
     ],
 )
-def test_the_language_is_that_of_the_small_words(question, language):
-    assert language_of(question) == language
+def test_the_language_is_that_of_the_small_words(fleet, question, language):
+    assert language_of(question, fleet) == language
