@@ -7,33 +7,16 @@ import pytest
 from playwright.sync_api import expect
 
 from ocimon.core.times import DAY, MINUTE
+from ocimon.sources.demo import DemoSource
 from ocimon.ui.state.url import stamp
 from tests.browser.driving import ask, button, charts, choose, params, settled, type_into, visit
 from tests.stand_ins.oci import Vm
 
 FLEET = [Vm("web-01", cpu=97), Vm("web-02", cpu=8)]
 JAPANESE = re.compile("[ぁ-んァ-ヶ一-龠]")
-ALLOWED = [
-    "ocimon",
-    "English",
-    "OCI",
-    "OCID",
-    "CPU",
-    "OCPU",
-    "IP",
-    "CSV",
-    "Markdown",
-    "MQL",
-    "UTC",
-    "JST",
-    "GB",
-    "MB",
-    "kB",
-    "IOPS",
-    "ops",
-    "Asia",
-    "Tokyo",
-]
+NAMES = ["ocimon", "English", "Markdown", "Asia/Tokyo"]
+ACRONYMS = ["OCI", "OCID", "CPU", "OCPU", "IP", "CSV", "MQL", "UTC", "JST", "GB", "MB", "kB", "IOPS"]
+STREAMLITS_OWN = ["Skip to main content"]
 # This is all that a person or a screen reader gets, but for icons' names, commands and queries.
 READ_PAGE = """() => {
     const copy = document.body.cloneNode(true)
@@ -46,12 +29,13 @@ READ_PAGE = """() => {
 
 
 def texts(page):
-    return page.evaluate(READ_PAGE)
+    return [text for text in page.evaluate(READ_PAGE) if not text.startswith("data:image")]
 
 
 def english_on(page, names=()):
     """A word that holds a digit or is joined by punctuation, such as `web-01`, is an identifier."""
-    found, known = set(), "|".join(map(re.escape, sorted([*names, *ALLOWED], key=len, reverse=True)))
+    allowed = sorted([*names, *NAMES, *ACRONYMS, *STREAMLITS_OWN], key=len, reverse=True)
+    found, known = set(), "|".join(map(re.escape, allowed))
     for text in texts(page):
         rest = re.sub(rf"(?<![\w./=-])({known})(?![\w./=-])", " ", text, flags=re.ASCII)
         words = {word.strip(".-") for word in re.findall(r"[\w./=@-]+", rest, re.ASCII)}
@@ -107,7 +91,8 @@ def test_no_page_has_english_for_a_japanese_browser(japanese, demo_url):
     for path in paths:
         visit(japanese, demo_url + path)
         found[path] = english_on(japanese, names)
-    assert not {path: sorted(lines) for path, lines in found.items() if lines}
+    lines = [f"{path}: {text}" for path in found for text in sorted(found[path])]
+    assert not lines, "\n".join(lines)
 
 
 def test_the_switch_outlasts_navigation_a_damaged_link_back_and_a_reload(page, url):
