@@ -1,6 +1,5 @@
 """This tool gives a metric over time."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,7 +8,7 @@ from pydantic import Field
 from ocimon.catalog.metric import METRICS, MetricType
 from ocimon.core.i18n import _, listed, pgettext, sentences
 from ocimon.core.times import HOUR, MINUTE
-from ocimon.metrics.history import History, history
+from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance
 from ocimon.metrics.statistics import summarize
 from ocimon.tools.get_metrics.query import METRIC_HELP
@@ -49,8 +48,14 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     one_by_one = not lines or (len(lines) <= MOST_LINES and not query.pool)
     if one_by_one:
         subjects = {context.fleet.labels[ocid]: [ocid] for ocid in lines}
+        rows = [
+            context.row(context.fleet.instances[ocid], **row)
+            for ocid in lines
+            for row in _rows(value=past.mean[ocid], max=peaks[ocid])
+        ]
     else:
-        subjects = {count_instances(len(lines)): lines}
+        subjects, values = {count_instances(len(lines)): lines}, past.mean[reported.index]
+        rows = _rows(value=values.mean(axis=1), max=peaks.max(axis=1), count=values.count(axis=1))
         busiest = past.mean.mean().dropna().nlargest(MOST_LINES).index
         lines = list(dict.fromkeys([peaks.max().idxmax(), *busiest]))[:MOST_LINES]
     parts, levels = [], []
@@ -75,7 +80,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         until=window.end,
         read_as=listed([chart_title(past), period]),
         query=past.query,
-        rows=_instance_rows(context, past, peaks, lines) if one_by_one else _overall_rows(past, peaks),
+        rows=rows,
         no_data=no_data,
         columns=[
             Column(key="timestamp", title=_("Interval ending"), kind="time"),
@@ -85,19 +90,6 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         ],
         charts=[chart_of(context, past, lines, band=not one_by_one, levels=levels)] if lines else [],
     )
-
-
-def _instance_rows(context: Context, past: History, peaks: pd.DataFrame, ids: Sequence[str]) -> list[Row]:
-    return [
-        context.row(context.fleet.instances[ocid], **row)
-        for ocid in ids
-        for row in _rows(value=past.mean[ocid], max=peaks[ocid])
-    ]
-
-
-def _overall_rows(past: History, peaks: pd.DataFrame) -> list[Row]:
-    means = past.mean[peaks.columns]
-    return _rows(value=means.mean(axis=1), max=peaks.max(axis=1), count=means.count(axis=1))
 
 
 def _rows(**series: "pd.Series[Any]") -> list[Row]:

@@ -70,6 +70,24 @@ def test_a_state_is_shown_in_japanese_and_kept_for_programs(clock):
         assert "| RUNNING | 停止済み |" in to_markdown(result)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({}, "only のCPU使用率は 50.0% で、80%超ではありません。"),
+        ({"group_by": "region"}, "only のCPU使用率は 50.0% で、80%超ではありません。"),
+        (
+            {"statistic": "mean"},
+            "only のCPU使用率（過去1時間の平均）は 50.0% で、80%超ではありませんでした。",
+        ),
+    ],
+)
+def test_the_only_instance_is_named_with_its_value(clock, arguments, said):
+    source = MemorySource(clock)
+    source.add(instance("only"), cpu=50)
+    query = {"metric_type": "cpu", "filter": "gt", "threshold": 80, **arguments}
+    assert run("get_metrics", query, MetricsLayer(source, clock), JAPANESE).summary == said
+
+
 def test_a_cause_that_was_worded_for_others_is_translated_and_given_once():
     gaps = []
     for language, region in (("en", "r1"), ("ja", "r2")):

@@ -42,7 +42,7 @@ def groups_of(
         if not values:
             raise UnknownName("tag", key, (name for i in everyone.values() for name in i.tags))
         unsure = context.fleet.may_share_tags((everyone[ocid] for ocid in values), instances)
-        names = {**{instance.id: _("(tags unknown)") for instance in unsure}, **values}
+        names = {**dict.fromkeys((instance.id for instance in unsure), _("(tags unknown)")), **values}
     groups, unnamed = defaultdict(list), _("(none)")
     for instance in instances:
         groups[names.get(instance.id) or unnamed].append(instance)
