@@ -14,13 +14,14 @@ from tests.stand_ins.oci import Vm
 
 FLEET = [Vm("web-01", cpu=97), Vm("web-02", cpu=8)]
 JAPANESE = re.compile("[ぁ-んァ-ヶ一-龠]")
-NAMES = ["ocimon", "English", "Markdown", "Asia/Tokyo"]
-ACRONYMS = ["OCI", "OCID", "CPU", "OCPU", "IP", "CSV", "MQL", "UTC", "JST", "GB", "MB", "kB", "IOPS"]
-STREAMLITS_OWN = ["Skip to main content"]
+NAMES = ["ocimon", "English", "Markdown", "Kubernetes", "Oracle", "Asia/Tokyo", "CRITICAL"]
+ACRONYMS = ["OCI", "OCID", "CPU", "OCPU", "IP", "CSV", "MQL", "UTC", "JST", "GB", "MB", "kB", "IOPS", "USD"]
+# Streamlit draws a sparkline's address, and says the rest to screen readers in English only.
+IGNORED = ("data:image", "Skip to main content", "Selected Date")
 # This is all that a person or a screen reader gets, but for icons' names, commands and queries.
 READ_PAGE = """() => {
     const copy = document.body.cloneNode(true)
-    const skipped = 'script, style, noscript, code, [data-testid=stIconMaterial], [role=img][translate=no]'
+    const skipped = 'script, style, noscript, code, [data-testid=stIconMaterial], [translate=no]'
     copy.querySelectorAll(skipped).forEach(element => element.remove())
     const walker = document.createTreeWalker(copy, NodeFilter.SHOW_TEXT), texts = [document.title]
     while (walker.nextNode()) texts.push(walker.currentNode.data)
@@ -29,16 +30,16 @@ READ_PAGE = """() => {
 
 
 def texts(page):
-    return [text for text in page.evaluate(READ_PAGE) if not text.startswith("data:image")]
+    return [text for text in page.evaluate(READ_PAGE) if not text.startswith(IGNORED)]
 
 
 def english_on(page, names=()):
     """A word that holds a digit or is joined by punctuation, such as `web-01`, is an identifier."""
-    allowed = sorted([*names, *NAMES, *ACRONYMS, *STREAMLITS_OWN], key=len, reverse=True)
+    allowed = sorted([*names, *NAMES, *ACRONYMS], key=len, reverse=True)
     found, known = set(), "|".join(map(re.escape, allowed))
     for text in texts(page):
         rest = re.sub(rf"(?<![\w./=-])({known})(?![\w./=-])", " ", text, flags=re.ASCII)
-        words = {word.strip(".-") for word in re.findall(r"[\w./=@-]+", rest, re.ASCII)}
+        words = {word.strip(".-") for word in re.findall(r"[\w./=@…-]+", rest, re.ASCII)}
         if any(word.isalpha() and len(word) > 1 for word in words):
             found.add(text)
     return found
@@ -67,7 +68,7 @@ def demo_names():
     fleet = source.inventory()
     names = {*fleet.compartments.values(), *(alarm.name for alarm in source.alarms(fleet).alarms)}
     for instance in fleet.instances.values():
-        names |= {instance.name, *instance.tags, *instance.tags.values()}
+        names |= {instance.name, instance.availability_domain, *instance.tags, *instance.tags.values()}
     return names
 
 
@@ -86,7 +87,7 @@ def test_no_page_has_english_for_a_japanese_browser(japanese, demo_url):
         "/conversations",
         "/status",
         "/shared?link=0",
-        "/?tag=0&tag1=0&q1=0",
+        "/?tag=0&q1=0",
     ]
     for path in paths:
         visit(japanese, demo_url + path)

@@ -162,6 +162,19 @@ def test_openid_connect_behind_nginx(start_server, visitor, tenancy, issuer, tmp
         assert download_status(page) == 403
 
 
+def test_the_sign_in_page_and_a_refusal_are_in_the_browsers_language(start_server, visitor, tenancy, issuer):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    start_server(environment=tenancy.environment | openid_settings(issuer, url), port=port)
+    page = visitor(locale="ja-JP")
+    page.goto(url)
+    button(page, "サインイン").click()
+    page.get_by_placeholder("sub").fill("visitor@example.net")
+    button(page, "Authorize").click()
+    expect(button(page, "サインアウト")).to_be_visible()
+    expect(page.get_by_test_id("stAlert")).to_contain_text("ません")
+
+
 def test_signing_out_ends_that_sign_in_everywhere_and_no_other(start_server, visitor, tenancy, issuer):
     port = free_port()
     url = f"http://127.0.0.1:{port}"

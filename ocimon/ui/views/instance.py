@@ -140,5 +140,5 @@ def _draw_details(visit: Visit, instance: Instance) -> None:
         for name, value in details.items():
             if value:
                 with st.container(horizontal=True, wrap=False):
-                    st.caption(name, width=130)
+                    st.caption(name, width=160)
                     st.text(value, width="stretch")

@@ -39,7 +39,7 @@ def draw_mute(visit: Visit, findings: Sequence[Row]) -> None:
             titles = {_ALL: _("All {count:,} findings", count=len(findings))}
             titles |= {name: f"{one['label']}: {one['finding']}" for name, one in by_name.items()}
             draw_select(_("Which"), titles, _ALL, key=f"{key}-which")
-        st.text_input(_("Reason"), key=f"{key}-why", required=True, max_chars=MAX_REASON)
+        st.text_input(pgettext("required", "Reason"), key=f"{key}-why", required=True, max_chars=MAX_REASON)
         expiries = {name: _(name) for name in _EXPIRIES}
         draw_segments(pgettext("mute", "For"), expiries, "1 day", key=f"{key}-for")
         st.caption(_("It stays counted, and comes back if it gets worse."))
