@@ -1,1 +1,1 @@
-"""Pure functions over frames: triage, anomalies, forecasts, changes, sizing and alarms."""
+"""This package holds pure functions over frames: triage, anomalies, forecasts, changes, sizing and alarms."""

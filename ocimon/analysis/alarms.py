@@ -1,4 +1,4 @@
-"""Which instances an alarm watches, read from its compartment and its query, and on which it fires."""
+"""This module works out which instances an alarm watches, and on which of them it fires."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -27,17 +27,17 @@ class Firing:
     alarm: Alarm
     """Its severity, query and suppression are those that hold for this instance."""
     instance: Instance | None
-    """None where it is unknown which instance set the alarm off, or that one was not asked about."""
+    """This is None where it is unknown which instance set the alarm off, or that one was not asked about."""
     since: datetime
 
 
 def metric_of(alarm: Alarm) -> Metric:
-    """The one to chart for it: the first that its query names, or else CPU."""
+    """An alarm is charted by the first metric that its query names, or else by CPU."""
     return next((m for m in METRICS.values() if m.oci_name.lower() in alarm.query.lower()), CPU)
 
 
 def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[Instance]:
-    """Those of `instances` whose metrics one of the alarm's rules is known to select."""
+    """This returns the instances whose metrics one of the alarm's rules is known to select."""
     # OCI's compute metrics are in no resource group.
     if not alarm.on_compute or alarm.resource_group:
         return []
@@ -48,7 +48,7 @@ def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[
     # OCI ignores a filter on a dimension that the metric does not have.
     known = ("resourceid",) if alarm.namespace == HYPERVISOR_CPU.namespace else _DIMENSIONS
     selectors = [
-        [_test(each) for each in filters if each.dimension in known]
+        [_filter_test(each) for each in filters if each.dimension in known]
         for query in {alarm.query, *alarm.queries}
         for filters in mql.filters(query)
     ]
@@ -62,27 +62,29 @@ def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[
 
 
 def covered(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[Instance]:
-    """Those for which it could fire: it is enabled, and they post what it reads."""
+    """An alarm covers the instances for which it could fire: it is enabled, and they post what it reads."""
     reached = in_reach(alarm, instances, fleet) if alarm.enabled else []
     return [instance for instance in reached if instance.monitoring or alarm.namespace != CPU.namespace]
 
 
 def firing(alarms: Iterable[Alarm], instances: Mapping[str, Instance], fleet: Fleet) -> list[Firing]:
-    """What is firing that concerns `instances`, which are by OCID.
+    """This returns the firing alarms that concern `instances`, which are keyed by OCID.
 
     A question about every running instance also gets what fires on an unknown or departed one.
     """
     whole_fleet = all(i.id in instances for i in fleet.instances.values() if i.running)
     found = []
     for alarm in alarms:
-        named = [Firing(_for(alarm, i), instances.get(i), at) for i, at in alarm.firing_on.items()]
+        named = [
+            Firing(_as_triggered_on(alarm, i), instances.get(i), at) for i, at in alarm.firing_on.items()
+        ]
         found += [f for f in named if f.instance]
         if alarm.firing_since and all(gravity(f.alarm) < gravity(alarm) for f in named):
             suspects = _suspects(alarm, alarm.firing_since, fleet)
             if any(i.id in instances for i in suspects) or (whole_fleet and (alarm.on_compute or named)):
                 is_certain = len(suspects) == 1 and not named and _is_all_in_view(alarm, fleet)
-                culprit = instances.get(suspects[0].id) if is_certain else None
-                found.append(Firing(alarm, culprit, alarm.firing_since))
+                instance = instances.get(suspects[0].id) if is_certain else None
+                found.append(Firing(alarm, instance, alarm.firing_since))
         elif whole_fleet and named:
             foremost = max(named, key=lambda f: (urgency(f.alarm), bool(f.instance), -f.since.timestamp()))
             if foremost.instance is None:
@@ -90,19 +92,19 @@ def firing(alarms: Iterable[Alarm], instances: Mapping[str, Instance], fleet: Fl
     return found
 
 
-def _for(alarm: Alarm, ocid: str) -> Alarm:
+def _as_triggered_on(alarm: Alarm, ocid: str) -> Alarm:
     return replace(alarm, **asdict(alarm.triggers[ocid])) if ocid in alarm.triggers else alarm
 
 
 def _suspects(alarm: Alarm, since: datetime, fleet: Fleet) -> list[Instance]:
-    """These could have set it off. An alarm on absence fires for a while after its instance has gone."""
+    """These instances could have set it off. An alarm on absence fires for a while after one has gone."""
     earliest = since - mql.absence_period(alarm.query) - mql.longest_interval(alarm.query)
     present = (i for i in fleet.instances.values() if i.gone_by is None or i.gone_by > earliest)
     return in_reach(replace(alarm, subtree=alarm.subtree is not False), present, fleet)
 
 
 def _is_all_in_view(alarm: Alarm, fleet: Fleet) -> bool:
-    """Whether the fleet has every instance that the alarm may watch."""
+    """This says whether the fleet has every instance that the alarm may watch."""
     pinned = {
         next((each.value for each in filters if each[:2] == ("resourceid", "=")), None)
         for filters in mql.filters(alarm.query)
@@ -117,7 +119,7 @@ def _is_all_in_view(alarm: Alarm, fleet: Fleet) -> bool:
     )
 
 
-def _test(given: mql.Filter) -> Callable[[Instance], bool]:
+def _filter_test(given: mql.Filter) -> Callable[[Instance], bool]:
     read, pattern = _DIMENSIONS[given.dimension], re.escape(given.value)
     if "~" in given.operator:
         pattern = pattern.replace(r"\*", ".*").replace(r"\|", "|")

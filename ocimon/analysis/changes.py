@@ -1,10 +1,8 @@
-"""How far an instance has moved from its own past or from its peers, and since when."""
+"""This module measures how far an instance has moved from its own past, or from its peers."""
 
 import re
 from collections.abc import Hashable, Sequence
-from datetime import timedelta
 
-import numpy as np
 import pandas as pd
 
 from ocimon.catalog.fleet import Instance
@@ -28,12 +26,12 @@ def moved(before: pd.Series, after: pd.Series, unit: Unit, moves: float = 1) -> 
 
 
 def burst(peak_before: pd.Series, peak: pd.Series, unit: Unit) -> pd.Series:
-    """Catches what is too brief, or began too late, to move a mean."""
+    """A burst is a new peak that is too brief, or began too late, to move a mean."""
     return moved(peak_before, peak, unit, BURST) & (peak > peak_before)
 
 
 def predecessors(before: pd.Series, pools: pd.Series, staying: pd.Index) -> pd.DataFrame:
-    """What each pool member with no past is compared with: `before`, and how many `members` gave it.
+    """This gives each pool member with no past a `before` to compare with, and how many `members` gave it.
 
     Those are the members that it `replaced`, or where none has left, all that were there.
     `pools` is the pool of each member, and `staying` the members still there at the end.
@@ -49,7 +47,7 @@ def predecessors(before: pd.Series, pools: pd.Series, staying: pd.Index) -> pd.D
 
 
 def peer_groups(instances: Sequence[Instance]) -> pd.Series:
-    """A key that peers share: their pool, or else their name less its numbers, or else their size.
+    """Peers share a key: their pool, or else their name less its numbers, or else their size.
 
     An instance with too few peers is left out.
     """
@@ -73,7 +71,7 @@ def peer_groups(instances: Sequence[Instance]) -> pd.Series:
 
 
 def among_peers(values: pd.Series, groups: pd.Series, unit: Unit) -> pd.DataFrame:
-    """For each instance, its group's `median` and `members`, and whether it is `odd`."""
+    """This gives each instance its group's `median` and `members`, and whether it is `odd`."""
     table = pd.DataFrame({"value": values, "group": groups}).dropna()
     by_group = table.groupby("group")["value"]
     median, members = by_group.transform("median"), by_group.transform("size")
@@ -81,28 +79,3 @@ def among_peers(values: pd.Series, groups: pd.Series, unit: Unit) -> pd.DataFram
     spread = distance.groupby(table["group"]).transform("median")
     odd = moved(median, table["value"], unit, ODD) & (distance >= ODD_SPREADS * spread)
     return pd.DataFrame({"median": median, "members": members, "odd": odd})[members >= LEAST_PEERS]
-
-
-def onsets(
-    frame: pd.DataFrame, step: timedelta, usual: pd.Series, change: pd.Series, inside: pd.Index
-) -> pd.Series:
-    """When each column left its `usual` level in the direction of `change`, for a stretch that ends `inside`.
-
-    It is the start of the stretch that is, all told, furthest past half way to the new level (CUSUM).
-    NaT where that was already so when the frame begins, or where there is no such stretch.
-    """
-    excess = ((frame - usual[frame.columns]) * np.sign(change[frame.columns])).to_numpy()
-    size = change[frame.columns].abs().to_numpy()
-    rows, columns = np.arange(len(frame))[:, None], np.arange(frame.shape[1])
-    present, may_end = ~np.isnan(excess), frame.index.isin(inside)[:, None]
-    # A late or brief move is larger than the change of the mean, so its size is estimated again.
-    for _ in range(3):
-        total = np.vstack([np.zeros(len(columns)), np.nancumsum(excess - size / 2, axis=0)])
-        gain = np.where(may_end, (total - np.minimum.accumulate(total))[1:], 0)
-        last = gain.argmax(axis=0)
-        # Of equal lows the latest is taken, so that a gap before the move is no part of it.
-        first = len(frame) - 1 - np.where(rows <= last, total[:-1], np.inf)[::-1].argmin(axis=0)
-        stretch = (rows >= first) & (rows <= last) & present
-        size = np.sum(excess, axis=0, where=stretch) / stretch.sum(axis=0).clip(1)
-    began = pd.Series(pd.DatetimeIndex(frame.index)[first] - step, index=frame.columns)
-    return began.where((first > 0) & (gain.max(axis=0) > 0))

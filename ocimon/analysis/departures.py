@@ -1,4 +1,4 @@
-"""Instances that have left their own normal within the last day, and are still away from it."""
+"""This module finds instances that left their own normal within the last day, and are still away from it."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -8,25 +8,27 @@ import pandas as pd
 
 from ocimon.analysis.anomalies import HISTORY
 from ocimon.analysis.findings import Finding
-from ocimon.analysis.usage import Usage, median, onset, run_start, spans
+from ocimon.analysis.onset import run_start, time_of_run
+from ocimon.analysis.stretches import runs
+from ocimon.analysis.usage import Usage, median, spans
 from ocimon.catalog.metric import MEMORY, Metric
 from ocimon.core.times import DAY, HOUR, MINUTE
 
 LISTED_FOR = DAY
 LEAST_TIME = 30 * MINUTE
 LEAST_BREAK = 15
-"""Points outside the usual range. A chart shades less, but less does not need anybody."""
+"""An anomaly is this many points outside the usual range. A chart shades less, but nobody need act on it."""
 LEAST_STEP = 20
 LEAST_RELEASE = 30
 """Memory that is given back matters only when it is a great deal, as when a process has died."""
 SATURATED = 90
 
 _JUDGED = LISTED_FOR + 3 * HOUR
-"""With the hours before the oldest step that is still listed."""
+"""The judged period includes the hours before the oldest step that is still listed."""
 
 
 def usual(hourly: pd.DataFrame, times: pd.Index, end: datetime) -> np.ndarray:
-    """The lowest, typical and highest hour at each time of day, in the week before the day being judged.
+    """This gives the lowest, typical and highest hour at each time of day, in the week before the judged day.
 
     The range takes in two hours either way, since jobs and people do not keep exact time. Unknown is NaN.
     """
@@ -57,7 +59,7 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
     moved = (shift >= LEAST_BREAK) | (-shift >= (LEAST_RELEASE if metric == MEMORY else LEAST_BREAK))
     for column in np.flatnonzero(moved).tolist():
         row = int(starts[column])
-        since = onset(away[:, column], times, row)
+        since = time_of_run(away[:, column], times, row)
         if since is None or not LEAST_TIME <= usage.end - since <= LISTED_FOR:
             continue
         # The usual range is one of hours, so a shorter run is judged by the hour that holds it.
@@ -70,10 +72,10 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
         before_it = usage.hourly.iloc[:, column].loc[since - HISTORY - 3 * HOUR : since]
         if metric == MEMORY and before_it.min() - LEAST_BREAK < after < before:
             continue  # A restart, back to where it began.
-        relief = before >= SATURATED > after  # The end of a long computation.
+        job_ended = before >= SATURATED > after  # The end of a long computation.
         if stepped and (
             outside
-            or (not relief and _is_rare(before_it, since, after - before))
+            or (not job_ended and _is_rare(before_it, since, after - before))
             or _is_record(before_it, judged.iloc[row:, column], usage.end - since)
         ):
             yield Finding(ocid, "step", severity, since, metric, after, before)
@@ -83,7 +85,7 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
 
 
 def _away(values: np.ndarray, typical: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The distance from the typical day, or from where it stood a day ago if that is the larger move."""
+    """This is the distance from the typical day, or from where it stood a day ago if that is larger."""
     from_typical = values - typical
     at_first = median(np.where(np.isfinite(from_typical).cumsum(axis=0) <= 3, from_typical, np.nan))
     now = median(from_typical[-3:])
@@ -94,12 +96,12 @@ def _away(values: np.ndarray, typical: np.ndarray, known: np.ndarray) -> np.ndar
 
 
 def _mean(values: np.ndarray, hours: np.ndarray) -> float:
-    heard = np.isfinite(values)
-    return float(np.average(values[heard], weights=hours[heard])) if heard.any() else -np.inf
+    has_data = np.isfinite(values)
+    return float(np.average(values[has_data], weights=hours[has_data])) if has_data.any() else -np.inf
 
 
 def _either_side(series: pd.Series, moment: datetime) -> tuple[float, float]:
-    """The levels in the buckets just before and just after a moment, leaving out the one that holds it."""
+    """These are the levels just before and just after a moment, without the bucket that holds it."""
     began = series.index - pd.to_timedelta(spans(series.index), "h")
     before = series[(series.index <= moment) & (series.index > moment - 2 * HOUR)]
     after = series[(began >= moment) & (began < moment + 2 * HOUR)]
@@ -107,7 +109,7 @@ def _either_side(series: pd.Series, moment: datetime) -> tuple[float, float]:
 
 
 def _is_record(before: pd.Series, run: pd.Series, lasted: timedelta) -> bool:
-    """Whether no stretch as long as this run, in the week before it, had a mean anywhere near its level."""
+    """A run is a record if no stretch as long, in the week before it, had a mean anywhere near its level."""
     hours = lasted // HOUR
     if hours < 3:
         return False
@@ -118,12 +120,11 @@ def _is_record(before: pd.Series, run: pd.Series, lasted: timedelta) -> bool:
 
 
 def _is_rare(before: pd.Series, since: datetime, step: float) -> bool:
-    """Whether such a step came at most once in the week before, and not as a weekly job.
+    """A step is rare if its like came at most once in the week before, and not as a weekly job.
 
     It takes a few hours of history, to tell a step from the end of a start-up.
     """
     jumps = before.diff(2).abs() >= abs(step) / 2
-    began = before.index[jumps & ~jumps.shift(fill_value=False)]
     settled = before.tail(6).count() >= 4 and not jumps.tail(4).any()
     weekly = jumps.loc[: since - HISTORY + 3 * HOUR].any()
-    return bool(settled and len(began) <= 2 and not weekly)
+    return bool(settled and len(runs(jumps.to_numpy())) <= 2 and not weekly)

@@ -1,4 +1,4 @@
-"""An alarm that does not exist yet, written as an `oci` command and as Terraform."""
+"""This module writes a new alarm as an `oci` command and as Terraform."""
 
 import json
 import re
@@ -17,17 +17,17 @@ from ocimon.sources.protocol import MAX_FILTER_VALUES, mql
 Reach = Literal["instance", "pool", "compartment", "tenancy"]
 
 DECIMALS = 6
-"""A query's threshold is written to this many."""
+"""A query's threshold is written to this many decimals."""
 TOPIC_MESSAGES = 60
 """A Notifications topic takes this many messages a minute."""
 _CEILINGS = {"%": 100, "B/s": 1e12, "ops/s": 1e9, "": 1e6}
-"""By unit. All but the first are far beyond what any shape can do."""
+"""Each unit has a ceiling. All but the first are far beyond what any shape can do."""
 _COMPARISONS = {">": gt, ">=": ge, "<=": le, "<": lt}
 
 
 @dataclass(frozen=True)
 class Target:
-    """What one alarm can watch: part of one compartment in one region, or that region's whole tenancy."""
+    """A Target is what one alarm watches: part of a compartment in one region, or that region's tenancy."""
 
     region: str
     compartment_id: str
@@ -63,7 +63,7 @@ class Rule:
         return f"{statistic} {self.condition}"
 
     def fields(self, target: Target) -> dict[str, str | bool]:
-        """By the names that Terraform gives them."""
+        """The fields have the names that Terraform gives them."""
         name = f"{self.metric.oci_name} {self.condition} on {target.label}"
         return {
             "display_name": "".join(c if c.isprintable() else " " for c in name)[:255],
@@ -80,7 +80,7 @@ class Rule:
 
 
 def targets(instances: Sequence[Instance], fleet: Fleet, widest: Reach) -> dict[Target, list[Instance]]:
-    """The fewest alarms that watch these instances and no others, each with its instances.
+    """This returns the fewest targets that hold these instances and no others, each with its instances.
 
     Up to `widest`, a whole pool, compartment or tenancy is watched as such, so that later instances are too.
     """
@@ -158,7 +158,7 @@ def _block(head: str, fields: dict[str, str]) -> str:
 
 
 def _hcl(value: str | bool) -> str:
-    """A literal: `${` and `%{` would otherwise start a template."""
+    """This writes a literal, in which `${` and `%{` would otherwise start a template."""
     return re.sub(r"([$%])\{", r"\1\1{", json.dumps(value, ensure_ascii=False))
 
 

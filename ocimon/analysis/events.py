@@ -1,4 +1,4 @@
-"""Findings that began together, and the place that sets their instances apart from the rest, if one does."""
+"""This module groups findings that began together, and names the place that their instances share, if any."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ _BY_CHANCE = 0.05
 """A place is not named if a random choice of instances would fall together so more often than this."""
 
 PlaceKind = Literal["pool", "compartment", "fault_domain", "region"]
-"""The narrowest first."""
+"""The narrowest place comes first."""
 Place = tuple[PlaceKind, tuple[str, ...]]
 
 
@@ -47,7 +47,7 @@ def events(findings: Sequence[Finding], population: Collection[Instance]) -> lis
     for positions in _bursts(starts):
         burst = [dated[position] for position in positions]
         left = {finding.id for _, finding in burst}
-        while len(left) > 1 and (named := _setting_apart(left, places, sizes)):
+        while len(left) > 1 and (named := _shared_place(left, places, sizes)):
             members = {ocid for ocid in left if named in places[ocid]}
             found.append(_event(burst, members, named[0]))
             left -= members
@@ -74,10 +74,10 @@ def _bursts(starts: np.ndarray) -> Iterator[list[int]]:
         left = np.delete(left, slice(first, stops[first]))
 
 
-def _setting_apart(ids: set[str], places: Mapping[str, list[Place]], sizes: Counter[Place]) -> Place | None:
+def _shared_place(ids: set[str], places: Mapping[str, list[Place]], sizes: Counter[Place]) -> Place | None:
     """Of the places that hold far more of these instances than chance would, this has the most."""
     inside = Counter(place for ocid in ids for place in places[ocid])
-    rivals = Counter(kind for kind, _ in sizes)
+    places_by_kind = Counter(kind for kind, _ in sizes)
     ranked = []
     for place, count in inside.items():
         size, outside = sizes[place], len(places) - sizes[place]
@@ -85,7 +85,7 @@ def _setting_apart(ids: set[str], places: Mapping[str, list[Place]], sizes: Coun
         if count < 2 or not outside or (len(ids) - count) / outside > count / size / _TIMES_AS_OFTEN:
             continue
         chance = _chance(count, size, len(ids), len(places))
-        if chance * rivals[place[0]] <= _BY_CHANCE or count == size == len(ids):
+        if chance * places_by_kind[place[0]] <= _BY_CHANCE or count == size == len(ids):
             ranked.append((-count, size, get_args(PlaceKind).index(place[0]), place))
     return min(ranked)[-1] if ranked else None
 

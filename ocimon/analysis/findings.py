@@ -1,4 +1,4 @@
-"""What triage finds, and in which order."""
+"""This module defines what triage finds, and ranks it."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -23,31 +23,31 @@ Kind = Literal[
     "outlier",
     "maintenance",
 ]
-"""The most pressing first."""
+"""The most urgent kind comes first."""
 _RANKS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 
 @dataclass(frozen=True)
 class Finding:
     id: str
-    """The instance's OCID. Empty for an alarm that names no instance."""
+    """This is the instance's OCID, or empty for an alarm that names no instance."""
     kind: Kind
     severity: float
     """Higher is worse, within one kind. It holds still while nothing changes, so that a mute holds."""
     since: datetime | None = None
-    """None if it began before the history that was read, or has no beginning."""
+    """This is None if it began before the history that was read, or has no beginning."""
     metric: Metric = CPU
     value: float | None = None
     before: float | None = None
-    """What `value` is set against: the level before, the usual one, the pool's, or the baseline."""
+    """`value` is compared with this: the level before, the usual one, the pool's, or the baseline."""
     trend: Trend | None = None
     alarm: Alarm | None = field(default=None, hash=False)
     gradual: bool = False
-    """Whether it reached its level only some while after `since`."""
+    """A gradual finding reached its level only some while after `since`."""
 
     @property
     def key(self) -> str:
-        """The key tells it from every other finding on its instance, for as long as it lasts."""
+        """The key tells it from the other findings on its instance. Mutes store it, so it has no wording."""
         return f"{self.kind}/{self.alarm.id if self.alarm else self.metric.key}"
 
     @property
@@ -57,9 +57,9 @@ class Finding:
 
 
 def by_subject(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Instances are ranked, and so are the findings of each. An alarm that names none stands alone.
+    """This groups findings by instance, ranks the groups and their members, and drops repeated keys.
 
-    Equals keep their order.
+    An alarm that names no instance is a group of its own. Equals keep their order.
     """
     ranked: dict[str, dict[str, Finding]] = defaultdict(dict)
     for finding in sorted(findings, key=lambda finding: finding.rank):

@@ -1,4 +1,4 @@
-"""When memory will reach a limit. Most machines have no trend, and for them none is claimed."""
+"""This module forecasts when memory will reach a limit. For most machines it finds no trend."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import RECENT, Usage, median
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR
 
@@ -15,7 +16,7 @@ BLOCKS = 6
 """A trend is a rise from each sixth of a window to the next: a step, a spike or a plateau is none."""
 WINDOWS = (6 * DAY, 3 * DAY, 2 * DAY, DAY, 18 * HOUR, 12 * HOUR, 6 * HOUR, 4 * HOUR, 2 * HOUR, HOUR)
 LEAST_RISE = 4
-"""Points of memory over the window; twice that within hours, where ordinary work moves it as much."""
+"""A rise gains this many points over its window; twice that within hours, where ordinary work moves more."""
 NEARLY_FULL = 95
 """A sawtooth that gets this high is running out, not resetting."""
 HORIZON = 90 * DAY
@@ -27,24 +28,24 @@ Pattern = Literal["rising", "sawtooth", "no_trend"]
 class Trend:
     pattern: Pattern
     now: float
-    """What memory stands at: the median of the last quarter of an hour."""
+    """This is the median of the last quarter of an hour."""
     level: float
-    """Where a forecast starts: on the line of a rise, and otherwise the median of the last hours."""
+    """A forecast starts here: on the line of a rise, and otherwise at the median of the last hours."""
     slope: float = 0.0
-    """Points an hour, between the `slowest` and `fastest` that parts of the window show."""
+    """This is in points an hour, between the `slowest` and `fastest` that parts of the window show."""
     slowest: float = 0.0
     fastest: float = 0.0
     swing: float = 0.0
-    """How far the daily peak stands above the trend."""
+    """The daily peak stands this far above the trend."""
     window: timedelta = timedelta(0)
     ceiling: float = 0.0
-    """Where a sawtooth resets."""
+    """A sawtooth resets at this level."""
 
     def after(self, time: timedelta) -> float:
         return min(100.0, self.level + self.slope * (time / HOUR))
 
     def hours_to(self, limit: float) -> tuple[float, float, float] | None:
-        """The earliest, likeliest and latest; None unless it is rising to get there within the horizon."""
+        """These are the earliest, likeliest and latest hours, if it is rising to get there in the horizon."""
         room = max(0.0, limit - self.level)
         if self.pattern != "rising" or room / self.slope > HORIZON / HOUR:
             return None
@@ -52,7 +53,7 @@ class Trend:
 
 
 def trends(memory: Usage) -> dict[str, Trend]:
-    """By OCID, for each instance heard from in the last quarter of an hour."""
+    """This gives a trend, by OCID, to each instance that reported in the last quarter of an hour."""
     memory = memory.only(memory.ids[np.isfinite(memory.level())])
     current, levels = memory.level().tolist(), memory.level(3 * HOUR).tolist()
     ceilings = _sawtooth_ceilings(memory.hourly.to_numpy()).tolist()
@@ -96,7 +97,7 @@ def _rising(memory: Usage, rhythm: np.ndarray) -> dict[str, Trend]:
 
 
 def _rhythm(hourly: pd.DataFrame) -> np.ndarray:
-    """What the time of day adds in each of the last 24 hours; zero until three days have shown it."""
+    """This is what the time of day adds in each of the last 24 hours, or zero until three days show it."""
     count = len(hourly) // 24
     days = hourly.to_numpy()[-count * 24 :].reshape(count, 24, hourly.shape[1])
     # Each day is measured against the line from its own start to the next day's, which removes any trend.
@@ -107,14 +108,14 @@ def _rhythm(hourly: pd.DataFrame) -> np.ndarray:
 
 
 def _at(profile: np.ndarray, hours: np.ndarray) -> np.ndarray:
-    """The rhythm so many hours after the last of its own."""
+    """This interpolates the rhythm so many hours after its last hour."""
     whole, part = np.divmod(hours - 1, 1)
     before, after = (profile[(whole.astype(int) + ahead) % 24] for ahead in (0, 1))
     return np.asarray(before + (after - before) * part[:, None])
 
 
 def _blocks(values: np.ndarray, rows: int) -> np.ndarray:
-    """The median of each run of `rows`, counted back from the end."""
+    """A block is the median of `rows` rows, counted back from the end."""
     whole = values[len(values) % rows :]
     return median(whole.reshape(len(whole) // rows, rows, *values.shape[1:]).swapaxes(0, 1))
 
@@ -127,7 +128,7 @@ def _rises(values: np.ndarray, least: float) -> np.ndarray:
 
 
 def _fit(values: np.ndarray, now: float, window: timedelta, age: float, swing: float) -> Trend:
-    """Theil and Sen's line through the blocks, carried forward by `age` hours."""
+    """This fits Theil and Sen's line through the blocks, and carries it forward by `age` hours."""
     blocks = _blocks(values, len(values) // BLOCKS)
     hours = (np.arange(-BLOCKS, 0) + 0.5) * (window / BLOCKS / HOUR) - age
     early, late = np.triu_indices(BLOCKS, 1)
@@ -140,7 +141,7 @@ def _fit(values: np.ndarray, now: float, window: timedelta, age: float, swing: f
 
 
 def _came_back(values: np.ndarray, step: timedelta, trend: Trend) -> bool:
-    """Whether memory has twice climbed this high before, and fallen back with room to spare."""
+    """This says whether memory has twice climbed this high before, and fallen back with room to spare."""
     rows = max(1, trend.window // BLOCKS // step)
     blocks, gain = _blocks(values, rows), trend.slope * (rows * step / HOUR)
     gaps = [np.nan] * BLOCKS
@@ -153,13 +154,13 @@ def _came_back(values: np.ndarray, step: timedelta, trend: Trend) -> bool:
         & ~((steepest > 2.5 * gain + LEAST_RISE / 2) | (steepest < gain / 4))
         & (blocks - lowest_ahead >= trend.slope * (trend.window / HOUR) / 3)
     )
-    starts = len(values) % rows + rows * np.flatnonzero(np.diff(fell.astype(int), prepend=0) > 0)
+    starts = len(values) % rows + rows * runs(fell)[:, 0]
     peaks = [np.nanmax(values[start : start + (BLOCKS + 1) * rows]) for start in starts]
     return sum(bool(peak < NEARLY_FULL) for peak in peaks) >= 2
 
 
 def _sawtooth_ceilings(hourly: np.ndarray) -> np.ndarray:
-    """Where memory that climbs for hours and then drops has reset; zero unless it did so twice."""
+    """This is the level at which memory that climbs for hours has reset, or zero unless it did so twice."""
     gains = np.diff(hourly, axis=0)
     top, drop = hourly[3:-2], hourly[3:-2] - np.fmin(hourly[4:-1], hourly[5:])
     climbed = (gains[:-4] > 0) & (gains[1:-3] > 0) & (gains[2:-2] > 0)

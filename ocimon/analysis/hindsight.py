@@ -1,15 +1,14 @@
-"""Trouble that came and went: triage's own rules, applied at the moments when something was different."""
+"""This module finds trouble that came and went, by applying triage's rules at past moments."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from typing import get_args
+from datetime import datetime
 
 import pandas as pd
 
 from ocimon.analysis import triage
 from ocimon.analysis.departures import LEAST_BREAK, LISTED_FOR, SATURATED
-from ocimon.analysis.findings import Finding, Kind
+from ocimon.analysis.findings import Finding
 from ocimon.analysis.stretches import stretches
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, recent, settled
 from ocimon.catalog.fleet import Instance
@@ -24,92 +23,83 @@ class Ended:
     finding: Finding
     until: datetime
     aged_out: bool = False
-    """A step that triage stopped listing for its age alone, which says nothing of whether it still holds."""
+    """Triage stopped listing this step for its age alone, so it may well still hold."""
+
+    def began_before(self, moment: datetime) -> bool:
+        return self.finding.since is None or self.finding.since < moment
 
 
 def ended(
     instances: Mapping[str, Instance], cpu: Usage, cpu_peaks: pd.DataFrame, memory: Usage, shift: Window
 ) -> list[Ended]:
-    """What triage would have listed during a shift, of the stretches that were over by its end.
+    """This returns what triage would have listed during a shift, if it was over by the shift's end.
 
     Here `recent` spans the shift and the hours before it, and `hourly` the history before those.
     """
 
     def judge(moment: object, seen: pd.DataFrame) -> list[Finding]:
-        return _as_of(pd.Timestamp(str(moment)), set(seen["id"]), instances, cpu, cpu_peaks, memory)
+        """This applies the rules, as of a past moment, to the instances in `seen` and their pool mates."""
+        then, ids = pd.Timestamp(str(moment)), set(seen["id"])
+        pools = {instances[ocid].pool_id for ocid in ids} - {""}
+        # Whatever has become of them since, those that were reporting were running.
+        judged = {
+            ocid: replace(i, state="RUNNING") if ocid in ids else i
+            for ocid, i in instances.items()
+            if ocid in ids or i.pool_id in pools
+        }
 
-    spells = pd.concat([_spells(cpu).assign(metric=CPU.key), _spells(memory).assign(metric=MEMORY.key)])
-    spells = spells[(spells["end"] > shift.start) & (spells["end"] < cpu.end - FIVE_MINUTES)]
+        def cut(frame: pd.DataFrame, window: Window) -> pd.DataFrame:
+            return frame.loc[window.start + MINUTE : window.end, list(judged)]
+
+        cpu_then, memory_then = (
+            Usage(cut(usage.hourly, settled(then, history)), cut(usage.recent, recent(then)))
+            for usage, history in ((cpu, CPU_HISTORY), (memory, MEMORY_HISTORY))
+        )
+        return triage.in_usage(judged, cpu_then, cut(cpu_peaks, settled(then, CPU_HISTORY)), memory_then)
+
+    odd = pd.concat(
+        [_odd_stretches(cpu).assign(metric=CPU.key), _odd_stretches(memory).assign(metric=MEMORY.key)]
+    )
+    odd = odd[(odd["end"] > shift.start) & (odd["end"] < cpu.end - FIVE_MINUTES)]
     stride = FIVE_MINUTES * -(-shift.length // (_MOST_MOMENTS * FIVE_MINUTES))
     # Trouble that fades has stopped looking like trouble by its end, so its middle is judged too.
-    middles = spells["start"] + (spells["end"] - spells["start"]) / 2
-    looks = pd.concat(
-        [spells.assign(at=spells["end"]), spells.assign(at=middles.where(middles > shift.start, shift.start))]
-    )
+    middles = odd["start"] + (odd["end"] - odd["start"]) / 2
+    middles = middles.where(middles > shift.start, shift.start)
+    checks = pd.concat([odd.assign(at=odd["end"]), odd.assign(at=middles)])
     found = list(_silences(instances, cpu, shift))
-    for moment, seen in looks.groupby(looks["at"].dt.floor(stride)):
+    for moment, seen in checks.groupby(checks["at"].dt.floor(stride)):
         until = dict(zip(zip(seen["id"], seen["metric"], strict=True), seen["end"], strict=True))
         found += [Ended(f, until[key]) for f in judge(moment, seen) if (key := (f.id, f.metric.key)) in until]
     # In a shift of several days, a step can come and be forgotten without ever going.
-    old = spells[spells["end"] < cpu.end - LISTED_FOR]
+    old = odd[odd["end"] < cpu.end - LISTED_FOR]
     for moment, seen in old.groupby((old["end"] + 2 * HOUR).dt.ceil(6 * HOUR)):
         found += [Ended(f, f.since + HOUR, True) for f in judge(moment, seen) if f.kind == "step" and f.since]
-    return _told_once([one for one in found if one.until > shift.start])
+    return _without_overlaps([one for one in found if one.until > shift.start])
 
 
-def _spells(usage: Usage) -> pd.DataFrame:
-    """Stretches that were high, or unlike the end. Whatever looks the same at the end is not over."""
+def _odd_stretches(usage: Usage) -> pd.DataFrame:
+    """These stretches were high, or unlike the end. Whatever looks the same at the end is not over."""
     frame = usage.recent
     unlike = (frame - frame.ffill().iloc[-1]).abs() >= LEAST_BREAK
     found = pd.concat([stretches(holds, FIVE_MINUTES) for holds in (unlike, frame >= SATURATED)])
     return found[found["minutes"] >= triage.SUSTAINED / MINUTE].reset_index(drop=True)
 
 
-def _as_of(
-    moment: datetime,
-    ids: set[str],
-    instances: Mapping[str, Instance],
-    cpu: Usage,
-    peaks: pd.DataFrame,
-    memory: Usage,
-) -> list[Finding]:
-    pools = {instances[ocid].pool_id for ocid in ids} - {""}
-    judged = {ocid: i for ocid, i in instances.items() if ocid in ids or i.pool_id in pools}
-
-    def cut(frame: pd.DataFrame, window: Window) -> pd.DataFrame:
-        return frame.loc[window.start + MINUTE : window.end, list(judged)]
-
-    def then(usage: Usage, history: timedelta) -> Usage:
-        return Usage(cut(usage.hourly, settled(moment, history)), cut(usage.recent, recent(moment)))
-
-    # Whatever has become of them since, those that were reporting were running.
-    running = {ocid: replace(i, state="RUNNING") if ocid in ids else i for ocid, i in judged.items()}
-    peaks = cut(peaks, settled(moment, CPU_HISTORY))
-    return triage.in_usage(running, then(cpu, CPU_HISTORY), peaks, then(memory, MEMORY_HISTORY))
-
-
 def _silences(instances: Mapping[str, Instance], cpu: Usage, shift: Window) -> Iterator[Ended]:
-    heard = cpu.timeline.notna()
+    has_data = cpu.timeline.notna()
     gaps = stretches(cpu.recent.isna(), FIVE_MINUTES)
     over = (gaps["end"] > shift.start) & (gaps["end"] < cpu.end)
     for gap in gaps[over & (gaps["minutes"] >= STALE_AFTER / MINUTE)].to_dict("records"):
-        before = heard.index[heard[gap["id"]] & (heard.index <= gap["start"])]
+        before = has_data.index[has_data[gap["id"]] & (has_data.index <= gap["start"])]
         if len(before) and instances[gap["id"]].monitoring:
             yield Ended(Finding(gap["id"], "silent", 1, before[-1]), gap["end"])
 
 
-def _told_once(found: list[Ended]) -> list[Ended]:
-    """Of sightings that overlap on one instance and metric, the most pressing stands for all."""
+def _without_overlaps(found: list[Ended]) -> list[Ended]:
+    """Of findings that overlap on one instance and metric, only the most urgent is kept."""
     kept: dict[tuple[str, str], list[Ended]] = {}
-    for one in sorted(
-        found, key=lambda one: (get_args(Kind).index(one.finding.kind), one.aged_out, -one.until.timestamp())
-    ):
+    for one in sorted(found, key=lambda one: (one.finding.rank[0], one.aged_out, -one.until.timestamp())):
         others = kept.setdefault((one.finding.id, one.finding.metric.key), [])
-        if not any(_before(one, other) and _before(other, one) for other in others):
+        if not any(one.began_before(other.until) and other.began_before(one.until) for other in others):
             others.append(one)
     return [one for others in kept.values() for one in others]
-
-
-def _before(one: Ended, other: Ended) -> bool:
-    """Whether the one began before the other ended."""
-    return one.finding.since is None or one.finding.since < other.until

@@ -1,4 +1,7 @@
-"""The minute at which a series stepped. Every answer that says when something began takes it from here."""
+"""This module finds when something began, in two steps that every tool shares.
+
+`run_start` picks the bucket from coarse data, and `refine` then picks the minute from the data around it.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -6,10 +9,11 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from ocimon.core.times import MINUTE
+from ocimon.analysis.stretches import runs
+from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, floor
 
 SIDE = 15 * MINUTE
-"""How much of the series on each side of a moment is compared."""
+"""This much of the series is compared on each side of a moment."""
 LONGEST_STEP = 60 * MINUTE
 """A climb may take this long, and still be dated alike from either of its ends."""
 _FULL_PACE = 0.95
@@ -19,7 +23,7 @@ _SHORTFALL = 0.25
 
 @dataclass(frozen=True)
 class Estimate:
-    """A start found from coarse buckets, which therefore differs with the buckets that were read."""
+    """An Estimate is an onset found from coarse buckets, so it differs with the buckets that were read."""
 
     near: datetime
     slack: timedelta
@@ -27,10 +31,66 @@ class Estimate:
     least: float
     """A smaller step is noise, or part of a slow drift."""
     reaches: float | None = None
-    """The level after it, which tells it from another step nearby."""
+    """This is the level after the step, which tells it from another step nearby."""
 
 
-def onset_near(series: pd.Series, step: timedelta, estimate: Estimate) -> datetime | None:
+def run_start(excess: np.ndarray, hours: np.ndarray | float = 1) -> np.ndarray:
+    """This returns the row of each column from which `excess` adds up to most by the end (CUSUM).
+
+    Unlike a strict run, it survives a dip. Of equal rows it takes the last, so a gap before is left out.
+    """
+    from_the_end = np.nancumsum((excess.T * hours).T[::-1], axis=0)
+    return np.asarray(len(excess) - 1 - from_the_end.argmax(axis=0))
+
+
+def time_of_run(values: np.ndarray, times: pd.Index, row: int) -> datetime | None:
+    """This is when the run that starts at `row` began, or None if it reaches back to the first row.
+
+    An hour's mean lies between the levels on either side in proportion to the time spent at each,
+    which places a step within its hour.
+    """
+    if row == 0:
+        return None
+    start: datetime = times[row - 1]
+    around = values[row - 2 : row + 2]
+    if times[row] - start < HOUR or len(around) < 4 or np.isnan(around).any() or around[0] == around[3]:
+        return start
+    hours_after = np.clip((around[1:3] - around[0]) / (around[3] - around[0]), 0, 1).sum()
+    return floor(times[row] - float(hours_after) * HOUR + FIVE_MINUTES / 2, FIVE_MINUTES)
+
+
+def climb_start(series: pd.Series, slope: float) -> datetime:
+    """A climb began where the series started to gain at least half of `slope` an hour."""
+    points = series.dropna()
+    times = pd.DatetimeIndex(points.index)
+    excess = np.diff(points.to_numpy()) - slope / 2 * ((times[1:] - times[:-1]) / HOUR).to_numpy()
+    return times[int(run_start(np.append(excess, 0)))]
+
+
+def move_starts(
+    frame: pd.DataFrame, step: timedelta, usual: pd.Series, change: pd.Series, inside: pd.Index
+) -> pd.Series:
+    """This is when each column left its `usual` level by about `change`, for a run that ends `inside`.
+
+    The run is the one that is, all told, furthest past half way to the new level.
+    The time is NaT where it was already so when the frame begins, or where there is no such run.
+    """
+    excess = ((frame - usual[frame.columns]) * np.sign(change[frame.columns])).to_numpy()
+    size = change[frame.columns].abs().to_numpy()
+    rows, may_end = np.arange(len(frame))[:, None], frame.index.isin(inside)[:, None]
+    # A late or brief move is larger than the change of the mean, so its size is estimated again.
+    for _ in range(3):
+        total = np.nancumsum(excess - size / 2, axis=0)
+        gain = np.where(may_end, total - np.minimum.accumulate(total).clip(max=0), 0)
+        last = gain.argmax(axis=0)
+        first = np.minimum(last, run_start(np.where(rows <= last, excess - size / 2, 0)))
+        run = (rows >= first) & (rows <= last) & ~np.isnan(excess)
+        size = np.sum(excess, axis=0, where=run) / run.sum(axis=0).clip(1)
+    began = pd.Series(pd.DatetimeIndex(frame.index)[first] - step, index=frame.columns)
+    return began.where((first > 0) & (gain.max(axis=0) > 0))
+
+
+def refine(series: pd.Series, step: timedelta, estimate: Estimate) -> datetime | None:
     """This is the moment at which the step near the estimate first reaches its full pace, if there is one.
 
     A step is a run of moments across which the series differs. Runs depend on the series alone, so all
@@ -44,18 +104,17 @@ def onset_near(series: pd.Series, step: timedelta, estimate: Estimate) -> dateti
     windows = np.lib.stride_tricks.sliding_window_view(padded, width)
     before, after = _means(windows[: len(values)], weights[::-1]), _means(windows[width:-1], weights)
     moments, rise = pd.DatetimeIndex(series.index) - step, after - before
-    moving = rise >= estimate.least
-    runs = np.where(moving, np.cumsum(~moving), -1)
-    possible = moving & (np.abs(moments - estimate.near) <= estimate.slack)
+    steps = [slice(*run) for run in runs(rise >= estimate.least)]
     if estimate.reaches is not None:
-        arrives = moving & (after + np.maximum(estimate.least, _SHORTFALL * rise) >= sign * estimate.reaches)
-        possible &= np.isin(runs, runs[arrives])
-    if not possible.any():
+        arrives = after + np.maximum(estimate.least, _SHORTFALL * rise) >= sign * estimate.reaches
+        steps = [run for run in steps if arrives[run].any()]
+    near = np.abs(moments - estimate.near) <= estimate.slack
+    if not (steps := [run for run in steps if near[run].any()]):
         return None
-    run = runs == runs[np.where(possible, rise, -np.inf).argmax()]
-    at_full_pace = run & (rise >= _FULL_PACE * rise[run].max())
-    heard = at_full_pace & ~np.isnan(values)
-    return moments[int((heard if heard.any() else at_full_pace).argmax())]
+    run = max(steps, key=lambda run: rise[run][near[run]].max())
+    at_full_pace = rise[run] >= _FULL_PACE * rise[run].max()
+    with_data = at_full_pace & ~np.isnan(values[run])
+    return moments[run][int((with_data if with_data.any() else at_full_pace).argmax())]
 
 
 def _means(windows: np.ndarray, weights: np.ndarray) -> np.ndarray:

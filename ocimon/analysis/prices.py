@@ -85,6 +85,7 @@ def load_prices(path: Path | None) -> Prices:
             sentences(_("The price file {path} (OCIMON_PRICES) cannot be used.", path=path), _fault(error)),
             _("It must be UTF-8 TOML, with [shapes] and then lines such as {example}", example=example),
         ) from None
+    # No total may mix two currencies.
     listed = LIST_PRICES.shapes if own.currency == LIST_PRICES.currency else {}
     return Prices(currency=own.currency, shapes=listed | own.shapes)
 

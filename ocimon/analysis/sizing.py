@@ -1,4 +1,4 @@
-"""The size that an instance needs, from its hourly peaks."""
+"""This module works out the size that an instance needs, from its hourly peaks."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,18 +13,18 @@ from ocimon.catalog.fleet import Instance
 from ocimon.core.times import DAY, HOUR
 
 HISTORY = 35 * DAY
-"""Long enough to hold a month-end."""
+"""The history is long enough to hold a month-end."""
 LEAST_HOURS = 6 * 24
-"""A week, less a day of gaps."""
+"""Advice takes a week of history, less a day of gaps."""
 
 # Too little CPU slows a machine, but too little memory kills it: so memory gets far more room.
 CPU_HEADROOM = 1.25
 MEMORY_HEADROOM = 2
 MEMORY_SPARE_GB = 4
 LEAST_CUT_GB = 6
-"""Less is not worth the risk."""
+"""A smaller cut is not worth the risk."""
 GB_PER_OCPU = (1, 64)
-"""What OCI allows a flexible shape."""
+"""OCI allows a flexible shape this range."""
 
 IDLE_CPU, IDLE_MEMORY = 5, 50
 BUSY, BUSY_SHARE = 90, 0.25
@@ -34,13 +34,13 @@ Verdict = Literal["undersized", "idle", "shrink", "keep"]
 
 @dataclass(frozen=True)
 class Demand:
-    """What an instance, or the busiest member of its pool, asked of its present size. In percent."""
+    """A Demand is what an instance, or the busiest member of its pool, used of its size, in percent."""
 
     hours: int
     cpu_peak: float
     memory_peak: float
     cpu_busy: float
-    """The share of the last week's hours spent at the ceiling."""
+    """This is the share of the last week's hours that were spent at the ceiling."""
     memory_busy: float
     idle: bool
 
@@ -59,7 +59,7 @@ class Advice:
 def demands(
     instances: Iterable[Instance], cpu_peak: pd.DataFrame, memory_peak: pd.DataFrame, cpu_mean: pd.DataFrame
 ) -> dict[str, Demand]:
-    """By OCID, for each running instance with any history. `cpu_mean` covers only the last week or so."""
+    """Each running instance with any history gets a Demand. `cpu_mean` covers only the last week or so."""
     times = pd.DatetimeIndex(cpu_peak.index)
     this_week = times.isin(cpu_mean.index)
     frames = [f.reindex(index=times, columns=cpu_peak.columns) for f in (cpu_peak, memory_peak, cpu_mean)]
@@ -70,7 +70,7 @@ def demands(
         usage = np.full((3, len(times)), np.nan)
         for member in group:
             own = np.array([array[:, columns[member.id]] for array in arrays])
-            first = _first_fair_hour(member, times, own[0])
+            first = _first_usable_hour(member, times, own[0])
             usage[:, first:] = np.fmax(usage[:, first:], own[:, first:])
         if np.isfinite(usage[0] + usage[1]).any():
             demand = _demand(usage, this_week, group[0].baseline or 1)
@@ -79,7 +79,7 @@ def demands(
 
 
 def advise(demand: Demand, ocpus: float, memory_gb: float, baseline: float | None = None) -> Advice:
-    """Never a larger size: an instance at its ceiling hides how much more it wants."""
+    """The advice is never a larger size, since an instance at its ceiling hides how much more it needs."""
     fewest_gb, most_gb = GB_PER_OCPU
     needed_gb = ceil(demand.memory_peak / 100 * memory_gb * MEMORY_HEADROOM + MEMORY_SPARE_GB)
     needed_ocpus = ceil(demand.cpu_peak / 100 * ocpus * CPU_HEADROOM / (baseline or 1))
@@ -92,14 +92,14 @@ def advise(demand: Demand, ocpus: float, memory_gb: float, baseline: float | Non
 
 
 def condition(demand: Demand) -> Verdict | None:
-    """What can be said of an instance of any shape."""
+    """These verdicts hold for an instance of any shape."""
     if max(demand.cpu_busy, demand.memory_busy) >= BUSY_SHARE:
         return "undersized"
     return "idle" if demand.idle else None
 
 
 def _sized_together(instances: Iterable[Instance]) -> Iterable[Sequence[Instance]]:
-    """Each running instance alone, or with those of its pool that have, or may have had, its size."""
+    """A running instance is sized with those of its pool that have, or may have had, its size."""
     pools = defaultdict(list)
     for instance in instances:
         pools[instance.pool_id or instance.id, instance.shape].append(instance)
@@ -109,7 +109,7 @@ def _sized_together(instances: Iterable[Instance]) -> Iterable[Sequence[Instance
             yield sorted(alike, key=lambda member: not member.running)
 
 
-def _first_fair_hour(instance: Instance, times: pd.DatetimeIndex, cpu: np.ndarray) -> int:
+def _first_usable_hour(instance: Instance, times: pd.DatetimeIndex, cpu: np.ndarray) -> int:
     """Percentages from before a resize are of another size, and a first boot's peak is not demand."""
     began = instance.resized or instance.created
     if began:

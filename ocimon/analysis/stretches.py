@@ -1,15 +1,15 @@
-"""Unbroken stretches of time in which a condition held."""
+"""This module finds the unbroken stretches in which a condition held."""
 
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
-from ocimon.core.times import FIVE_MINUTES
+from ocimon.core.times import FIVE_MINUTES, MINUTE
 
 
 def held(frame: pd.DataFrame, step: timedelta) -> pd.DataFrame:
-    """A stream that posts only every few minutes, with each point standing for the minutes that it covers."""
+    """Where a stream posts only every few minutes, each point is repeated over the minutes that it covers."""
     rows = pd.DataFrame(np.where(frame.notna(), np.arange(len(frame))[:, None], np.nan))
     spacing = (rows - rows.ffill().shift()).median().to_numpy()
     filled = frame
@@ -19,16 +19,16 @@ def held(frame: pd.DataFrame, step: timedelta) -> pd.DataFrame:
     return filled
 
 
+def runs(holds: np.ndarray) -> np.ndarray:
+    """Each row of the result is one run of True: its first position, and the one after its last."""
+    return np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2)
+
+
 def stretches(holds: pd.DataFrame, step: timedelta) -> pd.DataFrame:
-    """A row for each run of True: the column's `id`, `start`, `end` and `minutes`."""
-    edges = np.diff(holds.to_numpy(dtype=np.int8).T, prepend=np.int8(0), append=np.int8(0))
-    (column, first), (_, after) = np.nonzero(edges == 1), np.nonzero(edges == -1)
-    stamps = pd.DatetimeIndex(holds.index)
-    return pd.DataFrame(
-        {
-            "id": holds.columns[column],
-            "start": stamps[first] - step,
-            "end": stamps[after - 1],
-            "minutes": (after - first) * (step // timedelta(minutes=1)),
-        }
-    )
+    """The result has a row for each run of True: the column's `id`, `start`, `end` and `minutes`."""
+    # The columns are laid end to end, with a False after each so that no run crosses into the next.
+    first, after = runs(np.pad(holds.to_numpy(dtype=bool).T, ((0, 0), (0, 1))).ravel()).T
+    (column, row), length = np.divmod(first, len(holds) + 1), after - first
+    times = pd.DatetimeIndex(holds.index)
+    start, end, minutes = times[row] - step, times[row + length - 1], length * (step // MINUTE)
+    return pd.DataFrame({"id": holds.columns[column], "start": start, "end": end, "minutes": minutes})

@@ -1,4 +1,4 @@
-"""The rules that say what needs attention. Each looks at the whole fleet at once."""
+"""This module holds the rules that say what needs attention. Each looks at the whole fleet at once."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +12,8 @@ from ocimon.analysis.alarms import Firing, metric_of
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED, departures
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL, trends
-from ocimon.analysis.usage import Usage, median, onset, run_start, spans
+from ocimon.analysis.onset import climb_start, run_start, time_of_run
+from ocimon.analysis.usage import Usage, median, spans
 from ocimon.catalog.alarm import gravity
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, MEMORY, Metric
@@ -22,7 +23,7 @@ SUSTAINED = 15 * MINUTE
 BOOT = 30 * MINUTE
 LONGEST_JOB = 12 * HOUR
 LEAK_HORIZON = 3 * DAY
-"""A weekend and a day."""
+"""A leak is listed a weekend and a day before memory is full."""
 THROTTLED_FOR = 30 * MINUTE
 YOUNG = 2 * DAY
 """Until then an instance has no daily rhythm of its own."""
@@ -32,46 +33,46 @@ FROM_POOL = 25
 def in_usage(
     instances: Mapping[str, Instance], cpu: Usage, cpu_peaks: pd.DataFrame, memory: Usage
 ) -> list[Finding]:
-    """All that CPU and memory show. Instances that no longer run count only as their pool's history."""
+    """This finds all that CPU and memory show. Stopped instances count only as their pool's history."""
     pools = _pools(instances)
     young = {
         ocid: instance.pool_id
         for ocid, instance in instances.items()
         if instance.pool_id and instance.running and _age(instance, cpu) < YOUNG / HOUR
     }
-    plain = [
+    at_limits = [
         *_saturated(cpu, cpu_peaks, pools, young),
         *_throttled(cpu, instances),
         *_memory_full(memory),
         *_leaks(memory),
     ]
-    explained = {(finding.id, finding.metric) for finding in plain}
+    explained = {(finding.id, finding.metric) for finding in at_limits}
     scalings = {pool: _scalings([instances[ocid] for ocid in ids], cpu) for pool, ids in pools.items()}
     changes = [
         *(
             finding
             for finding in (*departures(cpu, CPU), *departures(memory, MEMORY))
-            if finding.id not in young and not _was_meant(finding, instances[finding.id], scalings)
+            if finding.id not in young and not _is_planned(finding, instances[finding.id], scalings)
         ),
-        *(step for ids in pools.values() for step in _released([instances[i] for i in ids], memory)),
+        *(step for ids in pools.values() for step in _release_steps([instances[i] for i in ids], memory)),
         *_outliers(cpu, CPU, pools, young),
         *_outliers(memory, MEMORY, pools, young),
     ]
     changes = [finding for finding in changes if (finding.id, finding.metric) not in explained]
     return [
         finding
-        for finding in (*plain, *changes)
+        for finding in (*at_limits, *changes)
         if instances[finding.id].running and _age(instances[finding.id], cpu) >= BOOT / HOUR
     ]
 
 
 def silent(quiet: Usage, exact: Mapping[str, datetime]) -> Iterator[Finding]:
-    """Of instances with no current value, those that once had one. `exact` may know better until when."""
+    """An instance is silent if it once had a value and now has none. `exact` may know better since when."""
     return (Finding(ocid, "silent", 1, exact.get(ocid, last)) for ocid, last in _last_heard(quiet).items())
 
 
 def reported(status: Usage, kind: Kind, metric: Metric) -> Iterator[Finding]:
-    """Hosts whose health metric was last above zero."""
+    """This finds the hosts whose health metric was last above zero."""
     timeline = status.timeline
     for ocid in status.ids[status.recent.iloc[-3:].ffill().iloc[-1] > 0]:
         values = timeline[ocid]
@@ -99,26 +100,28 @@ def _age(instance: Instance, usage: Usage) -> float:
 
 
 def _scalings(members: list[Instance], cpu: Usage) -> set[datetime]:
-    """When a pool gained or lost a member."""
+    """These are the moments when a pool gained or lost a member."""
     moments = {member.created for member in members if member.created}
     if departed := [member.id for member in members if not member.running]:
         moments.update(_last_heard(cpu.only(departed)).values())
     return moments
 
 
-def _was_meant(finding: Finding, instance: Instance, scalings: Mapping[str, set[datetime]]) -> bool:
+def _is_planned(finding: Finding, instance: Instance, scalings: Mapping[str, set[datetime]]) -> bool:
     """A resize moves every percentage, and a pool that scales moves work between its members."""
     moments = [instance.resized, *(scalings.get(instance.pool_id, ()) if finding.metric == CPU else ())]
     return any(moment and finding.since and abs(finding.since - moment) <= HOUR for moment in moments)
 
 
 def _last_heard(usage: Usage) -> dict[str, datetime]:
-    heard = usage.timeline.notna()
-    return {str(ocid): pd.Timestamp(last) for ocid, last in heard.loc[::-1, heard.any()].idxmax().items()}
+    has_data = usage.timeline.notna()
+    return {
+        str(ocid): pd.Timestamp(last) for ocid, last in has_data.loc[::-1, has_data.any()].idxmax().items()
+    }
 
 
 def _held_above(usage: Usage, level: float) -> Iterator[tuple[str, float, datetime | None]]:
-    """The OCID, present value and start of each run at or above a level."""
+    """This yields the OCID, present value and start of each run at or above a level."""
     # A bucket may be missing, or not in yet, and then an earlier one stands in for it.
     last, needed = usage.last(SUSTAINED + STALE_AFTER)[::-1], SUSTAINED // FIVE_MINUTES
     held = ((last >= level) & (np.isfinite(last).cumsum(axis=0) <= needed)).sum(axis=0) == needed
@@ -127,7 +130,7 @@ def _held_above(usage: Usage, level: float) -> Iterator[tuple[str, float, dateti
     for column, ocid in enumerate(usage.ids[held]):
         row = int(starts[column])
         from_the_first = np.isnan(values[:row, column]).all() and times[row] < usage.end - DAY
-        yield ocid, float(now[column]), None if from_the_first else onset(values[:, column], times, row)
+        yield ocid, float(now[column]), None if from_the_first else time_of_run(values[:, column], times, row)
 
 
 def _saturated(
@@ -135,7 +138,7 @@ def _saturated(
 ) -> Iterator[Finding]:
     @cache
     def past(owner: str) -> tuple[np.ndarray, np.ndarray]:
-        """The hourly means and peaks of an instance, or of a pool's typical member."""
+        """These are the hourly means and peaks of an instance, or of a pool's typical member."""
         columns = cpu.ids.get_indexer(pd.Index(pools.get(owner, [owner])))
         return median(cpu.hourly.to_numpy()[:, columns].T), median(peaks.to_numpy()[:, columns].T)
 
@@ -145,7 +148,7 @@ def _saturated(
 
 
 def _is_daily_job(means: np.ndarray, peaks: np.ndarray, usage: Usage, since: datetime | None) -> bool:
-    """Whether most days see a run like this one at this time, and it has not overrun them by half."""
+    """A run is a daily job if most days see one like it at this time, and it has not overrun them by half."""
     if since is None or usage.end - since > LONGEST_JOB:
         return False
     quiet = np.minimum(np.roll(means, 1), np.roll(means, -1)).clip(max=SATURATED - 1)
@@ -170,12 +173,9 @@ def _throttled(cpu: Usage, instances: Mapping[str, Instance]) -> Iterator[Findin
     pinned = (np.abs(last - baselines) <= slack).sum(axis=0) >= len(last) - 1
     times, values = cpu.timeline.index, cpu.timeline.to_numpy()[:, pinned]
     starts = run_start(np.sign(slack[pinned] - np.abs(values - baselines[pinned])), spans(times))
-    for ocid, row, value, baseline in zip(
-        cpu.ids[pinned], starts, cpu.level()[pinned], baselines[pinned], strict=True
-    ):
-        yield Finding(
-            ocid, "throttled", 1, times[row - 1] if row else None, CPU, float(value), float(baseline)
-        )
+    values_now = cpu.level()[pinned].tolist()
+    for ocid, row, value, base in zip(cpu.ids[pinned], starts, values_now, baselines[pinned], strict=True):
+        yield Finding(ocid, "throttled", 1, times[row - 1] if row else None, CPU, value, float(base))
 
 
 def _memory_full(memory: Usage) -> Iterator[Finding]:
@@ -193,18 +193,11 @@ def _leaks(memory: Usage) -> Iterator[Finding]:
     for ocid, trend in trends(memory).items():
         if (hours := trend.hours_to(100)) and hours[1] <= LEAK_HORIZON / HOUR:
             severity = 1 + sum(hours[1] <= bound for bound in (24, 6, 1))
-            since = min(memory.end - trend.window, _foot(memory.timeline[ocid], trend.slope))
+            since = min(memory.end - trend.window, climb_start(memory.timeline[ocid], trend.slope))
             yield Finding(ocid, "leak", severity, since, MEMORY, trend.now, trend=trend)
 
 
-def _foot(series: pd.Series, slope: float) -> datetime:
-    """Where a climb began, which may be long before the window that showed it."""
-    heard = series.dropna()
-    times = pd.DatetimeIndex(heard.index)
-    return times[int((heard - slope / 2 * ((times - times[0]) / HOUR)).argmin())]
-
-
-def _released(members: list[Instance], memory: Usage) -> Iterator[Finding]:
+def _release_steps(members: list[Instance], memory: Usage) -> Iterator[Finding]:
     """A release that replaces a pool's members is a step in memory that no one of them shows."""
     cutoff = memory.end - LISTED_FOR
     newcomers = [m for m in members if m.running and m.created and m.created > cutoff]
@@ -218,9 +211,8 @@ def _released(members: list[Instance], memory: Usage) -> Iterator[Finding]:
         for member in (member for member in newcomers if member.memory_gb == size):
             own = memory.timeline[member.id].dropna()
             if (after := float(own.median())) >= least and own.tail(3).median() >= least:
-                yield Finding(
-                    member.id, "step", (after - before) // 10, member.created, MEMORY, after, before
-                )
+                severity = (after - before) // 10
+                yield Finding(member.id, "step", severity, member.created, MEMORY, after, before)
 
 
 def _outliers(
@@ -228,11 +220,13 @@ def _outliers(
 ) -> Iterator[Finding]:
     levels = pd.Series(usage.level(BOOT), usage.ids)
     for members in pools.values():
-        heard = levels[members].dropna()
-        if len(heard) < 3:
+        values = levels[members].dropna()
+        if len(values) < 3:
             continue
-        centre = heard.median()
+        typical = values.median()
         # Halfway through a rolling release a pool has two levels, and neither is odd.
-        apart = (heard - centre).abs()
-        for ocid in young.keys() & set(heard.index[apart >= max(FROM_POOL, 3 * apart.median())]):
-            yield Finding(ocid, "outlier", apart[ocid] // 10, None, metric, float(heard[ocid]), float(centre))
+        apart = (values - typical).abs()
+        for ocid in young.keys() & set(values.index[apart >= max(FROM_POOL, 3 * apart.median())]):
+            yield Finding(
+                ocid, "outlier", apart[ocid] // 10, None, metric, float(values[ocid]), float(typical)
+            )

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from ocimon.analysis import changes
+from ocimon.analysis.onset import move_starts
 from ocimon.analysis.stretches import held, stretches
 from ocimon.catalog.fleet import Instance
 from ocimon.core.times import MINUTE
@@ -13,7 +14,7 @@ STAMPS = pd.date_range("2026-06-17 00:01", periods=240, freq="min", tz="UTC")
 def onset(values):
     frame = pd.DataFrame({"a": values}, STAMPS)
     usual = frame[:120].mean().fillna(30)
-    return changes.onsets(frame, MINUTE, usual, frame[120:].mean() - usual, STAMPS[120:])["a"]
+    return move_starts(frame, MINUTE, usual, frame[120:].mean() - usual, STAMPS[120:])["a"]
 
 
 @pytest.mark.parametrize(("first", "last"), [(125, 240), (225, 240), (150, 175), (90, 240)])
@@ -30,7 +31,7 @@ def test_a_gap_before_a_move_is_no_part_of_it():
 
 def test_a_move_older_than_the_data_has_no_date():
     frame = pd.DataFrame({"a": 70.0}, STAMPS)
-    assert pd.isna(changes.onsets(frame, MINUTE, pd.Series({"a": 30}), pd.Series({"a": 40}), STAMPS)["a"])
+    assert pd.isna(move_starts(frame, MINUTE, pd.Series({"a": 30}), pd.Series({"a": 40}), STAMPS)["a"])
 
 
 def test_a_rate_must_move_by_a_ratio_as_well_as_an_amount():

@@ -1,7 +1,6 @@
 """Triage, the forecast and rightsizing, through the real SDK against planted stories."""
 
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -16,9 +15,8 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
 from tests.conftest import FakeClock
-from tests.stand_ins.oci import OSAKA, AlarmRule, OciStandIn, Vm
-
-NOW = datetime(2026, 6, 17, 5, 32, tzinfo=UTC)
+from tests.stand_ins.oci import OSAKA, AlarmRule, Vm
+from tests.tools.stories import NOW, serving
 
 
 def signal(of_hours_ago):
@@ -36,16 +34,6 @@ def nightly(began, hours, level=99, tonight=None):
 
 def ago(hours):
     return NOW - timedelta(hours=hours)
-
-
-@contextmanager
-def serving(fleet, clock=None, **more):
-    clock = clock or FakeClock(NOW)
-    with (
-        OciStandIn(fleet, clock=clock, rate_limit=None, **more) as oci,
-        MetricsLayer(oci.source(), clock) as layer,
-    ):
-        yield layer, oci
 
 
 def by_name(result):
@@ -85,8 +73,8 @@ def troubled():
         AlarmRule("Paged", firing={alarmed.id: ago(15)}),
         AlarmRule("Known", firing={fleet[13].id: ago(1)}, suppressed=(ago(2), ago(-2))),
     ]
-    with serving(fleet, alarms=alarms) as (layer, _):
-        yield layer
+    with serving(fleet, alarms=alarms) as oci:
+        yield oci.layer
 
 
 def test_each_trouble_is_one_row_of_its_kind(troubled):
@@ -195,34 +183,32 @@ def test_a_healthy_fleet_gives_an_empty_list():
         Vm("replaced", cpu=nightly(1, 2), pool="batch").end(ago(9)),
         Vm("replacement", cpu=nightly(1, 2), pool="batch", created=ago(9)),
     ]
-    with serving(fleet) as (layer, _):
-        result = run("triage", {}, layer)
+    with serving(fleet) as oci:
+        result = oci.ask("triage")
     assert [(row["name"], row["finding"]) for row in result.rows] == []
     assert [missing.name for missing in result.no_data] == ["plugin-off"]
 
 
 def test_what_cannot_be_read_is_neither_silent_nor_healthy():
-    clock = FakeClock(NOW)
-    with serving([Vm("here"), Vm("there", region=OSAKA)], clock) as (layer, oci):
-        layer.snapshot()
-        clock.now += 20 * MINUTE
+    with serving([Vm("here"), Vm("there", region=OSAKA)]) as oci:
+        oci.layer.snapshot()
+        oci.clock.now += 20 * MINUTE
         oci.fail(404, region=OSAKA, operation="summarize")
         for tool in ("triage", "forecast_memory", "rightsize"):
-            result = run(tool, {}, layer)
+            result = oci.ask(tool)
             assert "there" not in by_name(result)
             assert [missing.name for missing in result.no_data] == ["there"]
             assert OSAKA in result.summary
             with pytest.raises(OcimonError, match=OSAKA):
-                run(tool, {"instances": "there"}, layer)
+                oci.ask(tool, instances="there")
 
 
 def test_baselines_are_not_read_again_within_the_hour():
-    clock = FakeClock(NOW)
-    with serving([Vm("a"), Vm("b")], clock) as (layer, oci):
-        run("triage", {}, layer)
+    with serving([Vm("a"), Vm("b")]) as oci:
+        oci.ask("triage")
         cold = oci.counts()["points"]
-        clock.now += 10 * MINUTE
-        run("triage", {}, layer)
+        oci.clock.now += 10 * MINUTE
+        oci.ask("triage")
         assert cold > 1000
         assert oci.counts()["points"] - cold < 100
 
@@ -260,8 +246,8 @@ def wasteful():
         Vm("member-2", cpu=10, memory=60, pool="web", **big),
         Vm("member-0", cpu=38, memory=60, pool="web", **big).end(ago(200), listed=False),
     ]
-    with serving(fleet) as (layer, _):
-        yield layer
+    with serving(fleet) as oci:
+        yield oci.layer
 
 
 def test_cpu_and_memory_are_sized_separately(wasteful):
@@ -303,11 +289,11 @@ def test_own_prices_are_used(wasteful, tmp_path, monkeypatch):
 
 
 def test_nothing_from_before_a_resize_counts():
-    clock, vm = FakeClock(NOW), Vm("resized", cpu=10, memory=60, ocpus=16, memory_gb=64)
-    with serving([vm], clock) as (layer, _):
-        assert run("rightsize", {}, layer).rows[0]["new_ocpus"] == 2
+    vm = Vm("resized", cpu=10, memory=60, ocpus=16, memory_gb=64)
+    with serving([vm]) as oci:
+        assert oci.ask("rightsize").rows[0]["new_ocpus"] == 2
         vm.ocpus = 8
-        clock.now += HOUR
-        result = run("rightsize", {}, layer)
+        oci.clock.now += HOUR
+        result = oci.ask("rightsize")
     assert result.rows == []
     assert "since it was resized" in result.no_data[0].reason

@@ -54,10 +54,10 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     now = attention(context, at_end, end)
 
     still_open = [finding for findings in now.ranked for finding in findings]
-    going_on = defaultdict(list)
+    open_by_instance = defaultdict(list)
     for finding in now.all_findings:
-        going_on[finding.id].append(finding)
-    over = [one for one in over if not _is_still_open(one, going_on[one.finding.id])]
+        open_by_instance[finding.id].append(finding)
+    over = [one for one in over if not _is_still_open(one, open_by_instance[one.finding.id])]
     # An instance's open findings are listed together, so its most urgent one places them all in an event.
     leading = {findings[0].id: findings[0] for findings in now.ranked}
     departed = (context.fleet.instances[one.finding.id] for one in over)

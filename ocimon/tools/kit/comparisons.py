@@ -1,4 +1,4 @@
-"""Setting one metric over a window against an earlier window, or against peers."""
+"""This module compares one metric over a window with an earlier window, or with peers."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from datetime import datetime
 import pandas as pd
 
 from ocimon.analysis import changes
-from ocimon.analysis.onset import SIDE, Estimate
+from ocimon.analysis.onset import SIDE, Estimate, move_starts
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window
@@ -15,16 +15,16 @@ from ocimon.metrics.grid import readable, steps_for
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import latest, summarize
-from ocimon.tools.kit.onsets import Start, pinned
+from ocimon.tools.kit.onsets import RoughOnset, refine_onsets
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Provenance):
     metric: Metric
     table: pd.DataFrame
-    """By OCID: the means `before` and `after`, either of which may be NaN, and whether it `moved`.
+    """Each OCID has the means `before` and `after`, either of which may be NaN, and whether it `moved`.
 
-    Also `peak` and `peak_before` where only a burst moved it, and `members` and `replaced` where
+    It has `peak` and `peak_before` where only a burst moved it, and `members` and `replaced` where
     `before` is that of other instances.
     """
     fell_silent: Sequence[str] = ()
@@ -34,7 +34,7 @@ _COLUMNS = ["before", "after", "moved", "peak", "peak_before", "members", "repla
 
 
 def as_kept(window: Window, now: datetime) -> Window:
-    """Where OCI no longer has minutes, the whole buckets around the window, so that the answer names them."""
+    """Where OCI no longer has minutes, the window grows to whole buckets, so that the answer names them."""
     return readable(window, now) if steps_for(window.end, now)[0] > MINUTE else window
 
 
@@ -91,26 +91,23 @@ def with_peers(
 def beginnings(
     snapshot: Snapshot, metric: Metric, moves: pd.DataFrame, window: Window, since: datetime
 ) -> dict[Hashable, datetime]:
-    """When each of these rows of a comparison began to move, if that was after `since`."""
-    starts = {}
+    """This is when each of these rows of a comparison began to move, if that was after `since`."""
+    onsets = {}
     for is_burst, rows in moves.groupby(moves["peak"].notna()):
+        instances = _instances(snapshot, rows.index)
         past = history(
-            snapshot,
-            metric,
-            Window(since, window.end),
-            _instances(snapshot, rows.index),
-            peaks_of_minutes=bool(is_burst),
+            snapshot, metric, Window(since, window.end), instances, peaks_of_minutes=bool(is_burst)
         )
         frame = past.peak if is_burst and past.peak is not None else past.mean
         change = rows["peak" if is_burst else "after"] - rows["before"]
         inside = frame.index[frame.index > window.start]
         if len(inside):
             slack, least = max(2 * past.step, SIDE), changes.LEAST_MOVE[metric.unit]
-            for ocid, near in (
-                changes.onsets(frame, past.step, rows["before"], change, inside).dropna().items()
-            ):
-                starts[ocid] = Start(str(ocid), metric, Estimate(near, slack, change[str(ocid)] > 0, least))
-    return pinned(snapshot, starts)
+            for ocid, near in move_starts(frame, past.step, rows["before"], change, inside).dropna().items():
+                onsets[ocid] = RoughOnset(
+                    str(ocid), metric, Estimate(near, slack, change[str(ocid)] > 0, least)
+                )
+    return refine_onsets(snapshot, onsets)
 
 
 def _instances(snapshot: Snapshot, ids: pd.Index) -> list[Instance]:

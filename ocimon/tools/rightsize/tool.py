@@ -110,9 +110,8 @@ def _row(context: Context, instance: Instance, demand: Demand, prices: Prices) -
     if price and instance.ocpus and instance.memory_gb:
         advice = sizing.advise(demand, instance.ocpus, instance.memory_gb, instance.baseline)
         cost = round(price.monthly(instance.ocpus * share, instance.memory_gb), 2)
-        saving = round(
-            price.monthly((instance.ocpus - advice.ocpus) * share, instance.memory_gb - advice.memory_gb), 2
-        )
+        ocpus, memory_gb = instance.ocpus - advice.ocpus, instance.memory_gb - advice.memory_gb
+        saving = round(price.monthly(ocpus * share, memory_gb), 2)
     if not (verdict := advice.verdict if advice else sizing.condition(demand)):
         return None
     money = f"{prices.currency} {cost:,.2f}" if cost else ""

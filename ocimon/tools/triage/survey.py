@@ -1,4 +1,4 @@
-"""Reading what triage needs, and putting it to the rules."""
+"""This module reads what triage needs, and applies the rules to it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,11 +24,11 @@ _HEALTH: dict[Metric, Kind] = {HOST_DOWN: "host_down", HOST_DEFECT: "host_down",
 class Survey(Provenance):
     findings: list[Finding]
     heard: frozenset[str]
-    """Instances whose CPU was current, and whose history could be read."""
+    """These instances had a current CPU value, and a history that could be read."""
     health_gaps: tuple[Gap, ...]
     without_memory: frozenset[str]
     memory_stopped: frozenset[str]
-    """Those of them that did report memory earlier."""
+    """These are the instances `without_memory` that did report it earlier."""
     without_rhythm: frozenset[str]
 
 

@@ -44,7 +44,8 @@ _UNDATED_FINDINGS = _FINDINGS | {
         "Memory is at {value:.1f}%, nearly full as far back as was read; it is often as low as {before:.1f}%."
     ),
     "throttled": N_(
-        "CPU has sat at its burstable baseline of {before:.1f}% as far back as was read, so it may be throttled."
+        "CPU has sat at its burstable baseline of {before:.1f}% as far back as was read, "
+        "so it may be throttled."
     ),
     "host_down": N_("OCI reports the host down as far back as was read."),
     "host_defect": N_("OCI reports a hardware defect as far back as was read."),
