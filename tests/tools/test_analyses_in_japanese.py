@@ -37,7 +37,7 @@ def oci():
         vm("遊休", cpu=1, memory=5, ocpus=8, memory_gb=64),
         vm("新品", created=NOW - DAY),
     ]
-    alarms = [AlarmRule("高負荷", firing={fleet[0].id: NOW - HOUR})]
+    alarms = [AlarmRule("高負荷", compartment="本番", firing={fleet[0].id: NOW - HOUR})]
     with serving(fleet, alarms=alarms) as oci:
         yield oci
 
