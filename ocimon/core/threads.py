@@ -1,10 +1,10 @@
-"""This module runs work on other threads. The work keeps its caller's context, and so its language."""
+"""This module runs and shares work among threads. Work keeps its caller's context, and so its language."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from threading import Thread
-from typing import TypeVar
+from threading import Lock, Thread
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -17,14 +17,7 @@ def in_thread(work: Callable[[], T], name: str) -> Future[T]:
     """The work gets a thread of its own, so it queues behind nothing. As a daemon, it delays no shutdown."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:  # noqa: BLE001 - Whoever reads the future gets it.
-            future.set_exception(error)
-
-    Thread(target=copy_context().run, args=[run], name=name, daemon=True).start()
+    Thread(target=copy_context().run, args=[_complete, future, work], name=name, daemon=True).start()
     return future
 
 
@@ -36,3 +29,38 @@ def in_parallel(work: Callable[[Item], T], items: Sequence[Item], workers: int =
     with ThreadPoolExecutor(workers, thread_name_prefix="ocimon-worker") as pool:
         # A context can be entered by only one thread at a time.
         return list(pool.map(lambda item: context.copy().run(work, item), items))
+
+
+class SingleFlight:
+    """Callers who ask for one key at the same time share one computation, and its value or its error.
+
+    With `remember`, later callers get the value too. An error is never remembered.
+    """
+
+    def __init__(self, *, remember: bool = False) -> None:
+        self._remember = remember
+        self._lock = Lock()
+        self._futures: dict[Hashable, Future[Any]] = {}
+
+    def run(self, key: Hashable, work: Callable[[], T]) -> T:
+        """The first caller does the work on its own thread, and the others wait for it."""
+        own: Future[T] = Future()
+        with self._lock:
+            future: Future[T] = self._futures.setdefault(key, own)
+        if future is own:
+            _complete(future, work)
+            if future.exception() or not self._remember:
+                with self._lock:
+                    del self._futures[key]
+        return future.result()
+
+    def __contains__(self, key: Hashable) -> bool:
+        """A key is in it while its work runs, or its value is remembered."""
+        return key in self._futures
+
+
+def _complete(future: Future[T], work: Callable[[], T]) -> None:
+    try:
+        future.set_result(work())
+    except BaseException as error:  # noqa: BLE001 - Whoever waits for the future gets it.
+        future.set_exception(error)

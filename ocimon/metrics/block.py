@@ -1,6 +1,6 @@
 """A rectangle of points: some instances, over whole buckets of one metric."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import Window
-from ocimon.sources.protocol import Aggregate
+from ocimon.sources.protocol import Aggregate, MetricRequest
 
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 """Like Values, a row for each instance and a column for each bucket."""
+Streams = tuple[MetricRequest, pd.DataFrame]
+"""A request comes with the `values` of its reply."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,23 @@ class Block:
 
     def columns(self, part: Window) -> slice:
         return slice(*((edge - self.window.start) // self.step for edge in (part.start, part.end)))
+
+    def merge(self, replies: Iterable[Streams]) -> Values:
+        """Streams are joined into a row for each instance. A rename or a move gives a bucket two streams."""
+        join = {"max": np.maximum, "min": np.minimum}.get(self.aggregate, np.add)
+        neutral = {"max": -np.inf, "min": np.inf}.get(self.aggregate, 0.0)
+        joined = np.full((len(self.ids), len(self.stamps)), neutral)
+        streams = np.zeros(joined.shape, np.uint8)
+        for request, frame in replies:
+            rows = self.ids.get_indexer(frame.index.astype(object))
+            values = frame.to_numpy(float)[rows >= 0].reshape(-1, request.buckets)
+            rows, columns, present = rows[rows >= 0], self.columns(request.window), ~np.isnan(values)
+            join.at(joined[:, columns], rows, np.where(present, values, neutral))
+            np.add.at(streams[:, columns], rows, present.view(np.uint8))
+        if self.aggregate in ("mean", "rate"):
+            joined /= np.maximum(streams, 1)
+        joined[streams == 0] = np.nan
+        return joined
 
 
 def _row_key(instance: Instance) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.errors import InputError
+from ocimon.core.i18n import _
 from ocimon.core.times import HOUR, Window, floor
 from ocimon.metrics.grid import Segment, finest_step, readable, steps_for
 from ocimon.metrics.snapshot import Reading, Snapshot, level_of
@@ -62,7 +63,11 @@ def in_batches(instances: Sequence[Instance], buckets: int) -> list[Sequence[Ins
 def refuse_too_many(count: int, buckets: int) -> None:
     if count * buckets > MOST_POINTS:
         raise InputError(
-            f"This would read {count:,} instances point by point, and over so long a time the limit is "
-            f"{MOST_POINTS // buckets:,}.",
-            "Narrow the scope or the window, or give a threshold that fewer instances reach.",
+            _(
+                "This would read {count:,} instances point by point, and over so long a time the limit is "
+                "{limit:,}.",
+                count=count,
+                limit=MOST_POINTS // buckets,
+            ),
+            _("Narrow the scope or the window, or give a threshold that fewer instances reach."),
         )

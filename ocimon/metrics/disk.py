@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Container, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -18,6 +19,7 @@ import pyarrow.parquet as pq
 from pydantic import AwareDatetime, TypeAdapter
 
 from ocimon.catalog.fleet import Fleet
+from ocimon.core.i18n import _
 from ocimon.core.times import DAY
 from ocimon.metrics.tile import WIDTH, Tile, TileKey
 
@@ -38,10 +40,13 @@ class Disk:
     def load_fleet(self) -> tuple[datetime, Fleet] | None:
         path = self._path(["inventory"])
         try:
-            return _INVENTORY.validate_json(_read(path)["json"][0].as_py())
+            as_of, fleet = _INVENTORY.validate_json(_read(path)["json"][0].as_py())
         except _DAMAGED:
             _discard(path)
             return None
+        # Saved text is in one language. The first listing gives the cause again, in each reader's.
+        cause = _("It could not be read when the instances were last listed.")
+        return as_of, replace(fleet, gaps=tuple(replace(gap, cause=cause, remedy="") for gap in fleet.gaps))
 
     def load_tile(self, key: TileKey, known: Container[str]) -> Tile | None:
         path = self._path(key)

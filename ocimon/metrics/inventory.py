@@ -9,6 +9,8 @@ from datetime import datetime
 import numpy as np
 
 from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance
+from ocimon.core.i18n import _, sentences
+from ocimon.core.threads import SingleFlight
 from ocimon.core.times import FIVE_MINUTES, MINUTE, RETENTION, Window, is_recent
 from ocimon.sources.protocol import Details, MetricReply, MetricRequest, Source, SourceError
 
@@ -28,7 +30,7 @@ class FleetTracker:
         self._streams_read_to: dict[str, datetime] = {}
         """By OCID, where the newest stream seen ends. An older stream may have an older name or pool."""
         self._details = Details()
-        self._details_lock = threading.Lock()
+        self._lookups = SingleFlight()
         self._detailed: datetime | None = None
 
     def is_due(self, now: datetime) -> bool:
@@ -49,7 +51,7 @@ class FleetTracker:
             if self._listed is None:
                 raise
             # Metrics may still be readable, and the last listing is better than none.
-            gap = Gap("", "", f"The instance list is out of date. {error.cause}", error.remedy)
+            gap = Gap("", "", sentences(_("The instance list is out of date."), error.cause), error.remedy)
             listing = replace(self.fleet, instances={}, gaps=(gap,))
         with self._lock:
             before, listing = self.fleet.instances, _with_lost_places(listing, self.fleet)
@@ -85,21 +87,24 @@ class FleetTracker:
             if news:
                 self.fleet = replace(fleet, instances=_with_pool_tags({**fleet.instances, **news}))
 
+    def details_are_due(self, now: datetime) -> bool:
+        is_fresh = self._detailed and is_recent(self._detailed, now, _DETAILS_EVERY)
+        return not is_fresh and "details" not in self._lookups
+
     def add_details(self, now: datetime) -> None:
-        """Look up addresses and pool names if due. Other callers wait only for the first lookup."""
-        if self._detailed and self._details_lock.locked():
-            return
-        with self._details_lock:
-            if self._detailed and is_recent(self._detailed, now, _DETAILS_EVERY):
-                return
-            # They are optional, and the doctor says why they are missing.
-            with suppress(SourceError):
-                self._details = self._source.details(self.fleet)
-            with self._lock:
-                named = {i.id: self._named(i) for i in self.fleet.instances.values()}
-                if named != self.fleet.instances:
-                    self.fleet = replace(self.fleet, instances=named)
-            self._detailed = now
+        """Addresses and pool names are looked up if due. Only the first lookup makes other callers wait."""
+        if self._detailed is None or self.details_are_due(now):
+            self._lookups.run("details", lambda: self._look_up_details(now))
+
+    def _look_up_details(self, now: datetime) -> None:
+        # They are optional, and the doctor says why they are missing.
+        with suppress(SourceError):
+            self._details = self._source.details(self.fleet)
+        with self._lock:
+            named = {i.id: self._named(i) for i in self.fleet.instances.values()}
+            if named != self.fleet.instances:
+                self.fleet = replace(self.fleet, instances=named)
+        self._detailed = now
 
     def _named(self, instance: Instance) -> Instance:
         addresses = self._details.addresses.get(instance.id, instance.addresses)
@@ -123,7 +128,7 @@ def _with_lost_places(listing: Fleet, before: Fleet) -> Fleet:
         & before.compartments.keys() - listing.compartments.keys()
     }
     why = listing.gaps[-1]
-    cause = f"The list of instances there is out of date. {why.cause}"
+    cause = sentences(_("The list of instances there is out of date."), why.cause)
     lost = [Gap(region, "", cause, why.remedy) for region in sorted(regions)]
     lost += [Gap("", path, cause, why.remedy) for path in sorted(paths.values())]
     return replace(

@@ -2,8 +2,11 @@
 
 import logging
 import threading
+from collections import Counter
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -13,8 +16,9 @@ from pydantic import Field
 from ocimon.catalog.fleet import Gap
 from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE
 from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _
 from ocimon.core.settings import Settings
-from ocimon.core.threads import in_parallel
+from ocimon.core.threads import in_parallel, in_thread
 from ocimon.core.times import (
     DAY,
     LATE,
@@ -39,7 +43,7 @@ from ocimon.sources.protocol import Source, SourceError
 _LOG = logging.getLogger(__name__)
 _SLEEP_AFTER = 5 * MINUTE
 _SAVE_EVERY = 5 * MINUTE
-_TENDED_FOR = 3 * MINUTE
+_BACKGROUND_OVERDUE = 3 * MINUTE
 """A reader refreshes for itself if the background has not tried for this long."""
 _DEFAULT_CACHE_MB = 512
 
@@ -80,9 +84,10 @@ class MetricsLayer:
         saved = self._disk.load_fleet() if self._disk else None
         self._tracker = FleetTracker(source, saved[1] if saved else None)
         self._cache_bytes = int(cache_mb * 2**20)
-        self._cache = TileCache(self._cache_bytes, self._load_tile)
-        self._fetcher = Fetcher(source, self._cache, self._tracker)
-        self._snapshot = self._snapshot_at(saved[0]) if saved else None
+        self._spent: Counter[str] = Counter()
+        self._closing = threading.Event()
+        self._fetcher = self._new_fetcher()
+        self._snapshot = Snapshot(*saved, (), self._fetcher) if saved else None
         self._error: OcimonError | None = None
         self._elapsed = Stopwatch(clock)
         self._saved = timedelta(0)
@@ -93,25 +98,22 @@ class MetricsLayer:
         self._refreshing = threading.Lock()
         self._saving = threading.Lock()
         self._publishing = threading.Lock()
-        self._closing = threading.Event()
-        self._background: threading.Thread | None = None
-        self._details = threading.Thread()
+        self._started = False
         self._forget_the_future()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *_details: object) -> None:
         self.close()
 
     def start(self) -> None:
         """Refresh in the background from now on."""
-        self._background = threading.Thread(target=self._keep_current, name="ocimon-refresh", daemon=True)
-        self._background.start()
+        in_thread(self._keep_current, "ocimon-refresh")
+        self._started = True
 
     def close(self) -> None:
         self._closing.set()
-        self._fetcher.closed = True
         self._save()
 
     def peek(self) -> Snapshot | None:
@@ -124,14 +126,13 @@ class MetricsLayer:
     def snapshot(self) -> Snapshot:
         """A snapshot with current values, or the reason why there is none."""
         now, attempted, self._looked = self.clock(), self._attempted, self._elapsed()
-        tended = self._background and attempted and is_recent(attempted, now, _TENDED_FOR)
-        if not tended:
+        if not (self._started and attempted and is_recent(attempted, now, _BACKGROUND_OVERDUE)):
             self.refresh()
         snapshot = self.peek()
         if self._error and (snapshot is None or now - snapshot.as_of > STALE_AFTER or not self._succeeded):
             raise self._error
         if snapshot is None:
-            raise OcimonError("The server's clock has just been set back.", "Try again.")
+            raise OcimonError(_("The server's clock has just been set back."), _("Try again."))
         return snapshot
 
     def refresh(self) -> None:
@@ -150,11 +151,11 @@ class MetricsLayer:
                 snapshot = snapshot and replace(snapshot, outages=(Gap("", "", error.cause, error.remedy),))
             with self._publishing:
                 self._snapshot, self._attempted = snapshot, as_of
-            self._cache.evict(as_of)
+            self._fetcher.cache.evict(as_of)
 
     def status(self) -> Status:
         """Asking for it does not count as looking."""
-        cache_bytes, cache_points = self._cache.size()
+        cache_bytes, cache_points = self._fetcher.cache.size()
         running = sum(instance.running for instance in self._tracker.fleet.instances.values())
         # Each refresh reads two metrics for the new minute, the five before it, and one that is dropped.
         steady = running * 2 * 7 * (30 * DAY // MINUTE)
@@ -167,16 +168,16 @@ class MetricsLayer:
             asleep=self._asleep,
             cache_bytes=cache_bytes,
             cache_points=cache_points,
-            requests=self._fetcher.requests,
-            points=self._fetcher.points,
-            points_a_month=max(steady, int(self._fetcher.points * to_a_month)),
-            samples_a_month=max(steady * SAMPLES_A_MINUTE, int(self._fetcher.samples * to_a_month)),
+            requests=self._spent["requests"],
+            points=self._spent["points"],
+            points_a_month=max(steady, int(self._spent["points"] * to_a_month)),
+            samples_a_month=max(steady * SAMPLES_A_MINUTE, int(self._spent["samples"] * to_a_month)),
         )
 
     @property
     def _succeeded(self) -> bool:
         """Whether this process has read anything itself: saved data never hides broken credentials."""
-        return self._fetcher.points > 0
+        return self._spent["points"] > 0
 
     @property
     def _asleep(self) -> bool:
@@ -201,16 +202,17 @@ class MetricsLayer:
             if self._disk:
                 self._disk.clear()
             # Whoever still reads from an earlier snapshot fills the old cache, not this one.
-            self._cache, old = TileCache(self._cache_bytes, self._load_tile), self._fetcher
-            self._fetcher = Fetcher(self.source, self._cache, self._tracker)
-            self._fetcher.requests, self._fetcher.points = old.requests, old.points
-            self._fetcher.samples, self._fetcher.closed = old.samples, self._closing.is_set()
+            self._fetcher = self._new_fetcher()
+
+    def _new_fetcher(self) -> Fetcher:
+        cache = TileCache(self._cache_bytes, self._load_tile)
+        return Fetcher(self.source, cache, self._tracker, self._spent, self._closing)
 
     def _read_current(self, as_of: datetime) -> Snapshot:
         self._fetcher.forget_denials()
         if self._tracker.is_due(as_of):
             self._tracker.relist(as_of)
-        snapshot, window = self._snapshot_at(as_of), Window.ending(as_of, LIVE)
+        snapshot, window = Snapshot(as_of, self._tracker.fleet, (), self._fetcher), Window.ending(as_of, LIVE)
         live = [i for i in snapshot.fleet.instances.values() if i.may_report and i.existed_in(window)]
         readings = in_parallel(lambda m: snapshot.read(m, "mean", MINUTE, window, live), [CPU, MEMORY])
         outages = tuple(gap for gap in Provenance.combine(readings).gaps if gap.subject == "instances")
@@ -225,20 +227,19 @@ class MetricsLayer:
         fell_silent, self._heard = self._heard - heard, heard
         if self._tracker.may_have_missed(new, as_of) or (fell_silent and not outages):
             self._tracker.relist(as_of)
-        return self._snapshot_at(as_of, outages)
-
-    def _snapshot_at(self, as_of: datetime, outages: tuple[Gap, ...] = ()) -> Snapshot:
-        return Snapshot(as_of, self._tracker.fleet, outages, self.source, self._fetcher, self._tracker)
+        snapshot = Snapshot(as_of, self._tracker.fleet, outages, self._fetcher)
+        self._fetcher.note_refresh(snapshot.reachable_regions, window)
+        return snapshot
 
     def _keep_current(self) -> None:
         while not self._closing.wait(0.2):
             try:
-                self._tend()
+                self._refresh_if_watched()
             except Exception:  # noqa: BLE001
                 # This thread must outlive any fault, or a wall display would freeze for good.
                 _LOG.exception("Refresh failed unexpectedly")
 
-    def _tend(self) -> None:
+    def _refresh_if_watched(self) -> None:
         with self._refreshing:
             self._forget_the_future()
         if self._asleep or floor(now := self.clock(), MINUTE) == self._attempted:
@@ -246,16 +247,16 @@ class MetricsLayer:
         try:
             self.refresh()
         except Exception:
-            self._error = OcimonError("The refresh failed unexpectedly.", "See the server's log.")
+            self._error = OcimonError(_("The refresh failed unexpectedly."), _("See the server's log."))
             self._attempted = floor(now, MINUTE)
             raise
         if self._elapsed() - self._saved >= _SAVE_EVERY:
             self._save()
-        if not self._error and not self._details.is_alive():
-            self._details = threading.Thread(
-                target=self._tracker.add_details, args=[now], name="ocimon-details", daemon=True
+        if not self._error and self._tracker.details_are_due(now):
+            # The callback raises whatever the lookup did, and a Future logs that.
+            in_thread(partial(self._tracker.add_details, now), "ocimon-details").add_done_callback(
+                Future.result
             )
-            self._details.start()
 
     def _load_tile(self, key: TileKey) -> Tile | None:
         return self._disk.load_tile(key, self._tracker.fleet.instances) if self._disk else None
@@ -266,10 +267,10 @@ class MetricsLayer:
             if not (self._disk and self._snapshot and self._succeeded):
                 return
             try:
-                self._disk.discard_unused(self._cache.keys())
+                self._disk.discard_unused(self._fetcher.cache.keys())
                 # The fleet goes first, as its time tells the next start if the tiles are from the future.
                 self._disk.save_fleet(self._snapshot.as_of, self._tracker.fleet)
-                self._cache.save_changed(self._disk.save_tile)
+                self._fetcher.cache.save_changed(self._disk.save_tile)
             except Exception as error:  # noqa: BLE001 - a failed save costs only a warm start
                 _LOG.warning("The metrics cache was not saved: %r", error)
 

@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import count
 from math import ceil
 
 from ocimon.catalog.fleet import Fleet, Instance
-from ocimon.core.times import Window
+from ocimon.catalog.metric import CPU
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.metrics.block import Block, Mask, rows_with
+from ocimon.metrics.grid import cover
 from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, MetricRequest
 
 # Renamed and unlisted instances add streams that the inventory cannot foresee.
@@ -52,6 +55,17 @@ def plan(block: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[
             # When most are needed, reading all also finds the instances that are no longer listed.
             requests += broad if 2 * len(ids) > len(everyone) or len(broad) < len(narrow) else narrow
     return requests
+
+
+def survey_blocks(window: Window, region: str, fleet: Fleet, now: datetime) -> list[Block]:
+    """These blocks show what ran in a window. They follow one another, oldest first."""
+    known = [i for i in fleet.instances.values() if i.region == region and i.existed_in(window)]
+    if now - window.start <= HOUR:
+        # The overview charts these very points.
+        return [Block(CPU, "mean", MINUTE, Window(floor(window.start, MINUTE), window.end), known)]
+    start = floor(window.start, DAY if now - window.start > DAY else HOUR)
+    segments = cover(Window(start, floor(now, FIVE_MINUTES)), now)
+    return [Block(CPU, "count", segment.step, segment.window, known) for segment in segments]
 
 
 def plan_survey(block: Block, region: str, fleet: Fleet, subtree: bool) -> list[MetricRequest]:

@@ -1,12 +1,11 @@
 """The fleet and its metrics as of one minute."""
 
-import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import count
-from typing import Any, ParamSpec, TypeVar, cast
+from itertools import chain, count
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,13 +13,12 @@ import pandas as pd
 from ocimon.catalog.alarm import Alarms
 from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct, gaps_about
 from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, Metric
-from ocimon.core.threads import in_parallel
+from ocimon.core.threads import SingleFlight, in_parallel
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.metrics.block import Block, rows_with
-from ocimon.metrics.fetcher import Fetcher
+from ocimon.metrics.fetcher import Fetched, Fetcher
 from ocimon.metrics.grid import Segment, cover, readable, steps_for
-from ocimon.metrics.inventory import FleetTracker
-from ocimon.sources.protocol import Aggregate, Source, SourceError, mql
+from ocimon.sources.protocol import Aggregate, SourceError, mql
 
 Value = TypeVar("Value")
 Combined = TypeVar("Combined")
@@ -73,14 +71,14 @@ class Reading(Provenance):
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """A Snapshot never changes. Reading fills the cache, and each `with_` method returns another."""
+
     as_of: datetime
     fleet: Fleet
     outages: tuple[Gap, ...]
     """Where the last refresh failed. Nothing is read from there until the next one."""
-    _source: Source
     _fetcher: Fetcher
-    _tracker: FleetTracker
-    _memo: dict[Hashable, list[Any]] = field(default_factory=dict)
+    _memo: SingleFlight = field(default_factory=lambda: SingleFlight(remember=True))
     unsurveyed: tuple[Gap, ...] = ()
     """Where `with_departed` could not look, so that instances may be missing."""
     version: int = field(init=False, default_factory=_versions.__next__)
@@ -95,6 +93,11 @@ class Snapshot:
         """Why nothing newer could be read, if the last refresh failed everywhere."""
         return next((gap for gap in self.outages if gap.everywhere), None)
 
+    @property
+    def reachable_regions(self) -> list[str]:
+        down = {gap.region for gap in self.outages if not gap.compartment}
+        return [region for region in self.fleet.regions if down.isdisjoint(("", region))]
+
     def read(
         self,
         metric: Metric,
@@ -107,22 +110,22 @@ class Snapshot:
         start = floor(window.start, step)
         window = Window(start, max(start, floor(min(window.end, self.as_of), step)))
         block = Block(metric, aggregate, step, window, instances)
-        fetched = self._fetcher.fetch(block, self.as_of, self.outages)
-        from_hypervisor, gaps = [], fetched.gaps
+        values, unread, gaps = self._fetch(block)
+        from_hypervisor = []
         if metric == CPU and (rows := [n for n, i in enumerate(instances) if not i.monitoring]):
             agentless = replace(block, metric=HYPERVISOR_CPU, instances=[instances[row] for row in rows])
-            outside = self._fetcher.fetch(agentless, self.as_of, self.outages)
-            seen = rows_with(~np.isnan(outside.values))
-            fetched.values[np.array(rows)[seen]] = outside.values[seen]
-            gaps += gaps_about("hypervisor", outside.gaps, besides=gaps)
+            outside, _unread, outside_gaps = self._fetch(agentless)
+            seen = rows_with(~np.isnan(outside))
+            values[np.array(rows)[seen]] = outside[seen]
+            gaps += gaps_about("hypervisor", outside_gaps, besides=gaps)
             from_hypervisor = list(agentless.ids[seen])
         stamps = pd.DatetimeIndex(block.stamps.astype("datetime64[s]"), tz="UTC")
         return Reading(
             (mql(metric, aggregate, step),),
             gaps,
-            frozenset(block.ids[rows_with(fetched.unread)]),
+            frozenset(block.ids[rows_with(unread)]),
             frozenset(from_hypervisor),
-            frame=pd.DataFrame(fetched.values.T, stamps, block.ids, copy=False),
+            frame=pd.DataFrame(values.T, stamps, block.ids, copy=False),
         )
 
     def read_segments(
@@ -133,7 +136,7 @@ class Snapshot:
     def alarms(self) -> Alarms:
         def read() -> Alarms:
             try:
-                found = self._source.alarms(self.fleet)
+                found = self._fetcher.source.alarms(self.fleet)
             except SourceError as error:
                 found = Alarms(gaps=(Gap("", "", error.cause, error.remedy),))
             return replace(found, gaps=gaps_about("alarms", found.gaps))
@@ -142,31 +145,25 @@ class Snapshot:
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Compute something at most once for this minute, however many ask."""
-        slot = self._memo.setdefault(key, [threading.Lock()])
-        with slot[0]:
-            if len(slot) == 1:
-                slot.append(compute())
-        return cast(Value, slot[1])
+        return self._memo.run(key, compute)
 
     def renewed(self) -> "Snapshot":
         """The same minute, with whatever reading has since revealed about the fleet."""
-        fleet = self._tracker.fleet
+        fleet = self._fetcher.tracker.fleet
         return self if fleet is self.fleet else replace(self, fleet=fleet)
 
     def with_details(self) -> "Snapshot":
         """With addresses and pool names, waiting for them if need be."""
         if not self.outage:
-            self._tracker.add_details(self.as_of)
+            self._fetcher.tracker.add_details(self.as_of)
         return self.renewed()
 
     def with_departed(self, window: Window) -> "Snapshot":
         """With the instances that ran in a window but are no longer listed. Only a broad read finds them."""
-        down = {gap.region for gap in self.outages if not gap.compartment}
-        regions = [] if "" in down else [region for region in self.fleet.regions if region not in down]
-        key = ("survey", floor(window.start, HOUR), floor(window.end, HOUR))
-        survey = partial(self._fetcher.survey, window=window, as_of=self.as_of)
-        gaps = [gap for region in self.once(key, lambda: in_parallel(survey, regions)) for gap in region]
-        return replace(self.renewed(), unsurveyed=distinct((*self.unsurveyed, *gaps)))
+        survey = partial(self._fetcher.survey, start=window.start, as_of=self.as_of)
+        by_region = self.once(("survey", window.start), lambda: in_parallel(survey, self.reachable_regions))
+        gaps = distinct(chain(self.unsurveyed, *by_region))
+        return replace(self.renewed(), unsurveyed=gaps)
 
     def present_in(self, window: Window, instances: Iterable[Instance]) -> list[Instance]:
         """Those that existed in the window, whatever was read before: the listed, then the unlisted by OCID.
@@ -187,7 +184,7 @@ class Snapshot:
 
     def with_moves(self, window: Window, instances: Sequence[Instance]) -> "Snapshot":
         """Knowing the compartments that these instances have left, where reads must name each one."""
-        if not self.reads_by_compartment:
+        if not self._reads_by_compartment:
             return self
         step = max(FIVE_MINUTES, steps_for(window.start, self.as_of)[0])
         start = readable(window, self.as_of).start
@@ -195,5 +192,15 @@ class Snapshot:
         return self if opening.frame.notna().any().all() else self.with_departed(window)
 
     @property
-    def reads_by_compartment(self) -> bool:
+    def _reads_by_compartment(self) -> bool:
         return not all(map(self._fetcher.spans_subtree, self.fleet.regions))
+
+    def _fetch(self, block: Block) -> Fetched:
+        fetched = self._fetcher.fetch(block, self.as_of, self.outages)
+        if (fleet := self._fetcher.tracker.fleet) is self.fleet or not self._reads_by_compartment:
+            return fetched
+        # The reply may have shown that an instance has moved, and left points in its former compartment.
+        located = replace(block, instances=[fleet.instances.get(i.id, i) for i in block.instances])
+        if located.row_keys.equals(block.row_keys):
+            return fetched
+        return self._fetcher.fetch(located, self.as_of, self.outages)

@@ -3,15 +3,16 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from functools import reduce
 from typing import Any, get_type_hints
 
 from pydantic import ValidationError
 from rapidfuzz import process
 
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import using_language
+from ocimon.core.i18n import _, listed, using_language
 from ocimon.core.input_limits import excerpt
+from ocimon.core.validation import explain
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
 from ocimon.tools.draft_alarm import draft_alarm
@@ -31,7 +32,8 @@ from ocimon.tools.view import View
 from ocimon.tools.what_changed.tool import what_changed
 
 MAX_FAULTS = 5
-"""The most faults that one error lists."""
+"""One error lists at most this many faults."""
+_CLOSE_ENOUGH = 80
 
 
 @dataclass(frozen=True)
@@ -74,20 +76,25 @@ class Tool:
         try:
             return self.arguments.model_validate(arguments)
         except ValidationError as error:
-            faults = list(dict.fromkeys(map(self._fault, error.errors())))[:MAX_FAULTS]
-            cause = f"The arguments of {self.name} are invalid: {'; '.join(faults)}."
-            if any(fault["type"] == "extra_forbidden" for fault in error.errors()):
-                raise InputError(cause, f"It takes {', '.join(self.schema()['properties'])}.") from None
-            raise InputError(cause) from None
+            faults = error.errors()
+        reasons = list(dict.fromkeys(map(_explained, faults)))[:MAX_FAULTS]
+        reason = reduce(lambda first, second: _("{first}; {second}", first=first, second=second), reasons)
+        remedy = ""
+        if any(fault["type"] == "extra_forbidden" for fault in faults):
+            remedy = _("It takes {arguments}.", arguments=listed(self.schema()["properties"]))
+        raise InputError(
+            _("The arguments of {tool} are invalid: {reason}.", tool=self.name, reason=reason), remedy
+        )
 
-    def _fault(self, fault: Mapping[str, Any]) -> str:
-        name = excerpt(str(fault["loc"][0])) if fault["loc"] else ""
-        if fault["type"] == "extra_forbidden":
-            return f"there is no argument {name}"
-        message: str = fault["msg"].removeprefix("Value error, ")
-        if name == "metric_type" and fault["type"] == "literal_error":
-            message += ". OCI's agent reports nothing else, such as disk space"
-        return f"{name}: {message}" if name else message
+
+def _explained(fault: Mapping[str, Any]) -> str:
+    name = excerpt(str(fault["loc"][0])) if fault["loc"] else ""
+    if fault["type"] == "extra_forbidden":
+        return _("there is no argument {name}", name=name)
+    reason = explain(fault)
+    if name == "metric_type" and fault["type"] == "literal_error":
+        reason = _("{reason}. OCI's agent reports nothing else, such as disk space", reason=reason)
+    return _("{name}: {reason}", name=name, reason=reason) if name else reason
 
 
 TOOLS = {
@@ -112,9 +119,10 @@ def find_tool(name: str) -> Tool:
     if tool := TOOLS.get(name.strip().lower().replace("-", "_")):
         return tool
     name = excerpt(name)
-    closest = process.extractOne(name, list(TOOLS), score_cutoff=80)
-    remedy = f"Did you mean {closest[0]}?" if closest else f"The tools are {', '.join(TOOLS)}."
-    raise InputError(f'There is no tool "{name}".', remedy)
+    remedy = _("The tools are {names}.", names=listed(TOOLS))
+    if closest := process.extractOne(name, list(TOOLS), score_cutoff=_CLOSE_ENOUGH):
+        remedy = _("Did you mean {names}?", names=closest[0])
+    raise InputError(_('There is no tool "{name}".', name=name), remedy)
 
 
 def run(
@@ -127,28 +135,12 @@ def run(
     """Answer from current data; or, given a snapshot, as of its time however long ago that was."""
     view = view or View()
     with using_language(view.language):
-        return _run(name, arguments, layer, view, previous)
-
-
-def _run(
-    name: str,
-    arguments: Mapping[str, Any],
-    layer: MetricsLayer | Snapshot,
-    view: View,
-    previous: Result | None,
-) -> Result:
-    tool = find_tool(name)
-    validated = tool.validate(arguments)
-    asked_at: datetime | None = None
-    if isinstance(layer, Snapshot):
-        snapshot = layer.renewed()
-    else:
-        snapshot, asked_at = layer.snapshot(), layer.clock()
-    context = Context(snapshot, view, previous, asked_at)
-    result = tool.function(validated, context)
-    if (renewed := snapshot.renewed()) is not snapshot:
-        # Its reads met instances that have gone or moved, and they belong in the answer.
-        context.snapshot = renewed
+        tool = find_tool(name)
+        validated = tool.validate(arguments)
+        if isinstance(layer, Snapshot):
+            context = Context(layer.renewed(), view, previous)
+        else:
+            context = Context(layer.snapshot(), view, previous, asked_at=layer.clock())
         result = tool.function(validated, context)
     given = validated.model_dump(mode="json", exclude_unset=True)
     return result.model_copy(update={"tool": tool.name, "arguments": given})

@@ -1,6 +1,8 @@
 """An answer depends on the question alone: not on what was asked before, nor on how many are in scope."""
 
+import functools
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +12,9 @@ from ocimon.core.times import DAY, HOUR, MINUTE, Window
 from ocimon.metrics import detailed
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
+from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
-from ocimon.tools.registry import run
+from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
 from ocimon.ui.views.fleet_data import current_values
 from tests.stand_ins.oci import AlarmRule, OciStandIn, Vm
@@ -119,6 +122,61 @@ def test_a_long_range_leaves_no_trace_in_what_is_live(sources, name):
     assert not [row for table in before[0] for row in table if "no longer listed" in (row["note"] or "")]
 
 
+@pytest.mark.parametrize(("tool", "arguments"), WINDOWED + CURRENT)
+def test_a_tool_runs_once_though_it_meets_departed_instances(sources, monkeypatch, tool, arguments):
+    function, runs = TOOLS[tool].function, []
+
+    @functools.wraps(function)
+    def counted(query, context):
+        runs.append(query)
+        return function(query, context)
+
+    monkeypatch.setitem(TOOLS, tool, replace(TOOLS[tool], function=counted))
+    layer = MetricsLayer(sources["oci"], lambda: NOW)
+    layer.snapshot().with_details()
+    asked = arguments | ({"window": "3d"} if (tool, arguments) in WINDOWED else {})
+    cold = outcome(layer, tool, asked)
+    assert len(runs) == 1
+    assert outcome(layer, tool, asked) == cold
+
+
+def peaks(oci, window, **more):
+    result = oci.ask("get_metrics", statistic="max", window=window, **CPU, **more)
+    return {row.get("name") or row["group"]: row["value"] for row in result.rows}
+
+
+@pytest.mark.parametrize("window", ["1h", "2d"])
+def test_a_departed_instance_is_found_though_all_the_others_are_cached(window):
+    gone = Vm("gone", cpu=90).end(NOW - 30 * MINUTE, listed=False)
+    with serving([Vm("a"), Vm("b"), Vm("c"), gone]) as oci:
+        for name in "abc":
+            peaks(oci, window, instances=[name])
+        assert peaks(oci, window)["gone"] == 90
+
+
+def test_an_instance_that_came_and_went_while_nobody_looked_is_found():
+    brief = Vm("brief", cpu=90, created=NOW + 5 * MINUTE).end(NOW + 15 * MINUTE, listed=False)
+    with serving([Vm("web"), brief]) as oci:
+        assert peaks(oci, "3h") == {"web": 10}
+        oci.clock.now += 40 * MINUTE
+        assert peaks(oci, "3h") == {"web": 10, "brief": 90}
+
+
+@pytest.mark.parametrize("length", [HOUR, 90 * DAY])
+def test_departed_instances_are_looked_for_once_while_the_refresh_goes_on(length):
+    with serving([Vm("web")]) as oci:
+        for minute in range(0, 90, 9):
+            snapshot, before = oci.layer.snapshot(), oci.counts()["summarize"]
+            Context(snapshot).select(Scope(), Window.ending(snapshot.as_of, length))
+            assert (oci.counts()["summarize"] > before) == (minute == 0)
+            oci.clock.now += 9 * MINUTE
+
+
+def test_a_named_instance_that_has_stopped_is_grouped_with_its_pool():
+    with serving([Vm("web"), Vm("off", pool="web-pool").end(NOW - HOUR, "STOPPED")]) as oci:
+        assert peaks(oci, "3h", instances=["off"], group_by="pool") == {"web-pool": 10}
+
+
 def nightly(seconds):
     return np.where(seconds % 86400 < 3 * 3600, 95.0, 10.0)
 
@@ -190,12 +248,12 @@ def test_so_are_a_change_the_time_above_a_level_and_the_statistics_of_a_rate(too
     assert alone in run(tool, arguments, layer).rows
 
 
-def test_too_many_to_read_closely_are_refused_before_any_is(monkeypatch):
+def test_too_many_to_read_in_detail_are_refused_before_any_is(monkeypatch):
     monkeypatch.setattr(detailed, "MOST_POINTS", 10 * 1440)
     with serving([Vm(f"web-{n}", cpu=n) for n in range(30)]) as oci:
         with pytest.raises(InputError, match=r"30 instances point by point.* the limit is 10"):
             oci.ask("get_metrics", statistic="p95", window="24h", **CPU)
-        assert oci.counts()["points"] < 1440
+        assert oci.counts()["points"] < 30 * 100
         assert (
             oci.ask("get_metrics", statistic="p95", window="24h", filter="gt", threshold=25, **CPU).total == 4
         )

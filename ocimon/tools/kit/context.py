@@ -14,7 +14,7 @@ from ocimon.tools.kit import caveats as wording
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.numbers import QUOTED, format_duration
 from ocimon.tools.kit.result import Caveat, Column, NoData, Result, Row
-from ocimon.tools.kit.scoping import Selection, Selector, nothing_read
+from ocimon.tools.kit.scoping import Selection, nothing_read, select
 from ocimon.tools.kit.selection import kind_title
 from ocimon.tools.view import View
 
@@ -22,7 +22,7 @@ from ocimon.tools.view import View
 @dataclass
 class Context:
     snapshot: Snapshot
-    """Selecting may swap it for one of the same minute that knows more instances."""
+    """Only `select` and `include_departed` replace it, with one of that minute that knows more instances."""
     view: View = field(default_factory=View)
     previous: Result | None = None
     asked_at: datetime | None = None
@@ -67,14 +67,16 @@ class Context:
 
         With no window it is the fleet as it is now, and with `remembered` also those known to be terminated.
         """
-        selector = Selector(self.snapshot, self.view, self.previous)
-        selection = selector.select(scope, window, remembered)
-        self.snapshot = selector.snapshot
+        self.snapshot, selection = select(self.snapshot, self.view, self.previous, scope, window, remembered)
         return selection
 
+    def include_departed(self, window: Window) -> None:
+        """A tool that looks beyond its scope, at pool mates or peers, calls this before it reads them."""
+        self.snapshot = self.snapshot.with_departed(window)
+
     def is_whole(self, selection: Selection, gaps: Sequence[Gap]) -> bool:
-        """Whether every instance of the scope, and every source, could be read."""
-        return not (gaps or selection.gaps or selection.untagged or self.snapshot.unsurveyed)
+        """This says whether every instance of the scope, and every source, could be read."""
+        return not self.result("", selection=selection, gaps=gaps).incomplete
 
     def require_some(self, read: Provenance, instances: Sized) -> None:
         if read.gaps and len(read.unread) >= len(instances):
