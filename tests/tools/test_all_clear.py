@@ -256,7 +256,7 @@ def test_a_silence_is_not_dated_from_a_history_that_could_not_be_read():
 
 def test_departed_instances_that_could_not_be_looked_for_are_a_gap():
     with serving([Vm("web")], {"OCIMON_OCI_TIMEOUT": 1}) as oci:
-        oci.ask("get_metrics", metric_type="cpu", statistic="max", window="3d")
+        oci.ask("get_metrics", metric_type="cpu", statistic="max", window="3d", instances=["web"])
         oci.fail(409, operation="summarize")
         assert oci.ask(
             "get_metrics", metric_type="cpu", statistic="max", window="3d", compartment="prod"

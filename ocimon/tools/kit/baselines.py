@@ -34,7 +34,8 @@ def with_pool_mates(context: Context, instances: Iterable[Instance], window: Win
     wanted = {instance.id: instance for instance in instances}
     if not (pools := {instance.pool_id for instance in wanted.values()} - {""}):
         return list(wanted.values())
-    snapshot = context.snapshot = context.snapshot.with_departed(window)
+    context.include_departed(window)
+    snapshot = context.snapshot
     mates = snapshot.present_in(window, (i for i in snapshot.fleet.instances.values() if i.pool_id in pools))
     return list((wanted | {mate.id: mate for mate in mates}).values())
 

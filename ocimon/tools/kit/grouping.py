@@ -32,8 +32,6 @@ class Grouping(Arguments):
 def groups_of(
     context: Context, grouping: Grouping, instances: Iterable[Instance]
 ) -> dict[str, list[Instance]]:
-    if grouping.group_by == "pool":
-        context.snapshot = context.snapshot.with_details()
     everyone, key = context.fleet.instances, grouping.group_tag
     instances = [everyone[instance.id] for instance in instances]
     names = {instance.id: getattr(instance, str(grouping.group_by), None) for instance in instances}

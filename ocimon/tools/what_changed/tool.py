@@ -48,13 +48,13 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     metrics = [METRICS[query.metric_type]] if query.metric_type else [CPU, MEMORY]
     if earlier:
         if any(instance.pool_id for instance in selection.instances):
-            context.snapshot = context.snapshot.with_departed(earlier)
+            context.include_departed(earlier)
         compared = [with_earlier(context.snapshot, m, window, earlier, selection.instances) for m in metrics]
     else:
         chosen = bool(query.instances or query.tag or query.within == "previous")
         as_one = chosen and len(selection.instances) >= changes.LEAST_PEERS
         if not as_one:
-            context.snapshot = context.snapshot.with_departed(window)
+            context.include_departed(window)
         compared = [
             with_peers(context.snapshot, m, window, selection.instances, as_one=as_one) for m in metrics
         ]
