@@ -72,11 +72,11 @@ def select(
         scope = view.filters.model_copy(update={"exclude": scope.exclude})
     named = bool(scope.instances) and not any(is_glob(snapshot.fleet, text) for text in scope.instances or ())
     earlier = _ids_in(previous) if scope.within == "previous" else None
-    if by_pool:
-        snapshot = snapshot.with_details()
     # Only metrics show who else ran in a window, and which pool a stopped instance was in.
     if window and (by_pool or not (named or (earlier and _all_listed(snapshot.fleet, earlier)))):
         snapshot = snapshot.with_departed(window)
+    if by_pool:
+        snapshot = snapshot.with_details()
     snapshot, instances = (_named if named else _matching)(snapshot, scope, window)
     instances = [instance for instance in instances if earlier is None or instance.id in earlier]
     if window and (named or earlier):
