@@ -1,4 +1,4 @@
-"""The metrics layer beside the obvious script, against the OCI stand-in in a process of its own.
+"""This compares the metrics layer with the obvious script, against the OCI stand-in in its own process.
 
     python -m benchmarks.metrics [SIZE ...]
 
@@ -52,7 +52,7 @@ class Bench:
         return MetricsLayer(OciSource(settings, lambda: self.now), lambda: self.now)
 
     def script(self, length, metric=CPU):
-        """The streams, or None where OCI refuses."""
+        """This returns the streams, or None where OCI refuses."""
         environment = self.stand_in.environment
         client = oci.monitoring.MonitoringClient(
             oci.config.from_file(environment["OCI_CLI_CONFIG_FILE"]),
@@ -79,7 +79,7 @@ class Bench:
 
 
 def view(layer, length=HOUR):
-    """What the overview reads."""
+    """This reads what the overview does."""
     snapshot = layer.snapshot()
     context = Context(snapshot, View(window=Window.ending(snapshot.as_of, length)))
     current_values(context)
@@ -195,7 +195,7 @@ def resident():
 
 
 def idle(bench):
-    """The size of a process that has loaded all its code and holds no fleet."""
+    """This is the size of a process that has loaded all its code and holds no fleet."""
     view(MetricsLayer(DemoSource(size=20)))
     bench.layer().source.checks()
     gc.collect()
@@ -224,10 +224,10 @@ def week(bench, size):
     """A larger fleet is refreshed less often, to keep the run short."""
     before, layer, sizes = idle(bench), bench.layer(), []
     daily = max(1, min(24, 3000 // size))
-    for turn in range(1, 7 * daily + 1):
-        bench.move_to(START + turn * DAY / daily)
+    for refresh in range(1, 7 * daily + 1):
+        bench.move_to(START + refresh * DAY / daily)
         layer.snapshot()
-        if turn % daily == 0:
+        if refresh % daily == 0:
             sizes.append(resident())
     yield (
         f"Memory above idle through a week, refreshed every {24 / daily:g} h",

@@ -1,1 +1,1 @@
-"""The cached layer between the source and everything that shows or answers."""
+"""This package is the cache between the source and everything that shows or answers."""

@@ -1,4 +1,4 @@
-"""A rectangle of points: some instances, over whole buckets of one metric."""
+"""A Block is a rectangle of points: some instances, over whole buckets of one metric."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from ocimon.sources.protocol import Aggregate, MetricRequest
 
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-"""Like Values, a row for each instance and a column for each bucket."""
+"""Like Values, a Mask has a row for each instance and a column for each bucket."""
 Streams = tuple[MetricRequest, pd.DataFrame]
 """A request comes with the `values` of its reply."""
 
@@ -27,7 +27,7 @@ class Block:
     aggregate: Aggregate
     step: timedelta
     window: Window
-    """Aligned to the step."""
+    """It is aligned to the step."""
     instances: Sequence[Instance]
 
     @cached_property
@@ -36,9 +36,9 @@ class Block:
 
     @cached_property
     def row_keys(self) -> "pd.Index[str]":
-        """What the cache files each instance under.
+        """The cache files each instance under its key.
 
-        Learning that one has moved, or that OCI has been leaving it out of replies, makes its old rows moot.
+        The key changes when it has moved, or OCI has left it out of replies, as its old rows are then wrong.
         """
         if not any(instance.former_compartment_ids or instance.barred_at for instance in self.instances):
             return self.ids
@@ -46,7 +46,7 @@ class Block:
 
     @cached_property
     def stamps(self) -> NDArray[np.int64]:
-        """The end of each bucket, in seconds since 1970."""
+        """A stamp is the end of a bucket, in seconds since 1970."""
         step = int(self.step.total_seconds())
         return np.arange(int(self.window.start.timestamp()), int(self.window.end.timestamp()), step) + step
 

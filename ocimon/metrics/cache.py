@@ -1,4 +1,4 @@
-"""The points held in memory, and which of them must be read again."""
+"""The TileCache holds points in memory, and knows which of them must be read again."""
 
 import threading
 from collections import OrderedDict
@@ -16,18 +16,16 @@ _IDLE = 2 * HOUR
 
 
 class TileCache:
-    """Tiles up to a size limit; the least recently used go first."""
+    """It keeps tiles up to a size limit, and evicts the least recently used first."""
 
-    def __init__(self, limit_bytes: int, load: Callable[[TileKey], Tile | None] = lambda _: None) -> None:
+    def __init__(self, limit_bytes: int, load: Callable[[TileKey], Tile | None]) -> None:
         self._limit = limit_bytes
         self._load = load
         self._lock = threading.Lock()
-        self._tiles: dict[TileKey, Tile] = {}
-        self._last_used: OrderedDict[TileKey, datetime] = OrderedDict()
-        self._changed: set[TileKey] = set()
+        self._tiles: OrderedDict[TileKey, Tile] = OrderedDict()
 
     def read(self, block: Block, as_of: datetime) -> tuple[Values, Mask]:
-        """A copy of what is held, and which points are missing or may since have had late data."""
+        """This returns a copy of the points, and which are missing or may since have had late data."""
         values = np.full((len(block.ids), len(block.stamps)), np.nan)
         maturity = np.zeros(values.shape, np.uint8)
         with self._lock:
@@ -50,43 +48,35 @@ class TileCache:
             for key, inside, outside in _overlaps(block):
                 if not len(touched := rows_with(fresh[:, outside])):
                     continue
-                tile = self._tiles[key] = self._use(key, as_of) or Tile()
-                self._last_used[key] = as_of
+                tile = self._tiles[key] = self._use(key, as_of) or Tile(last_used=as_of)
                 cells = tile.make_rows(block.row_keys[touched]), inside
                 # A slow reader of an older snapshot must not undo a newer read.
                 newer = maturity[touched, outside] > tile.maturity[cells]
                 tile.values[cells] = np.where(newer, values[touched, outside], tile.values[cells])
                 tile.maturity[cells] = np.where(newer, maturity[touched, outside], tile.maturity[cells])
-                self._changed.add(key)
+                tile.unsaved = True
         self.evict(as_of)
 
     def evict(self, as_of: datetime) -> None:
         with self._lock:
             size = sum(tile.size for tile in self._tiles.values())
-            for key, used in list(self._last_used.items()):
-                if size <= self._limit and as_of - used <= _IDLE:
+            for key, tile in list(self._tiles.items()):
+                if size <= self._limit and as_of - tile.last_used <= _IDLE:
                     break
                 size -= self._tiles.pop(key).size
-                del self._last_used[key]
-                self._changed.discard(key)
 
     def save_changed(self, save: Callable[[TileKey, Tile], None]) -> None:
         """`save` gets a copy of each unsaved tile. One that fails stays unsaved, and holds up no other."""
         failure: Exception | None = None
         for key in self.keys():
             with self._lock:
-                if key not in self._changed:
+                if not ((tile := self._tiles.get(key)) and tile.unsaved):
                     continue
-                self._changed.remove(key)
-                tile = self._tiles[key]
-                copy = Tile(tile.ids, tile.values.copy(), tile.maturity.copy())
+                copy, tile.unsaved = Tile(tile.ids, tile.values.copy(), tile.maturity.copy()), False
             try:
                 save(key, copy)
-            except Exception as error:  # noqa: BLE001 - raised again below
-                failure = error
-                with self._lock:
-                    if key in self._tiles:
-                        self._changed.add(key)
+            except Exception as error:  # noqa: BLE001 - It is raised below.
+                failure, tile.unsaved = error, True
         if failure:
             raise failure
 
@@ -95,27 +85,26 @@ class TileCache:
             return list(self._tiles)
 
     def size(self) -> tuple[int, int]:
-        """Bytes and points held."""
+        """This returns the bytes and the points that are held."""
         with self._lock:
             tiles = self._tiles.values()
             return sum(t.size for t in tiles), sum(int(np.count_nonzero(t.maturity)) for t in tiles)
 
     def _use(self, key: TileKey, as_of: datetime) -> Tile | None:
         if tile := self._tiles.get(key) or self._load(key):
-            self._tiles[key] = tile
-            self._last_used[key] = as_of
-            self._last_used.move_to_end(key)
+            self._tiles[key], tile.last_used = tile, as_of
+            self._tiles.move_to_end(key)
         return tile
 
 
 def _maturity(block: Block, as_of: datetime) -> NDArray[np.uint8]:
-    """Rises each minute while a bucket is young, which makes it due to be read again."""
+    """Maturity rises each minute while a bucket is young, which makes it due to be read again."""
     age = (int(as_of.timestamp()) - block.stamps) // 60
     return (np.clip(age, 0, STALE_AFTER // MINUTE) + 1).astype(np.uint8)
 
 
 def _overlaps(block: Block) -> Iterator[tuple[TileKey, slice, slice]]:
-    """Each tile under a block, with the columns that they share: the tile's, then the block's."""
+    """Each tile under a block comes with the columns that they share: the tile's, then the block's."""
     step = int(block.step.total_seconds())
     first = int(block.window.start.timestamp()) // step
     stop = first + len(block.stamps)

@@ -1,4 +1,4 @@
-"""Reading instances point by point, at a step that depends on the window and never on how many there are."""
+"""A DetailedRead goes point by point, at a step that the window decides and the fleet's size does not."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ocimon.metrics.grid import Segment, finest_step, readable, steps_for
 from ocimon.metrics.snapshot import Reading, Snapshot, level_of
 
 MOST_POINTS = 50_000_000
-"""One answer may read this many closely, which takes about a minute of OCI's rate limit."""
+"""One answer may read this many in detail, which takes about a minute of OCI's rate limit."""
 _BATCH_POINTS = 2_000_000
 
 

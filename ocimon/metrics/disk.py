@@ -1,4 +1,4 @@
-"""The cache's files, which make a restart warm. Any of them may be lost at any time."""
+"""This module saves the cache in files, which make a restart warm. Any of them may be lost at any time."""
 
 import hashlib
 import logging
@@ -26,12 +26,12 @@ from ocimon.metrics.tile import WIDTH, Tile, TileKey
 _LOG = logging.getLogger(__name__)
 _INVENTORY: TypeAdapter[tuple[datetime, Fleet]] = TypeAdapter(tuple[AwareDatetime, Fleet])
 _LAYOUT = 2
-"""Part of the folder's name: raise it when the files change, and old ones are never opened."""
+"""This is part of the folder's name. Raise it when the files change, and old ones are never opened."""
 _DAMAGED = (OSError, ValueError, TypeError, KeyError, IndexError, pa.ArrowException)
 
 
-class Disk:
-    """One folder for each identity, readable by its owner alone."""
+class DiskCache:
+    """Each identity has one folder, which only its owner can read."""
 
     def __init__(self, root: Path, identity: str) -> None:
         self._folder = root / hashlib.sha256(f"{_LAYOUT} {identity}".encode()).hexdigest()[:24]

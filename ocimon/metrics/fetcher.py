@@ -86,6 +86,8 @@ class Fetcher:
         fleet, subtree = self.tracker.fleet, self.spans_subtree(region)
         blocks = survey_blocks(Window(start, end), region, fleet, as_of)
         replies, failures = self._run([r for b in blocks for r in plan_survey(b, region, fleet, subtree)])
+        if any(r.subtree and _is_denial(r, error) for r, error in failures.items()):
+            return self.survey(region, start, as_of)  # It now goes compartment by compartment.
         if not failures:
             for block in blocks:
                 self._keep(block, replies, as_of)
@@ -104,6 +106,7 @@ class Fetcher:
             i
             for i in fleet.instances.values()
             if any(r.covers(i) and (r.subtree or not i.former_compartment_ids) for r, _frame in replies)
+            and i.existed_in(window)
             and not fleet.barrier(i)
         ]
         block = replace(block, instances=whole)

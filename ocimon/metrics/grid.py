@@ -1,4 +1,4 @@
-"""Choosing the buckets that answer for a window of time."""
+"""This module chooses the buckets that cover a window of time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ _MARGIN = 15 * MINUTE
 
 @dataclass(frozen=True)
 class Segment:
-    """A run of whole buckets. Segments are aligned to their step, so that cached ones always join."""
+    """A Segment is a run of whole buckets. It is aligned to its step, so that cached ones always join."""
 
     step: timedelta
     window: Window
 
 
 def steps_for(moment: datetime, now: datetime) -> list[timedelta]:
-    """The steps at which OCI still answers for a moment, finest first."""
+    """These are the steps at which OCI still answers for a moment, finest first."""
     return [step for step, reach in LOOK_BACK.items() if now - moment <= reach - _MARGIN] or [HOUR, DAY]
 
 
@@ -31,7 +31,7 @@ def finest_step(window: Window, now: datetime, most_buckets: float) -> timedelta
 
 
 def readable(window: Window, now: datetime) -> Window:
-    """The window, widened to the finest buckets left at each edge, and kept inside OCI's retention."""
+    """The window is widened to the finest buckets left at each edge, and kept inside OCI's retention."""
     start = floor(window.start, steps_for(window.start, now)[0])
     end = ceil(floor(window.end, MINUTE), steps_for(floor(window.end, HOUR), now)[0])
     start = max(start, ceil(now - RETENTION, HOUR))
@@ -41,7 +41,7 @@ def readable(window: Window, now: datetime) -> Window:
 def cover(
     window: Window, now: datetime, coarsest: timedelta = DAY, *, thrifty: bool = False
 ) -> list[Segment]:
-    """Tile a window exactly, oldest first: coarse buckets in the middle and finer ones at the edges.
+    """A cover fills a window exactly, oldest first, with coarse buckets inside and finer ones at the edges.
 
     A `thrifty` cover also uses quarter days, for fewer points in more requests.
     """
@@ -61,6 +61,11 @@ def cover(
     return tile(window.start, window.end, steps) or [Segment(coarsest, Window(window.end, window.end))]
 
 
+def coarsest_step(window: Window) -> timedelta:
+    """An hour or less is read in minutes, which the refresh and the overview have mostly cached."""
+    return MINUTE if window.length <= HOUR else DAY
+
+
 def bucket_minutes(segments: Sequence[Segment]) -> list[float]:
     return [
         segment.step / MINUTE for segment in segments for _ in range(segment.window.length // segment.step)
@@ -70,7 +75,7 @@ def bucket_minutes(segments: Sequence[Segment]) -> list[float]:
 def joined(
     frames: Sequence[pd.DataFrame], segments: Sequence[Segment], step: timedelta, *, peaks: bool = False
 ) -> pd.DataFrame:
-    """The frames of a cover as one, with the fine buckets at either edge folded into a partial bucket."""
+    """The frames of a cover become one, with the fine buckets at either edge folded into a partial bucket."""
     if all(segment.step == step for segment in segments):
         return frames[0]
     frame = pd.concat(frames)

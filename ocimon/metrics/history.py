@@ -1,4 +1,4 @@
-"""Series for charts, at the finest step that the range, its age and the number of instances allow."""
+"""A History holds series for charts, at the finest step that the range and the fleet's size allow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ _POINT_BUDGET = 750_000
 
 @dataclass(frozen=True, kw_only=True)
 class History(Provenance):
-    """Frames as in a Reading. The first and last bucket may be shorter than the step."""
+    """Its frames are as in a Reading. The first and last bucket may be shorter than the step."""
 
     metric: Metric
     window: Window
     step: timedelta
     mean: pd.DataFrame
     peak: pd.DataFrame | None
-    """The maximum in each bucket, wherever a mean could hide it. OCI has none for a rate."""
+    """This is the maximum in each bucket, wherever a mean could hide it. OCI has none for a rate."""
 
 
 def history(

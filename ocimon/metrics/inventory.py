@@ -1,4 +1,4 @@
-"""Following the fleet as instances appear, move, resize and go."""
+"""The FleetTracker follows the fleet as instances appear, move, resize and go."""
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,7 +20,7 @@ _DETAILS_EVERY = 30 * MINUTE
 
 
 class FleetTracker:
-    """The source's listing, plus what only watching it and its metrics reveals."""
+    """Its fleet is the source's listing, plus what only earlier listings and metrics reveal."""
 
     def __init__(self, source: Source, saved: Fleet | None = None) -> None:
         self.fleet = saved or Fleet({}, {}, ())
@@ -28,10 +28,10 @@ class FleetTracker:
         self._lock = threading.Lock()
         self._listed: datetime | None = None
         self._streams_read_to: dict[str, datetime] = {}
-        """By OCID, where the newest stream seen ends. An older stream may have an older name or pool."""
+        """This is where each OCID's newest stream ends. An older stream may have an older name or pool."""
         self._details = Details()
         self._lookups = SingleFlight()
-        self._detailed: datetime | None = None
+        self._details_read_at: datetime | None = None
 
     def is_due(self, now: datetime) -> bool:
         # A gap may close any minute; but it may also never, and a big tenancy is costly to list.
@@ -39,10 +39,10 @@ class FleetTracker:
         period = MINUTE if self.fleet.gaps and is_small else _RELIST_EVERY
         return self._listed is None or not is_recent(self._listed, now, period)
 
-    def may_have_missed(self, strays: Iterable[Instance], now: datetime) -> bool:
-        """Whether listing again could explain instances that report but are unlisted."""
+    def may_have_missed(self, unlisted: Iterable[Instance], now: datetime) -> bool:
+        """This says whether listing again could explain instances that report but are unlisted."""
         listed = {(i.region, i.compartment_id) for i in self.fleet.instances.values() if i.state != UNLISTED}
-        return any(now != self._listed or (i.region, i.compartment_id) not in listed for i in strays)
+        return any(now != self._listed or (i.region, i.compartment_id) not in listed for i in unlisted)
 
     def relist(self, now: datetime) -> None:
         try:
@@ -55,7 +55,7 @@ class FleetTracker:
             listing = replace(self.fleet, instances={}, gaps=(gap,))
         with self._lock:
             before, listing = self.fleet.instances, _with_lost_places(listing, self.fleet)
-            instances = {i.id: _followed(before.get(i.id), i, now) for i in listing.instances.values()}
+            instances = {i.id: _relisted(before.get(i.id), i, now) for i in listing.instances.values()}
             for lost in (i for i in before.values() if i.id not in instances):
                 if lost.gone_by is None and not any(gap.hides(lost) for gap in listing.gaps):
                     lost = replace(lost, state="TERMINATED", gone_by=now)
@@ -65,7 +65,7 @@ class FleetTracker:
                     lost = replace(lost, gone_by=now)
                 if lost.gone_by is None or now - lost.gone_by < RETENTION:
                     instances[lost.id] = lost
-            named = {i.id: self._named(i) for i in instances.values()}
+            named = {i.id: self._with_details(i) for i in instances.values()}
             self.fleet = replace(listing, instances=_with_pool_tags(named))
             self._streams_read_to = {
                 i: end for i, end in self._streams_read_to.items() if i in named and end <= now
@@ -73,27 +73,27 @@ class FleetTracker:
             self._listed = now
 
     def learn(self, request: MetricRequest, reply: MetricReply) -> None:
-        """Take in what metric streams say: unlisted instances, pools and former compartments."""
+        """Metric streams reveal unlisted instances, pools and former compartments."""
         with self._lock:
             fleet = self.fleet
-            news: dict[str, Instance] = {}
+            updated: dict[str, Instance] = {}
             for seen, span in _spans(request, reply):
-                known = news.get(seen.id) or fleet.instances.get(seen.id)
+                known = updated.get(seen.id) or fleet.instances.get(seen.id)
                 newest = span.end >= self._streams_read_to.get(seen.id, span.end)
                 if newest:
                     self._streams_read_to[seen.id] = span.end
                 if (learnt := _sighted(known, seen, span, newest, fleet)) is not known:
-                    news[seen.id] = self._named(learnt)
-            if news:
-                self.fleet = replace(fleet, instances=_with_pool_tags({**fleet.instances, **news}))
+                    updated[seen.id] = self._with_details(learnt)
+            if updated:
+                self.fleet = replace(fleet, instances=_with_pool_tags({**fleet.instances, **updated}))
 
     def details_are_due(self, now: datetime) -> bool:
-        is_fresh = self._detailed and is_recent(self._detailed, now, _DETAILS_EVERY)
+        is_fresh = self._details_read_at and is_recent(self._details_read_at, now, _DETAILS_EVERY)
         return not is_fresh and "details" not in self._lookups
 
     def add_details(self, now: datetime) -> None:
         """Addresses and pool names are looked up if due. Only the first lookup makes other callers wait."""
-        if self._detailed is None or self.details_are_due(now):
+        if self._details_read_at is None or self.details_are_due(now):
             self._lookups.run("details", lambda: self._look_up_details(now))
 
     def _look_up_details(self, now: datetime) -> None:
@@ -101,12 +101,12 @@ class FleetTracker:
         with suppress(SourceError):
             self._details = self._source.details(self.fleet)
         with self._lock:
-            named = {i.id: self._named(i) for i in self.fleet.instances.values()}
+            named = {i.id: self._with_details(i) for i in self.fleet.instances.values()}
             if named != self.fleet.instances:
                 self.fleet = replace(self.fleet, instances=named)
-        self._detailed = now
+        self._details_read_at = now
 
-    def _named(self, instance: Instance) -> Instance:
+    def _with_details(self, instance: Instance) -> Instance:
         addresses = self._details.addresses.get(instance.id, instance.addresses)
         pool = instance.pool_id and (
             self._details.pool_names.get(instance.pool_id) or instance.pool or f"pool-{instance.pool_id[-6:]}"
@@ -139,7 +139,7 @@ def _with_lost_places(listing: Fleet, before: Fleet) -> Fleet:
     )
 
 
-def _followed(before: Instance | None, listed: Instance, now: datetime) -> Instance:
+def _relisted(before: Instance | None, listed: Instance, now: datetime) -> Instance:
     before = before or listed
     sizes = {(i.shape, i.ocpus, i.memory_gb) for i in (before, listed)}
     compartment_ids = {before.compartment_id, *before.former_compartment_ids} - {listed.compartment_id}

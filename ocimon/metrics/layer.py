@@ -1,4 +1,4 @@
-"""The one cache of a process, and the refresh that keeps it current while somebody is looking."""
+"""The MetricsLayer is the one cache of a process, and keeps it current while somebody is looking."""
 
 import logging
 import threading
@@ -32,7 +32,7 @@ from ocimon.core.times import (
     utc_now,
 )
 from ocimon.metrics.cache import TileCache
-from ocimon.metrics.disk import Disk
+from ocimon.metrics.disk import DiskCache
 from ocimon.metrics.fetcher import Fetcher
 from ocimon.metrics.inventory import FleetTracker
 from ocimon.metrics.snapshot import Provenance, Snapshot
@@ -46,6 +46,8 @@ _SAVE_EVERY = 5 * MINUTE
 _BACKGROUND_OVERDUE = 3 * MINUTE
 """A reader refreshes for itself if the background has not tried for this long."""
 _DEFAULT_CACHE_MB = 512
+_POINTS_A_REFRESH = 2 * 7
+"""A refresh reads two metrics of an instance for the new minute, the five before, and one that is dropped."""
 
 
 class CacheSettings(Settings):
@@ -57,17 +59,17 @@ class CacheSettings(Settings):
 class Status:
     as_of: datetime | None
     error: OcimonError | None
-    """Why the last refresh read nothing."""
+    """This is why the last refresh read nothing."""
     asleep: bool
     cache_bytes: int
     cache_points: int
     requests: int
     points: int
-    """Read from the source since this process started."""
+    """These were read from the source since this process started."""
     points_a_month: int
-    """At the pace so far, and no less than refreshing around the clock takes."""
+    """This is at the pace so far, and no less than refreshing around the clock takes."""
     samples_a_month: int
-    """The raw samples behind those points, which is the most that OCI could bill."""
+    """These are the raw samples behind those points, and the most that OCI could bill."""
 
 
 class MetricsLayer:
@@ -80,7 +82,7 @@ class MetricsLayer:
     ) -> None:
         self.source = source
         self.clock = clock
-        self._disk = Disk(cache_dir, source.identity) if cache_dir and source.identity else None
+        self._disk = DiskCache(cache_dir, source.identity) if cache_dir and source.identity else None
         saved = self._disk.load_fleet() if self._disk else None
         self._tracker = FleetTracker(source, saved[1] if saved else None)
         self._cache_bytes = int(cache_mb * 2**20)
@@ -94,7 +96,7 @@ class MetricsLayer:
         self._attempted: datetime | None = None
         self._looked: timedelta | None = None
         self._heard: set[tuple[str, str]] = set()
-        """The regions and compartments that had points in the last refresh."""
+        """These regions and compartments had points in the last refresh."""
         self._refreshing = threading.Lock()
         self._saving = threading.Lock()
         self._publishing = threading.Lock()
@@ -108,7 +110,7 @@ class MetricsLayer:
         self.close()
 
     def start(self) -> None:
-        """Refresh in the background from now on."""
+        """From now on, the layer refreshes in the background."""
         in_thread(self._keep_current, "ocimon-refresh")
         self._started = True
 
@@ -117,14 +119,14 @@ class MetricsLayer:
         self._save()
 
     def peek(self) -> Snapshot | None:
-        """The last good snapshot, however old. Never waits."""
+        """This returns the last good snapshot, however old, and never waits."""
         self._looked = self._elapsed()
         with self._publishing:
             self._snapshot = self._snapshot and self._snapshot.renewed()
         return self._last_good
 
     def snapshot(self) -> Snapshot:
-        """A snapshot with current values, or the reason why there is none."""
+        """This returns a snapshot with current values, or raises the reason why there is none."""
         now, attempted, self._looked = self.clock(), self._attempted, self._elapsed()
         if not (self._started and attempted and is_recent(attempted, now, _BACKGROUND_OVERDUE)):
             self.refresh()
@@ -136,7 +138,7 @@ class MetricsLayer:
         return snapshot
 
     def refresh(self) -> None:
-        """Read the newest CPU and memory, at most once a minute. A failure is kept in `status`."""
+        """A refresh reads the newest CPU and memory, at most once a minute. A failure is kept in `status`."""
         with self._refreshing:
             self._forget_the_future()
             as_of = floor(self.clock(), MINUTE)
@@ -157,8 +159,7 @@ class MetricsLayer:
         """Asking for it does not count as looking."""
         cache_bytes, cache_points = self._fetcher.cache.size()
         running = sum(instance.running for instance in self._tracker.fleet.instances.values())
-        # Each refresh reads two metrics for the new minute, the five before it, and one that is dropped.
-        steady = running * 2 * 7 * (30 * DAY // MINUTE)
+        steady = running * _POINTS_A_REFRESH * (30 * DAY // MINUTE)
         # The first day is mostly loading history, which would not go on all month.
         to_a_month = 30 * DAY / max(DAY, self._elapsed())
         snapshot = self._last_good
@@ -176,7 +177,7 @@ class MetricsLayer:
 
     @property
     def _succeeded(self) -> bool:
-        """Whether this process has read anything itself: saved data never hides broken credentials."""
+        """This process must have read something itself, so that saved data never hides broken credentials."""
         return self._spent["points"] > 0
 
     @property
@@ -189,7 +190,7 @@ class MetricsLayer:
         return snapshot if snapshot and snapshot.as_of <= self.clock() else None
 
     def _forget_the_future(self) -> None:
-        """Empties the cache if the clock has been set back.
+        """The cache is emptied if the clock has been set back.
 
         While it was ahead, points that did not exist yet were cached as settled, and nothing says which.
         """
@@ -254,9 +255,8 @@ class MetricsLayer:
             self._save()
         if not self._error and self._tracker.details_are_due(now):
             # The callback raises whatever the lookup did, and a Future logs that.
-            in_thread(partial(self._tracker.add_details, now), "ocimon-details").add_done_callback(
-                Future.result
-            )
+            lookup = in_thread(partial(self._tracker.add_details, now), "ocimon-details")
+            lookup.add_done_callback(Future.result)
 
     def _load_tile(self, key: TileKey) -> Tile | None:
         return self._disk.load_tile(key, self._tracker.fleet.instances) if self._disk else None
@@ -276,7 +276,7 @@ class MetricsLayer:
 
 
 def open_layer(demo: bool = False) -> MetricsLayer:
-    """The layer that the environment describes."""
+    """This opens the layer that the environment describes."""
     from ocimon.sources import open_source
 
     settings = CacheSettings.load()

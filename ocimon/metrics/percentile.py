@@ -1,4 +1,4 @@
-"""The 95th percentile, which cannot be put together from coarse buckets and so must be read closely."""
+"""The 95th percentile cannot be put together from coarse buckets, so it is read in detail."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,13 +16,13 @@ from ocimon.metrics.statistics import RATE_BUCKETS, Measured, last_present, summ
 
 _RANK = 95
 _GAUGE_BUCKETS = 8_700
-"""Enough for 6 days of minutes, or 30 days of five minutes."""
+"""This is enough for 6 days of minutes, or 30 days of five minutes."""
 _FIRST_BATCH = 10
 
 
 @dataclass(frozen=True)
 class Cutoff:
-    """Which values an answer will show. The other instances need not be read closely."""
+    """A Cutoff says which values an answer will show. The other instances need not be read in detail."""
 
     at_least: float = -inf
     at_most: float = inf
@@ -39,30 +39,30 @@ def p95(
     if metric.counter or len(instances) <= _FIRST_BATCH or cutoff == Cutoff():
         return _measured(detailed, list(map(_percentiles, detailed.batches(snapshot, metric, instances))))
 
-    # Signed so that the instances of most cutoff have the highest bounds.
+    # The sign gives the highest bounds to the instances that are likeliest to be shown.
     sign, floor, leaders = (
         (1, cutoff.at_least, cutoff.highest) if from_above else (-1, -cutoff.at_most, cutoff.lowest)
     )
     extreme = summarize(snapshot, metric, "max" if from_above else "min", window, instances)
     bounds = (sign * extreme.values).dropna().sort_values(ascending=False, kind="stable")
     by_id = {instance.id: instance for instance in instances}
-    # A lone value is quoted whether or not it is of cutoff.
-    suspects = [by_id[ocid] for ocid in bounds.index[(bounds >= floor) | (len(bounds) == 1)]]
+    # A lone value is quoted whether or not it passes the cutoff.
+    candidates = [by_id[ocid] for ocid in bounds.index[(bounds >= floor) | (len(bounds) == 1)]]
 
     def until_settled(count: int) -> Iterator[Reading]:
         done, best = 0, pd.Series(dtype=float)
-        while done < len(suspects) and not (best > bounds.iloc[done]).sum() >= count:
-            part = suspects[done : max(2 * done, count, _FIRST_BATCH)]
+        while done < len(candidates) and not (best > bounds.iloc[done]).sum() >= count:
+            part = candidates[done : max(2 * done, count, _FIRST_BATCH)]
             done += len(part)
             refuse_too_many(done, detailed.buckets)
             for reading in map(_percentiles, detailed.batches(snapshot, metric, part)):
                 best = pd.concat([best, sign * reading.frame["value"]]).nlargest(count)
                 yield reading
 
-    if leaders and suspects:
+    if leaders and candidates:
         parts = list(until_settled(leaders))
     else:
-        parts = list(map(_percentiles, detailed.batches(snapshot, metric, suspects)))
+        parts = list(map(_percentiles, detailed.batches(snapshot, metric, candidates)))
     exact = _measured(detailed, parts)
     values, times = extreme.values.copy(), extreme.times.copy()
     values[exact.values.index], times[exact.times.index] = exact.values, exact.times

@@ -1,4 +1,4 @@
-"""From what is wanted and what is missing, to requests that stay under OCI's caps. Pure functions."""
+"""These pure functions turn missing points into requests that stay under OCI's caps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -22,34 +22,34 @@ _ALL_ENDINGS = 500
 # Each costs a few requests, and only its past could matter.
 _EMPTY_SURVEYED = 30
 
-Place = tuple[str, str, bool]
-"""Region, compartment, and whether its subtree is included."""
+_Target = tuple[str, str, bool]
+"""A request goes to a region and a compartment, with or without its subtree."""
 
 
 def plan(block: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[str]) -> list[MetricRequest]:
-    """Requests that between them read every missing point, and none twice."""
+    """The requests between them read every missing point, and none twice."""
 
-    def by_place(instances: Iterable[Instance]) -> dict[Place, list[str]]:
-        places = defaultdict(list)
+    def by_target(instances: Iterable[Instance]) -> dict[_Target, list[str]]:
+        targets = defaultdict(list)
         for instance in instances:
             if fleet.tenancy_id and instance.region in subtree_regions:
-                places[instance.region, fleet.tenancy_id, True].append(instance.id)
+                targets[instance.region, fleet.tenancy_id, True].append(instance.id)
             else:
                 # Points stay in the compartment that the instance was in when it sent them.
                 for compartment_id in {instance.compartment_id, *instance.former_compartment_ids}:
-                    places[instance.region, compartment_id, False].append(instance.id)
-        return places
+                    targets[instance.region, compartment_id, False].append(instance.id)
+        return targets
 
     requests = []
     for first, stop in _runs(missing):
         window = Window(block.window.start + first * block.step, block.window.start + stop * block.step)
         lacking = (block.instances[row] for row in rows_with(missing[:, first:stop]).tolist())
         # The fleet may know of a former compartment that the asker's older copy does not.
-        needed = by_place(fleet.instances.get(i.id, i) for i in lacking)
-        residents = by_place(i for i in fleet.instances.values() if i.existed_in(window))
-        for place, ids in needed.items():
-            whole = MetricRequest(block.metric, block.aggregate, block.step, window, *place)
-            everyone = list(dict.fromkeys([*residents[place], *ids]))
+        needed = by_target(fleet.instances.get(i.id, i) for i in lacking)
+        residents = by_target(i for i in fleet.instances.values() if i.existed_in(window))
+        for target, ids in needed.items():
+            whole = MetricRequest(block.metric, block.aggregate, block.step, window, *target)
+            everyone = list(dict.fromkeys([*residents[target], *ids]))
             broad = _unfiltered(whole, everyone)
             narrow = _filtered(whole, ids)
             # When most are needed, reading all also finds the instances that are no longer listed.
@@ -69,7 +69,7 @@ def survey_blocks(window: Window, region: str, fleet: Fleet, now: datetime) -> l
 
 
 def plan_survey(block: Block, region: str, fleet: Fleet, subtree: bool) -> list[MetricRequest]:
-    """Unfiltered requests across a region, even where no instance is known, to see what ran there."""
+    """The requests are unfiltered and span a region, even where no instance is known, to see what ran."""
     residents: dict[str, list[str]] = defaultdict(list)
     for instance in block.instances:
         residents[instance.compartment_id].append(instance.id)
@@ -84,7 +84,7 @@ def plan_survey(block: Block, region: str, fleet: Fleet, subtree: bool) -> list[
 
 
 def split(request: MetricRequest, fleet: Fleet) -> list[MetricRequest]:
-    """Smaller requests in place of one that was refused. Empty if it cannot be made smaller."""
+    """Smaller requests replace one that was refused. There are none if it cannot be made smaller."""
     if len(patterns := request.resource_ids) > 1:
         return [replace(request, resource_ids=half) for half in (patterns[::2], patterns[1::2])]
     ids = [i.id for i in fleet.instances.values() if request.covers(i) and i.existed_in(request.window)]
@@ -96,7 +96,7 @@ def split(request: MetricRequest, fleet: Fleet) -> list[MetricRequest]:
 
 
 def _runs(missing: Mask) -> Iterator[tuple[int, int]]:
-    """Runs of buckets that about the same number of instances lack."""
+    """In each run of buckets, about the same number of instances lack points."""
     lacking = missing.sum(axis=0)
     while lacking.any():
         first = stop = int(lacking.argmax())
@@ -127,7 +127,7 @@ def _unfiltered(request: MetricRequest, ids: Sequence[str]) -> list[MetricReques
 
 
 def _by_ending(ids: Sequence[str], capacity: int) -> Iterator[tuple[tuple[str, ...], int]]:
-    """Deal instances into filters by how their OCIDs end, with the number in each.
+    """Instances are dealt into filters by how their OCIDs end. Each filter comes with its count.
 
     Unlike a shape or a fault domain, an OCID never changes, and its end is evenly spread.
     """

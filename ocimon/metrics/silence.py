@@ -1,4 +1,4 @@
-"""When an instance that has gone quiet last reported."""
+"""This module finds when an instance that has gone quiet last reported."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _HOURS_REFINED = 6
 @dataclass(frozen=True)
 class LastHeard:
     times: Mapping[str, datetime]
-    """By OCID; absent if not within SEARCHED. To the minute, or among many only to the end of the hour."""
+    """An OCID not heard within SEARCHED is absent. A time is to the minute, or among many to the hour."""
     unread: frozenset[str] = frozenset()
     """These may have reported later, in a time that could not be read."""
 

@@ -1,4 +1,4 @@
-"""The fleet and its metrics as of one minute."""
+"""A Snapshot is the fleet and its metrics as of one minute."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,10 +14,10 @@ from ocimon.catalog.alarm import Alarms
 from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct, gaps_about
 from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, Metric
 from ocimon.core.threads import SingleFlight, in_parallel
-from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
+from ocimon.core.times import FIVE_MINUTES, Window, floor
 from ocimon.metrics.block import Block, rows_with
 from ocimon.metrics.fetcher import Fetched, Fetcher
-from ocimon.metrics.grid import Segment, cover, readable, steps_for
+from ocimon.metrics.grid import Segment, coarsest_step, cover, readable, steps_for
 from ocimon.sources.protocol import Aggregate, SourceError, mql
 
 Value = TypeVar("Value")
@@ -28,12 +28,12 @@ _versions = count(1)
 
 @dataclass(frozen=True)
 class Provenance:
-    """Where some numbers came from, and what they lack."""
+    """A Provenance says where some numbers came from, and what they lack."""
 
     queries: tuple[str, ...] = ()
     gaps: tuple[Gap, ...] = ()
     unread: frozenset[str] = frozenset()
-    """Instances with points that could not be read, as opposed to points that do not exist."""
+    """These instances have points that could not be read, as opposed to points that do not exist."""
     from_hypervisor: frozenset[str] = frozenset()
 
     @classmethod
@@ -66,7 +66,7 @@ def level_of(metric: Metric) -> Aggregate:
 @dataclass(frozen=True, kw_only=True)
 class Reading(Provenance):
     frame: pd.DataFrame
-    """A row for each bucket, stamped with its end in UTC, and a column for each OCID. A gap is NaN."""
+    """It has a row for each bucket, stamped with its end in UTC, and a column for each OCID. A gap is NaN."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +76,11 @@ class Snapshot:
     as_of: datetime
     fleet: Fleet
     outages: tuple[Gap, ...]
-    """Where the last refresh failed. Nothing is read from there until the next one."""
+    """The last refresh failed in these places. Nothing is read from there until the next one."""
     _fetcher: Fetcher
     _memo: SingleFlight = field(default_factory=lambda: SingleFlight(remember=True))
     unsurveyed: tuple[Gap, ...] = ()
-    """Where `with_departed` could not look, so that instances may be missing."""
+    """`with_departed` could not look in these places, so instances may be missing."""
     version: int = field(init=False, default_factory=_versions.__next__)
     """A later snapshot has a higher one. The layer hands out the same until its minute or fleet changes."""
 
@@ -90,7 +90,7 @@ class Snapshot:
 
     @property
     def outage(self) -> Gap | None:
-        """Why nothing newer could be read, if the last refresh failed everywhere."""
+        """This is why nothing newer could be read, if the last refresh failed everywhere."""
         return next((gap for gap in self.outages if gap.everywhere), None)
 
     @property
@@ -106,7 +106,7 @@ class Snapshot:
         window: Window,
         instances: Sequence[Instance],
     ) -> Reading:
-        """The whole buckets that are stamped inside the window. Waits for any that are not cached."""
+        """This reads the whole buckets stamped inside the window, and waits for any that are not cached."""
         start = floor(window.start, step)
         window = Window(start, max(start, floor(min(window.end, self.as_of), step)))
         block = Block(metric, aggregate, step, window, instances)
@@ -131,7 +131,7 @@ class Snapshot:
     def read_segments(
         self, metric: Metric, aggregate: Aggregate, segments: Sequence[Segment], instances: Sequence[Instance]
     ) -> list[Reading]:
-        return in_parallel(lambda p: self.read(metric, aggregate, p.step, p.window, instances), segments)
+        return in_parallel(lambda s: self.read(metric, aggregate, s.step, s.window, instances), segments)
 
     def alarms(self) -> Alarms:
         def read() -> Alarms:
@@ -144,29 +144,28 @@ class Snapshot:
         return self.once("alarms", read)
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Compute something at most once for this minute, however many ask."""
+        """The value is computed at most once for this minute, however many ask."""
         return self._memo.run(key, compute)
 
     def renewed(self) -> "Snapshot":
-        """The same minute, with whatever reading has since revealed about the fleet."""
+        """The result is of the same minute, with whatever reading has since revealed about the fleet."""
         fleet = self._fetcher.tracker.fleet
         return self if fleet is self.fleet else replace(self, fleet=fleet)
 
     def with_details(self) -> "Snapshot":
-        """With addresses and pool names, waiting for them if need be."""
+        """The result knows addresses and pool names, which may mean waiting for them."""
         if not self.outage:
             self._fetcher.tracker.add_details(self.as_of)
         return self.renewed()
 
     def with_departed(self, window: Window) -> "Snapshot":
-        """With the instances that ran in a window but are no longer listed. Only a broad read finds them."""
+        """The result knows all that ran in a window, listed or not, and the pools and places they were in."""
         survey = partial(self._fetcher.survey, start=window.start, as_of=self.as_of)
         by_region = self.once(("survey", window.start), lambda: in_parallel(survey, self.reachable_regions))
-        gaps = distinct(chain(self.unsurveyed, *by_region))
-        return replace(self.renewed(), unsurveyed=gaps)
+        return replace(self.renewed(), unsurveyed=distinct(chain(self.unsurveyed, *by_region)))
 
     def present_in(self, window: Window, instances: Iterable[Instance]) -> list[Instance]:
-        """Those that existed in the window, whatever was read before: the listed, then the unlisted by OCID.
+        """These existed in the window, whatever was read before: the listed, then the unlisted by OCID.
 
         An unlisted instance's life is known only to the buckets that it was seen in, which may be whole days.
         """
@@ -175,15 +174,15 @@ class Snapshot:
         if not unlisted:
             return present
         absent: set[str] = set()
-        if doubtful := [instance for instance in unlisted if not instance.lived_within(window)]:
-            segments = cover(window, self.as_of, MINUTE if window.length <= HOUR else DAY)
-            readings = self.read_segments(CPU, "mean", segments, doubtful)
+        if unconfirmed := [instance for instance in unlisted if not instance.lived_within(window)]:
+            segments = cover(window, self.as_of, coarsest_step(window))
+            readings = self.read_segments(CPU, "mean", segments, unconfirmed)
             heard = pd.concat([reading.frame for reading in readings]).notna().any()
             absent = set(heard.index[~heard]) - Provenance.combine(readings).unread
         return [i for i in present if i.state != UNLISTED] + [i for i in unlisted if i.id not in absent]
 
     def with_moves(self, window: Window, instances: Sequence[Instance]) -> "Snapshot":
-        """Knowing the compartments that these instances have left, where reads must name each one."""
+        """The result knows the compartments that these instances have left, if reads must name each one."""
         if not self._reads_by_compartment:
             return self
         step = max(FIVE_MINUTES, steps_for(window.start, self.as_of)[0])

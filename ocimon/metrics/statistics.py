@@ -1,4 +1,4 @@
-"""One number for each instance: its current value, or a statistic over a window."""
+"""This module gives one number for each instance: its current value, or a statistic over a window."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,31 +11,39 @@ import pandas as pd
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.threads import in_parallel
-from ocimon.core.times import DAY, HOUR, MINUTE, STALE_AFTER, Window, floor
+from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.metrics.detailed import in_batches
-from ocimon.metrics.grid import Segment, bucket_minutes, cover, finest_step, readable, steps_for
+from ocimon.metrics.grid import (
+    Segment,
+    bucket_minutes,
+    coarsest_step,
+    cover,
+    finest_step,
+    readable,
+    steps_for,
+)
 from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, level_of
 from ocimon.sources.protocol import Aggregate
 
 Statistic = Literal["latest", "mean", "max", "min", "p95"]
 
 LIVE = STALE_AFTER + MINUTE
-"""The buckets in which a current value can lie."""
+"""A current value lies within this long before now."""
 RATE_BUCKETS = 2_200
-"""Enough for a day of minutes, a week of five minutes, or 90 days of hours."""
+"""This is enough for a day of minutes, a week of five minutes, or 90 days of hours."""
 _MEAN_RATE_BUCKETS = 750
 
 
 @dataclass(frozen=True, kw_only=True)
 class Measured(Provenance):
     values: "pd.Series[float]"
-    """By OCID, in the order asked for. NaN where there is none."""
+    """They are by OCID, in the order asked for, and NaN where there is none."""
     times: "pd.Series[pd.Timestamp]"
-    """The end of the bucket that holds each latest, highest or lowest value; otherwise of the last one."""
+    """Each is the end of the bucket with the latest, highest or lowest value; otherwise of the last one."""
     window: Window
-    """What was really read: OCI has only coarse buckets for old times."""
+    """This is what was really read, since OCI has only coarse buckets for old times."""
     sampled_at: timedelta | None = None
-    """Set when the statistic was taken over means of this length, not over raw samples."""
+    """It is set when the statistic was taken over means of this length, not over raw samples."""
 
 
 def latest(
@@ -44,7 +52,7 @@ def latest(
     instances: Sequence[Instance],
     end: datetime | None = None,
 ) -> Measured:
-    """The newest point that was not yet stale at `end`."""
+    """The value is the newest point that was not yet stale at `end`."""
     end = end or snapshot.as_of
     step = steps_for(end - LIVE, snapshot.as_of)[0]
     reach = max(STALE_AFTER, step)
@@ -61,11 +69,11 @@ def summarize(
     window: Window,
     instances: Sequence[Instance],
 ) -> Measured:
-    """The statistic of exactly this window. An instance with any unread part of it gets no value."""
+    """The statistic is of exactly this window. An instance with any unread part of it gets no value."""
     now = snapshot.as_of
     if not metric.counter:
         # A mean reads every bucket twice.
-        segments = cover(window, now, _coarsest(window), thrifty=statistic == "mean")
+        segments = cover(window, now, coarsest_step(window), thrifty=statistic == "mean")
         return _summarized(snapshot, metric, statistic, readable(window, now), instances, segments)
     # OCI has no peak of a rate and no count to weigh one by, so rates are read at one step throughout.
     step = finest_step(window, now, _MEAN_RATE_BUCKETS if statistic == "mean" else RATE_BUCKETS)
@@ -118,9 +126,9 @@ def pinpointed(
     measured: Measured,
     instances: Sequence[Instance],
 ) -> Measured:
-    """With the times at which these few instances reached their value, as finely as OCI still knows them."""
+    """The result says when these few instances reached their value, as finely as OCI still knows."""
     now = snapshot.as_of
-    segments = cover(measured.window, now, _coarsest(measured.window))
+    segments = cover(measured.window, now, coarsest_step(measured.window))
 
     def narrowed(instance: Instance) -> datetime:
         end: datetime = measured.times[instance.id]
@@ -139,10 +147,6 @@ def pinpointed(
     return replace(measured, times=times)
 
 
-def _coarsest(window: Window) -> timedelta:
-    return MINUTE if window.length <= HOUR else DAY
-
-
 def _pick(
     readings: list[Reading],
     values: np.ndarray,
@@ -151,7 +155,7 @@ def _pick(
     sampled_at: timedelta | None,
     result: np.ndarray | None = None,
 ) -> Measured:
-    """Take each instance's time, and unless there is a `result` its value too, from one of its rows."""
+    """Each instance's time, and unless there is a `result` its value too, comes from one of its rows."""
     ids = readings[0].frame.columns
     stamps = np.concatenate([reading.frame.index.to_numpy("datetime64[s]") for reading in readings])
     if not len(stamps):

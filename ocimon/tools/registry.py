@@ -1,4 +1,4 @@
-"""The list of tools, and the one way in which any of them is run."""
+"""This module lists the tools, and is the one way in which any of them is run."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -38,7 +38,7 @@ _CLOSE_ENOUGH = 80
 
 @dataclass(frozen=True)
 class Tool:
-    """A function of an argument model and a Context. Its name, docstring and annotation say the rest."""
+    """A Tool is a function of an argument model and a Context. Its name and docstring describe it."""
 
     function: Callable[[Any, Context], Result]
 
@@ -56,7 +56,7 @@ class Tool:
         return model
 
     def schema(self) -> dict[str, Any]:
-        """Flat JSON Schema with no references, unions or defaults, which some servers drop or refuse."""
+        """The JSON Schema has no references, unions or defaults, which some servers drop or refuse."""
         full = self.arguments.model_json_schema()
         shared = [*Period.model_fields, *Scope.model_fields]
         required = full.get("required", [])
@@ -132,7 +132,7 @@ def run(
     view: View | None = None,
     previous: Result | None = None,
 ) -> Result:
-    """Answer from current data; or, given a snapshot, as of its time however long ago that was."""
+    """The tool answers from current data or, given a snapshot, as of its time however long ago that was."""
     view = view or View()
     with using_language(view.language):
         tool = find_tool(name)

@@ -141,6 +141,38 @@ def test_a_rename_and_a_move_inside_one_bucket_do_not_bias_the_mean(clock, whole
     assert snapshot.renewed().fleet.instances[now.id].name == "new-name"
 
 
+def test_an_instance_found_to_have_moved_is_read_in_its_former_compartment_too(clock):
+    source = MemorySource(clock, whole_tenancy=False)
+    series = pd.Series(10.0, source.minutes(3 * HOUR))
+    neighbour = source.add(instance("neighbour", "old"), cpu=1)
+    moved = source.add(instance("moved", "new"), cpu=series.iloc[120:])
+    source.add(replace(moved, compartment_id=neighbour.compartment_id), listed=False, cpu=series.iloc[:120])
+    snapshot = MetricsLayer(source, clock).snapshot()
+    reading = snapshot.read(CPU, "max", MINUTE, Window.ending(snapshot.as_of, 3 * HOUR), everyone(snapshot))
+    assert reading.frame[moved.id].count() == 180
+
+
+def test_a_survey_that_is_denied_the_subtree_goes_by_compartment(source, clock):
+    gone = source.add(instance("gone"), listed=False, cpu=pd.Series(5.0, source.minutes(DAY)[:60]))
+    snapshot = MetricsLayer(source, clock).snapshot()
+    source.before_read = failing(Denied("No."), lambda request: request.subtree)
+    assert gone.id in snapshot.with_departed(Window.ending(snapshot.as_of, DAY)).fleet.instances
+
+
+def test_the_version_grows_with_the_minute_and_the_fleet(source, clock):
+    source.add(instance("gone"), listed=False, cpu=pd.Series(5.0, source.minutes(DAY)[:60]))
+    layer = MetricsLayer(source, clock)
+    first = layer.snapshot()
+    last_hour(layer)
+    assert layer.snapshot().version == first.version
+    first.with_departed(Window.ending(first.as_of, DAY))
+    wider = layer.snapshot()
+    assert (len(first.fleet.instances), len(wider.fleet.instances)) == (2, 3)
+    assert layer.peek().version == wider.version
+    clock.now += MINUTE
+    assert first.version < wider.version < layer.snapshot().version
+
+
 def test_a_refresh_reads_only_the_tail(source, clock):
     layer = MetricsLayer(source, clock)
     last_hour(layer)

@@ -1,4 +1,4 @@
-"""What a tool works with: the data, the asker, and the steps that all tools share."""
+"""A Context is what a tool works with: the data, the asker, and the steps that all tools share."""
 
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, field, replace
@@ -43,7 +43,7 @@ class Context:
         return clock_time(moment, self.view.zone, self.snapshot.as_of)
 
     def period(self, window: Window) -> str:
-        """`the last 24 h`, or both ends."""
+        """A period is worded as "the last 24 h", or by both its ends."""
         if window.end >= self.snapshot.as_of:
             length = format_duration(window.length)
             if window.length > DAY and window.length % DAY:
@@ -58,7 +58,7 @@ class Context:
         return periods.resolve(period.window, period.start, period.end, now=now, zone=zone, default=default)
 
     def window_or_page(self, period: Period, default: timedelta) -> Window:
-        """The window asked for; failing that the page's, and then the default."""
+        """This is the window asked for, or failing that the page's, or else the default."""
         page = None if period.window or period.start or period.end else self.view.window
         return page or self.window(period, default)
 
@@ -90,7 +90,7 @@ class Context:
         return NoData(id=instance.id, name=instance.name, label=self.fleet.labels[instance.id], reason=reason)
 
     def column(self, kind: str) -> Column:
-        """The column for `instance`, `compartment`, `region` or another kind of scope."""
+        """The kind is `instance`, `compartment`, `region` or another kind of scope."""
         title = kind_title(kind).capitalize()
         return Column(key="label" if kind == "instance" else kind, title=title)
 

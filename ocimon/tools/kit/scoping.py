@@ -1,4 +1,4 @@
-"""From a scope to its instances, looking for departed ones where the window may hold any."""
+"""This module settles which instances an answer is about, departed ones included, before a tool reads."""
 
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
@@ -30,17 +30,17 @@ from ocimon.tools.view import View
 @dataclass(frozen=True)
 class Selection:
     instances: Sequence[Instance]
-    """In any state, but unless it was named, none that was gone before the window began."""
+    """They are in any state. One that was gone before the window began is here only if it was named."""
     words: str
-    """The scope as the asker reads it; empty for the whole fleet."""
+    """This is the scope as the asker reads it. It is empty for the whole fleet."""
     named: bool
-    """Whether they were asked for one by one, so that each deserves a row or a reason."""
+    """Instances that were asked for one by one each deserve a row or a reason."""
     gaps: tuple[Gap, ...]
-    """Places in the scope whose instances could not be listed."""
+    """The instances in these parts of the scope could not be listed."""
     scope: Scope
-    """The one that applied, which may be the page's."""
+    """This is the scope that applied, which may be the page's."""
     untagged: int = 0
-    """How many more ran in the window, but could not be tested against the scope's tag."""
+    """This many more ran in the window, but could not be tested against the scope's tag."""
 
     @property
     def running(self) -> list[Instance]:
@@ -48,7 +48,7 @@ class Selection:
 
     @property
     def expected(self) -> Sequence[Instance]:
-        """Those that an answer must account for, with a value or a reason."""
+        """An answer must account for each of these, with a value or a reason."""
         return self.instances if self.named else self.running
 
     def other_than(self, ids: Container[str]) -> list[Instance]:
@@ -184,7 +184,7 @@ def conditions(scope: Scope) -> dict[str, Any]:
 
 
 def nothing_read(gaps: Sequence[Gap]) -> OcimonError:
-    """For a scope of which no part could be read: that is a failure, not an empty answer."""
+    """A scope of which no part could be read is a failure, not an empty answer."""
     gap = gaps[0]
     if gap.subject == "alarms":
         failure = _("Alarms in {place} could not be read.", place=gap.place)
