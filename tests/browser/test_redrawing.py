@@ -163,7 +163,7 @@ CRASHING_IN_UTC = """
 from ocimon.cli import main
 from ocimon.ui import sidebar
 draw = sidebar._draw_zone
-sidebar._draw_zone = lambda visit: 1 / 0 if visit.address["tz"] else draw(visit)
+sidebar._draw_zone = lambda visit: 1 / 0 if visit.url["tz"] else draw(visit)
 main()
 """
 
