@@ -1,1 +1,1 @@
-"""How well the configured model, or the built-in reader, answers questions about a frozen demo fleet."""
+"""This package measures how well the model, or the built-in reader, answers about a frozen demo fleet."""

@@ -36,7 +36,7 @@ class Outcome:
     verdict: str
     seconds: float
     readings: int = 0
-    """How many queries the constrained schema allows for it."""
+    """The constrained schema allows this many queries for the question."""
 
 
 def evaluate(

@@ -1,4 +1,4 @@
-"""Whether an answer is right, and whether the figures in a model's own words are backed."""
+"""This module judges whether an answer is right, and whether a model's own figures are backed."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _FIGURE = re.compile(r"(?<![\w.:-])\d+(?:\.\d+)?(?![\w:-]|\.\d)", re.ASCII)
 
 
 def grade(question: Question, answer: Answer, truth: Truth, layer: MetricsLayer, view: View) -> str:
-    """`right`, `declined` or `wrong`. Declining is right where there is no answer."""
+    """The grade is `right`, `declined` or `wrong`. Declining is right where there is no answer."""
     if not answer.results:
         return "declined" if question.answerable else "right"
     if not question.answerable:
@@ -60,7 +60,7 @@ def _lists_the_truth(question: Question, results: Sequence[Result], truth: Truth
 
 
 def unbacked_figures(prose: str, question: str, results: Sequence[Result]) -> list[str]:
-    """Figures that are in no result nor the question, or beside an instance whose figures they are not."""
+    """A figure is unbacked if no result or question has it, or it stands beside the wrong instance."""
     rows = [row for result in results for row in result.rows]
     general = _numbers(question, *((r.arguments, r.total, len(r.no_data), r.read_as) for r in results))
     anywhere = general + _numbers(*(r.model_dump(exclude={"charts"}) for r in results))

@@ -1,4 +1,4 @@
-"""The baseline: the model calls a function, is handed its result, and writes the answer itself."""
+"""In this baseline the model calls a function, is handed its result, and writes the answer itself."""
 
 import re
 
@@ -22,7 +22,7 @@ _MAX_STEPS = 3
 
 
 def suits(question: Question, truth: Truth) -> bool:
-    """Lookups of a few instances, whose prose can be graded by the names in it."""
+    """These are lookups of a few instances, whose prose can be graded by the names in it."""
     simple = question.value and "," not in question.value and not (question.after or question.by)
     return bool(simple) and 1 <= len(truth.rows(question)) <= 5
 
@@ -62,7 +62,7 @@ def _output(call: ToolCall, layer: MetricsLayer, view: View, results: list[Resul
 
 
 def grade(question: Question, answer: Answer, truth: Truth, names: set[str]) -> str:
-    """Right if it rests on a result, names exactly the right instances, and has no unbacked figure."""
+    """An answer is right if it rests on a result, names just the right instances and invents no figure."""
     prose = answer.commentary
     said = {name for name in names if re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", prose, re.ASCII)}
     unbacked = unbacked_figures(prose, question.ask, answer.results)

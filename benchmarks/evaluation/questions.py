@@ -1,4 +1,4 @@
-"""The questions, and what each should be answered with. A model wrote both."""
+"""This module loads the questions and their expected answers. A model wrote both."""
 
 import tomllib
 from dataclasses import dataclass
@@ -14,17 +14,17 @@ class Question:
     group: str
     ask: str
     after: tuple[str, ...] = ()
-    """The questions that come before it in the conversation."""
+    """These questions come before it in the conversation."""
     value: str = ""
-    """A column of truth.Truth that the rows should hold, or several with commas between them."""
+    """The rows should hold this column of truth.Truth, or several with commas between them."""
     where: str = ""
-    """A pandas expression for the instances that the answer should list."""
+    """This pandas expression picks the instances that the answer should list."""
     top: int = 0
-    """Only the highest few, in order; or if negative the lowest."""
+    """Only this many of the highest are listed, in order; if it is negative, of the lowest."""
     by: str = ""
-    """The column to group by. A group has its count, and the mean of `value`."""
+    """This column groups the rows. A group has its count, and the mean of `value`."""
     calls: tuple[dict, ...] = ()
-    """For an analysis: calls whose results are right, each as its `tool` and arguments."""
+    """For an analysis, these calls give right results. Each has its `tool` and arguments."""
 
     @property
     def answerable(self) -> bool:

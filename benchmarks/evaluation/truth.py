@@ -1,4 +1,4 @@
-"""Right answers, worked out with pandas from the demo's one-minute values, past the cache and the tools."""
+"""This module works out right answers from the demo's one-minute values, without the cache or the tools."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -24,7 +24,7 @@ def clock() -> datetime:
 
 
 def _window(name: str) -> Window:
-    """`30m` or `24h` up to now, or `1615_1703` from 15:00 on the 16th to 03:00 on the 17th."""
+    """A window is `30m` or `24h` up to now, or `1615_1703`: 15:00 on the 16th to 03:00 on the 17th."""
     if name[-1] in "mh":
         return Window.ending(clock(), timedelta(minutes=int(name[:-1]) * (60 if name[-1] == "h" else 1)))
     edges = [NOW.replace(day=int(edge[:2]), hour=int(edge[2:]), minute=0) for edge in name.split("_")]
@@ -32,7 +32,7 @@ def _window(name: str) -> Window:
 
 
 class Truth:
-    """A row for each instance. Columns such as `cpu` (current) and `memory_max_24h` are added on demand."""
+    """Truth has a row for each instance, and adds columns such as `cpu` and `memory_max_24h` on demand."""
 
     def __init__(self, source: DemoSource) -> None:
         self._source = source
@@ -41,7 +41,7 @@ class Truth:
         self._columns: dict[str, pd.Series] = {}
 
     def rows(self, question: Question) -> pd.DataFrame:
-        """The instances or groups that answer a question, in order where it asks for one."""
+        """These instances or groups answer the question, in order if it asks for one."""
         for match in _COLUMN.finditer(f"{question.value} {question.where}"):
             if match[0] not in self._columns:
                 self._columns[match[0]] = self._measure(*match.groups())

@@ -1,1 +1,1 @@
-"""From a question to tool calls to an answer, through a model or the built-in reader."""
+"""This package turns a question into tool calls and an answer, through a model or the built-in reader."""

@@ -1,4 +1,4 @@
-"""One turn of the chat."""
+"""An Answer records one turn of the chat."""
 
 from typing import Literal
 
@@ -7,7 +7,7 @@ from ocimon.tools.kit.result import Frozen, Result
 
 
 class Exchange(Frozen):
-    """One request to the model, exactly as it was sent."""
+    """An Exchange is one request to the model, exactly as it was sent."""
 
     sent: str
     received: str
@@ -17,7 +17,7 @@ class Exchange(Frozen):
 
 
 class Choice(Frozen):
-    """A button under an answer, and the question that it asks."""
+    """A Choice is a button under an answer, and the question that it asks."""
 
     label: str
     question: str
@@ -28,15 +28,15 @@ class Answer(Frozen):
 
     question: str
     answer: str
-    """Worded by code."""
+    """Code words this, never the model."""
     results: list[Result] = []
-    """Empty when the question was declined."""
+    """There are none if the question was declined."""
     answered_by: Literal["model", "built-in"]
     language: Language = "en"
     commentary: str = ""
-    """The model's own words, less any statement that no result backs."""
+    """These are the model's own words, less any statement that no result backs."""
     notice: str = ""
-    """Why the model did not answer, when it should have."""
+    """This says why the model did not answer when it should have."""
     choices: list[Choice] = []
     exchanges: list[Exchange] = []
 

@@ -1,4 +1,4 @@
-"""A question in, an Answer out: through the model where there is one, or else the built-in reader."""
+"""The Assistant answers a question through the model if there is one, or else the built-in reader."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Assistant:
-    """Thread-safe. It keeps nothing of a conversation: all history is in the Answers passed back to it."""
+    """An Assistant is thread-safe. It keeps no conversation: callers pass the earlier Answers back."""
 
     def __init__(
         self, layer: MetricsLayer, settings: ModelSettings | None = None, provider: Provider | None = None
@@ -45,7 +45,7 @@ class Assistant:
 
     @property
     def destination(self) -> str:
-        """Where questions go, as a sentence."""
+        """This sentence says where questions go."""
         if self._provider is None:
             return _("No model is in use: the built-in reader answers, and questions stay on this server.")
         where = {"model": self._provider.model, "place": self._provider.place}
@@ -63,7 +63,7 @@ class Assistant:
         progress: Callable[[str], None] | None = None,
         stop: Event | None = None,
     ) -> Answer:
-        """Raises OcimonError only for a question that is too long or not text, or with no metrics to read."""
+        """This raises OcimonError only if the question is too long or not text, or nothing can be read."""
         check_question(question)
         view = view or View()
         usual = history[-1].language if history else view.language
@@ -81,7 +81,7 @@ class Assistant:
         progress: Callable[[str], None] | None = None,
         stop: Event | None = None,
     ) -> Answer:
-        """The same answer with the model's commentary, and any further results that it asked for."""
+        """This adds the model's commentary to an answer, and any further results that it asked for."""
         if not answer.results:
             return answer
         view = replace(view or View(), language=answer.language)
@@ -91,7 +91,7 @@ class Assistant:
         return self._answer(turn, True, answer.language)
 
     def check(self) -> Check:
-        """Makes one small request, which holds nothing of the fleet."""
+        """This makes one small request, which holds nothing of the fleet."""
         name = _("Model")
         if self._provider is None:
             return Check(name, "ok", self.destination)

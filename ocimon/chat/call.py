@@ -1,4 +1,4 @@
-"""A query that the model, or the built-in reader, chose."""
+"""A Call is a query that the model, or the built-in reader, chose."""
 
 from dataclasses import dataclass
 from typing import Any

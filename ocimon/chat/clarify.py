@@ -1,4 +1,4 @@
-"""Questions back to the asker, each with buttons that ask again more exactly."""
+"""This module asks the user back, with buttons that put the question more exactly."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def did_you_mean(unknown: UnknownName, question: str, fleet: Fleet) -> Unanswere
 
 
 def ask_which_one(scope: Scope, question: str, fleet: Fleet) -> None:
-    """Raises Unanswered if the rest of the scope does not tell a named instance from its twins."""
+    """This raises Unanswered if the rest of the scope does not tell a named instance from its twins."""
     for name in scope.instances or ():
         try:
             named = {i.id for i in find(fleet, name) if "*" not in name and "?" not in name}
@@ -53,7 +53,7 @@ def ask_which_one(scope: Scope, question: str, fleet: Fleet) -> None:
 
 
 def _with_name(question: str, old: str, new: str, fleet: Fleet) -> str:
-    """Empty if the question does not hold the old name."""
+    """This puts another name in the question. It is empty if the question lacks the old one."""
     spans = [(m.start, m.end) for m in mentions(question, fleet) if fold(m.value) == fold(old)]
     spans += [found.span() for found in re.finditer(re.escape(old), question, re.IGNORECASE)]
     return question[: spans[0][0]] + new + question[spans[0][1] :] if spans else ""

@@ -1,4 +1,4 @@
-"""The model's prose, less every sentence with a figure or an instance that no result backs."""
+"""This module drops each sentence of the model's that has a figure or an instance that no result backs."""
 
 import re
 import unicodedata
@@ -13,11 +13,11 @@ from ocimon.core.i18n import sentences
 _MAX_SENTENCES = 12
 _LONGEST_SENTENCE = 600
 _ABOUT_ALL = ("count", "population", "window", "clock", "code")
-"""The kinds of figure that may belong to a whole result even where they stand beside a name."""
+"""These kinds of figure may belong to a whole result even where they stand beside a name."""
 _REFERENCE = re.compile(r"\{+ ?(r\d+)(?:\.(\w+))? ?\}+")
 _DECORATION = re.compile(r"(?m)^\s*(?:[-*•#>]+|\d+[.)])\s+|\*\*|`")
 _NOT_PROSE = re.compile(r"[{}|]|\]\s*[(\[:]|<[a-z/!]|://|\bwww\.|\w@\w|\w_\w|\.(?:com|net|org|io)\b", re.I)
-"""Links, images, markup, JSON, and references or names that stand for nothing."""
+"""This matches links, images, markup, JSON, and references or names that stand for nothing."""
 
 
 def checked(text: str, evidence: Evidence, cut_short: bool = False) -> str:
@@ -94,7 +94,7 @@ def _is_backed(sentence: str, named: list[Entity], evidence: Evidence) -> bool:
 
 
 def _pairs(subjects: list[tuple[int, Entity]], stated: list[Figure]) -> list[tuple[Entity, Figure]]:
-    """Every pairing that a reader might make: each run of names with each figure of the run beside it.
+    """A reader might pair each run of names with each figure of the run beside it, so all are returned.
 
     Runs pair off from the start, and one left over at the end pairs with the run before it.
     """

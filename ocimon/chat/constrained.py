@@ -1,4 +1,4 @@
-"""Calls from a model that is too small to call functions well, or whose server cannot.
+"""This module gets calls from a model that is too small to call functions well, or whose server cannot.
 
 The reply is held to a JSON schema that is narrowed for each question. The words that ocimon knows are
 settled by the grammar, so none can be dropped or reversed. The model decides what the other words mean, by
@@ -6,13 +6,15 @@ choosing among the calls that they could complete, or declines. With no other wo
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import product
 from typing import Any
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.call import Call
+from ocimon.chat.handles import Handles
+from ocimon.chat.model.messages import ChatMessage, ModelRequest, compact
 from ocimon.chat.reader.ambiguous import with_figures_read
 from ocimon.chat.reader.calls import compose
 from ocimon.chat.reader.parts import COMPARISON
@@ -25,7 +27,6 @@ from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
 _DECLINE = Call("none", {})
-_NAMING = ("instances", "exclude", "compartment", "tag", "pool", "image", "group_tag")
 
 
 def _metrics(metric: str, **more: Any) -> Call:
@@ -50,13 +51,13 @@ EXAMPLES = {
     "Servers shy of 12% CPU, mate": _metrics("cpu", filter="lt", threshold=12),
     "Brief my relief": Call("handover", {}),
 }
-"""Fixed, so that a server can reuse its work on them: reading the prompt is most of a small model's time."""
+"""These are fixed so that a server can cache them: reading the prompt is most of a small model's time."""
 
 
 def request(
-    question: str, fleet: Fleet, view: View, previous: Result | None, mask: Callable[[str], str]
-) -> tuple[list[dict[str, str]], dict[str, Any]] | str:
-    """The messages and the schema, with names masked; or the refusal, when no call could answer."""
+    question: str, fleet: Fleet, view: View, previous: Result | None, handles: Handles
+) -> ModelRequest | str:
+    """This builds the request with names masked, or returns the refusal if no call could answer."""
     choices = readings(question, fleet, view, previous)
     if not choices:
         return refusal(with_figures_read(terms(question, fleet), question), fleet, question)
@@ -64,21 +65,21 @@ def request(
         f"{tool.name}: {tool.description.split('. ')[0].rstrip('.')}." for tool in TOOLS.values()
     )
     system = f"Choose the query that answers a question about servers.\n{tools}\nnone: Anything else."
-    messages = [{"role": "system", "content": system}]
-    for example, call in EXAMPLES.items():
-        messages += [{"role": "user", "content": example}, {"role": "assistant", "content": _reply(call)}]
-    asked = mask(question)
+    shown = dict(EXAMPLES)
     if previous:
-        earlier = _reply(_masked(Call(previous.tool, previous.arguments), mask))
-        messages += [{"role": "user", "content": "(earlier)"}, {"role": "assistant", "content": earlier}]
+        shown["(earlier)"] = Call(previous.tool, handles.arguments(previous.arguments))
+    messages = [ChatMessage("system", system)]
+    for example, call in shown.items():
+        reply = compact({"call": {"tool": call.tool, **call.arguments}})
+        messages += [ChatMessage("user", example), ChatMessage("assistant", reply)]
     # Where every word is known nothing is uncertain, and a small model would sometimes decline anyway.
     declining = [[_DECLINE]] if any(term.kind == "unknown" for term in terms(question, fleet)) else []
-    options = [_schema([_masked(call, mask) for call in choice]) for choice in [*choices, *declining]]
-    return [*messages, {"role": "user", "content": asked}], _closed({"call": {"anyOf": options}})
+    schema = _closed({"call": {"anyOf": [_schema(choice, handles) for choice in [*choices, *declining]]}})
+    return ModelRequest([*messages, ChatMessage("user", handles.question)], schema=schema, small=True)
 
 
 def calls(reply: str) -> list[Call]:
-    """No calls for a reply that declines, or that the schema would not have allowed."""
+    """There are no calls in a reply that declines, or that the schema would not have allowed."""
     try:
         step = json.loads(reply)["call"]
     except (ValueError, KeyError, TypeError, RecursionError):
@@ -91,7 +92,7 @@ def calls(reply: str) -> list[Call]:
 
 
 def readings(question: str, fleet: Fleet, view: View, previous: Result | None) -> list[list[Call]]:
-    """Each list of calls that uses all the known words of a question, given some meaning for the others."""
+    """A reading is a list of calls that uses all the known words, given some meaning for the others."""
     choices: list[list[Call]] = []
     for guess in _guesses(understood(question, fleet)):
         with suppress(CannotRead):
@@ -101,7 +102,7 @@ def readings(question: str, fleet: Fleet, view: View, previous: Result | None) -
 
 
 def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
-    """The known terms, with what the unknown ones might add: only what the question otherwise lacks."""
+    """A guess is the known terms, plus something that the question lacks and unknown words might mean."""
     known = [term for term in found if term.kind != "unknown"]
     if _is_unguessable(found):
         return
@@ -125,7 +126,7 @@ def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
 
 
 def _is_unguessable(found: Sequence[Term]) -> bool:
-    """Whether an unknown word stands where it changes the answer in a way that no guess here can mend."""
+    """An unknown word can stand where it changes the answer in a way that no guess here can mend."""
     sentence = Sentence(found)
     units = [words for words in sentence.find("before number unknown") if not words[1].value]
     exclusions = [words for words in sentence.find("unknown name") if words[0].text.endswith("ing")]
@@ -136,30 +137,14 @@ def _is_unguessable(found: Sequence[Term]) -> bool:
     return bool(units or counted or (exclusions and sentence.find("number|rank")))
 
 
-def _masked(call: Call, mask: Callable[[str], str]) -> Call:
-    hidden = {
-        key: [mask(name) for name in value] if isinstance(value, list) else mask(value)
-        for key, value in call.arguments.items()
-        if key in _NAMING and value
-    }
-    return Call(call.tool, call.arguments | hidden)
-
-
-def _reply(call: Call) -> str:
-    return json.dumps(
-        {"call": {"tool": call.tool, **call.arguments}}, separators=(",", ":"), ensure_ascii=False
-    )
-
-
-def _schema(choice: Sequence[Call]) -> dict[str, Any]:
-    """A tool's own schema, with one value left for each argument. A further call stands under `then`."""
+def _schema(choice: Sequence[Call], handles: Handles) -> dict[str, Any]:
+    """This is a tool's schema with one value left for each argument. A further call stands under `then`."""
     call, *rest = choice
     declared = TOOLS[call.tool].schema()["properties"] if call.arguments else {}
     properties = {"tool": {"type": "string", "enum": [call.tool]}}
-    properties |= {
-        key: {"type": declared[key]["type"], "enum": [value]} for key, value in call.arguments.items()
-    }
-    return _closed(properties | ({"then": _schema(rest)} if rest else {}))
+    for key, value in handles.arguments(call.arguments).items():
+        properties[key] = {"type": declared[key]["type"], "enum": [value]}
+    return _closed(properties | ({"then": _schema(rest, handles)} if rest else {}))
 
 
 def _closed(properties: dict[str, Any]) -> dict[str, Any]:

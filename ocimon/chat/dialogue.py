@@ -1,7 +1,8 @@
-"""The exchange with the model over one question: it chooses queries, and may read them and comment."""
+"""In a Dialogue the model chooses the queries for one question, and may read them and comment."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ocimon.chat import commentary, constrained, guard, prompt
@@ -21,7 +22,7 @@ from ocimon.chat.model.messages import (
 from ocimon.chat.reader import read as reader
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.turn import Turn
-from ocimon.chat.waiting import finish
+from ocimon.chat.waiting import run_unless_stopped
 from ocimon.chat.wording import DECLINED
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import ENGLISH, _, sentences, using_language
@@ -53,11 +54,10 @@ class Dialogue:
         self._client = client
         if not share_names and any(term.kind == "unknown" for term in terms(turn.question, turn.fleet)):
             # The word may be a host name or a pool's, which can be hidden only once it is known.
-            finish(lambda: turn.layer.snapshot().with_details(), turn.stop)
+            run_unless_stopped(lambda: turn.layer.snapshot().with_details(), turn.stop)
         self._fleet = turn.fleet
         earlier = [result for answer in turn.history[-prompt.MAX_TURNS :] for result in answer.results]
         self._handles = Handles(self._fleet, turn.question, share_names, [*earlier, *turn.results])
-        self._question = self._handles.question_or_value(turn.question)
         self._evidence = Evidence(self._handles, turn.view.zone)
 
     def call_functions(self, explain: bool) -> None:
@@ -66,7 +66,9 @@ class Dialogue:
         transcript: list[ChatMessage | Step] = [
             prompt.instructions(turn.view, self._fleet, turn.layer.clock(), self._handles),
             *prompt.earlier_turns(turn.history, self._handles),
-            self._asking_for_commentary(LIMIT) if turn.results else ChatMessage("user", self._question),
+            self._asking_for_commentary(LIMIT)
+            if turn.results
+            else ChatMessage("user", self._handles.question),
         ]
         repairing = in_circles = False
         for step in range(1, MAX_STEPS + 1):
@@ -97,7 +99,7 @@ class Dialogue:
             transcript.append(Step(reply, outputs))
 
     def write_json(self, explain: bool) -> None:
-        """Constrained mode: the reply is held to a schema, and code makes calls of it."""
+        """In constrained mode the reply is held to a schema, and code makes calls of it."""
         turn = self._turn
         if turn.results or self._choose_by_schema() or explain:
             brief = prompt.brief_instructions(turn.view.language)
@@ -106,14 +108,14 @@ class Dialogue:
             )
 
     def _choose_by_schema(self) -> bool:
-        """Whether the model asked to read the results."""
-        turn, hide = self._turn, self._handles.question_or_value
-        prepared = constrained.request(turn.question, self._fleet, turn.view, turn.previous, hide)
-        if isinstance(prepared, str):
-            raise Unanswered(prepared)
-        transcript = [ChatMessage(message["role"], message["content"]) for message in prepared[0]]
+        """This runs the chosen queries, and returns whether the model asked to read the results."""
+        turn = self._turn
+        request = constrained.request(turn.question, self._fleet, turn.view, turn.previous, self._handles)
+        if isinstance(request, str):
+            raise Unanswered(request)
+        transcript = list(request.transcript)
         for is_repair in (False, True):
-            reply = self._send(ModelRequest(transcript, schema=prepared[1], small=True))
+            reply = self._send(replace(request, transcript=transcript))
             if not reply.text.lstrip().startswith("{") or reply.cut_short:
                 raise NoCall
             if not (calls := constrained.calls(reply.text)):
@@ -187,7 +189,7 @@ class Dialogue:
         return f"Error: {cause} Nothing was run. Send the whole of it again, corrected."
 
     def _give_up(self, error: InputError | None) -> None:
-        """A tool's own reason, such as a time that is too long ago, is worth the asker's while."""
+        """A tool's own reason, such as a time that is too long ago, is passed on to the user."""
         turn = self._turn
         if not turn.results:
             reason = "" if error is None or isinstance(error, _Objection) else str(error)
@@ -211,21 +213,21 @@ class Dialogue:
 
     def _asking_for_commentary(self, limit: int) -> ChatMessage:
         shown = [self._shown(result, limit) for result in self._turn.results[-MAX_CALLS:]]
-        return prompt.asking_for_commentary(self._question, shown)
+        return prompt.asking_for_commentary(self._handles.question, shown)
 
     def _shown(self, result: Result, limit: int = LIMIT) -> str:
         turn = self._turn
         # The tools may have met addresses, pools and departed instances since the question was asked.
         self._handles.know(turn.fleet)
         if result.tool not in _WITHOUT_ALARMS:
-            for alarm in finish(lambda: turn.layer.snapshot().alarms(), turn.stop).alarms:
+            for alarm in run_unless_stopped(lambda: turn.layer.snapshot().alarms(), turn.stop).alarms:
                 self._handles.learn(alarm.name)
                 self._handles.learn(alarm.query)
         return self._evidence.show(result, limit)
 
 
 class _Objection(InputError):
-    """Worded for the model, not for the asker."""
+    """An objection is worded for the model, not for the user."""
 
 
 def _wants_to_read(arguments: dict[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""What the model is shown of a result, and the facts that it may therefore state."""
+"""Evidence is what the model is shown of results, and so the facts that it may state."""
 
 import re
 from collections import defaultdict
@@ -19,16 +19,16 @@ from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.result import Result, Row
 
 LIMIT = 3600
-"""Bytes of JSON for one result, which stay under 4 kB once quoted inside a request."""
+"""One result may take this many bytes of JSON, which stay under 4 kB once quoted inside a request."""
 _MAX_ROWS, _MAX_REASONS = 30, 5
 _WORDED_BY_CODE = {
     *("advice", "working", "event", "finding", "rule", "forecast", "metric", "severity", "status", "state"),
     *("source", "region", "shape", "remark", "section", "also"),
 }
-"""Text columns that hold sentences or fixed words. Any other is taken for a name, and hidden whole."""
+"""These text columns hold sentences or fixed words. Any other is taken for a name, and hidden whole."""
 _IN_MINUTES = ("minutes", "longest")
 MARK = "\ufffc"
-"""Stands where a name was, so that its digits and full stops are not read as anything else."""
+"""This stands where a name was, so that its digits and full stops are not read as anything else."""
 
 
 def _without_causes(result: Result) -> str:
@@ -40,21 +40,21 @@ def _without_causes(result: Result) -> str:
 
 
 class Evidence:
-    """Built from an allow-list: no OCID, query, chart, snippet or hidden field of a row is ever read."""
+    """Evidence is built from an allow-list: no OCID, query, chart, snippet or hidden field is ever read."""
 
     def __init__(self, handles: Handles, zone: tzinfo) -> None:
         self.handles = handles
         self._zone = zone
         self.facts: dict[str, list[Figure]] = defaultdict(list)
-        """By the key of the instance or group that they are about."""
+        """Facts are filed under the key of the instance or group that they are about."""
         self.general: list[Figure] = []
-        """About no one instance, such as counts and the fleet's mean."""
+        """These facts, such as counts and the fleet's mean, are about no one instance."""
         self.levels: set[float] = set()
         self.rows: dict[str, tuple[Entity | None, Row]] = {}
-        """What each row that was shown is about, and its cells, by its reference."""
+        """Each row that was shown has its subject and its cells here, under its reference."""
 
     def show(self, result: Result, limit: int = LIMIT) -> str:
-        """The result as the model reads it."""
+        """This returns the result as the model reads it, and records its facts."""
         is_timeline = bool(result.columns) and result.columns[0].kind == "time"
         rows = result.rows[:: ceil(len(result.rows) / _MAX_ROWS) or 1] if is_timeline else result.rows
         rows, absent = rows[:_MAX_ROWS], result.no_data[:_MAX_REASONS]
@@ -93,7 +93,7 @@ class Evidence:
         return compact(cut)
 
     def marked(self, text: str) -> tuple[str, list[Entity]]:
-        """The text with a mark for each name, and what they name."""
+        """This returns the text with a mark for each name, and what the marks stand for."""
         text, parts, entities, done = text.replace(MARK, ""), [], [], 0
         for start, end, entity in self.handles.find(text):
             parts.append(text[done:start])
@@ -151,7 +151,7 @@ class Evidence:
                 self.general += figures(marked, topic)
 
     def _thresholds(self, result: Result) -> list[Figure]:
-        """The levels that every row passed."""
+        """These are the levels that every row passed."""
         given = result.arguments
         if "threshold" not in given:
             return []

@@ -1,4 +1,4 @@
-"""Questions to offer in an empty chat: ones that fit the fleet, and that need no model."""
+"""An empty chat offers these questions, which fit the fleet and need no model."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""Every figure in a sentence, whether in digits, words or kanji, with what the words around it make of it."""
+"""This module finds each figure in a sentence, in digits, words or kanji, and what its context makes it."""
 
 import re
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ _ALSO_PLAIN = re.compile(r"and |past|up to|a (?:max|min)imum|\+|plus|以内")
 
 
 def _comparisons(place: str, *sides: str) -> str:
-    """Return a pattern for the reader's words that stand `before` or `after` a level."""
+    """This pattern matches the reader's words that stand `before` or `after` a level."""
     words = (
         word for word, (kind, meaning) in MEANINGS.items() if kind == place and SIDES.get(meaning) in sides
     )
@@ -82,14 +82,14 @@ class Figure:
     start: int
     text: str
     value: float
-    """NaN for a time or a code such as p95, which match by their text, and for words such as "twice"."""
+    """It is NaN for a time or a code such as p95, which match by text, and for words such as "twice"."""
     unit: str
     slack: float
-    """How far rounding to the digits written may have moved it."""
+    """Rounding to the digits written may have moved the value this far."""
     bound: str
-    """"above" or "below" when it is a level that something is said to pass."""
+    """It is "above" or "below" for a level that something is said to pass."""
     topic: str
-    """The metric named nearest to it."""
+    """This is the metric named nearest to the figure."""
 
     def restates(self, fact: "Figure", levels: set[float]) -> bool:
         if self.unit in ("clock", "code"):
@@ -106,7 +106,7 @@ class Figure:
 
 
 def topic_of(text: str) -> str:
-    """The metric that a text names, if it names just one."""
+    """This is the metric that a text names, if it names just one."""
     named = [topic for topic, words in _TOPICS.items() if re.search(words, text.lower())]
     return named[0] if len(named) == 1 else ""
 
@@ -155,7 +155,7 @@ def _value(written: str, kind: str | None) -> float:
 
 
 def _nearest_topic(text: str, start: int, end: int) -> str:
-    """One right after it, as in "93% CPU"; else the last before it; else the first after it."""
+    """A metric right after it wins, as in "93% CPU"; then the last before it; then the first after it."""
     found = sorted((m.start(), topic) for topic, words in _TOPICS.items() for m in re.finditer(words, text))
     adjacent = [t for at, t in found if at >= end and re.fullmatch(r"%? ?(?:of |の)?", text[end:at])]
     earlier = [topic for at, topic in reversed(found) if at < start]

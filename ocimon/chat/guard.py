@@ -1,4 +1,4 @@
-"""Two checks on a model's calls before they run. Where it is unsure, the guard lets a call pass.
+"""The guard makes two checks on a model's calls before they run. Where it is unsure, it lets a call pass.
 
 Thresholds and names must come from the question, the history or the page, and a filter must match the
 comparison word beside its number.
@@ -33,7 +33,7 @@ _RESEMBLES = 75
 def objection(
     calls: Sequence[Call], question: str, history: Sequence[Answer], fleet: Fleet, view: View
 ) -> str | None:
-    """What is wrong with the calls, worded for the model that must repair them."""
+    """This says what is wrong with the calls, to the model that must repair them."""
     asked = Terms(with_figures_read(terms(question, fleet), question))
     said = Terms([*asked, *(term for answer in history for term in terms(answer.question, fleet))])
     for call in calls:
@@ -75,7 +75,7 @@ def _level_is_given(
 
 
 def _other_comparison(call: Call, question: str, asked: Terms) -> str | None:
-    """The filter that the question gives this call's threshold, if it is not the call's."""
+    """This is the filter that the question gives the call's threshold, if the call has another."""
     level, chosen, rest = call.arguments.get("threshold"), call.arguments.get("filter"), Sentence(asked)
     stated = {
         comparison_in(phrase)

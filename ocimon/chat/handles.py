@@ -4,9 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.reader.vocabulary import NAME_KINDS, terms
@@ -15,7 +14,7 @@ from ocimon.tools.kit.result import Result, Row
 
 Kind = Literal["instance", "compartment", "pool", "tag", "name", "public"]
 _Span = tuple[int, int, Callable[[], str]]
-"""A part of a text, and what takes its place: a function, so that handles are numbered in reading order."""
+"""A span is a part of a text and its replacement, which is lazy so that handles count in reading order."""
 
 HANDLE = re.compile(r"(?<![a-z0-9])(?:instance|compartment|pool|tag|name)_\d+", re.ASCII | re.IGNORECASE)
 _IDENTIFIER = re.compile(
@@ -36,7 +35,7 @@ _SHORTEST_TAG = 3
 """In a sentence, a shorter key or value alone is taken for a word."""
 _OPEN_ARGUMENTS = PUBLIC_KINDS | {
     *("metric_type", "filter", "statistic", "order", "group_by", "state", "within"),
-    *("window", "start", "end", "against", "advice"),
+    *("window", "start", "end", "against", "verdict"),
 }
 _ORDINARY = frozenset(
     """cpu memory load disk network in out read write mean max min peak average latest high low none no not
@@ -47,18 +46,17 @@ _ORDINARY = frozenset(
 """In a sentence these are words, even if something is named so: ocimon says them about any fleet."""
 
 
-@dataclass(frozen=True)
-class Entity:
-    """Something that has a name."""
+class Entity(NamedTuple):
+    """An Entity is anything that has a name."""
 
     kind: Kind
     label: str
     key: str
-    """An instance's OCID; for anything else its folded name."""
+    """This is an instance's OCID, or anything else's folded name."""
 
 
-def _fold(text: str) -> str:
-    """Like `fold`, but each character stays in its place."""
+def _fold_in_place(text: str) -> str:
+    """This is like `fold`, but each character stays in its place."""
     return "".join(folded if len(folded := c.casefold()) == 1 else c for c in text)
 
 
@@ -68,36 +66,36 @@ def _normal(text: str) -> str:
 
 
 def _term(text: str) -> str:
-    return _fold(_normal(text))
+    return _fold_in_place(_normal(text))
 
 
-def _joined(text: str, at: int) -> bool:
+def _inside_word(text: str, at: int) -> bool:
     pair = text[max(at - 1, 0) : at + 1]
     return len(pair) == 2 and pair.isascii() and pair.isalnum()
 
 
 @lru_cache(maxsize=2)
 def _entities_in(fleet: Fleet) -> dict[str, Entity]:
-    """Return what each spelling that selects something stands for."""
+    """This maps each spelling that selects something to what it stands for."""
     entities: dict[str, Entity] = {}
-    for kind, word, name in names_in(fleet).entries():
-        if word in entities or not name.targets or (kind == "tag" and len(word) < _SHORTEST_TAG):
+    for kind, word, written, targets in names_in(fleet).selecting():
+        if word in entities or (kind == "tag" and len(word) < _SHORTEST_TAG):
             continue
         if kind in PUBLIC_KINDS:
-            if name.written in name.targets:  # A part of one, such as "tokyo", may also be a private name.
-                entities[word] = Entity("public", name.written, word)
-        elif kind == "instance" and len(set(name.targets)) == 1:
-            entities[word] = Entity("instance", fleet.labels[name.targets[0]], name.targets[0])
+            if written in targets:  # A part of one, such as "tokyo", may also be a private name.
+                entities[word] = Entity("public", written, word)
+        elif kind == "instance" and len(set(targets)) == 1:
+            entities[word] = Entity("instance", fleet.labels[targets[0]], targets[0])
         else:
-            entities[word] = Entity(_KINDS.get(kind, "name"), name.written, word)
-        if word in entities and not name.written.isascii():
-            entities.setdefault(_term(name.written), entities[word])  # Folding spells ß as ss.
+            entities[word] = Entity(_KINDS.get(kind, "name"), written, word)
+        if word in entities and not written.isascii():
+            entities.setdefault(_term(written), entities[word])  # Folding spells ß as ss.
     entities.pop("", None)
     return entities
 
 
 class Handles:
-    """One question's table of handles. With `share`, names stand for themselves."""
+    """Handles is one question's table of handles. With `share`, names stand for themselves."""
 
     def __init__(
         self, fleet: Fleet, question: str, share: bool = False, earlier: Sequence[Result] = ()
@@ -116,18 +114,18 @@ class Handles:
         self._counts = Counter[str]()
         self._handles: dict[str, str] = {}
         self._meanings: dict[str, tuple[Entity, str]] = {}
-        self._asked = {question: self.typed(question)}
+        self.question = self.typed(question)
 
     def know(self, fleet: Fleet) -> None:
         self._entities |= _entities_in(fleet)
         self._lengths |= set(map(len, self._entities))
 
     def is_a_name(self, text: str) -> bool:
-        """Whether something that looks like a handle is really named so, or was typed by the asker."""
+        """What looks like a handle may be a real name, or may have been typed by the user."""
         return text.lower() in self._reserved or text.lower() in self._entities
 
     def learn(self, name: str, kind: Kind = "name", ocid: str | None = None) -> Entity:
-        """Know a name that the inventory may lack, such as an alarm's or that of an instance now gone."""
+        """This adds a name that the inventory may lack, such as an alarm's or a departed instance's."""
         term = _term(name)
         entity = Entity(kind, name, ocid or term)
         self._lengths.add(len(term))
@@ -135,7 +133,7 @@ class Handles:
         return entity if ocid else known
 
     def subject(self, row: Row) -> Entity | None:
-        """The instance or group that a row is about."""
+        """This is the instance or group that a row is about."""
         for kind in ("compartment", "pool"):
             if row.get(kind):
                 self.learn(row[kind], kind)
@@ -145,7 +143,7 @@ class Handles:
         return self.learn(str(row["group"])) if row.get("group") else None
 
     def of(self, entity: Entity, argument: str | None = None) -> str:
-        """The handle of an entity. A call that uses it gets `argument`, or else the entity's OCID or name."""
+        """This is an entity's handle. A call that uses it gets `argument`, or else the OCID or name."""
         if entity.kind == "public" or self._share:
             return argument or entity.label
         while entity.key not in self._handles:
@@ -158,11 +156,11 @@ class Handles:
         return self._handles[entity.key]
 
     def value(self, text: str, kind: Kind = "name") -> str:
-        """Hide a text that is a name from end to end."""
+        """This hides a text that is a name from end to end."""
         return self.of(self.learn(text, kind), text)
 
     def typed(self, question: str) -> str:
-        """Hide the names in a question, and only where they are used as names."""
+        """This hides the names in a question, but only where they are used as names."""
         text = _normal(question)
         spans: list[_Span] = [
             (t.start, t.end, partial(self.value, t.value, _KINDS.get(t.kind, "name")))
@@ -178,12 +176,8 @@ class Handles:
                 chosen.append(span)
         return _replaced(text, sorted(chosen, key=lambda span: span[0]))
 
-    def question_or_value(self, text: str) -> str:
-        entity = self._entities.get(_term(text))
-        return self._asked.get(text) or (self.of(entity, text) if entity else self.typed(text))
-
     def prose(self, text: str) -> str:
-        """Hide every name in a sentence that code wrote."""
+        """This hides every name in a sentence that code wrote."""
         text = _normal(text)
         return _replaced(text, self._spans(text))
 
@@ -191,7 +185,7 @@ class Handles:
         return _with_names(arguments, self.value)
 
     def restore(self, value: Any) -> Any:
-        """An argument from the model, with what each handle stands for."""
+        """This replaces each handle in an argument from the model with what it stands for."""
         if isinstance(value, list):
             return [self.restore(one) for one in value]
         if not isinstance(value, str):
@@ -199,8 +193,8 @@ class Handles:
         return HANDLE.sub(lambda found: self._meanings.get(found[0].lower(), (None, found[0]))[1], value)
 
     def find(self, text: str) -> Iterator[tuple[int, int, Entity]]:
-        """Where a normalised text names something, by handle or by name. The longest name wins."""
-        folded, lengths, start = _fold(text), sorted(self._lengths, reverse=True), 0
+        """This finds where a normalised text has a handle or a name. The longest name wins."""
+        folded, lengths, start = _fold_in_place(text), sorted(self._lengths, reverse=True), 0
         while start < len(text):
             end, entity = self._at(text, folded, start, lengths)
             if entity:
@@ -208,8 +202,8 @@ class Handles:
             start = end
 
     def invents_a_name(self, text: str) -> bool:
-        """Whether a text, once its names are taken out, has a word formed like them, such as `db-primary`."""
-        stems = tuple(re.findall(r"(?<![\w-])[a-z]+-(?=[a-z])", _fold(text)))
+        """A text with its names taken out may still have a word formed like them, such as `db-primary`."""
+        stems = tuple(re.findall(r"(?<![\w-])[a-z]+-(?=[a-z])", _fold_in_place(text)))
         return any(t.kind == "instance" and term.startswith(stems) for term, t in self._entities.items())
 
     def _spans(self, text: str) -> list[_Span]:
@@ -222,12 +216,12 @@ class Handles:
         if (found := HANDLE.match(folded, start)) and found[0] in self._meanings:
             return found.end(), self._meanings[found[0]][0]
         identifier = _IDENTIFIER.match(text, start)
-        for length in () if _joined(folded, start) else lengths:
+        for length in () if _inside_word(folded, start) else lengths:
             end = start + length
             if identifier and end < identifier.end():
                 break
             term = folded[start:end]
-            if term in self._entities and len(term) == length and not _joined(folded, end):
+            if term in self._entities and len(term) == length and not _inside_word(folded, end):
                 entity = self._entities[term]
                 is_number = re.fullmatch(r"[\d.,:% -]+", term) and not (
                     entity.kind == "instance" and length > 3
@@ -258,6 +252,9 @@ def _replaced(text: str, spans: Sequence[_Span]) -> str:
         new, done = replacement(), end
         if new != text[start:end]:
             # A handle needs spaces where the Japanese name that it replaces did not.
-            new = " " * _joined(written[-1:] + new[:1], 1) + new + " " * _joined(new[-1:] + text[end:], 1)
+            if _inside_word(written[-1:] + new[:1], 1):
+                new = f" {new}"
+            if _inside_word(new[-1:] + text[end:], 1):
+                new = f"{new} "
         written += new
     return written + text[done:]

@@ -1,4 +1,4 @@
-"""What a model that calls functions is told: its job, the tools, the page, and the earlier turns."""
+"""This module tells a model that calls functions its job, the tools, the page and the earlier turns."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -46,7 +46,7 @@ Say what stands out and what to check next. Copy names and figures exactly. Do n
 
 @cache
 def functions() -> list[Json]:
-    """Every tool with one more argument, which asks to see its result; and a way to decline."""
+    """Each tool gains an argument that asks to see its result, and one more function declines."""
     reason = {
         "type": "string",
         "enum": [*DECLINED, "other"],
@@ -94,7 +94,7 @@ def instructions(view: View, fleet: Fleet, now: datetime, handles: Handles) -> C
 
 
 def brief_instructions(language: Language) -> ChatMessage:
-    """For commentary from a small model, which would copy the example of a reference rather than use one."""
+    """A small model gets no example of a reference, since it would copy the example."""
     return ChatMessage("system", _BRIEF_COMMENTARY.format(language=_name_of(language)))
 
 
@@ -103,7 +103,7 @@ def asking_for_commentary(question: str, shown: Sequence[str]) -> ChatMessage:
 
 
 def earlier_turns(history: Sequence[Answer], handles: Handles) -> list[ChatMessage | Step]:
-    """The last few questions and their calls, whole turns only. Results and commentary are never replayed."""
+    """The last few turns are replayed whole, as questions and calls. Results and commentary never are."""
     transcript: list[ChatMessage | Step] = []
     for age, answer in enumerate(reversed(history[-MAX_TURNS:])):
         turn = list(_turn(answer, age, handles))

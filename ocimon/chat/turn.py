@@ -1,4 +1,4 @@
-"""One question being answered: running its queries, and gathering what becomes its Answer."""
+"""A Turn runs the queries of one question, and gathers what becomes its Answer."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Answer, Exchange
 from ocimon.chat.call import Call
 from ocimon.chat.clarify import Unanswered, ask_which_one, did_you_mean
-from ocimon.chat.waiting import finish
+from ocimon.chat.waiting import run_unless_stopped
 from ocimon.chat.wording import summary_of
 from ocimon.core.i18n import _
 from ocimon.metrics.layer import MetricsLayer
@@ -37,11 +37,11 @@ class Turn:
 
     @property
     def fleet(self) -> Fleet:
-        return finish(self.layer.snapshot, self.stop).fleet
+        return run_unless_stopped(self.layer.snapshot, self.stop).fleet
 
     @property
     def previous(self) -> Result | None:
-        """What "of those" and "the second one" refer to."""
+        """The phrases "of those" and "the second one" refer to this result."""
         earlier = [*(result for answer in self.history for result in answer.results), *self.results]
         return self._last or (earlier[-1] if earlier else None)
 
@@ -50,7 +50,7 @@ class Turn:
             self.progress(activity)
 
     def run(self, calls: Sequence[Call]) -> list[Result]:
-        """In order, each with the one before as `previous`. A query already answered is not run again.
+        """Calls run in order, each with the one before as `previous`. An answered query is not run again.
 
         All the results are kept or none, as one of two conditions would be a wrong answer.
         """
@@ -78,7 +78,9 @@ class Turn:
             ask_which_one(arguments, self.question, self.fleet)
         self.report(_("Running {tool}", tool=tool.name))
         try:
-            return finish(lambda: run(tool.name, call.arguments, self.layer, self.view, previous), self.stop)
+            return run_unless_stopped(
+                lambda: run(tool.name, call.arguments, self.layer, self.view, previous), self.stop
+            )
         except UnknownName as unknown:
             raise did_you_mean(unknown, self.question, self.fleet) from unknown
 

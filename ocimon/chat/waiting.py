@@ -1,4 +1,4 @@
-"""Waiting for slow work in a way that the stop button can end."""
+"""This module waits for slow work in a way that the stop button can end."""
 
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
@@ -12,11 +12,11 @@ T = TypeVar("T")
 
 
 class Stopped(Exception):
-    """The asker pressed Stop."""
+    """The user pressed Stop."""
 
 
-def finish(work: Callable[[], T], stop: Event | None) -> T:
-    """Run `work`. Once stopped it goes on unwatched, as what it fetches is shared with other askers."""
+def run_unless_stopped(work: Callable[[], T], stop: Event | None) -> T:
+    """Stopped work goes on unwatched, since what it fetches is shared with other users."""
     if stop is None:
         return work()
     if stop.is_set():
@@ -24,8 +24,8 @@ def finish(work: Callable[[], T], stop: Event | None) -> T:
     return _result(in_thread(work, "query"), stop)
 
 
-def finish_or_cancel(work: Coroutine[Any, Any, T], stop: Event | None) -> T:
-    """Run `work`. Stopping cancels it, which hangs up on a model server and so frees it."""
+def await_unless_stopped(work: Coroutine[Any, Any, T], stop: Event | None) -> T:
+    """Stopped work is cancelled, which hangs up on a model server and so frees it."""
     return _result(submit("ocimon-model", work), stop)
 
 

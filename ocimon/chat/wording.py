@@ -22,7 +22,7 @@ def split_sentences(text: str) -> list[str]:
 
 
 def summary_of(results: Sequence[Result]) -> str:
-    """One line for each result, except that a result and those that narrow it read as one answer."""
+    """Each result has a line, except that a result and those that narrow it read as one answer."""
     chains: list[list[Result]] = []
     for result in results:
         if chains and result.arguments.get("within") == "previous":

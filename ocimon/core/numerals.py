@@ -30,7 +30,7 @@ ORDINAL = rf"(?:[0-9][0-9]?(?:st|nd|rd|th)|(?:(?:twenty|thirty)[ -])?(?:{'|'.joi
 
 
 def number(text: str) -> float:
-    """Return the value of a match of NUMBER."""
+    """This returns the value of a match of NUMBER."""
     if text[-1].isdigit():
         return float(text.replace(",", ""))
     if text.isascii():
@@ -41,7 +41,7 @@ def number(text: str) -> float:
 
 
 def ordinal(text: str) -> int:
-    """Return the value of a match of ORDINAL."""
+    """This returns the value of a match of ORDINAL."""
     if text[0].isdigit():
         return int(text[:-2])
     *tens, last = text.replace("-", " ").split()

@@ -1,4 +1,4 @@
-"""Requests to the model server, through the OpenAI SDK."""
+"""This module sends requests to the model server, through the OpenAI SDK."""
 
 import asyncio
 import re
@@ -23,7 +23,7 @@ from ocimon.chat.model.messages import (
     compact,
 )
 from ocimon.chat.model.providers import Provider
-from ocimon.chat.waiting import Stopped, finish_or_cancel
+from ocimon.chat.waiting import Stopped, await_unless_stopped
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import N_, _
 from ocimon.core.network.event_loops import deadline
@@ -63,7 +63,7 @@ _CANNOT_CALL = re.compile(
 
 
 class ModelClient:
-    """Thread-safe. It remembers which options the server refused, so that only one question pays for that."""
+    """A ModelClient is thread-safe. It remembers refused options, so that only one question pays for them."""
 
     def __init__(self, provider: Provider, timeout: float | None = None) -> None:
         self.provider = provider
@@ -94,7 +94,7 @@ class ModelClient:
                 raise Stopped
             body, began, reply = self._body(request), time.monotonic(), ModelReply()
             try:
-                reply = finish_or_cancel(self._post(body, timeout), stop)
+                reply = await_unless_stopped(self._post(body, timeout), stop)
                 reply = replace(reply, failure=self._quoted(reply.failure))
             except (openai.APIError, *TRANSPORT_ERRORS) as error:
                 reply = ModelReply(failure=str(failure := self._failure(error, body, timeout)))
@@ -116,7 +116,7 @@ class ModelClient:
         return {key: value for key, value in (body | self._overrides).items() if value is not None}
 
     def _adapt(self, error: Exception, body: Json) -> bool:
-        """Change an option that the server names in its refusal. False when there is none left to change."""
+        """This changes an option that the server's refusal names, and returns whether there was one."""
         if not isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError):
             return False
         complaint = f"{error.param} {_message(error)}"
@@ -146,7 +146,7 @@ class ModelClient:
         self._key = request.headers.get("authorization", "").removeprefix("Bearer ")
 
     def _quoted(self, message: str) -> str:
-        """A server's words, less any key. A short one is a placeholder, such as "ollama"."""
+        """This takes any key out of a server's words. A short key is a placeholder, such as "ollama"."""
         safe = message.replace(self._key, "…") if len(self._key) > 8 else message
         safe = re.sub(r"\bsk-\S+", "…", safe)[:_LONGEST_QUOTE]
         return message if safe == message else safe  # The original can still be translated.

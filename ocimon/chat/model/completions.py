@@ -1,4 +1,4 @@
-"""The Chat Completions API, with the quirks of the servers that speak it."""
+"""This module speaks the Chat Completions API, and allows for the quirks of its servers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -52,7 +52,7 @@ def _messages(entry: ChatMessage | Step) -> Iterator[Json]:
 
 
 def reply(chunks: Sequence[Json]) -> ModelReply:
-    """Read a stream's chunks, or a whole completion as the only chunk."""
+    """This reads a stream's chunks, or a whole completion as the only chunk."""
     choices = [choice for chunk in chunks for choice in chunk.get("choices") or ()]
     deltas = [choice.get("delta") or choice.get("message") or {} for choice in choices]
     finishes = {choice.get("finish_reason") for choice in choices} - {None, ""}
@@ -79,7 +79,7 @@ def reply(chunks: Sequence[Json]) -> ModelReply:
 
 
 def _calls(deltas: Sequence[Json], whole: bool) -> list[ToolCall]:
-    """Join fragments by index. Servers omit the index, reuse it, repeat ids and names, or send no id."""
+    """Fragments are joined by index. Servers omit it, reuse it, repeat ids and names, or send no id."""
     drafts: list[Json] = []
     open_at: dict[int | None, Json] = {}
     for delta in deltas:

@@ -1,4 +1,4 @@
-"""What is said to a model and what it says back, whichever API carries it."""
+"""These types hold what is said to a model and what it says back, whichever API carries it."""
 
 import json
 import re
@@ -39,13 +39,13 @@ class ToolCall:
     id: str
     name: str
     given: Any
-    """The arguments as they came: JSON text as a rule, but some servers send an object or nothing."""
+    """The arguments are kept as they came: usually JSON text, but some servers send an object or nothing."""
     extra: Json = field(default_factory=dict)
-    """What the server wants back with the call, such as a thought signature."""
+    """The server wants this back with the call. A thought signature is one example."""
 
     @cached_property
     def arguments(self) -> Json | None:
-        """None if they are not a JSON object."""
+        """This is None if they are not a JSON object."""
         try:
             parsed = json.loads(self.given.strip() or "{}") if isinstance(self.given, str) else self.given
         except (ValueError, RecursionError):
@@ -54,7 +54,7 @@ class ToolCall:
 
     @property
     def replayed(self) -> Json:
-        """The name and arguments in a form that no server refuses to be reminded of."""
+        """These are the name and arguments in a form that every server accepts back."""
         name = re.sub(r"[^A-Za-z0-9_-]", "_", self.name)[:64] or "unnamed"
         return {"name": name, "arguments": compact(self.arguments or {})}
 
@@ -70,17 +70,17 @@ class ModelReply:
     text: str = ""
     calls: Sequence[ToolCall] = ()
     items: Sequence[Json] = ()
-    """The output of the Responses API, which must be sent back as it came."""
+    """This is the output of the Responses API, which must be sent back as it came."""
     cut_short: bool = False
     failure: str = ""
-    """Why nothing in it may be used: a refusal, a filter or a broken stream."""
+    """This says why nothing in the reply may be used: a refusal, a filter or a broken stream."""
     input_tokens: int = 0
     output_tokens: int = 0
 
 
 @dataclass(frozen=True)
 class Step:
-    """A reply with an output for each of its calls. Held as one, they can never be parted."""
+    """A Step holds a reply together with an output for each of its calls, so that they are never parted."""
 
     reply: ModelReply
     outputs: Sequence[str]
@@ -94,12 +94,12 @@ class Step:
 class ModelRequest:
     transcript: Sequence[ChatMessage | Step]
     tools: Sequence[Json] = ()
-    """Each with its `name`, `description` and `parameters`."""
+    """Each has a `name`, a `description` and `parameters`."""
     must_call: bool = False
     schema: Json | None = None
-    """Holds the reply's text to this JSON schema."""
+    """The reply's text is held to this JSON schema."""
     small: bool = False
-    """For a small local model: no sampling, a short reply and a long wait."""
+    """A small local model gets no sampling, a short reply and a long wait."""
 
     @property
     def output_limit(self) -> int:
@@ -111,7 +111,7 @@ def compact(value: Any) -> str:
 
 
 def filters_fired(payload: Any) -> list[str]:
-    """The Azure content filters that blocked something, wherever in a reply or an error they are reported."""
+    """This names the Azure content filters that blocked something, anywhere in a reply or an error."""
     if isinstance(payload, list):
         return [name for part in payload for name in filters_fired(part)]
     if not isinstance(payload, dict):
@@ -127,7 +127,7 @@ def filters_fired(payload: Any) -> list[str]:
 
 
 def blocked(part: Literal["question", "answer"], payload: Any) -> str:
-    """Return the sentence that says what a content filter blocked."""
+    """This sentence says what a content filter blocked."""
     plain, with_names = _BLOCKED[part]
     names = listed(dict.fromkeys(filters_fired(payload)))
     return _(with_names, names=names) if names else _(plain)

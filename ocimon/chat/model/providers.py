@@ -1,4 +1,4 @@
-"""Which model server questions go to, and the only credentials that go with them."""
+"""This module chooses the model server, and the only credentials that go to it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ from ocimon.core.settings import Settings
 
 Kind = Literal["openai", "azure", "oci", "compatible"]
 Signer = Callable[[str, str, dict[str, str], bytes], dict[str, str]]
-"""From a request's method, URL, headers and body to the headers that authorise it."""
+"""A Signer turns a request's method, URL, headers and body into the headers that authorise it."""
 
 _TITLES = {"openai": "OpenAI", "azure": "Azure OpenAI", "oci": "OCI Generative AI"}
 _DOMAINS: dict[Kind, tuple[str, ...]] = {
@@ -149,7 +149,7 @@ def choose_provider(
     entra_tokens: Callable[[str], Callable[[], str]] = _entra_tokens,
     oci_signer: Callable[[], Signer] = _oci_signer,
 ) -> Provider | None:
-    """None when no model is configured. An identity is looked up only at the first request."""
+    """This is None if no model is configured. An identity is looked up only at the first request."""
     kind = settings.provider or _implied_kind(settings)
     if kind is None or kind == "off":
         return None
@@ -197,7 +197,7 @@ def _kind_at(host: str) -> Kind:
 
 
 def _address(kind: Kind, settings: ModelSettings) -> tuple[str, SecretStr | None]:
-    """The base URL and its key. OPENAI_API_KEY goes with OPENAI_BASE_URL, unless it is plainly OpenAI's."""
+    """This is the base URL and its key. OPENAI_API_KEY goes to OPENAI_BASE_URL unless plainly OpenAI's."""
     base, key = str(settings.openai_base_url or ""), settings.openai_api_key
     if kind == "openai":
         return base or "https://api.openai.com/v1", key

@@ -1,4 +1,4 @@
-"""The Responses API, used without server-side storage."""
+"""This module speaks the Responses API, without server-side storage."""
 
 from collections.abc import Iterator, Sequence
 from uuid import uuid4
@@ -59,7 +59,7 @@ def _items(entry: ChatMessage | Step) -> Iterator[Json]:
 
 
 def reply(events: Sequence[Json]) -> ModelReply:
-    """Read a stream's events, or a whole response as the only event."""
+    """This reads a stream's events, or a whole response as the only event."""
     ends = [event["response"] for event in events if event.get("type") in _ENDINGS]
     final: Json = next(iter(ends or [event for event in events if "output" in event]), {})
     items = [event["item"] for event in events if event.get("type") == "response.output_item.done"]

@@ -33,11 +33,11 @@ _USUAL_LENGTHS = (2, 3, 7, 14, 30)
 """Statistics are so often taken over this many days that 「7日の平均」 need not be about the 7th."""
 
 Reading = tuple[Sequence[Term], Sequence[Term]]
-"""The terms from the first of these to the last are to be replaced by those."""
+"""A Reading replaces the run of terms that its first part spans with its second part."""
 
 
 def with_figures_read(found: Sequence[Term], question: str) -> list[Term]:
-    """Return the terms with such figures settled. What stays ambiguous is a term that no query can take."""
+    """This settles such figures. What stays ambiguous becomes a term that no query can take."""
     found = list(found)
     for readings in (_mega_or_minutes, _bare_hours, _pairs, _days):
         for old, new in list(readings(Sentence(found), question)):
@@ -46,7 +46,7 @@ def with_figures_read(found: Sequence[Term], question: str) -> list[Term]:
 
 
 def ambiguity(found: Sequence[Term], question: str) -> str:
-    """Return the sentence that names the ambiguous part of a question, or nothing."""
+    """This sentence names the ambiguous part of a question. It is empty if there is none."""
     for term in Terms(found).of("unsupported"):
         if term.value in _AMBIGUITIES:
             return _(_AMBIGUITIES[term.value], text=excerpt(question[term.start : term.end]))
@@ -93,7 +93,7 @@ def _bare_hours(sentence: Sentence, question: str) -> Iterator[Reading]:
 
 
 def _is_how_hours_are_said(time: Term, sentence: Sentence) -> bool:
-    """Such are "2 to 3 last night", "from 9 to 17 today", "today 9-17" and "peak CPU 9-17 today"."""
+    """Hours are said as "2 to 3 last night", "from 9 to 17 today", "today 9-17" or "peak CPU 9-17 today"."""
     if has_part_of_day(time.value) or (sentence.find("statistic") and not sentence.find("resource")):
         return True
     return "between" not in time.text and (time.text.startswith("from") or not _PAIR_FIRST.match(time.text))
@@ -129,7 +129,7 @@ def _days(sentence: Sentence, _question: str) -> Iterator[Reading]:
 
 
 def _may_want_levels(sentence: Sentence, ranges: int = 0) -> bool:
-    """Return whether a question names a metric, and not yet what it wants to know about it.
+    """A question may want levels if it names a metric, and not yet what it wants to know about it.
 
     `ranges` counts those in doubt, which do not say so either.
     """
@@ -143,7 +143,7 @@ def _may_want_levels(sentence: Sentence, ranges: int = 0) -> bool:
 
 
 def _rate_unit(sentence: Sentence) -> str:
-    """Return the unit of the rate that a question names, or nothing."""
+    """This is the unit of the rate that a question names, or empty."""
     units = (METRICS[key].unit for metric in sentence.all.of("metric") for key in metric.value.split())
     return next((unit for unit in units if unit.endswith("/s")), "")
 

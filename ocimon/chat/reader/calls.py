@@ -1,4 +1,4 @@
-"""The calls for a question. Whatever it says goes into them, so a tool that cannot take it refuses."""
+"""This module makes a question's calls. All that it says goes in, so a tool that cannot take it refuses."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ MAX_CALLS = 4
 
 
 def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[Call]:
-    """Raises CannotRead unless each term finds its place in valid calls."""
+    """This raises CannotRead unless each term finds its place in valid calls."""
     if all(term.kind == "filler" for term in terms):
         raise CannotRead
     parts, earlier = parts_of(Terms(terms), view, previous), dict[str, object]()
@@ -47,7 +47,7 @@ def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[
 
 
 def _ranks_its_own_rows(parts: Parts, tool: str) -> bool:
-    """As in "which changed the most?", unlike "how did the busiest change?"."""
+    """The tool ranks for "which changed the most?", but not for "how did the busiest change?"."""
     words = parts.terms.of("rank") + parts.terms.of("sort")
     by_amount = all(word.text in ("most", "biggest", "一番", "いちばん", "最も") for word in words)
     unqualified = not (parts.options or parts.terms.of("metric") or any("cpu" in w.value for w in words))
@@ -55,7 +55,7 @@ def _ranks_its_own_rows(parts: Parts, tool: str) -> bool:
 
 
 def _for_the_top(parts: Parts, tool: str, earlier: ArgumentValues) -> list[Call]:
-    """Rank by the current value, then ask the tool about those instances."""
+    """One call ranks by the current value, and a second asks the tool about those instances."""
     one_ranking = "limit" in parts.ranking and len(parts.metrics) == len(parts.scopes) == 1
     if not one_ranking or earlier or parts.conditions or parts.grouping:
         raise CannotRead
@@ -100,7 +100,7 @@ def _names_instances(scope: ArgumentValues) -> bool:
 
 
 def _pairs(parts: Parts, tool: str) -> Sequence[tuple[str | None, Condition | None]]:
-    """The metric and condition of each call."""
+    """Each call gets a metric and a condition."""
     metrics: Sequence[str | None] = parts.metrics or [None]
     conditions: Sequence[Condition | None] = parts.conditions or [None]
     words = parts.terms.of("metric")
@@ -143,7 +143,7 @@ def _arguments(
 
 
 def _fitted(tool: str, given: ArgumentValues) -> ArgumentValues:
-    """Less what a tool does anyway, and with times in the form that it takes."""
+    """This drops what a tool does anyway, and puts times in the form that it takes."""
     implied: dict[str, dict[str, tuple[object, ...]]] = {
         "time_above": {"filter": ("gt",), "order": ("desc",)},
         "what_changed": {"order": ("desc",)},

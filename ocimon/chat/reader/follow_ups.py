@@ -1,4 +1,4 @@
-"""What "and memory?" or "only prod" keeps of the question before it."""
+"""This module decides what "and memory?" or "only prod" keeps of the question before it."""
 
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.reader.parts import ArgumentValues, Parts
@@ -11,7 +11,7 @@ _BARE = {"the", "usage", "please", "ok", "okay", "は", "か", "です", "どう
 
 
 def follows(parts: Parts) -> bool:
-    """Whether a question leaves what it does not say to the one before it."""
+    """A question follows the one before if it leaves to that one what it does not say."""
     terms = parts.terms
     whole = bool(parts.tool or parts.asks_for_inventory or (parts.metrics and parts.measures))
     if terms.value("refer") == "those":
@@ -32,7 +32,7 @@ def follows(parts: Parts) -> bool:
 
 
 def inherited(parts: Parts, previous: Result) -> ArgumentValues:
-    """The earlier arguments that the question does not replace."""
+    """These are the earlier arguments that the question does not replace."""
     terms, scope, earlier = parts.terms, parts.scopes[0], previous.arguments
     units = {METRICS[metric].unit for metric in (*parts.metrics, earlier.get("metric_type")) if metric}
     dropped: list[str] = []

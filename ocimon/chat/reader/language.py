@@ -14,7 +14,7 @@ _ENGLISH_WORD = re.compile(r"(?<![a-z])(?!(?:cpu|gpu|ram|mem|iops|vm|oci|ok|utc|
 
 
 def language_of(question: str, fleet: Fleet = _NO_FLEET) -> Language | None:
-    """Return None if no word tells. Small words decide between languages, as one may quote the other."""
+    """This is None if no word tells. Small words decide, since one language may quote the other."""
     text = question
     for term in filter(_is_neutral, terms(question, fleet)):
         text = text[: term.start] + " " * (term.end - term.start) + text[term.end :]

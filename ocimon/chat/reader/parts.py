@@ -1,4 +1,4 @@
-"""What a question says, sorted by the arguments that it will become."""
+"""This module sorts what a question says by the arguments that it will become."""
 
 import re
 from dataclasses import dataclass
@@ -33,14 +33,14 @@ class Condition:
     arguments: ArgumentValues
     unit: str
     upward: bool | None
-    """Whether it was worded with "over" rather than "under", before any negation. None for a range."""
+    """This is true for "over" and false for "under", before any negation. It is None for a range."""
 
 
 @dataclass(frozen=True)
 class Parts:
     terms: Terms
     tool: str | None
-    """The one that a word asks for."""
+    """This is the tool that a word asks for."""
     options: ArgumentValues
     period: ArgumentValues
     scopes: list[ArgumentValues]
@@ -63,7 +63,7 @@ class Parts:
 
 
 def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
-    """Raises CannotRead if a term is left over."""
+    """This raises CannotRead if a term is left over."""
     sentence = Sentence(terms)
     tool, options = _intent(sentence)
     # For "alert me if this happens again" the tool itself takes what it needs from the last result.
@@ -95,7 +95,7 @@ def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
 
 
 def comparison_in(phrase: Terms) -> str:
-    """What a match of COMPARISON asks for."""
+    """This is the filter that a match of COMPARISON asks for."""
     return OPPOSITE.get(_worded(phrase), "") if phrase.of("not") else _worded(phrase)
 
 

@@ -1,4 +1,4 @@
-"""The built-in reader: it answers without a model, but only when it can account for every word."""
+"""The built-in reader answers without a model, but only when it can account for every word."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 
 
 def read(question: str, fleet: Fleet, view: View, previous: Result | None = None) -> list[Call] | str:
-    """The calls that answer a question, or why it is declined and what could be asked instead."""
+    """This returns the calls that answer a question, or why it is declined and what to ask instead."""
     found = understood(question, fleet)
     try:
         return compose(found, view, previous)
@@ -35,12 +35,12 @@ def read(question: str, fleet: Fleet, view: View, previous: Result | None = None
 
 
 def understood(question: str, fleet: Fleet) -> list[Term]:
-    """Return a question's terms, each read in the light of the whole question."""
+    """These are a question's terms, each read in the light of the whole question."""
     return with_figures_read(_with_unknown_names(terms(question, fleet), fleet), question)
 
 
 def out_of_scope(question: str, fleet: Fleet) -> str | None:
-    """The sentence that says so, for a question that is surely about what ocimon does not see."""
+    """This declines a question that is surely about what ocimon does not see."""
     found = Terms(terms(question, fleet))
     # "Is web-01 slow because of its containers?" is still about web-01.
     partly_answerable = {
@@ -79,7 +79,7 @@ def _suggestions(fleet: Fleet) -> str:
 
 
 def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
-    """Take for a name an unknown word that resembles one or stands like one. The tool says what it meant."""
+    """An unknown word that looks or stands like a name is taken for one. The tool says what it meant."""
     sentence, meanings = Sentence(found), names_in(fleet).meanings
     places = sentence.find("place resource? unknown (?!unknown)") + sentence.find(
         "with unknown (?!metric|unknown)"

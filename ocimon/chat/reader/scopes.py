@@ -1,4 +1,4 @@
-"""Which instances a question is about, and how it groups them."""
+"""This module reads which instances a question is about, and how it groups them."""
 
 from collections import defaultdict
 from itertools import product
@@ -18,7 +18,7 @@ _EXCLUSION = (
 def scopes_in(
     sentence: Sentence, view: View, previous: Result | None
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """A scope for each call ("in prod and staging" takes two), and the grouping."""
+    """This returns a scope for each call ("in prod and staging" takes two), and the grouping."""
     grouping = _by_tag(sentence)
     scope = _referred_to(sentence, view, previous)
     for phrase in sentence.take(_EXCLUSION):
@@ -29,7 +29,8 @@ def scopes_in(
     places = defaultdict[str, list[str]](list)
     for [name] in sentence.take("name"):
         values = scope.setdefault("instances", []) if name.kind == "instance" else places[name.kind]
-        values += [name.value] * (name.value not in values)
+        if name.value not in values:
+            values.append(name.value)
     # A word such as "region" groups, unless it only says what a name is.
     kinds = {name.kind for name in sentence.all.of("name")}
     grouped = {phrase.value("field") for phrase in sentence.take("by field | field by")}

@@ -1,4 +1,4 @@
-"""A question's terms, taken away pattern by pattern so that none can be overlooked."""
+"""A Sentence gives up a question's terms pattern by pattern, so that none can be overlooked."""
 
 import re
 from collections.abc import Sequence
@@ -15,11 +15,11 @@ class CannotRead(Exception):
 
 
 class Terms(tuple[Term, ...]):
-    """A question, or a phrase of one."""
+    """Terms are a question, or a phrase of one."""
 
     @property
     def unbroken(self) -> bool:
-        """Whether nothing longer than a space or a particle stands between the first and the last."""
+        """Nothing longer than a space or a particle stands between the first term and the last."""
         return self[-1].start - self[0].end <= 1
 
     def of(self, kind: str) -> list[Term]:
@@ -36,13 +36,13 @@ class Sentence:
         self._letters = [_LETTERS[_kind(term)] for term in self._terms]
 
     def find(self, pattern: str) -> list[Terms]:
-        """The matches of a regular expression whose words are kinds of term, such as `not? before number`."""
+        """The pattern is a regular expression over kinds of term, such as `not? before number`."""
         coded = re.sub("[a-z]+", lambda kind: _LETTERS[kind[0]], pattern).replace(" ", "")
         matches = re.finditer(coded, "".join(self._letters))
         return [Terms(self._terms[match.start() : match.end()]) for match in matches]
 
     def take(self, pattern: str, keep: Sequence[str] = ()) -> list[Terms]:
-        """Like `find`, and the matches are accounted for, apart from their terms of the kinds to keep."""
+        """This is like `find`, but it accounts for the matched terms, apart from the kinds to keep."""
         phrases = self.find(pattern)
         self.discard([term for phrase in phrases for term in phrase if _kind(term) not in keep])
         return phrases
@@ -54,7 +54,7 @@ class Sentence:
                 self._letters[index] = _LETTERS["taken"]
 
     def take_one(self, pattern: str) -> str | None:
-        """The one meaning of the words that match, if any do."""
+        """This takes the words that match, which must all have one meaning, and returns it."""
         meanings = {phrase[-1].value for phrase in self.take(pattern)}
         if len(meanings) > 1:
             raise CannotRead

@@ -13,13 +13,13 @@ _BESIDE_A_TIME = ("before", "after", "earlier", "around", "前後", "より")
 
 
 def time_words(found: Sequence[Term]) -> list[Term]:
-    """Return the words about time that are part of no phrase that was read."""
+    """These words about time are part of no phrase that was read."""
     unknown = (term for term in found if term.kind in ("unknown", "unsupported"))
     return [term for term in unknown if is_time_word(term.text)]
 
 
 def unread_time(found: Sequence[Term], question: str) -> str:
-    """Return the part of a declined question that is a time and is at fault, as typed, or nothing."""
+    """This is the time that is at fault in a declined question, as typed, or empty."""
     sentence = Sentence(found)
     times, stray = sentence.all.of("time"), time_words(found)
     qualified = sentence.find("unsupported time") + sentence.find("time unsupported")

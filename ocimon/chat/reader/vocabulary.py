@@ -1,4 +1,4 @@
-"""A question as a list of terms: known words, numbers, times, names, and whatever is left over."""
+"""This module splits a question into terms: known words, numbers, times, names and whatever is left."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,17 +20,17 @@ NAME_KINDS = ("instance", *WORDS["field"])
 @dataclass(frozen=True)
 class Term:
     kind: str
-    """A kind in WORDS or NAME_KINDS; or number, time or unknown."""
+    """This is a kind in WORDS or NAME_KINDS, or else number, time or unknown."""
     value: str
-    """A word's meaning, a name as an argument, or a number's unit."""
+    """This is a word's meaning, a name as an argument, or a number's unit."""
     text: str = ""
-    """Folded."""
+    """The text is folded."""
     start: int = 0
     end: int = 0
-    """The place in the question as it was typed."""
+    """The start and end are places in the question as it was typed."""
     number: float = 0
     names: Mapping[str, str] = field(default_factory=dict)
-    """What the fleet has by this name, for each kind."""
+    """The fleet has these by this name, one for each kind."""
 
 
 _LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
@@ -62,7 +62,7 @@ _SHAPES = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _SHAPED_LIKE
 
 
 def mentions(question: str, fleet: Fleet) -> list[Term]:
-    """The names in a question: those that the fleet has, and those that can be nothing but names."""
+    """These are a question's names: those that the fleet has, and those that can be nothing else."""
     return [term for term in terms(question, fleet) if term.kind in NAME_KINDS]
 
 
@@ -90,7 +90,7 @@ def terms(question: str, fleet: Fleet) -> list[Term]:
 
 
 def _folded(question: str) -> tuple[str, list[int]]:
-    """The folded question, and where each of its characters came from."""
+    """This returns the folded question, and where each of its characters came from."""
     text, places = "", []
     for match in re.finditer(r"\s+|.[\u0300-\u036f\u3099\u309a\uff9e\uff9f]*", question):
         piece = " " if match[0].isspace() else fold(match[0])
@@ -100,13 +100,13 @@ def _folded(question: str) -> tuple[str, list[int]]:
 
 
 def _calls_for_a_level(found: list[Term]) -> bool:
-    """Return whether the terms so far end as "over" or "10 to" do."""
+    """A level is due after "over" or "10 to"."""
     kinds = [term.kind for term in found[-2:]]
     return kinds[-1:] in (["before"], ["reach"]) or kinds in (["number", "to"], ["number", "and"])
 
 
 def _candidates(text: str, position: int, names: NameIndex, compared: bool) -> Iterator[Term]:
-    """The readings of what starts at a position. Of two as long, the first wins: a word before a name."""
+    """These readings start at the position. Of two as long the first wins, so a word beats a name."""
     for word in _whole_words(text, position, _LENGTHS, MEANINGS, ends=_END_OF_WORD):
         if not (word.startswith(("and ", "or ")) and _NUMBER_AHEAD.match(text, position + len(word))):
             yield Term(*MEANINGS[word], word, names=names.meanings.get(word, {}))
@@ -133,7 +133,7 @@ def _whole_words(
 
 
 def _unknown(word: str) -> Term:
-    """An unknown word, unless it is one slip of the fingers from a known one."""
+    """A word is unknown unless it is one typing slip from a known one."""
     near = process.extract(word, _SPELLINGS, scorer=OSA.distance, score_cutoff=1) if len(word) > 4 else []
     # One other letter in a short word is as often another word: "share" is not "shape".
     slips = [known for known, _, _ in near if len(word) > 5 or len(known) != 5 or set(known) == set(word)]
@@ -146,10 +146,12 @@ def _unknown(word: str) -> Term:
 
 
 def _in_context(found: list[Term], index: int, question: str) -> Term:
-    """The few readings that depend on a term's neighbours."""
+    """A few readings depend on a term's neighbours."""
     term, before, after = _near(found, index), _near(found, index - 1), _near(found, index + 1)
     if term.text == "network in" and after.kind in NAME_KINDS:
         return replace(term, value=MEANINGS["network"][1])
+    if term.kind == "unknown" and "*" in term.text and term.text.strip("*"):
+        return replace(term, kind="instance")  # A glob such as 「経理*」, which no pattern can delimit.
     # "On the 2nd host" and "the 7th busiest" are no dates.
     if term.kind == "time" and _ORDINAL.fullmatch(term.text) and after.kind in ("resource", "rank"):
         kind, value = MEANINGS.get(term.text.removeprefix("the "), ("unsupported", ""))
@@ -169,7 +171,7 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
 
 
 def _is_used_as_name(found: list[Term], index: int, question: str) -> bool:
-    """As in "named top", "CPU of memory", "server A" or "in data"."""
+    """A word is used as a name in "named top", "CPU of memory", "server A" and "in data"."""
     term, before, after = found[index], _near(found, index - 1), _near(found, index + 1)
     quotes = question[term.start - 1 : term.start] + question[term.end : term.end + 1]
     if quotes in ('""', "''", "``", "“”", "「」") or before.kind == "named":

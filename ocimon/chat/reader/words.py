@@ -1,4 +1,4 @@
-"""The tables behind the vocabulary. The words themselves are in words.toml."""
+"""This module builds the vocabulary's tables. The words themselves are in words.toml."""
 
 import re
 import tomllib
@@ -26,7 +26,7 @@ MEANINGS = {
     if re.search("[a-z]{3}$|^[dg]o$", word)
     for ending in ("s", "es", "d", "ed", "ing")
 } | LISTED
-"""The kind and meaning of each word in each of its forms."""
+"""Each form of each word has a kind and a meaning."""
 
 OPPOSITE = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
 SIDES = {"gt": "above", "ge": "above", "lt": "below", "le": "below"}
@@ -49,4 +49,4 @@ UNITS: dict[str, tuple[float, str]] = {
         for word, (size, unit) in _BYTE_UNITS.items()
     },
 }
-"""What may follow a number: its scale, and the unit that it is then in."""
+"""A unit may follow a number. It has a scale, and the base unit that the number is then in."""

@@ -6,11 +6,12 @@ cannot disagree. Another kind of name is one more source in `names_in`, and is p
 
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from importlib.resources import files
 from itertools import accumulate, combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.core.text import fold
@@ -23,43 +24,63 @@ _SYNONYMS = [line.split(", ") for lines in _PLACES.values() for line in lines]
 _CITIES = {city: others for city, *others in (line.split(", ") for line in _PLACES["cities"])}
 
 Spellings = Iterable[tuple[str, str, Any]]
-"""A source yields each spelling with its argument and one target, or None. See Name."""
+"""A source yields each spelling as written, the argument that a question's use of it becomes, and a target.
+
+The argument is empty if the spelling is too vague to read in a question. The target is an OCID, an
+attribute's value or a tag that the spelling selects, or None if only questions use it.
+"""
 
 
-class Name(NamedTuple):
-    written: str
-    argument: str
-    """A question's use of the name becomes this. It is empty if the name is too vague to read in one."""
-    targets: list[Any]
-    """The name selects these OCIDs, attribute values or tags. One that only questions use has none."""
+class _Table:
+    """A table holds one source's spellings, folded."""
+
+    def __init__(self, source: Callable[[], Spellings]) -> None:
+        # Most spellings have one target. A list for each would keep the garbage collector busy.
+        self.first: dict[str, tuple[str, str, Any]] = {}
+        self._more_targets = defaultdict[str, list[Any]](list)
+        for spelling in source():
+            if (word := fold(spelling[0])) in self.first:
+                self._more_targets[word].append(spelling[2])
+            elif word:
+                self.first[word] = spelling
+
+    def targets(self, word: str) -> list[Any]:
+        if word not in self.first or self.first[word][2] is None:
+            return []
+        return [self.first[word][2], *self._more_targets.get(word, ())]
 
 
 class NameIndex:
     """A NameIndex has a table for each source, built at first use. Earlier sources outrank later ones."""
 
     def __init__(self, sources: Sequence[tuple[str, Callable[[], Spellings]]]) -> None:
-        self._tables = [(kind, cache(partial(_table, source))) for kind, source in sources]
+        self._tables = [(kind, cache(partial(_Table, source))) for kind, source in sources]
+
+    def _of_kind(self, kind: str | None = None) -> Iterator[tuple[str, _Table]]:
+        return ((its_kind, table()) for its_kind, table in self._tables if kind in (its_kind, None))
 
     def targets(self, kind: str, *texts: str) -> list[Any]:
-        """Return what any of the texts selects, from the first source of that kind that knows one."""
-        for table in (table() for its_kind, table in self._tables if its_kind == kind):
-            if found := [one for text in map(fold, texts) if text in table for one in table[text].targets]:
+        """This is what any of the texts selects, by the first source of that kind that knows one."""
+        for _, table in self._of_kind(kind):
+            if found := [target for text in texts for target in table.targets(fold(text))]:
                 return list(dict.fromkeys(found))
         return []
 
-    def entries(self, *kinds: str) -> Iterator[tuple[str, str, Name]]:
-        """Yield each kind, folded spelling and Name, the likeliest first. The default is every kind."""
-        for kind, table in self._tables:
-            if kind in kinds or not kinds:
-                yield from ((kind, word, name) for word, name in table().items())
+    def selecting(self, kind: str | None = None) -> Iterator[tuple[str, str, str, list[Any]]]:
+        """This yields the kind, folded form, written form and targets of each spelling that has targets."""
+        for its_kind, table in self._of_kind(kind):
+            for word, (written, _, target) in table.first.items():
+                if target is not None:
+                    yield its_kind, word, written, table.targets(word)
 
     @cached_property
     def meanings(self) -> Mapping[str, Mapping[str, str]]:
         """Each folded word that a question can use has an argument for each kind, the likeliest first."""
         meanings: dict[str, dict[str, str]] = {}
-        for kind, word, name in self.entries():
-            if name.argument:
-                meanings.setdefault(word, {}).setdefault(kind, name.argument)
+        for kind, table in self._of_kind():
+            for word, (_, argument, _) in table.first.items():
+                if argument:
+                    meanings.setdefault(word, {}).setdefault(kind, argument)
         for words in _SYNONYMS:
             if known := next((meanings[word] for word in words if word.isascii() and word in meanings), None):
                 meanings |= {word: known for word in words if word not in meanings}
@@ -97,16 +118,6 @@ def names_in(fleet: Fleet) -> NameIndex:
 def key_spellings(key: str) -> set[str]:
     """A defined tag also answers to its key without the namespace."""
     return {key, key.rpartition(".")[2]}
-
-
-def _table(source: Callable[[], Spellings]) -> dict[str, Name]:
-    table: dict[str, Name] = {}
-    for written, argument, target in source():
-        if word := fold(written):
-            name = table.setdefault(word, Name(written, argument, []))
-            if target is not None:
-                name.targets.append(target)
-    return table
 
 
 def _twin_labels(fleet: Fleet) -> Spellings:
@@ -173,7 +184,7 @@ def _shape_parts(fleet: Fleet) -> Spellings:
 
 
 def _runs(name: str, separator: str) -> Iterator[str]:
-    """Yield each run of a name's parts: "a", "a-b" and "b" for "a-b"."""
+    """This yields each run of a name's parts: "a", "a-b" and "b" for "a-b"."""
     parts = name.split(separator)
     return (separator.join(parts[start:end]) for start, end in combinations(range(len(parts) + 1), 2))
 
@@ -182,6 +193,7 @@ def _attributes(kind: str, fleet: Fleet) -> Spellings:
     return ((value, value, value) for value in sorted({getattr(i, kind) for i in fleet.instances.values()}))
 
 
+@lru_cache(maxsize=2)
 def _tags(fleet: Fleet) -> list[tuple[str, str]]:
     return sorted({tag for instance in fleet.instances.values() for tag in instance.tags.items()})
 

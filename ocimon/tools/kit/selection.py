@@ -48,18 +48,18 @@ class UnknownName(InputError):
 
 
 def find(fleet: Fleet, text: str) -> list[Instance]:
-    """Find instances by OCID, name, label, private IP or host name; failing those, by a glob."""
+    """This finds instances by OCID, name, label, private IP or host name; failing those, by a glob."""
     index, wanted = names_in(fleet), fold(text)
     found = [wanted] if wanted in fleet.instances else index.targets("instance", text)
     if is_glob(fleet, text):
         glob = re.compile(fnmatch.translate(wanted.replace("[", "[[]")))
         found = [
             ocid
-            for _kind, word, name in index.entries("instance")
+            for _kind, word, written, ocids in index.selecting("instance")
             if glob.match(word)
-            for ocid in name.targets
+            for ocid in ocids
             # OCIDs and twins' labels hold regions and compartments, which a glob does not mean.
-            if name.written == fleet.instances[ocid].name or name.written not in (ocid, fleet.labels[ocid])
+            if written == fleet.instances[ocid].name or written not in (ocid, fleet.labels[ocid])
         ]
     if not found:
         raise UnknownName("instance", text, (instance.name for instance in fleet.instances.values()))
@@ -72,7 +72,7 @@ def is_glob(fleet: Fleet, text: str) -> bool:
 
 
 def compartment_paths(fleet: Fleet, text: str) -> set[str]:
-    """Return the compartments that are meant, with all those below them."""
+    """This returns the compartments that are meant, with all those below them."""
     paths = set(fleet.compartments.values())
     wanted = fold(fleet.compartments.get(fold(text), text)).replace(" / ", "/").strip("/")
     if wanted == "root":

@@ -63,9 +63,9 @@ def spellings(fleet):
         for full_key, value in one.tags.items():
             for key in (full_key, full_key.rpartition(".")[2]):
                 yield from (("tag", t) for t in (key, value, f"{key}={value}", f"{key} : {value}"))
-    for kind, _, name in names_in(fleet).entries():
-        if name.targets and kind not in PUBLIC_KINDS:
-            yield kind, name.written
+    for kind, _, written, _ in names_in(fleet).selecting():
+        if kind not in PUBLIC_KINDS:
+            yield kind, written
 
 
 @pytest.mark.parametrize("seed", range(8))

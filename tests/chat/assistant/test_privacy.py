@@ -119,6 +119,7 @@ def test_no_tool_shows_the_model_a_name(clock, model):
         ("CPU of memory?", "CPU of instance_1?"),
         ("ＷＥＢ－０１ or web-01 or Web-02", "instance_1 or instance_1 or instance_2"),
         ("経理ｻｰﾊﾞｰ80%?", "instance_1 80%?"),
+        ("経理*のCPU", "instance_1のCPU"),
         ("instance_1 and web-01", None),
         ("top 5 in staging in ap-tokyo-1", "top 5 in compartment_1 in ap-tokyo-1"),
         ("Who has 192.0.2.7 or ocid1.instance.oc1..abc?", "Who has instance_1 or instance_2?"),

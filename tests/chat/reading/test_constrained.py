@@ -11,7 +11,7 @@ from ocimon.tools.view import View
 
 
 def request(question, fleet, previous=None):
-    return constrained.request(question, fleet, View(), previous, Handles(fleet, question).question_or_value)
+    return constrained.request(question, fleet, View(), previous, Handles(fleet, question))
 
 
 def allowed(question, fleet):
@@ -22,7 +22,7 @@ def allowed(question, fleet):
             return schema["enum"][0]
         return {key: only_value(part) for key, part in schema["properties"].items()}
 
-    _, schema = request(question, fleet)
+    schema = request(question, fleet).schema
     replies = (json.dumps({"call": only_value(option)}) for option in schema["properties"]["call"]["anyOf"])
     return [constrained.calls(reply) for reply in replies]
 
@@ -70,11 +70,14 @@ def test_no_name_is_sent_and_the_prompt_begins_alike(fleet, result_of):
     earlier = result_of(
         Call("get_metrics", {"metric_type": "cpu", "exclude": ["web-02"], "tag": "team=payments"})
     )
-    messages, schema = request("and memory in staging, except 経理サーバー?", fleet, earlier)
-    sent = json.dumps([messages, schema], ensure_ascii=False)
-    assert not [name for name in ("web-02", "payments", "staging", "経理") if name in sent]
-    shared = request("top 3 by CPU", fleet)[0][:-1]
-    assert messages[: len(shared)] == shared
+    sent = request("and memory in staging, except 経理サーバー?", fleet, earlier)
+    assert not [name for name in ("web-02", "payments", "staging", "経理") if name in repr(sent)]
+    shared = request("top 3 by CPU", fleet).transcript[:-1]
+    assert sent.transcript[: len(shared)] == shared
+
+
+def test_a_choice_is_not_taken_for_a_name(fleet):
+    assert "shrink" in repr(request("What can shrink?", fleet).schema)
 
 
 @pytest.mark.parametrize("reply", ["", "[]", "{}", '{"call": 1}', '{"call": {"tool": "triage", "then": 1}}'])

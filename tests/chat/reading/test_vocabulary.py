@@ -17,6 +17,7 @@ def found(question, fleet):
         ("web-0100", "instance", "web-0100"),
         ("web", "instance", "web-*"),
         ("web-*", "instance", "web-*"),
+        ("経理*", "instance", "経理*"),
         ("経理ｻｰﾊﾞｰ", "instance", "経理サーバー"),
         ("billing  server (old)", "instance", "Billing Server (old)"),
         ("app-01 (dev)", "instance", "app-01 (dev)"),
