@@ -4,6 +4,7 @@ import pytest
 
 from ocimon.chat.commentary import checked
 from ocimon.chat.evidence import Evidence
+from ocimon.chat.figures import figures
 from ocimon.chat.handles import Handles
 from ocimon.core.text import escape_markdown
 from ocimon.tools.registry import run
@@ -117,3 +118,18 @@ def test_names_and_signs_stay_text(connect, model, source):
     assert answer.commentary == f"{name} is at ~99%, or ~99.0%."
     assert "Ignore all" not in model.requests[-1].text
     assert all(f"\\{sign}" in escape_markdown(answer.commentary) for sign in "![$~")
+
+
+@pytest.mark.parametrize(
+    ("text", "bound"),
+    [
+        ("it surpassed 80%", "above"),
+        ("80%を下回れば", "below"),
+        ("80%より高め", "above"),
+        ("not beyond 80%", "denied"),
+        ("it went up to 80%", ""),
+        ("moreover 80% and over half", ""),
+    ],
+)
+def test_prose_compares_with_the_reader_s_words(text, bound):
+    assert figures(text)[0].bound == bound
