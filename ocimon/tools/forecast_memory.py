@@ -25,7 +25,7 @@ _TREND_RULE = N_(
     "A trend is a steady rise through each sixth of a window of 1 hour to 6 days, less the daily rhythm, "
     "to a level that memory has not twice fallen back from."
 )
-_FULL = N_("Memory is at {level}% or more, with no trend, on {count:,}: {names}.")
+_FULL = N_("Memory is at {percent} or more, with no trend, on {count:,}: {names}.")
 _DUE = N_("Memory is at or heading for {target} on {count:,} of {instances}.")
 
 
@@ -65,7 +65,8 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
             _("Memory climbs and resets on {count:,}; a sawtooth is not counted as a leak.", count=count)
         )
     if full := [i.id for i in judged if found[i.id].now >= NEARLY_FULL and hours_left(i) == np.inf]:
-        notes.append(_(_FULL, level=NEARLY_FULL, count=len(full), names=context.some_labels(full)))
+        percent = format_threshold(NEARLY_FULL, "%")
+        notes.append(_(_FULL, percent=percent, count=len(full), names=context.some_labels(full)))
     target = format_threshold(limit, "%")
     if judged:
         headline = _(_DUE, target=target, count=len(due), instances=count_instances(len(judged)))

@@ -16,6 +16,7 @@ from ocimon.tools.kit.breaches import breaches
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.kit.onsets import with_onsets
 from ocimon.tools.kit.result import Row, iso
 from ocimon.tools.kit.scoping import Selection
@@ -75,8 +76,8 @@ def ended_row(context: Context, one: Ended) -> Row:
     text = _(
         _message(finding),
         metric=capitalized(finding.metric.title),
-        value=finding.value or 0,
-        usual=finding.before or 0,
+        value=format_value(finding.value or 0, "%"),
+        usual=format_value(finding.before or 0, "%"),
         period=_("from about {since} until about {until}", since=since, until=until)
         if since
         else _("until about {until}", until=until),
@@ -104,9 +105,9 @@ def _message(finding: Finding) -> str:
     if finding.metric == HOST_DEFECT:
         return N_("OCI reported a hardware defect {period}.")
     if finding.gradual and finding.kind in ("saturated", "memory_full"):
-        return N_("{metric} rose to {value:.1f}% {period}.")
+        return N_("{metric} rose to {value} {period}.")
     if finding.kind == "leak":
-        return N_("Memory was climbing, at {value:.1f}% {period}.")
+        return N_("Memory was climbing, at {value} {period}.")
     if finding.kind in ("saturated", "memory_full", "throttled") or finding.before is None:
-        return N_("{metric} held at {value:.1f}% {period}.")
-    return N_("{metric} was at {value:.1f}% instead of {usual:.1f}% {period}.")
+        return N_("{metric} held at {value} {period}.")
+    return N_("{metric} was at {value} instead of {usual} {period}.")

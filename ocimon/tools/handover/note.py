@@ -44,11 +44,12 @@ def note(context: Context, result: Result, shift: Window) -> str:
         for m in result.muted
     ]
     unjudged = [escape_markdown(f"{missing.label}: {missing.reason}") for missing in result.no_data]
+    in_summary = {caveat.text for caveat in result.caveats}
     start, end = clock_time(shift.start, zone), clock_time(shift.end, zone)
     parts = [
         "# " + _("Hand-over: {start} – {end}", start=start, end=end),
         escape_markdown(result.summary),
-        escape_markdown(sentences(*(note for note in result.notes if note not in result.summary))),
+        escape_markdown(sentences(*(note for note in result.notes if note not in in_summary))),
         section(_("Events"), [f"{clock_time(at, zone)} {line}" for at, line in timeline]),
         with_status("open"),
         with_status("running_out"),

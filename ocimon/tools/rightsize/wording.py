@@ -7,7 +7,7 @@ from ocimon.analysis import sizing
 from ocimon.analysis.sizing import Advice, Demand, Verdict
 from ocimon.catalog.fleet import Instance
 from ocimon.core.i18n import N_, _, listed, ngettext
-from ocimon.tools.kit.numbers import count_instances
+from ocimon.tools.kit.numbers import count_instances, format_threshold
 from ocimon.tools.kit.result import Row
 
 VERDICTS: dict[Verdict, str] = {
@@ -17,8 +17,8 @@ VERDICTS: dict[Verdict, str] = {
     "keep": N_("Keep its size"),
 }
 _DAYS_A_MONTH = 31
-_CPU_BUSY = N_("CPU reached {level}% of its allowance in {share:.0%} of last week's hours.")
-_MEMORY_BUSY = N_("Memory reached {level}% of its allowance in {share:.0%} of last week's hours.")
+_CPU_BUSY = N_("CPU reached {percent} of its allowance in {share:.0%} of last week's hours.")
+_MEMORY_BUSY = N_("Memory reached {percent} of its allowance in {share:.0%} of last week's hours.")
 _PEAKS = N_("In {days} days, CPU peaked at {cpu:.1f}% and memory at {memory:.1f}%.")
 _POOL_PEAKS = N_("In {days} days, across pool {pool}, CPU peaked at {cpu:.1f}% and memory at {memory:.1f}%.")
 _CAN_SHRINK = N_("{count:,} of {instances} can shrink.")
@@ -29,7 +29,7 @@ def reasoning(instance: Instance, demand: Demand, advice: Advice | None, cost: s
     """These sentences show how the verdict and the new size were reached."""
     for share, message in ((demand.cpu_busy, _CPU_BUSY), (demand.memory_busy, _MEMORY_BUSY)):
         if share >= sizing.BUSY_SHARE:
-            yield _(message, level=sizing.BUSY, share=share)
+            yield _(message, percent=format_threshold(sizing.BUSY, "%"), share=share)
     if sizing.condition(demand) == "idle":
         yield _("No hour of the last week averaged {level}% CPU.", level=sizing.IDLE_CPU)
         if cost:

@@ -16,50 +16,49 @@ from ocimon.metrics.history import history
 from ocimon.tools.kit.charts import capitalized, chart_of
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.forecasts import describe_trend, forecast_chart
-from ocimon.tools.kit.numbers import format_duration
+from ocimon.tools.kit.numbers import format_duration, format_value
 from ocimon.tools.kit.result import Chart, Level, Mark, Row, iso
 from ocimon.tools.kit.selection import kind_title
 from ocimon.tools.kit.terms import term
 
 _FINDINGS = {
-    "saturated": N_("CPU is at {value:.1f}%, saturated since about {when}."),
+    "saturated": N_("CPU is at {value}, saturated since about {when}."),
     "memory_full": N_(
-        "Memory is at {value:.1f}%, nearly full since about {when}; it is often as low as {before:.1f}%."
+        "Memory is at {value}, nearly full since about {when}; it is often as low as {before}."
     ),
     "silent": N_("The agent has sent nothing since about {when} ({lasted})."),
     "throttled": N_(
-        "CPU has sat at its burstable baseline of {before:.1f}% since about {when}, so it may be throttled."
+        "CPU has sat at its burstable baseline of {before} since about {when}, so it may be throttled."
     ),
-    "step": N_("{metric} stepped from {before:.1f}% to {value:.1f}% at about {when}."),
+    "step": N_("{metric} stepped from {before} to {value} at about {when}."),
     "anomaly": N_(
-        "{metric} is at {value:.1f}%, against a usual {before:.1f}% at this time of day, since about {when}."
+        "{metric} is at {value}, against a usual {before} at this time of day, since about {when}."
     ),
-    "outlier": N_("{metric} is at {value:.1f}%, against {before:.1f}% for its pool."),
+    "outlier": N_("{metric} is at {value}, against {before} for its pool."),
     "host_down": N_("OCI reports the host down since about {when}."),
     "host_defect": N_("OCI reports a hardware defect since about {when}."),
 }
 _UNDATED_FINDINGS = _FINDINGS | {
-    "saturated": N_("CPU is at {value:.1f}%, saturated as far back as was read."),
+    "saturated": N_("CPU is at {value}, saturated as far back as was read."),
     "memory_full": N_(
-        "Memory is at {value:.1f}%, nearly full as far back as was read; it is often as low as {before:.1f}%."
+        "Memory is at {value}, nearly full as far back as was read; it is often as low as {before}."
     ),
     "throttled": N_(
-        "CPU has sat at its burstable baseline of {before:.1f}% as far back as was read, "
-        "so it may be throttled."
+        "CPU has sat at its burstable baseline of {before} as far back as was read, so it may be throttled."
     ),
     "host_down": N_("OCI reports the host down as far back as was read."),
     "host_defect": N_("OCI reports a hardware defect as far back as was read."),
 }
 _GRADUAL_FINDINGS = _FINDINGS | {
-    "saturated": N_("CPU is at {value:.1f}%, saturated after a rise that began about {when}."),
-    "memory_full": N_("Memory is at {value:.1f}%, nearly full after a rise that began about {when}."),
+    "saturated": N_("CPU is at {value}, saturated after a rise that began about {when}."),
+    "memory_full": N_("Memory is at {value}, nearly full after a rise that began about {when}."),
 }
 _ALARM = N_('Alarm "{name}" ({severity}) has been firing since {when}.')
 _UNPLACED_ALARM = N_('Alarm "{name}" ({severity}) has been firing since {when}, and names no instance.')
 
 _RULES: dict[Kind, str] = {
-    "saturated": N_("CPU at {level}% or more for {length}, other than a boot or its daily job."),
-    "memory_full": N_("Memory at {level}% or more for {length}, where it does not usually sit."),
+    "saturated": N_("CPU at {percent} or more for {length}, other than a boot or its daily job."),
+    "memory_full": N_("Memory at {percent} or more for {length}, where it does not usually sit."),
     "leak": N_("A steady rise, not a sawtooth or the daily rhythm, that fills memory within {length}."),
     "silent": N_("A running instance that was reporting has sent nothing for over {length}."),
     "throttled": N_("A burstable instance's CPU held at its baseline for {length}."),
@@ -98,8 +97,8 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
     return _(
         messages["host_defect" if finding.metric == HOST_DEFECT else finding.kind],
         metric=capitalized(finding.metric.title),
-        value=finding.value or 0,
-        before=finding.before or 0,
+        value=format_value(finding.value or 0, "%"),
+        before=format_value(finding.before or 0, "%"),
         when=when,
         lasted=format_duration(end - (finding.since or end)),
     )
@@ -107,7 +106,8 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
 
 def rule(finding: Finding) -> str:
     level, length = _RULE_LIMITS.get(finding.kind, (None, None))
-    return _(_RULES[finding.kind], level=level, length=length and format_duration(length))
+    percent = f"{level}%"
+    return _(_RULES[finding.kind], level=level, percent=percent, length=length and format_duration(length))
 
 
 def unplaced_alarms(count: int) -> str:
@@ -178,15 +178,15 @@ def evidence(context: Context, finding: Finding, end: datetime) -> Chart:
         context.snapshot, metric, Window.ending(end, length), [context.fleet.instances[finding.id]]
     )
     lines: dict[str, list[tuple[float | None, str]]] = {
-        "saturated": [(SATURATED, N_("Saturated {value:.1f}%"))],
-        "memory_full": [(NEARLY_FULL, N_("Nearly full {value:.1f}%"))],
-        "throttled": [(finding.before, N_("Burstable baseline {value:.1f}%"))],
-        "step": [(finding.before, N_("Before {value:.1f}%")), (finding.value, N_("After {value:.1f}%"))],
-        "anomaly": [(finding.before, N_("Usual at this time {value:.1f}%"))],
-        "outlier": [(finding.before, N_("Pool median {value:.1f}%"))],
+        "saturated": [(SATURATED, N_("Saturated {value}"))],
+        "memory_full": [(NEARLY_FULL, N_("Nearly full {value}"))],
+        "throttled": [(finding.before, N_("Burstable baseline {value}"))],
+        "step": [(finding.before, N_("Before {value}")), (finding.value, N_("After {value}"))],
+        "anomaly": [(finding.before, N_("Usual at this time {value}"))],
+        "outlier": [(finding.before, N_("Pool median {value}"))],
     }
     levels = [
-        Level(value=value, label=_(label, value=value))
+        Level(value=value, label=_(label, value=format_value(value, "%")))
         for value, label in lines.get(finding.kind, [])
         if value is not None
     ]
