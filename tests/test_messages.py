@@ -65,6 +65,12 @@ def test_the_compiled_messages_are_the_written_ones(language):
         )
 
 
+@each_language
+def test_babel_finds_no_fault_in_a_translation(language):
+    """It reads a percent sign before a word as a format, and would then refuse to compile."""
+    assert not {message.id: faults for message in written(language) if (faults := message.check())}
+
+
 def test_every_message_can_be_found_and_filled():
     """Babel does not look inside f-strings, and a throwaway `_` would hide the function."""
     for path in SOURCE:

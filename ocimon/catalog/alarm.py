@@ -7,9 +7,6 @@ from datetime import datetime
 from ocimon.catalog.fleet import Gap
 from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU
 
-OTHER_COMPARTMENTS = "any other compartment"
-"""The compartment of the Gap for a region whose alarms could not be listed across the whole tenancy."""
-
 _NAMESPACES = (CPU.namespace, HYPERVISOR_CPU.namespace, HOST_DOWN.namespace, "oci_compute_instance_health")
 _GRAVITY = {"WARNING": 2, "ERROR": 3, "CRITICAL": 4}
 

@@ -23,6 +23,3 @@ class View:
     """The page's time range, or the part of it that is brushed."""
     mutes: Callable[[], Sequence[Mute]] = tuple
     """Returns the team's mutes that are in force, or raises OcimonError. Few tools need them."""
-
-    def say(self, english: str, japanese: str) -> str:
-        return japanese if self.language == "ja" else english

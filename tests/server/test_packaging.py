@@ -22,6 +22,7 @@ def test_the_wheel_serves_the_demo_from_an_empty_folder(tmp_path):
         wheel.extractall(site)
     dashboard = site / "ocimon" / "dashboard"
     assert sorted(path.name for path in site.iterdir() if path.suffix != ".dist-info") == ["ocimon"]
+    assert (site / "ocimon/locales/ja/LC_MESSAGES/messages.mo").is_file()
     assert [path.name for path in (dashboard / ".streamlit").iterdir()] == ["config.toml"]
     assert {page.name for page in dashboard.glob("pages/*")} == {
         page.name for page in ROOT.glob("pages/*.py")

@@ -15,7 +15,7 @@ from tests.tools.stories import NOW, serving, signal, since
 
 JAPANESE = View(language="ja")
 NAMES = {"CPU", "OCI", "OCPU", "OCID", "GB", "UTC", "USD", "Oracle", "Kubernetes", "Terraform", "oci", "TOML"}
-IDENTIFIERS = re.compile(r"CRITICAL|OCIMON_PRICES|UTF-8")
+IDENTIFIERS = re.compile(r"OCIMON_PRICES|UTF-8")
 
 
 def english_in(*texts):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import N_, _, using_language
+from ocimon.core.i18n import N_, _
 from ocimon.core.input_limits import excerpt
 
 
@@ -18,11 +18,6 @@ class TimeError(InputError):
     def __init__(self, fault: Fault, **parts: object) -> None:
         shown = {name: excerpt(str(part)) for name, part in parts.items()}
         super().__init__(_(fault.cause, **shown), _(fault.remedy))
-
-    @property
-    def japanese(self) -> str:
-        with using_language("ja"):
-            return str(self)
 
 
 _ACCEPTED = N_(

@@ -11,6 +11,7 @@ from ocimon.catalog.alarm import Alarm, Alarms
 from ocimon.catalog.fleet import UNLISTED, Fleet, Instance
 from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
 from ocimon.core.check import Check
+from ocimon.core.i18n import _
 from ocimon.core.times import MINUTE, Clock, utc_now
 from ocimon.sources.demo import tenancy
 from ocimon.sources.demo.signals import DAY, HOUR, Machine, Values, minute_of
@@ -88,7 +89,7 @@ class DemoSource:
         return Details(addresses, {WEB_POOL: "web-pool"})
 
     def checks(self) -> list[Check]:
-        return [Check("Source", "ok", "The demo fleet, which needs no credentials.")]
+        return [Check(_("Source"), "ok", _("The demo fleet, which needs no credentials."))]
 
     def _machines(self, minutes: range) -> list[Machine]:
         return [*self._standing, *tenancy.pool_members(self._seed, minutes)]

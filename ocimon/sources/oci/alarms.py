@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ocimon.catalog import mql
-from ocimon.catalog.alarm import OTHER_COMPARTMENTS, Alarm, Alarms, Trigger, urgency
+from ocimon.catalog.alarm import Alarm, Alarms, Trigger, urgency
 from ocimon.catalog.fleet import Fleet, Gap
 from ocimon.core.i18n import N_, _
 from ocimon.sources.oci.connection import MALFORMED, Connection, Json, attempt_each, parsing
@@ -66,7 +66,7 @@ def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[dict[str, _L
     gaps = gaps_of(outcomes, fleet.compartments)
     unread = {gap.region for gap in gaps if not gap.compartment}
     gaps += [
-        _gap(connection, region, _(OTHER_COMPARTMENTS), error)
+        _gap(connection, region, _("any other compartment"), error)
         for region, error in barred.items()
         if region not in unread
     ]

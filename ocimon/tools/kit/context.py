@@ -32,9 +32,6 @@ class Context:
     def fleet(self) -> Fleet:
         return self.snapshot.fleet
 
-    def say(self, english: str, japanese: str) -> str:
-        return self.view.say(english, japanese)
-
     def some_labels(self, ids: Sequence[str]) -> str:
         labels = listed(self.fleet.labels[ocid] for ocid in ids[:QUOTED])
         return f"{labels}…" if len(ids) > QUOTED else labels
@@ -129,7 +126,9 @@ class Context:
             until=until if until and until < snapshot.as_of else None,
             total=len(rows) if total is None else total,
             rows=list(rows),
-            gaps=[replace(gap, cause=translate(gap.cause), remedy=translate(gap.remedy)) for gap in lacking],
+            gaps=[
+                replace(gap, **{key: translate(text) for key, text in vars(gap).items()}) for gap in lacking
+            ],
             caveats=limits,
             **fields,
         )

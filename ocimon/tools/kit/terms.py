@@ -7,6 +7,7 @@ _TERMS = {
         *(N_("PROVISIONING"), N_("STARTING"), N_("RUNNING"), N_("MOVING"), N_("CREATING_IMAGE")),
         *(N_("STOPPING"), N_("STOPPED"), N_("TERMINATING"), N_("TERMINATED"), N_("UNLISTED")),
     },
+    "severity": {N_("CRITICAL"), N_("ERROR"), N_("WARNING"), N_("INFO")},
     "source": {N_("agent"), N_("hypervisor")},
 }
 """These are listed by row key, so that an instance that is named `agent` keeps its name."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ocimon.catalog.fleet import UNLISTED, Instance
+from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric
-from ocimon.core.i18n import _, listed, pgettext
+from ocimon.core.i18n import _, listed
 from ocimon.core.threads import in_parallel
 from ocimon.metrics.history import History, history
 from ocimon.tools.kit.alarms import alarm_marks
@@ -15,6 +15,7 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Level, Mark, Result
+from ocimon.tools.kit.terms import term
 from ocimon.tools.registry import run
 from ocimon.ui.views.fleet_data import page_window
 from ocimon.ui.widgets.findings import finding_title
@@ -28,14 +29,7 @@ def instances_called(context: Context, text: str) -> Sequence[Instance]:
 
 
 def state_title(instance: Instance) -> str:
-    """A state that is only passed through, such as STOPPING, keeps OCI's name."""
-    titles = {
-        "RUNNING": pgettext("instance state", "running"),
-        "STOPPED": pgettext("instance state", "stopped"),
-        "TERMINATED": pgettext("instance state", "terminated"),
-        UNLISTED: pgettext("instance state", "unlisted"),
-    }
-    return titles.get(instance.state, instance.state.lower())
+    return term("state", instance.state).lower()
 
 
 def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], marked: bool = False) -> Result:
