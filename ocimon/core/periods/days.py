@@ -38,8 +38,8 @@ def days_of(point: Point, today: date, near: date, seek: Seek = "latest") -> tup
 def _days(point: Point, today: date, near: date, seek: Seek) -> tuple[date, int]:
     if month := _month(point, today, near):
         if point.day is None:
-            return _date(month, 1), monthrange(*_year_and_month(month))[1]
-        return _date(month, point.day), 1
+            return month, monthrange(month.year, month.month)[1]
+        return _on_day(month, point.day), 1
     if point.day is not None:
         return _day_of_month(point.day, near, seek), 1
     if point.days_ago is not None:
@@ -61,43 +61,39 @@ def _year(point: Point, today: date) -> int | None:
     return point.year if point.years_ago is None else today.year - point.years_ago
 
 
-def _month(point: Point, today: date, near: date) -> int | None:
-    """This counts the month that a Point names from the year 0. Without a year it is the nearest."""
+def _month(point: Point, today: date, near: date) -> date | None:
+    """This returns the first day of the month that a Point names. Without a year it is the nearest."""
     if point.months_ago is not None:
-        return _month_index(today) - point.months_ago
+        return _month_after(today, -point.months_ago)
     if point.month is None:
         return None
     if not 1 <= point.month <= _MONTHS:
         raise TimeError(faults.NO_SUCH_DATE, date=f"{point.month}/{point.day or 1}")
     if (year := _year(point, today)) is not None:
-        return year * _MONTHS + point.month - 1
+        return date(year, point.month, 1)
     if point.last and point.day is None and point.month == today.month:
-        return _month_index(today) - _MONTHS
-    return _month_index(near) + (point.month - near.month + _MONTHS // 2) % _MONTHS - _MONTHS // 2
+        return _month_after(today, -_MONTHS)
+    return _month_after(near, (point.month - near.month + _MONTHS // 2) % _MONTHS - _MONTHS // 2)
 
 
 def _day_of_month(day: int, near: date, seek: Seek) -> date:
-    month = _month_index(near)
     if seek == "latest":
-        return _date(month - 1 if day > near.day else month, day)
+        return _on_day(_month_after(near, -1) if day > near.day else near, day)
     if day != near.day and (day < near.day) == (seek == "forward"):
-        rolled = _date(month + 1 if seek == "forward" else month - 1, day)
+        rolled = _on_day(_month_after(near, 1 if seek == "forward" else -1), day)
         if abs(rolled - near) <= _MOST_ROLLED:
             return rolled
-    return _date(month, day)
+    return _on_day(near, day)
 
 
-def _month_index(day: date) -> int:
-    return day.year * _MONTHS + day.month - 1
+def _month_after(day: date, count: int) -> date:
+    """This returns the first day of the month that is `count` months after a day's own."""
+    years, month = divmod(day.month - 1 + count, _MONTHS)
+    return date(day.year + years, month + 1, 1)
 
 
-def _year_and_month(count: int) -> tuple[int, int]:
-    return count // _MONTHS, count % _MONTHS + 1
-
-
-def _date(count: int, day: int) -> date:
-    year, month = _year_and_month(count)
+def _on_day(month: date, day: int) -> date:
     try:
-        return date(year, month, day)
+        return month.replace(day=day)
     except ValueError:
-        raise TimeError(faults.NO_SUCH_DATE, date=f"{year}-{month:02}-{day:02}") from None
+        raise TimeError(faults.NO_SUCH_DATE, date=f"{month:%Y-%m}-{day:02}") from None

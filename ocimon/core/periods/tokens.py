@@ -135,7 +135,7 @@ def _year_and_month(match: Match) -> Token:
 def _year_last(match: Match) -> Token:
     """The month comes first, unless it cannot or the date is written with dots."""
     month, day = int(match[1]), int(match[3])
-    year = int(match[4]) % _CENTURY + _CENTURY if match[4] else None
+    year = int(match[4]) + (_CENTURY if len(match[4]) == 2 else 0) if match[4] else None
     if day <= _LAST_MONTH and (month > _LAST_MONTH or match[2] == "."):
         return _fields(year=year, month=day, day=month, order="day first")
     return _fields(year=year, month=month, day=day, order="either" if day <= _LAST_MONTH else None)
@@ -237,8 +237,10 @@ def _four_figures(match: Match) -> Token | None:
 
 @_rule(rf"(half|(?:a )?quarter) (past|to) ({_HOUR})")
 def _spoken_clock(match: Match) -> Token:
-    past = HOUR / 2 if match[1] == "half" else HOUR / 4
-    return _fields(clock=TimeOfDay(_integer(match[3]), past if match[2] == "past" else -past))
+    hour, past = _integer(match[3]), HOUR / 2 if match[1] == "half" else HOUR / 4
+    if hour > _LAST_LATE_HOUR:
+        return _fields(clock=TimeOfDay(0), flaw=Flaw(faults.UNREAD, match[0]))
+    return _fields(clock=TimeOfDay(hour, past if match[2] == "past" else -past))
 
 
 # Zones
