@@ -7,7 +7,7 @@ from datetime import tzinfo
 
 from rich import box
 from rich.cells import set_cell_size
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -78,8 +78,8 @@ def _show_result(result: Result, zone: tzinfo) -> None:
 def _table(result: Result, zone: tzinfo) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for column in result.columns:
-        justify = "right" if column.kind == "number" else "left"
-        table.add_column(Text(printable(column.title)), justify=justify, overflow="fold")  # type: ignore[arg-type]
+        justify: JustifyMethod = "right" if column.kind == "number" else "left"
+        table.add_column(Text(printable(column.title)), justify=justify, overflow="fold")
     for row in result.rows:
         table.add_row(*(Text(printable(cell(row, column, zone))) for column in result.columns))
     return table

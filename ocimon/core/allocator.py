@@ -10,7 +10,7 @@ _LIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
 
 
 def use_one_heap() -> None:
-    """The server calls this, or each thread that ever read a reply would keep a heap of its own."""
+    """This makes all threads share one heap, or each that ever read a reply would keep its own."""
     pa.set_memory_pool(pa.system_memory_pool())
     if mallopt := getattr(_LIBC, "mallopt", None):
         mallopt(_M_ARENA_MAX, 1)

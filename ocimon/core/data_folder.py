@@ -6,7 +6,7 @@ from platformdirs import user_data_path
 
 
 def data_file(path: Path | str) -> Path:
-    """A bare name is in ocimon's data folder."""
+    """This places a relative path in ocimon's data folder, and leaves an absolute one as it is."""
     return user_data_path("ocimon") / path
 
 

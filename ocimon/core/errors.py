@@ -12,7 +12,7 @@ class OcimonError(Exception):
         self.remedy = remedy
 
     def __str__(self) -> str:
-        """It is worded for whoever reads it, who may not be whoever met it."""
+        """The text is in its reader's language, which may not be that of whoever met the error."""
         return sentences(self.cause, self.remedy)
 
 

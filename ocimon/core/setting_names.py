@@ -22,19 +22,19 @@ NETWORK_VARIABLES = (
 """The SDKs and the sign-in libraries look for these in the process's environment."""
 
 KNOWN = (*files(__package__).joinpath("setting_names.txt").read_text("utf-8").split(), *NETWORK_VARIABLES)
-"""A command imports only some of the modules that declare settings, so `docs/generate.py` lists them."""
+"""These are all the settings. `docs/generate.py` lists them, as a command imports only some of them."""
 
 _PREFIX = "OCIMON"
 _BASE_URL = "OPENAI_BASE_URL"
-"""Other programs read it too, but without it questions meant for a private server go to OpenAI."""
+"""A slip in this shared name is reported too, or questions meant for a private server would go to OpenAI."""
 _LOOKALIKES = ("OCIMON_MODE", "OPENAI_BASEURL", "OPENAI_BASE_URI", "OPENAI_BASE_URLS")
-"""These are names in their own right."""
+"""These names are close to a setting's, but are no slips: other programs may use them."""
 _LONG_NAME = len("OCIMONPROVIDER")
 """A name of this many letters is still recognised after two slips."""
 
 _ANY_SETTING = re.compile(rf"({_PREFIX}_\w+|{'|'.join(KNOWN)})[=＝]", re.IGNORECASE)
 _APPENDED = re.compile(rf"[A-Za-z0-9./](?<!env\.)({_PREFIX}_\w+|{_BASE_URL})[=＝]\S*$")
-"""It runs on from a word and ends the line. Helm's `env.NAME=value` is no such accident."""
+"""This matches a setting that runs on from a word and ends the line, other than Helm's `env.NAME=value`."""
 
 
 def name_remedy(name: str) -> str:

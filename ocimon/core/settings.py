@@ -68,7 +68,10 @@ class Settings(BaseSettings):
 
 
 def _check_environment() -> None:
-    """Unlike `.env`, it may hold unknown OCIMON_ names: Kubernetes adds some for a service of that name."""
+    """This refuses a misspelt or hidden setting in the environment.
+
+    Unlike in `.env`, unknown OCIMON_ names pass: Kubernetes adds some for a service of that name.
+    """
     for name, value in os.environ.copy().items():
         if value and is_misspelt(name):
             raise OcimonError(

@@ -41,14 +41,13 @@ class Services:
         history: Sequence[Answer],
         view: View,
         *,
-        explain: bool = False,
         progress: Callable[[str], None] | None = None,
         stop: threading.Event | None = None,
     ) -> Answer:
         """This answers within the limits, then logs and saves. It blocks, so call it from a worker."""
 
         def work(assistant: Assistant) -> Answer:
-            return assistant.ask(question, history, view, explain=explain, progress=progress, stop=stop)
+            return assistant.ask(question, history, view, progress=progress, stop=stop)
 
         answer = self._within_limits(user, question, work)
         self.store.append(user, conversation, answer)
@@ -65,7 +64,7 @@ class Services:
         progress: Callable[[str], None] | None = None,
         stop: threading.Event | None = None,
     ) -> Answer:
-        """This does the same for commentary on an answer, and replaces the answer in the conversation."""
+        """This adds commentary to an answer within the limits, and replaces it in the conversation."""
 
         def work(assistant: Assistant) -> Answer:
             return assistant.explain(answer, history, view, progress=progress, stop=stop)

@@ -36,7 +36,7 @@ class SignIn:
 
     @property
     def public_url(self) -> str:
-        """It is empty if none is set."""
+        """This is the configured address of the server, and is empty if none is set."""
         url = self.settings.public_url or self.auth.get("redirect_uri", "")
         return str(url).removesuffix("/oauth2callback").rstrip("/")
 

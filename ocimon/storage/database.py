@@ -237,7 +237,7 @@ def _sqlite(path: Path) -> Engine:
     engine = create_engine(URL.create("sqlite", database=str(path)), hide_parameters=True, poolclass=NullPool)
 
     @event.listens_for(engine, "do_connect")
-    def open_privately(dialect: object, record: object, arguments: list[str], options: object) -> None:
+    def open_privately(*_event: object) -> None:
         private_file(path)
 
     @event.listens_for(engine, "connect")

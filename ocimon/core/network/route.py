@@ -73,18 +73,18 @@ class Network:
     bundle_variable: str
     """Users are told to name a bundle here, when none is named."""
     bundle: SettingValue | None = None
-    """It replaces the usual authorities."""
+    """This bundle replaces the usual authorities."""
     extra_bundle: SettingValue | None = None
     proxy: SettingValue | None = None
-    """It yields to the variable for the URL's scheme, and to no other, as in the `oci` command."""
+    """This proxy yields to the variable for the URL's scheme, and to no other, as in the `oci` command."""
     carries_questions: bool = False
 
     def route(self, url: str) -> "Route":
-        target, proxies = urlsplit(url), getproxies()
-        if _is_exempt(target.hostname or "", target.netloc.rpartition("@")[2], proxies.get("no", "")):
+        direct, target, proxies = Route(url, self, None), urlsplit(url), getproxies()
+        if _is_exempt(target.hostname or "", direct.host, proxies.get("no", "")):
             proxies = {}
         route = Route(url, self, _proxy(proxies, target.scheme) or self.proxy or _proxy(proxies, "all"))
-        return Route(url, self, None) if self._stays_local(route) else route
+        return direct if self._stays_local(route) else route
 
     def _stays_local(self, route: "Route") -> bool:
         """A proxy elsewhere cannot reach this machine's loopback, and would only learn what was sent.
@@ -120,7 +120,7 @@ class Route:
 
     @property
     def host(self) -> str:
-        """It has the port, but never a user name or a password."""
+        """The host includes the port, but never a user name or a password."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property

@@ -4,7 +4,6 @@
 `windows` checks the outcome. `sentences` finds a time inside a question.
 """
 
-from ocimon.core.periods.faults import TimeError
 from ocimon.core.periods.point import LAST_HOUR
 from ocimon.core.periods.sentences import (
     has_bare_hours,
@@ -21,7 +20,6 @@ from ocimon.core.periods.windows import resolve
 
 __all__ = [
     "LAST_HOUR",
-    "TimeError",
     "fold_time",
     "has_bare_hours",
     "has_part_of_day",

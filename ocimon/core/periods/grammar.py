@@ -53,6 +53,7 @@ def tokens_of(text: str) -> Tokens:
 
 
 def phrase_of(tokens: Tokens) -> TimePhrase | None:
+    """This returns the first reading of the tokens, trying each form of phrase in turn."""
     tokens = _without(tokens, "closer", "filler")
     if not tokens:
         return None
@@ -81,11 +82,7 @@ def point_of(tokens: Tokens) -> Point | None:
             if given.keys() & {"meridiem", "part"}:
                 fields["meridiem_follows"] = True
         fields = given | fields
-    if (
-        "ago" in fields
-        and fields.keys() & {"clock", "part", "weekday"}
-        and fields["ago"] % DAY == timedelta()
-    ):
+    if "ago" in fields and not fields["ago"] % DAY and fields.keys() & {"clock", "part", "weekday"}:
         fields["days_ago"] = fields.pop("ago").days
     return Point(**fields) if _is_consistent(fields) and tokens[-1].kind != "modifier" else None
 
@@ -237,12 +234,8 @@ def _lasting(tokens: Tokens) -> Iterator[TimePhrase]:
         left, right = tokens[:index], tokens[index + 1 :]
         if kind in ("kara", "onward", "slash", "for") and (phrase := _length(_without(right, "made"))):
             start = point_of(left[1:] if kinds[0] == "from" else left)
-            if (
-                start
-                and start.number is not None
-                and kinds[index - 2] == "from"
-                and start.number <= LAST_HOUR
-            ):
+            may_be_an_hour = kinds[index - 2] == "from"
+            if start and may_be_an_hour and start.number is not None and start.number <= LAST_HOUR:
                 start = replace(start, number=None, clock=TimeOfDay(start.number))
             # "Over 90% yesterday for 10 minutes" says how long it lasted, not which minutes.
             if start and (kind != "for" or "from" in kinds or not (phrase.length or DAY) % DAY):
@@ -324,6 +317,7 @@ def _at(tokens: Tokens) -> Iterator[TimePhrase]:
 
 
 def _single(tokens: Tokens) -> Point | None:
+    """This reads one time that no `from` or `since` turns into the start of a stretch."""
     return None if set(_kinds(tokens)) & set(OPENERS) else point_of(tokens)
 
 

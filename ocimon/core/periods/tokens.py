@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, timezone
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
-from ocimon.core.numerals import KANJI_NUMBER, NUMBER, ORDINAL, number, ordinal
+from ocimon.core.numerals import KANJI_DIGITS, KANJI_NUMBER, NUMBER, NUMBER_WORDS, ORDINAL, number, ordinal
 from ocimon.core.periods import faults, words
 from ocimon.core.periods.point import LAST_DAY, Flaw, TimeOfDay
 from ocimon.core.periods.words import Fields
@@ -37,7 +37,7 @@ _COUNTED = (
 @dataclass(frozen=True)
 class Token:
     kind: str
-    """This is a key of KEYWORDS, or one of field, modifier, number, figures, amount and unit."""
+    """This is a key of KEYWORDS, or one of field, modifier, number, figures, amount, unit and minus."""
     fields: Fields = field(default_factory=dict)
     length: timedelta | None = None
     """A field has one too if it can also be read as a length, as 「3日」 and `now-3d` can."""
@@ -53,7 +53,7 @@ _RULES: list[tuple[re.Pattern[str], Reader]] = []
 
 
 def fold_time(text: str) -> str:
-    """This folds case, width and spacing, but keep the capital of `1M`, which some use for a month."""
+    """This folds case, width and spacing, but keeps the capital of `1M`, which some use for a month."""
     text = " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
     return "M".join(piece.casefold() for piece in re.split(r"(?<=\d)M(?![A-Za-z])", text))
 
@@ -171,7 +171,7 @@ def _log_date(match: Match) -> Token:
     return _fields(year=int(match[3]), month=_MONTH.split("|").index(match[2]) + 1, day=int(match[1]))
 
 
-@_rule(rf"(20\d\d|二[〇零][〇一二三四五六七八九]{{2}})(?! ?(?:{_COUNTED}))年?|令和 ?({_SMALL}) ?年")
+@_rule(rf"(20\d\d|二[〇零][{KANJI_DIGITS}]{{2}})(?! ?(?:{_COUNTED}))年?|令和 ?({_SMALL}) ?年")
 def _year(match: Match) -> Token:
     return _fields(year=_integer(match[1]) or _REIWA + _integer(match[2]))
 
@@ -200,7 +200,7 @@ def _epoch(match: Match) -> Token:
 
 # Times of day
 
-_HOUR = r"\d\d?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_HOUR = r"\d\d?|" + "|".join(word for word, value in NUMBER_WORDS.items() if 1 <= value <= 12)
 _MERIDIEM = r"(?= ?[ap]\.?m(?![a-z]))"
 
 
@@ -281,11 +281,7 @@ def _zone(sign: str, hours: str, minutes: str = "0") -> timezone:
 @_rule(r"[a-z]{4,10}/[a-z_]{2,20}(?:/[a-z_]{2,20})?")
 def _zone_by_name(match: Match) -> Token | None:
     name = _zone_names().get(match[0])
-    return _regional_zone(name, match) if name else None
-
-
-def _regional_zone(name: str, _: Match) -> Token:
-    return _fields(zone=ZoneInfo(name), zone_is_named=True)
+    return _fields(zone=ZoneInfo(name), zone_is_named=True) if name else None
 
 
 @cache
@@ -322,10 +318,8 @@ def _amount(match: Match) -> Token | None:
     count = 0.5 if word.startswith(("half", "半")) else 1 if word in ("a", "an") else number(whole)
     if match[3] or whole != word:
         count += 0.5
-    flaws = (
-        {"flaw": Flaw(faults.MINUTES_OR_MONTHS, match[0])} if match[2] == "M" and count in _MONTHLY else {}
-    )
-    unit = _unit(match[2])
+    unit, may_be_months = _unit(match[2]), match[2] == "M" and count in _MONTHLY
+    flaws = {"flaw": Flaw(faults.MINUTES_OR_MONTHS, match[0])} if may_be_months else {}
     return Token("amount", flaws, _times(count, unit), unit)
 
 
@@ -349,9 +343,7 @@ def _rounded(match: Match) -> Token | None:
     return _fields(**{name: int(match[1])}) if match[2].lower() == match[3] else None
 
 
-@_rule(rf"now ?[-−] ?(?=\d{{1,9}}(?:\.\d{{1,9}})? ?{_UNIT}(?![a-z]))")
-def _now_minus(_: Match) -> Token:
-    return Token("minus")
+_word(rf"now ?[-−] ?(?=\d{{1,9}}(?:\.\d{{1,9}})? ?{_UNIT}(?![a-z]))", Token("minus"))
 
 
 # Words
@@ -372,10 +364,8 @@ for _pattern, _given in words.FIELDS.items():
     _word(_pattern, Token("field", _given))
 for _pattern, (_name, _length) in words.ROLLING.items():
     _word(_pattern, Token("field", {_name: 1}, _length))
-for _pattern, _fixed in words.FIXED_ZONES.items():
-    _word(_pattern, _fields(zone=_fixed, zone_is_named=True))
-for _pattern, _name in words.REGIONAL_ZONES.items():
-    _rule(_pattern)(partial(_regional_zone, _name))
+for _pattern, _named in (words.FIXED_ZONES | words.REGIONAL_ZONES).items():
+    _word(_pattern, _fields(zone=_named, zone_is_named=True))
 _rule("minute|hour|day|week|fortnight|month|year")(lambda match: Token("unit", {}, _unit(match[0])))
 _rule(words.VAGUE)(lambda match: _fields(flaw=Flaw(faults.VAGUE, match[0])))
 _rule(words.MODIFIERS)(lambda match: Token("modifier", {"flaw": Flaw(faults.VAGUE, match[0])}))

@@ -1,9 +1,11 @@
 """These tables hold the words of time. Each key is a pattern for folded text."""
 
 from calendar import SATURDAY
-from datetime import UTC, timedelta, timezone, tzinfo
+from datetime import UTC, timedelta, timezone
 from typing import Any
+from zoneinfo import ZoneInfo
 
+from ocimon.core.numerals import KANJI_DIGITS
 from ocimon.core.periods.point import AFTERNOON, AM, EVENING, MORNING, NIGHT, PM, Hours, TimeOfDay
 from ocimon.core.times import DAY, HOUR, MINUTE
 
@@ -54,7 +56,7 @@ MONTHS = (
 )
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SHORT_WEEKDAYS = ("mon", "tues?", "weds?", "thu(?:rs?)?", "fri", "sat", "sun")
-_BEFORE_AN_HOUR = "(?=の? ?[0-9〇零一二三四五六七八九十]{1,3} ?[時:])"
+_BEFORE_AN_HOUR = f"(?=の? ?[0-9{KANJI_DIGITS}零十]{{1,3}} ?[時:])"
 
 FIELDS: dict[str, Fields] = {
     "(?:right )?now|present|現在|今|いま": {"ago": timedelta()},
@@ -145,14 +147,12 @@ _OFFSETS = {
     "pst": -8,
     "hst": -10,
 }
-FIXED_ZONES: dict[str, tzinfo] = {
-    names: timezone(hours * HOUR) if hours else UTC for names, hours in _OFFSETS.items()
-}
+FIXED_ZONES = {names: timezone(hours * HOUR) for names, hours in _OFFSETS.items()}
 REGIONAL_ZONES = {
-    "et|eastern(?: time)?|new york time": "America/New_York",
-    "ct|central time": "America/Chicago",
-    "mt|mountain time": "America/Denver",
-    "pt|pacific(?: time)?": "America/Los_Angeles",
-    "(?:london|uk) time": "Europe/London",
+    "et|eastern(?: time)?|new york time": ZoneInfo("America/New_York"),
+    "ct|central time": ZoneInfo("America/Chicago"),
+    "mt|mountain time": ZoneInfo("America/Denver"),
+    "pt|pacific(?: time)?": ZoneInfo("America/Los_Angeles"),
+    "(?:london|uk) time": ZoneInfo("Europe/London"),
 }
 AMBIGUOUS_ZONES = "cst|ist|ast|gst"
