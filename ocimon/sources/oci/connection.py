@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -19,6 +18,7 @@ from pyrate_limiter import Limiter, Rate
 from ocimon.core.i18n import N_, _, sentences
 from ocimon.core.network.faults import remedy_for_silence
 from ocimon.core.network.route import Misconfigured, NetworkError
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import MINUTE, Clock, is_recent, utc_now
 from ocimon.sources.oci.credentials import Credentials, SignInFailed, excerpt
 from ocimon.sources.oci.policy import LIST_REGIONS, Operation, policy_remedy
@@ -62,6 +62,8 @@ class Unauthenticated(SourceError):
 
 @dataclass(frozen=True)
 class Outage:
+    """An Outage is the last failure of an operation in a region that has not answered since."""
+
     error: SourceError
     noticed: datetime
     began: float
@@ -70,7 +72,7 @@ class Outage:
 
 @cache
 def _rate_limiter(per_second: float) -> Callable[[], None]:
-    """The function waits for a slot. Slots are evenly spaced, and all connections share them."""
+    """This returns a function that waits for a slot. Slots are evenly spaced among all connections."""
     limiter, queue = Limiter(Rate(1, round(1000 / per_second)), buffer_ms=0), threading.Lock()
 
     def wait() -> None:
@@ -89,8 +91,7 @@ def attempt_each(work: Callable[[Item], Outcome], items: Iterable[Item]) -> dict
         except SourceError as error:
             return item, error
 
-    with ThreadPoolExecutor(_THREADS, "oci") as pool:
-        return dict(pool.map(attempt, items))
+    return dict(in_parallel(attempt, list(items), _THREADS))
 
 
 @contextmanager
@@ -104,6 +105,8 @@ def parsing(reply: str) -> Iterator[None]:
 
 
 class Connection:
+    """A Connection makes one identity's calls, in any region and from any thread."""
+
     def __init__(self, settings: OciSettings, credentials: Credentials, clock: Clock = utc_now) -> None:
         self.settings, self.credentials, self.clock = settings, credentials, clock
         self.tenancy_id, self.home_region = credentials.tenancy_id, credentials.region
@@ -114,11 +117,12 @@ class Connection:
         self._wait_for_slot = _rate_limiter(settings.rate)
         self._thread = threading.local()
         self._answered: dict[tuple[str, Operation], float] = {}
+        """Each operation last answered in each region at this time, by the monotonic clock."""
         self._outages: dict[tuple[str, Operation], Outage] = {}
         self._transport = Transport(credentials.options.network)
 
     def items(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Iterator[Json]:
-        """Every page is read. A short or empty page is not the last: only one without a successor is."""
+        """This yields the items of every page. Even an empty page is not the last if it names a next one."""
         if operation != LIST_REGIONS:  # It alone takes no limit.
             options["limit"] = _PAGE_SIZE
         pages = set()
@@ -134,7 +138,7 @@ class Connection:
             options["page"] = response.next_page
 
     def call(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Any:
-        """The result is the SDK's response. Its data is plain JSON, or the bytes of it."""
+        """This makes one call, with retries. The SDK's response holds plain JSON, or the bytes of it."""
         # One failing operation, such as a list of suppressions, says nothing of its service's others.
         key, began = (region, operation), time.monotonic()
         outages = self._outages.copy()
@@ -148,20 +152,13 @@ class Connection:
         elif answered:
             # It is up, so it is likelier busy with a large reply, and asking again would add to its load.
             first_wait, allowed = 3 * first_wait, 4 * first_wait
-
-        def out_of_attempts(state: tenacity.RetryCallState) -> bool:
-            error = state.outcome and state.outcome.exception()
-            tries = 2 if isinstance(error, Unauthenticated) else ATTEMPTS
-            return state.attempt_number >= tries and not isinstance(error, Throttled)
-
         first_pause = min(allowed, self.settings.timeout) / 80
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type((TransientError, Unauthenticated))
-            & tenacity.retry_if_not_exception_type(Unreachable),
+            retry=_is_worth_retrying,
             wait=tenacity.wait_exponential_jitter(
                 multiplier=first_pause, max=16 * first_pause, jitter=first_pause
             ),
-            stop=tenacity.stop_any(out_of_attempts, tenacity.stop_before_delay(allowed * 0.9)),  # type: ignore[arg-type]
+            stop=tenacity.stop_before_delay(allowed * 0.9),
             reraise=True,
         )
         try:
@@ -265,6 +262,15 @@ class Connection:
             return TransientError(_("{service} is failing ({status}).", **known), _(_TRY_LATER))
         kind = Refused if error.status in (400, 413) else SourceError
         return kind(_("{service} rejected a request ({status}): {why}.", **known, why=excerpt(error)))
+
+
+def _is_worth_retrying(state: tenacity.RetryCallState) -> bool:
+    error = state.outcome and state.outcome.exception()
+    if isinstance(error, Unauthenticated):
+        return state.attempt_number == 1  # The second attempt has a new signer.
+    if isinstance(error, TransientError) and not isinstance(error, Unreachable):
+        return isinstance(error, Throttled) or state.attempt_number < ATTEMPTS
+    return False
 
 
 def _is_json(data: object) -> bool:
