@@ -92,7 +92,7 @@ def _usual_network() -> Network:
 
 def _oci_network() -> Network:
     """Generative AI also takes the bundle and the proxy by which the rest of OCI is reached."""
-    from ocimon.sources.oci.options import read_options
+    from ocimon.sources.oci.config import read_options
     from ocimon.sources.oci.settings import OciSettings
 
     oci = read_options(OciSettings.load()).network
@@ -139,9 +139,10 @@ def _entra_tokens(scope: str) -> Callable[[], str]:
 
 
 def _oci_signer() -> Signer:
-    from ocimon.sources.oci.signing import request_signer
+    from ocimon.sources.oci.credentials import Credentials
+    from ocimon.sources.oci.settings import OciSettings
 
-    return request_signer()
+    return Credentials(OciSettings.load()).signed_headers
 
 
 def choose_provider(

@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
+from urllib.parse import urlsplit
 
 import jwt
 import oci
@@ -13,10 +15,8 @@ from oci.auth import signers
 from ocimon.core.i18n import N_, _
 from ocimon.core.network.route import bundle_path
 from ocimon.core.threads import in_thread
-from ocimon.sources.oci.ini import DEFAULT
-from ocimon.sources.oci.options import read_options
+from ocimon.sources.oci.config import DEFAULT, Section, method_of, read_options, read_profile
 from ocimon.sources.oci.principals import PRINCIPALS, Signer, network_fault, principal_remedy, signer_options
-from ocimon.sources.oci.profile import Profile, method_of, read_profile
 from ocimon.sources.oci.regions import region_name
 from ocimon.sources.oci.settings import AuthMethod, OciSettings
 from ocimon.sources.protocol import SourceError
@@ -38,6 +38,8 @@ class SignInFailed(SourceError):
 
 
 class Credentials:
+    """Credentials say who is asking, of which tenancy and from which region, and sign requests as them."""
+
     def __init__(
         self, settings: OciSettings, principals: Mapping[AuthMethod, Callable[..., Signer]] = PRINCIPALS
     ) -> None:
@@ -48,7 +50,7 @@ class Credentials:
             bundle_path(self.options.bundle)  # One that is missing is reported before any request.
         self.profile = read_profile(settings, self.options)
         self.method = self.options.auth or method_of(self.profile)
-        self.identifiers: Profile = {}
+        self.identifiers: Section = {}
         """The SDK's clients insist on seeing these beside an API key's signer."""
         self._token = ""
         self._signer: Signer = None
@@ -86,6 +88,16 @@ class Credentials:
         except SourceError:
             self.discard(signer)
             raise
+
+    def signed_headers(self, method: str, url: str, headers: dict[str, str], body: bytes) -> dict[str, str]:
+        """This signs a request of another HTTP client, such as that of OCI Generative AI."""
+        signed = {name.lower(): value for name, value in headers.items()}
+        if method.upper() in ("POST", "PUT", "PATCH"):
+            signed["content-length"] = str(len(body))
+        target = urlsplit(url)._replace(scheme="", netloc="").geturl() or "/"
+        request = SimpleNamespace(method=method, url=url, path_url=target, headers=signed, body=body)
+        self.sign(self.signer(), request)
+        return signed
 
     def discard(self, rejected: Signer) -> None:
         """The next signer is built afresh, from whatever key or token is there by then."""
@@ -179,7 +191,7 @@ def excerpt(error: Exception) -> str:
     return " ".join(str(getattr(error, "message", error)).split())[:_EXCERPT_LENGTH].rstrip(".")
 
 
-def _claims(token: str) -> Profile:
+def _claims(token: str) -> dict[str, str]:
     """Claims are what a token says of its holder. An API key's id has none."""
     try:
         return jwt.decode(token.removeprefix("ST$").strip(), options={"verify_signature": False})

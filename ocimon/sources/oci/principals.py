@@ -12,7 +12,7 @@ from oci.auth import signers
 from ocimon.core.i18n import N_, _
 from ocimon.core.network.faults import explain_error, explain_reply
 from ocimon.core.network.route import Network, NetworkError, bundle_path
-from ocimon.sources.oci.options import CliOptions
+from ocimon.sources.oci.config import CliOptions
 from ocimon.sources.oci.settings import AuthMethod, OciSettings
 
 Signer = Any

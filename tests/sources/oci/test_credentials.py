@@ -12,7 +12,6 @@ from ocimon.core.errors import OcimonError
 from ocimon.sources import oci_configured, open_source
 from ocimon.sources.oci.credentials import Credentials
 from ocimon.sources.oci.settings import OciSettings
-from ocimon.sources.oci.signing import request_signer
 from ocimon.sources.oci.source import OciSource
 from ocimon.sources.protocol import Denied, SourceError
 from tests.stand_ins.network import AUTHORITY, Relay
@@ -235,7 +234,7 @@ def test_the_lent_signer_signs_another_client_s_request(oci):
     url = f"http://127.0.0.1:{oci.port}/oci/{TOKYO}/query/20180409/resources?limit=5"
     body = '{"query": "日本語"}'.encode()
     given = {"Content-Type": "application/json", "Authorization": "Bearer unused"}
-    headers = request_signer(oci.settings())("POST", url, given, body)
+    headers = Credentials(oci.settings()).signed_headers("POST", url, given, body)
     with urllib.request.urlopen(urllib.request.Request(url, body, headers)) as response:
         assert response.status == 200
 
