@@ -63,7 +63,7 @@ _CANNOT_CALL = re.compile(
 
 
 class ModelClient:
-    """A ModelClient is thread-safe. It remembers refused options, so that only one question pays for them."""
+    """A ModelClient talks to one server, from any thread. An option that is refused is not sent again."""
 
     def __init__(self, provider: Provider, timeout: float | None = None) -> None:
         self.provider = provider
@@ -87,7 +87,7 @@ class ModelClient:
         )
 
     def send(self, request: ModelRequest, exchanges: list[Exchange], stop: Event | None = None) -> ModelReply:
-        """Whatever is sent is added to `exchanges`, whether or not a reply comes."""
+        """This returns the model's reply. Whatever is sent is added to `exchanges`, even if none comes."""
         timeout = self._timeout or (_SMALL_MODEL_TIMEOUT if request.small else _TIMEOUT)
         while True:
             if stop is not None and stop.is_set():
@@ -95,9 +95,10 @@ class ModelClient:
             body, began, reply = self._body(request), time.monotonic(), ModelReply()
             try:
                 reply = await_unless_stopped(self._post(body, timeout), stop)
-                reply = replace(reply, failure=self._quoted(reply.failure))
+                reply = replace(reply, failure=self._redacted(reply.failure))
             except (openai.APIError, *TRANSPORT_ERRORS) as error:
-                reply = ModelReply(failure=str(failure := self._failure(error, body, timeout)))
+                failure = self._failure(error, body, timeout)
+                reply = ModelReply(failure=str(failure))
                 if self._adapt(error, body):
                     continue
                 raise failure from error
@@ -131,7 +132,7 @@ class ModelClient:
         return bool(named)
 
     async def _authorise(self, request: httpx2.Request) -> None:
-        """The SDK adds OpenAI's organisation, project and custom headers for any server: take them off."""
+        """This signs a request, less the headers meant for OpenAI that the SDK adds for any server."""
         for name in list(request.headers):
             is_plain = name in _PLAIN_HEADERS or (name == "authorization" and request.url.userinfo)
             if not is_plain and (self.provider.kind != "openai" or name == "authorization"):
@@ -145,7 +146,7 @@ class ModelClient:
             raise _NoIdentity(error.cause, error.remedy) from error
         self._key = request.headers.get("authorization", "").removeprefix("Bearer ")
 
-    def _quoted(self, message: str) -> str:
+    def _redacted(self, message: str) -> str:
         """This takes any key out of a server's words. A short key is a placeholder, such as "ollama"."""
         safe = message.replace(self._key, "…") if len(self._key) > 8 else message
         safe = re.sub(r"\bsk-\S+", "…", safe)[:_LONGEST_QUOTE]
@@ -190,7 +191,7 @@ class ModelClient:
         if isinstance(error, openai.APIConnectionError) or not isinstance(error, openai.APIError):
             cause = _("The model is unreachable: no connection to {place}.", place=place)
             return ModelError(cause, _("Check that it is up."))
-        message, status = self._quoted(_message(error)), getattr(error, "status_code", None)
+        message, status = self._redacted(_message(error)), getattr(error, "status_code", None)
         details = f"{error.code} {error.type} {message}"
         values = {"place": place, "status": status, "reason": message, "model": self.provider.model}
         if error.code == "content_filter":
@@ -225,7 +226,7 @@ class ModelClient:
 
 
 class _NoIdentity(ModelError, openai.OpenAIError):
-    """The SDK lets its own errors through, where it would retry others as failed connections."""
+    """A request could not be signed. As one of the SDK's errors, it is not retried as a lost connection."""
 
 
 def _message(error: openai.APIError) -> str:

@@ -87,7 +87,7 @@ def _calls(deltas: Sequence[Json], whole: bool) -> list[ToolCall]:
         for part in delta.get("tool_calls") or legacy:
             function, index = part.get("function") or {}, part.get("index")
             draft, name, piece = open_at.get(index), function.get("name"), function.get("arguments")
-            if whole or draft is None or (name and _is_another(part.get("id"), draft)):
+            if whole or draft is None or (name and _begins_another_call(part.get("id"), draft)):
                 draft = open_at[index] = {"id": part.get("id"), "name": "", "given": "", "extra": {}}
                 drafts.append(draft)
             draft["name"] = str(name or draft["name"])
@@ -101,7 +101,7 @@ def _calls(deltas: Sequence[Json], whole: bool) -> list[ToolCall]:
     return [ToolCall(**draft) for draft in drafts]
 
 
-def _is_another(id_: str | None, draft: Json) -> bool:
-    if id_ and id_ != draft["id"]:
-        return True
-    return not id_ and bool(draft["given"]) and ToolCall(**draft).arguments is not None
+def _begins_another_call(id_: str | None, draft: Json) -> bool:
+    if id_:
+        return bool(id_ != draft["id"])
+    return bool(draft["given"]) and ToolCall(**draft).arguments is not None

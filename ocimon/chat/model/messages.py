@@ -45,12 +45,12 @@ class ToolCall:
 
     @cached_property
     def arguments(self) -> Json | None:
-        """This is None if they are not a JSON object."""
+        """These are the parsed arguments, or None if they are not a JSON object."""
         try:
             parsed = json.loads(self.given.strip() or "{}") if isinstance(self.given, str) else self.given
         except (ValueError, RecursionError):
             return None
-        return {} if parsed is None else parsed if isinstance(parsed, dict) else None
+        return (parsed or {}) if isinstance(parsed, dict | None) else None
 
     @property
     def replayed(self) -> Json:

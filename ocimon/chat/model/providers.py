@@ -150,7 +150,7 @@ def choose_provider(
     entra_tokens: Callable[[str], Callable[[], str]] = _entra_tokens,
     oci_signer: Callable[[], Signer] = _oci_signer,
 ) -> Provider | None:
-    """This is None if no model is configured. An identity is looked up only at the first request."""
+    """This returns the configured server, if any. An identity is looked up only at the first request."""
     kind = settings.provider or _implied_kind(settings)
     if kind is None or kind == "off":
         return None
@@ -204,9 +204,8 @@ def _address(kind: Kind, settings: ModelSettings) -> tuple[str, SecretStr | None
         return base or "https://api.openai.com/v1", key
     if key and key.get_secret_value().startswith(_OPENAI_KEYS):
         key = None
-    own_key = {"azure": settings.azure_token or settings.azure_api_key, "oci": settings.genai_api_key}.get(
-        kind
-    )
+    azure_key = settings.azure_token or settings.azure_api_key
+    own_key = {"azure": azure_key, "oci": settings.genai_api_key}.get(kind)
     if kind == "azure" and settings.azure_endpoint:
         resource = f"{str(settings.azure_endpoint).rstrip('/')}/".partition("/openai/")[0].rstrip("/")
         return f"{resource}/openai/v1", own_key

@@ -42,6 +42,7 @@ def read_alarms(connection: Connection, fleet: Fleet) -> Alarms:
             gaps.append(_gap(connection, alarms[ocid].region, anything_below(ROOT), definition))
         subtree = None if isinstance(definition, SourceError) else bool(definition.get(_IN_SUBTREE))
         alarms[ocid] = replace(alarms[ocid], subtree=subtree)
+    # Where one compartment is watched, an alarm counts only if it may cover some of it.
     alarms = {
         ocid: alarm
         for ocid, alarm in alarms.items()
@@ -54,7 +55,7 @@ def read_alarms(connection: Connection, fleet: Fleet) -> Alarms:
 
 
 def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[dict[str, _ListedAlarm], list[Gap]]:
-    """An alarm may be kept outside the compartment that it watches, so the whole tenancy is tried first."""
+    """This lists the whole tenancy's alarms if it may, as one can be kept outside what it watches."""
     tops = (Place(region, connection.tenancy_id) for region in fleet.regions)
     whole = attempt_each(lambda top: _list(connection, top, compartment_id_in_subtree=True), tops)
     barred = {top.region: error for top, error in whole.items() if isinstance(error, Denied | Refused)}

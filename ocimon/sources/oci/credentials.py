@@ -54,7 +54,6 @@ class Credentials:
         """The SDK's clients insist on seeing these beside an API key's signer."""
         self._token = ""
         self._signer: Signer = None
-        self._is_stale = True
         signer = self.signer()
         claims = _claims(signer.api_key)
         # A principal belongs to its own tenancy, whatever profile happens to lie beside it.
@@ -73,16 +72,16 @@ class Credentials:
             raise self._stalled()
         try:
             token = self._read(_TOKEN_FILES[self.method]) if self.method in _TOKEN_FILES else ""
-            if self._is_stale or token != self._token:
+            if (signer := self._signer) is None or token != self._token:
                 self.profile = read_profile(self._settings, self.options)
-                self._signer, self._token = self._build(token), token
-                self._is_stale = False
-            return self._signer
+                signer = self._build(token)
+                self._signer, self._token = signer, token
+            return signer
         finally:
             self._lock.release()
 
     def sign(self, signer: Signer, request: Any) -> Any:
-        """A principal renews its token while it signs, so signing can fail or stall as a request can."""
+        """This signs a request. A principal renews its token meanwhile, so signing can fail or stall."""
         try:
             return self._in_time(lambda: signer(request))
         except SourceError:
@@ -102,7 +101,7 @@ class Credentials:
     def discard(self, rejected: Signer) -> None:
         """The next signer is built afresh, from whatever key or token is there by then."""
         if self._signer is rejected:
-            self._is_stale = True
+            self._signer = None
 
     @property
     def remedy(self) -> str:

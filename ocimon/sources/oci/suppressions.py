@@ -51,5 +51,5 @@ def _recurs(condition: Json, since: datetime, now: datetime) -> bool:
 
 
 def _comparable(dimensions: Dimensions) -> Dimensions:
-    """Some services write OCIDs in upper case."""
+    """This puts the OCID in lower case, as some services write it in upper case."""
     return {name: value.lower() if name == "resourceId" else value for name, value in dimensions.items()}

@@ -26,7 +26,7 @@ def places_of(instances: Iterable[Instance]) -> set[Place]:
 
 
 def in_state(item: Json, usual: str, key: str = "lifecycleState") -> bool:
-    """OCI may leave a state null, which is no reason to overlook what it lists."""
+    """This says whether an item is in its usual state. OCI may leave one null, which counts as usual."""
     return str(item.get(key) or usual).upper() == usual
 
 
@@ -100,7 +100,7 @@ def _name(connection: Connection, ocid: str) -> str:
 
 
 def _walk(connection: Connection, top: str, name: str) -> tuple[dict[str, str], list[Gap]]:
-    """Only the tenancy can be listed with its subtree. Below it, each compartment takes a call."""
+    """This lists the compartments below `top` with a call each, as only the tenancy can list its subtree."""
 
     def children(parent: str) -> dict[str, str]:
         items = connection.items(LIST_COMPARTMENTS, connection.home_region, parent)
