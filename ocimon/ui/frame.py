@@ -35,7 +35,7 @@ _ICON = (
 
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text('utf-8')}</style>"
 _RANGED_PAGES = ("overview", "instance", "heat_map")
-_CURRENT_PAGES = ("triage", "capacity", "alarms")
+_FLEET_PAGES = (*_RANGED_PAGES, "triage", "capacity", "alarms")
 _MOST_UNKNOWN_SETTINGS = 5
 _LONGEST_QUOTE = 60
 _BEHIND = 3 * MINUTE
@@ -90,7 +90,7 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
         if visit.page != "shared":
             _draw_age(visit)
         st.container(key="to-chat", width="content").markdown(_("[Ask](#ask)"))
-        if visit.page in (*_RANGED_PAGES, *_CURRENT_PAGES):
+        if visit.page in _FLEET_PAGES:
             draw_share(visit, visit.page, lambda: _to_share(visit))
     notices = st.container(gap="xsmall")
     with notices:
@@ -100,7 +100,7 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
     with st.container(key=f"page-{visit.page}"):
         try:
             visit.url.check()
-            if visit.page in (*_RANGED_PAGES, *_CURRENT_PAGES) and not visit.live:
+            if visit.page in _FLEET_PAGES and not visit.live:
                 with notices:
                     _draw_frozen(visit)
             page.run()

@@ -62,7 +62,7 @@ def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
 
 
 def _searched(text: str) -> Changes:
-    """The Instance page shows what was looked for last, so a search closes the instance that was open."""
+    """A search also closes the open instance, since the Instance page shows what was looked for last."""
     return {"search": text.strip(), "instance": None} if text.strip() else {"search": None}
 
 

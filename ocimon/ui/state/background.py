@@ -37,6 +37,7 @@ class _Task:
     error: BaseException | None = None
 
     def settle(self) -> bool:
+        """This takes over the outcome of the work if it has ended, and returns whether it has."""
         if not self.future.done():
             return False
         self.error = self.future.exception()
@@ -59,7 +60,7 @@ class Background:
         self._lock = threading.Lock()
 
     def get(self, view: Hashable, version: Hashable, compute: Callable[[T | None], T]) -> Loaded[T]:
-        """This never waits. `compute` is given the view's last value."""
+        """This returns at once with what there is. A new version starts `compute` on the last value."""
         with self._lock:
             now = self._clock()
             self._evict(now)

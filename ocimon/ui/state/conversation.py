@@ -1,6 +1,5 @@
 """This module holds open conversations in the process, so that an answer outlasts a rerun and a reload."""
 
-import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -15,9 +14,7 @@ from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _
 from ocimon.core.threads import in_thread
 from ocimon.storage.store import new_id
-from ocimon.ui.state.visit import Visit, go, in_callback, unexpected_error
-
-log = logging.getLogger(__name__)
+from ocimon.ui.state.visit import Visit, go, in_callback, reporting_bugs
 
 _MOST_WAITING = 3
 
@@ -45,7 +42,7 @@ class Conversation:
     last: Future[None] | None = None
 
     def begin(self, question: str, work: Callable[[PendingQuestion], list[Answer]]) -> None:
-        """`work` returns the whole new history. It runs after the questions before it, and never draws."""
+        """This queues a question behind the others. `work` returns the whole new history, and never draws."""
         if len(self.pending) >= _MOST_WAITING:
             cause = _("{count} questions are waiting.", count=_MOST_WAITING)
             raise OcimonError(cause, _("Stop one, or wait for its answer."))
@@ -54,12 +51,10 @@ class Conversation:
         def answer() -> None:
             wait([before] if before else [])
             try:
-                self.answers, self.failure = work(job), None
+                with reporting_bugs():
+                    self.answers, self.failure = work(job), None
             except OcimonError as error:
                 self.failure = (question, str(error))
-            except Exception:
-                log.exception("A question could not be answered")
-                self.failure = (question, str(unexpected_error()))
             self.pending.remove(job)
             self.revision += 1
 
@@ -82,7 +77,7 @@ def open_conversation(visit: Visit) -> Conversation:
     return held
 
 
-def _continued(visit: Visit) -> Conversation:
+def _open_or_start(visit: Visit) -> Conversation:
     if st.query_params.get("chat"):
         return open_conversation(visit)
     started = st.session_state["conversation"] = Conversation(new_id(), [])
@@ -95,7 +90,7 @@ def ask(visit: Visit, question: str) -> None:
     if not question.strip():
         return
     with in_callback():
-        view, conversation = visit.view, _continued(visit)
+        view, conversation = visit.view, _open_or_start(visit)
 
         def work(job: PendingQuestion) -> list[Answer]:
             history = conversation.answers
@@ -110,7 +105,7 @@ def ask(visit: Visit, question: str) -> None:
 def explain(visit: Visit, answer: Answer) -> None:
     """An answer from a page, or from a shared link, first joins the conversation."""
     with in_callback():
-        view, conversation = visit.view, _continued(visit)
+        view, conversation = visit.view, _open_or_start(visit)
 
         def work(job: PendingQuestion) -> list[Answer]:
             if answer not in conversation.answers:

@@ -115,7 +115,7 @@ class Visit:
 
     def load(self, key: Hashable, version: Hashable, compute: Callable[[T | None], T]) -> Loaded[T]:
         """`compute` is given the last value under this key, and is called again when the version changes."""
-        get = partial(_background.get, (self.language, key), version, partial(_logged, compute))
+        get = partial(_background.get, (self.language, key), version, reporting_bugs()(compute))
         loaded = get()
         if loaded.pending and loaded.value is None:
             wait([loaded.pending], max(0, self.began + _WAIT_SECONDS - time.monotonic()))
@@ -156,18 +156,17 @@ class Visit:
         return loaded.value
 
 
-def _logged(compute: Callable[[T | None], T], earlier: T | None) -> T:
+@contextmanager
+def reporting_bugs() -> Iterator[None]:
+    """An unexpected error in background work goes to the log, and becomes one that a user may read."""
     try:
-        return compute(earlier)
+        yield
     except OcimonError:
         raise
     except Exception:
-        log.exception("A page's data could not be computed")
-        raise unexpected_error() from None
-
-
-def unexpected_error() -> OcimonError:
-    return OcimonError(_("Something went wrong in ocimon."), _("The server's log has the details."))
+        log.exception("A page's data or an answer could not be computed")
+        cause = _("Something went wrong in ocimon.")
+        raise OcimonError(cause, _("The server's log has the details.")) from None
 
 
 def current() -> Visit:

@@ -23,7 +23,7 @@ def prominent(results: Iterable[Result]) -> list[Caveat]:
 
 
 def page_caveats(results: Iterable[Result]) -> list[Caveat]:
-    """A page tells its data's age by itself, and a part does not repeat what the whole could not read."""
+    """These are a page's caveats, less the age that it shows anyway and gaps that it has named already."""
     caveats: list[Caveat] = []
     said: set[Gap] = set()
     for result in results:

@@ -59,7 +59,7 @@ def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
 
 
 def _bridged(line: pd.DataFrame) -> pd.DataFrame:
-    """A source that reports every few minutes, as the hypervisor does, has no gap between timely reports."""
+    """This drops the gaps between timely reports of a source that, like the hypervisor, skips minutes."""
     reported = line["time"].where(line["value"].notna())
     longest = FIVE_MINUTES.total_seconds() * 1000
     usual = min(reported.dropna().diff().median(), longest) if reported.count() > 2 else 0

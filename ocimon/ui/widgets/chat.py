@@ -117,16 +117,13 @@ def _draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, own: b
         return
     for number, result in enumerate(answer.results):
         draw_evidence(visit, result, f"{key}-{number}", visible_rows=5, chart_height=140)
-        if number < len(answer.results) - 1:
-            with toolbar():
-                draw_exports(visit, result, f"{key}-{number}")
-    if answer.results:
         with toolbar():
-            draw_exports(visit, answer.results[-1], key)
-            draw_explain(visit, answer, key)
-            if own:
-                draw_share(visit, key, lambda: answer)
-        draw_link(key)
+            draw_exports(visit, result, f"{key}-{number}")
+            if number == len(answer.results) - 1:
+                draw_explain(visit, answer, key)
+                if own:
+                    draw_share(visit, key, lambda: answer)
+    draw_link(key)
     _draw_origin(answer, key)
 
 

@@ -35,7 +35,7 @@ def bound(
 
 
 def draw_select(label: str, titles: Mapping[str, str], value: str | None, hint: str = "", **more: Any) -> Any:
-    """Options come with their titles, because Streamlit also calls `format_func` where no language is set."""
+    """This draws a select box. Titles come worded, as Streamlit calls `format_func` with no language set."""
     options, hint = list(titles), hint or _("Choose an option")
     index = None if value is None else options.index(value)
     return st.selectbox(label, options, index, lambda key: titles.get(key, key), placeholder=hint, **more)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from math import isnan
 from typing import Any, Literal
 
 import numpy as np
@@ -41,19 +42,19 @@ def sparkline(percentages: np.ndarray) -> str | None:
 
 @lru_cache(maxsize=10 * MOST_ROWS)
 def _sparkline(packed: bytes) -> str | None:
-    percentages, path, pen = np.frombuffer(packed), "", "M"
-    for place, value in enumerate(percentages.tolist()):
-        if value == value:
+    percentages, path = np.frombuffer(packed).tolist(), ""
+    for place, value in enumerate(percentages):
+        if not isnan(value):
             x, y = 2 + 84 * place // max(1, len(percentages) - 1), 22 - min(value, 100) / 5
-            path += f"M{x} {y:.1f}h0" if pen == "M" else f"L{x} {y:.1f}"
-        pen = "L" if value == value else "M"
+            begins_line = place == 0 or isnan(percentages[place - 1])
+            path += f"M{x} {y:.1f}h0" if begins_line else f"L{x} {y:.1f}"
     return _SPARKLINE.format(path) if path else None
 
 
 def draw_table(
     visit: Visit, result: Result, key: str, visible: int, trends: Mapping[str, pd.DataFrame] | None = None
 ) -> None:
-    """`trends` has, by column key, a percentage over time for each OCID: a sparkline beside that column."""
+    """This draws the rows. A column in `trends`, which has percentages by OCID, gains sparklines."""
     columns = {column.key: column for column in result.columns}
     url, table = visit.url, key.removesuffix("-table")
     order, descending = url.order(table)
