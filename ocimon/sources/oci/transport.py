@@ -5,7 +5,7 @@ The SDK's has no deadline for a whole reply, and lets REQUESTS_CA_BUNDLE outrank
 
 import io
 from dataclasses import dataclass
-from threading import Lock
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -14,6 +14,7 @@ from oci._vendor import requests
 from ocimon.core.network.event_loops import deadline, submit
 from ocimon.core.network.faults import TRANSPORT_ERRORS, explain_error, explain_reply
 from ocimon.core.network.route import Network, Route
+from ocimon.core.threads import SingleFlight
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,7 @@ class Transport:
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._pools: dict[str, tuple[Route, httpx2.AsyncHTTPTransport]] = {}
-        self._lock = Lock()
+        self._pools = SingleFlight(remember=True)
 
     def mount_on(self, session: Any) -> None:
         session.trust_env = False
@@ -49,7 +49,8 @@ class Transport:
         outgoing = httpx2.Request(
             request.method, request.url, headers=request.headers, content=request.body, extensions=limits
         )
-        route, pool = self._pool(f"{outgoing.url.scheme}://{outgoing.url.netloc.decode()}")
+        origin = f"{outgoing.url.scheme}://{outgoing.url.netloc.decode()}"
+        route, pool = self._pools.run(origin, partial(self._open_pool, origin))
         try:
             status, headers, content = submit("ocimon-oci", _exchange(pool, outgoing, timeout.total)).result()
         except TRANSPORT_ERRORS as error:
@@ -66,12 +67,9 @@ class Transport:
     def close(self) -> None:
         """The connections outlive any one session."""
 
-    def _pool(self, origin: str) -> tuple[Route, httpx2.AsyncHTTPTransport]:
-        with self._lock:
-            if origin not in self._pools:
-                route = self._network.route(origin)
-                self._pools[origin] = route, route.transport()
-            return self._pools[origin]
+    def _open_pool(self, origin: str) -> tuple[Route, httpx2.AsyncHTTPTransport]:
+        route = self._network.route(origin)
+        return route, route.transport()
 
 
 async def _exchange(
