@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from ocimon.core.errors import OcimonError
 from ocimon.core.times import HOUR
 from ocimon.ui.state.background import Background
+from ocimon.ui.state.conversation import Conversation
 
 
 def finished(background, view, version, compute):
@@ -59,3 +60,12 @@ def test_too_much_at_once_is_refused_quickly():
     loads = [background.get(view, 1, lambda _: release.wait(30)) for view in "abc"]
     release.set()
     assert [bool(loaded.error) for loaded in loads] == [False, False, True]
+
+
+def test_a_bug_in_an_answer_is_logged_and_not_shown(caplog):
+    conversation = Conversation("id", [])
+    conversation.begin("Why?", lambda _job: {}["secret"])
+    conversation.last.result(30)
+    shown = "Something went wrong in ocimon. The server's log has the details."
+    assert (conversation.failure, conversation.pending) == (("Why?", shown), [])
+    assert "KeyError: 'secret'" in caplog.text
