@@ -31,7 +31,7 @@ from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS
 from ocimon.tools.kit.context import Context
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
-from ocimon.ui.views.fleet_data import current_values, past_values
+from ocimon.ui.views.fleet_data import past_values
 from tests.stand_ins.oci import TENANCY, TOKYO, OciProcess, settings_from
 
 START = datetime(2026, 6, 17, 14, 37, 20, tzinfo=UTC)
@@ -82,7 +82,7 @@ def view(layer, length=HOUR):
     """This reads what the overview does."""
     snapshot = layer.snapshot()
     context = Context(snapshot, View(window=Window.ending(snapshot.as_of, length)))
-    current_values(context)
+    run("overview", {}, context.snapshot, context.view)
     past_values(context)
 
 

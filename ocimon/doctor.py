@@ -3,6 +3,7 @@
 from collections import defaultdict
 from datetime import UTC, tzinfo
 
+from ocimon.catalog.metric import LIVE_METRICS, Metric
 from ocimon.chat.assistant import Assistant
 from ocimon.core.check import Check
 from ocimon.core.errors import OcimonError
@@ -10,7 +11,6 @@ from ocimon.core.i18n import _, current_language, listed, sentences
 from ocimon.core.threads import in_thread
 from ocimon.metrics.layer import MetricsLayer, Status
 from ocimon.tools.kit.caveats import unread as unread_caveats
-from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
 
@@ -38,10 +38,7 @@ def _fleet(layer: MetricsLayer, view: View) -> list[Check]:
         snapshot = layer.snapshot()
         if outage := snapshot.outage:
             return [Check(_("Metrics"), "failed", outage.cause, outage.remedy)]
-        coverage = [
-            _coverage(name, run("get_metrics", {"metric_type": metric}, layer, view))
-            for metric, name in {"cpu": _("Current CPU"), "memory": _("Current memory")}.items()
-        ]
+        coverage = [_coverage(metric, layer, view) for metric in LIVE_METRICS.values()]
     except OcimonError as error:
         return [Check(_("Metrics"), "failed", error.cause, error.remedy)]
     fleet = snapshot.fleet
@@ -58,7 +55,9 @@ def _fleet(layer: MetricsLayer, view: View) -> list[Check]:
     return [Check(_("Instances"), "ok" if running else "warning", detail, remedy), *unread, *coverage]
 
 
-def _coverage(name: str, result: Result) -> Check:
+def _coverage(metric: Metric, layer: MetricsLayer, view: View) -> Check:
+    name = _("Current {metric}", metric=metric.title)
+    result = run("get_metrics", {"metric_type": metric.key}, layer, view)
     reporting = _("Reporting: {count:,}.", count=result.total)
     if not result.no_data:
         return Check(name, "ok", reporting)

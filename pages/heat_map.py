@@ -2,26 +2,29 @@
 
 import streamlit as st
 
-from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, one_of
+from ocimon.tools.kit.charts import capitalized
 from ocimon.ui.state.visit import current, open_instance
 from ocimon.ui.views.heat import ROW_HEIGHT, heat_map, heat_spec
 from ocimon.ui.widgets.controls import bound, draw_segments
 
-METRICS = {"cpu": CPU, "memory": MEMORY}
-
 visit = current()
-name = visit.url["metric"].lower() or "cpu"
-if name not in METRICS:
+name = visit.url["metric"].lower() or next(iter(LIVE_METRICS))
+if name not in LIVE_METRICS:
     raise InputError(
-        _('This link asks for the metric "{name}", but the heat map shows cpu or memory.', name=name)
+        _(
+            'This link asks for the metric "{name}", but the heat map shows {metrics}.',
+            name=name,
+            metrics=one_of(LIVE_METRICS),
+        )
     )
 controls = st.container(horizontal=True, vertical_alignment="center")
 with controls:
-    titles = {"cpu": "CPU", "memory": _("Memory")}
+    titles = {key: capitalized(metric.title) for key, metric in LIVE_METRICS.items()}
     draw_segments(_("Metric"), titles, name, label_visibility="collapsed", **bound(visit, "metric"))
-heat = visit.ready(visit.read(heat_map, METRICS[name]), _("Reading history"), 500)
+heat = visit.ready(visit.read(heat_map, LIVE_METRICS[name]), _("Reading history"), 500)
 if heat and heat.cells.empty:
     if not heat.result.incomplete:
         st.info(_("No instance reported in this range. Widen the range or the filters."))

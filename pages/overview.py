@@ -3,20 +3,22 @@
 import streamlit as st
 
 from ocimon.core.i18n import _
+from ocimon.ui.state.url import stamp
 from ocimon.ui.state.visit import current
-from ocimon.ui.views.fleet_data import current_values, past_values
+from ocimon.ui.views.fleet_data import past_values
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
 from ocimon.ui.widgets.findings import draw_attention
 from ocimon.ui.widgets.results import draw_exports, toolbar
 from ocimon.ui.widgets.table import draw_table
 
 visit = current()
+end = None if visit.live else stamp(visit.window.end)
 headline = st.container(key="headline", horizontal=True, vertical_alignment="center", gap="medium")
 charts, changes, table = st.container(gap="xsmall"), st.container(), st.container(gap="xsmall")
 
 # Each starts once the one before it is in, so that the most urgent has OCI's request budget to itself.
 with table:
-    now = visit.ready(visit.read(current_values), _("Reading current values"), 400)
+    now = visit.ready(visit.tool("overview", end=end), _("Reading current values"), 400)
 if now:
     with charts:
         loaded = visit.read(past_values)
@@ -27,17 +29,18 @@ if now:
             draw_brushable(visit, past.result.charts, height=195)
     with table:
         if now.rows:
-            draw_table(visit, now.result, "fleet-table", 15, past.trends if past else None)
+            draw_table(visit, now, "fleet-table", 15, past.trends if past else None)
             with toolbar():
-                draw_exports(visit, now.result, "fleet")
+                draw_exports(visit, now, "fleet")
     with changes:
         draw_changes(visit)
     with headline:
-        if now.result.incomplete:
-            st.markdown(_("At least **{count:,}** running", count=now.running), width="content")
-            st.markdown(_("At least **{count:,}** reporting", count=now.reporting), width="content")
+        running = sum(row["running"] for row in now.rows)
+        if now.incomplete:
+            st.markdown(_("At least **{count:,}** running", count=running), width="content")
+            st.markdown(_("At least **{count:,}** reporting", count=now.checked), width="content")
         else:
-            st.markdown(_("**{count:,}** running", count=now.running), width="content")
-            st.markdown(_("**{count:,}** reporting", count=now.reporting), width="content")
+            st.markdown(_("**{count:,}** running", count=running), width="content")
+            st.markdown(_("**{count:,}** reporting", count=now.checked), width="content")
         if past or loaded.error:
             draw_attention(visit)

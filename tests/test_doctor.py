@@ -119,6 +119,6 @@ def test_checks_in_japanese(clock):
     with OciStandIn(fleet, clock, rate_limit=None) as oci, using_language("ja"):
         found = examine(oci)
     assert found["インスタンス"].detail.startswith("稼働中: 13台。")
-    assert found["現在のメモリー"].detail.startswith("データあり: 1台。データなし: 12台。off-")
-    assert " ほか2件: " in found["現在のメモリー"].detail
-    assert "plugin" not in found["現在のメモリー"].detail + found["現在のメモリー"].remedy
+    assert found["現在のメモリー使用率"].detail.startswith("データあり: 1台。データなし: 12台。off-")
+    assert " ほか2件: " in found["現在のメモリー使用率"].detail
+    assert "plugin" not in found["現在のメモリー使用率"].detail + found["現在のメモリー使用率"].remedy

@@ -87,7 +87,7 @@ class Truth:
         return minutes.quantile(0.95) if statistic == "p95" else minutes.agg(statistic)
 
     def _minutes(self, metric, window: Window) -> pd.DataFrame:
-        aggregate, tenancy = "rate" if metric.counter else "mean", self._fleet.tenancy_id
+        aggregate, tenancy = metric.level, self._fleet.tenancy_id
         replies = [
             self._source.read(MetricRequest(metric, aggregate, MINUTE, window, region, tenancy, subtree=True))
             for region in self._fleet.regions

@@ -8,7 +8,7 @@ from datetime import datetime
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm, gravity, urgency
 from ocimon.catalog.fleet import Fleet, Instance
-from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, METRICS, Metric
+from ocimon.catalog.metric import ALL_METRICS, CPU, NAMESPACES, Metric
 
 _DIMENSIONS: dict[str, Callable[[Instance], str]] = {
     "resourceid": lambda i: i.id,
@@ -33,7 +33,16 @@ class Firing:
 
 def metric_of(alarm: Alarm) -> Metric:
     """An alarm is charted by the first metric that its query names, or else by CPU."""
-    return next((m for m in METRICS.values() if m.oci_name.lower() in alarm.query.lower()), CPU)
+    return next((metric for metric in _metrics_in(alarm, [alarm.query]) if not metric.internal), CPU)
+
+
+def _metrics_in(alarm: Alarm, queries: Iterable[str]) -> list[Metric]:
+    """A name that the catalogue lacks may be like any metric of its namespace, and stands for them all."""
+    known = {m.oci_name.lower(): m for m in ALL_METRICS.values() if m.namespace == alarm.namespace}
+    names = [name for query in queries for name in mql.metric_names(query)]
+    return [known[name] for name in names if name in known] + (
+        [] if known.keys() >= set(names) else list(known.values())
+    )
 
 
 def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[Instance]:
@@ -46,10 +55,12 @@ def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[
         # OCI allows this only from the tenancy, so it reaches every compartment.
         compartments |= set(fleet.compartments)
     # OCI ignores a filter on a dimension that the metric does not have.
-    known = ("resourceid",) if alarm.namespace == HYPERVISOR_CPU.namespace else _DIMENSIONS
+    known = _DIMENSIONS.keys() & map(str.lower, NAMESPACES[alarm.namespace].dimensions or _DIMENSIONS)
+    queries = {alarm.query, *alarm.queries}
+    metrics = _metrics_in(alarm, queries)
     selectors = [
         [_filter_test(each) for each in filters if each.dimension in known]
-        for query in {alarm.query, *alarm.queries}
+        for query in queries
         for filters in mql.filters(query)
     ]
     return [
@@ -57,6 +68,7 @@ def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[
         for instance in instances
         if instance.compartment_id in compartments
         and instance.region == alarm.region
+        and (not metrics or any(metric.applies_to(instance) for metric in metrics))
         and any(all(test(instance) for test in tests) for tests in selectors)
     ]
 
@@ -64,7 +76,7 @@ def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[
 def covered(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[Instance]:
     """An alarm covers the instances for which it could fire: it is enabled, and they post what it reads."""
     reached = in_reach(alarm, instances, fleet) if alarm.enabled else []
-    return [instance for instance in reached if instance.monitoring or alarm.namespace != CPU.namespace]
+    return [instance for instance in reached if instance.monitoring or not NAMESPACES[alarm.namespace].agent]
 
 
 def firing(alarms: Iterable[Alarm], instances: Mapping[str, Instance], fleet: Fleet) -> list[Firing]:

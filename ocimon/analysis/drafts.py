@@ -59,7 +59,9 @@ class Rule:
         return {_COMPARISONS[self.operator](value, self.threshold) for value in (lowest, self.ceiling)}
 
     def query(self, target: Target) -> str:
-        statistic = mql(self.metric, "rate" if self.metric.counter else "mean", MINUTE, target.selector)
+        statistic = mql(self.metric, self.metric.level, MINUTE, target.selector)
+        if self.metric.combine != "mean":
+            statistic = f"({statistic}).groupBy(resourceId).{self.metric.combine}()"
         return f"{statistic} {self.condition}"
 
     def fields(self, target: Target) -> dict[str, str | bool]:
@@ -79,13 +81,16 @@ class Rule:
         }
 
 
-def targets(instances: Sequence[Instance], fleet: Fleet, widest: Reach) -> dict[Target, list[Instance]]:
+def targets(
+    instances: Sequence[Instance], fleet: Fleet, widest: Reach, metric: Metric
+) -> dict[Target, list[Instance]]:
     """This returns the fewest targets that hold these instances and no others, each with its instances.
 
     Up to `widest`, a whole pool, compartment or tenancy is watched as such, so that later instances are too.
     """
     chosen = {instance.id for instance in instances}
     others = [i for i in fleet.instances.values() if i.gone_by is None and i.id not in chosen]
+    others = list(filter(metric.applies_to, others))
     shared = {(i.region, i.compartment_id) for i in others}
     shared_regions, shared_pools = {i.region for i in others}, {i.pool_id for i in others}
     found: defaultdict[Target, list[Instance]] = defaultdict(list)
@@ -96,7 +101,8 @@ def targets(instances: Sequence[Instance], fleet: Fleet, widest: Reach) -> dict[
             found[Target(i.region, fleet.tenancy_id, i.region, subtree=True)].append(i)
         elif widest in ("tenancy", "compartment") and place not in shared:
             found[Target(*place, i.compartment)].append(i)
-        elif widest != "instance" and i.pool_id and i.pool_id not in shared_pools:
+        # Only the agent's streams name the pool, and OCI ignores a filter on a dimension that is not there.
+        elif widest != "instance" and metric.from_agent and i.pool_id and i.pool_id not in shared_pools:
             found[Target(*place, i.pool or i.pool_id, f'{{instancePoolId = "{i.pool_id}"}}')].append(i)
         else:
             listed[place].append(i)

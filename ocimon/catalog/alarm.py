@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from ocimon.catalog.fleet import Gap
-from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU
+from ocimon.catalog.metric import NAMESPACES
 
-_NAMESPACES = (CPU.namespace, HYPERVISOR_CPU.namespace, HOST_DOWN.namespace, "oci_compute_instance_health")
 _GRAVITY = {"WARNING": 2, "ERROR": 3, "CRITICAL": 4}
 
 
@@ -47,7 +46,7 @@ class Alarm:
 
     @property
     def on_compute(self) -> bool:
-        return self.namespace in _NAMESPACES
+        return self.namespace in NAMESPACES
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,12 @@ class Gap:
     def everywhere(self) -> bool:
         return not (self.region or self.compartment)
 
+    def translated(self) -> "Gap":
+        """A Gap is made once, for readers of every language."""
+        texts = (self.region, self.compartment, self.cause, self.remedy)
+        region, compartment, cause, remedy = map(translate, texts)
+        return Gap(region, compartment, cause, remedy, self.subject)
+
     def hides(self, instance: Instance) -> bool:
         return self.region in ("", instance.region) and self.compartment in ("", instance.compartment)
 

@@ -1,67 +1,112 @@
-"""The metrics that ocimon reads, under the names OCI Monitoring gives them."""
+"""This module loads the catalogue of metrics. All that ocimon knows of a metric derives from its entry."""
 
-from dataclasses import dataclass
-from typing import Literal
+import tomllib
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from importlib.resources import files
+from typing import TYPE_CHECKING, Literal
 
-from ocimon.core.i18n import current_language
+from pydantic import ConfigDict, Field
+from pydantic.dataclasses import dataclass
+
+from ocimon.catalog.fleet import Instance
+from ocimon.core.i18n import ENGLISH, Language, current_language
 
 SAMPLES_A_MINUTE = 6
 """The agent samples every ten seconds."""
 
 Unit = Literal["%", "B/s", "ops/s", ""]
-MetricType = Literal[
-    "cpu",
-    "memory",
-    "load",
-    "disk_read",
-    "disk_write",
-    "disk_read_iops",
-    "disk_write_iops",
-    "network_in",
-    "network_out",
-]
+
+_STRICT = ConfigDict(extra="forbid")
+_CATALOG = tomllib.loads((files(__package__) / "instance.toml").read_text("utf-8"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=_STRICT)
+class Namespace:
+    """A namespace needs an entry only where it differs from these defaults."""
+
+    agent: bool = False
+    """The monitoring plugin posts it, in streams whose dimensions describe the whole instance."""
+    dimensions: tuple[str, ...] = ()
+    """If any are given, its streams have no others."""
+    plugin: str = ""
+    """It is posted only where this optional plugin is turned on."""
+    pause_minutes: int = 0
+    """A healthy stream may have no point for this long."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, config=_STRICT)
 class Metric:
     key: str
+    """This is its `metric_type` in the tools."""
+    namespace: str
     oci_name: str
-    english: str
-    japanese: str
+    titles: dict[Language, str]
+    type: Literal["gauge", "count", "counter"] = "gauge"
+    """A count is so many in each interval, and a counter is a running total. Both are shown per second."""
     unit: Unit = ""
-    counter: bool = False
-    """A running total, which only means something as a rate."""
-    namespace: str = "oci_computeagent"
+    bad: Literal["high", "low"] = "high"
+    combine: Literal["mean", "max", "sum"] = "mean"
+    """This makes one value of an instance's several streams, such as one for each GPU."""
+    words: tuple[str, ...] = ()
+    """People call it by these, besides its titles. `(a|b)` stands for either choice."""
+    shapes: tuple[str, ...] = Field(("*",), min_length=1)
+    """Only an instance whose shape matches one of these globs has it."""
+    fallback: str | None = None
+    """This metric of the hypervisor is read instead where the monitoring plugin is off."""
+    live: bool = False
+    """This percentage is refreshed each minute, drawn on the overview, and meant when no metric is named."""
+    internal: bool = False
+    """Only code reads it. No tool takes it as an argument."""
+    demo_peak: float | None = None
+    """A demo machine has this value at full CPU. Without it, the value is like a load average."""
 
     @property
     def title(self) -> str:
-        return self.japanese if current_language() == "ja" else self.english
+        return self.titles.get(current_language()) or self.titles.get(ENGLISH, self.key)
+
+    @property
+    def from_agent(self) -> bool:
+        return NAMESPACES[self.namespace].agent
+
+    @property
+    def level(self) -> Literal["mean", "rate"]:
+        """This aggregate gives the value that people mean by the metric."""
+        return "mean" if self.type == "gauge" else "rate"
+
+    @property
+    def exact_statistics(self) -> tuple[str, ...]:
+        """OCI computes these from the raw samples. The others are taken over means, and may be estimates."""
+        exact = {"mean": ("mean", "max", "min"), "max": ("max",), "sum": ()}
+        return exact[self.combine] if self.type == "gauge" else ()
+
+    def applies_to(self, instance: Instance) -> bool:
+        """An instance of unknown shape may have any metric."""
+        return _matches(instance.shape, self.shapes)
+
+    def is_turned_off(self, instance: Instance) -> bool:
+        return self.from_agent and not instance.monitoring
 
 
-CPU = Metric("cpu", "CpuUtilization", "CPU", "CPU使用率", "%")
-MEMORY = Metric("memory", "MemoryUtilization", "memory", "メモリー使用率", "%")
+@lru_cache(maxsize=4096)
+def _matches(shape: str, globs: tuple[str, ...]) -> bool:
+    return not shape or any(fnmatchcase(shape.lower(), glob.lower()) for glob in globs)
 
-METRICS = {
-    metric.key: metric
-    for metric in (
-        CPU,
-        MEMORY,
-        Metric("load", "LoadAverage", "load average", "ロードアベレージ"),
-        Metric("disk_read", "DiskBytesRead", "disk read", "ディスク読み取り", "B/s", True),
-        Metric("disk_write", "DiskBytesWritten", "disk write", "ディスク書き込み", "B/s", True),
-        Metric("disk_read_iops", "DiskIopsRead", "disk read IOPS", "読み取りIOPS", "ops/s", True),
-        Metric("disk_write_iops", "DiskIopsWritten", "disk write IOPS", "書き込みIOPS", "ops/s", True),
-        Metric("network_in", "NetworksBytesIn", "network in", "ネットワーク受信", "B/s", True),
-        Metric("network_out", "NetworksBytesOut", "network out", "ネットワーク送信", "B/s", True),
-    )
+
+ALL_METRICS = {key: Metric(key=key, **entry) for key, entry in _CATALOG["metrics"].items()}
+METRICS = {key: metric for key, metric in ALL_METRICS.items() if not metric.internal}
+"""These are the metrics that can be asked for."""
+LIVE_METRICS = {key: metric for key, metric in METRICS.items() if metric.live}
+NAMESPACES = {metric.namespace: Namespace() for metric in ALL_METRICS.values()} | {
+    name: Namespace(**entry) for name, entry in _CATALOG["namespaces"].items()
 }
 
-HYPERVISOR_CPU = Metric(
-    "hypervisor_cpu", "CpuUtilization", "CPU", "CPU使用率", "%", namespace="oci_vmi_resource_utilization"
-)
+# The analyses have rules about these in particular.
+CPU, MEMORY, GPU = METRICS["cpu"], METRICS["memory"], METRICS["gpu"]
+HYPERVISOR_CPU = ALL_METRICS["hypervisor_cpu"]
+HOST_DOWN, HOST_DEFECT, MAINTENANCE = (ALL_METRICS[k] for k in ("host_down", "host_defect", "maintenance"))
 
-# For these three, anything above zero is bad news.
-_HEALTH = "oci_compute_infrastructure_health"
-HOST_DOWN = Metric("host_down", "instance_status", "host down", "ホスト停止", namespace=_HEALTH)
-HOST_DEFECT = Metric("host_defect", "health_status", "host defect", "ホスト障害", namespace=_HEALTH)
-MAINTENANCE = Metric("maintenance", "maintenance_status", "maintenance", "メンテナンス", namespace=_HEALTH)
+if TYPE_CHECKING:
+    MetricType = str
+else:
+    MetricType = Literal[tuple(METRICS)]

@@ -11,7 +11,7 @@ _UNITS = {"m": MINUTE, "h": HOUR, "d": DAY}
 _DEFAULT_ABSENCE = "2h"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _SELECTOR = re.compile(
-    rf'(?P<metric>[\w.$-]+\s*\[\s*(?P<interval>\d+[mhd])\s*\])\s*(?:\{{(?P<filters>(?:{_QUOTED}|[^"}}])*)\}})?'
+    rf'(?P<metric>(?P<name>[\w.$-]+)\s*\[\s*(?P<interval>\d+[mhd])\s*\])\s*(?:\{{(?P<filters>(?:{_QUOTED}|[^"}}])*)\}})?'
 )
 _FILTER = re.compile(rf"(\w+)\s*(=~|!~|!=|==?)\s*({_QUOTED}|[^\s,]+)")
 _GROUPING = re.compile(r"\.\s*group(?:ing|by)\s*\(([^)]*)\)", re.IGNORECASE)
@@ -23,6 +23,11 @@ class Filter(NamedTuple):
     """In lower case."""
     operator: str
     value: str
+
+
+def metric_names(query: str) -> list[str]:
+    """The names are in lower case."""
+    return [selector["name"].lower() for selector in _SELECTOR.finditer(query)]
 
 
 def filters(query: str) -> list[list[Filter]]:

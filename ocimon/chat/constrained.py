@@ -10,8 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import product
 from typing import Any
+from zlib import crc32
 
 from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.chat.call import Call
 from ocimon.chat.handles import Handles
 from ocimon.chat.model.messages import ChatMessage, ModelRequest, compact
@@ -21,37 +23,25 @@ from ocimon.chat.reader.parts import COMPARISON
 from ocimon.chat.reader.read import refusal, understood
 from ocimon.chat.reader.sentence import CannotRead, Sentence
 from ocimon.chat.reader.vocabulary import Term, terms
-from ocimon.chat.reader.words import OPPOSITE, WORDS
+from ocimon.chat.reader.words import OPPOSITE
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
 _DECLINE = Call("none", {})
+_UNANSWERABLE = (
+    "What's the capital of Peru?",
+    "Upgrade the kernel on instance_1",
+    "Who built the CPU in instance_1?",
+    "おすすめの映画を教えて",
+)
+_SHOWN = {text: Call(name, given) for name in TOOLS for text, given in TOOLS[name].examples.items()}
+_SHOWN |= dict.fromkeys(_UNANSWERABLE, _DECLINE)
+EXAMPLES = {text: _SHOWN[text] for text in sorted(_SHOWN, key=lambda text: crc32(text.encode()))}
+"""They are mixed, since a small model would carry on a run of one tool.
 
-
-def _metrics(metric: str, **more: Any) -> Call:
-    return Call("get_metrics", {"metric_type": metric, **more})
-
-
-EXAMPLES = {
-    "Kindly point out servers whose CPU is upwards of 65%": _metrics("cpu", filter="gt", threshold=65),
-    "What's the capital of Peru?": _DECLINE,
-    "Anything misbehaving?": Call("triage", {}),
-    "Which box is gobbling memory?": _metrics("memory", order="desc", limit=1),
-    "Is memory creeping toward the ceiling anywhere?": Call("forecast_memory", {}),
-    "Upgrade the kernel on instance_1": _DECLINE,
-    "メモリーが15%に満たないマシンを挙げて": _metrics("memory", filter="lt", threshold=15),
-    "Where are we overpaying?": Call("rightsize", {}),
-    "Enumerate the servers in compartment_1": Call("list_instances", {"compartment": "compartment_1"}),
-    "Who built the CPU in instance_1?": _DECLINE,
-    "What shifted in the last 4 hours?": Call("what_changed", {"window": "the last 4 hours"}),
-    "Got a reading for instance_1 memory?": _metrics("memory", instances=["instance_1"]),
-    "おすすめの映画を教えて": _DECLINE,
-    "Anything paging us?": Call("list_alarms", {}),
-    "Servers shy of 12% CPU, mate": _metrics("cpu", filter="lt", threshold=12),
-    "Brief my relief": Call("handover", {}),
-}
-"""These are fixed so that a server can cache them: reading the prompt is most of a small model's time."""
+The order is fixed so that a server can cache them: reading the prompt is most of such a model's time.
+"""
 
 
 def request(
@@ -114,7 +104,7 @@ def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
     if len(known) == len(found):
         return
     if not sentence.find("intent|rank|sort|before|after|reach|count|state|statistic"):
-        bodies += [[*known, Term("intent", name)] for name in WORDS["intent"] if name in TOOLS]
+        bodies += [[*known, Term("intent", name)] for name, tool in TOOLS.items() if tool.words]
         bodies += [[*known, Term("rank", order)] for order in ("desc", "asc") if sentence.find("metric")]
     sentence.take(COMPARISON)
     for [level] in sentence.find("(?<!rank|sort) number (?!rank|resource)")[:1]:
@@ -122,7 +112,7 @@ def _guesses(found: Sequence[Term]) -> Iterator[list[Term]]:
         bodies += [[*known[:at], Term("before", side), *known[at:]] for side in OPPOSITE]
     yield from bodies[1:]
     if not sentence.all.of("metric") and (sentence.all.of("number") or sentence.all.of("rank")):
-        yield from ([*body, Term("metric", key)] for body, key in product(bodies, ("cpu", "memory")))
+        yield from ([*body, Term("metric", key)] for body, key in product(bodies, LIVE_METRICS))
 
 
 def _is_unguessable(found: Sequence[Term]) -> bool:

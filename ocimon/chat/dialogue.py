@@ -23,7 +23,7 @@ from ocimon.chat.reader import read as reader
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.turn import Turn
 from ocimon.chat.waiting import run_unless_stopped
-from ocimon.chat.wording import DECLINED
+from ocimon.chat.wording import DECLINED, declined
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import ENGLISH, _, sentences, using_language
 from ocimon.tools.kit.result import Result
@@ -36,7 +36,6 @@ MAX_STEPS = 6
 MAX_CALLS = 8
 _SMALL_LIMIT = 1200
 _LONGEST_ERROR = 1000
-_WITHOUT_ALARMS = ("get_metrics", "get_history", "list_instances", "rightsize", "forecast_memory")
 
 
 class NoCall(ModelError):
@@ -148,8 +147,8 @@ class Dialogue:
         if call.arguments is None:
             raise InputError(_("The arguments of {tool} are not a JSON object.", tool=call.name))
         if call.name == prompt.DECLINE:
-            reason = DECLINED.get(str(call.arguments.get("reason")))
-            raise Unanswered(_(reason) if reason else reader.decline(self._fleet))
+            reason = str(call.arguments.get("reason"))
+            raise Unanswered(declined(reason) if reason in DECLINED else reader.decline(self._fleet))
         return self._restored(Call(call.name, call.arguments))
 
     def _restored(self, call: Call) -> Call:
@@ -219,7 +218,7 @@ class Dialogue:
         turn = self._turn
         # The tools may have met addresses, pools and departed instances since the question was asked.
         self._handles.know(turn.fleet)
-        if result.tool not in _WITHOUT_ALARMS:
+        if find_tool(result.tool).may_quote_alarms:
             for alarm in run_unless_stopped(lambda: turn.layer.snapshot().alarms(), turn.stop).alarms:
                 self._handles.learn(alarm.name)
                 self._handles.learn(alarm.query)

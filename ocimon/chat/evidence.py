@@ -163,5 +163,5 @@ class Evidence:
         return [
             figure
             for bound, level in levels
-            for figure in figures(f"{bound} {format_threshold(level, metric.unit)}", topic_of(metric.english))
+            for figure in figures(f"{bound} {format_threshold(level, metric.unit)}", metric.key)
         ]

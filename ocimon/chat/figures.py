@@ -40,8 +40,8 @@ _FIGURE = re.compile(
     r"|(?:doubl|tripl|quadrupl)(?:e[ds]?|ing)(?!-check)|[a-z]+fold)\b|半分|半数|倍増|半減|(?u:\d)+)",
     re.ASCII,
 )
-_ALSO_PLAIN = re.compile(r"and |past|up to|a (?:max|min)imum|\+|plus|以内")
-"""A question compares with these words, but prose also gives a value with them, as in "up to 93%"."""
+_ALSO_PLAIN = re.compile(r"and |past|up to|a (?:max|min)imum|\+|plus|以内|load(?:s|ed|ing)?$|負荷")
+"""Prose uses these words more loosely than a question does, as in "up to 93%" or "under load"."""
 
 
 def _comparisons(place: str, *sides: str) -> str:
@@ -65,13 +65,13 @@ _BOUNDS = {
         for side in ("above", "below")
     },
 }
-_TOPICS = {
-    "cpu": r"(?<![a-z])cpu|processor",
-    "memory": r"memory|\bram\b|メモリ",
-    "load": r"load average|ロードアベレージ",
-    "disk": r"disk|iops|ディスク",
-    "network": r"network|ネットワーク",
-}
+_METRIC = re.compile(
+    "|".join(
+        rf"(?<![a-z]){re.escape(word)}(?![a-z])" if word.isascii() else re.escape(word)
+        for word in sorted(MEANINGS, key=len, reverse=True)
+        if MEANINGS[word][0] == "metric" and not _ALSO_PLAIN.match(word)
+    )
+)
 _MISSING = (
     r"no (?:\w+ )?(?:data|value)|not report|silent|missing|データ[がの]?(?:な|あり)|値[がの](?:な|あり)"
 )
@@ -89,7 +89,7 @@ class Figure:
     bound: str
     """It is "above" or "below" for a level that something is said to pass."""
     topic: str
-    """This is the metric named nearest to the figure."""
+    """These are the keys of the metrics named nearest to the figure, with spaces between them."""
 
     def restates(self, fact: "Figure", levels: set[float]) -> bool:
         if self.unit in ("clock", "code"):
@@ -97,18 +97,19 @@ class Figure:
         units = {"": ("", "%", "size"), "size": ("size", ""), "window": ("window", "duration")}
         # 79.996 may be rounded, but not onto the level that it is under.
         slack = 0 if self.value in levels or self.bound else self.slack
+        is_one_topic = not set(self.topic.split()).isdisjoint(fact.topic.split())
         return (
             fact.unit in units.get(self.unit, (self.unit,))
             and isclose(self.value, fact.value, abs_tol=slack + 1e-9)
             and self.bound == fact.bound
-            and (self.topic == fact.topic or (not (self.topic and fact.topic) and fact.topic != "missing"))
+            and (is_one_topic or (not (self.topic and fact.topic) and fact.topic != "missing"))
         )
 
 
 def topic_of(text: str) -> str:
     """This is the metric that a text names, if it names just one."""
-    named = [topic for topic, words in _TOPICS.items() if re.search(words, text.lower())]
-    return named[0] if len(named) == 1 else ""
+    named = {MEANINGS[word][1] for word in _METRIC.findall(text.lower())}
+    return named.pop() if len(named) == 1 else ""
 
 
 def figures(sentence: str, topic: str = "") -> list[Figure]:
@@ -156,7 +157,7 @@ def _value(written: str, kind: str | None) -> float:
 
 def _nearest_topic(text: str, start: int, end: int) -> str:
     """A metric right after it wins, as in "93% CPU"; then the last before it; then the first after it."""
-    found = sorted((m.start(), topic) for topic, words in _TOPICS.items() for m in re.finditer(words, text))
+    found = [(word.start(), MEANINGS[word[0]][1]) for word in _METRIC.finditer(text)]
     adjacent = [t for at, t in found if at >= end and re.fullmatch(r"%? ?(?:of |の)?", text[end:at])]
     earlier = [topic for at, topic in reversed(found) if at < start]
     return next(iter(adjacent or earlier or [topic for _, topic in found]), "")

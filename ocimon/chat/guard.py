@@ -12,6 +12,7 @@ from math import isclose
 from rapidfuzz import fuzz
 
 from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.metric import CPU, METRICS
 from ocimon.chat.answer import Answer
 from ocimon.chat.call import Call
 from ocimon.chat.reader.ambiguous import with_figures_read
@@ -21,6 +22,8 @@ from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.reader.words import OPPOSITE
 from ocimon.core.text import fold
 from ocimon.tools.kit.names import names_in
+from ocimon.tools.kit.tool import Tool
+from ocimon.tools.registry import find_tool
 from ocimon.tools.view import View
 
 _LEVELS = ("threshold", "upper")
@@ -55,7 +58,7 @@ def _level_is_given(
     unknown = asked.of("unknown") + asked.of("unsupported")
     compared = Sentence(asked).find(COMPARISON)
     # It may be worked out: from a result ("busier than web-01"), or from words ("three quarters").
-    if not compared and (unknown or asked.of("before") or call.tool in ("draft_alarm", "forecast_memory")):
+    if not compared and (unknown or asked.of("before") or _has_default_level(find_tool(call.tool))):
         return True
     investigating = bool(history) and history[-1].question == question and not compared
     if investigating or any(
@@ -70,8 +73,13 @@ def _level_is_given(
     numbers += [100 * number for number in numbers if number <= 1]
     numbers += [100 - number for number in numbers if unknown or asked.of("intent")]
     numbers += [0] if call.arguments.get("filter") == "ge" and not compared else []
-    scales = (1,) if call.arguments.get("metric_type") in ("cpu", "memory", None) else _RATE_SCALES
+    scales = (1,) if METRICS[call.arguments.get("metric_type", CPU.key)].unit == "%" else _RATE_SCALES
     return any(isclose(level, number * scale, rel_tol=1e-6) for number in numbers for scale in scales)
+
+
+def _has_default_level(tool: Tool) -> bool:
+    """Such a tool needs no level from the asker, so a model may as well choose one."""
+    return not (tool.role or tool.arguments.model_fields["threshold"].is_required())
 
 
 def _other_comparison(call: Call, question: str, asked: Terms) -> str | None:

@@ -74,7 +74,7 @@ class Turn:
                 return result
             before = result
         # Asked to list instances by a name, the list is the answer.
-        if isinstance(arguments, Scope) and not narrows and tool.name != "list_instances":
+        if isinstance(arguments, Scope) and not narrows and tool.role != "inventory":
             ask_which_one(arguments, self.question, self.fleet)
         self.report(_("Running {tool}", tool=tool.name))
         try:

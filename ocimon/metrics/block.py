@@ -54,9 +54,10 @@ class Block:
         return slice(*((edge - self.window.start) // self.step for edge in (part.start, part.end)))
 
     def merge(self, replies: Iterable[Streams]) -> Values:
-        """Streams are joined into a row for each instance. A rename or a move gives a bucket two streams."""
-        join = {"max": np.maximum, "min": np.minimum}.get(self.aggregate, np.add)
-        neutral = {"max": -np.inf, "min": np.inf}.get(self.aggregate, 0.0)
+        """Streams are joined into a row for each instance. Each GPU, rename or move adds a stream."""
+        combine = self.metric.combine if self.aggregate in ("mean", "rate") else self.aggregate
+        join = {"max": np.maximum, "min": np.minimum}.get(combine, np.add)
+        neutral = {"max": -np.inf, "min": np.inf}.get(combine, 0.0)
         joined = np.full((len(self.ids), len(self.stamps)), neutral)
         streams = np.zeros(joined.shape, np.uint8)
         for request, frame in replies:
@@ -65,7 +66,7 @@ class Block:
             rows, columns, present = rows[rows >= 0], self.columns(request.window), ~np.isnan(values)
             join.at(joined[:, columns], rows, np.where(present, values, neutral))
             np.add.at(streams[:, columns], rows, present.view(np.uint8))
-        if self.aggregate in ("mean", "rate"):
+        if combine == "mean":
             joined /= np.maximum(streams, 1)
         joined[streams == 0] = np.nan
         return joined

@@ -12,7 +12,7 @@ from ocimon.core.errors import InputError
 from ocimon.core.i18n import _
 from ocimon.core.times import HOUR, Window, floor
 from ocimon.metrics.grid import Segment, finest_step, readable, steps_for
-from ocimon.metrics.snapshot import Reading, Snapshot, level_of
+from ocimon.metrics.snapshot import Reading, Snapshot
 
 MOST_POINTS = 50_000_000
 """One answer may read this many in detail, which takes about a minute of OCI's rate limit."""
@@ -43,7 +43,7 @@ class DetailedRead:
 
     def read(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> Reading:
         """The frame has a row for every step, so that each row weighs the same."""
-        readings = snapshot.read_segments(metric, level_of(metric), self.segments, instances)
+        readings = snapshot.read_segments(metric, metric.level, self.segments, instances)
         first, last = floor(self.window.start, self.step) + self.step, floor(self.window.end, self.step)
         frame = pd.concat([reading.frame for reading in readings])
         stamps = pd.date_range(first, last, freq=self.step)

@@ -9,7 +9,7 @@ from datetime import datetime
 import numpy as np
 
 from ocimon.catalog.fleet import Gap, distinct
-from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE
+from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE, Metric
 from ocimon.core.i18n import _
 from ocimon.core.threads import SingleFlight, in_parallel
 from ocimon.core.times import MINUTE, Window
@@ -70,10 +70,10 @@ class Fetcher:
         values, unread, gaps = self._reads.run(key, lambda: self._fill(block, as_of, known_gaps))
         return values.copy(), unread, gaps
 
-    def spans_subtree(self, region: str, namespace: str = CPU.namespace) -> bool:
+    def spans_subtree(self, region: str, metric: Metric = CPU) -> bool:
         """This says whether one request can read all of a region's compartments."""
         tenancy_id = self.tracker.fleet.tenancy_id
-        return tenancy_id is not None and (region, tenancy_id, True, namespace) not in self._denied
+        return tenancy_id is not None and (region, tenancy_id, True, metric.namespace) not in self._denied
 
     def survey(self, region: str, start: datetime, as_of: datetime) -> list[Gap]:
         """A survey shows the tracker every stream since `start`. It returns the places that it could not."""
@@ -143,7 +143,7 @@ class Fetcher:
 
     def _read(self, block: Block, missing: Mask) -> tuple[Values, Failures]:
         fleet, regions = self.tracker.fleet, {instance.region for instance in block.instances}
-        tried = {region for region in regions if self.spans_subtree(region, block.metric.namespace)}
+        tried = {region for region in regions if self.spans_subtree(region, block.metric)}
         replies, failures = self._run(plan(block, missing, fleet, tried))
         if denied := {r.region for r, error in failures.items() if r.subtree and _is_denial(r, error)}:
             again = np.array([instance.region in denied for instance in block.instances])
@@ -174,7 +174,7 @@ class Fetcher:
                 elif not isinstance(error, Refused):
                     outages[request.region] = error
                 return []
-            if request.metric.namespace == CPU.namespace:
+            if request.metric.from_agent:
                 for part, reply in replies:
                     self.tracker.learn(part, reply)
             return [(part, reply.values) for part, reply in replies]

@@ -10,7 +10,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window, floor
 from ocimon.metrics.grid import cover, finest_step, joined
-from ocimon.metrics.snapshot import Provenance, Snapshot, level_of
+from ocimon.metrics.snapshot import Provenance, Snapshot
 
 _MOST_BUCKETS = 750
 _POINT_BUDGET = 750_000
@@ -45,8 +45,8 @@ def history(
     start = window.start if exact else floor(window.start, step)
     segments = cover(Window(start, window.end), snapshot.as_of, step)
     step = max(step, *(segment.step for segment in segments))
-    means = snapshot.read_segments(metric, level_of(metric), segments, instances)
-    has_peaks = not metric.counter and (peaks_of_minutes or step > MINUTE)
+    means = snapshot.read_segments(metric, metric.level, segments, instances)
+    has_peaks = "max" in metric.exact_statistics and (peaks_of_minutes or step > MINUTE)
     peaks = snapshot.read_segments(metric, "max", segments, instances) if has_peaks else []
     return History.combine(
         means + peaks,

@@ -14,7 +14,7 @@ import platformdirs
 from pydantic import Field
 
 from ocimon.catalog.fleet import Gap
-from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE
+from ocimon.catalog.metric import LIVE_METRICS, SAMPLES_A_MINUTE
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _
 from ocimon.core.settings import Settings
@@ -46,8 +46,8 @@ _SAVE_EVERY = 5 * MINUTE
 _BACKGROUND_OVERDUE = 3 * MINUTE
 """A reader refreshes for itself if the background has not tried for this long."""
 _DEFAULT_CACHE_MB = 512
-_POINTS_A_REFRESH = 2 * 7
-"""A refresh reads two metrics of an instance for the new minute, the five before, and one that is dropped."""
+_POINTS_A_REFRESH = len(LIVE_METRICS) * 7
+"""A refresh reads each live metric for the new minute, the five before, and one that is dropped."""
 
 
 class CacheSettings(Settings):
@@ -215,7 +215,9 @@ class MetricsLayer:
             self._tracker.relist(as_of)
         snapshot, window = Snapshot(as_of, self._tracker.fleet, (), self._fetcher), Window.ending(as_of, LIVE)
         live = [i for i in snapshot.fleet.instances.values() if i.may_report and i.existed_in(window)]
-        readings = in_parallel(lambda m: snapshot.read(m, "mean", MINUTE, window, live), [CPU, MEMORY])
+        readings = in_parallel(
+            lambda m: snapshot.read(m, m.level, MINUTE, window, live), [*LIVE_METRICS.values()]
+        )
         outages = tuple(gap for gap in Provenance.combine(readings).gaps if gap.subject == "instances")
         if live and all(len(reading.unread) == len(live) for reading in readings):
             raise SourceError(outages[0].cause, outages[0].remedy)

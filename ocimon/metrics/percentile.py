@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import inf
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -34,16 +35,18 @@ def p95(
     snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Instance], cutoff: Cutoff
 ) -> Measured:
     """An instance that its peak or its minimum puts outside `cutoff` has that bound as its value."""
-    detailed = DetailedRead.of(window, snapshot.as_of, RATE_BUCKETS if metric.counter else _GAUGE_BUCKETS)
+    most_buckets = _GAUGE_BUCKETS if metric.type == "gauge" else RATE_BUCKETS
+    detailed = DetailedRead.of(window, snapshot.as_of, most_buckets)
     from_above = bool(cutoff.highest) or cutoff.at_least > -inf
-    if metric.counter or len(instances) <= _FIRST_BATCH or cutoff == Cutoff():
+    bound: Literal["max", "min"] = "max" if from_above else "min"
+    if bound not in metric.exact_statistics or len(instances) <= _FIRST_BATCH or cutoff == Cutoff():
         return _measured(detailed, list(map(_percentiles, detailed.batches(snapshot, metric, instances))))
 
-    # The sign gives the highest bounds to the instances that are likeliest to be shown.
+    # Minima are negated, so that in both directions the instances with the highest bounds are read first.
     sign, floor, leaders = (
         (1, cutoff.at_least, cutoff.highest) if from_above else (-1, -cutoff.at_most, cutoff.lowest)
     )
-    extreme = summarize(snapshot, metric, "max" if from_above else "min", window, instances)
+    extreme = summarize(snapshot, metric, bound, window, instances)
     bounds = (sign * extreme.values).dropna().sort_values(ascending=False, kind="stable")
     by_id = {instance.id: instance for instance in instances}
     # A lone value is quoted whether or not it passes the cutoff.

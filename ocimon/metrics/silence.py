@@ -10,7 +10,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import DAY, HOUR, LATE, MINUTE, Window, floor
 from ocimon.metrics.grid import steps_for
-from ocimon.metrics.snapshot import Snapshot, level_of
+from ocimon.metrics.snapshot import Snapshot
 
 SEARCHED = 7 * DAY
 # Finding the minute takes a request for each hour in which some instance fell silent.
@@ -29,7 +29,7 @@ def last_heard(snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]
     unread: set[str] = set()
 
     def last_points(step: timedelta, window: Window, among: Sequence[Instance]) -> dict[str, datetime]:
-        reading = snapshot.read(metric, level_of(metric), step, window, among)
+        reading = snapshot.read(metric, metric.level, step, window, among)
         frame = reading.frame
         unread.update(reading.unread)
         rows, columns = np.nonzero(frame.notna().to_numpy())

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ocimon.catalog.alarm import Alarms
 from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct, gaps_about
-from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, Metric
+from ocimon.catalog.metric import ALL_METRICS, CPU, Metric
 from ocimon.core.threads import SingleFlight, in_parallel
 from ocimon.core.times import FIVE_MINUTES, Window, floor
 from ocimon.metrics.block import Block, rows_with
@@ -57,10 +57,6 @@ class Provenance:
     @property
     def query(self) -> str:
         return "\n".join(self.queries)
-
-
-def level_of(metric: Metric) -> Aggregate:
-    return "rate" if metric.counter else "mean"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,8 +108,9 @@ class Snapshot:
         block = Block(metric, aggregate, step, window, instances)
         values, unread, gaps = self._fetch(block)
         from_hypervisor = []
-        if metric == CPU and (rows := [n for n, i in enumerate(instances) if not i.monitoring]):
-            agentless = replace(block, metric=HYPERVISOR_CPU, instances=[instances[row] for row in rows])
+        if metric.fallback and (rows := [n for n, i in enumerate(instances) if not i.monitoring]):
+            fallback = ALL_METRICS[metric.fallback]
+            agentless = replace(block, metric=fallback, instances=[instances[row] for row in rows])
             outside, _unread, outside_gaps = self._fetch(agentless)
             seen = rows_with(~np.isnan(outside))
             values[np.array(rows)[seen]] = outside[seen]

@@ -22,7 +22,7 @@ from ocimon.metrics.grid import (
     readable,
     steps_for,
 )
-from ocimon.metrics.snapshot import Provenance, Reading, Snapshot, level_of
+from ocimon.metrics.snapshot import Provenance, Reading, Snapshot
 from ocimon.sources.protocol import Aggregate
 
 Statistic = Literal["latest", "mean", "max", "min", "p95"]
@@ -57,7 +57,7 @@ def latest(
     step = steps_for(end - LIVE, snapshot.as_of)[0]
     reach = max(STALE_AFTER, step)
     window = Window(end - reach - timedelta(microseconds=1), end)
-    reading = snapshot.read(metric, level_of(metric), step, window, instances)
+    reading = snapshot.read(metric, metric.level, step, window, instances)
     values = reading.frame.to_numpy()
     return _pick([reading], values, last_present(values), window, None if step == MINUTE else step)
 
@@ -71,11 +71,11 @@ def summarize(
 ) -> Measured:
     """The statistic is of exactly this window. An instance with any unread part of it gets no value."""
     now = snapshot.as_of
-    if not metric.counter:
+    if statistic in metric.exact_statistics:
         # A mean reads every bucket twice.
         segments = cover(window, now, coarsest_step(window), thrifty=statistic == "mean")
         return _summarized(snapshot, metric, statistic, readable(window, now), instances, segments)
-    # OCI has no peak of a rate and no count to weigh one by, so rates are read at one step throughout.
+    # OCI has no peak of a rate, for example, and no count to weigh one by. So one step is read throughout.
     step = finest_step(window, now, _MEAN_RATE_BUCKETS if statistic == "mean" else RATE_BUCKETS)
     segments, window = cover(window, now, step), readable(window, now)
     parts = [
@@ -98,13 +98,14 @@ def _summarized(
         readings = snapshot.read_segments(metric, aggregate, segments, instances)
         return readings, np.vstack([reading.frame.to_numpy() for reading in readings])
 
+    is_exact = statistic in metric.exact_statistics
     if statistic != "mean":
-        readings, values = read("rate" if metric.counter else statistic)
+        readings, values = read(statistic if is_exact else metric.level)
         signed = np.nan_to_num(values if statistic == "max" else -values, nan=-np.inf)
         rows = signed.argmax(axis=0) if len(values) else last_present(values)
         result = None
-    elif metric.counter:
-        readings, values = read("rate")
+    elif not is_exact:
+        readings, values = read(metric.level)
         minutes = np.array(bucket_minutes(segments))[:, None]
         rows, result = last_present(values), _ratio(values * minutes, minutes * ~np.isnan(values))
     else:
@@ -139,7 +140,7 @@ def pinpointed(
             end, length = reached[0] if len(reached) else end, step
         return end
 
-    if metric.counter or not instances:
+    if statistic not in metric.exact_statistics or not instances:
         return measured
     times = measured.times.copy()
     for instance, moment in zip(instances, in_parallel(narrowed, instances), strict=True):

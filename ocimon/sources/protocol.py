@@ -39,7 +39,10 @@ def mql_interval(step: timedelta) -> str:
 
 
 def mql(metric: Metric, aggregate: Aggregate, step: timedelta, selector: str = "") -> str:
-    return f"{metric.oci_name}[{mql_interval(step)}]{selector}.{aggregate}()"
+    streams = f"{metric.oci_name}[{mql_interval(step)}]{selector}"
+    if (metric.type, aggregate) == ("count", "rate"):
+        return f"{streams}.sum() / {step.total_seconds():.0f}"  # OCI's rate() is for running totals.
+    return f"{streams}.{aggregate}()"
 
 
 @dataclass(frozen=True)

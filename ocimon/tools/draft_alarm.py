@@ -7,10 +7,12 @@ from pydantic import Field
 
 from ocimon.analysis import drafts
 from ocimon.analysis.departures import SATURATED
-from ocimon.catalog.metric import CPU, MEMORY, METRICS, MetricType
+from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric, MetricType
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, ngettext, pgettext, sentences
+from ocimon.core.periods import length_of
 from ocimon.core.times import DAY, MINUTE, Window
+from ocimon.tools.forecast_memory import FORECAST_MEMORY
 from ocimon.tools.kit.arguments import Scope, Threshold
 from ocimon.tools.kit.breaches import breaches
 from ocimon.tools.kit.conditions import OPERATORS, MetricCondition, Side
@@ -19,6 +21,7 @@ from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Column, Result, Snippet, iso
 from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.kit.tool import ArgumentValues, Tool
 
 _MOST_ALARMS = 25
 
@@ -43,11 +46,12 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
     widest = _widest(query, context)
     # An alarm on a pool or a compartment would have watched those that have since gone, too.
     selection = context.select(query, None if widest == "instance" else week)
-    side, rule = _rule(query, context, selection)
-    metric, targets = rule.metric, _targets(context, selection, widest)
-    # The alarm reads the agent, so what the hypervisor saw would not have set it off.
-    monitored = [instance for instance in selection.instances if instance.monitoring]
-    found = breaches(context.snapshot, MetricCondition(metric, side, rule.threshold), week, monitored)
+    level, rule = _rule(query, context, selection)
+    metric, selection = rule.metric, selection.having(rule.metric)
+    targets = _targets(context, selection, widest, metric)
+    # The alarm reads no fallback, so what the hypervisor saw would not have set it off.
+    monitored = [instance for instance in selection.instances if not metric.is_turned_off(instance)]
+    found = breaches(context.snapshot, level, week, monitored)
     context.require_some(found, monitored)
     firings = found.stretches[found.stretches["minutes"] >= rule.minutes]
     table = firings.groupby("id").agg(fired=("start", "size"), last=("start", "max"))
@@ -62,7 +66,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
     missing = [instance for instance in selection.running if instance.id not in found.heard]
     no_data = explain_missing(context, metric, missing, found, week)
 
-    condition = _("{comparison} for {minutes} min", comparison=_comparison(rule), minutes=rule.minutes)
+    condition = _("{comparison} for {minutes} min", comparison=level.formula, minutes=rule.minutes)
     drafted = ngettext(
         "Drafted an alarm: {condition}.",
         "Drafted {count} alarms: {condition}.",
@@ -74,7 +78,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
             drafted,
             _backtest(len(firings), len(table), len(found.heard)),
             found.without_data(no_data),
-            *_warnings(selection),
+            *_warnings(selection, metric),
             _("Nothing has been created."),
         ),
         selection=selection,
@@ -98,7 +102,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
     )
 
 
-def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[Side, drafts.Rule]:
+def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[MetricCondition, drafts.Rule]:
     key, side, threshold = _defaults_from_previous(context, selection)
     if not (key or query.metric_type):
         raise InputError(
@@ -106,7 +110,7 @@ def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[Si
         )
     metric = METRICS[query.metric_type or key]
     if query.threshold is not None or metric.key != key or query.filter not in (None, side):
-        side, threshold = query.filter or "gt", query.threshold
+        side, threshold = query.filter or ("gt" if metric.bad == "high" else "lt"), query.threshold
     if threshold is None:
         if metric.unit != "%" or side in ("le", "lt"):
             raise InputError(_("Give the threshold for this alarm."))
@@ -120,18 +124,15 @@ def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[Si
                 decimals=drafts.DECIMALS,
             )
         )
+    level = MetricCondition(metric, side, rule.threshold)
     if rule.outcomes != {True, False}:
-        condition = _comparison(rule)
+        condition = level.formula
         lowest, highest = (format_threshold(value, metric.unit) for value in (0, rule.ceiling))
         remedy = _("Give a threshold above {lowest} and below {highest}.", lowest=lowest, highest=highest)
         if True in rule.outcomes:
             raise InputError(_("An alarm on {condition} could never clear.", condition=condition), remedy)
         raise InputError(_("An alarm on {condition} could never fire.", condition=condition), remedy)
-    return side, rule
-
-
-def _comparison(rule: drafts.Rule) -> str:
-    return f"{rule.metric.title} {rule.operator} {format_threshold(rule.threshold, rule.metric.unit)}"
+    return level, rule
 
 
 def _defaults_from_previous(context: Context, selection: Selection) -> tuple[str, Side, float | None]:
@@ -143,10 +144,10 @@ def _defaults_from_previous(context: Context, selection: Selection) -> tuple[str
     row = next((row for row in previous.rows if row.get("id") in ids), None) if previous else None
     if previous is None or row is None:
         return CPU.key, "gt", None
-    if previous.tool == "forecast_memory":
+    if previous.tool == FORECAST_MEMORY.name:
         return MEMORY.key, "gt", None
     last = previous.arguments | row
-    key = next((key for key in (last.get("metric_type"), last.get("metric")) if key in METRICS), CPU.key)
+    key = next((str(last[name]) for name in ("metric_type", "metric") if last.get(name) in METRICS), CPU.key)
     if last.get("kind") in ("silent", "host_down", "maintenance", "throttled"):
         return "", "gt", None
     if last.get("threshold") is not None:
@@ -154,7 +155,7 @@ def _defaults_from_previous(context: Context, selection: Selection) -> tuple[str
     if last.get("moved") or last.get("kind") in ("step", "anomaly", "outlier"):
         before, after = last["before"], last.get("peak") or last.get("after", last.get("value"))
         return key, "gt" if after > before else "lt", float(f"{(before + after) / 2:.2g}")
-    return key, "gt", None
+    return key, "gt" if METRICS[key].bad == "high" else "lt", None
 
 
 def _widest(query: DraftQuery, context: Context) -> drafts.Reach:
@@ -167,12 +168,14 @@ def _widest(query: DraftQuery, context: Context) -> drafts.Reach:
     return "tenancy" if scope.keys() <= {"region", "within", "exclude"} else "compartment"
 
 
-def _targets(context: Context, selection: Selection, widest: drafts.Reach) -> list[drafts.Target]:
+def _targets(
+    context: Context, selection: Selection, widest: drafts.Reach, metric: Metric
+) -> list[drafts.Target]:
     present = [instance for instance in selection.instances if instance.gone_by is None]
-    if not present:
-        raise InputError(_("There is no instance in this scope to watch."))
-    watched = drafts.targets(present, context.fleet, widest)
-    targets = [target for target, members in watched.items() if any(i.monitoring for i in members)]
+    if not (present := list(filter(metric.applies_to, present))):
+        raise InputError(_("No instance in this scope has {metric} to watch.", metric=metric.title))
+    watched = drafts.targets(present, context.fleet, widest, metric)
+    targets = [target for target, members in watched.items() if not all(map(metric.is_turned_off, members))]
     if not targets:
         raise InputError(
             _("This alarm could never fire: the monitoring plugin is off on every instance in this scope."),
@@ -190,11 +193,11 @@ def _targets(context: Context, selection: Selection, widest: drafts.Reach) -> li
     return targets
 
 
-def _warnings(selection: Selection) -> Iterator[str]:
-    if count := sum(not instance.monitoring for instance in selection.running):
+def _warnings(selection: Selection, metric: Metric) -> Iterator[str]:
+    if count := sum(map(metric.is_turned_off, selection.running)):
         yield _("It cannot fire for {count:,} whose monitoring plugin is off.", count=count)
     # The alarms of a region share a topic.
-    senders = Counter(i.region for i in selection.instances if i.monitoring and i.gone_by is None)
+    senders = Counter(i.region for i in selection.instances if not (metric.is_turned_off(i) or i.gone_by))
     if (count := max(senders.values(), default=0)) > drafts.TOPIC_MESSAGES:
         yield _(
             "Each of {count:,} instances sends its own message to one topic, which takes {most} messages a "
@@ -224,3 +227,24 @@ def _backtest(times: int, instances: int, total: int) -> str:
         instances=instances,
         total=total,
     )
+
+
+def _adapted(given: ArgumentValues) -> ArgumentValues:
+    """A length of time says how long the condition must last."""
+    if not (length := length_of(given.get("window", ""))):
+        return given
+    return {key: value for key, value in given.items() if key != "window"} | {"minutes": length / MINUTE}
+
+
+DRAFT_ALARM = Tool(
+    draft_alarm,
+    words={
+        "": """(alert|alarm|notify|warn|page|ping)(| me| us) (if|when|whenever),
+        (draft|create|make|write|add|set|set up) (|an |a )(alarm|alert)(| if| when),
+        通知, 知らせ, (アラーム|アラート)を(作成|作っ|設定)"""
+    },
+    asides="again, happen again, happens again, また, 再発, 起き, たら",
+    outranks=["list_alarms", "what_changed"],
+    adapt=_adapted,
+    continues=True,
+)

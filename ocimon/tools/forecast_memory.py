@@ -20,6 +20,7 @@ from ocimon.tools.kit.numbers import QUOTED, count_instances, format_threshold
 from ocimon.tools.kit.reasons import explain_missing, first_reasons, unjudged
 from ocimon.tools.kit.result import Column, Result, Row, iso
 from ocimon.tools.kit.scoping import nothing_read
+from ocimon.tools.kit.tool import Tool
 
 _TREND_RULE = N_(
     "A trend is a steady rise through each sixth of a window of 1 hour to 6 days, less the daily rhythm, "
@@ -112,3 +113,21 @@ def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Ro
         **dict(zip(("earliest", "expected", "latest"), times, strict=True)),
         forecast=describe_trend(trend, limit),
     )
+
+
+FORECAST_MEMORY = Tool(
+    forecast_memory,
+    may_quote_alarms=False,
+    examples={"Is memory creeping toward the ceiling anywhere?": {}},
+    words={
+        "": """(run|runs|running) out, out of memory, oom, leak, forecast, predict, exhaust, exhaustion,
+        (fill|fills|filling) up, (be|until|to|for) full, when will, how long (until|before|till),
+        枯渇, リーク, 予測, 不足, 足りなくな(る|り), 尽き(|る), 使い切(る|り), いっぱい"""
+    },
+    asides="""next, soon, left, about to, going to, will, likely, risk, heading, when, since when, where,
+        そう, もうすぐ, いつ""",
+    outranks=["triage", "get_history"],
+    implied={"metric_type": [MEMORY.key], "filter": ["gt", "ge"]},
+    # It looks as far ahead as it can, and says when.
+    adapt=lambda given: {key: value for key, value in given.items() if key != "window"},
+)

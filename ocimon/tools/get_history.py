@@ -6,13 +6,12 @@ import pandas as pd
 from pydantic import Field
 
 from ocimon.catalog.metric import METRICS, MetricType
-from ocimon.core.i18n import _, listed, pgettext, sentences
+from ocimon.core.i18n import N_, _, listed, pgettext, sentences
 from ocimon.core.times import HOUR, MINUTE
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance
 from ocimon.metrics.statistics import summarize
-from ocimon.tools.get_metrics.query import METRIC_HELP
-from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.kit.arguments import METRIC_UNITS, Period, Scope
 from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES, capitalized, chart_of, chart_title, points
 from ocimon.tools.kit.context import Context
@@ -20,10 +19,11 @@ from ocimon.tools.kit.numbers import count_instances, format_value
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
 from ocimon.tools.kit.result import ISO_TIME, Column, Level, Result, Row
 from ocimon.tools.kit.scoping import nothing_read
+from ocimon.tools.kit.tool import Tool
 
 
 class HistoryQuery(Period, Scope):
-    metric_type: MetricType = Field("cpu", description=f"Default: cpu. {METRIC_HELP}")
+    metric_type: MetricType = Field("cpu", description=f"Default: cpu. {METRIC_UNITS}")
 
 
 def get_history(query: HistoryQuery, context: Context) -> Result:
@@ -34,7 +34,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     """
     metric = METRICS[query.metric_type]
     window = context.window_or_page(query, HOUR)
-    selection = context.select(query, window)
+    selection = context.select(query, window).having(metric)
     past = history(context.snapshot, metric, window, selection.instances, exact=True)
     means = summarize(context.snapshot, metric, "mean", window, selection.instances)
     read = Provenance.combine([past, means])
@@ -98,3 +98,13 @@ def _rows(**series: "pd.Series[Any]") -> list[Row]:
     times = pd.DatetimeIndex(frame.index).strftime(ISO_TIME).tolist()
     cells = {"timestamp": times, **{key: points(frame[key]) for key in series}}
     return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+
+GET_HISTORY = Tool(
+    get_history,
+    may_quote_alarms=False,
+    starters=[(4, N_("Show the CPU of {instance} over the last 24 hours"))],
+    role="history",
+    words={"": "history, trend, chart, graph, plot, over time, timeline, 推移, 履歴, グラフ, 傾向"},
+    outranks=["what_changed"],
+)

@@ -25,6 +25,7 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances
 from ocimon.tools.kit.result import Chart, Column, Result, Row, iso
 from ocimon.tools.kit.scoping import Selection, nothing_read
+from ocimon.tools.kit.tool import Tool
 
 
 class AlarmQuery(Scope):
@@ -172,3 +173,18 @@ def _charts(context: Context, fired: Sequence[Firing]) -> list[Chart]:
     past = history(context.snapshot, metric, window, list(instances.values()))
     marks = alarm_marks(context, list(instances.values()), window)
     return [chart_of(context, past, list(instances), marks=marks)]
+
+
+LIST_ALARMS = Tool(
+    list_alarms,
+    examples={"Anything paging us?": {}},
+    words={
+        "": "alarm, alert, firing, アラーム, アラート, 発報(|中), 発火(|中), 鳴って",
+        "state=uncovered": """uncovered, (not|aren't|isn't) covered(| by),
+        (don't|do not) have (|an |any )alarm,
+        (no|without|without an|without any|lack|lack an|missing) alarm(| coverage),
+        (アラーム|アラート)(|が|の)(ない|無い|未設定|設定されていない)""",
+    },
+    asides="when, since when, trigger, (go|goes|going|gone) off, いつ",
+    outranks=["triage"],
+)

@@ -14,6 +14,7 @@ from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
 from ocimon.tools.kit.numbers import count_instances
 from ocimon.tools.kit.result import Column, Result, Row, iso
 from ocimon.tools.kit.terms import term
+from ocimon.tools.kit.tool import Tool
 
 _QUOTED_GROUPS = 5
 _READ_AS = {
@@ -93,3 +94,11 @@ def _summary(context: Context, instances: Sequence[Instance]) -> str:
         return _("{label} is {state}: {size}, in {place}.", label=label, state=state, size=size, place=place)
     counts = listed(pgettext("instances", "{count:,} {state}", count=n, state=state) for state, n in states)
     return _("{instances}: {states}.", instances=count_instances(len(instances)), states=counts)
+
+
+LIST_INSTANCES = Tool(
+    list_instances,
+    may_quote_alarms=False,
+    examples={"Enumerate the servers in compartment_1": {"compartment": "compartment_1"}},
+    role="inventory",
+)

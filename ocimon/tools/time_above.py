@@ -16,11 +16,12 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances, format_duration
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
 from ocimon.tools.kit.result import ISO_TIME, Column, NoData, Result, Row
+from ocimon.tools.kit.tool import Tool
 
 
 class TimeAboveQuery(Period, Scope):
     metric_type: MetricType = Field("cpu", description="Default: cpu.")
-    threshold: Threshold = Field(description="The level, in the metric's unit: percent for cpu and memory.")
+    threshold: Threshold = Field(description="The level, in the metric's unit.")
     limit: int | None = Field(None, ge=1, description="Only this many rows, longest first. Default: all.")
 
 
@@ -31,7 +32,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     """
     metric = METRICS[query.metric_type]
     window = as_kept(context.window_or_page(query, DAY), context.snapshot.as_of)
-    selection = context.select(query, window)
+    selection = context.select(query, window).having(metric)
     found = breaches(
         context.snapshot, MetricCondition(metric, "gt", query.threshold), window, selection.instances
     )
@@ -125,3 +126,14 @@ def _columns(context: Context) -> list[Column]:
         Column(key="first", title=pgettext("column", "First"), kind="time"),
         Column(key="last", title=pgettext("column", "Last"), kind="time"),
     ]
+
+
+TIME_ABOVE = Tool(
+    time_above,
+    words={
+        "": """how (long|much time|many minutes|many hours),
+        何時間, 何分, (どの|どれ)(くらい|ぐらい)の(時間|間), 時間"""
+    },
+    asides="spend, spent",
+    implied={"filter": ["gt"], "order": ["desc"]},
+)

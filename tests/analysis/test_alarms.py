@@ -138,7 +138,7 @@ def test_an_instance_that_left_before_an_alarm_began_is_no_suspect():
 @pytest.mark.parametrize("widest", ["instance", "pool", "compartment", "tenancy"])
 @pytest.mark.parametrize("chosen", ["a", "ab", "abc", "ac", "abcd", "abcde", "ce"])
 def test_drafts_watch_exactly_what_was_chosen(chosen, widest):
-    targets = drafts.targets([FLEET.instances[i] for i in chosen], FLEET, widest)
+    targets = drafts.targets([FLEET.instances[i] for i in chosen], FLEET, widest, CPU)
     alarms = [
         Alarm("", "", t.region, "", CPU.namespace, RULE.query(t), t.compartment_id, t.subtree)
         for t in targets
@@ -147,7 +147,7 @@ def test_drafts_watch_exactly_what_was_chosen(chosen, widest):
 
 
 def test_a_whole_pool_is_watched_as_a_pool_and_a_counter_as_a_rate():
-    [pool] = drafts.targets(INSTANCES[:2], FLEET, "pool")
+    [pool] = drafts.targets(INSTANCES[:2], FLEET, "pool", CPU)
     rule = replace(RULE, metric=METRICS["network_in"], threshold=2e7)
     assert rule.query(pool) == 'NetworksBytesIn[1m]{instancePoolId = "p"}.rate() > 20000000'
 

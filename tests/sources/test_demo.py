@@ -58,8 +58,8 @@ def test_no_point_lies_in_the_future():
     "metric", [*METRICS.values(), HYPERVISOR_CPU, HOST_DOWN, MAINTENANCE], ids=lambda m: m.key
 )
 def test_every_metric_is_served_within_its_range(metric):
-    values = read(demo(), metric, "rate" if metric.counter else "mean", HOUR, Window.ending(NOW, 9 * DAY))
-    assert len(values) > 50
+    values = read(demo(), metric, metric.level, HOUR, Window.ending(NOW, 9 * DAY))
+    assert len(values) > (50 if "GPU" not in metric.title else 1)
     assert 0 <= values.min().min() <= values.max().max() <= (100 if metric.unit == "%" else 1e9)
 
 

@@ -127,7 +127,7 @@ def test_scopes(call, source, scope, expected):
         ({"tag": "env=prd"}, "Did you mean env=prod"),
         ({"region": "london"}, "No region"),
         ({"group_by": "tag", "group_tag": "evn"}, "No tag"),
-        ({"metric_type": "disk_space"}, "such as disk space"),
+        ({"metric_type": "disk_space"}, "no disk space"),
         ({"threshold": 80}, "filter and threshold go together"),
         ({"filter": "gt", "threshold": "nan"}, "threshold"),
         ({"limit": 0}, "limit"),

@@ -15,8 +15,6 @@ from ocimon.sources.demo import DemoSource
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
 from ocimon.tools.registry import TOOLS, run
-from ocimon.tools.view import View
-from ocimon.ui.views.fleet_data import current_values
 from tests.stand_ins.oci import AlarmRule, OciStandIn, Vm
 from tests.stand_ins.oci.monitoring import Scaled
 from tests.tools.stories import NOW, serving, signal, since
@@ -111,8 +109,8 @@ def test_a_long_range_leaves_no_trace_in_what_is_live(sources, name):
     layer = MetricsLayer(sources[name], lambda: NOW)
 
     def live():
-        past = View(window=Window.ending(NOW - 3 * DAY, HOUR))
-        tables = [current_values(Context(layer.snapshot(), view)).result.rows for view in (View(), past)]
+        past = {"end": (NOW - 3 * DAY).isoformat()}
+        tables = [run("overview", moment, layer).rows for moment in ({}, past)]
         return tables, run("list_alarms", {"state": "all"}, layer).rows
 
     run("get_metrics", CPU | {"end": (NOW - 3 * DAY).isoformat(), "compartment": "root"}, layer)

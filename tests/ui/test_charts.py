@@ -21,8 +21,8 @@ from ocimon.tools.kit.result import Band, Chart, Column, Level, Mark, Series
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
 from ocimon.ui.views import heat
-from ocimon.ui.views.fleet_data import current_values, past_values
-from ocimon.ui.views.instance_data import MAIN, metric_charts
+from ocimon.ui.views.fleet_data import past_values
+from ocimon.ui.views.instance_data import metric_charts
 from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import time_spec
 from ocimon.ui.widgets.table import sorted_rows, sparkline
@@ -106,7 +106,7 @@ def test_chart_data_does_not_grow_with_the_fleet(clock):
     shown = 1 + crowded.lanes["label"].str.extract(r"\+([\d,]+)$")[0].str.replace(",", "").fillna("0").astype(
         int
     )
-    assert shown.sum() >= current_values(large).reporting
+    assert shown.sum() >= run("overview", {}, large.snapshot).checked
 
 
 def test_a_one_minute_spike_on_a_quiet_machine_survives_everywhere(clock):
@@ -137,7 +137,7 @@ def test_a_pools_chart_counts_members_that_are_gone(clock):
 def test_an_instances_cpu_chart_has_its_burstable_baseline(clock):
     context = context_of(DemoSource(clock), clock)
     wiki = next(instance for instance in context.fleet.instances.values() if instance.name == "wiki-01")
-    cpu, memory = metric_charts(context, wiki.id, MAIN, marked=True).charts
+    cpu, memory = metric_charts(context, wiki.id, live=True, marked=True).charts
     assert ([level.value for level in cpu.levels], memory.levels) == ([12.5], [])
 
 
@@ -169,6 +169,6 @@ def test_rows_without_a_value_sort_last(descending, order):
 def test_an_instances_chart_marks_when_its_finding_began(clock):
     context = context_of(DemoSource(clock), clock, 2 * DAY)
     step = next(row for row in run("triage", {}, context.snapshot).rows if row["kind"] == "step")
-    cpu, memory = metric_charts(context, step["id"], MAIN, marked=True).charts
+    cpu, memory = metric_charts(context, step["id"], live=True, marked=True).charts
     assert Mark(label="Began: step", start=step["since"]) in memory.marks
     assert "Began: step" not in [mark.label for mark in cpu.marks]

@@ -64,7 +64,7 @@ def _mega_or_minutes(sentence: Sentence, _question: str) -> Iterator[Reading]:
             is_capital, is_all = "M" in time.value, match[0] == time.text
             may_be_time = phrase[0].text == "over" and len(sentence.all.of("time")) == 1
             if not unit:
-                if is_capital and sentence.all.value("metric") == "memory":
+                if is_capital and "memory" in (sentence.all.value("metric") or ""):
                     yield [time], [_ambiguous(time)]
             elif is_all and (is_capital or not may_be_time):
                 yield [time], [replace(time, kind="number", value=unit, number=number(match[1]) * _MEGA)]

@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from ocimon.catalog.metric import METRICS
+from ocimon.catalog.metric import LIVE_METRICS, METRICS
 from ocimon.chat.call import Call
 from ocimon.chat.reader.follow_ups import follows, inherited
-from ocimon.chat.reader.parts import ArgumentValues, Condition, Parts, parts_of
+from ocimon.chat.reader.parts import Condition, Parts, parts_of
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
 from ocimon.core.errors import InputError
-from ocimon.core.periods import length_of, whole_day_ago
-from ocimon.core.times import MINUTE
+from ocimon.core.periods import length_of
 from ocimon.tools.kit.result import Result
-from ocimon.tools.registry import TOOLS, find_tool
+from ocimon.tools.kit.tool import ArgumentValues, Role, Tool
+from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
 MAX_CALLS = 4
+_BY_ROLE = {tool.role: tool for tool in TOOLS.values() if tool.role}
 
 
 def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[Call]:
@@ -28,8 +29,8 @@ def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[
     if previous and follows(parts):
         earlier = inherited(parts, previous)
         parts = _as_follow_up(parts, previous)
-    tool = _tool(parts, earlier | parts.scopes[0])
-    if parts.ranking and tool != "get_metrics" and not _ranks_its_own_rows(parts, tool):
+    tool = parts.tool or _BY_ROLE[_role(parts, earlier | parts.scopes[0])]
+    if parts.ranking and tool.role != "values" and not _ranks_its_own_rows(parts, tool):
         return _for_the_top(parts, tool, earlier)
     pairs = _pairs(parts, tool)
     # A second condition narrows the first one's result, unless "or" stands between them.
@@ -37,7 +38,7 @@ def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[
     several_scopes = len(parts.scopes) > 1
     if len(pairs) * len(parts.scopes) > MAX_CALLS or (several_scopes and "limit" in parts.ranking):
         raise CannotRead
-    if narrows and (parts.ranking or parts.grouping or several_scopes or tool != "get_metrics"):
+    if narrows and (parts.ranking or parts.grouping or several_scopes or tool.role != "values"):
         raise CannotRead
     calls = []
     for scope, (step, (metric, condition)) in product(parts.scopes, enumerate(pairs)):
@@ -46,67 +47,66 @@ def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[
     return calls
 
 
-def _ranks_its_own_rows(parts: Parts, tool: str) -> bool:
+def _ranks_its_own_rows(parts: Parts, tool: Tool) -> bool:
     """The tool ranks for "which changed the most?", but not for "how did the busiest change?"."""
     words = parts.terms.of("rank") + parts.terms.of("sort")
     by_amount = all(word.text in ("most", "biggest", "一番", "いちばん", "最も") for word in words)
     unqualified = not (parts.options or parts.terms.of("metric") or any("cpu" in w.value for w in words))
-    return tool in ("what_changed", "time_above") and (by_amount or unqualified)
+    return "order" in tool.implied and (by_amount or unqualified)
 
 
-def _for_the_top(parts: Parts, tool: str, earlier: ArgumentValues) -> list[Call]:
+def _for_the_top(parts: Parts, tool: Tool, earlier: ArgumentValues) -> list[Call]:
     """One call ranks by the current value, and a second asks the tool about those instances."""
     one_ranking = "limit" in parts.ranking and len(parts.metrics) == len(parts.scopes) == 1
     if not one_ranking or earlier or parts.conditions or parts.grouping:
         raise CannotRead
     [metric] = parts.metrics
-    top = _valid("get_metrics", parts.scopes[0] | parts.ranking | {"metric_type": metric})
-    taken = metric if "metric_type" in find_tool(tool).arguments.model_fields else None
+    top = _valid(_BY_ROLE["values"], parts.scopes[0] | parts.ranking | {"metric_type": metric})
+    taken = metric if tool.takes("metric_type") else None
     given = _arguments(replace(parts, ranking={}), tool, {}, {"within": "previous"}, taken, None)
     return [top, _valid(tool, given)]
 
 
 def _as_follow_up(parts: Parts, previous: Result) -> Parts:
     """A follow-up keeps the tool, unless it asks for what only another can give."""
-    keeps_tool = previous.tool in ("time_above", "draft_alarm") or not (
-        parts.measures or parts.asks_for_inventory
-    )
-    if previous.tool == "list_instances" and parts.metrics:
+    if (tool := TOOLS.get(previous.tool)) is None:
+        raise CannotRead
+    takes_levels = not tool.role and tool.takes("metric_type", "threshold")
+    keeps_tool = takes_levels or not (parts.measures or parts.asks_for_inventory)
+    if tool.role == "inventory" and parts.metrics:
         keeps_tool = False
     metric = previous.arguments.get("metric_type")
     metrics = parts.metrics or ([metric] if metric and not parts.asks_for_inventory else [])
-    return replace(parts, tool=parts.tool or (previous.tool if keeps_tool else None), metrics=metrics)
+    return replace(parts, tool=parts.tool or (tool if keeps_tool else None), metrics=metrics)
 
 
-def _tool(parts: Parts, scope: ArgumentValues) -> str:
-    if parts.tool:
-        return parts.tool
+def _role(parts: Parts, scope: ArgumentValues) -> Role:
     terms = parts.terms
     if parts.metrics and not parts.measures and (parts.counts or terms[-1].text in ("have", "has")):
         raise CannotRead  # "How much memory does it have?" is about its size.
     if "instances" in scope and "window" in parts.period and not (parts.measures or parts.grouping):
-        return "get_history"
+        return "history"
     if parts.metrics or parts.measures or parts.period:
-        return "get_metrics"
+        return "values"
     if _names_instances(scope) and not (parts.asks_for_inventory or parts.grouping):
-        return "get_metrics"
+        return "values"
     if not (parts.asks_for_inventory or terms.of("resource") or terms.of("name") or scope):
         raise CannotRead
-    return "list_instances"
+    return "inventory"
 
 
 def _names_instances(scope: ArgumentValues) -> bool:
     return "instances" in scope and "*" not in "".join(scope["instances"])
 
 
-def _pairs(parts: Parts, tool: str) -> Sequence[tuple[str | None, Condition | None]]:
+def _pairs(parts: Parts, tool: Tool) -> Sequence[tuple[str | None, Condition | None]]:
     """Each call gets a metric and a condition."""
     metrics: Sequence[str | None] = parts.metrics or [None]
     conditions: Sequence[Condition | None] = parts.conditions or [None]
     words = parts.terms.of("metric")
     if not (parts.metrics or parts.conditions or parts.ranking):
-        about_instances = tool == "get_metrics" and "instances" in parts.scopes[0]
-        metrics = ["cpu", "memory"] if about_instances or tool == "get_history" else metrics
+        about_instances = tool.role == "values" and "instances" in parts.scopes[0]
+        metrics = list(LIVE_METRICS) if about_instances or tool.role == "history" else metrics
     elif len(metrics) == len(conditions) == len(words):
         return list(zip(metrics, conditions, strict=True))
     elif len(metrics) > 1 and (parts.conditions or parts.terms.of("rank")):
@@ -119,7 +119,7 @@ def _pairs(parts: Parts, tool: str) -> Sequence[tuple[str | None, Condition | No
 
 def _arguments(
     parts: Parts,
-    tool: str,
+    tool: Tool,
     earlier: ArgumentValues,
     scope: ArgumentValues,
     metric: str | None,
@@ -127,49 +127,21 @@ def _arguments(
 ) -> ArgumentValues:
     if condition and condition.unit not in ("", METRICS[metric or "cpu"].unit):
         raise CannotRead
-    fields = TOOLS[tool].arguments.model_fields if tool in TOOLS else {}
-    given = {key: value for key, value in earlier.items() if key in fields}
+    given = {key: value for key, value in earlier.items() if tool.takes(key)}
     if "exclude" in scope:
         scope = scope | {"exclude": [*given.get("exclude", ()), *scope["exclude"]]}
     given |= scope | parts.options | parts.grouping | parts.ranking | parts.period
     given |= ({"metric_type": metric} if metric else {}) | (condition.arguments if condition else {})
-    if parts.state and (parts.state != "running" or tool == "list_instances"):
+    if parts.state and (parts.state != "running" or tool.role == "inventory"):
         given["state"] = parts.state
-    if tool == "get_metrics":
+    if tool.role == "values":
         return given | _statistic(parts, given, condition)
     if parts.statistic not in (None, "latest"):
         given["statistic"] = parts.statistic
-    return _fitted(tool, given)
-
-
-def _fitted(tool: str, given: ArgumentValues) -> ArgumentValues:
-    """This drops what a tool does anyway, and puts times in the form that it takes."""
-    implied: dict[str, dict[str, tuple[object, ...]]] = {
-        "time_above": {"filter": ("gt",), "order": ("desc",)},
-        "what_changed": {"order": ("desc",)},
-        # It looks as far ahead as it can, and says when.
-        "forecast_memory": {
-            "metric_type": ("memory",),
-            "filter": ("gt", "ge"),
-            "window": (given.get("window"),),
-        },
-        "triage": {
-            "window": ("today", "今日"),
-            "metric_type": ("cpu", "memory") if _names_instances(given) else (),
-        },
-    }
-    given = {key: value for key, value in given.items() if value not in implied.get(tool, {}).get(key, ())}
-    if tool == "draft_alarm" and (length := length_of(given.get("window", ""))):
-        return _without(given, "window") | {"minutes": length / MINUTE}
-    if tool == "triage" and whole_day_ago(given.get("window", "")):
-        return _without(given, "window") | {"end": given["window"]}
-    if "end" in given and "window" not in given and tool != "triage":
-        return _without(given, "end") | {"window": f"around {given['end']}"}
+    given = tool.adapt({key: value for key, value in given.items() if value not in tool.implied.get(key, ())})
+    if "end" in given and "window" not in given and tool.takes("window"):
+        given["window"] = f"around {given.pop('end')}"
     return given
-
-
-def _without(given: ArgumentValues, key: str) -> ArgumentValues:
-    return {name: value for name, value in given.items() if name != key}
 
 
 def _statistic(parts: Parts, given: ArgumentValues, condition: Condition | None) -> ArgumentValues:
@@ -205,11 +177,10 @@ def _implied_span(parts: Parts) -> str | None:
     return "always" if lasting and compared and not terms.of("not") else None
 
 
-def _valid(name: str, given: ArgumentValues) -> Call:
+def _valid(tool: Tool, given: ArgumentValues) -> Call:
     try:
-        tool = find_tool(name)
         tool.validate(given)
     except InputError:
         raise CannotRead from None
     ordered = ((key, given[key]) for key in tool.schema()["properties"] if key in given)
-    return Call(name, {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in ordered})
+    return Call(tool.name, {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in ordered})

@@ -1,9 +1,10 @@
 """This module decides what "and memory?" or "only prod" keeps of the question before it."""
 
 from ocimon.catalog.metric import METRICS
-from ocimon.chat.reader.parts import ArgumentValues, Parts
+from ocimon.chat.reader.parts import Parts
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.tool import ArgumentValues
 
 _CONDITION = ("filter", "threshold", "upper")
 _RANKING = ("order", "limit")

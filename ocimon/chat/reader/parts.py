@@ -2,30 +2,22 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
+from ocimon.catalog.metric import METRICS
 from ocimon.chat.reader.scopes import scopes_in
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.words import OPPOSITE, SIDES
 from ocimon.core.periods import is_moment, length_of
 from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.tool import ArgumentValues, Tool
+from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
-
-ArgumentValues = dict[str, Any]
 
 COMPARISON = (
     "(not (metric|span|statistic|place)*)? (before|reach) number after?"
     "| number metric? (after|reach) (span|place)* not?"
 )
 RANGE = "before number (and|to) number | number to number"
-
-# Words for a tool on the left are used in passing by questions for those on the right.
-_ABSORBED = {
-    "triage": ("forecast_memory", "list_alarms", "handover", "what_changed"),
-    "list_alarms": ("draft_alarm",),
-    "what_changed": ("draft_alarm", "handover", "get_history"),
-    "get_history": ("forecast_memory",),
-}
 
 
 @dataclass(frozen=True)
@@ -39,7 +31,7 @@ class Condition:
 @dataclass(frozen=True)
 class Parts:
     terms: Terms
-    tool: str | None
+    tool: Tool | None
     """This is the tool that a word asks for."""
     options: ArgumentValues
     period: ArgumentValues
@@ -67,13 +59,15 @@ def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
     sentence = Sentence(terms)
     tool, options = _intent(sentence)
     # For "alert me if this happens again" the tool itself takes what it needs from the last result.
-    if tool == "draft_alarm" and (sentence.take("refer (?!resource)") or terms.of("aside")):
+    if tool and tool.continues and (sentence.take("refer (?!resource)") or terms.of("aside")):
         options |= {"within": "previous"} if previous and not terms.of("name") else {}
     period, conditions, ranking = _period(sentence), _conditions(sentence), _ranking(sentence)
     scopes, grouping = scopes_in(sentence, view, previous)
     stated = [metric for [term] in sentence.take("metric") for metric in term.value.split()]
     implied = ["cpu" for term in terms if term.kind in ("rank", "sort") and term.value.endswith("cpu")]
     metrics = list(dict.fromkeys(stated or implied))
+    if ranking.get("order") == "worst":
+        ranking["order"] = "asc" if any(METRICS[key].bad == "low" for key in metrics) else "desc"
     statistic, span, state = map(sentence.take_one, ("statistic", "span", "state"))
     counts = bool(sentence.take("count"))
     sentence.finish()
@@ -103,15 +97,15 @@ def _worded(phrase: Terms) -> str:
     return phrase.value("after") or phrase.value("before") or "ge"
 
 
-def _intent(sentence: Sentence) -> tuple[str | None, ArgumentValues]:
+def _intent(sentence: Sentence) -> tuple[Tool | None, ArgumentValues]:
     meanings = [word.value.partition(" ") for [word] in sentence.take("intent")]
     tools = {tool for tool, _, _ in meanings}
-    tools -= {weak for weak, strong in _ABSORBED.items() if tools.intersection(strong)}
+    tools -= {outranked for tool in tools for outranked in TOOLS[tool].outranks}
     options = {option for tool, _, option in meanings if option and tool in tools}
     stray = any(tools.isdisjoint(word.value.split()) for [word] in sentence.take("aside"))
     if len(tools) > 1 or len(options) > 1 or stray:
         raise CannotRead
-    return next(iter(tools), None), dict(option.split("=") for option in options)
+    return next(map(TOOLS.get, tools), None), dict(option.split("=") for option in options)
 
 
 def _period(sentence: Sentence) -> ArgumentValues:
@@ -168,6 +162,7 @@ def _ranking(sentence: Sentence) -> ArgumentValues:
     )
     words = Terms(word for [word] in sentence.take("rank|sort"))
     orders = {word.value.split()[0] for word in words if word.value} or {"desc"}
+    orders = orders - {"worst"} or orders
     if crossed or len(orders) > 1 or len(sizes) > bool(words) or any(size.value for size in sizes):
         raise CannotRead
     if not words:

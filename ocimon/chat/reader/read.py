@@ -14,7 +14,7 @@ from ocimon.chat.reader.calls import compose
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.unread_time import time_words, unread_time
 from ocimon.chat.reader.vocabulary import Term, terms
-from ocimon.chat.wording import DECLINED
+from ocimon.chat.wording import declined
 from ocimon.core.i18n import _, current_language, listed, sentences
 from ocimon.core.input_limits import excerpt
 from ocimon.tools.kit.names import names_in
@@ -48,12 +48,12 @@ def out_of_scope(question: str, fleet: Fleet) -> str | None:
         "not_measured": found.of("metric") or any(term.text in ("why", "なぜ") for term in found),
     }
     topics = (term.value for term in found.of("elsewhere") if not partly_answerable.get(term.value, True))
-    return next((_(DECLINED[topic]) for topic in topics), None)
+    return next((declined(topic) for topic in topics), None)
 
 
 def refusal(found: Sequence[Term], fleet: Fleet, question: str) -> str:
     if topic := Terms(found).value("elsewhere"):
-        return _(DECLINED[topic.removeprefix("perhaps ")])
+        return declined(topic.removeprefix("perhaps "))
     if reason := ambiguity(found, question):
         return reason
     if time := unread_time(found, question):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term
 from ocimon.chat.reader.words import WORDS
 
-_KINDS = [*WORDS, "name", "number", "time", "unknown", "taken"]
+_KINDS = [*WORDS, "metric", "intent", "aside", "name", "number", "time", "unknown", "taken"]
 _LETTERS = {kind: chr(0x100 + place) for place, kind in enumerate(_KINDS)}
 
 

@@ -1,10 +1,14 @@
-"""This module builds the vocabulary's tables. The words themselves are in words.toml."""
+"""This module builds the vocabulary's tables."""
 
 import re
 import tomllib
 from collections.abc import Iterator
 from importlib.resources import files
 from itertools import product
+
+from ocimon.catalog.metric import METRICS
+from ocimon.core.text import fold
+from ocimon.tools.registry import TOOLS
 
 WORDS: dict[str, dict[str, str]] = tomllib.loads((files("ocimon.locales") / "words.toml").read_text("utf-8"))
 
@@ -14,12 +18,27 @@ def _spelled_out(entries: str) -> Iterator[str]:
         yield from map("".join, product(*(part.split("|") for part in re.split("[()]", entry))))
 
 
-LISTED = {
-    word: (kind, meaning)
-    for kind, meanings in WORDS.items()
-    for meaning, entries in meanings.items()
-    for word in _spelled_out(entries)
-}
+def _declared() -> Iterator[tuple[str, str, str]]:
+    """This yields each kind, meaning and list of words, from words.toml, the catalogue and the tools."""
+    yield from ((kind, *entry) for kind, meanings in WORDS.items() for entry in meanings.items())
+    for key, metric in METRICS.items():
+        yield "metric", key, fold(", ".join([key, *metric.titles.values(), *metric.words]))
+    for name, tool in TOOLS.items():
+        yield from (("intent", f"{name} {option}".strip(), words) for option, words in tool.words.items())
+        yield "aside", name, tool.asides
+
+
+def _listed() -> dict[str, tuple[str, str]]:
+    """A word that several metrics or tools share, such as "network", means all of them."""
+    found: dict[str, tuple[str, str]] = {}
+    for kind, meaning, entries in _declared():
+        for word in set(_spelled_out(entries)) - {""}:
+            is_shared = kind in ("metric", "aside") and word in found and found[word][0] == kind
+            found[word] = kind, f"{found[word][1]} {meaning}" if is_shared else meaning
+    return found
+
+
+LISTED = _listed()
 MEANINGS = {
     word + ending: LISTED[word]
     for word in LISTED

@@ -18,14 +18,6 @@ FOREVER = 10**9
 """Times in the demo are whole minutes since 1970."""
 
 _BUSIEST_AT = {"ap-tokyo-1": 5 * HOUR, "us-ashburn-1": 19 * HOUR}
-_AT_FULL_CPU = {
-    "disk_read": 24e6,
-    "disk_write": 9e6,
-    "disk_read_iops": 900.0,
-    "disk_write_iops": 350.0,
-    "network_in": 30e6,
-    "network_out": 55e6,
-}
 
 
 def _noise(length: int = 200_003) -> Values:
@@ -78,8 +70,10 @@ class Machine:
 
     def measure(self, metric: Metric, minutes: range) -> Values:
         """A value for each minute, NaN where there is none. A counter is given as its rate."""
+        if not metric.applies_to(self.instance):
+            return np.full(len(minutes), np.nan)
         values = self._level(metric, minutes)
-        if metric.namespace == CPU.namespace:
+        if metric.from_agent:
             if not self.instance.monitoring:
                 values[:] = np.nan
             elif self.silence:
@@ -89,11 +83,10 @@ class Machine:
         return values
 
     def _level(self, metric: Metric, minutes: range) -> Values:
-        bare_metal = self.instance.shape.startswith("BM.")
         if metric == MAINTENANCE:
             return np.full(len(minutes), float(self.instance.maintenance_due is not None))
         if metric in (HOST_DOWN, HOST_DEFECT):
-            return np.full(len(minutes), 0.0 if bare_metal == (metric == HOST_DEFECT) else np.nan)
+            return np.zeros(len(minutes))
         noise = _looped(_NOISE, minutes, zlib.crc32(f"{self.instance.id} {metric.key}".encode()))
         daylight = _looped(_DAYLIGHT, minutes, -_BUSIEST_AT[self.instance.region])
         if metric == MEMORY:
@@ -106,7 +99,6 @@ class Machine:
             return np.minimum(cpu, self.cpu_ceiling * (1 - 0.015 * np.abs(noise)))
         cpu = self._level(CPU, minutes)
         if metric == HYPERVISOR_CPU:
-            sampled = (np.arange(minutes.start, minutes.stop) % 3 == 0) & (not bare_metal)
-            return np.where(sampled, cpu + 0.4, np.nan)
-        at_full_cpu = _AT_FULL_CPU.get(metric.key, 2.2 * (self.instance.ocpus or 1))
-        return cpu / 100 * at_full_cpu * (1 + 0.1 * noise)
+            return np.where(np.arange(minutes.start, minutes.stop) % 3 == 0, cpu + 0.4, np.nan)
+        values = cpu / 100 * (metric.demo_peak or 2.2 * (self.instance.ocpus or 1)) * (1 + 0.1 * noise)
+        return np.minimum(values, 100) if metric.unit == "%" else values

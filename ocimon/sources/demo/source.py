@@ -56,9 +56,7 @@ class DemoSource:
         streams = [machine.instance for machine, has_data in zip(asked, heard, strict=True) if has_data]
         return MetricReply(
             pd.DataFrame(values[heard], index=pd.Index([instance.id for instance in streams], dtype=str)),
-            [_as_sighted(instance) for instance in streams]
-            if request.metric.namespace == CPU.namespace
-            else (),
+            [_as_sighted(instance) for instance in streams if request.metric.from_agent],
         )
 
     def alarms(self, fleet: Fleet) -> Alarms:

@@ -143,6 +143,8 @@ def standing(seed: int) -> list[Machine]:
         one("経理サーバー", "shared", TOKYO, (2, 16), (14, 43), tags={"team": "経理"}),
         one("app-01", "staging", TOKYO, (2, 16), (11, 33)),
         one("app-01", "dev", ASHBURN, (1, 8), (8, 26)),
+        one("train-01", "prod/data", ASHBURN, (64, 1024), (48, 55), shape="BM.GPU.A10.4"),
+        one("infer-01", "prod/data", TOKYO, (15, 240), (21, 34), shape="VM.GPU.A10.1"),
     ]
 
 

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm
-from ocimon.catalog.metric import HYPERVISOR_CPU
+from ocimon.catalog.metric import NAMESPACES, Namespace
 from ocimon.core.i18n import N_
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, Window, floor
 from ocimon.sources.oci.connection import Connection, parsing
@@ -22,7 +22,6 @@ from ocimon.sources.protocol import Refused, SourceError
 
 _RESET = 10 * MINUTE
 """OCI keeps a stream firing for this long after its last point."""
-_HYPERVISOR_SILENCE = 3 * MINUTE
 _REACH = LOOK_BACK[MINUTE] - HOUR
 # Tracing a breach back reads a little first, as most are recent. These sizes stay under the cap on points.
 _FIRST_STRIDE, _STRIDE = 2 * HOUR, 2 * DAY
@@ -103,7 +102,7 @@ class _Replay:
         with suppress(Refused):
             if any_false or (verdicts and self._read(mql.never_true(self.rule.query), window)):
                 return _RESET
-        return _HYPERVISOR_SILENCE if self.alarm.namespace == HYPERVISOR_CPU.namespace else timedelta()
+        return NAMESPACES.get(self.alarm.namespace, Namespace()).pause_minutes * MINUTE
 
     def _trace(
         self, runs: dict[Stream, Run], verdicts: dict[Stream, Verdicts], start: datetime, silence: timedelta

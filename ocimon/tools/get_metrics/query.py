@@ -7,18 +7,13 @@ from pydantic import Field, model_validator
 from ocimon.catalog.metric import METRICS, Metric, MetricType
 from ocimon.core.i18n import _
 from ocimon.metrics.statistics import Statistic
-from ocimon.tools.kit.arguments import Period, Scope, Threshold
+from ocimon.tools.kit.arguments import METRIC_UNITS, Period, Scope, Threshold
 from ocimon.tools.kit.conditions import Filter, MetricCondition
 from ocimon.tools.kit.grouping import Grouping
 
-METRIC_HELP = (
-    "cpu and memory are percent; load is the load average; disk_read, disk_write and network_* are bytes "
-    "a second; *_iops are operations a second. OCI reports no disk space."
-)
-
 
 class MetricQuery(Grouping, Period, Scope):
-    metric_type: MetricType = Field(description=METRIC_HELP)
+    metric_type: MetricType = Field(description=METRIC_UNITS)
     filter: Filter | None = Field(
         None,
         description="gt: over, above. ge: at least. le: at most. lt: under, below. "
@@ -32,7 +27,7 @@ class MetricQuery(Grouping, Period, Scope):
         "to the page's range or 1h; max is the true peak.",
     )
     order: Literal["desc", "asc"] | None = Field(
-        None, description="desc: highest first, the default. asc: lowest first."
+        None, description="desc: highest first. asc: lowest first. Default: worst first."
     )
     limit: int | None = Field(
         None, ge=1, description="Only this many rows: 1 for 'the busiest'. Default: all."
@@ -51,6 +46,11 @@ class MetricQuery(Grouping, Period, Scope):
     @property
     def metric(self) -> Metric:
         return METRICS[self.metric_type]
+
+    @property
+    def ascending(self) -> bool:
+        """The worst come first, unless an order is given."""
+        return self.order == "asc" if self.order else self.metric.bad == "low"
 
     @property
     def condition(self) -> MetricCondition | None:

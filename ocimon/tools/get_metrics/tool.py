@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ocimon.catalog.fleet import Instance
+from ocimon.core.i18n import N_
 from ocimon.core.times import HOUR, MINUTE, Window, floor
 from ocimon.metrics.history import history
 from ocimon.metrics.percentile import Cutoff, p95
@@ -19,6 +20,7 @@ from ocimon.tools.kit.numbers import QUOTED, decimals_for
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Result, Row
 from ocimon.tools.kit.scoping import nothing_read
+from ocimon.tools.kit.tool import Tool
 
 
 def get_metrics(query: MetricQuery, context: Context) -> Result:
@@ -32,7 +34,7 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     else:
         window = context.window_or_page(query, HOUR)
     is_current = is_latest and window.end >= context.snapshot.as_of
-    selection = context.select(query, None if is_current else window)
+    selection = context.select(query, None if is_current else window).having(metric)
 
     if is_current:
         live = [instance for instance in selection.instances if instance.may_report]
@@ -51,7 +53,7 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     no_data = explain_missing(context, metric, missing, measured, window)
 
     matches = np.flatnonzero(condition.holds(values) if condition else ~np.isnan(values))
-    sign = 1 if query.order == "asc" else -1
+    sign = 1 if query.ascending else -1
     matches = matches[np.argsort(sign * values[matches], kind="stable")]
     shown = matches[: query.limit]
     if query.group_by:
@@ -91,7 +93,7 @@ def _cutoff(query: MetricQuery) -> Cutoff:
         return Cutoff(at_most=query.threshold) if query.filter in ("le", "lt") else Cutoff(query.threshold)
     if query.group_by:
         return Cutoff()
-    return Cutoff(lowest=query.limit) if query.order == "asc" else Cutoff(highest=query.limit)
+    return Cutoff(lowest=query.limit) if query.ascending else Cutoff(highest=query.limit)
 
 
 def _instance_rows(context: Context, measured: Measured, positions: np.ndarray) -> list[Row]:
@@ -135,3 +137,26 @@ def _charts(wording: MetricWording, rows: Sequence[Row], leaders: list[str]) -> 
             label = f"{row.get('label') or row['group']}: {wording.value(row['value'])}"
             levels.append(Level(value=row["value"], label=label))
     return [chart_of(context, past, leaders, levels=levels)]
+
+
+GET_METRICS = Tool(
+    get_metrics,
+    may_quote_alarms=False,
+    starters=[
+        (2, N_("Which instances are over 80% CPU?")),
+        (3, N_("Top 5 by memory")),
+        (3, N_("Top 5 by memory in compartment {compartment}")),
+    ],
+    examples={
+        "Kindly point out servers whose CPU is upwards of 65%": {
+            "metric_type": "cpu",
+            "filter": "gt",
+            "threshold": 65,
+        },
+        "Which box is gobbling memory?": {"metric_type": "memory", "order": "desc", "limit": 1},
+        "メモリーが15%に満たないマシンを挙げて": {"metric_type": "memory", "filter": "lt", "threshold": 15},
+        "Got a reading for instance_1 memory?": {"metric_type": "memory", "instances": ["instance_1"]},
+        "Servers shy of 12% CPU, mate": {"metric_type": "cpu", "filter": "lt", "threshold": 12},
+    },
+    role="values",
+)

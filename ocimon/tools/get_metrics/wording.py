@@ -56,7 +56,7 @@ class MetricWording:
         if query.group_by:
             parts.append(_("by {group}", group=query.group_tag or kind_title(query.group_by)))
         if query.limit:
-            ranking = N_("lowest {limit}") if query.order == "asc" else N_("highest {limit}")
+            ranking = N_("lowest {limit}") if query.ascending else N_("highest {limit}")
             parts.append(_(ranking, limit=query.limit))
         return listed(parts)
 
@@ -163,7 +163,7 @@ class MetricWording:
             f"{r.get('label') or r['group']} {self._with_source(self.value(r['value']), r.get('id'))}"
             for r in rows[:QUOTED]
         )
-        ranking = N_("Lowest: {leaders}.") if self.query.order == "asc" else N_("Highest: {leaders}.")
+        ranking = N_("Lowest: {leaders}.") if self.query.ascending else N_("Highest: {leaders}.")
         return _(ranking, leaders=leaders) if leaders else ""
 
     def _with_source(self, value: str, ocid: str | None) -> str:

@@ -21,6 +21,7 @@ from ocimon.tools.kit.numbers import QUOTED, format_duration
 from ocimon.tools.kit.reasons import unjudged
 from ocimon.tools.kit.result import Column, Result, Row, Snippet
 from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.kit.tool import Tool
 from ocimon.tools.triage.attention import attention
 from ocimon.tools.triage.wording import (
     describe,
@@ -134,3 +135,16 @@ def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
         and (finding.since is None or finding.since < one.until - slack)
         for finding in still
     )
+
+
+HANDOVER = Tool(
+    handover,
+    examples={"Brief my relief": {}},
+    words={
+        "": """hand(|-| )(over|off), (my|this|last|the last) shift, shift (report|summary),
+        引き継ぎ, 引継(|ぎ), 申し送り"""
+    },
+    asides="""next, note, report, write, summary, summarize, summarise, generate,
+        メモ, ノート, 作成, 作っ, 書い, まとめ""",
+    outranks=["triage", "what_changed"],
+)

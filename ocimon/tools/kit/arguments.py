@@ -5,10 +5,16 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from ocimon.catalog.metric import METRICS
 from ocimon.core.i18n import _
 from ocimon.core.input_limits import MAX_TEXT, check_argument
 from ocimon.core.text import fold
 
+METRIC_UNITS = " ".join(
+    f"{', '.join(key for key in METRICS if METRICS[key].unit == unit)}: {unit or 'a plain number'}."
+    for unit in dict.fromkeys(metric.unit for metric in METRICS.values())
+)
+"""A model is told this of `metric_type`."""
 _CHOICES = {
     "metric_type",
     "filter",

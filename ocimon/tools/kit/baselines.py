@@ -10,7 +10,7 @@ from ocimon.catalog.metric import Metric
 from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES, HOUR, RETENTION, Window, ceil, floor
 from ocimon.metrics.grid import Segment, steps_for
-from ocimon.metrics.snapshot import Provenance, Snapshot, level_of
+from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.sources.protocol import Aggregate
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Mark
@@ -45,7 +45,7 @@ def anomaly_marks(context: Context, metric: Metric, instance: Instance, window: 
     snapshot = context.snapshot
     start = max(floor(window.start - HISTORY, HOUR), ceil(snapshot.as_of - RETENTION, HOUR) + HOUR)
     step = max(FIVE_MINUTES, steps_for(start, snapshot.as_of)[0])
-    frame = snapshot.read(metric, level_of(metric), step, Window(start, window.end), [instance]).frame
+    frame = snapshot.read(metric, metric.level, step, Window(start, window.end), [instance]).frame
     return [
         Mark(label=_("Unusual for this instance"), start=max(found.start, window.start), end=found.end)
         for found in anomalies(frame[instance.id], step)

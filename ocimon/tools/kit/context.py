@@ -1,13 +1,13 @@
 """A Context is what a tool works with: the data, the asker, and the steps that all tools share."""
 
 from collections.abc import Iterable, Sequence, Sized
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
 from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
 from ocimon.core import periods
-from ocimon.core.i18n import _, listed, sentences, translate
+from ocimon.core.i18n import _, listed, sentences
 from ocimon.core.times import DAY, Window, clock_time
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.tools.kit import caveats as wording
@@ -126,9 +126,7 @@ class Context:
             until=until if until and until < snapshot.as_of else None,
             total=len(rows) if total is None else total,
             rows=list(rows),
-            gaps=[
-                replace(gap, **{key: translate(text) for key, text in vars(gap).items()}) for gap in lacking
-            ],
+            gaps=[gap.translated() for gap in lacking],
             caveats=limits,
             **fields,
         )

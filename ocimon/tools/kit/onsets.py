@@ -15,7 +15,7 @@ from ocimon.catalog.metric import Metric
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.metrics.grid import steps_for
-from ocimon.metrics.snapshot import Snapshot, level_of
+from ocimon.metrics.snapshot import Snapshot
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -44,7 +44,7 @@ def refine_onsets(snapshot: Snapshot, onsets: Mapping[Key, RoughOnset]) -> dict[
     def refine_batch(batch: tuple[Metric, timedelta, Window, list[Key]]) -> dict[Key, datetime]:
         metric, step, window, keys = batch
         instances = [snapshot.fleet.instances[ocid] for ocid in {onsets[key].id: 0 for key in keys}]
-        reading = snapshot.read(metric, level_of(metric), step, window, instances)
+        reading = snapshot.read(metric, metric.level, step, window, instances)
         frame, found = held(reading.frame, step), {}
         for key in keys:
             onset = onsets[key]

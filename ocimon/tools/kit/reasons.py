@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from ocimon.catalog.fleet import UNLISTED, Instance
-from ocimon.catalog.metric import Metric
-from ocimon.core.i18n import _, ngettext, sentences
+from ocimon.catalog.metric import METRICS, NAMESPACES, Metric
+from ocimon.core.i18n import N_, _, listed, ngettext, sentences
 from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.metrics.silence import SEARCHED, last_heard
 from ocimon.metrics.snapshot import Provenance
@@ -24,6 +24,8 @@ def explain_missing(
     now, none_in_period = context.snapshot.as_of, _("sent no data in this period")
 
     def known_reason(instance: Instance) -> str | None:
+        if not metric.applies_to(instance):
+            return _("its shape, {shape}, has no such metric", shape=instance.shape)
         if instance.may_report and context.fleet.barrier(instance):
             return _("compartment {compartment} could not be read", compartment=instance.compartment)
         if instance.id in read.unread:
@@ -32,7 +34,7 @@ def explain_missing(
             return _("not running (no longer listed)")
         if not instance.running:
             return _("not running ({state})", state=term("state", instance.state).lower())
-        if not instance.monitoring:
+        if metric.is_turned_off(instance):
             return _("monitoring plugin is off")
         if instance.created and window.end < now and instance.created > window.end - _STARTING_UP:
             return _("not launched until {time}", time=context.time(instance.created))
@@ -46,6 +48,12 @@ def explain_missing(
     def silence(ocid: str) -> str:
         if ocid in last.unread:
             return _("silent; since when could not be read")
+        if ocid not in last.times and (plugin := NAMESPACES[metric.namespace].plugin):
+            return _(
+                "no data in the last {days} days; it needs the {plugin} plugin",
+                days=SEARCHED.days,
+                plugin=plugin,
+            )
         if ocid not in last.times:
             return _(
                 "silent: no data in the last {days} days; check the agent and its route to OCI",
@@ -84,8 +92,6 @@ def without_data(no_data: Sequence[NoData]) -> str:
 
 def hypervisor_notes(context: Context, read: Provenance, ids: Iterable[str]) -> list[str]:
     labels = context.some_labels([ocid for ocid in dict.fromkeys(ids) if ocid in read.from_hypervisor])
-    return (
-        [_("CPU comes from the hypervisor where the agent is off: {labels}.", labels=labels)]
-        if labels
-        else []
-    )
+    metrics = listed(metric.title for metric in METRICS.values() if metric.fallback)
+    note = N_("{metrics} comes from the hypervisor where the agent is off: {labels}.")
+    return [_(note, metrics=metrics, labels=labels)] if labels else []

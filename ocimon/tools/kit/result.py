@@ -136,7 +136,7 @@ class Result(Frozen):
     total: int
     """This many matched, before any limit."""
     checked: int | None = None
-    """For triage and the hand-over, this many instances could be judged."""
+    """Where a tool judges a whole scope, this many instances had the data for it."""
     rows: list[Row] = []
     no_data: list[NoData] = []
     gaps: list[Gap] = []

@@ -2,12 +2,13 @@
 
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct
+from ocimon.catalog.metric import Metric
 from ocimon.core.errors import InputError, OcimonError
-from ocimon.core.i18n import _, listed, sentences
+from ocimon.core.i18n import _, listed, one_of, sentences
 from ocimon.core.text import fold
 from ocimon.core.times import Window
 from ocimon.metrics.snapshot import Snapshot
@@ -53,6 +54,14 @@ class Selection:
 
     def other_than(self, ids: Container[str]) -> list[Instance]:
         return [instance for instance in self.expected if instance.id not in ids]
+
+    def having(self, metric: Metric) -> "Selection":
+        """An instance whose shape has no such metric is out of scope, unless it was asked for by name."""
+        instances = list(filter(metric.applies_to, self.instances))
+        if self.named or len(instances) == len(self.instances):
+            return self
+        shapes = _("{kind} {name}", kind=kind_title("shape"), name=one_of(metric.shapes))
+        return replace(self, instances=instances, words=listed([self.words, shapes]))
 
 
 def select(

@@ -11,8 +11,8 @@ from ocimon.analysis.prices import LIST_PRICES, Prices, PriceSettings, load_pric
 from ocimon.analysis.sizing import Advice, Demand
 from ocimon.analysis.usage import CPU_HISTORY, settled
 from ocimon.catalog.fleet import Instance
-from ocimon.catalog.metric import CPU, MEMORY
-from ocimon.core.i18n import _, pgettext, sentences
+from ocimon.catalog.metric import CPU, GPU, MEMORY
+from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance
@@ -24,6 +24,7 @@ from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
 from ocimon.tools.kit.reasons import explain_missing, first_reasons, unjudged
 from ocimon.tools.kit.result import Chart, Column, Level, Mark, Result, Row
 from ocimon.tools.kit.scoping import nothing_read
+from ocimon.tools.kit.tool import Tool
 from ocimon.tools.rightsize import wording
 
 
@@ -62,6 +63,8 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
         demand = demands.get(instance.id)
         if not (instance.running and instance.monitoring) or instance.id in read.unread:
             dataless.append(instance)
+        elif instance.shape and GPU.applies_to(instance):
+            no_data.append(context.no_data(instance, _("its work is on a GPU, which sizing does not weigh")))
         elif demand is None or demand.hours < sizing.LEAST_HOURS:
             no_data.append(context.no_data(instance, wording.too_little_history(instance, demand)))
         elif not (reported_lately[instance.id] or instance.pool_id):
@@ -184,3 +187,21 @@ def _charts(context: Context, row: Row, window: Window) -> list[Chart]:
         marks = [Mark(label=label, start=time) for time in peaks.index[peaks == peak][-1:]]
         charts.append(chart_of(context, past, [instance.id], levels=levels, marks=marks))
     return charts
+
+
+RIGHTSIZE = Tool(
+    rightsize,
+    may_quote_alarms=False,
+    starters=[(5, N_("What can shrink?"))],
+    examples={"Where are we overpaying?": {}},
+    words={
+        "": "right(|-| )(size|sizing), ライトサイジング",
+        "verdict=shrink": """shrink, shrunk, downsize, downsizing, over(|-)(sized|provisioned), too big,
+        smaller, under(|-)(utilized|utilised|used), waste, wasting, save, saving, scale down,
+        (cut|reduce|lower) cost, 縮小, ダウンサイズ, サイズダウン, スケールダウン, 削減, 節約, 無駄, 過剰,
+        オーバースペック, 小さくでき(|る)""",
+        "verdict=idle": "idle, アイドル(|状態), 遊休, 使われていない, 遊んで",
+        "verdict=undersized": "under(|-)(sized|provisioned), too small, スペック不足",
+    },
+    asides="money, cost, candidate, recommendation, where, spend, spent, コスト, 費用, 候補",
+)

@@ -7,8 +7,10 @@ from pydantic import Field
 
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.usage import RECENT, recent
+from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import _, ngettext, pgettext, sentences
+from ocimon.core.i18n import N_, _, ngettext, pgettext, sentences
+from ocimon.core.periods import whole_day_ago
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window
 from ocimon.metrics.grid import steps_for
 from ocimon.tools.kit.arguments import Period, Scope
@@ -17,6 +19,7 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances
 from ocimon.tools.kit.reasons import first_reasons, unjudged
 from ocimon.tools.kit.result import Column, Result, Row
+from ocimon.tools.kit.tool import ArgumentValues, Tool
 from ocimon.tools.triage.attention import Attention, attention
 from ocimon.tools.triage.wording import event_titles, evidence, finding_fields, subject_row, unplaced_alarms
 
@@ -134,3 +137,30 @@ def _first_findings(rows: Sequence[Row]) -> Iterator[str]:
         if row["event"]:
             yield _("{event}.", event=row["event"])
         yield f"{row['label']}: {row['finding']}"
+
+
+def _adapted(given: ArgumentValues) -> ArgumentValues:
+    """A named instance is judged on its CPU and memory alike, and a whole day by its end."""
+    given, names = dict(given), given.get("instances")
+    if names and "*" not in "".join(names) and given.get("metric_type") in (CPU.key, MEMORY.key):
+        del given["metric_type"]
+    if whole_day_ago(given.get("window", "")):
+        given["end"] = given.pop("window")
+    return given
+
+
+TRIAGE = Tool(
+    triage,
+    starters=[(1, N_("What needs attention?"))],
+    examples={"Anything misbehaving?": {}},
+    words={
+        "": """triage, attention, wrong, problem, issue, trouble, unhealthy, healthy, health, ok, okay, fine,
+        alright, broken, on fire, worry, worried, concern, anomaly, anomalies, anomalous, unusual, normal,
+        abnormal, weird, strange, slow, incident, should i look (at|into), what('s| is) going on,
+        (異常|問題)(|ない|なし), 障害, トラブル, (|要)対応, (|要)注意, 大丈夫, トリアージ, 遅い, 重い,
+        おかしい, 正常, 調子, 危ない"""
+    },
+    asides="where, why, recent, recently, lately, なぜ, 最近, さっき",
+    implied={"window": ["today", "今日"]},
+    adapt=_adapted,
+)

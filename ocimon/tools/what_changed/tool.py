@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ocimon.analysis import changes
 from ocimon.catalog.fleet import Instance
-from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric, MetricType
+from ocimon.catalog.metric import LIVE_METRICS, METRICS, Metric, MetricType
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, listed
 from ocimon.core.times import DAY, HOUR, RETENTION, Window
@@ -21,13 +21,14 @@ from ocimon.tools.kit.comparisons import Comparison, as_kept, beginnings, with_e
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Mark, NoData, Result, Row, iso
+from ocimon.tools.kit.tool import Tool
 from ocimon.tools.what_changed.wording import ChangeWording
 
 _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
 
 
 class ChangeQuery(Period, Scope):
-    metric_type: MetricType | None = Field(None, description="Default: both cpu and memory.")
+    metric_type: MetricType | None = Field(None, description=f"Default: {' and '.join(LIVE_METRICS)}.")
     against: Literal["before", "yesterday", "last_week", "peers"] = Field(
         "before",
         description="Default: before, the time just before the window. yesterday, last_week: the same "
@@ -44,8 +45,8 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     """
     window, earlier = _windows(query, context)
     span = Window(earlier.start if earlier else window.start, window.end)
-    selection = context.select(query, span)
-    metrics = [METRICS[query.metric_type]] if query.metric_type else [CPU, MEMORY]
+    metrics = [METRICS[query.metric_type]] if query.metric_type else list(LIVE_METRICS.values())
+    selection = context.select(query, span).having(metrics[0])
     if earlier:
         if any(instance.pool_id for instance in selection.instances):
             context.include_departed(earlier)
@@ -152,3 +153,21 @@ def _chart(wording: ChangeWording, metric: Metric, rows: Sequence[Row], span: Wi
     ]
     past = history(context.snapshot, metric, span, [context.fleet.instances[ocid] for ocid in ids])
     return [chart_of(context, past, ids, levels=levels, marks=marks)]
+
+
+_VERSUS = "(with|compare to|compared to|vs|vs.|versus|against|than|different from)"
+WHAT_CHANGED = Tool(
+    what_changed,
+    examples={"What shifted in the last 4 hours?": {"window": "the last 4 hours"}},
+    words={
+        "": """change, changing, happen, different, move,
+        変化, 変更点, 変わ(っ|り|る), 変動, 何(が|か)(起き|起こっ|あっ)""",
+        "against=yesterday": f"{_VERSUS} yesterday, 昨日(と比べ|に比べ|と比較|との比較|と違う)",
+        "against=last_week": f"{_VERSUS} last week, 先週(と比べ|に比べ|と比較|との比較|と違う)",
+        "against=peers": """odd one out, outlier, (|its |their |from its |from their )peers, stand(|s) out,
+        仲間(外れ|はずれ), 外れ値, (他|ほか)と(違う|比べ)""",
+    },
+    asides="when, since when, why, recent, recently, lately, いつ, なぜ, 最近, さっき",
+    outranks=["triage"],
+    implied={"order": ["desc"]},
+)

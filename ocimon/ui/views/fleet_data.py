@@ -1,4 +1,4 @@
-"""This module computes what the overview shows. It runs in the background and draws nothing."""
+"""This module computes the overview's charts. It runs in the background and draws nothing."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,34 +7,21 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.catalog.metric import CPU, LIVE_METRICS
 from ocimon.core.i18n import _
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.metrics.history import History, history
 from ocimon.metrics.snapshot import Provenance
-from ocimon.metrics.statistics import LIVE, latest
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.charts import chart_of, points
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_duration
-from ocimon.tools.kit.reasons import explain_missing
-from ocimon.tools.kit.result import Chart, Column, Result, Row, Series
+from ocimon.tools.kit.result import Chart, Result, Series
 
 LINES = 4
 """Each of two charts has this many, so that no two instances need share one of the eight colours."""
 _SPARK_POINTS = 30
-
-
-@dataclass(frozen=True)
-class Current:
-    result: Result
-    running: int
-    reporting: int
-
-    @property
-    def rows(self) -> list[Row]:
-        return self.result.rows
 
 
 @dataclass(frozen=True)
@@ -55,61 +42,19 @@ def page_window(context: Context) -> Window:
     return context.view.window or Window.ending(context.snapshot.as_of, HOUR)
 
 
-def current_values(context: Context) -> Current:
-    """The table has a row for each instance at the end of the range, busiest first."""
-    end = page_window(context).end
-    moment = Window.ending(end, LIVE)
-    selection = context.select(Scope(), None if end >= context.snapshot.as_of else moment)
-    instances = [i for i in selection.instances if not (i.created and i.created > end)]
-    asked = [i for i in instances if i.may_report or end < context.snapshot.as_of]
-    cpu, memory = (latest(context.snapshot, metric, asked, end) for metric in (CPU, MEMORY))
-    cpu_of, memory_of = (measured.values.dropna().to_dict() for measured in (cpu, memory))
-
-    notes = dict.fromkeys(cpu.from_hypervisor, _("plugin off: CPU from the hypervisor"))
-    for metric, measured, known in ((CPU, cpu, cpu_of), (MEMORY, memory, memory_of)):
-        missing = [i for i in instances if i.id not in known and i.id not in notes]
-        notes |= {one.id: one.reason for one in explain_missing(context, metric, missing, measured, moment)}
-    rows = [
-        context.row(i, cpu=cpu_of.get(i.id), memory=memory_of.get(i.id), note=notes.get(i.id), shape=i.shape)
-        for i in sorted(instances, key=lambda instance: -cpu_of.get(instance.id, -1))
-    ]
-    read = Provenance.combine([cpu, memory])
-    table = context.result(
-        "",
-        selection=selection,
-        gaps=read.gaps,
-        until=end,
-        read_as=_("CPU and memory at {time}", time=context.time(end)),
-        query=read.query,
-        rows=rows,
-        columns=[
-            context.column("instance"),
-            Column(key=CPU.key, title="CPU", kind="number", unit="%"),
-            Column(key=MEMORY.key, title=_("Memory"), kind="number", unit="%"),
-            context.column("compartment"),
-            context.column("region"),
-            *([Column(key="note", title=_("Note"))] if notes else []),
-            context.column("shape"),
-        ],
-    )
-    running = sum(instance.running or instance.id in cpu_of for instance in instances)
-    return Current(table, running, len(cpu_of.keys() | memory_of.keys()))
-
-
 def past_values(context: Context) -> Past:
     window = page_window(context)
     selection = context.select(Scope(), window)
     instances = selection.instances
     # The refresh has read the minutes' means already, and their peaks would double every minute's requests.
     read = partial(history, context.snapshot, window=window, instances=instances, peaks_of_minutes=False)
-    cpu, memory = in_parallel(read, [CPU, MEMORY])
-    charts = [chart_of(context, past, _lines(past), band=len(instances) > LINES) for past in (cpu, memory)]
+    histories = in_parallel(read, [*LIVE_METRICS.values()])
+    charts = [chart_of(context, past, _lines(past), band=len(instances) > LINES) for past in histories]
     if context.view.filters.pool:
-        charts.append(_members(cpu, charts[0]))
-    trends = {past.metric.key: highest_in(past, _SPARK_POINTS)[0] for past in (cpu, memory)}
-    return Past(
-        context.result("", selection=selection, gaps=(*cpu.gaps, *memory.gaps), charts=charts), trends
-    )
+        charts.append(_members(histories[0], charts[0]))
+    trends = {past.metric.key: highest_in(past, _SPARK_POINTS)[0] for past in histories}
+    gaps = Provenance.combine(histories).gaps
+    return Past(context.result("", selection=selection, gaps=gaps, charts=charts), trends)
 
 
 def _peaks(past: History) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from ocimon.core.i18n import _, pgettext, sentences
 from ocimon.tools.kit.charts import capitalized
 from ocimon.ui import plain
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.views.instance_data import MAIN, OTHERS, alarm_draft, metric_charts, state_title
+from ocimon.ui.views.instance_data import alarm_draft, metric_charts, state_title
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
 from ocimon.ui.widgets.caveats import draw_sentence
 from ocimon.ui.widgets.charts import draw_chart
@@ -23,10 +23,10 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
     _draw_heading(visit, instance)
     findings = st.container(gap="xsmall")
     with st.container(gap="xsmall"):
-        charts = visit.ready(visit.read(metric_charts, instance.id, MAIN), _("Reading CPU and memory"), 380)
+        charts = visit.ready(visit.read(metric_charts, instance.id, True), _("Reading CPU and memory"), 380)
         if charts is None:
             return
-        marked = visit.read(metric_charts, instance.id, MAIN, True)
+        marked = visit.read(metric_charts, instance.id, True, True)
         draw_brushable(visit, (marked.value or charts).charts, height=170)
         plain.caption(*charts.notes)
         if marked.error:
@@ -40,9 +40,9 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
     with st.container(gap="xsmall"):
         _draw_forecast(visit, instance)
     with st.container(gap="xsmall"):
-        st.subheader(_("Load, disk and network"), anchor=False)
-        loaded = visit.read(metric_charts, instance.id, OTHERS)
-        if others := visit.ready(loaded, _("Reading load, disk and network"), 200):
+        st.subheader(_("Other metrics"), anchor=False)
+        loaded = visit.read(metric_charts, instance.id, False)
+        if others := visit.ready(loaded, _("Reading the other metrics"), 200):
             with st.grid(2, min_column_width=280, gap="small"):
                 for number, chart in enumerate(others.charts):
                     draw_chart(chart, visit.zone, f"other-{number}", height=120, legend=False)
@@ -89,7 +89,7 @@ def _draw_alarm_draft(visit: Visit, instance: Instance) -> None:
         return
     with draft:
         with st.container(horizontal=True):
-            titles = {key: capitalized(metric.title) for key, metric in METRICS.items()}
+            titles = {key: capitalized(one.title) for key, one in METRICS.items() if one.applies_to(instance)}
             metric = draw_select(_("Metric"), titles, None, _("From the finding, or CPU"), key="draft-metric")
             label, hint = pgettext("threshold", "Over"), _("Suggested")
             threshold = st.number_input(label, 0.0, value=None, step=5.0, key="draft-over", placeholder=hint)

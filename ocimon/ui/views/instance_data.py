@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ocimon.catalog.fleet import Instance
-from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric
+from ocimon.catalog.metric import CPU, METRICS
 from ocimon.core.i18n import _, listed
 from ocimon.core.threads import in_parallel
 from ocimon.metrics.history import History, history
@@ -20,9 +20,6 @@ from ocimon.tools.registry import run
 from ocimon.ui.views.fleet_data import page_window
 from ocimon.ui.widgets.findings import finding_title
 
-MAIN = (CPU, MEMORY)
-OTHERS = tuple(metric for metric in METRICS.values() if metric not in MAIN)
-
 
 def instances_called(context: Context, text: str) -> Sequence[Instance]:
     return context.select(Scope(instances=[text]), page_window(context)).instances
@@ -32,12 +29,13 @@ def state_title(instance: Instance) -> str:
     return term("state", instance.state).lower()
 
 
-def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], marked: bool = False) -> Result:
-    """The result has a chart for each metric that has data, and a note on each that has none.
+def metric_charts(context: Context, ocid: str, live: bool, marked: bool = False) -> Result:
+    """The result has a chart for each of the live metrics or of the others, or a note if it has no data.
 
     Marking anomalies and alarms takes weeks of history, so a page draws the unmarked charts first.
     """
     instance, window = context.fleet.instances[ocid], page_window(context)
+    metrics = [metric for metric in METRICS.values() if metric.live == live and metric.applies_to(instance)]
     histories = in_parallel(
         lambda metric: history(context.snapshot, metric, window, [instance], exact=True), metrics
     )
@@ -45,8 +43,15 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
     charts, notes, missing = [], [], {}
     for past in histories:
         if past.mean[ocid].isna().all():
-            reason = explain_missing(context, CPU, [instance], past, window)[0].reason
-            known = past.metric in MAIN or past.unread or not (instance.running and instance.monitoring)
+            # CPU speaks for all of the agent's metrics, which saves a search for each.
+            witness = CPU if past.metric.from_agent else past.metric
+            reason = explain_missing(context, witness, [instance], past, window)[0].reason
+            known = (
+                live
+                or witness == past.metric
+                or past.unread
+                or not (instance.running and instance.monitoring)
+            )
             missing[past.metric.title] = reason if known else _("the agent sent none in this range")
             continue
         levels = []

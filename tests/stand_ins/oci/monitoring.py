@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from tests.stand_ins.oci.tenancy import HYPERVISOR, Rejection, compartment_id, stamp
 
 MAX_POINTS, MAX_STREAMS, MAX_ALTERNATIVES = 100_000, 2_000, 50
-QUERY = re.compile(r"(\w+)\[(\d+[mhd])\](?:\{(.*)\})?\.(mean|max|min|sum|count|rate)\(\)")
+QUERY = re.compile(r"(\w+)\[(\d+[mhd])\](?:\{(.*)\})?\.(mean|max|min|sum|count|rate)\(\)(?: / (\d+))?")
 FILTER = re.compile(r'\s*(\w+)\s*(=~|=)\s*"([^"]*)"\s*')
 
 
@@ -78,7 +79,7 @@ def summarize(vms, compartments, body, now, delay=0, oversize="refuse", counts_b
     """The streams of `vms` in `compartments`. The options are fields of `Services`."""
     if not (query := QUERY.fullmatch(body["query"])):
         raise Rejection(400, "The query is invalid.")
-    name, interval, selector, statistic = query.groups()
+    name, interval, selector, statistic, divisor = query.groups()
     step, matches, now = seconds(interval), matcher(selector), int(now.timestamp())
     if seconds(body.get("resolution") or "1m") != step:
         raise Rejection(400, "The stand-in serves only a resolution that equals the interval.")
@@ -110,14 +111,21 @@ def summarize(vms, compartments, body, now, delay=0, oversize="refuse", counts_b
     for vm in vms:
         if (signal := vm.signal(body["namespace"], name, body.get("resourceGroup"))) is None:
             continue
-        for compartment, dimensions, since, until in vm.streams():
+        # A list has a signal for each GPU.
+        devices = (
+            [({"gpuId": str(n)}, one) for n, one in enumerate(signal)] if isinstance(signal, list) else []
+        )
+        for (device, own), stream in product(devices or [({}, signal)], vm.streams()):
+            compartment, dimensions, since, until = stream
             if body["namespace"] == HYPERVISOR:
                 dimensions = {"resourceId": vm.id}
             span = max(first, int(since.timestamp())), min(last, int(until.timestamp()) if until else last)
             if compartment in compartments and span[0] < span[1] and matches(dimensions):
-                values, counts = buckets(signal, *span)
+                values, counts = buckets(own, *span)
                 if len(filled := counts.nonzero()[0]):
-                    streams.append((compartment, dimensions, filled, values[filled]))
+                    streams.append(
+                        (compartment, dimensions | device, filled, values[filled] / int(divisor or 1))
+                    )
         if len(streams) > MAX_STREAMS:
             raise Rejection(400, "The query exceeds the maximum of 2000 metric streams.")
 
