@@ -10,6 +10,7 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 import ocimon
+from ocimon.catalog.metric import METRICS
 from ocimon.core.settings import Settings
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.registry import TOOLS
@@ -49,10 +50,26 @@ def arguments(properties: Mapping[str, Any], required: Iterable[str] = ()) -> st
     return table(("Argument", "Values", "Meaning"), rows)
 
 
+def metrics() -> str:
+    rows = (
+        (
+            f"`{key}`",
+            metric.title,
+            f"`{metric.namespace}`",
+            f"`{metric.oci_name}`",
+            metric.unit,
+            ", ".join("all" if glob == "*" else f"`{glob}`" for glob in metric.shapes),
+        )
+        for key, metric in METRICS.items()
+    )
+    return table(("`metric_type`", "Title", "OCI namespace", "OCI name", "Unit", "Shapes"), rows)
+
+
 def tools() -> str:
     shared = {"scope": Scope.model_fields, "period": Period.model_fields}
     central = TOOLS["get_metrics"].schema()["properties"]
-    parts = []
+    shapes = "An instance of another shape is out of a metric's scope, and is never counted as missing data."
+    parts = ["## Metrics", metrics(), shapes]
     for title, names in shared.items():
         parts += [f"## Shared {title} arguments", arguments({name: central[name] for name in names})]
     for tool in TOOLS.values():

@@ -15,12 +15,13 @@ from ocimon.sources.demo import DemoSource
 from tests.conftest import FakeClock
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path: path.read_text("utf-8") for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
 MANUAL = "\n".join(PAGES.values())
 COMMANDS = sorted(
     set(re.findall(r"(?m)^(?:\$ )?(?:\.venv/bin/)?ocimon ((?:ask|call|report|doctor)\b.*)", MANUAL))
 )
-QUESTIONS = re.findall(r"(?m)^\| ([^|`]+) \| `(\w+)` \|$", PAGES[ROOT / "docs/tools.md"])
+QUESTIONS = re.findall(r"(?m)^\| ([^|`]+) \| `(\w+)` \|$", MANUAL)
+ASKED = sorted({shlex.split(command, comments=True)[-1] for command in COMMANDS if command.startswith("ask")})
 
 
 def test_the_generated_pages_are_current():
@@ -60,3 +61,8 @@ def assistant():
 @pytest.mark.parametrize(("question", "tool"), QUESTIONS)
 def test_the_built_in_reader_answers_the_example_questions(assistant, question, tool):
     assert [result.tool for result in assistant.ask(question).results] == [tool]
+
+
+@pytest.mark.parametrize("question", ASKED)
+def test_no_question_in_a_command_is_declined(assistant, question):
+    assert assistant.ask(question).results
