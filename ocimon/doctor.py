@@ -5,9 +5,8 @@ from datetime import UTC, tzinfo
 
 from ocimon.catalog.metric import LIVE_METRICS, Metric
 from ocimon.chat.assistant import Assistant
-from ocimon.core.check import Check
-from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import _, current_language, listed, sentences
+from ocimon.core.errors import Check, OcimonError
+from ocimon.core.i18n import _, current_language, sentences, some_of
 from ocimon.core.threads import in_thread
 from ocimon.metrics.layer import MetricsLayer, Status
 from ocimon.tools.kit.caveats import unread as unread_caveats
@@ -64,7 +63,7 @@ def _coverage(metric: Metric, layer: MetricsLayer, view: View) -> Check:
     by_reason = defaultdict(list)
     for instance in result.no_data:
         by_reason[instance.reason].append(instance.label)
-    reasons = [_("{name}: {reason}.", name=_some(names), reason=why) for why, names in by_reason.items()]
+    reasons = [_("{name}: {reason}.", name=some_of(v, _MOST_NAMED), reason=k) for k, v in by_reason.items()]
     if len(reasons) > _MOST_NAMED:
         reasons[_MOST_NAMED:] = [_("Other reasons: {count:,}.", count=len(reasons) - _MOST_NAMED)]
     remedy = _(
@@ -73,11 +72,6 @@ def _coverage(metric: Metric, layer: MetricsLayer, view: View) -> Check:
     )
     missing = _("Without a value: {count:,}.", count=len(result.no_data))
     return Check(name, "warning", sentences(reporting, missing, *reasons), remedy)
-
-
-def _some(names: list[str]) -> str:
-    shown, more = listed(names[:_MOST_NAMED]), len(names) - _MOST_NAMED
-    return _("{names} and {count:,} more", names=shown, count=more) if more > 0 else shown
 
 
 def _usage(status: Status) -> list[Check]:

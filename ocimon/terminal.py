@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ocimon.chat.answer import Answer
-from ocimon.core.check import Check
+from ocimon.core.errors import Check
 from ocimon.core.i18n import N_, _, translate, using_language
 from ocimon.core.times import clock_time
 from ocimon.tools.kit.export import cell, markdown_table, muted_lines

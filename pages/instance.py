@@ -4,10 +4,11 @@ import streamlit as st
 
 from ocimon.core.i18n import _
 from ocimon.tools.kit.selection import UnknownName
+from ocimon.tools.kit.terms import term
 from ocimon.ui import plain
 from ocimon.ui.state.visit import current, open_instance
 from ocimon.ui.views.instance import draw_instance
-from ocimon.ui.views.instance_data import instances_called, state_title
+from ocimon.ui.views.instance_data import instances_called
 from ocimon.ui.widgets.controls import bound
 
 MOST_CHOICES = 30
@@ -37,7 +38,8 @@ elif found is not None:
     draw_box()
     st.text(_('{count:,} instances match "{typed}" in this time range.', count=len(found), typed=typed))
     for one in found[:MOST_CHOICES]:
-        label = f"{one.name} · {one.compartment} · {one.region} · {state_title(one)} · …{one.id[-8:]}"
+        state = term("state", one.state).lower()
+        label = f"{one.name} · {one.compartment} · {one.region} · {state} · …{one.id[-8:]}"
         st.button(plain.literal(label), f"choose-{one.id}", on_click=open_instance, args=[one.id])
     if len(found) > MOST_CHOICES:
         st.caption(

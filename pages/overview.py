@@ -3,7 +3,6 @@
 import streamlit as st
 
 from ocimon.core.i18n import _
-from ocimon.ui.state.url import stamp
 from ocimon.ui.state.visit import current
 from ocimon.ui.views.fleet_data import past_values
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
@@ -12,13 +11,12 @@ from ocimon.ui.widgets.results import draw_exports, toolbar
 from ocimon.ui.widgets.table import draw_table
 
 visit = current()
-end = None if visit.live else stamp(visit.window.end)
 headline = st.container(key="headline", horizontal=True, vertical_alignment="center", gap="medium")
 charts, changes, table = st.container(gap="xsmall"), st.container(), st.container(gap="xsmall")
 
 # Each starts once the one before it is in, so that the most urgent has OCI's request budget to itself.
 with table:
-    now = visit.ready(visit.tool("overview", end=end), _("Reading current values"), 400)
+    now = visit.ready(visit.tool("overview", end=visit.past_end), _("Reading current values"), 400)
 if now:
     with charts:
         loaded = visit.read(past_values)

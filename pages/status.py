@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from ocimon import doctor
-from ocimon.core.check import Check
+from ocimon.core.errors import Check
 from ocimon.core.i18n import _, pgettext, translate
 from ocimon.core.times import MINUTE, floor
 from ocimon.ui import plain
@@ -26,14 +26,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     oci = visit.load(of_oci, floor(now, MINUTE), lambda _last: (layer.clock(), check_oci()))
     model = visit.load(of_model, floor(now, MODEL_EVERY), lambda _last: (layer.clock(), [assistant.check()]))
     if oci.value and model.value:
-        oci_time, model_time = visit.time(oci.value[0]), visit.time(model.value[0])
-        plain.caption(
-            _(
-                "OCI checked at {oci_time}, the model at {model_time}",
-                oci_time=oci_time,
-                model_time=model_time,
-            )
-        )
+        times = {"oci_time": visit.time(oci.value[0]), "model_time": visit.time(model.value[0])}
+        plain.caption(_("OCI checked at {oci_time}, the model at {model_time}", **times))
 parts = [
     visit.ready(oci, _("Checking credentials and permissions"), 300),
     visit.ready(model, _("Checking the model")),

@@ -1,4 +1,4 @@
-from ocimon.core.check import Check
+from ocimon.core.errors import Check
 from ocimon.core.i18n import using_language
 from ocimon.core.times import HOUR
 from ocimon.doctor import checks

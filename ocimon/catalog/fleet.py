@@ -146,6 +146,9 @@ class Fleet:
             return labels
         return _labels(everyone) | labels
 
+    def of(self, ids: Iterable[str]) -> list[Instance]:
+        return [self.instances[ocid] for ocid in ids]
+
     def barrier(self, instance: Instance) -> Gap | None:
         """This is why its compartment could not be listed, if so. OCI may then omit its metrics too."""
         gaps, path = self._compartment_gaps, instance.compartment

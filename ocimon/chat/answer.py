@@ -1,9 +1,16 @@
-"""An Answer records one turn of the chat."""
+"""An Answer records one turn of the chat, and a Call one query of it."""
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from ocimon.core.i18n import Language
 from ocimon.tools.kit.result import Frozen, Result
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: dict[str, Any]
 
 
 class Exchange(Frozen):

@@ -16,8 +16,7 @@ from ocimon.chat.reader import read as reader
 from ocimon.chat.reader.language import language_of
 from ocimon.chat.turn import Turn
 from ocimon.chat.waiting import Stopped
-from ocimon.core.check import Check
-from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.errors import Check, InputError, OcimonError
 from ocimon.core.i18n import Language, _, set_language, using_language
 from ocimon.core.input_limits import check_question
 from ocimon.metrics.layer import MetricsLayer

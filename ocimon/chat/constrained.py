@@ -14,7 +14,7 @@ from zlib import crc32
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import LIVE_METRICS
-from ocimon.chat.call import Call
+from ocimon.chat.answer import Call
 from ocimon.chat.handles import Handles
 from ocimon.chat.model.messages import ChatMessage, ModelRequest, compact
 from ocimon.chat.reader.ambiguous import with_figures_read

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ocimon.chat import commentary, constrained, guard, prompt
-from ocimon.chat.call import Call
+from ocimon.chat.answer import Call
 from ocimon.chat.clarify import Unanswered
 from ocimon.chat.evidence import LIMIT, Evidence
 from ocimon.chat.handles import HANDLE, Handles

@@ -15,18 +15,14 @@ from ocimon.chat.wording import split_sentences
 from ocimon.core.times import clock_time
 from ocimon.tools.kit.digest import digest
 from ocimon.tools.kit.export import cell
+from ocimon.tools.kit.names import PUBLIC_KINDS
 from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.result import Result, Row
+from ocimon.tools.registry import find_tool
 
 LIMIT = 3600
 """One result may take this many bytes of JSON, which stay under 4 kB once quoted inside a request."""
 _MAX_ROWS, _MAX_REASONS = 30, 5
-_WORDED_BY_CODE = {
-    *("advice", "working", "event", "finding", "rule", "forecast", "metric", "severity", "status", "state"),
-    *("source", "region", "shape", "remark", "section", "also"),
-}
-"""These text columns hold sentences or fixed words. Any other is taken for a name, and hidden whole."""
-_IN_MINUTES = ("minutes", "longest")
 MARK = "\ufffc"
 """This stands where a name was, so that its digits and full stops are not read as anything else."""
 
@@ -103,13 +99,15 @@ class Evidence:
 
     def _cells(self, result: Result, row: Row, subject: Entity | None) -> Row:
         cells = {"name": self.handles.of(subject)} if subject else {}
+        tool = find_tool(result.tool)
         for column in result.columns:
             text = cell(row, column, self._zone)
             if not text or (subject and text == subject.label):
                 continue
             if column.kind == "text":
-                text = self._prose(text) if column.key in _WORDED_BY_CODE else self.handles.value(text)
-            cells[column.key] = f"{text} min" if column.key in _IN_MINUTES else text
+                is_worded = column.key in (*tool.worded, *PUBLIC_KINDS)
+                text = self._prose(text) if is_worded else self.handles.value(text)
+            cells[column.key] = f"{text} min" if column.key in tool.in_minutes else text
         return cells
 
     def _prose(self, text: str) -> str:

@@ -13,8 +13,7 @@ from rapidfuzz import fuzz
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import CPU, METRICS
-from ocimon.chat.answer import Answer
-from ocimon.chat.call import Call
+from ocimon.chat.answer import Answer, Call
 from ocimon.chat.reader.ambiguous import with_figures_read
 from ocimon.chat.reader.parts import COMPARISON, comparison_in
 from ocimon.chat.reader.sentence import Sentence, Terms

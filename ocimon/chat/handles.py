@@ -9,8 +9,10 @@ from typing import Any, Literal, NamedTuple
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.reader.vocabulary import NAME_KINDS, terms
+from ocimon.tools.kit.arguments import Period
 from ocimon.tools.kit.names import PUBLIC_KINDS, names_in
 from ocimon.tools.kit.result import Result, Row
+from ocimon.tools.registry import TOOLS
 
 Kind = Literal["instance", "compartment", "pool", "tag", "name", "public"]
 _Span = tuple[int, int, Callable[[], str]]
@@ -33,10 +35,7 @@ _KINDS: Mapping[str, Kind] = {
 }
 _SHORTEST_TAG = 3
 """In a sentence, a shorter key or value alone is taken for a word."""
-_OPEN_ARGUMENTS = PUBLIC_KINDS | {
-    *("metric_type", "filter", "statistic", "order", "group_by", "state", "within"),
-    *("window", "start", "end", "against", "verdict"),
-}
+_OPEN_ARGUMENTS = PUBLIC_KINDS.union(Period.model_fields, *(t.arguments.choices() for t in TOOLS.values()))
 _ORDINARY = frozenset(
     """cpu memory load disk network in out read write mean max min peak average latest high low none no not
     all of and or the a an is are at to for on off over under now last day days hour hours time data value

@@ -6,8 +6,7 @@ from threading import Event
 from typing import Literal
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat.answer import Answer, Exchange
-from ocimon.chat.call import Call
+from ocimon.chat.answer import Answer, Call, Exchange
 from ocimon.chat.clarify import Unanswered, ask_which_one, did_you_mean
 from ocimon.chat.waiting import run_unless_stopped
 from ocimon.chat.wording import summary_of

@@ -1,4 +1,7 @@
-"""These are the failures that users are meant to read."""
+"""These are the failures that users are meant to read, and the checks that look for them."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 from ocimon.core.i18n import sentences
 
@@ -18,3 +21,13 @@ class OcimonError(Exception):
 
 class InputError(OcimonError):
     """The question or the arguments are at fault, so asking differently can succeed."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """A Check is one line of `ocimon doctor` and of the status page."""
+
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+    remedy: str = ""

@@ -5,7 +5,7 @@ The source holds each message whole, in English, with `{named}` placeholders. `o
 
 import gettext
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, reduce
@@ -104,6 +104,12 @@ def one_of(items: Iterable[str]) -> str:
     """The items are joined as in "a, b or c"."""
     *others, last = items
     return _("{others} or {last}", others=listed(others), last=last) if others else last
+
+
+def some_of(items: Sequence[str], most: int) -> str:
+    """The first few items are joined as in "a, b and 3 more"."""
+    names, count = listed(items[:most]), len(items) - most
+    return _("{names} and {count:,} more", names=names, count=count) if count > 0 else names
 
 
 def _joined(parts: Iterable[str], join: Callable[[str, str], str]) -> str:

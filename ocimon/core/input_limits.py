@@ -28,12 +28,8 @@ def excerpt(text: str, length: int = MAX_EXCERPT) -> str:
 def check_question(question: str) -> None:
     """A question is refused if it is too long, or has lost some of its characters."""
     if len(question) > MAX_QUESTION:
-        cause = _(
-            "The question has {count:,} characters, and the limit is {limit:,}.",
-            count=len(question),
-            limit=MAX_QUESTION,
-        )
-        raise InputError(cause, _("Shorten it."))
+        cause = N_("The question has {count:,} characters, and the limit is {limit:,}.")
+        raise InputError(_(cause, count=len(question), limit=MAX_QUESTION), _("Shorten it."))
     if _NOT_TEXT.search(question) or _LOST in question:
         raise InputError(
             _("The question holds bytes that are not UTF-8 text."), _("Type or save it as UTF-8.")

@@ -1,6 +1,6 @@
 """This module runs and shares work among threads. Work keeps its caller's context, and so its language."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from threading import Lock, Thread
@@ -21,12 +21,12 @@ def in_thread(work: Callable[[], T], name: str) -> Future[T]:
     return future
 
 
-def in_parallel(work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
+def in_parallel(work: Callable[[Item], T], items: Collection[Item], workers: int = _WORKERS) -> list[T]:
     """The outcomes are in the order of the items. After a failure, work that has not begun is dropped."""
     if len(items) < 2:
         return [work(item) for item in items]
     context = copy_context()
-    with ThreadPoolExecutor(_WORKERS, thread_name_prefix="ocimon-worker") as pool:
+    with ThreadPoolExecutor(workers, thread_name_prefix="ocimon-worker") as pool:
         # A context can be entered by only one thread at a time.
         return list(pool.map(lambda item: context.copy().run(work, item), items))
 

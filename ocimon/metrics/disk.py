@@ -21,7 +21,7 @@ from pydantic import AwareDatetime, TypeAdapter
 from ocimon.catalog.fleet import Fleet
 from ocimon.core.i18n import _
 from ocimon.core.times import DAY
-from ocimon.metrics.tile import WIDTH, Tile, TileKey
+from ocimon.metrics.cache import WIDTH, Tile, TileKey
 
 _LOG = logging.getLogger(__name__)
 _INVENTORY: TypeAdapter[tuple[datetime, Fleet]] = TypeAdapter(tuple[AwareDatetime, Fleet])

@@ -27,6 +27,10 @@ class History(Provenance):
     peak: pd.DataFrame | None
     """This is the maximum in each bucket, wherever a mean could hide it. OCI has none for a rate."""
 
+    @property
+    def highest(self) -> pd.DataFrame:
+        return self.mean if self.peak is None else self.peak
+
 
 def history(
     snapshot: Snapshot,

@@ -31,13 +31,12 @@ from ocimon.core.times import (
     is_recent,
     utc_now,
 )
-from ocimon.metrics.cache import TileCache
+from ocimon.metrics.cache import Tile, TileCache, TileKey
 from ocimon.metrics.disk import DiskCache
 from ocimon.metrics.fetcher import Fetcher
 from ocimon.metrics.inventory import FleetTracker
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import LIVE
-from ocimon.metrics.tile import Tile, TileKey
 from ocimon.sources.protocol import Source, SourceError
 
 _LOG = logging.getLogger(__name__)
@@ -215,9 +214,8 @@ class MetricsLayer:
             self._tracker.relist(as_of)
         snapshot, window = Snapshot(as_of, self._tracker.fleet, (), self._fetcher), Window.ending(as_of, LIVE)
         live = [i for i in snapshot.fleet.instances.values() if i.may_report and i.existed_in(window)]
-        readings = in_parallel(
-            lambda m: snapshot.read(m, m.level, MINUTE, window, live), [*LIVE_METRICS.values()]
-        )
+        read = partial(snapshot.read, step=MINUTE, window=window, instances=live)
+        readings = in_parallel(lambda metric: read(metric, metric.level), LIVE_METRICS.values())
         outages = tuple(gap for gap in Provenance.combine(readings).gaps if gap.subject == "instances")
         if live and all(len(reading.unread) == len(live) for reading in readings):
             raise SourceError(outages[0].cause, outages[0].remedy)

@@ -4,10 +4,11 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
@@ -18,7 +19,6 @@ from ocimon.metrics.layer import MetricsLayer, open_layer
 from ocimon.server.limits import Limits, LimitSettings
 from ocimon.sources import oci_configured
 from ocimon.storage.store import Store, StoreSettings, tenancy_of
-from ocimon.tools.view import View
 
 log = logging.getLogger(__name__)
 
@@ -33,42 +33,15 @@ class Services:
     limits: Limits
     demo: bool
 
-    def ask(
-        self,
-        user: str,
-        conversation: str,
-        question: str,
-        history: Sequence[Answer],
-        view: View,
-        *,
-        progress: Callable[[str], None] | None = None,
-        stop: threading.Event | None = None,
-    ) -> Answer:
-        """This answers within the limits, then logs and saves. It blocks, so call it from a worker."""
-
-        def work(assistant: Assistant) -> Answer:
-            return assistant.ask(question, history, view, progress=progress, stop=stop)
-
-        answer = self._within_limits(user, question, work)
+    def ask(self, user: str, conversation: str, question: str, **options: Any) -> Answer:
+        """This does `Assistant.ask` within the limits, then logs and saves. Call it from a worker."""
+        answer = self._within_limits(user, question, partial(Assistant.ask, question=question, **options))
         self.store.append(user, conversation, answer)
         return answer
 
-    def explain(
-        self,
-        user: str,
-        conversation: str,
-        answer: Answer,
-        history: Sequence[Answer],
-        view: View,
-        *,
-        progress: Callable[[str], None] | None = None,
-        stop: threading.Event | None = None,
-    ) -> Answer:
-        """This adds commentary to an answer within the limits, and replaces it in the conversation."""
-
-        def work(assistant: Assistant) -> Answer:
-            return assistant.explain(answer, history, view, progress=progress, stop=stop)
-
+    def explain(self, user: str, conversation: str, answer: Answer, **options: Any) -> Answer:
+        """This does `Assistant.explain` within the limits, and replaces the answer in the conversation."""
+        work = partial(Assistant.explain, answer=answer, **options)
         explained = self._within_limits(user, f"Explain: {answer.question}", work, paid=answer.tokens)
         self.store.revise(user, conversation, answer, explained)
         return explained

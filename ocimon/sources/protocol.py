@@ -11,8 +11,7 @@ import pandas as pd
 from ocimon.catalog.alarm import Alarms
 from ocimon.catalog.fleet import Fleet, Instance
 from ocimon.catalog.metric import Metric
-from ocimon.core.check import Check
-from ocimon.core.errors import OcimonError
+from ocimon.core.errors import Check, OcimonError
 from ocimon.core.times import DAY, Window, short_duration
 
 MAX_POINTS = 100_000

@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ocimon.catalog.mute import Mute
-from ocimon.core.check import Check
-from ocimon.core.errors import OcimonError
+from ocimon.core.errors import Check, OcimonError
 from ocimon.core.i18n import _
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.view import View

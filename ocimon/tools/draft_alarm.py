@@ -10,7 +10,7 @@ from ocimon.analysis.departures import SATURATED
 from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric, MetricType
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, ngettext, pgettext, sentences
-from ocimon.core.periods import length_of
+from ocimon.core.periods.sentences import length_of
 from ocimon.core.times import DAY, MINUTE, Window
 from ocimon.tools.forecast_memory import FORECAST_MEMORY
 from ocimon.tools.kit.arguments import Scope, Threshold
@@ -18,7 +18,7 @@ from ocimon.tools.kit.breaches import breaches
 from ocimon.tools.kit.conditions import OPERATORS, MetricCondition, Side
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_threshold
-from ocimon.tools.kit.reasons import explain_missing
+from ocimon.tools.kit.reasons import explain_missing, without_data
 from ocimon.tools.kit.result import Column, Result, Snippet, iso
 from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.kit.tool import ArgumentValues, Tool
@@ -77,15 +77,14 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         sentences(
             drafted,
             _backtest(len(firings), len(table), len(found.heard)),
-            found.without_data(no_data),
+            without_data(no_data) if len(found.heard) else "",
             *_warnings(selection, metric),
             _("Nothing has been created."),
         ),
         selection=selection,
-        gaps=found.gaps,
+        read=found,
         caveats=found.caveats,
         read_as=condition,
-        query=found.query,
         rows=rows,
         no_data=no_data,
         notes=[_("It fires once for each instance and stretch. Give it the OCID of a Notifications topic.")],

@@ -81,9 +81,8 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     return context.result(
         summary,
         selection=selection,
-        gaps=read.gaps,
+        read=read,
         read_as=_("Time until memory reaches {target}", target=target),
-        query=read.query,
         rows=rows,
         no_data=no_data,
         notes=notes,
@@ -117,6 +116,7 @@ def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Ro
 
 FORECAST_MEMORY = Tool(
     forecast_memory,
+    worded=["forecast"],
     may_quote_alarms=False,
     examples={"Is memory creeping toward the ceiling anywhere?": {}},
     words={

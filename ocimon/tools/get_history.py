@@ -44,7 +44,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     no_data = explain_missing(context, metric, selection.other_than(reported.index), read, window)
 
     period, lines = context.period(window), list(reported.index)
-    peaks = (past.mean if past.peak is None else past.peak)[reported.index]
+    peaks = past.highest[reported.index]
     one_by_one = not lines or (len(lines) <= MOST_LINES and not query.pool)
     if one_by_one:
         subjects = {context.fleet.labels[ocid]: [ocid] for ocid in lines}
@@ -79,7 +79,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         caveats=[estimate(past.step)] if lines and past.peak is None and past.step > MINUTE else [],
         until=window.end,
         read_as=listed([chart_title(past), period]),
-        query=past.query,
+        read=past,
         rows=rows,
         no_data=no_data,
         columns=[

@@ -11,7 +11,6 @@ from ocimon.catalog.alarm import Alarm
 from ocimon.catalog.fleet import Instance
 from ocimon.core.i18n import _, ngettext, pgettext, sentences
 from ocimon.core.times import HOUR, Window
-from ocimon.metrics.history import history
 from ocimon.tools.kit.alarms import (
     alarm_gaps,
     alarm_marks,
@@ -20,7 +19,7 @@ from ocimon.tools.kit.alarms import (
     firing_title,
 )
 from ocimon.tools.kit.arguments import Scope
-from ocimon.tools.kit.charts import MOST_LINES, chart_of
+from ocimon.tools.kit.charts import MOST_LINES, read_chart
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances
 from ocimon.tools.kit.result import Chart, Column, Result, Row, iso
@@ -170,13 +169,13 @@ def _charts(context: Context, fired: Sequence[Firing]) -> list[Chart]:
     shown = [f for f in named if metric_of(f.alarm) == metric][:MOST_LINES]
     instances = {f.instance.id: f.instance for f in shown if f.instance}
     window = Window.ending(now, 1.5 * (now - min(f.since for f in shown)) + HOUR)
-    past = history(context.snapshot, metric, window, list(instances.values()))
     marks = alarm_marks(context, list(instances.values()), window)
-    return [chart_of(context, past, list(instances), marks=marks)]
+    return [read_chart(context, metric, window, list(instances), marks=marks)]
 
 
 LIST_ALARMS = Tool(
     list_alarms,
+    worded=["severity", "status"],
     examples={"Anything paging us?": {}},
     words={
         "": "alarm, alert, firing, アラーム, アラート, 発報(|中), 発火(|中), 鳴って",

@@ -98,6 +98,7 @@ def _summary(context: Context, instances: Sequence[Instance]) -> str:
 
 LIST_INSTANCES = Tool(
     list_instances,
+    worded=["state"],
     may_quote_alarms=False,
     examples={"Enumerate the servers in compartment_1": {"compartment": "compartment_1"}},
     role="inventory",

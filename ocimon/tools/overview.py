@@ -1,13 +1,11 @@
 """This tool gives the overview its table."""
 
-from pydantic import Field
-
 from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.core.i18n import _, all_of
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.snapshot import Provenance
 from ocimon.metrics.statistics import LIVE, latest
-from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.kit.arguments import Period, ScopeAt
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.reasons import explain_missing
@@ -15,11 +13,7 @@ from ocimon.tools.kit.result import Column, Result
 from ocimon.tools.kit.tool import Tool
 
 
-class OverviewQuery(Scope):
-    end: str | None = Field(None, description="A past moment. Default: now.")
-
-
-def overview(query: OverviewQuery, context: Context) -> Result:
+def overview(query: ScopeAt, context: Context) -> Result:
     """A row for each instance with its live metrics side by side, highest in the first metric first."""
     end = context.window(Period(end=query.end), HOUR).end
     moment, is_past = Window.ending(end, LIVE), end < context.snapshot.as_of
@@ -34,30 +28,25 @@ def overview(query: OverviewQuery, context: Context) -> Result:
     for key, metric in LIVE_METRICS.items():
         missing = [i for i in instances if i.id not in values[key] and i.id not in notes]
         missing = list(filter(metric.applies_to, missing))
-        notes |= {
-            one.id: one.reason for one in explain_missing(context, metric, missing, measured[key], moment)
-        }
+        reasons = explain_missing(context, metric, missing, measured[key], moment)
+        notes |= {one.id: one.reason for one in reasons}
     rows = [
         context.row(i, note=notes.get(i.id), shape=i.shape, running=i.running or i.id in first)
         | {key: values[key].get(i.id) for key in values}
         for i in sorted(instances, key=lambda instance: -first.get(instance.id, -1))
     ]
-    titles = all_of(metric.title for metric in LIVE_METRICS.values())
+    titles = {metric: capitalized(metric.title) for metric in LIVE_METRICS.values()}
     return context.result(
         "",
         selection=selection,
-        gaps=read.gaps,
+        read=read,
         until=end,
-        read_as=_("{metrics} at {time}", metrics=titles, time=context.time(end)),
-        query=read.query,
+        read_as=_("{metrics} at {time}", metrics=all_of(m.title for m in titles), time=context.time(end)),
         checked=len(set().union(*values.values())),
         rows=rows,
         columns=[
             context.column("instance"),
-            *(
-                Column(key=m.key, title=capitalized(m.title), kind="number", unit=m.unit)
-                for m in LIVE_METRICS.values()
-            ),
+            *(Column(key=m.key, title=title, kind="number", unit=m.unit) for m, title in titles.items()),
             context.column("compartment"),
             context.column("region"),
             *([Column(key="note", title=_("Note"))] if notes else []),

@@ -50,11 +50,10 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     return context.result(
         _summary(context, found, rows, above, no_data),
         selection=selection,
-        gaps=found.gaps,
+        read=found,
         caveats=found.caveats,
         until=window.end,
         read_as=_("time with {formula}, over {period}", formula=found.condition.formula, period=period),
-        query=found.query,
         total=total,
         rows=rows,
         no_data=no_data,
@@ -130,6 +129,7 @@ def _columns(context: Context) -> list[Column]:
 
 TIME_ABOVE = Tool(
     time_above,
+    in_minutes=["minutes", "longest"],
     words={
         "": """how (long|much time|many minutes|many hours),
         何時間, 何分, (どの|どれ)(くらい|ぐらい)の(時間|間), 時間"""

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ocimon.chat.call import Call
+from ocimon.chat.answer import Call
 from ocimon.chat.figures import figures
 from ocimon.chat.reader.read import read
 from ocimon.core.errors import InputError

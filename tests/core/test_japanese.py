@@ -11,7 +11,7 @@ from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import using_language
 from ocimon.core.network.faults import explain_reply, forbidden
 from ocimon.core.network.route import Network
-from ocimon.core.periods import resolve
+from ocimon.core.periods.windows import resolve
 from ocimon.core.times import HOUR
 from ocimon.server.access import AccessSettings
 from ocimon.server.limits import LimitSettings

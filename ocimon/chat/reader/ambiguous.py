@@ -11,7 +11,9 @@ from ocimon.chat.reader.vocabulary import Term
 from ocimon.core.i18n import N_, _
 from ocimon.core.input_limits import excerpt
 from ocimon.core.numerals import KANJI_NUMBER, NUMBER, number
-from ocimon.core.periods import LAST_HOUR, fold_time, has_bare_hours, has_part_of_day, is_time
+from ocimon.core.periods.point import LAST_HOUR
+from ocimon.core.periods.sentences import has_bare_hours, has_part_of_day, is_time, is_time_word
+from ocimon.core.periods.tokens import fold_time
 
 _AMBIGUITIES = {
     "level or time": N_(
@@ -156,3 +158,33 @@ def _joined(terms: Sequence[Term], question: str) -> Term:
 
 def _ambiguous(term: Term, reason: str = "level or time") -> Term:
     return replace(term, kind="unsupported", value=reason)
+
+
+_CLOCK_LIKE = re.compile(r"\d\d?\.\d\d|[012]\d[0-5]\d")
+_ZONE_LIKE = re.compile("[A-Z]{2,5}")
+_BESIDE_A_TIME = ("before", "after", "earlier", "around", "前後", "より")
+
+
+def time_words(found: Sequence[Term]) -> list[Term]:
+    """These words about time are part of no phrase that was read."""
+    unknown = (term for term in found if term.kind in ("unknown", "unsupported"))
+    return [term for term in unknown if is_time_word(term.text)]
+
+
+def unread_time(found: Sequence[Term], question: str) -> str:
+    """This is the time that is at fault in a declined question, as typed, or empty."""
+    sentence = Sentence(found)
+    times, stray = sentence.all.of("time"), time_words(found)
+    qualified = sentence.find("unsupported time") + sentence.find("time unsupported")
+    stray += [word for pair in qualified for word in pair if word.text in _BESIDE_A_TIME]
+    zones = (word for _, word in sentence.find("time unknown"))
+    stray += [word for word in zones if _ZONE_LIKE.fullmatch(question[word.start : word.end])]
+    # The second day of "Dec 20 and 21" is left over as a number.
+    listed = sentence.find("time (and|to)? number (?!rank|resource|after|reach|metric)")
+    stray += [words[-1] for words in listed if not words[-1].value]
+    figures = (words[1] for words in sentence.find("place number") if words[0].text in ("on", "at"))
+    stray += [figure for figure in figures if _CLOCK_LIKE.fullmatch(figure.text)]
+    if not stray and len({time.value for time in times}) < 2:
+        return ""
+    parts = [*stray, *times]
+    return question[min(part.start for part in parts) : max(part.end for part in parts)]

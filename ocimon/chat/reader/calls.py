@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import product
 
 from ocimon.catalog.metric import LIVE_METRICS, METRICS
-from ocimon.chat.call import Call
+from ocimon.chat.answer import Call
 from ocimon.chat.reader.follow_ups import follows, inherited
 from ocimon.chat.reader.parts import Condition, Parts, parts_of
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
 from ocimon.core.errors import InputError
-from ocimon.core.periods import length_of
+from ocimon.core.periods.sentences import length_of
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.tool import ArgumentValues, Role, Tool
 from ocimon.tools.registry import TOOLS

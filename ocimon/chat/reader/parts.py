@@ -7,7 +7,7 @@ from ocimon.catalog.metric import METRICS
 from ocimon.chat.reader.scopes import scopes_in
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.words import OPPOSITE, SIDES
-from ocimon.core.periods import is_moment, length_of
+from ocimon.core.periods.sentences import is_moment, length_of
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.tool import ArgumentValues, Tool
 from ocimon.tools.registry import TOOLS
@@ -40,10 +40,10 @@ class Parts:
     metrics: list[str]
     conditions: list[Condition]
     ranking: ArgumentValues
+    counts: bool
     statistic: str | None
     span: str | None
     state: str | None
-    counts: bool
 
     @property
     def measures(self) -> bool:
@@ -68,23 +68,11 @@ def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
     metrics = list(dict.fromkeys(stated or implied))
     if ranking.get("order") == "worst":
         ranking["order"] = "asc" if any(METRICS[key].bad == "low" for key in metrics) else "desc"
-    statistic, span, state = map(sentence.take_one, ("statistic", "span", "state"))
+    single = {kind: sentence.take_one(kind) for kind in ("statistic", "span", "state")}
     counts = bool(sentence.take("count"))
     sentence.finish()
     return Parts(
-        terms,
-        tool,
-        options,
-        period,
-        scopes,
-        grouping,
-        metrics,
-        conditions,
-        ranking,
-        statistic,
-        span,
-        state,
-        counts,
+        terms, tool, options, period, scopes, grouping, metrics, conditions, ranking, counts, **single
     )
 
 

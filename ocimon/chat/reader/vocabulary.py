@@ -10,7 +10,8 @@ from rapidfuzz.distance import OSA
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.reader.words import LISTED, MEANINGS, UNITS, WORDS
 from ocimon.core.numerals import NUMBER, ORDINAL, number
-from ocimon.core.periods import fold_time, phrase_at
+from ocimon.core.periods.sentences import phrase_at
+from ocimon.core.periods.tokens import fold_time
 from ocimon.core.text import fold
 from ocimon.tools.kit.names import NameIndex, names_in
 

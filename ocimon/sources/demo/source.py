@@ -10,7 +10,7 @@ import pandas as pd
 from ocimon.catalog.alarm import Alarm, Alarms
 from ocimon.catalog.fleet import UNLISTED, Fleet, Instance
 from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
-from ocimon.core.check import Check
+from ocimon.core.errors import Check
 from ocimon.core.i18n import _
 from ocimon.core.times import MINUTE, Clock, utc_now
 from ocimon.sources.demo import tenancy

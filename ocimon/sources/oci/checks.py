@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal
 
 from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU, Metric
-from ocimon.core.check import Check
+from ocimon.core.errors import Check
 from ocimon.core.i18n import N_, _, listed, sentences, translate
 from ocimon.core.times import MINUTE, Window, floor
 from ocimon.sources.oci import policy, streams

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -19,6 +18,7 @@ from pyrate_limiter import Limiter, Rate
 from ocimon.core.i18n import N_, _, sentences
 from ocimon.core.network.faults import remedy_for_silence
 from ocimon.core.network.route import Misconfigured, NetworkError
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import MINUTE, Clock, is_recent, utc_now
 from ocimon.sources.oci.credentials import Credentials, SignInFailed, excerpt
 from ocimon.sources.oci.policy import LIST_REGIONS, Operation, policy_remedy
@@ -91,8 +91,7 @@ def attempt_each(work: Callable[[Item], Outcome], items: Iterable[Item]) -> dict
         except SourceError as error:
             return item, error
 
-    with ThreadPoolExecutor(_THREADS, "oci") as pool:
-        return dict(pool.map(attempt, items))
+    return dict(in_parallel(attempt, list(items), _THREADS))
 
 
 @contextmanager

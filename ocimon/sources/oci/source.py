@@ -5,7 +5,7 @@ import hashlib
 from ocimon.catalog.alarm import Alarms
 from ocimon.catalog.fleet import Fleet
 from ocimon.core.allocator import return_freed_memory
-from ocimon.core.check import Check
+from ocimon.core.errors import Check
 from ocimon.core.times import Clock, utc_now
 from ocimon.sources.oci import streams
 from ocimon.sources.oci.alarms import read_alarms

@@ -20,7 +20,7 @@ from ocimon.tools.kit.numbers import QUOTED, decimals_for
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Result, Row
 from ocimon.tools.kit.scoping import nothing_read
-from ocimon.tools.kit.tool import Tool
+from ocimon.tools.kit.tool import ArgumentValues, Tool
 
 
 def get_metrics(query: MetricQuery, context: Context) -> Result:
@@ -57,11 +57,11 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     matches = matches[np.argsort(sign * values[matches], kind="stable")]
     shown = matches[: query.limit]
     if query.group_by:
-        rows = _group_rows(context, query, measured, [context.fleet.instances[i] for i in ids[matches]])
+        rows = _group_rows(context, query, measured, context.fleet.of(ids[matches]))
         total, rows = len(rows), sorted(rows, key=lambda row: sign * row["value"])[: query.limit]
     else:
         if query.statistic == "max" or query.statistic == "min":
-            quoted = [context.fleet.instances[ocid] for ocid in ids[shown[:QUOTED]]]
+            quoted = context.fleet.of(ids[shown[:QUOTED]])
             measured = pinpointed(context.snapshot, metric, query.statistic, measured, quoted)
         total, rows = len(matches), _instance_rows(context, measured, shown)
 
@@ -73,11 +73,10 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     return context.result(
         wording.summary(rows, len(matches), no_data, partial),
         selection=selection,
-        gaps=measured.gaps,
+        read=measured,
         caveats=[estimate(measured.sampled_at)] if wording.is_estimate and measured.sampled_at else [],
         until=window.end,
         read_as=wording.read_as(),
-        query=measured.query,
         total=total,
         rows=rows,
         no_data=no_data,
@@ -128,7 +127,7 @@ def _charts(wording: MetricWording, rows: Sequence[Row], leaders: list[str]) -> 
     exact = query.statistic != "latest"
     if not exact:
         window = Window.ending(floor(min(window.end, context.snapshot.as_of), MINUTE), HOUR)
-    instances = [context.fleet.instances[ocid] for ocid in leaders]
+    instances = context.fleet.of(leaders)
     past = history(context.snapshot, query.metric, window, instances, exact=exact, peaks_of_minutes=exact)
     levels = query.condition.levels if query.condition else []
     on_a_line = query.statistic == "latest" or (query.statistic == "max" and past.peak is not None)
@@ -139,8 +138,13 @@ def _charts(wording: MetricWording, rows: Sequence[Row], leaders: list[str]) -> 
     return [chart_of(context, past, leaders, levels=levels)]
 
 
+def _compared(metric: str, side: str, threshold: int) -> ArgumentValues:
+    return {"metric_type": metric, "filter": side, "threshold": threshold}
+
+
 GET_METRICS = Tool(
     get_metrics,
+    worded=["source"],
     may_quote_alarms=False,
     starters=[
         (2, N_("Which instances are over 80% CPU?")),
@@ -148,15 +152,11 @@ GET_METRICS = Tool(
         (3, N_("Top 5 by memory in compartment {compartment}")),
     ],
     examples={
-        "Kindly point out servers whose CPU is upwards of 65%": {
-            "metric_type": "cpu",
-            "filter": "gt",
-            "threshold": 65,
-        },
+        "Kindly point out servers whose CPU is upwards of 65%": _compared("cpu", "gt", 65),
         "Which box is gobbling memory?": {"metric_type": "memory", "order": "desc", "limit": 1},
-        "メモリーが15%に満たないマシンを挙げて": {"metric_type": "memory", "filter": "lt", "threshold": 15},
+        "メモリーが15%に満たないマシンを挙げて": _compared("memory", "lt", 15),
         "Got a reading for instance_1 memory?": {"metric_type": "memory", "instances": ["instance_1"]},
-        "Servers shy of 12% CPU, mate": {"metric_type": "cpu", "filter": "lt", "threshold": 12},
+        "Servers shy of 12% CPU, mate": _compared("cpu", "lt", 12),
     },
     role="values",
 )

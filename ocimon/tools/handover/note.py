@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from ocimon.core.i18n import N_, _, listed, pgettext, sentences
+from ocimon.core.i18n import N_, _, sentences, some_of
 from ocimon.core.text import escape_markdown
 from ocimon.core.times import Window, clock_time
 from ocimon.tools.kit.context import Context
@@ -96,7 +96,5 @@ def _quoted(rows: Sequence[Row]) -> str:
 
 
 def _named(rows: Sequence[Row]) -> str:
-    names, count = listed(row["label"] for row in rows[:_MOST_NAMES]), len(rows) - _MOST_NAMES
-    if count > 0:
-        names = pgettext("instances", "{names} and {count:,} more", names=names, count=count)
+    names = some_of([row["label"] for row in rows], _MOST_NAMES)
     return escape_markdown(_("Of the same kind, each with its own figures and times: {names}.", names=names))

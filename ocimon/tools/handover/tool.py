@@ -89,7 +89,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         caveats=now.caveats,
         until=end,
         read_as=_("hand-over for {period}", period=period),
-        query=now.query,
+        read=now,
         rows=rows,
         checked=len(now.judged),
         muted=now.muted,
@@ -139,6 +139,7 @@ def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
 
 HANDOVER = Tool(
     handover,
+    worded=["finding", "section"],
     examples={"Brief my relief": {}},
     words={
         "": """hand(|-| )(over|off), (my|this|last|the last) shift, shift (report|summary),

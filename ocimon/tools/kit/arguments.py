@@ -1,6 +1,7 @@
 """These are the arguments that tools share. A tool's argument model is its only definition."""
 
 import unicodedata
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -15,17 +16,6 @@ METRIC_UNITS = " ".join(
     for unit in dict.fromkeys(metric.unit for metric in METRICS.values())
 )
 """A model is told this of `metric_type`."""
-_CHOICES = {
-    "metric_type",
-    "filter",
-    "statistic",
-    "order",
-    "group_by",
-    "state",
-    "against",
-    "verdict",
-    "within",
-}
 
 
 def _without_percent_sign(given: Any) -> Any:
@@ -42,6 +32,16 @@ Threshold = Annotated[float, PERCENT_SIGN]
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    @classmethod
+    @cache
+    def choices(cls) -> set[str]:
+        """These arguments take one of a few fixed words."""
+        fields = cls.model_json_schema()["properties"]
+        return {
+            "within",
+            *(name for name in fields if "enum" in fields[name].get("anyOf", [fields[name]])[0]),
+        }
+
     @model_validator(mode="before")
     @classmethod
     def _normalized(cls, given: Any) -> Any:
@@ -51,7 +51,7 @@ class Arguments(BaseModel):
         cleaned = {}
         for key, value in given.items():
             if isinstance(value, str) and len(value) <= MAX_TEXT:
-                value = fold(value) if key in _CHOICES else unicodedata.normalize("NFKC", value).strip()
+                value = fold(value) if key in cls.choices() else unicodedata.normalize("NFKC", value).strip()
             if value not in (None, "", []):
                 needs_list = key in ("instances", "exclude") and isinstance(value, str)
                 cleaned[key] = [value] if needs_list else value
@@ -86,6 +86,10 @@ class Scope(Arguments):
         description="'previous' keeps to the instances of the last result, for \"of those\" or a second "
         "condition. 'fleet' ignores the page's filters.",
     )
+
+
+class ScopeAt(Scope):
+    end: str | None = Field(None, description="A past moment, such as 'yesterday 15:00'. Default: now.")
 
 
 class Period(Arguments):

@@ -12,15 +12,13 @@ from ocimon.analysis.stretches import held, stretches
 from ocimon.catalog.fleet import Instance
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.detailed import DetailedRead
-from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import summarize
 from ocimon.tools.kit.caveats import estimate
-from ocimon.tools.kit.charts import MOST_LINES, chart_of
+from ocimon.tools.kit.charts import MOST_LINES, read_chart
 from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.reasons import without_data
-from ocimon.tools.kit.result import Caveat, Chart, Mark, NoData
+from ocimon.tools.kit.result import Caveat, Chart, Mark
 
 _MOST_MARKS = 30
 
@@ -41,18 +39,14 @@ class Breaches(Provenance):
     def caveats(self) -> list[Caveat]:
         return [estimate(self.step)] if self.step > MINUTE and len(self.heard) else []
 
-    def without_data(self, no_data: Sequence[NoData]) -> str:
-        return without_data(no_data) if len(self.heard) else ""
-
     def charts(self, context: Context, ids: Sequence[str], shaded: pd.DataFrame) -> list[Chart]:
         """The chart has lines for the first of `ids`, and marks their longest stretches in `shaded`."""
         if not (ids := ids[:MOST_LINES]):
             return []
-        instances = [context.fleet.instances[ocid] for ocid in ids]
-        past = history(context.snapshot, self.condition.metric, self.window, instances)
         longest = shaded[shaded["id"].isin(ids)].nlargest(_MOST_MARKS, "minutes").to_dict("records")
         marks = [Mark(label=context.fleet.labels[s["id"]], start=s["start"], end=s["end"]) for s in longest]
-        return [chart_of(context, past, ids, levels=self.condition.levels, marks=marks)]
+        metric, levels = self.condition.metric, self.condition.levels
+        return [read_chart(context, metric, self.window, ids, levels=levels, marks=marks)]
 
 
 def breaches(

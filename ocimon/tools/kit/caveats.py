@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 from ocimon.catalog.fleet import Gap, Subject
-from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import N_, _, ngettext, sentences, translate
+from ocimon.core.i18n import N_, _, sentences, translate
 from ocimon.core.times import clock_time
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Caveat
@@ -55,28 +54,9 @@ def cleared_alarms() -> Caveat:
     return Caveat(kind="unseen", text=_("Alarms that have since cleared are not seen."))
 
 
-def memory_stopped(count: int, labels: str) -> Caveat:
-    text = _(
-        "Memory is no longer reported by {count:,}, so only CPU was judged there: {labels}.",
-        count=count,
-        labels=labels,
-    )
-    return Caveat(kind="unseen", text=text)
-
-
 def estimate(step: timedelta) -> Caveat:
     text = _("This is an estimate, from means per {step}.", step=format_duration(step))
     return Caveat(kind="estimate", text=text)
-
-
-def muted(count: int) -> Caveat:
-    text = ngettext("{count:,} finding is muted.", "{count:,} findings are muted.", count)
-    return Caveat(kind="muted", text=text)
-
-
-def mutes_unknown(error: OcimonError) -> Caveat:
-    text = _("The mutes could not be read, so muted findings are listed too.")
-    return Caveat(kind="muted", text=text, remedy=str(error))
 
 
 def _places(gaps: Sequence[Gap]) -> str:

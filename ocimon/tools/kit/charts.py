@@ -1,12 +1,15 @@
 """This module turns a history into a chart of bounded size."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ocimon.catalog.metric import Metric
 from ocimon.core.i18n import _
-from ocimon.metrics.history import History
+from ocimon.core.times import Window
+from ocimon.metrics.history import History, history
 from ocimon.metrics.percentile import percentiles
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_duration
@@ -18,7 +21,7 @@ MOST_CHARTS = 3
 
 def chart_of(
     context: Context,
-    history: History,
+    past: History,
     ids: Sequence[str],
     *,
     band: bool = False,
@@ -26,9 +29,9 @@ def chart_of(
     marks: Iterable[Mark] = (),
 ) -> Chart:
     """The chart has a line for each of `ids`, and with `band` the spread of every instance in the history."""
-    columns = history.mean.columns.get_indexer(pd.Index(ids, dtype=object))
-    means = history.mean.to_numpy()
-    peaks = None if history.peak is None else history.peak.to_numpy()
+    columns = past.mean.columns.get_indexer(pd.Index(ids, dtype=object))
+    means = past.mean.to_numpy()
+    peaks = None if past.peak is None else past.peak.to_numpy()
     series = [
         Series(
             label=context.fleet.labels[ocid],
@@ -39,11 +42,11 @@ def chart_of(
         for ocid, column in zip(ids, columns, strict=True)
     ]
     return Chart(
-        title=chart_title(history),
-        unit=history.metric.unit,
-        start=history.window.start,
-        end=history.window.end,
-        times=list(pd.DatetimeIndex(history.mean.index).to_pydatetime()),
+        title=chart_title(past),
+        unit=past.metric.unit,
+        start=past.window.start,
+        end=past.window.end,
+        times=list(pd.DatetimeIndex(past.mean.index).to_pydatetime()),
         series=series,
         band=_band(means) if band else None,
         levels=list(levels),
@@ -51,9 +54,14 @@ def chart_of(
     )
 
 
-def chart_title(history: History) -> str:
-    metric, step = capitalized(history.metric.title), format_duration(history.step)
-    if history.peak is None:
+def read_chart(context: Context, metric: Metric, window: Window, ids: Sequence[str], **drawn: Any) -> Chart:
+    """This reads a history of just these instances, and charts it with any `levels` and `marks`."""
+    return chart_of(context, history(context.snapshot, metric, window, context.fleet.of(ids)), ids, **drawn)
+
+
+def chart_title(past: History) -> str:
+    metric, step = capitalized(past.metric.title), format_duration(past.step)
+    if past.peak is None:
         return _("{metric}, mean per {step}", metric=metric, step=step)
     return _("{metric}, mean and max per {step}", metric=metric, step=step)
 

@@ -54,7 +54,7 @@ def with_earlier(
 
     # A peak can clear the earlier peak only where it clears the earlier mean, so few need theirs read.
     suspects = table.index[changes.burst(table["before"], peak.values, metric.unit)]
-    peak_before = summarize(snapshot, metric, "max", earlier, _instances(snapshot, suspects))
+    peak_before = summarize(snapshot, metric, "max", earlier, snapshot.fleet.of(suspects))
     peaks = pd.DataFrame({"peak_before": peak_before.values, "peak": peak.values[suspects]})
 
     pools = pd.Series({i.id: i.pool_id for i in members if i.id not in before.unread}, dtype=object)
@@ -81,7 +81,7 @@ def with_peers(
     if not as_one:
         groups = changes.peer_groups(snapshot.present_in(window, snapshot.fleet.instances.values()))
         groups = groups[groups.isin(groups.reindex(ids))]
-    means = summarize(snapshot, metric, "mean", window, _instances(snapshot, ids.union(groups.index)))
+    means = summarize(snapshot, metric, "mean", window, snapshot.fleet.of(ids.union(groups.index)))
     standing = changes.among_peers(means.values, groups, metric.unit)
     table = standing.rename(columns={"median": "before", "odd": "moved"}).reindex(ids, columns=_COLUMNS)
     table = table.assign(after=means.values, moved=table["moved"].eq(True))
@@ -94,11 +94,9 @@ def beginnings(
     """This is when each of these rows of a comparison began to move, if that was after `since`."""
     onsets = {}
     for is_burst, rows in moves.groupby(moves["peak"].notna()):
-        instances = _instances(snapshot, rows.index)
-        past = history(
-            snapshot, metric, Window(since, window.end), instances, peaks_of_minutes=bool(is_burst)
-        )
-        frame = past.peak if is_burst and past.peak is not None else past.mean
+        instances, span = snapshot.fleet.of(rows.index), Window(since, window.end)
+        past = history(snapshot, metric, span, instances, peaks_of_minutes=bool(is_burst))
+        frame = past.highest if is_burst else past.mean
         change = rows["peak" if is_burst else "after"] - rows["before"]
         inside = frame.index[frame.index > window.start]
         if len(inside):
@@ -108,7 +106,3 @@ def beginnings(
                     str(ocid), metric, Estimate(near, slack, change[str(ocid)] > 0, least)
                 )
     return refine_onsets(snapshot, onsets)
-
-
-def _instances(snapshot: Snapshot, ids: pd.Index) -> list[Instance]:
-    return [snapshot.fleet.instances[ocid] for ocid in ids]

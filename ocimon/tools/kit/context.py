@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
-from ocimon.core import periods
 from ocimon.core.i18n import _, listed, sentences
+from ocimon.core.periods.windows import resolve
 from ocimon.core.times import DAY, Window, clock_time
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.tools.kit import caveats as wording
@@ -52,7 +52,7 @@ class Context:
 
     def window(self, period: Period, default: timedelta) -> Window:
         now, zone = self.snapshot.as_of, self.view.zone
-        return periods.resolve(period.window, period.start, period.end, now=now, zone=zone, default=default)
+        return resolve(period.window, period.start, period.end, now=now, zone=zone, default=default)
 
     def window_or_page(self, period: Period, default: timedelta) -> Window:
         """This is the window asked for, or failing that the page's, or else the default."""
@@ -96,6 +96,7 @@ class Context:
         summary: str,
         *,
         selection: Selection | None = None,
+        read: Provenance | None = None,
         gaps: Iterable[Gap] = (),
         caveats: Iterable[Caveat] = (),
         until: datetime | None = None,
@@ -105,8 +106,8 @@ class Context:
         **fields: Any,
     ) -> Result:
         """A tool's own words are followed by the scope, and by whatever limits the answer."""
-        snapshot, outage = self.snapshot, self.snapshot.outage
-        lacking = distinct((*(selection.gaps if selection else ()), *snapshot.unsurveyed, *gaps))
+        snapshot, outage, read = self.snapshot, self.snapshot.outage, read or Provenance()
+        lacking = distinct((*(selection.gaps if selection else ()), *snapshot.unsurveyed, *read.gaps, *gaps))
         limits = wording.unread(lacking)
         if outage:
             limits.append(wording.stale(self.view, snapshot.as_of, outage))
@@ -122,6 +123,7 @@ class Context:
         return Result(
             summary=sentences(summary, scope, *(caveat.text for caveat in limits)),
             read_as=read_as,
+            query=read.query,
             as_of=snapshot.as_of,
             until=until if until and until < snapshot.as_of else None,
             total=len(rows) if total is None else total,

@@ -9,8 +9,7 @@ from ocimon.analysis.forecast import HORIZON, Trend
 from ocimon.catalog.metric import MEMORY
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
-from ocimon.metrics.history import history
-from ocimon.tools.kit.charts import chart_of, points
+from ocimon.tools.kit.charts import points, read_chart
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_duration, format_threshold
 from ocimon.tools.kit.result import Band, Chart, Level, Mark
@@ -47,9 +46,10 @@ def forecast_chart(
     """The chart shows the history and, where there is a trend, its range from `end` on."""
     length = max(3 * HOUR, 2 * trend.window) if trend.pattern == "rising" else 2 * DAY
     length = max([length, *(1.25 * (end - mark.start) for mark in marks)])
-    past = history(context.snapshot, MEMORY, Window.ending(end, length), [context.fleet.instances[ocid]])
-    target = format_threshold(limit, "%")
-    chart = chart_of(context, past, [ocid], levels=[Level(value=limit, label=target)], marks=marks)
+    window, target = Window.ending(end, length), format_threshold(limit, "%")
+    chart = read_chart(
+        context, MEMORY, window, [ocid], levels=[Level(value=limit, label=target)], marks=marks
+    )
     if not (hours := trend.hours_to(limit)) or not hours[1]:
         return chart
     ahead = np.linspace(0, min(hours[2], 1.5 * hours[1]), _BAND_POINTS + 1)[1:]

@@ -43,7 +43,7 @@ def refine_onsets(snapshot: Snapshot, onsets: Mapping[Key, RoughOnset]) -> dict[
 
     def refine_batch(batch: tuple[Metric, timedelta, Window, list[Key]]) -> dict[Key, datetime]:
         metric, step, window, keys = batch
-        instances = [snapshot.fleet.instances[ocid] for ocid in {onsets[key].id: 0 for key in keys}]
+        instances = snapshot.fleet.of(dict.fromkeys(onsets[key].id for key in keys))
         reading = snapshot.read(metric, metric.level, step, window, instances)
         frame, found = held(reading.frame, step), {}
         for key in keys:

@@ -15,6 +15,8 @@ from ocimon.tools.kit.terms import term
 
 # An agent takes a few minutes after boot to send its first points.
 _STARTING_UP = 15 * MINUTE
+_NEEDS_PLUGIN = N_("no data in the last {days} days; it needs the {plugin} plugin")
+_NEVER_HEARD = N_("silent: no data in the last {days} days; check the agent and its route to OCI")
 
 
 def explain_missing(
@@ -49,16 +51,9 @@ def explain_missing(
         if ocid in last.unread:
             return _("silent; since when could not be read")
         if ocid not in last.times and (plugin := NAMESPACES[metric.namespace].plugin):
-            return _(
-                "no data in the last {days} days; it needs the {plugin} plugin",
-                days=SEARCHED.days,
-                plugin=plugin,
-            )
+            return _(_NEEDS_PLUGIN, days=SEARCHED.days, plugin=plugin)
         if ocid not in last.times:
-            return _(
-                "silent: no data in the last {days} days; check the agent and its route to OCI",
-                days=SEARCHED.days,
-            )
+            return _(_NEVER_HEARD, days=SEARCHED.days)
         heard = last.times[ocid]
         if heard > (context.asked_at or now) - STALE_AFTER:
             return none_in_period  # The window fell between two reports.

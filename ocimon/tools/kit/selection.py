@@ -63,7 +63,7 @@ def find(fleet: Fleet, text: str) -> list[Instance]:
         ]
     if not found:
         raise UnknownName("instance", text, (instance.name for instance in fleet.instances.values()))
-    return [fleet.instances[ocid] for ocid in dict.fromkeys(found)]
+    return fleet.of(dict.fromkeys(found))
 
 
 def is_glob(fleet: Fleet, text: str) -> bool:

@@ -32,6 +32,10 @@ class Tool:
     """A tool that is not offered serves a page, and no model or agent is told of it."""
     may_quote_alarms: bool = True
     """The names of alarms must then be learnt, so that they can be hidden from a model."""
+    worded: Sequence[str] = ()
+    """These text columns hold sentences or fixed words. A model sees any other as one hidden name."""
+    in_minutes: Sequence[str] = ()
+    """A model is told the unit of these columns, which a table gives in their titles."""
     starters: Sequence[tuple[int, str]] = ()
     """An empty chat suggests these questions, each at its place in the list.
 

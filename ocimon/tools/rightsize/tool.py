@@ -94,9 +94,8 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     return context.result(
         sentences(*summary),
         selection=selection,
-        gaps=read.gaps,
+        read=read,
         read_as=_("Sizes from up to {days} days of hourly peaks", days=sizing.HISTORY.days),
-        query=read.query,
         rows=_totals(context, query, listed) if query.group_by else listed,
         no_data=no_data,
         notes=list(wording.notes(listed, own_prices=prices is not LIST_PRICES)),
@@ -146,7 +145,7 @@ def _is_wanted(row: Row, verdict: str | None, named: bool) -> bool:
 
 def _totals(context: Context, grouping: Grouping, rows: Sequence[Row]) -> list[Row]:
     savings = Counter({row["id"]: row["monthly_saving"] or 0 for row in rows})
-    groups = groups_of(context, grouping, (context.fleet.instances[ocid] for ocid in savings))
+    groups = groups_of(context, grouping, context.fleet.of(savings))
     totals = {name: round(sum(savings[i.id] for i in members), 2) for name, members in groups.items()}
     return [
         {"group": name, "count": len(groups[name]), "monthly_saving": totals[name]}
@@ -178,7 +177,7 @@ def _charts(context: Context, row: Row, window: Window) -> list[Chart]:
     for metric, size, unit in ((CPU, "ocpus", "OCPU"), (MEMORY, "memory_gb", "GB")):
         past = history(context.snapshot, metric, shown, [instance])
         peak, new = row[f"{metric.key}_peak"], row[f"new_{size}"]
-        peaks = (past.mean if past.peak is None else past.peak)[instance.id]
+        peaks = past.highest[instance.id]
         label = _("Peak {peak:.1f}%", peak=peak)
         levels = [Level(value=peak, label=label)]
         if new and new < row[size]:
@@ -191,6 +190,7 @@ def _charts(context: Context, row: Row, window: Window) -> list[Chart]:
 
 RIGHTSIZE = Tool(
     rightsize,
+    worded=["advice", "working"],
     may_quote_alarms=False,
     starters=[(5, N_("What can shrink?"))],
     examples={"Where are we overpaying?": {}},

@@ -8,12 +8,13 @@ from itertools import chain
 from ocimon.analysis import triage as rules
 from ocimon.analysis.findings import Finding, by_subject
 from ocimon.analysis.usage import CPU_HISTORY, settled
-from ocimon.catalog.fleet import Gap, Instance
+from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU
 from ocimon.catalog.mute import Mute
 from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import _
+from ocimon.core.i18n import N_, _, ngettext
 from ocimon.core.times import Window, clock_time
+from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit import caveats
 from ocimon.tools.kit.alarms import alarm_gaps, firing_on, firing_on_other_resources
 from ocimon.tools.kit.baselines import with_pool_mates
@@ -22,11 +23,13 @@ from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Caveat, Muted, NoData
 from ocimon.tools.kit.scoping import Selection, nothing_read
 from ocimon.tools.triage.survey import Survey, survey_of
-from ocimon.tools.triage.wording import describe, subject_row
+from ocimon.tools.triage.wording import finding_fields, subject_row
+
+_MEMORY_STOPPED = N_("Memory is no longer reported by {count:,}, so only CPU was judged there: {labels}.")
 
 
-@dataclass(frozen=True)
-class Attention:
+@dataclass(frozen=True, kw_only=True)
+class Attention(Provenance):
     ranked: list[list[Finding]]
     """Each list is one instance's findings, or one alarm that names none. The most urgent is first."""
     muted: list[Muted]
@@ -34,10 +37,8 @@ class Attention:
     """This includes the muted ones."""
     judged: list[Instance]
     no_data: list[NoData]
-    gaps: tuple[Gap, ...]
     caveats: list[Caveat]
     notes: list[str]
-    query: str
 
 
 def attention(context: Context, selection: Selection, end: datetime) -> Attention:
@@ -60,7 +61,8 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     missing = [i for i in selection.other_than(judged) if i.id in asked or selection.named]
     ranked, muted, limits = _apply_mutes(context, by_subject(findings), end)
     if stopped := [ocid for ocid in asked if ocid in survey.memory_stopped and ocid in judged]:
-        limits.append(caveats.memory_stopped(len(stopped), context.some_labels(stopped)))
+        text = _(_MEMORY_STOPPED, count=len(stopped), labels=context.some_labels(stopped))
+        limits.append(Caveat(kind="unseen", text=text))
     if not live:
         limits.append(caveats.cleared_alarms())
     accounted = judged | {finding.id for finding in findings}
@@ -73,7 +75,7 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
         gaps=(*survey.gaps, *alarm_gaps(context, selection), *survey.health_gaps),
         caveats=limits,
         notes=_notes(survey, judged),
-        query=survey.query,
+        queries=survey.queries,
     )
 
 
@@ -84,7 +86,8 @@ def _apply_mutes(
     try:
         mutes = context.view.mutes() if ranked else ()
     except OcimonError as error:
-        return ranked, [], [caveats.mutes_unknown(error)]
+        text = _("The mutes could not be read, so muted findings are listed too.")
+        return ranked, [], [Caveat(kind="muted", text=text, remedy=str(error))]
     by_instance, muted = defaultdict(list), {}
     for each in mutes:
         by_instance[each.instance_id].append(each)
@@ -93,27 +96,16 @@ def _apply_mutes(
         if mute := max(covering, key=lambda mute: mute.until, default=None):
             muted[finding] = _muted(context, finding, mute, end)
     left = filter(None, ([finding for finding in findings if finding not in muted] for findings in ranked))
-    limits = [caveats.muted(len(muted))] if muted else []
+    text = ngettext("{count:,} finding is muted.", "{count:,} findings are muted.", len(muted))
+    limits = [Caveat(kind="muted", text=text)] if muted else []
     return sorted(left, key=lambda findings: findings[0].rank), list(muted.values()), limits
 
 
 def _muted(context: Context, finding: Finding, mute: Mute, end: datetime) -> Muted:
-    subject, until = subject_row(context, finding), clock_time(mute.until, context.view.zone)
-    return Muted(
-        id=subject["id"],
-        name=subject["name"],
-        label=subject["label"],
-        kind=finding.kind,
-        key=finding.key,
-        finding=describe(context, finding, end),
-        since=finding.since,
-        author=mute.author,
-        reason=mute.reason,
-        until=mute.until,
-        text=_(
-            "Muted by {author} until {until}: {reason}", author=mute.author, until=until, reason=mute.reason
-        ),
-    )
+    until = clock_time(mute.until, context.view.zone)
+    text = _("Muted by {author} until {until}: {reason}", author=mute.author, until=until, reason=mute.reason)
+    row = subject_row(context, finding) | finding_fields(context, finding, end)
+    return Muted(**vars(mute) | row, text=text)
 
 
 def _notes(survey: Survey, judged: set[str]) -> list[str]:

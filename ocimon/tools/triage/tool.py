@@ -3,17 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from pydantic import Field
-
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.usage import RECENT, recent
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import N_, _, ngettext, pgettext, sentences
-from ocimon.core.periods import whole_day_ago
+from ocimon.core.periods.sentences import whole_day_ago
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window
 from ocimon.metrics.grid import steps_for
-from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.kit.arguments import Period, ScopeAt
 from ocimon.tools.kit.charts import MOST_CHARTS
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances
@@ -24,13 +22,7 @@ from ocimon.tools.triage.attention import Attention, attention
 from ocimon.tools.triage.wording import event_titles, evidence, finding_fields, subject_row, unplaced_alarms
 
 
-class TriageQuery(Scope):
-    end: str | None = Field(
-        None, description="A past moment to judge, such as 'yesterday 15:00'. Default: now."
-    )
-
-
-def triage(query: TriageQuery, context: Context) -> Result:
+def triage(query: ScopeAt, context: Context) -> Result:
     """What is wrong or needs attention, ranked; also whether an instance is behaving normally.
 
     Finds saturated CPU, memory heading for full, steps and anomalies against an instance's own history,
@@ -77,11 +69,10 @@ def triage(query: TriageQuery, context: Context) -> Result:
             *(found.notes if selection.named else ()),
         ),
         selection=selection,
-        gaps=found.gaps,
+        read=found,
         caveats=found.caveats,
         until=end,
         read_as=_("What needs attention, {when}", when=when) if when else _("What needs attention, now"),
-        query=found.query,
         checked=len(found.judged),
         rows=rows,
         muted=found.muted,
@@ -151,6 +142,7 @@ def _adapted(given: ArgumentValues) -> ArgumentValues:
 
 TRIAGE = Tool(
     triage,
+    worded=["also", "event", "finding", "rule"],
     starters=[(1, N_("What needs attention?"))],
     examples={"Anything misbehaving?": {}},
     words={

@@ -12,8 +12,7 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, HOST_DEFECT, METRICS
 from ocimon.core.i18n import N_, _, listed, ngettext
 from ocimon.core.times import DAY, HOUR, RETENTION, STALE_AFTER, Window
-from ocimon.metrics.history import history
-from ocimon.tools.kit.charts import capitalized, chart_of
+from ocimon.tools.kit.charts import capitalized, read_chart
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.forecasts import describe_trend, forecast_chart
 from ocimon.tools.kit.numbers import format_duration, format_value
@@ -174,9 +173,6 @@ def evidence(context: Context, finding: Finding, end: datetime) -> Chart:
     if finding.kind == "anomaly":
         length += DAY  # To show the same time yesterday.
     metric = METRICS.get(finding.metric.key, CPU)
-    past = history(
-        context.snapshot, metric, Window.ending(end, length), [context.fleet.instances[finding.id]]
-    )
     lines: dict[str, list[tuple[float | None, str]]] = {
         "saturated": [(SATURATED, N_("Saturated {value}"))],
         "memory_full": [(NEARLY_FULL, N_("Nearly full {value}"))],
@@ -190,4 +186,4 @@ def evidence(context: Context, finding: Finding, end: datetime) -> Chart:
         for value, label in lines.get(finding.kind, [])
         if value is not None
     ]
-    return chart_of(context, past, [finding.id], levels=levels, marks=marks)
+    return read_chart(context, metric, Window.ending(end, length), [finding.id], levels=levels, marks=marks)

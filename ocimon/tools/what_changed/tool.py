@@ -13,10 +13,9 @@ from ocimon.catalog.metric import LIVE_METRICS, METRICS, Metric, MetricType
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, listed
 from ocimon.core.times import DAY, HOUR, RETENTION, Window
-from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.arguments import Period, Scope
-from ocimon.tools.kit.charts import MOST_LINES, chart_of
+from ocimon.tools.kit.charts import MOST_LINES, read_chart
 from ocimon.tools.kit.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
@@ -75,10 +74,9 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     return context.result(
         wording.summary(rows, ids[table["moved"]].nunique(), ids.nunique(), no_data, compared[0].fell_silent),
         selection=selection,
-        gaps=read.gaps,
+        read=read,
         until=window.end,
         read_as=wording.read_as(),
-        query=read.query,
         total=len(shown),
         rows=rows,
         no_data=no_data,
@@ -151,13 +149,13 @@ def _chart(wording: ChangeWording, metric: Metric, rows: Sequence[Row], span: Wi
         Level(value=top[key], label=f"{listed([top['label'], title])}: {wording.value(top[key])}")
         for key, title in wording.titles.items()
     ]
-    past = history(context.snapshot, metric, span, [context.fleet.instances[ocid] for ocid in ids])
-    return [chart_of(context, past, ids, levels=levels, marks=marks)]
+    return [read_chart(context, metric, span, ids, levels=levels, marks=marks)]
 
 
 _VERSUS = "(with|compare to|compared to|vs|vs.|versus|against|than|different from)"
 WHAT_CHANGED = Tool(
     what_changed,
+    worded=["metric", "remark"],
     examples={"What shifted in the last 4 hours?": {"window": "the last 4 hours"}},
     words={
         "": """change, changing, happen, different, move,

@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import ValidationError
 from rapidfuzz import fuzz, process
 
-from ocimon.core import periods
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import ENGLISH, LANGUAGES, Language, _, language_of_locale, listed, one_of
+from ocimon.core.periods.windows import resolve
 from ocimon.core.text import fold
 from ocimon.core.times import HOUR, MINUTE, RETENTION, Window, clock_time, short_duration
 from ocimon.tools.kit.arguments import Scope
@@ -124,7 +124,7 @@ class UrlState:
             start = oldest
         # Beside both ends, `range` only says where "Back to now" leads.
         length = None if start and self["to"] else self["range"]
-        return periods.resolve(length, start, self["to"], now=now, zone=zone, default=HOUR)
+        return resolve(length, start, self["to"], now=now, zone=zone, default=HOUR)
 
     def live_range(self, now: datetime, zone: tzinfo) -> str:
         """This is the chosen `range` if that follows the clock, or else one as long as the window."""
@@ -148,7 +148,7 @@ class UrlState:
         start, _slash, end = self["focus"].partition("/")
         if not (start and end):
             raise InputError(_('This link is damaged: its "focus" needs a start and an end.'))
-        return periods.resolve(None, start, end, now=now, zone=zone, default=HOUR)
+        return resolve(None, start, end, now=now, zone=zone, default=HOUR)
 
     def order(self, table: str) -> tuple[str | None, bool]:
         """A table is sorted by this column, if any, and from the highest down if the flag is set."""

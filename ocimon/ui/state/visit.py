@@ -25,7 +25,7 @@ from ocimon.tools.view import View
 from ocimon.ui import plain
 from ocimon.ui.state.background import Background, Loaded
 from ocimon.ui.state.last_good import LastGood, recomputed, result_of
-from ocimon.ui.state.url import FILTERS, RANGE, Changes, UrlState
+from ocimon.ui.state.url import FILTERS, RANGE, Changes, UrlState, stamp
 
 T = TypeVar("T")
 
@@ -75,6 +75,11 @@ class Visit:
     @property
     def live(self) -> bool:
         return self.window.end >= self.as_of
+
+    @property
+    def past_end(self) -> str | None:
+        """A tool is given this `end`, so that its Result is as of the end of the page's range."""
+        return None if self.live else stamp(self.window.end)
 
     @property
     def view(self) -> View:

@@ -48,7 +48,7 @@ def past_values(context: Context) -> Past:
     instances = selection.instances
     # The refresh has read the minutes' means already, and their peaks would double every minute's requests.
     read = partial(history, context.snapshot, window=window, instances=instances, peaks_of_minutes=False)
-    histories = in_parallel(read, [*LIVE_METRICS.values()])
+    histories = in_parallel(read, LIVE_METRICS.values())
     charts = [chart_of(context, past, _lines(past), band=len(instances) > LINES) for past in histories]
     if context.view.filters.pool:
         charts.append(_members(histories[0], charts[0]))
@@ -57,13 +57,9 @@ def past_values(context: Context) -> Past:
     return Past(context.result("", selection=selection, gaps=gaps, charts=charts), trends)
 
 
-def _peaks(past: History) -> pd.DataFrame:
-    return past.mean if past.peak is None else past.peak
-
-
 def highest_in(past: History, buckets: int) -> tuple[pd.DataFrame, timedelta]:
     """This returns the peaks in at most this many equal intervals, stamped by end, and their length."""
-    frame = _peaks(past)
+    frame = past.highest
     size = max(1, -(-len(frame) // buckets))
     if past.step == MINUTE and not past.unread and frame.isna().all(axis=1).mean() > 0.5:
         size = max(size, 5)  # The source reports less often than each minute.
@@ -76,7 +72,7 @@ def highest_in(past: History, buckets: int) -> tuple[pd.DataFrame, timedelta]:
 
 def _lines(past: History) -> list[str]:
     """The busiest now, over the range and at their peak take turns: each is a reason to be paged."""
-    measures = (past.mean.tail(5).mean(), past.mean.mean(), _peaks(past).max())
+    measures = (past.mean.tail(5).mean(), past.mean.mean(), past.highest.max())
     leaders = [measure.dropna().nlargest(LINES).index for measure in measures]
     in_turn = (ranked[place] for place in range(LINES) for ranked in leaders if place < len(ranked))
     return list(dict.fromkeys(in_turn))[:LINES]

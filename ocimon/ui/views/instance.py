@@ -7,9 +7,10 @@ from ocimon.catalog.metric import METRICS
 from ocimon.catalog.realms import console_url
 from ocimon.core.i18n import _, pgettext, sentences
 from ocimon.tools.kit.charts import capitalized
+from ocimon.tools.kit.terms import term
 from ocimon.ui import plain
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.views.instance_data import alarm_draft, metric_charts, state_title
+from ocimon.ui.views.instance_data import alarm_draft, metric_charts
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
 from ocimon.ui.widgets.caveats import draw_sentence
 from ocimon.ui.widgets.charts import draw_chart
@@ -58,7 +59,7 @@ def _draw_heading(visit: Visit, instance: Instance) -> None:
     with st.container(gap=None):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.subheader(plain.literal(instance.name), anchor=False, width="content")
-            state = plain.literal(state_title(instance).capitalize())
+            state = plain.literal(term("state", instance.state).capitalize())
             st.badge(state, color="green" if instance.running else "gray")
             st.space("stretch")
             if instance.pool:
@@ -120,6 +121,7 @@ def _draw_size(visit: Visit, instance: Instance) -> None:
 
 
 def _draw_details(visit: Visit, instance: Instance) -> None:
+    plugin = pgettext("plugin", "on") if instance.monitoring else pgettext("plugin", "off")
     details = {
         _("Addresses"): ", ".join(instance.addresses),
         _("Availability domain"): instance.availability_domain,
@@ -129,9 +131,7 @@ def _draw_details(visit: Visit, instance: Instance) -> None:
         _("Launched"): instance.created and visit.time(instance.created),
         _("Resized"): instance.resized and visit.time(instance.resized),
         _("Maintenance due"): instance.maintenance_due and visit.time(instance.maintenance_due),
-        _("Monitoring plugin"): pgettext("plugin", "on")
-        if instance.monitoring
-        else pgettext("plugin", "off"),
+        _("Monitoring plugin"): plugin,
         _("Image"): instance.image,
     }
     with st.container(gap="xxsmall"):

@@ -15,7 +15,6 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Level, Mark, Result
-from ocimon.tools.kit.terms import term
 from ocimon.tools.registry import run
 from ocimon.ui.views.fleet_data import page_window
 from ocimon.ui.widgets.findings import finding_title
@@ -23,10 +22,6 @@ from ocimon.ui.widgets.findings import finding_title
 
 def instances_called(context: Context, text: str) -> Sequence[Instance]:
     return context.select(Scope(instances=[text]), page_window(context)).instances
-
-
-def state_title(instance: Instance) -> str:
-    return term("state", instance.state).lower()
 
 
 def metric_charts(context: Context, ocid: str, live: bool, marked: bool = False) -> Result:

@@ -12,7 +12,7 @@ from ocimon.tools.kit.export import file_name
 from ocimon.tools.kit.result import Result, Row
 from ocimon.ui import plain
 from ocimon.ui.state.background import Loaded
-from ocimon.ui.state.url import RANGE, stamp
+from ocimon.ui.state.url import RANGE
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import draw_segments, page_of
@@ -149,8 +149,7 @@ def draw_attention(visit: Visit) -> None:
 
 
 def triage_of(visit: Visit, instance: str | None = None) -> Loaded[Result]:
-    """Triage is run as of the end of the page's range."""
-    return visit.tool("triage", instances=instance, end=None if visit.live else stamp(visit.window.end))
+    return visit.tool("triage", instances=instance, end=visit.past_end)
 
 
 def draw_handover(visit: Visit) -> None:
@@ -161,8 +160,8 @@ def draw_handover(visit: Visit) -> None:
     with button, st.container(width=640, gap="xsmall"):
         shifts = {f"{hours}h": _("{hours}h", hours=hours) for hours in (8, 12, 24)}
         shift = draw_segments(_("Shift"), shifts, "8h", key="shift")
-        end = None if visit.live else stamp(visit.window.end)
-        if result := visit.ready(visit.tool("handover", window=shift, end=end), _("Going over the shift")):
+        loaded = visit.tool("handover", window=shift, end=visit.past_end)
+        if result := visit.ready(loaded, _("Going over the shift")):
             note, name = result.snippets[0].text, file_name(result, "hand-over", "md")
             st.code(note, None, wrap_lines=True, height=380)
             st.download_button(_("Download"), note, name, on_click="ignore", icon=":material/download:")

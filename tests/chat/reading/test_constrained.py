@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ocimon.chat import constrained
-from ocimon.chat.call import Call
+from ocimon.chat.answer import Call
 from ocimon.chat.handles import Handles
 from ocimon.chat.reader.read import read
 from ocimon.tools.registry import TOOLS

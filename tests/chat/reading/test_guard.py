@@ -1,7 +1,6 @@
 import pytest
 
-from ocimon.chat.answer import Answer
-from ocimon.chat.call import Call
+from ocimon.chat.answer import Answer, Call
 from ocimon.chat.guard import objection
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.view import View

@@ -12,7 +12,7 @@ from ocimon.catalog.fleet import Fleet, Instance
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.reader.read import read
 from ocimon.core.errors import InputError
-from ocimon.core.periods import resolve
+from ocimon.core.periods.windows import resolve
 from ocimon.core.times import DAY, HOUR, MINUTE, Window
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource

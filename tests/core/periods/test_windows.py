@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ocimon.core.errors import InputError
-from ocimon.core.periods import phrase_at, resolve
+from ocimon.core.periods.sentences import phrase_at
+from ocimon.core.periods.windows import resolve
 from ocimon.core.times import HOUR, RETENTION
 
 TOKYO, NEW_YORK = ZoneInfo("Asia/Tokyo"), ZoneInfo("America/New_York")
