@@ -26,40 +26,29 @@ class Namespace:
     """A namespace needs an entry only where it differs from these defaults."""
 
     agent: bool = False
-    """The monitoring plugin posts it, in streams whose dimensions describe the whole instance."""
     dimensions: tuple[str, ...] = ()
-    """If any are given, its streams have no others."""
     plugin: str = ""
-    """It is posted only where this optional plugin is turned on."""
     pause_minutes: int = 0
-    """A healthy stream may have no point for this long."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, config=_STRICT)
 class Metric:
+    """A Metric is one entry of instance.toml. docs/architecture.md explains each field."""
+
     key: str
-    """This is its `metric_type` in the tools."""
     namespace: str
     oci_name: str
     titles: dict[Language, str]
     type: Literal["gauge", "count", "counter"] = "gauge"
-    """A count is so many in each interval, and a counter is a running total. Both are shown per second."""
     unit: Unit = ""
     bad: Literal["high", "low"] = "high"
     combine: Literal["mean", "max", "sum"] = "mean"
-    """This makes one value of an instance's several streams, such as one for each GPU."""
     words: tuple[str, ...] = ()
-    """People call it by these, besides its titles. `(a|b)` stands for either choice."""
     shapes: tuple[str, ...] = Field(("*",), min_length=1)
-    """Only an instance whose shape matches one of these globs has it."""
     fallback: str | None = None
-    """This metric of the hypervisor is read instead where the monitoring plugin is off."""
     live: bool = False
-    """This percentage is refreshed each minute, drawn on the overview, and meant when no metric is named."""
     internal: bool = False
-    """Only code reads it. No tool takes it as an argument."""
     demo_peak: float | None = None
-    """A demo machine has this value at full CPU. Without it, the value is like a load average."""
 
     @property
     def title(self) -> str:
