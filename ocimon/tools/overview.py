@@ -55,4 +55,4 @@ def overview(query: ScopeAt, context: Context) -> Result:
     )
 
 
-OVERVIEW = Tool(overview, offered=False)
+OVERVIEW = Tool(overview)

@@ -28,18 +28,19 @@ from ocimon.tools.view import View
 from ocimon.tools.what_changed.tool import WHAT_CHANGED
 
 _CLOSE_ENOUGH = 80
-_BY_NAME = {
+TOOLS = {
     tool.name: tool
     for tool in (
         *(GET_METRICS, GET_HISTORY, LIST_INSTANCES, TRIAGE, FORECAST_MEMORY, RIGHTSIZE, WHAT_CHANGED),
-        *(TIME_ABOVE, LIST_ALARMS, DRAFT_ALARM, HANDOVER, OVERVIEW),
+        *(TIME_ABOVE, LIST_ALARMS, DRAFT_ALARM, HANDOVER),
     )
 }
-TOOLS = {name: tool for name, tool in _BY_NAME.items() if tool.offered}
+_PAGE_TOOLS = {OVERVIEW.name: OVERVIEW}
+"""These serve pages, and no model or agent is told of them."""
 
 
 def find_tool(name: str) -> Tool:
-    if tool := _BY_NAME.get(name.strip().lower().replace("-", "_")):
+    if tool := (TOOLS | _PAGE_TOOLS).get(name.strip().lower().replace("-", "_")):
         return tool
     name = excerpt(name)
     remedy = _("The tools are {names}.", names=listed(TOOLS))

@@ -14,8 +14,24 @@ from tests.stand_ins.oci import Vm
 
 FLEET = [Vm("web-01", cpu=97), Vm("web-02", cpu=8)]
 JAPANESE = re.compile("[ぁ-んァ-ヶ一-龠]")
-NAMES = ["ocimon", "English", "Markdown", "Kubernetes", "Oracle", "Asia/Tokyo", "CRITICAL"]
-ACRONYMS = ["OCI", "OCID", "CPU", "OCPU", "IP", "CSV", "MQL", "UTC", "JST", "GB", "MB", "kB", "IOPS", "USD"]
+NAMES = ["ocimon", "English", "Markdown", "Kubernetes", "Oracle", "Asia/Tokyo"]
+ACRONYMS = [
+    "OCI",
+    "OCID",
+    "CPU",
+    "GPU",
+    "OCPU",
+    "IP",
+    "CSV",
+    "MQL",
+    "UTC",
+    "JST",
+    "GB",
+    "MB",
+    "kB",
+    "IOPS",
+    "USD",
+]
 # Streamlit draws a sparkline's address, and says the rest to screen readers in English only.
 IGNORED = ("data:image", "Skip to main content", "Selected Date")
 # This is all that a person or a screen reader gets, but for icons' names, commands and queries.

@@ -28,8 +28,6 @@ class Tool:
     """A Tool is a function of an argument model and a Context. Its name and docstring describe it."""
 
     function: Callable[[Any, Context], Result]
-    offered: bool = True
-    """A tool that is not offered serves a page, and no model or agent is told of it."""
     may_quote_alarms: bool = True
     """The names of alarms must then be learnt, so that they can be hidden from a model."""
     worded: Sequence[str] = ()
