@@ -17,7 +17,7 @@ HOURS_A_MONTH = 730
 
 class PriceSettings(Settings):
     prices: Path | None = Field(
-        None, description="A TOML file of your own prices for flexible shapes; see docs/analyses.md."
+        None, description="A TOML file of your own prices for flexible shapes; see docs/capacity.md."
     )
 
 

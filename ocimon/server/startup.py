@@ -100,7 +100,7 @@ def _refuse_exposure(method: SignIn) -> None:
     host = public_host if is_loopback(address) else address
     remedy = _(
         "Set sign-in up with OCIMON_OIDC_ISSUER or OCIMON_USER_HEADER, and OCIMON_ALLOW: see "
-        "docs/sharing.md. Or keep to loopback and use an SSH tunnel: "
+        "docs/run-for-a-team.md. Or keep to loopback and use an SSH tunnel: "
         "ssh -L {port}:127.0.0.1:{port} <this machine>",
         port=st.get_option("server.port"),
     )

@@ -20,7 +20,7 @@ from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 from tests.stand_ins.model import ModelStandIn, calls, says
 
-MANUAL = (Path(__file__).parents[2] / "docs/integrations.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/use-from-code.md").read_text(encoding="utf-8")
 PLAIN_PYTHON, LANGCHAIN = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 [MCP_CONFIG] = re.findall(r"```json\n(.*?)```", MANUAL, re.DOTALL)
 BUSY = {"metric_type": "cpu", "filter": "gt", "threshold": 80}

@@ -15,7 +15,7 @@ _MOST_DECIMALS = 15
 
 def format_value(value: float, unit: Unit, decimals: int = 1) -> str:
     scale, suffix = _scale(value, unit)
-    return f"{value / scale:,.{decimals}f}{suffix}"
+    return f"{value / scale:z,.{decimals}f}{suffix}"
 
 
 def format_threshold(value: float, unit: Unit) -> str:
