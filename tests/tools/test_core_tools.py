@@ -13,6 +13,7 @@ from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.protocol import Details, SourceError
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.export import cell, to_csv, to_markdown
+from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
 from tests.stand_ins.source import MemorySource, instance
@@ -295,3 +296,7 @@ def test_schemas_are_flat_and_described(tool):
         assert field["type"] in ("string", "number", "integer", "boolean", "array")
         assert field["description"]
         assert not {"$ref", "anyOf", "default"} & set(field)
+
+
+def test_a_tiny_fall_is_not_written_as_negative_zero():
+    assert [format_value(value, "%") for value in (-0.04, -0.06)] == ["0.0%", "-0.1%"]

@@ -12,6 +12,7 @@ from ocimon.chat.assistant import Assistant
 from ocimon.chat.evidence import Evidence
 from ocimon.chat.handles import Handles
 from ocimon.chat.model.providers import ModelSettings, Provider
+from ocimon.core.i18n import _
 from ocimon.core.text import fold
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
@@ -178,11 +179,12 @@ def test_host_and_pool_names_are_hidden_from_the_very_first_question(assistant, 
     assert name not in json.dumps(model.requests[0].body)
 
 
-def test_the_cause_of_a_gap_stays_on_the_server(source, assistant, model):
-    gap = Gap("ap-osaka-1", "", f"The proxy at {SECRET}.example:3128 refused the connection.")
-    source.inventory = lambda: fleet_of(list(source.listed.values()), gaps=(gap,))
+@pytest.mark.parametrize("question", ["CPU of all instances", "全インスタンスのCPU使用率は？"])
+def test_the_cause_of_a_gap_stays_on_the_server(source, assistant, model, question):
+    cause = _("The proxy at {proxy} could not be reached.", proxy=f"{SECRET}.example:3128")
+    source.inventory = lambda: fleet_of(list(source.listed.values()), gaps=(Gap("ap-osaka-1", "", cause),))
     model.will(calls("get_metrics", metric_type="cpu"), says("Some are busy."))
-    answer = assistant.ask("CPU of all instances", explain=True)
+    answer = assistant.ask(question, explain=True)
     sent = "".join(exchange.sent for exchange in answer.exchanges)
     assert SECRET in answer.answer
-    assert "ap-osaka-1 could not be read" in sent and SECRET not in sent
+    assert "ap-osaka-1" in sent and SECRET not in sent
