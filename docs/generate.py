@@ -68,7 +68,7 @@ def metrics() -> str:
 def tools() -> str:
     shared = {"scope": Scope.model_fields, "period": Period.model_fields}
     central = TOOLS["get_metrics"].schema()["properties"]
-    shapes = "An instance of another shape is out of a metric's scope, and is never counted as missing data."
+    shapes = "An instance of another shape is out of scope. If you name one, the answer says so."
     parts = ["## Metrics", metrics(), shapes]
     for title, names in shared.items():
         parts += [f"## Shared {title} arguments", arguments({name: central[name] for name in names})]

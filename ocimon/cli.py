@@ -57,7 +57,7 @@ def _port(text: str) -> int:
 @app.command(help=N_("Start the dashboard."))
 @_demo
 @click.option("--host", default="127.0.0.1", show_default=True, help=N_("The address to listen on."))
-@click.option("--port", default="8501", show_default=True, type=_port, metavar="PORT")
+@click.option("--port", default="8501", show_default=True, type=_port, metavar="PORT", help=N_("The port."))
 def serve(demo: bool, host: str, port: int) -> None:
     from ocimon.server import startup
 

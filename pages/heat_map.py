@@ -9,6 +9,7 @@ from ocimon.tools.kit.charts import capitalized
 from ocimon.ui.state.visit import current, open_instance
 from ocimon.ui.views.heat import ROW_HEIGHT, heat_map, heat_spec
 from ocimon.ui.widgets.controls import bound, draw_segments
+from ocimon.ui.widgets.results import draw_footnotes
 
 visit = current()
 name = visit.url["metric"].lower() or next(iter(LIVE_METRICS))
@@ -43,3 +44,5 @@ elif heat:
     spec = heat_spec(heat, visit.zone, dark=st.context.theme.type == "dark")
     height = 80 + ROW_HEIGHT * len(heat.lanes)
     st.vega_lite_chart(spec=spec, height=height, key="heat", on_select=clicked, alt=heat.title)
+if heat:
+    draw_footnotes(visit, heat.result, "heat")

@@ -127,7 +127,7 @@ def test_help_in_japanese(command):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["ask"], "引数がありません"),
+        (["ask"], "次の引数を指定してください"),
         (["serv"], "候補: 'serve'"),
         (["serve", "--hort"], "候補: '--host', '--port'"),
         (["serve", "--port"], "値が必要です"),

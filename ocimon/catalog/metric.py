@@ -4,13 +4,15 @@ import tomllib
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, ValidationError
 from pydantic.dataclasses import dataclass
 
 from ocimon.catalog.fleet import Instance
-from ocimon.core.i18n import ENGLISH, Language, current_language
+from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import ENGLISH, LANGUAGES, Language, _, current_language, listed
+from ocimon.core.validation import explain
 
 SAMPLES_A_MINUTE = 6
 """The agent samples every ten seconds."""
@@ -37,22 +39,30 @@ class Metric:
 
     key: str
     namespace: str
-    oci_name: str
+    oci_name: Annotated[str, Field(pattern=r"^[\w.$-]+$")]
     titles: dict[Language, str]
     type: Literal["gauge", "count", "counter"] = "gauge"
     unit: Unit = ""
     bad: Literal["high", "low"] = "high"
-    combine: Literal["mean", "max", "sum"] = "mean"
-    words: tuple[str, ...] = ()
+    combine: Literal["mean", "max", "min", "sum"] = "mean"
+    words: tuple[Annotated[str, Field(pattern=r"^([^(),]|\([^(),]*\))+$")], ...] = ()
     shapes: tuple[str, ...] = Field(("*",), min_length=1)
     fallback: str | None = None
     live: bool = False
     internal: bool = False
     demo_peak: float | None = None
 
+    def __post_init__(self) -> None:
+        if ENGLISH not in self.titles or not self.titles.keys() <= LANGUAGES.keys():
+            raise ValueError(_("titles needs en, and takes only {languages}", languages=listed(LANGUAGES)))
+        if self.live and (self.unit, self.bad, self.shapes) != ("%", "high", ("*",)):
+            raise ValueError(_("a live metric must be a percentage that every shape has, and bad when high"))
+        if self.fallback and _CATALOG["metrics"].get(self.fallback, {}).get("oci_name") != self.oci_name:
+            raise ValueError(_("fallback must be the key of an entry with the same oci_name"))
+
     @property
     def title(self) -> str:
-        return self.titles.get(current_language()) or self.titles.get(ENGLISH, self.key)
+        return self.titles.get(current_language()) or self.titles[ENGLISH]
 
     @property
     def from_agent(self) -> bool:
@@ -66,7 +76,7 @@ class Metric:
     @property
     def exact_statistics(self) -> tuple[str, ...]:
         """OCI computes these from the raw samples. The others are taken over means, and may be estimates."""
-        exact = {"mean": ("mean", "max", "min"), "max": ("max",), "sum": ()}
+        exact = {"mean": ("mean", "max", "min"), "max": ("max",), "min": ("min",), "sum": ()}
         return exact[self.combine] if self.type == "gauge" else ()
 
     def applies_to(self, instance: Instance) -> bool:
@@ -82,7 +92,16 @@ def _matches(shape: str, globs: tuple[str, ...]) -> bool:
     return not shape or any(fnmatchcase(shape.lower(), glob.lower()) for glob in globs)
 
 
-ALL_METRICS = {key: Metric(key=key, **entry) for key, entry in _CATALOG["metrics"].items()}
+def _metric(key: str, entry: dict[str, Any]) -> Metric:
+    try:
+        return Metric(key=key, **entry)
+    except ValidationError as error:
+        faults = (": ".join([*map(str, fault["loc"][:1]), explain(fault)]) for fault in error.errors())
+        cause = _("[metrics.{key}] in instance.toml is invalid: {faults}.", key=key, faults=listed(faults))
+        raise OcimonError(cause, _("docs/architecture.md explains each field.")) from None
+
+
+ALL_METRICS = {key: _metric(key, entry) for key, entry in _CATALOG["metrics"].items()}
 METRICS = {key: metric for key, metric in ALL_METRICS.items() if not metric.internal}
 """These are the metrics that can be asked for."""
 LIVE_METRICS = {key: metric for key, metric in METRICS.items() if metric.live}

@@ -13,9 +13,7 @@ from ocimon.tools.registry import TOOLS
 
 DECLINED = {
     "not_compute": N_("ocimon covers compute instances only, not managed databases, pods or other services."),
-    "not_measured": N_(
-        "ocimon does not measure that. It has {metrics}, but not disk space, processes, logs or latency."
-    ),
+    "not_measured": N_("ocimon does not measure that. It has {metrics}."),
     "wants_change": N_("ocimon only reads. It cannot start, stop or change anything."),
 }
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=。)\s*|\n+")

@@ -7,8 +7,8 @@ from typing import Any
 from ocimon.core.i18n import N_, _, one_of, translate
 
 _REASONS = {
-    "missing": N_("Field required"),
-    "extra_forbidden": N_("Extra inputs are not permitted"),
+    "missing missing_argument": N_("Field required"),
+    "extra_forbidden unexpected_keyword_argument": N_("Extra inputs are not permitted"),
     "string_type string_unicode": N_("Input should be a valid string"),
     "string_pattern_mismatch": N_("String should match pattern '{pattern}'"),
     "int_type int_parsing int_parsing_size int_from_float": N_("Input should be a valid integer"),

@@ -8,11 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import ocimon
 from ocimon.tools.registry import TOOLS
 
 ROOT = Path(__file__).parents[2]
-ENTRIES = """
+ENTRY = """
 [metrics.jobs]
 namespace = "batch"
 oci_name = "JobsDone"
@@ -37,6 +39,7 @@ def worker(name, *per_sample):
     return Vm(name, custom={("batch", None): {"JobsDone": list(per_sample)}})
 
 jobs = {"metric_type": "jobs"}
+questions = ["worst job rate", "完了ジョブが3未満", "alert me if job rate hits 2"]
 with serving([worker("fast-01", 20.0, 30.0), worker("slow-01", 10.0)]) as oci:
     layer = oci.layer
     fleet = layer.snapshot().fleet
@@ -45,7 +48,7 @@ with serving([worker("fast-01", 20.0, 30.0), worker("slow-01", 10.0)]) as oci:
             [[row["name"], row["value"]] for row in run("get_metrics", jobs | more, layer).rows]
             for more in ({}, {"statistic": "mean", "window": "20d"})
         ],
-        "calls": [read(q, fleet, View())[0].arguments for q in ("worst job rate", "完了ジョブが3未満")],
+        "calls": [read(q, fleet, View())[0].arguments for q in questions],
         "draft": run("draft_alarm", jobs | {"threshold": 2}, layer).summary,
         "help": TOOLS["get_metrics"].schema()["properties"]["metric_type"],
     }
@@ -55,12 +58,35 @@ print(json.dumps(found))
 """
 
 
-def test_one_entry_adds_a_metric_everywhere(tmp_path):
-    copy = shutil.copytree(Path(ocimon.__file__).parent, tmp_path / "ocimon")
+def run_with(entry, program, folder):
+    copy = shutil.copytree(Path(ocimon.__file__).parent, folder / "ocimon")
     with (copy / "catalog" / "instance.toml").open("a", encoding="utf-8") as catalogue:
-        catalogue.write(ENTRIES)
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, ROOT)))}
-    done = subprocess.run([sys.executable, "-c", PROGRAM], env=environment, capture_output=True, text=True)
+        catalogue.write(entry)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (folder, ROOT)))}
+    return subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "named"),
+    [
+        ("unit =", "units =", "units: Extra inputs"),
+        ('"ops/s"', '"ms"', "unit: Input should be"),
+        ('oci_name = "JobsDone"', "", "oci_name: Field required"),
+        ("JobsDone", "jobs done", "oci_name: String should match"),
+        ("job rate", "job(s rate", "words: String should match"),
+        ("ja =", "jp =", "titles needs en"),
+        ("demo_peak = 40", "live = true", "must be a percentage"),
+        ("demo_peak = 40", 'fallback = "hypervisor_cpu"', "same oci_name"),
+    ],
+)
+def test_a_mistake_in_an_entry_is_named(tmp_path, right, wrong, named):
+    error = run_with(ENTRY.replace(right, wrong), "import ocimon.catalog.metric", tmp_path).stderr
+    assert "[metrics.jobs] in instance.toml is invalid" in error
+    assert named in error
+
+
+def test_one_entry_adds_a_metric_everywhere(tmp_path):
+    done = run_with(ENTRY, PROGRAM, tmp_path)
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
 
@@ -69,6 +95,7 @@ def test_one_entry_adds_a_metric_everywhere(tmp_path):
     assert found["calls"] == [
         {"metric_type": "jobs", "order": "asc", "limit": 1},
         {"metric_type": "jobs", "filter": "lt", "threshold": 3},
+        {"metric_type": "jobs", "filter": "le", "threshold": 2},
     ]
     assert "finished jobs < 2 ops/s" in found["draft"]
     assert "on 1 of 2 instances" in found["draft"]

@@ -77,7 +77,10 @@ def test_only_a_machine_with_a_gpu_can_lack_its_data(layer, tool, arguments):
 def test_a_machine_without_a_gpu_says_so_when_it_is_named(layer):
     summary = run("get_metrics", GPU | {"instances": ["web-01"]}, layer).summary
     assert summary == "web-01 has no GPU data: its shape, VM.Standard.E4.Flex, has no such metric."
-    assert not run("get_metrics", GPU | {"compartment": "dev"}, layer).no_data
+    for tool in ("get_metrics", "get_history", "what_changed"):
+        result = run(tool, GPU | {"compartment": "dev"}, layer)
+        assert result.summary.startswith("No instance in this scope has GPU, which needs shape *.GPU*.")
+        assert not result.no_data
     with pytest.raises(InputError, match="No instance in this scope has GPU"):
         run("draft_alarm", GPU | {"instances": ["web-01"]}, layer)
 
@@ -124,6 +127,23 @@ def test_a_machine_that_works_on_its_gpu_is_not_called_idle(layer):
 def test_the_reader_knows_them_by_their_words(layer, question, metric):
     asked = {"metric_type": metric, "filter": "gt", "threshold": 80}
     assert read(question, layer.snapshot().fleet, View()) == [Call("get_metrics", asked)]
+
+
+@pytest.mark.parametrize(
+    ("question", "metric"),
+    [
+        ("CPU of GPU machines", "cpu"),
+        ("memory on the instances with a GPU", "memory"),
+        ("GPUマシンのCPU使用率", "cpu"),
+        ("GPUのあるサーバーのメモリ", "memory"),
+        ("How many GPU instances do we have?", None),
+    ],
+)
+def test_gpu_machines_are_a_scope(layer, question, metric):
+    [call] = read(question, layer.snapshot().fleet, View())
+    assert call.arguments.get("metric_type") == metric
+    assert {row["name"] for row in run(call.tool, call.arguments, layer).rows} >= {"train-01", "no-plugin-01"}
+    assert "web-01" not in str(run(call.tool, call.arguments, layer))
 
 
 def test_commentary_cannot_pass_gpu_memory_off_as_memory():

@@ -172,3 +172,10 @@ def test_an_instances_chart_marks_when_its_finding_began(clock):
     cpu, memory = metric_charts(context, step["id"], live=True, marked=True).charts
     assert Mark(label="Began: step", start=step["since"]) in memory.marks
     assert "Began: step" not in [mark.label for mark in cpu.marks]
+
+
+def test_the_heat_map_names_an_instance_that_it_has_no_row_for(clock):
+    with OciStandIn([Vm("web-01"), Vm("dead-01", cpu=None)], clock=clock, rate_limit=None) as oci:
+        heat_map = heat.heat_map(context_of(oci.source(), clock), CPU)
+    assert list(heat_map.lanes["label"]) == ["web-01"]
+    assert [one.name for one in heat_map.result.no_data] == ["dead-01"]

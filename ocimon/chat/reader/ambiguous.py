@@ -177,7 +177,7 @@ def unread_time(found: Sequence[Term], question: str) -> str:
     times, stray = sentence.all.of("time"), time_words(found)
     qualified = sentence.find("unsupported time") + sentence.find("time unsupported")
     stray += [word for pair in qualified for word in pair if word.text in _BESIDE_A_TIME]
-    zones = (word for _, word in sentence.find("time unknown"))
+    zones = (words[1] for words in sentence.find("time unknown"))
     stray += [word for word in zones if _ZONE_LIKE.fullmatch(question[word.start : word.end])]
     # The second day of "Dec 20 and 21" is left over as a number.
     listed = sentence.find("time (and|to)? number (?!rank|resource|after|reach|metric)")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.reader.scopes import scopes_in
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
+from ocimon.chat.reader.vocabulary import Term
 from ocimon.chat.reader.words import OPPOSITE, SIDES
 from ocimon.core.periods.sentences import is_moment, length_of
 from ocimon.tools.kit.result import Result
@@ -61,13 +62,13 @@ def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
     # For "alert me if this happens again" the tool itself takes what it needs from the last result.
     if tool and tool.continues and (sentence.take("refer (?!resource)") or terms.of("aside")):
         options |= {"within": "previous"} if previous and not terms.of("name") else {}
-    period, conditions, ranking = _period(sentence), _conditions(sentence), _ranking(sentence)
+    bad = {METRICS[key].bad for term in terms.of("metric") for key in term.value.split()}
+    worst = "asc" if bad == {"low"} else "desc"
+    period, conditions, ranking = _period(sentence), _conditions(sentence, worst), _ranking(sentence, worst)
     scopes, grouping = scopes_in(sentence, view, previous)
     stated = [metric for [term] in sentence.take("metric") for metric in term.value.split()]
     implied = ["cpu" for term in terms if term.kind in ("rank", "sort") and term.value.endswith("cpu")]
     metrics = list(dict.fromkeys(stated or implied))
-    if ranking.get("order") == "worst":
-        ranking["order"] = "asc" if any(METRICS[key].bad == "low" for key in metrics) else "desc"
     single = {kind: sentence.take_one(kind) for kind in ("statistic", "span", "state")}
     counts = bool(sentence.take("count"))
     sentence.finish()
@@ -109,7 +110,7 @@ def _period(sentence: Sentence) -> ArgumentValues:
     return {} if said is None else {"end" if is_moment(said) else "window": said}
 
 
-def _conditions(sentence: Sentence) -> list[Condition]:
+def _conditions(sentence: Sentence, worst: str) -> list[Condition]:
     if any(not count.value for _, count, _ in sentence.find("before number resource")):
         raise CannotRead
     for phrase in sentence.find(RANGE):
@@ -125,6 +126,8 @@ def _conditions(sentence: Sentence) -> list[Condition]:
     found = []
     for phrase in sentence.take(COMPARISON, keep=("metric", "span", "statistic")):
         [level] = phrase.of("number")
+        if worst == "asc" and phrase.of("reach"):  # Such a metric reaches a level by falling.
+            phrase = Terms([*phrase, Term("before", "le")])
         arguments = {"filter": comparison_in(phrase), "threshold": level.number}
         found.append(Condition(arguments, level.value, SIDES.get(_worded(phrase)) == "above"))
     if [one.arguments["filter"] for one in found] == ["ge", "le"] and len(sentence.all.of("metric")) < 2:
@@ -140,7 +143,7 @@ def _between(one: float, other: float, unit: str) -> Condition:
     )
 
 
-def _ranking(sentence: Sentence) -> ArgumentValues:
+def _ranking(sentence: Sentence, worst: str) -> ArgumentValues:
     found = sentence.take("(?<=rank|sort) place? number | number (?=rank|sort|resource|field|name resource)")
     sizes = [phrase[-1] for phrase in found]
     # "The memory of the busiest" ranks by one metric and asks for another.
@@ -150,7 +153,7 @@ def _ranking(sentence: Sentence) -> ArgumentValues:
     )
     words = Terms(word for [word] in sentence.take("rank|sort"))
     orders = {word.value.split()[0] for word in words if word.value} or {"desc"}
-    orders = orders - {"worst"} or orders
+    orders = orders - {"worst"} or {worst}
     if crossed or len(orders) > 1 or len(sizes) > bool(words) or any(size.value for size in sizes):
         raise CannotRead
     if not words:

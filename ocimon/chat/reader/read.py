@@ -7,6 +7,7 @@ from dataclasses import replace
 from rapidfuzz import fuzz, process
 
 from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.metric import METRICS
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.ambiguous import ambiguity, time_words, unread_time, with_figures_read
 from ocimon.chat.reader.calls import compose
@@ -34,7 +35,7 @@ def read(question: str, fleet: Fleet, view: View, previous: Result | None = None
 
 def understood(question: str, fleet: Fleet) -> list[Term]:
     """These are a question's terms, each read in the light of the whole question."""
-    return with_figures_read(_with_unknown_names(terms(question, fleet), fleet), question)
+    return with_figures_read(_with_shapes(_with_unknown_names(terms(question, fleet), fleet)), question)
 
 
 def out_of_scope(question: str, fleet: Fleet) -> str | None:
@@ -74,6 +75,24 @@ def decline(fleet: Fleet, unknown: Sequence[str] = ()) -> str:
 def _suggestions(fleet: Fleet) -> str:
     quoted = (_('"{question}"', question=example) for example in examples(fleet, current_language()))
     return _("You can ask, for example: {questions}", questions=sentences(*quoted))
+
+
+def _with_shapes(found: list[Term]) -> list[Term]:
+    """In "CPU of GPU machines", a metric stands for the shapes that have it."""
+    sentence = Sentence(found)
+    if len(sentence.all.of("metric")) < 2 and not sentence.find("count|intent|state"):
+        return found
+    phrases = [
+        words
+        for words in sentence.find("metric place? resource")
+        if words[1].kind != "place" or words[1].text == "の"
+    ]
+    for words in phrases + sentence.find("resource with metric (?!before|reach|number)"):
+        [word] = words.of("metric")
+        first, *others = METRICS[word.value.split()[0]].shapes
+        if first != "*":
+            found[found.index(word)] = replace(word, kind="unsupported" if others else "shape", value=first)
+    return found
 
 
 def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:

@@ -77,7 +77,7 @@ class Scope(Arguments):
     region: str | None = Field(None, description="Region, such as ap-tokyo-1 or tokyo.")
     tag: str | None = Field(None, description="Tag as key=value, or a key alone.")
     pool: str | None = Field(None, description="Instance pool name or OCID.")
-    shape: str | None = Field(None, description="Shape, such as VM.Standard.E4.Flex or E4.")
+    shape: str | None = Field(None, description="Shape, such as VM.Standard.E4.Flex, E4 or *GPU*.")
     availability_domain: str | None = Field(None, description="Availability domain, such as AD-1.")
     fault_domain: str | None = Field(None, description="Fault domain, such as FAULT-DOMAIN-2.")
     image: str | None = Field(None, description="Image OCID.")

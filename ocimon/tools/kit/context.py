@@ -117,6 +117,7 @@ class Context:
         limits += caveats
         scope = ""
         if selection:
+            summary = selection.emptied or summary
             read_as = listed([read_as, selection.words or _("the whole fleet")])
             if selection.words and not selection.named:
                 scope = _("Scope: {scope}.", scope=selection.words)

@@ -42,6 +42,8 @@ class Selection:
     """This is the scope that applied, which may be the page's."""
     untagged: int = 0
     """This many more ran in the window, but could not be tested against the scope's tag."""
+    emptied: str = ""
+    """This sentence replaces a tool's own, where none of the scope has the metric."""
 
     @property
     def running(self) -> list[Instance]:
@@ -61,7 +63,14 @@ class Selection:
         if self.named or len(instances) == len(self.instances):
             return self
         shapes = _("{kind} {name}", kind=kind_title("shape"), name=one_of(metric.shapes))
-        return replace(self, instances=instances, words=listed([self.words, shapes]))
+        if instances:
+            return replace(self, instances=instances, words=listed([self.words, shapes]))
+        emptied = _(
+            "No instance in this scope has {metric}, which needs {shapes}.",
+            metric=metric.title,
+            shapes=shapes,
+        )
+        return replace(self, instances=[], emptied=emptied)
 
 
 def select(

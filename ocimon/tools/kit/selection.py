@@ -157,6 +157,8 @@ def _folded_keys(key: str) -> set[str]:
 def _attribute_values(fleet: Fleet, kind: str, text: str) -> set[str]:
     found = set(names_in(fleet).targets(kind, text))
     values = {getattr(instance, kind) for instance in fleet.instances.values()} - {""}
+    if not found and kind == "shape":
+        found = {value for value in values if fnmatch.fnmatchcase(fold(value), fold(text))}
     short = re.fullmatch(r"(?:([a-z]+-)ad|ad|fd|\w+[ -]domain)?[ -]?(\d)", fold(text))
     if short and not found and kind.endswith("_domain"):
         ending = f"{short[1]}ad-{short[2]}" if short[1] else f"-{short[2]}"

@@ -111,6 +111,6 @@ def _explained(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
         return _("there is no argument {name}", name=name)
     reason = explain(fault)
-    if name == "metric_type" and fault["type"] == "literal_error":
+    if name == "metric_type" and "disk" in str(fault["input"]):
         reason = _("{reason}. OCI's agent reports no disk space", reason=reason)
     return _("{name}: {reason}", name=name, reason=reason) if name else reason

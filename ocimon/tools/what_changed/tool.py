@@ -27,7 +27,7 @@ _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
 
 
 class ChangeQuery(Period, Scope):
-    metric_type: MetricType | None = Field(None, description=f"Default: {' and '.join(LIVE_METRICS)}.")
+    metric_type: MetricType | None = Field(None, description=f"Default: {', '.join(LIVE_METRICS)}.")
     against: Literal["before", "yesterday", "last_week", "peers"] = Field(
         "before",
         description="Default: before, the time just before the window. yesterday, last_week: the same "

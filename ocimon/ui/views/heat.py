@@ -14,6 +14,7 @@ from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_duration
+from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Result
 from ocimon.ui.views.fleet_data import highest_in, page_window
 from ocimon.ui.widgets.chart_data import milliseconds
@@ -43,9 +44,10 @@ def heat_map(context: Context, metric: Metric) -> HeatMap:
     window = page_window(context)
     selection = context.select(Scope(), window)
     past = history(context.snapshot, metric, window, selection.instances)
-    result = context.result("", selection=selection, gaps=past.gaps)
     peaks, step = highest_in(past, MOST_COLUMNS)
     peaks = peaks.dropna(axis=1, how="all")
+    no_data = explain_missing(context, metric, selection.other_than(peaks.columns), past, window)
+    result = context.result("", selection=selection, read=past, no_data=no_data)
     title = _("{metric}, max per {step}", metric=capitalized(metric.title), step=format_duration(step))
     if peaks.empty:
         return HeatMap(title, pd.DataFrame(), pd.DataFrame(), result)

@@ -117,7 +117,7 @@ def _draw_size(visit: Visit, instance: Instance) -> None:
     if result := visit.ready(visit.tool("rightsize", instances=instance.id), _("Reading 35 days of peaks")):
         workings = (row["working"] for row in result.rows if row["working"] not in result.summary)
         draw_sentence("\n".join([result.summary, *workings]), [result])
-        plain.caption(sentences(*result.notes))
+        plain.caption(sentences(*result.notes) if result.rows else "")
 
 
 def _draw_details(visit: Visit, instance: Instance) -> None:

@@ -143,7 +143,7 @@ def test_a_failed_explanation_keeps_the_answer(assistant, model):
     ("reason", "words"),
     [
         ("not_compute", "compute instances only"),
-        ("not_measured", "disk space"),
+        ("not_measured", "does not measure"),
         ("wants_change", "only reads"),
     ],
 )

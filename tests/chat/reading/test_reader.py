@@ -188,7 +188,7 @@ def test_this_instance_is_the_open_one(fleet, question):
     [
         ("Which pods are over 80% CPU?", "compute instances only"),
         ("Autonomous DatabaseのCPUは？", "コンピュート・インスタンスだけ"),
-        ("How much disk space is left on web-01?", "not disk space"),
+        ("How much disk space is left on web-01?", "does not measure"),
         ("Is web-01 slow because of its containers?", None),
         ("Which Kubernetes nodes are busy?", None),
         ("disk read on web-01", None),
