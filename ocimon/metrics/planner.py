@@ -64,7 +64,8 @@ def survey_blocks(window: Window, region: str, fleet: Fleet, now: datetime) -> l
         # The overview charts these very points.
         return [Block(CPU, "mean", MINUTE, Window(floor(window.start, MINUTE), window.end), known)]
     start = floor(window.start, DAY if now - window.start > DAY else HOUR)
-    segments = cover(Window(start, floor(now, FIVE_MINUTES)), now)
+    # These are the counts that a mean of CPU reads anyway.
+    segments = cover(Window(start, floor(now, FIVE_MINUTES)), now, thrifty=True)
     return [Block(CPU, "count", segment.step, segment.window, known) for segment in segments]
 
 
