@@ -40,9 +40,7 @@ def _metrics_in(alarm: Alarm, queries: Iterable[str]) -> list[Metric]:
     """A name that the catalogue lacks may be like any metric of its namespace, and stands for them all."""
     known = {m.oci_name.lower(): m for m in ALL_METRICS.values() if m.namespace == alarm.namespace}
     names = [name for query in queries for name in mql.metric_names(query)]
-    return [known[name] for name in names if name in known] + (
-        [] if known.keys() >= set(names) else list(known.values())
-    )
+    return [known[name] for name in names] if known.keys() >= set(names) else list(known.values())
 
 
 def in_reach(alarm: Alarm, instances: Iterable[Instance], fleet: Fleet) -> list[Instance]:

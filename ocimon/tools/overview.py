@@ -27,7 +27,6 @@ def overview(query: ScopeAt, context: Context) -> Result:
     notes = dict.fromkeys(read.from_hypervisor, _("plugin off: CPU from the hypervisor"))
     for key, metric in LIVE_METRICS.items():
         missing = [i for i in instances if i.id not in values[key] and i.id not in notes]
-        missing = list(filter(metric.applies_to, missing))
         reasons = explain_missing(context, metric, missing, measured[key], moment)
         notes |= {one.id: one.reason for one in reasons}
     rows = [

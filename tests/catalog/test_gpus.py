@@ -146,6 +146,19 @@ def test_gpu_machines_are_a_scope(layer, question, metric):
     assert "web-01" not in str(run(call.tool, call.arguments, layer))
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "alert me if GPU instances go over 90%",
+        "how many GPU hosts are over 90%?",
+        "instances with GPU and CPU over 90%",
+    ],
+)
+def test_beside_its_level_gpu_stays_a_metric(layer, question):
+    first = read(question, layer.snapshot().fleet, View())[0].arguments
+    assert (first["metric_type"], first["threshold"]) == ("gpu", 90)
+
+
 def test_commentary_cannot_pass_gpu_memory_off_as_memory():
     [fact] = figures("GPU memory is 61%")
     claims = {metric: figures(f"{metric} is at 61%")[0] for metric in ("VRAM", "memory", "GPU")}

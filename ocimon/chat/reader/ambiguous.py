@@ -33,6 +33,9 @@ _MEGA = 1e6
 _DAYS = re.compile(rf"(\d\d?|{KANJI_NUMBER}) ?日")
 _USUAL_LENGTHS = (2, 3, 7, 14, 30)
 """Statistics are so often taken over this many days that 「7日の平均」 need not be about the 7th."""
+_CLOCK_LIKE = re.compile(r"\d\d?\.\d\d|[012]\d[0-5]\d")
+_ZONE_LIKE = re.compile("[A-Z]{2,5}")
+_BESIDE_A_TIME = ("before", "after", "earlier", "around", "前後", "より")
 
 Reading = tuple[Sequence[Term], Sequence[Term]]
 """A Reading replaces the run of terms that its first part spans with its second part."""
@@ -158,11 +161,6 @@ def _joined(terms: Sequence[Term], question: str) -> Term:
 
 def _ambiguous(term: Term, reason: str = "level or time") -> Term:
     return replace(term, kind="unsupported", value=reason)
-
-
-_CLOCK_LIKE = re.compile(r"\d\d?\.\d\d|[012]\d[0-5]\d")
-_ZONE_LIKE = re.compile("[A-Z]{2,5}")
-_BESIDE_A_TIME = ("before", "after", "earlier", "around", "前後", "より")
 
 
 def time_words(found: Sequence[Term]) -> list[Term]:

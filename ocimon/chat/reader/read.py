@@ -80,19 +80,17 @@ def _suggestions(fleet: Fleet) -> str:
 def _with_shapes(found: list[Term]) -> list[Term]:
     """In "CPU of GPU machines", a metric stands for the shapes that have it."""
     sentence = Sentence(found)
-    if len(sentence.all.of("metric")) < 2 and not sentence.find("count|intent|state"):
+    asks_more = sentence.find("count|intent|state") and not sentence.find("number")
+    if len(sentence.all.of("metric")) < 2 and not asks_more:
         return found
-    phrases = [
-        words
-        for words in sentence.find("metric place? resource")
-        if words[1].kind != "place" or words[1].text == "の"
-    ]
-    for words in phrases + sentence.find("resource with metric (?!before|reach|number)"):
-        [word] = words.of("metric")
-        first, *others = METRICS[word.value.split()[0]].shapes
-        if first != "*":
-            found[found.index(word)] = replace(word, kind="unsupported" if others else "shape", value=first)
-    return found
+    phrases = sentence.find("metric resource | resource with metric (?!before|reach|number|and|metric)")
+    phrases += [words for words in sentence.find("metric place resource") if words[1].text == "の"]
+    scopes = {}
+    for [word] in (words.of("metric") for words in phrases):
+        glob, *others = METRICS[word.value.split()[0]].shapes
+        if glob != "*":
+            scopes[word.start] = replace(word, kind="unsupported" if others else "shape", value=glob)
+    return [scopes.get(term.start, term) for term in found]
 
 
 def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:

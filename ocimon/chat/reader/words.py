@@ -32,7 +32,7 @@ def _listed() -> dict[str, tuple[str, str]]:
     """A word that several metrics or tools share, such as "network", means all of them."""
     found: dict[str, tuple[str, str]] = {}
     for kind, meaning, entries in _declared():
-        for word in set(_spelled_out(entries)) - {""}:
+        for word in dict.fromkeys(filter(None, _spelled_out(entries))):
             is_shared = kind in ("metric", "aside") and word in found and found[word][0] == kind
             found[word] = kind, f"{found[word][1]} {meaning}" if is_shared else meaning
     return found

@@ -8,7 +8,7 @@ from typing import Any
 from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct
 from ocimon.catalog.metric import Metric
 from ocimon.core.errors import InputError, OcimonError
-from ocimon.core.i18n import _, listed, one_of, sentences
+from ocimon.core.i18n import N_, _, listed, one_of, sentences
 from ocimon.core.text import fold
 from ocimon.core.times import Window
 from ocimon.metrics.snapshot import Snapshot
@@ -65,12 +65,8 @@ class Selection:
         shapes = _("{kind} {name}", kind=kind_title("shape"), name=one_of(metric.shapes))
         if instances:
             return replace(self, instances=instances, words=listed([self.words, shapes]))
-        emptied = _(
-            "No instance in this scope has {metric}, which needs {shapes}.",
-            metric=metric.title,
-            shapes=shapes,
-        )
-        return replace(self, instances=[], emptied=emptied)
+        emptied = N_("No instance in this scope has {metric}, which needs {shapes}.")
+        return replace(self, instances=[], emptied=_(emptied, metric=metric.title, shapes=shapes))
 
 
 def select(

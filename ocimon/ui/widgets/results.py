@@ -100,7 +100,7 @@ def toolbar() -> AbstractContextManager[object]:
 def draw_exports(visit: Visit, result: Result, key: str) -> None:
     """Neither export is built until it is asked for."""
     if (result.rows or result.muted) and result.columns:
-        name = file_name(result, f"ocimon-{result.tool or 'fleet'}", "csv")
+        name = file_name(result, f"ocimon-{result.tool}", "csv")
         # Streamlit builds a download on another thread.
         csv = using_language(visit.language)(lambda: to_csv(result, visit.zone))
         icon = ":material/download:"
