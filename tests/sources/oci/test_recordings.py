@@ -31,7 +31,9 @@ def at(hour, minute):
 
 
 def test_a_metric_reply_keeps_its_gaps(recorded):
-    metric = Metric("requests", "RequestCount", "", "", namespace="oci_telemetry")
+    metric = Metric(
+        key="requests", namespace="oci_telemetry", oci_name="RequestCount", titles={"en": "requests"}
+    )
     request = MetricRequest(metric, "sum", MINUTE, Window(at(15, 50), at(15, 55)), "us-phoenix-1", "tenancy")
     reply = parse_reply(json.dumps(recorded("summarize_metrics_data")), request)
     assert reply.values.fillna(-1).to_numpy().tolist() == [[1, -1, -1, -1, -1]]
