@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from math import isclose, nan
 
+from ocimon.catalog.metric import METRICS
 from ocimon.chat.reader.words import MEANINGS, SIDES
 from ocimon.core.numerals import KANJI_DIGITS, NUMBER_WORDS, number
 
@@ -65,12 +66,22 @@ _BOUNDS = {
         for side in ("above", "below")
     },
 }
+_FAMILIES = {key.partition("_")[0] for key in METRICS}
+_TOPICS = {family: " ".join(key for key in METRICS if key.startswith(family)) for family in _FAMILIES}
+_TOPICS["ディスク"] = _TOPICS["disk"]
+_TOPICS |= {word: meaning for word, (kind, meaning) in MEANINGS.items() if kind == "metric"}
+"""Each word names these metrics. In prose, "disk" alone does too, so that its figure is not another's."""
+
+
+def _whole(word: str) -> str:
+    """A family's word may run on, as in `MemoryUtilization`, but "mem" is not in "members"."""
+    if not word.isascii():
+        return re.escape(word)
+    return rf"(?<![a-z]){re.escape(word)}" + ("" if word in _FAMILIES else "(?![a-z])")
+
+
 _METRIC = re.compile(
-    "|".join(
-        rf"(?<![a-z]){re.escape(word)}(?![a-z])" if word.isascii() else re.escape(word)
-        for word in sorted(MEANINGS, key=len, reverse=True)
-        if MEANINGS[word][0] == "metric" and not _ALSO_PLAIN.match(word)
-    )
+    "|".join(_whole(word) for word in sorted(_TOPICS, key=len, reverse=True) if not _ALSO_PLAIN.match(word))
 )
 _MISSING = (
     r"no (?:\w+ )?(?:data|value)|not report|silent|missing|データ[がの]?(?:な|あり)|値[がの](?:な|あり)"
@@ -108,7 +119,7 @@ class Figure:
 
 def topic_of(text: str) -> str:
     """This is the metric that a text names, if it names just one."""
-    named = {MEANINGS[word][1] for word in _METRIC.findall(text.lower())}
+    named = {_TOPICS[word] for word in _METRIC.findall(text.lower())}
     return named.pop() if len(named) == 1 else ""
 
 
@@ -157,7 +168,7 @@ def _value(written: str, kind: str | None) -> float:
 
 def _nearest_topic(text: str, start: int, end: int) -> str:
     """A metric right after it wins, as in "93% CPU"; then the last before it; then the first after it."""
-    found = [(word.start(), MEANINGS[word[0]][1]) for word in _METRIC.finditer(text)]
+    found = [(word.start(), _TOPICS[word[0]]) for word in _METRIC.finditer(text)]
     adjacent = [t for at, t in found if at >= end and re.fullmatch(r"%? ?(?:of |の)?", text[end:at])]
     earlier = [topic for at, topic in reversed(found) if at < start]
     return next(iter(adjacent or earlier or [topic for _, topic in found]), "")

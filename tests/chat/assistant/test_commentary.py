@@ -133,3 +133,11 @@ def test_names_and_signs_stay_text(connect, model, source):
 )
 def test_prose_compares_with_the_reader_s_words(text, bound):
     assert figures(text)[0].bound == bound
+
+
+@pytest.mark.parametrize(
+    "claim", ["disk usage is 40%", "ディスクは40%です", "CpuUtilization is 40%", "NetworksBytesIn is 40%"]
+)
+def test_a_figure_of_memory_backs_no_claim_about_another_metric(claim):
+    [fact], [stated] = figures("memory is 40%"), figures(claim)
+    assert not stated.restates(fact, set())
