@@ -179,12 +179,18 @@ def test_host_and_pool_names_are_hidden_from_the_very_first_question(assistant, 
     assert name not in json.dumps(model.requests[0].body)
 
 
-@pytest.mark.parametrize("question", ["CPU of all instances", "全インスタンスのCPU使用率は？"])
-def test_the_cause_of_a_gap_stays_on_the_server(source, assistant, model, question):
+@pytest.mark.parametrize(
+    ("question", "caveat"),
+    [
+        ("CPU of all instances", "ap-osaka-1 could not be read"),
+        ("全インスタンスのCPU使用率は？", "ap-osaka-1 を読み取れなかった"),
+    ],
+)
+def test_the_cause_of_a_gap_stays_on_the_server(source, assistant, model, question, caveat):
     cause = _("The proxy at {proxy} could not be reached.", proxy=f"{SECRET}.example:3128")
     source.inventory = lambda: fleet_of(list(source.listed.values()), gaps=(Gap("ap-osaka-1", "", cause),))
     model.will(calls("get_metrics", metric_type="cpu"), says("Some are busy."))
     answer = assistant.ask(question, explain=True)
     sent = "".join(exchange.sent for exchange in answer.exchanges)
     assert SECRET in answer.answer
-    assert "ap-osaka-1" in sent and SECRET not in sent
+    assert caveat in sent and SECRET not in sent
