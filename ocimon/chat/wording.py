@@ -1,15 +1,11 @@
-"""This module words the declines, the summary of an answer, and the questions that an empty chat offers."""
+"""This module words the declines and the summary of an answer."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 
-from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
-from ocimon.core.i18n import N_, Language, _, listed, sentences, using_language
+from ocimon.core.i18n import N_, _, listed, sentences
 from ocimon.tools.kit.result import Result
-from ocimon.tools.registry import TOOLS
 
 DECLINED = {
     "not_compute": N_("ocimon covers compute instances only, not managed databases, pods or other services."),
@@ -50,23 +46,3 @@ def _chain(results: Sequence[Result]) -> str:
     redundant = _("Scope: {scope}.", scope=_("the previous result"))
     narrowed = re.sub(f" ?{re.escape(redundant)}", "", _chain(narrower))
     return sentences(headline, _("Of those: {answer}", answer=narrowed), *caveats)
-
-
-def examples(fleet: Fleet, language: Language) -> list[str]:
-    """These questions fit the fleet, and need no model."""
-    running = [instance for instance in fleet.instances.values() if instance.running and instance.monitoring]
-    # A name with a digit cannot be taken for an ordinary word.
-    names = (
-        i.name for i in running if fleet.labels[i.id] == i.name and i.name[-1:].isdigit() and len(i.name) < 40
-    )
-    places = Counter(i.compartment.partition("/")[0] for i in running).most_common()
-    named = {
-        "instance": min((name for name in names if name[0].isalpha()), default=None),
-        "compartment": places[0][0] if len(places) > 1 else None,
-    }
-    questions = {}
-    with using_language(language):
-        for place, question in (starter for tool in TOOLS.values() for starter in tool.starters):
-            with suppress(KeyError):
-                questions[place] = _(question).format_map({key: name for key, name in named.items() if name})
-    return [questions[place] for place in sorted(questions)]

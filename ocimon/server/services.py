@@ -4,11 +4,10 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from functools import cache
 
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
@@ -19,6 +18,7 @@ from ocimon.metrics.layer import MetricsLayer, open_layer
 from ocimon.server.limits import Limits, LimitSettings
 from ocimon.sources import oci_configured
 from ocimon.storage.store import Store, StoreSettings, tenancy_of
+from ocimon.tools.view import View
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +33,42 @@ class Services:
     limits: Limits
     demo: bool
 
-    def ask(self, user: str, conversation: str, question: str, **options: Any) -> Answer:
-        """This does `Assistant.ask` within the limits, then logs and saves. Call it from a worker."""
-        answer = self._within_limits(user, question, partial(Assistant.ask, question=question, **options))
+    def ask(
+        self,
+        user: str,
+        conversation: str,
+        question: str,
+        history: Sequence[Answer],
+        view: View,
+        *,
+        progress: Callable[[str], None] | None = None,
+        stop: threading.Event | None = None,
+    ) -> Answer:
+        """This answers within the limits, then logs and saves. It blocks, so call it from a worker."""
+
+        def work(assistant: Assistant) -> Answer:
+            return assistant.ask(question, history, view, progress=progress, stop=stop)
+
+        answer = self._within_limits(user, question, work)
         self.store.append(user, conversation, answer)
         return answer
 
-    def explain(self, user: str, conversation: str, answer: Answer, **options: Any) -> Answer:
-        """This does `Assistant.explain` within the limits, and replaces the answer in the conversation."""
-        work = partial(Assistant.explain, answer=answer, **options)
+    def explain(
+        self,
+        user: str,
+        conversation: str,
+        answer: Answer,
+        history: Sequence[Answer],
+        view: View,
+        *,
+        progress: Callable[[str], None] | None = None,
+        stop: threading.Event | None = None,
+    ) -> Answer:
+        """This does the same for commentary on an answer, and replaces the answer in the conversation."""
+
+        def work(assistant: Assistant) -> Answer:
+            return assistant.explain(answer, history, view, progress=progress, stop=stop)
+
         explained = self._within_limits(user, f"Explain: {answer.question}", work, paid=answer.tokens)
         self.store.revise(user, conversation, answer, explained)
         return explained

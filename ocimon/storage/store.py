@@ -23,7 +23,8 @@ from ocimon.core.times import DAY, HOUR, Clock, is_recent, utc_now
 from ocimon.storage.database import DEFAULT_FILE, Database, DatabaseUnavailable
 from ocimon.storage.markdown import transcript
 from ocimon.storage.records import Entry, Share, SharedView, read_answer, read_body
-from ocimon.storage.retention import GRACE, SteadyClock, advance_steady_clock, purge, read_steady_clock
+from ocimon.storage.retention import GRACE, purge
+from ocimon.storage.steady_clock import SteadyClock, advance_steady_clock, read_steady_clock
 from ocimon.storage.tables import answers, mutes, shares, spending, stamps
 from ocimon.tools.kit.result import Row
 

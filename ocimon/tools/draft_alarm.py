@@ -24,6 +24,7 @@ from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.kit.tool import ArgumentValues, Tool
 
 _MOST_ALARMS = 25
+_BAD_SIDE: dict[str, Side] = {"high": "gt", "low": "lt"}
 
 
 class DraftQuery(Scope):
@@ -109,7 +110,7 @@ def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[Me
         )
     metric = METRICS[query.metric_type or key]
     if query.threshold is not None or metric.key != key or query.filter not in (None, side):
-        side, threshold = query.filter or ("gt" if metric.bad == "high" else "lt"), query.threshold
+        side, threshold = query.filter or _BAD_SIDE[metric.bad], query.threshold
     if threshold is None:
         if metric.unit != "%" or side in ("le", "lt"):
             raise InputError(_("Give the threshold for this alarm."))
@@ -154,7 +155,7 @@ def _defaults_from_previous(context: Context, selection: Selection) -> tuple[str
     if last.get("moved") or last.get("kind") in ("step", "anomaly", "outlier"):
         before, after = last["before"], last.get("peak") or last.get("after", last.get("value"))
         return key, "gt" if after > before else "lt", float(f"{(before + after) / 2:.2g}")
-    return key, "gt" if METRICS[key].bad == "high" else "lt", None
+    return key, _BAD_SIDE[METRICS[key].bad], None
 
 
 def _widest(query: DraftQuery, context: Context) -> drafts.Reach:

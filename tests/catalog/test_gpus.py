@@ -11,7 +11,7 @@ from ocimon.core.times import DAY
 from ocimon.tools.kit.context import Context
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
-from ocimon.ui.views.instance_data import metric_charts
+from ocimon.ui.views.instance_data import OTHERS, metric_charts
 from tests.stand_ins.oci import AlarmRule, Vm
 from tests.tools.stories import NOW, serving
 
@@ -88,7 +88,7 @@ def test_a_machine_without_a_gpu_says_so_when_it_is_named(layer):
 def test_an_instance_page_has_gpu_charts_only_where_there_is_one(layer):
     context = Context(layer.snapshot())
     ids = {instance.name: instance.id for instance in context.fleet.instances.values()}
-    pages = {name: metric_charts(context, ids[name], live=False) for name in ids}
+    pages = {name: metric_charts(context, ids[name], OTHERS) for name in ids}
     assert [chart.title.split(",")[0] for chart in pages["train-01"].charts] == ["GPU", "GPU memory"]
     assert "GPU" not in " ".join(pages["web-01"].notes)
     assert "HPC plugin" in " ".join(pages["no-plugin-01"].notes)

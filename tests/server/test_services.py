@@ -16,6 +16,7 @@ from ocimon.server.logs import LogFormatter
 from ocimon.server.services import Services
 from ocimon.sources.demo import DemoSource
 from ocimon.storage.store import Store, StoreSettings
+from ocimon.tools.view import View
 from tests.stand_ins.model import ModelStandIn, calls, says
 from tests.storage.samples import ANA, BEN
 from tests.storage.test_damage import execute
@@ -45,7 +46,7 @@ def start(model, clock, tmp_path):
 
 
 def ask(services, user=ANA, question=QUESTION):
-    return services.ask(user, "c", question)
+    return services.ask(user, "c", question, [], View())
 
 
 def test_an_answer_and_its_explanation_are_saved_and_paid_for_once(start, model):
@@ -53,7 +54,7 @@ def test_an_answer_and_its_explanation_are_saved_and_paid_for_once(start, model)
     answer = ask(services)
     assert start().store.open(ANA, "c") == [answer]
     model.will(says("They are busy."))
-    explained = services.explain(ANA, "c", answer)
+    explained = services.explain(ANA, "c", answer, [], View())
     assert [turn.commentary for turn in start().store.open(ANA, "c")] == ["They are busy."]
     assert services.store.tokens_today() == explained.tokens == 240
 
@@ -86,7 +87,7 @@ def test_a_conversation_goes_on_past_a_damaged_answer(start, tmp_path):
     services = start()
     ask(services)
     execute(f"sqlite:///{tmp_path}/db", "UPDATE ocimon_answers SET body = '{'")
-    answer = services.ask(ANA, "c", QUESTION, history=services.store.open(ANA, "c"))
+    answer = services.ask(ANA, "c", QUESTION, services.store.open(ANA, "c"), View())
     assert (answer.answered_by, len(answer.results)) == ("model", 1)
     assert services.store.open(ANA, "c")[1:] == [answer]
 

@@ -13,7 +13,7 @@ from ocimon.chat.reader.vocabulary import Term
 from ocimon.core.errors import InputError
 from ocimon.core.periods.sentences import length_of
 from ocimon.tools.kit.result import Result
-from ocimon.tools.kit.tool import ArgumentValues, Role, Tool
+from ocimon.tools.kit.tool import ArgumentValues, Role, Tool, names_instances
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
@@ -88,15 +88,11 @@ def _role(parts: Parts, scope: ArgumentValues) -> Role:
         return "history"
     if parts.metrics or parts.measures or parts.period:
         return "values"
-    if _names_instances(scope) and not (parts.asks_for_inventory or parts.grouping):
+    if names_instances(scope) and not (parts.asks_for_inventory or parts.grouping):
         return "values"
     if not (parts.asks_for_inventory or terms.of("resource") or terms.of("name") or scope):
         raise CannotRead
     return "inventory"
-
-
-def _names_instances(scope: ArgumentValues) -> bool:
-    return "instances" in scope and "*" not in "".join(scope["instances"])
 
 
 def _pairs(parts: Parts, tool: Tool) -> Sequence[tuple[str | None, Condition | None]]:
@@ -161,7 +157,7 @@ def _statistic(parts: Parts, given: ArgumentValues, condition: Condition | None)
         return {}
     if span or upward:
         return {"statistic": "max" if upward == (span != "always") else "min"}
-    if terms.of("rank") and _names_instances(given) and len(given["instances"]) == 1:
+    if terms.of("rank") and names_instances(given) and len(given["instances"]) == 1:
         return {"statistic": "max" if given["order"] == "desc" else "min"}
     return {"statistic": "mean"}
 

@@ -41,10 +41,10 @@ class Parts:
     metrics: list[str]
     conditions: list[Condition]
     ranking: ArgumentValues
-    counts: bool
     statistic: str | None
     span: str | None
     state: str | None
+    counts: bool
 
     @property
     def measures(self) -> bool:
@@ -69,11 +69,23 @@ def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
     stated = [metric for [term] in sentence.take("metric") for metric in term.value.split()]
     implied = ["cpu" for term in terms if term.kind in ("rank", "sort") and term.value.endswith("cpu")]
     metrics = list(dict.fromkeys(stated or implied))
-    single = {kind: sentence.take_one(kind) for kind in ("statistic", "span", "state")}
+    statistic, span, state = map(sentence.take_one, ("statistic", "span", "state"))
     counts = bool(sentence.take("count"))
     sentence.finish()
     return Parts(
-        terms, tool, options, period, scopes, grouping, metrics, conditions, ranking, counts, **single
+        terms,
+        tool,
+        options,
+        period,
+        scopes,
+        grouping,
+        metrics,
+        conditions,
+        ranking,
+        statistic,
+        span,
+        state,
+        counts,
     )
 
 

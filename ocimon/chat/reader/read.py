@@ -9,11 +9,12 @@ from rapidfuzz import fuzz, process
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.answer import Call
+from ocimon.chat.examples import examples
 from ocimon.chat.reader.ambiguous import ambiguity, time_words, unread_time, with_figures_read
 from ocimon.chat.reader.calls import compose
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term, terms
-from ocimon.chat.wording import declined, examples
+from ocimon.chat.wording import declined
 from ocimon.core.i18n import _, current_language, listed, sentences
 from ocimon.core.input_limits import excerpt
 from ocimon.tools.kit.names import names_in

@@ -2,7 +2,7 @@
 
 import unicodedata
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -29,6 +29,11 @@ PERCENT_SIGN = BeforeValidator(_without_percent_sign)
 Threshold = Annotated[float, PERCENT_SIGN]
 
 
+def _is_literal(annotation: Any) -> bool:
+    """An optional Literal counts too."""
+    return any(get_origin(part) is Literal for part in (annotation, *get_args(annotation)))
+
+
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -36,11 +41,8 @@ class Arguments(BaseModel):
     @cache
     def choices(cls) -> set[str]:
         """These arguments take one of a few fixed words."""
-        fields = cls.model_json_schema()["properties"]
-        return {
-            "within",
-            *(name for name in fields if "enum" in fields[name].get("anyOf", [fields[name]])[0]),
-        }
+        fields = cls.model_fields
+        return {"within", *(name for name in fields if _is_literal(fields[name].annotation))}
 
     @model_validator(mode="before")
     @classmethod

@@ -106,6 +106,11 @@ class Tool:
         )
 
 
+def names_instances(given: ArgumentValues) -> bool:
+    """The arguments name instances one by one, with no glob."""
+    return "instances" in given and "*" not in "".join(given["instances"])
+
+
 def _explained(fault: Mapping[str, Any]) -> str:
     name = excerpt(str(fault["loc"][0])) if fault["loc"] else ""
     if fault["type"] == "extra_forbidden":

@@ -23,7 +23,7 @@ from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Caveat, Muted, NoData
 from ocimon.tools.kit.scoping import Selection, nothing_read
 from ocimon.tools.triage.survey import Survey, survey_of
-from ocimon.tools.triage.wording import finding_fields, subject_row
+from ocimon.tools.triage.wording import describe, subject_row
 
 _MEMORY_STOPPED = N_("Memory is no longer reported by {count:,}, so only CPU was judged there: {labels}.")
 
@@ -104,8 +104,20 @@ def _apply_mutes(
 def _muted(context: Context, finding: Finding, mute: Mute, end: datetime) -> Muted:
     until = clock_time(mute.until, context.view.zone)
     text = _("Muted by {author} until {until}: {reason}", author=mute.author, until=until, reason=mute.reason)
-    row = subject_row(context, finding) | finding_fields(context, finding, end)
-    return Muted(**vars(mute) | row, text=text)
+    subject = subject_row(context, finding)
+    return Muted(
+        id=subject["id"],
+        name=subject["name"],
+        label=subject["label"],
+        kind=finding.kind,
+        key=finding.key,
+        finding=describe(context, finding, end),
+        since=finding.since,
+        author=mute.author,
+        reason=mute.reason,
+        until=mute.until,
+        text=text,
+    )
 
 
 def _notes(survey: Survey, judged: set[str]) -> list[str]:

@@ -17,7 +17,7 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances
 from ocimon.tools.kit.reasons import first_reasons, unjudged
 from ocimon.tools.kit.result import Column, Result, Row
-from ocimon.tools.kit.tool import ArgumentValues, Tool
+from ocimon.tools.kit.tool import ArgumentValues, Tool, names_instances
 from ocimon.tools.triage.attention import Attention, attention
 from ocimon.tools.triage.wording import event_titles, evidence, finding_fields, subject_row, unplaced_alarms
 
@@ -132,8 +132,8 @@ def _first_findings(rows: Sequence[Row]) -> Iterator[str]:
 
 def _adapted(given: ArgumentValues) -> ArgumentValues:
     """A named instance is judged on its CPU and memory alike, and a whole day by its end."""
-    given, names = dict(given), given.get("instances")
-    if names and "*" not in "".join(names) and given.get("metric_type") in (CPU.key, MEMORY.key):
+    given = dict(given)
+    if names_instances(given) and given.get("metric_type") in (CPU.key, MEMORY.key):
         del given["metric_type"]
     if whole_day_ago(given.get("window", "")):
         given["end"] = given.pop("window")

@@ -94,8 +94,10 @@ def ask(visit: Visit, question: str) -> None:
 
         def work(job: PendingQuestion) -> list[Answer]:
             history = conversation.answers
-            options = {"history": history, "view": view, "progress": job.report, "stop": job.stop}
-            return [*history, visit.services.ask(visit.user, conversation.id, question, **options)]
+            answer = visit.services.ask(
+                visit.user, conversation.id, question, history, view, progress=job.report, stop=job.stop
+            )
+            return [*history, answer]
 
         conversation.begin(question, work)
 
@@ -111,8 +113,9 @@ def explain(visit: Visit, answer: Answer) -> None:
                 conversation.answers = [*conversation.answers, answer]
             answers = conversation.answers
             at = answers.index(answer)
-            options = {"history": answers[:at], "view": view, "progress": job.report, "stop": job.stop}
-            explained = visit.services.explain(visit.user, conversation.id, answer, **options)
+            explained = visit.services.explain(
+                visit.user, conversation.id, answer, answers[:at], view, progress=job.report, stop=job.stop
+            )
             return [*answers[:at], explained, *answers[at + 1 :]]
 
         conversation.begin(_("Explain: {question}", question=answer.question), work)

@@ -10,7 +10,7 @@ from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.terms import term
 from ocimon.ui import plain
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.views.instance_data import alarm_draft, metric_charts
+from ocimon.ui.views.instance_data import MAIN, OTHERS, alarm_draft, metric_charts
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
 from ocimon.ui.widgets.caveats import draw_sentence
 from ocimon.ui.widgets.charts import draw_chart
@@ -24,10 +24,10 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
     _draw_heading(visit, instance)
     findings = st.container(gap="xsmall")
     with st.container(gap="xsmall"):
-        charts = visit.ready(visit.read(metric_charts, instance.id, True), _("Reading CPU and memory"), 380)
+        charts = visit.ready(visit.read(metric_charts, instance.id, MAIN), _("Reading CPU and memory"), 380)
         if charts is None:
             return
-        marked = visit.read(metric_charts, instance.id, True, True)
+        marked = visit.read(metric_charts, instance.id, MAIN, True)
         draw_brushable(visit, (marked.value or charts).charts, height=170)
         plain.caption(*charts.notes)
         if marked.error:
@@ -42,7 +42,7 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
         _draw_forecast(visit, instance)
     with st.container(gap="xsmall"):
         st.subheader(_("Other metrics"), anchor=False)
-        loaded = visit.read(metric_charts, instance.id, False)
+        loaded = visit.read(metric_charts, instance.id, OTHERS)
         if others := visit.ready(loaded, _("Reading the other metrics"), 200):
             with st.grid(2, min_column_width=280, gap="small"):
                 for number, chart in enumerate(others.charts):

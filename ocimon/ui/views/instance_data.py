@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ocimon.catalog.fleet import Instance
-from ocimon.catalog.metric import CPU, METRICS
+from ocimon.catalog.metric import CPU, METRICS, Metric
 from ocimon.core.i18n import _, listed
 from ocimon.core.threads import in_parallel
 from ocimon.metrics.history import History, history
@@ -19,20 +19,23 @@ from ocimon.tools.registry import run
 from ocimon.ui.views.fleet_data import page_window
 from ocimon.ui.widgets.findings import finding_title
 
+MAIN = tuple(metric for metric in METRICS.values() if metric.live)
+OTHERS = tuple(metric for metric in METRICS.values() if not metric.live)
+
 
 def instances_called(context: Context, text: str) -> Sequence[Instance]:
     return context.select(Scope(instances=[text]), page_window(context)).instances
 
 
-def metric_charts(context: Context, ocid: str, live: bool, marked: bool = False) -> Result:
-    """The result has a chart for each of the live metrics or of the others, or a note if it has no data.
+def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], marked: bool = False) -> Result:
+    """The result has a chart for each metric that the instance can have, or a note if it has no data.
 
     Marking anomalies and alarms takes weeks of history, so a page draws the unmarked charts first.
     """
     instance, window = context.fleet.instances[ocid], page_window(context)
-    metrics = [metric for metric in METRICS.values() if metric.live == live and metric.applies_to(instance)]
+    applicable = [metric for metric in metrics if metric.applies_to(instance)]
     histories = in_parallel(
-        lambda metric: history(context.snapshot, metric, window, [instance], exact=True), metrics
+        lambda metric: history(context.snapshot, metric, window, [instance], exact=True), applicable
     )
     onsets = _onsets(context, ocid) if marked and window.end >= context.snapshot.as_of else []
     charts, notes, missing = [], [], {}
@@ -42,7 +45,7 @@ def metric_charts(context: Context, ocid: str, live: bool, marked: bool = False)
             witness = CPU if past.metric.from_agent else past.metric
             reason = explain_missing(context, witness, [instance], past, window)[0].reason
             known = (
-                live
+                past.metric.live
                 or witness == past.metric
                 or past.unread
                 or not (instance.running and instance.monitoring)

@@ -7,7 +7,7 @@ from functools import lru_cache
 import streamlit as st
 
 from ocimon.chat.answer import Answer
-from ocimon.chat.wording import examples
+from ocimon.chat.examples import examples
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _, sentences, set_language, translate
 from ocimon.storage.records import DamagedAnswer

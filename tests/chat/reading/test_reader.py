@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ocimon.catalog.fleet import Fleet
+from ocimon.chat.examples import examples
 from ocimon.chat.reader.language import language_of
 from ocimon.chat.reader.read import out_of_scope, read
 from ocimon.chat.reader.words import LISTED
-from ocimon.chat.wording import examples
 from ocimon.core.i18n import using_language
 from ocimon.tools.view import View
 

@@ -1,0 +1,27 @@
+"""An empty chat offers these questions, which fit the fleet and need no model."""
+
+from collections import Counter
+from contextlib import suppress
+
+from ocimon.catalog.fleet import Fleet
+from ocimon.core.i18n import Language, _, using_language
+from ocimon.tools.registry import TOOLS
+
+
+def examples(fleet: Fleet, language: Language) -> list[str]:
+    running = [instance for instance in fleet.instances.values() if instance.running and instance.monitoring]
+    # A name with a digit cannot be taken for an ordinary word.
+    names = (
+        i.name for i in running if fleet.labels[i.id] == i.name and i.name[-1:].isdigit() and len(i.name) < 40
+    )
+    places = Counter(i.compartment.partition("/")[0] for i in running).most_common()
+    named = {
+        "instance": min((name for name in names if name[0].isalpha()), default=None),
+        "compartment": places[0][0] if len(places) > 1 else None,
+    }
+    questions = {}
+    with using_language(language):
+        for place, question in (starter for tool in TOOLS.values() for starter in tool.starters):
+            with suppress(KeyError):
+                questions[place] = _(question).format_map({key: name for key, name in named.items() if name})
+    return [questions[place] for place in sorted(questions)]
