@@ -38,13 +38,22 @@ class Answer(Frozen):
     """Code words this, never the model."""
     results: list[Result] = []
     """There are none if the question was declined."""
+    featured: list[int] | None = None
+    """After several steps, these places in `results` show the answer, and the others are folded away."""
     answered_by: Literal["model", "built-in"]
+    method: str = ""
+    """This sentence says how the answer was reached. A stopped question has none."""
     language: Language = "en"
     commentary: str = ""
-    """These are the model's own words, less any statement that no result backs."""
+    """These are the model's guesses at what the facts mean."""
+    next_steps: str = ""
+    """This is the model's advice."""
+    background: str = ""
+    """This is the model's general knowledge, which says nothing about the fleet."""
     notice: str = ""
     """This says why the model did not answer when it should have."""
     choices: list[Choice] = []
+    """These are the questions that a declined one may have meant, or that could come next."""
     exchanges: list[Exchange] = []
 
     @property

@@ -52,6 +52,11 @@ class Assistant:
             return _("Questions go to {model} on {place}, with real names.", **where)
         return _("Questions go to {model} on {place}, with names replaced by handles.", **where)
 
+    @property
+    def limitation(self) -> str:
+        """This sentence says that the model was moved to constrained calls, if it was."""
+        return ""
+
     def ask(
         self,
         question: str,

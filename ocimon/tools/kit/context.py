@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any
 
 from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
@@ -13,7 +14,7 @@ from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.tools.kit import caveats as wording
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.numbers import QUOTED, format_duration
-from ocimon.tools.kit.result import Caveat, Column, NoData, Result, Row
+from ocimon.tools.kit.result import MOST_FACTS, Caveat, Column, Fact, NoData, Result, Row
 from ocimon.tools.kit.scoping import Selection, nothing_read, select
 from ocimon.tools.kit.selection import kind_title
 from ocimon.tools.view import View
@@ -83,6 +84,10 @@ class Context:
         identity = {"id": instance.id, "name": instance.name, "label": self.fleet.labels[instance.id]}
         return {**identity, "compartment": instance.compartment, "region": instance.region, **more}
 
+    def fact(self, row: Row, text: str, **more: Any) -> Fact:
+        """The fact is about the row's instance or group."""
+        return Fact(about=row.get("label") or row.get("group") or "", id=row.get("id"), text=text, **more)
+
     def no_data(self, instance: Instance, reason: str) -> NoData:
         return NoData(id=instance.id, name=instance.name, label=self.fleet.labels[instance.id], reason=reason)
 
@@ -101,11 +106,16 @@ class Context:
         caveats: Iterable[Caveat] = (),
         until: datetime | None = None,
         read_as: str = "",
+        headline: Fact | None = None,
+        facts: Iterable[Fact] = (),
         rows: Sequence[Row] = (),
         total: int | None = None,
         **fields: Any,
     ) -> Result:
-        """A tool's own words are followed by the scope, and by whatever limits the answer."""
+        """A tool's own words are followed by the scope, and by whatever limits the answer.
+
+        The headline is the summary less the rows that it quotes. Only the first few facts are ever worded.
+        """
         snapshot, outage, read = self.snapshot, self.snapshot.outage, read or Provenance()
         lacking = distinct((*(selection.gaps if selection else ()), *snapshot.unsurveyed, *read.gaps, *gaps))
         limits = wording.unread(lacking)
@@ -115,14 +125,19 @@ class Context:
         if selection and selection.untagged:
             limits.append(wording.untagged(selection.untagged))
         limits += caveats
-        scope = ""
+        scope, headline = "", headline or Fact(text=summary)
         if selection:
-            summary = selection.emptied or summary
+            if selection.emptied:
+                summary, headline = selection.emptied, Fact(text=selection.emptied)
             read_as = listed([read_as, selection.words or _("the whole fleet")])
             if selection.words and not selection.named:
                 scope = _("Scope: {scope}.", scope=selection.words)
         return Result(
             summary=sentences(summary, scope, *(caveat.text for caveat in limits)),
+            facts=[
+                headline.model_copy(update={"text": str(sentences(headline.text, scope))}),
+                *islice(facts, MOST_FACTS),
+            ],
             read_as=read_as,
             query=read.query,
             as_of=snapshot.as_of,

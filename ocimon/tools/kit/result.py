@@ -121,11 +121,38 @@ class Snippet(Frozen):
     text: str
 
 
+class Figure(Frozen):
+    """A Figure is a number of a Fact that can be calculated with."""
+
+    title: str
+    """This says what was measured and when, as it stands inside a sentence: "mean CPU over the last 1 h"."""
+    value: float
+    unit: str = ""
+    """This is a metric's unit, or a word such as "GB" or "USD"."""
+
+
+class Fact(Frozen):
+    """A Fact is a statement that is true standing alone: it has its metric, statistic, time and direction."""
+
+    about: str = ""
+    """This is an instance's label or a group's name, which `text` leaves out. A headline has none."""
+    id: str | None = None
+    """This is that instance's OCID."""
+    text: str
+    shows: list[Literal["rise", "fall", "highest", "lowest"]] = []
+    figures: dict[str, Figure] = {}
+
+
+MOST_FACTS = 30
+
+
 class Result(Frozen):
     tool: str = ""
     arguments: dict[str, Any] = {}
     summary: str
     """This is the answer as plain text. It names whatever could not be read."""
+    facts: list[Fact] = []
+    """The headline comes first, and then the leading rows in words. A model reads and chooses these."""
     read_as: str = ""
     """This is the query in words: condition, statistic, window and scope."""
     as_of: datetime

@@ -28,6 +28,8 @@ class Tool:
     """A Tool is a function of an argument model and a Context. Its name and docstring describe it."""
 
     function: Callable[[Any, Context], Result]
+    counts_trouble: bool = False
+    """Its headline stands in any answer that read it, so that no model can give a false all-clear."""
     may_quote_alarms: bool = True
     """The names of alarms must then be learnt, so that they can be hidden from a model."""
     worded: Sequence[str] = ()
