@@ -22,10 +22,11 @@ from ocimon.chat.model.messages import (
     blocked,
     compact,
 )
+from ocimon.chat.model.profiles import Profile
 from ocimon.chat.model.providers import Provider
 from ocimon.chat.waiting import Stopped, await_unless_stopped
 from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import N_, _
+from ocimon.core.i18n import _
 from ocimon.core.network.event_loops import deadline
 from ocimon.core.network.faults import (
     TRANSPORT_ERRORS,
@@ -38,6 +39,7 @@ from ocimon.core.network.faults import (
 _TIMEOUT, _SMALL_MODEL_TIMEOUT = 45, 180
 _PLAIN_HEADERS = {"host", "accept", "connection", "content-length", "content-type", "user-agent"}
 _DISPENSABLE = (
+    "chat_template_kwargs",
     "include",
     "max_completion_tokens",
     "max_output_tokens",
@@ -47,12 +49,6 @@ _DISPENSABLE = (
     "temperature",
     "tool_choice",
 )
-_KEY_REMEDIES = {
-    "openai": N_("Check OPENAI_API_KEY."),
-    "azure": N_("Check AZURE_OPENAI_API_KEY, or the role Cognitive Services OpenAI User."),
-    "oci": N_("Check OCIMON_GENAI_API_KEY, or the identity's policy for Generative AI."),
-    "compatible": N_("Check OPENAI_API_KEY. OpenAI's own is sent only with OCIMON_PROVIDER=openai."),
-}
 _LONGEST_QUOTE = 300
 _CREDENTIALS = re.compile(r"(?i)key|token|credential|authenticat|authoriz|permission|principal")
 _CANNOT_CALL = re.compile(
@@ -69,7 +65,7 @@ class ModelClient:
         self.provider = provider
         self._timeout = timeout
         self._api = responses if provider.api == "responses" else completions
-        self._overrides: Json = {}
+        self._profile = provider.profile
         self._key = ""
         try:
             self._route = provider.network().route(provider.url)
@@ -99,7 +95,9 @@ class ModelClient:
             except (openai.APIError, *TRANSPORT_ERRORS) as error:
                 failure = self._failure(error, body, timeout)
                 reply = ModelReply(failure=str(failure))
-                if self._adapt(error, body):
+                if isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError):
+                    self._profile = _taught(self._profile, error, body)
+                if self._body(request) != body:
                     continue
                 raise failure from error
             finally:
@@ -109,33 +107,19 @@ class ModelClient:
             return reply
 
     def _body(self, request: ModelRequest) -> Json:
-        body = {"model": self.provider.model, "stream": True, **self._api.body(request, self.provider)}
-        if request.small:
+        profile = self._profile
+        body = {"model": self.provider.model, "stream": True, **self._api.body(request, profile)}
+        if request.small or profile.needs_temperature:
             body["temperature"] = 0
-        if request.must_call and self.provider.kind in ("openai", "azure"):
+        if request.must_call and profile.can_require_call:
             body["tool_choice"] = "required"
-        return {key: value for key, value in (body | self._overrides).items() if value is not None}
-
-    def _adapt(self, error: Exception, body: Json) -> bool:
-        """This changes an option that the server's refusal names, and returns whether there was one."""
-        if not isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError):
-            return False
-        complaint = f"{error.param} {_message(error)}"
-        if "reasoning_effort" in complaint and self._api is completions and "reasoning_effort" not in body:
-            # Some models take function tools on this API only while they do not reason.
-            self._overrides = self._overrides | {"reasoning_effort": "none"}
-            return True
-        if error.param in ("input", "messages") or _CANNOT_CALL.search(complaint):
-            return False
-        named = [key for key in _DISPENSABLE if key in body and re.search(rf"\b{key}(\b|_effort)", complaint)]
-        self._overrides = self._overrides | dict.fromkeys(named)
-        return bool(named)
+        return {option: value for option, value in body.items() if option not in profile.refused_options}
 
     async def _authorise(self, request: httpx2.Request) -> None:
         """This signs a request, less the headers meant for OpenAI that the SDK adds for any server."""
         for name in list(request.headers):
             is_plain = name in _PLAIN_HEADERS or (name == "authorization" and request.url.userinfo)
-            if not is_plain and (self.provider.kind != "openai" or name == "authorization"):
+            if not is_plain and (not self._profile.takes_openai_headers or name == "authorization"):
                 del request.headers[name]
         # OCI would otherwise stream zstd, which the decoder cannot follow.
         request.headers.update({**self.provider.headers, "Accept-Encoding": "gzip, deflate"})
@@ -177,7 +161,7 @@ class ModelClient:
             raise ModelError(cause, _("Check the base URL, and any proxy in between.")) from error
 
     def _failure(self, error: Exception, body: Json, timeout: float) -> ModelError:
-        place, key_remedy = self.provider.place, _(_KEY_REMEDIES[self.provider.kind])
+        place, key_remedy = self.provider.place, _(self._profile.key_remedy)
         if isinstance(error, openai.APIStatusError):
             fault = explain_reply(error.status_code, error.response.content, self._route)
         else:
@@ -227,6 +211,20 @@ class ModelClient:
 
 class _NoIdentity(ModelError, openai.OpenAIError):
     """A request could not be signed. As one of the SDK's errors, it is not retried as a lost connection."""
+
+
+def _taught(profile: Profile, error: openai.APIError, body: Json) -> Profile:
+    """This is the profile as a refusal corrects it. No correction is ever undone, so retries end."""
+    complaint = f"{error.param} {_message(error)}"
+    if "reasoning_effort" in complaint and "messages" in body and "reasoning_effort" not in body:
+        return replace(profile, calls_need_effort_none=True)
+    if error.param in ("input", "messages") or _CANNOT_CALL.search(complaint):
+        return profile
+    named = {key for key in _DISPENSABLE if key in body and re.search(rf"\b{key}(\b|_effort)", complaint)}
+    effort = body.get("reasoning_effort") or body.get("reasoning", {}).get("effort")
+    if effort == "none" and re.search(r"(?i)reasoning|effort|\bthink|'none'", complaint):
+        profile, named = replace(profile, takes_effort_none=False), named - {"reasoning"}
+    return replace(profile, refused_options=profile.refused_options | named)
 
 
 def _message(error: openai.APIError) -> str:

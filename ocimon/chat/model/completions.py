@@ -16,21 +16,24 @@ from ocimon.chat.model.messages import (
     blocked,
     filters_fired,
 )
-from ocimon.chat.model.providers import Provider
+from ocimon.chat.model.profiles import Profile
 from ocimon.core.i18n import _
 
 PATH = "/chat/completions"
 
 
-def body(request: ModelRequest, provider: Provider) -> Json:
-    hosted = provider.kind in ("openai", "azure")
+def body(request: ModelRequest, profile: Profile) -> Json:
     sent: Json = {
         "messages": [message for entry in request.transcript for message in _messages(entry)],
         "stream_options": {"include_usage": True},
-        "max_completion_tokens" if hosted else "max_tokens": request.output_limit,
+        profile.limit_option: request.output_limit,
     }
-    if hosted:
+    if profile.may_store_chats:
         sent["store"] = False
+    if profile.calls_need_effort_none or (request.small and profile.takes_effort_none):
+        sent["reasoning_effort"] = "none"
+    if request.small and profile.takes_template_options:
+        sent["chat_template_kwargs"] = {"enable_thinking": False}
     if request.tools:
         sent["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
     if request.schema:

@@ -8,17 +8,16 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr
 
+from ocimon.chat.model.profiles import PROFILES, Api, Kind, Profile
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _
 from ocimon.core.network.faults import explain_error
 from ocimon.core.network.route import Network, from_environment
 from ocimon.core.settings import Settings
 
-Kind = Literal["openai", "azure", "oci", "compatible"]
 Signer = Callable[[str, str, dict[str, str], bytes], dict[str, str]]
 """A Signer turns a request's method, URL, headers and body into the headers that authorise it."""
 
-_TITLES = {"openai": "OpenAI", "azure": "Azure OpenAI", "oci": "OCI Generative AI"}
 _DOMAINS: dict[Kind, tuple[str, ...]] = {
     "openai": (".api.openai.com",),
     "azure": (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"),
@@ -52,7 +51,7 @@ class ModelSettings(Settings):
         "native", description="`native` function calling, or `constrained` JSON output for small models."
     )
     share_names: bool = Field(False, description="Send the model real names instead of handles.")
-    model_api: Annotated[Literal["responses", "chat"] | None, _any_case] = Field(
+    model_api: Annotated[Api | None, _any_case] = Field(
         None, description="`responses` or `chat`. Default: `chat` on a compatible server, else `responses`."
     )
     model_timeout: float | None = Field(
@@ -104,10 +103,14 @@ class Provider:
     kind: Kind
     url: str
     model: str
-    api: Literal["responses", "chat"]
+    api: Api
     sign: Signer = field(repr=False)
     headers: Mapping[str, str] = field(default_factory=dict)
     network: Callable[[], Network] = field(default=_usual_network, repr=False)
+
+    @property
+    def profile(self) -> Profile:
+        return PROFILES[self.kind]
 
     @property
     def place(self) -> str:
@@ -116,7 +119,7 @@ class Provider:
 
 
 def _title(kind: Kind) -> str:
-    return _TITLES.get(kind) or _("the server")
+    return PROFILES[kind].title or _("the server")
 
 
 def _entra_tokens(scope: str) -> Callable[[], str]:
@@ -168,8 +171,8 @@ def choose_provider(
     return Provider(
         kind,
         url,
-        settings.model or ("openai.gpt-oss-120b" if kind == "oci" else "gpt-6-luna"),
-        settings.model_api or ("chat" if kind == "compatible" else "responses"),
+        settings.model or PROFILES[kind].default_model,
+        settings.model_api or PROFILES[kind].default_api,
         sign,
         {name: value for name, value in headers.items() if value and kind == "oci"},
         _oci_network if kind == "oci" else _usual_network,

@@ -14,18 +14,18 @@ from ocimon.chat.model.messages import (
     ToolCall,
     blocked,
 )
-from ocimon.chat.model.providers import Provider
+from ocimon.chat.model.profiles import Profile
 from ocimon.core.i18n import _
 
 PATH = "/responses"
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
-def body(request: ModelRequest, provider: Provider) -> Json:
+def body(request: ModelRequest, profile: Profile) -> Json:
     sent: Json = {
         "input": [item for entry in request.transcript for item in _items(entry)],
         "store": False,
-        "reasoning": {"effort": "low"},
+        "reasoning": {"effort": "none" if request.small and profile.takes_effort_none else "low"},
         "include": ["reasoning.encrypted_content"],
         "max_output_tokens": request.output_limit,
     }
