@@ -191,6 +191,18 @@ class Handles:
             return value
         return HANDLE.sub(lambda found: self._meanings.get(found[0].lower(), (None, found[0]))[1], value)
 
+    def restore_arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """This replaces each handle in a model's arguments with what it stands for."""
+        return {key: self.restore(value) for key, value in arguments.items()}
+
+    def plain(self, text: str) -> str:
+        """This replaces each handle in a model's words with the real name."""
+        labels = {handle: entity.label for handle, (entity, _) in self._meanings.items()}
+        return HANDLE.sub(lambda found: labels.get(found[0].lower(), found[0]), text)
+
+    def described(self, entity: Entity) -> str:
+        return self.of(entity)
+
     def find(self, text: str) -> Iterator[tuple[int, int, Entity]]:
         """This finds where a normalised text has a handle or a name. The longest name wins."""
         folded, lengths, start = _fold_in_place(text), sorted(self._lengths, reverse=True), 0
