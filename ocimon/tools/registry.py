@@ -12,14 +12,14 @@ from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
 from ocimon.tools.draft_alarm import DRAFT_ALARM
 from ocimon.tools.forecast_memory import FORECAST_MEMORY
-from ocimon.tools.get_history import GET_HISTORY
+from ocimon.tools.get_history.tool import GET_HISTORY
 from ocimon.tools.get_metrics.tool import GET_METRICS
 from ocimon.tools.handover.tool import HANDOVER
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.list_alarms import LIST_ALARMS
-from ocimon.tools.list_instances import LIST_INSTANCES
+from ocimon.tools.list_instances.tool import LIST_INSTANCES
 from ocimon.tools.overview import OVERVIEW
 from ocimon.tools.rightsize.tool import RIGHTSIZE
 from ocimon.tools.time_above import TIME_ABOVE

@@ -261,7 +261,10 @@ def test_history(call, source):
 
 def test_inventory(call, source):
     source.add(instance("old", state="STOPPED"))
-    assert call("list_instances").summary == "6 instances: 5 running, 1 stopped."
+    assert call("list_instances").summary == (
+        "6 instances: 5 running, 1 stopped. The total size is 4 OCPUs and 32 GB. "
+        "The sizes of 4 are unknown, so the true total is higher."
+    )
     assert labels(call("list_instances", state="stopped")) == ["old"]
     assert call("list_instances", group_by="shape").rows[1] == {
         "group": E4,

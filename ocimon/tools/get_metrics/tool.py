@@ -10,13 +10,14 @@ from ocimon.core.times import HOUR, MINUTE, Window, floor
 from ocimon.metrics.history import history
 from ocimon.metrics.percentile import Cutoff, p95
 from ocimon.metrics.statistics import LIVE, Measured, latest, pinpointed, summarize
+from ocimon.tools.get_metrics.facts import MetricFacts
 from ocimon.tools.get_metrics.query import MetricQuery
 from ocimon.tools.get_metrics.wording import MetricWording
 from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES, chart_of
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import groups_of
-from ocimon.tools.kit.numbers import QUOTED, decimals_for
+from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Result, Row
 from ocimon.tools.kit.scoping import nothing_read
@@ -56,22 +57,29 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     sign = 1 if query.ascending else -1
     matches = matches[np.argsort(sign * values[matches], kind="stable")]
     shown = matches[: query.limit]
+    groups: list[Row] = []
     if query.group_by:
-        rows = _group_rows(context, query, measured, context.fleet.of(ids[matches]))
-        total, rows = len(rows), sorted(rows, key=lambda row: sign * row["value"])[: query.limit]
+        groups = _group_rows(context, query, measured, context.fleet.of(ids[matches]))
+        total, rows = len(groups), sorted(groups, key=lambda row: sign * row["value"])[: query.limit]
     else:
         if query.statistic == "max" or query.statistic == "min":
             quoted = context.fleet.of(ids[shown[:QUOTED]])
             measured = pinpointed(context.snapshot, metric, query.statistic, measured, quoted)
         total, rows = len(matches), _instance_rows(context, measured, shown)
 
-    decimals = decimals_for((row["value"] for row in rows), metric.unit, condition.holds) if condition else 1
-    wording = MetricWording(context, query, measured, decimals)
+    present = values[~np.isnan(values)]
+    quoted_values = present.tolist() if len(present) == 1 else [row["value"] for row in rows]
+    decimals = condition.decimals(quoted_values) if condition else 1
+    wording = MetricWording(
+        context, query, measured, decimals, no_data, bool(selection.gaps or measured.gaps)
+    )
+    facts = MetricFacts(wording, len(matches), groups)
     behind_rows = ids[matches if query.group_by else shown]
     hypervisor = hypervisor_notes(context, measured, behind_rows) if measured.from_hypervisor else []
-    partial = bool(selection.gaps or measured.gaps)
     return context.result(
-        wording.summary(rows, len(matches), no_data, partial),
+        wording.summary(rows, len(matches)),
+        headline=facts.headline(),
+        facts=facts.of_rows(rows),
         selection=selection,
         read=measured,
         caveats=[estimate(measured.sampled_at)] if wording.is_estimate and measured.sampled_at else [],

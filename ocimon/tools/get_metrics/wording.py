@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
 
 from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences
 from ocimon.core.times import MINUTE
@@ -11,7 +14,7 @@ from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import group_columns
-from ocimon.tools.kit.numbers import QUOTED, count_instances, decimals_for, format_value
+from ocimon.tools.kit.numbers import QUOTED, count_instances, format_value
 from ocimon.tools.kit.reasons import without_data
 from ocimon.tools.kit.result import Column, NoData, Row
 from ocimon.tools.kit.selection import kind_title
@@ -37,6 +40,26 @@ class MetricWording:
     query: MetricQuery
     measured: Measured
     decimals: int
+    no_data: Sequence[NoData]
+    partial: bool
+    """Some of the scope could not be read."""
+
+    @cached_property
+    def values(self) -> "pd.Series[float]":
+        return self.measured.values.dropna()
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def instances(self) -> str:
+        """This counts the instances that have a value."""
+        return _readable(self.count) if self.partial else count_instances(self.count)
+
+    @property
+    def is_single(self) -> bool:
+        return self.count == 1 and not self.query.group_by
 
     @property
     def is_now(self) -> bool:
@@ -60,19 +83,17 @@ class MetricWording:
             parts.append(_(ranking, limit=query.limit))
         return listed(parts)
 
-    def summary(self, rows: Sequence[Row], matched: int, no_data: Sequence[NoData], partial: bool) -> str:
-        measured = int(self.measured.values.count())
-        if not measured:
-            return self._nothing(no_data)
-        if measured == 1 and not self.query.group_by:
-            return sentences(self._single(), without_data(no_data))
-        instances = _readable(measured) if partial else count_instances(measured)
+    def summary(self, rows: Sequence[Row], matched: int) -> str:
+        if not self.count:
+            return self.nothing()
+        if self.is_single:
+            return sentences(self._single(), without_data(self.no_data))
         if self.query.condition:
-            headline = self._count(self.query.condition, matched, measured, instances)
+            headline = self.matches(self.query.condition, matched)
         else:
-            subject = _("{metric} of {instances}", metric=self._title, instances=instances)
+            subject = _("{metric} of {instances}", metric=self._title, instances=self.instances)
             headline = pgettext("headline", "{subject}.", subject=self._dated(subject))
-        return sentences(headline, self._average(), self._leaders(rows), without_data(no_data))
+        return sentences(headline, self._average(), self._leaders(rows), without_data(self.no_data))
 
     def notes(self) -> list[str]:
         statistic = _(_STATISTICS[self.query.group_statistic])
@@ -111,9 +132,9 @@ class MetricWording:
             return _("{subject} ({when}, estimated)", subject=subject, when=self._when())
         return subject if self.is_now else _("{subject} ({when})", subject=subject, when=self._when())
 
-    def _count(self, condition: MetricCondition, matched: int, measured: int, instances: str) -> str:
+    def matches(self, condition: MetricCondition, matched: int) -> str:
         metric = self._dated(self.query.metric.title)
-        values = {"instances": instances, "condition": condition.words, "metric": metric}
+        values = {"instances": self.instances, "condition": condition.words, "metric": metric}
         if matched and self.is_now:
             return ngettext(
                 "{count:,} of {instances} is {condition} {metric}.",
@@ -128,7 +149,7 @@ class MetricWording:
                 matched,
                 **values,
             )
-        if measured == 1:
+        if self.count == 1:
             return self._single()
         if self.is_now:
             return _("None of the {instances} are {condition} {metric}.", **values)
@@ -136,18 +157,15 @@ class MetricWording:
 
     def _single(self) -> str:
         """This gives the value of the only instance that has one, and whether it meets the condition."""
-        condition, values = self.query.condition, self.measured.values.dropna()
-        ocid, value, unit = values.index[0], values.iloc[0], self.query.metric.unit
-        meets, decimals = None, self.decimals
-        if condition:
-            meets = bool(condition.holds(value))
-            decimals = decimals_for([value], unit, lambda shown: condition.holds(shown) == meets)
+        condition = self.query.condition
+        ocid, value = self.values.index[0], self.values.iloc[0]
+        meets = bool(condition.holds(value)) if condition else None
         subject = _("{metric} of {label}", metric=self._title, label=self.context.fleet.labels[ocid])
         present, past = _ONE_VALUE[meets]
         return _(
             present if self.is_now else past,
             subject=self._dated(subject),
-            value=self._with_source(format_value(value, unit, decimals), ocid),
+            value=self.with_source(self.value(value), ocid),
             condition=condition and condition.words,
         )
 
@@ -160,17 +178,17 @@ class MetricWording:
 
     def _leaders(self, rows: Sequence[Row]) -> str:
         leaders = listed(
-            f"{r.get('label') or r['group']} {self._with_source(self.value(r['value']), r.get('id'))}"
+            f"{r.get('label') or r['group']} {self.with_source(self.value(r['value']), r.get('id'))}"
             for r in rows[:QUOTED]
         )
         ranking = N_("Lowest: {leaders}.") if self.query.ascending else N_("Highest: {leaders}.")
         return _(ranking, leaders=leaders) if leaders else ""
 
-    def _with_source(self, value: str, ocid: str | None) -> str:
+    def with_source(self, value: str, ocid: str | None) -> str:
         return _("{value} (hypervisor)", value=value) if ocid in self.measured.from_hypervisor else value
 
-    def _nothing(self, no_data: Sequence[NoData]) -> str:
-        metric = self.query.metric.title
+    def nothing(self) -> str:
+        metric, no_data = self.query.metric.title, self.no_data
         if len(no_data) == 1:
             return _("{label} has no {metric} data: {reason}.", metric=metric, **no_data[0].model_dump())
         if self.measured.unread:

@@ -1,12 +1,13 @@
 """This module defines a comparison with a threshold: its test, its operator and its wording."""
 
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from ocimon.catalog.metric import Metric
 from ocimon.core.i18n import N_, _
-from ocimon.tools.kit.numbers import format_threshold
+from ocimon.tools.kit.numbers import decimals_for, format_threshold
 from ocimon.tools.kit.result import Level
 
 Side = Literal["gt", "ge", "le", "lt"]
@@ -37,6 +38,15 @@ class MetricCondition:
         if self.filter == "between":
             return (value >= self.threshold) & (value <= self.upper)
         return getattr(operator, self.filter)(value, self.threshold)
+
+    def decimals(self, values: Sequence[float]) -> int:
+        """With this many decimals no value seems to lie on the other side of the condition."""
+        passing = [value for value in values if self.holds(value)]
+        failing = [value for value in values if not self.holds(value)]
+        return max(
+            decimals_for(passing, self.metric.unit, self.holds),
+            decimals_for(failing, self.metric.unit, lambda shown: not self.holds(shown)),
+        )
 
     @property
     def levels(self) -> list[Level]:

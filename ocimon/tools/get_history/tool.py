@@ -1,4 +1,4 @@
-"""This tool gives a metric over time."""
+"""This module tabulates and charts the series of `get_history`."""
 
 from typing import Any
 
@@ -7,18 +7,15 @@ from pydantic import Field
 
 from ocimon.catalog.metric import METRICS, MetricType
 from ocimon.core.i18n import N_, _, listed, pgettext, sentences
-from ocimon.core.times import HOUR, MINUTE
-from ocimon.metrics.history import history
-from ocimon.metrics.snapshot import Provenance
-from ocimon.metrics.statistics import summarize
+from ocimon.core.times import HOUR
+from ocimon.tools.get_history.facts import history_facts, no_history
+from ocimon.tools.get_history.subjects import ScopeHistory
 from ocimon.tools.kit.arguments import METRIC_UNITS, Period, Scope
 from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES, capitalized, chart_of, chart_title, points
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import count_instances, format_value
-from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
+from ocimon.tools.kit.reasons import hypervisor_notes, nothing_reported, without_data
 from ocimon.tools.kit.result import ISO_TIME, Column, Level, Result, Row
-from ocimon.tools.kit.scoping import nothing_read
 from ocimon.tools.kit.tool import Tool
 
 
@@ -35,50 +32,43 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     metric = METRICS[query.metric_type]
     window = context.window_or_page(query, HOUR)
     selection = context.select(query, window).having(metric)
-    past = history(context.snapshot, metric, window, selection.instances, exact=True)
-    means = summarize(context.snapshot, metric, "mean", window, selection.instances)
-    read = Provenance.combine([past, means])
-    reported = means.values[past.mean.notna().any() & ~means.values.index.isin(read.unread)].dropna()
-    if reported.empty and read.gaps:
-        raise nothing_read(read.gaps)
-    no_data = explain_missing(context, metric, selection.other_than(reported.index), read, window)
+    found = ScopeHistory.of(context, metric, window, selection)
+    past, lines, no_data = found.past, list(found.means.index), found.no_data
+    series = {subject: found.points(subject) for subject in found.subjects(lines, bool(query.pool))}
+    one_by_one = all(subject.scope is None for subject in series)
 
-    period, lines = context.period(window), list(reported.index)
-    peaks = past.highest[reported.index]
-    one_by_one = not lines or (len(lines) <= MOST_LINES and not query.pool)
-    if one_by_one:
-        subjects = {context.fleet.labels[ocid]: [ocid] for ocid in lines}
-        rows = [
-            context.row(context.fleet.instances[ocid], **row)
-            for ocid in lines
-            for row in _rows(value=past.mean[ocid], max=peaks[ocid])
-        ]
-    else:
-        subjects, values = {count_instances(len(lines)): lines}, past.mean[reported.index]
-        rows = _rows(value=values.mean(axis=1), max=peaks.max(axis=1), count=values.count(axis=1))
-        busiest = past.mean.mean().dropna().nlargest(MOST_LINES).index
-        lines = list(dict.fromkeys([peaks.max().idxmax(), *busiest]))[:MOST_LINES]
+    rows: list[Row] = []
     parts, levels = [], []
-    for label, ids in subjects.items():
-        average, highest = reported[ids].mean(), peaks[ids].max(axis=1)
-        mean, peak = format_value(average, metric.unit), format_value(highest.max(), metric.unit)
-        subject = _("{metric} of {label}", metric=capitalized(metric.title), label=label)
-        time = context.time(highest.index[int(highest.argmax())])
-        words = {"subject": subject, "mean": mean, "period": period, "peak": peak, "time": time}
+    for subject, frame in series.items():
+        if one_by_one:
+            instance = context.fleet.instances[subject.ids[0]]
+            rows += [context.row(instance, **row) for row in _rows(value=frame["mean"], max=frame["peak"])]
+        else:
+            rows = _rows(value=frame["mean"], max=frame["peak"], count=frame["count"])
+            busiest = past.mean.mean().dropna().nlargest(MOST_LINES).index
+            lines = list(dict.fromkeys([past.highest[lines].max().idxmax(), *busiest]))[:MOST_LINES]
+        average, label = found.means[subject.ids].mean(), subject.label
+        mean, peak = found.value(average), found.value(frame["peak"].max())
+        measure = _("{metric} of {label}", metric=capitalized(metric.title), label=label)
+        time = context.time(frame["end"].iloc[frame["peak"].argmax()])
+        words = {"subject": measure, "mean": mean, "period": found.period, "peak": peak, "time": time}
         parts.append(_("{subject} averaged {mean} over {period}, and peaked at {peak} by {time}.", **words))
         levels.append(Level(value=average, label=_("{label}: mean {mean}", label=label, mean=mean)))
     if lines:
-        parts += [*hypervisor_notes(context, read, reported.index), without_data(no_data)]
+        parts += [*hypervisor_notes(context, found.read, found.means.index), without_data(no_data)]
     else:
         parts.append(nothing_reported(context, metric, window, no_data))
+    headline, facts = history_facts(found, series) if lines else no_history(found)
     reporting = Column(key="count", title=pgettext("column", "Reporting"), kind="number", decimals=0)
     return context.result(
         sentences(*parts),
         selection=selection,
-        gaps=read.gaps,
-        caveats=[estimate(past.step)] if lines and past.peak is None and past.step > MINUTE else [],
+        gaps=found.read.gaps,
+        caveats=[estimate(past.step)] if lines and found.is_estimate else [],
         until=window.end,
-        read_as=listed([chart_title(past), period]),
+        read_as=listed([chart_title(past), found.period]),
+        headline=headline,
+        facts=facts,
         read=past,
         rows=rows,
         no_data=no_data,

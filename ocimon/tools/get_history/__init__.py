@@ -1,0 +1,1 @@
+"""This tool gives a metric over time."""

@@ -1,0 +1,137 @@
+"""This module states a history as facts: each series as a whole, and then bucket by bucket."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+
+from ocimon.analysis.series import merged
+from ocimon.core.i18n import N_, _, sentences
+from ocimon.core.times import MINUTE, Window
+from ocimon.metrics.statistics import latest
+from ocimon.tools.get_history.subjects import ScopeHistory, Subject
+from ocimon.tools.kit.charts import capitalized
+from ocimon.tools.kit.numbers import count_instances, format_duration
+from ocimon.tools.kit.readings import room_beside, silent_fact, with_silent
+from ocimon.tools.kit.reasons import without_data
+from ocimon.tools.kit.result import Fact, Figure
+
+Points = Mapping[Subject, pd.DataFrame]
+
+# A bucket clearly moved if its mean is this far from the one before: in points, or as a share of the highest.
+_CLEAR_POINTS = 5
+_CLEAR_SHARE = 0.2
+_MOVES = {
+    "rise": N_("The mean rose from {before} in the interval before."),
+    "fall": N_("The mean fell from {before} in the interval before."),
+}
+
+
+def history_facts(found: ScopeHistory, series: Points) -> tuple[Fact, Iterator[Fact]]:
+    """The result is the headline and the other facts. The buckets of all series come newest first."""
+    metric = found.past.metric
+    wholes = [_whole(found, subject, points) for subject, points in series.items()]
+    if len(wholes) == 1:
+        headline = wholes.pop()
+    else:
+        together = Subject(count_instances(len(found.means)), list(found.means.index), "")
+        measure, mean = together.measure(metric), found.means.mean()
+        words = {"subject": capitalized(measure), "mean": found.value(mean), "period": found.period}
+        text = _("{subject} averaged {mean} over {period}.", **words)
+        headline = Fact(text=text, figures=_figures(found, found.period, mean=mean))
+    most = (room_beside(found.no_data) - len(wholes)) // len(series)
+    buckets = [_buckets(found, subject, points, most) for subject, points in series.items()]
+    facts = chain(wholes, chain.from_iterable(zip(*buckets, strict=True)))
+    return as_headline(found, headline), with_silent(facts, metric, found.no_data)
+
+
+def as_headline(found: ScopeHistory, fact: Fact) -> Fact:
+    """A headline is about one instance or about nothing, since its scope follows it in words."""
+    text = sentences(fact.text, without_data(found.no_data))
+    return fact.model_copy(update={"text": text, "about": fact.about if fact.id else ""})
+
+
+def no_history(found: ScopeHistory) -> tuple[Fact, Iterator[Fact]]:
+    metric = found.past.metric
+    if len(found.no_data) == 1:
+        return silent_fact(metric, found.no_data[0]), iter(())
+    text = _("There is no {metric} data for {period}.", metric=metric.title, period=found.period)
+    return Fact(text=text), with_silent((), metric, found.no_data)
+
+
+def _whole(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> Fact:
+    context, metric = found.context, found.past.metric
+    mean, peak, lowest = found.means[subject.ids].mean(), points["peak"].max(), points["mean"].min()
+    step = format_duration(found.past.step)
+    low = _("Its lowest mean per {step} was {value}.", step=step, value=found.value(lowest))
+    title = _(
+        "lowest mean {metric} per {step} over {period}", metric=metric.title, step=step, period=found.period
+    )
+    figures = _figures(found, found.period, mean=mean, peak=peak)
+    figures["lowest"] = Figure(title=title, value=lowest, unit=metric.unit)
+    value, moment = _latest(found, subject, points)
+    time = context.time(moment)
+    title = _("{metric} at {time}", metric=metric.title, time=time)
+    figures["latest"] = Figure(title=title, value=value, unit=metric.unit)
+    text = sentences(
+        _averaged(found, subject, subject.measure(metric), found.period, mean, peak),
+        _("The peak was reached by {time}.", time=context.time(points["end"].iloc[points["peak"].argmax()])),
+        low,
+        _("Its last value was {value}, at {time}.", value=found.value(value), time=time),
+    )
+    return subject.fact(text, figures=figures)
+
+
+def _latest(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> tuple[float, pd.Timestamp]:
+    """A coarse last interval would blur the newest point, which is read by itself if there is one."""
+    context, past = found.context, found.past
+    if past.step > MINUTE:
+        newest = latest(context.snapshot, past.metric, context.fleet.of(subject.ids), past.window.end)
+        if (present := newest.values.notna()).any():
+            return newest.values.mean(), newest.times[present].max()
+    last = points.dropna(subset="mean").iloc[-1]
+    return last["mean"], last["end"]
+
+
+def _buckets(found: ScopeHistory, subject: Subject, points: pd.DataFrame, most: int) -> Iterator[Fact]:
+    buckets = merged(points, found.context.view.zone, most)
+    clear = _CLEAR_POINTS if found.past.metric.unit == "%" else _CLEAR_SHARE * buckets["mean"].abs().max()
+    for bucket in reversed(buckets.assign(before=buckets["mean"].shift()).to_dict("records")):
+        yield _bucket(found, subject, bucket, clear)
+
+
+def _bucket(found: ScopeHistory, subject: Subject, bucket: Mapping[Any, Any], clear: float) -> Fact:
+    period = found.context.period(Window(bucket["start"], bucket["end"]))
+    mean, peak, before = bucket["mean"], bucket["peak"], bucket["before"]
+    if pd.isna(mean):
+        text = _("There is no {metric} data for {period}.", metric=found.past.metric.title, period=period)
+        return subject.fact(text)
+    move = "rise" if mean - before > clear else "fall" if before - mean > clear else None
+    moved = _(_MOVES[move], before=found.value(before)) if move else ""
+    return subject.fact(
+        sentences(_averaged(found, subject, found.past.metric.title, period, mean, peak), moved),
+        shows=[move] if move else [],
+        figures=_figures(found, period, mean=mean, peak=peak),
+    )
+
+
+def _averaged(
+    found: ScopeHistory, subject: Subject, measure: str, period: str, mean: float, peak: float
+) -> str:
+    if subject.scope is None:
+        message = N_("{subject} averaged {mean} over {period}, and peaked at {peak}.")
+    else:
+        message = N_("{subject} averaged {mean} over {period}, and one instance peaked at {peak}.")
+    highest = _("about {value}", value=found.value(peak)) if found.is_estimate else found.value(peak)
+    return _(message, subject=capitalized(measure), mean=found.value(mean), period=period, peak=highest)
+
+
+def _figures(found: ScopeHistory, period: str, **values: float) -> dict[str, Figure]:
+    titles = {"mean": N_("mean {metric} over {period}"), "peak": N_("peak {metric} over {period}")}
+    metric = found.past.metric
+    return {
+        key: Figure(title=_(titles[key], metric=metric.title, period=period), value=value, unit=metric.unit)
+        for key, value in values.items()
+        if pd.notna(value)
+    }

@@ -1,0 +1,1 @@
+"""This tool lists, counts and adds up the inventory."""
