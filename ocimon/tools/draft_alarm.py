@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 
 from pydantic import Field
 
@@ -19,8 +20,9 @@ from ocimon.tools.kit.conditions import OPERATORS, MetricCondition, Side
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.reasons import explain_missing, without_data
-from ocimon.tools.kit.result import Column, Result, Snippet, iso
+from ocimon.tools.kit.result import Column, Fact, Figure, Result, Row, Snippet, iso
 from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.kit.statements import leads, not_judged, with_asides
 from ocimon.tools.kit.tool import ArgumentValues, Tool
 
 _MOST_ALARMS = 25
@@ -28,20 +30,16 @@ _BAD_SIDE: dict[str, Side] = {"high": "gt", "low": "lt"}
 
 
 class DraftQuery(Scope):
-    metric_type: MetricType | None = Field(None, description="Default: that of the last result, or cpu.")
-    filter: Side | None = Field(
-        None, description="gt: over, the default. ge, le, lt: at least, at most, under."
-    )
-    threshold: Threshold | None = Field(
-        None, description=f"Default: one that fits the last result, or {SATURATED} percent."
-    )
-    minutes: int = Field(5, ge=1, le=60, description="How long it must last before firing. Default: 5.")
+    metric_type: MetricType | None = Field(None, description="Default: the last result's, or cpu.")
+    filter: Side | None = Field(None, description="Default: gt.")
+    threshold: Threshold | None = Field(None, description=f"Default: from the last result, or {SATURATED}.")
+    minutes: int = Field(5, ge=1, le=60, description="How long it must last. Default: 5.")
 
 
 def draft_alarm(query: DraftQuery, context: Context) -> Result:
-    """Write an alarm as an oci command and as Terraform, and count how often it would have fired last week.
+    """Drafts an alarm (oci command, Terraform) and tries it on last week; creates nothing.
 
-    For "alert me if this happens again", pass within='previous' alone. It creates nothing.
+    For "alert me if this happens again", pass only within='previous'.
     """
     week = Window.ending(context.snapshot.as_of, 7 * DAY)
     widest = _widest(query, context)
@@ -74,13 +72,20 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         len(targets),
         condition=condition,
     )
+    summary = sentences(
+        drafted,
+        _backtest(len(firings), len(table), len(found.heard)),
+        without_data(no_data) if len(found.heard) else "",
+        *_warnings(selection, metric),
+        _("Nothing has been created."),
+    )
+    fired = [row["fired"] for row in rows]
     return context.result(
-        sentences(
-            drafted,
-            _backtest(len(firings), len(table), len(found.heard)),
-            without_data(no_data) if len(found.heard) else "",
-            *_warnings(selection, metric),
-            _("Nothing has been created."),
+        summary,
+        headline=Fact(text=summary, figures=_times_fired(len(firings)) if len(found.heard) else {}),
+        facts=with_asides(
+            (_fact(context, row, condition, leads(n, fired)) for n, row in enumerate(rows)),
+            not_judged(no_data),
         ),
         selection=selection,
         read=found,
@@ -227,6 +232,24 @@ def _backtest(times: int, instances: int, total: int) -> str:
         instances=instances,
         total=total,
     )
+
+
+def _times_fired(count: int) -> dict[str, Figure]:
+    return {"times": Figure(title=_("times the alarm would have fired in the last 7 days"), value=count)}
+
+
+def _fact(context: Context, row: Row, condition: str, is_most: bool) -> Fact:
+    if row["fired"]:
+        text = ngettext(
+            "An alarm on {condition} would have fired once in the last 7 days, at {time}.",
+            "An alarm on {condition} would have fired {count:,} times in the last 7 days, last at {time}.",
+            row["fired"],
+            condition=condition,
+            time=context.time(datetime.fromisoformat(row["last"])),
+        )
+    else:
+        text = _("An alarm on {condition} would not have fired in the last 7 days.", condition=condition)
+    return context.fact(row, text, shows=["highest"] if is_most else [], figures=_times_fired(row["fired"]))
 
 
 def _adapted(given: ArgumentValues) -> ArgumentValues:

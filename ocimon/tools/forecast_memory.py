@@ -1,5 +1,6 @@
 """This tool forecasts when memory runs out."""
 
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 import numpy as np
@@ -15,11 +16,12 @@ from ocimon.tools.kit.arguments import PERCENT_SIGN, Scope
 from ocimon.tools.kit.baselines import read_usage
 from ocimon.tools.kit.charts import MOST_CHARTS
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.forecasts import describe_trend, forecast_chart
+from ocimon.tools.kit.forecasts import describe_trend, forecast_chart, trend_figures
 from ocimon.tools.kit.numbers import QUOTED, count_instances, format_threshold
 from ocimon.tools.kit.reasons import explain_missing, first_reasons, unjudged
-from ocimon.tools.kit.result import Column, Result, Row, iso
+from ocimon.tools.kit.result import Column, Fact, Result, Row, iso
 from ocimon.tools.kit.scoping import nothing_read
+from ocimon.tools.kit.statements import count_of, not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 
 _TREND_RULE = N_(
@@ -32,15 +34,12 @@ _DUE = N_("Memory is at or heading for {target} on {count:,} of {instances}.")
 
 class ForecastQuery(Scope):
     threshold: Annotated[float, Field(gt=0, le=100), PERCENT_SIGN] = Field(
-        100, description="The memory percentage to reach. Default: 100."
+        100, description="Percent. Default: 100."
     )
 
 
 def forecast_memory(query: ForecastQuery, context: Context) -> Result:
-    """When memory will run out, or reach a threshold: finds leaks and gives the time left as a range.
-
-    Says "no trend" where there is none. Only memory can be forecast.
-    """
+    """Finds memory leaks, and when memory will run out or reach a threshold."""
     now, limit = context.snapshot.as_of, query.threshold
     selection = context.select(query)
     asked = selection.expected
@@ -61,13 +60,16 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     no_data = explain_missing(context, MEMORY, selection.other_than(found), read, Window(now, now))
     no_data += (context.no_data(i, _("less than an hour of history")) for i in asked if i.id in brief)
     notes = [_(_TREND_RULE)]
-    if count := sum(found[i.id].pattern == "sawtooth" for i in judged):
+    sawtooth = [instance for instance in judged if found[instance.id].pattern == "sawtooth"]
+    if count := len(sawtooth):
         notes.append(
             _("Memory climbs and resets on {count:,}; a sawtooth is not counted as a leak.", count=count)
         )
-    if full := [i.id for i in judged if found[i.id].now >= NEARLY_FULL and hours_left(i) == np.inf]:
+    if full := [i for i in judged if found[i.id].now >= NEARLY_FULL and hours_left(i) == np.inf]:
         percent = format_threshold(NEARLY_FULL, "%")
-        notes.append(_(_FULL, percent=percent, count=len(full), names=context.some_labels(full)))
+        notes.append(
+            _(_FULL, percent=percent, count=len(full), names=context.some_labels([i.id for i in full]))
+        )
     target = format_threshold(limit, "%")
     if judged:
         headline = _(_DUE, target=target, count=len(due), instances=count_instances(len(judged)))
@@ -77,9 +79,21 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
             unjudged(no_data),
         )
     else:
-        summary = sentences(_("There is no memory data to forecast from."), first_reasons(no_data))
+        headline = _("There is no memory data to forecast from.")
+        summary = sentences(headline, first_reasons(no_data))
+
+    def facts(instances: Iterable[Instance]) -> Iterator[Fact]:
+        return (_fact(context, instance, found[instance.id], limit) for instance in instances)
+
+    # Named instances all have rows, and an instance is stated once.
+    asides = (
+        [] if selection.named else [full, [i for i in sawtooth if i not in full and hours_left(i) == np.inf]]
+    )
+    figures = count_of(_("instances at or heading for {target} memory", target=target), len(due), len(judged))
     return context.result(
         summary,
+        headline=Fact(text=sentences(headline, unjudged(no_data)), figures=figures),
+        facts=with_asides(facts(listed), *map(facts, asides), not_judged(no_data)),
         selection=selection,
         read=read,
         read_as=_("Time until memory reaches {target}", target=target),
@@ -99,6 +113,12 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     )
 
 
+def _fact(context: Context, instance: Instance, trend: Trend, limit: float) -> Fact:
+    shows = ["rise"] if trend.pattern == "rising" else []
+    text, figures = describe_trend(trend, limit), trend_figures(trend, limit)
+    return context.fact(context.row(instance), text, shows=shows, figures=figures)
+
+
 def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Row:
     now, hours = context.snapshot.as_of, (0, 0, 0) if trend.now >= limit else trend.hours_to(limit)
     times = [None] * 3 if hours is None else [iso(floor(now + time * HOUR, MINUTE)) for time in hours]
@@ -116,6 +136,7 @@ def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Ro
 
 FORECAST_MEMORY = Tool(
     forecast_memory,
+    counts_trouble=True,
     worded=["forecast"],
     may_quote_alarms=False,
     examples={"Is memory creeping toward the ceiling anywhere?": {}},

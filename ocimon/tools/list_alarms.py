@@ -14,6 +14,7 @@ from ocimon.core.times import HOUR, Window
 from ocimon.tools.kit.alarms import (
     alarm_gaps,
     alarm_marks,
+    describe_firing,
     firing_on,
     firing_on_other_resources,
     firing_title,
@@ -22,20 +23,21 @@ from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.charts import MOST_LINES, read_chart
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances
-from ocimon.tools.kit.result import Chart, Column, Result, Row, iso
+from ocimon.tools.kit.result import Chart, Column, Fact, Figure, Result, Row, iso
 from ocimon.tools.kit.scoping import Selection, nothing_read
+from ocimon.tools.kit.statements import not_judged, with_asides
+from ocimon.tools.kit.terms import term
 from ocimon.tools.kit.tool import Tool
 
 
 class AlarmQuery(Scope):
     state: Literal["firing", "uncovered", "all"] = Field(
-        "firing",
-        description="Default: firing. uncovered: running instances that no alarm watches. all: every alarm.",
+        "firing", description="Default: firing. uncovered: instances with no alarm."
     )
 
 
 def list_alarms(query: AlarmQuery, context: Context) -> Result:
-    """OCI alarms: what is firing, on which instances and since when; or the instances with no alarm."""
+    """OCI alarms: what is firing, where and since when."""
     fleet, selection = context.fleet, context.select(query)
     alarms, gaps = context.snapshot.alarms().alarms, alarm_gaps(context, selection)
     watched = {i.id for alarm in alarms for i in covered(alarm, selection.running, fleet)}
@@ -49,7 +51,9 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     fired = firing_on(context, selection.instances)
     partial = bool(gaps or selection.gaps)
     firing_count = _count_firing(context, selection, fired, partial=partial)
-    coverage = _coverage(context, len(uncovered), selection.running) if uncovered or not unknown else ""
+    coverage = _coverage(len(uncovered), len(selection.running)) if uncovered or not unknown else ""
+    elsewhere = (_firing_fact(context, f) for f in firing_on_other_resources(context, selection))
+    unwatched = (context.fact(context.row(instance), _("No alarm watches it.")) for instance in uncovered)
 
     alarm_columns = [
         Column(key="alarm", title=_("Alarm")),
@@ -61,36 +65,59 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     if query.state == "firing":
         read_as, columns = _("firing alarms"), [context.column("instance"), *alarm_columns]
         rows = [(context.row(f.instance) if f.instance else {}) | _row(f.alarm, f.since) for f in fired]
-        quoted = (
+        quoted = [
             _("{alarm}, since {when}.", alarm=firing_title(context, f), when=context.time(f.since))
             for f in fired[:QUOTED]
+        ]
+        counts = firing_count
+        facts = with_asides(
+            (_firing_fact(context, f) for f in fired), elsewhere, unwatched if selection.named else ()
         )
-        parts = [firing_count, *quoted, coverage]
     elif query.state == "uncovered":
         read_as = _("running instances with no alarm")
         columns = [context.column(kind) for kind in ("instance", "compartment", "region")]
-        rows, parts = [context.row(instance) for instance in uncovered], [coverage]
+        rows, counts, quoted, facts = [context.row(instance) for instance in uncovered], "", [], unwatched
     else:
         read_as = _("alarms on compute instances")
         reach = Column(key="instances", title=pgettext("watched", "Instances"), kind="number", decimals=0)
         columns = [*alarm_columns, reach, context.column("region")]
-        reached = ((alarm, len(in_reach(alarm, selection.instances, fleet))) for alarm in alarms)
-        rows = [_row(alarm, alarm.firing_since) | {"instances": n} for alarm, n in reached if n]
+        reached = [(alarm, n) for alarm in alarms if (n := len(in_reach(alarm, selection.instances, fleet)))]
+        rows = [_row(alarm, alarm.firing_since) | {"instances": n} for alarm, n in reached]
         if partial:
             total = _("Alarms on these instances that could be read: {count:,}.", count=len(rows))
         else:
             total = _("Alarms on these instances: {count:,}.", count=len(rows))
-        parts = [total, firing_count, coverage]
-    if unknown:
-        instances = count_instances(len(unknown))
-        parts.append(_("It is unknown whether an alarm watches {instances}.", instances=instances))
+        counts, quoted = sentences(total, firing_count), []
+        facts = with_asides((_alarm_fact(context, alarm, n) for alarm, n in reached), elsewhere)
+    unsure = (
+        _("It is unknown whether an alarm watches {instances}.", instances=count_instances(len(unknown)))
+        if unknown
+        else ""
+    )
+    headline = sentences(counts, coverage, unsure) or _("No instance in this scope is running.")
+    if coverage and len(selection.running) == 1:
+        label = fleet.labels[selection.running[0].id]
+        coverage = (
+            _("{label} has no alarm.", label=label)
+            if uncovered
+            else _("An alarm covers {label}.", label=label)
+        )
+    figures = {
+        "uncovered": Figure(title=_("running instances with no alarm"), value=len(uncovered)),
+        "total": Figure(title=_("running instances"), value=len(selection.running)),
+    }
+    if counts:
+        figures["firing"] = Figure(title=_("firing alarms"), value=len({f.alarm.id for f in fired}))
+    no_data = [context.no_data(instance, _("alarms could not be read")) for instance in unknown]
     return context.result(
-        sentences(*parts) or _("No instance in this scope is running."),
+        sentences(counts, *quoted, coverage, unsure) or headline,
+        headline=Fact(text=headline, figures=figures),
+        facts=with_asides(facts, not_judged(no_data)),
         selection=selection,
         gaps=gaps,
         read_as=read_as,
         rows=rows,
-        no_data=[context.no_data(instance, _("alarms could not be read")) for instance in unknown],
+        no_data=no_data,
         notes=[_("An instance is covered when an enabled alarm's region, compartment and query select it.")],
         columns=columns,
         charts=_charts(context, fired) if query.state == "firing" else [],
@@ -132,20 +159,44 @@ def _count_firing(context: Context, selection: Selection, fired: Sequence[Firing
     return sentences(some if count else none, elsewhere)
 
 
-def _coverage(context: Context, uncovered: int, running: Sequence[Instance]) -> str:
-    if len(running) > 1:
+def _coverage(uncovered: int, running: int) -> str:
+    if running > 1:
         return ngettext(
             "{count:,} of {total:,} running instances has no alarm.",
             "{count:,} of {total:,} running instances have no alarm.",
             uncovered,
-            total=len(running),
+            total=running,
         )
     if not running:
         return ""
-    label = context.fleet.labels[running[0].id]
     return (
-        _("{label} has no alarm.", label=label) if uncovered else _("An alarm covers {label}.", label=label)
+        _("The one running instance has no alarm.")
+        if uncovered
+        else _("An alarm covers the one running instance.")
     )
+
+
+def _firing_fact(context: Context, fired: Firing) -> Fact:
+    text = describe_firing(fired.alarm, context.time(fired.since), on_instance=bool(fired.instance))
+    text = sentences(text, _suppression(fired.alarm))
+    return context.fact(context.row(fired.instance) if fired.instance else {}, text)
+
+
+def _alarm_fact(context: Context, alarm: Alarm, reach: int) -> Fact:
+    words = {"name": alarm.name, "severity": term("severity", alarm.severity)}
+    if alarm.firing_since:
+        state = describe_firing(alarm, context.time(alarm.firing_since), on_instance=True)
+    elif alarm.enabled:
+        state = _('Alarm "{name}" ({severity}) is not firing.', **words)
+    else:
+        state = _('Alarm "{name}" ({severity}) is disabled.', **words)
+    selects = _("It applies to {instances} in this scope.", instances=count_instances(reach))
+    figures = {"count": Figure(title=_("instances that the alarm applies to"), value=reach)}
+    return Fact(text=sentences(state, _suppression(alarm), selects), figures=figures)
+
+
+def _suppression(alarm: Alarm) -> str:
+    return _("Its notifications are suppressed.") if alarm.suppressed else ""
 
 
 def _row(alarm: Alarm, since: datetime | None) -> Row:
@@ -175,6 +226,7 @@ def _charts(context: Context, fired: Sequence[Firing]) -> list[Chart]:
 
 LIST_ALARMS = Tool(
     list_alarms,
+    counts_trouble=True,
     worded=["severity", "status"],
     examples={"Anything paging us?": {}},
     words={

@@ -6,7 +6,7 @@ import pandas as pd
 from pydantic import Field
 
 from ocimon.catalog.metric import METRICS, MetricType
-from ocimon.core.i18n import _, pgettext, sentences
+from ocimon.core.i18n import _, ngettext, pgettext, sentences
 from ocimon.core.times import DAY, MINUTE
 from ocimon.tools.kit.arguments import Period, Scope, Threshold
 from ocimon.tools.kit.breaches import Breaches, breaches
@@ -15,21 +15,19 @@ from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances, format_duration
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
-from ocimon.tools.kit.result import ISO_TIME, Column, NoData, Result, Row
+from ocimon.tools.kit.result import ISO_TIME, Column, Fact, Figure, NoData, Result, Row
+from ocimon.tools.kit.statements import count_of, leads, not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 
 
 class TimeAboveQuery(Period, Scope):
     metric_type: MetricType = Field("cpu", description="Default: cpu.")
-    threshold: Threshold = Field(description="The level, in the metric's unit.")
-    limit: int | None = Field(None, ge=1, description="Only this many rows, longest first. Default: all.")
+    threshold: Threshold = Field(description="In the metric's unit.")
+    limit: int | None = Field(None, ge=1, description="Most rows.")
 
 
 def time_above(query: TimeAboveQuery, context: Context) -> Result:
-    """How long each instance spent above a level, how many times, and its longest stretch.
-
-    The window defaults to the page's range, or 24h.
-    """
+    """How long and how often each instance was above a level. Default window: the page's, or 24h."""
     metric = METRICS[query.metric_type]
     window = as_kept(context.window_or_page(query, DAY), context.snapshot.as_of)
     selection = context.select(query, window).having(metric)
@@ -42,6 +40,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     if selection.named:
         never = found.heard.difference([row["id"] for row in rows])
         rows += [context.row(context.fleet.instances[ocid], minutes=0, share=0.0, times=0) for ocid in never]
+    minutes = [row["minutes"] for row in rows]
     total, rows = len(rows), rows[: query.limit]
 
     no_data = explain_missing(context, metric, selection.other_than(found.heard), found, window)
@@ -49,6 +48,10 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     rule = _("An interval counts when its mean is over the level. The share is of the time with data.")
     return context.result(
         _summary(context, found, rows, above, no_data),
+        headline=_headline(context, found, above, no_data),
+        facts=with_asides(
+            (_fact(context, found, row, leads(n, minutes)) for n, row in enumerate(rows)), not_judged(no_data)
+        ),
         selection=selection,
         read=found,
         caveats=found.caveats,
@@ -81,33 +84,74 @@ def _rows(context: Context, found: Breaches) -> list[Row]:
     ]
 
 
-def _summary(context: Context, found: Breaches, rows: list[Row], above: int, no_data: list[NoData]) -> str:
-    heard, metric = found.heard, found.condition.metric
-    if heard.empty:
-        return nothing_reported(context, metric, found.window, no_data)
-    words = {
-        "condition": found.condition.words,
-        "metric": metric.title,
+def _words(context: Context, found: Breaches) -> dict[str, str]:
+    condition = found.condition
+    return {
+        "condition": condition.words,
+        "metric": condition.metric.title,
         "period": context.period(found.window),
     }
-    if len(heard) == 1:
-        words |= {"label": context.fleet.labels[heard[0]], "length": _length(rows[0] if rows else {})}
+
+
+def _count(context: Context, found: Breaches, above: int) -> str:
+    words = _words(context, found) | {"instances": count_instances(len(found.heard))}
+    if above or len(found.heard) == 1:
+        return _(
+            "{above:,} of {instances} spent time {condition} {metric} during {period}.", above=above, **words
+        )
+    return _("None of {instances} spent time {condition} {metric} during {period}.", **words)
+
+
+def _uncounted(found: Breaches, above: int, no_data: list[NoData]) -> str:
+    brief = len(found.observed) - above
+    crossed = _("{count:,} crossed it too briefly to measure.", count=brief) if brief else ""
+    return sentences(crossed, without_data(no_data))
+
+
+def _summary(context: Context, found: Breaches, rows: list[Row], above: int, no_data: list[NoData]) -> str:
+    if found.heard.empty:
+        return nothing_reported(context, found.condition.metric, found.window, no_data)
+    if len(found.heard) == 1:
+        words = _words(context, found)
+        words |= {"label": context.fleet.labels[found.heard[0]], "length": _length(rows[0] if rows else {})}
         parts = [_("{label} was {condition} {metric} for {length} during {period}.", **words)]
     else:
-        words["instances"] = count_instances(len(heard))
-        parts = [
-            _(
-                "{above:,} of {instances} spent time {condition} {metric} during {period}.",
-                above=above,
-                **words,
-            )
-            if above
-            else _("None of {instances} spent time {condition} {metric} during {period}.", **words),
-            *(_("{label}: {length}.", label=row["label"], length=_length(row)) for row in rows[:QUOTED]),
-        ]
-    if brief := len(found.observed) - above:
-        parts.append(_("{count:,} crossed it too briefly to measure.", count=brief))
-    return sentences(*parts, without_data(no_data))
+        quoted = (_("{label}: {length}.", label=row["label"], length=_length(row)) for row in rows[:QUOTED])
+        parts = [_count(context, found, above), *quoted]
+    return sentences(*parts, _uncounted(found, above, no_data))
+
+
+def _headline(context: Context, found: Breaches, above: int, no_data: list[NoData]) -> Fact:
+    if found.heard.empty:
+        return Fact(text=nothing_reported(context, found.condition.metric, found.window, []))
+    title = _("instances with {formula}", formula=found.condition.formula)
+    text = sentences(_count(context, found, above), _uncounted(found, above, no_data))
+    return Fact(text=text, figures=count_of(title, above, len(found.heard)))
+
+
+def _fact(context: Context, found: Breaches, row: Row, is_longest: bool) -> Fact:
+    words = _words(context, found)
+    title = _("time with {formula}, over {period}", formula=found.condition.formula, period=words["period"])
+    figures = {"minutes": Figure(title=title, value=row["minutes"], unit="min")}
+    if not row["times"]:
+        return context.fact(
+            row,
+            _("It spent no measurable time {condition} {metric} during {period}.", **words),
+            figures=figures,
+        )
+    text = ngettext(
+        "It was {condition} {metric} for {length} during {period}, in one stretch.",
+        "It was {condition} {metric} for {length} during {period}, in {count:,} stretches "
+        "of up to {longest}.",
+        row["times"],
+        length=format_duration(row["minutes"] * MINUTE),
+        longest=format_duration(row["longest"] * MINUTE),
+        **words,
+    )
+    figures["times"] = Figure(
+        title=_("stretches with {formula}", formula=found.condition.formula), value=row["times"]
+    )
+    return context.fact(row, text, shows=["highest"] if is_longest else [], figures=figures)
 
 
 def _length(row: Row) -> str:

@@ -1,14 +1,14 @@
 """This tool gathers what one shift leaves for the next."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended
 from ocimon.analysis.usage import recent
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import _, pgettext, sentences
+from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
 from ocimon.metrics.grid import steps_for
 from ocimon.tools.handover.ended import ended_in, ended_row
@@ -19,15 +19,19 @@ from ocimon.tools.kit.charts import MOST_CHARTS
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, format_duration
 from ocimon.tools.kit.reasons import unjudged
-from ocimon.tools.kit.result import Column, Result, Row, Snippet
+from ocimon.tools.kit.result import Column, Fact, Figure, Result, Row, Snippet
 from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.kit.statements import not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.triage.attention import attention
 from ocimon.tools.triage.wording import (
     describe,
+    event_facts,
     event_titles,
     evidence,
+    finding_fact,
     finding_fields,
+    open_fact,
     subject_row,
     unplaced_alarms,
 )
@@ -35,6 +39,12 @@ from ocimon.tools.triage.wording import (
 SHIFT = 8 * HOUR
 LONGEST_SHIFT = 7 * DAY
 _POINT_BUDGET = 8_000_000
+_RUNNING_OUT = ("leak", "memory_full")
+_COUNTED = {
+    "open": N_("instances with something still open"),
+    "running_out": N_("instances about to run out of memory"),
+    "ended": N_("instances with trouble that has ended"),
+}
 
 
 class ShiftQuery(Period, Scope):
@@ -42,10 +52,7 @@ class ShiftQuery(Period, Scope):
 
 
 def handover(query: ShiftQuery, context: Context) -> Result:
-    """A shift hand-over note in Markdown: what happened, what is still open, what is about to run out.
-
-    The window defaults to 8h.
-    """
+    """A shift hand-over note: what happened, is still open or is about to run out. Default window: 8h."""
     shift = context.window(query, SHIFT)
     selection = context.select(query, shift)
     _refuse_if_too_large(context, shift, selection)
@@ -63,14 +70,15 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     leading = {findings[0].id: findings[0] for findings in now.ranked}
     departed = (context.fleet.instances[one.finding.id] for one in over)
     judged = {instance.id: instance for instance in (*now.judged, *departed)}
-    together = event_titles(context, [*leading.values(), *(one.finding for one in over)], judged.values())
+    firsts = [*leading.values(), *(one.finding for one in over)]
+    together = event_titles(context, firsts, judged.values())
     rows = [_open_row(context, f, end) | {"event": together.get(leading[f.id])} for f in still_open]
     rows += [ended_row(context, one) | {"event": together.get(one.finding)} for one in over]
     rows = [row | {"section": _(SECTIONS[key])} for key in SECTIONS for row in rows if row["status"] == key]
     counts = {key: len({row["id"] for row in rows if row["status"] == key} - {None}) for key in SECTIONS}
     period, gaps = context.period(shift), [*now.gaps, *gaps]
     alarms = [describe(context, finding, end) for finding in still_open if not finding.id]
-    summary = sentences(
+    overview = sentences(
         _("Hand-over for {period}.", period=period),
         "" if context.is_whole(selection, gaps) else _("It counts only what could be read."),
         _(
@@ -79,11 +87,16 @@ def handover(query: ShiftQuery, context: Context) -> Result:
             **counts,
         ),
         unplaced_alarms(len(alarms)),
-        *alarms[:QUOTED],
-        unjudged(now.no_data),
     )
+    figures = {key: Figure(title=_(title), value=counts[key]) for key, title in _COUNTED.items()}
     result = context.result(
-        summary,
+        sentences(overview, *alarms[:QUOTED], unjudged(now.no_data)),
+        headline=Fact(text=sentences(overview, now.unlisted), figures=figures),
+        facts=with_asides(
+            _facts(context, still_open, over, end),
+            event_facts(context, firsts, judged.values()),
+            not_judged(now.no_data),
+        ),
         selection=selection,
         gaps=gaps,
         caveats=now.caveats,
@@ -121,8 +134,18 @@ def _refuse_if_too_large(context: Context, shift: Window, selection: Selection) 
 
 
 def _open_row(context: Context, finding: Finding, end: datetime) -> Row:
-    status = "running_out" if finding.kind in ("leak", "memory_full") else "open"
+    status = "running_out" if finding.kind in _RUNNING_OUT else "open"
     return subject_row(context, finding) | finding_fields(context, finding, end) | {"status": status}
+
+
+def _facts(
+    context: Context, still_open: Sequence[Finding], over: Sequence[Ended], end: datetime
+) -> Iterator[Fact]:
+    for finding in sorted(still_open, key=lambda finding: finding.kind in _RUNNING_OUT):
+        yield open_fact(context, finding, end)
+    for one in over:
+        text = ended_row(context, one)["finding"]
+        yield finding_fact(context, one.finding, context.dated(text, one.until) if one.aged_out else text)
 
 
 def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
@@ -139,6 +162,7 @@ def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
 
 HANDOVER = Tool(
     handover,
+    counts_trouble=True,
     worded=["finding", "section"],
     examples={"Brief my relief": {}},
     words={

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 
 from ocimon.analysis.alarms import Firing, firing
-from ocimon.catalog.alarm import gravity
+from ocimon.catalog.alarm import Alarm, gravity
 from ocimon.catalog.fleet import Gap, Instance
-from ocimon.core.i18n import _
+from ocimon.core.i18n import N_, _
 from ocimon.core.times import Window
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Mark
 from ocimon.tools.kit.scoping import Selection, conditions
 from ocimon.tools.kit.selection import compartment_paths, regions
+from ocimon.tools.kit.terms import term
 
 _MOST_MARKS = 10
+_FIRING = N_('Alarm "{name}" ({severity}) has been firing since {when}.')
+_FIRING_UNPLACED = N_('Alarm "{name}" ({severity}) has been firing since {when}, and names no instance.')
 
 
 def firing_on(context: Context, instances: Sequence[Instance]) -> list[Firing]:
@@ -49,6 +52,11 @@ def alarm_marks(context: Context, instances: Sequence[Instance], window: Window)
         Mark(label=firing_title(context, f), start=max(f.since, window.start), end=window.end)
         for f in fired[:_MOST_MARKS]
     ]
+
+
+def describe_firing(alarm: Alarm, when: str, *, on_instance: bool) -> str:
+    message = _FIRING if on_instance else _FIRING_UNPLACED
+    return _(message, name=alarm.name, severity=term("severity", alarm.severity), when=when)
 
 
 def firing_title(context: Context, fired: Firing) -> str:

@@ -69,38 +69,31 @@ class Arguments(BaseModel):
 class Scope(Arguments):
     """A Scope chooses instances. All the conditions that it gives must hold."""
 
-    instances: list[str] | None = Field(
-        None, description="Instance names, globs such as web-*, OCIDs, private IPs or host names."
-    )
-    exclude: list[str] | None = Field(
-        None, description="What to leave out: instances as above, compartments, regions or key=value tags."
-    )
-    compartment: str | None = Field(None, description="Compartment name, path or OCID, with its children.")
-    region: str | None = Field(None, description="Region, such as ap-tokyo-1 or tokyo.")
-    tag: str | None = Field(None, description="Tag as key=value, or a key alone.")
-    pool: str | None = Field(None, description="Instance pool name or OCID.")
-    shape: str | None = Field(None, description="Shape, such as VM.Standard.E4.Flex, E4 or *GPU*.")
-    availability_domain: str | None = Field(None, description="Availability domain, such as AD-1.")
-    fault_domain: str | None = Field(None, description="Fault domain, such as FAULT-DOMAIN-2.")
+    instances: list[str] | None = Field(None, description="Names, globs (web-*), OCIDs, IPs or host names.")
+    exclude: list[str] | None = Field(None, description="Instances, compartments, regions or key=value tags.")
+    compartment: str | None = Field(None, description="Name or path; includes children.")
+    region: str | None = Field(None, description="Such as tokyo.")
+    tag: str | None = Field(None, description="key=value, or a key.")
+    pool: str | None = Field(None, description="Instance pool.")
+    shape: str | None = Field(None, description="Such as E4 or *GPU*.")
+    availability_domain: str | None = Field(None, description="Such as AD-1.")
+    fault_domain: str | None = Field(None, description="Such as FAULT-DOMAIN-2.")
     image: str | None = Field(None, description="Image OCID.")
     within: str | None = Field(
         None,
-        description="'previous' keeps to the instances of the last result, for \"of those\" or a second "
-        "condition. 'fleet' ignores the page's filters.",
+        description="'previous': only the last result's instances. 'fleet': ignore the page's filters.",
     )
 
 
 class ScopeAt(Scope):
-    end: str | None = Field(None, description="A past moment, such as 'yesterday 15:00'. Default: now.")
+    end: str | None = Field(None, description="Such as 'yesterday 15:00' or 'now'. Default: the page's.")
 
 
 class Period(Arguments):
     """A Period chooses a window of time, which code resolves in the asker's time zone."""
 
     window: str | None = Field(
-        None,
-        description="How far back, such as 30m, 24h or 7d; or the asker's own words, such as 'yesterday', "
-        "'since 9' or '2 to 3 last night'.",
+        None, description="30m, 24h, 7d, or the asker's words: 'since 9', '2 to 3 last night'."
     )
-    start: str | None = Field(None, description="Start, as ISO 8601 or such as '09:00', instead of window.")
-    end: str | None = Field(None, description="End, as ISO 8601 or such as 'yesterday 15:00'. Default: now.")
+    start: str | None = Field(None, description="ISO 8601 or '09:00', instead of window.")
+    end: str | None = Field(None, description="ISO 8601, 'yesterday 15:00' or 'now'.")

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
-from ocimon.core.i18n import _, listed, sentences
+from ocimon.core.i18n import _, listed, ngettext, sentences
 from ocimon.core.periods.windows import resolve
 from ocimon.core.times import DAY, Window, clock_time
 from ocimon.metrics.snapshot import Provenance, Snapshot
@@ -88,6 +88,12 @@ class Context:
         """The fact is about the row's instance or group."""
         return Fact(about=row.get("label") or row.get("group") or "", id=row.get("id"), text=text, **more)
 
+    def dated(self, text: str, moment: datetime) -> str:
+        """A statement in the present tense is followed by its time, unless that is now."""
+        if moment >= self.snapshot.as_of:
+            return text
+        return sentences(text, _("That was as of {time}.", time=self.time(moment)))
+
     def no_data(self, instance: Instance, reason: str) -> NoData:
         return NoData(id=instance.id, name=instance.name, label=self.fleet.labels[instance.id], reason=reason)
 
@@ -132,10 +138,23 @@ class Context:
             read_as = listed([read_as, selection.words or _("the whole fleet")])
             if selection.words and not selection.named:
                 scope = _("Scope: {scope}.", scope=selection.words)
+        # A headline names no instance, yet must not pass for the whole fleet's, nor for fresh in an outage.
+        bounds = [scope]
+        if selection and selection.named:
+            count = len(selection.instances)
+            bounds = [
+                ngettext(
+                    "Scope: the instance that was named.",
+                    "Scope: the {count:,} instances that were named.",
+                    count,
+                )
+            ]
+        if outage:
+            bounds.append(_("That was as of {time}.", time=self.time(snapshot.as_of)))
         return Result(
             summary=sentences(summary, scope, *(caveat.text for caveat in limits)),
             facts=[
-                headline.model_copy(update={"text": str(sentences(headline.text, scope))}),
+                headline.model_copy(update={"text": str(sentences(headline.text, *bounds))}),
                 *islice(facts, MOST_FACTS),
             ],
             read_as=read_as,

@@ -12,7 +12,7 @@ from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
 from ocimon.tools.kit.charts import points, read_chart
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_duration, format_threshold
-from ocimon.tools.kit.result import Band, Chart, Level, Mark
+from ocimon.tools.kit.result import Band, Chart, Figure, Level, Mark
 
 _BAND_POINTS = 24
 _SAWTOOTH = N_("No trend: memory is around {level}, and climbs to about {top:.0f}% before it resets.")
@@ -38,6 +38,18 @@ def describe_trend(trend: Trend, limit: float) -> str:
     early, likely, late = (format_duration(_rounded(time)) for time in hours)
     message = _DUE if _rounded(hours[1]) else _IMMINENT
     return _(message, level=level, pace=pace, target=target, early=early, likely=likely, late=late)
+
+
+def trend_figures(trend: Trend, limit: float) -> dict[str, Figure]:
+    figures = {"value": Figure(title=MEMORY.title, value=trend.now, unit=MEMORY.unit)}
+    if trend.pattern == "rising":
+        figures["points_a_day"] = Figure(
+            title=_("memory gained a day"), value=trend.slope * 24, unit=_("points")
+        )
+    if trend.now < limit and (hours := trend.hours_to(limit)):
+        title = _("time until memory reaches {target}", target=format_threshold(limit, "%"))
+        figures["hours_left"] = Figure(title=title, value=hours[1], unit="h")
+    return figures
 
 
 def forecast_chart(

@@ -22,22 +22,20 @@ from ocimon.tools.kit.charts import chart_of
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
 from ocimon.tools.kit.reasons import explain_missing, first_reasons, unjudged
-from ocimon.tools.kit.result import Chart, Column, Level, Mark, Result, Row
+from ocimon.tools.kit.result import Chart, Column, Fact, Level, Mark, Result, Row
 from ocimon.tools.kit.scoping import nothing_read
+from ocimon.tools.kit.statements import not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.rightsize import wording
 
 
 class SizingQuery(Grouping, Scope):
-    verdict: Literal["shrink", "idle", "undersized"] | None = Field(
-        None, description="Only those that can shrink, are idle, or are undersized. Default: all three."
-    )
+    verdict: Literal["shrink", "idle", "undersized"] | None = Field(None, description="Default: all three.")
 
 
 def rightsize(query: SizingQuery, context: Context) -> Result:
-    """Which instances can shrink, are idle or are undersized, with new sizes and the monthly saving.
-
-    Judged on up to 35 days of peaks. Use exclude for standbys, and group_by for totals.
+    """Which instances can shrink, are idle or are undersized, with new sizes and savings, from 35 days of
+    peaks. Use exclude for standbys.
     """
     prices = load_prices(PriceSettings.load().prices)
     window = settled(context.snapshot.as_of, sizing.HISTORY)
@@ -78,25 +76,30 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
 
     rows.sort(key=lambda row: (-(row["monthly_saving"] or 0), row["verdict"] == "keep", row["label"]))
     listed = [row for row in rows if _is_wanted(row, query.verdict, selection.named)]
-    if not rows:
-        summary = [
-            _("No instance has the history and the shape to be sized."),
-            first_reasons(no_data),
-        ]
-    elif selection.named and len(listed) == len(rows) == 1:
-        summary = [*wording.advice_for_one(listed[0]), unjudged(no_data)]
+    if rows:
+        counts = sentences(*wording.verdict_counts(listed, len(rows), prices.currency, query.verdict))
+        is_one = selection.named and len(listed) == len(rows) == 1
+        summary = [*(wording.advice_for_one(listed[0]) if is_one else [counts]), unjudged(no_data)]
     else:
-        counts = wording.verdict_counts(listed, len(rows), prices.currency, query.verdict)
-        summary = [*counts, unjudged(no_data)]
+        counts = _("No instance has the history and the shape to be sized.")
+        summary = [counts, first_reasons(no_data)]
+    shown = _totals(context, query, listed) if query.group_by else listed
+    if query.group_by:
+        facts = wording.group_facts(context, shown, prices.currency)
+    else:
+        facts = wording.instance_facts(context, shown, demands)
+    figures = wording.total_figures(listed, len(rows), prices.currency, query.verdict)
     title = _("Saving ({currency} a month, estimate)", currency=prices.currency)
     saving = Column(key="monthly_saving", title=title, kind="number", decimals=2)
     charts = _charts(context, listed[0], window) if listed and not query.group_by else []
     return context.result(
         sentences(*summary),
+        headline=Fact(text=sentences(counts, unjudged(no_data)), figures=figures),
+        facts=with_asides(facts, not_judged(no_data)),
         selection=selection,
         read=read,
         read_as=_("Sizes from up to {days} days of hourly peaks", days=sizing.HISTORY.days),
-        rows=_totals(context, query, listed) if query.group_by else listed,
+        rows=shown,
         no_data=no_data,
         notes=list(wording.notes(listed, own_prices=prices is not LIST_PRICES)),
         columns=[*group_columns(context, query), saving] if query.group_by else _columns(context, saving),

@@ -1,14 +1,16 @@
 """This module words sizing advice."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ocimon.analysis import sizing
 from ocimon.analysis.sizing import Advice, Demand, Verdict
 from ocimon.catalog.fleet import Instance
-from ocimon.core.i18n import N_, _, listed, ngettext
+from ocimon.core.i18n import N_, _, ngettext, sentences
+from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import count_instances, format_threshold
-from ocimon.tools.kit.result import Row
+from ocimon.tools.kit.result import Fact, Figure, Row
+from ocimon.tools.kit.statements import count_of, leads
 
 VERDICTS: dict[Verdict, str] = {
     "shrink": N_("Can shrink"),
@@ -17,16 +19,23 @@ VERDICTS: dict[Verdict, str] = {
     "keep": N_("Keep its size"),
 }
 _DAYS_A_MONTH = 31
+_MONTHS_A_YEAR = 12
 _CPU_BUSY = N_("CPU reached {percent} of its allowance in {share:.0%} of last week's hours.")
 _MEMORY_BUSY = N_("Memory reached {percent} of its allowance in {share:.0%} of last week's hours.")
 _PEAKS = N_("In {days} days, CPU peaked at {cpu:.1f}% and memory at {memory:.1f}%.")
 _POOL_PEAKS = N_("In {days} days, across pool {pool}, CPU peaked at {cpu:.1f}% and memory at {memory:.1f}%.")
 _CAN_SHRINK = N_("{count:,} of {instances} can shrink.")
-_CAN_SAVE = N_("{count:,} of {instances} can shrink, saving an estimated {saving} a month.")
+_CAN_SAVE = N_(
+    "{count:,} of {instances} can shrink, saving an estimated {monthly} a month ({yearly} a year)."
+)
+_SHRINKS = N_("It can shrink from {old} to {new}, saving an estimated {monthly} a month ({yearly} a year).")
+_ITS_POOLS_PEAKS = N_(
+    "In {days} days, across its pool, CPU peaked at {cpu:.1f}% and memory at {memory:.1f}%."
+)
 
 
-def reasoning(instance: Instance, demand: Demand, advice: Advice | None, cost: str) -> Iterator[str]:
-    """These sentences show how the verdict and the new size were reached."""
+def _symptoms(demand: Demand, cost: str) -> Iterator[str]:
+    """These sentences show that an instance is undersized or idle."""
     for share, message in ((demand.cpu_busy, _CPU_BUSY), (demand.memory_busy, _MEMORY_BUSY)):
         if share >= sizing.BUSY_SHARE:
             yield _(message, percent=format_threshold(sizing.BUSY, "%"), share=share)
@@ -34,6 +43,11 @@ def reasoning(instance: Instance, demand: Demand, advice: Advice | None, cost: s
         yield _("No hour of the last week averaged {level}% CPU.", level=sizing.IDLE_CPU)
         if cost:
             yield _("Retiring it would save about {cost} a month.", cost=cost)
+
+
+def reasoning(instance: Instance, demand: Demand, advice: Advice | None, cost: str) -> Iterator[str]:
+    """These sentences show how the verdict and the new size were reached."""
+    yield from _symptoms(demand, cost)
     peaks = _POOL_PEAKS if instance.pool_id else _PEAKS
     yield _(peaks, days=demand.days, pool=instance.pool, cpu=demand.cpu_peak, memory=demand.memory_peak)
     if advice and instance.ocpus and advice.ocpus < instance.ocpus:
@@ -50,17 +64,78 @@ def advice_for_one(row: Row) -> Iterator[str]:
     yield _("{label}: {advice}.", label=row["label"], advice=row["advice"].lower())
     yield row["working"]
     if row["monthly_saving"]:
-        size = listed([f"{row['new_ocpus']:g} OCPU", f"{row['new_memory_gb']:g} GB"])
-        saving = f"{row['currency']} {row['monthly_saving']:,.0f}"
-        yield _("New size: {size}, saving an estimated {saving} a month.", size=size, saving=saving)
+        yield _(
+            "New size: {size}, saving an estimated {monthly} a month ({yearly} a year).",
+            size=_size(row["new_ocpus"], row["new_memory_gb"]),
+            **_savings(row["monthly_saving"], row["currency"]),
+        )
+
+
+def instance_facts(context: Context, rows: Sequence[Row], demands: Mapping[str, Demand]) -> Iterator[Fact]:
+    """An instance that is idle or undersized may also have a smaller size, and then has two facts."""
+    savings = [row["monthly_saving"] or 0 for row in rows]
+    for position, row in enumerate(rows):
+        demand, currency, cost = demands[row["id"]], row["currency"], row["monthly_cost"]
+        message = _ITS_POOLS_PEAKS if context.fleet.instances[row["id"]].pool_id else _PEAKS
+        peaks = _(message, days=demand.days, cpu=demand.cpu_peak, memory=demand.memory_peak)
+        if row["verdict"] in ("idle", "undersized"):
+            verdict = _("It is idle.") if row["verdict"] == "idle" else _("It is undersized.")
+            symptoms = _symptoms(demand, f"{currency} {cost:,.2f}" if cost else "")
+            figures = (
+                {"cost": Figure(title=_("estimated cost a month"), value=cost, unit=currency)} if cost else {}
+            )
+            yield context.fact(row, sentences(verdict, *symptoms), figures=figures)
+        if saving := row["monthly_saving"]:
+            old, new = _size(row["ocpus"], row["memory_gb"]), _size(row["new_ocpus"], row["new_memory_gb"])
+            text = sentences(_(_SHRINKS, old=old, new=new, **_savings(saving, currency)), peaks)
+            shows = ["highest"] if leads(position, savings) else []
+            yield context.fact(row, text, shows=shows, figures=_saving_figure(saving, currency))
+        elif row["verdict"] == "keep":
+            yield context.fact(row, sentences(_("It should keep its size."), peaks))
+
+
+def group_facts(context: Context, rows: Sequence[Row], currency: str) -> Iterator[Fact]:
+    savings = [row["monthly_saving"] for row in rows]
+    for position, row in enumerate(rows):
+        text = _(
+            "Sizing advice applies to {instances} here. Shrinking would save an estimated {monthly} a month "
+            "({yearly} a year).",
+            instances=count_instances(row["count"]),
+            **_savings(row["monthly_saving"], currency),
+        )
+        shows = ["highest"] if leads(position, savings) else []
+        yield context.fact(row, text, shows=shows, figures=_saving_figure(row["monthly_saving"], currency))
+
+
+def total_figures(rows: Sequence[Row], total: int, currency: str, verdict: str | None) -> dict[str, Figure]:
+    if verdict == "idle":
+        return count_of(_("idle instances"), len(rows), total)
+    if verdict == "undersized":
+        return count_of(_("undersized instances"), len(rows), total)
+    savings = [row["monthly_saving"] for row in rows if row["monthly_saving"]]
+    return count_of(_("instances that can shrink"), len(savings), total) | _saving_figure(
+        sum(savings), currency
+    )
+
+
+def _size(ocpus: float, memory_gb: float) -> str:
+    return f"{ocpus:g} OCPU / {memory_gb:g} GB"
+
+
+def _savings(monthly: float, currency: str) -> dict[str, str]:
+    return {"monthly": f"{currency} {monthly:,.0f}", "yearly": f"{currency} {monthly * _MONTHS_A_YEAR:,.0f}"}
+
+
+def _saving_figure(monthly: float, currency: str) -> dict[str, Figure]:
+    return {"saving": Figure(title=_("estimated saving a month"), value=monthly, unit=currency)}
 
 
 def verdict_counts(rows: Sequence[Row], total: int, currency: str, verdict: str | None) -> Iterator[str]:
     """The verdict that was asked for is counted even if no instance has it."""
     if verdict in (None, "shrink"):
         savings = [row["monthly_saving"] for row in rows if row["monthly_saving"]]
-        message, saving = _CAN_SAVE if savings else _CAN_SHRINK, f"{currency} {sum(savings):,.0f}"
-        yield _(message, count=len(savings), instances=count_instances(total), saving=saving)
+        message, amounts = _CAN_SAVE if savings else _CAN_SHRINK, _savings(sum(savings), currency)
+        yield _(message, count=len(savings), instances=count_instances(total), **amounts)
     counts = Counter(row["verdict"] for row in rows)
     idle, undersized = counts["idle"], counts["undersized"]
     if verdict == "idle" or (idle and not verdict):

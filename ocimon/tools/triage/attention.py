@@ -12,14 +12,14 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU
 from ocimon.catalog.mute import Mute
 from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import N_, _, ngettext
+from ocimon.core.i18n import N_, _, ngettext, sentences
 from ocimon.core.times import Window, clock_time
 from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit import caveats
 from ocimon.tools.kit.alarms import alarm_gaps, firing_on, firing_on_other_resources
 from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.reasons import explain_missing
+from ocimon.tools.kit.reasons import explain_missing, unjudged
 from ocimon.tools.kit.result import Caveat, Muted, NoData
 from ocimon.tools.kit.scoping import Selection, nothing_read
 from ocimon.tools.triage.survey import Survey, survey_of
@@ -39,6 +39,12 @@ class Attention(Provenance):
     no_data: list[NoData]
     caveats: list[Caveat]
     notes: list[str]
+    memory_stopped: list[Instance]
+
+    @property
+    def unlisted(self) -> str:
+        """A headline ends with these counts of what its own count leaves out."""
+        return sentences(unjudged(self.no_data), *(c.text for c in self.caveats if c.kind == "muted"))
 
 
 def attention(context: Context, selection: Selection, end: datetime) -> Attention:
@@ -75,6 +81,7 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
         gaps=(*survey.gaps, *alarm_gaps(context, selection), *survey.health_gaps),
         caveats=limits,
         notes=_notes(survey, judged),
+        memory_stopped=list(context.fleet.of(stopped)),
         queries=survey.queries,
     )
 

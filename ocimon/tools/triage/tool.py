@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.usage import RECENT, recent
@@ -16,17 +17,24 @@ from ocimon.tools.kit.charts import MOST_CHARTS
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances
 from ocimon.tools.kit.reasons import first_reasons, unjudged
-from ocimon.tools.kit.result import Column, Result, Row
+from ocimon.tools.kit.result import Column, Fact, Result, Row
+from ocimon.tools.kit.statements import count_of, not_judged, with_asides
 from ocimon.tools.kit.tool import ArgumentValues, Tool, names_instances
 from ocimon.tools.triage.attention import Attention, attention
-from ocimon.tools.triage.wording import event_titles, evidence, finding_fields, subject_row, unplaced_alarms
+from ocimon.tools.triage.wording import (
+    event_facts,
+    event_titles,
+    evidence,
+    finding_fields,
+    open_fact,
+    subject_row,
+    unplaced_alarms,
+)
 
 
 def triage(query: ScopeAt, context: Context) -> Result:
-    """What is wrong or needs attention, ranked; also whether an instance is behaving normally.
-
-    Finds saturated CPU, memory heading for full, steps and anomalies against an instance's own history,
-    silent agents, hosts that are down or due for maintenance, and firing alarms.
+    """What is wrong, ranked: saturated CPU, memory filling, steps, anomalies, silent agents, host faults,
+    firing alarms. Also whether an instance is behaving normally.
     """
     end = context.window(Period(end=query.end), HOUR).end
     live = end >= context.snapshot.as_of
@@ -34,7 +42,8 @@ def triage(query: ScopeAt, context: Context) -> Result:
         raise InputError(_("Triage reaches back only 29 days."))
     selection = context.select(query, None if live else Window(recent(end).start, end))
     found = attention(context, selection, end)
-    titles = event_titles(context, [findings[0] for findings in found.ranked], found.judged)
+    leading = [findings[0] for findings in found.ranked]
+    titles = event_titles(context, leading, found.judged)
     # An event stands where its most pressing member does.
     together: defaultdict[object, list[list[Finding]]] = defaultdict(list)
     for findings in found.ranked:
@@ -60,10 +69,15 @@ def triage(query: ScopeAt, context: Context) -> Result:
         Column(key="rule", title=_("Rule")),
     ]
     when = "" if live else context.time(end)
+    counts = sentences(
+        _headline(found, when, context.is_whole(selection, found.gaps)),
+        unplaced_alarms(sum(not row["id"] for row in rows)),
+    )
+    troubled = sum(bool(row["id"]) for row in rows)
+    headline = sentences(counts if when in counts else context.dated(counts, end), found.unlisted)
     return context.result(
         sentences(
-            _headline(found, when, context.is_whole(selection, found.gaps)),
-            unplaced_alarms(sum(not row["id"] for row in rows)),
+            counts,
             *_first_findings(rows),
             unjudged(found.no_data) if found.judged else first_reasons(found.no_data),
             *(found.notes if selection.named else ()),
@@ -73,6 +87,16 @@ def triage(query: ScopeAt, context: Context) -> Result:
         caveats=found.caveats,
         until=end,
         read_as=_("What needs attention, {when}", when=when) if when else _("What needs attention, now"),
+        headline=Fact(
+            text=headline, figures=count_of(_("instances that need attention"), troubled, len(found.judged))
+        ),
+        facts=with_asides(
+            (open_fact(context, finding, end) for findings in ranked for finding in findings),
+            event_facts(context, leading, found.judged),
+            _without_findings(context, found, end) if selection.named else (),
+            _memory_stopped(context, found, end),
+            not_judged(found.no_data),
+        ),
         checked=len(found.judged),
         rows=rows,
         muted=found.muted,
@@ -118,6 +142,19 @@ def _headline(found: Attention, when: str, is_whole: bool) -> str:
     return past if when else present
 
 
+def _without_findings(context: Context, found: Attention, end: datetime) -> Iterator[Fact]:
+    troubled = {finding.id for finding in found.all_findings}
+    text = _("Nothing was found in what could be read.") if found.gaps else _("Nothing needs attention.")
+    for instance in found.judged:
+        if instance.id not in troubled:
+            yield context.fact(context.row(instance), context.dated(text, end))
+
+
+def _memory_stopped(context: Context, found: Attention, end: datetime) -> Iterator[Fact]:
+    text = context.dated(_("It no longer reports memory, so only its CPU was judged."), end)
+    return (context.fact(context.row(instance), text) for instance in found.memory_stopped)
+
+
 def _first_findings(rows: Sequence[Row]) -> Iterator[str]:
     """The summary quotes a few alarms that name no instance, and the first row of the first few events."""
     firsts: dict[str, Row] = {}
@@ -142,6 +179,7 @@ def _adapted(given: ArgumentValues) -> ArgumentValues:
 
 TRIAGE = Tool(
     triage,
+    counts_trouble=True,
     worded=["also", "event", "finding", "rule"],
     starters=[(1, N_("What needs attention?"))],
     examples={"Anything misbehaving?": {}},

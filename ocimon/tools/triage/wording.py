@@ -1,6 +1,6 @@
 """This module words a triage finding, and draws the chart that backs it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from ocimon.analysis import triage
@@ -12,13 +12,13 @@ from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, HOST_DEFECT, METRICS
 from ocimon.core.i18n import N_, _, listed, ngettext
 from ocimon.core.times import DAY, HOUR, RETENTION, STALE_AFTER, Window
+from ocimon.tools.kit.alarms import describe_firing
 from ocimon.tools.kit.charts import capitalized, read_chart
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.forecasts import describe_trend, forecast_chart
+from ocimon.tools.kit.forecasts import describe_trend, forecast_chart, trend_figures
 from ocimon.tools.kit.numbers import format_duration, format_value
-from ocimon.tools.kit.result import Chart, Level, Mark, Row, iso
+from ocimon.tools.kit.result import Chart, Fact, Figure, Level, Mark, Row, iso
 from ocimon.tools.kit.selection import kind_title
-from ocimon.tools.kit.terms import term
 
 _FINDINGS = {
     "saturated": N_("CPU is at {value}, saturated since about {when}."),
@@ -52,8 +52,11 @@ _GRADUAL_FINDINGS = _FINDINGS | {
     "saturated": N_("CPU is at {value}, saturated after a rise that began about {when}."),
     "memory_full": N_("Memory is at {value}, nearly full after a rise that began about {when}."),
 }
-_ALARM = N_('Alarm "{name}" ({severity}) has been firing since {when}.')
-_UNPLACED_ALARM = N_('Alarm "{name}" ({severity}) has been firing since {when}, and names no instance.')
+_COMPARED_WITH: dict[Kind, str] = {
+    "step": N_("{metric} before the step"),
+    "anomaly": N_("usual {metric} at this time of day"),
+    "outlier": N_("median {metric} of its pool"),
+}
 
 _RULES: dict[Kind, str] = {
     "saturated": N_("CPU at {percent} or more for {length}, other than a boot or its daily job."),
@@ -86,8 +89,7 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
     if finding.trend:
         return describe_trend(finding.trend, 100)
     if alarm := finding.alarm:
-        message = _ALARM if finding.id else _UNPLACED_ALARM
-        return _(message, name=alarm.name, severity=term("severity", alarm.severity), when=when)
+        return describe_firing(alarm, when, on_instance=bool(finding.id))
     if finding.kind == "maintenance":
         if due := context.fleet.instances[finding.id].maintenance_due:
             return _("A maintenance reboot is due at {when}.", when=context.time(due))
@@ -101,6 +103,29 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         when=when,
         lasted=format_duration(end - (finding.since or end)),
     )
+
+
+def finding_fact(context: Context, finding: Finding, text: str) -> Fact:
+    """An alarm that names no instance is about nothing but itself, and its text names it."""
+    if not finding.id:
+        return Fact(text=text)
+    row, metric, value = subject_row(context, finding), finding.metric, finding.value
+    if finding.trend:
+        return context.fact(row, text, shows=["rise"], figures=trend_figures(finding.trend, 100))
+    if value is None or finding.kind not in ("saturated", "memory_full", *_COMPARED_WITH):
+        return context.fact(row, text)
+    figures = {"value": Figure(title=metric.title, value=value, unit=metric.unit)}
+    shows = ["rise"] if finding.gradual else []
+    if finding.kind in _COMPARED_WITH and finding.before is not None:
+        title = _(_COMPARED_WITH[finding.kind], metric=metric.title)
+        figures["before"] = Figure(title=title, value=finding.before, unit=metric.unit)
+        if finding.kind != "outlier":
+            shows = ["rise" if value > finding.before else "fall"]
+    return context.fact(row, text, shows=shows, figures=figures)
+
+
+def open_fact(context: Context, finding: Finding, end: datetime) -> Fact:
+    return finding_fact(context, finding, context.dated(describe(context, finding, end), end))
 
 
 def rule(finding: Finding) -> str:
@@ -151,17 +176,41 @@ def event_titles(
     return titles
 
 
+def event_facts(
+    context: Context, findings: Sequence[Finding], judged: Collection[Instance]
+) -> Iterator[Fact]:
+    for event in events(findings, judged):
+        count, when = len(event.ids), context.time(event.since)
+        if event.place is None:
+            yield Fact(
+                text=_(
+                    "Findings began together on {count:,} instances, at about {when}.", count=count, when=when
+                )
+            )
+        else:
+            text = _(
+                "Findings began together on {count:,} instances in this {kind}, at about {when}.",
+                count=count,
+                kind=kind_title(event.place),
+                when=when,
+            )
+            yield Fact(about=_place_name(context, event), text=text)
+
+
 def _event_title(context: Context, event: Event) -> str:
     count, when = len(event.ids), context.time(event.since)
     if event.place is None:
         return _("{count:,} instances together, from {when}", count=count, when=when)
-    instance = context.fleet.instances[event.ids[0]]
-    kind, name = kind_title(event.place), getattr(instance, event.place)
-    if event.place == "fault_domain":
-        name = listed([name, instance.availability_domain])
+    kind, name = kind_title(event.place), _place_name(context, event)
     return _(
         "{count:,} instances in {kind} {name}, from {when}", count=count, kind=kind, name=name, when=when
     )
+
+
+def _place_name(context: Context, event: Event) -> str:
+    instance = context.fleet.instances[event.ids[0]]
+    name: str = getattr(instance, str(event.place))
+    return listed([name, instance.availability_domain]) if event.place == "fault_domain" else name
 
 
 def evidence(context: Context, finding: Finding, end: datetime) -> Chart:

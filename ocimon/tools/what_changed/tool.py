@@ -20,6 +20,7 @@ from ocimon.tools.kit.comparisons import Comparison, as_kept, beginnings, with_e
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Mark, NoData, Result, Row, iso
+from ocimon.tools.kit.statements import not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.what_changed.wording import ChangeWording
 
@@ -29,18 +30,15 @@ _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
 class ChangeQuery(Period, Scope):
     metric_type: MetricType | None = Field(None, description=f"Default: {', '.join(LIVE_METRICS)}.")
     against: Literal["before", "yesterday", "last_week", "peers"] = Field(
-        "before",
-        description="Default: before, the time just before the window. yesterday, last_week: the same "
-        "hours then. peers: similar instances, to find the odd one out.",
+        "before", description="Default: just before the window. peers: finds the odd one out."
     )
-    limit: int | None = Field(None, ge=1, description="Only this many rows. Default: all.")
+    limit: int | None = Field(None, ge=1, description="Most rows.")
 
 
 def what_changed(query: ChangeQuery, context: Context) -> Result:
-    """The instances and metrics that moved most in a window, and when each began to.
+    """Which instances moved most and since when, and the scope's mean before and after.
 
-    Also compares instances with yesterday, last week or their peers. The window defaults to the page's
-    range, or 1h.
+    Default window: the page's, or 1h.
     """
     window, earlier = _windows(query, context)
     span = Window(earlier.start if earlier else window.start, window.end)
@@ -71,8 +69,13 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     rows = _rows(wording, shown[: query.limit], span)
     ids = table.index.get_level_values(1)
     no_data = _uncompared(wording, selection.other_than(set(ids)), compared[0])
+    silent = compared[0].fell_silent
+    moves = list(zip(rows, shown[: query.limit].to_dict("records"), strict=True))
+    sizes = table["change"].abs().sort_values(ascending=False).tolist()
     return context.result(
-        wording.summary(rows, ids[table["moved"]].nunique(), ids.nunique(), no_data, compared[0].fell_silent),
+        wording.summary(table, moves, no_data, silent),
+        headline=wording.headline(table, no_data, silent),
+        facts=with_asides(wording.facts(moves, sizes), wording.silences(silent), not_judged(no_data)),
         selection=selection,
         read=read,
         until=window.end,

@@ -1,9 +1,10 @@
 """This module words the answers of `what_changed`."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from math import isclose
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -14,14 +15,19 @@ from ocimon.core.times import Window
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances, format_threshold, format_value
-from ocimon.tools.kit.result import Column, NoData, Row
+from ocimon.tools.kit.result import Column, Fact, Figure, NoData, Row
+from ocimon.tools.kit.statements import count_of, leads
+
+Means = Mapping[Hashable, Any]
+"""This is one row of a Comparison's table."""
+Move = tuple[Row, Means]
 
 # The keys are whether the answer is about one instance, and whether any moved.
 _AGAINST_EARLIER = {
     (True, True): N_("{label} changed over {period}, against {earlier}."),
     (True, False): N_("{label} did not change much over {period}, against {earlier}."),
     (False, True): N_("{moved:,} of {instances} changed over {period}, against {earlier}."),
-    (False, False): N_("None of {instances} changed over {period}, against {earlier}."),
+    (False, False): N_("None of {instances} changed much over {period}, against {earlier}."),
 }
 _AGAINST_PEERS = {
     (True, True): N_("{label} stood out from similar ones over {period}."),
@@ -29,6 +35,22 @@ _AGAINST_PEERS = {
     (False, True): N_("{moved:,} of {instances} stood out from similar ones over {period}."),
     (False, False): N_("None of {instances} stood out from similar ones over {period}."),
 }
+_OF_INSTANCE = {
+    "rise": N_("Mean {metric} rose by {amount}, from {before} to {after}."),
+    "fall": N_("Mean {metric} fell by {amount}, from {before} to {after}."),
+    None: N_("Mean {metric} changed little, from {before} to {after}."),
+}
+_OF_SCOPE = {
+    "rise": N_("Across {instances}, mean {metric} rose by {amount}, from {before} to {after}."),
+    "fall": N_("Across {instances}, mean {metric} fell by {amount}, from {before} to {after}."),
+    None: N_("Across {instances}, mean {metric} changed little, from {before} to {after}."),
+}
+_LEVEL_WITHIN = 0.02
+"""A scope's mean that moved by less than this share of itself has no direction."""
+_BURST = N_("Peak {metric} rose from {peak_before} to {peak}, while the mean went from {before} to {after}.")
+_AMONG_PEERS = N_("Mean {metric} was {after}, against a median of {before} for similar instances.")
+_REPLACING = N_("Mean {metric} was {after} on this new pool member, against {before} on those it replaced.")
+_JOINING = N_("Mean {metric} was {after} on this new pool member, against {before} on those already there.")
 
 
 @dataclass(frozen=True)
@@ -62,19 +84,62 @@ class ChangeWording:
         return _("mean {metrics} over {period}, against peers", metrics=metrics, **self._periods)
 
     def summary(
-        self, rows: Sequence[Row], moved: int, compared: int, no_data: Sequence[NoData], silent: Sequence[str]
+        self, table: pd.DataFrame, moves: Sequence[Move], no_data: Sequence[NoData], silent: Sequence[str]
     ) -> str:
-        if not compared and len(no_data) == 1:
+        if table.empty and len(no_data) == 1:
             return _("{label} cannot be compared: {reason}.", **no_data[0].model_dump())
-        labels = self.context.some_labels(silent)
+        ids, labels = table.index.unique(1), self.context.some_labels(silent)
         return sentences(
-            self._headline(moved, compared, rows),
-            *map(self._change, rows[:QUOTED]),
+            self._count(table, self.context.fleet.labels[ids[0]] if len(ids) == 1 else ""),
+            *(mean.text for mean in self._scope_means(table).values() if len(ids) > 1 or not moves),
+            *(f"{row['label']}: {self._change(row, means)}" for row, means in moves[:QUOTED]),
             _("{count:,} stopped reporting: {labels}.", count=len(silent), labels=labels) if silent else "",
-            _("{count:,} could not be compared.", count=len(no_data)) if no_data else "",
+            _uncompared(no_data),
         )
 
-    def remark(self, row: Mapping[Hashable, Any]) -> str:
+    def headline(self, table: pd.DataFrame, no_data: Sequence[NoData], silent: Sequence[str]) -> Fact:
+        means = self._scope_means(table)
+        text = sentences(
+            self._count(table, _("The one instance compared")),
+            *(mean.text for mean in means.values()),
+            _("{count:,} stopped reporting.", count=len(silent)) if silent else "",
+            _uncompared(no_data),
+        )
+        title = _("instances that changed") if self.earlier else _("instances that stood out")
+        figures = count_of(title, *_counts(table))
+        for key, mean in means.items():
+            figures |= {f"{key}_{name}" if len(means) > 1 else name: f for name, f in mean.figures.items()}
+        # A direction holds for the headline only if it holds for each of its metrics.
+        first, *others = [mean.shows for mean in means.values()] or [[]]
+        return Fact(
+            text=text, shows=first if all(shows == first for shows in others) else [], figures=figures
+        )
+
+    def facts(self, moves: Sequence[Move], sizes: Sequence[float]) -> Iterator[Fact]:
+        """`sizes` are those of all the changes, largest first."""
+        if self.earlier:
+            when = _("That is for {period}, against {earlier}.", **self._periods)
+        else:
+            when = _("That is for {period}.", **self._periods)
+        for position, (row, means) in enumerate(moves):
+            shows: list[str] = list(filter(None, [self._direction(means)]))
+            if row["moved"] and abs(row["change"]) == sizes[0] and leads(position, sizes):
+                shows.append("highest")
+            figures = self._figures(row["metric"], means)
+            yield self.context.fact(
+                row, sentences(self._change(row, means), when), shows=shows, figures=figures
+            )
+
+    def silences(self, silent: Sequence[str]) -> Iterator[Fact]:
+        context = self.context
+        text = _(
+            "It had stopped reporting {metric} by {time}.",
+            metric=self.metrics[0].title,
+            time=context.time(self.window.end),
+        )
+        return (context.fact(context.row(instance), text) for instance in context.fleet.of(silent))
+
+    def remark(self, row: Means) -> str:
         if pd.notna(row["peak"]):
             peak, before = self.value(row["peak"]), self.value(row["peak_before"])
             return _("peaked at {peak}, against {before} before", peak=peak, before=before)
@@ -118,23 +183,83 @@ class ChangeWording:
             return _("{size:g} points", size=size)
         return _("{size} and a factor of {ratio}", size=format_threshold(size, unit), ratio=ratio)
 
-    def _headline(self, moved: int, compared: int, rows: Sequence[Row]) -> str:
+    def _count(self, table: pd.DataFrame, label: str) -> str:
+        """The label stands for the instance, if only one was compared."""
+        moved, compared = _counts(table)
         if not compared:
             return _("There is nothing to compare for {period}.", **self._periods)
-        label = rows[0]["label"] if compared == 1 and rows else None
-        message = (_AGAINST_EARLIER if self.earlier else _AGAINST_PEERS)[label is not None, moved > 0]
+        message = (_AGAINST_EARLIER if self.earlier else _AGAINST_PEERS)[compared == 1, moved > 0]
         return _(message, label=label, moved=moved, instances=count_instances(compared), **self._periods)
 
-    def _change(self, row: Row) -> str:
-        means = {key: self.value(row[key]) for key in ("before", "after")}
-        if row["peak"] is not None:
-            change = row["remark"]
-        elif self.earlier:
-            change = _("mean {before} → {after}", **means)
+    def _scope_means(self, table: pd.DataFrame) -> dict[str, Fact]:
+        """Each metric is averaged over the instances that have both means, so that like meets like."""
+        facts = {}
+        for metric in self.metrics:
+            rows = table[table.index.get_level_values(0) == metric.key]
+            if self.earlier and len(rows):
+                means: Means = rows[["before", "after"]].mean().to_dict()
+                words = self._words(metric.title, means)
+                is_level = isclose(means["before"], means["after"], rel_tol=_LEVEL_WITHIN)
+                direction = None if is_level or words["before"] == words["after"] else _sign(means)
+                facts[metric.key] = Fact(
+                    text=_(_OF_SCOPE[direction], instances=count_instances(len(rows)), **words),
+                    shows=[direction] if direction else [],
+                    figures=self._figures(metric.title, means),
+                )
+        return facts
+
+    def _words(self, metric: str, means: Means) -> dict[str, str]:
+        before, after = means["before"], means["after"]
+        amount = self.value(abs(after - before))
+        if self.metrics[0].unit == "%":
+            # It is the difference of the figures as shown, so that the sentence adds up.
+            amount = _("{size:.1f} points", size=abs(round(after, 1) - round(before, 1)))
+        return {"metric": metric, "before": self.value(before), "after": self.value(after), "amount": amount}
+
+    def _figures(self, metric: str, means: Means) -> dict[str, Figure]:
+        periods = self._periods
+        titles = {"after": _("mean {metric} over {period}", metric=metric, period=periods["period"])}
+        if self.earlier:
+            titles["before"] = _("mean {metric} over {period}", metric=metric, period=periods["earlier"])
         else:
-            change = _("mean {after}, peers {before}", **means)
-        values = {"label": row["label"], "metric": row["metric"], "change": change}
-        if row["began"]:
-            time = self.context.time(datetime.fromisoformat(row["began"]))
-            return _("{label} {metric}: {change}, from {time}.", time=time, **values)
-        return _("{label} {metric}: {change}.", **values)
+            titles["before"] = _("median {metric} of similar instances", metric=metric)
+        return {
+            key: Figure(title=titles[key], value=means[key], unit=self.metrics[0].unit)
+            for key in ("before", "after")
+        }
+
+    def _direction(self, means: Means) -> Literal["rise", "fall"] | None:
+        """An instance that is compared with others has not itself risen or fallen."""
+        if not (self.earlier and means["moved"]) or pd.notna(means["members"]):
+            return None
+        return "rise" if pd.notna(means["peak"]) else _sign(means)
+
+    def _change(self, row: Row, means: Means) -> str:
+        words = self._words(row["metric"], means)
+        if not self.earlier:
+            message = _AMONG_PEERS
+        elif pd.notna(means["peak"]):
+            message = _BURST
+            words |= {key: self.value(means[key]) for key in ("peak", "peak_before")}
+        elif pd.notna(means["members"]):
+            message = _REPLACING if means["replaced"] else _JOINING
+        else:
+            message = _OF_INSTANCE[self._direction(means)]
+        if not row["began"]:
+            return _(message, **words)
+        time = self.context.time(datetime.fromisoformat(row["began"]))
+        return sentences(_(message, **words), _("It began at about {time}.", time=time))
+
+
+def _sign(means: Means) -> Literal["rise", "fall"]:
+    return "rise" if means["after"] > means["before"] else "fall"
+
+
+def _counts(table: pd.DataFrame) -> tuple[int, int]:
+    """This counts the instances that moved, and those that were compared."""
+    ids = table.index.get_level_values(1)
+    return ids[table["moved"]].nunique(), ids.nunique()
+
+
+def _uncompared(no_data: Sequence[NoData]) -> str:
+    return _("{count:,} could not be compared.", count=len(no_data)) if no_data else ""
