@@ -45,9 +45,11 @@ def test_every_fact_stands_alone(demo, tool, arguments, language):
     private = ["ocid1.", *(alarm.query for alarm in snapshot.alarms().alarms)]
     private += (snippet.text for snippet in result.snippets)
 
-    assert (headline.about, headline.id) == ("", None)
+    # Only the plain lookup of one instance is headed by the fact about it.
+    is_lookup = TOOLS[tool].role and arguments.get("instances") == [headline.about]
+    assert is_lookup or (headline.about, headline.id) == ("", None)
     assert len(others) <= MOST_FACTS
-    assert others or not result.rows
+    assert others or is_lookup or not result.rows
     assert len({(fact.about, fact.text) for fact in others}) == len(others)
     for fact in result.facts:
         words = " ".join([fact.text, *(figure.title for figure in fact.figures.values())])

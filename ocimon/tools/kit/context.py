@@ -138,9 +138,9 @@ class Context:
             read_as = listed([read_as, selection.words or _("the whole fleet")])
             if selection.words and not selection.named:
                 scope = _("Scope: {scope}.", scope=selection.words)
-        # A headline names no instance, yet must not pass for the whole fleet's, nor for fresh in an outage.
+        # A headline that names no instance must not pass for the whole fleet's, nor for fresh in an outage.
         bounds = [scope]
-        if selection and selection.named:
+        if selection and selection.named and not headline.about:
             count = len(selection.instances)
             bounds = [
                 ngettext(
