@@ -33,6 +33,8 @@ class Reply:
     trickles: str = ""
     """The part that never ends: "headers" or "body"."""
     streamed: bool = True
+    prompt_tokens: int = USAGE["input"]
+    cached_tokens: int = 0
     status: int = 200
     body: bytes | None = None
     """Sent as it is, in place of all the above."""
@@ -109,7 +111,7 @@ class ModelStandIn:
         self.refusals = []
         """Why requests were refused as invalid."""
         self.hung_up = threading.Event()
-        """Set when a client leaves during a delay or a trickle."""
+        """Set when a client leaves during a delay, a trickle or a long body."""
         self._closing = threading.Event()
         self._ids = count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -176,7 +178,10 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {**reply.headers, "Content-Length": len(reply.body)}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(reply.body)
+        try:
+            self.wfile.write(reply.body)
+        except ConnectionError:
+            stand_in.hung_up.set()
 
     def log_message(self, *_):
         pass
@@ -188,7 +193,8 @@ def _halves(text):
 
 def _as_completion(reply, made):
     finish = reply.finish or ("tool_calls" if made else "stop")
-    usage = {"prompt_tokens": USAGE["input"], "completion_tokens": USAGE["output"]}
+    usage = {"prompt_tokens": reply.prompt_tokens, "completion_tokens": USAGE["output"]}
+    usage["prompt_tokens_details"] = {"cached_tokens": reply.cached_tokens}
     tool_calls = [
         {"id": id_, "type": "function", "function": {"name": name, "arguments": arguments}}
         for id_, name, arguments in made
@@ -219,7 +225,11 @@ def _as_response(reply, made):
         "status": "incomplete" if reason else "completed",
         "incomplete_details": reason and {"reason": reason},
         "output": output,
-        "usage": {"input_tokens": USAGE["input"], "output_tokens": USAGE["output"]},
+        "usage": {
+            "input_tokens": reply.prompt_tokens,
+            "input_tokens_details": {"cached_tokens": reply.cached_tokens},
+            "output_tokens": USAGE["output"],
+        },
     }
     done = [{"type": "response.output_item.done", "item": item} for item in output]
     return whole, [*done, {"type": f"response.{whole['status']}", "response": whole}]

@@ -12,7 +12,7 @@ import openai
 from openai.lib import rate_limit_retry_budget
 
 from ocimon.chat.answer import Exchange
-from ocimon.chat.model import completions, responses
+from ocimon.chat.model import completions, context, limits, responses
 from ocimon.chat.model.messages import (
     CannotCall,
     Json,
@@ -26,7 +26,7 @@ from ocimon.chat.model.profiles import Profile
 from ocimon.chat.model.providers import Provider
 from ocimon.chat.waiting import Stopped, await_unless_stopped
 from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, sentences
 from ocimon.core.network.event_loops import deadline
 from ocimon.core.network.faults import (
     TRANSPORT_ERRORS,
@@ -50,12 +50,15 @@ _DISPENSABLE = (
     "tool_choice",
 )
 _LONGEST_QUOTE = 300
+_LONGEST_RECORD = 20_000
 _CREDENTIALS = re.compile(r"(?i)key|token|credential|authenticat|authoriz|permission|principal")
 _CANNOT_CALL = re.compile(
     r"(?i)enable-auto-tool-choice|--jinja"
-    r"|(not support|unsupported|unknown|unrecognized)\W+(\w+\W+){0,3}(tools?|functions?)\b"
-    r"|\b(tools?|functions?)\W+(\w+\W+){0,3}(not supported|unsupported|not enabled)"
+    r"|(not support|unsupported|unknown|unrecognized)\W++(\w++\W++){0,3}(tools?|functions?)\b"
+    r"|\b(tools?|functions?)\W++(\w++\W++){0,3}(not supported|unsupported|not enabled)"
 )
+_OVERFLOW = re.compile(r"(?i)context.(length|size|window)|max(imum)?.model.len|(prompt|input) (is )?too long")
+_UNWELCOME = re.compile(r"(?i)unsupported|unknown|unrecognized|unexpected|not (supported|permitted|allowed)")
 
 
 class ModelClient:
@@ -78,33 +81,55 @@ class ModelClient:
             max_retries=1,
             timeout=httpx2.Timeout(None, connect=5),
             http_client=httpx2.AsyncClient(
-                transport=transport, trust_env=False, event_hooks={"request": [self._authorise]}
+                transport=transport,
+                trust_env=False,
+                event_hooks={"request": [self._authorise], "response": [limits.bound_body]},
             ),
         )
 
     def send(self, request: ModelRequest, exchanges: list[Exchange], stop: Event | None = None) -> ModelReply:
         """This returns the model's reply. Whatever is sent is added to `exchanges`, even if none comes."""
         timeout = self._timeout or (_SMALL_MODEL_TIMEOUT if request.small else _TIMEOUT)
+        renew = self.provider.renew
         while True:
             if stop is not None and stop.is_set():
                 raise Stopped
             body, began, reply = self._body(request), time.monotonic(), ModelReply()
             try:
                 reply = await_unless_stopped(self._post(body, timeout), stop)
-                reply = replace(reply, failure=self._redacted(reply.failure))
+                reply = replace(reply, failure=self._redacted(reply.failure), request_size=request.size)
+                self._check(request, reply)
+            except ModelError as error:
+                reply = replace(reply, failure=str(error))
+                raise
             except (openai.APIError, *TRANSPORT_ERRORS) as error:
-                failure = self._failure(error, body, timeout)
+                failure = self._failure(error, request, timeout)
                 reply = ModelReply(failure=str(failure))
+                if isinstance(error, openai.AuthenticationError) and renew:
+                    renew()
+                    renew = None
+                    continue
                 if isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError):
                     self._profile = _taught(self._profile, error, body)
-                if self._body(request) != body:
-                    continue
-                raise failure from error
+                if self._body(request) == body:
+                    raise failure from error
+            else:
+                return reply
             finally:
                 exchanges.append(_exchange(body, reply, time.monotonic() - began))
-            if reply.failure:
-                raise ModelError(reply.failure)
-            return reply
+
+    def _check(self, request: ModelRequest, reply: ModelReply) -> None:
+        """This raises if nothing in the reply may be used."""
+        if reply.failure:
+            raise ModelError(reply.failure)
+        limits.check_reply(reply)
+        self._profile = context.check_prompt(self._profile, request, reply)
+        has_no_answer = not (reply.text or reply.calls) or (request.schema and any(reply.thinking.values()))
+        if request.small and reply.cut_short and has_no_answer:
+            cause = _("The model's thinking used up its {limit} tokens.", limit=request.output_limit)
+            raise ModelError(
+                cause, _("Turn thinking off on the server, or choose a model that does not think.")
+            )
 
     def _body(self, request: ModelRequest) -> Json:
         profile = self._profile
@@ -155,12 +180,12 @@ class ModelClient:
             if whole.get("error"):
                 raise openai.APIError("", stream.response.request, body=whole["error"])
             return self._api.reply([whole])  # type: ignore[no-any-return]
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
             # The SDK validates nothing, so this is where a sign-in page or a stray payload shows.
             cause = _("What came from {place} is not a model's reply.", place=self.provider.place)
             raise ModelError(cause, _("Check the base URL, and any proxy in between.")) from error
 
-    def _failure(self, error: Exception, body: Json, timeout: float) -> ModelError:
+    def _failure(self, error: Exception, request: ModelRequest, timeout: float) -> ModelError:
         place, key_remedy = self.provider.place, _(self._profile.key_remedy)
         if isinstance(error, openai.APIStatusError):
             fault = explain_reply(error.status_code, error.response.content, self._route)
@@ -180,7 +205,9 @@ class ModelClient:
         values = {"place": place, "status": status, "reason": message, "model": self.provider.model}
         if error.code == "content_filter":
             return ModelError(blocked("question", error.body))
-        if "tools" in body and _CANNOT_CALL.search(message) and "reasoning_effort" not in message:
+        if status not in (401, 403, 429) and _OVERFLOW.search(details):
+            return context.overflow(request, _("The request does not fit the model's context."))
+        if request.tools and _CANNOT_CALL.search(message) and "reasoning_effort" not in message:
             return CannotCall(_("The model cannot call functions: {reason}", **values))
         names_credentials = _CREDENTIALS.search(details)
         if status == 403 and (self._route.is_forwarded or not names_credentials):
@@ -198,12 +225,13 @@ class ModelClient:
         if status == 429:
             cause = _("The model's rate limit or quota on {place} is used up.", **values)
             return ModelError(cause, _("Try again later."))
+        if status == 404 and self.provider.policy:
+            cause = _("A policy is probably missing for {place} (HTTP 404): {reason}", **values)
+            otherwise = _("If that is in place, check that this region has {model}.", **values)
+            return ModelError(cause, sentences(self.provider.policy(), otherwise))
         if status == 404:
             cause = _("The model {model} was not found on {place}: {reason}", **values)
             return ModelError(cause, _("Check OCIMON_MODEL and the base URL."))
-        if re.search(r"(?i)context.(length|size|window)", details):
-            remedy = _("Raise it on the server, or set OCIMON_CALLS=constrained.")
-            return ModelError(_("The request does not fit the model's context."), remedy)
         if status:
             return ModelError(_("The model failed on {place} (HTTP {status}): {reason}", **values))
         return ModelError(_("The model failed on {place}: {reason}", **values))
@@ -218,6 +246,9 @@ def _taught(profile: Profile, error: openai.APIError, body: Json) -> Profile:
     complaint = f"{error.param} {_message(error)}"
     if "reasoning_effort" in complaint and "messages" in body and "reasoning_effort" not in body:
         return replace(profile, calls_need_effort_none=True)
+    returned = [key for key in completions.THINKING_FIELDS if any(key in m for m in body.get("messages", ()))]
+    if _UNWELCOME.search(complaint) and any(re.search(rf"\b{key}\b", complaint) for key in returned):
+        return replace(profile, takes_thinking_back=False)
     if error.param in ("input", "messages") or _CANNOT_CALL.search(complaint):
         return profile
     named = {key for key in _DISPENSABLE if key in body and re.search(rf"\b{key}(\b|_effort)", complaint)}
@@ -238,9 +269,10 @@ def _message(error: openai.APIError) -> str:
 
 def _exchange(body: Json, reply: ModelReply, seconds: float) -> Exchange:
     calls = [f"{call.name}({call.given or ''})" for call in reply.calls]
+    received = reply.failure or "\n".join(filter(None, [reply.text, *calls]))
     return Exchange(
         sent=compact(body),
-        received=reply.failure or "\n".join(filter(None, [reply.text, *calls])),
+        received=received if len(received) <= _LONGEST_RECORD else f"{received[:_LONGEST_RECORD]}…",
         input_tokens=reply.input_tokens,
         output_tokens=reply.output_tokens,
         seconds=seconds,

@@ -1,9 +1,10 @@
 """This module speaks the Chat Completions API, and allows for the quirks of its servers."""
 
-import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 from uuid import uuid4
 
+from ocimon.chat.model.limits import check_call_count, check_call_size
 from ocimon.chat.model.messages import (
     BROKEN_OFF,
     REFUSED,
@@ -15,16 +16,19 @@ from ocimon.chat.model.messages import (
     ToolCall,
     blocked,
     filters_fired,
+    tool_name,
 )
 from ocimon.chat.model.profiles import Profile
 from ocimon.core.i18n import _
 
 PATH = "/chat/completions"
+THINKING_FIELDS = ("reasoning_content", "reasoning")
+_TEXT_PARTS = ("text", "output_text")
 
 
 def body(request: ModelRequest, profile: Profile) -> Json:
     sent: Json = {
-        "messages": [message for entry in request.transcript for message in _messages(entry)],
+        "messages": [message for entry in request.transcript for message in _messages(entry, profile)],
         "stream_options": {"include_usage": True},
         profile.limit_option: request.output_limit,
     }
@@ -44,12 +48,17 @@ def body(request: ModelRequest, profile: Profile) -> Json:
     return sent
 
 
-def _messages(entry: ChatMessage | Step) -> Iterator[Json]:
+def _messages(entry: ChatMessage | Step, profile: Profile) -> Iterator[Json]:
     if isinstance(entry, ChatMessage):
         yield {"role": entry.role, "content": entry.text}
         return
     calls = [{"id": c.id, "type": "function", "function": c.replayed, **c.extra} for c in entry.reply.calls]
-    yield {"role": "assistant", "content": entry.reply.text, "tool_calls": calls}
+    message: Json = {"role": "assistant", "content": entry.reply.text}
+    if calls:
+        message["tool_calls"] = calls
+    if profile.takes_thinking_back:
+        message |= entry.reply.thinking
+    yield message
     for call, output in entry.answered:
         yield {"role": "tool", "tool_call_id": call.id, "content": output}
 
@@ -70,15 +79,31 @@ def reply(chunks: Sequence[Json]) -> ModelReply:
         failure = _(REFUSED)
     elif not ended or finishes & {"error", "abort"}:
         failure = _(BROKEN_OFF)
-    text = "".join(delta.get("content") or "" for delta in deltas)
+    text = "".join(_text(delta.get("content")) for delta in deltas)
+    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
     return ModelReply(
-        text=re.sub(r"(?s)^.*</think>|<think>.*", "", text).strip(),
+        text=text.rpartition("</think>")[2].partition("<think>")[0].strip(),
         calls=calls,
+        thinking=_thinking(deltas),
         cut_short="length" in finishes,
         failure=failure,
         input_tokens=int(usage.get("prompt_tokens") or 0),
+        cached_tokens=int(cached or usage.get("cache_read_input_tokens") or 0),
         output_tokens=int(usage.get("completion_tokens") or 0),
     )
+
+
+def _text(content: Any) -> str:
+    """Content is text or a list of parts, of which some may be thinking."""
+    if not isinstance(content, list):
+        return content or ""
+    parts = ({"text": part} if isinstance(part, str) else part for part in content)
+    return "".join(part.get("text") or "" for part in parts if part.get("type", "text") in _TEXT_PARTS)
+
+
+def _thinking(deltas: Sequence[Json]) -> dict[str, str]:
+    pieces = {key: [d[key] for d in deltas if isinstance(d.get(key), str)] for key in THINKING_FIELDS}
+    return {key: "".join(found) for key, found in pieces.items() if found}
 
 
 def _calls(deltas: Sequence[Json], whole: bool) -> list[ToolCall]:
@@ -93,8 +118,10 @@ def _calls(deltas: Sequence[Json], whole: bool) -> list[ToolCall]:
             if whole or draft is None or (name and _begins_another_call(part.get("id"), draft)):
                 draft = open_at[index] = {"id": part.get("id"), "name": "", "given": "", "extra": {}}
                 drafts.append(draft)
-            draft["name"] = str(name or draft["name"])
+                check_call_count(drafts)
+            draft["name"] = tool_name(str(name)) if name else draft["name"]
             draft["given"] = draft["given"] + piece if isinstance(piece, str) else piece or draft["given"]
+            check_call_size(draft["name"], draft["given"])
             if part.get("extra_content"):
                 draft["extra"] = {"extra_content": part["extra_content"]}
     ids = [draft["id"] for draft in drafts]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -24,6 +24,8 @@ _BLOCKED = {
         N_("The provider's content filter ({names}) blocked the answer."),
     ),
 }
+_CONTROL_TOKEN = re.compile(r"<[^<>]*+>?|\[[A-Z_]++\]")
+_NAMESPACE = re.compile(r"^(?:functions?|tools?|default_api)[.:/]|:\d++$")
 
 
 class ModelError(OcimonError):
@@ -71,11 +73,17 @@ class ModelReply:
     calls: Sequence[ToolCall] = ()
     items: Sequence[Json] = ()
     """This is the output of the Responses API, which must be sent back as it came."""
+    thinking: Mapping[str, str] = field(default_factory=dict)
+    """This is the thinking of Chat Completions, by the field that carried it."""
     cut_short: bool = False
     failure: str = ""
     """This says why nothing in the reply may be used: a refusal, a filter or a broken stream."""
     input_tokens: int = 0
+    cached_tokens: int = 0
+    """Most servers count these among the input tokens, and some do not."""
     output_tokens: int = 0
+    request_size: int = 0
+    """This is the size of the request that was answered, to compare with the next one's."""
 
 
 @dataclass(frozen=True)
@@ -99,11 +107,26 @@ class ModelRequest:
     schema: Json | None = None
     """The reply's text is held to this JSON schema."""
     small: bool = False
-    """A small local model gets no sampling, a short reply and a long wait."""
+    """A small local model gets no sampling, no thinking, a short reply and a long wait."""
 
     @property
     def output_limit(self) -> int:
         return 400 if self.small else 4096
+
+    @property
+    def size(self) -> int:
+        """This counts the bytes that every server puts in the prompt, so it leaves out calls and thinking."""
+        texts = [compact(tool) for tool in self.tools]
+        for entry in self.transcript:
+            texts += entry.outputs if isinstance(entry, Step) else [entry.text]
+        return len("".join(texts).encode(errors="replace"))
+
+
+def tool_name(written: str) -> str:
+    """This is a function's name without the control tokens and the namespace that a server left on it."""
+    pieces = _CONTROL_TOKEN.split(written.rpartition("to=")[2])
+    name = next(filter(None, map(str.strip, pieces)), written)
+    return _NAMESPACE.sub("", name)
 
 
 def compact(value: Any) -> str:

@@ -24,8 +24,6 @@ class Profile:
     """This sentence says what to check when the server refuses the credentials."""
     takes_openai_headers: bool = False
     """The server may see the organisation, project and custom headers that are set for OpenAI."""
-    needs_policy: bool = False
-    """The server answers 404 to a caller whom no IAM policy lets in."""
 
     may_ignore_tools: bool = False
     """The server may accept functions and never show them to the model, which then answers in prose."""
@@ -33,6 +31,10 @@ class Profile:
     """The server honours `tool_choice="required"`."""
     may_cut_prompt: bool = False
     """The server may silently cut a prompt to fit its context, and only its count of tokens shows that."""
+    counts_cached_tokens: bool = True
+    """The server's count of a prompt's tokens includes those that it had cached."""
+    longest_prompt: int = 0
+    """The server has read a prompt of this many tokens."""
 
     limit_option: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     """This option limits the length of a reply on Chat Completions."""
@@ -44,6 +46,8 @@ class Profile:
     """A reasoning effort of `none` turns thinking off."""
     takes_template_options: bool = False
     """The server may hand `enable_thinking` to the model's chat template, as vLLM and llama.cpp do."""
+    takes_thinking_back: bool = True
+    """On Chat Completions the server accepts a model's thinking back, in the field in which it came."""
     calls_need_effort_none: bool = False
     """On Chat Completions the model takes functions only while it does not reason."""
     refused_options: frozenset[str] = frozenset()
@@ -68,7 +72,6 @@ PROFILES: Mapping[Kind, Profile] = {
         title="OCI Generative AI",
         default_model="openai.gpt-oss-120b",
         key_remedy=N_("Check OCIMON_GENAI_API_KEY, or the identity's policy for Generative AI."),
-        needs_policy=True,
         may_ignore_tools=True,
     ),
     "compatible": Profile(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr
 
 from ocimon.chat.model.profiles import PROFILES, Api, Kind, Profile
 from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, sentences
 from ocimon.core.network.faults import explain_error
 from ocimon.core.network.route import Network, from_environment
 from ocimon.core.settings import Settings
@@ -23,6 +23,7 @@ _DOMAINS: dict[Kind, tuple[str, ...]] = {
     "azure": (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"),
 }
 _GENAI_URL = "https://inference.generativeai.{region}.oci.{secondLevelDomain}"
+_GENAI_GRANTS = ("manage generative-ai-response", "use generative-ai-family")
 _ENTRA_URL = "https://login.microsoftonline.com"
 _OPENAI_KEYS = ("sk-proj-", "sk-svcacct-", "sk-admin-")
 
@@ -107,6 +108,10 @@ class Provider:
     sign: Signer = field(repr=False)
     headers: Mapping[str, str] = field(default_factory=dict)
     network: Callable[[], Network] = field(default=_usual_network, repr=False)
+    renew: Callable[[], None] | None = field(default=None, repr=False)
+    """This makes the next request sign in afresh. A fixed key cannot be renewed."""
+    policy: Callable[[], str] | None = field(default=None, repr=False)
+    """This words the IAM policy without which the server answers 404."""
 
     @property
     def profile(self) -> Profile:
@@ -148,6 +153,17 @@ def _oci_signer() -> Signer:
     return Credentials(OciSettings.load()).signed_headers
 
 
+def _genai_policy(compartment: str | None, has_key: bool) -> str:
+    from ocimon.sources.oci.credentials import policy_for
+    from ocimon.sources.oci.settings import OciSettings
+
+    if not has_key:
+        return policy_for(_GENAI_GRANTS, OciSettings.load(), compartment)
+    where = f"compartment id {compartment}" if compartment and ".tenancy." not in compartment else "tenancy"
+    line = "Allow any-user to {} in {} where all {{request.principal.type = 'generativeaiapikey'}}"
+    return sentences(*(_("Add the policy: {policy}", policy=line.format(g, where)) for g in _GENAI_GRANTS))
+
+
 def choose_provider(
     settings: ModelSettings,
     entra_tokens: Callable[[str], Callable[[], str]] = _entra_tokens,
@@ -167,6 +183,11 @@ def choose_provider(
             return {"Authorization": f"Bearer {tokens()()}"}
         return signer()(method, url, headers, body) if kind == "oci" else {}
 
+    def renew() -> None:
+        tokens.cache_clear()
+        signer.cache_clear()
+
+    is_oci = kind == "oci"
     headers = {"OpenAI-Project": settings.genai_project, "opc-compartment-id": settings.genai_compartment}
     return Provider(
         kind,
@@ -174,8 +195,10 @@ def choose_provider(
         settings.model or PROFILES[kind].default_model,
         settings.model_api or PROFILES[kind].default_api,
         sign,
-        {name: value for name, value in headers.items() if value and kind == "oci"},
-        _oci_network if kind == "oci" else _usual_network,
+        {name: value for name, value in headers.items() if value and is_oci},
+        _oci_network if is_oci else _usual_network,
+        renew if not key and (is_oci or kind == "azure") else None,
+        partial(_genai_policy, settings.genai_compartment, bool(key)) if is_oci else None,
     )
 
 

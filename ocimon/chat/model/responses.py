@@ -13,6 +13,7 @@ from ocimon.chat.model.messages import (
     Step,
     ToolCall,
     blocked,
+    tool_name,
 )
 from ocimon.chat.model.profiles import Profile
 from ocimon.core.i18n import _
@@ -84,10 +85,11 @@ def reply(events: Sequence[Json]) -> ModelReply:
         cut_short=final.get("status") == "incomplete",
         failure=failure,
         input_tokens=int(usage.get("input_tokens") or 0),
+        cached_tokens=int((usage.get("input_tokens_details") or {}).get("cached_tokens") or 0),
         output_tokens=int(usage.get("output_tokens") or 0),
     )
 
 
 def _call(item: Json) -> ToolCall:
     id_ = item.get("call_id") or uuid4().hex[:9]
-    return ToolCall(id_, str(item["name"]), item.get("arguments"), {"id": item.get("id")})
+    return ToolCall(id_, tool_name(str(item["name"])), item.get("arguments"), {"id": item.get("id")})

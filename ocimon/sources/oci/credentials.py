@@ -1,7 +1,8 @@
 """This module signs in every way that the `oci` command does, and rebuilds a signer that goes stale."""
 
 import threading
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -12,10 +13,11 @@ import oci
 from cryptography.exceptions import UnsupportedAlgorithm
 from oci.auth import signers
 
-from ocimon.core.i18n import N_, _
+from ocimon.core.i18n import N_, _, sentences
 from ocimon.core.network.route import bundle_path
 from ocimon.core.threads import in_thread
 from ocimon.sources.oci.config import DEFAULT, Section, method_of, read_options, read_profile
+from ocimon.sources.oci.policy import Operation, policy_remedy
 from ocimon.sources.oci.principals import PRINCIPALS, Signer, network_fault, principal_remedy, signer_options
 from ocimon.sources.oci.regions import region_name
 from ocimon.sources.oci.settings import AuthMethod, OciSettings
@@ -31,6 +33,7 @@ _SIGNER_ERRORS = (
 )
 _TOKEN_FILES = {"security_token": "security_token_file", "instance_obo_user": "delegation_token_file"}
 _EXCERPT_LENGTH = 200
+_RENEWAL_SECONDS = 120
 
 
 class SignInFailed(SourceError):
@@ -83,7 +86,7 @@ class Credentials:
     def sign(self, signer: Signer, request: Any) -> Any:
         """This signs a request. A principal renews its token meanwhile, so signing can fail or stall."""
         try:
-            return self._in_time(lambda: signer(request))
+            return self._in_time(lambda: _renewed(signer)(request))
         except SourceError:
             self.discard(signer)
             raise
@@ -183,6 +186,21 @@ class Credentials:
             remedy = _("Add it to {path} or set {variable}.", path=path, variable=variable)
             raise SourceError(_("The OCI profile has no {key}.", key=key), remedy)
         return self.profile[key]
+
+
+def policy_for(grants: Iterable[str], settings: OciSettings, compartment_id: str | None) -> str:
+    """This words the policy that gives the identity in use the grants that another client needs."""
+    method, scope = read_options(settings).auth or "api_key", compartment_id or "ocid1.tenancy."
+    return sentences(*(policy_remedy(Operation("", "", "", grant), method, scope) for grant in grants))
+
+
+def _renewed(signer: Signer) -> Signer:
+    """The signers of resources and of OKE workloads renew a token only when they are asked for it."""
+    if hasattr(signer, "get_security_token"):
+        expiry = float(_claims(signer.api_key).get("exp", 0))
+        if expiry - time.time() < _RENEWAL_SECONDS:
+            signer.get_security_token()
+    return signer
 
 
 def excerpt(error: Exception) -> str:

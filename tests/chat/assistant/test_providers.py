@@ -1,15 +1,19 @@
 import socket
+import time
 from base64 import b64encode
 from hashlib import sha256
 
 import pytest
+from azure.core.credentials import AccessToken
 from azure.core.exceptions import ClientAuthenticationError
 
 from ocimon.chat.assistant import Assistant
+from ocimon.chat.model.client import ModelClient
+from ocimon.chat.model.messages import ChatMessage, ModelError, ModelRequest
 from ocimon.chat.model.providers import ModelSettings, choose_provider
 from ocimon.core.errors import OcimonError
 from tests.stand_ins.model import calls, fails, raw, says
-from tests.stand_ins.oci import OciStandIn, Vm
+from tests.stand_ins.oci import TOKYO, OciStandIn, Vm, keys
 
 QUESTION = "Which instances are over 80% CPU?"
 LOOKUP = calls("get_metrics", metric_type="cpu", filter="gt", threshold=80)
@@ -300,3 +304,108 @@ def test_options_that_a_server_refuses_are_dropped_but_never_store(connect, mode
 def test_the_check_makes_a_request(assistant, model):
     model.will(says("OK"), fails(400, "This model does not support tools."), fails(403))
     assert [assistant.check().status for _ in range(3)] == ["ok", "warning", "failed"]
+
+
+def greet(client):
+    return client.send(ModelRequest([ChatMessage("user", "Hello")]), []).text
+
+
+@pytest.mark.parametrize(
+    ("kind", "may_ignore", "choice"),
+    [
+        ("openai", False, "required"),
+        ("azure", False, "required"),
+        ("oci", True, None),
+        ("compatible", True, None),
+    ],
+)
+def test_a_call_is_required_only_where_that_is_honoured(provider_for, model, kind, may_ignore, choice):
+    provider = provider_for(model.environment | {"OCIMON_PROVIDER": kind, "OPENAI_API_KEY": "its-own"})
+    model.will(LOOKUP)
+    ModelClient(provider).send(ModelRequest([ChatMessage("user", "Hi")], [{"name": "a"}], must_call=True), [])
+    assert (provider.profile.may_ignore_tools, model.requests[0].body.get("tool_choice")) == (
+        may_ignore,
+        choice,
+    )
+
+
+@pytest.mark.parametrize(
+    ("variables", "line"),
+    [
+        ({}, "Allow group ocimon to {} in tenancy"),
+        (
+            {"OCI_CLI_AUTH": "resource_principal", "OCIMON_GENAI_COMPARTMENT": "ocid1.compartment.oc1..a"},
+            "Allow dynamic-group ocimon to {} in compartment id ocid1.compartment.oc1..a",
+        ),
+        (
+            {"OCIMON_GENAI_API_KEY": "its-own"},
+            "Allow any-user to {} in tenancy where all {{request.principal.type = 'generativeaiapikey'}}",
+        ),
+    ],
+)
+def test_a_404_from_oci_prints_the_policy(provider_for, model, variables, line):
+    variables = model.environment | variables | {"OCIMON_PROVIDER": "oci"}
+    model.will(fails(404, "Authorization failed or requested resource not found."))
+    with pytest.raises(ModelError, match="policy is probably missing") as raised:
+        greet(ModelClient(provider_for(variables, oci_signer=lambda: lambda *_: {})))
+    for grant in ("manage generative-ai-response", "use generative-ai-family"):
+        assert line.format(grant) in raised.value.remedy
+
+
+@pytest.mark.parametrize("kind", ["oci", "azure"])
+def test_a_401_renews_the_identity_once(provider_for, model, kind):
+    numbers = iter("123")
+
+    def oci_signer():
+        headers = {"Authorization": f"Signature {next(numbers)}"}
+        return lambda *_: headers
+
+    def entra_tokens(_):
+        token = next(numbers)
+        return lambda: token
+
+    client = ModelClient(
+        provider_for(model.environment | {"OCIMON_PROVIDER": kind}, entra_tokens, oci_signer)
+    )
+    model.will(fails(401), says("Fine."), fails(401), fails(401))
+    assert greet(client) == "Fine."
+    with pytest.raises(ModelError, match="credentials were refused"):
+        greet(client)
+    assert [request.headers["authorization"][-1] for request in model.requests] == list("1223")
+
+
+def test_a_refused_key_is_not_tried_again(provider_for, model):
+    model.default = fails(401)
+    provider = provider_for({"AZURE_OPENAI_ENDPOINT": model.origin, "AZURE_OPENAI_API_KEY": "azure"})
+    with pytest.raises(ModelError, match="credentials were refused"):
+        greet(ModelClient(provider))
+    assert len(model.requests) == 1
+
+
+def test_a_resource_principal_s_token_is_renewed_before_it_expires(model, tmp_path, monkeypatch):
+    tokens, path = [keys.token(lasts=30), keys.token()], tmp_path / "rpst"
+    model.default = says("Fine.")
+    with OciStandIn([]) as oci:
+        principal = {"VERSION": "2.2", "REGION": TOKYO, "RPST": path, "PRIVATE_PEM": oci.folder / "key.pem"}
+        variables = {f"OCI_RESOURCE_PRINCIPAL_{name}": str(value) for name, value in principal.items()}
+        variables |= {"OCIMON_PROVIDER": "oci", "OCI_CLI_AUTH": "resource_principal"}
+        for name, value in (oci.environment | model.environment | variables).items():
+            monkeypatch.setenv(name, value)
+        client = ModelClient(choose_provider(ModelSettings.load()))
+        for token in tokens:
+            path.write_text(token)
+            greet(client)
+            assert f'keyId="ST${token}"' in model.requests[-1].headers["authorization"]
+
+
+def test_an_entra_token_is_renewed_before_it_expires(model, monkeypatch):
+    tokens = [AccessToken("old", int(time.time()) + 30), AccessToken("new", int(time.time()) + 3600)]
+
+    class Credential:
+        def get_token(self, *_, **__):
+            return tokens.pop(0)
+
+    monkeypatch.setattr("azure.identity.DefaultAzureCredential", Credential)
+    provider = choose_provider(ModelSettings(AZURE_OPENAI_ENDPOINT=model.origin))
+    signed = [provider.sign("POST", model.url, {}, b"")["Authorization"] for _ in range(3)]
+    assert signed == ["Bearer old", "Bearer new", "Bearer new"]
