@@ -132,6 +132,8 @@ class Fleet:
     tenancy_id: str | None = None
     """Set when the whole tenancy is watched, so that one query can span all compartments."""
     gaps: tuple[Gap, ...] = ()
+    alarm_names: tuple[str, ...] = ()
+    """These select nothing. They are known so that they can be hidden from a model."""
 
     @cached_property
     def labels(self) -> Mapping[str, str]:

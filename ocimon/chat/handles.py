@@ -1,96 +1,54 @@
-"""Names leave for the model as handles, such as `instance_1`, and are restored on the way back."""
+"""Names leave for the model as handles, such as `instance_1 (db)`, and are restored on the way back."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat.reader.vocabulary import NAME_KINDS, terms
+from ocimon.chat import lookalikes
+from ocimon.chat.lexicon import (
+    IDENTIFIER,
+    KINDS,
+    Entity,
+    Kind,
+    Lexicon,
+    Span,
+    fold_in_place,
+    lexicon_of,
+    longest,
+    normal,
+    replaced,
+    spelling_of,
+)
+from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
+from ocimon.chat.roles import COPIED_ROLES, roles_in, roles_of
+from ocimon.core.input_limits import MAX_TEXT
+from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Period
-from ocimon.tools.kit.names import PUBLIC_KINDS, names_in
+from ocimon.tools.kit.names import PUBLIC_KINDS, key_spellings, names_in
 from ocimon.tools.kit.result import Result, Row
 from ocimon.tools.registry import TOOLS
 
-Kind = Literal["instance", "compartment", "pool", "tag", "name", "public"]
-_Span = tuple[int, int, Callable[[], str]]
-"""A span is a part of a text and its replacement, which is lazy so that handles count in reading order."""
+__all__ = ["HANDLE", "Entity", "Handles"]
 
-HANDLE = re.compile(r"(?<![a-z0-9])(?:instance|compartment|pool|tag|name)_\d+", re.ASCII | re.IGNORECASE)
-_IDENTIFIER = re.compile(
-    r"ocid1\.[\w.-]*\w|(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\d)|(?:[0-9a-f]{1,4}::?){3,7}[0-9a-f]{1,4}"
-    r"|[\w.-]+\.oraclevcn\.com",
-    re.ASCII | re.IGNORECASE,
+HANDLE = re.compile(
+    r"(?<![a-z0-9])(?:instance|compartment|pool|tag|alarm|name)_\d+", re.ASCII | re.IGNORECASE
 )
+_WITH_ROLES = re.compile(f"({HANDLE.pattern}){COPIED_ROLES}", HANDLE.flags)
 _ROWS_REMEMBERED = 30
-_KINDS: Mapping[str, Kind] = {
-    "instance": "instance",
-    "instances": "instance",
-    "compartment": "compartment",
-    "pool": "pool",
-    "tag": "tag",
-    "group_tag": "tag",
-}
-_SHORTEST_TAG = 3
-"""In a sentence, a shorter key or value alone is taken for a word."""
 _OPEN_ARGUMENTS = PUBLIC_KINDS.union(Period.model_fields, *(t.arguments.choices() for t in TOOLS.values()))
-_ORDINARY = frozenset(
-    """cpu memory load disk network in out read write mean max min peak average latest high low none no not
-    all of and or the a an is are at to for on off over under now last day days hour hours time data value
-    instance instances name root pool region shape state running stopped idle agent monitoring alarm host
-    compartment tag true false yes メモリ メモリー""".split()  # noqa: SIM905
-)
-"""In a sentence these are words, even if something is named so: ocimon says them about any fleet."""
 
 
-class Entity(NamedTuple):
-    """An Entity is anything that has a name."""
+class _Meaning(NamedTuple):
+    """A _Meaning is what a handle stands for."""
 
-    kind: Kind
-    label: str
-    key: str
-    """This is an instance's OCID, or anything else's folded name."""
-
-
-def _fold_in_place(text: str) -> str:
-    """This is like `fold`, but each character stays in its place."""
-    return "".join(folded if len(folded := c.casefold()) == 1 else c for c in text)
-
-
-def _normal(text: str) -> str:
-    visible = "".join(c for c in text if unicodedata.category(c) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", visible).split())
-
-
-def _term(text: str) -> str:
-    return _fold_in_place(_normal(text))
-
-
-def _inside_word(text: str, at: int) -> bool:
-    pair = text[max(at - 1, 0) : at + 1]
-    return len(pair) == 2 and pair.isascii() and pair.isalnum()
-
-
-@lru_cache(maxsize=2)
-def _entities_in(fleet: Fleet) -> dict[str, Entity]:
-    """This maps each spelling that selects something to what it stands for."""
-    entities: dict[str, Entity] = {}
-    for kind, word, written, targets in names_in(fleet).selecting():
-        if word in entities or (kind == "tag" and len(word) < _SHORTEST_TAG):
-            continue
-        if kind in PUBLIC_KINDS:
-            if written in targets:  # A part of one, such as "tokyo", may also be a private name.
-                entities[word] = Entity("public", written, word)
-        elif kind == "instance" and len(set(targets)) == 1:
-            entities[word] = Entity("instance", fleet.labels[targets[0]], targets[0])
-        else:
-            entities[word] = Entity(_KINDS.get(kind, "name"), written, word)
-        if word in entities and not written.isascii():
-            entities.setdefault(_term(written), entities[word])  # Folding spells ß as ss.
-    entities.pop("", None)
-    return entities
+    entity: Entity
+    argument: str
+    """A call gets this, unless it puts the handle where another kind of name belongs."""
+    word: str
+    """This is the name as it was typed, or else without the key of a tag or the glob of a family."""
 
 
 class Handles:
@@ -99,40 +57,43 @@ class Handles:
     def __init__(
         self, fleet: Fleet, question: str, share: bool = False, earlier: Sequence[Result] = ()
     ) -> None:
-        self._fleet = fleet
         self._share = share
-        self._entities: dict[str, Entity] = {}
-        self._lengths: set[int] = set()
+        self._learnt = Lexicon()
+        self._lexicons = [self._learnt]
+        """The newest fleet's comes first."""
+        self._subjects: set[str] = set()
+        """These spellings have been met as names, so they may be names where they look like words."""
+        self._from_the_model: set[str] = set()
+        self._reserved = {typed.lower() for typed in HANDLE.findall(normal(question))}
+        self._counts = Counter[str]()
+        self._handles: dict[str, str] = {}
+        self._meanings: dict[str, _Meaning] = {}
+        self._described: set[str] = set()
         self.know(fleet)
         # What earlier results name stays hidden, though it may have been renamed or ended since.
         for result in earlier:
             for row in result.rows[:_ROWS_REMEMBERED]:
                 self.subject(row)
             _with_names(result.arguments, self.learn)
-        self._reserved = {typed.lower() for typed in HANDLE.findall(_normal(question))}
-        self._counts = Counter[str]()
-        self._handles: dict[str, str] = {}
-        self._meanings: dict[str, tuple[Entity, str]] = {}
         self.question = self.typed(question)
 
     def know(self, fleet: Fleet) -> None:
-        self._entities |= _entities_in(fleet)
-        self._lengths |= set(map(len, self._entities))
-
-    def is_a_name(self, text: str) -> bool:
-        """What looks like a handle may be a real name, or may have been typed by the user."""
-        return text.lower() in self._reserved or text.lower() in self._entities
+        """This adds the names of a newer fleet to those that are known."""
+        self._fleet = fleet
+        self._lexicons = list(dict.fromkeys([lexicon_of(fleet), *self._lexicons]))
 
     def learn(self, name: str, kind: Kind = "name", ocid: str | None = None) -> Entity:
-        """This adds a name that the inventory may lack, such as an alarm's or a departed instance's."""
-        term = _term(name)
-        entity = Entity(kind, name, ocid or term)
-        self._lengths.add(len(term))
-        known = self._entities.setdefault(term, entity) if term else entity
+        """This notes a name that a result has, which the inventory may lack or a sentence may disguise."""
+        spelling = spelling_of(name)
+        entity = Entity(kind, name, ocid or spelling)
+        known = self._named(spelling) or entity
+        self._learnt.add(spelling, known)
+        if known.kind != "instance":  # One that is called "memory" must not take the place of the metric.
+            self._subjects.add(spelling)
         return entity if ocid else known
 
     def subject(self, row: Row) -> Entity | None:
-        """This is the instance or group that a row is about."""
+        """This learns a row's names, and returns the instance or group that it is about."""
         for kind in ("compartment", "pool"):
             if row.get(kind):
                 self.learn(row[kind], kind)
@@ -141,7 +102,7 @@ class Handles:
             return self.learn(row["label"], "instance", row["id"])
         return self.learn(str(row["group"])) if row.get("group") else None
 
-    def of(self, entity: Entity, argument: str | None = None) -> str:
+    def of(self, entity: Entity, argument: str | None = None, word: str | None = None) -> str:
         """This is an entity's handle. A call that uses it gets `argument`, or else the OCID or name."""
         if entity.kind == "public" or self._share:
             return argument or entity.label
@@ -150,98 +111,175 @@ class Handles:
             handle = f"{entity.kind}_{self._counts[entity.kind]}"
             if not self.is_a_name(handle):
                 self._handles[entity.key] = handle
-                by_default = entity.key if entity.key.startswith("ocid1.") else entity.label
-                self._meanings[handle] = entity, argument or by_default
+                argument = argument or (entity.key if entity.key.startswith("ocid1.") else entity.label)
+                self._meanings[handle] = _Meaning(entity, argument, word or self._bare(entity))
         return self._handles[entity.key]
+
+    def described(self, entity: Entity) -> str:
+        """This is an entity's handle, followed by its role words the first time."""
+        handle = self.of(entity)
+        if entity.kind == "public" or self._share or handle in self._described:
+            return handle
+        self._described.add(handle)
+        if instance := self._fleet.instances.get(entity.key):
+            roles = roles_of(instance)
+        else:  # Letters fall into words by chance in an OCID.
+            roles = roles_in(IDENTIFIER.sub("", entity.label[:MAX_TEXT]))
+        return f"{handle} ({', '.join(roles)})" if roles else handle
 
     def value(self, text: str, kind: Kind = "name") -> str:
         """This hides a text that is a name from end to end."""
         return self.of(self.learn(text, kind), text)
 
-    def typed(self, question: str) -> str:
-        """This hides the names in a question, but only where they are used as names."""
-        text = _normal(question)
-        spans: list[_Span] = [
-            (t.start, t.end, partial(self.value, t.value, _KINDS.get(t.kind, "name")))
-            if t.kind in NAME_KINDS and t.kind not in PUBLIC_KINDS
-            else (t.start, t.end, partial(str, text[t.start : t.end]))
-            for t in terms(text, self._fleet)
-            if t.kind != "unknown"
-        ]
-        # A name can hide in what the vocabulary could not read, so it is searched for too. The longer wins.
-        chosen: list[_Span] = []
-        for span in sorted([*spans, *self._spans(text)], key=lambda span: span[0] - span[1]):
-            if all(span[1] <= start or end <= span[0] for start, end, _ in chosen):
-                chosen.append(span)
-        return _replaced(text, sorted(chosen, key=lambda span: span[0]))
-
-    def prose(self, text: str) -> str:
-        """This hides every name in a sentence that code wrote."""
-        text = _normal(text)
-        return _replaced(text, self._spans(text))
-
     def arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """This hides the names in a call's arguments. Their handles have no role words."""
         return _with_names(arguments, self.value)
 
-    def restore(self, value: Any) -> Any:
-        """This replaces each handle in an argument from the model with what it stands for."""
-        if isinstance(value, list):
-            return [self.restore(one) for one in value]
-        if not isinstance(value, str):
-            return value
-        return HANDLE.sub(lambda found: self._meanings.get(found[0].lower(), (None, found[0]))[1], value)
+    def typed(self, question: str) -> str:
+        """This hides the names in a question, but only where they are used as names."""
+        text = normal(question)
+        # Each replacement waits for its turn, so that handles count in reading order.
+        spans: list[Span[Callable[[], str]]] = [
+            (term.start, term.end, partial(self._read, term, text[term.start : term.end]))
+            for term in terms(text, self._fleet)
+            if term.kind != "unknown"
+        ]
+        # A name can hide in what the vocabulary could not read, so it is searched for too.
+        for start, end, entity in self._candidates(text):
+            if not self._is_a_phrase(entity) or lookalikes.means_the_alarm(text, start, end, entity.label):
+                spans.append((start, end, partial(self._shown, entity, text[start:end])))
+        return replaced(text, ((start, end, new()) for start, end, new in longest(spans)))
+
+    def prose(self, text: str) -> str:
+        """This hides every name in a sentence that code wrote, and whatever it quotes as one."""
+        text = normal(text)
+        found = self.find(text)
+        if quoted := list(self._quoted(text, found)):
+            found = longest([*self.find(text), *quoted])
+        return replaced(text, ((start, end, self._shown(e, text[start:end])) for start, end, e in found))
+
+    def find(self, text: str) -> list[Span[Entity]]:
+        """This finds where a normalised text has a handle or a name. The longest name wins."""
+        return longest(
+            (start, end, entity)
+            for start, end, entity in self._candidates(text)
+            # Code writes an alarm's name as it is, so any other "high CPU" is just words.
+            if not self._is_a_phrase(entity) or text[start:end] == normal(entity.label)
+        )
 
     def restore_arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """This replaces each handle in a model's arguments with what it stands for."""
-        return {key: self.restore(value) for key, value in arguments.items()}
+        """This replaces each handle in a model's arguments with what it stands for in that argument.
+
+        A handle that stands for nothing is left as it is.
+        """
+        return {key: self.restore(value, key) for key, value in arguments.items()}
+
+    def restore(self, value: Any, key: str = "") -> Any:
+        """This restores the value of one argument."""
+        if isinstance(value, list):
+            return [self.restore(one, key) for one in value]
+        if not isinstance(value, str):
+            return value
+        self._from_the_model.add(spelling_of(value))
+        return _WITH_ROLES.sub(partial(self._restored, key, value.strip()), value.strip())
 
     def plain(self, text: str) -> str:
-        """This replaces each handle in a model's words with the real name."""
-        labels = {handle: entity.label for handle, (entity, _) in self._meanings.items()}
-        return HANDLE.sub(lambda found: labels.get(found[0].lower(), found[0]), text)
+        """This replaces each handle in a model's words, and its role words, with the real name."""
+        return _WITH_ROLES.sub(
+            lambda found: meaning.entity.label if (meaning := self._meaning(found)) else found[0], text
+        )
 
-    def described(self, entity: Entity) -> str:
-        return self.of(entity)
-
-    def find(self, text: str) -> Iterator[tuple[int, int, Entity]]:
-        """This finds where a normalised text has a handle or a name. The longest name wins."""
-        folded, lengths, start = _fold_in_place(text), sorted(self._lengths, reverse=True), 0
-        while start < len(text):
-            end, entity = self._at(text, folded, start, lengths)
-            if entity:
-                yield start, end, entity
-            start = end
+    def is_a_name(self, text: str) -> bool:
+        """What looks like a handle may be a real name, or may have been typed by the user."""
+        return text.lower() in self._reserved or self._named(text.lower()) is not None
 
     def invents_a_name(self, text: str) -> bool:
         """A text with its names taken out may still have a word formed like them, such as `db-primary`."""
-        stems = tuple(re.findall(r"(?<![\w-])[a-z]+-(?=[a-z])", _fold_in_place(text)))
-        return any(t.kind == "instance" and term.startswith(stems) for term, t in self._entities.items())
+        folded = fold_in_place(text)
+        return any(lexicon.has_stem_in(folded) for lexicon in self._lexicons)
 
-    def _spans(self, text: str) -> list[_Span]:
-        found = self.find(text)
-        return [
-            (start, end, partial(self.of, entity)) for start, end, entity in found if entity.kind != "public"
-        ]
+    def _named(self, spelling: str) -> Entity | None:
+        return next(filter(None, (lexicon.entities.get(spelling) for lexicon in self._lexicons)), None)
 
-    def _at(self, text: str, folded: str, start: int, lengths: list[int]) -> tuple[int, Entity | None]:
-        if (found := HANDLE.match(folded, start)) and found[0] in self._meanings:
-            return found.end(), self._meanings[found[0]][0]
-        identifier = _IDENTIFIER.match(text, start)
-        for length in () if _inside_word(folded, start) else lengths:
-            end = start + length
-            if identifier and end < identifier.end():
-                break
-            term = folded[start:end]
-            if term in self._entities and len(term) == length and not _inside_word(folded, end):
-                entity = self._entities[term]
-                is_number = re.fullmatch(r"[\d.,:% -]+", term) and not (
-                    entity.kind == "instance" and length > 3
-                )
-                if term not in _ORDINARY and not is_number:
-                    return end, entity
-        if identifier:
-            return identifier.end(), self.learn(identifier[0], "instance")
-        return start + 1, None
+    def _meaning(self, found: re.Match[str]) -> _Meaning | None:
+        return self._meanings.get(found[1].lower())
+
+    def _candidates(self, text: str) -> Iterator[Span[Entity]]:
+        """This yields the handles, names and identifiers in a text, which may overlap."""
+        folded = fold_in_place(text)
+        for found in _WITH_ROLES.finditer(text):
+            if meaning := self._meaning(found):
+                yield *found.span(), meaning.entity
+        for start, end, entity in [span for lexicon in self._lexicons for span in lexicon.find(folded)]:
+            spelling = folded[start:end]
+            if not lookalikes.looks_like_a_word(spelling, entity) or lookalikes.stands_as_a_name(
+                text, start, end, spelling in self._subjects
+            ):
+                yield start, end, entity
+        for found in IDENTIFIER.finditer(text):
+            yield *found.span(), Entity("instance", found[0], found[0].lower())
+
+    def _is_a_phrase(self, entity: Entity) -> bool:
+        return entity.kind == "alarm" and lookalikes.reads_as_words(entity.label, self._fleet)
+
+    def _quoted(self, text: str, names: Sequence[Span[Entity]]) -> Iterator[Span[Entity]]:
+        """Code quotes what others wrote, such as the name of an alarm that has since been deleted."""
+        # A quotation mark inside a known name opens and closes nothing.
+        unmarked = list(text)
+        for start, end, _entity in names:
+            unmarked[start:end] = re.sub('["“”「」]', "'", text[start:end])
+        for start, end in lookalikes.quoted_names("".join(unmarked)):
+            spelling = spelling_of(text[start:end])
+            is_the_models = spelling in self._from_the_model or _WITH_ROLES.fullmatch(spelling)
+            if self._named(spelling) or not is_the_models:
+                yield start, end, self.learn(text[start:end])
+
+    def _read(self, term: Term, written: str) -> str:
+        """This is what the model is shown of one term of a question."""
+        if term.kind not in NAME_KINDS or term.kind in PUBLIC_KINDS:
+            return written
+        entity = self.learn(term.value, KINDS.get(term.kind, "name"))
+        handle = self.of(entity, term.value, written)
+        return handle if self._share or entity.kind == "public" else self.described(entity)
+
+    def _shown(self, entity: Entity, written: str) -> str:
+        return written if entity.kind == "public" else self.described(entity)
+
+    def _bare(self, entity: Entity) -> str:
+        """This is "web" for `service=web`, `prod/web` and `web-*`."""
+        if instance := self._fleet.instances.get(entity.key):
+            return instance.name
+        if entity.kind == "tag":
+            return entity.label.split("=", 1)[-1]
+        if entity.kind == "compartment":
+            return entity.label.rpartition("/")[2]
+        return re.sub(r"[-_]\*$", "", entity.label)
+
+    def _restored(self, key: str, value: str, found: re.Match[str]) -> str:
+        """A word may name several kinds of thing, and the place of its handle says which is meant."""
+        if not (meaning := self._meaning(found)):
+            return found[0]
+        entity, argument, word = meaning
+        kind, bare = KINDS.get(key), self._bare(entity)
+        before, after = value[max(found.start() - 2, 0) : found.start()], value[found.end() : found.end() + 2]
+        if key == "group_tag" or (after.lstrip().startswith(("=", ":")) and kind in ("tag", None)):
+            return self._tag_key(meaning)
+        if before.rstrip().endswith(("=", ":")):
+            return bare
+        if before or after:
+            is_path = entity.kind == "compartment" and after.startswith("/")
+            return argument if is_path else bare
+        if kind in (None, entity.kind) or entity.kind == "name":
+            return argument
+        senses = names_in(self._fleet).meanings
+        return {**senses.get(fold(bare), {}), **senses.get(fold(word), {})}.get(str(kind), bare)
+
+    def _tag_key(self, meaning: _Meaning) -> str:
+        """A word that is a tag's key stands for that, and one that is a value stands for its key."""
+        keys = [key for key, _value in names_in(self._fleet).targets("tag", meaning.word)]
+        if any(fold(meaning.word) in key_spellings(fold(key)) for key in keys):
+            return meaning.word
+        return keys[0] if keys and "=" not in meaning.argument else meaning.argument.partition("=")[0]
 
 
 def _with_names(arguments: Mapping[str, Any], change: Callable[[str, Kind], object]) -> dict[str, Any]:
@@ -251,21 +289,6 @@ def _with_names(arguments: Mapping[str, Any], change: Callable[[str, Kind], obje
         if isinstance(value, list):
             return [changed(key, one) for one in value]
         is_name = isinstance(value, str) and key not in _OPEN_ARGUMENTS
-        return change(value, _KINDS.get(key, "name")) if is_name else value
+        return change(value, KINDS.get(key, "name")) if is_name else value
 
     return {key: changed(key, value) for key, value in arguments.items() if value is not None}
-
-
-def _replaced(text: str, spans: Sequence[_Span]) -> str:
-    written, done = "", 0
-    for start, end, replacement in spans:
-        written += text[done:start]
-        new, done = replacement(), end
-        if new != text[start:end]:
-            # A handle needs spaces where the Japanese name that it replaces did not.
-            if _inside_word(written[-1:] + new[:1], 1):
-                new = f" {new}"
-            if _inside_word(new[-1:] + text[end:], 1):
-                new = f"{new} "
-        written += new
-    return written + text[done:]

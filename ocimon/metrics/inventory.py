@@ -30,6 +30,7 @@ class FleetTracker:
         self._streams_read_to: dict[str, datetime] = {}
         """This is where each OCID's newest stream ends. An older stream may have an older name or pool."""
         self._details = Details()
+        self._alarms_read: frozenset[str] = frozenset()
         self._lookups = SingleFlight()
         self._details_read_at: datetime | None = None
 
@@ -66,7 +67,9 @@ class FleetTracker:
                 if lost.gone_by is None or now - lost.gone_by < RETENTION:
                     instances[lost.id] = lost
             named = {i.id: self._with_details(i) for i in instances.values()}
-            self.fleet = replace(listing, instances=_with_pool_tags(named))
+            self.fleet = replace(
+                listing, instances=_with_pool_tags(named), alarm_names=self.fleet.alarm_names
+            )
             self._streams_read_to = {
                 i: end for i, end in self._streams_read_to.items() if i in named and end <= now
             }
@@ -87,12 +90,18 @@ class FleetTracker:
             if updated:
                 self.fleet = replace(fleet, instances=_with_pool_tags({**fleet.instances, **updated}))
 
+    def learn_alarm_names(self, names: Iterable[str]) -> None:
+        """Reading the alarms may find some that the details lack: new ones, or one compartment's."""
+        with self._lock:
+            self._alarms_read = frozenset(names)
+            self._name_alarms(self._alarms_read.union(self.fleet.alarm_names))
+
     def details_are_due(self, now: datetime) -> bool:
         is_fresh = self._details_read_at and is_recent(self._details_read_at, now, _DETAILS_EVERY)
         return not is_fresh and "details" not in self._lookups
 
     def add_details(self, now: datetime) -> None:
-        """Addresses and pool names are looked up if due. Only the first lookup makes other callers wait."""
+        """The details are looked up if they are due. Only the first lookup makes other callers wait."""
         if self._details_read_at is None or self.details_are_due(now):
             self._lookups.run("details", lambda: self._look_up_details(now))
 
@@ -104,7 +113,12 @@ class FleetTracker:
             named = {i.id: self._with_details(i) for i in self.fleet.instances.values()}
             if named != self.fleet.instances:
                 self.fleet = replace(self.fleet, instances=named)
+            self._name_alarms(self._details.alarm_names | self._alarms_read)
         self._details_read_at = now
+
+    def _name_alarms(self, names: frozenset[str]) -> None:
+        if names != frozenset(self.fleet.alarm_names):
+            self.fleet = replace(self.fleet, alarm_names=tuple(sorted(names)))
 
     def _with_details(self, instance: Instance) -> Instance:
         addresses = self._details.addresses.get(instance.id, instance.addresses)

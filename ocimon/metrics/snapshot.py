@@ -136,6 +136,7 @@ class Snapshot:
                 found = self._fetcher.source.alarms(self.fleet)
             except SourceError as error:
                 found = Alarms(gaps=(Gap("", "", error.cause, error.remedy),))
+            self._fetcher.tracker.learn_alarm_names(alarm.name for alarm in found.alarms)
             return replace(found, gaps=gaps_about("alarms", found.gaps))
 
         return self.once("alarms", read)
@@ -150,7 +151,7 @@ class Snapshot:
         return self if fleet is self.fleet else replace(self, fleet=fleet)
 
     def with_details(self) -> "Snapshot":
-        """The result knows addresses and pool names, which may mean waiting for them."""
+        """The result knows addresses and the names of pools and alarms, which may mean waiting for them."""
         if not self.outage:
             self._fetcher.tracker.add_details(self.as_of)
         return self.renewed()

@@ -104,6 +104,7 @@ class Details:
     addresses: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Private IPs and host names are listed by instance OCID."""
     pool_names: Mapping[str, str] = field(default_factory=dict)
+    alarm_names: frozenset[str] = frozenset()
 
 
 class Source(Protocol):

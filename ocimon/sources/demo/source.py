@@ -19,6 +19,15 @@ from ocimon.sources.demo.tenancy import ASHBURN, COMPARTMENT_IDS, TENANCY, TOKYO
 from ocimon.sources.protocol import Aggregate, Details, MetricReply, MetricRequest
 
 _POOL_SIZE = 4
+_ALARMS = {
+    "Checkout CPU high": ("CRITICAL", "prod/checkout", TOKYO, CPU, 90),
+    "Web CPU high": ("WARNING", "prod/web", TOKYO, CPU, 90),
+    "API memory high": ("WARNING", "prod/api", ASHBURN, MEMORY, 90),
+    "Worker memory high": ("ERROR", "prod/workers", TOKYO, MEMORY, 95),
+    "Database CPU high": ("CRITICAL", "prod/data", TOKYO, CPU, 85),
+    "Staging CPU high": ("INFO", "staging", TOKYO, CPU, 95),
+}
+"""Each has a severity, a compartment, a region, a metric and a level. The last one is disabled."""
 
 
 class DemoSource:
@@ -60,16 +69,8 @@ class DemoSource:
         )
 
     def alarms(self, fleet: Fleet) -> Alarms:
-        return Alarms(
-            (
-                self._alarm("Checkout CPU high", "CRITICAL", "prod/checkout", TOKYO, CPU, 90),
-                self._alarm("Web CPU high", "WARNING", "prod/web", TOKYO, CPU, 90),
-                self._alarm("API memory high", "WARNING", "prod/api", ASHBURN, MEMORY, 90),
-                self._alarm("Worker memory high", "ERROR", "prod/workers", TOKYO, MEMORY, 95),
-                self._alarm("Database CPU high", "CRITICAL", "prod/data", TOKYO, CPU, 85),
-                replace(self._alarm("Staging CPU high", "INFO", "staging", TOKYO, CPU, 95), enabled=False),
-            )
-        )
+        *enabled, disabled = (self._alarm(name, *rule) for name, rule in _ALARMS.items())
+        return Alarms((*enabled, replace(disabled, enabled=False)))
 
     def details(self, fleet: Fleet) -> Details:
         places = {machine.instance.id: place for place, machine in enumerate(self._standing)}
@@ -84,7 +85,7 @@ class DemoSource:
                 f"10.{network}.{number // 240}.{number % 240 + 10}",
                 f"{host}.{subnet}.demo.oraclevcn.com",
             )
-        return Details(addresses, {WEB_POOL: "web-pool"})
+        return Details(addresses, {WEB_POOL: "web-pool"}, frozenset(_ALARMS))
 
     def checks(self) -> list[Check]:
         return [Check(_("Source"), "ok", _("The demo fleet, which needs no credentials."))]

@@ -1,11 +1,11 @@
-"""This module reads private IPs, host names and pool names. The permissions for them are optional."""
+"""This module reads private IPs and the names of hosts, pools and alarms. Its permissions are optional."""
 
 from collections import defaultdict
 from contextlib import suppress
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.sources.oci.connection import MALFORMED, Connection
-from ocimon.sources.oci.policy import GET_VNIC, LIST_ATTACHMENTS, LIST_POOLS, LIST_PRIVATE_IPS
+from ocimon.sources.oci.policy import GET_VNIC, LIST_ALARMS, LIST_ATTACHMENTS, LIST_POOLS, LIST_PRIVATE_IPS
 from ocimon.sources.oci.tenancy import Place, in_state, places_of
 from ocimon.sources.protocol import Denied, Details, SourceError
 
@@ -22,6 +22,8 @@ class DetailsReader:
         """Each attachment is an instance, a VNIC and a subnet."""
         self._vnics: dict[str, list[str | None]] = {}
         self._pool_names: dict[str, str] = {}
+        self._alarm_names: dict[str, set[str]] = {}
+        """They are kept by region."""
 
     def read(self, fleet: Fleet) -> Details:
         subnets: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -48,7 +50,15 @@ class DetailsReader:
             with suppress(SourceError, *MALFORMED):
                 pools = self._connection.items(LIST_POOLS, *place)
                 self._pool_names |= {pool["id"].lower(): pool["displayName"] for pool in pools}
-        return Details(addresses, dict(self._pool_names))
+        return Details(addresses, dict(self._pool_names), self._read_alarm_names(fleet))
+
+    def _read_alarm_names(self, fleet: Fleet) -> frozenset[str]:
+        for region in fleet.regions:
+            with suppress(SourceError, *MALFORMED):
+                top = Place(region, self._connection.tenancy_id)
+                alarms = self._connection.items(LIST_ALARMS, *top, compartment_id_in_subtree=True)
+                self._alarm_names[region] = {alarm["displayName"] for alarm in alarms} - {None}
+        return frozenset().union(*self._alarm_names.values())
 
     def _read_subnet(self, region: str, subnet: str, vnics: list[str]) -> None:
         found: dict[str, list[str | None]] = defaultdict(list)

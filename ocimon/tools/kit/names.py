@@ -22,6 +22,7 @@ PUBLIC_KINDS = frozenset({"region", "shape", "availability_domain", "fault_domai
 _PLACES = tomllib.loads((files("ocimon.locales") / "places.toml").read_text("utf-8"))
 _SYNONYMS = [line.split(", ") for lines in _PLACES.values() for line in lines]
 _CITIES = {city: others for city, *others in (line.split(", ") for line in _PLACES["cities"])}
+_POOL_AFFIX = re.compile(r"^pool[-_ ]|[-_ ]pool$", re.IGNORECASE)
 
 Spellings = Iterable[tuple[str, str, Any]]
 """A source yields each spelling as written, the argument that a question's use of it becomes, and a target.
@@ -111,6 +112,8 @@ def names_in(fleet: Fleet) -> NameIndex:
         ("tag", _tag_keys),
         ("tag", _tag_values),
         ("image", partial(_attributes, "image")),
+        ("pool", _pool_stems),
+        ("alarm", _alarms),
     ]
     return NameIndex([(kind, partial(source, fleet)) for kind, source in sources])
 
@@ -165,6 +168,18 @@ def _compartment_endings(fleet: Fleet) -> Spellings:
 def _pools(fleet: Fleet) -> Spellings:
     pools = sorted({(instance.pool, instance.pool_id) for instance in fleet.instances.values()})
     return ((text, text, name) for name, ocid in pools for text in (name, ocid))
+
+
+def _pool_stems(fleet: Fleet) -> Spellings:
+    """A question may say "the web pool" for web-pool or pool-web."""
+    for name in sorted({instance.pool for instance in fleet.instances.values()}):
+        if (stem := _POOL_AFFIX.sub("", name)) != name and len(stem) > 1 and not stem.isdigit():
+            yield stem, name, name
+
+
+def _alarms(fleet: Fleet) -> Spellings:
+    """They have no argument, so that a question's "checkout CPU high" is still read word by word."""
+    return ((name, "", name) for name in fleet.alarm_names)
 
 
 def _regions(fleet: Fleet) -> Spellings:

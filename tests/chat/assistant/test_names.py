@@ -1,11 +1,12 @@
 """Whatever selects instances, the reader recognises and masking hides."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from ocimon.catalog.fleet import Fleet, Instance
-from ocimon.chat.handles import Handles
+from ocimon.chat.handles import HANDLE, Handles
 from ocimon.chat.reader.vocabulary import mentions
 from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Scope
@@ -49,7 +50,8 @@ def random_fleet(random):
         for number, called in enumerate([twin, twin, name()])
     ]
     paths = {instance.compartment_id: instance.compartment for instance in instances}
-    return Fleet({instance.id: instance for instance in instances}, paths, ("ap-tokyo-1",))
+    alarms = (name(), f"{name()} CPU high", f'Disk of "{name()}" over 80%', f"{name()}のメモリ（重要）")
+    return Fleet({one.id: one for one in instances}, paths, ("ap-tokyo-1",), alarm_names=alarms)
 
 
 def spellings(fleet):
@@ -64,7 +66,7 @@ def spellings(fleet):
             for key in (full_key, full_key.rpartition(".")[2]):
                 yield from (("tag", t) for t in (key, value, f"{key}={value}", f"{key} : {value}"))
     for kind, _, written, _ in names_in(fleet).selecting():
-        if kind not in PUBLIC_KINDS:
+        if kind not in (*PUBLIC_KINDS, "alarm"):
             yield kind, written
 
 
@@ -84,3 +86,14 @@ def test_every_spelling_that_selects_is_recognised_and_masked(seed):
             str(Handles(fleet, "").arguments(argument)),
         ):
             assert SECRET not in fold(sent) and "10.77" not in fold(sent), sentence
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_alarms_name_is_masked_whole_and_is_no_name_to_the_reader(seed):
+    random = Random(seed)
+    fleet = random_fleet(random)
+    for name in fleet.alarm_names:
+        sentence = random.choice(SENTENCES).format(random.choice(WAYS_TO_TYPE)(name))
+        assert mentions(sentence, fleet) == mentions(sentence, replace(fleet, alarm_names=()))
+        for sent in (Handles(fleet, sentence).question, Handles(fleet, "").prose(sentence)):
+            assert len(HANDLE.findall(sent)) == 1 and SECRET not in fold(sent), sentence

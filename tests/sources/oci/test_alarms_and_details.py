@@ -103,3 +103,16 @@ def test_details_are_empty_without_rights_and_outlast_an_outage(tenancy):
     assert (known.addresses, known.pool_names) == ({vm.id: ("10.0.0.2",)}, {pool_id("web"): "web"})
     oci.fail(503)
     assert source.details(fleet) == known
+
+
+def test_alarm_names_take_one_listing_a_region_and_no_permission_is_needed(tenancy):
+    oci = tenancy(Vm("a"), Vm("b", region=OSAKA), alarms=[AlarmRule(f"rule {n}") for n in range(5)])
+    source = oci.source()
+    fleet = source.inventory()
+    oci.fail(404, operation="list_alarms")
+    assert source.details(fleet).alarm_names == set()
+    oci.recover()
+    oci.calls.clear()
+    assert source.details(fleet).alarm_names == {f"rule {n}" for n in range(5)}
+    asked = [call.operation for call in oci.calls if "alarm" in call.operation]
+    assert asked == ["list_alarms"] * len(fleet.regions)
