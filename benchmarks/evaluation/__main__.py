@@ -14,7 +14,6 @@ from benchmarks.evaluation.grading import grade, unbacked_figures
 from benchmarks.evaluation.questions import SETS, Question, load
 from benchmarks.evaluation.truth import ZONE, Truth, clock
 from benchmarks.trace import print_table
-from ocimon.chat import constrained
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.model.client import ModelClient
@@ -35,8 +34,6 @@ class Outcome:
     answer: Answer
     verdict: str
     seconds: float
-    readings: int = 0
-    """The constrained schema allows this many queries for the question."""
 
 
 def evaluate(
@@ -57,9 +54,7 @@ def evaluate(
         )
         view = View(zone=ZONE, language=answer.language)
         verdict = "fell back" if fell_back else grade(question, answer, truth, layer, view)
-        previous = next((result for one in history[::-1] for result in one.results[::-1]), None)
-        readings = constrained.readings(question.ask, layer.snapshot().fleet, view, previous)
-        yield Outcome(question, answer, verdict, seconds, len(readings))
+        yield Outcome(question, answer, verdict, seconds)
 
 
 def evaluate_plain(
@@ -96,16 +91,13 @@ def report(groups: dict[str, Sequence[Outcome]]) -> None:
     print_table(*lines)
 
 
-def _groups(outcomes: list[Outcome], by_readings: bool) -> dict[str, Sequence[Outcome]]:
+def _groups(outcomes: list[Outcome]) -> dict[str, Sequence[Outcome]]:
     single = [o for o in outcomes if o.question.answerable and not o.question.after]
     groups = {"All": outcomes, "Single-step and answerable": single}
     for language, title in (("en", "English"), ("ja", "Japanese")):
         groups[title] = [o for o in outcomes if (language_of(o.question.ask) or "en") == language]
     for group in dict.fromkeys(o.question.group for o in outcomes):
         groups[group] = [o for o in outcomes if o.question.group == group]
-    if by_readings:
-        for count, title in enumerate(("no query", "one query", "several queries")):
-            groups[f"Schema allowed {title}"] = [o for o in outcomes if min(o.readings, 2) == count]
     return groups
 
 
@@ -140,7 +132,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with MetricsLayer(source, clock) as layer:
         assistant = Assistant(layer, settings)
         outcomes = _with_progress(evaluate(questions, assistant, layer, truth, options.explain))
-        groups = _groups(outcomes, by_readings=assistant.has_model and settings.calls == "constrained")
+        groups = _groups(outcomes)
         if provider := choose_provider(settings):
             sample = _spread(
                 [question for question in questions if plain.suits(question, truth)], options.plain

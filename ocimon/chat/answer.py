@@ -57,5 +57,15 @@ class Answer(Frozen):
     exchanges: list[Exchange] = []
 
     @property
+    def topic(self) -> Result | None:
+        """A later "of those" or "the second one" refers to this result."""
+        if self.featured:
+            return self.results[self.featured[0]]
+        return self.results[-1] if self.results else None
+
+    def offers(self, question: str) -> bool:
+        return any(choice.question == question for choice in self.choices)
+
+    @property
     def tokens(self) -> int:
         return sum(exchange.input_tokens + exchange.output_tokens for exchange in self.exchanges)

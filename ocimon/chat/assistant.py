@@ -6,17 +6,18 @@ from functools import cached_property
 from threading import Event
 from typing import TYPE_CHECKING
 
-from ocimon.chat import prompt
 from ocimon.chat.answer import Answer
+from ocimon.chat.calling import CallingMode
 from ocimon.chat.clarify import Unanswered
-from ocimon.chat.dialogue import Dialogue, NoCall
+from ocimon.chat.dialogue import Dialogue, NoUsableCall
+from ocimon.chat.functions import functions
 from ocimon.chat.model.messages import CannotCall, ChatMessage, ModelError, ModelRequest
 from ocimon.chat.model.providers import ModelSettings, Provider, choose_provider
-from ocimon.chat.reader import read as reader
 from ocimon.chat.reader.language import language_of
+from ocimon.chat.reader.reading import Reading, interpret
 from ocimon.chat.turn import Turn
 from ocimon.chat.waiting import Stopped
-from ocimon.core.errors import Check, InputError, OcimonError
+from ocimon.core.errors import Check, OcimonError
 from ocimon.core.i18n import Language, _, set_language, using_language
 from ocimon.core.input_limits import check_question
 from ocimon.metrics.layer import MetricsLayer
@@ -35,8 +36,7 @@ class Assistant:
         self._layer = layer
         self._settings = settings or ModelSettings.load()
         self._provider = provider or choose_provider(self._settings)
-        self._constrained = self._settings.calls == "constrained"
-        self._has_called = False
+        self._mode = CallingMode(self._settings.calls == "constrained", lambda: layer.clock())
 
     @property
     def has_model(self) -> bool:
@@ -55,7 +55,7 @@ class Assistant:
     @property
     def limitation(self) -> str:
         """This sentence says that the model was moved to constrained calls, if it was."""
-        return ""
+        return self._mode.limitation
 
     def ask(
         self,
@@ -89,9 +89,9 @@ class Assistant:
         if not answer.results:
             return answer
         view = replace(view or View(), language=answer.language)
-        turn = Turn(self._layer, answer.question, history, view, progress, stop)
+        turn = Turn(self._layer, answer.question, history, view, progress, stop, explained=answer)
         turn.results, turn.exchanges = list(answer.results), list(answer.exchanges)
-        turn.answered_by, turn.commentary = answer.answered_by, answer.commentary
+        turn.answered_by, turn.method = answer.answered_by, answer.method
         return self._answer(turn, True, answer.language)
 
     def check(self) -> Check:
@@ -100,9 +100,9 @@ class Assistant:
         if self._provider is None:
             return Check(name, "ok", self.destination)
         greeting = [ChatMessage("user", "Reply with the word OK.")]
-        tools = () if self._constrained else prompt.functions()[-1:]
+        small = self._mode.always_constrained
         try:
-            self._client.send(ModelRequest(greeting, tools, small=self._constrained), [])
+            self._client.send(ModelRequest(greeting, () if small else functions()[-1:], small=small), [])
         except CannotCall as error:
             return Check(name, "warning", error.cause, _("Set OCIMON_CALLS=constrained to skip trying."))
         except ModelError as error:
@@ -119,56 +119,70 @@ class Assistant:
     def _answer(self, turn: Turn, explain: bool, usual: Language) -> Answer:
         """The usual language holds if the question's words tell none."""
         with using_language(turn.view.language):
+            fleet = None
             try:
+                fleet = turn.fleet
                 if not turn.results:
-                    turn.view = replace(turn.view, language=language_of(turn.question, turn.fleet) or usual)
+                    turn.view = replace(turn.view, language=language_of(turn.question, fleet) or usual)
                     set_language(turn.view.language)
                 self._work_out(turn, explain)
             except Unanswered as ending:
-                return turn.answer(ending)
+                turn.opening, turn.choices = str(ending), ending.choices
             except Stopped:
-                if not turn.results:
-                    return turn.answer(Unanswered(_("Stopped.")))
-                turn.notice = _("Stopped.")
+                if turn.results:
+                    turn.notice = _("Stopped.")
+                else:
+                    turn.opening, turn.method, turn.unseen, fleet = _("Stopped."), "", [], None
             except OcimonError as error:
                 if not turn.results:
                     raise
                 turn.notice = str(error)
-            return turn.answer()
+            return turn.answer(fleet)
 
     def _work_out(self, turn: Turn, explain: bool) -> None:
-        if not turn.results and (refusal := reader.out_of_scope(turn.question, turn.fleet)):
-            raise Unanswered(refusal)
-        if self._provider and turn.question:
+        last = turn.history[-1] if turn.history else None
+        wants_other_reading = bool(last and last.question == turn.question and last.offers(turn.question))
+        if wants_other_reading:
+            turn.history = turn.history[:-1]
+        reading = Reading() if turn.results else interpret(turn.question, turn.fleet, turn.view, turn.history)
+        turn.unseen = list(reading.unseen)
+        if self._provider and turn.question and not wants_other_reading:
             try:
-                self._consult_model(turn, explain)
+                self._consult_model(turn, reading, explain)
             except ModelError as error:
                 turn.notice = str(error)
-        elif explain:
+        elif explain and not self._provider:
             turn.notice = _("Commentary needs a model, and none is configured.")
-        if not turn.results:
-            turn.answered_by = "built-in"
-            calls = reader.read(turn.question, turn.fleet, turn.view, turn.previous)
-            if isinstance(calls, str):
-                raise Unanswered(calls)
-            try:
-                turn.run(calls)
-            except InputError as error:
-                raise Unanswered(str(error)) from error
+        self._leave_to_reader(turn, reading)
 
-    def _consult_model(self, turn: Turn, explain: bool) -> None:
-        dialogue = Dialogue(turn, self._client, self._settings.share_names)
-        if not self._constrained:
+    def _consult_model(self, turn: Turn, reading: Reading, explain: bool) -> None:
+        dialogue = Dialogue(turn, reading, self._client, self._settings.share_names)
+        if self._mode.tries_functions():
             try:
                 dialogue.call_functions(explain)
-            except CannotCall:
-                self._constrained = True
-            except NoCall:
-                # Some servers accept tools and ignore them. One that has never made a call may be such.
-                if self._has_called or self._client.provider.kind != "compatible":
+            except (CannotCall, NoUsableCall) as error:
+                if not (isinstance(error, CannotCall) or self._client.provider.profile.may_ignore_tools):
                     raise
+                turn.notice = str(error)
+                self._mode.failed(turn.notice)
             else:
-                self._has_called = True
+                if dialogue.has_called:
+                    self._mode.succeeded()
                 return
-        dialogue.write_json(explain)
-        self._constrained = True
+        dialogue.choose_reading()
+        self._leave_to_reader(turn, reading)
+        if explain and turn.results:
+            dialogue.comment()
+
+    def _leave_to_reader(self, turn: Turn, reading: Reading) -> None:
+        if turn.is_answered:
+            return
+        turn.answered_by, turn.opening, turn.choices = "built-in", reading.text, list(reading.choices)
+        turn.method = _("Answered by the built-in reader, without a model.")
+        if self._provider and turn.exchanges:
+            turn.method = _(
+                "Answered by the built-in reader, since the model gave no query that it could use."
+            )
+        elif self._provider and reading.calls:
+            turn.method = _("Answered by the built-in reader, which left the model nothing to decide.")
+        turn.run_or_decline(reading.calls)

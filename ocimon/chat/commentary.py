@@ -1,110 +1,177 @@
-"""This module drops each sentence of the model's that has a figure or an instance that no result backs."""
+"""This module holds a model's own sentences to guesses, advice and general knowledge.
+
+Facts are worded by code. So nothing here asks whether a statement is true, only whether it is a statement.
+"""
 
 import re
+import tomllib
 import unicodedata
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Literal
 
-from ocimon.chat.evidence import MARK, Evidence
-from ocimon.chat.figures import Figure, figures
+from ocimon.chat.evidence import Entry, Evidence
 from ocimon.chat.handles import HANDLE, Entity
 from ocimon.chat.wording import split_sentences
-from ocimon.core.i18n import sentences
+from ocimon.core.numerals import KANJI_DIGITS, NUMBER_WORDS, number
 
-_MAX_SENTENCES = 12
-_LONGEST_SENTENCE = 600
-_ABOUT_ALL = ("count", "population", "window", "clock", "code")
-"""These kinds of figure may belong to a whole result even where they stand beside a name."""
-_REFERENCE = re.compile(r"\{+ ?(r\d+)(?:\.(\w+))? ?\}+")
-_DECORATION = re.compile(r"(?m)^\s*(?:[-*•#>]+|\d+[.)])\s+|\*\*|`")
-_NOT_PROSE = re.compile(r"[{}|]|\]\s*[(\[:]|<[a-z/!]|://|\bwww\.|\w@\w|\w_\w|\.(?:com|net|org|io)\b", re.I)
-"""This matches links, images, markup, JSON, and references or names that stand for nothing."""
+Part = Literal["guess", "next_steps", "background"]
+
+_MAX_TEXT, _MAX_SENTENCES, _LONGEST_SENTENCE = 4000, 10, 600
+_MARK = "\ufffc"
+"""This stands where a name was, so that its digits and full stops are not read as anything else."""
+_SAME_TIME = 30
+"""A time that is this many minutes from a fact's is that time, as "3am" is 03:10."""
 
 
-def checked(text: str, evidence: Evidence, cut_short: bool = False) -> str:
-    text = unicodedata.normalize("NFKC", text)
+def _any_of(words: str) -> re.Pattern[str]:
+    choices = re.split(r",\s+", words)
+    whole = (rf"(?<![a-z]){word}(?![a-z])" if re.search(r"[a-z]{2}|^\^", word) else word for word in choices)
+    return re.compile("|".join(whole))
+
+
+_WORDS = tomllib.loads((files("ocimon.locales") / "prose.toml").read_text("utf-8"))
+_CLAIMS = {claim: _any_of(words) for claim, words in _WORDS.pop("claims").items()}
+_HAS = {kind: _any_of(words) for kind, words in _WORDS.items()}
+_OPPOSITE = {"rise": "fall", "fall": "rise", "highest": "lowest", "lowest": "highest"}
+_DECORATION = re.compile(r"(?m)^ *(?:[-*•#>]+|\d+[.)]) +|\*\*|`| ?[(\[]f\d+(?:, ?f\d+)*[)\]]")
+_NOT_PROSE = re.compile(r"[{}]|\] ?[(\[:]|<[a-z/!]+[ >]|://|\bwww\.|\w@\w|\.(?:com|net|org|io)\b|\bf\d+\b")
+_LIKE_A_HOST = re.compile(r"[a-z]-\d\d")
+_FIGURE = re.compile(
+    r"(?<![a-z\d.,-])(?:(?P<clock>\d\d?(?::\d\d ?(?:[ap]m\b)?| ?[ap]m\b|時(?!間)))"
+    r"|(?P<multiple>twice|doubled|tripled|halved|倍増|半減)"
+    rf"|(?P<number>(?u:\d)[\d,]*+(?:\.\d+)?+(?!xx|th )|(?:{'|'.join(set(NUMBER_WORDS) - {'one'})})\b"
+    rf"|[{KANJI_DIGITS}十百千]++(?=[台件倍割%]|パーセント))(?:[ -]?(?:"
+    r"(?P<share>%|per ?cent|points?\b|パーセント|ポイント|割|x\b|times\b|倍)"
+    r"|(?P<size>[kmgt]i?b\b|ocpus?\b|cores?\b|ops/s|usd\b|dollars?\b|ドル|コア)"
+    r"|(?P<length>(?:s|seconds?|m|mins?|minutes?|h|hours?|d|days?|weeks?|months?)\b|[秒分日週月]|時間|[かヶ]月)))?)",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A Remark is one of the model's sentences, with real names in it."""
+
+    part: Part
+    text: str
+    subjects: Sequence[Entity]
+    fault: str
+    """This tells the model why the sentence cannot be shown, and quotes it. It is empty if it can."""
+
+
+def remarks(text: str, part: Part, evidence: Evidence, question: str) -> Iterator[Remark]:
+    """Advice that is written among guesses is returned as advice."""
+    text = unicodedata.normalize("NFKC", text[:_MAX_TEXT]).replace(_MARK, "")
     text = _DECORATION.sub("", "".join(c for c in text if c.isprintable() or c == "\n"))
-    marked, entities = evidence.marked(text)
-    written, kept = split_sentences(marked), []
-    for sentence in written[:-1] if cut_short else written:
-        named, entities = entities[: sentence.count(MARK)], entities[sentence.count(MARK) :]
-        sentence, named = _filled_in(sentence.strip(), named, evidence)
-        if len(sentence) <= _LONGEST_SENTENCE and _is_backed(sentence, named, evidence):
-            first, *pieces = sentence.split(MARK)
-            kept.append(first + "".join(t.label + piece for t, piece in zip(named, pieces, strict=True)))
-    # A heading whose list was dropped says nothing.
-    while kept and kept[-1].endswith(":"):
-        kept.pop()
-    return sentences(*list(dict.fromkeys(kept))[:_MAX_SENTENCES])
+    text, entities = _marked(text, evidence)
+    for sentence in filter(None, map(str.strip, split_sentences(text)[:_MAX_SENTENCES])):
+        named, entities = entities[: sentence.count(_MARK)], entities[sentence.count(_MARK) :]
+        lower = sentence.lower()
+        kind = "next_steps" if part == "guess" and _HAS["advice"].match(lower) else part
+        fault = next(_faults(lower, kind, named, evidence, question), "")
+        quoted = _filled(sentence, map(evidence.handles.of, named))
+        written = _filled(sentence, (entity.label for entity in named))
+        yield Remark(kind, written, named, fault and f'"{quoted}" {fault}.')
 
 
-def _filled_in(sentence: str, named: list[Entity], evidence: Evidence) -> tuple[str, list[Entity]]:
-    """`{r1.value}` becomes that cell, with the row's own name unless the sentence names something."""
-    added: list[tuple[int, list[Entity]]] = []
+def _marked(text: str, evidence: Evidence) -> tuple[str, list[Entity]]:
+    parts, entities, done = [], [], 0
+    for start, end, entity in evidence.handles.find(text):
+        parts.append(text[done:start])
+        entities.append(entity)
+        done = end
+    return _MARK.join([*parts, text[done:]]), entities
 
-    def fill(reference: re.Match[str]) -> str:
-        subject, cells = evidence.rows.get(reference[1], (None, {}))
-        text, inside = evidence.marked(cells.get(reference[2] or "name", reference[0]))
-        if subject and reference[2] not in (None, "name") and not is_named:
-            text, inside = f"{MARK} ({text})", [subject, *inside]
-        added.append((sentence.count(MARK, 0, reference.start()), inside))
-        return text
 
-    is_named = any(_is_subject(entity, evidence) for entity in named) or any(
-        key in ("", "name") for _, key in _REFERENCE.findall(sentence)
+def _filled(sentence: str, names: Iterable[str]) -> str:
+    first, *pieces = sentence.split(_MARK)
+    return first + "".join(name + piece for name, piece in zip(names, pieces, strict=True))
+
+
+def _faults(
+    sentence: str, part: Part, named: Sequence[Entity], evidence: Evidence, question: str
+) -> Iterator[str]:
+    if (
+        len(sentence) > _LONGEST_SENTENCE
+        or _NOT_PROSE.search(sentence)
+        or not re.search(r"[^\W\d]", sentence)
+    ):
+        yield "is not a plain sentence"
+    if HANDLE.search(sentence) or _LIKE_A_HOST.search(sentence) or evidence.handles.invents_a_name(sentence):
+        yield "has a name that stands for nothing"
+    if part == "background" and not named:
+        if _HAS["fleet"].search(sentence) and not _is_tentative(sentence):
+            yield "is about this fleet"
+        if not evidence.entries:
+            return
+    facts = [entry for entity in named for entry in evidence.about(entity)] or [*evidence.entries.values()]
+    clauses = [clause for piece in _HAS["joint"].sub("\n", sentence).split("\n") if (clause := piece.strip())]
+    if part == "guess" and not any(map(_is_tentative, clauses)):
+        yield "is stated as a fact"
+    is_general = part == "background" and not named
+    shown = {claim for entry in facts for claim in entry.fact.shows}
+    for place, clause in enumerate(clauses):
+        instructs = part == "next_steps" and not _HAS["statement"].search(clause)
+        instructs |= part != "guess" and bool(_HAS["advice"].search(clause))
+        is_stated = not (instructs or _is_tentative(clause))
+        if is_stated and (_MARK in clause or (part == "next_steps" and not place)):
+            yield "states something as a fact"
+        for claim in (claim for claim, words in _CLAIMS.items() if words.search(clause)):
+            if claim not in shown and not is_general and (is_stated or _OPPOSITE[claim] in shown):
+                yield "has a rise, a fall or a ranking that no fact shows"
+        for figure in _FIGURE.finditer(clause):
+            is_chosen = (instructs or is_general) and _is_round(figure, sentence)
+            if not (is_chosen or _was_given(figure, facts, evidence, question)):
+                yield f"has a figure, {figure[0]}"
+
+
+def _is_tentative(clause: str) -> bool:
+    return bool(_HAS["guess"].search(clause) or _HAS["advice"].search(clause))
+
+
+def _is_round(figure: re.Match[str], sentence: str) -> bool:
+    """Advice and general knowledge pick round figures of their own: "in 10 minutes", "alert above 90%"."""
+    if "." in figure[0]:
+        return False
+    if figure["share"]:
+        return bool(_HAS["level"].search(sentence))
+    return not _points(figure)
+
+
+def _was_given(figure: re.Match[str], facts: Sequence[Entry], evidence: Evidence, question: str) -> bool:
+    """A sentence may repeat the question, a query's level or a fact's time, or point at "the other six"."""
+    if figure["multiple"]:
+        return False
+    is_a_measure = figure["share"] or figure["size"]
+    texts = [question, *(entry.result.read_as if is_a_measure else entry.fact.text for entry in facts)]
+    known = [found for text in texts for found in _FIGURE.finditer(text.lower())]
+    if figure["clock"]:
+        times = (_minutes(found["clock"]) for found in known if found["clock"])
+        return any(abs(_minutes(figure["clock"]) - time) <= _SAME_TIME for time in times)
+    if figure.lastgroup != "number":
+        return any(_value(found) == _value(figure) for found in known if found.lastgroup == figure.lastgroup)
+    headlines = (entry.fact.text for entry in evidence.entries.values() if not entry.subject)
+    counts = {_value(f) for text in headlines for f in _FIGURE.finditer(text) if f.lastgroup == "number"}
+    remainders = {whole - part for whole in counts for part in (0, 1, 2, *counts)}
+    return _points(figure) and _value(figure) in remainders
+
+
+def _points(figure: re.Match[str]) -> bool:
+    before = figure.string[: figure.start()].rstrip()
+    return figure.lastgroup == "number" and any(
+        w.end() == len(before) for w in _HAS["pointer"].finditer(before)
     )
-    filled, named = _REFERENCE.sub(fill, sentence), list(named)
-    for at, inside in reversed(added):
-        named[at:at] = inside
-    return filled, named
 
 
-def _is_subject(entity: Entity, evidence: Evidence) -> bool:
-    return entity.kind == "instance" or entity.key in evidence.facts
+def _value(figure: re.Match[str]) -> float:
+    try:
+        return number(figure["number"].rstrip(","))
+    except (ValueError, KeyError):
+        return float("nan")
 
 
-def _is_backed(sentence: str, named: list[Entity], evidence: Evidence) -> bool:
-    if _NOT_PROSE.search(sentence) or HANDLE.search(sentence) or not re.search(rf"[^\W\d]|{MARK}", sentence):
-        return False
-    if evidence.handles.invents_a_name(sentence):
-        return False
-    places = (mark.start() for mark in re.finditer(MARK, sentence))
-    subjects = [
-        (at, entity) for at, entity in zip(places, named, strict=True) if _is_subject(entity, evidence)
-    ]
-    if any(entity.key not in evidence.facts for _, entity in subjects):
-        return False
-
-    def among(figure: Figure, facts: list[Figure]) -> bool:
-        return any(figure.restates(fact, evidence.levels) for fact in facts)
-
-    own = [
-        figure
-        for figure in figures(sentence)
-        if not ((figure.unit in _ABOUT_ALL or not subjects) and among(figure, evidence.general))
-    ]
-    if not subjects:
-        # "It" can be only one instance when the results hold no other.
-        only = next(iter(evidence.facts.values())) if len(evidence.facts) == 1 else []
-        return all(among(figure, only) for figure in own)
-    # "Over 80% are A (93%) and B (85%)": a level that leads the sentence is said of all of them.
-    levels = [figure for figure in own if figure.bound and figure.start < subjects[0][0]]
-    pairs = _pairs(subjects, [figure for figure in own if figure not in levels])
-    pairs += [(entity, level) for _, entity in subjects for level in levels]
-    return all(among(figure, evidence.facts[entity.key]) for entity, figure in pairs)
-
-
-def _pairs(subjects: list[tuple[int, Entity]], stated: list[Figure]) -> list[tuple[Entity, Figure]]:
-    """A reader might pair each run of names with each figure of the run beside it, so all are returned.
-
-    Runs pair off from the start, and one left over at the end pairs with the run before it.
-    """
-    ordered = sorted([*subjects, *((figure.start, figure) for figure in stated)], key=lambda item: item[0])
-    runs = [[item for _, item in run] for _, run in groupby(ordered, key=lambda item: type(item[1]))]
-    neighbours = [first + second for first, second in pairwise(runs)]
-    return [
-        (entity, figure)
-        for both in neighbours[::2] + neighbours[-1:]
-        for entity in both
-        for figure in both
-        if isinstance(entity, Entity) and isinstance(figure, Figure)
-    ]
+def _minutes(clock: str) -> int:
+    hour, minute, *_ = map(int, [*re.findall(r"\d+", clock), 0])
+    return (hour % 12 + 12 * ("pm" in clock) if "m" in clock else hour) * 60 + minute

@@ -1,17 +1,19 @@
-"""In a Dialogue the model chooses the queries for one question, and may read them and comment."""
+"""In a Dialogue the model chooses the queries for one question, may read them, and concludes."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ocimon.chat import commentary, constrained, guard, prompt
+from ocimon.chat import constrained, guard, prompt
 from ocimon.chat.answer import Call
 from ocimon.chat.clarify import Unanswered
+from ocimon.chat.conclusion import conclude
 from ocimon.chat.evidence import LIMIT, Evidence
+from ocimon.chat.functions import ANSWER, functions, packed, unpacked, wants_to_read
 from ocimon.chat.handles import HANDLE, Handles
 from ocimon.chat.model.messages import (
     ChatMessage,
+    Json,
     ModelError,
     ModelReply,
     ModelRequest,
@@ -19,13 +21,12 @@ from ocimon.chat.model.messages import (
     ToolCall,
     compact,
 )
-from ocimon.chat.reader import read as reader
+from ocimon.chat.reader.reading import Reading
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.turn import Turn
-from ocimon.chat.waiting import run_unless_stopped
-from ocimon.chat.wording import DECLINED, declined
+from ocimon.chat.wording import split_sentences
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import ENGLISH, _, sentences, using_language
+from ocimon.core.i18n import ENGLISH, _, using_language
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import find_tool
 
@@ -38,99 +39,97 @@ _SMALL_LIMIT = 1200
 _LONGEST_ERROR = 1000
 
 
-class NoCall(ModelError):
-    """The model wrote words where a query was due. Nothing backs them, so they are never shown."""
+class NoUsableCall(ModelError):
+    """The model wrote words where a query was due, or could not mend its call."""
 
-    def __init__(self) -> None:
-        super().__init__(_("The model chose no query, and words that nothing backs are not shown."))
+
+class _Mistake(InputError):
+    """The model's call is at fault, and not the question. The message is for the model."""
+
+
+class _Objection(Exception):
+    """The calls are valid, but the built-in reader reads the question another way."""
 
 
 class Dialogue:
     """All that goes to the model passes through `handles`, and all that comes back is checked."""
 
-    def __init__(self, turn: Turn, client: "ModelClient", share_names: bool) -> None:
+    def __init__(self, turn: Turn, reading: Reading, client: "ModelClient", share_names: bool) -> None:
         self._turn = turn
+        self._reading = reading
         self._client = client
         if not share_names and any(term.kind == "unknown" for term in terms(turn.question, turn.fleet)):
-            # The word may be a host name or a pool's, which can be hidden only once it is known.
-            run_unless_stopped(lambda: turn.layer.snapshot().with_details(), turn.stop)
-        self._fleet = turn.fleet
-        earlier = [result for answer in turn.history[-prompt.MAX_TURNS :] for result in answer.results]
-        self._handles = Handles(self._fleet, turn.question, share_names, [*earlier, *turn.results])
-        self._evidence = Evidence(self._handles, turn.view.zone)
+            # The word may name a host, a pool or an alarm, and can be hidden only once that is known.
+            turn.wait_for(lambda: turn.layer.snapshot().with_details())
+        self._handles = Handles(turn.fleet, turn.question, share_names, [*turn.earlier, *turn.results])
+        self._evidence = Evidence(self._handles)
+        self._transcript: list[ChatMessage | Step] = []
+        self._objected: set[str] = set()
+        self.has_called = False
+        """The model has made a call that could be used."""
 
     def call_functions(self, explain: bool) -> None:
-        """With results already in the turn, this begins by asking for commentary on them."""
-        turn = self._turn
-        transcript: list[ChatMessage | Step] = [
-            prompt.instructions(turn.view, self._fleet, turn.layer.clock(), self._handles),
-            *prompt.earlier_turns(turn.history, self._handles),
-            self._asking_for_commentary(LIMIT)
-            if turn.results
-            else ChatMessage("user", self._handles.question),
+        """With results already in the turn, this begins by asking what they mean."""
+        turn, handles = self._turn, self._handles
+        self._transcript = [
+            prompt.instructions(turn.view, turn.fleet, turn.layer.clock(), handles),
+            *prompt.earlier_turns(turn.history, handles),
+            self._asking_to_explain(LIMIT) if turn.results else ChatMessage("user", handles.question),
         ]
-        repairing = in_circles = False
+        refused: InputError | None = None
+        in_circles = False
         for step in range(1, MAX_STEPS + 1):
             is_last = in_circles or step == MAX_STEPS
-            tools = () if is_last else prompt.functions()
-            reply = self._send(ModelRequest(transcript, tools, must_call=bool(tools) and not turn.results))
-            if not reply.calls:
-                self._end_with_words(reply, repairing)
+            offered = functions()[-1:] if is_last else functions()
+            reply = self._send(ModelRequest(self._transcript, offered, must_call=True))
+            queries = [call for call in reply.calls if call.name != ANSWER]
+            if refused and not (queries or turn.results):
+                self._give_up(refused)
                 return
-            if is_last:
+            if queries and is_last:
                 turn.notice = _("The model reached its limit of steps. These are the results so far.")
                 return
+            reads = explain or bool(turn.results) or any(wants_to_read(call.arguments) for call in queries)
             known = len(turn.results)
             try:
-                results = self._run([self._call(call) for call in reply.calls])
+                results = self._run(reply, queries)
+            except _Objection as objection:
+                self._reply_to(reply, str(objection))
+                continue
             except InputError as error:
-                if repairing:
+                if refused:
                     self._give_up(error)
                     return
-                repairing = True
-                transcript.append(Step(reply, [self._correction(error)] * len(reply.calls)))
+                refused = error
+                self._reply_to(reply, self._correction(error))
                 continue
-            wanted = [explain or _wants_to_read(call.arguments or {}) for call in reply.calls]
-            if not any(wanted):
+            if not (queries and reads):
+                self._conclude(reply)
                 return
-            repairing, in_circles = False, len(turn.results) == known
-            outputs = [self._shown(r) if w else prompt.NOT_READ for r, w in zip(results, wanted, strict=True)]
-            transcript.append(Step(reply, outputs))
-
-    def write_json(self, explain: bool) -> None:
-        """In constrained mode the reply is held to a schema, and code makes calls of it."""
-        turn = self._turn
-        if turn.results or self._choose_by_schema() or explain:
-            brief = prompt.brief_instructions(turn.view.language)
-            self._comment(
-                self._send(ModelRequest([brief, self._asking_for_commentary(_SMALL_LIMIT)], small=True))
+            refused, in_circles = None, len(turn.results) == known
+            shown = iter([self._shown(result) for result in results])
+            too_soon = "Call this again, now that you have read the results."
+            self._transcript.append(
+                Step(reply, [next(shown) if c in queries else too_soon for c in reply.calls])
             )
 
-    def _choose_by_schema(self) -> bool:
-        """This runs the chosen queries, and returns whether the model asked to read the results."""
+    def choose_reading(self) -> None:
+        """In constrained mode the reply is held to a schema, which allows only the reader's readings."""
         turn = self._turn
-        request = constrained.request(turn.question, self._fleet, turn.view, turn.previous, self._handles)
-        if isinstance(request, str):
-            raise Unanswered(request)
-        transcript = list(request.transcript)
-        for is_repair in (False, True):
-            reply = self._send(replace(request, transcript=transcript))
-            if not reply.text.lstrip().startswith("{") or reply.cut_short:
-                raise NoCall
-            if not (calls := constrained.calls(reply.text)):
-                raise Unanswered(reader.decline(self._fleet))
-            try:
-                self._run([self._restored(call) for call in calls])
-            except InputError as error:
-                if is_repair or not isinstance(error, _Objection):
-                    self._give_up(error)
-                transcript += [
-                    ChatMessage("assistant", reply.text),
-                    ChatMessage("user", self._correction(error)),
+        if options := constrained.options(self._reading, turn.fleet, turn.view, turn.history):
+            reply = self._send(constrained.request(options, self._handles))
+            if calls := constrained.chosen(reply.text, options, self._handles):
+                turn.answered_by = "model"
+                turn.method = _("The model chose among the built-in reader's closest readings.")
+                turn.choices = [
+                    option.choice for option in options if option.choice and option.calls != calls
                 ]
-            else:
-                break
-        return any(_wants_to_read(call.arguments) for call in calls)
+                turn.run_or_decline(calls)
+
+    def comment(self) -> None:
+        """A small model gets few facts, and no second try."""
+        asking = [prompt.brief_instructions(self._turn.view.language), self._asking_to_explain(_SMALL_LIMIT)]
+        self._conclude(self._send(ModelRequest(asking, small=True)), may_rewrite=False)
 
     def _send(self, request: ModelRequest) -> ModelReply:
         turn = self._turn
@@ -139,25 +138,57 @@ class Dialogue:
         # Calls from a reply that was cut short may lack the last condition, however whole they look.
         if reply.cut_short and (reply.calls or not turn.results):
             raise ModelError(_("The model's reply was cut off at its length limit."))
-        if not turn.results:
-            turn.answered_by = "model"
         return reply
 
-    def _call(self, call: ToolCall) -> Call:
-        if call.arguments is None:
-            raise InputError(_("The arguments of {tool} are not a JSON object.", tool=call.name))
-        if call.name == prompt.DECLINE:
-            reason = str(call.arguments.get("reason"))
-            raise Unanswered(declined(reason) if reason in DECLINED else reader.decline(self._fleet))
-        return self._restored(Call(call.name, call.arguments))
+    def _reply_to(self, reply: ModelReply, text: str) -> None:
+        if reply.calls:
+            self._transcript.append(Step(reply, [text] * len(reply.calls)))
+        else:
+            self._transcript += [ChatMessage("assistant", reply.text), ChatMessage("user", text)]
 
-    def _restored(self, call: Call) -> Call:
-        given = {key: value for key, value in call.arguments.items() if key != prompt.READ}
-        for handle in HANDLE.findall(compact(given)):
-            if self._handles.restore(handle) == handle and not self._handles.is_a_name(handle):
-                raise _Objection(f"{handle} stands for nothing. Use only the names that you were given.")
-        arguments = {key: self._handles.restore(self._row(value)) for key, value in given.items()}
-        tool = find_tool(call.tool)
+    def _run(self, reply: ModelReply, queries: Sequence[ToolCall]) -> list[Result]:
+        """The first queries of a turn, or the lack of any, are compared with the reader's."""
+        turn = self._turn
+        calls = self._calls(queries)
+        if turn.results:
+            return turn.run(calls)
+        if not reply.calls and (self._reading.calls or "{" in reply.text or not reply.text):
+            raise NoUsableCall(_("The model called no function, and its words are not shown."))
+        investigates = any(wants_to_read(call.arguments) for call in queries)
+        asked = terms(turn.question, turn.fleet)
+        found = turn.wait_for(
+            lambda: guard.differences(calls, self._reading, asked, turn.context, investigates)
+        )
+        if found and not self._objected:
+            self._objected = found
+            raise _Objection(self._objection(found))
+        if not found <= self._objected:
+            raise NoUsableCall(_("The model's query did not fit the question."))
+        results = turn.run(calls)
+        self.has_called = bool(reply.calls)
+        turn.answered_by, turn.method = "model", _("The model chose the queries.") if calls else ""
+        if found:
+            turn.notice = _("This is the model's reading. The built-in reader's differs.")
+            turn.offer(self._reading.calls)
+        return results
+
+    def _calls(self, queries: Sequence[ToolCall]) -> list[Call]:
+        if len(queries) > MAX_CALLS:
+            raise _Mistake(f"Make at most {MAX_CALLS} calls at once.")
+        try:
+            return [self._call(query) for query in queries]
+        except InputError as error:
+            raise _Mistake(error.cause, error.remedy) from error
+
+    def _call(self, query: ToolCall) -> Call:
+        tool = find_tool(query.name)
+        if query.arguments is None:
+            raise InputError(f"The arguments of {tool.name} are not a JSON object.")
+        given = {key: self._row(value) for key, value in unpacked(query.arguments).items()}
+        arguments = self._handles.restore_arguments(given)
+        for handle in HANDLE.findall(compact(arguments)):
+            if not self._handles.is_a_name(handle):
+                raise InputError(f"{handle} stands for nothing. Use only the names that you were given.")
         return Call(tool.name, tool.validate(arguments).model_dump(mode="json", exclude_unset=True))
 
     def _row(self, value: Any) -> Any:
@@ -173,61 +204,59 @@ class Dialogue:
             raise Unanswered(_("The last result has no such row."))
         return subjects[position - 1]
 
-    def _run(self, calls: Sequence[Call]) -> list[Result]:
-        turn = self._turn
-        if len(calls) > MAX_CALLS:
-            raise _Objection(f"Make at most {MAX_CALLS} calls at once.")
-        history = [*turn.history[-prompt.MAX_TURNS :], *([turn.answer()] if turn.results else [])]
-        if objection := guard.objection(calls, turn.question, history, self._fleet, turn.view):
-            raise _Objection(objection)
-        return turn.run(calls)
+    def _objection(self, found: set[str]) -> str:
+        calls = (
+            f"{c.tool}({compact(packed(self._handles.arguments(c.arguments)))})" for c in self._reading.calls
+        )
+        other = " and ".join(calls) or f"{ANSWER}({compact({'unseen': self._reading.unseen})})"
+        return (
+            f"Nothing was run. Word for word, the question reads as {other}. Your reply differs in: "
+            f"{', '.join(sorted(found))}. Correct it, or if you are sure, send the same again."
+        )
 
     def _correction(self, error: InputError) -> str:
+        self._handles.know(self._turn.fleet)
         with using_language(ENGLISH):  # The rest of the model's instructions are in English.
             cause = self._handles.prose(str(error))[:_LONGEST_ERROR]
         return f"Error: {cause} Nothing was run. Send the whole of it again, corrected."
 
-    def _give_up(self, error: InputError | None) -> None:
-        """A tool's own reason, such as a time that is too long ago, is passed on to the user."""
+    def _give_up(self, error: InputError) -> None:
+        """A tool's own reason, such as an unknown name, is passed on, unless the reader can do better."""
         turn = self._turn
-        if not turn.results:
-            reason = "" if error is None or isinstance(error, _Objection) else str(error)
-            apology = _("I could not turn that into a query that I am sure of. Please ask it another way.")
-            raise Unanswered(sentences(apology, reason))
-        turn.notice = _("The model's next query was not valid. These are the results so far.")
+        if turn.results:
+            turn.notice = _("The model's next query was not valid. These are the results so far.")
+        elif isinstance(error, _Mistake):
+            raise NoUsableCall(_("The model's query was not valid."))
+        elif not self._reading.exact:
+            raise turn.declining(error)
 
-    def _end_with_words(self, reply: ModelReply, repairing: bool) -> None:
-        if self._turn.results:
-            self._comment(reply)
-        elif repairing:
-            self._give_up(None)
-        else:
-            raise NoCall
-
-    def _comment(self, reply: ModelReply) -> None:
+    def _conclude(self, reply: ModelReply, may_rewrite: bool = True) -> None:
         turn = self._turn
-        turn.commentary = commentary.checked(reply.text, self._evidence, reply.cut_short)
-        if not turn.commentary:
-            turn.notice = _("The model wrote no commentary that the results back.")
+        given = self._last_word(reply)
+        if given is None:
+            return
+        conclusion = conclude(given, self._evidence, turn.question)
+        turn.conclusion = conclusion
+        if conclusion.faults and may_rewrite and (self._evidence.entries or not turn.results):
+            faults = " ".join(conclusion.faults)[:_LONGEST_ERROR]
+            self._reply_to(reply, f"Not shown yet. {faults} {prompt.REWRITE}")
+            rewritten = self._send(ModelRequest(self._transcript, functions()[-1:], must_call=True))
+            self._conclude(rewritten, may_rewrite=False)
+        elif conclusion.faults:
+            turn.notice = _("Some of the model's words were left out, since only code states facts.")
 
-    def _asking_for_commentary(self, limit: int) -> ChatMessage:
+    def _last_word(self, reply: ModelReply) -> Json | None:
+        """Plain words are taken as a guess about the results, or without any as general knowledge."""
+        if reply.calls:
+            return next((call.arguments or {} for call in reply.calls if call.name == ANSWER), None)
+        text = "\n".join(split_sentences(reply.text)[:-1]) if reply.cut_short else reply.text
+        return {"guess" if self._turn.results else "background": text}
+
+    def _asking_to_explain(self, limit: int) -> ChatMessage:
         shown = [self._shown(result, limit) for result in self._turn.results[-MAX_CALLS:]]
-        return prompt.asking_for_commentary(self._handles.question, shown)
+        return prompt.asking_to_explain(self._handles.question, shown)
 
     def _shown(self, result: Result, limit: int = LIMIT) -> str:
-        turn = self._turn
         # The tools may have met addresses, pools and departed instances since the question was asked.
-        self._handles.know(turn.fleet)
-        if find_tool(result.tool).may_quote_alarms:
-            for alarm in run_unless_stopped(lambda: turn.layer.snapshot().alarms(), turn.stop).alarms:
-                self._handles.learn(alarm.name)
-                self._handles.learn(alarm.query)
+        self._handles.know(self._turn.fleet)
         return self._evidence.show(result, limit)
-
-
-class _Objection(InputError):
-    """An objection is worded for the model, not for the user."""
-
-
-def _wants_to_read(arguments: dict[str, Any]) -> bool:
-    return str(arguments.get(prompt.READ)).lower() == "true"

@@ -1,153 +1,163 @@
-"""The guard makes two checks on a model's calls before they run. Where it is unsure, it lets a call pass.
+"""The guard compares a model's calls with the built-in reader's, and names what the model chose by itself."""
 
-Thresholds and names must come from the question, the history or the page, and a filter must match the
-comparison word beside its number.
-"""
-
-import json
 import re
 from collections.abc import Iterator, Sequence
-from math import isclose
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
-from rapidfuzz import fuzz
-
-from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import CPU, METRICS
-from ocimon.chat.answer import Answer, Call
-from ocimon.chat.reader.ambiguous import with_figures_read
-from ocimon.chat.reader.parts import COMPARISON, comparison_in
-from ocimon.chat.reader.sentence import Sentence, Terms
-from ocimon.chat.reader.vocabulary import terms
-from ocimon.chat.reader.words import OPPOSITE
+from ocimon.chat.answer import Call
+from ocimon.chat.reader.reading import Reading
+from ocimon.chat.reader.vocabulary import NAME_KINDS, Term
+from ocimon.core.errors import InputError
+from ocimon.core.i18n import _
 from ocimon.core.text import fold
-from ocimon.tools.kit.names import names_in
+from ocimon.core.times import HOUR, MINUTE, Window
+from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.numbers import format_threshold
+from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.registry import find_tool
-from ocimon.tools.view import View
 
 _LEVELS = ("threshold", "upper")
-_NAMING = ("instances", "exclude", "compartment", "region", "tag", "pool", "shape")
-_FIGURE = re.compile(r"\d+(?:\.\d+)?")
-_RATE_SCALES = (1, 1.024, 1.024**2, 1.024**3, 8)
-_RESEMBLES = 75
+_COMPARISON = {"filter", *_LEVELS}
+_STATED_BY = {
+    "metric": {"metric_type"},
+    "number": _COMPARISON,
+    "time": {"time"},
+    "statistic": {"statistic"},
+    "rank": {"order"},
+    **{kind: {"scope"} for kind in NAME_KINDS},
+}
+"""Where some words were not understood, a reading is trusted only for what the known ones say."""
 
 
-def objection(
-    calls: Sequence[Call], question: str, history: Sequence[Answer], fleet: Fleet, view: View
-) -> str | None:
-    """This says what is wrong with the calls, to the model that must repair them."""
-    asked = Terms(with_figures_read(terms(question, fleet), question))
-    said = Terms([*asked, *(term for answer in history for term in terms(answer.question, fleet))])
+@dataclass(frozen=True)
+class _Query:
+    """A Query is what a call means, however it was spelled."""
+
+    tool: Tool
+    given: dict[str, Any]
+    values: dict[str, Any]
+    """These are all its own arguments, with their defaults."""
+    window: Window | None
+    instances: frozenset[str] | None
+    """These are None if a name is unknown."""
+
+
+def differences(
+    calls: Sequence[Call], reading: Reading, asked: Sequence[Term], context: Context, investigates: bool
+) -> set[str]:
+    """This names the arguments in which the calls depart from the reading.
+
+    A model that investigates may look anywhere, but a query of the kind that was asked for must be right.
+    """
+    if not reading.calls:
+        return {"function"} if reading.exact and reading.unseen and not investigates else set()
+    made = _queries(calls, context)
+    try:
+        wanted = _queries(reading.calls, context)
+    except InputError:
+        return set()
+    stated = {aspect for term in asked for aspect in _STATED_BY.get(term.kind, ())}
+    found: set[str] = set()
+    unmatched = 0
+    for query in wanted:
+        # The reader answers "how is web-01?" with several queries, and a model may choose among them.
+        is_optional = len(wanted) > 1 and not {"metric_type", "threshold"} & stated & {*query.given}
+        rivals = [rival for rival in made if _competes(rival, query, is_optional)]
+        if rivals:
+            found |= min((set(_departures(rival, query, context, investigates)) for rival in rivals), key=len)
+        unmatched += not rivals and (1 if is_optional else len(wanted))
+    if not reading.exact:
+        return set() if investigates else found & stated
+    if unmatched >= len(wanted) and not investigates:
+        found.add("function")
+    if _narrowings(calls) < _narrowings(reading.calls) and not found:
+        found.add("within")
+    return found
+
+
+def _queries(calls: Sequence[Call], context: Context) -> list[_Query]:
+    queries: list[_Query] = []
     for call in calls:
-        for key in _LEVELS:
-            level = call.arguments.get(key)
-            if level is not None and not _level_is_given(level, call, question, asked, said, history):
-                return f"The {key} {level:g} is not in the question. Use the number asked for, or no filter."
-        if wanted := _other_comparison(call, question, asked):
-            return f"The question's comparison is {wanted}, not {call.arguments['filter']}."
-        for name in _names(call):
-            if not (_is_seen(name, question, said, history, fleet, view) or _may_be_meant(name, said, fleet)):
-                return f"{name} is not in the question, the history or the page. Use only the names given."
-    return None
+        tool, given = find_tool(call.tool), call.arguments
+        values = tool.validate(given).model_dump(exclude={*Scope.model_fields, *Period.model_fields})
+        if tool.role == "values":
+            worst = "asc" if METRICS[values["metric_type"]].bad == "low" else "desc"
+            values["order"] = values["order"] or worst
+        period = Period(**{key: given[key] for key in Period.model_fields if key in given})
+        window = context.window(period, HOUR) if period.model_fields_set else None
+        wider = queries[-1].instances if queries and given.get("within") == "previous" else None
+        scope = {key: given[key] for key in Scope.model_fields if key in given}
+        instances = None
+        with suppress(InputError):
+            selection = context.select(Scope(**scope | ({} if wider is None else {"within": "fleet"})))
+            instances = frozenset(i.id for i in selection.instances if wider is None or i.id in wider)
+        queries.append(_Query(tool, given, values, window, instances))
+    return queries
 
 
-def _level_is_given(
-    level: float, call: Call, question: str, asked: Terms, said: Terms, history: Sequence[Answer]
-) -> bool:
-    unknown = asked.of("unknown") + asked.of("unsupported")
-    compared = Sentence(asked).find(COMPARISON)
-    # It may be worked out: from a result ("busier than web-01"), or from words ("three quarters").
-    if not compared and (unknown or asked.of("before") or _has_default_level(find_tool(call.tool))):
-        return True
-    investigating = bool(history) and history[-1].question == question and not compared
-    if investigating or any(
-        not words[0].value for words in Sentence(asked).find("number (unknown|unsupported)")
-    ):
-        return True
-    numbers = [term.number for term in said.of("number")]
-    numbers += [float(figure) for term in said.of("time") for figure in _FIGURE.findall(term.text)]
-    earlier = (result.arguments for answer in history for result in answer.results)
-    numbers += [arguments[key] for arguments in earlier for key in _LEVELS if key in arguments]
-    # A fraction, what is left of 100%, or a rate in binary units is still the number that was asked for.
-    numbers += [100 * number for number in numbers if number <= 1]
-    numbers += [100 - number for number in numbers if unknown or asked.of("intent")]
-    numbers += [0] if call.arguments.get("filter") == "ge" and not compared else []
-    scales = (1,) if METRICS[call.arguments.get("metric_type", CPU.key)].unit == "%" else _RATE_SCALES
-    return any(isclose(level, number * scale, rel_tol=1e-6) for number in numbers for scale in scales)
-
-
-def _has_default_level(tool: Tool) -> bool:
-    """Such a tool needs no level from the asker, so a model may as well choose one."""
-    return not (tool.role or tool.arguments.model_fields["threshold"].is_required())
-
-
-def _other_comparison(call: Call, question: str, asked: Terms) -> str | None:
-    """This is the filter that the question gives the call's threshold, if the call has another."""
-    level, chosen, rest = call.arguments.get("threshold"), call.arguments.get("filter"), Sentence(asked)
-    stated = {
-        comparison_in(phrase)
-        for phrase in rest.take(COMPARISON)
-        if phrase.of("number")[0].number == level and not phrase.of("reach")
-    }
-    if chosen not in OPPOSITE or chosen in stated or len(stated) != 1 or not stated <= OPPOSITE.keys():
-        return None
-    wanted = stated.pop()
-    # "Above or below 50%", "over 80% inclusive", "went up to 90%", "under half free".
-    if re.search("equal|inclu|含|up to", fold(question)) or rest.find("(before|after) (?!time)"):
-        return None
-    if level == 50 and rest.find("unsupported"):
-        return None
-    # Another negation can turn a comparison round, and so can "Are all under 80%?".
-    turned = rest.find("not|excepted|unsupported|unknown|except (?!name|place|field)")
-    of_all = re.search(
-        r"^(?:is|are|was|were|do|does) (?:they )?(?:all|every)|全て|すべて|全部", fold(question)
+def _competes(rival: _Query, query: _Query, is_optional: bool) -> bool:
+    """A history and a plain lookup of named instances answer the same questions."""
+    if is_optional and rival.values.get("metric_type") != query.values.get("metric_type"):
+        return False
+    is_plain = "instances" in query.given and not {"filter", "order", "group_by"} & {*query.given}
+    return rival.tool is query.tool or (
+        is_plain and {rival.tool.role, query.tool.role} == {"values", "history"}
     )
-    return None if (turned or of_all) and chosen == OPPOSITE[wanted] else wanted
 
 
-def _names(call: Call) -> Iterator[str]:
-    for key in _NAMING:
-        given = call.arguments.get(key) or []
-        yield from [given] if isinstance(given, str) else given
+def _departures(rival: _Query, query: _Query, context: Context, investigates: bool) -> Iterator[str]:
+    keys = query.values.keys() & rival.values.keys()
+    if investigates:
+        keys &= query.given.keys()
+    # "High CPU" and "alert me" leave the level open, but "top 5" has none.
+    is_vague = query.tool.role != "values" or ("order" in query.given and "limit" not in query.given)
+    if is_vague and "threshold" not in query.given and "threshold" in rival.given:
+        keys -= {"order", *_COMPARISON}
+        if query.given.get("order") == ("desc" if rival.given.get("filter") in ("lt", "le") else "asc"):
+            yield "filter"
+    if "order" not in query.given and "limit" not in rival.given:
+        keys -= {"order"}
+    if query.given.get("limit", 1) == 1 and ("limit" in query.given or "order" in query.given):
+        keys -= {"limit"}  # The first row is the same, and no count was asked for.
+    yield from (key for key in keys if _folded(rival.values[key]) != _folded(query.values[key]))
+    if not _is_same_time(rival.window, query.window, context):
+        yield "time"
+    # A role such as "db" has no one right glob.
+    are_guesses = all("*" in str([q.given.get("instances"), q.given.get("exclude")]) for q in (rival, query))
+    if None not in (rival.instances, query.instances) and rival.instances != query.instances:
+        yield from () if are_guesses else ["scope"]
 
 
-def _is_instance(name: str, fleet: Fleet) -> bool:
-    return bool(names_in(fleet).targets("instance", name))
+def _is_same_time(chosen: Window | None, asked: Window | None, context: Context) -> bool:
+    """Where the question names no time, any stretch that runs up to now will do."""
+    if asked is None or chosen is None:
+        return asked is None and (chosen is None or chosen.end >= context.snapshot.as_of)
+    return max(abs(chosen.start - asked.start), abs(chosen.end - asked.end)) <= MINUTE
 
 
-def _is_seen(
-    name: str, question: str, said: Terms, history: Sequence[Answer], fleet: Fleet, view: View
-) -> bool:
-    """An instance's whole name, or the telling part of a glob, a path or a tag, is in what the model saw."""
-    if _is_instance(name, fleet):
-        known = fleet.instances.get(name)
-        spellings = "|".join(
-            re.escape(fold(one)) for one in ((name, known.name, *known.addresses) if known else (name,))
-        )
-        pattern = rf"(?<![a-z0-9])(?:{spellings})(?!-?[a-z0-9])"
-    else:
-        pattern = re.escape(max(re.split("[/=]", fold(name))[-1].split("*"), key=len).strip("-_."))
-
-    def sources() -> Iterator[str]:
-        yield question
-        yield from (value for term in said.of("name") for value in (term.value, *term.names.values()))
-        yield view.filters.model_dump_json(exclude_none=True)
-        yield repr(fleet.instances.get(view.instance_id or "", view.instance_id))
-        for answer in reversed(history):
-            yield answer.question
-            for result in answer.results:
-                yield json.dumps([result.arguments, result.rows], ensure_ascii=False)
-                yield repr(result.no_data)
-
-    return any(re.search(pattern, fold(source)) for source in sources())
+def _narrowings(calls: Sequence[Call]) -> int:
+    return sum(call.arguments.get("within") == "previous" for call in calls[1:])
 
 
-def _may_be_meant(name: str, said: Terms, fleet: Fleet) -> bool:
-    """A model may mend a typo, translate a word or spell out "web-01 to 04", but not swap real names."""
-    unknown = [term.text for term in said.of("unknown") + said.of("name") if not term.names]
-    if not _is_instance(name, fleet):
-        return bool(unknown)
-    stems = [term.value.strip("*") for term in said.of("name") if "*" in term.value]
-    stems += [words[0].text for words in Sentence(said).find("name (and|to)? number | name to name")]
-    wanted = fold(fleet.instances[name].name if name in fleet.instances else name)
-    return any(len(word) > 2 and fuzz.partial_ratio(word, wanted) >= _RESEMBLES for word in unknown + stems)
+def _folded(value: object) -> object:
+    return fold(value) if isinstance(value, str) else value
+
+
+def assumptions(results: Sequence[Result], said: Sequence[Term], earlier: Sequence[Result]) -> Iterator[str]:
+    """These sentences give each level and glob that the model chose, since nobody had said it."""
+    known: set[object] = {term.number if term.kind == "number" else term.value for term in said}
+    known |= {result.arguments.get(key) for result in earlier for key in _LEVELS}
+    for given, implied in ((result.arguments, find_tool(result.tool).implied) for result in results):
+        metric = METRICS[str(given.get("metric_type") or implied.get("metric_type", [CPU.key])[0])]
+        for level in (given[key] for key in _LEVELS if given.get(key) not in (None, *known)):
+            unit = metric.unit if given.get("amount", "percent") == "percent" else ""
+            chosen = {"level": format_threshold(level, unit), "metric": metric.title}
+            yield _("Assumed by the model: a level of {level} for {metric}.", **chosen)
+        for glob in (*given.get("instances", ()), *given.get("exclude", ())):
+            if re.search("[*?]", glob) and glob not in known:
+                yield _("Assumed by the model: the names are like {glob}.", glob=glob)

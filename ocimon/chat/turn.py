@@ -1,22 +1,34 @@
 """A Turn runs the queries of one question, and gathers what becomes its Answer."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat.answer import Answer, Call, Exchange
+from ocimon.chat import guard
+from ocimon.chat.answer import Answer, Call, Choice, Exchange
 from ocimon.chat.clarify import Unanswered, ask_which_one, did_you_mean
+from ocimon.chat.conclusion import Conclusion
+from ocimon.chat.prompt import MAX_TURNS
+from ocimon.chat.reader.vocabulary import terms
+from ocimon.chat.suggestions import next_questions
+from ocimon.chat.unseen import cannot
 from ocimon.chat.waiting import run_unless_stopped
 from ocimon.chat.wording import summary_of
-from ocimon.core.i18n import _
+from ocimon.core.errors import InputError, OcimonError
+from ocimon.core.i18n import _, sentences
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.selection import UnknownName
 from ocimon.tools.registry import find_tool, run
 from ocimon.tools.view import View
+
+T = TypeVar("T")
+_NEXT_QUESTIONS = 3
 
 
 @dataclass
@@ -27,22 +39,45 @@ class Turn:
     view: View
     progress: Callable[[str], None] | None
     stop: Event | None
+    explained: Answer | None = None
+    """The turn adds to this answer, whose words stay."""
     results: list[Result] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
     answered_by: Literal["model", "built-in"] = "built-in"
-    commentary: str = ""
+    method: str = ""
     notice: str = ""
+    opening: str = ""
+    """This comes before the results, or stands in their place."""
+    unseen: list[str] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    conclusion: Conclusion = field(default_factory=Conclusion)
     _last: Result | None = None
+
+    def wait_for(self, work: Callable[[], T]) -> T:
+        return run_unless_stopped(work, self.stop)
 
     @property
     def fleet(self) -> Fleet:
-        return run_unless_stopped(self.layer.snapshot, self.stop).fleet
+        return self.wait_for(self.layer.snapshot).fleet
+
+    @property
+    def context(self) -> Context:
+        return Context(self.layer.snapshot(), self.view, self.previous)
+
+    @property
+    def earlier(self) -> list[Result]:
+        """These are the results of the turns that a model is reminded of."""
+        return [result for answer in self.history[-MAX_TURNS:] for result in answer.results]
 
     @property
     def previous(self) -> Result | None:
         """The phrases "of those" and "the second one" refer to this result."""
-        earlier = [*(result for answer in self.history for result in answer.results), *self.results]
-        return self._last or (earlier[-1] if earlier else None)
+        answers = (*self.history, *([self.explained] if self.explained else []))
+        return self._last or next(filter(None, (answer.topic for answer in reversed(answers))), None)
+
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.results or self.conclusion.remarks or cannot(self.conclusion.unseen))
 
     def report(self, activity: str) -> None:
         if self.progress:
@@ -62,6 +97,26 @@ class Turn:
             self._last = result
         return results
 
+    def run_or_decline(self, calls: Sequence[Call]) -> None:
+        try:
+            self.run(calls)
+        except InputError as error:
+            raise self.declining(error) from error
+
+    def declining(self, error: InputError) -> Unanswered:
+        if isinstance(error, UnknownName):
+            return did_you_mean(error, self.question, self.fleet)
+        return Unanswered(str(error))
+
+    def offer(self, calls: Sequence[Call]) -> None:
+        """A button asks the question again, to be read as these calls."""
+        other = Turn(self.layer, self.question, self.history, self.view, None, self.stop)
+        with suppress(OcimonError, Unanswered):
+            if reading := " → ".join(result.read_as for result in other.run(calls)):
+                self.choices = [
+                    Choice(label=_("Read it as: {reading}", reading=reading), question=self.question)
+                ]
+
     def _result(self, call: Call, previous: Result | None, pending: list[Result]) -> Result:
         tool = find_tool(call.tool)
         arguments = tool.validate(call.arguments)
@@ -76,23 +131,46 @@ class Turn:
         if isinstance(arguments, Scope) and not narrows and tool.role != "inventory":
             ask_which_one(arguments, self.question, self.fleet)
         self.report(_("Running {tool}", tool=tool.name))
-        try:
-            return run_unless_stopped(
-                lambda: run(tool.name, call.arguments, self.layer, self.view, previous), self.stop
-            )
-        except UnknownName as unknown:
-            raise did_you_mean(unknown, self.question, self.fleet) from unknown
+        return self.wait_for(lambda: run(tool.name, call.arguments, self.layer, self.view, previous))
 
-    def answer(self, ending: Unanswered | None = None) -> Answer:
-        lines = [summary_of(self.results), str(ending or "")]
+    def answer(self, fleet: Fleet | None) -> Answer:
+        """Without the fleet, as after a stop, nothing is suggested."""
+        conclusion, old = self.conclusion, self.explained
+        new = self.results[len(old.results) if old else 0 :]
+        opening = [cannot([*self.unseen, *conclusion.unseen]), self.opening]
+        lines = list(conclusion.lines)
+        if old:
+            opening.append(old.answer)
+            lines = [line for line in lines if conclusion.adds_to(line, old)]
+        if conclusion.lines:
+            lines.append(sentences(*dict.fromkeys(caveat.text for one in new for caveat in one.caveats)))
+        else:
+            lines.append(summary_of(new))
+        if fleet and (self.answered_by == "model" or old):
+            questions = [self.question, *(answer.question for answer in self.history[-MAX_TURNS:])]
+            said = [term for question in questions for term in terms(question, fleet)]
+            lines.append(sentences(*dict.fromkeys(guard.assumptions(new, said, self.earlier))))
+        featured = old.featured if old else None
+        if conclusion.lines and new:
+            places = {id(result): place for place, result in enumerate(self.results)}
+            featured = [places[id(result)] for result in conclusion.results]
+        choices = self.choices
+        if fleet and (self.results or not choices):
+            following = [*conclusion.choices, *next_questions(self.results, fleet)]
+            fresh = {choice.question: choice for choice in following if choice.question != self.question}
+            choices = [*choices, *fresh.values()][: max(_NEXT_QUESTIONS, len(choices))]
         return Answer(
             question=self.question,
-            answer="\n".join(filter(None, lines)),
+            answer="\n".join(dict.fromkeys(filter(None, [*opening, *lines]))),
             results=self.results,
+            featured=featured,
             answered_by=self.answered_by,
+            method=self.method,
             language=self.view.language,
-            commentary=self.commentary,
+            commentary=conclusion.text("guess"),
+            next_steps=conclusion.text("next_steps"),
+            background=conclusion.text("background"),
             notice=self.notice,
-            choices=ending.choices if ending else [],
+            choices=choices,
             exchanges=self.exchanges,
         )

@@ -7,13 +7,12 @@ from benchmarks.evaluation.grading import unbacked_figures
 from benchmarks.evaluation.questions import SETS, Question, load
 from benchmarks.evaluation.truth import Truth, clock
 from ocimon.chat.assistant import Assistant
-from ocimon.chat.constrained import EXAMPLES
 from ocimon.chat.model.client import ModelClient
 from ocimon.chat.model.providers import ModelSettings, choose_provider
 from ocimon.core.text import fold
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
-from ocimon.tools.registry import run
+from ocimon.tools.registry import TOOLS, run
 from tests.stand_ins.model import ModelStandIn, calls, fails, says
 
 HOT = Question("Test", "Kindly list what is hotter than, like, 90% CPU", value="cpu", where="cpu > 90")
@@ -42,7 +41,8 @@ def model(monkeypatch):
 def test_the_prompt_and_the_two_sets_share_no_question():
     held_out, development = ([question.ask for question in load(name)] for name in SETS)
     assert len(set(held_out)) >= 120
-    for questions, others in ((held_out, [*development, *EXAMPLES]), (development, list(EXAMPLES))):
+    examples = [example for tool in TOOLS.values() for example in tool.examples]
+    for questions, others in ((held_out, [*development, *examples]), (development, examples)):
         twins = (
             process.extractOne(one, others, scorer=fuzz.ratio, processor=fold, score_cutoff=85)
             for one in questions

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from ocimon.chat.answer import Call
-from ocimon.chat.figures import figures
 from ocimon.chat.reader.read import read
 from ocimon.core.errors import InputError
 from ocimon.core.times import DAY
@@ -157,9 +156,3 @@ def test_gpu_machines_are_a_scope(layer, question, metric):
 def test_beside_its_level_gpu_stays_a_metric(layer, question):
     first = read(question, layer.snapshot().fleet, View())[0].arguments
     assert (first["metric_type"], first["threshold"]) == ("gpu", 90)
-
-
-def test_commentary_cannot_pass_gpu_memory_off_as_memory():
-    [fact] = figures("GPU memory is 61%")
-    claims = {metric: figures(f"{metric} is at 61%")[0] for metric in ("VRAM", "memory", "GPU")}
-    assert [metric for metric, claim in claims.items() if claim.restates(fact, set())] == ["VRAM"]

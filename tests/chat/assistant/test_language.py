@@ -90,7 +90,7 @@ def test_an_error_goes_back_to_the_model_masked_and_in_english(connect, model):
 def test_the_translated_cause_of_a_gap_stays_on_the_server(source, connect, model):
     gap = Gap("ap-osaka-1", "", _("Entra ID gave no token: {reason}", reason="zqj"))
     source.inventory = lambda: fleet_of(list(source.listed.values()), gaps=(gap,))
-    model.will(calls("get_metrics", metric_type="cpu"), says("高負荷です。"))
+    model.will(calls("get_metrics", metric_type="cpu"), says("高負荷のようです。"))
     answer = connect().ask("すべてのインスタンスのCPUは？", explain=True)
     assert "取得できませんでした: zqj" in answer.answer
     assert len(model.requests) == 2 and "zqj" not in model.requests[1].text

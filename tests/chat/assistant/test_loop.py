@@ -29,10 +29,6 @@ def over(threshold, metric="cpu", **arguments):
     return metrics(metric, filter="gt", threshold=threshold, **arguments)
 
 
-def held_to_schema(**call):
-    return says(json.dumps({"call": {"tool": "get_metrics", "metric_type": "cpu", **call}}))
-
-
 def names(answer):
     return [row["label"] for row in answer.results[-1].rows]
 
@@ -51,13 +47,15 @@ def test_a_lookup_is_one_request_with_no_fleet_data(assistant, model, streamed):
     assert Answer.model_validate_json(answer.model_dump_json()) == answer
 
 
-def test_every_function_has_one_optional_boolean(assistant, model):
+def test_the_functions_are_small_and_each_has_one_optional_boolean(assistant, model):
     model.will(over(80))
     assistant.ask(QUESTION)
-    for tool in model.requests[0].body["tools"]:
+    tools = model.requests[0].body["tools"]
+    assert len(json.dumps(tools, separators=(",", ":"))) < 11_000
+    for tool in tools[:-1]:
         schema = tool.get("function", tool)["parameters"]
         assert [k for k, v in schema["properties"].items() if v["type"] == "boolean"] == ["read_result"]
-        assert "read_result" not in schema["required"]
+        assert "read_result" not in schema.get("required", ())
 
 
 @pytest.mark.parametrize(
@@ -104,32 +102,49 @@ def test_the_model_knows_the_page(assistant, model, source):
     view = View(ZoneInfo("Asia/Tokyo"), filters=Scope(compartment="prod/shop"), instance_id=opened.id)
     model.will(metrics(instances=["instance_1"]), metrics())
     assert names(assistant.ask("CPU of this instance", view=view)) == ["db-01 (staging)"]
-    assert names(assistant.ask("CPU here", view=view)) == ["web-01", "web-02"]
+    assert names(assistant.ask("CPU of all instances", view=view)) == ["web-01", "web-02"]
     page = model.requests[0].messages[0]["content"]
-    assert all(part in page for part in ("Asia/Tokyo", "is instance_1", '{"compartment":"compartment_1"}'))
+    assert all(part in page for part in ("Asia/Tokyo", "is instance_1", "compartment=compartment_1"))
 
 
-def test_an_investigation_takes_steps_and_reports_them(assistant, model):
+def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
     model.will(
-        metrics(order="desc", limit=1, read_result=True) + metrics("memory"),
-        calls("get_history", instances=["instance_1"], read_result=True),
-        says("instance_1 is at {r1.value}. It has been level."),
+        metrics(limit=1, read_result=True) + metrics("memory", limit=1),
+        calls("get_history", scope=["instances=instance_1"]),
+        calls(
+            "answer",
+            facts=["f2", "f5"],
+            guess="This looks like a runaway process on instance_1.",
+            next_steps="Check again in 10 minutes.",
+            unseen=["latency"],
+            next_questions=["Memory of instance_1?"],
+        ),
     )
     steps = []
-    answer = assistant.ask("Why is the site slow?", progress=steps.append)
-    assert [result.tool for result in answer.results] == ["get_metrics", "get_metrics", "get_history"]
-    assert answer.commentary == "web-01 is at 93.4%. It has been level."
-    assert "71.5" not in model.requests[-1].text
+    answer = assistant.ask("Why does the site crawl?", progress=steps.append)
+    now, _, history = answer.results
+    assert answer.answer.splitlines() == [
+        "ocimon cannot see latency.",
+        f"web-01: {now.facts[1].text}",
+        f"web-01: {history.facts[0].text}",
+    ]
+    assert (answer.featured, answer.topic) == ([0, 2], now)
+    assert answer.commentary == "This looks like a runaway process on web-01."
+    assert (answer.next_steps, answer.notice) == ("Check again in 10 minutes.", "")
+    assert (answer.choices[0].question, len(answer.choices)) == ("Memory of web-01?", 3)
     assert steps[-2:] == ["Running get_history", "Asking the model"]
 
 
 def test_explain_adds_commentary_to_a_lookup(assistant, model):
-    model.will(over(80), says("instance_1 is at 93.4%."), over(80), says("instance_2 is at 85.2%."))
+    guess = calls("answer", facts=["f1", "f2", "f2 - f3"], guess="instance_1 may be overloaded.")
+    model.will(over(80), guess, over(80), guess)
     plain = assistant.ask(QUESTION)
     explained = assistant.explain(plain, [])
-    assert (explained.results, explained.commentary) == (plain.results, "web-01 is at 93.4%.")
-    assert len(explained.exchanges) == 2
-    assert assistant.ask(QUESTION, explain=True).commentary == "web-02 is at 85.2%."
+    assert (explained.results, explained.commentary) == (plain.results, "web-01 may be overloaded.")
+    first, added = explained.answer.splitlines()
+    assert first == plain.answer and added.endswith("= 8.2 points.")
+    assert (len(explained.exchanges), explained.featured) == (2, None)
+    assert assistant.ask(QUESTION, explain=True).commentary == "web-01 may be overloaded."
 
 
 def test_a_failed_explanation_keeps_the_answer(assistant, model):
@@ -140,41 +155,57 @@ def test_a_failed_explanation_keeps_the_answer(assistant, model):
 
 
 @pytest.mark.parametrize(
-    ("reason", "words"),
-    [
-        ("not_compute", "compute instances only"),
-        ("not_measured", "does not measure"),
-        ("wants_change", "only reads"),
-    ],
+    ("topic", "words"), [("databases", "cannot see managed databases"), ("acting", "only reads")]
 )
-def test_the_model_can_decline(connect, model, reason, words):
-    model.will(calls("decline", reason=reason))
+def test_the_model_can_say_what_is_not_covered(connect, model, topic, words):
+    model.will(calls("answer", unseen=[topic]))
     answer = connect().ask("How is the flux capacitor?")
-    assert answer.results == []
-    assert words in answer.answer
+    assert (answer.results, answer.answered_by) == ([], "model")
+    assert words in answer.answer and len(answer.choices) == 3
 
 
-def test_what_is_surely_out_of_scope_is_never_answered_none(connect, model):
-    model.default = over(80)
-    answer = connect().ask("Which pods are over 80% CPU?")
-    assert answer.results == []
-    assert "compute instances" in answer.answer
+def test_no_word_keeps_a_question_from_the_model(connect, model):
+    model.will(
+        calls("what_changed", scope=["compartment=compartment_1"]) + calls("answer", unseen=["latency"])
+    )
+    answer = connect().ask("Latency is up in prod, what changed?")
+    assert answer.answer == f"ocimon cannot see latency.\n{answer.results[0].summary}"
+    assert (answer.answered_by, len(model.requests)) == ("model", 1)
+
+
+@pytest.mark.parametrize("reply", [says, lambda text: calls("answer", background=text)])
+def test_a_general_question_gets_words(assistant, model, reply):
+    words = "Steal is time that the hypervisor gave to others. Over 10% is worth a look."
+    model.default = reply(f"{words} Your servers are all fine. web-01 is idle.")
+    answer = assistant.ask("Whence cometh steal?")
+    assert (answer.background, answer.answer, answer.results) == (words, "", [])
+    assert (answer.answered_by, len(model.requests)) == ("model", 2)
+
+
+def test_what_the_model_chose_for_vague_words_is_said(connect, model):
+    model.will(over(85, scope=["instances=*web*"]), over(85, "memory", scope=["instances=*web*"]))
+    assistant = connect()
+    answer = assistant.ask("Which frontends are frazzled?")
+    assert names(answer) == ["web-01", "web-02"]
+    assert answer.answer.endswith(
+        "Assumed by the model: a level of 85% for CPU. Assumed by the model: the names are like *web*."
+    )
+    assert "level" not in assistant.ask("and memory?", [answer]).answer
 
 
 def test_words_without_a_query_are_never_shown(assistant, model):
     model.default = says("web-02 is at 99% and all is well.")
     answer = assistant.ask(QUESTION)
     assert (names(answer), answer.answered_by) == (["web-01", "web-02"], "built-in")
-    assert "chose no query" in answer.notice
+    assert "called no function" in answer.notice
     assert "99%" not in answer.answer + answer.commentary + answer.notice
 
 
 @pytest.mark.parametrize(
     "mistake",
     [
-        metrics(filter="ge", threshold=80),
-        over(90),
-        over(80, instances=["db-01"]),
+        over(80, scope=["prod"]),
+        over(80, scope=["region=tokyo", "region=osaka"]),
         over(80, instances=["instance_9"]),
         over(80, colour="red"),
         over(80, "disk_space"),
@@ -187,10 +218,10 @@ def test_words_without_a_query_are_never_shown(assistant, model):
 def test_an_invalid_call_gets_one_repair(assistant, model, mistake):
     """The server refuses broken JSON and dotted names in a history, so none can have been replayed."""
     model.will(mistake, over(80), mistake, mistake, over(80))
-    repaired, declined = assistant.ask(QUESTION), assistant.ask(QUESTION)
+    repaired, left = assistant.ask(QUESTION), assistant.ask(QUESTION)
     assert (len(repaired.results), names(repaired)) == (1, ["web-01", "web-02"])
     assert model.requests[1].outputs[0].startswith("Error")
-    assert (declined.results, len(model.requests)) == ([], 4)
+    assert (names(left), left.answered_by, len(model.requests)) == (["web-01", "web-02"], "built-in", 4)
 
 
 @pytest.mark.parametrize("nothing", ["", "null", " {} "])
@@ -200,9 +231,10 @@ def test_no_arguments_are_an_empty_object(assistant, model, nothing):
 
 
 def test_an_unknown_name_gets_buttons(connect, model):
-    model.will(metrics(instances=["instance_1"]), metrics(instances=["instance_1"]))
+    model.default = metrics(instances=["instance_1"])
     answer = connect().ask("CPU of wbe-01?")
-    assert answer.results == []
+    assert (answer.results, len(model.requests)) == ([], 2)
+    assert "Did you mean instance_2" in model.requests[1].outputs[0]
     assert "Did you mean web-01" in answer.answer
     assert names(connect().ask(answer.choices[0].question, [answer])) == ["web-01"]
 
@@ -225,12 +257,12 @@ def test_repeated_calls_are_noticed(assistant, model):
     model.default = over(80, read_result=True) + over(80.0, read_result=True)
     answer = assistant.ask(QUESTION)
     assert (len(answer.results), len(model.requests)) == (1, 3)
-    assert "tools" not in model.requests[-1].body
+    assert [tool.get("function", tool)["name"] for tool in model.requests[-1].body["tools"]] == ["answer"]
 
 
 def test_the_step_limit_holds(assistant, model):
     model.default = lambda _: metrics(limit=len(model.requests), read_result=True)
-    answer = assistant.ask("Why is it slow?")
+    answer = assistant.ask("Why does it crawl?")
     assert (len(model.requests), len(answer.results)) == (MAX_STEPS, MAX_STEPS - 1)
     assert "limit of steps" in answer.notice
 
@@ -248,7 +280,7 @@ def test_stop_hangs_up_on_a_silent_model(assistant, model):
     stop = threading.Event()
     model.will(lambda _: (stop.set(), over(80).but(delay=600))[1])
     answer = assistant.ask(QUESTION, stop=stop)
-    assert (answer.answer, answer.results, len(answer.exchanges)) == ("Stopped.", [], 1)
+    assert (answer.answer, answer.results, len(answer.exchanges), answer.method) == ("Stopped.", [], 1, "")
     assert model.hung_up.wait(30)
 
 
@@ -268,39 +300,6 @@ def test_askers_at_once_keep_their_own_handles(assistant, model):
     wanted = ["web-01", "web-02", "batch-01"] * 3
     with ThreadPoolExecutor(9) as pool:
         assert [names(a)[0] for a in pool.map(assistant.ask, [f"CPU of {n}" for n in wanted])] == wanted
-
-
-def test_constrained_calls(connect, model):
-    model.will(held_to_schema(instances=["instance_1"]), says("instance_1 is at 93.4%. It is 7% idle."))
-    answer = connect(OCIMON_CALLS="Constrained").ask("CPU of web-01?", explain=True)
-    body = model.requests[0].body
-    assert (names(answer), answer.commentary) == (["web-01"], "web-01 is at 93.4%.")
-    assert (body["temperature"], body["response_format"]["type"]) == (0, "json_schema")
-    assert not any("tools" in request.body or "web-01" in request.text for request in model.requests)
-
-
-def test_a_constrained_call_is_guarded_too(connect, model):
-    model.default = held_to_schema(filter="ge", threshold=80)
-    assert connect(OCIMON_CALLS="constrained").ask(QUESTION).results == []
-    assert "gt, not ge" in model.requests[1].question
-
-
-@pytest.mark.parametrize(
-    "refusal",
-    [
-        fails(400, "registry.example/library/gemma:2b does not support tools"),
-        fails(400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'),
-        fails(500, "tools param requires --jinja flag"),
-        fails(400, "Function calling is not supported for this model."),
-        says("I think that several are busy."),
-    ],
-)
-def test_a_server_that_cannot_call_functions_gets_constrained_calls(connect, model, refusal):
-    model.default = lambda r: refusal if "tools" in r.body else held_to_schema(filter="gt", threshold=80)
-    assistant = connect()
-    first, second = assistant.ask(QUESTION), assistant.ask(QUESTION)
-    assert (names(first), first.answered_by, first.notice) == (["web-01", "web-02"], "model", "")
-    assert len(second.exchanges) == 1
 
 
 def test_only_a_long_question_or_no_metrics_is_an_error(connect, model, source):

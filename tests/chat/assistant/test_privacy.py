@@ -1,7 +1,7 @@
 import json
 import re
 from dataclasses import replace
-from datetime import UTC, timedelta
+from datetime import timedelta
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -67,7 +67,7 @@ def test_no_name_leaves(clock, model, names, chosen, spell, question):
         + calls("list_instances", **everything)
         + calls("list_instances", group_by="pool", **everything),
     )
-    model.default = says("Calm.")
+    model.default = says("Looks calm.")
     with MetricsLayer(source, clock) as layer:
         assistant = Assistant(layer, provider=Provider("compatible", model.url, "m", "chat", lambda *_: {}))
         answer = assistant.ask(question.format(spell(typed)), view=view)
@@ -90,18 +90,20 @@ def test_no_typed_name_leaves(names, chosen, spell, question):
 
 
 def test_no_tool_shows_the_model_a_name(clock, model):
-    required = {"metric_type": "cpu", "threshold": 80}
+    required, reading = {"metric_type": "cpu", "threshold": 80}, {"read_result": True}
     queries = [
-        calls(name, **{key: required[key] for key in tool.schema()["required"]})
+        calls(name, **{key: required[key] for key in tool.schema()["required"]}, **reading)
         for name, tool in TOOLS.items()
         if name != "draft_alarm"
     ]
-    queries += [calls("list_alarms", state="all"), calls("draft_alarm", instances=["instance_1"], **required)]
+    queries += [calls("list_alarms", state="all", **reading)]
+    queries += [calls("draft_alarm", instances=["instance_1"], **required, **reading)]
     with MetricsLayer(DemoSource(clock), clock) as layer:
         assistant = Assistant(layer, provider=Provider("compatible", model.url, "m", "chat", lambda *_: {}))
         for query in queries:
-            model.will(query, says("Calm."))
-            assert assistant.ask("Is render-01 over 80%?", explain=True).commentary == "Calm."
+            model.will(query, says("Looks calm."))
+            answer = assistant.ask("Ponder render-01, 80 and so forth", explain=True)
+            assert answer.commentary == "Looks calm."
         instances, alarms = layer.snapshot().fleet.instances.values(), layer.snapshot().alarms().alarms
     names = {
         name for i in instances for name in (i.name, i.compartment, i.pool, *i.addresses, *i.tags.values())
@@ -139,21 +141,23 @@ def test_a_handle_is_never_a_real_name():
 
 def test_a_name_stays_hidden_after_its_instance_is_renamed(connect, model, source, clock):
     source.add(instance("ledger"), cpu=1)
-    model.will(calls("get_metrics", metric_type="cpu", instances=["instance_1"]), says("instance_1 is idle."))
+    model.will(
+        calls("get_metrics", metric_type="cpu", instances=["instance_1"]), says("instance_1 looks idle.")
+    )
     assistant = connect()
     answer = assistant.ask("CPU of ledger")
     ocid = answer.results[0].rows[0]["id"]
     source.listed[ocid] = replace(source.listed[ocid], name="books")
     clock.now += timedelta(hours=1)
-    assert assistant.explain(answer, [answer]).commentary == "ledger is idle."
+    assert assistant.explain(answer, [answer]).commentary == "ledger looks idle."
     assert "ledger" not in model.requests[-1].text
 
 
 def test_one_setting_shares_names(layer, connect, model):
     model.will(calls("get_metrics", metric_type="cpu", instances=["web-01"]))
-    model.will(says("web-01 is at 93.4%. web-02 is at 93.4%."))
+    model.will(says("web-01 looks busy."))
     assistant = connect(OCIMON_SHARE_NAMES="true")
-    assert assistant.ask("CPU of web-01", explain=True).commentary == "web-01 is at 93.4%."
+    assert assistant.ask("CPU of web-01", explain=True).commentary == "web-01 looks busy."
     assert model.requests[0].question == "CPU of web-01"
     assert "web-01" in model.requests[1].outputs[0]
     assert "real names" in assistant.destination
@@ -161,13 +165,29 @@ def test_one_setting_shares_names(layer, connect, model):
 
 
 @pytest.mark.parametrize("share", [False, True])
-def test_a_result_is_at_most_4_kb_at_any_size(layer, share):
+def test_a_result_is_at_most_8_kb_at_any_size(source, layer, share):
+    for number in range(200):
+        source.add(instance(f"{'長' * 200}{number}"), cpu=50)
     result = run("get_metrics", {"metric_type": "cpu"}, layer, View(language="ja"))
-    rows = [result.rows[0] | {"id": f"ocid1.{n}", "label": f"{'長' * 80}{n}"} for n in range(10_000)]
-    large = result.model_copy(update={"rows": rows, "total": 10_000, "summary": result.summary * 100})
-    shown = Evidence(Handles(layer.snapshot().fleet, "", share), UTC).show(large)
-    assert len(json.dumps(shown, ensure_ascii=False).encode()) <= 4000
-    assert len(json.loads(shown)["rows"]) + json.loads(shown)["left_out"]["rows"] == 10_000
+    shown = Evidence(Handles(layer.snapshot().fleet, "", share)).show(result)
+    assert len(shown.encode()) <= 8000
+    assert "207 in all" in shown and "93.4" in shown
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_japanese_gets_as_many_facts_as_english(clock, name):
+    arguments = {
+        k: v
+        for k, v in {"metric_type": "cpu", "threshold": 40}.items()
+        if k in TOOLS[name].schema()["required"]
+    }
+    counts = []
+    with MetricsLayer(DemoSource(clock), clock) as layer:
+        for language in ("en", "ja"):
+            evidence = Evidence(Handles(layer.snapshot().fleet, ""))
+            evidence.show(run(name, arguments, layer, View(language=language)))
+            counts.append(len(evidence.entries))
+    assert counts[0] == counts[1] > 1
 
 
 @pytest.mark.parametrize("name", ["frontdoor", "renderfarm"])
@@ -189,7 +209,7 @@ def test_host_and_pool_names_are_hidden_from_the_very_first_question(assistant, 
 def test_the_cause_of_a_gap_stays_on_the_server(source, assistant, model, question, caveat):
     cause = _("The proxy at {proxy} could not be reached.", proxy=f"{SECRET}.example:3128")
     source.inventory = lambda: fleet_of(list(source.listed.values()), gaps=(Gap("ap-osaka-1", "", cause),))
-    model.will(calls("get_metrics", metric_type="cpu"), says("Some are busy."))
+    model.will(calls("get_metrics", metric_type="cpu"), says("Some may be busy."))
     answer = assistant.ask(question, explain=True)
     sent = "".join(exchange.sent for exchange in answer.exchanges)
     assert SECRET in answer.answer

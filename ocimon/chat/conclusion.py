@@ -1,0 +1,95 @@
+"""A Conclusion is a model's last word on a question, with its facts looked up and its sentences checked."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from ocimon.chat.answer import Answer, Choice
+from ocimon.chat.arithmetic import BadSum, calculate
+from ocimon.chat.commentary import Part, Remark, remarks
+from ocimon.chat.evidence import Entry, Evidence
+from ocimon.chat.functions import as_list
+from ocimon.chat.handles import HANDLE
+from ocimon.core.i18n import sentences
+from ocimon.tools.kit.result import Result
+from ocimon.tools.registry import find_tool
+
+_MAX_FACTS, _MAX_CHARTS, _MAX_QUESTIONS, _LONGEST_QUESTION = 8, 2, 3, 120
+
+
+@dataclass
+class Conclusion:
+    lines: dict[str, Sequence[Entry]] = field(default_factory=dict)
+    """Each line is worded by code, from these facts."""
+    remarks: list[Remark] = field(default_factory=list)
+    unseen: list[str] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """These tell the model what had to be left out."""
+
+    def text(self, part: Part) -> str:
+        return sentences(*dict.fromkeys(remark.text for remark in self.remarks if remark.part == part))
+
+    def adds_to(self, line: str, answer: Answer) -> bool:
+        """A line adds nothing if it is a headline that the answer has, or a row that it quotes."""
+        entry, *others = self.lines[line]
+        is_shown = entry.result in answer.results and entry.fact.about in answer.answer
+        return bool(others) or line != entry.line or not is_shown
+
+    @property
+    def results(self) -> list[Result]:
+        """These show the leading facts."""
+        sources = {id(entry.result): entry.result for entries in self.lines.values() for entry in entries}
+        return list(sources.values())[:_MAX_CHARTS]
+
+
+def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Conclusion:
+    """The arguments are those of the `answer` function."""
+    conclusion = Conclusion(unseen=[str(topic) for topic in as_list(given.get("unseen"))])
+    wanted = (one for text in as_list(given.get("facts")) for one in str(text).lower().split(","))
+    for text in list(filter(None, map(str.strip, wanted)))[:_MAX_FACTS]:
+        if entry := evidence.entries.get(re.sub(r"^(f\d+)\.\w+$", r"\1", text)):
+            conclusion.lines[entry.line] = [entry]
+            continue
+        try:
+            total = calculate(text, evidence.entries)
+            conclusion.lines[total.words] = total.sources
+        except BadSum as fault:
+            conclusion.faults.append(f'"{text[:60]}" {fault}.')
+    written = [
+        remark
+        for part in get_args(Part)
+        for remark in remarks("\n".join(map(str, as_list(given.get(part)))), part, evidence, question)
+    ]
+    conclusion.remarks = [remark for remark in written if not remark.fault]
+    conclusion.faults += [remark.fault for remark in written if remark.fault]
+    for entry in _owed(conclusion, written, evidence):
+        conclusion.lines.setdefault(entry.line, [entry])
+    for text in as_list(given.get("next_questions"))[:_MAX_QUESTIONS]:
+        asked = evidence.handles.plain(str(text)[: _LONGEST_QUESTION + 1]).strip()
+        if 0 < len(str(text)) <= _LONGEST_QUESTION and asked.isprintable() and not HANDLE.search(asked):
+            conclusion.choices.append(Choice(label=asked, question=asked))
+    return conclusion
+
+
+def _owed(conclusion: Conclusion, written: Sequence[Remark], evidence: Evidence) -> Iterator[Entry]:
+    """These facts stand whatever the model chose.
+
+    They are code's own count of trouble, and for each instance that it speaks of, the finding or else some
+    fact. With no choice at all, they are every headline.
+    """
+    chosen = [entry for entries in conclusion.lines.values() for entry in entries]
+    for subject in list(dict.fromkeys(one for remark in written for one in remark.subjects))[:_MAX_FACTS]:
+        facts = evidence.about(subject)
+        findings = [entry for entry in facts if _is_about_trouble(entry)]
+        if not any(entry in chosen for entry in findings or facts):
+            yield from (findings or facts)[:1]
+    headlines: dict[int, Entry] = {}
+    for entry in evidence.entries.values():
+        headlines.setdefault(id(entry.result), entry)
+    yield from (e for e in headlines.values() if not chosen or _is_about_trouble(e))
+
+
+def _is_about_trouble(entry: Entry) -> bool:
+    return find_tool(entry.result.tool).counts_trouble

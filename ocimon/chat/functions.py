@@ -1,0 +1,95 @@
+"""This module declares the tools to a model as functions, in as few bytes as will do.
+
+Eleven scope arguments on every tool would be most of each request, so a model gives them as one list.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from ocimon.chat.model.messages import Json, compact
+from ocimon.chat.unseen import ACTING, TOPICS
+from ocimon.core.errors import InputError
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.registry import TOOLS
+
+READ, SCOPE, ANSWER = "read_result", "scope", "answer"
+_REPEATABLE = ("instances", "exclude")
+_TEXT, _TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
+_KINDS = ", ".join(kind for kind in Scope.model_fields if kind not in (*_REPEATABLE, "within"))
+_SHARED: Json = {
+    SCOPE: _TEXTS
+    | {
+        "description": f"Conditions that must all hold, each as kind=name. Kinds: {_KINDS}; instances and "
+        "exclude, which may repeat and take globs; within=previous for the last result's instances; "
+        "within=fleet to ignore the page's filters."
+    },
+    READ: {"type": "boolean", "description": "True to read the result and go on."},
+}
+_ANSWERING = {
+    "name": ANSWER,
+    "description": "Ends the turn, after reading results or when no query is needed.",
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "facts": _TEXTS | {"description": 'Such as "f3", or "f2.mean / f4.mean".'},
+            "guess": _TEXT,
+            "next_steps": _TEXT,
+            "background": _TEXT,
+            "unseen": {"type": "array", "items": {"type": "string", "enum": [*TOPICS, ACTING]}},
+            "next_questions": _TEXTS,
+        },
+    },
+}
+
+
+@cache
+def functions() -> list[Json]:
+    """An argument that several tools share is described once."""
+    described: set[str] = set()
+    declared = []
+    for tool in TOOLS.values():
+        schema = tool.schema()
+        properties = {k: v for k, v in schema["properties"].items() if k not in Scope.model_fields} | _SHARED
+        for key, value in properties.items():
+            if (spelled := compact({key: value})) in described:
+                properties[key] = {k: v for k, v in value.items() if k != "description"}
+            described.add(spelled)
+        parameters = {"type": "object", "properties": properties}
+        if schema["required"]:
+            parameters["required"] = schema["required"]
+        declared.append({"name": tool.name, "description": tool.description, "parameters": parameters})
+    return [*declared, _ANSWERING]
+
+
+def packed(arguments: Mapping[str, Any]) -> Json:
+    """This writes a tool's arguments as a model gives them."""
+    scope = [f"{kind}={name}" for kind in Scope.model_fields for name in as_list(arguments.get(kind))]
+    own = {key: value for key, value in arguments.items() if key not in Scope.model_fields}
+    return own | ({SCOPE: scope} if scope else {})
+
+
+def unpacked(given: Mapping[str, Any]) -> Json:
+    """This gives a model's arguments to a tool. A scope in the tool's own form passes as it is."""
+    arguments = {key: value for key, value in given.items() if key not in (SCOPE, READ)}
+    for condition in as_list(given.get(SCOPE)):
+        kind, _, name = (part.strip() for part in str(condition).partition("="))
+        kind = "instances" if kind == "instance" else kind
+        if kind not in Scope.model_fields or not name:
+            raise InputError(f"Write each part of scope as kind=name, with a kind among {_KINDS}, instances.")
+        if kind in _REPEATABLE:
+            arguments[kind] = [*as_list(arguments.get(kind)), name]
+        elif arguments.setdefault(kind, name) != name:
+            raise InputError(f"A scope takes one {kind}. Make a call for each.")
+    return arguments
+
+
+def wants_to_read(given: Mapping[str, Any] | None) -> bool:
+    return str((given or {}).get(READ)).lower() == "true"
+
+
+def as_list(value: Any) -> list[Any]:
+    """Models give one item for a list of one, and null or "" for an empty one."""
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
