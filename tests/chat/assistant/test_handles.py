@@ -176,7 +176,8 @@ def test_tags_that_look_like_words_are_hidden_and_the_words_are_not(clock, langu
             ]:
                 result = run(tool, arguments, layer, View(language=language))
                 handles = Handles(layer.snapshot().fleet, "", earlier=[result])
-                yield [handles.prose(text) for text in (result.summary, result.read_as)]
+                facts = (text for fact in result.facts for text in (fact.about, fact.text))
+                yield [handles.prose(text) for text in (result.summary, result.read_as, *facts)]
             with pytest.raises(InputError) as error:
                 run("list_instances", grouped | {"group_tag": f"{key}q"}, layer, View(language=language))
             yield [Handles(layer.snapshot().fleet, "").prose(str(error.value))]
