@@ -1,12 +1,13 @@
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ocimon.catalog.fleet import Gap
 from ocimon.tools.kit.digest import digest
-from ocimon.tools.kit.result import NoData, Result
+from ocimon.tools.kit.result import NoData, Result, iso
 
 NOW = datetime(2026, 6, 17, tzinfo=UTC)
 
@@ -42,6 +43,37 @@ def test_any_result_fits_and_accounts_for_every_row(count, silent, text, repeats
     long = text * repeats
     result = result_of(count, text, long, silent, read_as=long, notes=[long], tool="forecast_memory")
     short = digest(result, limit)
-    assert len(json.dumps(short)) <= limit
+    assert len(json.dumps(short, ensure_ascii=False).encode()) <= limit
     assert short["rows"] == result.rows[: count - short["left_out"].get("rows", 0)]
     assert len(short.get("no_data", [])) + short["left_out"].get("no_data", 0) == silent
+
+
+def test_japanese_gets_as_many_rows_as_english_of_the_same_size():
+    english, japanese = (digest(result_of(500, name)) for name in ("billing-server1", "請求サーバ"))
+    assert len(japanese["rows"]) == len(english["rows"])
+
+
+@pytest.mark.parametrize("limit", [1500, 4000, 16_000])
+def test_a_long_history_is_merged_and_ends_at_its_latest_point(limit):
+    def point(name, ago):
+        value = {0: 99.0, 700: 80.0}.get(ago, 20.0)
+        time = iso(NOW - timedelta(minutes=ago))
+        return {"id": name, "label": name, "timestamp": time, "value": value, "max": value + 1}
+
+    rows = [point(name, ago) for name in ("a", "b") for ago in range(1440, -1, -1)]
+    short = digest(Result(summary="", as_of=NOW, total=len(rows), rows=rows), limit)
+    assert len(json.dumps(short)) <= limit
+    assert short["left_out"] == {}
+    for name in ("a", "b"):
+        *buckets, latest = (row for row in short["rows"] if row["label"] == name)
+        assert latest == point(name, 0)
+        assert (buckets[0]["start"], buckets[-1]["timestamp"]) == (
+            "2026-06-15T23:59:00Z",
+            "2026-06-16T23:59:00Z",
+        )
+        assert [b["start"] for b in buckets[1:]] == [b["timestamp"] for b in buckets[:-1]]
+        [burst] = (bucket for bucket in buckets if bucket["max"] == 81)
+        minutes = (
+            datetime.fromisoformat(burst["timestamp"]) - datetime.fromisoformat(burst["start"])
+        ).total_seconds() / 60
+        assert burst["value"] == pytest.approx(20 + 60 / minutes)

@@ -1,22 +1,68 @@
 """This module cuts a Result down to what a model should be given, whatever the size of the fleet."""
 
 import json
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC
 from typing import Any
 
+import pandas as pd
 from pydantic_core import to_jsonable_python
 
-from ocimon.tools.kit.result import Result
+from ocimon.analysis.series import merged
+from ocimon.tools.kit.result import Result, Row, iso
 
 _LISTS = ("gaps", "rows", "muted", "snippets", "notes", "no_data")
 """These parts can be cut short. The most needed come first."""
 _FIRST_FEW = 2
+_POINT = {"timestamp", "value", "max"}
+"""Rows with these keys are the points of a history."""
+_BUCKETS = (96, 48, 24, 12, 6, 3, 1)
 
 
 def digest(result: Result, limit: int = 4000) -> dict[str, Any]:
-    """A digest is at most `limit` bytes (500 or more) of JSON, even with non-ASCII text escaped.
+    """A digest is at most `limit` bytes (500 or more) of JSON in UTF-8, with no text escaped to ASCII.
 
     Each list keeps its order and loses its end, and `left_out` counts what each lost. Charts never go in.
+    A history that is too long is merged into buckets instead, so that it still ends at its latest point.
     """
+    short = _cut(result, limit)
+    if "rows" in short["left_out"] and all(row.keys() >= _POINT for row in result.rows):
+        series = defaultdict(list)
+        for row in result.rows:
+            series[row.get("id")].append(row)
+        for most in _BUCKETS:
+            rows = [row for points in series.values() for row in (*_buckets(points[:-1], most), points[-1])]
+            short = _cut(result.model_copy(update={"rows": rows}), limit)
+            if "rows" not in short["left_out"]:
+                break
+    return short
+
+
+def _buckets(points: Sequence[Row], most: int) -> Sequence[Row]:
+    """A bucket has the mean and the peak from its `start` to its `timestamp`, and any label."""
+    if len(points) <= most:
+        return points
+    frame = pd.DataFrame(points)
+    ends = pd.to_datetime(frame["timestamp"])
+    # An interval after a gap is no longer than the others.
+    step = ends.diff().median()
+    lengths = ends.diff().where(ends.diff() < step, step)
+    columns = {
+        "start": ends - lengths,
+        "end": ends,
+        "mean": frame["value"],
+        "peak": frame["max"].astype(float),
+    }
+    buckets = merged(pd.DataFrame(columns).assign(weight=lengths / step * frame.get("count", 1)), UTC, most)
+    label = {"label": points[0]["label"]} if "label" in points[0] else {}
+    return [
+        label | {"start": iso(b["start"]), "timestamp": iso(b["end"]), "value": b["mean"], "max": b["peak"]}
+        for b in buckets.to_dict("records")
+    ]
+
+
+def _cut(result: Result, limit: int) -> dict[str, Any]:
     left_out = {name: len(getattr(result, name)) for name in _LISTS}
     kept: dict[str, list[Any]] = {name: [] for name in _LISTS}
     head = {
@@ -43,7 +89,7 @@ def digest(result: Result, limit: int = 4000) -> dict[str, Any]:
 
 
 def _size(value: object) -> int:
-    return len(json.dumps(value))
+    return len(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
 def _shortened(text: str, limit: int) -> str:
