@@ -21,7 +21,7 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.reasons import explain_missing, without_data
 from ocimon.tools.kit.result import Column, Fact, Figure, Result, Row, Snippet, iso
-from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.kit.scoping import Selection, conditions
 from ocimon.tools.kit.statements import leads, not_judged, with_asides
 from ocimon.tools.kit.tool import ArgumentValues, Tool
 
@@ -42,12 +42,11 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
     For "alert me if this happens again", pass only within='previous'.
     """
     week = Window.ending(context.snapshot.as_of, 7 * DAY)
-    widest = _widest(query, context)
     # An alarm on a pool or a compartment would have watched those that have since gone, too.
-    selection = context.select(query, None if widest == "instance" else week)
+    selection = context.select(query, None if query.instances or query.within == "previous" else week)
     level, rule = _rule(query, context, selection)
     metric, selection = rule.metric, selection.having(rule.metric)
-    targets = _targets(context, selection, widest, metric)
+    targets = _targets(context, selection, _widest(selection.scope), metric)
     # The alarm reads no fallback, so what the hypervisor saw would not have set it off.
     monitored = [instance for instance in selection.instances if not metric.is_turned_off(instance)]
     found = breaches(context.snapshot, level, week, monitored)
@@ -163,14 +162,12 @@ def _defaults_from_previous(context: Context, selection: Selection) -> tuple[str
     return key, _BAD_SIDE[METRICS[key].bad], None
 
 
-def _widest(query: DraftQuery, context: Context) -> drafts.Reach:
-    own = query.model_dump(include=set(Scope.model_fields) - {"exclude"}, exclude_none=True)
-    scope = own or context.view.filters.model_dump(exclude_none=True)
-    if "instances" in scope or query.within == "previous":
+def _widest(scope: Scope) -> drafts.Reach:
+    if scope.instances or scope.within == "previous":
         return "instance"
-    if "pool" in scope:
+    if scope.pool:
         return "pool"
-    return "tenancy" if scope.keys() <= {"region", "within", "exclude"} else "compartment"
+    return "tenancy" if conditions(scope).keys() <= {"region"} else "compartment"
 
 
 def _targets(

@@ -15,7 +15,7 @@ class View:
     zone: tzinfo = UTC
     language: Language = "en"
     filters: Scope = field(default_factory=Scope)
-    """The page's filters: the scope of any call that names no other."""
+    """The page's filters: they apply to a call, less each kind that it names itself."""
     page: str = ""
     instance_id: str | None = None
     """The instance whose page is open."""
@@ -23,3 +23,5 @@ class View:
     """The page's time range, or the part of it that is brushed."""
     mutes: Callable[[], Sequence[Mute]] = tuple
     """Returns the team's mutes that are in force, or raises OcimonError. Few tools need them."""
+    about_now: bool = False
+    """A call that names no time is about now, however long ago `window` ended."""

@@ -54,6 +54,8 @@ def test_every_fact_stands_alone(demo, tool, arguments, language):
     for fact in result.facts:
         words = " ".join([fact.text, *(figure.title for figure in fact.figures.values())])
         unquoted = re.sub(r'"[^"]*"|「[^」]*」', "", words)
+        # A host name is an address, though it may begin with its instance's name.
+        unquoted = re.sub(r"\S+\.oraclevcn\.com", "", unquoted)
         assert not [i.name for i in snapshot.fleet.instances.values() if i.name in unquoted], words
         assert not [text for text in private if text in words]
         assert fact.text.endswith("。" if language == "ja" else "."), fact.text

@@ -58,7 +58,11 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     _refuse_if_too_large(context, shift, selection)
     over, gaps = ended_in(context, selection, shift)
     end = min(shift.end, context.snapshot.as_of)
-    at_end = context.select(query, None if end == context.snapshot.as_of else Window(recent(end).start, end))
+    # The page's filters were settled for the whole shift.
+    settled = selection.scope.model_copy(update={"within": query.within or "fleet"})
+    at_end = context.select(
+        settled, None if end == context.snapshot.as_of else Window(recent(end).start, end)
+    )
     now = attention(context, at_end, end)
 
     still_open = [finding for findings in now.ranked for finding in findings]

@@ -97,3 +97,7 @@ class Period(Arguments):
     )
     start: str | None = Field(None, description="ISO 8601 or '09:00', instead of window.")
     end: str | None = Field(None, description="ISO 8601, 'yesterday 15:00' or 'now'.")
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self.window or self.start or self.end)

@@ -9,7 +9,7 @@ from typing import Any
 from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
 from ocimon.core.i18n import _, listed, ngettext, sentences
 from ocimon.core.periods.windows import resolve
-from ocimon.core.times import DAY, Window, clock_time
+from ocimon.core.times import DAY, MINUTE, RETENTION, Window, clock_time
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.tools.kit import caveats as wording
 from ocimon.tools.kit.arguments import Period, Scope
@@ -18,6 +18,9 @@ from ocimon.tools.kit.result import MOST_FACTS, Caveat, Column, Fact, NoData, Re
 from ocimon.tools.kit.scoping import Selection, nothing_read, select
 from ocimon.tools.kit.selection import kind_title
 from ocimon.tools.view import View
+
+_PAGE_LAG = 3 * MINUTE
+"""A range that follows the clock can end this long before the snapshot that a tool reads."""
 
 
 @dataclass
@@ -28,6 +31,7 @@ class Context:
     previous: Result | None = None
     asked_at: datetime | None = None
     """When it differs from the snapshot's time, what is stale by then is not current."""
+    _took_page_end: bool = field(default=False, init=False)
 
     @property
     def fleet(self) -> Fleet:
@@ -51,17 +55,27 @@ class Context:
         end = clock_time(window.end, self.view.zone, window.start)
         return _("{start} to {end}", start=self.time(window.start), end=end)
 
+    @property
+    def _past_end(self) -> datetime | None:
+        """This is the end of the page's range, if that is fixed in the past."""
+        page = None if self.view.about_now else self.view.window
+        return page.end if page and page.end < self.snapshot.as_of - _PAGE_LAG else None
+
     def window(self, period: Period, default: timedelta) -> Window:
+        """This is the window asked for. One that names no time ends where the page does."""
         now, zone = self.snapshot.as_of, self.view.zone
+        if (end := self._past_end) and not period.is_given:
+            self._took_page_end = True
+            return Window(max(end - default, now - RETENTION), end)
         return resolve(period.window, period.start, period.end, now=now, zone=zone, default=default)
 
     def window_or_page(self, period: Period, default: timedelta) -> Window:
         """This is the window asked for, or failing that the page's, or else the default."""
-        page = None if period.window or period.start or period.end else self.view.window
+        page = None if period.is_given else self.view.window
         return page or self.window(period, default)
 
     def select(self, scope: Scope, window: Window | None = None, *, remembered: bool = False) -> Selection:
-        """The page's filters apply unless the scope names another.
+        """The page's filters apply, less each kind that the scope names.
 
         With no window it is the fleet as it is now, and with `remembered` also those known to be terminated.
         """
@@ -121,6 +135,7 @@ class Context:
         """A tool's own words are followed by the scope, and by whatever limits the answer.
 
         The headline is the summary less the rows that it quotes. Only the first few facts are ever worded.
+        A tool that gives no `until` can only answer for now.
         """
         snapshot, outage, read = self.snapshot, self.snapshot.outage, read or Provenance()
         lacking = distinct((*(selection.gaps if selection else ()), *snapshot.unsurveyed, *read.gaps, *gaps))
@@ -138,25 +153,11 @@ class Context:
             read_as = listed([read_as, selection.words or _("the whole fleet")])
             if selection.words and not selection.named:
                 scope = _("Scope: {scope}.", scope=selection.words)
-        # A headline that names no instance must not pass for the whole fleet's, nor for fresh in an outage.
-        bounds = [scope]
-        if selection and selection.named and not headline.about:
-            count = len(selection.instances)
-            bounds = [
-                ngettext(
-                    "Scope: the instance that was named.",
-                    "Scope: the {count:,} instances that were named.",
-                    count,
-                )
-            ]
-        if outage:
-            bounds.append(_("That was as of {time}.", time=self.time(snapshot.as_of)))
+        when = self._against_page(until)
+        headline_text = sentences(headline.text, scope, self._bounds(headline, selection), when)
         return Result(
-            summary=sentences(summary, scope, *(caveat.text for caveat in limits)),
-            facts=[
-                headline.model_copy(update={"text": str(sentences(headline.text, *bounds))}),
-                *islice(facts, MOST_FACTS),
-            ],
+            summary=sentences(summary, scope, when, *(caveat.text for caveat in limits)),
+            facts=[headline.model_copy(update={"text": str(headline_text)}), *islice(facts, MOST_FACTS)],
             read_as=read_as,
             query=read.query,
             as_of=snapshot.as_of,
@@ -167,3 +168,23 @@ class Context:
             caveats=limits,
             **fields,
         )
+
+    def _against_page(self, until: datetime | None) -> str:
+        """Beside a page that is fixed in the past, an answer says which time it took without being told."""
+        if self._past_end and until is None:
+            return _("This is for now, not for the page's time range.")
+        return _("This is as of the end of the page's time range.") if self._took_page_end else ""
+
+    def _bounds(self, headline: Fact, selection: Selection | None) -> str:
+        """A headline about named instances must not pass for the fleet's, nor an old one for fresh."""
+        named = old = ""
+        if selection and selection.named and not headline.about:
+            count = len(selection.instances)
+            named = ngettext(
+                "Scope: the instance that was named.",
+                "Scope: the {count:,} instances that were named.",
+                count,
+            )
+        if self.snapshot.outage:
+            old = _("That was as of {time}.", time=self.time(self.snapshot.as_of))
+        return sentences(named, old)

@@ -27,6 +27,10 @@ from ocimon.tools.kit.selection import (
 )
 from ocimon.tools.view import View
 
+_FROM_PAGE = N_("{filters} (the page's filters)")
+_WITHIN_PAGE = N_("{scope}, within the page's filters ({filters})")
+_BEYOND_PAGE = N_("{scope}, ignoring the page's filters ({filters}), which leave none of it")
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -39,7 +43,7 @@ class Selection:
     gaps: tuple[Gap, ...]
     """The instances in these parts of the scope could not be listed."""
     scope: Scope
-    """This is the scope that applied, which may be the page's."""
+    """This is the scope that applied, with whatever it took from the page."""
     untagged: int = 0
     """This many more ran in the window, but could not be tested against the scope's tag."""
     emptied: str = ""
@@ -80,11 +84,34 @@ def select(
     """The selection comes with a snapshot that knows all that a read of it could reveal about the fleet."""
     if scope.within not in (None, "previous", "fleet"):
         raise InputError(_("within must be 'previous' or 'fleet'."))
-    by_pool = getattr(scope, "group_by", None) == "pool"
-    from_page = not (scope.within or conditions(scope)) and bool(conditions(view.filters))
-    if from_page:
-        scope = view.filters.model_copy(update={"exclude": scope.exclude})
     named = bool(scope.instances) and not any(is_glob(snapshot.fleet, text) for text in scope.instances or ())
+    own = conditions(scope)
+    kept = {kind: text for kind, text in conditions(view.filters).items() if kind not in own}
+    if scope.within or named or not kept:
+        return _select(snapshot, previous, scope, window, remembered, named)
+
+    words = {"scope": _words(snapshot.fleet, scope), "filters": _words(snapshot.fleet, Scope(**kept))}
+    try:
+        known, both = _select(snapshot, previous, scope.model_copy(update=kept), window, remembered, named)
+        if both.instances or both.gaps or both.untagged or not own:
+            return known, replace(both, words=_(_WITHIN_PAGE if words["scope"] else _FROM_PAGE, **words))
+    except UnknownName:
+        if not own:
+            raise
+    # Whoever names a place that the page hides wants that place, not an empty answer.
+    snapshot, alone = _select(snapshot, previous, scope, window, remembered, named)
+    return snapshot, replace(alone, words=_(_BEYOND_PAGE, **words))
+
+
+def _select(
+    snapshot: Snapshot,
+    previous: Result | None,
+    scope: Scope,
+    window: Window | None,
+    remembered: bool,
+    named: bool,
+) -> tuple[Snapshot, Selection]:
+    by_pool = getattr(scope, "group_by", None) == "pool"
     earlier = _ids_in(previous) if scope.within == "previous" else None
     # Only metrics show who else ran in a window, and which pool a stopped instance was in.
     if window and (by_pool or not (named or (earlier and _all_listed(snapshot.fleet, earlier)))):
@@ -112,7 +139,7 @@ def select(
         gaps = tuple(gap for gap in gaps if any(map(gap.hides, present)))
     if gaps and not present and (scope.region or scope.compartment):
         raise nothing_read(gaps)
-    words = _words(snapshot.fleet, scope, from_page)
+    words = _words(snapshot.fleet, scope)
     return snapshot, Selection(present, words, named, gaps, scope, len(untagged))
 
 
@@ -181,7 +208,7 @@ def _gaps_in(snapshot: Snapshot, scope: Scope) -> tuple[Gap, ...]:
     return gaps
 
 
-def _words(fleet: Fleet, scope: Scope, from_page: bool) -> str:
+def _words(fleet: Fleet, scope: Scope) -> str:
     parts = [_("the previous result")] if scope.within == "previous" else []
     for kind, text in conditions(scope).items():
         if kind == "instances":
@@ -190,7 +217,7 @@ def _words(fleet: Fleet, scope: Scope, from_page: bool) -> str:
             parts.append(_("{kind} {name}", kind=kind_title(kind), name=text))
     if excluded := listed(fleet.labels.get(name, name) for name in scope.exclude or ()):
         parts.append(_("all except {names}", names=excluded))
-    return _("{scope} (the page's filters)", scope=listed(parts)) if from_page else listed(parts)
+    return listed(parts)
 
 
 def conditions(scope: Scope) -> dict[str, Any]:

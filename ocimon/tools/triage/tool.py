@@ -39,7 +39,7 @@ def triage(query: ScopeAt, context: Context) -> Result:
     end = context.window(Period(end=query.end), HOUR).end
     live = end >= context.snapshot.as_of
     if FIVE_MINUTES not in steps_for(end - RECENT, context.snapshot.as_of):
-        raise InputError(_("Triage reaches back only 29 days."))
+        raise InputError(_("Triage reaches back only 29 days."), _("Ask about a later time, or about now."))
     selection = context.select(query, None if live else Window(recent(end).start, end))
     found = attention(context, selection, end)
     leading = [findings[0] for findings in found.ranked]

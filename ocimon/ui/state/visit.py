@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 _WAIT_SECONDS = 0.4
 """One run waits this long in all, so that quick work shows no placeholder first."""
+_PAGES_WITH_A_PAST = ("overview", "instance", "heat_map", "triage")
+"""The others show the present, whatever range the URL carries."""
 _background = Background()
 
 
@@ -88,7 +90,10 @@ class Visit:
         # The model is told the page's name in English.
         page, window = self.page.replace("_", " ").capitalize(), self.focus or self.window
         mutes = self.services.store.mutes
-        return View(self.zone, self.language, self.url.scope, page, self.instance_id, window, mutes)
+        about_now = window.end >= self.as_of or self.page not in _PAGES_WITH_A_PAST
+        return View(
+            self.zone, self.language, self.url.scope, page, self.instance_id, window, mutes, about_now
+        )
 
     def time(self, moment: datetime) -> str:
         return clock_time(moment, self.zone, self.services.layer.clock())
@@ -96,7 +101,8 @@ class Visit:
     def read(self, compute: Callable[..., T], *arguments: Hashable) -> Loaded[T]:
         """This loads `compute(context, *arguments)`, where the context has the page's filters and range."""
         url, zone = self.url, self.zone
-        view = View(zone, self.language, url.scope, window=self.window)
+        # A page gives each of its parts a time itself.
+        view = View(zone, self.language, url.scope, window=self.window, about_now=True)
 
         def work(snapshot: Snapshot) -> T:
             context = Context(snapshot.renewed(), replace(view, window=url.window(snapshot.as_of, zone)))
