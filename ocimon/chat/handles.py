@@ -172,12 +172,12 @@ class Handles:
 
         A handle that stands for nothing is left as it is.
         """
-        return {key: self.restore(value, key) for key, value in arguments.items()}
+        return {key: self._restore(value, key) for key, value in arguments.items()}
 
-    def restore(self, value: Any, key: str = "") -> Any:
+    def _restore(self, value: Any, key: str = "") -> Any:
         """This restores the value of one argument."""
         if isinstance(value, list):
-            return [self.restore(one, key) for one in value]
+            return [self._restore(one, key) for one in value]
         if not isinstance(value, str):
             return value
         self._from_the_model.add(spelling_of(value))

@@ -69,12 +69,12 @@ def test_the_built_in_reader_is_never_wrong_on_the_development_lookups(layer, tr
         (calls("get_metrics", **OVER_90 | {"metric_type": "memory"}), "wrong"),
         (calls("get_metrics", **OVER_90, limit=1), "wrong"),
         (calls("get_metrics", metric_type="cpu"), "wrong"),
-        (calls("decline", reason="other"), "declined"),
+        (calls("answer", unseen=["other_metrics"]), "declined"),
         (fails(400), "fell back"),
     ],
 )
 def test_a_models_answer_is_graded_against_the_data(model, layer, truth, reply, verdict):
-    model.will(reply)
+    model.default = reply
     [outcome] = evaluate([HOT], Assistant(layer), layer, truth)
     assert outcome.verdict == verdict
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from ocimon.catalog.fleet import Gap
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.evidence import Evidence
-from ocimon.chat.handles import Handles
+from ocimon.chat.handles import HANDLE, Handles
+from ocimon.chat.roles import COPIED_ROLES
 from ocimon.chat.model.providers import ModelSettings, Provider
 from ocimon.core.i18n import _
 from ocimon.core.text import fold
@@ -110,6 +111,7 @@ def test_no_tool_shows_the_model_a_name(clock, model):
     }
     names |= {text for alarm in alarms for text in (alarm.name, alarm.query)} | {"ocid1"}
     shown = " ".join(output for request in model.requests for output in request.outputs)
+    shown = re.sub(HANDLE.pattern + COPIED_ROLES, "", shown)
     assert [
         name for name in names - {"", "root", "data"} if re.search(rf'\b{re.escape(name)}\b(?!":)', shown)
     ] == []
@@ -130,13 +132,13 @@ def test_no_tool_shows_the_model_a_name(clock, model):
 )
 def test_questions_are_not_garbled(layer, question, sent):
     handles = Handles(layer.snapshot().fleet, question)
-    hidden = handles.typed(question)
-    assert hidden == sent or (sent is None and handles.restore(hidden) == question)
+    hidden = re.sub(f"({HANDLE.pattern}){COPIED_ROLES}", r"\1", handles.question)
+    assert hidden == sent or (sent is None and handles.plain(hidden) == question)
 
 
 def test_a_handle_is_never_a_real_name():
     handles = Handles(fleet_of([instance("instance_1"), instance("web-01")]), "web-01")
-    assert (handles.typed("web-01"), handles.restore("instance_1")) == ("instance_2", "instance_1")
+    assert (handles.typed("web-01"), handles.plain("instance_1")) == ("instance_2", "instance_1")
 
 
 def test_a_name_stays_hidden_after_its_instance_is_renamed(connect, model, source, clock):
