@@ -17,7 +17,10 @@ from ocimon.core.validation import explain
 SAMPLES_A_MINUTE = 6
 """The agent samples every ten seconds."""
 
-Unit = Literal["%", "B/s", "ops/s", ""]
+MetricUnit = Literal["%", "B/s", "ops/s", ""]
+Unit = Literal[MetricUnit, "OCPUs", "GB"]
+Size = Literal["ocpus", "memory_gb"]
+"""These fields of an Instance say how large it is."""
 
 _STRICT = ConfigDict(extra="forbid")
 _CATALOG = tomllib.loads((files(__package__) / "instance.toml").read_text("utf-8"))
@@ -42,7 +45,8 @@ class Metric:
     oci_name: Annotated[str, Field(pattern=r"^[\w.$-]+$")]
     titles: dict[Language, str]
     type: Literal["gauge", "count", "counter"] = "gauge"
-    unit: Unit = ""
+    unit: MetricUnit = ""
+    percent_of: Size | None = None
     bad: Literal["high", "low"] = "high"
     combine: Literal["mean", "max", "min", "sum"] = "mean"
     words: tuple[Annotated[str, Field(pattern=r"^([^(),]|\([^(),]*\))+$")], ...] = ()
@@ -57,6 +61,8 @@ class Metric:
             raise ValueError(_("titles needs en, and takes only {languages}", languages=listed(LANGUAGES)))
         if self.live and (self.unit, self.bad, self.shapes) != ("%", "high", ("*",)):
             raise ValueError(_("a live metric must be a percentage that every shape has, and bad when high"))
+        if self.percent_of and (self.unit, self.type, self.combine) != ("%", "gauge", "mean"):
+            raise ValueError(_("percent_of needs a percentage that is a gauge, combined by its mean"))
         if self.fallback and _CATALOG["metrics"].get(self.fallback, {}).get("oci_name") != self.oci_name:
             raise ValueError(_("fallback must be the key of an entry with the same oci_name"))
 

@@ -72,12 +72,14 @@ def test_sentences(call):
     over = {"filter": "ge", "threshold": 80}
     assert (
         call(**over).summary
-        == "2 of 5 instances are at or over 80% CPU. Highest: web-01 93.4%, web-02 80.0%."
+        == "2 of 5 instances (40%) are at or over 80% CPU. Highest: web-01 93.4%, web-02 80.0%."
     )
     assert call(view=View(language="ja"), **over).summary.startswith(
-        "CPU使用率が80%以上のインスタンスは、5台中2台です。"
+        "CPU使用率が80%以上のインスタンスは、5台中2台（40%）です。"
     )
-    assert call(filter="gt", threshold=99).summary == "None of the 5 instances are over 99% CPU."
+    assert call(filter="gt", threshold=99).summary == (
+        "None of the 5 instances are over 99% CPU. Nearest: web-01 93.4%, web-02 80.0%, db (prod) 80.0%."
+    )
     assert call(instances="web-01").summary == "CPU of web-01 is 93.4%."
     assert call(instances="web-*").summary.startswith("CPU of 2 instances. They average 86.7%. Highest:")
     assert call(limit=1, **over).total == 2

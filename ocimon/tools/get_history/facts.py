@@ -1,12 +1,14 @@
 """This module states a history as facts: each series as a whole, and then bucket by bucket."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import pandas as pd
 
+from ocimon.analysis.changes import moved
 from ocimon.analysis.series import merged
+from ocimon.catalog.metric import Metric
 from ocimon.core.i18n import N_, _, sentences
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.statistics import latest
@@ -15,13 +17,10 @@ from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.numbers import count_instances, format_duration
 from ocimon.tools.kit.readings import room_beside, silent_fact, with_silent
 from ocimon.tools.kit.reasons import without_data
-from ocimon.tools.kit.result import Fact, Figure
+from ocimon.tools.kit.result import Fact, Figure, NoData
 
 Points = Mapping[Subject, pd.DataFrame]
 
-# A bucket clearly moved if its mean is this far from the one before: in points, or as a share of the highest.
-_CLEAR_POINTS = 5
-_CLEAR_SHARE = 0.2
 _MOVES = {
     "rise": N_("The mean rose from {before} in the interval before."),
     "fall": N_("The mean fell from {before} in the interval before."),
@@ -43,21 +42,20 @@ def history_facts(found: ScopeHistory, series: Points) -> tuple[Fact, Iterator[F
     most = (room_beside(found.no_data) - len(wholes)) // len(series)
     buckets = [_buckets(found, subject, points, most) for subject, points in series.items()]
     facts = chain(wholes, chain.from_iterable(zip(*buckets, strict=True)))
-    return as_headline(found, headline), with_silent(facts, metric, found.no_data)
+    return as_headline(headline, found.no_data), with_silent(facts, metric.title, found.no_data)
 
 
-def as_headline(found: ScopeHistory, fact: Fact) -> Fact:
-    """A headline is about one instance or about nothing, since its scope follows it in words."""
-    text = sentences(fact.text, without_data(found.no_data))
-    return fact.model_copy(update={"text": text, "about": fact.about if fact.id else ""})
+def as_headline(fact: Fact, no_data: Sequence[NoData], keep_about: bool = False) -> Fact:
+    """A headline is not about its scope, which follows it in words."""
+    text = str(sentences(fact.text, without_data(no_data)))
+    return fact.model_copy(update={"text": text, "about": fact.about if fact.id or keep_about else ""})
 
 
-def no_history(found: ScopeHistory) -> tuple[Fact, Iterator[Fact]]:
-    metric = found.past.metric
-    if len(found.no_data) == 1:
-        return silent_fact(metric, found.no_data[0]), iter(())
-    text = _("There is no {metric} data for {period}.", metric=metric.title, period=found.period)
-    return Fact(text=text), with_silent((), metric, found.no_data)
+def no_history(metric: Metric, period: str, no_data: Sequence[NoData]) -> tuple[Fact, Iterator[Fact]]:
+    if len(no_data) == 1:
+        return silent_fact(metric.title, no_data[0]), iter(())
+    text = _("There is no {metric} data for {period}.", metric=metric.title, period=period)
+    return Fact(text=text), with_silent((), metric.title, no_data)
 
 
 def _whole(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> Fact:
@@ -96,21 +94,22 @@ def _latest(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> tupl
 
 def _buckets(found: ScopeHistory, subject: Subject, points: pd.DataFrame, most: int) -> Iterator[Fact]:
     buckets = merged(points, found.context.view.zone, most)
-    clear = _CLEAR_POINTS if found.past.metric.unit == "%" else _CLEAR_SHARE * buckets["mean"].abs().max()
-    for bucket in reversed(buckets.assign(before=buckets["mean"].shift()).to_dict("records")):
-        yield _bucket(found, subject, bucket, clear)
+    before = buckets["mean"].shift()
+    buckets = buckets.assign(before=before, moved=moved(before, buckets["mean"], found.past.metric.unit))
+    for bucket in reversed(buckets.to_dict("records")):
+        yield _bucket(found, subject, bucket)
 
 
-def _bucket(found: ScopeHistory, subject: Subject, bucket: Mapping[Any, Any], clear: float) -> Fact:
+def _bucket(found: ScopeHistory, subject: Subject, bucket: Mapping[Any, Any]) -> Fact:
     period = found.context.period(Window(bucket["start"], bucket["end"]))
     mean, peak, before = bucket["mean"], bucket["peak"], bucket["before"]
     if pd.isna(mean):
         text = _("There is no {metric} data for {period}.", metric=found.past.metric.title, period=period)
         return subject.fact(text)
-    move = "rise" if mean - before > clear else "fall" if before - mean > clear else None
-    moved = _(_MOVES[move], before=found.value(before)) if move else ""
+    move = ("rise" if mean > before else "fall") if bucket["moved"] else None
+    change = _(_MOVES[move], before=found.value(before)) if move else ""
     return subject.fact(
-        sentences(_averaged(found, subject, found.past.metric.title, period, mean, peak), moved),
+        sentences(_averaged(found, subject, found.past.metric.title, period, mean, peak), change),
         shows=[move] if move else [],
         figures=_figures(found, period, mean=mean, peak=peak),
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from ocimon.tools.kit.charts import MOST_LINES
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import count_instances, format_value
 from ocimon.tools.kit.reasons import explain_missing
-from ocimon.tools.kit.result import Fact, NoData
+from ocimon.tools.kit.result import Fact, NoData, Row
 from ocimon.tools.kit.scoping import Selection, nothing_read
 
 
@@ -38,9 +39,22 @@ class Subject:
             else _("{metric} of {label}", metric=metric.title, label=self.label)
         )
 
-    def fact(self, text: str, **more: object) -> Fact:
-        whose = {"about": self.label, "id": self.ids[0]} if self.scope is None else {"about": self.scope}
-        return Fact.model_validate({"text": text, **whose, **more})
+    @property
+    def id(self) -> str | None:
+        return self.ids[0] if self.scope is None else None
+
+    def fact(self, text: str, **more: Any) -> Fact:
+        return Fact(about=self.label if self.scope is None else self.scope, id=self.id, text=text, **more)
+
+    def row(self, context: Context, **cells: Any) -> Row:
+        return context.row(context.fleet.instances[self.id], **cells) if self.id else cells
+
+
+def subjects_of(context: Context, selection: Selection, ids: list[str], together: bool) -> list[Subject]:
+    """A few instances are taken one by one, unless they are asked for `together`."""
+    if ids and (together or len(ids) > MOST_LINES):
+        return [Subject(count_instances(len(ids)), ids, selection.words or _("the whole fleet"))]
+    return [Subject(context.fleet.labels[ocid], [ocid]) for ocid in ids]
 
 
 @dataclass(frozen=True)
@@ -48,7 +62,6 @@ class ScopeHistory:
     """This is one metric of a selection over a window, with a reason for each instance that lacks it."""
 
     context: Context
-    selection: Selection
     past: History
     means: "pd.Series[float]"
     """Each instance that reported has its exact mean here."""
@@ -64,7 +77,7 @@ class ScopeHistory:
         if reported.empty and read.gaps:
             raise nothing_read(read.gaps)
         no_data = explain_missing(context, metric, selection.other_than(reported.index), read, window)
-        return cls(context, selection, past, reported, read, no_data)
+        return cls(context, past, reported, read, no_data)
 
     @property
     def is_estimate(self) -> bool:
@@ -77,12 +90,6 @@ class ScopeHistory:
 
     def value(self, number: float) -> str:
         return format_value(number, self.past.metric.unit)
-
-    def subjects(self, ids: list[str], together: bool) -> list[Subject]:
-        """A few instances are taken one by one, unless they are asked for `together`."""
-        if ids and (together or len(ids) > MOST_LINES):
-            return [Subject(count_instances(len(ids)), ids, self.selection.words or _("the whole fleet"))]
-        return [Subject(self.context.fleet.labels[ocid], [ocid]) for ocid in ids]
 
     def points(self, subject: Subject) -> pd.DataFrame:
         """There is a row for every interval. Its `weight` is the minutes reported, by all instances."""

@@ -3,14 +3,15 @@
 from typing import Any
 
 import pandas as pd
-from pydantic import Field
 
-from ocimon.catalog.metric import METRICS, MetricType
+from ocimon.catalog.metric import METRICS
 from ocimon.core.i18n import N_, _, listed, pgettext, sentences
 from ocimon.core.times import HOUR
+from ocimon.tools.get_history.correlation import correlation_of
 from ocimon.tools.get_history.facts import history_facts, no_history
-from ocimon.tools.get_history.subjects import ScopeHistory
-from ocimon.tools.kit.arguments import METRIC_UNITS, Period, Scope
+from ocimon.tools.get_history.profile import profile_of
+from ocimon.tools.get_history.query import HistoryQuery
+from ocimon.tools.get_history.subjects import ScopeHistory, subjects_of
 from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES, capitalized, chart_of, chart_title, points
 from ocimon.tools.kit.context import Context
@@ -19,22 +20,20 @@ from ocimon.tools.kit.result import ISO_TIME, Column, Level, Result, Row
 from ocimon.tools.kit.tool import Tool
 
 
-class HistoryQuery(Period, Scope):
-    metric_type: MetricType = Field("cpu", description=f"Default: cpu. {METRIC_UNITS}")
-
-
 def get_history(query: HistoryQuery, context: Context) -> Result:
-    """A metric over time, with its mean and peak: the trend or chart of one instance or a few.
-
-    For a pool or a wider scope, the mean across its instances and how many reported. The window defaults
-    to the page's range, or 1h.
-    """
-    metric = METRICS[query.metric_type]
+    """A metric over time (default: the page's range, or 1h), with mean and peak. Averages a pool or many."""
+    if query.profile:
+        return profile_of(query, query.profile, context)
+    if query.correlate_with:
+        return correlation_of(query, METRICS[query.correlate_with], context)
+    metric = query.metric
     window = context.window_or_page(query, HOUR)
     selection = context.select(query, window).having(metric)
     found = ScopeHistory.of(context, metric, window, selection)
     past, lines, no_data = found.past, list(found.means.index), found.no_data
-    series = {subject: found.points(subject) for subject in found.subjects(lines, bool(query.pool))}
+    series = {
+        subject: found.points(subject) for subject in subjects_of(context, selection, lines, bool(query.pool))
+    }
     one_by_one = all(subject.scope is None for subject in series)
 
     rows: list[Row] = []
@@ -58,7 +57,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         parts += [*hypervisor_notes(context, found.read, found.means.index), without_data(no_data)]
     else:
         parts.append(nothing_reported(context, metric, window, no_data))
-    headline, facts = history_facts(found, series) if lines else no_history(found)
+    headline, facts = history_facts(found, series) if lines else no_history(metric, found.period, no_data)
     reporting = Column(key="count", title=pgettext("column", "Reporting"), kind="number", decimals=0)
     return context.result(
         sentences(*parts),
@@ -94,6 +93,7 @@ GET_HISTORY = Tool(
     get_history,
     may_quote_alarms=False,
     starters=[(4, N_("Show the CPU of {instance} over the last 24 hours"))],
+    worded=["hour", "weekday"],
     role="history",
     words={"": "history, trend, chart, graph, plot, over time, timeline, 推移, 履歴, グラフ, 傾向"},
     outranks=["what_changed"],

@@ -4,25 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import pandas as pd
+
 from ocimon.core.i18n import N_, _, sentences
+from ocimon.tools.get_metrics import totals
+from ocimon.tools.get_metrics.sized import Sized
 from ocimon.tools.get_metrics.wording import MetricWording
 from ocimon.tools.kit.charts import capitalized
-from ocimon.tools.kit.numbers import count_instances
+from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.readings import extreme, silent_fact, with_silent
-from ocimon.tools.kit.reasons import without_data
 from ocimon.tools.kit.result import Fact, Figure, Row
 
-_QUANTITIES = {
-    "latest": N_("{metric} at {time}"),
-    "mean": N_("mean {metric} over {period}"),
-    "max": N_("peak {metric} over {period}"),
-    "min": N_("minimum {metric} over {period}"),
-    "p95": N_("95th percentile {metric} over {period}"),
-}
 _OF_GROUP = {
     "mean": N_("{value} (the mean of {members})"),
     "max": N_("{value} (the highest of {members})"),
     "min": N_("{value} (the lowest of {members})"),
+    "sum": N_("{value} (the sum of {members})"),
 }
 _RANKS = {"highest": N_("That is the highest of {all}."), "lowest": N_("That is the lowest of {all}.")}
 
@@ -30,109 +27,122 @@ _RANKS = {"highest": N_("That is the highest of {all}."), "lowest": N_("That is 
 @dataclass(frozen=True)
 class MetricFacts:
     wording: MetricWording
-    matched: int
+    matched: pd.Index
     groups: Sequence[Row]
     """These are all the groups, before any limit."""
+    sized: Sized | None
+
+    @cached_property
+    def total(self) -> Fact | None:
+        """Amounts are added up. A lone one needs only its hours."""
+        wording, sized = self.wording, self.sized
+        if sized and wording.is_single:
+            return Fact(text=totals.in_hours(wording, sized, sized.total(wording.values.index)))
+        return totals.total(wording, sized, self.matched) if sized and len(self.matched) > 1 else None
 
     def headline(self) -> Fact:
         wording, query = self.wording, self.wording.query
         if not wording.count:
             lone = len(wording.no_data) == 1
-            return silent_fact(query.metric, wording.no_data[0]) if lone else Fact(text=wording.nothing())
-        if wording.is_single or (wording.count == 1 and not self.matched):
+            return (
+                silent_fact(query.measure.title, wording.no_data[0]) if lone else Fact(text=wording.nothing())
+            )
+        if wording.is_single:
             return self._single()
-        figures = {
-            "measured": Figure(
-                title=_("instances with {metric} data", metric=query.metric.title), value=wording.count
-            )
-        }
-        if query.condition:
-            text = wording.matches(query.condition, self.matched)
+        title = _("instances with {metric} data", metric=query.metric.title)
+        figures, text = {"measured": Figure(title=title, value=wording.count)}, ""
+        if condition := query.condition:
+            text = wording.matches(condition, len(self.matched))
             title = _(
-                "instances with {quantity} {condition}",
-                quantity=self._quantity,
-                condition=query.condition.words,
+                "instances with {quantity} {condition}", quantity=wording.quantity, condition=condition.words
             )
-            figures["count"] = Figure(title=title, value=self.matched)
-        elif query.statistic in ("latest", "mean"):
+            figures["count"] = Figure(title=title, value=len(self.matched))
+        if self.total:
+            text, figures = sentences(text, self.total.text), figures | self.total.figures
+        elif not text and not self.sized and query.statistic in ("latest", "mean"):
             mean = float(wording.values.mean())
-            text = self._statement(_(_OF_GROUP["mean"], value=self._value(mean), members=wording.instances))
-            figures["mean"] = self._figure(mean)
-        else:
-            quantity = capitalized(self._quantity)
+            text = wording.statement(
+                _(_OF_GROUP["mean"], value=wording.hedged(mean), members=wording.instances)
+            )
+            figures["mean"] = wording.figure(mean)
+        elif not text:
+            quantity = capitalized(wording.quantity)
             text = _(
                 "{quantity} was measured for {instances}.", quantity=quantity, instances=wording.instances
             )
-        return Fact(text=sentences(text, without_data(wording.no_data)), figures=figures)
+        return Fact(text=sentences(text, wording.lacking), figures=figures)
 
     def of_rows(self, rows: Sequence[Row]) -> Iterator[Fact]:
         """What the headline says of a lone instance is not said again."""
         wording = self.wording
         if not wording.count and len(wording.no_data) == 1:
             return iter(())
-        facts = map(
-            self._group if wording.query.group_by else self._instance, [] if wording.is_single else rows
-        )
-        return with_silent(facts, wording.query.metric, wording.no_data)
+        facts = (self._instance(row) if "id" in row else self._group(row) for row in rows)
+        return with_silent(() if wording.is_single else facts, wording.query.measure.title, wording.no_data)
 
-    @cached_property
-    def _quantity(self) -> str:
-        """This is what was measured and when, such as `peak CPU over the last 24 h`."""
-        context, query, window = self.wording.context, self.wording.query, self.wording.measured.window
-        if self.wording.is_now:
-            return _("current {metric}", metric=query.metric.title)
-        when = {"time": context.time(window.end), "period": context.period(window)}
-        return _(_QUANTITIES[query.statistic], metric=query.metric.title, **when)
+    def _single(self) -> Fact:
+        wording, ocid = self.wording, self.wording.values.index[0]
+        sizes = self.sized.total([ocid]) if self.sized else {}
+        row = {
+            "id": ocid,
+            "label": wording.context.fleet.labels[ocid],
+            "value": wording.values.iloc[0],
+            **sizes,
+        }
+        fact = self._instance(row)
+        return fact.model_copy(update={"text": str(sentences(fact.text, wording.lacking))})
+
+    def _instance(self, row: Row) -> Fact:
+        wording, condition = self.wording, self.wording.query.condition
+        remarks = []
+        if condition and not condition.holds(row["value"]):
+            remarks.append(_("That is not {condition}.", condition=condition.words))
+        elif condition and wording.is_single:
+            remarks.append(_("That is {condition}.", condition=condition.words))
+        if (
+            self.sized
+            and self.sized.amount.size == "ocpus"
+            and (baseline := wording.context.fleet.instances[row["id"]].baseline)
+        ):
+            remarks.append(
+                _(
+                    "It is burstable, so only {share} of its size is assured.",
+                    share=format_threshold(100 * baseline, "%"),
+                )
+            )
+        value = wording.with_source(self._value(row), row["id"])
+        return self._fact(row, value, wording.instances, sentences(*remarks))
+
+    def _group(self, row: Row) -> Fact:
+        wording, count = self.wording, row["count"]
+        value = _(
+            _OF_GROUP[wording.query.group_statistic], value=self._value(row), members=wording.members(count)
+        )
+        among, remark = (
+            _("{count:,} groups", count=len(self.groups)),
+            totals.apart(wording, count) if self.sized else "",
+        )
+        fact = self._fact(row, value, among, remark)
+        return fact.model_copy(
+            update={"figures": fact.figures | {"count": Figure(title=_("instances"), value=count)}}
+        )
 
     @cached_property
     def _range(self) -> tuple[float, float]:
-        values = [row["value"] for row in self.groups] or self.wording.values.to_numpy().tolist()
-        return min(values), max(values)
+        values = pd.Series([row["value"] for row in self.groups]) if self.groups else self.wording.values
+        return float(values.min()), float(values.max())
 
-    def _value(self, number: float) -> str:
-        return self._hedged(self.wording.value(number))
+    def _value(self, row: Row) -> str:
+        return totals.of_size(self.wording, row) if self.sized else self.wording.hedged(row["value"])
 
-    def _hedged(self, value: str) -> str:
-        return _("about {value}", value=value) if self.wording.is_estimate else value
-
-    def _figure(self, number: float) -> Figure:
-        return Figure(title=self._quantity, value=number, unit=self.wording.query.metric.unit)
-
-    def _statement(self, value: str) -> str:
-        statement = N_("{subject} is {value}.") if self.wording.is_now else N_("{subject} was {value}.")
-        return _(statement, subject=capitalized(self._quantity), value=value)
-
-    def _single(self) -> Fact:
-        wording, condition = self.wording, self.wording.query.condition
-        ocid, value, verdict = wording.values.index[0], float(wording.values.iloc[0]), ""
-        if condition:
-            meets = N_("That is {condition}.") if self.matched else N_("That is not {condition}.")
-            verdict = _(meets, condition=condition.words)
-        statement = self._statement(wording.with_source(self._value(value), ocid))
-        return Fact(
-            about=wording.context.fleet.labels[ocid],
-            id=ocid,
-            text=sentences(statement, verdict, without_data(wording.no_data)),
-            figures={"value": self._figure(value)},
-        )
-
-    def _instance(self, row: Row) -> Fact:
-        value = self.wording.with_source(self._value(row["value"]), row["id"])
-        return self._ranked(row, value, self.wording.instances, {})
-
-    def _group(self, row: Row) -> Fact:
-        query, members = self.wording.query, count_instances(row["count"])
-        if query.condition:
-            members = _("{instances} {condition}", instances=members, condition=query.condition.words)
-        value = _(_OF_GROUP[query.group_statistic], value=self._value(row["value"]), members=members)
-        count = Figure(title=_("instances"), value=row["count"])
-        return self._ranked(row, value, _("{count:,} groups", count=len(self.groups)), {"count": count})
-
-    def _ranked(self, row: Row, value: str, among: str, figures: dict[str, Figure]) -> Fact:
-        end = extreme(row["value"], *self._range)
-        return self.wording.context.fact(
+    def _fact(self, row: Row, value: str, among: str, remark: str) -> Fact:
+        wording, sized, end = self.wording, self.sized, extreme(row["value"], *self._range)
+        rank = _(_RANKS[end], all=among) if end else ""
+        return wording.context.fact(
             row,
-            sentences(self._statement(value), _(_RANKS[end], all=among) if end else ""),
+            sentences(
+                wording.statement(value), rank, totals.in_hours(wording, sized, row) if sized else "", remark
+            ),
             shows=[end] if end else [],
-            figures={"value": self._figure(row["value"]), **figures},
+            figures=totals.figures(wording, sized, row) if sized else {"value": wording.figure(row["value"])},
         )

@@ -5,8 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from ocimon.catalog.metric import METRICS, Metric, MetricType
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, one_of
 from ocimon.metrics.statistics import Statistic
+from ocimon.tools.kit.amounts import Amount, Part
 from ocimon.tools.kit.arguments import METRIC_UNITS, Period, Scope, Threshold
 from ocimon.tools.kit.conditions import Filter, MetricCondition
 from ocimon.tools.kit.grouping import Grouping
@@ -14,24 +15,17 @@ from ocimon.tools.kit.grouping import Grouping
 
 class MetricQuery(Grouping, Period, Scope):
     metric_type: MetricType = Field(description=METRIC_UNITS)
-    filter: Filter | None = Field(
-        None,
-        description="gt: over, above. ge: at least. le: at most. lt: under, below. "
-        "between: from threshold to upper, both included.",
+    amount: Literal["percent", Part] | None = Field(
+        None, description="used, free: OCPUs or GB, with totals. With mean, also OCPU-hours."
     )
-    threshold: Threshold | None = Field(None, description="The number to compare with, in the metric's unit.")
-    upper: Threshold | None = Field(None, description="The upper end, when filter is between.")
+    filter: Filter | None = Field(None, description="gt: over. ge: at least. le: at most. lt: under.")
+    threshold: Threshold | None = Field(None, description="In the metric's or amount's unit.")
+    upper: Threshold | None = Field(None, description="For between, inclusive.")
     statistic: Statistic = Field(
-        "latest",
-        description="Default: latest, the current value. The others are over the window, which defaults "
-        "to the page's range or 1h; max is the true peak.",
+        "latest", description="Default: latest. Others are over the window (default: the page's, or 1h)."
     )
-    order: Literal["desc", "asc"] | None = Field(
-        None, description="desc: highest first. asc: lowest first. Default: worst first."
-    )
-    limit: int | None = Field(
-        None, ge=1, description="Only this many rows: 1 for 'the busiest'. Default: all."
-    )
+    order: Literal["desc", "asc"] | None = Field(None, description="Default: worst first.")
+    limit: int | None = Field(None, ge=1, description="1 for 'the busiest'. Default: all.")
 
     @model_validator(mode="after")
     def _is_whole_comparison(self) -> Self:
@@ -43,22 +37,53 @@ class MetricQuery(Grouping, Period, Scope):
             raise ValueError(_("upper must not be below threshold"))
         return self
 
+    @model_validator(mode="after")
+    def _has_a_size(self) -> Self:
+        if self.amount in ("used", "free") and not self.metric.percent_of:
+            metrics = one_of(key for key, metric in METRICS.items() if metric.percent_of)
+            raise ValueError(
+                _("amount '{amount}' needs metric_type {metrics}", amount=self.amount, metrics=metrics)
+            )
+        return self
+
     @property
     def metric(self) -> Metric:
         return METRICS[self.metric_type]
 
     @property
+    def in_amount(self) -> Amount | None:
+        size = self.metric.percent_of
+        return Amount(size, self.amount) if size and self.amount in ("used", "free") else None
+
+    @property
+    def measure(self) -> Metric | Amount:
+        """The values have this title and unit."""
+        return self.in_amount or self.metric
+
+    @property
+    def usage_statistic(self) -> Statistic:
+        """This is what is read. Both "free at the peak" and "the least free" mean at the peak of use."""
+        return "max" if (self.amount, self.statistic) == ("free", "min") else self.statistic
+
+    @property
+    def stated_statistic(self) -> str:
+        is_left_over = self.amount == "free" and self.usage_statistic in ("max", "p95")
+        return f"at_{self.usage_statistic}" if is_left_over else self.statistic
+
+    @property
     def ascending(self) -> bool:
         """The worst come first, unless an order is given."""
-        return self.order == "asc" if self.order else self.metric.bad == "low"
+        return self.order == "asc" if self.order else self.metric.bad == "low" or self.amount == "free"
 
     @property
     def condition(self) -> MetricCondition | None:
         if self.filter is None or self.threshold is None:
             return None
-        return MetricCondition(self.metric, self.filter, self.threshold, self.upper)
+        return MetricCondition(self.metric, self.filter, self.threshold, self.upper, self.in_amount)
 
     @property
     def group_statistic(self) -> str:
         """A group's value is this statistic of its members' values."""
+        if self.in_amount:
+            return "sum"
         return self.statistic if self.statistic in ("max", "min") else "mean"

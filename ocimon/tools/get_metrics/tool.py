@@ -1,57 +1,49 @@
 """This module reads, filters, orders and charts the values of `get_metrics`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ocimon.catalog.fleet import Instance
-from ocimon.core.i18n import N_
+from ocimon.core.errors import InputError
+from ocimon.core.i18n import N_, _
 from ocimon.core.times import HOUR, MINUTE, Window, floor
 from ocimon.metrics.history import history
 from ocimon.metrics.percentile import Cutoff, p95
 from ocimon.metrics.statistics import LIVE, Measured, latest, pinpointed, summarize
 from ocimon.tools.get_metrics.facts import MetricFacts
 from ocimon.tools.get_metrics.query import MetricQuery
+from ocimon.tools.get_metrics.sized import Sized, in_amounts
+from ocimon.tools.get_metrics.totals import burstable_notes, left_out
 from ocimon.tools.get_metrics.wording import MetricWording
 from ocimon.tools.kit.caveats import estimate
-from ocimon.tools.kit.charts import MOST_LINES, chart_of
+from ocimon.tools.kit.charts import MOST_LINES, capitalized, chart_of
+from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import groups_of
-from ocimon.tools.kit.numbers import QUOTED
+from ocimon.tools.kit.numbers import QUOTED, format_duration
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Result, Row
-from ocimon.tools.kit.scoping import nothing_read
+from ocimon.tools.kit.scoping import Selection, nothing_read
 from ocimon.tools.kit.tool import ArgumentValues, Tool
+
+_LEAST_DECIMALS = {"OCPUs": 2}
 
 
 def get_metrics(query: MetricQuery, context: Context) -> Result:
-    """One value per instance: the current one, or a statistic over a window.
-
-    Use it for thresholds, rankings, the value of named instances, tables, and totals by group.
-    """
-    metric, condition, is_latest = query.metric, query.condition, query.statistic == "latest"
-    if is_latest:
-        window = Window.ending(context.window(query, HOUR).end, LIVE)
-    else:
-        window = context.window_or_page(query, HOUR)
-    is_current = is_latest and window.end >= context.snapshot.as_of
-    selection = context.select(query, None if is_current else window).having(metric)
-
-    if is_current:
-        live = [instance for instance in selection.instances if instance.may_report]
-        measured = latest(context.snapshot, metric, live, context.asked_at)
-    elif query.statistic == "latest":
-        measured = latest(context.snapshot, metric, selection.instances, window.end)
-    elif query.statistic == "p95":
-        measured = p95(context.snapshot, metric, window, selection.instances, _cutoff(query))
-    else:
-        measured = summarize(context.snapshot, metric, query.statistic, window, selection.instances)
+    """One value per instance, now or over a window: thresholds, rankings, tables, totals by group."""
+    condition = query.condition
+    window, selection, usage = _read(query, context)
+    measured, sized = usage, None
+    if amount := query.in_amount:
+        measured, sized = in_amounts(context, query, amount, usage)
     ids, values = measured.values.index, measured.values.to_numpy()
     if measured.unread and np.isnan(values).all() and len(measured.unread) == len(ids):
         raise nothing_read(measured.gaps)
-
-    missing = selection.other_than(set(ids[~np.isnan(values)]))
-    no_data = explain_missing(context, metric, missing, measured, window)
+    unsized = sized.unsized if sized else []
+    missing = selection.other_than({*ids[~np.isnan(values)], *(one.id for one in unsized)})
+    silent = explain_missing(context, query.metric, missing, measured, window)
 
     matches = np.flatnonzero(condition.holds(values) if condition else ~np.isnan(values))
     sign = 1 if query.ascending else -1
@@ -59,42 +51,71 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     shown = matches[: query.limit]
     groups: list[Row] = []
     if query.group_by:
-        groups = _group_rows(context, query, measured, context.fleet.of(ids[matches]))
+        groups = _group_rows(context, query, measured, sized, context.fleet.of(ids[matches]))
         total, rows = len(groups), sorted(groups, key=lambda row: sign * row["value"])[: query.limit]
     else:
-        if query.statistic == "max" or query.statistic == "min":
-            quoted = context.fleet.of(ids[shown[:QUOTED]])
-            measured = pinpointed(context.snapshot, metric, query.statistic, measured, quoted)
-        total, rows = len(matches), _instance_rows(context, measured, shown)
+        if (statistic := query.usage_statistic) == "max" or statistic == "min":
+            leaders = context.fleet.of(ids[shown[:QUOTED]])
+            times = pinpointed(context.snapshot, query.metric, statistic, usage, leaders).times
+            measured = replace(measured, times=times)
+        total, rows = len(matches), _instance_rows(context, measured, sized, shown)
+    quoted = rows
+    if condition and not len(matches):
+        measured, nearest = _nearest(context, query, condition, measured)
+        quoted = _instance_rows(context, measured, sized, nearest)
 
-    present = values[~np.isnan(values)]
-    quoted_values = present.tolist() if len(present) == 1 else [row["value"] for row in rows]
-    decimals = condition.decimals(quoted_values) if condition else 1
-    wording = MetricWording(
-        context, query, measured, decimals, no_data, bool(selection.gaps or measured.gaps)
-    )
-    facts = MetricFacts(wording, len(matches), groups)
-    behind_rows = ids[matches if query.group_by else shown]
+    decimals = _LEAST_DECIMALS.get(query.measure.unit, 1)
+    if condition:
+        # A sum is not what the condition selected.
+        selected = [] if groups and sized else [row["value"] for row in quoted]
+        decimals = condition.decimals(selected, decimals)
+    partial = bool(selection.gaps or measured.gaps)
+    wording = MetricWording(context, query, measured, decimals, silent, unsized, partial)
+    facts = MetricFacts(wording, ids[matches], groups, sized)
+    behind_rows = ids[matches if query.group_by or sized else shown]
     hypervisor = hypervisor_notes(context, measured, behind_rows) if measured.from_hypervisor else []
+    caveats = [estimate(measured.sampled_at)] if wording.is_estimate and measured.sampled_at else []
     return context.result(
-        wording.summary(rows, len(matches)),
+        wording.summary(quoted, len(matches), facts.total.text if facts.total else ""),
         headline=facts.headline(),
-        facts=facts.of_rows(rows),
+        facts=facts.of_rows(quoted),
         selection=selection,
         read=measured,
-        caveats=[estimate(measured.sampled_at)] if wording.is_estimate and measured.sampled_at else [],
+        caveats=caveats + (left_out(sized) if sized else []),
         until=window.end,
         read_as=wording.read_as(),
         total=total,
         rows=rows,
-        no_data=no_data,
-        notes=wording.notes() + hypervisor,
+        no_data=wording.no_data,
+        notes=wording.notes() + hypervisor + (burstable_notes(wording, sized, behind_rows) if sized else []),
         columns=wording.columns(with_source=bool(hypervisor)),
         charts=_charts(wording, rows, list(ids[shown[:MOST_LINES]])),
     )
 
 
+def _read(query: MetricQuery, context: Context) -> tuple[Window, Selection, Measured]:
+    metric, statistic = query.metric, query.usage_statistic
+    if statistic == "latest":
+        window = Window.ending(context.window(query, HOUR).end, LIVE)
+    else:
+        window = context.window_or_page(query, HOUR)
+    is_current = statistic == "latest" and window.end >= context.snapshot.as_of
+    selection = context.select(query, None if is_current else window).having(metric)
+    snapshot, instances = context.snapshot, selection.instances
+    if is_current:
+        measured = latest(snapshot, metric, [i for i in instances if i.may_report], context.asked_at)
+    elif statistic == "latest":
+        measured = latest(snapshot, metric, instances, window.end)
+    elif statistic == "p95":
+        measured = p95(snapshot, metric, window, instances, _cutoff(query))
+    else:
+        measured = summarize(snapshot, metric, statistic, window, instances)
+    return window, selection, measured
+
+
 def _cutoff(query: MetricQuery) -> Cutoff:
+    if query.in_amount:
+        return Cutoff()  # No percentage says which amounts will be shown.
     if query.threshold is not None:
         # The count of matches is stated, so a limit saves nothing.
         return Cutoff(at_most=query.threshold) if query.filter in ("le", "lt") else Cutoff(query.threshold)
@@ -103,10 +124,37 @@ def _cutoff(query: MetricQuery) -> Cutoff:
     return Cutoff(lowest=query.limit) if query.ascending else Cutoff(highest=query.limit)
 
 
-def _instance_rows(context: Context, measured: Measured, positions: np.ndarray) -> list[Row]:
+def _nearest(
+    context: Context, query: MetricQuery, condition: MetricCondition, measured: Measured
+) -> tuple[Measured, np.ndarray]:
+    """The result has the positions of the few values that miss the condition by least, which are exact."""
+    values = measured.values
+    if query.statistic == "p95" and not query.in_amount:
+        # Outside its cutoff a percentile is only a bound, so the leaders on that side are read after all.
+        if query.filter in ("le", "lt"):
+            bounded, cutoff = values.notna(), Cutoff(lowest=QUOTED)
+        else:
+            bounded, cutoff = values <= condition.threshold, Cutoff(highest=QUOTED)
+        if instances := context.fleet.of(values.index[bounded]):
+            try:
+                exact = p95(context.snapshot, query.metric, measured.window, instances, cutoff)
+            except InputError:
+                return measured, np.array([], int)  # That none matched is still worth saying.
+            if exact.unread:
+                return measured, np.array([], int)
+            values = exact.values.combine_first(values)[values.index]
+    distances = condition.distance(values.to_numpy())
+    return replace(measured, values=values), np.argsort(distances, kind="stable")[
+        : min(QUOTED, values.count())
+    ]
+
+
+def _instance_rows(
+    context: Context, measured: Measured, sized: Sized | None, positions: np.ndarray
+) -> list[Row]:
     ids, values = measured.values.index[positions], measured.values.to_numpy()[positions].tolist()
     times = np.datetime_as_string(measured.times.to_numpy("datetime64[s]")[positions], "s", "UTC").tolist()
-    return [
+    rows = [
         context.row(
             context.fleet.instances[ocid],
             value=value,
@@ -115,14 +163,27 @@ def _instance_rows(context: Context, measured: Measured, positions: np.ndarray) 
         )
         for ocid, value, time in zip(ids, values, times, strict=True)
     ]
+    if sized:
+        for key, column in sized.table.loc[ids].items():
+            for row, cell in zip(rows, column.tolist(), strict=True):
+                row[str(key)] = cell
+    return rows
 
 
 def _group_rows(
-    context: Context, query: MetricQuery, measured: Measured, instances: Sequence[Instance]
+    context: Context,
+    query: MetricQuery,
+    measured: Measured,
+    sized: Sized | None,
+    instances: Sequence[Instance],
 ) -> list[Row]:
-    values, statistic = measured.values, query.group_statistic
+    def combined(ids: list[str]) -> Row:
+        return (
+            sized.total(ids) if sized else {"value": float(measured.values[ids].agg(query.group_statistic))}
+        )
+
     return [
-        {"group": name, "count": len(members), "value": float(values[[m.id for m in members]].agg(statistic))}
+        {"group": name, "count": len(members), **combined([member.id for member in members])}
         for name, members in groups_of(context, query, instances).items()
     ]
 
@@ -132,18 +193,32 @@ def _charts(wording: MetricWording, rows: Sequence[Row], leaders: list[str]) -> 
     context, query, window = wording.context, wording.query, wording.measured.window
     if not leaders:
         return []
-    exact = query.statistic != "latest"
+    exact, amount = query.statistic != "latest", query.in_amount
     if not exact:
         window = Window.ending(floor(min(window.end, context.snapshot.as_of), MINUTE), HOUR)
     instances = context.fleet.of(leaders)
     past = history(context.snapshot, query.metric, window, instances, exact=exact, peaks_of_minutes=exact)
+    if amount:
+        sizes = amount.sizes(instances)
+        # The peak of use is the trough of what is free, which a chart cannot draw as a peak.
+        peak = None if past.peak is None or amount.part == "free" else amount.of(past.peak, sizes)
+        past = replace(past, mean=amount.of(past.mean, sizes), peak=peak)
     levels = query.condition.levels if query.condition else []
     on_a_line = query.statistic == "latest" or (query.statistic == "max" and past.peak is not None)
-    if query.group_by or not on_a_line:
+    # A group's sum would lie far above the lines of its members.
+    needs_levels = not amount if query.group_by else not on_a_line
+    if needs_levels:
         for row in rows[:QUOTED]:
             label = f"{row.get('label') or row['group']}: {wording.value(row['value'])}"
             levels.append(Level(value=row["value"], label=label))
-    return [chart_of(context, past, leaders, levels=levels)]
+    chart = chart_of(context, past, leaders, levels=levels)
+    if amount:
+        title = (
+            N_("{metric}, mean per {step}") if past.peak is None else N_("{metric}, mean and max per {step}")
+        )
+        title = _(title, metric=capitalized(amount.title), step=format_duration(past.step))
+        chart = chart.model_copy(update={"title": str(title), "unit": amount.unit})
+    return [chart]
 
 
 def _compared(metric: str, side: str, threshold: int) -> ArgumentValues:

@@ -17,10 +17,8 @@ _Kind = Literal["compartment", "region", "shape", "pool", "availability_domain",
 
 
 class Grouping(Arguments):
-    group_by: Literal[_Kind, "tag"] | None = Field(
-        None, description="One row per group of the matching instances, with their count."
-    )
-    group_tag: str | None = Field(None, description="The tag key, when group_by is tag.")
+    group_by: Literal[_Kind, "tag"] | None = Field(None, description="One row per group of the matches.")
+    group_tag: str | None = Field(None, description="The key, for group_by tag.")
 
     @model_validator(mode="after")
     def _names_its_tag(self) -> Self:

@@ -21,13 +21,22 @@ def format_value(value: float, unit: Unit, decimals: int = 1) -> str:
 def format_threshold(value: float, unit: Unit) -> str:
     """A threshold is written exactly as it was given, with no zeros added."""
     scale, suffix = _scale(value, unit)
-    return f"{value / scale:,.12g}{suffix}"
+    return "1 OCPU" if (value, unit) == (1, "OCPUs") else f"{value / scale:,.12g}{suffix}"
 
 
-def decimals_for(values: Iterable[float], unit: Unit, holds: Callable[[float], object]) -> int:
+def format_share(part: int, whole: int) -> str:
+    """A share is in whole percent, unless that would make some look like none or like all."""
+    percent = 100 * part / whole
+    telling = (n for n in range(_MOST_DECIMALS) if round(percent, n) not in (0, 100))
+    return format_value(percent, "%", next(telling, 0))
+
+
+def decimals_for(
+    values: Iterable[float], unit: Unit, holds: Callable[[float], object], least: int = 1
+) -> int:
     """This finds the fewest decimals at which every value still meets its condition: 79.996 is not 80.0."""
     scaled = [(value, _scale(value, unit)[0]) for value in values]
-    for decimals in range(1, _MOST_DECIMALS):
+    for decimals in range(least, _MOST_DECIMALS):
         if all(holds(round(value / scale, decimals) * scale) for value, scale in scaled):
             return decimals
     return _MOST_DECIMALS
@@ -51,4 +60,4 @@ def format_duration(length: timedelta) -> str:
 def _scale(value: float, unit: Unit) -> tuple[float, str]:
     if unit == "B/s":
         return next((rate for rate in _BYTE_RATES if abs(value) >= rate[0]), (1, " B/s"))
-    return 1, " ops/s" if unit == "ops/s" else unit
+    return 1, unit if unit in ("%", "") else f" {unit}"

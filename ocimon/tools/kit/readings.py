@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
-from ocimon.catalog.metric import Metric
 from ocimon.core.i18n import _
 from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.result import MOST_FACTS, Fact, NoData
@@ -19,8 +18,8 @@ def extreme(value: float, lowest: float, highest: float) -> Extreme | None:
     return "highest" if value == highest else "lowest" if value == lowest else None
 
 
-def silent_fact(metric: Metric, one: NoData) -> Fact:
-    text = _("There is no {metric} data: {reason}.", metric=metric.title, reason=one.reason)
+def silent_fact(metric: str, one: NoData) -> Fact:
+    text = _("There is no {metric} data: {reason}.", metric=metric, reason=one.reason)
     return Fact(about=one.label, id=one.id, text=text)
 
 
@@ -29,7 +28,7 @@ def room_beside(no_data: Sequence[NoData]) -> int:
     return MOST_FACTS - min(len(no_data), QUOTED)
 
 
-def with_silent(facts: Iterable[Fact], metric: Metric, no_data: Sequence[NoData]) -> Iterator[Fact]:
+def with_silent(facts: Iterable[Fact], metric: str, no_data: Sequence[NoData]) -> Iterator[Fact]:
     """The first few instances without data follow the facts, however many of those there are."""
     yield from islice(facts, room_beside(no_data))
     yield from (silent_fact(metric, one) for one in no_data[:QUOTED])
