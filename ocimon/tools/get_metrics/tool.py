@@ -1,4 +1,4 @@
-"""This module reads, filters, orders and charts the values of `get_metrics`."""
+"""This module filters, orders and groups the values of `get_metrics`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,26 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from ocimon.catalog.fleet import Instance
-from ocimon.core.errors import InputError
-from ocimon.core.i18n import N_, _
-from ocimon.core.times import HOUR, MINUTE, Window, floor
-from ocimon.metrics.history import history
-from ocimon.metrics.percentile import Cutoff, p95
-from ocimon.metrics.statistics import LIVE, Measured, latest, pinpointed, summarize
+from ocimon.core.i18n import N_
+from ocimon.metrics.statistics import Measured, pinpointed
+from ocimon.tools.get_metrics.chart import leaders_chart
 from ocimon.tools.get_metrics.facts import MetricFacts
 from ocimon.tools.get_metrics.query import MetricQuery
+from ocimon.tools.get_metrics.reading import nearest_misses, read_values
 from ocimon.tools.get_metrics.sized import Sized, in_amounts
 from ocimon.tools.get_metrics.totals import burstable_notes, left_out
 from ocimon.tools.get_metrics.wording import MetricWording
 from ocimon.tools.kit.caveats import estimate
-from ocimon.tools.kit.charts import MOST_LINES, capitalized, chart_of
-from ocimon.tools.kit.conditions import MetricCondition
+from ocimon.tools.kit.charts import MOST_LINES
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import groups_of
-from ocimon.tools.kit.numbers import QUOTED, format_duration
+from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
-from ocimon.tools.kit.result import Chart, Level, Result, Row
-from ocimon.tools.kit.scoping import Selection, nothing_read
+from ocimon.tools.kit.result import Result, Row
+from ocimon.tools.kit.scoping import nothing_read
 from ocimon.tools.kit.tool import ArgumentValues, Tool
 
 _LEAST_DECIMALS = {"OCPUs": 2}
@@ -34,7 +31,7 @@ _LEAST_DECIMALS = {"OCPUs": 2}
 def get_metrics(query: MetricQuery, context: Context) -> Result:
     """One value per instance, now or over a window: thresholds, rankings, tables, totals by group."""
     condition = query.condition
-    window, selection, usage = _read(query, context)
+    window, selection, usage = read_values(query, context)
     measured, sized = usage, None
     if amount := query.in_amount:
         measured, sized = in_amounts(context, query, amount, usage)
@@ -61,7 +58,7 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         total, rows = len(matches), _instance_rows(context, measured, sized, shown)
     quoted = rows
     if condition and not len(matches):
-        measured, nearest = _nearest(context, query, condition, measured)
+        measured, nearest = nearest_misses(context, query, condition, measured)
         quoted = _instance_rows(context, measured, sized, nearest)
 
     decimals = _LEAST_DECIMALS.get(query.measure.unit, 1)
@@ -89,64 +86,8 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         no_data=wording.no_data,
         notes=wording.notes() + hypervisor + (burstable_notes(wording, sized, behind_rows) if sized else []),
         columns=wording.columns(with_source=bool(hypervisor)),
-        charts=_charts(wording, rows, list(ids[shown[:MOST_LINES]])),
+        charts=leaders_chart(wording, rows, list(ids[shown[:MOST_LINES]])),
     )
-
-
-def _read(query: MetricQuery, context: Context) -> tuple[Window, Selection, Measured]:
-    metric, statistic = query.metric, query.usage_statistic
-    if statistic == "latest":
-        window = Window.ending(context.window(query, HOUR).end, LIVE)
-    else:
-        window = context.window_or_page(query, HOUR)
-    is_current = statistic == "latest" and window.end >= context.snapshot.as_of
-    selection = context.select(query, None if is_current else window).having(metric)
-    snapshot, instances = context.snapshot, selection.instances
-    if is_current:
-        measured = latest(snapshot, metric, [i for i in instances if i.may_report], context.asked_at)
-    elif statistic == "latest":
-        measured = latest(snapshot, metric, instances, window.end)
-    elif statistic == "p95":
-        measured = p95(snapshot, metric, window, instances, _cutoff(query))
-    else:
-        measured = summarize(snapshot, metric, statistic, window, instances)
-    return window, selection, measured
-
-
-def _cutoff(query: MetricQuery) -> Cutoff:
-    if query.in_amount:
-        return Cutoff()  # No percentage says which amounts will be shown.
-    if query.threshold is not None:
-        # The count of matches is stated, so a limit saves nothing.
-        return Cutoff(at_most=query.threshold) if query.filter in ("le", "lt") else Cutoff(query.threshold)
-    if query.group_by:
-        return Cutoff()
-    return Cutoff(lowest=query.limit) if query.ascending else Cutoff(highest=query.limit)
-
-
-def _nearest(
-    context: Context, query: MetricQuery, condition: MetricCondition, measured: Measured
-) -> tuple[Measured, np.ndarray]:
-    """The result has the positions of the few values that miss the condition by least, which are exact."""
-    values = measured.values
-    if query.statistic == "p95" and not query.in_amount:
-        # Outside its cutoff a percentile is only a bound, so the leaders on that side are read after all.
-        if query.filter in ("le", "lt"):
-            bounded, cutoff = values.notna(), Cutoff(lowest=QUOTED)
-        else:
-            bounded, cutoff = values <= condition.threshold, Cutoff(highest=QUOTED)
-        if instances := context.fleet.of(values.index[bounded]):
-            try:
-                exact = p95(context.snapshot, query.metric, measured.window, instances, cutoff)
-            except InputError:
-                return measured, np.array([], int)  # That none matched is still worth saying.
-            if exact.unread:
-                return measured, np.array([], int)
-            values = exact.values.combine_first(values)[values.index]
-    distances = condition.distance(values.to_numpy())
-    return replace(measured, values=values), np.argsort(distances, kind="stable")[
-        : min(QUOTED, values.count())
-    ]
 
 
 def _instance_rows(
@@ -186,39 +127,6 @@ def _group_rows(
         {"group": name, "count": len(members), **combined([member.id for member in members])}
         for name, members in groups_of(context, query, instances).items()
     ]
-
-
-def _charts(wording: MetricWording, rows: Sequence[Row], leaders: list[str]) -> list[Chart]:
-    """The leading instances are drawn so that each value in the sentence can be seen."""
-    context, query, window = wording.context, wording.query, wording.measured.window
-    if not leaders:
-        return []
-    exact, amount = query.statistic != "latest", query.in_amount
-    if not exact:
-        window = Window.ending(floor(min(window.end, context.snapshot.as_of), MINUTE), HOUR)
-    instances = context.fleet.of(leaders)
-    past = history(context.snapshot, query.metric, window, instances, exact=exact, peaks_of_minutes=exact)
-    if amount:
-        sizes = amount.sizes(instances)
-        # The peak of use is the trough of what is free, which a chart cannot draw as a peak.
-        peak = None if past.peak is None or amount.part == "free" else amount.of(past.peak, sizes)
-        past = replace(past, mean=amount.of(past.mean, sizes), peak=peak)
-    levels = query.condition.levels if query.condition else []
-    on_a_line = query.statistic == "latest" or (query.statistic == "max" and past.peak is not None)
-    # A group's sum would lie far above the lines of its members.
-    needs_levels = not amount if query.group_by else not on_a_line
-    if needs_levels:
-        for row in rows[:QUOTED]:
-            label = f"{row.get('label') or row['group']}: {wording.value(row['value'])}"
-            levels.append(Level(value=row["value"], label=label))
-    chart = chart_of(context, past, leaders, levels=levels)
-    if amount:
-        title = (
-            N_("{metric}, mean per {step}") if past.peak is None else N_("{metric}, mean and max per {step}")
-        )
-        title = _(title, metric=capitalized(amount.title), step=format_duration(past.step))
-        chart = chart.model_copy(update={"title": str(title), "unit": amount.unit})
-    return [chart]
 
 
 def _compared(metric: str, side: str, threshold: int) -> ArgumentValues:
