@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import tzinfo
+from textwrap import indent
 
 from rich import box
 from rich.cells import set_cell_size
@@ -15,11 +16,13 @@ from ocimon.chat.answer import Answer
 from ocimon.core.errors import Check
 from ocimon.core.i18n import N_, _, translate, using_language
 from ocimon.core.times import clock_time
+from ocimon.storage.outline import is_declined, model_texts, query_label, unfolded, unsaid_caveats
 from ocimon.tools.kit.export import cell, markdown_table, muted_lines
 from ocimon.tools.kit.result import Result
 
 _MARKS = {"ok": (N_("ok"), "green"), "warning": (N_("warn"), "yellow"), "failed": (N_("FAIL"), "bold red")}
 _MARK_WIDTH = 6
+_MOST_CHART_ROWS = 20
 
 
 def printable(text: str) -> str:
@@ -36,14 +39,23 @@ def show_answer(answer: Answer, zone: tzinfo) -> None:
     with using_language(answer.language):
         _show(answer.notice, "yellow")
         _show(answer.answer, "bold")
+        for caveat in unsaid_caveats(answer):
+            _show(caveat, "yellow")
+        for result in unfolded(answer):
+            # The points of a chart would push the chosen facts off the screen.
+            is_series = answer.featured is not None and result.charts and len(result.rows) > _MOST_CHART_ROWS
+            _show_result(result.model_copy(update={"rows": []}) if is_series else result, zone)
+        for label, text in model_texts(answer):
+            _show(f"\n{label}", "dim")
+            _show(indent(text, "  "), "italic")
+        if answer.choices and not is_declined(answer):
+            _show("\n" + _("Ask next:"), "dim")
         for choice in answer.choices:
             _show(f"  - {choice.question}")
-        for result in answer.results:
-            _show_result(result, zone)
-        if answer.commentary:
-            _show("\n" + _("Commentary from the model: {text}", text=answer.commentary), "italic")
-        if answer.answered_by == "built-in":
-            _show(_("Answered by the built-in reader."), "dim")
+        if answer.results and answer.featured is not None:
+            _show_queries(answer.results)
+        if answer.method or (answer.results and answer.answered_by == "built-in"):
+            _show(answer.method or _("Answered by the built-in reader."), "dim")
 
 
 def show_checks(checks: Iterable[Check]) -> None:
@@ -73,6 +85,14 @@ def _show_result(result: Result, zone: tzinfo) -> None:
     as_of = clock_time(result.as_of, zone)
     _show(_("Read as: {reading}; as of {time}", reading=result.read_as, time=as_of), "dim")
     _show(result.query, "dim")
+
+
+def _show_queries(results: Sequence[Result]) -> None:
+    """A terminal cannot fold, so the queries are listed without their tables."""
+    _show("\n" + _("The queries behind this answer (--json has their rows):"), "dim")
+    for result in results:
+        _show(f"  {query_label(result)}")
+        _show(indent(result.summary, "    "), "dim")
 
 
 def _table(result: Result, zone: tzinfo) -> Table:

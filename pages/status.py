@@ -33,6 +33,8 @@ parts = [
     visit.ready(model, _("Checking the model")),
 ]
 checks = [check for part in parts if part for check in part[1]]
+if limitation := assistant.limitation:
+    checks.append(Check(_("Function calling"), "warning", limitation))
 saving = store.problem or _("Conversations, links and mutes are being saved.")
 checks.append(Check(pgettext("check", "Saving"), "failed" if store.problem else "ok", saving))
 badges = {

@@ -17,6 +17,7 @@ from ocimon.core.i18n import translate, using_language
 from ocimon.metrics.layer import MetricsLayer, open_layer
 from ocimon.server.limits import Limits, LimitSettings
 from ocimon.sources import oci_configured
+from ocimon.storage.records import AwaitedAnswer
 from ocimon.storage.store import Store, StoreSettings, tenancy_of
 from ocimon.tools.view import View
 
@@ -41,6 +42,7 @@ class Services:
         history: Sequence[Answer],
         view: View,
         *,
+        awaited: AwaitedAnswer | None = None,
         progress: Callable[[str], None] | None = None,
         stop: threading.Event | None = None,
     ) -> Answer:
@@ -50,7 +52,7 @@ class Services:
             return assistant.ask(question, history, view, progress=progress, stop=stop)
 
         answer = self._within_limits(user, question, work)
-        self.store.append(user, conversation, answer)
+        self.store.append(user, conversation, answer, awaited)
         return answer
 
     def explain(

@@ -7,8 +7,10 @@ from datetime import tzinfo
 from ocimon.chat.answer import Answer
 from ocimon.core.i18n import _
 from ocimon.core.text import escape_markdown
+from ocimon.storage.outline import is_declined, method_of, model_texts, query_label, unfolded, unsaid_caveats
 from ocimon.storage.records import DamagedAnswer
 from ocimon.tools.kit.export import to_markdown
+from ocimon.tools.kit.result import Result
 
 log = logging.getLogger(__name__)
 
@@ -27,13 +29,31 @@ def transcript(answers: Sequence[Answer], zone: tzinfo) -> str:
 
 def _blocks(answer: Answer, zone: tzinfo) -> Iterator[str]:
     yield f"## {escape_markdown(answer.question)}"
-    yield from map(escape_markdown, [answer.notice, *answer.answer.splitlines()])
-    for result in answer.results:
-        yield to_markdown(result, zone)
-        for title, code in [(_("Query"), result.query), *((s.title, s.text) for s in result.snippets)]:
-            if code:
-                yield f"{escape_markdown(title)}:"
-                # The code is indented, as no text can end such a block the way it can end a fenced one.
-                yield "\n".join(f"    {line}" for line in code.splitlines())
-    if answer.commentary:
-        yield "> " + _("Model's commentary: {commentary}", commentary=escape_markdown(answer.commentary))
+    yield from map(escape_markdown, [answer.notice, *answer.answer.splitlines(), *unsaid_caveats(answer)])
+    shown = unfolded(answer)
+    for result in shown:
+        yield from _evidence(result, zone)
+    for label, text in model_texts(answer):
+        yield "\n>\n".join(f"> {line}" for line in [f"**{label}**", *map(escape_markdown, text.splitlines())])
+    if answer.choices and is_declined(answer):
+        yield "\n".join(f"- {escape_markdown(choice.question)}" for choice in answer.choices)
+    for result in answer.results if answer.featured is not None else ():
+        yield f"### {escape_markdown(query_label(result))}"
+        yield from map(escape_markdown, result.summary.splitlines())
+        if result not in shown:
+            yield from _evidence(result, zone)
+    yield escape_markdown(method_of(answer))
+
+
+def _evidence(result: Result, zone: tzinfo) -> Iterator[str]:
+    yield to_markdown(result, zone)
+    yield from _code(_("Query"), result.query)
+    for snippet in result.snippets:
+        yield from _code(snippet.title, snippet.text)
+
+
+def _code(title: str, code: str) -> Iterator[str]:
+    if code:
+        yield f"{escape_markdown(title)}:"
+        # The code is indented, as no text can end such a block the way it can end a fenced one.
+        yield "\n".join(f"    {line}" for line in code.splitlines())

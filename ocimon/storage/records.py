@@ -7,6 +7,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from ocimon.chat.answer import Answer
 from ocimon.core.i18n import _, current_language
+from ocimon.core.input_limits import MAX_QUESTION, excerpt
 from ocimon.storage.tables import EARLIEST, LATEST
 from ocimon.tools.kit.result import Frozen
 
@@ -31,6 +32,33 @@ class DamagedAnswer(Answer):
         return cls(question=question, answer="", notice=notice, answered_by="built-in", language=language)
 
 
+class MissingAnswer(Answer):
+    """This is stored when a question is asked, and the answer replaces it. If it stays, the answer was lost.
+
+    An earlier release reads it as an Answer with a notice.
+    """
+
+    row_id: str
+
+    @classmethod
+    def to(cls, question: str, row_id: str) -> "MissingAnswer":
+        return cls(
+            question=excerpt(question, MAX_QUESTION),
+            answer="",
+            notice=_("The server stopped before it had answered this question."),
+            answered_by="built-in",
+            language=current_language(),
+            row_id=row_id,
+        )
+
+    def awaited(self) -> "AwaitedAnswer":
+        return AwaitedAnswer(**dict(self) | {"notice": _("This question is still being answered.")})
+
+
+class AwaitedAnswer(MissingAnswer):
+    """This is a MissingAnswer that a server is still working on."""
+
+
 class SharedView(Frozen):
     """A SharedView is a page and its query parameters, with the time range given as from and to."""
 
@@ -47,7 +75,7 @@ class Share:
     content: Answer | SharedView
 
 
-_BODY: TypeAdapter[Answer | SharedView] = TypeAdapter(Answer | SharedView)
+_BODY: TypeAdapter[Answer | SharedView] = TypeAdapter(MissingAnswer | Answer | SharedView)
 
 
 def read_body(body: str | bytes) -> Answer | SharedView | None:

@@ -21,11 +21,20 @@ from ocimon.core.i18n import _, translate
 from ocimon.core.settings import Settings
 from ocimon.core.times import DAY, HOUR, Clock, is_recent, utc_now
 from ocimon.storage.database import DEFAULT_FILE, Database, DatabaseUnavailable
+from ocimon.storage.heartbeat import Heartbeat, end_beats
 from ocimon.storage.markdown import transcript
-from ocimon.storage.records import Entry, Share, SharedView, read_answer, read_body
+from ocimon.storage.records import (
+    AwaitedAnswer,
+    Entry,
+    MissingAnswer,
+    Share,
+    SharedView,
+    read_answer,
+    read_body,
+)
 from ocimon.storage.retention import GRACE, purge
 from ocimon.storage.steady_clock import SteadyClock, advance_steady_clock, read_steady_clock
-from ocimon.storage.tables import answers, mutes, shares, spending, stamps
+from ocimon.storage.tables import answers, heartbeats, mutes, shares, spending, stamps
 from ocimon.tools.kit.result import Row
 
 log = logging.getLogger(__name__)
@@ -80,6 +89,7 @@ class Store:
         self._mutes: list[Mute] = []
         self._damaged_mutes = 0
         self._spent: dict[str, tuple[date, int]] = {}
+        self._heartbeat = Heartbeat()
         self._purged = datetime.min.replace(tzinfo=UTC)
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -93,6 +103,11 @@ class Store:
         self._closed.set()
         if self.problem:
             self._database.recover(self._purge)
+        if unanswered := self._heartbeat.own.copy():
+            # The next server then knows at once that they are lost.
+            self._heartbeat.own.clear()
+            with suppress(DatabaseUnavailable):
+                self._database.write(lambda connection: end_beats(connection, unanswered))
         self._database.close()
 
     @property
@@ -111,13 +126,55 @@ class Store:
 
     def open(self, user: str, conversation: str) -> list[Answer]:
         """Another user's conversation is empty. A DamagedAnswer stands for each unreadable answer."""
-        query = select(answers.c.title, answers.c.body).where(self._in_conversation(user, conversation))
-        return [read_answer(*row) for row in self._rows(query.order_by(answers.c.position))]
+        return self._answers(self._in_conversation(user, conversation))
 
-    def append(self, user: str, conversation: str, answer: Answer) -> None:
+    def expect(self, user: str, conversation: str, question: str) -> AwaitedAnswer:
+        """This saves a question that is yet to be answered, if it can. End it with `append` or `withdraw`."""
+        missing = MissingAnswer.to(question, new_id())
+        row = self._row(user, missing) | {"id": missing.row_id, "conversation": _one_line(conversation)}
+
+        def work(connection: Connection) -> None:
+            self._insert_stamped(connection, answers, row)
+            self._heartbeat.beat(connection)
+
+        self._heartbeat.own.add(missing.row_id)
+        with suppress(DatabaseUnavailable):
+            self._database.write(work)
+        return missing.awaited()
+
+    def outcome(self, user: str, awaited: AwaitedAnswer) -> Answer | None:
+        """This reads what stands in the answer's place by now, which is None if it was withdrawn."""
+        return next(iter(self._answers(self._in_place_of(user, awaited))), None)
+
+    def append(
+        self, user: str, conversation: str, answer: Answer, awaited: AwaitedAnswer | None = None
+    ) -> None:
         """If the database fails, this does not raise: the answer waits to be saved, and `problem` says so."""
-        row = self._row(user, answer) | {"conversation": _one_line(conversation)}
-        self._database.write_or_keep(lambda connection: self._insert_stamped(connection, answers, row))
+        key = awaited.row_id if awaited else new_id()
+        row = self._row(user, answer) | {"id": key, "conversation": _one_line(conversation)}
+
+        def work(connection: Connection) -> None:
+            if not connection.execute(answers.update().filter_by(id=key).values(body=row["body"])).rowcount:
+                self._insert_stamped(connection, answers, row)
+            end_beats(connection, [key])
+
+        self._heartbeat.own.discard(key)
+        self._database.write_or_keep(work)
+
+    def withdraw(self, user: str, missing: MissingAnswer) -> None:
+        """This forgets a question that will get no answer, and outlasts a failure as `append` does."""
+        place = self._in_place_of(user, missing)
+
+        def work(connection: Connection) -> None:
+            # A server that was given up on may have answered after all.
+            if isinstance(
+                read_body(connection.scalar(select(answers.c.body).where(place)) or ""), MissingAnswer
+            ):
+                connection.execute(answers.delete().where(place))
+            end_beats(connection, [missing.row_id])
+
+        self._heartbeat.own.discard(missing.row_id)
+        self._database.write_or_keep(work)
 
     def revise(self, user: str, conversation: str, old: Answer, new: Answer) -> None:
         """This puts `new` in the place of `old`, and outlasts a failure as `append` does."""
@@ -144,7 +201,7 @@ class Store:
         """This keeps a copy, and returns the id by which any user can open it."""
         if isinstance(content, Answer):
             # What was sent to the model holds the rest of the conversation, which stays private.
-            content = content.model_copy(update={"exchanges": [], "choices": []})
+            content = content.model_copy(update={"exchanges": []})
         row = self._row(user, content)
         self._database.write(lambda connection: self._insert_stamped(connection, shares, row))
         return str(row["id"])
@@ -216,12 +273,15 @@ class Store:
             return sum(tokens for day, tokens in self._spent.values() if day == today)
 
     def upkeep(self) -> None:
-        """This looks for a lost database, applies the retention, and reads what other servers wrote."""
+        """This looks for a lost database, applies the retention, and keeps in touch with other servers."""
         if self.problem or not is_recent(self._purged, self._clock(), HOUR):
             self._purged = self._clock()
             self._database.recover(self._purge)
         with suppress(DatabaseUnavailable):
             self._database.read(self._load)
+            self._database.read(self._heartbeat.listen)
+            if self._heartbeat.own or self._heartbeat.silent:
+                self._database.write(self._heartbeat.beat)
 
     def _upkeep_loop(self) -> None:
         while not self._closed.wait(_UPKEEP_SECONDS):
@@ -276,6 +336,17 @@ class Store:
         statement = table.delete().where(*conditions)
         return self._database.write(lambda connection: connection.execute(statement).rowcount)
 
+    def _answers(self, condition: ColumnElement[bool]) -> list[Answer]:
+        query = select(answers.c.title, answers.c.body, heartbeats.c.id)
+        query = query.outerjoin(heartbeats, heartbeats.c.id == answers.c.id)
+        found = []
+        for title, body, beating in self._rows(query.where(condition).order_by(answers.c.position)):
+            answer = read_answer(title, body)
+            if isinstance(answer, MissingAnswer) and beating and beating not in self._heartbeat.silent:
+                answer = answer.awaited()
+            found.append(answer)
+        return found
+
     def _rows(self, query: Any) -> Sequence[Any]:
         return self._database.read(lambda connection: connection.execute(query).all())
 
@@ -293,6 +364,9 @@ class Store:
 
     def _in_conversation(self, user: str, conversation: str) -> ColumnElement[bool]:
         return self._owned_by(answers, user) & (answers.c.conversation == _one_line(conversation))
+
+    def _in_place_of(self, user: str, missing: MissingAnswer) -> ColumnElement[bool]:
+        return self._owned_by(answers, user) & (answers.c.id == missing.row_id)
 
     def _today(self) -> date:
         return self._steady.day(self._clock())

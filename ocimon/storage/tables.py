@@ -101,7 +101,7 @@ spending = sa.Table(
     sa.Column("tokens", sa.Integer, nullable=False),
 )
 
-# An earlier release ignores the two tables below, and they are added to its databases, so the format stands.
+# An earlier release ignores the tables below, and they are added to its databases, so the format stands.
 steady_clocks = sa.Table(
     "ocimon_timeline",
     metadata,
@@ -116,4 +116,12 @@ stamps = sa.Table(
     metadata,
     sa.Column("id", SafeText, primary_key=True),
     sa.Column("written", UtcDateTime, nullable=False),
+)
+
+# An answer that is being worked on has a row here, whose `beat` its server keeps changing.
+heartbeats = sa.Table(
+    "ocimon_heartbeats",
+    metadata,
+    sa.Column("id", SafeText, primary_key=True),
+    sa.Column("beat", SafeText, nullable=False),
 )

@@ -191,7 +191,8 @@ def _state(shared: Services) -> Hashable:
     """The page is redrawn when this value changes. Peeking also keeps the layer's refresh awake."""
     layer, store, snapshot = shared.layer, shared.store, shared.layer.peek()
     behind = snapshot and layer.clock() - snapshot.as_of > _BEHIND
-    return snapshot and snapshot.version, behind, str(layer.status().error), store.problem, *store.mutes()
+    faults = str(layer.status().error), store.problem, bool(shared.assistant.limitation)
+    return snapshot and snapshot.version, behind, faults, *store.mutes()
 
 
 def _poll(visit: Visit, state: Hashable, conversation: Conversation, revision: int) -> None:

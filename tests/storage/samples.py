@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from ocimon.catalog.fleet import Gap
 from ocimon.chat.answer import Answer, Choice, Exchange
-from ocimon.tools.kit.result import Band, Chart, Column, Level, Mark, NoData, Result, Series, Snippet
+from ocimon.tools.kit.result import Band, Caveat, Chart, Column, Level, Mark, NoData, Result, Series, Snippet
 
 ANA, BEN = "oncall@example.com", "dba@example.com"
 AS_OF = datetime(2026, 6, 17, 5, 32, tzinfo=UTC)
@@ -54,4 +54,31 @@ def answer(question="CPUが80%を超えているのは？", name="web-01"):
         exchanges=[
             Exchange(sent="an earlier question", received="", input_tokens=9, output_tokens=2, seconds=1)
         ],
+    )
+
+
+def analysis(prose="It may be a leak."):
+    """It features a chart and a table. Another result repeats that chart, and the last has its own."""
+
+    def result(read_as, name, **changes):
+        labels = {"read_as": read_as, "summary": f"Summary of {read_as}.", "snippets": []}
+        return answer(name=name).results[0].model_copy(update=labels | changes)
+
+    muted = Caveat(kind="muted", text="1 finding is muted.")
+    return Answer(
+        question="What changed?",
+        answer="First fact.\nSecond fact.",
+        results=[
+            result("the repeat", "web-01"),
+            result("the chart", "web-01"),
+            result("the table", "db-01", charts=[]),
+            result("the aside", "ci-01", caveats=[muted]),
+        ],
+        featured=[1, 2],
+        answered_by="model",
+        method="The model chose these facts.",
+        commentary=prose,
+        next_steps="Restart it.",
+        background="Leaks grow.",
+        choices=[Choice(label="Memory", question="and memory?")],
     )

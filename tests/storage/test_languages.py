@@ -42,7 +42,7 @@ def test_an_export_is_in_the_viewers_language_and_answers_stay_as_stored(tmp_pat
         "# ocimon の会話",
         "1 of 2 instances",
         "クエリ:",
-        "> モデルによる解説: It is busy",
+        "> **モデルの解説（推測・未検証）**\n>\n> It is busy",
         "破損している",
     ):
         assert text in exported

@@ -42,4 +42,7 @@ def draw_sentence(text: str, results: Sequence[Result]) -> None:
     """The sentence is drawn without the caveats that `draw_caveats` sets apart."""
     for caveat in prominent(results):
         text = text.replace(caveat.text, "")
-    st.text(text.strip())
+    # A gap tells where a fact that has wrapped ends.
+    with st.container(gap="xsmall"):
+        for line in filter(None, map(str.strip, text.splitlines())):
+            st.text(line)

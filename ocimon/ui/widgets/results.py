@@ -8,6 +8,7 @@ import streamlit as st
 from ocimon.chat.answer import Answer
 from ocimon.core.i18n import _, current_language, using_language
 from ocimon.core.times import MINUTE, STALE_AFTER
+from ocimon.storage.outline import model_texts
 from ocimon.tools.kit.export import file_name, muted_lines, to_csv, to_markdown
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Column, Result
@@ -48,6 +49,11 @@ def draw_evidence(
     if muted := muted_lines(result):
         label = _("Muted: {count:,}", count=len(muted))
         st.expander(label, len(muted) <= _REASONS_AS_TEXT, type="compact").text("\n".join(muted))
+    draw_snippets(result)
+    draw_footnotes(visit, result, key)
+
+
+def draw_snippets(result: Result) -> None:
     for snippet in result.snippets:
         with st.container(gap="xxsmall"):
             plain.caption(snippet.title)
@@ -55,15 +61,19 @@ def draw_evidence(
             st.code(
                 text, None if long else snippet.language, wrap_lines=True, height=400 if long else "content"
             )
-    draw_footnotes(visit, result, key)
 
 
 def draw_footnotes(visit: Visit, result: Result, key: str) -> None:
     with st.container(gap="xxsmall"):
         plain.caption(*result.notes)
-        read_as = result.read_as and _("Read as: {read_as}", read_as=result.read_as)
-        plain.caption(" · ".join(filter(None, [read_as, _age(visit, result)])))
+        draw_reading(visit, result)
         _draw_no_data(visit, result, key)
+
+
+def draw_reading(visit: Visit, result: Result) -> None:
+    """This line says what was queried, and how old the data is."""
+    read_as = result.read_as and _("Read as: {read_as}", read_as=result.read_as)
+    plain.caption(" · ".join(filter(None, [read_as, _age(visit, result)])))
 
 
 def _age(visit: Visit, result: Result) -> str:
@@ -116,5 +126,5 @@ def draw_exports(visit: Visit, result: Result, key: str) -> None:
 
 
 def draw_explain(visit: Visit, answer: Answer, key: str) -> None:
-    if visit.services.assistant.has_model and answer.results and not answer.commentary:
+    if visit.services.assistant.has_model and answer.results and not model_texts(answer):
         st.button(_("Explain"), f"{key}-explain", on_click=explain, args=[visit, answer], size="small")

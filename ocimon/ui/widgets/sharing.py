@@ -13,6 +13,8 @@ from ocimon.storage.records import SharedView
 from ocimon.ui.state.url import HOME_PAGE, fixed, window_text
 from ocimon.ui.state.visit import Visit, in_callback
 
+_NO_LINK = (None, "", None)
+
 
 def link_to(share_id: str) -> str:
     return f"{public_url()}/shared?link={share_id}"
@@ -33,14 +35,18 @@ def frozen_view(visit: Visit) -> SharedView:
 def draw_share(visit: Visit, key: str, content: Callable[[], Answer | SharedView]) -> None:
     def share() -> None:
         with in_callback():
-            st.session_state["link"] = (key, visit.services.store.share(visit.user, content()))
+            shared = content()
+            made_by, _share_id, last_shared = st.session_state.get("link", _NO_LINK)
+            # A second click, while the link is on show, makes no second link.
+            if (made_by, last_shared) != (key, shared):
+                st.session_state["link"] = (key, visit.services.store.share(visit.user, shared), shared)
 
     st.button(_("Share"), f"{key}-share", icon=":material/link:", size="small", on_click=share)
 
 
 def draw_link(key: str) -> None:
     """This draws the link that the Share button with this key last made."""
-    made_by, share_id = st.session_state.get("link", (None, None))
+    made_by, share_id, _shared = st.session_state.get("link", _NO_LINK)
     if made_by != key:
         return
     with st.container(border=True, gap="xxsmall"):

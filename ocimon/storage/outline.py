@@ -1,0 +1,69 @@
+"""This module arranges an Answer, so that the chat, the terminal and a transcript show it alike."""
+
+from itertools import zip_longest
+
+from ocimon.chat.answer import Answer
+from ocimon.core.i18n import _
+from ocimon.tools.kit.result import Chart, Result
+
+_MOST_FEATURED_CHARTS = 2
+
+
+def unfolded(answer: Answer) -> list[Result]:
+    """These results come before the model's words: the featured ones, and any with text to copy."""
+    if answer.featured is None:
+        return answer.results
+    with_snippets = [place for place, result in enumerate(answer.results) if result.snippets]
+    places = dict.fromkeys([*answer.featured, *with_snippets])
+    return [answer.results[place] for place in places if 0 <= place < len(answer.results)]
+
+
+def featured_charts(answer: Answer) -> list[Chart]:
+    """Each result has its first chart shown before any has its second."""
+    ranks = zip_longest(*(result.charts for result in unfolded(answer)))
+    return new_charts([chart for rank in ranks for chart in rank if chart], [])[:_MOST_FEATURED_CHARTS]
+
+
+def new_charts(charts: list[Chart], drawn: list[Chart]) -> list[Chart]:
+    """This leaves out each chart whose lines are those of one that was drawn, or of one before it."""
+    new: list[Chart] = []
+    for chart in charts:
+        if not any(_lines(chart) == _lines(other) for other in (*drawn, *new)):
+            new.append(chart)
+    return new
+
+
+def _lines(chart: Chart) -> object:
+    return chart.title, chart.times, chart.series, chart.band
+
+
+def unsaid_caveats(answer: Answer) -> list[str]:
+    """The facts that a model chose may leave out what limits them, so these follow the facts."""
+    texts = dict.fromkeys(caveat.text for result in answer.results for caveat in result.caveats)
+    return [] if answer.featured is None else [text for text in texts if text not in answer.answer]
+
+
+def model_texts(answer: Answer) -> list[tuple[str, str]]:
+    """These are the model's own words, each after a label that says how far to trust them."""
+    texts = [
+        (_("The model's commentary (a guess, not checked)"), answer.commentary),
+        (_("The model's next steps (not checked)"), answer.next_steps),
+        (_("The model's general knowledge (not checked, and not about this fleet)"), answer.background),
+    ]
+    return [(label, text) for label, text in texts if text]
+
+
+def is_declined(answer: Answer) -> bool:
+    """The choices of a declined question are its answer. Any others are questions that could come next."""
+    return not answer.results and not answer.background
+
+
+def query_label(result: Result) -> str:
+    return result.read_as or result.tool
+
+
+def method_of(answer: Answer) -> str:
+    """An earlier release stored no method. Without results, its question may have been stopped."""
+    if not answer.method and answer.results and answer.answered_by == "built-in":
+        return _("Answered by the built-in reader, without a model.")
+    return answer.method
