@@ -16,7 +16,7 @@ from ocimon.chat.answer import Answer
 from ocimon.core.errors import Check
 from ocimon.core.i18n import N_, _, translate, using_language
 from ocimon.core.times import clock_time
-from ocimon.storage.outline import is_declined, model_texts, query_label, unfolded, unsaid_caveats
+from ocimon.storage.outline import is_declined, method_of, model_texts, query_label, unfolded, unsaid_caveats
 from ocimon.tools.kit.export import cell, markdown_table, muted_lines
 from ocimon.tools.kit.result import Result
 
@@ -54,8 +54,7 @@ def show_answer(answer: Answer, zone: tzinfo) -> None:
             _show(f"  - {choice.question}")
         if answer.results and answer.featured is not None:
             _show_queries(answer.results)
-        if answer.method or (answer.results and answer.answered_by == "built-in"):
-            _show(answer.method or _("Answered by the built-in reader."), "dim")
+        _show(method_of(answer), "dim")
 
 
 def show_checks(checks: Iterable[Check]) -> None:

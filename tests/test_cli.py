@@ -147,10 +147,10 @@ def test_mistakes_in_japanese(arguments, cause):
 @pytest.mark.parametrize("locale", ["en", "ja"])
 def test_an_answer_and_its_labels_follow_the_question(locale):
     _, out, _ = ocimon("ask", "--demo", "-", stdin="top 1 by CPU\nCPU 上位1台".encode(), LANGUAGE=locale)
-    english, japanese = out.split("Answered by the built-in reader.")
+    english, japanese = out.split("Answered by the built-in reader, without a model.")
     assert "Read as: " in english
     assert "解釈: " in japanese
-    assert japanese.endswith("内蔵パーサーが回答しました。\n")
+    assert japanese.endswith("モデルを使わず、内蔵パーサーが回答しました。\n")
 
 
 def test_a_report_is_in_japanese_by_option_or_by_locale():

@@ -20,8 +20,24 @@ def unfolded(answer: Answer) -> list[Result]:
 
 def featured_charts(answer: Answer) -> list[Chart]:
     """Each result has its first chart shown before any has its second."""
-    ranks = zip_longest(*(result.charts for result in unfolded(answer)))
+    ranks = zip_longest(*(telling_charts(answer, result) for result in unfolded(answer)))
     return new_charts([chart for rank in ranks for chart in rank if chart], [])[:_MOST_FEATURED_CHARTS]
+
+
+def telling_charts(answer: Answer, result: Result) -> list[Chart]:
+    """Where the answer states facts about some instances, a chart of only others does not show it."""
+    lines = answer.answer.splitlines()
+    subjects = {
+        fact.id
+        for fact in result.facts
+        if fact.id and any(line.startswith(fact.about) and line.endswith(fact.text) for line in lines)
+    }
+
+    def tells(chart: Chart) -> bool:
+        drawn = {series.id for series in chart.series if series.id}
+        return not subjects or not drawn or bool(drawn & subjects)
+
+    return list(filter(tells, result.charts))
 
 
 def new_charts(charts: list[Chart], drawn: list[Chart]) -> list[Chart]:

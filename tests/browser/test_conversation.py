@@ -1,5 +1,6 @@
 """A conversation holds through buttons, double clicks, second tabs and restarts."""
 
+import re
 import threading
 from urllib.parse import urlsplit
 
@@ -7,9 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from ocimon.chat.answer import Answer, Choice
+from ocimon.chat.calling import FAILURES_TO_SWITCH
 from ocimon.storage.store import Store, StoreSettings, new_id
 from tests.browser.driving import ask, button, charts, column, params, running_server, settled, visit
-from tests.stand_ins.model import ModelStandIn, calls, says
+from tests.stand_ins.model import ModelStandIn, calls, fails, says
 from tests.storage.samples import analysis
 
 USER = "local"
@@ -55,6 +57,11 @@ def offering(answer, question):
 
 def questions(store, conversation):
     return [turn.question for turn in store.open(USER, conversation)]
+
+
+def conclusion(fact):
+    words = {"guess": "It may be stuck.", "next_steps": "Check its jobs.", "next_questions": [QUESTION]}
+    return calls("answer", facts=[fact], **words)
 
 
 def answered(chat, count):
@@ -109,16 +116,16 @@ def test_explain_in_two_tabs_and_with_a_double_click_explains_once(new_page, url
     chat = ask(first, QUESTION)
     answered(chat, 1)
     visit(second, first.evaluate("location.href"))
-    model.will(lambda request: released.wait(120) and says("They look busy."))
+    model.will(lambda request: released.wait(120) and says("They may be busy."))
     requests = len(model.requests)
     button(first, "Explain").dblclick(delay=30)
     button(second, "Explain").click()
     expect(button(second, "Stop")).to_have_count(1)
     released.set()
     for page in (first, second):
-        expect(page.get_by_text("They look busy.")).to_have_count(1)
+        expect(page.get_by_text("They may be busy.")).to_have_count(1)
         expect(button(page, "Stop")).to_have_count(0)
-    assert [turn.commentary for turn in store.open(USER, params(first)["chat"])] == ["They look busy."]
+    assert [turn.commentary for turn in store.open(USER, params(first)["chat"])] == ["They may be busy."]
     assert len(model.requests) == requests + 1
 
     chat.get_by_text("What was sent").click()
@@ -129,6 +136,29 @@ def test_explain_in_two_tabs_and_with_a_double_click_explains_once(new_page, url
         chat.locator("code", has_text='"messages":').last.text_content()
         == model.requests[-1].content.decode()
     )
+
+
+def test_several_steps_end_in_the_models_chosen_facts(page, url, model):
+    steps = calls("triage", read_result=True) + calls("get_history", instances="*render*", read_result=True)
+    model.will(steps, lambda request: conclusion(re.search(r"\bf\d+", request.outputs[-1])[0]))
+    visit(page, f"{url}/conversations")
+    chat = ask(page, "Whence the crawl?")
+    answered(chat, 1)
+    order = "render-01.*need attention.*not checked.*may be stuck.*Check its jobs.*queries behind"
+    expect(chat).to_contain_text(re.compile(order, re.S))
+    expect(column(chat)).to_have_count(0)
+    expect(charts(chat).first).to_be_in_viewport()
+    button(chat, QUESTION).click()
+    answered(chat, 2)
+
+
+def test_a_move_to_constrained_calls_shows_on_status_and_under_the_input(page, start_server):
+    with ModelStandIn(default=fails(400, "stand-in does not support tools")) as model:
+        visit(page, f"{start_server('--demo', environment=model.environment).url}/status")
+        for count in range(1, FAILURES_TO_SWITCH + 1):
+            expect(ask(page, QUESTION).get_by_text("Answered by")).to_have_count(count)
+        expect(page.locator(".st-key-page-status")).to_contain_text("failed 3 times in a row")
+        expect(page.locator(".st-key-chat").get_by_text("failed 3 times in a row")).to_be_in_viewport(ratio=1)
 
 
 def test_a_question_lost_to_a_killed_server_says_so_and_is_asked_again(page, start_server, model):

@@ -8,8 +8,13 @@ from markdown_it import MarkdownIt
 from streamlit.testing.v1 import AppTest
 
 from ocimon.chat.answer import Answer
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.sources.demo import DemoSource
 from ocimon.storage.markdown import transcript
+from ocimon.storage.outline import featured_charts
 from ocimon.terminal import show_answer
+from ocimon.tools.registry import run
+from ocimon.tools.view import View
 from tests.storage.samples import analysis, answer
 from tests.storage.test_damage_on_pages import draw
 
@@ -60,6 +65,21 @@ def test_two_charts_are_featured_at_most_and_a_snippet_always(chat):
     results = [answer(name=name).results[0] for name in "abc"]
     assert chat(analysis().model_copy(update={"results": results, "featured": [0, 1, 2]})).count("vega") == 2
     assert "oci monitoring alarm list" in chat(answer().model_copy(update={"featured": [7]}))
+
+
+def test_the_featured_chart_is_of_the_instance_that_the_facts_are_about(chat, clock):
+    with MetricsLayer(DemoSource(clock), clock) as layer:
+        triage = run("triage", {}, layer, View())
+    charted = [chart.series[0].id for chart in triage.charts]
+
+    def stating(fact):
+        chosen = {"answer": f"{fact.about}: {fact.text}", "results": [triage], "featured": [0]}
+        return analysis().model_copy(update=chosen)
+
+    last = next(fact for fact in triage.facts if fact.id == charted[-1])
+    assert featured_charts(stating(last)) == triage.charts[-1:] != triage.charts[:1]
+    shown = chat(stating(next(fact for fact in triage.facts if fact.id and fact.id not in charted)))
+    assert (shown.count("vega_lite_chart"), shown.count("dataframe")) == (0, 1)
 
 
 def test_the_terminal_and_a_transcript_keep_that_order(capsys):

@@ -180,7 +180,7 @@ def choose(visit: Visit, question: str, offered_by: Answer | None = None) -> Non
     """A button's question follows on from the answer that offered it, or replaces a lost one."""
     with in_callback():
         view = visit.view
-        if not (conversation := _pressed(visit, ("choose", question))):
+        if not (conversation := _pressed(visit, ("choose", question, offered_by and offered_by.question))):
             return
         with conversation.lock:
             if any(job.question == question for job in conversation.pending):

@@ -99,7 +99,8 @@ def _draw_featured(visit: Visit, answer: Answer, charts: list[Chart], key: str) 
         own_charts = {place: left.pop(place) for place in list(left) if left[place] in result.charts}
         for place, chart in own_charts.items():
             draw_chart(chart, visit.zone, f"{key}-chart-{place}", height=_CHART_HEIGHT, colours=colours)
-        as_table = result.rows and result.columns and not (result.charts or result.snippets)
+        is_shown = outline.telling_charts(answer, result) or result.snippets
+        as_table = result.rows and result.columns and not is_shown
         if as_table:
             draw_table(visit, result, f"{key}-featured-{number}-table", _VISIBLE_ROWS)
         draw_snippets(result)

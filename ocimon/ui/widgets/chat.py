@@ -37,9 +37,7 @@ def draw_chat(visit: Visit) -> tuple[Conversation, int]:
     st.chat_input(hint, key="question", on_submit=lambda: ask(visit, st.session_state["question"] or ""))
     plain.caption(translate(visit.services.assistant.destination))
     if limitation := visit.services.assistant.limitation:
-        st.container(key="limitation").caption(
-            ":orange[:material/warning:] " + plain.literal(translate(limitation))
-        )
+        st.caption(":orange[:material/warning:] " + plain.literal(translate(limitation)))
     with messages:
         try:
             conversation = open_conversation(visit)
