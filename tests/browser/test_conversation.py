@@ -138,6 +138,20 @@ def test_explain_in_two_tabs_and_with_a_double_click_explains_once(new_page, url
     )
 
 
+def test_double_clicks_on_a_page_make_one_conversation_and_one_link(page, url, store, model):
+    conversations, links = len(store.conversations(USER)), len(store.shares(USER))
+    model.will(says("They may be busy."))
+    visit(page, f"{url}/triage")
+    button(page, "Explain").dblclick(delay=30)
+    chat = page.locator(".st-key-messages")
+    answered(chat, 1)
+    button(chat, "Share").dblclick(delay=30)
+    expect(button(chat, "Done")).to_be_visible()
+    settled(page)
+    assert questions(store, params(page)["chat"]) == ["What needs attention?"]
+    assert (len(store.conversations(USER)), len(store.shares(USER))) == (conversations + 1, links + 1)
+
+
 def test_several_steps_end_in_the_models_chosen_facts(page, url, model):
     steps = calls("triage", read_result=True) + calls("get_history", instances="*render*", read_result=True)
     model.will(steps, lambda request: conclusion(re.search(r"\bf\d+", request.outputs[-1])[0]))

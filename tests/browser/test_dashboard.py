@@ -109,9 +109,9 @@ def test_stop_ends_an_answer_and_explain_adds_commentary(page, url, model):
 
     ask(page, "Which ones are over 80% CPU?")
     expect(chat).to_contain_text("3 of 215")
-    model.will(says("They look busy."))
+    model.will(says("They may be busy."))
     button(chat, "Explain").click()
-    expect(chat).to_contain_text(re.compile("commentary.*They look busy", re.S))
+    expect(chat).to_contain_text(re.compile("commentary.*They may be busy", re.S))
     chat.get_by_text("What was sent").last.click()
     expect(chat).to_contain_text("Request 2")
 

@@ -53,9 +53,9 @@ def test_an_answer_and_its_explanation_are_saved_and_paid_for_once(start, model)
     services = start()
     answer = ask(services)
     assert start().store.open(ANA, "c") == [answer]
-    model.will(says("They are busy."))
+    model.will(says("They may be busy."))
     explained = services.explain(ANA, "c", answer, [], View())
-    assert [turn.commentary for turn in start().store.open(ANA, "c")] == ["They are busy."]
+    assert [turn.commentary for turn in start().store.open(ANA, "c")] == ["They may be busy."]
     assert services.store.tokens_today() == explained.tokens == 240
 
 
