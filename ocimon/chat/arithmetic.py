@@ -4,10 +4,11 @@ import ast
 import math
 import operator
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ocimon.chat.evidence import Entry
 from ocimon.core.i18n import _
+from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.numbers import format_value
 
 _LONGEST = 200
@@ -58,7 +59,8 @@ def calculate(expression: str, entries: Mapping[str, Entry]) -> Quantity:
     if not total.sources or not math.isfinite(total.value):
         raise BadSum("uses no fact")
     equation = _("{terms} = {total}.", terms=total.words, total=total.amount)
-    return Quantity(total.value, total.unit, equation[0].upper() + equation[1:], total.sources)
+    name = total.sources[0].fact.about
+    return replace(total, words=equation if name and equation.startswith(name) else capitalized(equation))
 
 
 def _evaluate(node: ast.expr, entries: Mapping[str, Entry]) -> Quantity:
@@ -79,11 +81,12 @@ def _evaluate(node: ast.expr, entries: Mapping[str, Entry]) -> Quantity:
 
 
 def _figure(fact: str, key: str, entries: Mapping[str, Entry]) -> Quantity:
+    """Without a key it is the fact's first figure."""
     if fact not in entries:
         raise BadSum(f"needs {fact}, which you were not shown")
     entry = entries[fact]
     figures = entry.fact.figures
-    figure = next(iter(figures.values())) if not key and len(figures) == 1 else figures.get(key)
+    figure = figures.get(key or next(iter(figures), ""))
     if figure is None:
         raise BadSum(f"needs one of the figures of {fact}: {', '.join(entry.fact.figures) or 'it has none'}")
     title, about = figure.title, entry.fact.about

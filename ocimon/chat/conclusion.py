@@ -16,6 +16,8 @@ from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import find_tool
 
 _MAX_FACTS, _MAX_CHARTS, _MAX_QUESTIONS, _LONGEST_QUESTION = 8, 2, 3, 120
+_NOT_A_QUESTION = re.compile(r"\d\.\d|://|\b(?:at|to) \d+ ?%")
+"""A button must not slip in a link or a measurement, as "Why is it at 99%?" would."""
 
 
 @dataclass
@@ -66,9 +68,10 @@ def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Con
     conclusion.faults += [remark.fault for remark in written if remark.fault]
     for entry in _owed(conclusion, written, evidence):
         conclusion.lines.setdefault(entry.line, [entry])
-    for text in as_list(given.get("next_questions"))[:_MAX_QUESTIONS]:
-        asked = evidence.handles.plain(str(text)[: _LONGEST_QUESTION + 1]).strip()
-        if 0 < len(str(text)) <= _LONGEST_QUESTION and asked.isprintable() and not HANDLE.search(asked):
+    for text in map(str, as_list(given.get("next_questions"))[:_MAX_QUESTIONS]):
+        asked = evidence.handles.plain(text[:_LONGEST_QUESTION]).strip()
+        is_plain = asked.isprintable() and not (HANDLE.search(asked) or _NOT_A_QUESTION.search(text))
+        if asked and is_plain and len(text) <= _LONGEST_QUESTION:
             conclusion.choices.append(Choice(label=asked, question=asked))
     return conclusion
 

@@ -146,7 +146,7 @@ def test_code_does_the_sums(evidence, expression, ending):
         "2 + 2",
         "f2 ** 99",
         "f2 * 1e999",
-        "f1.count + f2",
+        "f1.mean + f1.measured",
         "(" * 500,
         "web is down",
     ],

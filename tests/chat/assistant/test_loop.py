@@ -117,7 +117,7 @@ def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
             guess="This looks like a runaway process on instance_1.",
             next_steps="Check again in 10 minutes.",
             unseen=["latency"],
-            next_questions=["Memory of instance_1?"],
+            next_questions=["Why is it at 12%?", "And instance_9?", "Memory of instance_1?"],
         ),
     )
     steps = []
