@@ -4,7 +4,8 @@ from collections import Counter
 from contextlib import suppress
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.core.i18n import Language, _, using_language
+from ocimon.chat.answer import Choice
+from ocimon.core.i18n import Language, _, current_language, using_language
 from ocimon.tools.registry import TOOLS
 
 
@@ -25,3 +26,8 @@ def examples(fleet: Fleet, language: Language) -> list[str]:
             with suppress(KeyError):
                 questions[place] = _(question).format_map({key: name for key, name in named.items() if name})
     return [questions[place] for place in sorted(questions)]
+
+
+def starters(fleet: Fleet) -> list[Choice]:
+    """These are the first few examples, in the current language."""
+    return [Choice(label=question, question=question) for question in examples(fleet, current_language())[:3]]

@@ -15,9 +15,14 @@ TOPICS = {
     "load_balancers": N_("load balancers"),
     "databases": N_("managed databases"),
     "kubernetes": N_("pods and clusters"),
+    "restarts": N_("restarts and uptime"),
+    "inside": N_("the software and users on an instance"),
+    "what_if": N_("what a failure or more load would do"),
     "other_metrics": N_("that metric"),
     "other_services": N_("services other than compute"),
 }
+SYMPTOMS = ("latency", "errors", "restarts", "deploys")
+"""What ocimon does see may explain these."""
 ACTING = "acting"
 """This stands among the topics for a request to start, stop or change something."""
 

@@ -231,6 +231,7 @@ LIST_ALARMS = Tool(
     examples={"Anything paging us?": {}},
     words={
         "": "alarm, alert, firing, アラーム, アラート, 発報(|中), 発火(|中), 鳴って",
+        "state=all": "(alarm|alert) definition, (アラーム|アラート)定義",
         "state=uncovered": """uncovered, (not|aren't|isn't) covered(| by),
         (don't|do not) have (|an |any )alarm,
         (no|without|without an|without any|lack|lack an|missing) alarm(| coverage),

@@ -50,11 +50,17 @@ def with_figures_read(found: Sequence[Term], question: str) -> list[Term]:
     return found
 
 
-def ambiguity(found: Sequence[Term], question: str) -> str:
-    """This sentence names the ambiguous part of a question. It is empty if there is none."""
+def time_fault(found: Sequence[Term], question: str) -> str:
+    """These sentences name the time that is ambiguous or cannot be read. They are empty if there is none."""
     for term in Terms(found).of("unsupported"):
         if term.value in _AMBIGUITIES:
             return _(_AMBIGUITIES[term.value], text=excerpt(question[term.start : term.end]))
+    if time := _unread_time(found, question):
+        return _(
+            'I could not read the time in "{time}", and will not guess. Name one stretch, such as '
+            '"the last 3 hours", "yesterday 15:00" or "Dec 14 to 18".',
+            time=excerpt(time),
+        )
     return ""
 
 
@@ -169,7 +175,7 @@ def time_words(found: Sequence[Term]) -> list[Term]:
     return [term for term in unknown if is_time_word(term.text)]
 
 
-def unread_time(found: Sequence[Term], question: str) -> str:
+def _unread_time(found: Sequence[Term], question: str) -> str:
     """This is the time that is at fault in a declined question, as typed, or empty."""
     sentence = Sentence(found)
     times, stray = sentence.all.of("time"), time_words(found)

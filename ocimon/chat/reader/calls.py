@@ -6,10 +6,11 @@ from itertools import product
 
 from ocimon.catalog.metric import LIVE_METRICS, METRICS
 from ocimon.chat.answer import Call
-from ocimon.chat.reader.follow_ups import follows, inherited
+from ocimon.chat.reader.follow_ups import LastQuestion, follows, inherited, narrows, with_figure_placed
 from ocimon.chat.reader.parts import Condition, Parts, parts_of
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
+from ocimon.chat.reader.words import SIDES
 from ocimon.core.errors import InputError
 from ocimon.core.periods.sentences import length_of
 from ocimon.tools.kit.result import Result
@@ -18,32 +19,117 @@ from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
 MAX_CALLS = 4
+MAX_TERMS = 200
+"""No longer question is read, so the work of the patterns over its terms is bounded."""
 _BY_ROLE = {tool.role: tool for tool in TOOLS.values() if tool.role}
 
 
-def compose(terms: Sequence[Term], view: View, previous: Result | None) -> list[Call]:
+def compose(terms: Sequence[Term], view: View, last: LastQuestion) -> list[Call]:
     """This raises CannotRead unless each term finds its place in valid calls."""
-    if all(term.kind == "filler" for term in terms):
+    if len(terms) > MAX_TERMS or all(term.kind == "filler" for term in terms):
         raise CannotRead
-    parts, earlier = parts_of(Terms(terms), view, previous), dict[str, object]()
-    if previous and follows(parts):
-        earlier = inherited(parts, previous)
-        parts = _as_follow_up(parts, previous)
+    levels = [result.arguments for result in last.results if {"threshold", "limit"} & result.arguments.keys()]
+    placed = with_figure_placed(terms, levels[-1]) if levels else terms
+    parts = _among_those_shown(parts_of(Terms(placed), view, last.previous), last)
+    if not (last.results and follows(parts)):
+        return _calls(parts, {})
+    if parts.terms.value("refer") == "those":
+        return _changed(parts, last.results[-1])
+    return _whole_question_changed(parts, last)
+
+
+def _among_those_shown(parts: Parts, last: LastQuestion) -> Parts:
+    """After "over 80% CPU or over 80% memory", "those" are the rows of both results."""
+    if parts.terms.value("refer") != "those" or last.shown in ([], [last.newest]):
+        return parts
+    shown = list(dict.fromkeys(row["id"] for result in last.shown for row in result.rows if row.get("id")))
+    if not shown:
+        return parts
+    scopes = [{key: scope[key] for key in scope if key != "within"} for scope in parts.scopes]
+    return replace(parts, scopes=[{"instances": shown} | scope for scope in scopes])
+
+
+def _whole_question_changed(parts: Parts, last: LastQuestion) -> list[Call]:
+    """Each call of the last question is changed, after those that made the list which it narrowed."""
+    results = list(last.results)
+    measured = [result for result in results if "metric_type" in result.arguments]
+    named = [result for result in measured if result.arguments["metric_type"] in parts.metrics]
+    sides = {SIDES.get(result.arguments["filter"]) for result in results if "filter" in result.arguments}
+    if parts.conditions and not parts.metrics and len(sides) > 1:
+        raise CannotRead  # Nothing says which of the levels is to change.
+    if parts.metrics and not (named and parts.conditions):
+        results = named or measured or results
+    is_one_part = bool(named and parts.conditions)
+    calls = []
+    if narrows(results[0]) and "instances" not in parts.scopes[0]:
+        for result in last.narrowed:
+            rescoped = not narrows(result) and parts.scopes != [{}]
+            calls += _changed(_scope_of(parts), result) if rescoped else [Call(result.tool, result.arguments)]
+    for result in results:
+        if is_one_part and result not in named:
+            calls += _changed(_scope_of(parts), result)
+        elif narrows(result) and calls:
+            # The scope is that of the list which it narrows.
+            calls += _changed(replace(parts, scopes=[{}]), result)
+        else:
+            calls += _changed_if_possible(parts, result, results)
+    calls = [call for place, call in enumerate(calls) if call not in calls[:place]]
+    if not calls or len(calls) > MAX_CALLS + len(last.narrowed):
+        raise CannotRead
+    if calls[0].arguments.get("within") == "previous" and (last.narrowed or len(last.results) > 1):
+        calls[0] = Call(calls[0].tool, {k: v for k, v in calls[0].arguments.items() if k != "within"})
+    return calls
+
+
+def _scope_of(parts: Parts) -> Parts:
+    """This is a follow-up that changes nothing but the scope."""
+    words = Terms(term for term in parts.terms if term.kind == "follow")
+    return Parts(words, None, {}, {}, parts.scopes, {}, [], [], {}, None, None, None, False)
+
+
+def _changed_if_possible(parts: Parts, result: Result, results: Sequence[Result]) -> list[Call]:
+    """Beside other tools, one that cannot take the change is left out, as triage is by "and yesterday?"."""
+    try:
+        return _changed(parts, result)
+    except CannotRead:
+        if any(map(narrows, results)) or all(other.tool == result.tool for other in results):
+            raise
+        return []
+
+
+def _changed(parts: Parts, result: Result) -> list[Call]:
+    return _calls(_as_follow_up(parts, result), inherited(parts, result))
+
+
+def _calls(parts: Parts, earlier: ArgumentValues) -> list[Call]:
+    if parts.asks_after_health and not earlier:
+        return _state_and_findings(parts)
     tool = parts.tool or _BY_ROLE[_role(parts, earlier | parts.scopes[0])]
     if parts.ranking and tool.role != "values" and not _ranks_its_own_rows(parts, tool):
         return _for_the_top(parts, tool, earlier)
     pairs = _pairs(parts, tool)
     # A second condition narrows the first one's result, unless "or" stands between them.
-    narrows = len(pairs) > 1 and parts.conditions and "or" not in (t.value for t in parts.terms.of("and"))
+    chained = len(pairs) > 1 and parts.conditions and "or" not in (t.value for t in parts.terms.of("and"))
     several_scopes = len(parts.scopes) > 1
     if len(pairs) * len(parts.scopes) > MAX_CALLS or (several_scopes and "limit" in parts.ranking):
         raise CannotRead
-    if narrows and (parts.ranking or parts.grouping or several_scopes or tool.role != "values"):
+    if chained and (parts.ranking or parts.grouping or several_scopes or tool.role != "values"):
         raise CannotRead
     calls = []
     for scope, (step, (metric, condition)) in product(parts.scopes, enumerate(pairs)):
         given = _arguments(parts, tool, earlier, scope, metric, condition)
-        calls.append(_valid(tool, given | ({"within": "previous"} if step and narrows else {})))
+        calls.append(_valid(tool, given | ({"within": "previous"} if step and chained else {})))
+    return calls
+
+
+def _state_and_findings(parts: Parts) -> list[Call]:
+    """This answers "How is prod?". Instances that are named get their current values too."""
+    scope, *others = parts.scopes
+    if any(other.keys() != scope.keys() for other in others) or len(parts.scopes) > MAX_CALLS:
+        raise CannotRead  # "Is it just web-01 or all of prod?" asks for a comparison.
+    calls = [_valid(_BY_ROLE["findings"], one) for one in parts.scopes]
+    if "instances" in scope and not others:
+        calls += [_valid(_BY_ROLE["values"], scope | {"metric_type": metric}) for metric in LIVE_METRICS]
     return calls
 
 
@@ -73,7 +159,8 @@ def _as_follow_up(parts: Parts, previous: Result) -> Parts:
         raise CannotRead
     takes_levels = not tool.role and tool.takes("metric_type", "threshold")
     keeps_tool = takes_levels or not (parts.measures or parts.asks_for_inventory)
-    if tool.role == "inventory" and parts.metrics:
+    assumed = tool.implied.get("metric_type", ())
+    if not tool.takes("metric_type") and any(metric not in assumed for metric in parts.metrics):
         keeps_tool = False
     metric = previous.arguments.get("metric_type")
     metrics = parts.metrics or ([metric] if metric and not parts.asks_for_inventory else [])
@@ -90,6 +177,8 @@ def _role(parts: Parts, scope: ArgumentValues) -> Role:
         return "values"
     if names_instances(scope) and not (parts.asks_for_inventory or parts.grouping):
         return "values"
+    if len({frozenset(one) for one in parts.scopes}) > 1 and terms.value("and") == "or":
+        raise CannotRead
     if not (parts.asks_for_inventory or terms.of("resource") or terms.of("name") or scope):
         raise CannotRead
     return "inventory"

@@ -1,7 +1,14 @@
 """This module decides what "and memory?" or "only prod" keeps of the question before it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from ocimon.catalog.metric import METRICS
+from ocimon.chat.answer import Answer
 from ocimon.chat.reader.parts import Parts
+from ocimon.chat.reader.sentence import Sentence
+from ocimon.chat.reader.vocabulary import Term
+from ocimon.chat.reader.words import OPPOSITE
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.tool import ArgumentValues
@@ -9,6 +16,66 @@ from ocimon.tools.kit.tool import ArgumentValues
 _CONDITION = ("filter", "threshold", "upper")
 _RANKING = ("order", "limit")
 _BARE = {"the", "usage", "please", "ok", "okay", "は", "か", "です", "どう", "使用率", "利用率"}
+
+
+@dataclass(frozen=True)
+class LastQuestion:
+    results: Sequence[Result] = ()
+    """These results answered it."""
+    narrowed: Sequence[Result] = ()
+    """These made the list that its first result narrowed, the widest first."""
+    newest: Result | None = None
+    """A call with `within="previous"` would narrow this result."""
+
+    @property
+    def previous(self) -> Result | None:
+        return self.results[-1] if self.results else None
+
+    @property
+    def shown(self) -> list[Result]:
+        """These results are the answer, and not a step towards it."""
+        following = [*map(narrows, self.results[1:]), False]
+        return [result for result, is_a_step in zip(self.results, following, strict=False) if not is_a_step]
+
+
+def narrows(result: Result) -> bool:
+    return result.arguments.get("within") == "previous"
+
+
+def last_question(history: Sequence[Answer]) -> LastQuestion:
+    """A declined question does not count, nor do the steps of a model that led to nothing."""
+    answered = [answer for answer in history if answer.results]
+    if not answered:
+        return LastQuestion()
+    results = [result for answer in answered for result in answer.results]
+    first = len(results) - len(answered[-1].results)
+    wanted = {first + place for place in answered[-1].featured or range(len(answered[-1].results))}
+    own_from = min(wanted)
+    for place in range(len(results) - 1, 0, -1):
+        if place in wanted and narrows(results[place]):
+            wanted.add(place - 1)
+    return LastQuestion(
+        [results[place] for place in sorted(wanted) if place >= own_from],
+        [results[place] for place in sorted(wanted) if place < own_from],
+        results[-1],
+    )
+
+
+def with_figure_placed(terms: Sequence[Term], earlier: ArgumentValues) -> Sequence[Term]:
+    """In "and 90%?" the figure takes the place of the earlier level, or else of the earlier limit."""
+    sentence = Sentence(terms)
+    if not sentence.find("^(and|follow|to|place|metric)* number (follow|place|metric|resource)* $"):
+        return terms
+    [figure] = sentence.all.of("number")
+    side = earlier.get("filter", "gt")
+    if "limit" in earlier and not figure.value and ("threshold" not in earlier or sentence.find("resource")):
+        meaning = Term("rank", earlier.get("order", ""))
+    elif "threshold" in earlier and side in OPPOSITE:
+        meaning = Term("before", side)
+    else:
+        return terms
+    place = terms.index(figure)
+    return [Term("and", ""), *terms[:place], meaning, *terms[place:]]
 
 
 def follows(parts: Parts) -> bool:
@@ -23,7 +90,7 @@ def follows(parts: Parts) -> bool:
         return False
     bare = all(term.text in _BARE for term in terms.of("filler"))
     if parts.metrics:
-        return bare and not (terms.of("name") or terms.of("time") or parts.grouping)
+        return bare and not (terms.of("name") or terms.of("refer") or terms.of("time") or parts.grouping)
     return (
         parts.measures
         or bool(terms.of("follow"))

@@ -10,7 +10,7 @@ from ocimon.chat.reader.vocabulary import Term
 from ocimon.chat.reader.words import OPPOSITE, SIDES
 from ocimon.core.periods.sentences import is_moment, length_of
 from ocimon.tools.kit.result import Result
-from ocimon.tools.kit.tool import ArgumentValues, Tool
+from ocimon.tools.kit.tool import ArgumentValues, Tool, names_instances
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
@@ -53,6 +53,16 @@ class Parts:
     @property
     def asks_for_inventory(self) -> bool:
         return (self.counts or bool(self.state)) and not (self.metrics or self.measures)
+
+    @property
+    def asks_after_health(self) -> bool:
+        """The question is "How is prod?", or is no more than an instance's name."""
+        asks_more = self.tool or self.metrics or self.measures or self.period or self.grouping
+        if asks_more or self.asks_for_inventory or _compares(self.terms):
+            return False
+        asks_how = any(term.value == "how" for term in self.terms.of("filler"))
+        has_subject = bool(self.scopes[0] or self.terms.of("resource"))
+        return names_instances(self.scopes[0]) or (asks_how and has_subject)
 
 
 def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
@@ -98,6 +108,10 @@ def _worded(phrase: Terms) -> str:
     return phrase.value("after") or phrase.value("before") or "ge"
 
 
+def _compares(terms: Terms) -> bool:
+    return any(term.value == "compare" or term.text in ("vs", "versus") for term in terms)
+
+
 def _intent(sentence: Sentence) -> tuple[Tool | None, ArgumentValues]:
     meanings = [word.value.partition(" ") for [word] in sentence.take("intent")]
     tools = {tool for tool, _, _ in meanings}
@@ -114,6 +128,9 @@ def _period(sentence: Sentence) -> ArgumentValues:
     for word, time in sentence.take("before time", keep=("time",)):
         if word.text != "over" or re.fullmatch(r"\d/\d", time.text):
             raise CannotRead
+    # "Compare it to 3pm" needs two times.
+    if _compares(sentence.all) and sentence.find("(to|with|and) place? time | time and"):
+        raise CannotRead
     # "To Dec 20" has no start, which the tool will say.
     for word, time in sentence.find("to time"):
         if word.text == "to" and not length_of(time.value):

@@ -10,18 +10,20 @@ from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.answer import Call
 from ocimon.chat.examples import examples
-from ocimon.chat.reader.ambiguous import ambiguity, time_words, unread_time, with_figures_read
-from ocimon.chat.reader.calls import compose
+from ocimon.chat.reader.ambiguous import time_fault, time_words, with_figures_read
+from ocimon.chat.reader.calls import MAX_TERMS, compose
+from ocimon.chat.reader.follow_ups import LastQuestion
+from ocimon.chat.reader.intents import is_familiar
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term, terms
-from ocimon.chat.wording import declined
+from ocimon.chat.unseen import cannot
 from ocimon.core.i18n import _, current_language, listed, sentences
-from ocimon.core.input_limits import excerpt
 from ocimon.tools.kit.names import names_in
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
 _MAX_LOOKED_UP = 8
+_DATABASE = ("database", "databases", "dbs", "データベース")
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 
 
@@ -29,39 +31,46 @@ def read(question: str, fleet: Fleet, view: View, previous: Result | None = None
     """This returns the calls that answer a question, or why it is declined and what to ask instead."""
     found = understood(question, fleet)
     try:
-        return compose(found, view, previous)
+        return compose(found, view, LastQuestion([previous] if previous else [], (), previous))
     except CannotRead:
         return refusal(found, fleet, question)
 
 
+def exact_calls(question: str, fleet: Fleet, view: View, last: LastQuestion) -> list[Call]:
+    """There are none unless every word is accounted for, and no name is a guess."""
+    found = understood(question, fleet)
+    return [] if any(term.guessed for term in found) else calls_for(found, view, last)
+
+
+def calls_for(found: Sequence[Term], view: View, last: LastQuestion) -> list[Call]:
+    try:
+        return compose(found, view, last)
+    except CannotRead:
+        return []
+
+
 def understood(question: str, fleet: Fleet) -> list[Term]:
     """These are a question's terms, each read in the light of the whole question."""
-    return with_figures_read(_with_shapes(_with_unknown_names(terms(question, fleet), fleet)), question)
+    found = terms(question, fleet)
+    if len(found) > MAX_TERMS:
+        return found
+    named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
+    return with_figures_read(_with_shapes(named), question)
 
 
 def out_of_scope(question: str, fleet: Fleet) -> str | None:
     """This declines a question that is surely about what ocimon does not see."""
     found = Terms(terms(question, fleet))
     # "Is web-01 slow because of its containers?" is still about web-01.
-    partly_answerable = {
-        "not_compute": found.of("resource") or any(name.kind == "instance" for name in found.of("name")),
-        "not_measured": found.of("metric") or any(term.text in ("why", "なぜ") for term in found),
-    }
-    topics = (term.value for term in found.of("elsewhere") if not partly_answerable.get(term.value, True))
-    return next((declined(topic) for topic in topics), None)
+    about_more = found.of("intent") or found.of("resource") or found.of("name")
+    topics = [term.value for term in found.of("elsewhere") if not term.value.startswith("perhaps")]
+    return cannot(topics) if topics and not about_more else None
 
 
 def refusal(found: Sequence[Term], fleet: Fleet, question: str) -> str:
     if topic := Terms(found).value("elsewhere"):
-        return declined(topic.removeprefix("perhaps "))
-    if reason := ambiguity(found, question):
-        return reason
-    if time := unread_time(found, question):
-        reason = _(
-            'I could not read the time in "{time}", and will not guess. Name one stretch, such as '
-            '"the last 3 hours", "yesterday 15:00" or "Dec 14 to 18".',
-            time=excerpt(time),
-        )
+        return cannot([topic.removeprefix("perhaps ")])
+    if reason := time_fault(found, question):
         return sentences(reason, _suggestions(fleet))
     return decline(fleet, [term.text[:30] for term in found if term.kind in ("unknown", "unsupported")][:3])
 
@@ -111,18 +120,36 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
         word.start: "compartment" if phrase[0].text == "in" else "instance"
         for phrase in phrases
         for word in phrase.of("unknown")
-        if not _INFLECTED.search(word.text)
+        if not (_INFLECTED.search(word.text) or is_familiar(word.text))
     }
-    is_japanese = any(re.match("[ぁ-ゖ]", term.text) for term in found)
+    # A Latin word in a Japanese question is a name, unless the question has its subject, as in 「web-01のIP」.
+    stands_out = any(re.match("[ぁ-ゖ]", term.text) for term in found) and not sentence.find("name")
     for [word] in sentence.find("unknown")[:_MAX_LOOKED_UP]:
+        if is_familiar(word.text):
+            continue
         if close := process.extractOne(word.text, meanings.keys(), scorer=fuzz.ratio, score_cutoff=85):
             kinds[word.start] = next(iter(meanings[close[0]]))
         elif word.text.endswith("-pool"):
             kinds[word.start] = "pool"  # Pools' names may not have been read yet.
-        elif re.search(r"\w[-_.]\w", word.text) or (is_japanese and word.text.isascii()):
+        elif re.search(r"\w[-_.]\w", word.text) or (stands_out and word.text.isascii()):
             kinds.setdefault(word.start, "instance")
     for word in time_words(found):
         kinds.pop(word.start, None)
     for phrase in sentence.find("place field unknown | place unknown field | unknown field place"):
         kinds[phrase.of("unknown")[0].start] = phrase.of("field")[0].value
-    return [replace(term, kind=kinds[term.start]) if term.start in kinds else term for term in found]
+    return [replace(t, kind=kinds[t.start], guessed=True) if t.start in kinds else t for t in found]
+
+
+def _with_whole_families(found: Sequence[Term], fleet: Fleet) -> list[Term]:
+    """By "the db" people mean checkout-db-01 as well as db-01, though nothing makes that certain."""
+    widened = []
+    for term in found:
+        if term.kind == "elsewhere" and term.text in _DATABASE and "db" in names_in(fleet).meanings:
+            [(kind, value), *_others] = names_in(fleet).meanings["db"].items()
+            term = replace(term, kind=kind, value=value, guessed=True)
+        widened.append(term)
+        if term.kind == "instance" and term.value.endswith("*") and "*" not in term.text:
+            inside = term.value[-2] + term.value[:-1]
+            if any(inside in instance.name for instance in fleet.instances.values()):
+                widened.append(replace(term, value=f"*{inside}*", guessed=True))
+    return widened

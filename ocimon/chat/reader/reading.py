@@ -1,12 +1,49 @@
 """A Reading is what the built-in reader makes of a question."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.metric import LIVE_METRICS, METRICS
 from ocimon.chat.answer import Answer, Call, Choice
-from ocimon.chat.reader.read import read
+from ocimon.chat.examples import starters
+from ocimon.chat.reader.ambiguous import time_fault
+from ocimon.chat.reader.calls import MAX_TERMS
+from ocimon.chat.reader.closest import AS_SAID, Candidate, Question
+from ocimon.chat.reader.follow_ups import last_question
+from ocimon.chat.reader.intents import INTENTS
+from ocimon.chat.reader.read import calls_for, understood
+from ocimon.chat.reader.sentence import Sentence, Terms
+from ocimon.chat.reader.words import MEANINGS
+from ocimon.chat.unseen import ACTING, SYMPTOMS
+from ocimon.core.i18n import N_, _, all_of, listed
+from ocimon.core.input_limits import excerpt
+from ocimon.core.text import fold
 from ocimon.tools.view import View
+
+# An intent's score is compared with these.
+_POSSIBLE, _LIKELY, _SURE = 0.12, 0.2, 0.4
+_NEAR = 0.05
+"""Two intents whose scores differ by less cannot be told apart."""
+_FEWEST_CHOICES, _MOST_CHOICES = 3, 4
+_OF_ANY_SCOPE = [name for name, intent in INTENTS.items() if intent.fallback]
+_STATE = next(name for name in _OF_ANY_SCOPE if INTENTS[name].explains)
+_DEFINITION = re.compile(
+    r"^what (?:does|do) .{1,60} (?:mean|stand for|measure)\b(?! cpu| mem)|^define |(?:meaning|definition) of"
+    r"|とは(?:何|なに|なん|[?。]|$)|って(?:何|なに|なん)(?:[?。]|$|です|だ)|(?:どういう|の)意味"
+)
+_WHAT_IS = re.compile(r"what(?:'s|s| is| are) (?!the |our |my )")
+_REPLIES = {
+    "help": N_(
+        "Ask me about the fleet's compute instances: what needs attention, what changed, which alarms are "
+        "firing, what can shrink, or their {metrics}. You can name an instance, a compartment, a region or a "
+        'time, and go on with a few words such as "only prod".'
+    ),
+    "general": N_("A general question needs a language model. Without one, I answer only about the fleet."),
+    "mute": N_("The chat cannot mute. You can mute a finding on the Triage page."),
+    "small_talk": N_("I answer questions about the fleet's compute instances, such as these."),
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +61,146 @@ class Reading:
 
 
 def interpret(question: str, fleet: Fleet, view: View, history: Sequence[Answer] = ()) -> Reading:
-    earlier = [result for answer in history for result in answer.results]
-    calls = read(question, fleet, view, earlier[-1] if earlier else None)
-    return Reading(text=calls) if isinstance(calls, str) else Reading(calls, exact=True)
+    found = Terms(understood(question, fleet))
+    if len(found) > MAX_TERMS:
+        return Reading(text=_("That is too long for me to read. Try one of these."), choices=starters(fleet))
+    asked = Question(question, found, fleet, view, last_question(history))
+    unseen = _topics(found)
+    if _asks_for_a_definition(asked):
+        return _without_a_query("general", asked, ())
+    if calls := calls_for(found, view, asked.last):
+        return Reading(calls, exact=not any(term.guessed for term in found), unseen=unseen)
+    if found.of("elsewhere"):
+        return _beside_the_unseen(asked, unseen)
+    if not found:
+        return _without_a_query("help", asked, ())
+    return _closest(asked, unseen)
+
+
+def _topics(found: Terms) -> list[str]:
+    """The word "db" may name instances, and a managed database as well."""
+    topics = [term.value.removeprefix("perhaps ") for term in found.of("elsewhere")]
+    if any(MEANINGS.get(term.text) == ("elsewhere", "perhaps databases") for term in found.of("name")):
+        topics.append("databases")
+    return list(dict.fromkeys(topics))
+
+
+def _asks_for_a_definition(asked: Question) -> bool:
+    """ "What is load average?" does, but "What is the load average?" and "What is CPU usage?" do not."""
+    found, text = asked.found, fold(asked.text)
+    if found.of("name") or found.of("time") or found.of("refer"):
+        return False
+    words = [term for term in found if term.kind != "filler"]
+    is_jargon = len(words) == 1 and words[0].kind in ("metric", "statistic", "field", "unsupported")
+    is_jargon = is_jargon and words[0].value not in LIVE_METRICS
+    return bool(_DEFINITION.search(text) or (is_jargon and _WHAT_IS.match(text)))
+
+
+def _closest(asked: Question, unseen: Sequence[str]) -> Reading:
+    best, score = next(iter(asked.scores.items()))
+    if fault := time_fault(asked.found, asked.text):
+        # The examples may know the words that the grammar took for a time.
+        candidate = asked.candidate(best)
+        if not candidate or candidate.dropped or best == AS_SAID or score < _SURE:
+            return Reading(text=fault, choices=_choices(asked), unseen=unseen)
+    if best != AS_SAID and not INTENTS[best].plainly and score >= _LIKELY:
+        return _without_a_query(best, asked, unseen)
+    if chosen := _chosen(asked):
+        topics = [*unseen, *filter(None, [INTENTS[best].unseen])]
+        return _run(chosen, topics)
+    dropped = next((one.dropped for one in _candidates(asked) if one.dropped), ())
+    state = asked.candidate(_STATE) if asked.has_scope else None
+    if state and not state.dropped and not asked.found.of("metric"):
+        text = _('I could not tell what you want to know, so I asked "{question}"', question=state.question)
+        return Reading(state.calls, text=text, choices=_choices(asked, state), unseen=unseen)
+    text = _("I am not sure what you mean. Is it one of these?")
+    if words := dict.fromkeys(excerpt(asked.text[term.start : term.end]) for term in dropped):
+        text = _("I cannot take all of that into account ({words}). These come closest.", words=listed(words))
+    return Reading(text=text, choices=_choices(asked), unseen=unseen)
+
+
+def _chosen(asked: Question) -> Candidate | None:
+    """The best intent is run if it drops nothing, and no intent that would ask something else is near."""
+    (best, score), *others = asked.scores.items()
+    candidate, as_said = asked.candidate(best), asked.as_said
+    if as_said and not as_said.dropped:
+        is_weak = score < _LIKELY or score - asked.scores[AS_SAID] < _NEAR
+        if not candidate or candidate.dropped or is_weak or _says_more(as_said, candidate):
+            is_rival = score >= _SURE and best != AS_SAID and not _tools(as_said) & {best.partition(".")[0]}
+            return None if is_rival and not Sentence(asked.found).find("number|statistic") else as_said
+    if not candidate or candidate.dropped or score < _LIKELY:
+        return None
+    for name in (name for name, other in others if score - other < _NEAR):
+        rival = asked.candidate(name)
+        if not INTENTS[name].plainly or (
+            rival and not rival.dropped and not _tools(rival) & _tools(candidate)
+        ):
+            return None
+    return candidate
+
+
+def _tools(candidate: Candidate) -> set[str]:
+    return {call.tool for call in candidate.calls}
+
+
+def _says_more(one: Candidate, other: Candidate) -> bool:
+    """The first has all the arguments of the second, with whatever values."""
+    keys = [
+        {(call.tool, key) for call in each.calls for key in ("", *call.arguments)} for each in (one, other)
+    ]
+    return keys[0] >= keys[1]
+
+
+def _run(candidate: Candidate, unseen: Sequence[str]) -> Reading:
+    text = _('The closest question that I can answer is "{question}"', question=candidate.question)
+    return Reading(candidate.calls, text=text, unseen=list(dict.fromkeys(unseen)))
+
+
+def _beside_the_unseen(asked: Question, unseen: Sequence[str]) -> Reading:
+    """What ocimon has is run only to explain what it cannot see, and never in its place."""
+    best, score = next(iter(asked.scores.items()))
+    if best in (ACTING, "general", "mute") and score >= _SURE:
+        return _without_a_query(best, asked, unseen if best == "general" else ())
+    sentence, as_said = Sentence(asked.found), asked.as_said
+    asks_for_both = sentence.find("metric and elsewhere | elsewhere and metric")
+    if asks_for_both and as_said and not as_said.dropped:
+        return _run(as_said, unseen)
+    if score >= _LIKELY and INTENTS[best].explains and (asked.has_scope or set(unseen) <= set(SYMPTOMS)):
+        chosen = _chosen(asked) or asked.candidate(best)
+        if chosen and not chosen.dropped:
+            # A deployment whose time is given need not be seen.
+            return _run(chosen, [t for t in unseen if t != "deploys" or not sentence.find("time")])
+    is_sure = not any(term.value.startswith("perhaps") for term in asked.found.of("elsewhere"))
+    is_all = is_sure and not (asked.has_scope or asks_for_both or sentence.find("intent"))
+    return Reading(exact=is_all and not INTENTS[best].explains, choices=_choices(asked), unseen=unseen)
+
+
+def _without_a_query(intent: str, asked: Question, unseen: Sequence[str]) -> Reading:
+    if topic := INTENTS[intent].unseen:
+        return Reading(
+            choices=_choices(asked), unseen=[*unseen, topic] if topic == ACTING else unseen or [topic]
+        )
+    text = _(_REPLIES[intent], metrics=all_of(metric.title for metric in METRICS.values()))
+    choices = starters(asked.fleet) if intent in ("help", "small_talk") else _choices(asked)
+    return Reading(text=text, choices=choices, unseen=unseen)
+
+
+def _candidates(asked: Question) -> Iterator[Candidate]:
+    """These are the likeliest first. A figure that was typed counts for more than any likeness."""
+    likely = [name for name, score in asked.scores.items() if score >= _POSSIBLE]
+    if asked.found.of("number") or asked.found.of("rank") or asked.found.of("by"):
+        yield from asked.guesses()
+    fallbacks = [AS_SAID, _STATE, *(_OF_ANY_SCOPE if asked.has_scope or asked.found.of("metric") else ())]
+    yield from filter(None, map(asked.candidate, dict.fromkeys([*likely, *fallbacks])))
+
+
+def _choices(asked: Question, answered: Candidate | None = None) -> list[Choice]:
+    starting = (asked.read(choice.question) for choice in starters(asked.fleet))
+    questions: dict[str, Sequence[Call]] = {}
+    for candidates, most in ((_candidates(asked), _MOST_CHOICES), (filter(None, starting), _FEWEST_CHOICES)):
+        for candidate in candidates:
+            if len(questions) >= most:
+                break
+            if candidate.calls not in (*questions.values(), answered and answered.calls):
+                questions[candidate.question] = candidate.calls
+    return [Choice(label=question, question=question) for question in questions]

@@ -1,13 +1,15 @@
 """This module reads which instances a question is about, and how it groups them."""
 
 from collections import defaultdict
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
-from ocimon.chat.reader.sentence import CannotRead, Sentence
+from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
+_MOST_SCOPES = 16
+"""This is more than any question may run, so the rest need not be listed."""
 _NAME = "field? name field? resource?"
 _NAMES = f"{_NAME} (and? {_NAME})*"
 _EXCLUSION = (
@@ -19,30 +21,57 @@ def scopes_in(
     sentence: Sentence, view: View, previous: Result | None
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """This returns a scope for each call ("in prod and staging" takes two), and the grouping."""
-    grouping = _by_tag(sentence)
-    scope = _referred_to(sentence, view, previous)
-    for phrase in sentence.take(_EXCLUSION):
-        # "Isn't web-01 busy?" leaves nothing out.
-        if phrase[0].text.endswith(("n't", "nt")) and phrase[0].kind == "not" and not phrase.of("place"):
-            raise CannotRead
-        scope.setdefault("exclude", []).extend(name.value for name in phrase.of("name"))
-    places = defaultdict[str, list[str]](list)
-    for [name] in sentence.take("name"):
-        values = scope.setdefault("instances", []) if name.kind == "instance" else places[name.kind]
-        if name.value not in values:
-            values.append(name.value)
+    grouping = grouping_by_tag(sentence)
+    scope = referred_to(sentence, view, previous)
+    if any(map(_is_a_negative_question, sentence.find(_EXCLUSION))):
+        raise CannotRead
+    scopes = named_scopes(sentence, scope)
     # A word such as "region" groups, unless it only says what a name is.
     kinds = {name.kind for name in sentence.all.of("name")}
     grouped = {phrase.value("field") for phrase in sentence.take("by field | field by")}
     grouped |= {word.value for [word] in sentence.take("field")} - kinds
     sentence.take("by")
-    if len(grouped) + bool(grouping) > 1 or len({tag.partition("=")[0] for tag in places.get("tag", ())}) > 1:
+    tag_keys = {scope["tag"].partition("=")[0] for scope in scopes if "tag" in scope}
+    if len(grouped) + bool(grouping) > 1 or len(tag_keys) > 1:
         raise CannotRead
-    grouping |= {"group_by": grouped.pop()} if grouped else {}
-    return [scope | dict(zip(places, one, strict=True)) for one in product(*places.values())], grouping
+    return scopes, grouping | ({"group_by": grouped.pop()} if grouped else {})
 
 
-def _by_tag(sentence: Sentence) -> dict[str, Any]:
+def named_scopes(sentence: Sentence, scope: dict[str, Any]) -> list[dict[str, Any]]:
+    """This adds a question's names to a scope. Names of different kinds narrow it, as "web in Tokyo" does."""
+    for phrase in sentence.find(_EXCLUSION):
+        if not _is_a_negative_question(phrase):
+            sentence.discard(phrase)
+            scope = scope | {
+                "exclude": [*scope.get("exclude", ()), *(name.value for name in phrase.of("name"))]
+            }
+    side_by_side = any(
+        map(_are_alternatives, sentence.find("name (field|resource)? and (place|field)* name"))
+    )
+    places = defaultdict[str, list[Any]](list)
+    for [name] in sentence.take("name"):
+        if name.value not in places[name.kind]:
+            places[name.kind].append(name.value)
+    if instances := places.pop("instance", None):
+        places = defaultdict(list, instances=[[*scope.get("instances", ()), *instances]], **places)
+    if side_by_side:
+        return [scope | {kind: value} for kind, values in places.items() for value in values]
+    combinations = islice(product(*places.values()), _MOST_SCOPES)
+    return [scope | dict(zip(places, one, strict=True)) for one in combinations]
+
+
+def _is_a_negative_question(phrase: Terms) -> bool:
+    """Nothing is left out in "Isn't web-01 busy?"."""
+    return phrase[0].kind == "not" and phrase[0].text.endswith(("n't", "nt")) and not phrase.of("place")
+
+
+def _are_alternatives(phrase: Terms) -> bool:
+    """Both are meant in "web-01 and staging" and in "prod or Tokyo", and not what they have in common."""
+    kinds, [joiner] = {name.kind for name in phrase.of("name")}, phrase.of("and")
+    return len(kinds) > 1 and ("instance" in kinds or joiner.value == "or" or joiner.text in ("vs", "versus"))
+
+
+def grouping_by_tag(sentence: Sentence) -> dict[str, Any]:
     """A tag's key alone groups, as in "by team" or "which team", but selects in "tagged team"."""
     for phrase in sentence.find("by? field? name field? by?"):
         [name] = phrase.of("name")
@@ -52,7 +81,7 @@ def _by_tag(sentence: Sentence) -> dict[str, Any]:
     return {}
 
 
-def _referred_to(sentence: Sentence, view: View, previous: Result | None) -> dict[str, Any]:
+def referred_to(sentence: Sentence, view: View, previous: Result | None) -> dict[str, Any]:
     rows = [row["id"] for row in previous.rows if "id" in row] if previous else []
     one_resource = any(phrase[-1].value == "one" for phrase in sentence.find("refer resource"))
     refer, ordinal = sentence.take_one("refer"), sentence.take_one("ordinal")

@@ -8,6 +8,7 @@ from ocimon.chat.reader.words import WORDS
 
 _KINDS = [*WORDS, "metric", "intent", "aside", "name", "number", "time", "unknown", "taken"]
 _LETTERS = {kind: chr(0x100 + place) for place, kind in enumerate(_KINDS)}
+_TAKEN = _LETTERS["taken"]
 
 
 class CannotRead(Exception):
@@ -35,6 +36,10 @@ class Sentence:
         self._terms = [term for term in terms if term.kind != "filler"]
         self._letters = [_LETTERS[_kind(term)] for term in self._terms]
 
+    @property
+    def taken(self) -> list[Term]:
+        return [term for term, letter in zip(self._terms, self._letters, strict=True) if letter == _TAKEN]
+
     def find(self, pattern: str) -> list[Terms]:
         """The pattern is a regular expression over kinds of term, such as `not? before number`."""
         coded = re.sub("[a-z]+", lambda kind: _LETTERS[kind[0]], pattern).replace(" ", "")
@@ -51,7 +56,7 @@ class Sentence:
         gone = set(map(id, terms))
         for index, term in enumerate(self._terms):
             if id(term) in gone:
-                self._letters[index] = _LETTERS["taken"]
+                self._letters[index] = _TAKEN
 
     def take_one(self, pattern: str) -> str | None:
         """This takes the words that match, which must all have one meaning, and returns it."""

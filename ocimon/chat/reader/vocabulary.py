@@ -32,8 +32,12 @@ class Term:
     number: float = 0
     names: Mapping[str, str] = field(default_factory=dict)
     """The fleet has these by this name, one for each kind."""
+    guessed: bool = False
+    """The word is taken for a name that the fleet does not have as it was typed."""
 
 
+_CONTEXT = 20
+"""No more of the terms before one can change its meaning."""
 _LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
 _SPELLINGS = [word for word in LISTED if re.fullmatch("[a-z]{5,}", word)]
 
@@ -158,12 +162,16 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
         kind, value = MEANINGS.get(term.text.removeprefix("the "), ("unsupported", ""))
         return replace(term, kind=kind, value=value)
     # "OK, and memory?" asks after nobody's health, and "hosts and their memory" means no earlier answer.
-    has_subject = any(other.kind in ("resource", *NAME_KINDS) for other in found[:index])
+    has_subject = any(other.kind in ("resource", *NAME_KINDS) for other in _leading_up_to(found, index))
     if (term.text in ("ok", "okay") and not index) or (term.text in ("their", "they", "its") and has_subject):
         return replace(term, kind="filler", value="")
     for noun in (after, before):
         if noun.kind == "field" and noun.value in term.names and term.kind not in ("field", "place", "by"):
             return replace(term, kind=noun.value, value=term.names[noun.value])
+    # What the fleet calls "billing" or "db" is something that ocimon does see.
+    if term.kind == "elsewhere" and term.names:
+        kind, value = next(iter(term.names.items()))
+        return replace(term, kind=kind, value=value)
     could_be_name = term.names or term.kind == "unknown" or term.text == "a"
     if could_be_name and term.kind not in NAME_KINDS and _is_used_as_name(found, index, question):
         kind, value = next(iter(term.names.items()), ("instance", term.text))
@@ -179,13 +187,17 @@ def _is_used_as_name(found: list[Term], index: int, question: str) -> bool:
         return True
     if not term.names:
         return term.text == "a" and before.kind == "resource" and after.kind in ("place", "")
-    subject = [other.kind for other in found[: max(index - 1, 0)] if other.kind != "filler"][-1:]
+    subject = [other.kind for other in _leading_up_to(found, index - 1) if other.kind != "filler"][-1:]
     ends_phrase = after.kind not in ("metric", "number", "filler", *NAME_KINDS)
     measured = before.text in ("of", "on", "for") and subject == ["metric"] and ends_phrase
     measured |= after.text in ("の", "'s") and _near(found, index + 2).kind == "metric"
-    if term.kind in ("unsupported", "elsewhere") or (term.kind, term.value) == ("filler", "noun"):
+    if term.kind == "unsupported" or (term.kind == "filler" and term.value in ("noun", "how")):
         return measured or (before.text == "in" and ends_phrase) or after.kind == "resource"
     return measured and "instance" in term.names
+
+
+def _leading_up_to(found: list[Term], index: int) -> list[Term]:
+    return found[max(index - _CONTEXT, 0) : max(index, 0)]
 
 
 def _near(found: list[Term], index: int) -> Term:

@@ -14,10 +14,11 @@ from ocimon.core.input_limits import excerpt
 from ocimon.core.validation import explain
 from ocimon.tools.kit.arguments import Arguments, Period, Scope
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.examples import Examples, examples_of
 from ocimon.tools.kit.result import Result
 
 ArgumentValues = dict[str, Any]
-Role = Literal["values", "history", "inventory"]
+Role = Literal["values", "history", "inventory", "findings"]
 
 MAX_FAULTS = 5
 """One error lists at most this many faults."""
@@ -72,6 +73,11 @@ class Tool:
     def arguments(self) -> type[Arguments]:
         model: type[Arguments] = next(iter(get_type_hints(self.function).values()))
         return model
+
+    @cached_property
+    def asked(self) -> Examples:
+        """These are the questions that people ask of the tool."""
+        return examples_of(self.name)
 
     def takes(self, *arguments: str) -> bool:
         return self.arguments.model_fields.keys() >= set(arguments)

@@ -183,6 +183,7 @@ TRIAGE = Tool(
     worded=["also", "event", "finding", "rule"],
     starters=[(1, N_("What needs attention?"))],
     examples={"Anything misbehaving?": {}},
+    role="findings",
     words={
         "": """triage, attention, wrong, problem, issue, trouble, unhealthy, healthy, health, ok, okay, fine,
         alright, broken, on fire, worry, worried, concern, anomaly, anomalies, anomalous, unusual, normal,

@@ -1,0 +1,133 @@
+"""This module answers what the grammar cannot read in full, with the closest question that it can."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.metric import LIVE_METRICS, METRICS
+from ocimon.chat.answer import Call
+from ocimon.chat.reader.follow_ups import LastQuestion
+from ocimon.chat.reader.intents import INTENTS, example_terms, is_familiar, ranked
+from ocimon.chat.reader.parts import COMPARISON, RANGE
+from ocimon.chat.reader.phrasing import phrase, templates, worded
+from ocimon.chat.reader.read import exact_calls, understood
+from ocimon.chat.reader.sentence import Sentence, Terms
+from ocimon.chat.reader.subject import Said, said_in
+from ocimon.chat.reader.vocabulary import Term
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.view import View
+
+AS_SAID = "as_said"
+"""This intent is whatever the known words ask, the others being talk."""
+_PASSED_OVER = ("unknown", "aside", "elsewhere")
+_MOST_TAG_KEYS = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A Candidate is a question that has an exact reading, and may be what was meant."""
+
+    question: str
+    calls: Sequence[Call]
+    dropped: Sequence[Term] = ()
+    """It leaves out these terms, which would change the answer."""
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    found: Terms
+    fleet: Fleet
+    view: View
+    last: LastQuestion
+
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        """Each intent has its score, the best first."""
+        return dict(ranked(self.found))
+
+    @cached_property
+    def said(self) -> Said:
+        return said_in(self.found, self.text, self.view, self.last.previous)
+
+    @property
+    def has_scope(self) -> bool:
+        return any(Scope.model_fields.keys() & scope.keys() for scope in self.said.subject.scopes)
+
+    def candidate(self, intent: str) -> Candidate | None:
+        """This is the intent's first wording that drops nothing, or else its first that can be read."""
+        if intent == AS_SAID:
+            return self.as_said
+        wordings = list(self._wordings(intent))
+        return next((one for one in wordings if not one.dropped), next(iter(wordings), None))
+
+    @cached_property
+    def as_said(self) -> Candidate | None:
+        """This is the question without the words that the grammar does not know."""
+        if not self._known.find("metric|intent|count|state|rank|follow|number|^and"):
+            return None
+        others = self._others
+        dropped = [term for term in others if term.kind == "unknown" and not is_familiar(term.text, AS_SAID)]
+        # Without a figure or a negation, only a word that picks instances can make the answer wrong.
+        if not self._known.find("number|not|count|state") and not self._known.find("^name$"):
+            dropped = [term for term in self.said.dropped("", AS_SAID, ()) if term in others]
+        return self.read(self._without(others), dropped)
+
+    def guesses(self) -> Iterator[Candidate]:
+        """An unknown word may stand for the comparison, the metric or the tag that the question lacks."""
+        if not (unknown := self.found.of("unknown")) and not self.found.of("number"):
+            return
+        sentence = Sentence(self._known.all)
+        sentence.take(f"{RANGE}|{COMPARISON}")
+        texts = [self._without(self._others)]
+        for [level] in sentence.find("(?<!rank|sort) number (?!rank|resource)")[:1]:
+            typed = self.text[level.start : level.end]
+            sides = ("gt", "lt", "ge", "le")
+            texts = [self._without(self._others, (level, phrase(side, typed))) for side in sides]
+        for words in Sentence(self.found).find("by unknown | unknown by")[:1]:
+            tags = (key for instance in self.fleet.instances.values() for key in instance.tags)
+            keys = list(dict.fromkeys(tags))[:_MOST_TAG_KEYS]
+            texts = [self._without(self._others, (words.of("unknown")[0], key)) for key in keys]
+        if not self.found.of("metric") and self._known.find("number|rank"):
+            titles = [METRICS[key].title for key in LIVE_METRICS]
+            texts += [phrase("with_metric", metric=title, question=one) for one in texts for title in titles]
+        yield from filter(None, (self.read(text, unknown) for text in texts))
+
+    @cached_property
+    def _others(self) -> list[Term]:
+        loose = [term for term in self.found.of("unsupported") if not term.value and _is_talk(term)]
+        return [term for term in self.found if term.kind in _PASSED_OVER or term in loose]
+
+    @cached_property
+    def _known(self) -> Sentence:
+        return Sentence([term for term in self.found if term not in self._others])
+
+    def _without(self, terms: Sequence[Term], *replaced: tuple[Term, str]) -> str:
+        edits = {(term.start, term.end): "" for term in terms}
+        edits |= {(term.start, term.end): text for term, text in replaced}
+        text = self.text
+        for (start, end), new in sorted(edits.items(), reverse=True):
+            text = text[:start] + new + text[end:]
+        return re.sub(" (?=[?,.](?: |$))", "", " ".join(text.split())).strip(" ,、")
+
+    def _wordings(self, name: str) -> Iterator[Candidate]:
+        intent, said = INTENTS[name], self.said
+        for template in templates(intent):
+            text = worded(template, intent, said.subject, self.fleet)
+            if text and (calls := exact_calls(text, self.fleet, self.view, self.last)):
+                yield Candidate(text, calls, said.dropped(template, name, understood(text, self.fleet)))
+        if said.subject.time or said.subject.metrics:
+            bare = replace(said.subject, time="", metrics=())
+            texts = (worded(template, intent, bare, self.fleet) for template in templates(intent))
+            dropped = [*self.found.of("time"), *self.found.of("metric")]
+            yield from filter(None, (self.read(text, dropped) for text in texts if text))
+
+    def read(self, text: str, dropped: Sequence[Term] = ()) -> Candidate | None:
+        calls = exact_calls(text, self.fleet, self.view, self.last)
+        return Candidate(text, calls, dropped) if calls else None
+
+
+def _is_talk(term: Term) -> bool:
+    return any(term.text == other.text for found in example_terms(AS_SAID) for other in found)

@@ -1,0 +1,140 @@
+"""This module finds the example questions that a question is most like.
+
+Questions become TF-IDF vectors of words, meanings and runs of characters, and a ridge regression scores each
+intent. It is fitted at first use, in about a second.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import pairwise
+from math import hypot, log
+
+import numpy as np
+
+from ocimon.catalog.fleet import Fleet
+from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
+from ocimon.chat.reader.words import MEANINGS
+from ocimon.core.text import fold
+from ocimon.tools.kit.examples import Intent, load
+from ocimon.tools.registry import TOOLS
+
+INTENTS: dict[str, Intent] = load(files(__package__) / "intents.toml").intents | {
+    f"{name}.{key}": intent for name, tool in TOOLS.items() for key, intent in tool.asked.intents.items()
+}
+"""Those of the tools are named `<tool>.<intent>`. The reader's own have no plain wording."""
+
+_NO_FLEET = Fleet({}, {}, ())
+_A_NAME = "name-01"
+_RIDGE = 0.6
+"""A larger penalty trusts any single example less."""
+_RUN_IN_A_WORD = 4
+_WEIGHTS = {"word": 1.0, "meaning": 1.0, "pair": 0.6, "letters": 0.4, "kanji": 0.8, "kana": 0.4, "run": 0.6}
+_KANJI = re.compile("[一-鿿]")
+_NOT_HIRAGANA = re.compile("[ァ-ヺ][ァ-ー]*|[一-鿿]+|[^ぁ-ー一-鿿]+")
+_LATIN_WORD = re.compile("[a-z]+")
+
+Feature = tuple[str, str]
+
+
+def ranked(found: Sequence[Term]) -> list[tuple[str, float]]:
+    """These are the intents, best first. An intent's own examples score near 1, and unlike ones near 0."""
+    scores = _classifier().scores(_features(found))
+    return sorted(zip(INTENTS, map(float, scores), strict=True), key=lambda pair: -pair[1])
+
+
+@cache
+def example_terms(intent: str) -> list[list[Term]]:
+    return [terms(question.replace("@", _A_NAME), _NO_FLEET) for question in INTENTS[intent].questions]
+
+
+def is_familiar(word: str, intent: str | None = None) -> bool:
+    """The examples, or those of one intent, use the word. So it is neither a name nor a qualifier."""
+    text, words = _vocabulary(intent)
+    if not word.isascii():
+        return all(run in text for run in _NOT_HIRAGANA.findall(word))
+    parts = re.split("[-/]", word)
+    return all(part in words or part in MEANINGS for part in parts) and min(map(len, parts)) > 1
+
+
+@cache
+def _vocabulary(intent: str | None) -> tuple[str, set[str]]:
+    text = fold(" ".join(INTENTS[name].examples for name in INTENTS if intent in (name, None)))
+    return text, set(_LATIN_WORD.findall(text))
+
+
+def _features(found: Sequence[Term]) -> set[Feature]:
+    words = [_abstracted(term) for term in found]
+    features = {("meaning", meaning) for term in found for meaning in _meanings(term)}
+    features |= {("word", word) for word in words if word.isascii()}
+    features |= {("pair", f"{a} {b}") for a, b in pairwise(["^", *words, "$"]) if (a + b).isascii()}
+    for word in filter(_LATIN_WORD.fullmatch, words):
+        features |= {("letters", run) for run in _runs(f" {word} ", _RUN_IN_A_WORD)}
+    # Japanese has no spaces, so the words that the vocabulary does not know have no edges.
+    text = "".join(word if len(word) == 1 or not word.isascii() else " " for word in words) + "$"
+    features |= {("kanji", letter) for letter in _KANJI.findall(text)}
+    for run in (*_runs(text, 2), *_runs(text, 3)):
+        if not run.isascii() and " " not in run:
+            features.add(("kana" if re.fullmatch("[ぁ-ゖ@#M$]+", run) else "run", run))
+    return features
+
+
+def _abstracted(term: Term) -> str:
+    if term.kind in NAME_KINDS:
+        return "@"
+    return {"metric": "M", "number": "#", "time": "T"}.get(term.kind, term.text)
+
+
+def _meanings(term: Term) -> Iterator[str]:
+    """Through its meaning, a word of the vocabulary stands for all its synonyms in both languages."""
+    if term.kind in ("intent", "elsewhere", "metric", "statistic", "rank", "sort", "state", "field"):
+        yield f"{term.kind} {term.value.removeprefix('perhaps ')}"
+    if term.kind in ("elsewhere", "before", "after", "count", "by", "field", "not", "resource"):
+        yield term.kind
+    if term.kind == "time":
+        yield from re.findall("yesterday|last week|same|night|昨日|先週|同じ|夜", term.text)
+
+
+def _runs(text: str, length: int) -> Iterator[str]:
+    return (text[start : start + length] for start in range(len(text) - length + 1))
+
+
+class _Classifier:
+    """The regression is solved in its dual form, since there are far fewer examples than features."""
+
+    def __init__(self, examples: Sequence[set[Feature]], labels: Sequence[int]) -> None:
+        self._counts = Counter(feature for features in examples for feature in features)
+        self._size = len(examples)
+        postings = defaultdict[Feature, dict[int, float]](dict)
+        for row, features in enumerate(examples):
+            for feature, weight in self._vector(features).items():
+                postings[feature][row] = weight
+        self._columns = {f: (np.array([*rows]), np.array([*rows.values()])) for f, rows in postings.items()}
+        similarities = np.array([self._similarities(features) for features in examples])
+        targets = np.eye(len(INTENTS))[list(labels)]
+        self._coefficients = np.linalg.solve(similarities + _RIDGE * np.eye(self._size), targets)
+
+    def scores(self, features: set[Feature]) -> np.ndarray:
+        return np.asarray(self._similarities(features) @ self._coefficients)
+
+    def _vector(self, features: set[Feature]) -> dict[Feature, float]:
+        """A feature that no example has still counts in the length, so a strange question scores low."""
+        weights = {f: _WEIGHTS[f[0]] * log(1 + self._size / (1 + self._counts[f])) for f in sorted(features)}
+        length = hypot(*weights.values())
+        return {feature: weight / length for feature, weight in weights.items()}
+
+    def _similarities(self, features: set[Feature]) -> np.ndarray:
+        cosines = np.zeros(self._size)
+        for feature, weight in self._vector(features).items():
+            if feature in self._columns:
+                rows, weights = self._columns[feature]
+                cosines[rows] += weight * weights
+        return cosines
+
+
+@cache
+def _classifier() -> _Classifier:
+    labelled = [(label, found) for label, name in enumerate(INTENTS) for found in example_terms(name)]
+    return _Classifier([_features(found) for _, found in labelled], [label for label, _ in labelled])

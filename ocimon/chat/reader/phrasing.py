@@ -1,0 +1,110 @@
+"""This module words an intent as a plain question about a given scope, time and metric."""
+
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.metric import METRICS
+from ocimon.chat.reader.vocabulary import NAME_KINDS, terms
+from ocimon.core.i18n import ENGLISH, current_language
+from ocimon.core.periods.sentences import is_moment, length_of
+from ocimon.tools.kit.examples import Intent
+
+_PHRASES = tomllib.loads((files("ocimon.locales") / "phrases.toml").read_text("utf-8"))
+_USUAL_COUNT = 5
+_OPENER = re.compile("^(?:at|around|about) |(?:ごろ|頃)$")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A Subject is what a question is about, apart from what it wants to know."""
+
+    scopes: Sequence[Mapping[str, Any]] = ({},)
+    time: str = ""
+    metrics: Sequence[str] = ()
+    level: str = ""
+    """This is a comparison in words, such as "over 80%"."""
+    count: int | None = None
+    grouping: Mapping[str, str] = field(default_factory=dict)
+
+
+def templates(intent: Intent) -> list[str]:
+    return intent.plainly.get(current_language(), intent.plainly.get(ENGLISH, []))
+
+
+def phrase(key: str, *values: str, **named: str) -> str:
+    return str(_phrases()[key]).format(*values, **named)
+
+
+def worded(template: str, intent: Intent, subject: Subject, fleet: Fleet) -> str | None:
+    """This is None if the template needs what the subject lacks."""
+    instances = _names(subject.scopes, "instance", fleet)
+    group = subject.grouping.get("group_tag") or _phrases()["fields"].get(subject.grouping.get("group_by"))
+    slots = {
+        "scope": _scope(subject.scopes, fleet),
+        "time": _time(subject.time),
+        "group": phrase("group", group) if group else "",
+        "count": str(subject.count or _USUAL_COUNT),
+    }
+    needed = {
+        "metric": phrase("and").join(METRICS[key].title for key in subject.metrics or intent.metrics),
+        "instances": instances,
+        "named": instances and _scope(subject.scopes, fleet, lead="bare"),
+        "level": subject.level,
+        "since": _since(subject.time),
+    }
+    try:
+        return template.format_map(slots | {name: text for name, text in needed.items() if text})
+    except KeyError:
+        return None
+
+
+def _phrases() -> Any:
+    return _PHRASES.get(current_language(), _PHRASES[ENGLISH])
+
+
+def _scope(scopes: Sequence[Mapping[str, Any]], fleet: Fleet, lead: str = "instances") -> str:
+    named = {kind: names for kind in NAME_KINDS if (names := _names(scopes, kind, fleet))}
+    # Scopes of different kinds stand side by side, where the parts of one scope narrow each other.
+    if len({frozenset(scope) for scope in scopes}) > 1:
+        named = {"instance": phrase("and").join(named.values())}
+    parts = [phrase(lead if kind == "instance" else "place", names) for kind, names in named.items()]
+    if excluded := scopes[0].get("exclude"):
+        parts.append(phrase("exclude", phrase("and").join(fleet.labels.get(one, one) for one in excluded)))
+    if within := scopes[0].get("within"):
+        parts.append(phrase(within))
+    # Japanese puts the widest first.
+    return "".join(parts if phrase("place", "").startswith(" ") else reversed(parts))
+
+
+def _names(scopes: Sequence[Mapping[str, Any]], kind: str, fleet: Fleet) -> str:
+    if kind == "instance":
+        names = [fleet.labels.get(name, name) for scope in scopes for name in scope.get("instances", ())]
+    else:
+        names = [scope[kind] for scope in scopes if kind in scope]
+    return phrase("and").join(_unmistakable(name, kind, fleet) for name in dict.fromkeys(names))
+
+
+def _unmistakable(name: str, kind: str, fleet: Fleet) -> str:
+    """A name that could be read as something else is quoted, or given its kind."""
+    if [term.kind for term in terms(name, fleet)] == [kind] and (kind != "tag" or "=" in name):
+        return name
+    return f'"{name}"' if kind == "instance" else phrase("field", field=_phrases()["fields"][kind], name=name)
+
+
+def _time(time: str) -> str:
+    if not time:
+        return ""
+    if not length_of(time):
+        return phrase("time", time)
+    return phrase("bare_length" if time[0].isdigit() else "length", time)
+
+
+def _since(time: str) -> str:
+    if re.search("^(?:since|after|from) |(?:以降|から)$", time):
+        return _time(time)
+    return phrase("since", _OPENER.sub("", time)) if is_moment(time) else ""

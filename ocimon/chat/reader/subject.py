@@ -1,0 +1,144 @@
+"""This module keeps what the grammar did find in a question, and says what a plain wording would drop."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from ocimon.chat.reader.intents import example_terms, is_familiar
+from ocimon.chat.reader.parts import COMPARISON, comparison_in
+from ocimon.chat.reader.phrasing import Subject, phrase
+from ocimon.chat.reader.scopes import grouping_by_tag, named_scopes, referred_to
+from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
+from ocimon.chat.reader.vocabulary import Term
+from ocimon.chat.reader.words import OPPOSITE
+from ocimon.tools.kit.result import Result
+from ocimon.tools.view import View
+
+_WEIGHTY = ("number", "time", "metric", "not", "except", "excepted", "statistic", "ordinal", "state")
+_QUALIFIERS = "unknown name? resource | (by|with|count) unknown | unknown (by|count)"
+"""An unknown word that stands here picks the instances or what is measured, as in "Windows machines"."""
+
+
+@dataclass(frozen=True)
+class Said:
+    """This is a question's subject, and the terms that gave each part of it."""
+
+    subject: Subject
+    found: Terms
+    scoping: Sequence[Term]
+    slots: dict[str, Sequence[Term]]
+
+    def dropped(self, template: str, intent: str, plain: Sequence[Term]) -> list[Term]:
+        """These terms would change the answer, and neither the template nor the intent accounts for them."""
+        kept = [
+            *self.scoping,
+            *(term for slot in self.slots if slot in template for term in self.slots[slot]),
+        ]
+        known = _known(intent) | {_sense(plain, place) for place in range(len(plain))}
+        return [
+            term
+            for place, term in enumerate(self.found)
+            if term not in kept and self._is_weighty(place) and _sense(self.found, place) not in known
+        ]
+
+    def _is_weighty(self, place: int) -> bool:
+        term, sentence = self.found[place], Sentence(self.found)
+        if term.kind == "unknown":
+            qualifiers = (words for words in sentence.find(_QUALIFIERS) if words.unbroken)
+            return not is_familiar(term.text) and any(term in words for words in qualifiers)
+        if term.kind in ("before", "field"):
+            return any(term in words for words in sentence.find("before name | by field | field by"))
+        if term.kind in ("rank", "sort"):
+            return term.value.startswith("asc")
+        if term.kind == "unsupported":
+            return bool(term.value)
+        if term.kind == "not" and _is_a_tag_question(self.found, place):
+            return False
+        return term.kind in _WEIGHTY and term.value not in ("latest", "running") and term.text != "last"
+
+
+def said_in(found: Terms, question: str, view: View, previous: Result | None) -> Said:
+    sentence = Sentence(found)
+    grouping, groups = _grouping(sentence)
+    taken = set(map(id, sentence.taken))
+    scopes = _scopes(sentence, view, previous)
+    scoping = [term for term in sentence.taken if id(term) not in taken]
+    # Two regions or compartments are compared by their totals.
+    if len(scopes) > 1 and not grouping and len(kinds := set().union(*scopes) - {"tag", "instances"}) == 1:
+        grouping = {"group_by": kinds.pop()}
+    times, metrics = found.of("time")[:1], found.of("metric")
+    level, compared = _level(sentence, question)
+    counts = [term for [term] in sentence.find("number") if not term.value and term.number.is_integer()]
+    subject = Subject(
+        scopes,
+        times[0].value if times else "",
+        list(dict.fromkeys(key for term in metrics for key in term.value.split())),
+        level,
+        int(counts[0].number) if counts else None,
+        grouping,
+    )
+    slots = {"{time}": times, "{since}": times, "{metric}": metrics, "{level}": compared}
+    return Said(subject, found, scoping, slots | {"{count}": counts[:1], "{group}": groups})
+
+
+def _grouping(sentence: Sentence) -> tuple[dict[str, str], Sequence[Term]]:
+    if grouping := grouping_by_tag(sentence):
+        return grouping, sentence.taken
+    kinds = {name.kind for name in sentence.all.of("name")}
+    fields = [term for term in sentence.all.of("field") if term.value not in {*kinds, "tag"}][:1]
+    return ({"group_by": fields[0].value} if fields else {}), fields
+
+
+def _scopes(sentence: Sentence, view: View, previous: Result | None) -> list[dict[str, object]]:
+    """A pronoun that refers to nothing is passed over, as in "how is it going?"."""
+    referred: dict[str, object] = {}
+    found = sentence.all
+    # A bare "since when?" asks about what was just shown.
+    if all(term.kind in ("aside", "filler", "to", "and") for term in found) and found.of("aside"):
+        found = Terms([Term("refer", "it")])
+    pronouns = Sentence([term for term in found if term.text not in ("last", "first", "最初", "最後")])
+    with suppress(CannotRead):
+        referred = referred_to(pronouns, view, previous)
+        sentence.discard(pronouns.taken)
+    if not previous:
+        referred = {key: value for key, value in referred.items() if value != "previous"}
+    return named_scopes(sentence, referred)
+
+
+def _level(sentence: Sentence, question: str) -> tuple[str, Sequence[Term]]:
+    for words in sentence.find(COMPARISON)[:1]:
+        [number] = words.of("number")
+        if (side := comparison_in(words)) in OPPOSITE:
+            sentence.discard(words)
+            compared = [term for term in words if term.kind not in ("metric", "statistic")]
+            return phrase(side, question[number.start : number.end]), compared
+    return "", ()
+
+
+def _is_a_tag_question(found: Sequence[Term], place: int) -> bool:
+    """「リークしてない？」 asks whether there is a leak, but 「リークしてないのは？」 negates."""
+    rest = "".join(term.text for term in found[place + 1 :])
+    return not found[place].text.isascii() and (not rest or rest.startswith(("か", "です", "よね")))
+
+
+def _sense(found: Sequence[Term], place: int) -> tuple[str, str]:
+    """An example accounts for a term if it has one of the same sense. A negation goes with its word."""
+    term = found[place]
+    if term.kind == "not":
+        return "not", next(_negated(found, place), "")
+    if term.kind == "number":
+        return "number", f"{term.number:g}"
+    return term.kind, term.text if term.kind in ("unsupported", "time", "unknown", "before") else term.value
+
+
+def _negated(found: Sequence[Term], place: int) -> Iterator[str]:
+    words = found[place + 1 :] if found[place].text.isascii() else reversed(found[:place])
+    for term in words:
+        if term.kind not in ("filler", "place") or (len(term.text) > 1 and not term.text.isascii()):
+            yield term.text[:4]
+
+
+@cache
+def _known(intent: str) -> set[tuple[str, str]]:
+    return {_sense(found, place) for found in example_terms(intent) for place in range(len(found))}
