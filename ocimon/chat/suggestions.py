@@ -7,10 +7,9 @@ from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.answer import Call, Choice
 from ocimon.chat.examples import starters
-from ocimon.chat.reader.follow_ups import LastQuestion
 from ocimon.chat.reader.intents import INTENTS
 from ocimon.chat.reader.phrasing import Subject, templates, worded
-from ocimon.chat.reader.read import exact_calls
+from ocimon.chat.reader.read import read
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS
@@ -30,7 +29,7 @@ def next_questions(results: Sequence[Result], fleet: Fleet) -> list[Choice]:
         for wordings in _wordings(about, results, fleet):
             if len(questions) >= most:
                 break
-            readings = ((text, exact_calls(text, fleet, View(), LastQuestion())) for text in wordings)
+            readings = ((text, read(text, fleet, View())) for text in wordings)
             question, calls = next(((text, calls) for text, calls in readings if calls), ("", []))
             if any(call not in answered for call in calls):
                 questions.append(question)
@@ -70,5 +69,5 @@ def _leader(result: Result, fleet: Fleet) -> Subject | None:
     if row is None:
         return None
     subject = _subject(result)
-    metrics = [metric for metric in (row.get("metric_type"), row.get("metric")) if metric in METRICS]
+    metrics = [str(metric) for metric in (row.get("metric_type"), row.get("metric")) if metric in METRICS]
     return replace(subject, scopes=[{"instances": [row["id"]]}], metrics=metrics[:1] or subject.metrics)

@@ -7,10 +7,12 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 import ocimon
+from ocimon.tools.kit.tool import Role
 from ocimon.tools.registry import TOOLS
 
 ROOT = Path(__file__).parents[2]
@@ -113,4 +115,4 @@ def test_the_chat_knows_no_tool_by_name():
 
 def test_a_tool_outranks_only_tools_and_each_role_has_one():
     assert {name for tool in TOOLS.values() for name in tool.outranks} <= TOOLS.keys()
-    assert sorted(tool.role for tool in TOOLS.values() if tool.role) == ["history", "inventory", "values"]
+    assert sorted(tool.role for tool in TOOLS.values() if tool.role) == sorted(get_args(Role))

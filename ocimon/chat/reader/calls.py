@@ -34,13 +34,13 @@ def compose(terms: Sequence[Term], view: View, last: LastQuestion) -> list[Call]
     if not (last.results and follows(parts)):
         return _calls(parts, {})
     if parts.terms.value("refer") == "those":
-        return _changed(parts, last.results[-1])
+        return _changed(parts, last.previous or last.results[-1])
     return _whole_question_changed(parts, last)
 
 
 def _among_those_shown(parts: Parts, last: LastQuestion) -> Parts:
     """After "over 80% CPU or over 80% memory", "those" are the rows of both results."""
-    if parts.terms.value("refer") != "those" or last.shown in ([], [last.newest]):
+    if parts.terms.value("refer") != "those" or last.shown in ([], [last.previous]):
         return parts
     shown = list(dict.fromkeys(row["id"] for result in last.shown for row in result.rows if row.get("id")))
     if not shown:
@@ -54,20 +54,22 @@ def _whole_question_changed(parts: Parts, last: LastQuestion) -> list[Call]:
     results = list(last.results)
     measured = [result for result in results if "metric_type" in result.arguments]
     named = [result for result in measured if result.arguments["metric_type"] in parts.metrics]
-    sides = {SIDES.get(result.arguments["filter"]) for result in results if "filter" in result.arguments}
-    if parts.conditions and not parts.metrics and len(sides) > 1:
+    compared = [result for result in results if "threshold" in result.arguments]
+    levels = {(SIDES.get(r.arguments.get("filter", "")), r.arguments["threshold"]) for r in compared}
+    if parts.conditions and not parts.metrics and len(levels) > 1:
         raise CannotRead  # Nothing says which of the levels is to change.
     if parts.metrics and not (named and parts.conditions):
         results = named or measured or results
-    is_one_part = bool(named and parts.conditions)
+    # A new level is for the calls that had one. The others still make part of the answer.
+    aimed_at = (named if parts.metrics else compared) if parts.conditions else []
     calls = []
     if narrows(results[0]) and "instances" not in parts.scopes[0]:
         for result in last.narrowed:
             rescoped = not narrows(result) and parts.scopes != [{}]
             calls += _changed(_scope_of(parts), result) if rescoped else [Call(result.tool, result.arguments)]
     for result in results:
-        if is_one_part and result not in named:
-            calls += _changed(_scope_of(parts), result)
+        if aimed_at and result not in aimed_at:
+            calls += _changed(_scope_of(replace(parts, scopes=[{}]) if narrows(result) else parts), result)
         elif narrows(result) and calls:
             # The scope is that of the list which it narrows.
             calls += _changed(replace(parts, scopes=[{}]), result)
@@ -88,7 +90,7 @@ def _scope_of(parts: Parts) -> Parts:
 
 
 def _changed_if_possible(parts: Parts, result: Result, results: Sequence[Result]) -> list[Call]:
-    """Beside other tools, one that cannot take the change is left out, as triage is by "and yesterday?"."""
+    """Beside other tools, one that cannot take the change is left out."""
     try:
         return _changed(parts, result)
     except CannotRead:

@@ -12,7 +12,7 @@ from ocimon.chat.reader.follow_ups import LastQuestion
 from ocimon.chat.reader.intents import INTENTS, example_terms, is_familiar, ranked
 from ocimon.chat.reader.parts import COMPARISON, RANGE
 from ocimon.chat.reader.phrasing import phrase, templates, worded
-from ocimon.chat.reader.read import exact_calls, understood
+from ocimon.chat.reader.read import calls_for, understood
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.subject import Said, said_in
 from ocimon.chat.reader.vocabulary import Term
@@ -33,6 +33,8 @@ class Candidate:
     calls: Sequence[Call]
     dropped: Sequence[Term] = ()
     """It leaves out these terms, which would change the answer."""
+    exact: bool = True
+    """This is false if it has a name that the fleet does not. Running it finds what may have been meant."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Question:
         others = self._others
         dropped = [term for term in others if term.kind == "unknown" and not is_familiar(term.text, AS_SAID)]
         # Without a figure or a negation, only a word that picks instances can make the answer wrong.
-        if not self._known.find("number|not|count|state") and not self._known.find("^name$"):
+        if not self._known.find("number|not|count|state"):
             dropped = [term for term in self.said.dropped("", AS_SAID, ()) if term in others]
         return self.read(self._without(others), dropped)
 
@@ -116,8 +118,8 @@ class Question:
         intent, said = INTENTS[name], self.said
         for template in templates(intent):
             text = worded(template, intent, said.subject, self.fleet)
-            if text and (calls := exact_calls(text, self.fleet, self.view, self.last)):
-                yield Candidate(text, calls, said.dropped(template, name, understood(text, self.fleet)))
+            if text and (candidate := self.read(text)):
+                yield replace(candidate, dropped=said.dropped(template, name, understood(text, self.fleet)))
         if said.subject.time or said.subject.metrics:
             bare = replace(said.subject, time="", metrics=())
             texts = (worded(template, intent, bare, self.fleet) for template in templates(intent))
@@ -125,8 +127,9 @@ class Question:
             yield from filter(None, (self.read(text, dropped) for text in texts if text))
 
     def read(self, text: str, dropped: Sequence[Term] = ()) -> Candidate | None:
-        calls = exact_calls(text, self.fleet, self.view, self.last)
-        return Candidate(text, calls, dropped) if calls else None
+        found = understood(text, self.fleet)
+        calls = calls_for(found, self.view, self.last)
+        return Candidate(text, calls, dropped, not any(term.guessed for term in found)) if calls else None
 
 
 def _is_talk(term: Term) -> bool:

@@ -24,12 +24,8 @@ class LastQuestion:
     """These results answered it."""
     narrowed: Sequence[Result] = ()
     """These made the list that its first result narrowed, the widest first."""
-    newest: Result | None = None
+    previous: Result | None = None
     """A call with `within="previous"` would narrow this result."""
-
-    @property
-    def previous(self) -> Result | None:
-        return self.results[-1] if self.results else None
 
     @property
     def shown(self) -> list[Result]:
@@ -38,27 +34,44 @@ class LastQuestion:
         return [result for result, is_a_step in zip(self.results, following, strict=False) if not is_a_step]
 
 
+NO_QUESTION = LastQuestion()
+
+
 def narrows(result: Result) -> bool:
     return result.arguments.get("within") == "previous"
 
 
 def last_question(history: Sequence[Answer]) -> LastQuestion:
     """A declined question does not count, nor do the steps of a model that led to nothing."""
-    answered = [answer for answer in history if answer.results]
-    if not answered:
-        return LastQuestion()
-    results = [result for answer in answered for result in answer.results]
-    first = len(results) - len(answered[-1].results)
-    wanted = {first + place for place in answered[-1].featured or range(len(answered[-1].results))}
-    own_from = min(wanted)
-    for place in range(len(results) - 1, 0, -1):
-        if place in wanted and narrows(results[place]):
-            wanted.add(place - 1)
-    return LastQuestion(
-        [results[place] for place in sorted(wanted) if place >= own_from],
-        [results[place] for place in sorted(wanted) if place < own_from],
-        results[-1],
-    )
+    last = NO_QUESTION
+    for answer in (answer for answer in history if answer.results):
+        wanted = set(answer.featured or range(len(answer.results)))
+        for place in range(len(answer.results) - 1, 0, -1):
+            if place in wanted and narrows(answer.results[place]):
+                wanted.add(place - 1)
+        results = [answer.results[place] for place in sorted(wanted)]
+        steps = sum(place < min(answer.featured or [0]) for place in wanted)
+        # A follow-up repeats the calls that made the list, which stay no part of the question.
+        if len(results) > len(last.narrowed) and all(map(_is_repeat, results, last.narrowed)):
+            steps = max(steps, len(last.narrowed)) if narrows(results[len(last.narrowed)]) else steps
+        earlier = _chain_to(last) if narrows(results[0]) else []
+        last = LastQuestion(results[steps:], [*earlier, *results[:steps]], answer.topic)
+    return last
+
+
+def _chain_to(last: LastQuestion) -> list[Result]:
+    """These results led to the one that "of those" narrows, which comes last."""
+    chain: list[Result] = []
+    for result in (*last.narrowed, *last.results):
+        chain = [*chain, result] if narrows(result) else [result]
+        if result is last.previous:
+            break
+    return chain
+
+
+def _is_repeat(one: Result, other: Result) -> bool:
+    own = [{k: v for k, v in r.arguments.items() if k not in Scope.model_fields} for r in (one, other)]
+    return one.tool == other.tool and own[0] == own[1]
 
 
 def with_figure_placed(terms: Sequence[Term], earlier: ArgumentValues) -> Sequence[Term]:

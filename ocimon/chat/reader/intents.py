@@ -59,6 +59,11 @@ def is_familiar(word: str, intent: str | None = None) -> bool:
     return all(part in words or part in MEANINGS for part in parts) and min(map(len, parts)) > 1
 
 
+def is_usual_pair(first: str, second: str) -> bool:
+    """The examples have "in trouble", but not "in finance"."""
+    return f" {first} {second}" in _vocabulary(None)[0]
+
+
 @cache
 def _vocabulary(intent: str | None) -> tuple[str, set[str]]:
     text = fold(" ".join(INTENTS[name].examples for name in INTENTS if intent in (name, None)))

@@ -1,4 +1,4 @@
-"""The built-in reader answers without a model, but only when it can account for every word."""
+"""The grammar reads a question only when it can account for every word."""
 
 import re
 from collections.abc import Sequence
@@ -9,35 +9,23 @@ from rapidfuzz import fuzz, process
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.answer import Call
-from ocimon.chat.examples import examples
-from ocimon.chat.reader.ambiguous import time_fault, time_words, with_figures_read
+from ocimon.chat.reader.ambiguous import time_words, with_figures_read
 from ocimon.chat.reader.calls import MAX_TERMS, compose
-from ocimon.chat.reader.follow_ups import LastQuestion
-from ocimon.chat.reader.intents import is_familiar
-from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
+from ocimon.chat.reader.follow_ups import NO_QUESTION, LastQuestion
+from ocimon.chat.reader.intents import is_familiar, is_usual_pair
+from ocimon.chat.reader.sentence import CannotRead, Sentence
 from ocimon.chat.reader.vocabulary import Term, terms
-from ocimon.chat.unseen import cannot
-from ocimon.core.i18n import _, current_language, listed, sentences
 from ocimon.tools.kit.names import names_in
-from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
 _MAX_LOOKED_UP = 8
+_LOOKS_ALIKE = 85
 _DATABASE = ("database", "databases", "dbs", "データベース")
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 
 
-def read(question: str, fleet: Fleet, view: View, previous: Result | None = None) -> list[Call] | str:
-    """This returns the calls that answer a question, or why it is declined and what to ask instead."""
-    found = understood(question, fleet)
-    try:
-        return compose(found, view, LastQuestion([previous] if previous else [], (), previous))
-    except CannotRead:
-        return refusal(found, fleet, question)
-
-
-def exact_calls(question: str, fleet: Fleet, view: View, last: LastQuestion) -> list[Call]:
-    """There are none unless every word is accounted for, and no name is a guess."""
+def read(question: str, fleet: Fleet, view: View, last: LastQuestion = NO_QUESTION) -> list[Call]:
+    """There are no calls unless every word is accounted for, and no name is a guess."""
     found = understood(question, fleet)
     return [] if any(term.guessed for term in found) else calls_for(found, view, last)
 
@@ -58,35 +46,6 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     return with_figures_read(_with_shapes(named), question)
 
 
-def out_of_scope(question: str, fleet: Fleet) -> str | None:
-    """This declines a question that is surely about what ocimon does not see."""
-    found = Terms(terms(question, fleet))
-    # "Is web-01 slow because of its containers?" is still about web-01.
-    about_more = found.of("intent") or found.of("resource") or found.of("name")
-    topics = [term.value for term in found.of("elsewhere") if not term.value.startswith("perhaps")]
-    return cannot(topics) if topics and not about_more else None
-
-
-def refusal(found: Sequence[Term], fleet: Fleet, question: str) -> str:
-    if topic := Terms(found).value("elsewhere"):
-        return cannot([topic.removeprefix("perhaps ")])
-    if reason := time_fault(found, question):
-        return sentences(reason, _suggestions(fleet))
-    return decline(fleet, [term.text[:30] for term in found if term.kind in ("unknown", "unsupported")][:3])
-
-
-def decline(fleet: Fleet, unknown: Sequence[str] = ()) -> str:
-    reason = _("I could not read all of that, and will not guess.")
-    if unknown:
-        reason = _("I could not read all of that ({words}), and will not guess.", words=listed(unknown))
-    return sentences(reason, _suggestions(fleet))
-
-
-def _suggestions(fleet: Fleet) -> str:
-    quoted = (_('"{question}"', question=example) for example in examples(fleet, current_language()))
-    return _("You can ask, for example: {questions}", questions=sentences(*quoted))
-
-
 def _with_shapes(found: list[Term]) -> list[Term]:
     """In "CPU of GPU machines", a metric stands for the shapes that have it."""
     sentence = Sentence(found)
@@ -105,7 +64,7 @@ def _with_shapes(found: list[Term]) -> list[Term]:
 
 def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
     """An unknown word that looks or stands like a name is taken for one. The tool says what it meant."""
-    sentence, meanings = Sentence(found), names_in(fleet).meanings
+    sentence = Sentence(found)
     places = sentence.find("place resource? unknown (?!unknown)") + sentence.find(
         "with unknown (?!metric|unknown)"
     )
@@ -120,15 +79,15 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
         word.start: "compartment" if phrase[0].text == "in" else "instance"
         for phrase in phrases
         for word in phrase.of("unknown")
-        if not (_INFLECTED.search(word.text) or is_familiar(word.text))
+        if not (_INFLECTED.search(word.text) or _is_ordinary(word, phrase))
     }
-    # A Latin word in a Japanese question is a name, unless the question has its subject, as in 「web-01のIP」.
+    # A Latin word among Japanese ones is a name, unless another is, as in 「web-01のIP」.
     stands_out = any(re.match("[ぁ-ゖ]", term.text) for term in found) and not sentence.find("name")
     for [word] in sentence.find("unknown")[:_MAX_LOOKED_UP]:
         if is_familiar(word.text):
             continue
-        if close := process.extractOne(word.text, meanings.keys(), scorer=fuzz.ratio, score_cutoff=85):
-            kinds[word.start] = next(iter(meanings[close[0]]))
+        if kind := _kind_of_lookalike(word.text, fleet):
+            kinds[word.start] = kind
         elif word.text.endswith("-pool"):
             kinds[word.start] = "pool"  # Pools' names may not have been read yet.
         elif re.search(r"\w[-_.]\w", word.text) or (stands_out and word.text.isascii()):
@@ -138,6 +97,25 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
     for phrase in sentence.find("place field unknown | place unknown field | unknown field place"):
         kinds[phrase.of("unknown")[0].start] = phrase.of("field")[0].value
     return [replace(t, kind=kinds[t.start], guessed=True) if t.start in kinds else t for t in found]
+
+
+def _is_ordinary(word: Term, phrase: Terms) -> bool:
+    if phrase[0].kind == "place" and word.text.isalpha():
+        return is_usual_pair(phrase[0].text, word.text)
+    return is_familiar(word.text)
+
+
+def _kind_of_lookalike(word: str, fleet: Fleet) -> str | None:
+    meanings = names_in(fleet).meanings
+    close = process.extractOne(word, meanings.keys(), scorer=fuzz.ratio, score_cutoff=_LOOKS_ALIKE)
+    return next(iter(meanings[close[0]])) if close else None
+
+
+def without_weak_guesses(found: Sequence[Term], fleet: Fleet) -> list[Term]:
+    """A word's place makes it a name only in a question that is then read in full."""
+    weak = [term for term in found if term.guessed and term.value.isalpha()][:_MAX_LOOKED_UP]
+    weak = [term for term in weak if not _kind_of_lookalike(term.text, fleet)]
+    return [replace(term, kind="unknown", guessed=False) if term in weak else term for term in found]
 
 
 def _with_whole_families(found: Sequence[Term], fleet: Fleet) -> list[Term]:

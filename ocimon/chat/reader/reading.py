@@ -13,7 +13,7 @@ from ocimon.chat.reader.calls import MAX_TERMS
 from ocimon.chat.reader.closest import AS_SAID, Candidate, Question
 from ocimon.chat.reader.follow_ups import last_question
 from ocimon.chat.reader.intents import INTENTS
-from ocimon.chat.reader.read import calls_for, understood
+from ocimon.chat.reader.read import calls_for, understood, without_weak_guesses
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.words import MEANINGS
 from ocimon.chat.unseen import ACTING, SYMPTOMS
@@ -64,7 +64,7 @@ def interpret(question: str, fleet: Fleet, view: View, history: Sequence[Answer]
     found = Terms(understood(question, fleet))
     if len(found) > MAX_TERMS:
         return Reading(text=_("That is too long for me to read. Try one of these."), choices=starters(fleet))
-    asked = Question(question, found, fleet, view, last_question(history))
+    asked = Question(question, Terms(without_weak_guesses(found, fleet)), fleet, view, last_question(history))
     unseen = _topics(found)
     if _asks_for_a_definition(asked):
         return _without_a_query("general", asked, ())
@@ -160,8 +160,10 @@ def _beside_the_unseen(asked: Question, unseen: Sequence[str]) -> Reading:
     """What ocimon has is run only to explain what it cannot see, and never in its place."""
     best, score = next(iter(asked.scores.items()))
     if best in (ACTING, "general", "mute") and score >= _SURE:
-        return _without_a_query(best, asked, unseen if best == "general" else ())
+        return _without_a_query(best, asked, ())
     sentence, as_said = Sentence(asked.found), asked.as_said
+    if not sentence.find("intent|time") and (fault := time_fault(asked.found, asked.text)):
+        return Reading(text=fault, choices=_choices(asked), unseen=unseen)
     asks_for_both = sentence.find("metric and elsewhere | elsewhere and metric")
     if asks_for_both and as_said and not as_said.dropped:
         return _run(as_said, unseen)
@@ -201,6 +203,6 @@ def _choices(asked: Question, answered: Candidate | None = None) -> list[Choice]
         for candidate in candidates:
             if len(questions) >= most:
                 break
-            if candidate.calls not in (*questions.values(), answered and answered.calls):
+            if candidate.exact and candidate.calls not in (*questions.values(), answered and answered.calls):
                 questions[candidate.question] = candidate.calls
     return [Choice(label=question, question=question) for question in questions]

@@ -51,6 +51,10 @@ class Said:
             return any(term in words for words in sentence.find("before name | by field | field by"))
         if term.kind in ("rank", "sort"):
             return term.value.startswith("asc")
+        if term.kind == "intent":
+            return "=" in term.value
+        if term.kind == "refer":
+            return any(term in words for words in sentence.find("refer resource")) and term.value != "those"
         if term.kind == "unsupported":
             return bool(term.value)
         if term.kind == "not" and _is_a_tag_question(self.found, place):
@@ -69,7 +73,7 @@ def said_in(found: Terms, question: str, view: View, previous: Result | None) ->
         grouping = {"group_by": kinds.pop()}
     times, metrics = found.of("time")[:1], found.of("metric")
     level, compared = _level(sentence, question)
-    counts = [term for [term] in sentence.find("number") if not term.value and term.number.is_integer()]
+    counts = [term for [term] in sentence.find("number") if not term.value and not term.number % 1]
     subject = Subject(
         scopes,
         times[0].value if times else "",

@@ -32,9 +32,9 @@ class Intent(Frozen):
     plainly: dict[Language, list[str]] = {}
     """The grammar reads these questions exactly, which gives the intent its arguments.
 
-    The first that can hold all that was asked is used. They may have `{scope}`, `{time}`, `{group}`, `{metric}`
-    and `{count}`. One with `{since}`, `{level}`, `{instances}` or `{named}`, which is the instances with the
-    rest of the scope, needs a question that gives it.
+    The first that can hold all that was asked is used. They may have `{scope}`, `{time}`, `{group}`,
+    `{metric}` and `{count}`. One with `{since}`, `{level}`, `{instances}` or `{named}`, which is the
+    instances with the rest of the scope, needs a question that gives it.
     """
     metrics: list[str] = []
     """These are meant where the question names none."""

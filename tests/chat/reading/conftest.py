@@ -3,10 +3,26 @@ from dataclasses import replace
 import pytest
 
 from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.chat.answer import Answer
+from ocimon.chat.reader.reading import interpret
 from ocimon.tools.kit.result import Result
+from ocimon.tools.view import View
 from tests.conftest import FakeClock
 
 TOKYO, ASHBURN = "ap-tokyo-1", "us-ashburn-1"
+
+
+def brief(calls):
+    """`cpu gt 80 compartment=prod`: the tool unless it is get_metrics, then the arguments."""
+    bare = ("metric_type", "filter", "threshold", "upper", "statistic", "order", "limit")
+
+    def words(call):
+        yield from [call.tool] * (call.tool != "get_metrics")
+        for key, value in call.arguments.items():
+            text = "+".join(value) if isinstance(value, list) else value
+            yield str(text) if key in bare else f"{key}={text}"
+
+    return "; ".join(" ".join(words(call)) for call in calls)
 
 
 def _instance(number, name, path, region=TOKYO, **more):
@@ -56,3 +72,17 @@ def result_of(fleet):
         )
 
     return result
+
+
+@pytest.fixture(scope="session")
+def after(fleet, result_of):
+    """The history that some questions leave."""
+
+    def history_of(*questions):
+        history = []
+        for question in questions:
+            results = list(map(result_of, interpret(question, fleet, View(), history).calls))
+            history.append(Answer(question=question, answer="", results=results, answered_by="built-in"))
+        return history
+
+    return history_of

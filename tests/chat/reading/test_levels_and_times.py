@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ocimon.chat.reader.language import language_of
-from ocimon.chat.reader.read import read
+from ocimon.chat.reader.reading import interpret
 from ocimon.core.i18n import using_language
 from ocimon.tools.view import View
 
@@ -15,10 +15,10 @@ MEGA = 1_000_000
 def reading(question, fleet):
     """Return the levels and the time of a question's one call, or why it was declined."""
     with using_language(language_of(question) or "en"):
-        calls = read(question, fleet, View())
-    if isinstance(calls, str):
-        return calls
-    [given] = (call.arguments for call in calls)
+        found = interpret(question, fleet, View())
+    if not found.calls:
+        return found.text
+    [given] = (call.arguments for call in found.calls)
     return [given[key] for key in ("threshold", "upper") if key in given], given.get(
         "window", given.get("end")
     )
@@ -83,9 +83,8 @@ def test_what_could_be_either_is_declined_by_name(fleet, question, part):
     assert part in reading(question, fleet)
 
 
-def test_a_bare_range_that_follows_a_question_gives_it_new_levels(fleet, result_of):
-    [first] = read("read iops over 500", fleet, View())
-    [call] = read("between 1000 and 2000?", fleet, View(), result_of(first))
+def test_a_bare_range_that_follows_a_question_gives_it_new_levels(fleet, after):
+    [call] = interpret("between 1000 and 2000?", fleet, View(), after("read iops over 500")).calls
     assert (call.arguments["threshold"], call.arguments["upper"]) == (1000, 2000)
 
 

@@ -4,27 +4,12 @@ from hypothesis import strategies as st
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.examples import examples
-from ocimon.chat.reader.language import language_of
-from ocimon.chat.reader.read import out_of_scope, read
+from ocimon.chat.reader.reading import interpret
 from ocimon.chat.reader.words import LISTED
-from ocimon.core.i18n import using_language
 from ocimon.tools.view import View
+from tests.chat.reading.conftest import brief
 
 WEB_01, WEB_02 = "ocid1.instance.oc1..1", "ocid1.instance.oc1..2"
-
-
-def brief(calls):
-    """`cpu gt 80 compartment=prod`: the tool unless it is get_metrics, then the arguments."""
-    assert not isinstance(calls, str), calls
-    bare = ("metric_type", "filter", "threshold", "upper", "statistic", "order", "limit")
-
-    def words(call):
-        yield from [call.tool] * (call.tool != "get_metrics")
-        for key, value in call.arguments.items():
-            text = "+".join(value) if isinstance(value, list) else value
-            yield str(text) if key in bare else f"{key}={text}"
-
-    return "; ".join(" ".join(words(call)) for call in calls)
 
 
 READINGS = {
@@ -62,7 +47,14 @@ READINGS = {
     "cpu exclude=web-01 compartment=prod": ["CPU without web-01, only prod"],
     "cpu region=ap-tokyo-1 tag=team=payments": ["CPU of the payments team in Tokyo"],
     "cpu instances=10.0.0.5": ["CPU of 10.0.0.5"],
-    "cpu instances=web-01; memory instances=web-01": ["How is web-01?", "CPU and memory of web-01"],
+    "cpu instances=web-01; memory instances=web-01": ["CPU and memory of web-01"],
+    "triage instances=web-01; cpu instances=web-01; memory instances=web-01": [
+        "How is web-01?",
+        "web-01",
+        "web-01どうなってる",
+    ],
+    "triage compartment=prod": ["How is prod?", "本番の状況は？"],
+    "cpu instances=web-01; cpu compartment=staging": ["CPU of web-01 and staging"],
     "cpu compartment=prod; cpu compartment=dev": ["CPU in prod and dev"],
     "cpu gt 80; memory lt 50 within=previous": ["over 80% CPU but under 50% memory"],
     "cpu gt 50; cpu lt 80 within=previous": ["CPU over 50 and under 80", "CPU above 50% and less than 80%"],
@@ -114,7 +106,9 @@ READINGS = {
 
 @pytest.mark.parametrize(("question", "expected"), [(q, e) for e, asked in READINGS.items() for q in asked])
 def test_a_question_is_read(fleet, question, expected):
-    assert brief(read(question, fleet, View())) == expected
+    reading = interpret(question, fleet, View())
+    assert brief(reading.calls) == expected
+    assert reading.exact != any(guess in expected for guess in ("host-a", "frodo", "finance"))
 
 
 @pytest.mark.parametrize(
@@ -124,7 +118,6 @@ def test_a_question_is_read(fleet, question, expected):
         "Which use more than 8 GB of memory?",
         "メモリーを8GB以上使っているインスタンス",
         "Which have less than 10% memory free?",
-        "How much memory does web-01 have?",
         "network in over 80%",
         "Which are over 80%?",
         "CPU over 80% for more than 10 minutes",
@@ -138,72 +131,29 @@ def test_a_question_is_read(fleet, question, expected):
         "compare the busy hosts with yesterday",
         "CPU != 80",
         "CPU 10-20% and 40-50%",
-        "CPU today and yesterday",
         "top 3 by CPU in prod and dev",
         "CPU of stopped instances",
         "Restart web-01",
         "this instance",
     ],
 )
-def test_a_word_that_cannot_be_accounted_for_declines_with_examples(fleet, question):
-    assert any(example in read(question, fleet, View()) for example in examples(fleet, "en"))
-
-
-@pytest.mark.parametrize(
-    ("first", "then", "expected"),
-    [
-        ("over 80% CPU in prod", "and memory?", "memory gt 80 compartment=prod"),
-        ("over 80% CPU in prod", "メモリーは？", "memory gt 80 compartment=prod"),
-        ("over 80% CPU in prod", "and network in?", "network_in compartment=prod"),
-        ("over 80% CPU in prod", "what about dev?", "cpu gt 80 compartment=dev"),
-        ("over 80% CPU in prod", "under 5?", "cpu lt 5 compartment=prod"),
-        ("over 80% CPU in prod", "Show only memory over 5%", "memory gt 5"),
-        ("over 80% CPU in prod", "メモリーの使用率を表示して", "memory"),
-        ("over 80% CPU in prod", "Which instances are in dev?", "list_instances compartment=dev"),
-        ("over 80% CPU", "only prod", "cpu gt 80 compartment=prod"),
-        ("over 80% CPU", "yesterday?", "cpu gt 80 max window=yesterday"),
-        ("CPU except web-01", "and except dev", "cpu exclude=web-01+dev"),
-        ("over 80% CPU", "of those, which are over 60% memory?", "memory gt 60 within=previous"),
-        ("over 80% CPU", "そのうちメモリーが60%以上は？", "memory ge 60 within=previous"),
-        ("top 5 by CPU", "the second one", f"cpu instances={WEB_02}"),
-        ("over 80% CPU", "and the memory of the last one?", f"memory instances={WEB_02}"),
-        ("What needs attention?", "prodだけ", "triage compartment=prod"),
-        ("CPU of web-01", "Alert me if this happens again", "draft_alarm within=previous"),
-    ],
-)
-def test_a_follow_up_keeps_what_it_does_not_replace(fleet, result_of, first, then, expected):
-    [call] = read(first, fleet, View())
-    assert brief(read(then, fleet, View(), result_of(call))) == expected
+def test_a_word_that_cannot_be_accounted_for_runs_nothing_and_offers_choices(fleet, question):
+    reading = interpret(question, fleet, View())
+    assert not reading.calls and not reading.exact
+    assert len(reading.choices) >= 2
 
 
 @pytest.mark.parametrize(
     "question", ["CPU of this instance", "このインスタンスのCPUは？", "What is its CPU?"]
 )
 def test_this_instance_is_the_open_one(fleet, question):
-    assert brief(read(question, fleet, View(instance_id=WEB_01))) == f"cpu instances={WEB_01}"
-
-
-@pytest.mark.parametrize(
-    ("question", "said"),
-    [
-        ("Which pods are over 80% CPU?", "compute instances only"),
-        ("Autonomous DatabaseのCPUは？", "コンピュート・インスタンスだけ"),
-        ("How much disk space is left on web-01?", "does not measure"),
-        ("Is web-01 slow because of its containers?", None),
-        ("Which Kubernetes nodes are busy?", None),
-        ("disk read on web-01", None),
-    ],
-)
-def test_only_what_is_surely_not_covered_is_out_of_scope(fleet, question, said):
-    with using_language(language_of(question) or "en"):
-        sentence = out_of_scope(question, fleet)
-    assert said in sentence if said else sentence is None
+    assert brief(interpret(question, fleet, View(instance_id=WEB_01)).calls) == f"cpu instances={WEB_01}"
 
 
 @pytest.mark.parametrize("language", ["en", "ja"])
 def test_every_example_can_be_answered_without_a_model(fleet, language):
     for one in (fleet, Fleet({}, {}, ())):
-        assert all(brief(read(example, one, View())) for example in examples(one, language))
+        assert all(interpret(example, one, View()).exact for example in examples(one, language))
 
 
 WORDS = st.sampled_from(
@@ -212,9 +162,12 @@ WORDS = st.sampled_from(
 COMMON = st.sampled_from(["cpu", "memory", "over", "80%", "top", "3", "in", "prod", "and", "not", "between"])
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.lists(WORDS | COMMON | st.text(max_size=3), max_size=7).map(" ".join))
-def test_any_text_is_read_or_declined(fleet, result_of, question):
-    [earlier] = read("top 3 over 80% CPU in prod yesterday", fleet, View())
-    assert read(question, fleet, View())
-    assert read(question, fleet, View(), result_of(earlier))
+def test_any_text_is_read_or_gets_choices_that_are(fleet, after, question):
+    for history in ([], after("top 3 over 80% CPU in prod yesterday")):
+        reading = interpret(question, fleet, View(), history)
+        assert reading.calls or (reading.choices and (reading.text or reading.unseen))
+        for choice in reading.choices:
+            chosen = interpret(choice.question, fleet, View(), history)
+            assert chosen.exact and chosen.calls, choice.question

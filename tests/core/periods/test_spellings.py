@@ -37,7 +37,7 @@ def as_argument(window=None, start=None, end=None, now=NOW, zone=TOKYO):
 def in_a_question(words, now=NOW, zone=TOKYO):
     japanese = re.search("[ぁ-ヺ一-鿿]", words)
     calls = read(f"{words}のCPU最大値トップ5" if japanese else f"top 5 by peak CPU {words}", FLEET, View())
-    assert not isinstance(calls, str), calls
+    assert calls, words
     given = dict(calls[0].arguments)
     period = {key: given.pop(key) for key in ("window", "end") if key in given}
     assert given == {"metric_type": "cpu", "statistic": "max", "order": "desc", "limit": 5}
