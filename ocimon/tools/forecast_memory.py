@@ -139,7 +139,6 @@ FORECAST_MEMORY = Tool(
     counts_trouble=True,
     worded=["forecast"],
     may_quote_alarms=False,
-    examples={"Is memory creeping toward the ceiling anywhere?": {}},
     words={
         "": """(run|runs|running) out, out of memory, oom, leak, forecast, predict, exhaust, exhaustion,
         (fill|fills|filling) up, (be|until|to|for) full, when will, how long (until|before|till),

@@ -228,7 +228,6 @@ LIST_ALARMS = Tool(
     list_alarms,
     counts_trouble=True,
     worded=["severity", "status"],
-    examples={"Anything paging us?": {}},
     words={
         "": "alarm, alert, firing, アラーム, アラート, 発報(|中), 発火(|中), 鳴って",
         "state=all": "(alarm|alert) definition, (アラーム|アラート)定義",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from ocimon.catalog.metric import LIVE_METRICS, METRICS
+from ocimon.catalog.metric import LIVE_METRICS, MEMORY, METRICS
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.follow_ups import LastQuestion, follows, inherited, narrows, with_figure_placed
 from ocimon.chat.reader.parts import Condition, Parts, parts_of
@@ -21,6 +21,8 @@ from ocimon.tools.view import View
 MAX_CALLS = 4
 MAX_TERMS = 200
 """No longer question is read, so the work of the patterns over its terms is bounded."""
+_GB = 1e9
+_MIRRORED = {"gt": "lt", "ge": "le", "lt": "gt", "le": "ge"}
 _BY_ROLE = {tool.role: tool for tool in TOOLS.values() if tool.role}
 
 
@@ -109,6 +111,8 @@ def _calls(parts: Parts, earlier: ArgumentValues) -> list[Call]:
     tool = parts.tool or _BY_ROLE[_role(parts, earlier | parts.scopes[0])]
     if parts.ranking and tool.role != "values" and not _ranks_its_own_rows(parts, tool):
         return _for_the_top(parts, tool, earlier)
+    if "amount" in parts.options and len(parts.conditions) > 1:
+        raise CannotRead  # Only one of the levels may be about what is free.
     pairs = _pairs(parts, tool)
     # A second condition narrows the first one's result, unless "or" stands between them.
     chained = len(pairs) > 1 and parts.conditions and "or" not in (t.value for t in parts.terms.of("and"))
@@ -212,6 +216,8 @@ def _arguments(
     metric: str | None,
     condition: Condition | None,
 ) -> ArgumentValues:
+    if condition and "amount" in parts.options:
+        parts, metric, condition = _in_amounts(parts, metric, condition)
     if condition and condition.unit not in ("", METRICS[metric or "cpu"].unit):
         raise CannotRead
     given = {key: value for key, value in earlier.items() if tool.takes(key)}
@@ -229,6 +235,20 @@ def _arguments(
     if "end" in given and "window" not in given and tool.takes("window"):
         given["window"] = f"around {given.pop('end')}"
     return given
+
+
+def _in_amounts(parts: Parts, metric: str | None, condition: Condition) -> tuple[Parts, str, Condition]:
+    """A level in "under 4 GB free" is an amount, but "under 10% free" is over 90% used."""
+    given = condition.arguments
+    if condition.unit == "B" and metric in (None, MEMORY.key):
+        in_gb = {key: given[key] / _GB for key in ("threshold", "upper") if key in given}
+        return parts, MEMORY.key, replace(condition, arguments=given | in_gb, unit="")
+    if condition.unit != "%" or parts.options["amount"] != "free" or not metric or condition.upward is None:
+        raise CannotRead
+    if parts.ranking or parts.statistic in ("max", "min", "p95"):
+        raise CannotRead
+    used = {"filter": _MIRRORED.get(given["filter"], ""), "threshold": 100 - given["threshold"]}
+    return replace(parts, options={}), metric, Condition(used, "%", not condition.upward)
 
 
 def _statistic(parts: Parts, given: ArgumentValues, condition: Condition | None) -> ArgumentValues:

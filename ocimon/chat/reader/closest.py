@@ -21,7 +21,10 @@ from ocimon.tools.view import View
 
 AS_SAID = "as_said"
 """This intent is whatever the known words ask, the others being talk."""
+ALIKE = 0.33
+"""At this score a question may lose a word that the examples have, as "memory" in "any memory trouble?"."""
 _PASSED_OVER = ("unknown", "aside", "elsewhere")
+_CLAUSE_ENDS = ",;:?!—、。？！"
 _MOST_TAG_KEYS = 3
 
 
@@ -58,6 +61,13 @@ class Question:
     def has_scope(self) -> bool:
         return any(Scope.model_fields.keys() & scope.keys() for scope in self.said.subject.scopes)
 
+    @property
+    def ends_plainly(self) -> bool:
+        """The last clause asks for a metric in known words, as in "Paged for web-01, what's its CPU?"."""
+        start = max(self.text.rstrip(_CLAUSE_ENDS).rfind(mark) for mark in _CLAUSE_ENDS)
+        clause = Terms(term for term in self.found if term.start > start)
+        return bool(clause.of("metric")) and not any(term in self._others for term in clause)
+
     def candidate(self, intent: str) -> Candidate | None:
         """This is the intent's first wording that drops nothing, or else its first that can be read."""
         if intent == AS_SAID:
@@ -74,7 +84,7 @@ class Question:
         dropped = [term for term in others if term.kind == "unknown" and not is_familiar(term.text, AS_SAID)]
         # Without a figure or a negation, only a word that picks instances can make the answer wrong.
         if not self._known.find("number|not|count|state"):
-            dropped = [term for term in self.said.dropped("", AS_SAID, ()) if term in others]
+            dropped = [term for term in self.said.dropped("", ()) if term in others]
         return self.read(self._without(others), dropped)
 
     def guesses(self) -> Iterator[Candidate]:
@@ -116,10 +126,11 @@ class Question:
 
     def _wordings(self, name: str) -> Iterator[Candidate]:
         intent, said = INTENTS[name], self.said
+        like = name if self.scores[name] >= ALIKE else None
         for template in templates(intent):
             text = worded(template, intent, said.subject, self.fleet)
             if text and (candidate := self.read(text)):
-                yield replace(candidate, dropped=said.dropped(template, name, understood(text, self.fleet)))
+                yield replace(candidate, dropped=said.dropped(template, understood(text, self.fleet), like))
         if said.subject.time or said.subject.metrics:
             bare = replace(said.subject, time="", metrics=())
             texts = (worded(template, intent, bare, self.fleet) for template in templates(intent))

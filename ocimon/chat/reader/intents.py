@@ -15,6 +15,7 @@ from math import hypot, log
 import numpy as np
 
 from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.metric import METRICS
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
 from ocimon.chat.reader.words import MEANINGS
 from ocimon.core.text import fold
@@ -98,6 +99,8 @@ def _meanings(term: Term) -> Iterator[str]:
         yield f"{term.kind} {term.value.removeprefix('perhaps ')}"
     if term.kind in ("elsewhere", "before", "after", "count", "by", "field", "not", "resource"):
         yield term.kind
+    if term.kind == "unsupported" and term.value in METRICS:
+        yield "unit"
     if term.kind == "time":
         yield from re.findall("yesterday|last week|same|night|昨日|先週|同じ|夜", term.text)
 

@@ -50,8 +50,11 @@ def worded(template: str, intent: Intent, subject: Subject, fleet: Fleet) -> str
         "group": phrase("group", group) if group else "",
         "count": str(subject.count or _USUAL_COUNT),
     }
+    titles = [METRICS[key].title for key in subject.metrics or intent.metrics]
     needed = {
-        "metric": phrase("and").join(METRICS[key].title for key in subject.metrics or intent.metrics),
+        "metric": phrase("and").join(titles),
+        "first": "".join(titles[:1]),
+        "second": "".join(titles[-1:]),
         "instances": instances,
         "named": instances and _scope(subject.scopes, fleet, lead="bare"),
         "level": subject.level,

@@ -13,7 +13,7 @@ from ocimon.chat.reader.ambiguous import time_words, with_figures_read
 from ocimon.chat.reader.calls import MAX_TERMS, compose
 from ocimon.chat.reader.follow_ups import NO_QUESTION, LastQuestion
 from ocimon.chat.reader.intents import is_familiar, is_usual_pair
-from ocimon.chat.reader.sentence import CannotRead, Sentence
+from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term, terms
 from ocimon.tools.kit.names import names_in
 from ocimon.tools.view import View

@@ -23,7 +23,7 @@ from ocimon.core.text import fold
 from ocimon.tools.view import View
 
 # An intent's score is compared with these.
-_POSSIBLE, _LIKELY, _SURE = 0.12, 0.2, 0.4
+_POSSIBLE, _LIKELY, _SURE, _CERTAIN = 0.12, 0.2, 0.4, 0.55
 _NEAR = 0.05
 """Two intents whose scores differ by less cannot be told apart."""
 _FEWEST_CHOICES, _MOST_CHOICES = 3, 4
@@ -123,12 +123,16 @@ def _chosen(asked: Question) -> Candidate | None:
     """The best intent is run if it drops nothing, and no intent that would ask something else is near."""
     (best, score), *others = asked.scores.items()
     candidate, as_said = asked.candidate(best), asked.as_said
+    sentence = Sentence(asked.found)
     if as_said and not as_said.dropped:
-        is_weak = score < _LIKELY or score - asked.scores[AS_SAID] < _NEAR
+        is_weak = score < _LIKELY or score - asked.scores[AS_SAID] < _NEAR or asked.ends_plainly
+        is_weak |= score < _CERTAIN and bool(sentence.find("statistic")) and _says_how(as_said)
         if not candidate or candidate.dropped or is_weak or _says_more(as_said, candidate):
             is_rival = score >= _SURE and best != AS_SAID and not _tools(as_said) & {best.partition(".")[0]}
-            return None if is_rival and not Sentence(asked.found).find("number|statistic") else as_said
-    if not candidate or candidate.dropped or score < _LIKELY:
+            return None if is_rival and not is_weak and not sentence.find("number") else as_said
+    # The grammar had a reason to refuse a question whose words it all knows.
+    least = _LIKELY if sentence.find("unknown|unsupported|aside") or not sentence.find("metric") else _SURE
+    if not candidate or candidate.dropped or score < least:
         return None
     for name in (name for name, other in others if score - other < _NEAR):
         rival = asked.candidate(name)
@@ -141,6 +145,10 @@ def _chosen(asked: Question) -> Candidate | None:
 
 def _tools(candidate: Candidate) -> set[str]:
     return {call.tool for call in candidate.calls}
+
+
+def _says_how(candidate: Candidate) -> bool:
+    return any(call.arguments.get("statistic", "latest") != "latest" for call in candidate.calls)
 
 
 def _says_more(one: Candidate, other: Candidate) -> bool:

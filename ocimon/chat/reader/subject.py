@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+from ocimon.catalog.metric import METRICS
 from ocimon.chat.reader.intents import example_terms, is_familiar
 from ocimon.chat.reader.parts import COMPARISON, comparison_in
 from ocimon.chat.reader.phrasing import Subject, phrase
@@ -29,13 +30,13 @@ class Said:
     scoping: Sequence[Term]
     slots: dict[str, Sequence[Term]]
 
-    def dropped(self, template: str, intent: str, plain: Sequence[Term]) -> list[Term]:
-        """These terms would change the answer, and neither the template nor the intent accounts for them."""
+    def dropped(self, template: str, plain: Sequence[Term], intent: str | None = None) -> list[Term]:
+        """These terms would change the answer, and neither the template nor the examples have them."""
         kept = [
             *self.scoping,
             *(term for slot in self.slots if slot in template for term in self.slots[slot]),
         ]
-        known = _known(intent) | {_sense(plain, place) for place in range(len(plain))}
+        known = {_sense(plain, place) for place in range(len(plain))} | (_known(intent) if intent else set())
         return [
             term
             for place, term in enumerate(self.found)
@@ -71,19 +72,29 @@ def said_in(found: Terms, question: str, view: View, previous: Result | None) ->
     # Two regions or compartments are compared by their totals.
     if len(scopes) > 1 and not grouping and len(kinds := set().union(*scopes) - {"tag", "instances"}) == 1:
         grouping = {"group_by": kinds.pop()}
+    units = [term for term in found.of("unsupported") if term.value in METRICS]
     times, metrics = found.of("time")[:1], found.of("metric")
     level, compared = _level(sentence, question)
     counts = [term for [term] in sentence.find("number") if not term.value and not term.number % 1]
     subject = Subject(
         scopes,
         times[0].value if times else "",
-        list(dict.fromkeys(key for term in metrics for key in term.value.split())),
+        list(dict.fromkeys(key for term in metrics or units for key in term.value.split())),
         level,
-        int(counts[0].number) if counts else None,
+        int(counts[0].number) if counts else _implied_count(found),
         grouping,
     )
-    slots = {"{time}": times, "{since}": times, "{metric}": metrics, "{level}": compared}
+    slots = {"{time}": times, "{since}": times, "{metric}": metrics, "{first}": metrics, "{level}": compared}
     return Said(subject, found, scoping, slots | {"{count}": counts[:1], "{group}": groups})
+
+
+def _implied_count(found: Terms) -> int | None:
+    """A superlative with no plural asks for one."""
+    is_plural = any(
+        term.value == "many" or (term.kind == "unknown" and term.text[-1] == "s") for term in found
+    )
+    is_superlative = any(term.value or term.text in ("一番", "いちばん", "最も") for term in found.of("rank"))
+    return 1 if is_superlative and not is_plural else None
 
 
 def _grouping(sentence: Sentence) -> tuple[dict[str, str], Sequence[Term]]:
@@ -133,6 +144,8 @@ def _sense(found: Sequence[Term], place: int) -> tuple[str, str]:
         return "not", next(_negated(found, place), "")
     if term.kind == "number":
         return "number", f"{term.number:g}"
+    if term.kind == "unsupported" and term.value in METRICS:
+        return "unit", term.value
     return term.kind, term.text if term.kind in ("unsupported", "time", "unknown", "before") else term.value
 
 

@@ -42,7 +42,8 @@ _LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
 _SPELLINGS = [word for word in LISTED if re.fullmatch("[a-z]{5,}", word)]
 
 # A word needs no space in "top5" or "cpu/memory", but the name web-1 is not in web-10.
-_END_OF_WORD = re.compile(r"(?!(?<=[a-z])(?:[a-z_*]|[-.][a-z*]))")
+_SUFFIX = r"-(?:wise|hungry|heavy|bound|intensive)(?![\w-])"
+_END_OF_WORD = re.compile(rf"(?={_SUFFIX})|(?!(?<=[a-z])(?:[a-z_*]|[-.][a-z*]))")
 _END_OF_NAME = re.compile(r"(?!(?<=[a-z0-9_])(?:[a-z0-9_*]|[-.][a-z0-9*]))")
 _QUANTITY = re.compile(
     rf"({NUMBER}|half)(?: ?({'|'.join(sorted(UNITS, key=len, reverse=True))}))?(?![a-z0-9]|\.\d)"

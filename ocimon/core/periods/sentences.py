@@ -180,6 +180,8 @@ def _is_surely_a_time(phrase: TimePhrase, tokens: Tokens, rest: Tokens, before: 
         return opens and "around" not in kinds and said[0].text.isdigit()
     if all(token.fields.get("ago") == NOW.ago for token in said):
         return False
+    if [token.text for token in tokens] == ["at", "first"]:
+        return False
     if len(said) > 1 or kinds - {"field", "the"}:
         return True
     [only] = said

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ocimon.catalog.metric import METRICS
 from ocimon.core.i18n import N_, _, listed, pgettext, sentences
+from ocimon.core.text import fold
 from ocimon.core.times import HOUR
 from ocimon.tools.get_history.correlation import correlation_of
 from ocimon.tools.get_history.facts import history_facts, no_history
@@ -95,6 +96,16 @@ GET_HISTORY = Tool(
     starters=[(4, N_("Show the CPU of {instance} over the last 24 hours"))],
     worded=["hour", "weekday"],
     role="history",
-    words={"": "history, trend, chart, graph, plot, over time, timeline, 推移, 履歴, グラフ, 傾向"},
+    words={
+        "": "history, trend, chart, graph, plot, over time, timeline, 推移, 履歴, グラフ, 傾向",
+        "profile=hour": "by hour of (|the )day, 時間帯(別|ごと)",
+        "profile=weekday": "by (weekday|day of week|day of the week), 曜日(別|ごと)",
+        **{
+            f"correlate_with={key}": fold(
+                f"correlate with {metric.titles['en']}, {metric.titles['ja']}との相関"
+            )
+            for key, metric in METRICS.items()
+        },
+    },
     outranks=["what_changed"],
 )

@@ -23,7 +23,7 @@ from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Result, Row
 from ocimon.tools.kit.scoping import nothing_read
-from ocimon.tools.kit.tool import ArgumentValues, Tool
+from ocimon.tools.kit.tool import Tool
 
 _LEAST_DECIMALS = {"OCPUs": 2}
 
@@ -129,10 +129,6 @@ def _group_rows(
     ]
 
 
-def _compared(metric: str, side: str, threshold: int) -> ArgumentValues:
-    return {"metric_type": metric, "filter": side, "threshold": threshold}
-
-
 GET_METRICS = Tool(
     get_metrics,
     worded=["source"],
@@ -142,12 +138,9 @@ GET_METRICS = Tool(
         (3, N_("Top 5 by memory")),
         (3, N_("Top 5 by memory in compartment {compartment}")),
     ],
-    examples={
-        "Kindly point out servers whose CPU is upwards of 65%": _compared("cpu", "gt", 65),
-        "Which box is gobbling memory?": {"metric_type": "memory", "order": "desc", "limit": 1},
-        "メモリーが15%に満たないマシンを挙げて": _compared("memory", "lt", 15),
-        "Got a reading for instance_1 memory?": {"metric_type": "memory", "instances": ["instance_1"]},
-        "Servers shy of 12% CPU, mate": _compared("cpu", "lt", 12),
-    },
     role="values",
+    words={
+        "amount=free": "free, 空き(|容量)",
+        "amount=used": "used amount, (ocpu|core)(-| )hour, 実使用量, ocpu時間",
+    },
 )

@@ -168,7 +168,6 @@ HANDOVER = Tool(
     handover,
     counts_trouble=True,
     worded=["finding", "section"],
-    examples={"Brief my relief": {}},
     words={
         "": """hand(|-| )(over|off), (my|this|last|the last) shift, shift (report|summary),
         引き継ぎ, 引継(|ぎ), 申し送り"""

@@ -33,7 +33,8 @@ class Intent(Frozen):
     """The grammar reads these questions exactly, which gives the intent its arguments.
 
     The first that can hold all that was asked is used. They may have `{scope}`, `{time}`, `{group}`,
-    `{metric}` and `{count}`. One with `{since}`, `{level}`, `{instances}` or `{named}`, which is the
+    `{count}`, `{metric}`, and `{first}` and `{second}` for each of two metrics.
+    One with `{since}`, `{level}`, `{instances}` or `{named}`, which is the
     instances with the rest of the scope, needs a question that gives it.
     """
     metrics: list[str] = []

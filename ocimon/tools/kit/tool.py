@@ -42,8 +42,6 @@ class Tool:
 
     One with `{instance}` or `{compartment}` needs a fleet that has one to name. A later one takes the place.
     """
-    examples: Mapping[str, ArgumentValues] = field(default_factory=dict)
-    """A small model is shown these questions with their arguments."""
 
     # The rest is for the reader that needs no model. Words are written as in `locales/words.toml`.
     role: Role | None = None
@@ -78,6 +76,11 @@ class Tool:
     def asked(self) -> Examples:
         """These are the questions that people ask of the tool."""
         return examples_of(self.name)
+
+    @property
+    def examples(self) -> Mapping[str, ArgumentValues]:
+        """A small model is shown these questions with their arguments."""
+        return self.asked.shown
 
     def takes(self, *arguments: str) -> bool:
         return self.arguments.model_fields.keys() >= set(arguments)

@@ -96,6 +96,5 @@ LIST_INSTANCES = Tool(
     list_instances,
     worded=["state"],
     may_quote_alarms=False,
-    examples={"Enumerate the servers in compartment_1": {"compartment": "compartment_1"}},
     role="inventory",
 )

@@ -196,7 +196,6 @@ RIGHTSIZE = Tool(
     worded=["advice", "working"],
     may_quote_alarms=False,
     starters=[(5, N_("What can shrink?"))],
-    examples={"Where are we overpaying?": {}},
     words={
         "": "right(|-| )(size|sizing), ライトサイジング",
         "verdict=shrink": """shrink, shrunk, downsize, downsizing, over(|-)(sized|provisioned), too big,

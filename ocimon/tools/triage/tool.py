@@ -182,7 +182,6 @@ TRIAGE = Tool(
     counts_trouble=True,
     worded=["also", "event", "finding", "rule"],
     starters=[(1, N_("What needs attention?"))],
-    examples={"Anything misbehaving?": {}},
     role="findings",
     words={
         "": """triage, attention, wrong, problem, issue, trouble, unhealthy, healthy, health, ok, okay, fine,

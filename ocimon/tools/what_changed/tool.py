@@ -159,7 +159,6 @@ _VERSUS = "(with|compare to|compared to|vs|vs.|versus|against|than|different fro
 WHAT_CHANGED = Tool(
     what_changed,
     worded=["metric", "remark"],
-    examples={"What shifted in the last 4 hours?": {"window": "the last 4 hours"}},
     words={
         "": """change, changing, happen, different, move,
         変化, 変更点, 変わ(っ|り|る), 変動, 何(が|か)(起き|起こっ|あっ)""",
