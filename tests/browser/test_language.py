@@ -161,7 +161,7 @@ def test_downloads_and_callbacks_follow_the_page_and_an_answer_its_question(japa
     assert "インスタンス" in download.value.path().read_text("utf-8-sig")
     chat = ask(japanese, "Which instances are over 80% CPU?")
     expect(chat).to_contain_text("1 of 2")
-    expect(chat).to_contain_text("内蔵パーサー")
+    expect(chat).to_contain_text(re.compile("解釈: .*Answered by the built-in reader", re.S))
     visit(japanese, f"{url}/conversations")
     with japanese.expect_download() as download:
         button(japanese, "エクスポート").click()
