@@ -13,10 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from ocimon.chat.answer import Answer
+from ocimon.chat.outline import is_declined, method_of, model_texts, query_label, unfolded
 from ocimon.core.errors import Check
 from ocimon.core.i18n import N_, _, translate, using_language
 from ocimon.core.times import clock_time
-from ocimon.storage.outline import is_declined, method_of, model_texts, query_label, unfolded, unsaid_caveats
 from ocimon.tools.kit.export import cell, markdown_table, muted_lines
 from ocimon.tools.kit.result import Result
 
@@ -39,8 +39,6 @@ def show_answer(answer: Answer, zone: tzinfo) -> None:
     with using_language(answer.language):
         _show(answer.notice, "yellow")
         _show(answer.answer, "bold")
-        for caveat in unsaid_caveats(answer):
-            _show(caveat, "yellow")
         for result in unfolded(answer):
             # The points of a chart would push the chosen facts off the screen.
             is_series = answer.featured is not None and result.charts and len(result.rows) > _MOST_CHART_ROWS

@@ -59,9 +59,8 @@ class Answer(Frozen):
     @property
     def topic(self) -> Result | None:
         """A later "of those" or "the second one" refers to this result."""
-        if self.featured:
-            return self.results[self.featured[0]]
-        return self.results[-1] if self.results else None
+        places = [*(self.featured or ()), len(self.results) - 1]
+        return next((self.results[place] for place in places if 0 <= place < len(self.results)), None)
 
     def offers(self, question: str) -> bool:
         return any(choice.question == question for choice in self.choices)

@@ -12,7 +12,7 @@ from importlib.resources import files
 from typing import Literal
 
 from ocimon.chat.evidence import Entry, Evidence
-from ocimon.chat.handles import HANDLE, Entity
+from ocimon.chat.privacy.handles import HANDLE, Entity
 from ocimon.chat.wording import split_sentences
 from ocimon.core.numerals import KANJI_DIGITS, NUMBER_WORDS, number
 

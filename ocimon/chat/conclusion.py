@@ -10,7 +10,7 @@ from ocimon.chat.arithmetic import BadSum, calculate
 from ocimon.chat.commentary import Part, Remark, remarks
 from ocimon.chat.evidence import Entry, Evidence
 from ocimon.chat.functions import as_list
-from ocimon.chat.handles import HANDLE
+from ocimon.chat.privacy.handles import HANDLE
 from ocimon.core.i18n import sentences
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import find_tool

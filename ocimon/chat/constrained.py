@@ -13,8 +13,8 @@ from zlib import crc32
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Answer, Call, Choice
-from ocimon.chat.handles import Handles
 from ocimon.chat.model.messages import ChatMessage, Json, ModelRequest, compact
+from ocimon.chat.privacy.handles import Handles
 from ocimon.chat.reader.reading import Reading, interpret
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View

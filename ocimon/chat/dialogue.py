@@ -10,7 +10,6 @@ from ocimon.chat.clarify import Unanswered
 from ocimon.chat.conclusion import conclude
 from ocimon.chat.evidence import LIMIT, Evidence
 from ocimon.chat.functions import ANSWER, functions, packed, unpacked, wants_to_read
-from ocimon.chat.handles import HANDLE, Handles
 from ocimon.chat.model.messages import (
     ChatMessage,
     Json,
@@ -21,6 +20,7 @@ from ocimon.chat.model.messages import (
     ToolCall,
     compact,
 )
+from ocimon.chat.privacy.handles import HANDLE, Handles
 from ocimon.chat.reader.reading import Reading
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.turn import Turn

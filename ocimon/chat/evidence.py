@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ocimon.chat.handles import Entity, Handles
+from ocimon.chat.privacy.handles import Entity, Handles
 from ocimon.core.i18n import _, sentences
 from ocimon.tools.kit.result import Fact, Result
 

@@ -6,8 +6,8 @@ from datetime import datetime
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Answer
 from ocimon.chat.functions import ANSWER, READ, packed
-from ocimon.chat.handles import Handles
 from ocimon.chat.model.messages import ChatMessage, ModelReply, Step, ToolCall, compact
+from ocimon.chat.privacy.handles import Handles
 from ocimon.core.i18n import LANGUAGES, Language
 from ocimon.core.times import clock_time
 from ocimon.tools.view import View

@@ -1,23 +1,12 @@
-"""This module words the declines and the summary of an answer."""
+"""This module words the summary of an answer."""
 
 import re
 from collections.abc import Sequence
 
-from ocimon.catalog.metric import METRICS
-from ocimon.core.i18n import N_, _, listed, sentences
+from ocimon.core.i18n import _, sentences
 from ocimon.tools.kit.result import Result
 
-DECLINED = {
-    "not_compute": N_("ocimon covers compute instances only, not managed databases, pods or other services."),
-    "not_measured": N_("ocimon does not measure that. It has {metrics}."),
-    "wants_change": N_("ocimon only reads. It cannot start, stop or change anything."),
-}
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=。)\s*|\n+")
-
-
-def declined(reason: str) -> str:
-    """The reason is a key of DECLINED."""
-    return _(DECLINED[reason], metrics=listed(metric.title for metric in METRICS.values()))
 
 
 def split_sentences(text: str) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
 from ocimon.chat.answer import Answer
+from ocimon.chat.outline import is_declined, method_of, model_texts, query_label, unfolded
 from ocimon.core.i18n import _
 from ocimon.core.text import escape_markdown
-from ocimon.storage.outline import is_declined, method_of, model_texts, query_label, unfolded, unsaid_caveats
 from ocimon.storage.records import DamagedAnswer
 from ocimon.tools.kit.export import to_markdown
 from ocimon.tools.kit.result import Result
@@ -29,7 +29,7 @@ def transcript(answers: Sequence[Answer], zone: tzinfo) -> str:
 
 def _blocks(answer: Answer, zone: tzinfo) -> Iterator[str]:
     yield f"## {escape_markdown(answer.question)}"
-    yield from map(escape_markdown, [answer.notice, *answer.answer.splitlines(), *unsaid_caveats(answer)])
+    yield from map(escape_markdown, [answer.notice, *answer.answer.splitlines()])
     shown = unfolded(answer)
     for result in shown:
         yield from _evidence(result, zone)

@@ -8,10 +8,10 @@ from markdown_it import MarkdownIt
 from streamlit.testing.v1 import AppTest
 
 from ocimon.chat.answer import Answer
+from ocimon.chat.outline import featured_charts
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 from ocimon.storage.markdown import transcript
-from ocimon.storage.outline import featured_charts
 from ocimon.terminal import show_answer
 from ocimon.tools.registry import run
 from ocimon.tools.view import View

@@ -13,10 +13,10 @@ from weakref import WeakValueDictionary
 import streamlit as st
 
 from ocimon.chat.answer import Answer
+from ocimon.chat.outline import model_texts
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _
 from ocimon.core.threads import in_thread
-from ocimon.storage.outline import model_texts
 from ocimon.storage.records import AwaitedAnswer, MissingAnswer
 from ocimon.storage.store import new_id
 from ocimon.tools.view import View

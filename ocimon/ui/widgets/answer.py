@@ -4,9 +4,9 @@ import logging
 
 import streamlit as st
 
+from ocimon.chat import outline
 from ocimon.chat.answer import Answer
 from ocimon.core.i18n import _
-from ocimon.storage import outline
 from ocimon.storage.records import MissingAnswer
 from ocimon.tools.kit.result import Chart, Result
 from ocimon.ui import plain
@@ -41,7 +41,7 @@ def draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, latest:
         if isinstance(answer, MissingAnswer):
             again = [visit, answer.question, answer]
             st.button(_("Ask again"), f"{key}-again", on_click=choose, args=again, size="small")
-        draw_sentence("\n".join([answer.answer, *outline.unsaid_caveats(answer)]), answer.results)
+        draw_sentence(answer.answer, answer.results)
         draw_caveats(prominent(answer.results))
         if answer.featured is None:
             _draw_lookup(visit, answer, key, folded=folded, latest=latest, own=own)

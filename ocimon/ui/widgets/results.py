@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager
 import streamlit as st
 
 from ocimon.chat.answer import Answer
+from ocimon.chat.outline import model_texts
 from ocimon.core.i18n import _, current_language, using_language
 from ocimon.core.times import MINUTE, STALE_AFTER
-from ocimon.storage.outline import model_texts
 from ocimon.tools.kit.export import file_name, muted_lines, to_csv, to_markdown
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Column, Result

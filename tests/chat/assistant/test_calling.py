@@ -72,13 +72,13 @@ def test_a_hosted_model_is_never_moved(connect, model):
 
 def test_a_small_model_decides_what_an_unknown_word_means(connect, model):
     model.will(picks(filter="lt"))
-    answer = connect(OCIMON_CALLS="Constrained").ask(f"{UNCLEAR} in staging")
+    answer = connect(OCIMON_CALLS="Constrained").ask(f"{UNCLEAR} except batch-01")
     [request] = model.requests
     assert {call.get("threshold") for call in allowed(request)} == {12, None}
     assert (answer.results[0].total, answer.answered_by) == (3, "model")
     assert "closest readings" in answer.method and "over 12%" in answer.choices[0].question
     assert request.body["temperature"] == 0
-    assert "tools" not in request.body and "staging" not in request.text
+    assert "tools" not in request.body and "batch-01" not in request.text
 
 
 @pytest.mark.parametrize(

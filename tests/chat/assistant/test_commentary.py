@@ -6,7 +6,7 @@ import pytest
 
 from ocimon.chat.conclusion import conclude
 from ocimon.chat.evidence import Evidence
-from ocimon.chat.handles import Handles
+from ocimon.chat.privacy.handles import Handles
 from ocimon.core.text import escape_markdown
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource

@@ -9,8 +9,8 @@ from random import Random
 
 import pytest
 
-from ocimon.chat.handles import HANDLE, Handles
-from ocimon.chat.roles import ROLES
+from ocimon.chat.privacy.handles import HANDLE, Handles
+from ocimon.chat.privacy.roles import ROLES
 from ocimon.core.errors import InputError
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource

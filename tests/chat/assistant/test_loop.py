@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from ocimon.catalog.fleet import Gap
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.dialogue import MAX_STEPS
@@ -16,7 +17,7 @@ from ocimon.sources.protocol import SourceError
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.view import View
 from tests.stand_ins.model import Reply, calls, fails, says
-from tests.stand_ins.source import instance
+from tests.stand_ins.source import fleet_of, instance
 
 QUESTION = "Which instances are over 80% CPU?"
 
@@ -81,7 +82,7 @@ def test_two_conditions_read_as_one_answer(assistant, model, source):
     answer = assistant.ask("Over 80% CPU and over 60% memory?")
     assert names(answer) == ["web-02"]
     assert answer.answer == (
-        "2 of 7 instances are over 80% CPU. Of those: 1 of 2 instances is over 60% memory. "
+        "2 of 7 instances (29%) are over 80% CPU. Of those: 1 of 2 instances (50%) is over 60% memory. "
         "Highest: web-02 71.5%. 1 more has no data."
     )
 
@@ -133,6 +134,13 @@ def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
     assert (answer.next_steps, answer.notice) == ("Check again in 10 minutes.", "")
     assert (answer.choices[0].question, len(answer.choices)) == ("Memory of web-01?", 3)
     assert steps[-2:] == ["Running get_history", "Asking the model"]
+
+
+def test_every_caveat_follows_the_chosen_facts(assistant, model, source):
+    source.inventory = lambda: fleet_of(list(source.listed.values()), gaps=(Gap("ap-osaka-1", "", "Down."),))
+    model.will(metrics(read_result=True), calls("answer", facts=["f2"]))
+    fact, caveat = assistant.ask("Whence the crawl?").answer.splitlines()
+    assert fact.startswith("web-01: ") and "ap-osaka-1 could not be read" in caveat
 
 
 def test_explain_adds_commentary_to_a_lookup(assistant, model):

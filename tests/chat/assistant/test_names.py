@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from ocimon.catalog.fleet import Fleet, Instance
-from ocimon.chat.handles import HANDLE, Handles
+from ocimon.chat.privacy.handles import HANDLE, Handles
 from ocimon.chat.reader.vocabulary import mentions
 from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Scope

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from ocimon.catalog.fleet import Gap
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.evidence import Evidence
-from ocimon.chat.handles import HANDLE, Handles
 from ocimon.chat.model.providers import ModelSettings, Provider
-from ocimon.chat.roles import COPIED_ROLES
+from ocimon.chat.privacy.handles import HANDLE, Handles
+from ocimon.chat.privacy.roles import COPIED_ROLES
 from ocimon.core.i18n import _
 from ocimon.core.text import fold
 from ocimon.metrics.layer import MetricsLayer

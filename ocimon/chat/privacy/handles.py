@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat import lookalikes
-from ocimon.chat.lexicon import (
+from ocimon.chat.privacy import lookalikes
+from ocimon.chat.privacy.lexicon import (
     IDENTIFIER,
     KINDS,
     Entity,
@@ -22,8 +22,8 @@ from ocimon.chat.lexicon import (
     replaced,
     spelling_of,
 )
+from ocimon.chat.privacy.roles import COPIED_ROLES, roles_in, roles_of
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
-from ocimon.chat.roles import COPIED_ROLES, roles_in, roles_of
 from ocimon.core.input_limits import MAX_TEXT
 from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Period

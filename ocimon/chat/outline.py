@@ -53,12 +53,6 @@ def _lines(chart: Chart) -> object:
     return chart.title, chart.times, chart.series, chart.band
 
 
-def unsaid_caveats(answer: Answer) -> list[str]:
-    """The facts that a model chose may leave out what limits them, so these follow the facts."""
-    texts = dict.fromkeys(caveat.text for result in answer.results for caveat in result.caveats)
-    return [] if answer.featured is None else [text for text in texts if text not in answer.answer]
-
-
 def model_texts(answer: Answer) -> list[tuple[str, str]]:
     """These are the model's own words, each after a label that says how far to trust them."""
     texts = [

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat.lexicon import Entity
+from ocimon.chat.privacy.lexicon import Entity
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.reader.words import MEANINGS
 from ocimon.core.input_limits import MAX_EXCERPT

@@ -1,0 +1,1 @@
+"""This package hides the fleet's names from a model."""
