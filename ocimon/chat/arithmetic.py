@@ -3,6 +3,7 @@
 import ast
 import math
 import operator
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,8 @@ _OPERATIONS = {
     ast.Mult: ("\N{MULTIPLICATION SIGN}", operator.mul),
     ast.Div: ("\N{DIVISION SIGN}", operator.truediv),
 }
+_UNIT = re.compile(r"%|[^\W\d]{1,8}(?:[-/ ][^\W\d]{1,8}){0,2}")
+_CURRENCY = re.compile("[A-Z]{3}")
 _POINTS = "points"
 """This is the unit of a difference between percentages."""
 
@@ -51,13 +54,18 @@ def calculate(expression: str, entries: Mapping[str, Entry]) -> Quantity:
     try:
         if len(expression) > _LONGEST:
             raise BadSum(f"is longer than {_LONGEST} characters")
-        total = _evaluate(ast.parse(expression.strip(), mode="eval").body, entries)
+        terms, _as, unit = expression.partition(" as ")
+        total = _evaluate(ast.parse(terms.strip().lower(), mode="eval").body, entries)
     except (SyntaxError, ValueError):
         raise BadSum("is neither a fact's number nor a sum") from None
     except ArithmeticError:
         raise BadSum("divides by zero") from None
     if not total.sources or not math.isfinite(total.value):
         raise BadSum("uses no fact")
+    if unit and not _UNIT.fullmatch(unit := unit.strip()):
+        raise BadSum("may be followed only by a short unit")
+    if total.unit in ("", None) and unit:
+        total = replace(total, unit=unit)
     equation = _("{terms} = {total}.", terms=total.words, total=total.amount)
     name = total.sources[0].fact.about
     return replace(total, words=equation if name and equation.startswith(name) else capitalized(equation))
@@ -75,7 +83,7 @@ def _evaluate(node: ast.expr, entries: Mapping[str, Entry]) -> Quantity:
             left, right = _evaluate(node.left, entries), _evaluate(node.right, entries)
             sign, apply = _OPERATIONS[type(operation)]
             words = f" {sign} ".join(_bracketed(node, left, right))
-            unit = _unit(operation, left.unit, right.unit)
+            unit = _unit(operation, left, right)
             return Quantity(apply(left.value, right.value), unit, words, left.sources + right.sources)
     raise BadSum("may use only + - * / and brackets")
 
@@ -101,13 +109,17 @@ def _bracketed(node: ast.BinOp, left: Quantity, right: Quantity) -> Iterator[str
         yield f"({quantity.words})" if isinstance(child, ast.BinOp) and not is_a_run else quantity.words
 
 
-def _unit(operation: ast.operator, left: str | None, right: str | None) -> str | None:
-    """A product or a ratio of two figures is a plain number."""
+def _unit(operation: ast.operator, left: Quantity, right: Quantity) -> str | None:
+    """A product has no unit, since twice the OCPUs may be vCPUs. Only money stays money."""
+    units = [unit for unit in (left.unit, right.unit) if unit is not None]
+    if not units:
+        return None
     if isinstance(operation, ast.Add | ast.Sub):
-        if left is not None and right is not None and left != right and {left, right} != {"%", _POINTS}:
+        if len({"%" if unit == _POINTS else unit for unit in units}) > 1:
             raise BadSum("adds figures of different units")
-        unit = right if left is None else left
-        return _POINTS if isinstance(operation, ast.Sub) and left == right == "%" else unit
-    if right is None:
-        return left
-    return right if left is None and isinstance(operation, ast.Mult) else ""
+        return _POINTS if isinstance(operation, ast.Sub) and units == ["%", "%"] else units[0]
+    if isinstance(operation, ast.Div):
+        return left.unit if right.unit is None else ""
+    if units == [""] and 100 in (left.value, right.value):
+        return "%"
+    return units[0] if len(units) == 1 and _CURRENCY.fullmatch(units[0]) else ""

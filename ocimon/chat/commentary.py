@@ -79,6 +79,8 @@ def remarks(text: str, part: Part, evidence: Evidence, question: str) -> Iterato
 def _marked(text: str, evidence: Evidence) -> tuple[str, list[Entity]]:
     parts, entities, done = [], [], 0
     for start, end, entity in evidence.handles.find(text):
+        if entity.kind != "instance" and text[start:end].isalpha():
+            continue  # The model's "standby" or "API" is a word, though a tag or a compartment has it too.
         parts.append(text[done:start])
         entities.append(entity)
         done = end
@@ -104,13 +106,11 @@ def _faults(
     if part == "background" and not named:
         if _HAS["fleet"].search(sentence) and not _is_tentative(sentence):
             yield "is about this fleet"
-        if not evidence.entries:
-            return
+        return
     facts = [entry for entity in named for entry in evidence.about(entity)] or [*evidence.entries.values()]
     clauses = [clause for piece in _HAS["joint"].sub("\n", sentence).split("\n") if (clause := piece.strip())]
     if part == "guess" and not any(map(_is_tentative, clauses)):
         yield "is stated as a fact"
-    is_general = part == "background" and not named
     shown = {claim for entry in facts for claim in entry.fact.shows}
     for place, clause in enumerate(clauses):
         instructs = part == "next_steps" and not _HAS["statement"].search(clause)
@@ -119,10 +119,10 @@ def _faults(
         if is_stated and (_MARK in clause or (part == "next_steps" and not place)):
             yield "states something as a fact"
         for claim in (claim for claim, words in _CLAIMS.items() if words.search(clause)):
-            if claim not in shown and not is_general and (is_stated or _OPPOSITE[claim] in shown):
+            if claim not in shown and (is_stated or _OPPOSITE[claim] in shown):
                 yield "has a rise, a fall or a ranking that no fact shows"
         for figure in _FIGURE.finditer(clause):
-            is_chosen = (instructs or is_general) and _is_round(figure, sentence)
+            is_chosen = instructs and _is_round(figure, sentence)
             if not (is_chosen or _was_given(figure, facts, evidence, question)):
                 yield f"has a figure, {figure[0]}"
 
@@ -132,7 +132,7 @@ def _is_tentative(clause: str) -> bool:
 
 
 def _is_round(figure: re.Match[str], sentence: str) -> bool:
-    """Advice and general knowledge pick round figures of their own: "in 10 minutes", "alert above 90%"."""
+    """Advice picks round figures of its own: "in 10 minutes", "alert above 90%"."""
     if "." in figure[0]:
         return False
     if figure["share"]:

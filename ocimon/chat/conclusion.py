@@ -11,11 +11,13 @@ from ocimon.chat.commentary import Part, Remark, remarks
 from ocimon.chat.evidence import Entry, Evidence
 from ocimon.chat.functions import as_list
 from ocimon.chat.privacy.handles import HANDLE
-from ocimon.core.i18n import sentences
+from ocimon.core.i18n import _, sentences
 from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.tool import names_instances
 from ocimon.tools.registry import find_tool
 
 _MAX_FACTS, _MAX_CHARTS, _MAX_QUESTIONS, _LONGEST_QUESTION = 8, 2, 3, 120
+_TOPIC = re.compile(r"[\w '/・-]{1,60}")
 _NOT_A_QUESTION = re.compile(r"\d\.\d|://|\b(?:at|to) \d+ ?%")
 """A button must not slip in a link or a measurement, as "Why is it at 99%?" would."""
 
@@ -37,7 +39,13 @@ class Conclusion:
         """A line adds nothing if it is a headline that the answer has, or a row that it quotes."""
         entry, *others = self.lines[line]
         is_shown = entry.result in answer.results and entry.fact.about in answer.answer
-        return bool(others) or line != entry.line or not is_shown
+        return bool(others) or not line.endswith(entry.line) or not is_shown
+
+    def caveats(self, results: Sequence[Result]) -> str:
+        """Whatever limits any result is said, but an estimate only if it is quoted."""
+        quoted = {id(entry.result) for entries in self.lines.values() for entry in entries}
+        caveats = (c for r in results for c in r.caveats if c.kind != "estimate" or id(r) in quoted)
+        return sentences(*dict.fromkeys(caveat.text for caveat in caveats))
 
     @property
     def results(self) -> list[Result]:
@@ -48,10 +56,14 @@ class Conclusion:
 
 def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Conclusion:
     """The arguments are those of the `answer` function."""
-    conclusion = Conclusion(unseen=[str(topic) for topic in as_list(given.get("unseen"))])
-    wanted = (one for text in as_list(given.get("facts")) for one in str(text).lower().split(","))
+    topics = (
+        evidence.handles.plain(str(topic)[:_LONGEST_QUESTION]).strip()
+        for topic in as_list(given.get("unseen"))
+    )
+    conclusion = Conclusion(unseen=list(filter(_TOPIC.fullmatch, topics))[:_MAX_FACTS])
+    wanted = (one for text in as_list(given.get("facts")) for one in str(text).split(","))
     for text in list(filter(None, map(str.strip, wanted)))[:_MAX_FACTS]:
-        if entry := evidence.entries.get(re.sub(r"^(f\d+)\.\w+$", r"\1", text)):
+        if entry := evidence.entries.get(re.sub(r"^(f\d+)\.\w+$", r"\1", text.lower())):
             conclusion.lines[entry.line] = [entry]
             continue
         try:
@@ -66,8 +78,13 @@ def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Con
     ]
     conclusion.remarks = [remark for remark in written if not remark.fault]
     conclusion.faults += [remark.fault for remark in written if remark.fault]
+    has_chosen = bool(conclusion.lines)
     for entry in _owed(conclusion, written, evidence):
-        conclusion.lines.setdefault(entry.line, [entry])
+        if entry.line not in conclusion.lines:
+            is_an_aside = has_chosen and not entry.subject
+            conclusion.lines[_("Also found: {count}", count=entry.line) if is_an_aside else entry.line] = [
+                entry
+            ]
     for text in map(str, as_list(given.get("next_questions"))[:_MAX_QUESTIONS]):
         asked = evidence.handles.plain(text[:_LONGEST_QUESTION]).strip()
         is_plain = asked.isprintable() and not (HANDLE.search(asked) or _NOT_A_QUESTION.search(text))
@@ -91,7 +108,18 @@ def _owed(conclusion: Conclusion, written: Sequence[Remark], evidence: Evidence)
     headlines: dict[int, Entry] = {}
     for entry in evidence.entries.values():
         headlines.setdefault(id(entry.result), entry)
-    yield from (e for e in headlines.values() if not chosen or _is_about_trouble(e))
+    for headline in headlines.values():
+        if not chosen or (_is_about_trouble(headline) and _counts_more(headline.result, chosen)):
+            yield headline
+
+
+def _counts_more(result: Result, chosen: Sequence[Entry]) -> bool:
+    """A count of a few named instances adds nothing once each has its fact."""
+    is_of_a_few = names_instances(result.arguments) or result.arguments.get("within") == "previous"
+    stated = {entry.fact.id for entry in chosen if entry.result is result}
+    return not (
+        is_of_a_few and stated and not result.no_data and stated >= {row.get("id") for row in result.rows}
+    )
 
 
 def _is_about_trouble(entry: Entry) -> bool:

@@ -62,7 +62,7 @@ class Dialogue:
             # The word may name a host, a pool or an alarm, and can be hidden only once that is known.
             turn.wait_for(lambda: turn.layer.snapshot().with_details())
         self._handles = Handles(turn.fleet, turn.question, share_names, [*turn.earlier, *turn.results])
-        self._evidence = Evidence(self._handles)
+        self._evidence = Evidence(self._handles, turn.view.zone)
         self._transcript: list[ChatMessage | Step] = []
         self._objected: set[str] = set()
         self.has_called = False
@@ -237,6 +237,8 @@ class Dialogue:
             return
         conclusion = conclude(given, self._evidence, turn.question)
         turn.conclusion = conclusion
+        if reply.calls:
+            turn.unseen = []  # The model has judged what is missing, and knows better than a word list.
         if conclusion.faults and may_rewrite and (self._evidence.entries or not turn.results):
             faults = " ".join(conclusion.faults)[:_LONGEST_ERROR]
             self._reply_to(reply, f"Not shown yet. {faults} {prompt.REWRITE}")

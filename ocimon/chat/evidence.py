@@ -1,9 +1,11 @@
 """Evidence is the numbered facts that a model has been shown, and so all that it can choose from."""
 
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 
 from ocimon.chat.privacy.handles import Entity, Handles
 from ocimon.core.i18n import _, sentences
+from ocimon.core.times import clock_time
 from ocimon.tools.kit.result import Fact, Result
 
 LIMIT = 8000
@@ -29,7 +31,8 @@ class Entry:
 class Evidence:
     """Evidence holds only facts and caveats: no row, OCID, query, chart or snippet is ever read."""
 
-    def __init__(self, handles: Handles) -> None:
+    def __init__(self, handles: Handles, zone: tzinfo = UTC) -> None:
+        self._zone = zone
         self.handles = handles
         self.entries: dict[str, Entry] = {}
 
@@ -43,14 +46,14 @@ class Evidence:
         entries = [Entry(fact, result, self._subject(fact)) for fact in facts]
         limits = _without_causes(sentences(*(caveat.text for caveat in result.caveats)), result)
         ending = [self._masked(text) for text in (limits, sentences(*result.notes)) if text]
-        lines = [f"{result.tool}: {result.total:,} in all."]
+        lines = [f"{result.tool}: {result.total:,} in all, as of {clock_time(result.as_of, self._zone)}."]
         figures: list[str] = []
         for entry in entries:
             number = f"f{len(self.entries) + 1}"
             subject = f"{self.handles.described(entry.subject)}: " if entry.subject else ""
             line = f"{number} {subject}{self._masked(entry.fact.text)}"
             if figures != (figures := list(entry.fact.figures)) and figures:
-                line += f" [figures from here on: {', '.join(figures)}]"
+                line += f" [figures of this and of like facts: {', '.join(figures)}]"
             if len(lines) > 1 and len("\n".join([*lines, line, *ending]).encode()) > limit:
                 break
             self.entries[number] = entry

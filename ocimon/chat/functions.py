@@ -3,12 +3,12 @@
 Eleven scope arguments on every tool would be most of each request, so a model gives them as one list.
 """
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from ocimon.chat.model.messages import Json, compact
-from ocimon.chat.unseen import ACTING, TOPICS
 from ocimon.core.errors import InputError
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.registry import TOOLS
@@ -17,12 +17,17 @@ READ, SCOPE, ANSWER = "read_result", "scope", "answer"
 _REPEATABLE = ("instances", "exclude")
 _TEXT, _TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 _KINDS = ", ".join(kind for kind in Scope.model_fields if kind not in (*_REPEATABLE, "within"))
+_CONDITION = re.compile(
+    rf"(?P<kind>instance|{'|'.join(Scope.model_fields)}) ?[=:] ?(?P<name>.+)"
+    r"|(?P<handle>instance|compartment|pool|tag)_\d.*"
+)
+"""A handle alone tells its own kind."""
 _SHARED: Json = {
     SCOPE: _TEXTS
     | {
         "description": f"Conditions that must all hold, each as kind=name. Kinds: {_KINDS}; instances and "
-        "exclude, which may repeat and take globs; within=previous for the last result's instances; "
-        "within=fleet to ignore the page's filters."
+        "exclude (any kind of name), which may repeat and take globs; within=previous for the last result's "
+        "instances; within=fleet to ignore the page's filters."
     },
     READ: {"type": "boolean", "description": "True to read the result and go on."},
 }
@@ -32,11 +37,12 @@ _ANSWERING = {
     "parameters": {
         "type": "object",
         "properties": {
-            "facts": _TEXTS | {"description": 'Such as "f3", or "f2.mean / f4.mean".'},
+            "facts": _TEXTS
+            | {"description": 'Such as "f3", "f2.mean / f4.mean" or "f5.gb * 24 as GB-hours".'},
             "guess": _TEXT,
             "next_steps": _TEXT,
             "background": _TEXT,
-            "unseen": {"type": "array", "items": {"type": "string", "enum": [*TOPICS, ACTING]}},
+            "unseen": _TEXTS,
             "next_questions": _TEXTS,
         },
     },
@@ -73,10 +79,10 @@ def unpacked(given: Mapping[str, Any]) -> Json:
     """This gives a model's arguments to a tool. A scope in the tool's own form passes as it is."""
     arguments = {key: value for key, value in given.items() if key not in (SCOPE, READ)}
     for condition in as_list(given.get(SCOPE)):
-        kind, _, name = (part.strip() for part in str(condition).partition("="))
-        kind = "instances" if kind == "instance" else kind
-        if kind not in Scope.model_fields or not name:
+        if not (found := _CONDITION.fullmatch(str(condition).strip())):
             raise InputError(f"Write each part of scope as kind=name, with a kind among {_KINDS}, instances.")
+        kind, name = found["kind"] or found["handle"], found["name"] or found[0]
+        kind = "instances" if kind == "instance" else kind
         if kind in _REPEATABLE:
             arguments[kind] = [*as_list(arguments.get(kind)), name]
         elif arguments.setdefault(kind, name) != name:

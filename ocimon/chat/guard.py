@@ -1,26 +1,28 @@
 """The guard compares a model's calls with the built-in reader's, and names what the model chose by itself."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import CPU, METRICS
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.reading import Reading
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, listed, some_of
 from ocimon.core.text import fold
 from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.selection import UnknownName, find, is_glob
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.registry import find_tool
 
+_NAMED = 4
 _LEVELS = ("threshold", "upper")
 _COMPARISON = {"filter", *_LEVELS}
 _STATED_BY = {
@@ -148,16 +150,25 @@ def _folded(value: object) -> object:
     return fold(value) if isinstance(value, str) else value
 
 
-def assumptions(results: Sequence[Result], said: Sequence[Term], earlier: Sequence[Result]) -> Iterator[str]:
-    """These sentences give each level and glob that the model chose, since nobody had said it."""
+def assumptions(
+    results: Sequence[Result], said: Sequence[Term], earlier: Sequence[Result], fleet: Fleet
+) -> str:
+    """This sentence gives each level and glob that the model chose, since nobody had said it."""
     known: set[object] = {term.number if term.kind == "number" else term.value for term in said}
     known |= {result.arguments.get(key) for result in earlier for key in _LEVELS}
+    chosen = []
     for given, implied in ((result.arguments, find_tool(result.tool).implied) for result in results):
         metric = METRICS[str(given.get("metric_type") or implied.get("metric_type", [CPU.key])[0])]
-        for level in (given[key] for key in _LEVELS if given.get(key) not in (None, *known)):
-            unit = metric.unit if given.get("amount", "percent") == "percent" else ""
-            chosen = {"level": format_threshold(level, unit), "metric": metric.title}
-            yield _("Assumed by the model: a level of {level} for {metric}.", **chosen)
+        unit = metric.unit if given.get("amount", "percent") == "percent" else ""
+        levels = [given[key] for key in _LEVELS if key in given]
+        if not known.issuperset(levels):
+            level = "–".join(format_threshold(level, unit) for level in levels)
+            chosen.append(_("a level of {level} for {metric}", level=level, metric=metric.title))
         for glob in (*given.get("instances", ()), *given.get("exclude", ())):
-            if re.search("[*?]", glob) and glob not in known:
-                yield _("Assumed by the model: the names are like {glob}.", glob=glob)
+            with suppress(UnknownName):
+                if is_glob(fleet, glob) and glob not in known:
+                    labels = [fleet.labels[one.id] for one in find(fleet, glob) if one.gone_by is None]
+                    chosen.append(
+                        _("names like {glob} ({labels})", glob=glob, labels=some_of(labels, _NAMED))
+                    )
+    return _("Assumed by the model: {choices}.", choices=listed(dict.fromkeys(chosen))) if chosen else ""

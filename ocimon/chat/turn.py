@@ -18,7 +18,7 @@ from ocimon.chat.unseen import cannot
 from ocimon.chat.waiting import run_unless_stopped
 from ocimon.chat.wording import summary_of
 from ocimon.core.errors import InputError, OcimonError
-from ocimon.core.i18n import _, sentences
+from ocimon.core.i18n import _
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
@@ -137,19 +137,17 @@ class Turn:
         """Without the fleet, as after a stop, nothing is suggested."""
         conclusion, old = self.conclusion, self.explained
         new = self.results[len(old.results) if old else 0 :]
-        opening = [cannot([*self.unseen, *conclusion.unseen]), self.opening]
-        lines = list(conclusion.lines)
+        limits, lines = cannot([*self.unseen, *conclusion.unseen]), list(conclusion.lines)
         if old:
-            opening.append(old.answer)
-            lines = [line for line in lines if conclusion.adds_to(line, old)]
+            lines = [old.answer, *(line for line in lines if conclusion.adds_to(line, old))]
         if conclusion.lines:
-            lines.append(sentences(*dict.fromkeys(caveat.text for one in new for caveat in one.caveats)))
+            lines = [self.opening, *lines, conclusion.caveats(new), limits]
         else:
-            lines.append(summary_of(new))
+            lines = [limits, self.opening, *lines, summary_of(new)]
         if fleet and (self.answered_by == "model" or old):
             questions = [self.question, *(answer.question for answer in self.history[-MAX_TURNS:])]
             said = [term for question in questions for term in terms(question, fleet)]
-            lines.append(sentences(*dict.fromkeys(guard.assumptions(new, said, self.earlier))))
+            lines.append(guard.assumptions(new, said, self.earlier, fleet))
         featured = old.featured if old else None
         if conclusion.lines and new:
             places = {id(result): place for place, result in enumerate(self.results)}
@@ -161,7 +159,7 @@ class Turn:
             choices = [*choices, *fresh.values()][: max(_NEXT_QUESTIONS, len(choices))]
         return Answer(
             question=self.question,
-            answer="\n".join(dict.fromkeys(filter(None, [*opening, *lines]))),
+            answer="\n".join(dict.fromkeys(filter(None, lines))),
             results=self.results,
             featured=featured,
             answered_by=self.answered_by,

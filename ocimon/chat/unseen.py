@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ocimon.core.i18n import N_, _, one_of, sentences
+from ocimon.core.i18n import N_, _, listed, pgettext, sentences
 
 TOPICS = {
     "latency": N_("latency"),
@@ -28,10 +28,15 @@ ACTING = "acting"
 
 
 def cannot(topics: Iterable[str]) -> str:
-    """These sentences say what ocimon cannot see or do. They are empty without a topic."""
+    """These sentences say what ocimon cannot see or do. A topic is a key, or a model's own few words."""
     topics = list(dict.fromkeys(topics))
-    titles = [_(TOPICS[topic]) for topic in topics if topic in TOPICS]
+    titles = [_(TOPICS[topic]) if topic in TOPICS else topic for topic in topics if topic != ACTING]
     return sentences(
-        _("ocimon cannot see {topics}.", topics=one_of(titles)) if titles else "",
+        _("ocimon cannot see {topics}.", topics=_either(titles)) if titles else "",
         _("ocimon only reads. It cannot start, stop or change anything.") if ACTING in topics else "",
     )
+
+
+def _either(titles: list[str]) -> str:
+    *others, last = titles
+    return pgettext("topics", "{others} or {last}", others=listed(others), last=last) if others else last

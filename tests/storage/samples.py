@@ -67,7 +67,7 @@ def analysis(prose="It may be a leak."):
     muted = Caveat(kind="muted", text="1 finding is muted.")
     return Answer(
         question="What changed?",
-        answer="First fact.\nSecond fact.",
+        answer="First fact.\nSecond fact.\n1 finding is muted.",
         results=[
             result("the repeat", "web-01"),
             result("the chart", "web-01"),

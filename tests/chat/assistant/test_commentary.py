@@ -49,6 +49,8 @@ def number_of(evidence, tool, about=""):
         ("guess", "Traffic probably increased, and clients may see 5xx errors."),
         ("guess", f"{HOT} でプロセスが暴走している可能性があります。"),
         ("guess", "ほかの6台は問題なさそうです。"),
+        ("guess", f"{HOT}, {CALM}, and {LEAKING} likely matter most, and the standby API may too."),
+        ("background", "A burstable baseline is 12.5% or 50%."),
         ("next_steps", "Check again in 10 minutes."),
         ("next_steps", f"Take {HOT} out of the load balancer, then run top -o %CPU | head on it."),
         ("next_steps", f"SSH to {LEAKING} and restart oracle-cloud-agent before 6pm."),
@@ -110,11 +112,16 @@ def test_a_guess_invents_no_time(evidence, text):
     assert conclude({"guess": text}, evidence, QUESTION).remarks == []
 
 
+@pytest.mark.parametrize("text", ["CPU is at 98.9%.", "Memory fell overnight.", "CPUは 40% でした。"])
+def test_general_knowledge_states_nothing_about_the_fleet(evidence, text):
+    assert conclude({"background": text}, evidence, QUESTION).remarks == []
+
+
 def test_code_s_count_of_trouble_stands_whatever_was_chosen(evidence):
     given = {"facts": [number_of(evidence, "get_metrics", CALM)], "guess": "Everything looks fine."}
     chosen, *others = conclude(given, evidence, QUESTION).lines
     assert chosen.startswith(f"{CALM}: ")
-    assert any(line.startswith("1 of 7 instances needs attention.") for line in others)
+    assert any(line.startswith("Also found: 1 of 7 instances needs attention.") for line in others)
 
 
 def test_an_instance_that_is_spoken_of_brings_its_finding(evidence):
@@ -127,6 +134,10 @@ def test_an_instance_that_is_spoken_of_brings_its_finding(evidence):
     [
         ("{hot}.value - {calm}.value", "= 45.2 points."),
         ("{hot} / {calm}", "= 1.84."),
+        ("{calm} / {hot} * 100", "= 54.3%."),
+        ("{hot} / {calm} as times", "= 1.84 times."),
+        ("({hot} - {calm}) * 2", "= 90.4."),
+        ("{hot} - {calm} as GB", "= 45.2 points."),
         ("({hot} + {calm}) / 2", ") ÷ 2 = 76.3%."),
     ],
 )

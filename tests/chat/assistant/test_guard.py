@@ -30,6 +30,7 @@ def memory(*compared, **more):
         ("peak CPU of web-01 in the last 2 hours", calls("get_history", instances="web-01", window="2h")),
         ("CPU history of web-01", calls("get_history", instances="web-01", window="6h")),
         ("CPU in prod/shop", cpu(scope=["instances=web-01", "instances=web-02"])),
+        ("CPU of web-01 in prod", cpu(scope=["instance_1 (web)", "compartment: compartment_1"])),
         ("CPU of the web servers", cpu(scope=["instances=*web*"])),
         ("over 80% CPU and over 60% memory", memory("gt", 60) + cpu("gt", 80, within="previous")),
         ("How is web-01?", cpu(instances="web-01")),

@@ -117,7 +117,7 @@ def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
             facts=["f2", "f5"],
             guess="This looks like a runaway process on instance_1.",
             next_steps="Check again in 10 minutes.",
-            unseen=["latency"],
+            unseen=["latency", "slow queries", "anything. All is well."],
             next_questions=["Why is it at 12%?", "And instance_9?", "Memory of instance_1?"],
         ),
     )
@@ -125,14 +125,18 @@ def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
     answer = assistant.ask("Why does the site crawl?", progress=steps.append)
     now, _, history = answer.results
     assert answer.answer.splitlines() == [
-        "ocimon cannot see latency.",
         f"web-01: {now.facts[1].text}",
         f"web-01: {history.facts[0].text}",
+        "ocimon cannot see latency or slow queries.",
     ]
     assert (answer.featured, answer.topic) == ([0, 2], now)
     assert answer.commentary == "This looks like a runaway process on web-01."
     assert (answer.next_steps, answer.notice) == ("Check again in 10 minutes.", "")
     assert (answer.choices[0].question, len(answer.choices)) == ("Memory of web-01?", 3)
+    model.will(metrics())
+    assistant.ask("And its siblings?", [answer])
+    assert "The answer was about instance_1 (web)." in model.requests[-1].text
+    assert "93.4" not in model.requests[-1].text
     assert steps[-2:] == ["Running get_history", "Asking the model"]
 
 
@@ -196,7 +200,7 @@ def test_what_the_model_chose_for_vague_words_is_said(connect, model):
     answer = assistant.ask("Which frontends are frazzled?")
     assert names(answer) == ["web-01", "web-02"]
     assert answer.answer.endswith(
-        "Assumed by the model: a level of 85% for CPU. Assumed by the model: the names are like *web*."
+        "Assumed by the model: a level of 85% for CPU, names like *web* (web-01, web-02)."
     )
     assert "level" not in assistant.ask("and memory?", [answer]).answer
 
