@@ -44,6 +44,8 @@ class Finding:
     alarm: Alarm | None = field(default=None, hash=False)
     gradual: bool = False
     """A gradual finding reached its level only some while after `since`."""
+    known_from: datetime | None = None
+    """The history that was read begins here, so a finding with no `since` is at least this old."""
 
     @property
     def key(self) -> str:

@@ -1,13 +1,14 @@
 """This module forecasts when memory will reach a limit. For most machines it finds no trend."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ocimon.analysis.onset import climb_start
 from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import RECENT, Usage, median
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR
@@ -64,6 +65,11 @@ def trends(memory: Usage) -> dict[str, Trend]:
     # Taking the rhythm out gives the truer slope, but hides a climb whose daily reset did not come.
     rhythm = _rhythm(memory.hourly)
     return found | _rising(memory, np.zeros_like(rhythm)) | _rising(memory, rhythm)
+
+
+def climbing_since(memory: Usage, ocid: str, trend: Trend) -> datetime:
+    """This is when a rising trend began, or the first point if it was already under way by then."""
+    return min(memory.end - trend.window, climb_start(memory.timeline[ocid], trend.slope))
 
 
 def _rising(memory: Usage, rhythm: np.ndarray) -> dict[str, Trend]:

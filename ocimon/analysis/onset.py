@@ -16,6 +16,10 @@ SIDE = 15 * MINUTE
 """This much of the series is compared on each side of a moment."""
 LONGEST_STEP = 60 * MINUTE
 """A climb may take this long, and still be dated alike from either of its ends."""
+_PARTS = 4
+"""A steady climb gains from each of this many parts to the next."""
+_NEAR_TOP = 0.9
+_ABOVE_NOISE = 4
 _FULL_PACE = 0.95
 _SHORTFALL = 0.25
 """A step that is still under way may be short of its level by this share of its height."""
@@ -65,6 +69,22 @@ def climb_start(series: pd.Series, slope: float) -> datetime:
     times = pd.DatetimeIndex(points.index)
     excess = np.diff(points.to_numpy()) - slope / 2 * ((times[1:] - times[:-1]) / HOUR).to_numpy()
     return times[int(run_start(np.append(excess, 0)))]
+
+
+def steady_pace(series: pd.Series) -> float | None:
+    """This is the gain an hour of a series that climbs steadily from its start to its top, if it does."""
+    points = series.dropna()
+    if len(points) < _PARTS:
+        return None
+    gained = (points.rolling(3, center=True, min_periods=1).median() - points.iloc[0]).to_numpy()
+    climb = points.iloc[: int((gained >= _NEAR_TOP * gained.max()).argmax()) + 1]
+    if len(climb) < _PARTS:
+        return None
+    gains = np.diff([np.median(part) for part in np.array_split(climb.to_numpy(), _PARTS)])
+    noise = climb.diff().diff().abs().median()
+    if gains.min() <= gains.mean() / 3 or gains.sum() <= _ABOVE_NOISE * noise:
+        return None
+    return float((climb.iloc[-1] - climb.iloc[0]) / ((climb.index[-1] - climb.index[0]) / HOUR))
 
 
 def move_starts(

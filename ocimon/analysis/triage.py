@@ -11,8 +11,8 @@ import pandas as pd
 from ocimon.analysis.alarms import Firing, metric_of
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED, departures
 from ocimon.analysis.findings import Finding, Kind
-from ocimon.analysis.forecast import NEARLY_FULL, trends
-from ocimon.analysis.onset import climb_start, run_start, time_of_run
+from ocimon.analysis.forecast import NEARLY_FULL, climbing_since, trends
+from ocimon.analysis.onset import run_start, time_of_run
 from ocimon.analysis.usage import Usage, median, spans
 from ocimon.catalog.alarm import gravity
 from ocimon.catalog.fleet import Instance
@@ -78,7 +78,8 @@ def reported(status: Usage, kind: Kind, metric: Metric) -> Iterator[Finding]:
         values = timeline[ocid]
         healthy = values.index[values == 0]
         began = healthy[-1] if len(healthy) else values.first_valid_index()
-        yield Finding(ocid, kind, 1, None if began == values.index[0] else began, metric)
+        since = None if began == values.index[0] else began
+        yield Finding(ocid, kind, 1, since, metric, known_from=status.first_heard(ocid))
 
 
 def from_alarms(firing: Iterable[Firing]) -> Iterator[Finding]:
@@ -144,7 +145,7 @@ def _saturated(
 
     for ocid, value, since in _held_above(cpu, SATURATED):
         if not (_is_daily_job(*past(young.get(ocid, ocid)), cpu, since) or _has_just_started(cpu, ocid)):
-            yield Finding(ocid, "saturated", value, since, CPU, value)
+            yield Finding(ocid, "saturated", value, since, CPU, value, known_from=cpu.first_heard(ocid))
 
 
 def _is_daily_job(means: np.ndarray, peaks: np.ndarray, usage: Usage, since: datetime | None) -> bool:
@@ -175,7 +176,8 @@ def _throttled(cpu: Usage, instances: Mapping[str, Instance]) -> Iterator[Findin
     starts = run_start(np.sign(slack[pinned] - np.abs(values - baselines[pinned])), spans(times))
     values_now = cpu.level()[pinned].tolist()
     for ocid, row, value, base in zip(cpu.ids[pinned], starts, values_now, baselines[pinned], strict=True):
-        yield Finding(ocid, "throttled", 1, times[row - 1] if row else None, CPU, value, float(base))
+        since = times[row - 1] if row else None
+        yield Finding(ocid, "throttled", 1, since, CPU, value, float(base), known_from=cpu.first_heard(ocid))
 
 
 def _memory_full(memory: Usage) -> Iterator[Finding]:
@@ -186,14 +188,15 @@ def _memory_full(memory: Usage) -> Iterator[Finding]:
         # Memory's peaks are not read, so every hour counts as having reached the level.
         routine = _is_daily_job(hourly.to_numpy(), np.full(len(hourly), 100), memory, since)
         if value - usual >= 4 and not routine and not _has_just_started(memory, ocid):
-            yield Finding(ocid, "memory_full", 1 + (value >= 99), since, MEMORY, value, float(usual))
+            severity, first = 1 + (value >= 99), memory.first_heard(ocid)
+            yield Finding(ocid, "memory_full", severity, since, MEMORY, value, float(usual), known_from=first)
 
 
 def _leaks(memory: Usage) -> Iterator[Finding]:
     for ocid, trend in trends(memory).items():
         if (hours := trend.hours_to(100)) and hours[1] <= LEAK_HORIZON / HOUR:
             severity = 1 + sum(hours[1] <= bound for bound in (24, 6, 1))
-            since = min(memory.end - trend.window, climb_start(memory.timeline[ocid], trend.slope))
+            since = climbing_since(memory, ocid, trend)
             yield Finding(ocid, "leak", severity, since, MEMORY, trend.now, trend=trend)
 
 

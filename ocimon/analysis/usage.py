@@ -56,6 +56,9 @@ class Usage:
     def level(self, length: timedelta = 3 * FIVE_MINUTES) -> np.ndarray:
         return median(self.last(length))
 
+    def first_heard(self, ocid: str) -> datetime:
+        return pd.DatetimeIndex(self.timeline[ocid].dropna().index)[0]
+
     @cached_property
     def timeline(self) -> pd.DataFrame:
         """The timeline has hours, and then five-minute buckets from the first whole hour that has them."""

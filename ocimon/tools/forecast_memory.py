@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ocimon.analysis.forecast import NEARLY_FULL, Trend, trends
-from ocimon.analysis.usage import MEMORY_HISTORY
+from ocimon.analysis.forecast import NEARLY_FULL, Trend, climbing_since, trends
+from ocimon.analysis.usage import MEMORY_HISTORY, Usage
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import MEMORY
 from ocimon.core.i18n import N_, _, pgettext, sentences
@@ -16,7 +16,7 @@ from ocimon.tools.kit.arguments import PERCENT_SIGN, Scope
 from ocimon.tools.kit.baselines import read_usage
 from ocimon.tools.kit.charts import MOST_CHARTS
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.forecasts import describe_trend, forecast_chart, trend_figures
+from ocimon.tools.kit.forecasts import climbing, describe_trend, forecast_chart, trend_figures
 from ocimon.tools.kit.numbers import QUOTED, count_instances, format_threshold
 from ocimon.tools.kit.reasons import explain_missing, first_reasons, unjudged
 from ocimon.tools.kit.result import Column, Fact, Result, Row, iso
@@ -29,6 +29,7 @@ _TREND_RULE = N_(
     "to a level that memory has not twice fallen back from."
 )
 _FULL = N_("Memory is at {percent} or more, with no trend, on {count:,}: {names}.")
+_NONE_DUE = N_("None of {instances} has memory at or heading for {target}.")
 _DUE = N_("Memory is at or heading for {target} on {count:,} of {instances}.")
 
 
@@ -72,7 +73,11 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
         )
     target = format_threshold(limit, "%")
     if judged:
-        headline = _(_DUE, target=target, count=len(due), instances=count_instances(len(judged)))
+        headline = _(
+            _DUE if due else _NONE_DUE, target=target, count=len(due), instances=count_instances(len(judged))
+        )
+        if len(judged) == 1 and not due:
+            headline = _("Memory is not heading for {target} on the one instance judged.", target=target)
         summary = sentences(
             "" if selection.named and len(rows) <= QUOTED else headline,
             *(f"{row['label']}: {row['forecast']}" for row in rows[:QUOTED]),
@@ -83,7 +88,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
         summary = sentences(headline, first_reasons(no_data))
 
     def facts(instances: Iterable[Instance]) -> Iterator[Fact]:
-        return (_fact(context, instance, found[instance.id], limit) for instance in instances)
+        return (_fact(context, memory, instance, found[instance.id], limit) for instance in instances)
 
     # Named instances all have rows, and an instance is stated once.
     asides = (
@@ -113,10 +118,16 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     )
 
 
-def _fact(context: Context, instance: Instance, trend: Trend, limit: float) -> Fact:
-    shows = ["rise"] if trend.pattern == "rising" else []
-    text, figures = describe_trend(trend, limit), trend_figures(trend, limit)
-    return context.fact(context.row(instance), text, shows=shows, figures=figures)
+def _fact(context: Context, memory: Usage, instance: Instance, trend: Trend, limit: float) -> Fact:
+    row, text, figures = context.row(instance), describe_trend(trend, limit), trend_figures(trend, limit)
+    if trend.pattern != "rising":
+        return context.fact(row, text, figures=figures)
+    since, first = climbing_since(memory, instance.id, trend), memory.first_heard(instance.id)
+    if since > first + HOUR:
+        start = climbing(context, since)
+    else:
+        start = _("The climb was already under way at {time}.", time=context.time(first))
+    return context.fact(row, sentences(text, start), shows=["rise"], figures=figures)
 
 
 def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Row:

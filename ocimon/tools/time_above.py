@@ -1,13 +1,14 @@
 """This tool measures how long instances spent above a threshold."""
 
+from datetime import datetime
 from typing import cast
 
 import pandas as pd
 from pydantic import Field
 
 from ocimon.catalog.metric import METRICS, MetricType
-from ocimon.core.i18n import _, ngettext, pgettext, sentences
-from ocimon.core.times import DAY, MINUTE
+from ocimon.core.i18n import N_, _, pgettext, sentences
+from ocimon.core.times import DAY, LATE, MINUTE
 from ocimon.tools.kit.arguments import Period, Scope, Threshold
 from ocimon.tools.kit.breaches import Breaches, breaches
 from ocimon.tools.kit.comparisons import as_kept
@@ -18,6 +19,26 @@ from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_
 from ocimon.tools.kit.result import ISO_TIME, Column, Fact, Figure, NoData, Result, Row
 from ocimon.tools.kit.statements import count_of, leads, not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
+
+_IN_ONE = N_("It was {condition} {metric} for {length} during {period}, in one stretch.")
+_IN_SEVERAL = N_(
+    "It was {condition} {metric} for {length} during {period}, in {count:,} stretches of up to {longest}."
+)
+# The first key is whether there was only one stretch.
+_STARTS = {
+    (True, False): N_("It began at {time}."),
+    (True, True): N_("It was already above at {time}."),
+    (False, False): N_("The first began at {time}."),
+    (False, True): N_("The first was already under way at {time}."),
+}
+_ENDS = {
+    (True, "ended"): N_("It ended at {time}."),
+    (True, "cut"): N_("It was still above at {time}."),
+    (True, "now"): N_("It is still above."),
+    (False, "ended"): N_("The last ended at {time}."),
+    (False, "cut"): N_("The last was still going on at {time}."),
+    (False, "now"): N_("The last is still going on."),
+}
 
 
 class TimeAboveQuery(Period, Scope):
@@ -95,7 +116,9 @@ def _words(context: Context, found: Breaches) -> dict[str, str]:
 
 def _count(context: Context, found: Breaches, above: int) -> str:
     words = _words(context, found) | {"instances": count_instances(len(found.heard))}
-    if above or len(found.heard) == 1:
+    if not above and len(found.heard) == 1:
+        return _("The one instance measured spent no time {condition} {metric} during {period}.", **words)
+    if above:
         return _(
             "{above:,} of {instances} spent time {condition} {metric} during {period}.", above=above, **words
         )
@@ -139,11 +162,9 @@ def _fact(context: Context, found: Breaches, row: Row, is_longest: bool) -> Fact
             _("It spent no measurable time {condition} {metric} during {period}.", **words),
             figures=figures,
         )
-    text = ngettext(
-        "It was {condition} {metric} for {length} during {period}, in one stretch.",
-        "It was {condition} {metric} for {length} during {period}, in {count:,} stretches "
-        "of up to {longest}.",
-        row["times"],
+    text = _(
+        _IN_ONE if row["times"] == 1 else _IN_SEVERAL,
+        count=row["times"],
         length=format_duration(row["minutes"] * MINUTE),
         longest=format_duration(row["longest"] * MINUTE),
         **words,
@@ -151,7 +172,20 @@ def _fact(context: Context, found: Breaches, row: Row, is_longest: bool) -> Fact
     figures["times"] = Figure(
         title=_("stretches with {formula}", formula=found.condition.formula), value=row["times"]
     )
+    text = sentences(text, _dates(context, found, row))
     return context.fact(row, text, shows=["highest"] if is_longest else [], figures=figures)
+
+
+def _dates(context: Context, found: Breaches, row: Row) -> str:
+    """A stretch that touches an end of the window did not begin or end there."""
+    first, last = (datetime.fromisoformat(row[key]) for key in ("first", "last"))
+    window, is_one = found.window, row["times"] == 1
+    start = _STARTS[is_one, first <= window.start]
+    if window.end >= context.snapshot.as_of and last >= window.end - LATE:
+        end = _ENDS[is_one, "now"]
+    else:
+        end = _ENDS[is_one, "cut" if last >= window.end else "ended"]
+    return sentences(_(start, time=context.time(first)), _(end, time=context.time(last)))
 
 
 def _length(row: Row) -> str:

@@ -45,9 +45,11 @@ def test_every_fact_stands_alone(demo, tool, arguments, language):
     private = ["ocid1.", *(alarm.query for alarm in snapshot.alarms().alarms)]
     private += (snippet.text for snippet in result.snippets)
 
-    # Only the plain lookup of one instance is headed by the fact about it.
-    is_lookup = TOOLS[tool].role and arguments.get("instances") == [headline.about]
-    assert is_lookup or (headline.about, headline.id) == ("", None)
+    # Only an answer about named instances has a headline that is about someone.
+    named = arguments.get("instances", [])
+    is_lookup = named == [headline.about]
+    assert all(name in headline.about for name in named)
+    assert named or (headline.about, headline.id) == ("", None)
     assert len(others) <= MOST_FACTS
     assert others or is_lookup or not result.rows
     assert len({(fact.about, fact.text) for fact in others}) == len(others)

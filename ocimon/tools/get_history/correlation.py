@@ -154,6 +154,6 @@ def _of_metrics(
     found = correlation(first[shared].mean(axis=1), second[shared].mean(axis=1), metric.unit, other.unit)
     both = capitalized(all_of([metric.title, other.title]))
     if subject.scope is None:
-        return _Pair(subject, _("{metric} of {label}", metric=both, label=subject.label), both, found)
+        return _Pair(subject, subject.named(both), both, found)
     named = _("{metrics} (averaged across {instances})", metrics=both, instances=subject.label)
     return _Pair(subject, named, named, found)

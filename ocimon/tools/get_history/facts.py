@@ -14,7 +14,7 @@ from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.statistics import latest
 from ocimon.tools.get_history.subjects import ScopeHistory, Subject
 from ocimon.tools.kit.charts import capitalized
-from ocimon.tools.kit.numbers import count_instances, format_duration
+from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.readings import room_beside, silent_fact, with_silent
 from ocimon.tools.kit.reasons import without_data
 from ocimon.tools.kit.result import Fact, Figure, NoData
@@ -30,11 +30,11 @@ _MOVES = {
 def history_facts(found: ScopeHistory, series: Points) -> tuple[Fact, Iterator[Fact]]:
     """The result is the headline and the other facts. The buckets of all series come newest first."""
     metric = found.past.metric
-    wholes = [_whole(found, subject, points) for subject, points in series.items()]
-    if len(wholes) == 1:
-        headline = wholes.pop()
+    wholes = [state(found, *one) for state in (_whole, _lowest_and_last) for one in series.items()]
+    if len(series) == 1:
+        headline = wholes.pop(0)
     else:
-        together = Subject(count_instances(len(found.means)), list(found.means.index), "")
+        together = Subject.of_all(found.context, list(found.means.index))
         measure, mean = together.measure(metric), found.means.mean()
         words = {"subject": capitalized(measure), "mean": found.value(mean), "period": found.period}
         text = _("{subject} averaged {mean} over {period}.", **words)
@@ -59,24 +59,31 @@ def no_history(metric: Metric, period: str, no_data: Sequence[NoData]) -> tuple[
 
 
 def _whole(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> Fact:
-    context, metric = found.context, found.past.metric
-    mean, peak, lowest = found.means[subject.ids].mean(), points["peak"].max(), points["mean"].min()
-    step = format_duration(found.past.step)
-    low = _("Its lowest mean per {step} was {value}.", step=step, value=found.value(lowest))
+    mean, peak = found.means[subject.ids].mean(), points["peak"].max()
+    time = found.context.time(points["end"].iloc[points["peak"].argmax()])
+    text = sentences(
+        _averaged(found, subject, subject.measure(found.past.metric), found.period, mean, peak),
+        _("The peak was reached by {time}.", time=time),
+    )
+    return subject.fact(text, figures=_figures(found, found.period, mean=mean, peak=peak))
+
+
+def _lowest_and_last(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> Fact:
+    metric, lowest = found.past.metric, points["mean"].min()
+    value, moment = _latest(found, subject, points)
+    step, time = format_duration(found.past.step), found.context.time(moment)
     title = _(
         "lowest mean {metric} per {step} over {period}", metric=metric.title, step=step, period=found.period
     )
-    figures = _figures(found, found.period, mean=mean, peak=peak)
-    figures["lowest"] = Figure(title=title, value=lowest, unit=metric.unit)
-    value, moment = _latest(found, subject, points)
-    time = context.time(moment)
-    title = _("{metric} at {time}", metric=metric.title, time=time)
-    figures["latest"] = Figure(title=title, value=value, unit=metric.unit)
+    figures = {
+        "lowest": Figure(title=title, value=lowest, unit=metric.unit),
+        "latest": Figure(
+            title=_("{metric} at {time}", metric=metric.title, time=time), value=value, unit=metric.unit
+        ),
+    }
     text = sentences(
-        _averaged(found, subject, subject.measure(metric), found.period, mean, peak),
-        _("The peak was reached by {time}.", time=context.time(points["end"].iloc[points["peak"].argmax()])),
-        low,
-        _("Its last value was {value}, at {time}.", value=found.value(value), time=time),
+        _("The {subject} was {value}.", subject=title, value=found.value(lowest)),
+        _("The last value was {value}, at {time}.", value=found.value(value), time=time),
     )
     return subject.fact(text, figures=figures)
 

@@ -18,7 +18,7 @@ from ocimon.tools.get_history.query import HistoryQuery
 from ocimon.tools.get_history.subjects import Subject, subjects_of
 from ocimon.tools.kit.charts import capitalized, points
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import count_instances, format_duration, format_value
+from ocimon.tools.kit.numbers import format_duration, format_value
 from ocimon.tools.kit.readings import extreme, with_silent
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
 from ocimon.tools.kit.result import Chart, Column, Fact, Figure, Mark, Result, Row, Series
@@ -58,13 +58,10 @@ def profile_of(query: HistoryQuery, cycle: Cycle, context: Context) -> Result:
     profiles = [_Profile.of(context, metric, cycle, window, one, hourly.of(one)) for one in subjects]
 
     if profiles:
-        told = [
-            one.extremes(_("{metric} of {label}", metric=metric.title, label=one.subject.label))
-            for one in profiles
-        ]
+        told = [one.extremes(one.subject.named(metric.title)) for one in profiles]
         summary = sentences(*told, *hypervisor_notes(context, hourly, hourly.ids), without_data(no_data))
         wholes = [one.whole() for one in profiles]
-        together = Subject(count_instances(len(hourly.ids)), hourly.ids, "")
+        together = Subject.of_all(context, hourly.ids)
         headline = (
             wholes.pop()
             if len(wholes) == 1

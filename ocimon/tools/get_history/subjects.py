@@ -31,13 +31,27 @@ class Subject:
     scope: str | None = None
     """These are the scope's words. An instance has none."""
 
+    @classmethod
+    def of_all(cls, context: Context, ids: list[str], scope: str = "") -> "Subject":
+        """A count that includes instances that have since gone says so."""
+        label, running = count_instances(len(ids)), sum(i.running for i in context.fleet.of(ids))
+        if running < len(ids) and len(ids) > 1:
+            label = _(
+                "all {count:,} instances that ran in that time ({running:,} still running)",
+                count=len(ids),
+                running=running,
+            )
+        return cls(label, ids, scope)
+
+    def named(self, metric: str) -> str:
+        """A summary calls the series this."""
+        if self.scope is None:
+            return _("{metric} of {label}", metric=metric, label=self.label)
+        return _("{metric} of {instances}", metric=metric, instances=self.label)
+
     def measure(self, metric: Metric) -> str:
         """A fact calls the series this. It leaves an instance's name to `about`."""
-        return (
-            metric.title
-            if self.scope is None
-            else _("{metric} of {label}", metric=metric.title, label=self.label)
-        )
+        return metric.title if self.scope is None else self.named(metric.title)
 
     @property
     def id(self) -> str | None:
@@ -53,7 +67,7 @@ class Subject:
 def subjects_of(context: Context, selection: Selection, ids: list[str], together: bool) -> list[Subject]:
     """A few instances are taken one by one, unless they are asked for `together`."""
     if ids and (together or len(ids) > MOST_LINES):
-        return [Subject(count_instances(len(ids)), ids, selection.words or _("the whole fleet"))]
+        return [Subject.of_all(context, ids, selection.words or _("the whole fleet"))]
     return [Subject(context.fleet.labels[ocid], [ocid]) for ocid in ids]
 
 

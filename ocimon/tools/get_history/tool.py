@@ -49,7 +49,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
             lines = list(dict.fromkeys([past.highest[lines].max().idxmax(), *busiest]))[:MOST_LINES]
         average, label = found.means[subject.ids].mean(), subject.label
         mean, peak = found.value(average), found.value(frame["peak"].max())
-        measure = _("{metric} of {label}", metric=capitalized(metric.title), label=label)
+        measure = subject.named(capitalized(metric.title))
         time = context.time(frame["end"].iloc[frame["peak"].argmax()])
         words = {"subject": measure, "mean": mean, "period": found.period, "peak": peak, "time": time}
         parts.append(_("{subject} averaged {mean} over {period}, and peaked at {peak} by {time}.", **words))

@@ -11,15 +11,15 @@ from ocimon.tools.get_metrics import totals
 from ocimon.tools.get_metrics.sized import Sized
 from ocimon.tools.get_metrics.wording import MetricWording
 from ocimon.tools.kit.charts import capitalized
-from ocimon.tools.kit.numbers import format_threshold
+from ocimon.tools.kit.numbers import QUOTED, format_threshold
 from ocimon.tools.kit.readings import extreme, silent_fact, with_silent
 from ocimon.tools.kit.result import Fact, Figure, Row
+from ocimon.tools.kit.statements import with_asides
 
 _OF_GROUP = {
     "mean": N_("{value} (the mean of {members})"),
     "max": N_("{value} (the highest of {members})"),
     "min": N_("{value} (the lowest of {members})"),
-    "sum": N_("{value} (the sum of {members})"),
 }
 _RANKS = {"highest": N_("That is the highest of {all}."), "lowest": N_("That is the lowest of {all}.")}
 
@@ -57,7 +57,7 @@ class MetricFacts:
                 "instances with {quantity} {condition}", quantity=wording.quantity, condition=condition.words
             )
             figures["count"] = Figure(title=title, value=len(self.matched))
-        if self.total:
+        if self.total and not query.picks_some:
             text, figures = sentences(text, self.total.text), figures | self.total.figures
         elif not text and not self.sized and query.statistic in ("latest", "mean"):
             mean = float(wording.values.mean())
@@ -77,7 +77,9 @@ class MetricFacts:
         wording = self.wording
         if not wording.count and len(wording.no_data) == 1:
             return iter(())
-        facts = (self._instance(row) if "id" in row else self._group(row) for row in rows)
+        facts: Iterator[Fact] = (self._instance(row) if "id" in row else self._group(row) for row in rows)
+        if self.total and wording.query.picks_some:
+            facts = with_asides(facts, [self.total])
         return with_silent(() if wording.is_single else facts, wording.query.measure.title, wording.no_data)
 
     def _single(self) -> Fact:
@@ -110,19 +112,21 @@ class MetricFacts:
                     share=format_threshold(100 * baseline, "%"),
                 )
             )
-        value = wording.with_source(self._value(row), row["id"])
-        return self._fact(row, value, wording.instances, sentences(*remarks))
+        if self.sized:
+            text = totals.statement(wording, self.sized, row, ocid=row["id"])
+        else:
+            text = wording.statement(wording.with_source(wording.hedged(row["value"]), row["id"]))
+        return self._fact(row, text, wording.instances, sentences(*remarks))
 
     def _group(self, row: Row) -> Fact:
         wording, count = self.wording, row["count"]
-        value = _(
-            _OF_GROUP[wording.query.group_statistic], value=self._value(row), members=wording.members(count)
-        )
-        among, remark = (
-            _("{count:,} groups", count=len(self.groups)),
-            totals.apart(wording, count) if self.sized else "",
-        )
-        fact = self._fact(row, value, among, remark)
+        members, remark = wording.members(count), ""
+        if self.sized:
+            text, remark = totals.statement(wording, self.sized, row, members), totals.apart(wording, count)
+        else:
+            message = _OF_GROUP[wording.query.group_statistic]
+            text = wording.statement(_(message, value=wording.hedged(row["value"]), members=members))
+        fact = self._fact(row, text, _("{count:,} groups", count=len(self.groups)), remark)
         return fact.model_copy(
             update={"figures": fact.figures | {"count": Figure(title=_("instances"), value=count)}}
         )
@@ -132,17 +136,13 @@ class MetricFacts:
         values = pd.Series([row["value"] for row in self.groups]) if self.groups else self.wording.values
         return float(values.min()), float(values.max())
 
-    def _value(self, row: Row) -> str:
-        return totals.of_size(self.wording, row) if self.sized else self.wording.hedged(row["value"])
-
-    def _fact(self, row: Row, value: str, among: str, remark: str) -> Fact:
+    def _fact(self, row: Row, text: str, among: str, remark: str) -> Fact:
         wording, sized, end = self.wording, self.sized, extreme(row["value"], *self._range)
-        rank = _(_RANKS[end], all=among) if end else ""
+        is_among_many = (len(self.groups) or wording.count) > QUOTED
+        rank = _(_RANKS[end], all=among) if end and is_among_many else ""
         return wording.context.fact(
             row,
-            sentences(
-                wording.statement(value), rank, totals.in_hours(wording, sized, row) if sized else "", remark
-            ),
+            sentences(text, rank, totals.in_hours(wording, sized, row) if sized else "", remark),
             shows=[end] if end else [],
             figures=totals.figures(wording, sized, row) if sized else {"value": wording.figure(row["value"])},
         )

@@ -82,6 +82,11 @@ class MetricQuery(Grouping, Period, Scope):
         return MetricCondition(self.metric, self.filter, self.threshold, self.upper, self.in_amount)
 
     @property
+    def picks_some(self) -> bool:
+        """Such a query asks which ones, and not for their total."""
+        return bool(self.limit or self.condition)
+
+    @property
     def group_statistic(self) -> str:
         """A group's value is this statistic of its members' values."""
         if self.in_amount:

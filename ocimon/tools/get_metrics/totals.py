@@ -1,14 +1,15 @@
 """This module words the sum of the amounts of `get_metrics`, and what limits it."""
 
 from collections.abc import Mapping
+from math import ceil
 
 import pandas as pd
 
 from ocimon.core.i18n import N_, _, ngettext, sentences
 from ocimon.core.times import HOUR, LATE
 from ocimon.tools.get_metrics.sized import NEARLY_WHOLE, Sized
-from ocimon.tools.get_metrics.wording import MetricWording
-from ocimon.tools.kit.numbers import count_instances, format_threshold
+from ocimon.tools.get_metrics.wording import MetricWording, closed_up
+from ocimon.tools.kit.numbers import count_instances, format_share, format_threshold, format_value
 from ocimon.tools.kit.result import Caveat, Fact, Figure
 
 _REST = {
@@ -16,6 +17,13 @@ _REST = {
     "free": (N_("The other {rest} are in use."), N_("The other {rest} were in use.")),
 }
 """Each has a present and a past form."""
+_NOW = {
+    ("used", False): N_("{amount} are in use ({share})."),
+    ("free", False): N_("{amount} are free ({share})."),
+    ("used", True): N_("Across {members}, {amount} are in use ({share})."),
+    ("free", True): N_("Across {members}, {amount} are free ({share})."),
+}
+"""The second key is whether the amount is a sum."""
 _HOURS = {
     "used": N_("In all, {hours:,.1f} {unit} were used."),
     "free": N_("In all, {hours:,.1f} {unit} went unused."),
@@ -26,11 +34,10 @@ def total(wording: MetricWording, sized: Sized, ids: pd.Index) -> Fact:
     """This adds up the instances that matched."""
     query, amount, sums = wording.query, sized.amount, sized.total(ids)
     members = wording.members(len(ids)) if query.condition else wording.instances
-    value = _("{value} (the sum of {members})", value=of_size(wording, sums), members=members)
     rest = sums["size"] - sums["value"]
     present, past = _REST[amount.part]
     text = sentences(
-        wording.statement(value),
+        statement(wording, sized, sums, members),
         _(present if wording.is_now else past, rest=wording.value(rest)),
         in_hours(wording, sized, sums),
         _limits_of_sum(wording, sized, ids),
@@ -39,9 +46,26 @@ def total(wording: MetricWording, sized: Sized, ids: pd.Index) -> Fact:
     return Fact(text=text, figures={**figures(wording, sized, sums), amount.rest.part: of_rest})
 
 
-def of_size(wording: MetricWording, row: Mapping[str, float]) -> str:
-    size = format_threshold(row["size"], wording.query.measure.unit)
-    return _("{value} of {size}", value=wording.hedged(row["value"]), size=size)
+def statement(
+    wording: MetricWording, sized: Sized, row: Mapping[str, float], members: str = "", ocid: str | None = None
+) -> str:
+    """This gives an amount with its share of the size. It is one instance's, or the sum of `members`."""
+    unit, share = sized.amount.unit, format_share(row["value"], row["size"])
+    if not wording.is_now:
+        share = _("{share}, summed over {members}", share=share, members=members) if members else share
+        size = format_threshold(row["size"], unit)
+        value = _("{value} of {size} ({share})", value=wording.hedged(row["value"]), size=size, share=share)
+        return wording.statement(wording.with_source(value, ocid))
+    words = {
+        "number": format_value(row["value"], "", wording.decimals),
+        "size": format_threshold(row["size"], ""),
+    }
+    if unit == "GB":
+        amount = _("{number} of {size} GB of memory", **words)
+    else:
+        amount = ngettext("{number} of {size} OCPU", "{number} of {size} OCPUs", ceil(row["size"]), **words)
+    message = _NOW[sized.amount.part, bool(members)]
+    return closed_up(_(message, amount=wording.with_source(amount, ocid), share=share, members=members))
 
 
 def in_hours(wording: MetricWording, sized: Sized, row: Mapping[str, float]) -> str:

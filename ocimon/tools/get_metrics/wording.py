@@ -1,5 +1,6 @@
 """This module words the answers of `get_metrics`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,7 @@ _ONE_VALUE = {
     False: (N_("{subject} is {value}: not {condition}."), N_("{subject} was {value}: not {condition}.")),
 }
 """The key is whether the value meets the condition, if there is one. Each has a present and a past form."""
+_SPACE_BESIDE_WORD = re.compile(r"(?<=）) (?=[でをが])|(?<=は) (?=約 )")
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class MetricWording:
 
     def statement(self, value: str) -> str:
         present, past = _ONE_VALUE[None]
-        return _(present if self.is_now else past, subject=capitalized(self.quantity), value=value)
+        return closed_up(_(present if self.is_now else past, subject=capitalized(self.quantity), value=value))
 
     def hedged(self, number: float) -> str:
         return _("about {value}", value=self.value(number)) if self.is_estimate else self.value(number)
@@ -145,12 +147,15 @@ class MetricWording:
             return sentences(self._single(), total, self.lacking)
         if self.query.condition:
             headline = self.matches(self.query.condition, matched)
-        elif total:
+        elif total and not self.query.limit:
             headline = ""
         else:
             subject = _("{metric} of {instances}", metric=self._title, instances=self.instances)
             headline = pgettext("headline", "{subject}.", subject=self._dated(subject))
-        return sentences(headline, total, self._average(), self._leaders(quoted, matched), self.lacking)
+        leaders = self._leaders(quoted, matched)
+        if total and self.query.picks_some:
+            return sentences(headline, leaders, total, self.lacking)
+        return sentences(headline, total, self._average(), leaders, self.lacking)
 
     def notes(self) -> list[str]:
         statistic = _(_STATISTICS[self.query.group_statistic])
@@ -236,12 +241,13 @@ class MetricWording:
             size = format_threshold(amount.sizes(self.context.fleet.of([ocid]))[0], amount.unit)
             shown = _("{value} of {size}", value=shown, size=size)
         present, past = _ONE_VALUE[meets]
-        return _(
+        text = _(
             present if self.is_now else past,
             subject=self._dated(subject),
             value=self.with_source(shown, ocid),
             condition=condition and condition.words,
         )
+        return closed_up(text)
 
     def _average(self) -> str:
         """The average is given only where all were asked for, which is how "the average CPU" arrives."""
@@ -282,6 +288,11 @@ class MetricWording:
                 "There is no {metric} data for any of the {instances}.", metric=metric, instances=instances
             )
         return _("No running instance was found in this scope.")
+
+
+def closed_up(text: str) -> str:
+    """Japanese sets a number off with spaces, which must go where the value begins or ends with a word."""
+    return _SPACE_BESIDE_WORD.sub("", text)
 
 
 def _amounts_matching(matched: int, is_now: bool, values: Mapping[str, str]) -> str:

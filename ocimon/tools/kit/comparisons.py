@@ -1,16 +1,17 @@
 """This module compares one metric over a window with an earlier window, or with peers."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import pandas as pd
 
 from ocimon.analysis import changes
-from ocimon.analysis.onset import SIDE, Estimate, move_starts
+from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, climb_start, move_starts, steady_pace
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
-from ocimon.core.times import MINUTE, Window
+from ocimon.core.times import DAY, HOUR, MINUTE, RETENTION, Window
 from ocimon.metrics.grid import readable, steps_for
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, Snapshot
@@ -31,6 +32,18 @@ class Comparison(Provenance):
 
 
 _COLUMNS = ["before", "after", "moved", "peak", "peak_before", "members", "replaced"]
+_LOOK_BACKS = (6 * HOUR, 2 * DAY, 15 * DAY)
+"""The foot of a climb is sought this far before the data compared, and further only if it is not found."""
+_LEVEL_BEFORE = 3
+"""A foot has this many points before it. With fewer, the climb may be older than the data."""
+
+
+class _Climb(NamedTuple):
+    """A Climb is a steady move that was under way at `seen`. A fall has a `sign` of -1."""
+
+    seen: datetime
+    sign: int
+    pace: float
 
 
 def as_kept(window: Window, now: datetime) -> Window:
@@ -90,19 +103,49 @@ def with_peers(
 
 def beginnings(
     snapshot: Snapshot, metric: Metric, moves: pd.DataFrame, window: Window, since: datetime
-) -> dict[Hashable, datetime]:
-    """This is when each of these rows of a comparison began to move, if that was after `since`."""
-    onsets = {}
+) -> dict[str, datetime]:
+    """This is when each of these rows of a comparison began to move, where that can be told."""
+    onsets, climbs, span = {}, {}, Window(since, window.end)
     for is_burst, rows in moves.groupby(moves["peak"].notna()):
-        instances, span = snapshot.fleet.of(rows.index), Window(since, window.end)
-        past = history(snapshot, metric, span, instances, peaks_of_minutes=bool(is_burst))
+        past = history(snapshot, metric, span, snapshot.fleet.of(rows.index), peaks_of_minutes=bool(is_burst))
         frame = past.highest if is_burst else past.mean
         change = rows["peak" if is_burst else "after"] - rows["before"]
         inside = frame.index[frame.index > window.start]
-        if len(inside):
-            slack, least = max(2 * past.step, SIDE), changes.LEAST_MOVE[metric.unit]
-            for ocid, near in move_starts(frame, past.step, rows["before"], change, inside).dropna().items():
-                onsets[ocid] = RoughOnset(
-                    str(ocid), metric, Estimate(near, slack, change[str(ocid)] > 0, least)
-                )
-    return refine_onsets(snapshot, onsets)
+        if not len(inside):
+            continue
+        slack, least = max(2 * past.step, SIDE), changes.LEAST_MOVE[metric.unit]
+        for key, near in move_starts(frame, past.step, rows["before"], change, inside).dropna().items():
+            ocid = str(key)
+            sign = 1 if change[ocid] > 0 else -1
+            onsets[ocid] = RoughOnset(ocid, metric, Estimate(near, slack, sign > 0, least))
+            if not is_burst and (pace := steady_pace(sign * frame[ocid].loc[near:])):
+                climbs[ocid] = _Climb(near, sign, pace)
+    began, feet = refine_onsets(snapshot, onsets), _feet(snapshot, metric, climbs, span)
+    for ocid, climb in climbs.items():
+        # A mean is left half way up a climb. Only a short one is dated as a step, to the minute.
+        if ocid not in feet:
+            del began[ocid]
+        elif began[ocid] - feet[ocid] > SIDE or climb.seen - feet[ocid] > LONGEST_STEP:
+            began[ocid] = feet[ocid]
+    return began
+
+
+def _feet(
+    snapshot: Snapshot, metric: Metric, climbs: Mapping[str, _Climb], span: Window
+) -> dict[str, datetime]:
+    """This is where each climb began. One that is older than all that can be read is left out."""
+    feet: dict[str, datetime] = {}
+    for look_back in _LOOK_BACKS:
+        if not (sought := [ocid for ocid in climbs if ocid not in feet]):
+            break
+        start = max(span.start - look_back, snapshot.as_of - RETENTION)
+        past = history(snapshot, metric, Window(start, span.end), snapshot.fleet.of(sought))
+        for ocid in sought:
+            seen, sign, pace = climbs[ocid]
+            series = sign * past.mean[ocid].loc[: seen + past.step].dropna()
+            if len(series) <= _LEVEL_BEFORE:
+                continue
+            # Noise makes a foot of any dip near the start of the data.
+            if (foot := climb_start(series, pace)) >= max(start + look_back / 2, series.index[_LEVEL_BEFORE]):
+                feet[ocid] = min(foot, seen)
+    return feet

@@ -7,13 +7,13 @@ from itertools import islice
 from typing import Any
 
 from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
-from ocimon.core.i18n import _, listed, ngettext, sentences
+from ocimon.core.i18n import _, all_of, listed, sentences
 from ocimon.core.periods.windows import resolve
 from ocimon.core.times import DAY, MINUTE, RETENTION, Window, clock_time
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.tools.kit import caveats as wording
 from ocimon.tools.kit.arguments import Period, Scope
-from ocimon.tools.kit.numbers import QUOTED, format_duration
+from ocimon.tools.kit.numbers import FEW, QUOTED, format_duration
 from ocimon.tools.kit.result import MOST_FACTS, Caveat, Column, Fact, NoData, Result, Row
 from ocimon.tools.kit.scoping import Selection, nothing_read, select
 from ocimon.tools.kit.selection import kind_title
@@ -42,7 +42,12 @@ class Context:
         return f"{labels}…" if len(ids) > QUOTED else labels
 
     def time(self, moment: datetime) -> str:
-        return clock_time(moment, self.view.zone, self.snapshot.as_of)
+        """A time has its date, or says that it is today's."""
+        time = clock_time(moment, self.view.zone, self.snapshot.as_of)
+        return _("{time} today", time=time) if self._same_day(moment, self.snapshot.as_of) else time
+
+    def _same_day(self, one: datetime, other: datetime) -> bool:
+        return one.astimezone(self.view.zone).date() == other.astimezone(self.view.zone).date()
 
     def period(self, window: Window) -> str:
         """A period is worded as "the last 24 h", or by both its ends."""
@@ -52,8 +57,15 @@ class Context:
                 # It was given as a date, and the asker must see which.
                 return _("the last {length} (since {start})", length=length, start=self.time(window.start))
             return _("the last {length}", length=length)
-        end = clock_time(window.end, self.view.zone, window.start)
-        return _("{start} to {end}", start=self.time(window.start), end=end)
+        return self.span(window.start, window.end)
+
+    def span(self, start: datetime, end: datetime) -> str:
+        """Two times of one day name that day once."""
+        if not self._same_day(start, end):
+            return _("{start} to {end}", start=self.time(start), end=self.time(end))
+        now, zone = self.snapshot.as_of, self.view.zone
+        span = _("{start} to {end}", start=clock_time(start, zone, now), end=clock_time(end, zone, start))
+        return _("{time} today", time=span) if self._same_day(start, now) else span
 
     @property
     def _past_end(self) -> datetime | None:
@@ -153,6 +165,8 @@ class Context:
             read_as = listed([read_as, selection.words or _("the whole fleet")])
             if selection.words and not selection.named:
                 scope = _("Scope: {scope}.", scope=selection.words)
+            if selection.named and not headline.about:
+                headline = self._about_few(headline, selection.instances)
         when = self._against_page(until)
         headline_text = sentences(headline.text, scope, self._bounds(headline, selection), when)
         return Result(
@@ -169,6 +183,13 @@ class Context:
             **fields,
         )
 
+    def _about_few(self, headline: Fact, instances: Sequence[Instance]) -> Fact:
+        if not 0 < len(instances) <= FEW:
+            return headline
+        about = str(all_of(self.fleet.labels[instance.id] for instance in instances))
+        ocid = instances[0].id if len(instances) == 1 else None
+        return headline.model_copy(update={"about": about, "id": ocid})
+
     def _against_page(self, until: datetime | None) -> str:
         """Beside a page that is fixed in the past, an answer says which time it took without being told."""
         if self._past_end and until is None:
@@ -179,12 +200,7 @@ class Context:
         """A headline about named instances must not pass for the fleet's, nor an old one for fresh."""
         named = old = ""
         if selection and selection.named and not headline.about:
-            count = len(selection.instances)
-            named = ngettext(
-                "Scope: the instance that was named.",
-                "Scope: the {count:,} instances that were named.",
-                count,
-            )
+            named = _("Scope: the {count:,} instances that were named.", count=len(selection.instances))
         if self.snapshot.outage:
             old = _("That was as of {time}.", time=self.time(self.snapshot.as_of))
         return sentences(named, old)

@@ -40,6 +40,10 @@ def describe_trend(trend: Trend, limit: float) -> str:
     return _(message, level=level, pace=pace, target=target, early=early, likely=likely, late=late)
 
 
+def climbing(context: Context, since: datetime) -> str:
+    return _("It has been climbing since about {time}.", time=context.time(since))
+
+
 def trend_figures(trend: Trend, limit: float) -> dict[str, Figure]:
     figures = {"value": Figure(title=MEMORY.title, value=trend.now, unit=MEMORY.unit)}
     if trend.pattern == "rising":

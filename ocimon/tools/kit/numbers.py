@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from ocimon.catalog.metric import Unit
-from ocimon.core.i18n import _, ngettext
+from ocimon.core.i18n import _, ngettext, pgettext
 from ocimon.core.times import DAY, HOUR, MINUTE
 
 QUOTED = 3
 """A sentence names at most this many rows."""
+FEW = 5
+"""A scope of at most this many instances is spoken of by their names."""
 _BYTE_RATES = ((1e9, " GB/s"), (1e6, " MB/s"), (1e3, " kB/s"))
 _MOST_DECIMALS = 15
 
@@ -24,7 +26,7 @@ def format_threshold(value: float, unit: Unit) -> str:
     return "1 OCPU" if (value, unit) == (1, "OCPUs") else f"{value / scale:,.12g}{suffix}"
 
 
-def format_share(part: int, whole: int) -> str:
+def format_share(part: float, whole: float) -> str:
     """A share is in whole percent, unless that would make some look like none or like all."""
     percent = 100 * part / whole
     telling = (n for n in range(_MOST_DECIMALS) if round(percent, n) not in (0, 100))
@@ -60,4 +62,6 @@ def format_duration(length: timedelta) -> str:
 def _scale(value: float, unit: Unit) -> tuple[float, str]:
     if unit == "B/s":
         return next((rate for rate in _BYTE_RATES if abs(value) >= rate[0]), (1, " B/s"))
+    if unit == "OCPUs":
+        return 1, " " + pgettext("unit", "OCPUs")
     return 1, unit if unit in ("%", "") else f" {unit}"

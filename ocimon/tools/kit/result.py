@@ -135,7 +135,10 @@ class Fact(Frozen):
     """A Fact is a statement that is true standing alone: it has its metric, statistic, time and direction."""
 
     about: str = ""
-    """This is an instance's label or a group's name, which `text` leaves out. A headline has none."""
+    """This is an instance's label or a group's name, which `text` leaves out.
+
+    A headline has one only where a few instances were named.
+    """
     id: str | None = None
     """This is that instance's OCID."""
     text: str

@@ -59,9 +59,10 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
         places = map(context.column, ("compartment", "region", "shape"))
         columns = [context.column("instance"), Column(key="state", title=_("State")), *places, *sizes]
         if is_single:
-            headline = wording.instance_fact(context, instances[0], with_addresses=selection.named)
+            headline = wording.size_fact(context, instances[0])
+            facts = wording.details(context, instances, with_addresses=selection.named)
         else:
-            facts = (wording.instance_fact(context, instance) for instance in instances)
+            facts = wording.instance_facts(context, instances)
     return context.result(
         summary,
         selection=selection,

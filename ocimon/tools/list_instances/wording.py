@@ -1,18 +1,23 @@
 """This module words the inventory: one instance, or the count and the total size of several."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ocimon.catalog.fleet import Instance
-from ocimon.core.i18n import N_, _, all_of, listed, ngettext, pgettext, sentences, some_of
+from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences, some_of
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import count_instances
+from ocimon.tools.kit.numbers import QUOTED, count_instances
 from ocimon.tools.kit.readings import extreme
 from ocimon.tools.kit.result import Fact, Figure, Row
 from ocimon.tools.kit.terms import term
 
 _MOST_LISTED = 10
 """A sentence gives at most this many tags, or addresses."""
+_MOST_DETAILED = 10
+"""Only a list of at most this many instances has facts about their tags."""
+_X86 = re.compile(r"(VM|BM)\.(Standard|DenseIO|Optimized|GPU|HPC)(\d|\.(E\d|B1|A10|L40S|H100|H200))")
+_AMPERE_A1 = re.compile(r"(VM|BM)\.Standard\.A1\.")
 
 
 def total_size(instances: Sequence[Instance]) -> Row:
@@ -27,16 +32,24 @@ def tally(instances: Sequence[Instance]) -> Fact:
         return Fact(text=_("No instance was found in this scope."), figures=figures)
     states = Counter(instance.state for instance in instances).most_common()
     counts = listed(pgettext("instances", "{count:,} {state}", count=n, state=_state(s)) for s, n in states)
-    parts = [_("{instances}: {states}.", instances=count_instances(len(instances)), states=counts)]
+    if len(states) == 1:
+        state = _state(instances[0].state)
+        parts = [
+            ngettext(
+                "{count:,} {state} instance.", "{count:,} {state} instances.", len(instances), state=state
+            )
+        ]
+    else:
+        parts = [_("{instances}: {states}.", instances=count_instances(len(instances)), states=counts)]
     whole, running = total_size(instances), total_size([i for i in instances if i.running])
     figures |= _figures(whole, N_("total OCPUs"), N_("total memory"))
     if any(running.values()) and running != whole:
         message = N_("The total size is {size}, of which {running} are running.")
-        parts.append(_(message, size=all_of(_size(whole)), running=all_of(_size(running))))
+        parts.append(_(message, size=_both(whole), running=_both(running)))
         of_running = _figures(running, N_("running OCPUs"), N_("running memory"))
         figures |= {f"running_{key}": figure for key, figure in of_running.items()}
     elif any(whole.values()):
-        parts.append(_("The total size is {size}.", size=all_of(_size(whole))))
+        parts.append(_("The total size is {size}.", size=_both(whole)))
     if any(whole.values()) and (unknown := sum(not (i.ocpus and i.memory_gb) for i in instances)):
         parts.append(
             ngettext(
@@ -53,33 +66,83 @@ def group_facts(groups: Sequence[tuple[str, list[Instance]]]) -> Iterator[Fact]:
     counts = [len(members) for _name, members in groups]
     for name, members in groups:
         end = extreme(len(members), min(counts), max(counts))
-        yield tally(members).model_copy(update={"about": name, "shows": [end] if end else []})
+        fact = tally(members)
+        text = str(sentences(fact.text, _makeup(members) if len(members) <= _MOST_DETAILED else ""))
+        yield fact.model_copy(update={"about": name, "text": text, "shows": [end] if end else []})
+
+
+def _makeup(members: Sequence[Instance]) -> str:
+    """This says whether a group's members are alike, and if not, how they differ."""
+    kinds = Counter(_shape_and_size(member) for member in members).most_common()
+    if len(kinds) == 1:
+        return _("Each is {kind}.", kind=kinds[0][0]) if len(members) > 1 else ""
+    counts = [_("{count:,} × {kind}", count=count, kind=kind) for kind, count in kinds]
+    if others := sum(count for _kind, count in kinds[QUOTED:]):
+        counts = [*counts[:QUOTED], _("{count:,} of other sizes", count=others)]
+    return _("They differ: {kinds}.", kinds=listed(counts))
 
 
 def described(context: Context, instance: Instance) -> str:
-    label, words = context.fleet.labels[instance.id], _outline(instance, [])
+    label, words = context.fleet.labels[instance.id], _outline(instance)
     outline = _("{label} is {state}: {size}, in {place}.", label=label, **words)
     return sentences(outline, _addresses(instance), _tags(instance))
 
 
-def instance_fact(context: Context, instance: Instance, with_addresses: bool = False) -> Fact:
-    words = _outline(instance, [instance.availability_domain.rpartition(":")[2], instance.fault_domain])
-    text = sentences(
-        _("It is {state}: {size}, in {place}.", **words),
-        _("Pool: {pool}.", pool=instance.pool) if instance.pool else "",
-        _addresses(instance) if with_addresses else "",
-        _tags(instance),
+def instance_facts(context: Context, instances: Sequence[Instance]) -> Iterator[Fact]:
+    yield from (size_fact(context, instance) for instance in instances)
+    yield from details(context, instances)
+
+
+def size_fact(context: Context, instance: Instance) -> Fact:
+    total, vcpus = total_size([instance]), _vcpus(instance)
+    figures = _figures(total, N_("OCPUs"), N_("memory size"))
+    kind = _shape_and_size(instance)
+    text = _("It is {state}, on {kind}.", state=_state(instance.state), kind=kind)
+    if vcpus:
+        figures["vcpus"] = Figure(title=_("vCPUs"), value=vcpus, unit="vCPUs")
+        text = sentences(text, ngettext("That is {count:,} vCPU.", "That is {count:,} vCPUs.", vcpus))
+    return context.fact(context.row(instance), text, figures=figures)
+
+
+def details(context: Context, instances: Sequence[Instance], with_addresses: bool = False) -> Iterator[Fact]:
+    """The places come first, then the tags, and then the addresses."""
+    kinds = [_place, _tags] if len(instances) <= _MOST_DETAILED else [_place]
+    for describe in [*kinds, _addresses] if with_addresses else kinds:
+        for instance in instances:
+            if text := describe(instance):
+                yield context.fact(context.row(instance), text)
+
+
+def _vcpus(instance: Instance) -> int | None:
+    """An x86 OCPU is a core with two threads, and an A1 OCPU has one. Other shapes are not guessed at."""
+    threads = 2 if _X86.match(instance.shape) else 1 if _AMPERE_A1.match(instance.shape) else 0
+    return round(threads * (instance.ocpus or 0)) or None
+
+
+def _shape_and_size(instance: Instance) -> str:
+    size = listed(_size(total_size([instance])) or [_("size unknown")])
+    return _("{shape} ({size})", shape=instance.shape, size=size)
+
+
+def _place(instance: Instance) -> str:
+    place = listed([instance.region, instance.availability_domain.rpartition(":")[2], instance.fault_domain])
+    return sentences(
+        _("It is in compartment {compartment}, in {place}.", compartment=instance.compartment, place=place),
+        _("It belongs to pool {pool}.", pool=instance.pool) if instance.pool else "",
     )
-    figures = _figures(total_size([instance]), N_("OCPUs"), N_("memory size"))
-    return Fact(about=context.fleet.labels[instance.id], id=instance.id, text=text, figures=figures)
 
 
-def _outline(instance: Instance, domains: Sequence[str]) -> dict[str, str]:
+def _outline(instance: Instance) -> dict[str, str]:
     return {
         "state": _state(instance.state),
         "size": listed([instance.shape, *(_size(total_size([instance])) or [_("size unknown")])]),
-        "place": listed([instance.compartment, instance.region, *domains]),
+        "place": listed([instance.compartment, instance.region]),
     }
+
+
+def _both(total: Row) -> str:
+    first, *others = _size(total)
+    return _("{ocpus} and {memory}", ocpus=first, memory=others[0]) if others else first
 
 
 def _state(state: str) -> str:
@@ -103,9 +166,9 @@ def _figures(total: Row, ocpus_title: str, memory_title: str) -> dict[str, Figur
 
 def _addresses(instance: Instance) -> str:
     addresses = some_of(instance.addresses, _MOST_LISTED)
-    return _("Addresses: {addresses}.", addresses=addresses) if addresses else ""
+    return _("Its addresses are {addresses}.", addresses=addresses) if addresses else ""
 
 
 def _tags(instance: Instance) -> str:
     tags = some_of([f"{key}={value}" for key, value in instance.tags.items()], _MOST_LISTED)
-    return _("Tags: {tags}.", tags=tags) if tags else ""
+    return _("Its tags are {tags}.", tags=tags) if tags else ""

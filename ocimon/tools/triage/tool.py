@@ -15,7 +15,7 @@ from ocimon.metrics.grid import steps_for
 from ocimon.tools.kit.arguments import Period, ScopeAt
 from ocimon.tools.kit.charts import MOST_CHARTS
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import QUOTED, count_instances
+from ocimon.tools.kit.numbers import FEW, QUOTED, count_instances
 from ocimon.tools.kit.reasons import first_reasons, unjudged
 from ocimon.tools.kit.result import Column, Fact, Result, Row
 from ocimon.tools.kit.statements import count_of, not_judged, with_asides
@@ -75,6 +75,8 @@ def triage(query: ScopeAt, context: Context) -> Result:
     )
     troubled = sum(bool(row["id"]) for row in rows)
     headline = sentences(counts if when in counts else context.dated(counts, end), found.unlisted)
+    # The headline is itself about a lone named instance.
+    states_each = len(selection.instances) > 1 if selection.named else len(found.judged) <= FEW
     return context.result(
         sentences(
             counts,
@@ -93,7 +95,7 @@ def triage(query: ScopeAt, context: Context) -> Result:
         facts=with_asides(
             (open_fact(context, finding, end) for findings in ranked for finding in findings),
             event_facts(context, leading, found.judged),
-            _without_findings(context, found, end) if selection.named else (),
+            _without_findings(context, found, end) if states_each else (),
             _memory_stopped(context, found, end),
             not_judged(found.no_data),
         ),

@@ -10,12 +10,12 @@ from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, HOST_DEFECT, METRICS
-from ocimon.core.i18n import N_, _, listed, ngettext
+from ocimon.core.i18n import N_, _, listed, ngettext, sentences
 from ocimon.core.times import DAY, HOUR, RETENTION, STALE_AFTER, Window
 from ocimon.tools.kit.alarms import describe_firing
 from ocimon.tools.kit.charts import capitalized, read_chart
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.forecasts import describe_trend, forecast_chart, trend_figures
+from ocimon.tools.kit.forecasts import climbing, describe_trend, forecast_chart, trend_figures
 from ocimon.tools.kit.numbers import format_duration, format_value
 from ocimon.tools.kit.result import Chart, Fact, Figure, Level, Mark, Row, iso
 from ocimon.tools.kit.selection import kind_title
@@ -38,15 +38,15 @@ _FINDINGS = {
     "host_defect": N_("OCI reports a hardware defect since about {when}."),
 }
 _UNDATED_FINDINGS = _FINDINGS | {
-    "saturated": N_("CPU is at {value}, saturated as far back as was read."),
+    "saturated": N_("CPU is at {value}, saturated for at least {lasted}."),
     "memory_full": N_(
-        "Memory is at {value}, nearly full as far back as was read; it is often as low as {before}."
+        "Memory is at {value}, nearly full for at least {lasted}; it is often as low as {before}."
     ),
     "throttled": N_(
-        "CPU has sat at its burstable baseline of {before} as far back as was read, so it may be throttled."
+        "CPU has sat at its burstable baseline of {before} for at least {lasted}, so it may be throttled."
     ),
-    "host_down": N_("OCI reports the host down as far back as was read."),
-    "host_defect": N_("OCI reports a hardware defect as far back as was read."),
+    "host_down": N_("OCI reports that the host has been down for at least {lasted}."),
+    "host_defect": N_("OCI reports a hardware defect that has lasted at least {lasted}."),
 }
 _GRADUAL_FINDINGS = _FINDINGS | {
     "saturated": N_("CPU is at {value}, saturated after a rise that began about {when}."),
@@ -101,8 +101,14 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         value=format_value(finding.value or 0, "%"),
         before=format_value(finding.before or 0, "%"),
         when=when,
-        lasted=format_duration(end - (finding.since or end)),
+        lasted=format_duration(end - finding.since if finding.since else _at_least(finding, end)),
     )
+
+
+def _at_least(finding: Finding, end: datetime) -> timedelta:
+    """A lower bound is rounded down, to days once it is long."""
+    length = end - (finding.known_from or end)
+    return length - length % (DAY if length >= 2 * DAY else HOUR)
 
 
 def finding_fact(context: Context, finding: Finding, text: str) -> Fact:
@@ -125,7 +131,9 @@ def finding_fact(context: Context, finding: Finding, text: str) -> Fact:
 
 
 def open_fact(context: Context, finding: Finding, end: datetime) -> Fact:
-    return finding_fact(context, finding, context.dated(describe(context, finding, end), end))
+    start = climbing(context, finding.since) if finding.trend and finding.since else ""
+    text = sentences(describe(context, finding, end), start)
+    return finding_fact(context, finding, context.dated(text, end))
 
 
 def rule(finding: Finding) -> str:

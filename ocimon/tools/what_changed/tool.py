@@ -1,7 +1,7 @@
 """This module chooses the windows of `what_changed`, compares them, and charts the changes."""
 
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Literal
 
 import pandas as pd
@@ -152,6 +152,8 @@ def _chart(wording: ChangeWording, metric: Metric, rows: Sequence[Row], span: Wi
         Level(value=top[key], label=f"{listed([top['label'], title])}: {wording.value(top[key])}")
         for key, title in wording.titles.items()
     ]
+    if starts := [datetime.fromisoformat(row["began"]) for row in leaders if row["began"]]:
+        span = Window(min(span.start, *starts), span.end)
     return [read_chart(context, metric, span, ids, levels=levels, marks=marks)]
 
 

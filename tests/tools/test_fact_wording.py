@@ -1,0 +1,169 @@
+"""A fact is shown as "{about}: {text}" with no table, so it must be right and read well by itself."""
+
+import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from ocimon.core.times import DAY, HOUR, MINUTE
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.sources.demo import DemoSource
+from ocimon.tools.registry import run
+from ocimon.tools.view import View
+from tests.stand_ins.oci import Vm
+from tests.tools.stories import NOW, serving, signal, since
+
+TOKYO = ZoneInfo("Asia/Tokyo")
+
+
+@pytest.fixture(scope="module")
+def demo():
+    with MetricsLayer(DemoSource(lambda: NOW), lambda: NOW) as layer:
+        yield lambda tool, language="en", **given: run(tool, given, layer, View(TOKYO, language))
+
+
+def lines(result):
+    return [f"{fact.about}: {fact.text}" if fact.about else fact.text for fact in result.facts]
+
+
+def climb(ago, pace, start=20):
+    def values(seconds):
+        hours = np.maximum(0, seconds - (NOW - ago).timestamp()) / 3600
+        return start + pace * hours + 0.3 * np.sin(seconds * 12.9898)
+
+    return values
+
+
+@pytest.mark.parametrize(
+    ("ago", "pace", "arguments"),
+    [
+        (35 * HOUR, 1, {"window": "24h"}),
+        (35 * HOUR, 1, {"window": "24h", "against": "peers"}),
+        (35 * HOUR, 1, {"window": "6h", "against": "yesterday"}),
+        (60 * HOUR, 1, {"window": "6h"}),
+        (5 * HOUR, 12, {"window": "1h"}),
+        (5 * HOUR, -12, {"window": "1h"}),
+    ],
+    ids=str,
+)
+def test_a_steady_climb_is_dated_from_its_foot(ago, pace, arguments):
+    fleet = [Vm("app-1", memory=climb(ago, pace, 20 if pace > 0 else 90))]
+    with serving(fleet + [Vm(f"app-{n}", memory=signal(20)) for n in (2, 3, 4)]) as oci:
+        row = oci.ask("what_changed", metric_type="memory", **arguments).rows[0]
+    assert abs(datetime.fromisoformat(row["began"]) - (NOW - ago)) <= HOUR / abs(pace) + 5 * MINUTE
+
+
+def test_a_climb_older_than_the_data_is_given_no_start():
+    with serving([Vm("app", memory=climb(40 * DAY, 0.08, 5))]) as oci:
+        (row,) = oci.ask("what_changed", metric_type="memory", window="4d").rows
+        forecast = oci.ask("forecast_memory").facts[1].text
+    assert row["began"] is None
+    assert "The climb was already under way at 2026-06-02" in forecast
+
+
+def test_the_tools_agree_on_when_a_leak_began(demo):
+    changed = demo("what_changed", metric_type="memory", window="24h", instances=["worker-*"])
+    assert "It began at about 2026-06-16 03:30 JST." in changed.facts[1].text
+    for tool in ("forecast_memory", "triage"):
+        text = demo(tool, instances=["worker-02"]).facts[1].text
+        assert text.endswith("It has been climbing since about 2026-06-16 04:00 JST.")
+
+
+def test_an_instance_is_described_in_several_facts(demo):
+    assert lines(demo("list_instances", instances=["db-01"])) == [
+        "db-01: It is running, on BM.Standard2.52 (52 OCPUs, 768 GB). That is 104 vCPUs.",
+        "db-01: It is in compartment prod/data, in ap-tokyo-1, AP-TOKYO-1-AD-1, FAULT-DOMAIN-1.",
+        "db-01: Its tags are env=prod, team=data, service=data, Finance.CostCenter=CC-104.",
+        "db-01: Its addresses are 10.0.0.50, db-01.data.demo.oraclevcn.com.",
+    ]
+    workers = lines(demo("list_instances", instances=["worker-*"]))
+    assert workers[0].startswith("6 running instances.")
+    assert (sum("tags" in line for line in workers), sum("addresses" in line for line in workers)) == (6, 0)
+    assert not [line for line in lines(demo("list_instances", compartment="dev")) if "tags" in line]
+    groups = lines(demo("list_instances", group_by="compartment"))
+    assert groups[2].endswith("Each is VM.Standard.E4.Flex (2 OCPUs, 16 GB).")
+    assert [line for line in groups if line.startswith("prod/data") and "They differ: " in line]
+
+
+@pytest.mark.parametrize(
+    ("shape", "vcpus"),
+    [("VM.Standard.E4.Flex", 8), ("VM.Standard3.Flex", 8), ("VM.Standard.A1.Flex", 4), ("VM.New.Flex", None)],
+)
+def test_vcpus_are_given_where_the_shape_tells(shape, vcpus):
+    with serving([Vm("app", shape=shape, ocpus=4)]) as oci:
+        figure = oci.ask("list_instances").facts[0].figures.get("vcpus")
+    assert (figure and figure.value) == vcpus
+
+
+def test_time_above_says_when_it_began_and_ended():
+    fleet = [
+        Vm("always", cpu=signal(95)),
+        Vm("twice", cpu=signal(20, (20 * HOUR, 19 * HOUR, 95), (3 * HOUR, 2 * HOUR, 95))),
+        Vm("now", cpu=signal(20, since(HOUR, 95))),
+    ]
+    with serving(fleet) as oci:
+        always, twice, now = oci.ask("time_above", threshold=80).facts[1:]
+    assert always.text.endswith("It was already above at 2026-06-16 05:32 UTC. It is still above.")
+    assert twice.text.endswith("The first began at 2026-06-16 09:32 UTC. The last ended at 03:32 UTC today.")
+    assert now.text.endswith("It began at 04:32 UTC today. It is still above.")
+
+
+def test_a_total_has_its_share_and_leads_only_where_it_was_asked_for(demo):
+    used = {"metric_type": "cpu", "amount": "used"}
+    assert re.match(
+        r"Across 58 instances, [\d.]+ of 300 OCPUs are in use \(29%\)", lines(demo("get_metrics", **used))[0]
+    )
+    for picked in ({"limit": 2}, {"filter": "gt", "threshold": 10}):
+        result = demo("get_metrics", **used, **picked)
+        assert ["Across" in line for line in lines(result)[:4]] == [False, False, False, True]
+        assert result.summary.index("db-01") < result.summary.index("Across")
+
+
+def test_a_count_says_that_it_includes_those_that_have_gone(demo):
+    for more in ({}, {"profile": "hour"}):
+        headline = demo("get_history", metric_type="cpu", compartment="prod", window="7d", **more).facts[0]
+        assert re.search(r"all 63 instances that ran in that time \(\d+ still running\)", headline.text)
+
+
+def test_a_headline_about_a_few_named_instances_names_them(demo):
+    assert lines(demo("triage", instances=["batch-01"])) == ["batch-01: Nothing needs attention (1 checked)."]
+    pair = lines(demo("triage", instances=["batch-01", "worker-02"]))
+    assert pair[0] == "batch-01 and worker-02: 1 of 2 instances needs attention."
+    assert "batch-01: Nothing needs attention." in lines(demo("triage", instances=["batch-0*"]))
+    assert lines(demo("draft_alarm", threshold=90, instances=["db-01"]))[0].startswith(
+        "db-01: Drafted an alarm"
+    )
+
+
+def test_a_finding_older_than_the_history_has_a_least_length(demo):
+    assert demo("triage", instances=["render-01"]).facts[1].text.endswith("saturated for at least 8 days.")
+
+
+def test_a_rank_is_worded_only_among_many(demo):
+    top = demo("get_metrics", metric_type="cpu", instances=["db-*"]).facts[1]
+    assert (top.shows, "highest" in top.text) == (["highest"], False)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("get_metrics", {"metric_type": "cpu"}),
+        ("get_metrics", {"metric_type": "cpu", "amount": "used", "group_by": "region"}),
+        ("get_metrics", {"metric_type": "cpu", "amount": "free", "statistic": "mean"}),
+        ("get_metrics", {"metric_type": "cpu", "statistic": "p95", "window": "7d", "limit": 2}),
+        ("get_metrics", {"metric_type": "cpu", "instances": ["legacy-erp-01"]}),
+        ("get_history", {"metric_type": "cpu", "compartment": "prod", "window": "7d"}),
+        ("get_history", {"metric_type": "cpu", "instances": ["web-*"], "profile": "hour"}),
+        ("forecast_memory", {"instances": ["db-01"]}),
+        ("time_above", {"threshold": 80, "instances": ["bastion-01"]}),
+        ("list_instances", {"group_by": "compartment"}),
+        ("what_changed", {}),
+        ("triage", {}),
+    ],
+    ids=str,
+)
+def test_japanese_has_no_stray_space_english_unit_or_zero_of_one(demo, tool, arguments):
+    stray = r"[ぁ-ん一-龥）] [ぁ-ん一-龥（]|OCPUs|中0台|(です|でした|ません): "
+    assert not [fact.text for fact in demo(tool, "ja", **arguments).facts if re.search(stray, fact.text)]
