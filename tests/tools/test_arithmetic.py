@@ -89,12 +89,12 @@ def test_a_group_of_unknown_size_has_no_total(ask, source):
 def test_only_an_instance_that_was_named_gives_its_addresses(clock):
     layer = MetricsLayer(DemoSource(clock), clock)
     one = run("list_instances", {"instances": "web-01"}, layer)
-    assert [fact.about for fact in one.facts] == ["web-01"]
+    assert {fact.about for fact in one.facts} == {"web-01"}
     assert all(
-        part in text for part in ("10.0.0.", "team=storefront") for text in (one.summary, one.facts[0].text)
+        part in text for part in ("10.0.0.", "team=storefront") for text in (one.summary, " ".join(said(one)))
     )
     many = " ".join(said(run("list_instances", {"compartment": "prod/web"}, layer)))
-    assert "Pool: web-pool." in many
+    assert "It belongs to pool web-pool." in many
     assert "10.0." not in many
     assert "ocid1" not in many
 
@@ -103,11 +103,9 @@ def test_amounts_are_weighted_by_size(ask, sized):
     used = ask("get_metrics", metric_type="memory", amount="used", group_by="compartment")
     assert values(used, "group") == approx({"prod": 512 * 0.9 + 8, "dev": 2})
     assert used.summary.startswith(
-        "Current used memory is 470.8 GB of 536 GB (the sum of 3 instances). The other 65.2 GB are free."
+        "Across 3 instances, 470.8 of 536 GB of memory are in use (88%). The other 65.2 GB are free."
     )
-    assert said(used)[1].startswith(
-        "prod: Current used memory is 468.8 GB of 528 GB (the sum of 2 instances)."
-    )
+    assert said(used)[1].startswith("prod: Across 2 instances, 468.8 of 528 GB of memory are in use (89%).")
 
 
 def test_a_threshold_is_in_the_amount_s_unit_and_the_least_free_come_first(ask, sized):
@@ -235,9 +233,9 @@ def test_a_history_is_merged_into_buckets_that_end_now(ask, source, noise):
     series.iloc[-32:] += 50
     series.iloc[500] = 99
     source.add(instance("a"), cpu=series)
-    whole, *buckets = ask("get_history", instances="a", window="24h").facts
+    whole, last, *buckets = ask("get_history", instances="a", window="24h").facts
     assert (whole.about, figures(whole)["peak"]) == ("a", 99)
-    assert (figures(whole)["mean"], figures(whole)["latest"]) == approx((series.mean(), series.iloc[-1]))
+    assert (figures(whole)["mean"], figures(last)["latest"]) == approx((series.mean(), series.iloc[-1]))
     hours = series.groupby(series.index.ceil("h")).agg(["mean", "max"])[::-1]
     assert np.array([list(figures(bucket).values()) for bucket in buckets]) == approx(hours.to_numpy())
     assert [bucket.shows for bucket in buckets] == [["rise"]] + [[]] * 24

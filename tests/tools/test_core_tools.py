@@ -184,10 +184,10 @@ def test_each_running_instance_without_a_value_has_its_reason(call, source, cloc
     reasons = {missing.name: missing.reason for missing in result.no_data}
     assert reasons.pop("never").startswith("silent: no data in the last 7 days")
     assert reasons == {
-        "quiet": "silent since 14:21 JST",
+        "quiet": "silent since 14:21 JST today",
         "long-quiet": "silent since 2026-06-16 13:32 JST",
         "off": "monitoring plugin is off",
-        "new": "just launched, at 14:30 JST",
+        "new": "just launched, at 14:30 JST today",
     }
     assert call(instances="stopped").summary == "stopped has no CPU data: not running (stopped)."
 
@@ -257,7 +257,10 @@ def test_history(call, source):
     result = call("get_history", instances="ramp")
     assert [row["value"] for row in result.rows] == [*range(10), *range(20, 60)]
     assert result.charts[0].series[0].values[10:20] == [None] * 10
-    assert result.summary == "CPU of ramp averaged 32.5% over the last 1 h, and peaked at 59.0% by 05:32 UTC."
+    assert (
+        result.summary
+        == "CPU of ramp averaged 32.5% over the last 1 h, and peaked at 59.0% by 05:32 UTC today."
+    )
     assert [row["count"] for row in call("get_history").rows[9:11]] == [6, 5]
 
 
