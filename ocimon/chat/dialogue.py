@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from ocimon.chat import constrained, guard, prompt
 from ocimon.chat.answer import Call
 from ocimon.chat.clarify import Unanswered
+from ocimon.chat.commentary import Part
 from ocimon.chat.conclusion import conclude
 from ocimon.chat.evidence import LIMIT, Evidence
 from ocimon.chat.functions import ANSWER, functions, packed, unpacked, wants_to_read
@@ -26,8 +27,10 @@ from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.turn import Turn
 from ocimon.chat.wording import split_sentences
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import ENGLISH, _, using_language
+from ocimon.core.i18n import ENGLISH, _, sentences, using_language
+from ocimon.core.text import fold
 from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.selection import UnknownName
 from ocimon.tools.registry import find_tool
 
 if TYPE_CHECKING:
@@ -103,6 +106,8 @@ class Dialogue:
                 refused = error
                 self._reply_to(reply, self._correction(error))
                 continue
+            if isinstance(refused, UnknownName) and fold(refused.text) in fold(turn.question):
+                turn.opening = sentences(refused.cause, _("The model chose what it may mean."))
             if not (queries and reads):
                 self._conclude(reply)
                 return
@@ -166,7 +171,8 @@ class Dialogue:
             raise NoUsableCall(_("The model's query did not fit the question."))
         results = turn.run(calls)
         self.has_called = bool(reply.calls)
-        turn.answered_by, turn.method = "model", _("The model chose the queries.") if calls else ""
+        turn.answered_by = "model"
+        turn.method = _("The model chose the queries.") if calls else _("The model answered without a query.")
         if found:
             turn.notice = _("This is the model's reading. The built-in reader's differs.")
             turn.offer(self._reading.calls)
@@ -232,19 +238,20 @@ class Dialogue:
 
     def _conclude(self, reply: ModelReply, may_rewrite: bool = True) -> None:
         turn = self._turn
-        given = self._last_word(reply)
-        if given is None:
+        if (given := self._last_word(reply)) is None:
             return
-        conclusion = conclude(given, self._evidence, turn.question)
-        turn.conclusion = conclusion
         if reply.calls:
             turn.unseen = []  # The model has judged what is missing, and knows better than a word list.
-        if conclusion.faults and may_rewrite and (self._evidence.entries or not turn.results):
-            faults = " ".join(conclusion.faults)[:_LONGEST_ERROR]
+        turn.conclusion = conclude(given, self._evidence, turn.question)
+        if turn.conclusion.faults and may_rewrite and (self._evidence.entries or not turn.results):
+            faults = " ".join(turn.conclusion.faults)[:_LONGEST_ERROR]
             self._reply_to(reply, f"Not shown yet. {faults} {prompt.REWRITE}")
             rewritten = self._send(ModelRequest(self._transcript, functions()[-1:], must_call=True))
-            self._conclude(rewritten, may_rewrite=False)
-        elif conclusion.faults:
+            # A model may send only its new words, and mean its other choices to stand.
+            kept = {key: given[key] for key in given if key not in get_args(Part)}
+            given = kept | (self._last_word(rewritten) or given)
+            turn.conclusion = conclude(given, self._evidence, turn.question)
+        if turn.conclusion.faults:
             turn.notice = _("Some of the model's words were left out, since only code states facts.")
 
     def _last_word(self, reply: ModelReply) -> Json | None:

@@ -181,6 +181,15 @@ def test_a_failed_sentence_gets_one_rewrite(assistant, model, mended):
     assert ("93.4%" if mended else "85.2%") in answer.answer.splitlines()[0]
 
 
+def test_a_rewrite_keeps_the_facts_that_were_chosen(assistant, model):
+    model.will(calls("get_metrics", metric_type="cpu", read_result=True))
+    model.will(
+        calls("answer", facts=["f3"], guess="It is a leak."), calls("answer", guess="It may be a leak.")
+    )
+    answer = assistant.ask("Whence the crawl?")
+    assert (answer.answer[:8], answer.commentary, answer.notice) == ("web-02: ", "It may be a leak.", "")
+
+
 def test_a_sentence_that_was_cut_short_is_dropped(assistant, model):
     model.will(
         calls("get_metrics", metric_type="cpu"), says("It looks calm. It may not").but(finish="length")

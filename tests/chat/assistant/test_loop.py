@@ -251,6 +251,14 @@ def test_an_unknown_name_gets_buttons(connect, model):
     assert names(connect().ask(answer.choices[0].question, [answer])) == ["web-01"]
 
 
+def test_a_name_that_the_model_mends_is_said_to_be_its_choice(connect, model):
+    model.will(metrics(instances=["instance_1"]), metrics(instances=["instance_2"]))
+    assert connect().ask("CPU of wbe-01?").answer.splitlines() == [
+        'No instance matches "wbe-01". The model chose what it may mean.',
+        "CPU of web-01 is 93.4%.",
+    ]
+
+
 @pytest.mark.parametrize("question", ["CPU of DB-01?", "db-01のCPUは？"])
 def test_a_shared_name_gets_a_question_back(layer, question):
     assistant = Assistant(layer)
