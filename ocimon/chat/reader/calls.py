@@ -131,6 +131,10 @@ def _calls(parts: Parts, earlier: ArgumentValues) -> list[Call]:
 def _state_and_findings(parts: Parts) -> list[Call]:
     """This answers "How is prod?". Instances that are named get their current values too."""
     scope, *others = parts.scopes
+    fillers = [word.value for word in parts.terms.of("filler")]
+    # Small words alone can ask something else, as in "Do we need web-01?" and "Is it only web-01?".
+    if parts.terms.of("follow") or "who" in fillers or (len(fillers) > 2 and "how" not in fillers):
+        raise CannotRead
     if any(other.keys() != scope.keys() for other in others) or len(parts.scopes) > MAX_CALLS:
         raise CannotRead  # "Is it just web-01 or all of prod?" asks for a comparison.
     calls = [_valid(_BY_ROLE["findings"], one) for one in parts.scopes]

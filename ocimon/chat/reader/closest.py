@@ -21,7 +21,7 @@ from ocimon.tools.view import View
 
 AS_SAID = "as_said"
 """This intent is whatever the known words ask, the others being talk."""
-ALIKE = 0.33
+ALIKE = 0.3
 """At this score a question may lose a word that the examples have, as "memory" in "any memory trouble?"."""
 _PASSED_OVER = ("unknown", "aside", "elsewhere")
 _CLAUSE_ENDS = ",;:?!—、。？！"
@@ -81,11 +81,28 @@ class Question:
         if not self._known.find("metric|intent|count|state|rank|follow|number|^and"):
             return None
         others = self._others
-        dropped = [term for term in others if term.kind == "unknown" and not is_familiar(term.text, AS_SAID)]
-        # Without a figure or a negation, only a word that picks instances can make the answer wrong.
-        if not self._known.find("number|not|count|state"):
-            dropped = [term for term in self.said.dropped("", ()) if term in others]
-        return self.read(self._without(others), dropped)
+        dropped = [term for term in self.said.dropped("", ()) if term in others]
+        if self._known.find("number|not|count|state"):
+            dropped += [term for term in self.found.of("unknown") if not self._is_harmless(term)]
+        return self._tidied(self.read(self._without(others), dropped))
+
+    def _is_harmless(self, word: Term) -> bool:
+        """Beside a figure, a word may be passed over if it is talk, or a verb that leads to a comparison."""
+        if is_familiar(word.text, AS_SAID):
+            return True
+        verbs = (words[0] for words in Sentence(self.found).find("unknown metric? before number"))
+        return word in verbs and word.text.endswith(("ing", "ed"))
+
+    def _tidied(self, candidate: Candidate | None) -> Candidate | None:
+        """A question with words cut out reads badly, so a plain wording with the same calls replaces it."""
+        if candidate is None or candidate.question == self.text:
+            return candidate
+        cut = replace(self, text=candidate.question, found=Terms(understood(candidate.question, self.fleet)))
+        intents = (INTENTS[name] for name in INTENTS if name.startswith(f"{candidate.calls[0].tool}."))
+        texts = (worded(one, i, cut.said.subject, self.fleet) for i in intents for one in templates(i))
+        plain = filter(None, map(self.read, filter(None, texts)))
+        question = next((one.question for one in plain if one.calls == candidate.calls), candidate.question)
+        return replace(candidate, question=question)
 
     def guesses(self) -> Iterator[Candidate]:
         """An unknown word may stand for the comparison, the metric or the tag that the question lacks."""
@@ -94,18 +111,20 @@ class Question:
         sentence = Sentence(self._known.all)
         sentence.take(f"{RANGE}|{COMPARISON}")
         texts = [self._without(self._others)]
-        for [level] in sentence.find("(?<!rank|sort) number (?!rank|resource)")[:1]:
+        for [level] in sentence.find("(?<!rank|sort) number (?!rank)")[:1]:
             typed = self.text[level.start : level.end]
             sides = ("gt", "lt", "ge", "le")
             texts = [self._without(self._others, (level, phrase(side, typed))) for side in sides]
-        for words in Sentence(self.found).find("by unknown | unknown by")[:1]:
+            texts = texts if level.value or not self._known.find("number (metric|resource)") else []
+        groups = Sentence(self.found).find("by unknown | unknown by") if not self.found.of("field") else []
+        for words in groups[:1]:
             tags = (key for instance in self.fleet.instances.values() for key in instance.tags)
             keys = list(dict.fromkeys(tags))[:_MOST_TAG_KEYS]
             texts = [self._without(self._others, (words.of("unknown")[0], key)) for key in keys]
         if not self.found.of("metric") and self._known.find("number|rank"):
             titles = [METRICS[key].title for key in LIVE_METRICS]
             texts += [phrase("with_metric", metric=title, question=one) for one in texts for title in titles]
-        yield from filter(None, (self.read(text, unknown) for text in texts))
+        yield from filter(None, (self._tidied(self.read(text, unknown)) for text in texts))
 
     @cached_property
     def _others(self) -> list[Term]:

@@ -1,7 +1,7 @@
 """This module finds the example questions that a question is most like.
 
 Questions become TF-IDF vectors of words, meanings and runs of characters, and a ridge regression scores each
-intent. It is fitted at first use, in about a second.
+intent. It is fitted at first use, in a second or two.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import pairwise
+from itertools import compress, pairwise
 from math import hypot, log
 
 import numpy as np
@@ -18,6 +18,7 @@ from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
 from ocimon.chat.reader.words import MEANINGS
+from ocimon.core.i18n import ENGLISH
 from ocimon.core.text import fold
 from ocimon.tools.kit.examples import Intent, load
 from ocimon.tools.registry import TOOLS
@@ -32,7 +33,10 @@ _A_NAME = "name-01"
 _RIDGE = 0.6
 """A larger penalty trusts any single example less."""
 _RUN_IN_A_WORD = 4
-_WEIGHTS = {"word": 1.0, "meaning": 1.0, "pair": 0.6, "letters": 0.4, "kanji": 0.8, "kana": 0.4, "run": 0.6}
+_WEIGHTS = {"cue": 2.2, "meaning": 1.4, "word": 1.0, "kanji": 0.7, "filler": 0.6, "pair": 0.6}
+_WEIGHTS |= {"kana": 0.5, "run": 0.4, "letters": 0.3}
+_BALANCE = 0.15
+"""An intent's scores shrink by this power of its number of examples, or the largest would win every doubt."""
 _KANJI = re.compile("[一-鿿]")
 _NOT_HIRAGANA = re.compile("[ァ-ヺ][ァ-ー]*|[一-鿿]+|[^ぁ-ー一-鿿]+")
 _LATIN_WORD = re.compile("[a-z]+")
@@ -67,14 +71,21 @@ def is_usual_pair(first: str, second: str) -> bool:
 
 @cache
 def _vocabulary(intent: str | None) -> tuple[str, set[str]]:
-    text = fold(" ".join(INTENTS[name].examples for name in INTENTS if intent in (name, None)))
+    chosen = (one for name, one in INTENTS.items() if intent in (name, None))
+    text = fold(" ".join(f"{one.examples} {one.cues}" for one in chosen))
     return text, set(_LATIN_WORD.findall(text))
 
 
 def _features(found: Sequence[Term]) -> set[Feature]:
+    found = [term for term in found if term.value != "polite"]
     words = [_abstracted(term) for term in found]
     features = {("meaning", meaning) for term in found for meaning in _meanings(term)}
-    features |= {("word", word) for word in words if word.isascii()}
+    words_of_tools = (term for term in found if term.kind == "intent")
+    features |= {("cue", _by_word()[term.value]) for term in words_of_tools if term.value in _by_word()}
+    cued, _spans = _cue_text(found)
+    features |= {("cue", name) for name, pattern in _cues().items() if pattern.search(cued)}
+    kinds = ("filler" if term.kind in ("filler", "place") else "word" for term in found)
+    features |= {(kind, word) for kind, word in zip(kinds, words, strict=True) if word.isascii()}
     features |= {("pair", f"{a} {b}") for a, b in pairwise(["^", *words, "$"]) if (a + b).isascii()}
     for word in filter(_LATIN_WORD.fullmatch, words):
         features |= {("letters", run) for run in _runs(f" {word} ", _RUN_IN_A_WORD)}
@@ -85,6 +96,47 @@ def _features(found: Sequence[Term]) -> set[Feature]:
         if not run.isascii() and " " not in run:
             features.add(("kana" if re.fullmatch("[ぁ-ゖ@#M$]+", run) else "run", run))
     return features
+
+
+def cued_terms(found: Sequence[Term], intent: str) -> list[Term]:
+    """These terms are part of a cue for the intent, as "not" is in "not used"."""
+    text, spans = _cue_text(found)
+    cues = [match.span() for match in _cues()[intent].finditer(text)] if intent in _cues() else []
+    touched = (any(start < last and first < end for first, last in cues) for start, end in spans)
+    return list(compress(found, touched))
+
+
+def _cue_text(found: Sequence[Term]) -> tuple[str, list[tuple[int, int]]]:
+    """This is the question as cues are written, and where each term stands in it."""
+    text, spans = "^", []
+    for before, term in zip([None, *found], found, strict=False):
+        if before and before.end < term.start and term.text.isascii():
+            text += " "
+        word = "@" if term.kind in NAME_KINDS else term.text
+        spans.append((len(text), len(text) + len(word)))
+        text += word
+    return text, spans
+
+
+@cache
+def _cues() -> dict[str, re.Pattern[str]]:
+    def pattern(cues: str) -> re.Pattern[str]:
+        longest_first = sorted(re.split(r",\s+", cues.strip()), key=len, reverse=True)
+        choices = "|".join(map(re.escape, longest_first)).replace(r"\$", "(?![a-z])")
+        return re.compile(f"(?!(?<=[a-z])[a-z])(?:{choices})")
+
+    return {name: pattern(intent.cues) for name, intent in INTENTS.items() if intent.cues}
+
+
+@cache
+def _by_word() -> dict[str, str]:
+    """A tool's own words are cues too, each for the first intent that is worded with one of its meaning."""
+    intents: dict[str, str] = {}
+    for name, intent in INTENTS.items():
+        for term in terms(" ".join(intent.plainly.get(ENGLISH, ())), _NO_FLEET):
+            if term.kind == "intent" and term.value.split()[0] == name.partition(".")[0]:
+                intents.setdefault(term.value, name)
+    return intents
 
 
 def _abstracted(term: Term) -> str:
@@ -120,8 +172,11 @@ class _Classifier:
             for feature, weight in self._vector(features).items():
                 postings[feature][row] = weight
         self._columns = {f: (np.array([*rows]), np.array([*rows.values()])) for f, rows in postings.items()}
-        similarities = np.array([self._similarities(features) for features in examples])
-        targets = np.eye(len(INTENTS))[list(labels)]
+        similarities = np.zeros((self._size, self._size))
+        for rows, weights in self._columns.values():
+            similarities[rows[:, None], rows] += weights[:, None] * weights
+        sizes = np.bincount(labels, minlength=len(INTENTS)).clip(1)
+        targets = np.diag((np.median(sizes) / sizes) ** _BALANCE)[list(labels)]
         self._coefficients = np.linalg.solve(similarities + _RIDGE * np.eye(self._size), targets)
 
     def scores(self, features: set[Feature]) -> np.ndarray:

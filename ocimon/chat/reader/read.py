@@ -15,11 +15,13 @@ from ocimon.chat.reader.follow_ups import NO_QUESTION, LastQuestion
 from ocimon.chat.reader.intents import is_familiar, is_usual_pair
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term, terms
+from ocimon.chat.reader.words import MEANINGS
 from ocimon.tools.kit.names import names_in
 from ocimon.tools.view import View
 
 _MAX_LOOKED_UP = 8
 _LOOKS_ALIKE = 85
+_DISK_TRAFFIC = {"writ(?:es|ing)": "disk write", "read(?:s|ing)": "disk read", "i/?o": "disk io"}
 _DATABASE = ("database", "databases", "dbs", "データベース")
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 
@@ -42,8 +44,19 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     found = terms(question, fleet)
     if len(found) > MAX_TERMS:
         return found
-    named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
+    named = _with_whole_families(_with_unknown_names(_with_disk_traffic(found), fleet), fleet)
     return with_figures_read(_with_shapes(named), question)
+
+
+def _with_disk_traffic(found: list[Term]) -> list[Term]:
+    """In "writing to disk" and "is it IO bound?" the disk is a metric, and not its space."""
+    for word in Terms(found).of("unknown"):
+        traffic = next((name for stem, name in _DISK_TRAFFIC.items() if re.fullmatch(stem, word.text)), None)
+        disks = [term for term in found if term.value == "perhaps disk_space" or term.text == "disks"]
+        if traffic and (disks or traffic == "disk io"):
+            metric = replace(word, kind="metric", value=MEANINGS[traffic][1])
+            return [metric if term is word else term for term in found if term not in disks]
+    return found
 
 
 def _with_shapes(found: list[Term]) -> list[Term]:
@@ -79,7 +92,7 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
         word.start: "compartment" if phrase[0].text == "in" else "instance"
         for phrase in phrases
         for word in phrase.of("unknown")
-        if not (_INFLECTED.search(word.text) or _is_ordinary(word, phrase))
+        if not (_INFLECTED.search(word.text) or _is_ordinary(word, phrase, found))
     }
     # A Latin word among Japanese ones is a name, unless another is, as in 「web-01のIP」.
     stands_out = any(re.match("[ぁ-ゖ]", term.text) for term in found) and not sentence.find("name")
@@ -99,9 +112,9 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
     return [replace(t, kind=kinds[t.start], guessed=True) if t.start in kinds else t for t in found]
 
 
-def _is_ordinary(word: Term, phrase: Terms) -> bool:
+def _is_ordinary(word: Term, phrase: Terms, found: Sequence[Term]) -> bool:
     if phrase[0].kind == "place" and word.text.isalpha():
-        return is_usual_pair(phrase[0].text, word.text)
+        return is_usual_pair(found[found.index(word) - 1].text, word.text)
     return is_familiar(word.text)
 
 

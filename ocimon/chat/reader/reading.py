@@ -8,11 +8,11 @@ from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import LIVE_METRICS, METRICS
 from ocimon.chat.answer import Answer, Call, Choice
 from ocimon.chat.examples import starters
-from ocimon.chat.reader.ambiguous import time_fault
+from ocimon.chat.reader.ambiguous import time_fault, time_words
 from ocimon.chat.reader.calls import MAX_TERMS
 from ocimon.chat.reader.closest import AS_SAID, Candidate, Question
 from ocimon.chat.reader.follow_ups import last_question
-from ocimon.chat.reader.intents import INTENTS
+from ocimon.chat.reader.intents import INTENTS, cued_terms, is_familiar
 from ocimon.chat.reader.read import calls_for, understood, without_weak_guesses
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.words import MEANINGS
@@ -23,15 +23,24 @@ from ocimon.core.text import fold
 from ocimon.tools.view import View
 
 # An intent's score is compared with these.
-_POSSIBLE, _LIKELY, _SURE, _CERTAIN = 0.12, 0.2, 0.4, 0.55
-_NEAR = 0.05
+_POSSIBLE, _LIKELY, _SURE, _CERTAIN = 0.12, 0.23, 0.4, 0.55
+_UNCUED = 0.35
+"""A likeness in small words alone must be this strong."""
+_NEAR = 0.1
 """Two intents whose scores differ by less cannot be told apart."""
 _FEWEST_CHOICES, _MOST_CHOICES = 3, 4
 _OF_ANY_SCOPE = [name for name, intent in INTENTS.items() if intent.fallback]
 _STATE = next(name for name in _OF_ANY_SCOPE if INTENTS[name].explains)
 _DEFINITION = re.compile(
     r"^what (?:does|do) .{1,60} (?:mean|stand for|measure)\b(?! cpu| mem)|^define |(?:meaning|definition) of"
+    r"|difference between|の違い"
     r"|とは(?:何|なに|なん|[?。]|$)|って(?:何|なに|なん)(?:[?。]|$|です|だ)|(?:どういう|の)意味"
+)
+_GREETING = re.compile(
+    r"^(?:(?:hi|hey|hello|(?:good )?(?:morning|evening))(?: (?:team|all|there|folks))?[,.!]"
+    r"|(?:お疲れ(?:さま|様)?(?:です)?|おはよう(?:ございます)?|こん(?:にち|ばん)は|すみません)[、。！])"
+    r" ?(?=\S)",
+    re.IGNORECASE,
 )
 _WHAT_IS = re.compile(r"what(?:'s|s| is| are) (?!the |our |my )")
 _REPLIES = {
@@ -61,6 +70,7 @@ class Reading:
 
 
 def interpret(question: str, fleet: Fleet, view: View, history: Sequence[Answer] = ()) -> Reading:
+    question = _GREETING.sub("", question)
     found = Terms(understood(question, fleet))
     if len(found) > MAX_TERMS:
         return Reading(text=_("That is too long for me to read. Try one of these."), choices=starters(fleet))
@@ -88,7 +98,7 @@ def _topics(found: Terms) -> list[str]:
 def _asks_for_a_definition(asked: Question) -> bool:
     """ "What is load average?" does, but "What is the load average?" and "What is CPU usage?" do not."""
     found, text = asked.found, fold(asked.text)
-    if found.of("name") or found.of("time") or found.of("refer"):
+    if Sentence(found).find("name|time|refer|resource|rank"):
         return False
     words = [term for term in found if term.kind != "filler"]
     is_jargon = len(words) == 1 and words[0].kind in ("metric", "statistic", "field", "unsupported")
@@ -97,20 +107,24 @@ def _asks_for_a_definition(asked: Question) -> bool:
 
 
 def _closest(asked: Question, unseen: Sequence[str]) -> Reading:
-    best, score = next(iter(asked.scores.items()))
-    if fault := time_fault(asked.found, asked.text):
-        # The examples may know the words that the grammar took for a time.
-        candidate = asked.candidate(best)
-        if not candidate or candidate.dropped or best == AS_SAID or score < _SURE:
-            return Reading(text=fault, choices=_choices(asked), unseen=unseen)
-    if best != AS_SAID and not INTENTS[best].plainly and score >= _LIKELY:
+    (best, score), (_second, next_score), *_others = asked.scores.items()
+    intent = INTENTS[best]
+    needs_no_query = best != AS_SAID and not intent.plainly
+    chosen = _chosen(asked)
+    # The examples may know the words that the grammar took for a time, such as "morning" and "through".
+    strays = time_words(asked.found)
+    is_talk = all(is_familiar(word.text) for word in strays) and score >= (_LIKELY if strays else _CERTAIN)
+    fault = time_fault(asked.found, asked.text)
+    if fault and not (is_talk and chosen) and not (needs_no_query and score >= _SURE):
+        return Reading(text=fault, choices=_choices(asked), unseen=unseen)
+    if needs_no_query and score >= _LIKELY and (intent.unseen or score - next_score >= _NEAR):
         return _without_a_query(best, asked, unseen)
-    if chosen := _chosen(asked):
-        topics = [*unseen, *filter(None, [INTENTS[best].unseen])]
-        return _run(chosen, topics)
+    if chosen:
+        return _run(chosen, [*unseen, intent.unseen] if intent.plainly and intent.unseen else unseen)
     dropped = next((one.dropped for one in _candidates(asked) if one.dropped), ())
     state = asked.candidate(_STATE) if asked.has_scope else None
-    if state and not state.dropped and not asked.found.of("metric"):
+    has_rival = any(asked.scores[name] >= _POSSIBLE for name in INTENTS if name not in (_STATE, AS_SAID))
+    if state and not (state.dropped or has_rival or Sentence(asked.found).find("metric|time")):
         text = _('I could not tell what you want to know, so I asked "{question}"', question=state.question)
         return Reading(state.calls, text=text, choices=_choices(asked, state), unseen=unseen)
     text = _("I am not sure what you mean. Is it one of these?")
@@ -123,6 +137,10 @@ def _chosen(asked: Question) -> Candidate | None:
     """The best intent is run if it drops nothing, and no intent that would ask something else is near."""
     (best, score), *others = asked.scores.items()
     candidate, as_said = asked.candidate(best), asked.as_said
+    # "Unused memory" is like "unused servers", but only the next intent can hold the metric.
+    if candidate and [term.kind for term in candidate.dropped] == ["metric"] and others[0][1] >= _LIKELY:
+        (best, score), *others = others
+        candidate = asked.candidate(best)
     sentence = Sentence(asked.found)
     if as_said and not as_said.dropped:
         is_weak = score < _LIKELY or score - asked.scores[AS_SAID] < _NEAR or asked.ends_plainly
@@ -132,6 +150,8 @@ def _chosen(asked: Question) -> Candidate | None:
             return None if is_rival and not is_weak and not sentence.find("number") else as_said
     # The grammar had a reason to refuse a question whose words it all knows.
     least = _LIKELY if sentence.find("unknown|unsupported|aside") or not sentence.find("metric") else _SURE
+    if not (cued_terms(asked.found, best) or sentence.find("intent")):
+        least = max(least, _UNCUED)
     if not candidate or candidate.dropped or score < least:
         return None
     for name in (name for name, other in others if score - other < _NEAR):
@@ -192,13 +212,14 @@ def _without_a_query(intent: str, asked: Question, unseen: Sequence[str]) -> Rea
         )
     text = _(_REPLIES[intent], metrics=all_of(metric.title for metric in METRICS.values()))
     choices = starters(asked.fleet) if intent in ("help", "small_talk") else _choices(asked)
-    return Reading(text=text, choices=choices, unseen=unseen)
+    is_sure = intent in ("help", "mute") and asked.scores[intent] >= _SURE and not unseen
+    return Reading(exact=is_sure, text=text, choices=choices, unseen=unseen)
 
 
 def _candidates(asked: Question) -> Iterator[Candidate]:
     """These are the likeliest first. A figure that was typed counts for more than any likeness."""
     likely = [name for name, score in asked.scores.items() if score >= _POSSIBLE]
-    if asked.found.of("number") or asked.found.of("rank") or asked.found.of("by"):
+    if Sentence(asked.found).find("number|rank|by") and asked.scores[AS_SAID] >= _POSSIBLE:
         yield from asked.guesses()
     fallbacks = [AS_SAID, _STATE, *(_OF_ANY_SCOPE if asked.has_scope or asked.found.of("metric") else ())]
     yield from filter(None, map(asked.candidate, dict.fromkeys([*likely, *fallbacks])))

@@ -1,12 +1,13 @@
 """This module keeps what the grammar did find in a question, and says what a plain wording would drop."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 from ocimon.catalog.metric import METRICS
-from ocimon.chat.reader.intents import example_terms, is_familiar
+from ocimon.chat.reader.intents import INTENTS, cued_terms, example_terms, is_familiar
 from ocimon.chat.reader.parts import COMPARISON, comparison_in
 from ocimon.chat.reader.phrasing import Subject, phrase
 from ocimon.chat.reader.scopes import grouping_by_tag, named_scopes, referred_to
@@ -17,7 +18,8 @@ from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
 _WEIGHTY = ("number", "time", "metric", "not", "except", "excepted", "statistic", "ordinal", "state")
-_QUALIFIERS = "unknown name? resource | (by|with|count) unknown | unknown (by|count)"
+_HIRAGANA = re.compile("[ぁ-ゖ]+")
+_QUALIFIERS = "unknown resource | (by|with|count) unknown | unknown count"
 """An unknown word that stands here picks the instances or what is measured, as in "Windows machines"."""
 
 
@@ -37,7 +39,17 @@ class Said:
             *(term for slot in self.slots if slot in template for term in self.slots[slot]),
         ]
         known = {_sense(plain, place) for place in range(len(plain))} | (_known(intent) if intent else set())
-        return [
+        if intent:
+            kept += [term for term in cued_terms(self.found, intent) if term.kind not in ("number", "metric")]
+        # Whatever is "not working", its findings are the answer.
+        if intent and INTENTS[intent].explains and not self.found.of("number"):
+            kept += self.found.of("not")
+        # No likeness makes up for a comparison, or for what picks "the busy hosts".
+        sentence = Sentence(self.found)
+        firm = [words[0] for words in sentence.find("before number") if "{level}" not in template]
+        if "{count}" not in template and not (intent and INTENTS[intent].explains):
+            firm += [words[0] for words in sentence.find("sort resource") if words[0].text.isascii()]
+        return firm + [
             term
             for place, term in enumerate(self.found)
             if term not in kept and self._is_weighty(place) and _sense(self.found, place) not in known
@@ -46,8 +58,9 @@ class Said:
     def _is_weighty(self, place: int) -> bool:
         term, sentence = self.found[place], Sentence(self.found)
         if term.kind == "unknown":
-            qualifiers = (words for words in sentence.find(_QUALIFIERS) if words.unbroken)
-            return not is_familiar(term.text) and any(term in words for words in qualifiers)
+            phrases = [] if term.text.isascii() else sentence.find("unknown by")
+            phrases += [] if is_familiar(term.text) else sentence.find(_QUALIFIERS)
+            return not _HIRAGANA.fullmatch(term.text) and any(term in one and one.unbroken for one in phrases)
         if term.kind in ("before", "field"):
             return any(term in words for words in sentence.find("before name | by field | field by"))
         if term.kind in ("rank", "sort"):
@@ -89,12 +102,13 @@ def said_in(found: Terms, question: str, view: View, previous: Result | None) ->
 
 
 def _implied_count(found: Terms) -> int | None:
-    """A superlative with no plural asks for one."""
+    """A superlative or a singular noun asks for one, unless there is a plural."""
     is_plural = any(
         term.value == "many" or (term.kind == "unknown" and term.text[-1] == "s") for term in found
     )
     is_superlative = any(term.value or term.text in ("一番", "いちばん", "最も") for term in found.of("rank"))
-    return 1 if is_superlative and not is_plural else None
+    is_singular = any(term.value == "one" and term.text.isascii() for term in found.of("resource"))
+    return 1 if (is_superlative or is_singular) and not is_plural else None
 
 
 def _grouping(sentence: Sentence) -> tuple[dict[str, str], Sequence[Term]]:

@@ -60,10 +60,12 @@ _SHAPED_LIKE = {
     "fault_domain": r"(?:fault[- ]domain[- ]|fd-?)\d",
     "region": r"(?:af|ap|ca|eu|il|me|mx|sa|uk|us)-[a-z]+-\d",
     "shape": r"[vb]m\.[\w.]*\w",
-    "tag": r"[a-z][\w.-]*=[\w.-]*\w",
-    "instance": r"\d+(?:\.\d+){3}|[.-]*+\w[\w.-]*+\*[\w.*-]*|\*[\w.*-]*\w\*?"
-    r"|(?!(?:top|bottom|cpu|mem|memory|over|under)-?\d)[a-z][a-z_.-]+\d(?:[\w.-]*\w)?",
+    "tag": r"[a-z][\w.-]*+=[\w.-]*\w",
+    "instance": r"\d++(?:\.\d++){3}|[.-]*+\w[\w.-]*+\*[\w.*-]*|\*[.*-]*+\w(?:[\w.*-]*[\w*])?"
+    r"|(?!(?:top|bottom|cpu|mem|memory|over|under)-?\d)[a-z][a-z_.-]++\d(?:[\w.-]*\w)?",
 }
+_LONGEST_NAME = 255
+"""OCI allows no longer name, so no pattern need look further from each place in a question."""
 _SHAPES = {kind: re.compile(pattern, re.ASCII) for kind, pattern in _SHAPED_LIKE.items()}
 
 
@@ -127,7 +129,7 @@ def _candidates(text: str, position: int, names: NameIndex, compared: bool) -> I
         kind, value = next(iter(names.meanings[word].items()))
         yield Term(kind, value, word, names=names.meanings[word])
     for kind, shape in _SHAPES.items():
-        if match := shape.match(text, position):
+        if match := shape.match(text, position, position + _LONGEST_NAME):
             yield Term(kind, f"FAULT-DOMAIN-{match[0][-1]}" if kind == "fault_domain" else match[0], match[0])
 
 

@@ -1,6 +1,7 @@
 """These functions find a time inside a question, where a number is more often a count or a threshold."""
 
 import re
+from collections import Counter
 from datetime import timedelta
 from itertools import takewhile
 
@@ -24,8 +25,8 @@ _RANKING = re.compile(r"(?<![a-z])(?:top|bottom) $")
 _A_NUMBER = re.compile(r"(?<![a-z0-9-])[\d.]+ ?$")
 _PAUSES = (",", "、", "の")
 _LOOK_BEHIND = 12
-_MOST_NUMBERS = 4
-"""Each end of a range has at most a day and an hour as bare numbers."""
+_MOST_ALIKE = 4
+"""Each end of a range has at most two figures of a sort, such as a day and an hour as bare numbers."""
 _ROWS_BY_ORDINAL = 5
 """Up to the fifth, an ordinal more often picks a row of the last answer than a day."""
 _TIME_LIKE = re.compile(
@@ -46,8 +47,7 @@ def phrase_at(folded: str, position: int, compared: bool = False) -> str:
     before = folded[max(position - _LOOK_BEHIND, 0) : position]
     if not tokens or tokens[0].kind in _CANNOT_BEGIN or _begins_with_a_count(tokens, before, compared):
         return ""
-    numbers = [index for index, token in enumerate(tokens) if token.kind == "number"]
-    for count in range(min(numbers[_MOST_NUMBERS:], default=len(tokens)), 0, -1):
+    for count in range(_most_tokens(tokens), 0, -1):
         last = tokens[count - 1]
         if last.kind in _CANNOT_END or _CUT_SHORT.match(folded, last.end):
             continue
@@ -108,6 +108,17 @@ def is_time_word(word: str) -> bool:
 
 def _phrase(text: str) -> TimePhrase:
     return phrase_of(tokens_of(fold_time(text))) or TimePhrase()
+
+
+def _most_tokens(tokens: Tokens) -> int:
+    """No phrase is longer than this, so a run of figures is not parsed at every length."""
+    seen = Counter[frozenset[str]]()
+    for index, token in enumerate(tokens):
+        sort = frozenset(token.fields)
+        seen[sort] += 1
+        if sort and seen[sort] > _MOST_ALIKE:
+            return index
+    return len(tokens)
 
 
 def _begins_with_a_count(tokens: Tokens, before: str, compared: bool) -> bool:

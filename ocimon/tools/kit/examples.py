@@ -27,7 +27,12 @@ class Intent(Frozen):
     examples: str = ""
     """These are separated by `|` or a new line. `@` stands for the name of an instance or a scope.
 
-    An intent with none is only suggested as a next question.
+    An intent with none only lends its wording, to a next question or a choice.
+    """
+    cues: str = ""
+    """These beginnings of words, separated by commas, hint at the intent. The examples settle how strongly.
+
+    `^` stands for the start of the question, and `$` for the end of a word.
     """
     plainly: dict[Language, list[str]] = {}
     """The grammar reads these questions exactly, which gives the intent its arguments.

@@ -193,6 +193,6 @@ TRIAGE = Tool(
         おかしい, 正常, 調子, 危ない"""
     },
     asides="where, why, recent, recently, lately, なぜ, 最近, さっき",
-    implied={"window": ["today", "今日"]},
+    implied={"window": ["today", "tonight", "今日", "今夜"]},
     adapt=_adapted,
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.evaluation.questions import SETS, load
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.intents import INTENTS
@@ -12,6 +13,7 @@ from ocimon.chat.reader.words import WORDS
 from ocimon.chat.suggestions import next_questions
 from ocimon.chat.unseen import ACTING, TOPICS
 from ocimon.core.i18n import LANGUAGES, using_language
+from ocimon.core.text import fold
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 from tests.chat.reading.conftest import brief
@@ -41,7 +43,6 @@ def ask(fleet):
             "compare prod cpu to the same time last week",
             "what_changed cpu against=last_week compartment=prod",
         ),
-        ("CPU today and yesterday", "what_changed cpu against=yesterday"),
         ("14時のリリース前後でprodのCPU比べて", "what_changed cpu compartment=prod window=14時以降"),
         ("web-01 メモリリークしてない？", "forecast_memory instances=web-01"),
         ("使ってないマシンどれ？", "rightsize verdict=idle"),
@@ -146,6 +147,12 @@ def test_every_plain_wording_is_read_exactly_by_its_own_tool_with_its_scope(flee
                     question
                 )
                 assert place or name.startswith(reading.calls[0].tool), question
+
+
+def test_no_example_is_a_question_of_the_evaluation():
+    asked = {fold(question.ask).rstrip("?") for name in SETS for question in load(name)}
+    examples = {fold(question).rstrip("?") for intent in INTENTS.values() for question in intent.questions}
+    assert not asked & examples
 
 
 def test_the_examples_are_declared_soundly():

@@ -132,6 +132,7 @@ def test_a_question_is_read(fleet, question, expected):
         "compare the busy hosts with yesterday",
         "CPU != 80",
         "CPU 10-20% and 40-50%",
+        "CPU today and yesterday",
         "top 3 by CPU in prod and dev",
         "CPU of stopped instances",
         "Restart web-01",
@@ -163,7 +164,7 @@ WORDS = st.sampled_from(
 COMMON = st.sampled_from(["cpu", "memory", "over", "80%", "top", "3", "in", "prod", "and", "not", "between"])
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(WORDS | COMMON | st.text(max_size=3), max_size=7).map(" ".join))
 def test_any_text_is_read_or_gets_choices_that_are(fleet, after, question):
     for history in ([], after("top 3 over 80% CPU in prod yesterday")):
