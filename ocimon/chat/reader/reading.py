@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import LIVE_METRICS, METRICS
@@ -206,12 +206,14 @@ def _beside_the_unseen(asked: Question, unseen: Sequence[str]) -> Reading:
 
 
 def _without_a_query(intent: str, asked: Question, unseen: Sequence[str]) -> Reading:
+    # The time in "mute it for 2h" is no window for any choice.
+    timeless = replace(asked, found=Terms(term for term in asked.found if term.kind != "time"))
     if topic := INTENTS[intent].unseen:
         return Reading(
-            choices=_choices(asked), unseen=[*unseen, topic] if topic == ACTING else unseen or [topic]
+            choices=_choices(timeless), unseen=[*unseen, topic] if topic == ACTING else unseen or [topic]
         )
     text = _(_REPLIES[intent], metrics=all_of(metric.title for metric in METRICS.values()))
-    choices = starters(asked.fleet) if intent in ("help", "small_talk") else _choices(asked)
+    choices = starters(asked.fleet) if intent in ("help", "small_talk") else _choices(timeless)
     is_sure = intent in ("help", "mute") and asked.scores[intent] >= _SURE and not unseen
     return Reading(exact=is_sure, text=text, choices=choices, unseen=unseen)
 

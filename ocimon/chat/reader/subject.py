@@ -103,12 +103,12 @@ def said_in(found: Terms, question: str, view: View, previous: Result | None) ->
 
 def _implied_count(found: Terms) -> int | None:
     """A superlative or a singular noun asks for one, unless there is a plural."""
-    is_plural = any(
-        term.value == "many" or (term.kind == "unknown" and term.text[-1] == "s") for term in found
-    )
-    is_superlative = any(term.value or term.text in ("一番", "いちばん", "最も") for term in found.of("rank"))
+    if any(term.value == "many" for term in found):
+        return None
     is_singular = any(term.value == "one" and term.text.isascii() for term in found.of("resource"))
-    return 1 if (is_superlative or is_singular) and not is_plural else None
+    is_superlative = any(term.value or term.text in ("一番", "いちばん", "最も") for term in found.of("rank"))
+    may_be_plural = any(term.text.endswith("s") for term in found.of("unknown"))
+    return 1 if is_singular or (is_superlative and not may_be_plural) else None
 
 
 def _grouping(sentence: Sentence) -> tuple[dict[str, str], Sequence[Term]]:
