@@ -129,6 +129,8 @@ class Question:
     @cached_property
     def _others(self) -> list[Term]:
         loose = [term for term in self.found.of("unsupported") if not term.value and _is_talk(term)]
+        # With no figure, "hit" in "the peak that it hit" compares nothing.
+        loose += [] if self.found.of("number") else self.found.of("reach")
         return [term for term in self.found if term.kind in _PASSED_OVER or term in loose]
 
     @cached_property

@@ -118,7 +118,10 @@ def _intent(sentence: Sentence) -> tuple[Tool | None, ArgumentValues]:
     tools -= {outranked for tool in tools for outranked in TOOLS[tool].outranks}
     options = {option for tool, _, option in meanings if option and tool in tools}
     stray = any(tools.isdisjoint(word.value.split()) for [word] in sentence.take("aside"))
-    if len(tools) > 1 or len(options) > 1 or stray:
+    # "Do all hosts have alarms?" asks for those that have none.
+    said = {term.text for term in sentence.all}
+    asks_of_all = bool(tools and not options and said & {"all", "every"} and said & {"have", "has"})
+    if len(tools) > 1 or len(options) > 1 or stray or asks_of_all:
         raise CannotRead
     return next(map(TOOLS.get, tools), None), dict(option.split("=") for option in options)
 

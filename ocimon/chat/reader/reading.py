@@ -23,7 +23,7 @@ from ocimon.core.text import fold
 from ocimon.tools.view import View
 
 # An intent's score is compared with these.
-_POSSIBLE, _LIKELY, _SURE, _CERTAIN = 0.12, 0.23, 0.4, 0.55
+_FAINT, _POSSIBLE, _LIKELY, _SURE, _CERTAIN = 0.05, 0.12, 0.23, 0.4, 0.55
 _UNCUED = 0.35
 """A likeness in small words alone must be this strong."""
 _NEAR = 0.1
@@ -224,7 +224,8 @@ def _candidates(asked: Question) -> Iterator[Candidate]:
     if Sentence(asked.found).find("number|rank|by") and asked.scores[AS_SAID] >= _POSSIBLE:
         yield from asked.guesses()
     fallbacks = [AS_SAID, _STATE, *(_OF_ANY_SCOPE if asked.has_scope or asked.found.of("metric") else ())]
-    yield from filter(None, map(asked.candidate, dict.fromkeys([*likely, *fallbacks])))
+    faint = [name for name, score in asked.scores.items() if score >= _FAINT]
+    yield from filter(None, map(asked.candidate, dict.fromkeys([*likely, *fallbacks, *faint])))
 
 
 def _choices(asked: Question, answered: Candidate | None = None) -> list[Choice]:
