@@ -18,6 +18,7 @@ from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
 _WEIGHTY = ("number", "time", "metric", "not", "except", "excepted", "statistic", "ordinal", "state")
+_FULL = 100
 _HIRAGANA = re.compile("[ぁ-ゖ]+")
 _QUALIFIERS = "unknown resource | (by|with|count) unknown | unknown count"
 """An unknown word that stands here picks the instances or what is measured, as in "Windows machines"."""
@@ -38,7 +39,9 @@ class Said:
             *self.scoping,
             *(term for slot in self.slots if slot in template for term in self.slots[slot]),
         ]
-        known = {_sense(plain, place) for place in range(len(plain))} | (_known(intent) if intent else set())
+        known = {_sense(plain, place) for place, term in enumerate(plain) if term.kind != "number"} | (
+            _known(intent) if intent else set()
+        )
         if intent:
             kept += [term for term in cued_terms(self.found, intent) if term.kind not in ("number", "metric")]
         # Whatever is "not working", its findings are the answer.
@@ -142,7 +145,9 @@ def _level(sentence: Sentence, question: str) -> tuple[str, Sequence[Term]]:
             sentence.discard(words)
             compared = [term for term in words if term.kind not in ("metric", "statistic")]
             return phrase(side, question[number.start : number.end]), compared
-    return "", ()
+    # A percentage with no comparison may be a level, though nothing accounts for it.
+    levels = (term for term in sentence.all.of("number") if term.value == "%" and term.number < _FULL)
+    return next((phrase("gt", question[term.start : term.end]) for term in levels), ""), ()
 
 
 def _is_a_tag_question(found: Sequence[Term], place: int) -> bool:
@@ -172,4 +177,6 @@ def _negated(found: Sequence[Term], place: int) -> Iterator[str]:
 
 @cache
 def _known(intent: str) -> set[tuple[str, str]]:
-    return {_sense(found, place) for found in example_terms(intent) for place in range(len(found))}
+    """An example's figure is only an example, except in "stuck at 100%"."""
+    senses = {_sense(found, place) for found in example_terms(intent) for place in range(len(found))}
+    return {(kind, sense) for kind, sense in senses if kind != "number" or sense == str(_FULL)}

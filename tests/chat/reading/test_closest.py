@@ -69,6 +69,7 @@ def test_the_closest_reading_keeps_the_scope_and_the_time_and_says_that_it_is_on
     ("question", "offered"),
     [
         ("servers shy of 12% CPU in prod", "cpu lt 12 compartment=prod"),
+        ("let me know when web-01 passes 90% memory", "draft_alarm memory gt 90 instances=web-01"),
         ("Which are over 80%?", "memory gt 80"),
         ("Which Windows machines are over 50% CPU?", "cpu gt 50"),
         ("先月の部門別CPU平均", "cpu group_by=tag group_tag=team mean window=先月"),
