@@ -43,15 +43,15 @@ class Evidence:
         facts = result.facts or [Fact(text=_without_causes(result.summary, result))]
         for row in result.rows[: len(facts)]:
             self.handles.subject(row)
-        entries = [Entry(fact, result, self._subject(fact)) for fact in facts]
+        entries = [Entry(fact, result, self._subject(fact, result)) for fact in facts]
         limits = _without_causes(sentences(*(caveat.text for caveat in result.caveats)), result)
         ending = [self._masked(text) for text in (limits, sentences(*result.notes)) if text]
         lines = [f"{result.tool}: {result.total:,} in all, as of {clock_time(result.as_of, self._zone)}."]
         figures: list[str] = []
         for entry in entries:
             number = f"f{len(self.entries) + 1}"
-            subject = f"{self.handles.described(entry.subject)}: " if entry.subject else ""
-            line = f"{number} {subject}{self._masked(entry.fact.text)}"
+            about = self.handles.described(entry.subject) if entry.subject else self._masked(entry.fact.about)
+            line = f"{number} {about}{': ' if about else ''}{self._masked(entry.fact.text)}"
             if figures != (figures := list(entry.fact.figures)) and figures:
                 line += f" [figures of this and of like facts: {', '.join(figures)}]"
             if len(lines) > 1 and len("\n".join([*lines, line, *ending]).encode()) > limit:
@@ -63,10 +63,12 @@ class Evidence:
     def about(self, entity: Entity) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.subject and entry.subject.key == entity.key]
 
-    def _subject(self, fact: Fact) -> Entity | None:
+    def _subject(self, fact: Fact, result: Result) -> Entity | None:
+        """A fact about a scope, or about several instances, has no one subject."""
         if fact.id:
             return self.handles.learn(fact.about, "instance", fact.id)
-        return self.handles.learn(fact.about) if fact.about else None
+        is_a_group = any(row.get("group") == fact.about for row in result.rows)
+        return self.handles.learn(fact.about) if is_a_group else None
 
     def _masked(self, text: str) -> str:
         masked = self.handles.prose(text)
