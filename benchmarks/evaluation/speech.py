@@ -21,6 +21,8 @@ from ocimon.tools.view import View
 
 VIEW = View(zone=ZONE)
 VERDICTS = ("helped", "one click", "dead end", "wrong")
+_SHRUGS = ("I am not sure", "I cannot take", "絞り込めません", "反映できません")
+_NEVER_ADDED = {"filter", "statistic", "group_by"}
 _ADMISSIONS = ("ocimon cannot see", "ocimon only reads", "は確認できません", "読み取り専用")
 
 
@@ -30,30 +32,25 @@ def load(path: Path) -> list[dict]:
 
 
 def is_like(result: Result, call: dict, layer: MetricsLayer) -> bool:
-    """The result has the call's tool, instances, time and other arguments, however they are spelled."""
+    """The result has the call's tool, instances, time and other arguments, however they are spelled.
+
+    It may add a limit or an order of its own, but no condition, statistic, grouping or time.
+    """
     wanted = {key: value for key, value in call.items() if key != "tool"}
     if result.tool != call["tool"]:
         return False
     context = Context(layer.snapshot(), VIEW)
-    both = [TOOLS[result.tool].validate(given).model_dump() for given in (result.arguments, wanted)]
-    instances = [
-        {
-            instance.id
-            for instance in context.select(Scope(**{k: one[k] for k in Scope.model_fields})).instances
-        }
-        for one in ({**given, "within": None} for given in both)
-    ]
-    if wanted.keys() & Period.model_fields.keys():
-        window = {key: wanted.get(key) for key in Period.model_fields if key in both[0]}
-        retimed = run(result.tool, {**result.arguments, **window}, layer, VIEW)
-        if (retimed.rows, retimed.until) != (
-            run(result.tool, result.arguments, layer, VIEW).rows,
-            result.until,
-        ):
-            return False
-    got = both[0] | ({"order": both[0]["order"] or "desc"} if "order" in both[0] else {})
-    others = wanted.keys() - {*Scope.model_fields, *Period.model_fields}
-    return instances[0] == instances[1] and all(got[key] == both[1][key] for key in others)
+    got, right = (TOOLS[result.tool].validate(given).model_dump() for given in (result.arguments, wanted))
+    scopes = (
+        Scope(**{key: one[key] for key in Scope.model_fields if key != "within"}) for one in (got, right)
+    )
+    first, second = ({instance.id for instance in context.select(scope).instances} for scope in scopes)
+    period = {key: right[key] for key in Period.model_fields if key in right}
+    asked, retimed = (run(result.tool, result.arguments | more, layer, VIEW) for more in ({}, period))
+    compared = (wanted.keys() | _NEVER_ADDED & got.keys()) - {*Scope.model_fields, *Period.model_fields}
+    got["order"] = got.get("order") or "desc"
+    is_same_time = (asked.rows, asked.until) == (retimed.rows, retimed.until)
+    return first == second and is_same_time and all(got[key] == right[key] for key in compared)
 
 
 def helps(question: dict, answer: Answer, layer: MetricsLayer) -> bool:
@@ -61,7 +58,7 @@ def helps(question: dict, answer: Answer, layer: MetricsLayer) -> bool:
     if question.get("unseen"):
         return any(admission in answer.answer for admission in _ADMISSIONS)
     if question.get("words"):
-        return not answer.results and bool(answer.background or answer.choices)
+        return not answer.results and not any(shrug in answer.answer for shrug in _SHRUGS)
     return accepted
 
 
