@@ -148,8 +148,6 @@ def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Ro
 FORECAST_MEMORY = Tool(
     forecast_memory,
     counts_trouble=True,
-    worded=["forecast"],
-    may_quote_alarms=False,
     words={
         "": """(run|runs|running) out, out of memory, oom, leak, forecast, predict, exhaust, exhaustion,
         (fill|fills|filling) up, (be|until|to|for) full, when will, how long (until|before|till),

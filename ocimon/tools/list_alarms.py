@@ -227,7 +227,6 @@ def _charts(context: Context, fired: Sequence[Firing]) -> list[Chart]:
 LIST_ALARMS = Tool(
     list_alarms,
     counts_trouble=True,
-    worded=["severity", "status"],
     words={
         "": "alarm, alert, firing, アラーム, アラート, 発報(|中), 発火(|中), 鳴って",
         "state=all": "(alarm|alert) definition, (アラーム|アラート)定義",

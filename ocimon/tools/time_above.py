@@ -207,7 +207,6 @@ def _columns(context: Context) -> list[Column]:
 
 TIME_ABOVE = Tool(
     time_above,
-    in_minutes=["minutes", "longest"],
     words={
         "": """how (long|much time|many minutes|many hours),
         何時間, 何分, (どの|どれ)(くらい|ぐらい)の(時間|間), 時間"""

@@ -92,9 +92,7 @@ def _rows(**series: "pd.Series[Any]") -> list[Row]:
 
 GET_HISTORY = Tool(
     get_history,
-    may_quote_alarms=False,
     starters=[(4, N_("Show the CPU of {instance} over the last 24 hours"))],
-    worded=["hour", "weekday"],
     role="history",
     words={
         "": "history, trend, chart, graph, plot, over time, timeline, 推移, 履歴, グラフ, 傾向",

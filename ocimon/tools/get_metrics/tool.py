@@ -131,8 +131,6 @@ def _group_rows(
 
 GET_METRICS = Tool(
     get_metrics,
-    worded=["source"],
-    may_quote_alarms=False,
     starters=[
         (2, N_("Which instances are over 80% CPU?")),
         (3, N_("Top 5 by memory")),

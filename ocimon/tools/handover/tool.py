@@ -167,7 +167,6 @@ def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
 HANDOVER = Tool(
     handover,
     counts_trouble=True,
-    worded=["finding", "section"],
     words={
         "": """hand(|-| )(over|off), (my|this|last|the last) shift, shift (report|summary),
         引き継ぎ, 引継(|ぎ), 申し送り"""

@@ -31,12 +31,6 @@ class Tool:
     function: Callable[[Any, Context], Result]
     counts_trouble: bool = False
     """Its headline stands in any answer that read it, so that no model can give a false all-clear."""
-    may_quote_alarms: bool = True
-    """The names of alarms must then be learnt, so that they can be hidden from a model."""
-    worded: Sequence[str] = ()
-    """These text columns hold sentences or fixed words. A model sees any other as one hidden name."""
-    in_minutes: Sequence[str] = ()
-    """A model is told the unit of these columns, which a table gives in their titles."""
     starters: Sequence[tuple[int, str]] = ()
     """An empty chat suggests these questions, each at its place in the list.
 

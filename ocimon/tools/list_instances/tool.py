@@ -95,7 +95,5 @@ def _row(context: Context, instance: Instance) -> Row:
 
 LIST_INSTANCES = Tool(
     list_instances,
-    worded=["state"],
-    may_quote_alarms=False,
     role="inventory",
 )

@@ -193,8 +193,6 @@ def _charts(context: Context, row: Row, window: Window) -> list[Chart]:
 
 RIGHTSIZE = Tool(
     rightsize,
-    worded=["advice", "working"],
-    may_quote_alarms=False,
     starters=[(5, N_("What can shrink?"))],
     words={
         "": "right(|-| )(size|sizing), ライトサイジング",

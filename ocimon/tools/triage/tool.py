@@ -182,7 +182,6 @@ def _adapted(given: ArgumentValues) -> ArgumentValues:
 TRIAGE = Tool(
     triage,
     counts_trouble=True,
-    worded=["also", "event", "finding", "rule"],
     starters=[(1, N_("What needs attention?"))],
     role="findings",
     words={

@@ -160,7 +160,6 @@ def _chart(wording: ChangeWording, metric: Metric, rows: Sequence[Row], span: Wi
 _VERSUS = "(with|compare to|compared to|vs|vs.|versus|against|than|different from)"
 WHAT_CHANGED = Tool(
     what_changed,
-    worded=["metric", "remark"],
     words={
         "": """change, changing, happen, different, move,
         変化, 変更点, 変わ(っ|り|る), 変動, 何(が|か)(起き|起こっ|あっ)""",

@@ -192,6 +192,24 @@ def test_japanese_gets_as_many_facts_as_english(clock, name):
     assert counts[0] == counts[1] > 1
 
 
+@pytest.mark.parametrize("name", [f'say "hi" {SECRET}', f"a」{SECRET}「b", f"{SECRET}. And more"])
+@pytest.mark.parametrize("question", ["Which alarms are firing?", "発報中のアラームは？"])
+def test_an_alarm_s_name_cannot_break_out_of_its_quotes(clock, model, name, question):
+    source = DemoSource(clock)
+    alarms = source.alarms
+
+    def renamed(*given):
+        found = alarms(*given)
+        return replace(found, alarms=[replace(alarm, name=name) for alarm in found.alarms])
+
+    source.alarms = renamed
+    model.will(calls("list_alarms", read_result=True), calls("answer", facts=["f2"]))
+    with MetricsLayer(source, clock) as layer:
+        provider = Provider("compatible", model.url, "m", "chat", lambda *_: {})
+        assert name in Assistant(layer, provider=provider).ask(question).answer
+    assert SECRET not in model.requests[1].text
+
+
 @pytest.mark.parametrize("name", ["frontdoor", "renderfarm"])
 def test_host_and_pool_names_are_hidden_from_the_very_first_question(assistant, model, source, name):
     member = source.add(instance("inst-1", pool_id="p"), cpu=5)
