@@ -62,9 +62,8 @@ def calculate(expression: str, entries: Mapping[str, Entry]) -> Quantity:
         raise BadSum("divides by zero") from None
     if not total.sources or not math.isfinite(total.value):
         raise BadSum("uses no fact")
-    if unit and not _UNIT.fullmatch(unit := unit.strip()):
-        raise BadSum("may be followed only by a short unit")
-    if total.unit in ("", None) and unit:
+    unit = unit.strip()
+    if _UNIT.fullmatch(unit) and (not total.unit or (unit != "%" and "/" in terms and "/" in unit)):
         total = replace(total, unit=unit)
     equation = _("{terms} = {total}.", terms=total.words, total=total.amount)
     name = total.sources[0].fact.about

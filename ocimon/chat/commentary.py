@@ -21,13 +21,15 @@ Part = Literal["guess", "next_steps", "background"]
 _MAX_TEXT, _MAX_SENTENCES, _LONGEST_SENTENCE = 4000, 10, 600
 _MARK = "\ufffc"
 """This stands where a name was, so that its digits and full stops are not read as anything else."""
+_QUOTED = 60
 _SAME_TIME = 30
 """A time that is this many minutes from a fact's is that time, as "3am" is 03:10."""
 
 
 def _any_of(words: str) -> re.Pattern[str]:
+    """A choice that only looks around, as a joint does, is left as it is."""
     choices = re.split(r",\s+", words)
-    whole = (rf"(?<![a-z]){word}(?![a-z])" if re.search(r"[a-z]{2}|^\^", word) else word for word in choices)
+    whole = (rf"(?<![a-z]){word}(?![a-z])" if re.match(r"[(^]*[a-z]", word) else word for word in choices)
     return re.compile("|".join(whole))
 
 
@@ -104,31 +106,28 @@ def _faults(
     if HANDLE.search(sentence) or _LIKE_A_HOST.search(sentence) or evidence.handles.invents_a_name(sentence):
         yield "has a name that stands for nothing"
     if part == "background" and not named:
-        if _HAS["fleet"].search(sentence) and not _is_tentative(sentence):
+        if _HAS["fleet"].search(sentence) and not any(
+            _HAS[kind].search(sentence) for kind in ("guess", "advice")
+        ):
             yield "is about this fleet"
         return
     facts = [entry for entity in named for entry in evidence.about(entity)] or [*evidence.entries.values()]
-    clauses = [clause for piece in _HAS["joint"].sub("\n", sentence).split("\n") if (clause := piece.strip())]
-    if part == "guess" and not any(map(_is_tentative, clauses)):
-        yield "is stated as a fact"
+    clauses = [
+        clause for piece in _HAS["joint"].sub("\n", sentence).split("\n") if (clause := piece.strip(" ,、"))
+    ]
     shown = {claim for entry in facts for claim in entry.fact.shows}
-    for place, clause in enumerate(clauses):
-        instructs = part == "next_steps" and not _HAS["statement"].search(clause)
-        instructs |= part != "guess" and bool(_HAS["advice"].search(clause))
-        is_stated = not (instructs or _is_tentative(clause))
-        if is_stated and (_MARK in clause or (part == "next_steps" and not place)):
-            yield "states something as a fact"
+    for clause in clauses:
+        is_a_guess, advises = _HAS["guess"].search(clause), _HAS["advice"].search(clause)
+        instructs = advises or (part != "guess" and not _HAS["statement"].search(clause))
+        if not (is_a_guess or (instructs and not _HAS["past"].search(clause))):
+            yield f'states "{clause.replace(_MARK, "…")[:_QUOTED]}" as a fact'
         for claim in (claim for claim, words in _CLAIMS.items() if words.search(clause)):
-            if claim not in shown and (is_stated or _OPPOSITE[claim] in shown):
+            if claim not in shown and (not is_a_guess or _OPPOSITE[claim] in shown):
                 yield "has a rise, a fall or a ranking that no fact shows"
         for figure in _FIGURE.finditer(clause):
-            is_chosen = instructs and _is_round(figure, sentence)
+            is_chosen = instructs and part != "guess" and _is_round(figure, sentence)
             if not (is_chosen or _was_given(figure, facts, evidence, question)):
                 yield f"has a figure, {figure[0]}"
-
-
-def _is_tentative(clause: str) -> bool:
-    return bool(_HAS["guess"].search(clause) or _HAS["advice"].search(clause))
 
 
 def _is_round(figure: re.Match[str], sentence: str) -> bool:
@@ -152,7 +151,7 @@ def _was_given(figure: re.Match[str], facts: Sequence[Entry], evidence: Evidence
         return any(abs(_minutes(figure["clock"]) - time) <= _SAME_TIME for time in times)
     if figure.lastgroup != "number":
         return any(_value(found) == _value(figure) for found in known if found.lastgroup == figure.lastgroup)
-    headlines = (entry.fact.text for entry in evidence.entries.values() if not entry.subject)
+    headlines = [question.lower(), *(e.fact.text for e in evidence.entries.values() if not e.subject)]
     counts = {_value(f) for text in headlines for f in _FIGURE.finditer(text) if f.lastgroup == "number"}
     remainders = {whole - part for whole in counts for part in (0, 1, 2, *counts)}
     return _points(figure) and _value(figure) in remainders

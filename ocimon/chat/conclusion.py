@@ -11,8 +11,8 @@ from ocimon.chat.commentary import Part, Remark, remarks
 from ocimon.chat.evidence import Entry, Evidence
 from ocimon.chat.functions import as_list
 from ocimon.chat.privacy.handles import HANDLE
-from ocimon.core.i18n import _, sentences
-from ocimon.tools.kit.result import Result
+from ocimon.core.i18n import _, listed, sentences
+from ocimon.tools.kit.result import MOST_FACTS, Result
 from ocimon.tools.kit.tool import names_instances
 from ocimon.tools.registry import find_tool
 
@@ -26,6 +26,8 @@ _NOT_A_QUESTION = re.compile(r"\d\.\d|://|\b(?:at|to) \d+ ?%")
 class Conclusion:
     lines: dict[str, Sequence[Entry]] = field(default_factory=dict)
     """Each line is worded by code, from these facts."""
+    stated: list[Entry] = field(default_factory=list)
+    """The model chose these facts to be shown as they are, rather than in a sum."""
     remarks: list[Remark] = field(default_factory=list)
     unseen: list[str] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
@@ -37,9 +39,12 @@ class Conclusion:
 
     def adds_to(self, line: str, answer: Answer) -> bool:
         """A line adds nothing if it is a headline that the answer has, or a row that it quotes."""
-        entry, *others = self.lines[line]
-        is_shown = entry.result in answer.results and entry.fact.about in answer.answer
-        return bool(others) or not line.endswith(entry.line) or not is_shown
+        return not all(
+            line.endswith(entry.fact.text)
+            and entry.result in answer.results
+            and entry.fact.about in answer.answer
+            for entry in self.lines[line]
+        )
 
     def caveats(self, results: Sequence[Result]) -> str:
         """Whatever limits any result is said, but an estimate only if it is quoted."""
@@ -61,16 +66,7 @@ def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Con
         for topic in as_list(given.get("unseen"))
     )
     conclusion = Conclusion(unseen=list(filter(_TOPIC.fullmatch, topics))[:_MAX_FACTS])
-    wanted = (one for text in as_list(given.get("facts")) for one in str(text).split(","))
-    for text in list(filter(None, map(str.strip, wanted)))[:_MAX_FACTS]:
-        if entry := evidence.entries.get(re.sub(r"^(f\d+)\.\w+$", r"\1", text.lower())):
-            conclusion.lines[entry.line] = [entry]
-            continue
-        try:
-            total = calculate(text, evidence.entries)
-            conclusion.lines[total.words] = total.sources
-        except BadSum as fault:
-            conclusion.faults.append(f'"{text[:60]}" {fault}.')
+    _choose(conclusion, given.get("facts"), evidence)
     written = [
         remark
         for part in get_args(Part)
@@ -80,11 +76,11 @@ def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Con
     conclusion.faults += [remark.fault for remark in written if remark.fault]
     has_chosen = bool(conclusion.lines)
     for entry in _owed(conclusion, written, evidence):
-        if entry.line not in conclusion.lines:
-            is_an_aside = has_chosen and not entry.subject
-            conclusion.lines[_("Also found: {count}", count=entry.line) if is_an_aside else entry.line] = [
-                entry
-            ]
+        if not any(entry.line == one.line for one in conclusion.stated):
+            line = (
+                _("Also found: {count}", count=entry.line) if has_chosen and not entry.subject else entry.line
+            )
+            conclusion.lines[line] = [entry]
     for text in map(str, as_list(given.get("next_questions"))[:_MAX_QUESTIONS]):
         asked = evidence.handles.plain(text[:_LONGEST_QUESTION]).strip()
         is_plain = asked.isprintable() and not (HANDLE.search(asked) or _NOT_A_QUESTION.search(text))
@@ -93,23 +89,44 @@ def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Con
     return conclusion
 
 
+def _choose(conclusion: Conclusion, given: Any, evidence: Evidence) -> None:
+    """Facts that say the same of several subjects share a line."""
+    wanted = (one.strip() for text in as_list(given) for one in str(text).split(","))
+    alike: dict[str, list[Entry]] = {}
+    sums: dict[str, Sequence[Entry]] = {}
+    for text in list(filter(None, wanted))[:MOST_FACTS]:
+        if entry := evidence.entries.get(re.sub(r"^(f\d+)\.\w+$", r"\1", text.lower())):
+            alike.setdefault(entry.fact.text, []).append(entry)
+            continue
+        try:
+            total = calculate(text, evidence.entries)
+            alike[total.words], sums[total.words] = [], total.sources
+        except BadSum as fault:
+            conclusion.faults.append(f'"{text[:60]}" {fault}.')
+    for text, entries in list(alike.items())[:_MAX_FACTS]:
+        subjects = listed(dict.fromkeys(entry.fact.about for entry in entries))
+        line = _("{subject}: {fact}", subject=subjects, fact=text) if subjects else text
+        conclusion.lines[line] = entries or sums[text]
+        conclusion.stated += entries
+
+
 def _owed(conclusion: Conclusion, written: Sequence[Remark], evidence: Evidence) -> Iterator[Entry]:
     """These facts stand whatever the model chose.
 
     They are code's own count of trouble, and for each instance that it speaks of, the finding or else some
     fact. With no choice at all, they are every headline.
     """
-    chosen = [entry for entries in conclusion.lines.values() for entry in entries]
+    chosen, used = conclusion.stated, [entry for entries in conclusion.lines.values() for entry in entries]
     for subject in list(dict.fromkeys(one for remark in written for one in remark.subjects))[:_MAX_FACTS]:
         facts = evidence.about(subject)
         findings = [entry for entry in facts if _is_about_trouble(entry)]
-        if not any(entry in chosen for entry in findings or facts):
+        if not any(entry in (chosen if findings else used) for entry in findings or facts):
             yield from (findings or facts)[:1]
     headlines: dict[int, Entry] = {}
     for entry in evidence.entries.values():
         headlines.setdefault(id(entry.result), entry)
     for headline in headlines.values():
-        if not chosen or (_is_about_trouble(headline) and _counts_more(headline.result, chosen)):
+        if not used or (_is_about_trouble(headline) and _counts_more(headline.result, chosen)):
             yield headline
 
 

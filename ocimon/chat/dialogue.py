@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, get_args
 
-from ocimon.chat import constrained, guard, prompt
+from ocimon.chat import constrained, globs, guard, prompt
 from ocimon.chat.answer import Call
 from ocimon.chat.clarify import Unanswered
 from ocimon.chat.commentary import Part
@@ -173,7 +173,8 @@ class Dialogue:
         self.has_called = bool(reply.calls)
         turn.answered_by = "model"
         turn.method = _("The model chose the queries.") if calls else _("The model answered without a query.")
-        if found:
+        turn.unseen = guard.surely_unseen(self._reading, asked)
+        if found and self._reading.exact:
             turn.notice = _("This is the model's reading. The built-in reader's differs.")
             turn.offer(self._reading.calls)
         return results
@@ -195,7 +196,9 @@ class Dialogue:
         for handle in HANDLE.findall(compact(arguments)):
             if not self._handles.is_a_name(handle):
                 raise InputError(f"{handle} stands for nothing. Use only the names that you were given.")
-        return Call(tool.name, tool.validate(arguments).model_dump(mode="json", exclude_unset=True))
+        valid = tool.validate(arguments).model_dump(mode="json", exclude_unset=True)
+        guesses = [key for key in ("instances", "exclude") if key in valid and "*" not in self._turn.question]
+        return Call(tool.name, valid | {key: globs.mended(valid[key], self._turn.fleet) for key in guesses})
 
     def _row(self, value: Any) -> Any:
         """`row_2` is what the second row of the last result is about."""
@@ -217,13 +220,15 @@ class Dialogue:
         other = " and ".join(calls) or f"{ANSWER}({compact({'unseen': self._reading.unseen})})"
         return (
             f"Nothing was run. Word for word, the question reads as {other}. Your reply differs in: "
-            f"{', '.join(sorted(found))}. Correct it, or if you are sure, send the same again."
+            f"{', '.join(sorted(found))}. Correct it, send both, or if you are sure, send the same again."
         )
 
     def _correction(self, error: InputError) -> str:
         self._handles.know(self._turn.fleet)
         with using_language(ENGLISH):  # The rest of the model's instructions are in English.
             cause = self._handles.prose(str(error))[:_LONGEST_ERROR]
+        if isinstance(error, UnknownName) and error.suggestions:
+            cause += " The first is the closest."
         return f"Error: {cause} Nothing was run. Send the whole of it again, corrected."
 
     def _give_up(self, error: InputError) -> None:

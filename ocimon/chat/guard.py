@@ -10,19 +10,24 @@ from ocimon.catalog.metric import CPU, METRICS
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.reading import Reading
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term
+from ocimon.chat.unseen import SYMPTOMS
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import _, listed, some_of
+from ocimon.core.i18n import N_, _, listed, one_of, some_of
 from ocimon.core.text import fold
 from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.result import Result
-from ocimon.tools.kit.selection import UnknownName, find, is_glob
+from ocimon.tools.kit.selection import UnknownName, is_glob, matching
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.registry import find_tool
 
 _NAMED = 4
+_GUESSED_NAMES = {
+    "instances": N_("names like {globs} ({labels})"),
+    "exclude": N_("leaving out names like {globs} ({labels})"),
+}
 _LEVELS = ("threshold", "upper")
 _COMPARISON = {"filter", *_LEVELS}
 _STATED_BY = {
@@ -131,8 +136,9 @@ def _departures(rival: _Query, query: _Query, context: Context, investigates: bo
         yield "time"
     # A role such as "db" has no one right glob.
     are_guesses = all("*" in str([q.given.get("instances"), q.given.get("exclude")]) for q in (rival, query))
+    is_grouped = rival.given.get("group_by") in query.given  # "Tokyo against Ashburn" may be by region.
     if None not in (rival.instances, query.instances) and rival.instances != query.instances:
-        yield from () if are_guesses else ["scope"]
+        yield from () if are_guesses or is_grouped else ["scope"]
 
 
 def _is_same_time(chosen: Window | None, asked: Window | None, context: Context) -> bool:
@@ -150,6 +156,17 @@ def _folded(value: object) -> object:
     return fold(value) if isinstance(value, str) else value
 
 
+def surely_unseen(reading: Reading, asked: Sequence[Term]) -> list[str]:
+    """Beside a model's query, a word such as "disk" or "patch" is taken to be part of what it answers."""
+    asks_more = any(term.kind in ("metric", "rank", "sort", "intent") for term in asked)
+    sure = {term.value for term in asked if term.kind == "elsewhere"}
+    return [
+        topic
+        for topic in reading.unseen
+        if topic in sure and (topic in SYMPTOMS or reading.exact or not asks_more)
+    ]
+
+
 def assumptions(
     results: Sequence[Result], said: Sequence[Term], earlier: Sequence[Result], fleet: Fleet
 ) -> str:
@@ -164,11 +181,16 @@ def assumptions(
         if not known.issuperset(levels):
             level = "–".join(format_threshold(level, unit) for level in levels)
             chosen.append(_("a level of {level} for {metric}", level=level, metric=metric.title))
-        for glob in (*given.get("instances", ()), *given.get("exclude", ())):
-            with suppress(UnknownName):
-                if is_glob(fleet, glob) and glob not in known:
-                    labels = [fleet.labels[one.id] for one in find(fleet, glob) if one.gone_by is None]
-                    chosen.append(
-                        _("names like {glob} ({labels})", glob=glob, labels=some_of(labels, _NAMED))
-                    )
+        for key, message in _GUESSED_NAMES.items():
+            if globs := [name for name in given.get(key, ()) if is_glob(fleet, name) and name not in known]:
+                chosen.append(_(message, globs=one_of(globs), labels=_labels(fleet, given, globs)))
     return _("Assumed by the model: {choices}.", choices=listed(dict.fromkeys(chosen))) if chosen else ""
+
+
+def _labels(fleet: Fleet, given: dict[str, Any], globs: list[str]) -> str:
+    """These are the listed instances that the globs match in the rest of the scope."""
+    scope = {key: given[key] for key in Scope.model_fields if key in given and key != "exclude"}
+    with suppress(UnknownName):
+        found = matching(fleet, Scope(**scope | {"instances": globs}))
+        return some_of(sorted(fleet.labels[one.id] for one in found if one.gone_by is None), _NAMED)
+    return ""

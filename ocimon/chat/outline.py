@@ -31,7 +31,7 @@ def chosen_facts(answer: Answer) -> list[Fact]:
         fact
         for result in answer.results
         for fact in result.facts
-        if any(line.startswith(fact.about) and line.endswith(fact.text) for line in lines)
+        if any(line.endswith(fact.text) and fact.about in line for line in lines)
     ]
 
 

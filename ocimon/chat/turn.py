@@ -16,9 +16,9 @@ from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.suggestions import next_questions
 from ocimon.chat.unseen import cannot
 from ocimon.chat.waiting import run_unless_stopped
-from ocimon.chat.wording import summary_of
+from ocimon.chat.wording import leads_on, summary_of
 from ocimon.core.errors import InputError, OcimonError
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, some_of
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
@@ -28,7 +28,7 @@ from ocimon.tools.registry import find_tool, run
 from ocimon.tools.view import View
 
 T = TypeVar("T")
-_NEXT_QUESTIONS = 3
+_NEXT_QUESTIONS, _QUOTED_READINGS = 3, 2
 
 
 @dataclass
@@ -89,8 +89,10 @@ class Turn:
         All the results are kept or none, as one of two conditions would be a wrong answer.
         """
         results: list[Result] = []
+        previous = self.previous
         for call in calls:
-            results.append(self._result(call, results[-1] if results else self.previous, results))
+            results.append(self._result(call, previous, results))
+            previous = results[-1] if leads_on(results) else previous
         for result in results:
             if not any(result is kept for kept in self.results):
                 self.results.append(result)
@@ -112,7 +114,7 @@ class Turn:
         """A button asks the question again, to be read as these calls."""
         other = Turn(self.layer, self.question, self.history, self.view, None, self.stop)
         with suppress(OcimonError, Unanswered):
-            if reading := " → ".join(result.read_as for result in other.run(calls)):
+            if reading := some_of([result.read_as for result in other.run(calls)], _QUOTED_READINGS):
                 self.choices = [
                     Choice(label=_("Read it as: {reading}", reading=reading), question=self.question)
                 ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ocimon.core.i18n import _, sentences
 from ocimon.tools.kit.result import Result
+from ocimon.tools.registry import find_tool
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=。)\s*|\n+")
 
@@ -13,11 +14,17 @@ def split_sentences(text: str) -> list[str]:
     return [part for part in _SENTENCE_END.split(text) if part]
 
 
+def leads_on(results: Sequence[Result]) -> bool:
+    """A further "of those" narrows the last result, unless all are views of one earlier list."""
+    is_of_earlier = all(result.arguments.get("within") == "previous" for result in results)
+    return not is_of_earlier or find_tool(results[-1].tool).role == "values"
+
+
 def summary_of(results: Sequence[Result]) -> str:
     """Each result has a line, except that a result and those that narrow it read as one answer."""
     chains: list[list[Result]] = []
-    for result in results:
-        if chains and result.arguments.get("within") == "previous":
+    for place, result in enumerate(results):
+        if chains and result.arguments.get("within") == "previous" and leads_on(results[:place]):
             chains[-1].append(result)
         else:
             chains.append([result])

@@ -164,7 +164,9 @@ class Handles:
             (start, end, entity)
             for start, end, entity in self._candidates(text)
             # Code writes an alarm's name as it is, so any other "high CPU" is just words.
-            if not self._is_a_phrase(entity) or text[start:end] == normal(entity.label)
+            if not self._is_a_phrase(entity)
+            or text[start:end] == normal(entity.label)
+            or HANDLE.match(text, start)
         )
 
     def restore_arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:

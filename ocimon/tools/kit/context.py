@@ -115,10 +115,10 @@ class Context:
         return Fact(about=row.get("label") or row.get("group") or "", id=row.get("id"), text=text, **more)
 
     def dated(self, text: str, moment: datetime) -> str:
-        """A statement in the present tense is followed by its time, unless that is now."""
+        """A statement in the present tense opens with its time, unless that is now."""
         if moment >= self.snapshot.as_of:
             return text
-        return sentences(text, _("That was as of {time}.", time=self.time(moment)))
+        return _("As of {time}: {statement}", time=self.time(moment), statement=text)
 
     def no_data(self, instance: Instance, reason: str) -> NoData:
         return NoData(id=instance.id, name=instance.name, label=self.fleet.labels[instance.id], reason=reason)

@@ -205,6 +205,34 @@ def test_what_the_model_chose_for_vague_words_is_said(connect, model):
     assert "level" not in assistant.ask("and memory?", [answer]).answer
 
 
+def test_a_role_s_glob_takes_whole_words_and_idle_guesses_are_dropped(connect, model, source):
+    source.add(instance("sandbox-01"), cpu=1)
+    source.add(instance("shop_db"), cpu=2)
+    model.will(metrics(scope=["instances=*db*", "instances=*sql*", "compartment=prod"]))
+    answer = connect().ask("How hard are the databases toiling, cpu wise?")
+    assert names(answer) == ["db-01 (prod/data)", "shop_db"]
+    assert answer.answer.endswith("names like *_db or db-* (db-01 (prod/data), shop_db).")
+    assert "cannot see" not in answer.answer
+
+
+def test_several_views_of_one_list_each_see_all_of_it(connect, model):
+    those = {"scope": ["within=previous"]}
+    model.will(over(80), calls("list_alarms", state="all", **those) + calls("list_instances", **those))
+    assistant = connect()
+    answer = assistant.ask("Ponder them", [assistant.ask(QUESTION)])
+    assert (names(answer), answer.answered_by) == (["web-01", "web-02"], "model")
+    assert "Of those" not in answer.answer
+
+
+def test_like_facts_share_a_line(connect, model):
+    model.will(
+        calls("list_alarms", state="uncovered", read_result=True), calls("answer", facts=["f1, f2, f3"])
+    )
+    answer = connect().ask("Where are we flying blind?")
+    first, second = (row["label"] for row in answer.results[0].rows[:2])
+    assert answer.answer.splitlines()[1:] == [f"{first}, {second}: No alarm watches it."]
+
+
 def test_words_without_a_query_are_never_shown(assistant, model):
     model.default = says("web-02 is at 99% and all is well.")
     answer = assistant.ask(QUESTION)

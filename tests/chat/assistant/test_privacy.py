@@ -192,7 +192,7 @@ def test_japanese_gets_as_many_facts_as_english(clock, name):
     assert counts[0] == counts[1] > 1
 
 
-@pytest.mark.parametrize("name", [f'say "hi" {SECRET}', f"a」{SECRET}「b", f"{SECRET}. And more"])
+@pytest.mark.parametrize("name", [f'say "hi" {SECRET}', f"a」{SECRET}「b", f"{SECRET}. And more", "High CPU"])
 @pytest.mark.parametrize("question", ["Which alarms are firing?", "発報中のアラームは？"])
 def test_an_alarm_s_name_cannot_break_out_of_its_quotes(clock, model, name, question):
     source = DemoSource(clock)
@@ -203,11 +203,14 @@ def test_an_alarm_s_name_cannot_break_out_of_its_quotes(clock, model, name, ques
         return replace(found, alarms=[replace(alarm, name=name) for alarm in found.alarms])
 
     source.alarms = renamed
-    model.will(calls("list_alarms", read_result=True), calls("answer", facts=["f2"]))
+    model.will(
+        calls("list_alarms", read_result=True), calls("answer", facts=["f2"], next_steps="Tune alarm_1.")
+    )
     with MetricsLayer(source, clock) as layer:
         provider = Provider("compatible", model.url, "m", "chat", lambda *_: {})
-        assert name in Assistant(layer, provider=provider).ask(question).answer
-    assert SECRET not in model.requests[1].text
+        answer = Assistant(layer, provider=provider).ask(question)
+    assert name in answer.answer and answer.next_steps == f"Tune {name}."
+    assert SECRET not in model.requests[1].text and len(model.requests) == 2
 
 
 @pytest.mark.parametrize("name", ["frontdoor", "renderfarm"])
