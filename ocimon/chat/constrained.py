@@ -32,10 +32,10 @@ class Option(NamedTuple):
 
 def options(reading: Reading, fleet: Fleet, view: View, history: Sequence[Answer]) -> list[Option]:
     """There are none if the reader has settled the question, or has no idea."""
-    if reading.exact or reading.calls or reading.unseen:
+    if reading.unseen or not reading.plausible:
         return []
     found = (Option(interpret(c.question, fleet, view, history).calls, c) for c in reading.choices)
-    return [option for option in found if option.calls]
+    return [option for option in found if option.calls in reading.plausible]
 
 
 def request(allowed: Sequence[Option], handles: Handles) -> ModelRequest:

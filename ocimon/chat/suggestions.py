@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
@@ -10,6 +11,9 @@ from ocimon.chat.examples import starters
 from ocimon.chat.reader.intents import INTENTS
 from ocimon.chat.reader.phrasing import Subject, templates, worded
 from ocimon.chat.reader.read import read
+from ocimon.chat.reader.scopes import names_one
+from ocimon.chat.reader.sentence import Terms
+from ocimon.chat.reader.vocabulary import terms
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS
@@ -18,7 +22,9 @@ from ocimon.tools.view import View
 _MOST = 3
 _MOST_ABOUT_THE_LEADER = 2
 _MOST_NAMES = 3
-"""A scope of more instances than this would make too long a question."""
+"""A list of more names than this would make too long a question."""
+
+Suggestion = tuple[str, list[Call]]
 
 
 def next_questions(results: Sequence[Result], fleet: Fleet) -> list[Choice]:
@@ -26,21 +32,20 @@ def next_questions(results: Sequence[Result], fleet: Fleet) -> list[Choice]:
     answered = [Call(result.tool, result.arguments) for result in results]
     questions: list[str] = []
     for about, most in (("leader", _MOST_ABOUT_THE_LEADER), ("scope", _MOST), ("anything", _MOST)):
-        for wordings in _wordings(about, results, fleet):
+        for readings in _readings(about, results, fleet):
             if len(questions) >= most:
                 break
-            readings = ((text, read(text, fleet, View())) for text in wordings)
-            question, calls = next(((text, calls) for text, calls in readings if calls), ("", []))
+            question, calls = next(readings, ("", []))
             if any(call not in answered for call in calls):
                 questions.append(question)
                 answered += calls
     return [Choice(label=question, question=question) for question in questions]
 
 
-def _wordings(about: str, results: Sequence[Result], fleet: Fleet) -> Iterator[list[str]]:
+def _readings(about: str, results: Sequence[Result], fleet: Fleet) -> Iterator[Iterator[Suggestion]]:
     """This yields the wordings of each question that the results' tools suggest."""
     if about == "anything":
-        yield from ([choice.question] for choice in starters(fleet))
+        yield from (iter([(one.question, read(one.question, fleet, View()))]) for one in starters(fleet))
     steps = {
         place - 1 for place, result in enumerate(results) if result.arguments.get("within") == "previous"
     }
@@ -48,18 +53,32 @@ def _wordings(about: str, results: Sequence[Result], fleet: Fleet) -> Iterator[l
         subject = _leader(result, fleet) if about == "leader" else _subject(result)
         if subject is None or result.tool not in TOOLS:
             continue
-        for intent in map(INTENTS.__getitem__, TOOLS[result.tool].asked.next.get(about, ())):
-            # Only memory can be forecast, so that follows no result about CPU.
-            fits = not intent.metrics or set(intent.metrics) == set(subject.metrics)
-            usable = (template for template in templates(intent) if fits or "{metric}" in template)
-            yield list(filter(None, (worded(template, intent, subject, fleet) for template in usable)))
+        for name in TOOLS[result.tool].asked.next.get(about, ()):
+            yield _wordings(name, subject, fleet)
+
+
+def _wordings(name: str, subject: Subject, fleet: Fleet) -> Iterator[Suggestion]:
+    """Each asks the intent's own tool, without the time if that tool takes none."""
+    intent = INTENTS[name]
+    # Only memory can be forecast, so that follows no result about CPU.
+    fits = not intent.metrics or set(intent.metrics) == set(subject.metrics)
+    usable = [template for template in templates(intent) if fits or "{metric}" in template]
+    for one, template in product((subject, replace(subject, time="")), usable):
+        text = worded(template, intent, one, fleet)
+        # Nobody asks "which instances" of one instance.
+        if not text or (names_one(subject.scopes) and Terms(terms(text, fleet)).of("resource")):
+            continue
+        if (calls := read(text, fleet, View())) and name.startswith(f"{calls[0].tool}."):
+            yield text, calls
 
 
 def _subject(result: Result) -> Subject:
     given = result.arguments
     scope = {key: given[key] for key in Scope.model_fields if key in given and key != "within"}
-    if len(scope.get("instances", ())) > _MOST_NAMES:
-        del scope["instances"]
+    # A pattern is nothing that a person would say.
+    for key in ("instances", "exclude"):
+        if len(names := scope.get(key, ())) > _MOST_NAMES or any("*" in name for name in names):
+            del scope[key]
     metrics = [given["metric_type"]] if "metric_type" in given else []
     return Subject([scope], given.get("window", ""), metrics)
 

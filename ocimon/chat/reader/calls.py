@@ -8,6 +8,7 @@ from ocimon.catalog.metric import LIVE_METRICS, MEMORY, METRICS
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.follow_ups import LastQuestion, follows, inherited, narrows, with_figure_placed
 from ocimon.chat.reader.parts import Condition, Parts, parts_of
+from ocimon.chat.reader.scopes import names_one
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
 from ocimon.chat.reader.words import SIDES
@@ -133,7 +134,8 @@ def _state_and_findings(parts: Parts) -> list[Call]:
     scope, *others = parts.scopes
     fillers = [word.value for word in parts.terms.of("filler")]
     # Small words alone can ask something else, as in "Do we need web-01?" and "Is it only web-01?".
-    if parts.terms.of("follow") or "who" in fillers or (len(fillers) > 2 and "how" not in fillers):
+    is_wordy = len(fillers) > 2 and {"how", "look"}.isdisjoint(fillers)
+    if parts.terms.of("follow") or "who" in fillers or is_wordy:
         raise CannotRead
     if any(other.keys() != scope.keys() for other in others) or len(parts.scopes) > MAX_CALLS:
         raise CannotRead  # "Is it just web-01 or all of prod?" asks for a comparison.
@@ -236,7 +238,7 @@ def _arguments(
     if parts.statistic not in (None, "latest"):
         given["statistic"] = parts.statistic
     given = tool.adapt({key: value for key, value in given.items() if value not in tool.implied.get(key, ())})
-    if "end" in given and "window" not in given and tool.takes("window"):
+    if given.get("end", "now") != "now" and "window" not in given and tool.takes("window"):
         given["window"] = f"around {given.pop('end')}"
     return given
 
@@ -272,7 +274,7 @@ def _statistic(parts: Parts, given: ArgumentValues, condition: Condition | None)
         return {}
     if span or upward:
         return {"statistic": "max" if upward == (span != "always") else "min"}
-    if terms.of("rank") and names_instances(given) and len(given["instances"]) == 1:
+    if parts.ranking and (names_one([given]) or terms[0].text == "how"):
         return {"statistic": "max" if given["order"] == "desc" else "min"}
     return {"statistic": "mean"}
 

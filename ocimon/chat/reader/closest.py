@@ -15,7 +15,7 @@ from ocimon.chat.reader.phrasing import phrase, templates, worded
 from ocimon.chat.reader.read import calls_for, understood
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.subject import Said, said_in
-from ocimon.chat.reader.vocabulary import Term
+from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, may_be_a_name
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.view import View
 
@@ -24,7 +24,8 @@ AS_SAID = "as_said"
 ALIKE = 0.3
 """At this score a question may lose a word that the examples have, as "memory" in "any memory trouble?"."""
 _PASSED_OVER = ("unknown", "aside", "elsewhere")
-_CLAUSE_ENDS = ",;:?!—、。？！"
+_MODIFIERS = ("statistic", "span", "sort", "rank", "filler")
+_ESSENTIAL = ("number", "before", "ordinal", "time", "not", "except", "excepted", *NAME_KINDS)
 _MOST_TAG_KEYS = 3
 
 
@@ -38,6 +39,11 @@ class Candidate:
     """It leaves out these terms, which would change the answer."""
     exact: bool = True
     """This is false if it has a name that the fleet does not. Running it finds what may have been meant."""
+
+    @property
+    def is_faithful(self) -> bool:
+        """It keeps every figure, time, name and negation."""
+        return not any(term.kind in _ESSENTIAL or may_be_a_name(term) for term in self.dropped)
 
 
 @dataclass(frozen=True)
@@ -61,11 +67,16 @@ class Question:
     def has_scope(self) -> bool:
         return any(Scope.model_fields.keys() & scope.keys() for scope in self.said.subject.scopes)
 
+    def is_foreign_to(self, intent: str) -> bool:
+        """The question names nothing of the fleet, and has a word that the intent's examples do not."""
+        words = (word.text for word in self.found.of("unknown"))
+        is_anchored = Sentence(self.found).find("name|metric|resource|intent")
+        return not is_anchored and not all(is_familiar(word, intent) for word in words)
+
     @property
     def ends_plainly(self) -> bool:
         """The last clause asks for a metric in known words, as in "Paged for web-01, what's its CPU?"."""
-        start = max(self.text.rstrip(_CLAUSE_ENDS).rfind(mark) for mark in _CLAUSE_ENDS)
-        clause = Terms(term for term in self.found if term.start > start)
+        clause = Terms(term for term in self.found if term.clause == self.found[-1].clause)
         return bool(clause.of("metric")) and not any(term in self._others for term in clause)
 
     def candidate(self, intent: str) -> Candidate | None:
@@ -104,6 +115,12 @@ class Question:
         question = next((one.question for one in plain if one.calls == candidate.calls), candidate.question)
         return replace(candidate, question=question)
 
+    def with_remarks(self) -> Iterator[Candidate]:
+        """What was taken for talk may have been meant."""
+        if self._remarks:
+            unknown = [term for term in self._others if term not in self._remarks]
+            yield from filter(None, [self._tidied(self.read(self._without(unknown), unknown))])
+
     def guesses(self) -> Iterator[Candidate]:
         """An unknown word may stand for the comparison, the metric or the tag that the question lacks."""
         if not (unknown := self.found.of("unknown")) and not self.found.of("number"):
@@ -131,7 +148,17 @@ class Question:
         loose = [term for term in self.found.of("unsupported") if not term.value and _is_talk(term)]
         # With no figure, "hit" in "the peak that it hit" compares nothing.
         loose += [] if self.found.of("number") else self.found.of("reach")
-        return [term for term in self.found if term.kind in _PASSED_OVER or term in loose]
+        return [term for term in self.found if term.kind in _PASSED_OVER or term in (*loose, *self._remarks)]
+
+    @cached_property
+    def _remarks(self) -> list[Term]:
+        """In "CPU of web-01, the peak season starts soon", the clause of talk may not modify the query."""
+        asking = {term.clause for term in self.found.of("metric")}
+        talking = {word.clause for word in self.found.of("unknown") if not is_familiar(word.text, AS_SAID)}
+        talking -= asking | {term.clause for term in self.found.of("number")}
+        doubtful = (t for t in self.found if asking and t.clause in talking)
+        # A time before the question sets its scene.
+        return [t for t in doubtful if t.kind in _MODIFIERS or (t.kind == "time" and t.clause > max(asking))]
 
     @cached_property
     def _known(self) -> Sentence:

@@ -115,10 +115,14 @@ def follows(parts: Parts) -> bool:
 def inherited(parts: Parts, previous: Result) -> ArgumentValues:
     """These are the earlier arguments that the question does not replace."""
     terms, scope, earlier = parts.terms, parts.scopes[0], previous.arguments
-    units = {METRICS[metric].unit for metric in (*parts.metrics, earlier.get("metric_type")) if metric}
+    metrics = [METRICS[key] for key in (*parts.metrics, earlier.get("metric_type")) if key]
+    amount = earlier.get("amount", "percent")
+    units = {metric.unit if amount == "percent" else metric.percent_of for metric in metrics}
     dropped: list[str] = []
-    if parts.conditions or len(units) > 1:
+    if parts.conditions or len(units) > 1 or parts.options.get("amount", amount) != amount:
         dropped += _CONDITION
+    if not all(metric.percent_of for metric in metrics) or any(one.unit == "%" for one in parts.conditions):
+        dropped += ["amount"]
     if (parts.metrics and parts.measures) or terms.of("ordinal") or terms.value("refer") == "it":
         dropped += _CONDITION + _RANKING
     if parts.period or parts.statistic == "latest":

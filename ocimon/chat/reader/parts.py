@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ocimon.catalog.metric import METRICS
-from ocimon.chat.reader.scopes import scopes_in
+from ocimon.chat.reader.scopes import names_one, scopes_in
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
 from ocimon.chat.reader.words import OPPOSITE, SIDES
@@ -52,17 +52,20 @@ class Parts:
 
     @property
     def asks_for_inventory(self) -> bool:
-        return (self.counts or bool(self.state)) and not (self.metrics or self.measures)
+        kinds = {name.kind for name in self.terms.of("name")}
+        attribute = names_one(self.scopes) and any(word.value not in kinds for word in self.terms.of("field"))
+        return (self.counts or bool(self.state) or attribute) and not (self.metrics or self.measures)
 
     @property
     def asks_after_health(self) -> bool:
-        """The question is "How is prod?", or is no more than an instance's name."""
+        """The question is "How is prod?" or "Look at prod", or is no more than an instance's name."""
         asks_more = self.tool or self.metrics or self.measures or self.period or self.grouping
         if asks_more or self.asks_for_inventory or _compares(self.terms):
             return False
-        asks_how = any(term.value == "how" for term in self.terms.of("filler"))
-        has_subject = bool(self.scopes[0] or self.terms.of("resource"))
-        return names_instances(self.scopes[0]) or (asks_how and has_subject)
+        fillers = {term.value for term in self.terms.of("filler")}
+        if self.terms.of("resource"):
+            return names_instances(self.scopes[0]) or "how" in fillers
+        return names_instances(self.scopes[0]) or bool(self.scopes[0] and fillers & {"how", "look"})
 
 
 def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:

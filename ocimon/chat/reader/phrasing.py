@@ -9,6 +9,7 @@ from typing import Any
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
+from ocimon.chat.reader.scopes import names_one
 from ocimon.chat.reader.vocabulary import NAME_KINDS, terms
 from ocimon.core.i18n import ENGLISH, current_language
 from ocimon.core.periods.sentences import is_moment, length_of
@@ -16,6 +17,9 @@ from ocimon.tools.kit.examples import Intent
 
 _PHRASES = tomllib.loads((files("ocimon.locales") / "phrases.toml").read_text("utf-8"))
 _USUAL_COUNT = 5
+_WIDEST = ("compartment", "region")
+_NARROWEST_FIRST = (*(kind for kind in NAME_KINDS if kind not in _WIDEST), *_WIDEST)
+_SHORT_LENGTH = re.compile(r"(\d+)([mhdw])")
 _OPENER = re.compile("^(?:at|around|about) |(?:ごろ|頃)$")
 
 
@@ -42,6 +46,8 @@ def phrase(key: str, *values: str, **named: str) -> str:
 
 def worded(template: str, intent: Intent, subject: Subject, fleet: Fleet) -> str | None:
     """This is None if the template needs what the subject lacks."""
+    if "{count}" in template and names_one(subject.scopes):
+        return None
     instances = _names(subject.scopes, "instance", fleet)
     group = subject.grouping.get("group_tag") or _phrases()["fields"].get(subject.grouping.get("group_by"))
     slots = {
@@ -71,7 +77,7 @@ def _phrases() -> Any:
 
 
 def _scope(scopes: Sequence[Mapping[str, Any]], fleet: Fleet, lead: str = "instances") -> str:
-    named = {kind: names for kind in NAME_KINDS if (names := _names(scopes, kind, fleet))}
+    named = {kind: names for kind in _NARROWEST_FIRST if (names := _names(scopes, kind, fleet))}
     # Scopes of different kinds stand side by side, where the parts of one scope narrow each other.
     if len({frozenset(scope) for scope in scopes}) > 1:
         named = {"instance": phrase("and").join(named.values())}
@@ -104,6 +110,10 @@ def _time(time: str) -> str:
         return ""
     if not length_of(time):
         return phrase("time", time)
+    if short := _SHORT_LENGTH.fullmatch(time):
+        one, several = _phrases()["lengths"][short[2]]
+        time = (one if short[1] == "1" else several).format(short[1])
+        return phrase("bare_length", time)
     return phrase("bare_length" if time[0].isdigit() else "length", time)
 
 

@@ -14,7 +14,7 @@ from ocimon.chat.reader.calls import MAX_TERMS, compose
 from ocimon.chat.reader.follow_ups import NO_QUESTION, LastQuestion
 from ocimon.chat.reader.intents import is_familiar, is_usual_pair
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
-from ocimon.chat.reader.vocabulary import Term, terms
+from ocimon.chat.reader.vocabulary import Term, may_be_a_name, terms
 from ocimon.chat.reader.words import MEANINGS
 from ocimon.tools.kit.names import names_in
 from ocimon.tools.view import View
@@ -22,8 +22,9 @@ from ocimon.tools.view import View
 _MAX_LOOKED_UP = 8
 _LOOKS_ALIKE = 85
 _DISK_TRAFFIC = {"writ(?:es|ing)": "disk write", "read(?:s|ing)": "disk read", "i/?o": "disk io"}
-_DATABASE = ("database", "databases", "dbs", "データベース")
+_PRONOUNS = ("that", "thats", "that one", "which", "it", "its", "they", "those")
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
+_DATABASE = ("database", "databases", "dbs", "データベース")
 
 
 def read(question: str, fleet: Fleet, view: View, last: LastQuestion = NO_QUESTION) -> list[Call]:
@@ -44,8 +45,19 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     found = terms(question, fleet)
     if len(found) > MAX_TERMS:
         return found
-    named = _with_whole_families(_with_unknown_names(_with_disk_traffic(found), fleet), fleet)
+    found = _with_disk_traffic(_without_reasons(found))
+    named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
     return with_figures_read(_with_shapes(named), question)
+
+
+def _without_reasons(found: list[Term]) -> list[Term]:
+    """The end of "ignore web-01, it's always hot" says why, and asks for nothing."""
+    for phrase in Sentence(found).find("except name (and? name)*"):
+        rest = found[found.index(phrase[-1]) + 1 :]
+        is_a_reason = all(term.kind in ("filler", "refer", "span", "sort") for term in rest)
+        if rest and is_a_reason and rest[0].text in _PRONOUNS:
+            return found[: -len(rest)]
+    return found
 
 
 def _with_disk_traffic(found: list[Term]) -> list[Term]:
@@ -103,7 +115,7 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
             kinds[word.start] = kind
         elif word.text.endswith("-pool"):
             kinds[word.start] = "pool"  # Pools' names may not have been read yet.
-        elif re.search(r"\w[-_.]\w", word.text) or (stands_out and word.text.isascii()):
+        elif may_be_a_name(word) or (stands_out and word.text.isascii()):
             kinds.setdefault(word.start, "instance")
     for word in time_words(found):
         kinds.pop(word.start, None)
@@ -125,8 +137,8 @@ def _kind_of_lookalike(word: str, fleet: Fleet) -> str | None:
 
 
 def without_weak_guesses(found: Sequence[Term], fleet: Fleet) -> list[Term]:
-    """A word's place makes it a name only in a question that is then read in full."""
-    weak = [term for term in found if term.guessed and term.value.isalpha()][:_MAX_LOOKED_UP]
+    """A word's place or hyphen makes it a name only in a question that is then read in full."""
+    weak = [term for term in found if term.guessed and term.value.replace("-", "").isalpha()][:_MAX_LOOKED_UP]
     weak = [term for term in weak if not _kind_of_lookalike(term.text, fleet)]
     return [replace(term, kind="unknown", guessed=False) if term in weak else term for term in found]
 

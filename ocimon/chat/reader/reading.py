@@ -20,6 +20,8 @@ from ocimon.chat.unseen import ACTING, SYMPTOMS
 from ocimon.core.i18n import N_, _, all_of, listed
 from ocimon.core.input_limits import excerpt
 from ocimon.core.text import fold
+from ocimon.tools.kit.arguments import Period
+from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
 # An intent's score is compared with these.
@@ -42,7 +44,8 @@ _GREETING = re.compile(
     r" ?(?=\S)",
     re.IGNORECASE,
 )
-_WHAT_IS = re.compile(r"what(?:'s|s| is| are) (?!the |our |my )")
+_WHAT_IS = re.compile(r"(?:what|wt[fh])(?: the \w+| on earth| exactly)?(?:'s|s| is| are) (?:an? )?")
+_JARGON = ("metric", "statistic", "field", "unsupported")
 _REPLIES = {
     "help": N_(
         "Ask me about the fleet's compute instances: what needs attention, what changed, which alarms are "
@@ -67,6 +70,8 @@ class Reading:
     """These are other readings, the closest first. Each question has an exact reading."""
     unseen: Sequence[str] = ()
     """The question is about these topics of `unseen.py`, which `text` leaves out."""
+    plausible: Sequence[Sequence[Call]] = ()
+    """These are the calls of the choices that may be meant, and lose no figure, time, name or negation."""
 
 
 def interpret(question: str, fleet: Fleet, view: View, history: Sequence[Answer] = ()) -> Reading:
@@ -75,10 +80,32 @@ def interpret(question: str, fleet: Fleet, view: View, history: Sequence[Answer]
     if len(found) > MAX_TERMS:
         return Reading(text=_("That is too long for me to read. Try one of these."), choices=starters(fleet))
     asked = Question(question, Terms(without_weak_guesses(found, fleet)), fleet, view, last_question(history))
+    reading = _reading(asked, found)
+    return _as_of_now(reading) if view.window and not view.about_now and _says_now(asked) else reading
+
+
+def _says_now(asked: Question) -> bool:
+    """The first word of "now do memory" only goes on from the last question."""
+    words = (word for word in asked.found.of("statistic") if word.value == "latest")
+    return any(word.start or word.text != "now" or not asked.last.results for word in words)
+
+
+def _as_of_now(reading: Reading) -> Reading:
+    """Beside a page that is fixed in the past, a call that names no time would be about that past."""
+    calls = [
+        Call(call.tool, call.arguments | {"end": "now"})
+        if TOOLS[call.tool].takes("end") and call.arguments.keys().isdisjoint(Period.model_fields)
+        else call
+        for call in reading.calls
+    ]
+    return replace(reading, calls=calls, plausible=())
+
+
+def _reading(asked: Question, found: Terms) -> Reading:
     unseen = _topics(found)
     if _asks_for_a_definition(asked):
         return _without_a_query("general", asked, ())
-    if calls := calls_for(found, view, asked.last):
+    if calls := calls_for(found, asked.view, asked.last):
         return Reading(calls, exact=not any(term.guessed for term in found), unseen=unseen)
     if found.of("elsewhere"):
         return _beside_the_unseen(asked, unseen)
@@ -100,10 +127,11 @@ def _asks_for_a_definition(asked: Question) -> bool:
     found, text = asked.found, fold(asked.text)
     if Sentence(found).find("name|time|refer|resource|rank"):
         return False
-    words = [term for term in found if term.kind != "filler"]
-    is_jargon = len(words) == 1 and words[0].kind in ("metric", "statistic", "field", "unsupported")
-    is_jargon = is_jargon and words[0].value not in LIVE_METRICS
-    return bool(_DEFINITION.search(text) or (is_jargon and _WHAT_IS.match(text)))
+    opening = _WHAT_IS.match(text)
+    words = [term for term in found if opening and term.start >= opening.end() and term.kind != "filler"]
+    if opening and len(words) == 1 and words[0].start == opening.end():
+        return words[0].kind in _JARGON and (words[0].kind != "metric" or words[0].value not in LIVE_METRICS)
+    return bool(_DEFINITION.search(text))
 
 
 def _closest(asked: Question, unseen: Sequence[str]) -> Reading:
@@ -130,7 +158,10 @@ def _closest(asked: Question, unseen: Sequence[str]) -> Reading:
     text = _("I am not sure what you mean. Is it one of these?")
     if words := dict.fromkeys(excerpt(asked.text[term.start : term.end]) for term in dropped):
         text = _("I cannot take all of that into account ({words}). These come closest.", words=listed(words))
-    return Reading(text=text, choices=_choices(asked), unseen=unseen)
+    choices = _choices(asked)
+    offered = {one.question: one.calls for one in _candidates(asked) if one.is_faithful}
+    plausible = [offered[choice.question] for choice in choices if choice.question in offered]
+    return Reading(text=text, choices=choices, unseen=unseen, plausible=plausible)
 
 
 def _chosen(asked: Question) -> Candidate | None:
@@ -152,6 +183,8 @@ def _chosen(asked: Question) -> Candidate | None:
     least = _LIKELY if sentence.find("unknown|unsupported|aside") or not sentence.find("metric") else _SURE
     if not (cued_terms(asked.found, best) or sentence.find("intent")):
         least = max(least, _UNCUED)
+    if asked.is_foreign_to(best) and not INTENTS[best].explains:
+        least = _SURE
     if not candidate or candidate.dropped or score < least:
         return None
     for name in (name for name, other in others if score - other < _NEAR):
@@ -223,6 +256,7 @@ def _candidates(asked: Question) -> Iterator[Candidate]:
     likely = [name for name, score in asked.scores.items() if score >= _POSSIBLE]
     if Sentence(asked.found).find("number|rank|by") and asked.scores[AS_SAID] >= _POSSIBLE:
         yield from asked.guesses()
+    yield from asked.with_remarks()
     fallbacks = [AS_SAID, _STATE, *(_OF_ANY_SCOPE if asked.has_scope or asked.found.of("metric") else ())]
     faint = [name for name, score in asked.scores.items() if score >= _FAINT]
     yield from filter(None, map(asked.candidate, dict.fromkeys([*likely, *fallbacks, *faint])))

@@ -1,6 +1,7 @@
 """This module reads which instances a question is about, and how it groups them."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import islice, product
 from typing import Any
 
@@ -26,15 +27,21 @@ def scopes_in(
     if any(map(_is_a_negative_question, sentence.find(_EXCLUSION))):
         raise CannotRead
     scopes = named_scopes(sentence, scope)
-    # A word such as "region" groups, unless it only says what a name is.
+    # A word such as "region" groups, unless it says what a name is, or asks where one instance is.
     kinds = {name.kind for name in sentence.all.of("name")}
     grouped = {phrase.value("field") for phrase in sentence.take("by field | field by")}
-    grouped |= {word.value for [word] in sentence.take("field")} - kinds
+    fields = {word.value for [word] in sentence.take("field")} - kinds
+    grouped |= set() if names_one(scopes) else fields
     sentence.take("by")
     tag_keys = {scope["tag"].partition("=")[0] for scope in scopes if "tag" in scope}
     if len(grouped) + bool(grouping) > 1 or len(tag_keys) > 1:
         raise CannotRead
     return scopes, grouping | ({"group_by": grouped.pop()} if grouped else {})
+
+
+def names_one(scopes: Sequence[Mapping[str, Any]]) -> bool:
+    names = [name for scope in scopes for name in scope.get("instances", ())]
+    return len(names) == 1 and "*" not in names[0]
 
 
 def named_scopes(sentence: Sentence, scope: dict[str, Any]) -> list[dict[str, Any]]:

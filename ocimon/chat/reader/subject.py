@@ -12,16 +12,18 @@ from ocimon.chat.reader.parts import COMPARISON, comparison_in
 from ocimon.chat.reader.phrasing import Subject, phrase
 from ocimon.chat.reader.scopes import grouping_by_tag, named_scopes, referred_to
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
-from ocimon.chat.reader.vocabulary import Term
+from ocimon.chat.reader.vocabulary import Term, may_be_a_name
 from ocimon.chat.reader.words import OPPOSITE
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
 _WEIGHTY = ("number", "time", "metric", "not", "except", "excepted", "statistic", "ordinal", "state")
+_FIRM = ("number", "metric")
 _FULL = 100
 _HIRAGANA = re.compile("[ぁ-ゖ]+")
 _QUALIFIERS = "unknown resource | (by|with|count) unknown | unknown count"
 """An unknown word that stands here picks the instances or what is measured, as in "Windows machines"."""
+_AS_A_METRIC = "(rank|sort) unknown | unknown (rank|sort)"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Said:
             _known(intent) if intent else set()
         )
         if intent:
-            kept += [term for term in cued_terms(self.found, intent) if term.kind not in ("number", "metric")]
+            # The figure in 「1台だけおかしい」 is part of the cue.
+            kept += [t for t in cued_terms(self.found, intent) if t.kind not in _FIRM or t.number == 1]
         # Whatever is "not working", its findings are the answer.
         if intent and INTENTS[intent].explains and not self.found.of("number"):
             kept += self.found.of("not")
@@ -62,7 +65,11 @@ class Said:
         term, sentence = self.found[place], Sentence(self.found)
         if term.kind == "unknown":
             phrases = [] if term.text.isascii() else sentence.find("unknown by")
-            phrases += [] if is_familiar(term.text) else sentence.find(_QUALIFIERS)
+            if not is_familiar(term.text):
+                if may_be_a_name(term):
+                    return True
+                phrases += sentence.find(_QUALIFIERS)
+                phrases += [] if self.found.of("metric") else sentence.find(_AS_A_METRIC)
             return not _HIRAGANA.fullmatch(term.text) and any(term in one and one.unbroken for one in phrases)
         if term.kind in ("before", "field"):
             return any(term in words for words in sentence.find("before name | by field | field by"))
@@ -74,8 +81,8 @@ class Said:
             return any(term in words for words in sentence.find("refer resource")) and term.value != "those"
         if term.kind == "unsupported":
             return bool(term.value)
-        if term.kind == "not" and _is_a_tag_question(self.found, place):
-            return False
+        if term.kind == "not":
+            return not (_is_a_tag_question(self.found, place) or _is_an_excuse(self.found, term))
         return term.kind in _WEIGHTY and term.value not in ("latest", "running") and term.text != "last"
 
 
@@ -153,7 +160,16 @@ def _level(sentence: Sentence, question: str) -> tuple[str, Sequence[Term]]:
 def _is_a_tag_question(found: Sequence[Term], place: int) -> bool:
     """「リークしてない？」 asks whether there is a leak, but 「リークしてないのは？」 negates."""
     rest = "".join(term.text for term in found[place + 1 :])
-    return not found[place].text.isascii() and (not rest or rest.startswith(("か", "です", "よね")))
+    return not found[place].text.isascii() and (
+        not rest or rest.startswith(("か", "です", "でしょう", "よね"))
+    )
+
+
+def _is_an_excuse(found: Terms, negation: Term) -> bool:
+    """The negation in "I haven't read the channel" is about the asker, and not the fleet."""
+    clause = Sentence([term for term in found if term.clause == negation.clause])
+    is_personal = any(term.text == "i" for term in clause.all)
+    return is_personal and not clause.find("name|metric|number|intent|state|resource|time")
 
 
 def _sense(found: Sequence[Term], place: int) -> tuple[str, str]:

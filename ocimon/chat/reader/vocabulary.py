@@ -34,8 +34,12 @@ class Term:
     """The fleet has these by this name, one for each kind."""
     guessed: bool = False
     """The word is taken for a name that the fleet does not have as it was typed."""
+    clause: int = 0
+    """This many marks of punctuation stand before it."""
 
 
+_CLAUSE_ENDS = ",.;:?!—、。"
+_KANJI = re.compile("[一-鿿]+")
 _CONTEXT = 20
 """No more of the terms before one can change its meaning."""
 _LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
@@ -74,9 +78,14 @@ def mentions(question: str, fleet: Fleet) -> list[Term]:
     return [term for term in terms(question, fleet) if term.kind in NAME_KINDS]
 
 
+def may_be_a_name(word: Term) -> bool:
+    """The unknown word is like "auth-service", and not like "auto-resolved"."""
+    return word.kind == "unknown" and bool(re.search(r"\w[-_.]\w", word.text)) and word.text[-2:] != "ed"
+
+
 def terms(question: str, fleet: Fleet) -> list[Term]:
     text, places = _folded(question)
-    names, position = names_in(fleet), 0
+    names, position, clause = names_in(fleet), 0, 0
     found: list[Term] = []
     while position < len(text):
         candidates = _candidates(text, position, names, _calls_for_a_level(found))
@@ -85,6 +94,7 @@ def terms(question: str, fleet: Fleet) -> list[Term]:
         if term is None and word:
             term = _unknown(word[0])
         if term is None:
+            clause += text[position] in _CLAUSE_ENDS
             position += 1
             continue
         start, position = places[position], position + len(term.text)
@@ -93,7 +103,7 @@ def terms(question: str, fleet: Fleet) -> list[Term]:
             term, start = Term("unknown", before.text + term.text, before.text + term.text), before.start
         if term.kind == "time" and term.value == term.text:
             term = replace(term, value=fold_time(question[start : places[position]]))
-        found.append(replace(term, start=start, end=places[position]))
+        found.append(replace(term, start=start, end=places[position], clause=clause))
     return [_in_context(found, index, question) for index in range(len(found))]
 
 
@@ -168,7 +178,28 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
     has_subject = any(other.kind in ("resource", *NAME_KINDS) for other in _leading_up_to(found, index))
     if (term.text in ("ok", "okay") and not index) or (term.text in ("their", "they", "its") and has_subject):
         return replace(term, kind="filler", value="")
+    # 「夜勤」 names no time, and 「最大手」 no statistic.
+    is_glued = (
+        after.kind == "unknown" and after.start == term.end and _KANJI.fullmatch(term.text + after.text)
+    )
+    if is_glued and len({"time": term.text, "statistic": after.text}.get(term.kind, "")) == 1:
+        return replace(term, kind="unknown")
+    # 「止まっているサーバーないか」 negates nothing, and 「CPUはいくつ」 counts nothing.
+    ends_question = after.text in ("", "か", "かな", "です", "でしょう")
+    if ends_question and term.kind == "not" and before.kind == "resource" and not term.text.isascii():
+        return replace(term, kind="filler")
+    if (
+        ends_question
+        and term.text == "いくつ"
+        and any(t.kind == "metric" for t in _leading_up_to(found, index))
+    ):
+        return replace(term, kind="filler")
     for noun in (after, before):
+        # In "the payments team" the tag's key only says what the name is.
+        if noun.kind == "tag" and term.names.get("tag", "").startswith(f"{noun.value}="):
+            return replace(term, kind="tag", value=term.names["tag"])
+        if term.kind == "tag" and noun.names.get("tag", "").startswith(f"{term.value}="):
+            return replace(term, kind="field", value="tag")
         if noun.kind == "field" and noun.value in term.names and term.kind not in ("field", "place", "by"):
             return replace(term, kind=noun.value, value=term.names[noun.value])
     # What the fleet calls "billing" or "db" is something that ocimon does see.

@@ -182,7 +182,7 @@ def test_any_result_has_next_questions_that_are_read_exactly(fleet, result_of, l
 def test_next_questions_name_the_leader_and_keep_the_scope_and_the_time(fleet, result_of):
     call = Call("get_metrics", {"metric_type": "memory", "compartment": "prod", "window": "6h"})
     assert [choice.question for choice in next_questions([result_of(call)], fleet)] == [
-        "Chart the memory on web-01 in the last 6h",
+        "Chart the memory on web-01 in the last 6 hours",
         "How is web-01?",
-        "How did memory change in prod in the last 6h?",
+        "How did memory change in prod in the last 6 hours?",
     ]
