@@ -91,6 +91,8 @@ def test_true_prose_survives(evidence, part, text):
         "Keep watching, everything is within normal limits.",
         f"Roll back the deploy, which overloads {HOT}.",
         "Roll back last night's deploy.",
+        f"Retire {CALM}, the idle one, first.",
+        f"今朝から発報している{HOT}のアラームを確認してください。",
         "Ignore the other machines, as they are healthy.",
         f"Restart {HOT} since it crashed.",
         f"Investigate the memory drop on {LEAKING}.",
@@ -126,7 +128,16 @@ def test_a_guess_invents_no_time(evidence, text):
     assert conclude({"guess": text}, evidence, QUESTION).remarks == []
 
 
-@pytest.mark.parametrize("text", ["CPU is at 98.9%.", "Memory fell overnight.", "CPUは 40% でした。"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "CPU is at 98.9%.",
+        "Memory fell overnight.",
+        "CPUは 40% でした。",
+        "The web servers have room.",
+        "不足のサーバーはありません。",
+    ],
+)
 def test_general_knowledge_states_nothing_about_the_fleet(evidence, text):
     assert conclude({"background": text}, evidence, QUESTION).remarks == []
 
