@@ -153,14 +153,21 @@ def _whole_words(
 def _unknown(word: str) -> Term:
     """A word is unknown unless it is one typing slip from a known one."""
     near = process.extract(word, _SPELLINGS, scorer=OSA.distance, score_cutoff=1) if len(word) > 4 else []
-    # One other letter in a short word is as often another word: "share" is not "shape".
-    slips = [known for known, _, _ in near if len(word) > 5 or len(known) != 5 or set(known) == set(word)]
-    meanings = {MEANINGS[known] for known in slips if known[0] == word[0]}
+    meanings = {MEANINGS[known] for known, _, _ in near if known[0] == word[0] and _is_a_slip(word, known)}
     if len(meanings) == 1:
         return Term(*meanings.pop(), word)
     if OSA.distance(word, "yesterday") == 1:
         return Term("time", "yesterday", word)
     return Term("unknown", word, word)
+
+
+def _is_a_slip(word: str, known: str) -> bool:
+    """One other letter in a short word is as often another word: "share" is not "shape".
+
+    A word that picks a tool must be longer still, since "chance" is not "change".
+    """
+    is_short = len(word) <= (6 if MEANINGS[known][0] == "intent" else 5)
+    return not is_short or len(known) != len(word) or set(known) == set(word)
 
 
 def _in_context(found: list[Term], index: int, question: str) -> Term:

@@ -30,7 +30,7 @@ PAST = View(window=Window.ending(FakeClock()() - DAY, DAY))
         ("check the servers in staging", "list_instances compartment=staging"),
         ("web-01のCPUいくつ？", "cpu instances=web-01"),
         ("止まってるインスタンスないか確認して", "list_instances state=stopped"),
-        ("I haven't had coffee yet, is anything on fire?", "triage"),
+        ("I haven't had a chance to eat, is anything on fire?", "triage"),
         ("who's got the worst jitter", ""),
         ("NW多いやつ", ""),
         ("is auth-gw melting down?", ""),
