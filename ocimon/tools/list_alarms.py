@@ -228,8 +228,9 @@ LIST_ALARMS = Tool(
     list_alarms,
     counts_trouble=True,
     words={
-        "": "alarm, alert, firing, アラーム, アラート, 発報(|中), 発火(|中), 鳴って",
-        "state=all": "(alarm|alert) definition, (アラーム|アラート)定義",
+        "": "alarm, alert, firing(|:1|:2|:3|:4|:5), アラーム, アラート, 発報(|中), 発火(|中), 鳴って",
+        "state=all": """(alarm|alert) definition, (all|every)(| the| our) (alarm|alert),
+        (アラーム|アラート)(定義|を全部|をすべて|を全て), (すべて|全て)の(アラーム|アラート)""",
         "state=uncovered": """uncovered, (not|aren't|isn't) covered(| by),
         (don't|do not) have (|an |any )alarm,
         (no|without|without an|without any|lack|lack an|missing) alarm(| coverage),

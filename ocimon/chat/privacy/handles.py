@@ -24,6 +24,7 @@ from ocimon.chat.privacy.lexicon import (
 )
 from ocimon.chat.privacy.roles import COPIED_ROLES, roles_in, roles_of
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
+from ocimon.chat.reader.words import MEANINGS
 from ocimon.core.input_limits import MAX_TEXT
 from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Period
@@ -142,9 +143,9 @@ class Handles:
         spans: list[Span[Callable[[], str]]] = [
             (term.start, term.end, partial(self._read, term, text[term.start : term.end]))
             for term in terms(text, self._fleet)
-            if term.kind != "unknown"
+            if term.kind in (*NAME_KINDS, "number", "time") or term.text in MEANINGS
         ]
-        # A name can hide in what the vocabulary could not read, so it is searched for too.
+        # A name can hide in whatever else there is, so it is searched for too.
         for start, end, entity in self._candidates(text):
             if not self._is_a_phrase(entity) or lookalikes.means_the_alarm(text, start, end, entity.label):
                 spans.append((start, end, partial(self._shown, entity, text[start:end])))

@@ -138,6 +138,10 @@ def _candidates(text: str, position: int, names: NameIndex, compared: bool) -> I
     for word in _whole_words(text, position, names.lengths, names.meanings, ends=_END_OF_NAME):
         kind, value = next(iter(names.meanings[word].items()))
         yield Term(kind, value, word, names=names.meanings[word])
+    # A pasted alert names its instance by a label, as in `resourceDisplayName=web-01`.
+    labelled = _SHAPES["tag"].match(text, position, position + _LONGEST_NAME)
+    if labelled and names.targets("instance", named := labelled[0].partition("=")[2]):
+        yield Term("instance", named, labelled[0])
     for kind, shape in _SHAPES.items():
         if match := shape.match(text, position, position + _LONGEST_NAME):
             yield Term(kind, f"FAULT-DOMAIN-{match[0][-1]}" if kind == "fault_domain" else match[0], match[0])

@@ -21,6 +21,7 @@ PUBLIC_KINDS = frozenset({"region", "shape", "availability_domain", "fault_domai
 
 _PLACES = tomllib.loads((files("ocimon.locales") / "places.toml").read_text("utf-8"))
 _SYNONYMS = [line.split(", ") for lines in _PLACES.values() for line in lines]
+_OTHER_WORDS = {key: others for key, *others in (line.split(", ") for line in _PLACES["tags"])}
 _CITIES = {city: others for city, *others in (line.split(", ") for line in _PLACES["cities"])}
 _POOL_AFFIX = re.compile(r"^pool[-_ ]|[-_ ]pool$", re.IGNORECASE)
 
@@ -226,6 +227,7 @@ def _spoken_tags(fleet: Fleet) -> Spellings:
         texts = [f"{key} = {value}", f"{key}: {value}"]
         if len(value) > 1 and not re.fullmatch(r"[\d.:%]+", value):
             texts += [value, f"{key} {value}", f"{value} {key}"]
+            texts += [f"{value}{gap}{word}" for word in _OTHER_WORDS.get(key, ()) for gap in ("", " ")]
         yield from ((text, f"{key}={value}", None) for text in texts)
 
 

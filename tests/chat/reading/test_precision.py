@@ -32,7 +32,7 @@ PAST = View(window=Window.ending(FakeClock()() - DAY, DAY))
         ("止まってるインスタンスないか確認して", "list_instances state=stopped"),
         ("I haven't had a chance to eat, is anything on fire?", "triage"),
         ("who's got the worst jitter", ""),
-        ("NW多いやつ", ""),
+        ("QD多いやつ", ""),
         ("is auth-gw melting down?", ""),
         ("cpu of web-01, the peak season starts soon", ""),
         ("is our reserved capacity expiring soon", ""),
@@ -95,3 +95,18 @@ def test_next_questions_make_sense(fleet, result_of, tool, given, unwanted):
         questions = [choice.question for choice in next_questions([result_of(Call(tool, given))], fleet)]
     assert len(questions) > 1
     assert not [question for question in questions for words in unwanted if words in question]
+
+
+@pytest.mark.parametrize(
+    ("question", "argument", "value"),
+    [
+        ("list all alarms", "state", "all"),
+        ("アラームを全部見せて", "state", "all"),
+        ("[FIRING:1] resourceDisplayName=web-01", "instances", ["web-01"]),
+        ("searchチームのCPU", "tag", "team=search"),
+        ("LA高いやつ教えて", "metric_type", "load"),
+    ],
+)
+def test_what_is_pasted_or_clipped_keeps_its_meaning(fleet, question, argument, value):
+    [call] = interpret(question, fleet, View()).calls
+    assert (call.arguments[argument], call.arguments.get("group_by")) == (value, None)
