@@ -63,7 +63,7 @@ def calculate(expression: str, entries: Mapping[str, Entry]) -> Quantity:
     if not total.sources or not math.isfinite(total.value):
         raise BadSum("uses no fact")
     unit = unit.strip()
-    if _UNIT.fullmatch(unit) and (not total.unit or (unit != "%" and "/" in terms and "/" in unit)):
+    if _UNIT.fullmatch(unit) and not total.unit:
         total = replace(total, unit=unit)
     equation = _("{terms} = {total}.", terms=total.words, total=total.amount)
     name = total.sources[0].fact.about
@@ -109,16 +109,19 @@ def _bracketed(node: ast.BinOp, left: Quantity, right: Quantity) -> Iterator[str
 
 
 def _unit(operation: ast.operator, left: Quantity, right: Quantity) -> str | None:
-    """A product has no unit, since twice the OCPUs may be vCPUs. Only money stays money."""
+    """Scaling loses a unit, since twice the OCPUs may be vCPUs, and a sixtieth of the minutes hours."""
     units = [unit for unit in (left.unit, right.unit) if unit is not None]
     if not units:
         return None
     if isinstance(operation, ast.Add | ast.Sub):
+        if "" in units:
+            return ""
         if len({"%" if unit == _POINTS else unit for unit in units}) > 1:
             raise BadSum("adds figures of different units")
         return _POINTS if isinstance(operation, ast.Sub) and units == ["%", "%"] else units[0]
+    is_money = len(units) == 1 and _CURRENCY.fullmatch(units[0])
     if isinstance(operation, ast.Div):
-        return left.unit if right.unit is None else ""
+        return left.unit if right.unit is None and (left.unit == "%" or is_money) else ""
     if units == [""] and 100 in (left.value, right.value):
         return "%"
-    return units[0] if len(units) == 1 and _CURRENCY.fullmatch(units[0]) else ""
+    return units[0] if is_money else ""

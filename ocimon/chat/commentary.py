@@ -40,6 +40,10 @@ _OPPOSITE = {"rise": "fall", "fall": "rise", "highest": "lowest", "lowest": "hig
 _DECORATION = re.compile(r"(?m)^ *(?:[-*•#>]+|\d+[.)]) +|\*\*|`| ?[(\[]f\d+(?:, ?f\d+)*[)\]]")
 _NOT_PROSE = re.compile(r"[{}]|\] ?[(\[:]|<[a-z/!]+[ >]|://|\bwww\.|\w@\w|\.(?:com|net|org|io)\b|\bf\d+\b")
 _LIKE_A_HOST = re.compile(r"[a-z]-\d\d")
+_NO_FIGURE = re.compile(
+    r"\b(?:two|three) (?=separate|different|distinct|unrelated)|(?<![\d:.-])0\d\b(?![:.%-])"
+)
+"""These count no instance and measure nothing: "two separate causes", or the end of a name."""
 _FIGURE = re.compile(
     r"(?<![a-z\d.,-])(?:(?P<clock>\d\d?(?::\d\d ?(?:[ap]m\b)?| ?[ap]m\b|時(?!間)))"
     r"|(?P<multiple>twice|doubled|tripled|halved|倍増|半減)"
@@ -124,7 +128,7 @@ def _faults(
         for claim in (claim for claim, words in _CLAIMS.items() if words.search(clause)):
             if claim not in shown and (not is_a_guess or _OPPOSITE[claim] in shown):
                 yield "has a rise, a fall or a ranking that no fact shows"
-        for figure in _FIGURE.finditer(clause):
+        for figure in _FIGURE.finditer(_NO_FIGURE.sub("", clause)):
             is_chosen = instructs and part != "guess" and _is_round(figure, sentence)
             if not (is_chosen or _was_given(figure, facts, evidence, question)):
                 yield f"has a figure, {figure[0]}"

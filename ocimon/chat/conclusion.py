@@ -16,7 +16,7 @@ from ocimon.tools.kit.result import MOST_FACTS, Result
 from ocimon.tools.kit.tool import names_instances
 from ocimon.tools.registry import find_tool
 
-_MAX_FACTS, _MAX_CHARTS, _MAX_QUESTIONS, _LONGEST_QUESTION = 8, 2, 3, 120
+_MAX_FACTS, _MAX_CHARTS, _MAX_QUESTIONS, _LONGEST_QUESTION = 12, 2, 3, 120
 _TOPIC = re.compile(r"[\w '/・-]{1,60}")
 _NOT_A_QUESTION = re.compile(r"\d\.\d|://|\b(?:at|to) \d+ ?%")
 """A button must not slip in a link or a measurement, as "Why is it at 99%?" would."""
@@ -76,11 +76,9 @@ def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Con
     conclusion.faults += [remark.fault for remark in written if remark.fault]
     has_chosen = bool(conclusion.lines)
     for entry in _owed(conclusion, written, evidence):
-        if not any(entry.line == one.line for one in conclusion.stated):
-            line = (
-                _("Also found: {count}", count=entry.line) if has_chosen and not entry.subject else entry.line
-            )
-            conclusion.lines[line] = [entry]
+        if entry not in conclusion.stated and not any(entry.line in line for line in conclusion.lines):
+            aside = _("Also found: {count}", count=entry.line)
+            conclusion.lines[aside if has_chosen and not entry.subject else entry.line] = [entry]
     for text in map(str, as_list(given.get("next_questions"))[:_MAX_QUESTIONS]):
         asked = evidence.handles.plain(text[:_LONGEST_QUESTION]).strip()
         is_plain = asked.isprintable() and not (HANDLE.search(asked) or _NOT_A_QUESTION.search(text))
@@ -103,6 +101,8 @@ def _choose(conclusion: Conclusion, given: Any, evidence: Evidence) -> None:
             alike[total.words], sums[total.words] = [], total.sources
         except BadSum as fault:
             conclusion.faults.append(f'"{text[:60]}" {fault}.')
+    if len(alike) > _MAX_FACTS:
+        conclusion.faults.append(f"Choose at most {_MAX_FACTS} facts.")
     for text, entries in list(alike.items())[:_MAX_FACTS]:
         subjects = listed(dict.fromkeys(entry.fact.about for entry in entries))
         line = _("{subject}: {fact}", subject=subjects, fact=text) if subjects else text

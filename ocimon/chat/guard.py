@@ -10,7 +10,7 @@ from ocimon.catalog.metric import CPU, METRICS
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.reading import Reading
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term
-from ocimon.chat.unseen import SYMPTOMS
+from ocimon.chat.unseen import LOOSELY_MEANT, SYMPTOMS
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import N_, _, listed, one_of, some_of
 from ocimon.core.text import fold
@@ -23,7 +23,7 @@ from ocimon.tools.kit.selection import UnknownName, is_glob, matching
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.registry import find_tool
 
-_NAMED = 4
+_NAMED, _GB = 4, 1e9
 _GUESSED_NAMES = {
     "instances": N_("names like {globs} ({labels})"),
     "exclude": N_("leaving out names like {globs} ({labels})"),
@@ -159,7 +159,7 @@ def _folded(value: object) -> object:
 def surely_unseen(reading: Reading, asked: Sequence[Term]) -> list[str]:
     """Beside a model's query, a word such as "disk" or "patch" is taken to be part of what it answers."""
     asks_more = any(term.kind in ("metric", "rank", "sort", "intent") for term in asked)
-    sure = {term.value for term in asked if term.kind == "elsewhere"}
+    sure = {term.value for term in asked if term.kind == "elsewhere"} - {*LOOSELY_MEANT}
     return [
         topic
         for topic in reading.unseen
@@ -172,6 +172,7 @@ def assumptions(
 ) -> str:
     """This sentence gives each level and glob that the model chose, since nobody had said it."""
     known: set[object] = {term.number if term.kind == "number" else term.value for term in said}
+    known |= {term.number / _GB for term in said if term.value == "B"}
     known |= {result.arguments.get(key) for result in earlier for key in _LEVELS}
     chosen = []
     for given, implied in ((result.arguments, find_tool(result.tool).implied) for result in results):

@@ -23,6 +23,8 @@ TOPICS = {
 }
 SYMPTOMS = ("latency", "errors", "restarts", "deploys")
 """What ocimon does see may explain these."""
+LOOSELY_MEANT = ("inside", "what_if")
+"""Words for these, such as "patch", often only give the reason for a question."""
 ACTING = "acting"
 """This stands among the topics for a request to start, stop or change something."""
 

@@ -12,13 +12,13 @@ from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric, MetricType
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, ngettext, pgettext, sentences
 from ocimon.core.periods.sentences import length_of
-from ocimon.core.times import DAY, MINUTE, Window
+from ocimon.core.times import DAY, LATE, MINUTE, Window
 from ocimon.tools.forecast_memory import FORECAST_MEMORY
 from ocimon.tools.kit.arguments import Scope, Threshold
 from ocimon.tools.kit.breaches import breaches
 from ocimon.tools.kit.conditions import OPERATORS, MetricCondition, Side
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import format_threshold
+from ocimon.tools.kit.numbers import count_instances, format_threshold
 from ocimon.tools.kit.reasons import explain_missing, without_data
 from ocimon.tools.kit.result import Column, Fact, Figure, Result, Row, Snippet, iso
 from ocimon.tools.kit.scoping import Selection, conditions
@@ -71,9 +71,11 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         len(targets),
         condition=condition,
     )
+    firing = firings["id"][firings["end"] >= week.end - LATE].nunique()
     summary = sentences(
         drafted,
         _backtest(len(firings), len(table), len(found.heard)),
+        _("It would be firing now, on {instances}.", instances=count_instances(firing)) if firing else "",
         without_data(no_data) if len(found.heard) else "",
         *_warnings(selection, metric),
         _("Nothing has been created."),

@@ -79,3 +79,8 @@ def test_a_draft_warns_when_one_topic_could_get_over_60_messages(draft, tokyo, o
     regions = ["ap-tokyo-1"] * tokyo + ["ap-osaka-1"] * osaka
     fleet = [instance(f"vm-{n}", f"c{n % 2}", region) for n, region in enumerate(regions)]
     assert ("60 messages a minute" in draft(*fleet, instances=["vm-*"]).summary) == is_warned
+
+
+def test_a_draft_says_whether_it_would_be_firing_now(draft):
+    assert "It would be firing now, on 1 instance." in draft(metric_type="cpu", threshold=30).summary
+    assert "firing now" not in draft(metric_type="cpu", threshold=45).summary

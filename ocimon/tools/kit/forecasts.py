@@ -15,7 +15,7 @@ from ocimon.tools.kit.numbers import format_duration, format_threshold
 from ocimon.tools.kit.result import Band, Chart, Figure, Level, Mark
 
 _BAND_POINTS = 24
-_SAWTOOTH = N_("No trend: memory is around {level}, and climbs to about {top:.0f}% before it resets.")
+_SAWTOOTH = N_("Memory is around {level}, and has repeatedly climbed to about {top:.0f}% and reset.")
 _DISTANT = N_("Memory is at {level} and gains {pace}: {target} is over {days} days away.")
 _IMMINENT = N_("Memory is at {level} and gains {pace}: {target} at any moment.")
 _DUE = N_("Memory is at {level} and gains {pace}: {target} in about {likely} (between {early} and {late}).")

@@ -205,6 +205,12 @@ def test_what_the_model_chose_for_vague_words_is_said(connect, model):
     assert "level" not in assistant.ask("and memory?", [answer]).answer
 
 
+def test_an_amount_that_was_asked_for_is_no_assumption(connect, model):
+    model.will(over(40, "memory", amount="free"))
+    answer = connect().ask("Which have more than 40 GB of memory free?")
+    assert (answer.answered_by, answer.answer) == ("model", answer.results[0].summary)
+
+
 def test_a_role_s_glob_takes_whole_words_and_idle_guesses_are_dropped(connect, model, source):
     source.add(instance("sandbox-01"), cpu=1)
     source.add(instance("shop_db"), cpu=2)
