@@ -1,7 +1,9 @@
 """An empty chat offers these questions, which fit the fleet and need no model."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.answer import Choice
@@ -9,7 +11,8 @@ from ocimon.core.i18n import Language, _, current_language, using_language
 from ocimon.tools.registry import TOOLS
 
 
-def examples(fleet: Fleet, language: Language) -> list[str]:
+@lru_cache(maxsize=4)
+def examples(fleet: Fleet, language: Language) -> Sequence[str]:
     running = [instance for instance in fleet.instances.values() if instance.running and instance.monitoring]
     # A name with a digit cannot be taken for an ordinary word.
     names = (

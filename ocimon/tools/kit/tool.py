@@ -79,9 +79,13 @@ class Tool:
     def takes(self, *arguments: str) -> bool:
         return self.arguments.model_fields.keys() >= set(arguments)
 
+    @cached_property
+    def _full_schema(self) -> dict[str, Any]:
+        return self.arguments.model_json_schema()
+
     def schema(self) -> dict[str, Any]:
         """The JSON Schema has no references, unions or defaults, which some servers drop or refuse."""
-        full = self.arguments.model_json_schema()
+        full = self._full_schema
         shared = [*Period.model_fields, *Scope.model_fields]
         required = full.get("required", [])
         properties = {}

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from concurrent.futures import wait
-from functools import lru_cache
 from importlib.resources import files
 
 import streamlit as st
@@ -22,8 +21,6 @@ _SCROLL = files("ocimon.ui").joinpath("scroll.js").read_text("utf-8")
 _UNFOLDED_ANSWERS = 3
 """Older answers draw their tables and charts on request, so that a long chat does not slow the page."""
 _QUICK_ANSWER_SECONDS = 0.3
-
-_examples = lru_cache(maxsize=2)(examples)
 
 
 def draw_chat(visit: Visit) -> tuple[Conversation, int]:
@@ -74,7 +71,7 @@ def _draw_messages(visit: Visit, conversation: Conversation) -> None:
     elif visit.snapshot:
         st.caption(_("Every figure is computed from the data behind the charts. For example:"))
         with st.container(gap="xsmall"):
-            for number, question in enumerate(_examples(visit.snapshot.fleet, visit.language)):
+            for number, question in enumerate(examples(visit.snapshot.fleet, visit.language)):
                 st.button(
                     plain.literal(question), f"example-{number}", on_click=choose, args=[visit, question]
                 )
