@@ -36,7 +36,7 @@ _STATE = next(name for name in _OF_ANY_SCOPE if INTENTS[name].explains)
 _DEFINITION = re.compile(
     r"^what (?:does|do) .{1,60} (?:mean|stand for|measure)\b(?! cpu| mem)|^define |(?:meaning|definition) of"
     r"|difference between|の違い"
-    r"|とは(?:何|なに|なん|[?。]|$)|って(?:何|なに|なん)(?:[?。]|$|です|だ)|(?:どういう|の)意味"
+    r"|とは(?:何|なに|なん|[?。]|$)|って(?:何|なに|なん)(?:[?。]|$|で[すし]|だ|のこと|者)|(?:どういう|の)意味"
 )
 _GREETING = re.compile(
     r"^(?:(?:hi|hey|hello|(?:good )?(?:morning|evening))(?: (?:team|all|there|folks))?[,.!]"
@@ -45,6 +45,8 @@ _GREETING = re.compile(
     re.IGNORECASE,
 )
 _WHAT_IS = re.compile(r"(?:what|wt[fh])(?: the \w+| on earth| exactly)?(?:'s|s| is| are) (?:an? )?")
+_FRAGMENT = re.compile("[ぁ-ゖ]|^[一-鿿]$")
+"""Japanese has no spaces, so such an unknown term may be a piece of a word, and is never quoted."""
 _JARGON = ("metric", "statistic", "field", "unsupported")
 _REPLIES = {
     "help": N_(
@@ -149,6 +151,8 @@ def _closest(asked: Question, unseen: Sequence[str]) -> Reading:
         return _without_a_query(best, asked, unseen)
     if chosen:
         return _run(chosen, [*unseen, intent.unseen] if intent.plainly and intent.unseen else unseen)
+    if asked.scores[ACTING] >= _SURE:
+        return _without_a_query(ACTING, asked, unseen)
     dropped = next((one.dropped for one in _candidates(asked) if one.dropped), ())
     state = asked.candidate(_STATE) if asked.has_scope else None
     has_rival = any(asked.scores[name] >= _POSSIBLE for name in INTENTS if name not in (_STATE, AS_SAID))
@@ -156,7 +160,8 @@ def _closest(asked: Question, unseen: Sequence[str]) -> Reading:
         text = _('I could not tell what you want to know, so I asked "{question}"', question=state.question)
         return Reading(state.calls, text=text, choices=_choices(asked, state), unseen=unseen)
     text = _("I am not sure what you mean. Is it one of these?")
-    if words := dict.fromkeys(excerpt(asked.text[term.start : term.end]) for term in dropped):
+    whole = (term for term in dropped if term.kind != "unknown" or not _FRAGMENT.search(term.text))
+    if words := dict.fromkeys(excerpt(asked.text[term.start : term.end]) for term in whole):
         text = _("I cannot take all of that into account ({words}). These come closest.", words=listed(words))
     choices = _choices(asked)
     offered = {one.question: one.calls for one in _candidates(asked) if one.is_faithful}
@@ -189,6 +194,8 @@ def _chosen(asked: Question) -> Candidate | None:
         return None
     for name in (name for name, other in others if score - other < _NEAR):
         rival = asked.candidate(name)
+        if name == AS_SAID and not rival:
+            continue
         if not INTENTS[name].plainly or (
             rival and not rival.dropped and not _tools(rival) & _tools(candidate)
         ):

@@ -1,5 +1,6 @@
 """This module reads which instances a question is about, and how it groups them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import islice, product
@@ -16,6 +17,8 @@ _NAMES = f"{_NAME} (and? {_NAME})*"
 _EXCLUSION = (
     f"(except|not) (resource|place|named)* {_NAMES} | {_NAMES} (place? resource)? (excepted|place not)"
 )
+_LINKING = re.compile("the|an?|any|our|my|located|belongs?|belonging|sitting|run|は|に|属し|所属|し|てい?")
+"""Only these small words may stand between a negation and the name that it leaves out."""
 
 
 def scopes_in(
@@ -24,7 +27,7 @@ def scopes_in(
     """This returns a scope for each call ("in prod and staging" takes two), and the grouping."""
     grouping = grouping_by_tag(sentence)
     scope = referred_to(sentence, view, previous)
-    if any(map(_is_a_negative_question, sentence.find(_EXCLUSION))):
+    if not all(_excludes(phrase, sentence) for phrase in sentence.find(_EXCLUSION)):
         raise CannotRead
     scopes = named_scopes(sentence, scope)
     # A word such as "region" groups, unless it says what a name is, or asks where one instance is.
@@ -47,7 +50,7 @@ def names_one(scopes: Sequence[Mapping[str, Any]]) -> bool:
 def named_scopes(sentence: Sentence, scope: dict[str, Any]) -> list[dict[str, Any]]:
     """This adds a question's names to a scope. Names of different kinds narrow it, as "web in Tokyo" does."""
     for phrase in sentence.find(_EXCLUSION):
-        if not _is_a_negative_question(phrase):
+        if _excludes(phrase, sentence):
             sentence.discard(phrase)
             scope = scope | {
                 "exclude": [*scope.get("exclude", ()), *(name.value for name in phrase.of("name"))]
@@ -67,9 +70,18 @@ def named_scopes(sentence: Sentence, scope: dict[str, Any]) -> list[dict[str, An
     return [scope | dict(zip(places, one, strict=True)) for one in combinations]
 
 
-def _is_a_negative_question(phrase: Terms) -> bool:
-    """Nothing is left out in "Isn't web-01 busy?"."""
-    return phrase[0].kind == "not" and phrase[0].text.endswith(("n't", "nt")) and not phrase.of("place")
+def _excludes(phrase: Terms, sentence: Sentence) -> bool:
+    """A negation must be about the name. It is not in "no data for web-01" or "Isn't web-01 busy?"."""
+    if not phrase.of("not"):
+        return True
+    negation, names = phrase.of("not")[0], phrase.of("name")
+    first, last = (negation, names[0]) if phrase[0] is negation else (names[-1], negation)
+    between = Terms(term for term in sentence.all if first.start < term.start < last.start)
+    if first.clause != last.clause or (negation.text == "no" and between):
+        return False
+    if negation.text.endswith(("n't", "nt")) and not phrase.of("place"):
+        return False
+    return all(_LINKING.fullmatch(word.text) for word in between.of("filler"))
 
 
 def _are_alternatives(phrase: Terms) -> bool:

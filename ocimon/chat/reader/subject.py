@@ -20,6 +20,7 @@ from ocimon.tools.view import View
 _WEIGHTY = ("number", "time", "metric", "not", "except", "excepted", "statistic", "ordinal", "state")
 _FIRM = ("number", "metric")
 _FULL = 100
+_PERSONAL = ("i", "im", "sorry", "apologies", "question", "care", "idea", "sure")
 _HIRAGANA = re.compile("[ぁ-ゖ]+")
 _QUALIFIERS = "unknown resource | (by|with|count) unknown | unknown count"
 """An unknown word that stands here picks the instances or what is measured, as in "Windows machines"."""
@@ -48,8 +49,11 @@ class Said:
             # The figure in 「1台だけおかしい」 is part of the cue.
             kept += [t for t in cued_terms(self.found, intent) if t.kind not in _FIRM or t.number == 1]
         # Whatever is "not working", its findings are the answer.
-        if intent and INTENTS[intent].explains and not self.found.of("number"):
-            kept += self.found.of("not")
+        if intent and INTENTS[intent].explains:
+            kept += [] if self.found.of("number") else self.found.of("not")
+            # The figure in "Is 69% normal for web-01?" is quoted, and is no condition.
+            if self.found.of("name") and not Sentence(self.found).find("before|after|reach"):
+                kept += [term for term in self.found.of("number") if term.value == "%"]
         # No likeness makes up for a comparison, or for what picks "the busy hosts".
         sentence = Sentence(self.found)
         firm = [words[0] for words in sentence.find("before number") if "{level}" not in template]
@@ -63,6 +67,8 @@ class Said:
 
     def _is_weighty(self, place: int) -> bool:
         term, sentence = self.found[place], Sentence(self.found)
+        if term.kind in ("unknown", "not", "refer") and _is_an_excuse(self.found, term):
+            return may_be_a_name(term)
         if term.kind == "unknown":
             phrases = [] if term.text.isascii() else sentence.find("unknown by")
             if not is_familiar(term.text):
@@ -82,7 +88,7 @@ class Said:
         if term.kind == "unsupported":
             return bool(term.value)
         if term.kind == "not":
-            return not (_is_a_tag_question(self.found, place) or _is_an_excuse(self.found, term))
+            return not _is_a_tag_question(self.found, place)
         return term.kind in _WEIGHTY and term.value not in ("latest", "running") and term.text != "last"
 
 
@@ -165,10 +171,10 @@ def _is_a_tag_question(found: Sequence[Term], place: int) -> bool:
     )
 
 
-def _is_an_excuse(found: Terms, negation: Term) -> bool:
-    """The negation in "I haven't read the channel" is about the asker, and not the fleet."""
-    clause = Sentence([term for term in found if term.clause == negation.clause])
-    is_personal = any(term.text == "i" for term in clause.all)
+def _is_an_excuse(found: Terms, word: Term) -> bool:
+    """The word's clause is about the asker, as "I haven't read the channel" and "sorry, a basic one" are."""
+    clause = Sentence([term for term in found if term.clause == word.clause and term.text != "one"])
+    is_personal = any(term.text in _PERSONAL for term in clause.all)
     return is_personal and not clause.find("name|metric|number|intent|state|resource|time")
 
 

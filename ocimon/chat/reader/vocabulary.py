@@ -44,6 +44,8 @@ _CONTEXT = 20
 """No more of the terms before one can change its meaning."""
 _LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
 _SPELLINGS = [word for word in LISTED if re.fullmatch("[a-z]{5,}", word)]
+_PAIR = re.compile("[a-z]+ [a-z]+")
+_PAIRS = [word for word in filter(_PAIR.fullmatch, LISTED) if LISTED[word][0] in ("field", "metric")]
 
 # A word needs no space in "top5" or "cpu/memory", but the name web-1 is not in web-10.
 _SUFFIX = r"-(?:wise|hungry|heavy|bound|intensive)(?![\w-])"
@@ -101,6 +103,8 @@ def terms(question: str, fleet: Fleet) -> list[Term]:
         if term.kind == "unknown" and found and found[-1].kind == "unknown" and found[-1].end == start:
             before = found.pop()
             term, start = Term("unknown", before.text + term.text, before.text + term.text), before.start
+        if found and found[-1].clause == clause and (pair := _mistyped_pair(found[-1], term)):
+            term, start = pair, found.pop().start
         if term.kind == "time" and term.value == term.text:
             term = replace(term, value=fold_time(question[start : places[position]]))
         found.append(replace(term, start=start, end=places[position], clause=clause))
@@ -165,6 +169,17 @@ def _unknown(word: str) -> Term:
     return Term("unknown", word, word)
 
 
+def _mistyped_pair(first: Term, second: Term) -> Term | None:
+    """Two words are one term if they are a slip from it, as "fault domian" is. Neither may be a name."""
+    words, text = (first, second), f"{first.text} {second.text}"
+    if any(word.names or word.kind in NAME_KINDS for word in words) or not _PAIR.fullmatch(text):
+        return None
+    if not any(word.text not in MEANINGS and len(word.text) > 4 for word in words):
+        return None
+    near = process.extractOne(text, _PAIRS, scorer=OSA.distance, score_cutoff=1)
+    return Term(*MEANINGS[near[0]], text) if near else None
+
+
 def _is_a_slip(word: str, known: str) -> bool:
     """One other letter in a short word is as often another word: "share" is not "shape".
 
@@ -191,7 +206,7 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
         return replace(term, kind="filler", value="")
     # 「夜勤」 names no time, and 「最大手」 no statistic.
     is_glued = (
-        after.kind == "unknown" and after.start == term.end and _KANJI.fullmatch(term.text + after.text)
+        after.kind == "unknown" and after.start == term.end and _KANJI.fullmatch(term.text + after.text[0])
     )
     if is_glued and len({"time": term.text, "statistic": after.text}.get(term.kind, "")) == 1:
         return replace(term, kind="unknown")

@@ -63,7 +63,7 @@ def _window(window: str, start: str, end: str, resolver: TimeResolver, default: 
 
 def _point(text: str) -> Point:
     tokens = tokens_of(text)
-    if point := point_of(tokens):
+    if point := point_of([token for token in tokens if token.kind != "closer"]):
         return point
     phrase = phrase_of(tokens)
     if phrase is None or phrase != TimePhrase(phrase.length, flaw=phrase.flaw):

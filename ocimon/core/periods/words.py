@@ -33,7 +33,7 @@ KEYWORDS = {
     "thereabouts": "頃|ごろ|ころ|前後|あたり|付近|過ぎ|すぎ|-?ish",
     "recent": "last|(?:this )?past|previous|過去|直近|最近|ここ|この",
     "ago": "ago|前",
-    "closer": "の間|以内|時点|inclusive|so far|all day|終日",
+    "closer": "の間|以内|時点|(?<=[0-9時分半])現在|inclusive|so far|all day|終日",
     "at": "at|@",
     "the": "the",
     "filler": "on|of|in|this|earlier(?= t)|の|[,、()]|(?<=[0-9])t(?=[0-9])|(?<=/20[0-9]{2}):",

@@ -36,6 +36,14 @@ def ask(fleet):
         ("why on earth is web-01 maxed out", STATE),
         ("web-01 いつから張り付いたまま？", STATE),
         ("web-01 frobnitz", STATE),
+        ("why no data for web-01", STATE),
+        ("why is data not showing on web-01", STATE),
+        ("no hosts in prod reporting?", "triage compartment=prod"),
+        ("is 64% mem normal for web-01", STATE),
+        ("problems? skip dev, don't care", "triage exclude=dev"),
+        ("Sorry if it is a silly one, can dev downsize?", "rightsize verdict=shrink compartment=dev"),
+        ("shift is ending, write up what happened since 7am", "handover window=since 7am"),
+        ("web-01 メモリ95%いくの何時ごろ", "forecast_memory 95 instances=web-01"),
         ("anything melting in prod except web-01?", "triage exclude=web-01 compartment=prod"),
         ("did something break in prod overnight", "handover compartment=prod window=overnight"),
         ("is it only web-01 or the whole of prod", "what_changed against=peers instances=web-01"),
@@ -97,12 +105,24 @@ def test_nothing_runs_if_a_figure_a_negation_or_a_qualifier_would_be_lost(ask, q
         ("did web-01 restart?", ["restarts"], STATE, False),
         ("CPU and latency of web-01", ["latency"], "cpu instances=web-01", False),
         ("restart web-01", [ACTING], "", False),
+        ("kill both web boxes, nobody uses them", [ACTING], "", False),
+        ("web-01止めたの誰？", ["deploys"], "", False),
         ("disk read on web-01", [], "disk_read instances=web-01", True),
     ],
 )
 def test_what_ocimon_cannot_see_is_named_and_never_replaced(ask, question, unseen, expected, exact):
     reading = ask(question)
     assert (reading.unseen, brief(reading.calls), reading.exact) == (unseen, expected, exact)
+
+
+def test_a_slip_in_a_term_of_two_words_is_mended_unless_it_is_a_name(ask, with_instances_named):
+    assert brief(ask("count per fault domian").calls) == "list_instances group_by=fault_domain"
+    assert "instances=averge" in brief(ask("load averge", with_instances_named("averge")).calls)
+
+
+def test_no_piece_of_a_japanese_word_is_quoted(ask):
+    reading = ask("CPUが50%をうろうろしがちなサーバー")
+    assert not reading.calls and "ろ" not in reading.text
 
 
 def test_a_name_of_the_fleet_is_not_taken_for_a_topic(ask, with_instances_named):
@@ -123,6 +143,7 @@ def test_a_role_covers_every_name_that_has_it_and_is_not_exact(ask, with_instanc
         ("What does load average mean?", "needs a language model"),
         ("what is load average", "needs a language model"),
         ("ロードアベレージって何？", "言語モデルが必要"),
+        ("フォルトドメインって何でしたっけ", "言語モデルが必要"),
         ("What can you do?", "what needs attention"),
         ("使い方を教えて", "質問してください"),
         ("mute web-01 for 2h", "Triage page"),
