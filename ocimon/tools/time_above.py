@@ -208,7 +208,7 @@ def _columns(context: Context) -> list[Column]:
 TIME_ABOVE = Tool(
     time_above,
     words={
-        "": """how (long|much time|many minutes|many hours),
+        "": """how (long|much time|many minutes|many mins|many hours|many hrs),
         何時間, 何分, (どの|どれ)(くらい|ぐらい)の(時間|間), 時間"""
     },
     asides="spend, spent",

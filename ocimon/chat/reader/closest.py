@@ -73,6 +73,13 @@ class Question:
         is_anchored = Sentence(self.found).find("name|metric|resource|intent")
         return not is_anchored and not all(is_familiar(word, intent) for word in words)
 
+    def guesses_an_order(self, candidate: Candidate) -> bool:
+        """The candidate ranks one way, where a strange word may be what says which way."""
+        is_stated = any(term.value for term in (*self.found.of("rank"), *self.found.of("sort")))
+        is_strange = not all(is_familiar(word.text) for word in self.found.of("unknown"))
+        ranks = any("order" in call.arguments for call in candidate.calls)
+        return ranks and is_strange and not is_stated
+
     @property
     def ends_plainly(self) -> bool:
         """The last clause asks for a metric in known words, as in "Paged for web-01, what's its CPU?"."""

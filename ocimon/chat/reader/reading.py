@@ -141,6 +141,8 @@ def _closest(asked: Question, unseen: Sequence[str]) -> Reading:
     intent = INTENTS[best]
     needs_no_query = best != AS_SAID and not intent.plainly
     chosen = _chosen(asked)
+    if chosen and asked.guesses_an_order(chosen):
+        chosen = None
     # The examples may know the words that the grammar took for a time, such as "morning" and "through".
     strays = time_words(asked.found)
     is_talk = all(is_familiar(word.text) for word in strays) and score >= (_LIKELY if strays else _CERTAIN)

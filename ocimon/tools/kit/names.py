@@ -228,6 +228,7 @@ def _spoken_tags(fleet: Fleet) -> Spellings:
         if len(value) > 1 and not re.fullmatch(r"[\d.:%]+", value):
             texts += [value, f"{key} {value}", f"{value} {key}"]
             texts += [f"{value}{gap}{word}" for word in _OTHER_WORDS.get(key, ()) for gap in ("", " ")]
+            texts += [f"{key}タグが{value}", f"{key} tag is {value}"]
         yield from ((text, f"{key}={value}", None) for text in texts)
 
 

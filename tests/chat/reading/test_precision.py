@@ -33,6 +33,7 @@ PAST = View(window=Window.ending(FakeClock()() - DAY, DAY))
         ("I haven't had a chance to eat, is anything on fire?", "triage"),
         ("who's got the worst jitter", ""),
         ("QD多いやつ", ""),
+        ("CPUガラガラな順に3台", ""),
         ("is auth-gw melting down?", ""),
         ("cpu of web-01, the peak season starts soon", ""),
         ("is our reserved capacity expiring soon", ""),
@@ -105,8 +106,14 @@ def test_next_questions_make_sense(fleet, result_of, tool, given, unwanted):
         ("[FIRING:1] resourceDisplayName=web-01", "instances", ["web-01"]),
         ("searchチームのCPU", "tag", "team=search"),
         ("LA高いやつ教えて", "metric_type", "load"),
+        ("teamタグがsearchのマシン一覧", "tag", "team=search"),
     ],
 )
 def test_what_is_pasted_or_clipped_keeps_its_meaning(fleet, question, argument, value):
     [call] = interpret(question, fleet, View()).calls
     assert (call.arguments[argument], call.arguments.get("group_by")) == (value, None)
+
+
+def test_mins_are_minutes_and_no_minimum(fleet):
+    [call] = interpret("how many mins was web-01 over 95% cpu yesterday", fleet, View()).calls
+    assert call.tool == "time_above"
