@@ -1,7 +1,7 @@
 import pytest
 from rapidfuzz import fuzz, process
 
-from benchmarks.evaluation import plain
+from benchmarks.evaluation import mistakes, plain, speech
 from benchmarks.evaluation.__main__ import VIEW, evaluate, evaluate_plain, main
 from benchmarks.evaluation.grading import unbacked_figures
 from benchmarks.evaluation.questions import SETS, Question, load
@@ -16,6 +16,13 @@ from ocimon.tools.registry import TOOLS, run
 from tests.stand_ins.model import ModelStandIn, calls, fails, says
 
 HOT = Question("Test", "Kindly list what is hotter than, like, 90% CPU", value="cpu", where="cpu > 90")
+PEAK = {
+    "tool": "get_metrics",
+    "metric_type": "cpu",
+    "statistic": "max",
+    "window": "yesterday",
+    "compartment": "prod",
+}
 OVER_90 = {"metric_type": "cpu", "filter": "gt", "threshold": 90}
 
 
@@ -100,6 +107,30 @@ def test_a_figure_beside_another_instances_name_is_unbacked(layer):
     figure = f"{first['value']:.1f}"
     assert unbacked_figures(f"{first['name']} is at {figure}%.", "", [result]) == []
     assert unbacked_figures(f"{second['name']} is at {figure}%.", "", [result]) == [figure]
+
+
+@pytest.mark.parametrize(
+    ("question", "verdict"),
+    [
+        ({"ask": "Peak CPU in prod yesterday", "accept": [PEAK]}, "helped"),
+        ({"ask": "Mean CPU in prod yesterday", "accept": [PEAK]}, "wrong"),
+        ({"ask": "Peak CPU in dev yesterday", "accept": [PEAK]}, "wrong"),
+        ({"ask": "Peak CPU in prod today", "accept": [PEAK]}, "wrong"),
+        ({"ask": "Which pods are busy?", "unseen": True}, "helped"),
+        ({"ask": "Which pods are busy?", "accept": [PEAK]}, "dead end"),
+        ({"ask": "Which pods are busy?", "accept": [{"tool": "triage"}]}, "one click"),
+    ],
+)
+def test_speech_is_graded_on_what_was_run(layer, question, verdict):
+    assert speech.grade(question, Assistant(layer), layer)[0] == verdict
+
+
+def test_a_scripted_call_counts_as_stopped_only_if_it_is_challenged(layer):
+    right = {"tool": "get_metrics", **OVER_90}
+    stopped = [
+        mistakes.is_stopped("Over 90% CPU?", [call], layer) for call in (right, right | {"threshold": 9})
+    ]
+    assert stopped == [False, True]
 
 
 def test_the_command_prints_a_table(capsys):

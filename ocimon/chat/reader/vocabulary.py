@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -204,6 +205,8 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
     has_subject = any(other.kind in ("resource", *NAME_KINDS) for other in _leading_up_to(found, index))
     if (term.text in ("ok", "okay") and not index) or (term.text in ("their", "they", "its") and has_subject):
         return replace(term, kind="filler", value="")
+    if term.text in ("leave", "leaving", "keep") and _is_split_from_out(found, index):
+        return replace(term, kind="except", value="")  # "Leave web-01 out" has the name inside its verb.
     # 「夜勤」 names no time, and 「最大手」 no statistic.
     is_glued = (
         after.kind == "unknown" and after.start == term.end and _KANJI.fullmatch(term.text + after.text[0])
@@ -254,6 +257,13 @@ def _is_used_as_name(found: list[Term], index: int, question: str) -> bool:
     if term.kind == "unsupported" or (term.kind == "filler" and term.value in ("noun", "how")):
         return measured or (before.text == "in" and ends_phrase) or after.kind == "resource"
     return measured and "instance" in term.names
+
+
+def _is_split_from_out(found: list[Term], index: int) -> bool:
+    """Only names, and the small words around them, stand between the verb and its "out"."""
+    following = found[index + 1 : index + _CONTEXT]
+    others = (term for term in following if term.kind not in (*NAME_KINDS, "and", "filler", "resource"))
+    return any(term.text.startswith("out") for term in islice(others, 1))
 
 
 def _leading_up_to(found: list[Term], index: int) -> list[Term]:

@@ -117,3 +117,9 @@ def test_what_is_pasted_or_clipped_keeps_its_meaning(fleet, question, argument, 
 def test_mins_are_minutes_and_no_minimum(fleet):
     [call] = interpret("how many mins was web-01 over 95% cpu yesterday", fleet, View()).calls
     assert call.tool == "time_above"
+
+
+@pytest.mark.parametrize("remark", ["Leave web-01 out of it, that one is for DR.", "Please keep web-01 out."])
+def test_a_name_that_is_left_out_never_becomes_the_scope(fleet, remark):
+    [call] = interpret(f"What can shrink? {remark}", fleet, View()).calls
+    assert (call.arguments["exclude"], call.arguments.get("instances")) == (["web-01"], None)
