@@ -75,7 +75,9 @@ def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Con
     conclusion.remarks = [remark for remark in written if not remark.fault]
     conclusion.faults += [remark.fault for remark in written if remark.fault]
     has_chosen = bool(conclusion.lines)
-    for entry in _owed(conclusion, written, evidence):
+    # With nothing chosen, a single result is best told by its own sentence and table.
+    is_a_lookup = not has_chosen and len({id(entry.result) for entry in evidence.entries.values()}) == 1
+    for entry in () if is_a_lookup else _owed(conclusion, written, evidence):
         if entry not in conclusion.stated and not any(entry.line in line for line in conclusion.lines):
             aside = _("Also found: {count}", count=entry.line)
             conclusion.lines[aside if has_chosen and not entry.subject else entry.line] = [entry]

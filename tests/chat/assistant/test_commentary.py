@@ -204,8 +204,8 @@ def test_a_failed_sentence_gets_one_rewrite(assistant, model, mended):
     assert '"instance_2 is at 93.4%."' in model.requests[2].question
     assert (answer.commentary, answer.next_steps) == ("", "Check its processes.")
     assert ("left out" in answer.notice) != mended
-    assert answer.answer.startswith("web-01: " if mended else "web-02: ")
-    assert ("93.4%" if mended else "85.2%") in answer.answer.splitlines()[0]
+    [result] = answer.results
+    assert answer.answer == (f"web-01: {result.facts[1].text}" if mended else result.summary)
 
 
 def test_a_rewrite_keeps_the_facts_that_were_chosen(assistant, model):
