@@ -17,7 +17,8 @@ from ocimon.tools.kit.tool import names_instances
 from ocimon.tools.registry import find_tool
 
 _MAX_FACTS, _MAX_CHARTS, _MAX_QUESTIONS, _LONGEST_QUESTION = 12, 2, 3, 120
-_TOPIC = re.compile(r"[\w '/・-]{1,60}")
+_TOPIC = re.compile(r"(?i)(?!any|.*(?:wrong|problem|issue|問題|異常))[\w '/・-]{1,60}")
+"""A topic follows "ocimon cannot see", where "any problem" would read as an all-clear."""
 _NOT_A_QUESTION = re.compile(r"\d\.\d|://|\b(?:at|to) \d+ ?%")
 """A button must not slip in a link or a measurement, as "Why is it at 99%?" would."""
 

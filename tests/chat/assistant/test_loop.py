@@ -117,7 +117,7 @@ def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
             facts=["f2", "f5"],
             guess="This looks like a runaway process on instance_1.",
             next_steps="Check again in 10 minutes.",
-            unseen=["latency", "slow queries", "anything. All is well."],
+            unseen=["latency", "slow queries", "it. All is well.", "any trouble", "other problems"],
             next_questions=["Why is it at 12%?", "And instance_9?", "Memory of instance_1?"],
         ),
     )
