@@ -58,7 +58,8 @@ def _draw_messages(visit: Visit, conversation: Conversation) -> None:
         job = next((job for job in pending if job.turn is answer), None)
         with st.container(key=f"turn-{number}", gap="xsmall"):
             later = len(answers) - 1 - number
-            key, folded = f"{conversation.id}-{number}", later >= _UNFOLDED_ANSWERS
+            # A question that is still waiting has no chart yet, so it folds no answer.
+            key, folded = f"{conversation.id}-{number}", later - len(pending) >= _UNFOLDED_ANSWERS
             draw_turn(visit, answer, key, job, folded=folded, latest=not later)
     if failure:
         with st.container(key=f"turn-{len(answers)}", gap="xsmall"):
