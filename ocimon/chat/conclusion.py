@@ -135,7 +135,7 @@ def _owed(conclusion: Conclusion, written: Sequence[Remark], evidence: Evidence)
 
 def _counts_more(result: Result, chosen: Sequence[Entry]) -> bool:
     """A count of a few named instances adds nothing once each has its fact."""
-    is_of_a_few = names_instances(result.arguments) or result.arguments.get("within") == "previous"
+    is_of_a_few = names_instances(result.arguments) or result.narrows
     stated = {entry.fact.id for entry in chosen if entry.result is result}
     return not (
         is_of_a_few and stated and not result.no_data and stated >= {row.get("id") for row in result.rows}

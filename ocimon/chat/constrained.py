@@ -26,7 +26,7 @@ _EXAMPLES_OF_A_TOOL = 2
 
 class Option(NamedTuple):
     calls: Sequence[Call]
-    choice: Choice | None
+    choice: Choice
     """This button asks for it."""
 
 

@@ -126,9 +126,7 @@ class Dialogue:
             if calls := constrained.chosen(reply.text, options, self._handles):
                 turn.answered_by = "model"
                 turn.method = _("The model chose among the built-in reader's closest readings.")
-                turn.choices = [
-                    option.choice for option in options if option.choice and option.calls != calls
-                ]
+                turn.choices = [option.choice for option in options if option.calls != calls]
                 turn.run_or_decline(calls)
 
     def comment(self) -> None:

@@ -46,9 +46,7 @@ def _readings(about: str, results: Sequence[Result], fleet: Fleet) -> Iterator[I
     """This yields the wordings of each question that the results' tools suggest."""
     if about == "anything":
         yield from (iter([(one.question, read(one.question, fleet, View()))]) for one in starters(fleet))
-    steps = {
-        place - 1 for place, result in enumerate(results) if result.arguments.get("within") == "previous"
-    }
+    steps = {place - 1 for place, result in enumerate(results) if result.narrows}
     for result in (result for place, result in enumerate(results) if place not in steps):
         subject = _leader(result, fleet) if about == "leader" else _subject(result)
         if subject is None or result.tool not in TOOLS:

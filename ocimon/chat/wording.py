@@ -16,7 +16,7 @@ def split_sentences(text: str) -> list[str]:
 
 def leads_on(results: Sequence[Result]) -> bool:
     """A further "of those" narrows the last result, unless all are views of one earlier list."""
-    is_of_earlier = all(result.arguments.get("within") == "previous" for result in results)
+    is_of_earlier = all(result.narrows for result in results)
     return not is_of_earlier or find_tool(results[-1].tool).role == "values"
 
 
@@ -24,7 +24,7 @@ def summary_of(results: Sequence[Result]) -> str:
     """Each result has a line, except that a result and those that narrow it read as one answer."""
     chains: list[list[Result]] = []
     for place, result in enumerate(results):
-        if chains and result.arguments.get("within") == "previous" and leads_on(results[:place]):
+        if chains and result.narrows and leads_on(results[:place]):
             chains[-1].append(result)
         else:
             chains.append([result])

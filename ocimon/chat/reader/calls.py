@@ -6,7 +6,7 @@ from itertools import product
 
 from ocimon.catalog.metric import LIVE_METRICS, MEMORY, METRICS
 from ocimon.chat.answer import Call
-from ocimon.chat.reader.follow_ups import LastQuestion, follows, inherited, narrows, with_figure_placed
+from ocimon.chat.reader.follow_ups import LastQuestion, follows, inherited, with_figure_placed
 from ocimon.chat.reader.parts import Condition, Parts, parts_of
 from ocimon.chat.reader.scopes import names_one
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
@@ -66,14 +66,14 @@ def _whole_question_changed(parts: Parts, last: LastQuestion) -> list[Call]:
     # A new level is for the calls that had one. The others still make part of the answer.
     aimed_at = (named if parts.metrics else compared) if parts.conditions else []
     calls = []
-    if narrows(results[0]) and "instances" not in parts.scopes[0]:
+    if results[0].narrows and "instances" not in parts.scopes[0]:
         for result in last.narrowed:
-            rescoped = not narrows(result) and parts.scopes != [{}]
+            rescoped = not result.narrows and parts.scopes != [{}]
             calls += _changed(_scope_of(parts), result) if rescoped else [Call(result.tool, result.arguments)]
     for result in results:
         if aimed_at and result not in aimed_at:
-            calls += _changed(_scope_of(replace(parts, scopes=[{}]) if narrows(result) else parts), result)
-        elif narrows(result) and calls:
+            calls += _changed(_scope_of(replace(parts, scopes=[{}]) if result.narrows else parts), result)
+        elif result.narrows and calls:
             # The scope is that of the list which it narrows.
             calls += _changed(replace(parts, scopes=[{}]), result)
         else:
@@ -97,7 +97,7 @@ def _changed_if_possible(parts: Parts, result: Result, results: Sequence[Result]
     try:
         return _changed(parts, result)
     except CannotRead:
-        if any(map(narrows, results)) or all(other.tool == result.tool for other in results):
+        if any(other.narrows for other in results) or all(other.tool == result.tool for other in results):
             raise
         return []
 

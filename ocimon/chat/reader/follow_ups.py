@@ -30,15 +30,11 @@ class LastQuestion:
     @property
     def shown(self) -> list[Result]:
         """These results are the answer, and not a step towards it."""
-        following = [*map(narrows, self.results[1:]), False]
+        following = [*(result.narrows for result in self.results[1:]), False]
         return [result for result, is_a_step in zip(self.results, following, strict=False) if not is_a_step]
 
 
 NO_QUESTION = LastQuestion()
-
-
-def narrows(result: Result) -> bool:
-    return result.arguments.get("within") == "previous"
 
 
 def last_question(history: Sequence[Answer]) -> LastQuestion:
@@ -47,14 +43,14 @@ def last_question(history: Sequence[Answer]) -> LastQuestion:
     for answer in (answer for answer in history if answer.results):
         wanted = set(answer.featured or range(len(answer.results)))
         for place in range(len(answer.results) - 1, 0, -1):
-            if place in wanted and narrows(answer.results[place]):
+            if place in wanted and answer.results[place].narrows:
                 wanted.add(place - 1)
         results = [answer.results[place] for place in sorted(wanted)]
         steps = sum(place < min(answer.featured or [0]) for place in wanted)
         # A follow-up repeats the calls that made the list, which stay no part of the question.
         if len(results) > len(last.narrowed) and all(map(_is_repeat, results, last.narrowed)):
-            steps = max(steps, len(last.narrowed)) if narrows(results[len(last.narrowed)]) else steps
-        earlier = _chain_to(last) if narrows(results[0]) else []
+            steps = max(steps, len(last.narrowed)) if results[len(last.narrowed)].narrows else steps
+        earlier = _chain_to(last) if results[0].narrows else []
         last = LastQuestion(results[steps:], [*earlier, *results[:steps]], answer.topic)
     return last
 
@@ -63,7 +59,7 @@ def _chain_to(last: LastQuestion) -> list[Result]:
     """These results led to the one that "of those" narrows, which comes last."""
     chain: list[Result] = []
     for result in (*last.narrowed, *last.results):
-        chain = [*chain, result] if narrows(result) else [result]
+        chain = [*chain, result] if result.narrows else [result]
         if result is last.previous:
             break
     return chain

@@ -178,6 +178,11 @@ class Result(Frozen):
     snippets: list[Snippet] = []
 
     @property
+    def narrows(self) -> bool:
+        """The query kept to the instances of an earlier result."""
+        return self.arguments.get("within") == "previous"
+
+    @property
     def incomplete(self) -> bool:
         """A source or some instances are missing, so a count is a lower bound and "none" is not certain."""
         judged_none = self.checked == 0 and bool(self.no_data)
