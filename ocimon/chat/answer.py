@@ -4,13 +4,18 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ocimon.core.i18n import Language
-from ocimon.tools.kit.result import Frozen, Result
+from ocimon.tools.kit.result import Fact, Frozen, Result
 
 
 @dataclass(frozen=True)
 class Call:
     tool: str
     arguments: dict[str, Any]
+
+    @property
+    def narrows(self) -> bool:
+        """The query keeps to the instances of an earlier result."""
+        return self.arguments.get("within") == "previous"
 
 
 class Exchange(Frozen):
@@ -40,6 +45,8 @@ class Answer(Frozen):
     """There are none if the question was declined."""
     featured: list[int] | None = None
     """After several steps, these places in `results` show the answer, and the others are folded away."""
+    facts: list[Fact] = []
+    """After several steps, the answer states these facts of its results."""
     answered_by: Literal["model", "built-in"]
     method: str = ""
     """This sentence says how the answer was reached. A stopped question has none."""

@@ -4,13 +4,14 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from ocimon.chat.evidence import Entry
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, listed
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.numbers import format_value
+from ocimon.tools.kit.result import Figure
 
 _LONGEST = 200
 _OPERATIONS = {
@@ -30,50 +31,60 @@ class BadSum(Exception):
 
 
 @dataclass(frozen=True)
-class Quantity:
+class _Quantity:
     value: float
     unit: str | None
     """It is None for a number that the model wrote, which takes the unit of what it meets."""
     words: str
-    sources: tuple[Entry, ...] = ()
-
-    @property
-    def amount(self) -> str:
-        if self.unit in ("%", "B/s", "ops/s"):
-            return format_value(self.value, self.unit)  # type: ignore[arg-type]
-        decimals = 0 if abs(self.value) >= 1000 else 1 if abs(self.value) >= 10 else 2
-        number = f"{self.value:z,.{decimals}f}"
-        number = number.rstrip("0").rstrip(".") if decimals else number
-        if self.unit == _POINTS:
-            return _("{number} points", number=number)
-        return f"{number} {self.unit or ''}".strip()
+    """These have `{}` for each of the figures."""
+    figures: tuple[tuple[Entry, Figure], ...] = ()
 
 
-def calculate(expression: str, entries: Mapping[str, Entry]) -> Quantity:
-    """The result's words are a whole equation, so they are true whatever the model meant by it."""
+def calculate(expression: str, entries: Mapping[str, Entry]) -> tuple[str, list[Entry]]:
+    """This returns a whole equation, which is true whatever the model meant by it, and the facts in it."""
+    if len(expression) > _LONGEST:
+        raise BadSum(f"is longer than {_LONGEST} characters")
+    terms, _as, named = (part.strip() for part in expression.partition(" as "))
     try:
-        if len(expression) > _LONGEST:
-            raise BadSum(f"is longer than {_LONGEST} characters")
-        terms, _as, unit = expression.partition(" as ")
-        total = _evaluate(ast.parse(terms.strip().lower(), mode="eval").body, entries)
+        total = _evaluate(ast.parse(terms.lower(), mode="eval").body, entries)
     except (SyntaxError, ValueError):
         raise BadSum("is neither a fact's number nor a sum") from None
     except ArithmeticError:
         raise BadSum("divides by zero") from None
-    if not total.sources or not math.isfinite(total.value):
+    if not total.figures or not math.isfinite(total.value):
         raise BadSum("uses no fact")
-    unit = unit.strip()
-    if _UNIT.fullmatch(unit) and not total.unit:
-        total = replace(total, unit=unit)
-    equation = _("{terms} = {total}.", terms=total.words, total=total.amount)
-    name = total.sources[0].fact.about
-    return replace(total, words=equation if name and equation.startswith(name) else capitalized(equation))
+    # The model may name a unit that code cannot tell, or go on from code's: "USD a year".
+    unit = named if _UNIT.fullmatch(named) and named.startswith(total.unit or "") else total.unit or ""
+    return _equation(total, unit), [entry for entry, _figure in total.figures]
 
 
-def _evaluate(node: ast.expr, entries: Mapping[str, Entry]) -> Quantity:
+def _equation(total: _Quantity, unit: str) -> str:
+    """A subject or a title that all the figures share is said once, before the equation."""
+    names = [(entry.fact.about, figure.title) for entry, figure in total.figures]
+    shared = [first if set(others) <= {first} else "" for first, *others in zip(*names, strict=True)]
+    terms = []
+    for name, (_entry, figure) in zip(names, total.figures, strict=True):
+        own = listed(part for part in name if part and part not in shared)
+        amount = _amount(figure.value, figure.unit)
+        terms.append(_("{amount} [{name}]", amount=amount, name=own) if own else amount)
+    equation = _("{terms} = {total}.", terms=total.words.format(*terms), total=_amount(total.value, unit))
+    heading = listed(filter(None, shared)) if shared[0] else capitalized(shared[1])
+    return _("{subject}: {fact}", subject=heading, fact=equation) if heading else equation
+
+
+def _amount(value: float, unit: str) -> str:
+    if unit in ("%", "B/s", "ops/s"):
+        return format_value(value, unit)  # type: ignore[arg-type]
+    decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 2
+    number = f"{value:z,.{decimals}f}"
+    number = number.rstrip("0").rstrip(".") if decimals else number
+    return _("{number} points", number=number) if unit == _POINTS else f"{number} {unit}".strip()
+
+
+def _evaluate(node: ast.expr, entries: Mapping[str, Entry]) -> _Quantity:
     match node:
         case ast.Constant(value=int() | float() as number):
-            return Quantity(number, None, f"{number:,g}")
+            return _Quantity(number, None, f"{number:,g}")
         case ast.Name(id=fact):
             return _figure(fact, "", entries)
         case ast.Attribute(value=ast.Name(id=fact), attr=key):
@@ -81,34 +92,30 @@ def _evaluate(node: ast.expr, entries: Mapping[str, Entry]) -> Quantity:
         case ast.BinOp(op=operation) if type(operation) in _OPERATIONS:
             left, right = _evaluate(node.left, entries), _evaluate(node.right, entries)
             sign, apply = _OPERATIONS[type(operation)]
-            words = f" {sign} ".join(_bracketed(node, left, right))
-            unit = _unit(operation, left, right)
-            return Quantity(apply(left.value, right.value), unit, words, left.sources + right.sources)
+            first = f"({left.words})" if _needs_brackets(node.left, operation) else left.words
+            second = f"({right.words})" if isinstance(node.right, ast.BinOp) else right.words
+            value, unit = apply(left.value, right.value), _unit(operation, left, right)
+            return _Quantity(value, unit, f"{first} {sign} {second}", left.figures + right.figures)
     raise BadSum("may use only + - * / and brackets")
 
 
-def _figure(fact: str, key: str, entries: Mapping[str, Entry]) -> Quantity:
+def _needs_brackets(left: ast.expr, operation: ast.operator) -> bool:
+    adds = isinstance(left, ast.BinOp) and isinstance(left.op, ast.Add | ast.Sub)
+    return adds and isinstance(operation, ast.Mult | ast.Div)
+
+
+def _figure(fact: str, key: str, entries: Mapping[str, Entry]) -> _Quantity:
     """Without a key it is the fact's first figure."""
     if fact not in entries:
         raise BadSum(f"needs {fact}, which you were not shown")
-    entry = entries[fact]
-    figures = entry.fact.figures
+    figures = entries[fact].fact.figures
     figure = figures.get(key or next(iter(figures), ""))
     if figure is None:
-        raise BadSum(f"needs one of the figures of {fact}: {', '.join(entry.fact.figures) or 'it has none'}")
-    title, about = figure.title, entry.fact.about
-    title = _("{metric} of {label}", metric=title, label=about) if about else title
-    amount = Quantity(figure.value, figure.unit, "").amount
-    return Quantity(figure.value, figure.unit, _("{title} [{amount}]", title=title, amount=amount), (entry,))
+        raise BadSum(f"needs one of the figures of {fact}: {', '.join(figures) or 'it has none'}")
+    return _Quantity(figure.value, figure.unit, "{}", ((entries[fact], figure),))
 
 
-def _bracketed(node: ast.BinOp, left: Quantity, right: Quantity) -> Iterator[str]:
-    for child, quantity in ((node.left, left), (node.right, right)):
-        is_a_run = child is node.left and isinstance(child, ast.BinOp) and type(child.op) is type(node.op)
-        yield f"({quantity.words})" if isinstance(child, ast.BinOp) and not is_a_run else quantity.words
-
-
-def _unit(operation: ast.operator, left: Quantity, right: Quantity) -> str | None:
+def _unit(operation: ast.operator, left: _Quantity, right: _Quantity) -> str | None:
     """Scaling loses a unit, since twice the OCPUs may be vCPUs, and a sixtieth of the minutes hours."""
     units = [unit for unit in (left.unit, right.unit) if unit is not None]
     if not units:

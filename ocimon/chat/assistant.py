@@ -1,6 +1,7 @@
 """The Assistant answers a question through the model if there is one, or else the built-in reader."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from threading import Event
@@ -146,37 +147,38 @@ class Assistant:
             turn.history = turn.history[:-1]
         reading = Reading() if turn.results else interpret(turn.question, turn.fleet, turn.view, turn.history)
         turn.unseen = list(reading.unseen)
+        small_model = None
         if self._provider and turn.question and not wants_other_reading:
-            try:
-                self._consult_model(turn, reading, explain)
-            except ModelError as error:
-                turn.notice = str(error)
+            dialogue = Dialogue(turn, reading, self._client, self._settings.share_names)
+            with _noting_failure(turn):
+                if not self._calls_functions(dialogue, turn, explain):
+                    dialogue.choose_reading()
+                    small_model = dialogue
         elif explain and not self._provider:
             turn.notice = _("Commentary needs a model, and none is configured.")
-        self._leave_to_reader(turn, reading)
+        if not turn.is_answered:
+            self._leave_to_reader(turn, reading)
+        if small_model and explain and turn.results:
+            with _noting_failure(turn):
+                small_model.comment()
 
-    def _consult_model(self, turn: Turn, reading: Reading, explain: bool) -> None:
-        dialogue = Dialogue(turn, reading, self._client, self._settings.share_names)
-        if self._mode.tries_functions():
-            try:
-                dialogue.call_functions(explain)
-            except (CannotCall, NoUsableCall) as error:
-                if not (isinstance(error, CannotCall) or self._client.provider.profile.may_ignore_tools):
-                    raise
-                turn.notice = str(error)
-                self._mode.failed(turn.notice)
-            else:
-                if dialogue.has_called:
-                    self._mode.succeeded()
-                return
-        dialogue.choose_reading()
-        self._leave_to_reader(turn, reading)
-        if explain and turn.results:
-            dialogue.comment()
+    def _calls_functions(self, dialogue: Dialogue, turn: Turn, explain: bool) -> bool:
+        """This is false if the model is not offered functions, or turns out unable to call them."""
+        if not self._mode.tries_functions():
+            return False
+        try:
+            dialogue.call_functions(explain)
+        except (CannotCall, NoUsableCall) as error:
+            if not (isinstance(error, CannotCall) or self._client.provider.profile.may_ignore_tools):
+                raise
+            turn.notice = str(error)
+            self._mode.failed(turn.notice)
+            return False
+        if dialogue.has_called:
+            self._mode.succeeded()
+        return True
 
     def _leave_to_reader(self, turn: Turn, reading: Reading) -> None:
-        if turn.is_answered:
-            return
         turn.answered_by, turn.opening, turn.choices = "built-in", reading.text, list(reading.choices)
         turn.method = _("Answered by the built-in reader, without a model.")
         if self._provider and turn.exchanges:
@@ -186,3 +188,12 @@ class Assistant:
         elif self._provider and reading.calls:
             turn.method = _("Answered by the built-in reader, which left the model nothing to decide.")
         turn.run_or_decline(reading.calls)
+
+
+@contextmanager
+def _noting_failure(turn: Turn) -> Iterator[None]:
+    """The turn goes on without a model that fails."""
+    try:
+        yield
+    except ModelError as error:
+        turn.notice = str(error)

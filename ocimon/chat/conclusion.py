@@ -11,136 +11,134 @@ from ocimon.chat.commentary import Part, Remark, remarks
 from ocimon.chat.evidence import Entry, Evidence
 from ocimon.chat.functions import as_list
 from ocimon.chat.privacy.handles import HANDLE
+from ocimon.chat.wording import split_sentences
 from ocimon.core.i18n import _, listed, sentences
 from ocimon.tools.kit.result import MOST_FACTS, Result
-from ocimon.tools.kit.tool import names_instances
-from ocimon.tools.registry import find_tool
 
-_MAX_FACTS, _MAX_CHARTS, _MAX_QUESTIONS, _LONGEST_QUESTION = 12, 2, 3, 120
+_MAX_LINES, _MAX_QUESTIONS, _LONGEST_QUESTION = 12, 3, 120
 _TOPIC = re.compile(r"(?i)(?!any|.*(?:wrong|problem|issue|問題|異常))[\w '/・-]{1,60}")
 """A topic follows "ocimon cannot see", where "any problem" would read as an all-clear."""
 _NOT_A_QUESTION = re.compile(r"\d\.\d|://|\b(?:at|to) \d+ ?%")
 """A button must not slip in a link or a measurement, as "Why is it at 99%?" would."""
 
 
-@dataclass
+@dataclass(frozen=True)
+class Line:
+    """A Line of the answer is worded by code, from these facts."""
+
+    text: str
+    entries: Sequence[Entry]
+    is_a_sum: bool = False
+
+    def adds_to(self, answer: Answer) -> bool:
+        return self.is_a_sum or not all(entry.is_told_by(answer) for entry in self.entries)
+
+
+@dataclass(frozen=True)
 class Conclusion:
-    lines: dict[str, Sequence[Entry]] = field(default_factory=dict)
-    """Each line is worded by code, from these facts."""
-    stated: list[Entry] = field(default_factory=list)
-    """The model chose these facts to be shown as they are, rather than in a sum."""
-    remarks: list[Remark] = field(default_factory=list)
-    unseen: list[str] = field(default_factory=list)
-    choices: list[Choice] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
+    lines: Sequence[Line] = ()
+    remarks: Sequence[Remark] = ()
+    unseen: Sequence[str] = ()
+    choices: Sequence[Choice] = ()
+    faults: Sequence[str] = field(default_factory=list)
     """These tell the model what had to be left out."""
 
     def text(self, part: Part) -> str:
         return sentences(*dict.fromkeys(remark.text for remark in self.remarks if remark.part == part))
 
-    def adds_to(self, line: str, answer: Answer) -> bool:
-        """A line adds nothing if it is a headline that the answer has, or a row that it quotes."""
-        return not all(
-            line.endswith(entry.fact.text)
-            and entry.result in answer.results
-            and entry.fact.about in answer.answer
-            for entry in self.lines[line]
-        )
-
-    def caveats(self, results: Sequence[Result]) -> str:
-        """Whatever limits any result is said, but an estimate only if it is quoted."""
-        quoted = {id(entry.result) for entries in self.lines.values() for entry in entries}
-        caveats = (c for r in results for c in r.caveats if c.kind != "estimate" or id(r) in quoted)
-        return sentences(*dict.fromkeys(caveat.text for caveat in caveats))
-
     @property
-    def results(self) -> list[Result]:
-        """These show the leading facts."""
-        sources = {id(entry.result): entry.result for entries in self.lines.values() for entry in entries}
-        return list(sources.values())[:_MAX_CHARTS]
+    def quoted(self) -> list[Result]:
+        """The lines come from these results, the leading one first."""
+        return list({id(e.result): e.result for line in self.lines for e in line.entries}.values())
 
 
 def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Conclusion:
     """The arguments are those of the `answer` function."""
-    topics = (
-        evidence.handles.plain(str(topic)[:_LONGEST_QUESTION]).strip()
-        for topic in as_list(given.get("unseen"))
-    )
-    conclusion = Conclusion(unseen=list(filter(_TOPIC.fullmatch, topics))[:_MAX_FACTS])
-    _choose(conclusion, given.get("facts"), evidence)
+    lines, faults = _chosen(given.get("facts"), evidence)
     written = [
         remark
         for part in get_args(Part)
         for remark in remarks("\n".join(map(str, as_list(given.get(part)))), part, evidence, question)
     ]
-    conclusion.remarks = [remark for remark in written if not remark.fault]
-    conclusion.faults += [remark.fault for remark in written if remark.fault]
-    has_chosen = bool(conclusion.lines)
     # With nothing chosen, a single result is best told by its own sentence and table.
-    is_a_lookup = not has_chosen and len({id(entry.result) for entry in evidence.entries.values()}) == 1
-    for entry in () if is_a_lookup else _owed(conclusion, written, evidence):
-        if entry not in conclusion.stated and not any(entry.line in line for line in conclusion.lines):
-            aside = _("Also found: {count}", count=entry.line)
-            conclusion.lines[aside if has_chosen and not entry.subject else entry.line] = [entry]
-    for text in map(str, as_list(given.get("next_questions"))[:_MAX_QUESTIONS]):
-        asked = evidence.handles.plain(text[:_LONGEST_QUESTION]).strip()
-        is_plain = asked.isprintable() and not (HANDLE.search(asked) or _NOT_A_QUESTION.search(text))
-        if asked and is_plain and len(text) <= _LONGEST_QUESTION:
-            conclusion.choices.append(Choice(label=asked, question=asked))
-    return conclusion
-
-
-def _choose(conclusion: Conclusion, given: Any, evidence: Evidence) -> None:
-    """Facts that say the same of several subjects share a line."""
-    wanted = (one.strip() for text in as_list(given) for one in str(text).split(","))
-    alike: dict[str, list[Entry]] = {}
-    sums: dict[str, Sequence[Entry]] = {}
-    for text in list(filter(None, wanted))[:MOST_FACTS]:
-        if entry := evidence.entries.get(re.sub(r"^(f\d+)\.\w+$", r"\1", text.lower())):
-            alike.setdefault(entry.fact.text, []).append(entry)
-            continue
-        try:
-            total = calculate(text, evidence.entries)
-            alike[total.words], sums[total.words] = [], total.sources
-        except BadSum as fault:
-            conclusion.faults.append(f'"{text[:60]}" {fault}.')
-    if len(alike) > _MAX_FACTS:
-        conclusion.faults.append(f"Choose at most {_MAX_FACTS} facts.")
-    for text, entries in list(alike.items())[:_MAX_FACTS]:
-        subjects = listed(dict.fromkeys(entry.fact.about for entry in entries))
-        line = _("{subject}: {fact}", subject=subjects, fact=text) if subjects else text
-        conclusion.lines[line] = entries or sums[text]
-        conclusion.stated += entries
-
-
-def _owed(conclusion: Conclusion, written: Sequence[Remark], evidence: Evidence) -> Iterator[Entry]:
-    """These facts stand whatever the model chose.
-
-    They are code's own count of trouble, and for each instance that it speaks of, the finding or else some
-    fact. With no choice at all, they are every headline.
-    """
-    chosen, used = conclusion.stated, [entry for entries in conclusion.lines.values() for entry in entries]
-    for subject in list(dict.fromkeys(one for remark in written for one in remark.subjects))[:_MAX_FACTS]:
-        facts = evidence.about(subject)
-        findings = [entry for entry in facts if _is_about_trouble(entry)]
-        if not any(entry in (chosen if findings else used) for entry in findings or facts):
-            yield from (findings or facts)[:1]
-    headlines: dict[int, Entry] = {}
-    for entry in evidence.entries.values():
-        headlines.setdefault(id(entry.result), entry)
-    for headline in headlines.values():
-        if not used or (_is_about_trouble(headline) and _counts_more(headline.result, chosen)):
-            yield headline
-
-
-def _counts_more(result: Result, chosen: Sequence[Entry]) -> bool:
-    """A count of a few named instances adds nothing once each has its fact."""
-    is_of_a_few = names_instances(result.arguments) or result.narrows
-    stated = {entry.fact.id for entry in chosen if entry.result is result}
-    return not (
-        is_of_a_few and stated and not result.no_data and stated >= {row.get("id") for row in result.rows}
+    if lines or len(evidence.headlines) > 1:
+        lines += _about_those_named(lines, written, evidence)
+        lines += _counts(lines, evidence)
+    topics = filter(_TOPIC.fullmatch, _short_texts(given.get("unseen"), evidence))
+    questions = (
+        Choice(label=text, question=text)
+        for text in _short_texts(given.get("next_questions"), evidence)
+        if not (HANDLE.search(text) or _NOT_A_QUESTION.search(text))
+    )
+    return Conclusion(
+        lines,
+        [remark for remark in written if not remark.fault],
+        list(topics),
+        list(questions)[:_MAX_QUESTIONS],
+        faults + [remark.fault for remark in written if remark.fault],
     )
 
 
-def _is_about_trouble(entry: Entry) -> bool:
-    return find_tool(entry.result.tool).counts_trouble
+def _short_texts(given: Any, evidence: Evidence) -> Iterator[str]:
+    for text in map(str, as_list(given)[:_MAX_LINES]):
+        if text.strip() and text.isprintable() and len(text) <= _LONGEST_QUESTION:
+            yield evidence.handles.plain(text).strip()
+
+
+def _chosen(given: Any, evidence: Evidence) -> tuple[list[Line], list[str]]:
+    """This returns the lines, and what was wrong with the rest. Facts that say the same share a line."""
+    wanted = (one.strip() for text in as_list(given) for one in str(text).split(","))
+    lines: dict[str, Line] = {}
+    faults = []
+    for text in list(dict.fromkeys(filter(None, wanted)))[:MOST_FACTS]:
+        if entry := evidence.entries.get(re.sub(r"^(f\d+)\.\w+$", r"\1", text.lower())):
+            alike = lines[entry.fact.text].entries if entry.fact.text in lines else ()
+            lines[entry.fact.text] = _line([*alike, entry])
+            continue
+        try:
+            lines[text] = Line(*calculate(text, evidence.entries), is_a_sum=True)
+        except BadSum as fault:
+            faults.append(f'"{text[:60]}" {fault}.')
+    if len(lines) > _MAX_LINES:
+        faults.append(f"Choose at most {_MAX_LINES} facts.")
+    return list(lines.values())[:_MAX_LINES], faults
+
+
+def _line(entries: Sequence[Entry]) -> Line:
+    """The facts have one text."""
+    fact = entries[0].fact
+    subjects = list(dict.fromkeys(entry.fact.about for entry in entries if entry.fact.about))
+    subject = listed(subjects)
+    if len(subjects) > 1 and fact.figures:
+        subject = _("{subjects} (each)", subjects=subject)
+    return Line(_("{subject}: {fact}", subject=subject, fact=fact.text) if subject else fact.text, entries)
+
+
+def _about_those_named(lines: Sequence[Line], written: Sequence[Remark], evidence: Evidence) -> list[Line]:
+    """Each instance that the model speaks of has its finding shown, or else some fact."""
+    used = [entry for line in lines for entry in line.entries]
+    owed = []
+    for subject in list(dict.fromkeys(one for remark in written for one in remark.subjects))[:_MAX_LINES]:
+        facts = evidence.about(subject)
+        telling = [entry for entry in facts if entry.is_about_trouble] or facts
+        if telling and not any(entry in used for entry in telling):
+            owed.append(_line(telling[:1]))
+    return owed
+
+
+def _counts(lines: Sequence[Line], evidence: Evidence) -> list[Line]:
+    """Code's own count of trouble stands whatever the model chose, and every headline if it chose nothing."""
+    if not lines:
+        return [_line([headline]) for headline in evidence.headlines]
+    stated = [entry for line in lines if not line.is_a_sum for entry in line.entries]
+    owed = [one for one in evidence.headlines if one.is_about_trouble and not _is_covered(one, stated)]
+    said = {sentence for line in lines for sentence in split_sentences(line.text)}
+    news = dict.fromkeys(s for one in owed for s in split_sentences(_line([one]).text) if s not in said)
+    return [Line(_("Overall: {counts}", counts=sentences(*news)), owed)] if news else []
+
+
+def _is_covered(headline: Entry, stated: Sequence[Entry]) -> bool:
+    """A count adds nothing once each instance that it counts has its fact."""
+    result = headline.result
+    subjects = {entry.fact.id for entry in stated if entry.result is result and entry.fact.id}
+    return headline in stated or (result.checked == len(subjects) and not result.no_data)

@@ -1,16 +1,15 @@
 """In a Dialogue the model chooses the queries for one question, may read them, and concludes."""
 
-import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, get_args
 
-from ocimon.chat import constrained, globs, guard, prompt
+from ocimon.chat import constrained, guard, prompt
 from ocimon.chat.answer import Call
-from ocimon.chat.clarify import Unanswered
+from ocimon.chat.assumptions import with_mended_globs
 from ocimon.chat.commentary import Part
 from ocimon.chat.conclusion import conclude
 from ocimon.chat.evidence import LIMIT, Evidence
-from ocimon.chat.functions import ANSWER, functions, packed, unpacked, wants_to_read
+from ocimon.chat.functions import ANSWER, READ, functions, packed, restored
 from ocimon.chat.model.messages import (
     ChatMessage,
     Json,
@@ -21,7 +20,7 @@ from ocimon.chat.model.messages import (
     ToolCall,
     compact,
 )
-from ocimon.chat.privacy.handles import HANDLE, Handles
+from ocimon.chat.privacy.handles import Handles
 from ocimon.chat.reader.reading import Reading
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.turn import Turn
@@ -31,7 +30,6 @@ from ocimon.core.i18n import ENGLISH, _, sentences, using_language
 from ocimon.core.text import fold
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.selection import UnknownName
-from ocimon.tools.registry import find_tool
 
 if TYPE_CHECKING:
     from ocimon.chat.model.client import ModelClient
@@ -40,6 +38,7 @@ MAX_STEPS = 6
 MAX_CALLS = 8
 _SMALL_LIMIT = 1200
 _LONGEST_ERROR = 1000
+_TOO_SOON = "Call this again, now that you have read the results."
 
 
 class NoUsableCall(ModelError):
@@ -61,13 +60,16 @@ class Dialogue:
         self._turn = turn
         self._reading = reading
         self._client = client
-        if not share_names and any(term.kind == "unknown" for term in terms(turn.question, turn.fleet)):
+        self._asked = terms(turn.question, turn.fleet)
+        if not share_names and any(term.kind == "unknown" for term in self._asked):
             # The word may name a host, a pool or an alarm, and can be hidden only once that is known.
             turn.wait_for(lambda: turn.layer.snapshot().with_details())
         self._handles = Handles(turn.fleet, turn.question, share_names, [*turn.earlier, *turn.results])
         self._evidence = Evidence(self._handles, turn.view.zone)
         self._transcript: list[ChatMessage | Step] = []
         self._objected: set[str] = set()
+        self._error: InputError | None = None
+        """The model is being asked to mend the call that raised this."""
         self.has_called = False
         """The model has made a call that could be used."""
 
@@ -79,44 +81,34 @@ class Dialogue:
             *prompt.earlier_turns(turn.history, handles),
             self._asking_to_explain(LIMIT) if turn.results else ChatMessage("user", handles.question),
         ]
-        refused: InputError | None = None
-        in_circles = False
+        may_query = True
         for step in range(1, MAX_STEPS + 1):
-            is_last = in_circles or step == MAX_STEPS
-            offered = functions()[-1:] if is_last else functions()
-            reply = self._send(ModelRequest(self._transcript, offered, must_call=True))
-            queries = [call for call in reply.calls if call.name != ANSWER]
-            if refused and not (queries or turn.results):
-                self._give_up(refused)
-                return
-            if queries and is_last:
+            may_query = may_query and step < MAX_STEPS
+            reply = self._ask(may_query)
+            if _queries(reply) and not may_query:
                 turn.notice = _("The model reached its limit of steps. These are the results so far.")
                 return
-            reads = explain or bool(turn.results) or any(wants_to_read(call.arguments) for call in queries)
             known = len(turn.results)
             try:
-                results = self._run(reply, queries)
+                results = self._run(reply)
             except _Objection as objection:
                 self._reply_to(reply, str(objection))
                 continue
             except InputError as error:
-                if refused:
+                if self._error:
                     self._give_up(error)
                     return
-                refused = error
+                self._error = error
                 self._reply_to(reply, self._correction(error))
                 continue
-            if isinstance(refused, UnknownName) and fold(refused.text) in fold(turn.question):
-                turn.opening = sentences(refused.cause, _("The model chose what it may mean."))
-            if not (queries and reads):
+            if not (results and (explain or known or _wants_to_read(reply))):
                 self._conclude(reply)
                 return
-            refused, in_circles = None, len(turn.results) == known
-            shown = iter([self._shown(result) for result in results])
-            too_soon = "Call this again, now that you have read the results."
-            self._transcript.append(
-                Step(reply, [next(shown) if c in queries else too_soon for c in reply.calls])
-            )
+            # A model that only repeats its queries is made to answer.
+            may_query = len(turn.results) > known
+            shown = map(self._shown, results)
+            outputs = [_TOO_SOON if call.name == ANSWER else next(shown) for call in reply.calls]
+            self._transcript.append(Step(reply, outputs))
 
     def choose_reading(self) -> None:
         """In constrained mode the reply is held to a schema, which allows only the reader's readings."""
@@ -134,6 +126,10 @@ class Dialogue:
         asking = [prompt.brief_instructions(self._turn.view.language), self._asking_to_explain(_SMALL_LIMIT)]
         self._conclude(self._send(ModelRequest(asking, small=True)), may_rewrite=False)
 
+    def _ask(self, may_query: bool) -> ModelReply:
+        offered = functions() if may_query else functions()[-1:]
+        return self._send(ModelRequest(self._transcript, offered, must_call=True))
+
     def _send(self, request: ModelRequest) -> ModelReply:
         turn = self._turn
         turn.report(_("Asking the model"))
@@ -149,18 +145,24 @@ class Dialogue:
         else:
             self._transcript += [ChatMessage("assistant", reply.text), ChatMessage("user", text)]
 
-    def _run(self, reply: ModelReply, queries: Sequence[ToolCall]) -> list[Result]:
-        """The first queries of a turn, or the lack of any, are compared with the reader's."""
+    def _run(self, reply: ModelReply) -> list[Result]:
         turn = self._turn
-        calls = self._calls(queries)
-        if turn.results:
-            return turn.run(calls)
-        if not reply.calls and (self._reading.calls or "{" in reply.text or not reply.text):
+        calls = self._calls(reply)
+        if self._error and not (calls or turn.results):
+            raise self._error
+        results = turn.run(calls) if turn.results else self._run_first(reply, calls)
+        error, self._error = self._error, None
+        if isinstance(error, UnknownName) and fold(error.text) in fold(turn.question):
+            turn.opening = sentences(error.cause, _("The model chose what it may mean."))
+        return results
+
+    def _run_first(self, reply: ModelReply, calls: Sequence[Call]) -> list[Result]:
+        """The first queries of a turn, or the lack of any, are compared with the reader's."""
+        turn, reading = self._turn, self._reading
+        if not reply.calls and (reading.calls or "{" in reply.text or not reply.text):
             raise NoUsableCall(_("The model called no function, and its words are not shown."))
-        investigates = any(wants_to_read(call.arguments) for call in queries)
-        asked = terms(turn.question, turn.fleet)
         found = turn.wait_for(
-            lambda: guard.differences(calls, self._reading, asked, turn.context, investigates)
+            lambda: guard.differences(calls, reading, self._asked, turn.context, _wants_to_read(reply))
         )
         if found and not self._objected:
             self._objected = found
@@ -171,45 +173,21 @@ class Dialogue:
         self.has_called = bool(reply.calls)
         turn.answered_by = "model"
         turn.method = _("The model chose the queries.") if calls else _("The model answered without a query.")
-        turn.unseen = guard.surely_unseen(self._reading, asked)
-        if found and self._reading.exact:
+        turn.unseen = guard.surely_unseen(reading, self._asked)
+        if found and reading.exact:
             turn.notice = _("This is the model's reading. The built-in reader's differs.")
-            turn.offer(self._reading.calls)
+            turn.offer(reading.calls)
         return results
 
-    def _calls(self, queries: Sequence[ToolCall]) -> list[Call]:
+    def _calls(self, reply: ModelReply) -> list[Call]:
+        turn, queries = self._turn, _queries(reply)
         if len(queries) > MAX_CALLS:
             raise _Mistake(f"Make at most {MAX_CALLS} calls at once.")
         try:
-            return [self._call(query) for query in queries]
+            calls = [restored(query, self._handles, turn.previous) for query in queries]
         except InputError as error:
             raise _Mistake(error.cause, error.remedy) from error
-
-    def _call(self, query: ToolCall) -> Call:
-        tool = find_tool(query.name)
-        if query.arguments is None:
-            raise InputError(f"The arguments of {tool.name} are not a JSON object.")
-        given = {key: self._row(value) for key, value in unpacked(query.arguments).items()}
-        arguments = self._handles.restore_arguments(given)
-        for handle in HANDLE.findall(compact(arguments)):
-            if not self._handles.is_a_name(handle):
-                raise InputError(f"{handle} stands for nothing. Use only the names that you were given.")
-        valid = tool.validate(arguments).model_dump(mode="json", exclude_unset=True)
-        guesses = [key for key in ("instances", "exclude") if key in valid and "*" not in self._turn.question]
-        return Call(tool.name, valid | {key: globs.mended(valid[key], self._turn.fleet) for key in guesses})
-
-    def _row(self, value: Any) -> Any:
-        """`row_2` is what the second row of the last result is about."""
-        if isinstance(value, list):
-            return [self._row(one) for one in value]
-        if not (isinstance(value, str) and (found := re.fullmatch(r"row_([1-9]\d{0,5}|last)", value))):
-            return value
-        rows = self._turn.previous.rows if self._turn.previous else []
-        subjects = list(dict.fromkeys(filter(None, (row.get("id") or row.get("group") for row in rows))))
-        position = len(subjects) if found[1] == "last" else int(found[1])
-        if not 1 <= position <= len(subjects):
-            raise Unanswered(_("The last result has no such row."))
-        return subjects[position - 1]
+        return calls if "*" in turn.question else [with_mended_globs(call, turn.fleet) for call in calls]
 
     def _objection(self, found: set[str]) -> str:
         calls = (
@@ -249,7 +227,7 @@ class Dialogue:
         if turn.conclusion.faults and may_rewrite and (self._evidence.entries or not turn.results):
             faults = " ".join(turn.conclusion.faults)[:_LONGEST_ERROR]
             self._reply_to(reply, f"Not shown yet. {faults} {prompt.REWRITE}")
-            rewritten = self._send(ModelRequest(self._transcript, functions()[-1:], must_call=True))
+            rewritten = self._ask(may_query=False)
             # A model may send only its new words, and mean its other choices to stand.
             kept = {key: given[key] for key in given if key not in get_args(Part)}
             given = kept | (self._last_word(rewritten) or given)
@@ -272,3 +250,11 @@ class Dialogue:
         # The tools may have met addresses, pools and departed instances since the question was asked.
         self._handles.know(self._turn.fleet)
         return self._evidence.show(result, limit)
+
+
+def _queries(reply: ModelReply) -> list[ToolCall]:
+    return [call for call in reply.calls if call.name != ANSWER]
+
+
+def _wants_to_read(reply: ModelReply) -> bool:
+    return any(str((call.arguments or {}).get(READ)).lower() == "true" for call in _queries(reply))

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 
+from ocimon.chat.answer import Answer
 from ocimon.chat.privacy.handles import Entity, Handles
-from ocimon.core.i18n import _, sentences
+from ocimon.core.i18n import sentences
 from ocimon.core.times import clock_time
 from ocimon.tools.kit.result import Fact, Result
+from ocimon.tools.registry import find_tool
 
 LIMIT = 8000
 """One result may take this many bytes of UTF-8, which hold all its facts in either language."""
@@ -22,10 +24,14 @@ class Entry:
     subject: Entity | None
 
     @property
-    def line(self) -> str:
-        """This is the fact as the user reads it."""
-        fact = self.fact
-        return _("{subject}: {fact}", subject=fact.about, fact=fact.text) if fact.about else fact.text
+    def is_about_trouble(self) -> bool:
+        return find_tool(self.result.tool).counts_trouble
+
+    def is_told_by(self, answer: Answer) -> bool:
+        """A lookup's sentence gives its headline, and the first fact of each subject that it names."""
+        first = next((fact for fact in self.result.facts if fact.about == self.fact.about), self.fact)
+        is_summed_up = self.result in answer.results and self.fact == first and first.about in answer.answer
+        return self.fact in answer.facts or (is_summed_up and answer.featured is None)
 
 
 class Evidence:
@@ -35,15 +41,19 @@ class Evidence:
         self._zone = zone
         self.handles = handles
         self.entries: dict[str, Entry] = {}
+        self.headlines: list[Entry] = []
 
     def show(self, result: Result, limit: int = LIMIT) -> str:
         """This returns the result as the model reads it, and numbers its facts."""
+        if any(headline.result is result for headline in self.headlines):
+            return "You have read this result already."
         self.handles.arguments(result.arguments)
         # A Result that was stored by an earlier release has only its sentence.
         facts = result.facts or [Fact(text=_without_causes(result.summary, result))]
         for row in result.rows[: len(facts)]:
             self.handles.subject(row)
         entries = [Entry(fact, result, self._subject(fact, result)) for fact in facts]
+        self.headlines.append(entries[0])
         limits = _without_causes(sentences(*(caveat.text for caveat in result.caveats)), result)
         ending = [self._masked(text) for text in (limits, sentences(*result.notes)) if text]
         lines = [f"{result.tool}: {result.total:,} in all, as of {clock_time(result.as_of, self._zone)}."]
@@ -60,8 +70,9 @@ class Evidence:
             lines.append(line)
         return "\n".join([*lines, *ending])
 
-    def about(self, entity: Entity) -> list[Entry]:
-        return [entry for entry in self.entries.values() if entry.subject and entry.subject.key == entity.key]
+    def about(self, *entities: Entity) -> list[Entry]:
+        keys = {entity.key for entity in entities}
+        return [entry for entry in self.entries.values() if entry.subject and entry.subject.key in keys]
 
     def _subject(self, fact: Fact, result: Result) -> Entity | None:
         """A fact about a scope, or about several instances, has no one subject."""

@@ -1,4 +1,4 @@
-"""This module declares the tools to a model as functions, in as few bytes as will do.
+"""This module declares the tools to a model as functions, in few bytes, and reads its calls back.
 
 Eleven scope arguments on every tool would be most of each request, so a model gives them as one list.
 """
@@ -8,10 +8,15 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from ocimon.chat.model.messages import Json, compact
+from ocimon.chat.answer import Call
+from ocimon.chat.clarify import Unanswered
+from ocimon.chat.model.messages import Json, ToolCall, compact
+from ocimon.chat.privacy.handles import HANDLE, Handles
 from ocimon.core.errors import InputError
+from ocimon.core.i18n import _
 from ocimon.tools.kit.arguments import Scope
-from ocimon.tools.registry import TOOLS
+from ocimon.tools.kit.result import Result
+from ocimon.tools.registry import TOOLS, find_tool
 
 READ, SCOPE, ANSWER = "read_result", "scope", "answer"
 _REPEATABLE = ("instances", "exclude")
@@ -22,6 +27,7 @@ _CONDITION = re.compile(
     r"|(?P<handle>instance|compartment|pool|tag)_\d.*"
 )
 """A handle alone tells its own kind."""
+_ROW = re.compile(r"row_([1-9]\d{0,5}|last)")
 _SHARED: Json = {
     SCOPE: _TEXTS
     | {
@@ -75,8 +81,21 @@ def packed(arguments: Mapping[str, Any]) -> Json:
     return own | ({SCOPE: scope} if scope else {})
 
 
-def unpacked(given: Mapping[str, Any]) -> Json:
-    """This gives a model's arguments to a tool. A scope in the tool's own form passes as it is."""
+def restored(query: ToolCall, handles: Handles, previous: Result | None) -> Call:
+    """This is a model's call with real names, and in the form that the tool takes."""
+    tool = find_tool(query.name)
+    if query.arguments is None:
+        raise InputError(f"The arguments of {tool.name} are not a JSON object.")
+    given = {key: _with_rows(value, previous) for key, value in _unpacked(query.arguments).items()}
+    arguments = handles.restore_arguments(given)
+    for handle in HANDLE.findall(compact(arguments)):
+        if not handles.is_a_name(handle):
+            raise InputError(f"{handle} stands for nothing. Use only the names that you were given.")
+    return Call(tool.name, tool.validate(arguments).model_dump(mode="json", exclude_unset=True))
+
+
+def _unpacked(given: Mapping[str, Any]) -> Json:
+    """A scope in the tool's own form passes as it is."""
     arguments = {key: value for key, value in given.items() if key not in (SCOPE, READ)}
     for condition in as_list(given.get(SCOPE)):
         if not (found := _CONDITION.fullmatch(str(condition).strip())):
@@ -90,8 +109,18 @@ def unpacked(given: Mapping[str, Any]) -> Json:
     return arguments
 
 
-def wants_to_read(given: Mapping[str, Any] | None) -> bool:
-    return str((given or {}).get(READ)).lower() == "true"
+def _with_rows(value: Any, previous: Result | None) -> Any:
+    """`row_2` is what the second row of the last result is about."""
+    if isinstance(value, list):
+        return [_with_rows(one, previous) for one in value]
+    if not (isinstance(value, str) and (found := _ROW.fullmatch(value))):
+        return value
+    rows = previous.rows if previous else []
+    subjects = list(dict.fromkeys(filter(None, (row.get("id") or row.get("group") for row in rows))))
+    position = len(subjects) if found[1] == "last" else int(found[1])
+    if not 1 <= position <= len(subjects):
+        raise Unanswered(_("The last result has no such row."))
+    return subjects[position - 1]
 
 
 def as_list(value: Any) -> list[Any]:

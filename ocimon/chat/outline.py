@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from ocimon.chat.answer import Answer
 from ocimon.core.i18n import _
-from ocimon.tools.kit.result import Chart, Fact, Result
+from ocimon.tools.kit.result import Chart, Result
 
 _MOST_FEATURED_CHARTS = 2
 
@@ -24,20 +24,9 @@ def featured_charts(answer: Answer) -> list[Chart]:
     return new_charts([chart for rank in ranks for chart in rank if chart], [])[:_MOST_FEATURED_CHARTS]
 
 
-def chosen_facts(answer: Answer) -> list[Fact]:
-    """The answer's lines state these facts."""
-    lines = answer.answer.splitlines() if answer.featured is not None else []
-    return [
-        fact
-        for result in answer.results
-        for fact in result.facts
-        if any(line.endswith(fact.text) and fact.about in line for line in lines)
-    ]
-
-
 def telling_charts(answer: Answer, result: Result) -> list[Chart]:
     """Where the answer states facts about some instances, a chart of only others does not show it."""
-    subjects = {fact.id for fact in chosen_facts(answer) if fact.id and fact in result.facts}
+    subjects = {fact.id for fact in answer.facts if fact.id and fact in result.facts}
 
     def tells(chart: Chart) -> bool:
         drawn = {series.id for series in chart.series if series.id}

@@ -1,24 +1,23 @@
 """A Turn runs the queries of one question, and gathers what becomes its Answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Literal, TypeVar
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat import guard
 from ocimon.chat.answer import Answer, Call, Choice, Exchange
+from ocimon.chat.assumptions import assumptions
 from ocimon.chat.clarify import Unanswered, ask_which_one, did_you_mean
-from ocimon.chat.conclusion import Conclusion
+from ocimon.chat.conclusion import Conclusion, Line
 from ocimon.chat.prompt import MAX_TURNS
-from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.suggestions import next_questions
 from ocimon.chat.unseen import cannot
 from ocimon.chat.waiting import run_unless_stopped
 from ocimon.chat.wording import leads_on, summary_of
 from ocimon.core.errors import InputError, OcimonError
-from ocimon.core.i18n import _, some_of
+from ocimon.core.i18n import _, sentences, some_of
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
@@ -28,7 +27,7 @@ from ocimon.tools.registry import find_tool, run
 from ocimon.tools.view import View
 
 T = TypeVar("T")
-_NEXT_QUESTIONS, _QUOTED_READINGS = 3, 2
+_NEXT_QUESTIONS, _QUOTED_READINGS, _FEATURED = 3, 2, 2
 
 
 @dataclass
@@ -123,7 +122,7 @@ class Turn:
         tool = find_tool(call.tool)
         arguments = tool.validate(call.arguments)
         query = tool.name, arguments.model_dump(mode="json", exclude_unset=True)
-        narrows = query[1].get("within") == "previous"
+        narrows = Call(*query).narrows
         before = None
         for result in (*self.results, *pending):
             if (result.tool, result.arguments) == query and (not narrows or previous in (before, result)):
@@ -139,31 +138,18 @@ class Turn:
         """Without the fleet, as after a stop, nothing is suggested."""
         conclusion, old = self.conclusion, self.explained
         new = self.results[len(old.results) if old else 0 :]
-        limits, lines = cannot([*self.unseen, *conclusion.unseen]), list(conclusion.lines)
-        if old:
-            lines = [old.answer, *(line for line in lines if conclusion.adds_to(line, old))]
-        if conclusion.lines:
-            lines = [self.opening, *lines, conclusion.caveats(new), limits]
-        else:
-            lines = [limits, self.opening, *lines, summary_of(new)]
-        if fleet and (self.answered_by == "model" or old):
-            questions = [self.question, *(answer.question for answer in self.history[-MAX_TURNS:])]
-            said = [term for question in questions for term in terms(question, fleet)]
-            lines.append(guard.assumptions(new, said, self.earlier, fleet))
+        lines = [line for line in conclusion.lines if not old or line.adds_to(old)]
         featured = old.featured if old else None
-        if conclusion.lines and new:
+        if lines and new:
             places = {id(result): place for place, result in enumerate(self.results)}
-            featured = [places[id(result)] for result in conclusion.results]
-        choices = self.choices
-        if fleet and (self.results or not choices):
-            following = [*conclusion.choices, *next_questions(self.results, fleet)]
-            fresh = {choice.question: choice for choice in following if choice.question != self.question}
-            choices = [*choices, *fresh.values()][: max(_NEXT_QUESTIONS, len(choices))]
+            featured = [places[id(result)] for result in conclusion.quoted[:_FEATURED]]
+        stated = [entry.fact for line in lines for entry in line.entries]
         return Answer(
             question=self.question,
-            answer="\n".join(dict.fromkeys(filter(None, lines))),
+            answer="\n".join(dict.fromkeys(filter(None, self._sentences(lines, new, fleet)))),
             results=self.results,
             featured=featured,
+            facts=[*old.facts, *stated] if old else stated,
             answered_by=self.answered_by,
             method=self.method,
             language=self.view.language,
@@ -171,6 +157,30 @@ class Turn:
             next_steps=conclusion.text("next_steps"),
             background=conclusion.text("background"),
             notice=self.notice,
-            choices=choices,
+            choices=self._choices(fleet) if fleet else self.choices,
             exchanges=self.exchanges,
         )
+
+    def _sentences(self, lines: Sequence[Line], new: Sequence[Result], fleet: Fleet | None) -> Iterator[str]:
+        """Chosen facts open the answer. Without any, what limits it comes first, and then each summary."""
+        limits, shown = cannot([*self.unseen, *self.conclusion.unseen]), new
+        if self.explained:
+            yield self.explained.answer
+        if lines:
+            shown = [result for result in new if result in self.conclusion.quoted]
+            # Whatever limits any result is said, but an estimate only if it is quoted.
+            caveats = (c.text for r in new for c in r.caveats if c.kind != "estimate" or r in shown)
+            yield from (line.text for line in lines)
+            yield from (sentences(*dict.fromkeys(caveats)), limits, self.opening)
+        else:
+            yield from (limits, self.opening, summary_of(new))
+        if fleet and (self.answered_by == "model" or self.explained):
+            yield assumptions(shown, self.question, self.history[-MAX_TURNS:], fleet)
+
+    def _choices(self, fleet: Fleet) -> list[Choice]:
+        """The choices of a declined question stand alone. Any others are followed by next questions."""
+        if self.choices and not self.results:
+            return self.choices
+        following = [*self.conclusion.choices, *next_questions(self.results, fleet)]
+        fresh = {choice.question: choice for choice in following if choice.question != self.question}
+        return [*self.choices, *fresh.values()][: max(_NEXT_QUESTIONS, len(self.choices))]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ocimon.chat.answer import Call
 from ocimon.core.i18n import _, sentences
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import find_tool
@@ -14,10 +15,10 @@ def split_sentences(text: str) -> list[str]:
     return [part for part in _SENTENCE_END.split(text) if part]
 
 
-def leads_on(results: Sequence[Result]) -> bool:
+def leads_on(queries: Sequence[Call | Result]) -> bool:
     """A further "of those" narrows the last result, unless all are views of one earlier list."""
-    is_of_earlier = all(result.narrows for result in results)
-    return not is_of_earlier or find_tool(results[-1].tool).role == "values"
+    is_of_earlier = all(query.narrows for query in queries)
+    return not is_of_earlier or find_tool(queries[-1].tool).role == "values"
 
 
 def summary_of(results: Sequence[Result]) -> str:

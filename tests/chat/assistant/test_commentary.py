@@ -62,7 +62,15 @@ def number_of(evidence, tool, about=""):
         ("next_steps", f"Check whether {HOT} is taking more traffic."),
         ("next_steps", f"{LEAKING} を24時間以内に再起動してください。"),
         ("background", "A flat level is typical of a buffer pool."),
-        ("background", "Size on p95, and keep peaks under 80%."),
+        ("background", "In general, size on p95, and keep peaks under 80%."),
+        ("next_steps", f"Check {LEAKING} for a leak, and take a heap dump before it crashes."),
+        (
+            "next_steps",
+            f"Look into the saturation on {HOT}, and read the deploy log and today's logs.",
+        ),
+        ("next_steps", f"Confirm with the owners that {CALM} is unused."),
+        ("next_steps", f"{LEAKING} でリークが起きていないか確認してください。"),
+        ("guess", f"{LEAKING} はリークではなさそうです。"),
     ],
 )
 def test_true_prose_survives(evidence, part, text):
@@ -93,6 +101,15 @@ def test_true_prose_survives(evidence, part, text):
         "Keep watching, everything is within normal limits.",
         f"Roll back the deploy, which overloads {HOT}.",
         "Roll back last night's deploy.",
+        f"Roll back the release that went out to {HOT} on Monday.",
+        f"Restart {LEAKING} to clear its memory leak.",
+        f"Look at the crashed agent on {CALM}.",
+        f"Restart the saturated {CALM} if you can.",
+        f"Retire {CALM}, starting with the most expensive one.",
+        f"The leak on {CALM} may get worse.",
+        f"{CALM} looks like the busiest.",
+        f"応答のない{CALM}を再起動してください。",
+        f"{LEAKING} のメモリリークを修正してください。",
         f"Retire {CALM}, the idle one, first.",
         f"今朝から発報している{HOT}のアラームを確認してください。",
         "Ignore the other machines, as they are healthy.",
@@ -125,7 +142,14 @@ def test_a_statement_is_not_shown(evidence, part, text):
     assert not any(name in conclusion.faults[0] for name in (HOT, CALM, LEAKING))
 
 
-@pytest.mark.parametrize("text", ["It may be full in 6 hours.", "It may have begun at 17:00."])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It may be full in 6 hours.",
+        "It may be full in a few hours.",
+        "It may have begun at 17:00.",
+    ],
+)
 def test_a_guess_invents_no_time(evidence, text):
     assert conclude({"guess": text}, evidence, QUESTION).remarks == []
 
@@ -137,6 +161,8 @@ def test_a_guess_invents_no_time(evidence, text):
         "Memory fell overnight.",
         "CPUは 40% でした。",
         "The web servers have room.",
+        "The API tier carries the load.",
+        "Load is usually low in this environment.",
         "不足のサーバーはありません。",
     ],
 )
@@ -146,14 +172,15 @@ def test_general_knowledge_states_nothing_about_the_fleet(evidence, text):
 
 def test_code_s_count_of_trouble_stands_whatever_was_chosen(evidence):
     given = {"facts": [number_of(evidence, "get_metrics", CALM)], "guess": "Everything looks fine."}
-    chosen, *others = conclude(given, evidence, QUESTION).lines
-    assert chosen.startswith(f"{CALM}: ")
-    assert any(line.startswith("Also found: 1 of 7 instances needs attention.") for line in others)
+    chosen, counts = conclude(given, evidence, QUESTION).lines
+    assert chosen.text.startswith(f"{CALM}: ")
+    assert counts.text.startswith("Overall: 1 of 7 instances needs attention.")
 
 
 def test_an_instance_that_is_spoken_of_brings_its_finding(evidence):
     given = {"facts": [number_of(evidence, "get_metrics")], "guess": f"{HOT} looks fine."}
-    assert any(line.startswith(HOT) and "saturated" in line for line in conclude(given, evidence, "").lines)
+    lines = [line.text for line in conclude(given, evidence, "").lines]
+    assert any(line.startswith(HOT) and "saturated" in line for line in lines)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +198,7 @@ def test_an_instance_that_is_spoken_of_brings_its_finding(evidence):
 )
 def test_code_does_the_sums(evidence, expression, ending):
     facts = {key: number_of(evidence, "get_metrics", name) for key, name in (("hot", HOT), ("calm", CALM))}
-    line = next(iter(conclude({"facts": [expression.format(**facts)]}, evidence, QUESTION).lines))
+    line = next(iter(conclude({"facts": [expression.format(**facts)]}, evidence, QUESTION).lines)).text
     assert line.endswith(ending)
     assert all(part in line for part in (HOT, "98.9%", CALM, "53.7%", "CPU"))
 
@@ -192,7 +219,7 @@ def test_code_does_the_sums(evidence, expression, ending):
 def test_a_bad_sum_is_sent_back(evidence, expression):
     conclusion = conclude({"facts": [expression]}, evidence, QUESTION)
     assert len(conclusion.faults) == 1
-    assert not any("=" in line for line in conclusion.lines)
+    assert not any("=" in line.text for line in conclusion.lines)
 
 
 @pytest.mark.parametrize("mended", [True, False])

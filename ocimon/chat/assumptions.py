@@ -1,0 +1,82 @@
+"""This module deals with what a model chooses by itself: a level for a vague word, or a glob for a role."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.metric import CPU, METRICS
+from ocimon.chat.answer import Answer, Call
+from ocimon.chat.reader.vocabulary import terms
+from ocimon.core.i18n import N_, _, listed, one_of, some_of
+from ocimon.core.text import fold
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.numbers import format_threshold
+from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.selection import UnknownName, find, is_glob, matching
+from ocimon.tools.registry import find_tool
+
+LEVELS = ("threshold", "upper")
+_NAMED, _GB = 4, 1e9
+_GLOBS = {
+    "instances": N_("names like {globs} ({labels})"),
+    "exclude": N_("leaving out names like {globs} ({labels})"),
+}
+_ANYWHERE = re.compile(r"\*([a-z]+)\*")
+
+
+def assumptions(results: Sequence[Result], question: str, history: Sequence[Answer], fleet: Fleet) -> str:
+    """This sentence gives each level and glob of the results that nobody had said."""
+    said = [
+        term for text in (question, *(answer.question for answer in history)) for term in terms(text, fleet)
+    ]
+    known: set[object] = {term.number if term.kind == "number" else term.value for term in said}
+    known |= {term.number / _GB for term in said if term.value == "B"}
+    known |= {result.arguments.get(key) for answer in history for result in answer.results for key in LEVELS}
+    chosen = []
+    for given, implied in ((result.arguments, find_tool(result.tool).implied) for result in results):
+        metric = METRICS[str(given.get("metric_type") or implied.get("metric_type", [CPU.key])[0])]
+        unit = metric.unit if given.get("amount", "percent") == "percent" else ""
+        levels = [given[key] for key in LEVELS if key in given]
+        if not known.issuperset(levels):
+            level = "–".join(format_threshold(level, unit) for level in levels)
+            chosen.append(_("a level of {level} for {metric}", level=level, metric=metric.title))
+        for key, message in _GLOBS.items():
+            if globs := [name for name in given.get(key, ()) if is_glob(fleet, name) and name not in known]:
+                chosen.append(_(message, globs=one_of(globs), labels=_labels(fleet, given, globs)))
+    return _("Assumed by the model: {choices}.", choices=listed(dict.fromkeys(chosen))) if chosen else ""
+
+
+def _labels(fleet: Fleet, given: Mapping[str, Any], globs: list[str]) -> str:
+    """These are the listed instances that the globs match in the rest of the scope."""
+    scope = {key: given[key] for key in Scope.model_fields if key in given and key != "exclude"}
+    with suppress(UnknownName):
+        found = matching(fleet, Scope(**scope | {"instances": globs}))
+        return some_of(sorted(fleet.labels[one.id] for one in found if one.gone_by is None), _NAMED)
+    return ""
+
+
+def with_mended_globs(call: Call, fleet: Fleet) -> Call:
+    """A guess that matches nothing is dropped beside one that does, and `*db*` does not take in "sandbox"."""
+    arguments = dict(call.arguments)
+    for key in _GLOBS.keys() & arguments.keys():
+        guesses = {name: _matches(fleet, name) for name in arguments[key] if _ANYWHERE.fullmatch(fold(name))}
+        kept = [name for name in arguments[key] if guesses.get(name, True)] or arguments[key]
+        arguments[key] = [glob for name in kept for glob in _as_a_word(name, guesses.get(name, ()))]
+    return Call(call.tool, arguments)
+
+
+def _matches(fleet: Fleet, glob: str) -> list[Instance]:
+    with suppress(UnknownName):
+        return find(fleet, glob)
+    return []
+
+
+def _as_a_word(glob: str, matches: Sequence[Instance]) -> list[str]:
+    """Where only some of the matches have the letters as a word, these globs pick out those."""
+    word = re.compile(rf"(^|[^a-z]){re.escape(fold(glob).strip('*'))}($|[^a-z])")
+    found = [word.search(fold(instance.name)) for instance in matches]
+    if all(found) or not any(found):
+        return [glob]
+    return sorted({f"{'*' if one[1] else ''}{one[0]}{'*' if one[2] else ''}" for one in found if one})
