@@ -23,6 +23,7 @@ from ocimon.chat.privacy.lexicon import (
     spelling_of,
 )
 from ocimon.chat.privacy.roles import COPIED_ROLES, roles_in, roles_of
+from ocimon.chat.privacy.variants import variants
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
 from ocimon.chat.reader.words import MEANINGS
 from ocimon.core.input_limits import MAX_TEXT
@@ -139,11 +140,12 @@ class Handles:
     def typed(self, question: str) -> str:
         """This hides the names in a question, but only where they are used as names."""
         text = normal(question)
+        read = terms(text, self._fleet)
         # Each replacement waits for its turn, so that handles count in reading order.
         spans: list[Span[Callable[[], str]]] = [
             (term.start, term.end, partial(self._read, term, text[term.start : term.end]))
-            for term in terms(text, self._fleet)
-            if term.kind in (*NAME_KINDS, "number", "time") or term.text in MEANINGS
+            for term in [*variants(text, self._fleet, read), *read]
+            if term.kind in (*NAME_KINDS, "alarm", "number", "time") or term.text in MEANINGS
         ]
         # A name can hide in whatever else there is, so it is searched for too.
         for start, end, entity in self._candidates(text):
@@ -215,7 +217,7 @@ class Handles:
                 yield *found.span(), meaning.entity
         for start, end, entity in [span for lexicon in self._lexicons for span in lexicon.find(folded)]:
             spelling = folded[start:end]
-            if not lookalikes.looks_like_a_word(spelling, entity) or lookalikes.stands_as_a_name(
+            if not lookalikes.looks_like_a_word(spelling, entity.kind) or lookalikes.stands_as_a_name(
                 text, start, end, spelling in self._subjects
             ):
                 yield start, end, entity
@@ -239,10 +241,10 @@ class Handles:
 
     def _read(self, term: Term, written: str) -> str:
         """This is what the model is shown of one term of a question."""
-        if term.kind not in NAME_KINDS or term.kind in PUBLIC_KINDS:
+        if term.kind not in (*NAME_KINDS, "alarm") or term.kind in PUBLIC_KINDS:
             return written
         entity = self.learn(term.value, KINDS.get(term.kind, "name"))
-        handle = self.of(entity, term.value, written)
+        handle = self.of(entity, term.value, term.text)
         return handle if self._share or entity.kind == "public" else self.described(entity)
 
     def _shown(self, entity: Entity, written: str) -> str:

@@ -10,7 +10,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat.privacy.lexicon import Entity
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.reader.words import MEANINGS
 from ocimon.core.input_limits import MAX_EXCERPT
@@ -68,11 +67,11 @@ _OF_AN_ALARM = _Frame("""["'`“「]""", """["'`”」]""")
 _OF_A_QUESTION = _Frame(r"(?i:\bis |\bwas )", r"\?|$")
 
 
-def looks_like_a_word(spelling: str, entity: Entity) -> bool:
+def looks_like_a_word(spelling: str, kind: str) -> bool:
     if _FIGURES.fullmatch(spelling):
-        return entity.kind != "instance" or len(spelling) < _SHORTEST_NUMERIC_NAME
+        return kind != "instance" or len(spelling) < _SHORTEST_NUMERIC_NAME
     is_short = len(spelling) < _SHORTEST_TAG and (spelling.isascii() or len(spelling) == 1)
-    return spelling in _ORDINARY or (is_short and entity.kind == "tag")
+    return spelling in _ORDINARY or (is_short and kind == "tag")
 
 
 def stands_as_a_name(text: str, start: int, end: int, is_subject: bool) -> bool:
