@@ -10,10 +10,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.stand_ins.oci import OSAKA, TOKYO, OciStandIn, bitbrains, synthetic
+from tests.stand_ins.oci.shapes import SHAPES
 
 parser = argparse.ArgumentParser(prog="python -m tests.stand_ins.oci", description=__doc__)
 parser.add_argument("--size", type=int, default=100, help="instances in the synthetic fleet")
 parser.add_argument("--regions", nargs="+", default=[TOKYO, OSAKA], help="those of the synthetic fleet")
+parser.add_argument("--shape", choices=SHAPES, help="a tenancy of this shape instead")
+parser.add_argument("--seed", type=int, default=0, help="that of the shape's signals")
+parser.add_argument("--now", type=datetime.fromisoformat, default=datetime.now(UTC), help="its present")
+parser.add_argument("--latency", type=float, default=0, help="seconds for each request and each connection")
 parser.add_argument("--bitbrains", type=Path, metavar="FOLDER", help="replay this trace instead")
 parser.add_argument("--day", type=float, default=27, help="the day of the trace that ends now")
 parser.add_argument("--port", type=int, default=0)
@@ -23,10 +28,13 @@ parser.add_argument("--piped", action="store_true", help="take OciProcess's orde
 options = parser.parse_args()
 
 if options.bitbrains:
-    fleet = bitbrains(options.bitbrains, datetime.now(UTC), options.day)
+    tenancy = {"fleet": bitbrains(options.bitbrains, options.now, options.day)}
+elif options.shape:
+    tenancy = SHAPES[options.shape](options.size, options.now, options.seed)
 else:
-    fleet = synthetic(options.size, options.regions)
-oci = OciStandIn(fleet, port=options.port, rate_limit=options.rate_limit, oversize=options.oversize)
+    tenancy = {"fleet": synthetic(options.size, options.regions)}
+manner = {key: getattr(options, key) for key in ("port", "rate_limit", "oversize", "latency")}
+oci = OciStandIn(**tenancy, **manner)
 
 
 def stop_clock(at):

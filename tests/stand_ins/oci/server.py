@@ -48,6 +48,9 @@ class OciStandIn(Services):
     """Put an empty page before each page of items."""
     skew: float = 0
     """Seconds by which OCI's wall clock is ahead of this machine's."""
+    latency: float = 0
+    """Seconds that each request takes, and each new connection too."""
+    connections: int = 0
     port: int = 0
     calls: list = field(default_factory=list)
     faults: list = field(default_factory=list)
@@ -109,14 +112,20 @@ class OciStandIn(Services):
         return [call for call in self.calls if call.operation == "summarize"]
 
     def counts(self):
-        """Requests by operation, with the totals `requests`, `throttled` and `points`."""
+        """Requests by operation, with the totals `requests`, `throttled`, `points` and `connections`."""
         calls = list(self.calls)
         return Counter(
             [call.operation for call in calls],
             requests=len(calls),
             throttled=sum(call.status == 429 for call in calls),
             points=sum(call.points for call in calls),
+            connections=self.connections,
         )
+
+    def connect(self):
+        with self._lock:
+            self.connections += 1
+        time.sleep(self.latency)
 
     def admit(self, call):
         """Record a call, and return the fault that it meets, if any."""
@@ -157,6 +166,7 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
+        self.server.stand_in.connect()
         try:
             super().handle()
         except ConnectionError:  # The client gave up waiting.
@@ -167,6 +177,7 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         call = self.parse(body)
         fault = oci.admit(call)
+        time.sleep(oci.latency)
         if fault in ("hang", "drop") or oci.closing.is_set():
             oci.closing.wait(60 if fault == "hang" else 0)
             self.close_connection = True

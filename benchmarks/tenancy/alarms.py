@@ -1,0 +1,3 @@
+"""Thousands of alarms are read and matched with instances."""
+
+PARTS = ()

@@ -1,0 +1,3 @@
+"""Long windows are read, of pools that churn and of large fleets."""
+
+PARTS = ()
