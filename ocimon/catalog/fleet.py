@@ -148,6 +148,10 @@ class Fleet:
             return labels
         return _labels(everyone) | labels
 
+    @cached_property
+    def running_count(self) -> int:
+        return sum(instance.running for instance in self.instances.values())
+
     def of(self, ids: Iterable[str]) -> list[Instance]:
         return [self.instances[ocid] for ocid in ids]
 

@@ -1,16 +1,74 @@
 """This module runs and shares work among threads. Work keeps its caller's context, and so its language."""
 
-from collections.abc import Callable, Collection, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
-from threading import Lock, Thread
+from collections import deque
+from collections.abc import Callable, Collection, Hashable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from enum import IntEnum
+from threading import Event, Lock, Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 Item = TypeVar("Item")
 
 _WORKERS = 4
-"""These are few enough that a long query leaves room in OCI's rate limit for everybody else's."""
+"""These are few enough that a long query leaves room in the queue for everybody else's."""
+
+
+class Urgency(IntEnum):
+    """Requests are served in this order."""
+
+    REFRESH = 0
+    QUESTION = 1
+    BACKFILL = 2
+
+
+_urgency = ContextVar("urgency", default=Urgency.QUESTION)
+
+
+@contextmanager
+def at_urgency(urgency: Urgency) -> Iterator[None]:
+    """The urgency holds for the block, and for the threads that it starts."""
+    token = _urgency.set(urgency)
+    try:
+        yield
+    finally:
+        _urgency.reset(token)
+
+
+class Gate:
+    """A Gate lets a few threads in at once: the most urgent first, and equals in order of arrival."""
+
+    def __init__(self, refresh: int, question: int, backfill: int) -> None:
+        """Each width bounds the threads of that urgency or less, which keeps room for the more urgent."""
+        self._widths = (refresh, question, backfill)
+        self._inside = [0 for _ in Urgency]
+        self._queues = [deque[Event]() for _ in Urgency]
+        self._lock = Lock()
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        urgency, turn = _urgency.get(), Event()
+        with self._lock:
+            self._queues[urgency].append(turn)
+            self._admit()
+        try:
+            turn.wait()
+            yield
+        finally:
+            with self._lock:
+                if turn.is_set():
+                    self._inside[urgency] -= 1
+                else:  # The wait was interrupted.
+                    self._queues[urgency].remove(turn)
+                self._admit()
+
+    def _admit(self) -> None:
+        for urgency, queue in enumerate(self._queues):
+            while queue and all(sum(self._inside[n:]) < self._widths[n] for n in range(urgency + 1)):
+                self._inside[urgency] += 1
+                queue.popleft().set()
 
 
 def in_thread(work: Callable[[], T], name: str) -> Future[T]:
@@ -25,10 +83,29 @@ def in_parallel(work: Callable[[Item], T], items: Collection[Item], workers: int
     """The outcomes are in the order of the items. After a failure, work that has not begun is dropped."""
     if len(items) < 2:
         return [work(item) for item in items]
-    context = copy_context()
-    with ThreadPoolExecutor(workers, thread_name_prefix="ocimon-worker") as pool:
-        # A context can be entered by only one thread at a time.
-        return list(pool.map(lambda item: context.copy().run(work, item), items))
+    pending, outcomes = deque(enumerate(items)), dict[int, T]()
+
+    def drain() -> None:
+        while True:
+            try:
+                place, item = pending.popleft()
+            except IndexError:
+                return
+            try:
+                outcomes[place] = work(item)
+            except BaseException:
+                pending.clear()
+                raise
+
+    # A ThreadPoolExecutor would hold up the process's exit until all of a backfill was done.
+    threads = [in_thread(drain, "ocimon-worker") for _ in range(min(workers, len(items)))]
+    try:
+        wait(threads)
+    finally:
+        pending.clear()
+    for thread in threads:
+        thread.result()
+    return [outcomes[place] for place in range(len(items))]
 
 
 class SingleFlight:

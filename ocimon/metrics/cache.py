@@ -4,6 +4,7 @@ import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from ocimon.metrics.block import Block, Mask, Values, rows_with
 
 WIDTH = 30
 """A tile is this many buckets wide."""
+_INDEX_BYTES = 40
+"""A row's key takes about this much, with its place in the hash table."""
 
 
 class TileKey(NamedTuple):
@@ -39,7 +42,11 @@ class Tile:
 
     @property
     def size(self) -> int:
-        return self.values.nbytes + self.maturity.nbytes + self.ids.memory_usage()
+        return self.values.nbytes + self.maturity.nbytes + len(self.ids) * _INDEX_BYTES
+
+    @property
+    def points(self) -> int:
+        return int(np.count_nonzero(self.maturity))
 
     def make_rows(self, ids: "pd.Index[str]") -> NDArray[np.intp]:
         """This returns the row of each instance, and adds a row for any that has none."""
@@ -63,14 +70,17 @@ class TileCache:
         self._load = load
         self._lock = threading.Lock()
         self._tiles: OrderedDict[TileKey, Tile] = OrderedDict()
+        self.bytes = 0
+        self.points = 0
+        """Both are kept up as tiles change, so that reading them takes no lock."""
 
     def read(self, block: Block, as_of: datetime) -> tuple[Values, Mask]:
         """This returns a copy of the points, and which are missing or may since have had late data."""
         values = np.full((len(block.ids), len(block.stamps)), np.nan)
         maturity = np.zeros(values.shape, np.uint8)
-        with self._lock:
-            for key, inside, outside in _overlaps(block):
-                if tile := self._use(key, as_of):
+        for key, inside, outside in _overlaps(block):
+            with self._using(key, as_of) as tile:
+                if tile:
                     rows = tile.ids.get_indexer(block.row_keys)
                     held = rows >= 0
                     values[held, outside] = tile.values[rows[held], inside]
@@ -84,26 +94,31 @@ class TileCache:
 
     def write(self, block: Block, values: Values, fresh: Mask, as_of: datetime) -> None:
         maturity = _maturity(block, as_of) * fresh
-        with self._lock:
-            for key, inside, outside in _overlaps(block):
-                if not len(touched := rows_with(fresh[:, outside])):
-                    continue
-                tile = self._tiles[key] = self._use(key, as_of) or Tile(last_used=as_of)
+        for key, inside, outside in _overlaps(block):
+            if not len(touched := rows_with(fresh[:, outside])):
+                continue
+            with self._using(key, as_of) as held:
+                tile = held or self._add(key, Tile(last_used=as_of))
+                size = tile.size
                 cells = tile.make_rows(block.row_keys[touched]), inside
+                before = tile.maturity[cells]
                 # A slow reader of an older snapshot must not undo a newer read.
-                newer = maturity[touched, outside] > tile.maturity[cells]
+                newer = maturity[touched, outside] > before
                 tile.values[cells] = np.where(newer, values[touched, outside], tile.values[cells])
-                tile.maturity[cells] = np.where(newer, maturity[touched, outside], tile.maturity[cells])
+                tile.maturity[cells] = np.where(newer, maturity[touched, outside], before)
                 tile.unsaved = True
+                self.bytes += tile.size - size
+                self.points += int(np.count_nonzero(newer & (before == 0)))
         self.evict(as_of)
 
     def evict(self, as_of: datetime) -> None:
         with self._lock:
-            size = sum(tile.size for tile in self._tiles.values())
-            for key, tile in list(self._tiles.items()):
-                if size <= self._limit and as_of - tile.last_used <= _IDLE:
+            while tile := next(iter(self._tiles.values()), None):
+                if self.bytes <= self._limit and as_of - tile.last_used <= _IDLE:
                     break
-                size -= self._tiles.pop(key).size
+                self._tiles.popitem(last=False)
+                self.bytes -= tile.size
+                self.points -= tile.points
 
     def save_changed(self, save: Callable[[TileKey, Tile], None]) -> None:
         """`save` gets a copy of each unsaved tile. One that fails stays unsaved, and holds up no other."""
@@ -124,16 +139,20 @@ class TileCache:
         with self._lock:
             return list(self._tiles)
 
-    def size(self) -> tuple[int, int]:
-        """This returns the bytes and the points that are held."""
+    @contextmanager
+    def _using(self, key: TileKey, as_of: datetime) -> Iterator[Tile | None]:
+        """The lock is held for the block, but not while the tile is read from disk."""
+        loaded = None if key in self._tiles else self._load(key)
         with self._lock:
-            tiles = self._tiles.values()
-            return sum(t.size for t in tiles), sum(int(np.count_nonzero(t.maturity)) for t in tiles)
+            if tile := self._tiles.get(key) or (loaded and self._add(key, loaded)):
+                tile.last_used = as_of
+                self._tiles.move_to_end(key)
+            yield tile
 
-    def _use(self, key: TileKey, as_of: datetime) -> Tile | None:
-        if tile := self._tiles.get(key) or self._load(key):
-            self._tiles[key], tile.last_used = tile, as_of
-            self._tiles.move_to_end(key)
+    def _add(self, key: TileKey, tile: Tile) -> Tile:
+        self._tiles[key] = tile
+        self.bytes += tile.size
+        self.points += tile.points
         return tile
 
 

@@ -18,7 +18,7 @@ from ocimon.catalog.metric import LIVE_METRICS, SAMPLES_A_MINUTE
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _
 from ocimon.core.settings import Settings
-from ocimon.core.threads import in_parallel, in_thread
+from ocimon.core.threads import Urgency, at_urgency, in_parallel, in_thread
 from ocimon.core.times import (
     DAY,
     LATE,
@@ -138,7 +138,7 @@ class MetricsLayer:
 
     def refresh(self) -> None:
         """A refresh reads the newest CPU and memory, at most once a minute. A failure is kept in `status`."""
-        with self._refreshing:
+        with self._refreshing, at_urgency(Urgency.REFRESH):
             self._forget_the_future()
             as_of = floor(self.clock(), MINUTE)
             if as_of == self._attempted:
@@ -155,10 +155,8 @@ class MetricsLayer:
             self._fetcher.cache.evict(as_of)
 
     def status(self) -> Status:
-        """Asking for it does not count as looking."""
-        cache_bytes, cache_points = self._fetcher.cache.size()
-        running = sum(instance.running for instance in self._tracker.fleet.instances.values())
-        steady = running * _POINTS_A_REFRESH * (30 * DAY // MINUTE)
+        """Asking for it does not count as looking, takes no lock and scans nothing."""
+        steady = self._tracker.fleet.running_count * _POINTS_A_REFRESH * (30 * DAY // MINUTE)
         # The first day is mostly loading history, which would not go on all month.
         to_a_month = 30 * DAY / max(DAY, self._elapsed())
         snapshot = self._last_good
@@ -166,8 +164,8 @@ class MetricsLayer:
             as_of=snapshot.as_of if snapshot else None,
             error=self._error,
             asleep=self._asleep,
-            cache_bytes=cache_bytes,
-            cache_points=cache_points,
+            cache_bytes=self._fetcher.cache.bytes,
+            cache_points=self._fetcher.cache.points,
             requests=self._spent["requests"],
             points=self._spent["points"],
             points_a_month=max(steady, int(self._spent["points"] * to_a_month)),

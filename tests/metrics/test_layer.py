@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from ocimon.catalog.metric import CPU
 from ocimon.core.errors import OcimonError
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, ceil, floor
+from ocimon.metrics.disk import DiskCache
 from ocimon.metrics.history import history
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.percentile import Cutoff, p95
@@ -292,6 +293,17 @@ def test_memory_stays_flat_over_many_refreshes(source, clock):
     assert max(sizes[30:]) <= max(sizes[:30])
 
 
+def test_the_status_counts_what_is_held_as_tiles_fill_and_go(source, clock):
+    layer = MetricsLayer(source, clock)
+    layer.snapshot()
+    assert layer.status().cache_points == 2 * 2 * 11
+    last_hour(layer)
+    assert layer.status().cache_points == 2 * (11 + 60)
+    clock.now += 3 * HOUR
+    layer.snapshot()
+    assert layer.status().cache_points == 2 * 2 * 11
+
+
 def test_instances_are_followed_as_they_appear_resize_and_go(source, clock):
     layer = MetricsLayer(source, clock)
     web, db = everyone(layer.snapshot())
@@ -323,6 +335,17 @@ class TestRestart:
         assert len(layer.peek().fleet.instances) == 2
         pd.testing.assert_frame_equal(last_hour(layer).frame, saved)
         assert not source.requests
+
+    def test_a_slow_disk_holds_up_nobody_else(self, saved, source, clock, tmp_path, monkeypatch):
+        layer, reading, release = MetricsLayer(source, clock, tmp_path), threading.Event(), threading.Event()
+        snapshot = layer.snapshot()
+        monkeypatch.setattr(DiskCache, "load_tile", lambda *_: reading.set() or (release.wait(60) and None))
+        with ThreadPoolExecutor(1) as pool:
+            slow = pool.submit(last_hour, layer)
+            assert reading.wait(30)
+            assert list(latest(snapshot, CPU, everyone(snapshot)).values) == [40, 60]
+            assert not slow.done()
+            release.set()
 
     def test_files_are_private(self, saved, tmp_path):
         paths = list(tmp_path.rglob("*"))

@@ -1,6 +1,5 @@
 """Every call to OCI goes through here, to be signed, paced, retried, paged and explained if it fails."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,10 +17,10 @@ from pyrate_limiter import Limiter, Rate
 from ocimon.core.i18n import N_, _, sentences
 from ocimon.core.network.faults import remedy_for_silence
 from ocimon.core.network.route import Misconfigured, NetworkError
-from ocimon.core.threads import in_parallel
+from ocimon.core.threads import Gate, in_parallel
 from ocimon.core.times import MINUTE, Clock, is_recent, utc_now
 from ocimon.sources.oci.credentials import Credentials, SignInFailed, excerpt
-from ocimon.sources.oci.policy import LIST_REGIONS, Operation, policy_remedy
+from ocimon.sources.oci.policy import LIST_ALARMS, LIST_REGIONS, SUMMARIZE, Operation, policy_remedy
 from ocimon.sources.oci.principals import Signer
 from ocimon.sources.oci.settings import OciSettings
 from ocimon.sources.oci.transport import NoAnswer, Timeouts, Transport
@@ -39,7 +38,9 @@ ATTEMPTS = 6
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
 """Code raises these when it reads JSON of the wrong shape."""
 _PAGE_SIZE = 1000
-_THREADS = 8
+WORKERS = 8
+"""A host gets this many calls at once, and so as many connections, however many threads ask."""
+_THREADS = 16
 _TRY_LATER = N_("If it lasts, check the network, any proxy, and https://ocistatus.oraclecloud.com.")
 _TRY_LONGER = N_("If it lasts, check the network and any proxy. On a slow link, raise OCIMON_OCI_TIMEOUT.")
 
@@ -71,12 +72,12 @@ class Outage:
 
 
 @cache
-def _rate_limiter(per_second: float) -> Callable[[], None]:
+def _rate_limiter(budget: str | None, per_second: float) -> Callable[[], None]:
     """This returns a function that waits for a slot. Slots are evenly spaced among all connections."""
-    limiter, queue = Limiter(Rate(1, round(1000 / per_second)), buffer_ms=0), threading.Lock()
+    limiter, queue = Limiter(Rate(1, round(1000 / per_second)), buffer_ms=0), Gate(1, 1, 1)
 
     def wait() -> None:
-        with queue:  # Left to itself, the limiter lets a late caller overtake.
+        with queue.entered():  # Left to itself, the limiter lets a late caller overtake.
             limiter.try_acquire("oci")
 
     return wait
@@ -114,8 +115,11 @@ class Connection:
         """This compartment is watched, with all that are below it."""
         self.skew: timedelta | None = None
         """This machine's clock was this far ahead of OCI's at the last reply."""
-        self._wait_for_slot = _rate_limiter(settings.rate)
-        self._thread = threading.local()
+        self._limiters = {
+            op.budget: _rate_limiter(op.budget, settings.rate) for op in (SUMMARIZE, LIST_ALARMS)
+        }
+        self._hosts: dict[tuple[str, str], Gate] = {}
+        self._idle_clients: dict[tuple[str, str], list[Any]] = {}
         self._answered: dict[tuple[str, Operation], float] = {}
         """Each operation last answered in each region at this time, by the monotonic clock."""
         self._outages: dict[tuple[str, Operation], Outage] = {}
@@ -139,6 +143,14 @@ class Connection:
 
     def call(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Any:
         """This makes one call, with retries. The SDK's response holds plain JSON, or the bytes of it."""
+        host = self._hosts.setdefault((region, operation.service), Gate(WORKERS, WORKERS - 2, WORKERS // 2))
+        # A call keeps its place while it backs off, so a host that throttles is asked less.
+        with host.entered():
+            return self._with_retries(operation, region, arguments, options)
+
+    def _with_retries(
+        self, operation: Operation, region: str, arguments: tuple[Any, ...], options: Json
+    ) -> Any:
         # One failing operation, such as a list of suppressions, says nothing of its service's others.
         key, began = (region, operation), time.monotonic()
         outages = self._outages.copy()
@@ -181,11 +193,12 @@ class Connection:
         service = _("OCI's {service} service in {region}", service=operation.service, region=region)
         try:
             signer = self.credentials.signer()
-            client = self._client(operation, region, signer)
-            client.base_client.signer = partial(self.credentials.sign, signer)
-            client.base_client.timeout = timeouts
-            self._wait_for_slot()
-            response = attrgetter(operation.method)(client)(*arguments, **options)
+            with self._borrowed_client(operation, region, signer) as client:
+                client.base_client.signer = partial(self.credentials.sign, signer)
+                client.base_client.timeout = timeouts
+                if wait_for_slot := self._limiters.get(operation.budget):
+                    wait_for_slot()
+                response = attrgetter(operation.method)(client)(*arguments, **options)
         except oci.exceptions.ServiceError as error:
             self._note_time(error.headers)
             if error.status == 401:
@@ -213,22 +226,32 @@ class Connection:
         self._note_time(response.headers)
         return response
 
+    @contextmanager
+    def _borrowed_client(self, operation: Operation, region: str, signer: Signer) -> Iterator[Any]:
+        """A client serves one call at a time, as the SDK promises nothing about sharing it."""
+        idle = self._idle_clients.setdefault((region, operation.client), [])
+        try:
+            client = idle.pop()
+        except IndexError:
+            client = self._client(operation, region, signer)
+        try:
+            yield client
+        finally:
+            idle.append(client)
+
     def _client(self, operation: Operation, region: str, signer: Signer) -> Any:
-        """Each thread has its own clients, as the SDK promises nothing about sharing them."""
-        clients = vars(self._thread)
-        if (key := f"{operation.client} {region}") not in clients:
-            url = self.credentials.options.endpoint
-            clients[key] = attrgetter(operation.client)(oci)(
-                {**self.credentials.identifiers, "region": region},
-                signer=signer,
-                service_endpoint=url and url.format(region=region, service=operation.service),
-                skip_deserialization=True,
-                retry_strategy=oci.retry.NoneRetryStrategy(),
-                # The default breaker is shared by the process: one region's faults would cut off the rest.
-                circuit_breaker_strategy=oci.circuit_breaker.NoCircuitBreakerStrategy(),
-            )
-            self._transport.mount_on(clients[key].base_client.session)
-        return clients[key]
+        url = self.credentials.options.endpoint
+        client = attrgetter(operation.client)(oci)(
+            {**self.credentials.identifiers, "region": region},
+            signer=signer,
+            service_endpoint=url and url.format(region=region, service=operation.service),
+            skip_deserialization=True,
+            retry_strategy=oci.retry.NoneRetryStrategy(),
+            # The default breaker is shared by the process: one region's faults would cut off the rest.
+            circuit_breaker_strategy=oci.circuit_breaker.NoCircuitBreakerStrategy(),
+        )
+        self._transport.mount_on(client.base_client.session)
+        return client
 
     def _note_time(self, headers: Any) -> None:
         with suppress(TypeError, ValueError):

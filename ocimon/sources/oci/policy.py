@@ -15,6 +15,11 @@ class Operation:
     method: str
     grant: str
 
+    @property
+    def budget(self) -> str | None:
+        """A tenancy has one rate limit for metric queries and one for alarm calls. No other is published."""
+        return self.grant if self.service == "telemetry" else None
+
 
 _MONITORING = ("monitoring.MonitoringClient", "telemetry")
 _IDENTITY = ("identity.IdentityClient", "identity")

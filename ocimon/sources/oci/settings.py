@@ -57,7 +57,7 @@ class OciSettings(Settings):
     )
     rate: Annotated[float, Field(ge=0.1, le=1000)] = _setting(
         "OCIMON_OCI_RATE",
-        "Requests a second to OCI. A tenancy has 10 metric queries a second for all its clients.",
+        "Metric queries a second, and alarm calls a second. A tenancy has 10 of each for all its clients.",
         8,
     )
     timeout: Annotated[float, Field(gt=0, le=600)] = _setting(

@@ -5,8 +5,9 @@ from contextlib import suppress
 import pytest
 
 from ocimon.catalog.metric import CPU
+from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window, floor
-from ocimon.sources.oci.connection import ATTEMPTS, PAUSE, Connection, TransientError
+from ocimon.sources.oci.connection import ATTEMPTS, PAUSE, WORKERS, Connection, TransientError
 from ocimon.sources.oci.credentials import Credentials
 from ocimon.sources.oci.policy import LIST_INSTANCES, SUMMARIZE
 from ocimon.sources.oci.settings import OciSettings
@@ -126,11 +127,19 @@ def test_one_budget_holds_across_regions_threads_and_sources(tenancy, cpu):
     assert oci.counts()["throttled"] == 0
 
 
-def test_inventory_is_paced_too(tenancy):
-    oci = tenancy(empty_compartments=list("abcdefghi"))
-    oci.source(OCIMON_OCI_RATE=20).inventory()
-    # Twelve calls. A slow machine can only spread them further.
-    assert oci.calls[-1].arrived - oci.calls[0].arrived > 9 / 20
+def test_listing_is_bounded_by_workers_and_not_by_monitoring_s_rate(tenancy):
+    oci = tenancy(empty_compartments=[f"c{n}" for n in range(40)], latency=0.02)
+    oci.source(OCIMON_OCI_RATE=0.1).inventory()  # At that rate, this would take seven minutes.
+    assert oci.counts()["list_instances"] == 41
+    assert oci.counts()["connections"] <= WORKERS
+
+
+def test_nested_pools_share_the_workers_and_their_connections(tenancy, cpu):
+    oci = tenancy(Vm("a", 7), latency=0.02)
+    source = oci.source()
+    in_parallel(lambda _: in_parallel(lambda _: cpu(source), range(8), 8), range(6), 6)
+    assert len(oci.queries) == 48
+    assert oci.counts()["connections"] <= WORKERS
 
 
 def test_concurrent_readers_each_get_their_own_reply(tenancy, cpu):
