@@ -1,15 +1,17 @@
 """This module makes one SummarizeMetricsData call, and decodes the streams of its reply."""
 
-import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import MINUTE, Window, short_duration
-from ocimon.sources.oci.connection import Connection, Json
+from ocimon.sources.oci.connection import Connection
 from ocimon.sources.oci.policy import SUMMARIZE
 from ocimon.sources.protocol import MAX_POINTS, MAX_STREAMS, Refused, SourceError, mql_interval
 
@@ -33,6 +35,35 @@ class MqlQuery:
     compartment_id: str
     subtree: bool = False
     resource_group: str | None = None
+
+
+class MetricStream(NamedTuple):
+    """A stream of a reply has a column and a value for each point."""
+
+    compartment_id: str
+    dimensions: dict[str, str]
+    columns: NDArray[np.intp]
+    """Column 0 is the window's first bucket. Columns may lie outside the window."""
+    values: NDArray[np.float64]
+    last: int
+    """This is the highest of the columns, and negative if none is in the window or after it."""
+
+
+class _SentPoint(msgspec.Struct, gc=False):
+    timestamp: str
+    value: float | None
+
+
+class _SentStream(msgspec.Struct, gc=False, rename="camel"):
+    aggregated_datapoints: msgspec.Raw
+    """Points are decoded a stream at a time, as a whole reply of small objects takes far more memory."""
+    compartment_id: str | None = None
+    dimensions: dict[str, Any] | None = None
+
+
+# The points are laxly typed because JSON has no number for NaN, which may thus come as text.
+_decode_points = msgspec.json.Decoder(list[_SentPoint] | None, strict=False).decode
+_decode_streams = msgspec.json.Decoder(list[_SentStream]).decode
 
 
 def send(connection: Connection, query: MqlQuery) -> bytes:
@@ -63,11 +94,8 @@ def send(connection: Connection, query: MqlQuery) -> bytes:
     return bytes(response.data)
 
 
-def decode(content: bytes, query: MqlQuery) -> list[Json]:
-    """Each stream has its points as the arrays `columns` and `values`.
-
-    Column 0 is the window's first bucket. Columns may lie outside the window.
-    """
+def decode(content: bytes, query: MqlQuery) -> list[MetricStream]:
+    """JSON of another shape raises ValueError."""
 
     @cache
     def column(stamp: str) -> int:
@@ -76,18 +104,18 @@ def decode(content: bytes, query: MqlQuery) -> list[Json]:
             raise SourceError(_(_OFF_THE_GRID, stamp=stamp, step=short_duration(query.step)))
         return steps - 1
 
-    def packed(item: Json) -> Json:
-        """Each stream is packed as it is decoded: a whole reply of small dicts would take far more memory."""
-        if "aggregatedDatapoints" in item:
-            points = item.pop("aggregatedDatapoints") or ()
-            item["columns"] = np.array([column(point["timestamp"]) for point in points], dtype=int)
-            item["values"] = np.array([point["value"] for point in points], dtype=float)
-        return item
-
-    streams = json.loads(content, object_hook=packed)
-    if not isinstance(streams, list):
-        raise TypeError(type(streams).__name__)
-    if _may_be_cut([len(stream["values"]) for stream in streams], query.window.length // query.step + 1):
+    streams = []
+    stamps: list[str] = []
+    columns, last = np.empty(0, np.intp), -1
+    for sent in _decode_streams(content):
+        points = _decode_points(sent.aggregated_datapoints) or ()
+        # Most streams have the stamps of the one before, and comparing is quicker than looking them up.
+        if (own := [point.timestamp for point in points]) != stamps:
+            stamps, columns = own, np.fromiter(map(column, own), np.intp, len(own))
+            last = int(columns.max(initial=-1))
+        values = np.array([point.value for point in points], float)
+        streams.append(MetricStream(sent.compartment_id or "", sent.dimensions or {}, columns, values, last))
+    if _may_be_cut([len(stream.values) for stream in streams], query.window.length // query.step + 1):
         raise Refused(_("OCI's reply reached its cap, and may be cut short."), _("Ask for less at once."))
     return streams
 

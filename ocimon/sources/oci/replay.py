@@ -164,9 +164,9 @@ class _Replay:
         )
         verdicts: defaultdict[Stream, Verdicts] = defaultdict(dict)
         for stream in (stream for query in queries for stream in decode(send(self.connection, query), query)):
-            if instance_of(dimensions := stream.get("dimensions") or {}):
-                points = verdicts[frozenset(dimensions.items())]
-                for column, value in zip(stream["columns"].tolist(), stream["values"].tolist(), strict=True):
+            if instance_of(stream.dimensions):
+                points = verdicts[frozenset(stream.dimensions.items())]
+                for column, value in zip(stream.columns.tolist(), stream.values.tolist(), strict=True):
                     minute = start + (column + 1) * MINUTE
                     if window.start < minute <= window.end and not isnan(value):
                         points[minute] = points.get(minute, False) or value != 0

@@ -10,8 +10,8 @@ import pandas as pd
 
 from ocimon.catalog.fleet import UNLISTED, Instance
 from ocimon.core.i18n import N_
-from ocimon.sources.oci.connection import Connection, Json, parsing
-from ocimon.sources.oci.queries import MqlQuery, decode, send
+from ocimon.sources.oci.connection import Connection, parsing
+from ocimon.sources.oci.queries import MetricStream, MqlQuery, decode, send
 from ocimon.sources.protocol import MAX_FILTER_VALUES, MetricReply, MetricRequest, Refused
 
 _filter_limits: WeakKeyDictionary[Connection, dict[bool, int]] = WeakKeyDictionary()
@@ -69,26 +69,23 @@ def _query(request: MetricRequest) -> MqlQuery:
 def parse_reply(content: bytes, request: MetricRequest) -> MetricReply:
     streams = decode(content, _query(request))
     # OCI ignores a filter on a dimension that a stream lacks, so apply it again here.
-    wanted = [
-        stream
-        for stream in streams
-        if (stream["columns"] >= 0).any() and (ocid := _ocid(stream, "resourceId")) and request.selects(ocid)
-    ]
+    named = ((_ocid(stream, "resourceId"), stream) for stream in streams if stream.last >= 0)
+    wanted = [(ocid, stream) for ocid, stream in named if ocid and request.selects(ocid)]
     # After a rename, the stream that has the present name comes last.
-    wanted.sort(key=lambda stream: stream["columns"][-1])
-    sightings = [_sighting(stream, request) for stream in wanted]
+    wanted.sort(key=lambda pair: pair[1].last)
+    sightings = [_sighting(ocid, stream, request) for ocid, stream in wanted]
     ids = pd.Index([seen.id for seen in sightings], dtype=object)
-    grid = _grid(wanted, request)
-    dropped = sum(len(stream["values"]) for stream in streams) - int(np.isfinite(grid).sum())
+    grid = _grid([stream for _, stream in wanted], request)
+    dropped = sum(len(stream.values) for stream in streams) - int(np.isfinite(grid).sum())
     return MetricReply(pd.DataFrame(grid, ids, copy=False), sightings, dropped)
 
 
-def _grid(streams: list[Json], request: MetricRequest) -> np.ndarray:
+def _grid(streams: list[MetricStream], request: MetricRequest) -> np.ndarray:
     grid = np.full((len(streams), request.buckets), np.nan)
     if streams:
-        rows = np.repeat(np.arange(len(streams)), [len(stream["values"]) for stream in streams])
-        columns = np.concatenate([stream["columns"] for stream in streams])
-        values = np.concatenate([stream["values"] for stream in streams])
+        rows = np.repeat(np.arange(len(streams)), [len(stream.values) for stream in streams])
+        columns = np.concatenate([stream.columns for stream in streams])
+        values = np.concatenate([stream.values for stream in streams])
         kept = (columns >= 0) & (columns < request.buckets) & np.isfinite(values)
         if request.aggregate == "rate":
             kept &= values >= 0  # A counter starts again when its machine does.
@@ -96,19 +93,19 @@ def _grid(streams: list[Json], request: MetricRequest) -> np.ndarray:
     return grid
 
 
-def _ocid(stream: Json, dimension: str) -> str:
+def _ocid(stream: MetricStream, dimension: str) -> str:
     """Some services send OCIDs in upper case; outside a pool, its dimension is `Default`."""
-    ocid = str((stream.get("dimensions") or {}).get(dimension) or "").lower()
+    ocid = str(stream.dimensions.get(dimension) or "").lower()
     return "" if ocid == "default" else ocid
 
 
-def _sighting(stream: Json, request: MetricRequest) -> Instance:
-    dimensions, ocid = stream["dimensions"], _ocid(stream, "resourceId")
+def _sighting(ocid: str, stream: MetricStream, request: MetricRequest) -> Instance:
+    dimensions = stream.dimensions
     return Instance(
         id=ocid,
         name=dimensions.get("resourceDisplayName") or ocid,
         region=request.region,
-        compartment_id=stream.get("compartmentId") or request.compartment_id,
+        compartment_id=stream.compartment_id or request.compartment_id,
         state=UNLISTED,
         shape=dimensions.get("shape") or "",
         availability_domain=dimensions.get("availabilityDomain") or "",

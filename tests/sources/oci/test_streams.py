@@ -130,7 +130,31 @@ def test_odd_streams_are_tolerated(request_for):
     np.testing.assert_array_equal(reply.values, [[np.nan, 4, np.nan]])
 
 
-@pytest.mark.parametrize("body", [{}, {"items": []}, ["text"], [{"name": "CpuUtilization"}]])
+def test_each_stream_keeps_its_own_stamps(request_for):
+    minutes = {"a": {30: 1, 31: 2}, "b": {31: 3, 32: 4}, "c": {}, "d": {31: "NaN", 32: 5}}
+    streams = [
+        {
+            "dimensions": {"resourceId": name},
+            "aggregatedDatapoints": [
+                {"timestamp": f"2026-06-17T05:{m}:00Z", "value": v} for m, v in own.items()
+            ],
+        }
+        for name, own in minutes.items()
+    ]
+    values = parse_reply(json.dumps(streams), request_for()).values
+    assert list(values.index) == ["a", "b", "d"]
+    np.testing.assert_array_equal(values, [[1, 2, np.nan], [np.nan, 3, 4], [np.nan, np.nan, 5]])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *({}, {"items": []}, ["text"], [{"name": "CpuUtilization"}]),
+        [{"aggregatedDatapoints": [{"timestamp": "2026-06-17T05:31:00Z"}]}],
+        [{"aggregatedDatapoints": [{"timestamp": "2026-06-17T05:31:00Z", "value": "high"}]}],
+        [{"aggregatedDatapoints": [{"timestamp": "noon", "value": 1}]}],
+    ],
+)
 def test_json_of_another_shape_is_an_error_and_not_an_empty_fleet(tenancy, request_for, body):
     oci = tenancy()
     oci.summarize = lambda call: body
