@@ -21,9 +21,13 @@ _POINTS = MAX_POINTS * 98 // 100
 _ALL_ENDINGS = 500
 # Each costs a few requests, and only its past could matter.
 _EMPTY_SURVEYED = 30
+_STREAMS_A_REQUEST = 1_000
+"""One more request is worth making if it saves decoding the dimensions of this many streams."""
 
 _Target = tuple[str, str, bool]
 """A request goes to a region and a compartment, with or without its subtree."""
+_Filter = tuple[tuple[str, ...], int]
+"""The patterns of a filter come with the number of instances that they select."""
 
 
 def plan(block: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[str]) -> list[MetricRequest]:
@@ -93,7 +97,8 @@ def split(request: MetricRequest, fleet: Fleet) -> list[MetricRequest]:
         return _by_time(request, ceil(request.buckets / 2))
     if len(ids) < _ALL_ENDINGS or patterns:
         return []
-    return [replace(request, resource_ids=part) for part, _ in _by_ending(ids, len(ids) * 2 // 3)]
+    most = len(ids) * 2 // 3
+    return [replace(request, resource_ids=part) for part, _ in _dealt(_endings(ids, most), most)]
 
 
 def _runs(missing: Mask) -> Iterator[tuple[int, int]]:
@@ -112,34 +117,45 @@ def _runs(missing: Mask) -> Iterator[tuple[int, int]]:
 
 def _filtered(request: MetricRequest, ids: Sequence[str]) -> list[MetricRequest]:
     batches = (tuple(ids[at : at + MAX_FILTER_VALUES]) for at in range(0, len(ids), MAX_FILTER_VALUES))
-    return [part for batch in batches for part in _fit(replace(request, resource_ids=batch), len(batch))]
+    return [
+        part for each in batches for part in _by_time(replace(request, resource_ids=each), _room(len(each)))
+    ]
 
 
 def _unfiltered(request: MetricRequest, ids: Sequence[str]) -> list[MetricRequest]:
     if len(ids) <= _STREAMS:
-        return _fit(request, len(ids))
-    slices = max(1, request.buckets * _STREAMS // _POINTS)
-    capacity = min(_STREAMS, _POINTS // (ceil(request.buckets / slices) + 1) - 1)
+        return _by_time(request, _room(len(ids)))
+    # Each slice of time sends every stream's dimensions again, while small filters leave replies part empty.
+    endings, options = _endings(ids, _STREAMS), []
+    for slices in range(1, max(1, request.buckets * _STREAMS // _POINTS) + 1):
+        capacity = min(_STREAMS, _POINTS // (ceil(request.buckets / slices) + 1) - 1)
+        options.append(list(_dealt(endings, capacity)))
+
+    def cost(filters: list[_Filter]) -> int:
+        return sum(ceil(request.buckets / _room(n)) * (n + _STREAMS_A_REQUEST) for _, n in filters)
+
     return [
         part
-        for patterns, streams in _by_ending(ids, capacity)
-        for part in _fit(replace(request, resource_ids=patterns), streams)
+        for patterns, streams in min(options, key=cost)
+        for part in _by_time(replace(request, resource_ids=patterns), _room(streams))
     ]
 
 
-def _by_ending(ids: Sequence[str], capacity: int) -> Iterator[tuple[tuple[str, ...], int]]:
-    """Instances are dealt into filters by how their OCIDs end. Each filter comes with its count.
+def _endings(ids: Sequence[str], capacity: int) -> Counter[str]:
+    """OCIDs are counted by the shortest endings of which a filter of this capacity can take several.
 
     Unlike a shape or a fault domain, an OCID never changes, and its end is evenly spread.
     """
-    for length in count(1):
-        endings = Counter(ocid[-length:] for ocid in ids)
-        if max(endings.values()) <= max(1, capacity // 4):
-            break
+    by_length = (Counter(ocid[-length:] for ocid in ids) for length in count(1))
+    return next(endings for endings in by_length if max(endings.values()) <= max(1, capacity // 4))
+
+
+def _dealt(endings: Counter[str], capacity: int) -> Iterator[_Filter]:
+    """The endings are dealt into filters. One that alone is over the capacity gets a filter to itself."""
     patterns: list[str] = []
     streams = 0
     for ending, size in sorted(endings.items()):
-        if streams + size > capacity or len(patterns) == MAX_FILTER_VALUES:
+        if patterns and (streams + size > capacity or len(patterns) == MAX_FILTER_VALUES):
             yield tuple(patterns), streams
             patterns, streams = [], 0
         patterns.append(f"*{ending}")
@@ -147,11 +163,12 @@ def _by_ending(ids: Sequence[str], capacity: int) -> Iterator[tuple[tuple[str, .
     yield tuple(patterns), streams
 
 
-def _fit(request: MetricRequest, streams: int) -> list[MetricRequest]:
+def _room(streams: int) -> int:
+    """One reply can hold this many buckets of so many streams."""
     # One stream to spare, because a reply that comes closer to the cap may have been cut short.
     stamps = _POINTS // (streams + 1)
     # Each stream also has a point stamped with the window's start.
-    return _by_time(request, stamps - 1)
+    return stamps - 1
 
 
 def _by_time(request: MetricRequest, buckets: int) -> list[MetricRequest]:
