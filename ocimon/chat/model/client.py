@@ -1,6 +1,7 @@
 """This module sends requests to the model server, through the OpenAI SDK."""
 
 import asyncio
+import json
 import re
 import time
 from dataclasses import replace
@@ -19,8 +20,10 @@ from ocimon.chat.model.messages import (
     ModelError,
     ModelReply,
     ModelRequest,
-    blocked,
     compact,
+    failure_of,
+    filters_fired,
+    mended,
 )
 from ocimon.chat.model.profiles import Profile
 from ocimon.chat.model.providers import Provider
@@ -38,17 +41,7 @@ from ocimon.core.network.faults import (
 
 _TIMEOUT, _SMALL_MODEL_TIMEOUT = 45, 180
 _PLAIN_HEADERS = {"host", "accept", "connection", "content-length", "content-type", "user-agent"}
-_DISPENSABLE = (
-    "chat_template_kwargs",
-    "include",
-    "max_completion_tokens",
-    "max_output_tokens",
-    "max_tokens",
-    "reasoning",
-    "stream_options",
-    "temperature",
-    "tool_choice",
-)
+_ESSENTIAL = {"model", "stream", "store", "messages", "input", "tools", "response_format", "text"}
 _LONGEST_QUOTE = 300
 _LONGEST_RECORD = 20_000
 _CREDENTIALS = re.compile(r"(?i)key|token|credential|authenticat|authoriz|permission|principal")
@@ -97,7 +90,7 @@ class ModelClient:
             body, began, reply = self._body(request), time.monotonic(), ModelReply()
             try:
                 reply = await_unless_stopped(self._post(body, timeout), stop)
-                reply = replace(reply, failure=self._redacted(reply.failure), request_size=request.size)
+                reply = replace(reply, calls=list(mended(reply.calls)), request_size=request.size)
                 self._check(request, reply)
             except ModelError as error:
                 reply = replace(reply, failure=str(error))
@@ -136,9 +129,9 @@ class ModelClient:
         body = {"model": self.provider.model, "stream": True, **self._api.body(request, profile)}
         if request.small or profile.needs_temperature:
             body["temperature"] = 0
-        if request.must_call and profile.can_require_call:
+        if request.must_call:
             body["tool_choice"] = "required"
-        return {option: value for option, value in body.items() if option not in profile.refused_options}
+        return {option: value for option, value in body.items() if option not in profile.omitted_options}
 
     async def _authorise(self, request: httpx2.Request) -> None:
         """This signs a request, less the headers meant for OpenAI that the SDK adds for any server."""
@@ -152,14 +145,13 @@ class ModelClient:
         try:
             request.headers.update(await asyncio.to_thread(self.provider.sign, *parts))
         except OcimonError as error:
-            raise _NoIdentity(error.cause, error.remedy) from error
+            raise limits.Fatal(error.cause, error.remedy) from error
         self._key = request.headers.get("authorization", "").removeprefix("Bearer ")
 
     def _redacted(self, message: str) -> str:
         """This takes any key out of a server's words. A short key is a placeholder, such as "ollama"."""
         safe = message.replace(self._key, "…") if len(self._key) > 8 else message
-        safe = re.sub(r"\bsk-\S+", "…", safe)[:_LONGEST_QUOTE]
-        return message if safe == message else safe  # The original can still be translated.
+        return re.sub(r"\bsk-\S+", "…", safe)[:_LONGEST_QUOTE]
 
     async def _post(self, body: Json, timeout: float) -> ModelReply:
         try:
@@ -174,12 +166,13 @@ class ModelClient:
                     )
                 async with stream:
                     if "text/event-stream" in stream.response.headers.get("content-type", ""):
-                        return self._api.reply([chunk async for chunk in stream])  # type: ignore[no-any-return]
-                    await stream.response.aread()
-                    whole = stream.response.json()
-            if whole.get("error"):
-                raise openai.APIError("", stream.response.request, body=whole["error"])
-            return self._api.reply([whole])  # type: ignore[no-any-return]
+                        chunks = [chunk async for chunk in stream]
+                    else:
+                        chunks = [json.loads(await stream.response.aread())]
+            for chunk in chunks:
+                if reported := _error_in(chunk):
+                    raise openai.APIError("", stream.response.request, body=reported)
+            return self._api.reply(chunks)  # type: ignore[no-any-return]
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
             # The SDK validates nothing, so this is where a sign-in page or a stray payload shows.
             cause = _("What came from {place} is not a model's reply.", place=self.provider.place)
@@ -204,7 +197,7 @@ class ModelClient:
         details = f"{error.code} {error.type} {message}"
         values = {"place": place, "status": status, "reason": message, "model": self.provider.model}
         if error.code == "content_filter":
-            return ModelError(blocked("question", error.body))
+            return ModelError(_blocked(error))
         if status not in (401, 403, 429) and _OVERFLOW.search(details):
             return context.overflow(request, _("The request does not fit the model's context."))
         if request.tools and _CANNOT_CALL.search(message) and "reasoning_effort" not in message:
@@ -237,10 +230,6 @@ class ModelClient:
         return ModelError(_("The model failed on {place}: {reason}", **values))
 
 
-class _NoIdentity(ModelError, openai.OpenAIError):
-    """A request could not be signed. As one of the SDK's errors, it is not retried as a lost connection."""
-
-
 def _taught(profile: Profile, error: openai.APIError, body: Json) -> Profile:
     """This is the profile as a refusal corrects it. No correction is ever undone, so retries end."""
     complaint = f"{error.param} {_message(error)}"
@@ -251,11 +240,25 @@ def _taught(profile: Profile, error: openai.APIError, body: Json) -> Profile:
         return replace(profile, takes_thinking_back=False)
     if error.param in ("input", "messages") or _CANNOT_CALL.search(complaint):
         return profile
-    named = {key for key in _DISPENSABLE if key in body and re.search(rf"\b{key}(\b|_effort)", complaint)}
+    named = {key for key in body.keys() - _ESSENTIAL if re.search(rf"\b{key}(\b|_effort)", complaint)}
     effort = body.get("reasoning_effort") or body.get("reasoning", {}).get("effort")
     if effort == "none" and re.search(r"(?i)reasoning|effort|\bthink|'none'", complaint):
-        profile, named = replace(profile, takes_effort_none=False), named - {"reasoning"}
-    return replace(profile, refused_options=profile.refused_options | named)
+        profile, named = replace(profile, takes_effort_none=False), named - {"reasoning", "reasoning_effort"}
+    return replace(profile, omitted_options=profile.omitted_options | named)
+
+
+def _error_in(chunk: Json) -> Any:
+    """The SDK passes on an error that is an event of the Responses API, or the body of an HTTP 200."""
+    return chunk if chunk.get("type") == "error" else (chunk.get("response") or chunk).get("error")
+
+
+def _blocked(error: openai.APIError) -> str:
+    """A server that has begun to reply has accepted the question."""
+    if not isinstance(error, openai.APIStatusError):
+        return failure_of(error.body, filtered=True, refused=False, broken=False)
+    if names := filters_fired(error.body):
+        return _("The provider's content filter ({names}) blocked the question.", names=names)
+    return _("The provider's content filter blocked the question.")
 
 
 def _message(error: openai.APIError) -> str:

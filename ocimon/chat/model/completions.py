@@ -2,24 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Any
-from uuid import uuid4
 
-from ocimon.chat.model.limits import check_call_count, check_call_size
-from ocimon.chat.model.messages import (
-    BROKEN_OFF,
-    REFUSED,
-    ChatMessage,
-    Json,
-    ModelReply,
-    ModelRequest,
-    Step,
-    ToolCall,
-    blocked,
-    filters_fired,
-    tool_name,
-)
+from ocimon.chat.model.limits import check_call
+from ocimon.chat.model.messages import ChatMessage, Json, ModelReply, ModelRequest, Step, ToolCall, failure_of
 from ocimon.chat.model.profiles import Profile
-from ocimon.core.i18n import _
 
 PATH = "/chat/completions"
 THINKING_FIELDS = ("reasoning_content", "reasoning")
@@ -30,13 +16,14 @@ def body(request: ModelRequest, profile: Profile) -> Json:
     sent: Json = {
         "messages": [message for entry in request.transcript for message in _messages(entry, profile)],
         "stream_options": {"include_usage": True},
-        profile.limit_option: request.output_limit,
+        "max_tokens": request.output_limit,
+        "max_completion_tokens": request.output_limit,
     }
     if profile.may_store_chats:
         sent["store"] = False
     if profile.calls_need_effort_none or (request.small and profile.takes_effort_none):
         sent["reasoning_effort"] = "none"
-    if request.small and profile.takes_template_options:
+    if request.small:
         sent["chat_template_kwargs"] = {"enable_thinking": False}
     if request.tools:
         sent["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
@@ -72,13 +59,12 @@ def reply(chunks: Sequence[Json]) -> ModelReply:
     calls = _calls(deltas, whole=any("message" in choice for choice in choices))
     # Some gateways never send a finish reason, so calls whose arguments are complete count as an ending.
     ended = finishes or usage or (calls and all(call.given and call.arguments is not None for call in calls))
-    failure = ""
-    if "content_filter" in finishes or filters_fired(choices):
-        failure = blocked("answer", choices)
-    elif any(delta.get("refusal") for delta in deltas):
-        failure = _(REFUSED)
-    elif not ended or finishes & {"error", "abort"}:
-        failure = _(BROKEN_OFF)
+    failure = failure_of(
+        choices,
+        filtered="content_filter" in finishes,
+        refused=any(delta.get("refusal") for delta in deltas),
+        broken=not ended or bool(finishes & {"error", "abort"}),
+    )
     text = "".join(_text(delta.get("content")) for delta in deltas)
     cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
     return ModelReply(
@@ -108,30 +94,29 @@ def _thinking(deltas: Sequence[Json]) -> dict[str, str]:
 
 def _calls(deltas: Sequence[Json], whole: bool) -> list[ToolCall]:
     """Fragments are joined by index. Servers omit it, reuse it, repeat ids and names, or send no id."""
-    drafts: list[Json] = []
-    open_at: dict[int | None, Json] = {}
+    calls: list[ToolCall] = []
+    place_of: dict[int | None, int] = {}
     for delta in deltas:
         legacy = [{"function": delta["function_call"]}] if delta.get("function_call") else []
         for part in delta.get("tool_calls") or legacy:
-            function, index = part.get("function") or {}, part.get("index")
-            draft, name, piece = open_at.get(index), function.get("name"), function.get("arguments")
-            if whole or draft is None or (name and _begins_another_call(part.get("id"), draft)):
-                draft = open_at[index] = {"id": part.get("id"), "name": "", "given": "", "extra": {}}
-                drafts.append(draft)
-                check_call_count(drafts)
-            draft["name"] = tool_name(str(name)) if name else draft["name"]
-            draft["given"] = draft["given"] + piece if isinstance(piece, str) else piece or draft["given"]
-            check_call_size(draft["name"], draft["given"])
-            if part.get("extra_content"):
-                draft["extra"] = {"extra_content": part["extra_content"]}
-    ids = [draft["id"] for draft in drafts]
-    for draft in drafts:
-        if not draft["id"] or ids.count(draft["id"]) > 1:
-            draft["id"] = uuid4().hex[:9]
-    return [ToolCall(**draft) for draft in drafts]
+            index = part.get("index")
+            if whole or index not in place_of or _begins_another(part, calls[place_of[index]]):
+                place_of[index] = len(calls)
+                calls.append(ToolCall(part.get("id") or "", "", ""))
+            calls[place_of[index]] = _continued(calls[place_of[index]], part)
+    return calls
 
 
-def _begins_another_call(id_: str | None, draft: Json) -> bool:
-    if id_:
-        return bool(id_ != draft["id"])
-    return bool(draft["given"]) and ToolCall(**draft).arguments is not None
+def _begins_another(part: Json, call: ToolCall) -> bool:
+    if not (part.get("function") or {}).get("name"):
+        return False
+    return bool(part["id"] != call.id if part.get("id") else call.given and call.arguments is not None)
+
+
+def _continued(call: ToolCall, part: Json) -> ToolCall:
+    check_call(call)  # Joining and parsing a call of any length again and again would take quadratic time.
+    function = part.get("function") or {}
+    piece = function.get("arguments")
+    given = call.given + piece if piece and isinstance(piece, str) else piece or call.given
+    extra = {"extra_content": part["extra_content"]} if part.get("extra_content") else call.extra
+    return ToolCall(call.id, str(function.get("name") or call.name), given, extra)

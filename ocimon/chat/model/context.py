@@ -19,13 +19,10 @@ _STILL_FILLED = 0.75
 """A prompt that has lost whole messages is still at least this share of the longest one that fitted."""
 
 
-class ContextTooSmall(CannotCall):
-    """A request with functions does not fit the context. One without their definitions may."""
-
-
 def overflow(request: ModelRequest, cause: str) -> ModelError:
+    """A request that does not fit with the definitions of functions may fit without them."""
     remedy = _("Raise the context length on the server. On Ollama, set OLLAMA_CONTEXT_LENGTH=16384 or more.")
-    return (ContextTooSmall if request.tools else ModelError)(cause, remedy)
+    return (CannotCall if request.tools else ModelError)(cause, remedy)
 
 
 def check_prompt(profile: Profile, request: ModelRequest, reply: ModelReply) -> Profile:

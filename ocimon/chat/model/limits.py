@@ -1,23 +1,23 @@
 """This module bounds what a server may send. An honest reply stays well within each limit."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 
 import httpx2
 import openai
 
-from ocimon.chat.model.messages import ModelError, ModelReply, compact
+from ocimon.chat.model.messages import ModelError, ModelReply, ToolCall, compact
 from ocimon.core.i18n import _
 
 MAX_REPLY_MEGABYTES = 4
 """A stream wraps each token in some hundreds of bytes."""
 MAX_TEXT = 64_000
-MAX_ARGUMENTS = 16_000
+MAX_CALL_SIZE = 16_000
 MAX_CALLS = 32
 
 
-class TooLarge(ModelError, openai.OpenAIError):
-    """A reply passed a limit. As one of the SDK's errors, it is not retried as a lost connection."""
+class Fatal(ModelError, openai.OpenAIError):
+    """This error is raised inside the SDK, which would retry any but its own as a lost connection."""
 
 
 class _BoundedStream(httpx2.AsyncByteStream):
@@ -32,9 +32,7 @@ class _BoundedStream(httpx2.AsyncByteStream):
             async for part in parts:
                 size += len(part)
                 if size > MAX_REPLY_MEGABYTES * 2**20:
-                    raise TooLarge(
-                        _("The model's reply is larger than {limit} MB.", limit=MAX_REPLY_MEGABYTES)
-                    )
+                    raise Fatal(_("The model's reply is larger than {limit} MB.", limit=MAX_REPLY_MEGABYTES))
                 yield part
 
     async def aclose(self) -> None:
@@ -47,21 +45,17 @@ async def bound_body(response: httpx2.Response) -> None:
     response.headers.pop("content-encoding", None)
 
 
-def check_call_count(calls: Sequence[object]) -> None:
-    if len(calls) > MAX_CALLS:
-        raise TooLarge(_("The model made more than {limit} calls at once.", limit=MAX_CALLS))
-
-
-def check_call_size(*parts: object) -> None:
-    if sum(len(part if isinstance(part, str) else compact(part)) for part in parts) > MAX_ARGUMENTS:
-        raise TooLarge(
-            _("One of the model's calls is longer than {limit:,} characters.", limit=MAX_ARGUMENTS)
-        )
+def check_call(call: ToolCall) -> None:
+    arguments = call.given if isinstance(call.given, str) else compact(call.given)
+    if len(call.name) + len(arguments) > MAX_CALL_SIZE:
+        cause = _("One of the model's calls is longer than {limit:,} characters.", limit=MAX_CALL_SIZE)
+        raise ModelError(cause)
 
 
 def check_reply(reply: ModelReply) -> None:
-    check_call_count(reply.calls)
+    if len(reply.calls) > MAX_CALLS:
+        raise ModelError(_("The model made more than {limit} calls at once.", limit=MAX_CALLS))
     for call in reply.calls:
-        check_call_size(call.name, call.given)
+        check_call(call)
     if any(len(text) > MAX_TEXT for text in (reply.text, *reply.thinking.values())):
-        raise TooLarge(_("The model's reply is longer than {limit:,} characters.", limit=MAX_TEXT))
+        raise ModelError(_("The model's reply is longer than {limit:,} characters.", limit=MAX_TEXT))

@@ -3,27 +3,16 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
+from uuid import uuid4
 
 from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import N_, _, listed
+from ocimon.core.i18n import _, listed
 
 Json = dict[str, Any]
 
-REFUSED = N_("The model refused to answer.")
-BROKEN_OFF = N_("The model's reply broke off before its end.")
-_BLOCKED = {
-    "question": (
-        N_("The provider's content filter blocked the question."),
-        N_("The provider's content filter ({names}) blocked the question."),
-    ),
-    "answer": (
-        N_("The provider's content filter blocked the answer."),
-        N_("The provider's content filter ({names}) blocked the answer."),
-    ),
-}
 _CONTROL_TOKEN = re.compile(r"<[^<>]*+>?|\[[A-Z_]++\]")
 _NAMESPACE = re.compile(r"^(?:functions?|tools?|default_api)[.:/]|:\d++$")
 
@@ -33,7 +22,7 @@ class ModelError(OcimonError):
 
 
 class CannotCall(ModelError):
-    """The server or its model has no function calling."""
+    """The server or its model has no function calling, or no room in its context for the functions."""
 
 
 @dataclass(frozen=True)
@@ -122,35 +111,40 @@ class ModelRequest:
         return len("".join(texts).encode(errors="replace"))
 
 
-def tool_name(written: str) -> str:
-    """This is a function's name without the control tokens and the namespace that a server left on it."""
-    pieces = _CONTROL_TOKEN.split(written.rpartition("to=")[2])
-    name = next(filter(None, map(str.strip, pieces)), written)
-    return _NAMESPACE.sub("", name)
+def mended(calls: Sequence[ToolCall]) -> Iterator[ToolCall]:
+    """Each call gets an id of its own, and loses the control tokens and the namespace around its name."""
+    taken = set()
+    for call in calls:
+        pieces = _CONTROL_TOKEN.split(call.name.rpartition("to=")[2])
+        name = next(filter(None, map(str.strip, pieces)), call.name)
+        id_ = call.id if call.id and call.id not in taken else uuid4().hex[:9]
+        taken.add(id_)
+        yield replace(call, id=id_, name=_NAMESPACE.sub("", name))
 
 
 def compact(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def filters_fired(payload: Any) -> list[str]:
+def failure_of(payload: Any, *, filtered: bool, refused: bool, broken: bool) -> str:
+    """This says why nothing in a reply may be used, if that is so."""
+    if names := filters_fired(payload):
+        return _("The provider's content filter ({names}) blocked the answer.", names=names)
+    if filtered:
+        return _("The provider's content filter blocked the answer.")
+    if refused:
+        return _("The model refused to answer.")
+    return _("The model's reply broke off before its end.") if broken else ""
+
+
+def filters_fired(payload: Any) -> str:
     """This names the Azure content filters that blocked something, anywhere in a reply or an error."""
-    if isinstance(payload, list):
-        return [name for part in payload for name in filters_fired(part)]
-    if not isinstance(payload, dict):
+    return listed(dict.fromkeys(_fired("", payload)))
+
+
+def _fired(name: str, value: Any) -> list[str]:
+    if isinstance(value, list):
+        return [found for item in value for found in _fired(name, item)]
+    if not isinstance(value, dict):
         return []
-    fired = []
-    for name, value in payload.items():
-        verdicts = value if isinstance(value, list) else [value]
-        if any(isinstance(verdict, dict) and verdict.get("filtered") is True for verdict in verdicts):
-            fired.append(name)
-        else:
-            fired += filters_fired(value)
-    return fired
-
-
-def blocked(part: Literal["question", "answer"], payload: Any) -> str:
-    """This sentence says what a content filter blocked."""
-    plain, with_names = _BLOCKED[part]
-    names = listed(dict.fromkeys(filters_fired(payload)))
-    return _(with_names, names=names) if names else _(plain)
+    return [name] if value.get("filtered") is True else [f for item in value.items() for f in _fired(*item)]

@@ -27,8 +27,6 @@ class Profile:
 
     may_ignore_tools: bool = False
     """The server may accept functions and never show them to the model, which then answers in prose."""
-    can_require_call: bool = False
-    """The server honours `tool_choice="required"`."""
     may_cut_prompt: bool = False
     """The server may silently cut a prompt to fit its context, and only its count of tokens shows that."""
     counts_cached_tokens: bool = True
@@ -36,29 +34,24 @@ class Profile:
     longest_prompt: int = 0
     """The server has read a prompt of this many tokens."""
 
-    limit_option: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    """This option limits the length of a reply on Chat Completions."""
+    omitted_options: frozenset[str]
+    """These options of a request are not sent. One that the server refuses by name joins them."""
     may_store_chats: bool = False
     """The server may keep Chat Completions unless told not to. On Responses every server is told."""
     needs_temperature: bool = False
     """The server samples freely unless it is sent a temperature, so every request carries 0."""
     takes_effort_none: bool = True
     """A reasoning effort of `none` turns thinking off."""
-    takes_template_options: bool = False
-    """The server may hand `enable_thinking` to the model's chat template, as vLLM and llama.cpp do."""
     takes_thinking_back: bool = True
     """On Chat Completions the server accepts a model's thinking back, in the field in which it came."""
     calls_need_effort_none: bool = False
     """On Chat Completions the model takes functions only while it does not reason."""
-    refused_options: frozenset[str] = frozenset()
-    """The server has refused these options by name, so they are no longer sent."""
 
 
 _OPENAI = Profile(
     title="OpenAI",
     key_remedy=N_("Check OPENAI_API_KEY."),
-    can_require_call=True,
-    limit_option="max_completion_tokens",
+    omitted_options=frozenset({"max_tokens", "chat_template_kwargs"}),
     may_store_chats=True,
 )
 PROFILES: Mapping[Kind, Profile] = {
@@ -72,6 +65,7 @@ PROFILES: Mapping[Kind, Profile] = {
         title="OCI Generative AI",
         default_model="openai.gpt-oss-120b",
         key_remedy=N_("Check OCIMON_GENAI_API_KEY, or the identity's policy for Generative AI."),
+        omitted_options=frozenset({"max_completion_tokens", "tool_choice", "chat_template_kwargs"}),
         may_ignore_tools=True,
     ),
     "compatible": Profile(
@@ -80,6 +74,6 @@ PROFILES: Mapping[Kind, Profile] = {
         may_ignore_tools=True,
         may_cut_prompt=True,
         needs_temperature=True,
-        takes_template_options=True,
+        omitted_options=frozenset({"max_completion_tokens", "tool_choice"}),
     ),
 }

@@ -14,6 +14,7 @@ from ocimon.core.i18n import _, sentences
 from ocimon.core.network.faults import explain_error
 from ocimon.core.network.route import Network, from_environment
 from ocimon.core.settings import Settings
+from ocimon.sources.oci.settings import OciSettings
 
 Signer = Callable[[str, str, dict[str, str], bytes], dict[str, str]]
 """A Signer turns a request's method, URL, headers and body into the headers that authorise it."""
@@ -86,19 +87,6 @@ class ModelSettings(Settings):
     genai_compartment: str | None = Field(None, description="The OCID of the compartment to run it in.")
 
 
-def _usual_network() -> Network:
-    return Network("SSL_CERT_FILE", from_environment("SSL_CERT_FILE", "SSL_CERT_DIR"), carries_questions=True)
-
-
-def _oci_network() -> Network:
-    """Generative AI also takes the bundle and the proxy by which the rest of OCI is reached."""
-    from ocimon.sources.oci.config import read_options
-    from ocimon.sources.oci.settings import OciSettings
-
-    oci = read_options(OciSettings.load()).network
-    return replace(_usual_network(), extra_bundle=oci.bundle, proxy=oci.proxy)
-
-
 @dataclass(frozen=True)
 class Provider:
     kind: Kind
@@ -107,7 +95,6 @@ class Provider:
     api: Api
     sign: Signer = field(repr=False)
     headers: Mapping[str, str] = field(default_factory=dict)
-    network: Callable[[], Network] = field(default=_usual_network, repr=False)
     renew: Callable[[], None] | None = field(default=None, repr=False)
     """This makes the next request sign in afresh. A fixed key cannot be renewed."""
     policy: Callable[[], str] | None = field(default=None, repr=False)
@@ -121,6 +108,17 @@ class Provider:
     def place(self) -> str:
         host = urlsplit(self.url).netloc.rpartition("@")[2]
         return _("{provider} at {host}", provider=_title(self.kind), host=host)
+
+    def network(self) -> Network:
+        """Generative AI also takes the bundle and the proxy by which the rest of OCI is reached."""
+        bundle = from_environment("SSL_CERT_FILE", "SSL_CERT_DIR")
+        usual = Network("SSL_CERT_FILE", bundle, carries_questions=True)
+        if self.kind != "oci":
+            return usual
+        from ocimon.sources.oci.config import read_options
+
+        oci = read_options(OciSettings.load()).network
+        return replace(usual, extra_bundle=oci.bundle, proxy=oci.proxy)
 
 
 def _title(kind: Kind) -> str:
@@ -148,14 +146,12 @@ def _entra_tokens(scope: str) -> Callable[[], str]:
 
 def _oci_signer() -> Signer:
     from ocimon.sources.oci.credentials import Credentials
-    from ocimon.sources.oci.settings import OciSettings
 
     return Credentials(OciSettings.load()).signed_headers
 
 
 def _genai_policy(compartment: str | None, has_key: bool) -> str:
     from ocimon.sources.oci.credentials import policy_for
-    from ocimon.sources.oci.settings import OciSettings
 
     if not has_key:
         return policy_for(_GENAI_GRANTS, OciSettings.load(), compartment)
@@ -196,7 +192,6 @@ def choose_provider(
         settings.model_api or PROFILES[kind].default_api,
         sign,
         {name: value for name, value in headers.items() if value and is_oci},
-        _oci_network if is_oci else _usual_network,
         renew if not key and (is_oci or kind == "azure") else None,
         partial(_genai_policy, settings.genai_compartment, bool(key)) if is_oci else None,
     )

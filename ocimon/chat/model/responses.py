@@ -1,22 +1,9 @@
 """This module speaks the Responses API, without server-side storage."""
 
 from collections.abc import Iterator, Sequence
-from uuid import uuid4
 
-from ocimon.chat.model.messages import (
-    BROKEN_OFF,
-    REFUSED,
-    ChatMessage,
-    Json,
-    ModelReply,
-    ModelRequest,
-    Step,
-    ToolCall,
-    blocked,
-    tool_name,
-)
+from ocimon.chat.model.messages import ChatMessage, Json, ModelReply, ModelRequest, Step, ToolCall, failure_of
 from ocimon.chat.model.profiles import Profile
-from ocimon.core.i18n import _
 
 PATH = "/responses"
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
@@ -66,17 +53,12 @@ def reply(events: Sequence[Json]) -> ModelReply:
     items = [event["item"] for event in events if event.get("type") == "response.output_item.done"]
     items = items or final.get("output") or []
     parts = [part for item in items if item["type"] == "message" for part in item["content"]]
-    reason = (final.get("incomplete_details") or {}).get("reason")
-    error = final.get("error") or next((event for event in events if event.get("type") == "error"), None)
-    failure = ""
-    if reason == "content_filter" or (error and error.get("code") == "content_filter"):
-        failure = blocked("answer", events)
-    elif error:
-        failure = _("The model server failed: {reason}", reason=error.get("message"))
-    elif any(part["type"] == "refusal" for part in parts):
-        failure = _(REFUSED)
-    elif not final or final.get("status", "completed") not in ("completed", "incomplete"):
-        failure = _(BROKEN_OFF)
+    failure = failure_of(
+        events,
+        filtered=(final.get("incomplete_details") or {}).get("reason") == "content_filter",
+        refused=any(part["type"] == "refusal" for part in parts),
+        broken=not final or final.get("status", "completed") not in ("completed", "incomplete"),
+    )
     usage = final.get("usage") or {}
     return ModelReply(
         text="\n".join(part["text"] for part in parts if part["type"] == "output_text"),
@@ -91,5 +73,4 @@ def reply(events: Sequence[Json]) -> ModelReply:
 
 
 def _call(item: Json) -> ToolCall:
-    id_ = item.get("call_id") or uuid4().hex[:9]
-    return ToolCall(id_, tool_name(str(item["name"])), item.get("arguments"), {"id": item.get("id")})
+    return ToolCall(item.get("call_id", ""), str(item["name"]), item.get("arguments"), {"id": item.get("id")})

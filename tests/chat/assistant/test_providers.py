@@ -330,6 +330,24 @@ def test_a_call_is_required_only_where_that_is_honoured(provider_for, model, kin
 
 
 @pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("openai", {"max_completion_tokens", "store"}),
+        ("azure", {"max_completion_tokens", "store"}),
+        ("oci", {"max_tokens"}),
+        ("compatible", {"max_tokens", "chat_template_kwargs"}),
+    ],
+)
+def test_each_server_gets_its_own_options(provider_for, model, kind, options):
+    variables = {"OCIMON_PROVIDER": kind, "OPENAI_API_KEY": "its-own", "OCIMON_MODEL_API": "chat"}
+    model.will(says("Fine."))
+    client = ModelClient(provider_for(model.environment | variables))
+    client.send(ModelRequest([ChatMessage("user", "Hi")], small=True), [])
+    common = {"model", "messages", "stream", "stream_options", "temperature", "reasoning_effort"}
+    assert model.requests[0].body.keys() == common | options
+
+
+@pytest.mark.parametrize(
     ("variables", "line"),
     [
         ({}, "Allow group ocimon to {} in tenancy"),

@@ -116,6 +116,26 @@ def test_a_failure_inside_a_responses_stream(send, event):
         send(streams(event), api="responses")
 
 
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("context_length_exceeded", "does not fit the model's context"),
+        ("insufficient_quota", "out of quota"),
+        ("content_filter", "blocked the answer"),
+    ],
+)
+def test_a_failure_inside_a_stream_is_explained_as_any_other(send, code, words):
+    failed = {"status": "failed", "error": {"code": code, "message": "No."}}
+    with pytest.raises(ModelError, match=words):
+        send(streams({"type": "response.failed", "response": failed}), api="responses")
+
+
+def test_responses_calls_that_share_an_id_get_their_own(send):
+    output = [{"type": "function_call", "call_id": "c", "name": name, "arguments": "{}"} for name in "ab"]
+    reply = send(streams({"type": "response.completed", "response": {"output": output}}), api="responses")
+    assert len({call.id for call in reply.calls}) == 2
+
+
 @pytest.mark.parametrize("finish", ["tool_calls", "stop", None])
 @pytest.mark.parametrize(
     "parts",
@@ -129,6 +149,7 @@ def test_a_failure_inside_a_responses_stream(send, event):
             part(arguments="1}", index=0),
         ],
         [part("a", {"x": 1}, index=0), part("b", "null", index=1)],
+        [part("a", {"x": 1}, index=0), part(arguments="", index=0), part("b", "{}", index=1)],
     ],
 )
 def test_two_calls_stay_two_however_they_are_streamed(send, parts, finish):
