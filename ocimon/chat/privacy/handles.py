@@ -8,21 +8,9 @@ from typing import Any, NamedTuple
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.privacy import lookalikes
-from ocimon.chat.privacy.lexicon import (
-    IDENTIFIER,
-    KINDS,
-    Entity,
-    Kind,
-    Lexicon,
-    Span,
-    fold_in_place,
-    lexicon_of,
-    longest,
-    normal,
-    replaced,
-    spelling_of,
-)
+from ocimon.chat.privacy.lexicon import IDENTIFIER, KINDS, Entity, Lexicon, lexicon_of
 from ocimon.chat.privacy.roles import COPIED_ROLES, roles_in, roles_of
+from ocimon.chat.privacy.spans import Span, fold_in_place, longest, normal, replaced, spelling_of
 from ocimon.chat.privacy.variants import variants
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
 from ocimon.chat.reader.words import MEANINGS
@@ -40,6 +28,7 @@ HANDLE = re.compile(
 )
 _WITH_ROLES = re.compile(f"({HANDLE.pattern}){COPIED_ROLES}", HANDLE.flags)
 _ROWS_REMEMBERED = 30
+_NAMES = {*NAME_KINDS, "alarm"}
 _OPEN_ARGUMENTS = PUBLIC_KINDS.union(Period.model_fields, *(t.arguments.choices() for t in TOOLS.values()))
 
 
@@ -50,7 +39,7 @@ class _Meaning(NamedTuple):
     argument: str
     """A call gets this, unless it puts the handle where another kind of name belongs."""
     word: str
-    """This is the name as it was typed, or else without the key of a tag or the glob of a family."""
+    """This is the name that was typed, or else without the key of a tag or the glob of a family."""
 
 
 class Handles:
@@ -63,8 +52,6 @@ class Handles:
         self._learnt = Lexicon()
         self._lexicons = [self._learnt]
         """The newest fleet's comes first."""
-        self._subjects: set[str] = set()
-        """These spellings have been met as names, so they may be names where they look like words."""
         self._from_the_model: set[str] = set()
         self._reserved = {typed.lower() for typed in HANDLE.findall(normal(question))}
         self._counts = Counter[str]()
@@ -76,7 +63,7 @@ class Handles:
         for result in earlier:
             for row in result.rows[:_ROWS_REMEMBERED]:
                 self.subject(row)
-            _with_names(result.arguments, self.learn)
+            _with_texts(result.arguments, self._learn_argument)
         self.question = self.typed(question)
 
     def know(self, fleet: Fleet) -> None:
@@ -84,25 +71,21 @@ class Handles:
         self._fleet = fleet
         self._lexicons = list(dict.fromkeys([lexicon_of(fleet), *self._lexicons]))
 
-    def learn(self, name: str, kind: Kind = "name", ocid: str | None = None) -> Entity:
+    def learn(self, name: str, kind: str = "", ocid: str | None = None) -> Entity:
         """This notes a name that a result has, which the inventory may lack or a sentence may disguise."""
         spelling = spelling_of(name)
-        entity = Entity(kind, name, ocid or spelling)
+        entity = Entity(KINDS.get(kind, "name"), name, ocid or spelling)
         known = self._named(spelling) or entity
         self._learnt.add(spelling, known)
-        if known.kind != "instance":  # One that is called "memory" must not take the place of the metric.
-            self._subjects.add(spelling)
         return entity if ocid else known
 
-    def subject(self, row: Row) -> Entity | None:
-        """This learns a row's names, and returns the instance or group that it is about."""
-        for kind in ("compartment", "pool"):
-            if row.get(kind):
-                self.learn(row[kind], kind)
+    def subject(self, row: Row) -> None:
+        """This learns the names of the instance or group that a row is about."""
         if row.get("id") and row.get("label"):
-            self.learn(row["name"], "instance", row["id"])
-            return self.learn(row["label"], "instance", row["id"])
-        return self.learn(str(row["group"])) if row.get("group") else None
+            for name in (row["name"], row["label"]):
+                self.learn(name, "instance", row["id"])
+        for column in filter(row.get, ("compartment", "pool", "group")):
+            self.learn(str(row[column]), column)
 
     def of(self, entity: Entity, argument: str | None = None, word: str | None = None) -> str:
         """This is an entity's handle. A call that uses it gets `argument`, or else the OCID or name."""
@@ -117,9 +100,9 @@ class Handles:
                 self._meanings[handle] = _Meaning(entity, argument, word or self._bare(entity))
         return self._handles[entity.key]
 
-    def described(self, entity: Entity) -> str:
+    def described(self, entity: Entity, argument: str | None = None, word: str | None = None) -> str:
         """This is an entity's handle, followed by its role words the first time."""
-        handle = self.of(entity)
+        handle = self.of(entity, argument, word)
         if entity.kind == "public" or self._share or handle in self._described:
             return handle
         self._described.add(handle)
@@ -129,29 +112,23 @@ class Handles:
             roles = roles_in(IDENTIFIER.sub("", entity.label[:MAX_TEXT]))
         return f"{handle} ({', '.join(roles)})" if roles else handle
 
-    def value(self, text: str, kind: Kind = "name") -> str:
-        """This hides a text that is a name from end to end."""
-        return self.of(self.learn(text, kind), text)
-
     def arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """This hides the names in a call's arguments. Their handles have no role words."""
-        return _with_names(arguments, self.value)
+        given = {key: value for key, value in arguments.items() if value is not None}
+        return _with_texts(given, lambda key, text: self.of(self._learn_argument(key, text), text))
 
     def typed(self, question: str) -> str:
         """This hides the names in a question, but only where they are used as names."""
         text = normal(question)
         read = terms(text, self._fleet)
-        # Each replacement waits for its turn, so that handles count in reading order.
-        spans: list[Span[Callable[[], str]]] = [
-            (term.start, term.end, partial(self._read, term, text[term.start : term.end]))
+        spans: list[Span[Term | Entity]] = [
+            (term.start, term.end, term)
             for term in [*variants(text, self._fleet, read), *read]
-            if term.kind in (*NAME_KINDS, "alarm", "number", "time") or term.text in MEANINGS
+            if term.kind in (*_NAMES, "number", "time") or term.text in MEANINGS
         ]
         # A name can hide in whatever else there is, so it is searched for too.
-        for start, end, entity in self._candidates(text):
-            if not self._is_a_phrase(entity) or lookalikes.means_the_alarm(text, start, end, entity.label):
-                spans.append((start, end, partial(self._shown, entity, text[start:end])))
-        return replaced(text, ((start, end, new()) for start, end, new in longest(spans)))
+        spans += [span for span in self._candidates(text) if not self._is_a_phrase(span[2])]
+        return replaced(text, longest(spans), self._shown)
 
     def prose(self, text: str) -> str:
         """This hides every name in a sentence that code wrote, and whatever it quotes as one."""
@@ -159,7 +136,7 @@ class Handles:
         found = self.find(text)
         if quoted := list(self._quoted(text, found)):
             found = longest([*self.find(text), *quoted])
-        return replaced(text, ((start, end, self._shown(e, text[start:end])) for start, end, e in found))
+        return replaced(text, found, self._shown)
 
     def find(self, text: str) -> list[Span[Entity]]:
         """This finds where a normalised text has a handle or a name. The longest name wins."""
@@ -177,16 +154,11 @@ class Handles:
 
         A handle that stands for nothing is left as it is.
         """
-        return {key: self._restore(value, key) for key, value in arguments.items()}
+        return _with_texts(arguments, self._restore)
 
-    def _restore(self, value: Any, key: str = "") -> Any:
-        """This restores the value of one argument."""
-        if isinstance(value, list):
-            return [self._restore(one, key) for one in value]
-        if not isinstance(value, str):
-            return value
-        self._from_the_model.add(spelling_of(value))
-        return _WITH_ROLES.sub(partial(self._restored, key, value.strip()), value.strip())
+    def _restore(self, key: str, text: str) -> str:
+        self._from_the_model.add(spelling_of(text))
+        return _WITH_ROLES.sub(partial(self._restored, key), text.strip())
 
     def plain(self, text: str) -> str:
         """This replaces each handle in a model's words, and its role words, with the real name."""
@@ -206,6 +178,10 @@ class Handles:
     def _named(self, spelling: str) -> Entity | None:
         return next(filter(None, (lexicon.entities.get(spelling) for lexicon in self._lexicons)), None)
 
+    def _learn_argument(self, key: str, text: str) -> Entity:
+        """Any text counts as a name, unless its argument is known to hold none."""
+        return Entity("public", text, text) if key in _OPEN_ARGUMENTS else self.learn(text, key)
+
     def _meaning(self, found: re.Match[str]) -> _Meaning | None:
         return self._meanings.get(found[1].lower())
 
@@ -217,8 +193,10 @@ class Handles:
                 yield *found.span(), meaning.entity
         for start, end, entity in [span for lexicon in self._lexicons for span in lexicon.find(folded)]:
             spelling = folded[start:end]
+            # An instance that is called "memory" must not take the place of the metric.
+            is_subject = spelling in self._learnt.entities and entity.kind != "instance"
             if not lookalikes.looks_like_a_word(spelling, entity.kind) or lookalikes.stands_as_a_name(
-                text, start, end, spelling in self._subjects
+                text, start, end, is_subject
             ):
                 yield start, end, entity
         for found in IDENTIFIER.finditer(text):
@@ -239,16 +217,13 @@ class Handles:
             if self._named(spelling) or not is_the_models:
                 yield start, end, self.learn(text[start:end])
 
-    def _read(self, term: Term, written: str) -> str:
-        """This is what the model is shown of one term of a question."""
-        if term.kind not in (*NAME_KINDS, "alarm") or term.kind in PUBLIC_KINDS:
+    def _shown(self, found: Term | Entity, written: str) -> str:
+        """This is what the model is shown of a name, or of any term of a question."""
+        if isinstance(found, Entity):
+            return written if found.kind == "public" else self.described(found)
+        if found.kind not in _NAMES - PUBLIC_KINDS:
             return written
-        entity = self.learn(term.value, KINDS.get(term.kind, "name"))
-        handle = self.of(entity, term.value, term.text)
-        return handle if self._share or entity.kind == "public" else self.described(entity)
-
-    def _shown(self, entity: Entity, written: str) -> str:
-        return written if entity.kind == "public" else self.described(entity)
+        return self.described(self.learn(found.value, found.kind), found.value, found.text)
 
     def _bare(self, entity: Entity) -> str:
         """This is "web" for `service=web`, `prod/web` and `web-*`."""
@@ -260,13 +235,14 @@ class Handles:
             return entity.label.rpartition("/")[2]
         return re.sub(r"[-_]\*$", "", entity.label)
 
-    def _restored(self, key: str, value: str, found: re.Match[str]) -> str:
+    def _restored(self, key: str, found: re.Match[str]) -> str:
         """A word may name several kinds of thing, and the place of its handle says which is meant."""
         if not (meaning := self._meaning(found)):
             return found[0]
         entity, argument, word = meaning
         kind, bare = KINDS.get(key), self._bare(entity)
-        before, after = value[max(found.start() - 2, 0) : found.start()], value[found.end() : found.end() + 2]
+        text, (start, end) = found.string, found.span()
+        before, after = text[max(start - 2, 0) : start], text[end : end + 2]
         if key == "group_tag" or (after.lstrip().startswith(("=", ":")) and kind in ("tag", None)):
             return self._tag_key(meaning)
         if before.rstrip().endswith(("=", ":")):
@@ -287,13 +263,12 @@ class Handles:
         return keys[0] if keys and "=" not in meaning.argument else meaning.argument.partition("=")[0]
 
 
-def _with_names(arguments: Mapping[str, Any], change: Callable[[str, Kind], object]) -> dict[str, Any]:
-    """Any text counts as a name, unless its argument is known to hold none."""
+def _with_texts(arguments: Mapping[str, Any], change: Callable[[str, str], object]) -> dict[str, Any]:
+    """This changes each text in a call's arguments, given the argument's name."""
 
     def changed(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [changed(key, one) for one in value]
-        is_name = isinstance(value, str) and key not in _OPEN_ARGUMENTS
-        return change(value, KINDS.get(key, "name")) if is_name else value
+        return change(key, value) if isinstance(value, str) else value
 
-    return {key: changed(key, value) for key, value in arguments.items() if value is not None}
+    return {key: changed(key, value) for key, value in arguments.items()}

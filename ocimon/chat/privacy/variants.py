@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.privacy import lookalikes
-from ocimon.chat.privacy.lexicon import Span, fold_in_place, inside_word
+from ocimon.chat.privacy.spans import Span, fold_in_place, inside_word
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term
 from ocimon.chat.reader.words import MEANINGS
 from ocimon.tools.kit.names import PUBLIC_KINDS, names_in
@@ -19,6 +19,7 @@ _PART = re.compile(r"[a-z]+|\d+|[ァ-ヺ][ァ-ヺー]*|\. |[^\s._/#・ー‐-―
 _COUNTED = re.compile(r" ?(?:[台件個]|コア|ocpus?\b|cores?\b)")
 _VERB = re.compile(r"[a-z]+ (?:in|out|on|off|up|down|over|by)")
 _MOST_PARTS = 100
+"""No search reads further from one place, so that the work grows in step with the text."""
 _INDIVISIBLE = (*NAME_KINDS, "number", "time")
 
 
