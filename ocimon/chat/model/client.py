@@ -42,6 +42,7 @@ from ocimon.core.network.faults import (
 _TIMEOUT, _SMALL_MODEL_TIMEOUT = 45, 180
 _PLAIN_HEADERS = {"host", "accept", "connection", "content-length", "content-type", "user-agent"}
 _ESSENTIAL = {"model", "stream", "store", "messages", "input", "tools", "response_format", "text"}
+_REASON_FIELDS = ("error", "message", "detail")
 _LONGEST_QUOTE = 300
 _LONGEST_RECORD = 20_000
 _CREDENTIALS = re.compile(r"(?i)key|token|credential|authenticat|authoriz|permission|principal")
@@ -84,32 +85,29 @@ class ModelClient:
         """This returns the model's reply. Whatever is sent is added to `exchanges`, even if none comes."""
         timeout = self._timeout or (_SMALL_MODEL_TIMEOUT if request.small else _TIMEOUT)
         renew = self.provider.renew
-        while True:
-            if stop is not None and stop.is_set():
-                raise Stopped
+        while not (stop and stop.is_set()):
             body, began, reply = self._body(request), time.monotonic(), ModelReply()
             try:
                 reply = await_unless_stopped(self._post(body, timeout), stop)
                 reply = replace(reply, calls=list(mended(reply.calls)), request_size=request.size)
                 self._check(request, reply)
+                return reply
             except ModelError as error:
                 reply = replace(reply, failure=str(error))
                 raise
             except (openai.APIError, *TRANSPORT_ERRORS) as error:
                 failure = self._failure(error, request, timeout)
                 reply = ModelReply(failure=str(failure))
+                if isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError):
+                    self._profile = _taught(self._profile, error, body)
                 if isinstance(error, openai.AuthenticationError) and renew:
                     renew()
                     renew = None
-                    continue
-                if isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError):
-                    self._profile = _taught(self._profile, error, body)
-                if self._body(request) == body:
+                elif self._body(request) == body:
                     raise failure from error
-            else:
-                return reply
             finally:
                 exchanges.append(_exchange(body, reply, time.monotonic() - began))
+        raise Stopped
 
     def _check(self, request: ModelRequest, reply: ModelReply) -> None:
         """This raises if nothing in the reply may be used."""
@@ -263,9 +261,7 @@ def _blocked(error: openai.APIError) -> str:
 
 def _message(error: openai.APIError) -> str:
     body = error.body[0] if isinstance(error.body, list) and error.body else error.body
-    while isinstance(body, dict) and (
-        inner := body.get("error") or body.get("message") or body.get("detail")
-    ):
+    while isinstance(body, dict) and (inner := next(filter(None, map(body.get, _REASON_FIELDS)), None)):
         body = inner
     return " ".join(str(body).split()) if body else _("no reason was given.")
 

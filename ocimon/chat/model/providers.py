@@ -170,18 +170,13 @@ def choose_provider(
     if kind is None or kind == "off":
         return None
     url, key = _address(kind, settings)
-    tokens, signer = cache(lambda: entra_tokens(settings.azure_scope)), cache(oci_signer)
 
-    def sign(method: str, url: str, headers: dict[str, str], body: bytes) -> dict[str, str]:
-        if key:
-            return {"Authorization": f"Bearer {key.get_secret_value()}"}
-        if kind == "azure":
-            return {"Authorization": f"Bearer {tokens()()}"}
-        return signer()(method, url, headers, body) if kind == "oci" else {}
-
-    def renew() -> None:
-        tokens.cache_clear()
-        signer.cache_clear()
+    @cache
+    def signer() -> Signer:
+        if not key and kind != "azure":
+            return oci_signer() if kind == "oci" else lambda *_: {}
+        token = key.get_secret_value if key else entra_tokens(settings.azure_scope)
+        return lambda *_: {"Authorization": f"Bearer {token()}"}
 
     is_oci = kind == "oci"
     headers = {"OpenAI-Project": settings.genai_project, "opc-compartment-id": settings.genai_compartment}
@@ -190,9 +185,9 @@ def choose_provider(
         url,
         settings.model or PROFILES[kind].default_model,
         settings.model_api or PROFILES[kind].default_api,
-        sign,
+        lambda *request: signer()(*request),
         {name: value for name, value in headers.items() if value and is_oci},
-        renew if not key and (is_oci or kind == "azure") else None,
+        signer.cache_clear if not key and kind in ("oci", "azure") else None,
         partial(_genai_policy, settings.genai_compartment, bool(key)) if is_oci else None,
     )
 
