@@ -20,6 +20,18 @@ _DIMENSIONS: dict[str, Callable[[Instance], str]] = {
     "region": lambda i: i.region,
     "shape": lambda i: i.shape,
 }
+_LEVEL = re.compile(
+    r"\w+\[\w+\](?:\{[^{}]*\})?(?:\.groupBy\(resourceId\))?\.(?P<statistic>mean|max|min)\(\)"
+    r" *(?P<operator>[<>]=?) *(?P<threshold>\d+(?:\.\d+)?)"
+)
+
+
+@dataclass(frozen=True)
+class AlarmLevel:
+    metric: Metric
+    statistic: str
+    operator: str
+    threshold: float
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,19 @@ class Firing:
 def metric_of(alarm: Alarm) -> Metric:
     """An alarm is charted by the first metric that its query names, or else by CPU."""
     return next((metric for metric in _metrics_in(alarm, [alarm.query]) if not metric.internal), CPU)
+
+
+def level_of(alarm: Alarm) -> AlarmLevel | None:
+    """This reads a query that compares one statistic of one metric with a number, and no other."""
+    found, metrics = _LEVEL.fullmatch(alarm.query.strip()), _metrics_in(alarm, [alarm.query])
+    # OCI's own figure for a rate is a running count, which is not in the metric's unit.
+    if not found or len(metrics) != 1 or metrics[0].unit not in ("%", "") or metrics[0].internal:
+        return None
+    return AlarmLevel(metrics[0], found["statistic"], found["operator"], float(found["threshold"]))
+
+
+def watches(alarm: Alarm, metric: Metric) -> bool:
+    return metric in _metrics_in(alarm, {alarm.query, *alarm.queries})
 
 
 def _metrics_in(alarm: Alarm, queries: Iterable[str]) -> list[Metric]:

@@ -71,11 +71,12 @@ def peer_groups(instances: Sequence[Instance]) -> pd.Series:
 
 
 def among_peers(values: pd.Series, groups: pd.Series, unit: Unit) -> pd.DataFrame:
-    """This gives each instance its group's `median` and `members`, and whether it is `odd`."""
+    """Each instance gets its group's `median`, `lowest`, `highest` and `members`, and if it is `odd`."""
     table = pd.DataFrame({"value": values, "group": groups}).dropna()
     by_group = table.groupby("group")["value"]
     median, members = by_group.transform("median"), by_group.transform("size")
     distance = (table["value"] - median).abs()
     spread = distance.groupby(table["group"]).transform("median")
     odd = moved(median, table["value"], unit, ODD) & (distance >= ODD_SPREADS * spread)
-    return pd.DataFrame({"median": median, "members": members, "odd": odd})[members >= LEAST_PEERS]
+    ends = {"lowest": by_group.transform("min"), "highest": by_group.transform("max")}
+    return pd.DataFrame({"median": median, **ends, "members": members, "odd": odd})[members >= LEAST_PEERS]

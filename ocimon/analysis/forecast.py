@@ -165,12 +165,26 @@ def _came_back(values: np.ndarray, step: timedelta, trend: Trend) -> bool:
     return sum(bool(peak < NEARLY_FULL) for peak in peaks) >= 2
 
 
-def _sawtooth_ceilings(hourly: np.ndarray) -> np.ndarray:
-    """This is the level at which memory that climbs for hours has reset, or zero unless it did so twice."""
+def resets(memory: Usage, ocid: str) -> "pd.Series[float]":
+    """These are the levels from which memory fell after climbing for hours, by the time of each fall."""
+    one = memory.only([ocid])
+    # The current level stands in for the hours to come, so that the newest fall is seen too.
+    hourly = np.vstack([one.hourly.to_numpy(), one.level(), one.level()])
+    return pd.Series(_tops(hourly)[:, 0], one.hourly.index[3:]).dropna()
+
+
+def _tops(hourly: np.ndarray) -> np.ndarray:
+    """Each hour but the first three and the last two has its level if a reset followed it, or else NaN."""
     gains = np.diff(hourly, axis=0)
     top, drop = hourly[3:-2], hourly[3:-2] - np.fmin(hourly[4:-1], hourly[5:])
     climbed = (gains[:-4] > 0) & (gains[1:-3] > 0) & (gains[2:-2] > 0)
-    resets = climbed & (gains[3:-1] < 0) & (drop >= 2 * LEAST_RISE) & (drop > 1.5 * gains[2:-2].clip(0))
+    fell = (gains[3:-1] < 0) & (drop >= 2 * LEAST_RISE) & (drop > 1.5 * gains[2:-2].clip(0))
+    return np.where(climbed & fell, top, np.nan)
+
+
+def _sawtooth_ceilings(hourly: np.ndarray) -> np.ndarray:
+    """This is the level at which memory that climbs for hours has reset, or zero unless it did so twice."""
+    gains, tops = np.diff(hourly, axis=0), _tops(hourly)
     # Noise climbs and drops too, but a sawtooth spends most of its hours climbing.
     mostly_up = (gains > 0).sum(axis=0) > 0.58 * np.isfinite(gains).sum(axis=0)
-    return np.where(mostly_up & (resets.sum(axis=0) >= 2), np.where(resets, top, 0).max(axis=0), 0)
+    return np.where(mostly_up & (np.isfinite(tops).sum(axis=0) >= 2), np.fmax.reduce(tops), 0)

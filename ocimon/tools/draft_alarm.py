@@ -10,7 +10,7 @@ from ocimon.analysis import drafts
 from ocimon.analysis.departures import SATURATED
 from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric, MetricType
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import _, ngettext, pgettext, sentences
+from ocimon.core.i18n import _, ngettext, pgettext, sentences, some_of
 from ocimon.core.periods.sentences import length_of
 from ocimon.core.times import DAY, LATE, MINUTE, Window
 from ocimon.tools.forecast_memory import FORECAST_MEMORY
@@ -18,7 +18,7 @@ from ocimon.tools.kit.arguments import Scope, Threshold
 from ocimon.tools.kit.breaches import breaches
 from ocimon.tools.kit.conditions import OPERATORS, MetricCondition, Side
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import count_instances, format_threshold
+from ocimon.tools.kit.numbers import QUOTED, count_instances, format_threshold
 from ocimon.tools.kit.reasons import explain_missing, without_data
 from ocimon.tools.kit.result import Column, Fact, Figure, Result, Row, Snippet, iso
 from ocimon.tools.kit.scoping import Selection, conditions
@@ -71,21 +71,29 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
         len(targets),
         condition=condition,
     )
-    firing = firings["id"][firings["end"] >= week.end - LATE].nunique()
-    summary = sentences(
-        drafted,
-        _backtest(len(firings), len(table), len(found.heard)),
-        _("It would be firing now, on {instances}.", instances=count_instances(firing)) if firing else "",
-        without_data(no_data) if len(found.heard) else "",
-        *_warnings(selection, metric),
-        _("Nothing has been created."),
-    )
+    firing = list(firings["id"][firings["end"] >= week.end - LATE].unique())
+
+    def told(hosts: str) -> str:
+        return sentences(
+            drafted,
+            _backtest(len(firings), len(table), len(found.heard)),
+            _("It would be firing now, on {instances}.", instances=hosts) if firing else "",
+            without_data(no_data) if len(found.heard) else "",
+            *_warnings(selection, metric),
+            _("Nothing has been created."),
+        )
+
     fired = [row["fired"] for row in rows]
+    at_once = _("An alarm on {condition} would be firing right now.", condition=condition)
     return context.result(
-        summary,
-        headline=Fact(text=summary, figures=_times_fired(len(firings)) if len(found.heard) else {}),
+        told(some_of([context.fleet.labels[ocid] for ocid in firing], QUOTED)),
+        headline=Fact(
+            text=told(count_instances(len(firing))),
+            figures=_times_fired(len(firings)) if len(found.heard) else {},
+        ),
         facts=with_asides(
             (_fact(context, row, condition, leads(n, fired)) for n, row in enumerate(rows)),
+            (context.fact(context.row(instance), at_once) for instance in context.fleet.of(firing)),
             not_judged(no_data),
         ),
         selection=selection,

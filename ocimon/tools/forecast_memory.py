@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ocimon.analysis.forecast import NEARLY_FULL, Trend, climbing_since, trends
+from ocimon.analysis.forecast import NEARLY_FULL, Trend, climbing_since, resets, trends
 from ocimon.analysis.usage import MEMORY_HISTORY, Usage
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import MEMORY
@@ -16,7 +16,13 @@ from ocimon.tools.kit.arguments import PERCENT_SIGN, Scope
 from ocimon.tools.kit.baselines import read_usage
 from ocimon.tools.kit.charts import MOST_CHARTS
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.forecasts import climbing, describe_trend, forecast_chart, trend_figures
+from ocimon.tools.kit.forecasts import (
+    climbing,
+    describe_resets,
+    describe_trend,
+    forecast_chart,
+    trend_figures,
+)
 from ocimon.tools.kit.numbers import QUOTED, count_instances, format_threshold
 from ocimon.tools.kit.reasons import explain_missing, first_reasons, unjudged
 from ocimon.tools.kit.result import Column, Fact, Result, Row, iso
@@ -57,7 +63,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
 
     due = sorted((instance for instance in judged if hours_left(instance) < np.inf), key=hours_left)
     listed = sorted(judged, key=hours_left) if selection.named else due
-    rows = [_row(context, instance, found[instance.id], limit) for instance in listed]
+    rows = [_row(context, memory, instance, found[instance.id], limit) for instance in listed]
     no_data = explain_missing(context, MEMORY, selection.other_than(found), read, Window(now, now))
     no_data += (context.no_data(i, _("less than an hour of history")) for i in asked if i.id in brief)
     notes = [_(_TREND_RULE)]
@@ -88,17 +94,17 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
         summary = sentences(headline, first_reasons(no_data))
 
     def facts(instances: Iterable[Instance]) -> Iterator[Fact]:
-        return (_fact(context, memory, instance, found[instance.id], limit) for instance in instances)
+        for instance in instances:
+            yield from _facts(context, memory, instance, found[instance.id], limit)
 
-    # Named instances all have rows, and an instance is stated once.
-    asides = (
-        [] if selection.named else [full, [i for i in sawtooth if i not in full and hours_left(i) == np.inf]]
-    )
+    stated = sorted(judged, key=hours_left) if selection.is_small else due
+    resetting = [i for i in sawtooth if i not in full and hours_left(i) == np.inf]
+    asides = [] if selection.is_small else [full, resetting]
     figures = count_of(_("instances at or heading for {target} memory", target=target), len(due), len(judged))
     return context.result(
         summary,
         headline=Fact(text=sentences(headline, unjudged(no_data)), figures=figures),
-        facts=with_asides(facts(listed), *map(facts, asides), not_judged(no_data)),
+        facts=with_asides(facts(stated), *map(facts, asides), not_judged(no_data)),
         selection=selection,
         read=read,
         read_as=_("Time until memory reaches {target}", target=target),
@@ -118,19 +124,28 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     )
 
 
-def _fact(context: Context, memory: Usage, instance: Instance, trend: Trend, limit: float) -> Fact:
-    row, text, figures = context.row(instance), describe_trend(trend, limit), trend_figures(trend, limit)
-    if trend.pattern != "rising":
-        return context.fact(row, text, figures=figures)
-    since, first = climbing_since(memory, instance.id, trend), memory.first_heard(instance.id)
-    if since > first + HOUR:
-        start = climbing(context, since)
+def _forecast(context: Context, memory: Usage, ocid: str, trend: Trend, limit: float) -> str:
+    cadence = describe_resets(context, trend, resets(memory, ocid)) if trend.pattern == "sawtooth" else ""
+    return sentences(describe_trend(trend, limit), cadence)
+
+
+def _facts(context: Context, memory: Usage, instance: Instance, trend: Trend, limit: float) -> Iterator[Fact]:
+    row, figures = context.row(instance), trend_figures(trend, limit)
+    text = _forecast(context, memory, instance.id, trend, limit)
+    if trend.pattern == "rising":
+        since, first = climbing_since(memory, instance.id, trend), memory.first_heard(instance.id)
+        if since > first + HOUR:
+            start = climbing(context, since)
+        else:
+            start = _("The climb was already under way at {time}.", time=context.time(first))
+        yield context.fact(row, sentences(text, start), shows=["rise"], figures=figures)
     else:
-        start = _("The climb was already under way at {time}.", time=context.time(first))
-    return context.fact(row, sentences(text, start), shows=["rise"], figures=figures)
+        yield context.fact(row, text, figures=figures)
+    if trend.pattern != "sawtooth" and (past := describe_resets(context, trend, resets(memory, instance.id))):
+        yield context.fact(row, past)
 
 
-def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Row:
+def _row(context: Context, memory: Usage, instance: Instance, trend: Trend, limit: float) -> Row:
     now, hours = context.snapshot.as_of, (0, 0, 0) if trend.now >= limit else trend.hours_to(limit)
     times = [None] * 3 if hours is None else [iso(floor(now + time * HOUR, MINUTE)) for time in hours]
     return context.row(
@@ -141,7 +156,7 @@ def _row(context: Context, instance: Instance, trend: Trend, limit: float) -> Ro
         in_24_hours=trend.after(DAY),
         hours_left=hours and hours[1],
         **dict(zip(("earliest", "expected", "latest"), times, strict=True)),
-        forecast=describe_trend(trend, limit),
+        forecast=_forecast(context, memory, instance.id, trend, limit),
     )
 
 

@@ -18,7 +18,7 @@ from ocimon.tools.handover.tool import HANDOVER
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.tool import Tool
-from ocimon.tools.list_alarms import LIST_ALARMS
+from ocimon.tools.list_alarms.tool import LIST_ALARMS
 from ocimon.tools.list_instances.tool import LIST_INSTANCES
 from ocimon.tools.overview import OVERVIEW
 from ocimon.tools.rightsize.tool import RIGHTSIZE

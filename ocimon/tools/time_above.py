@@ -20,21 +20,21 @@ from ocimon.tools.kit.result import ISO_TIME, Column, Fact, Figure, NoData, Resu
 from ocimon.tools.kit.statements import count_of, leads, not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 
-_IN_ONE = N_("It was {condition} {metric} for {length} during {period}, in one stretch.")
+_IN_ONE = N_("Spent {length} {condition} {metric} during {period}, in one stretch.")
 _IN_SEVERAL = N_(
-    "It was {condition} {metric} for {length} during {period}, in {count:,} stretches of up to {longest}."
+    "Spent {length} {condition} {metric} during {period}, in {count:,} stretches of up to {longest}."
 )
 # The first key is whether there was only one stretch.
 _STARTS = {
-    (True, False): N_("It began at {time}."),
-    (True, True): N_("It was already above at {time}."),
+    (True, False): N_("Began at {time}."),
+    (True, True): N_("Already above at {time}."),
     (False, False): N_("The first began at {time}."),
     (False, True): N_("The first was already under way at {time}."),
 }
 _ENDS = {
-    (True, "ended"): N_("It ended at {time}."),
-    (True, "cut"): N_("It was still above at {time}."),
-    (True, "now"): N_("It is still above."),
+    (True, "ended"): N_("Ended at {time}."),
+    (True, "cut"): N_("Still above at {time}."),
+    (True, "now"): N_("Still above now."),
     (False, "ended"): N_("The last ended at {time}."),
     (False, "cut"): N_("The last was still going on at {time}."),
     (False, "now"): N_("The last is still going on."),
@@ -58,9 +58,10 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     context.require_some(found, selection.instances)
     rows = _rows(context, found)
     above = len(rows)
-    if selection.named:
-        never = found.heard.difference([row["id"] for row in rows])
-        rows += [context.row(context.fleet.instances[ocid], minutes=0, share=0.0, times=0) for ocid in never]
+    never = list(found.heard.difference([row["id"] for row in rows])) if selection.is_small else []
+    below = [context.row(context.fleet.instances[ocid], minutes=0, share=0.0, times=0) for ocid in never]
+    stated = [*rows, *below][: query.limit]
+    rows += below if selection.named else []
     minutes = [row["minutes"] for row in rows]
     total, rows = len(rows), rows[: query.limit]
 
@@ -71,7 +72,8 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
         _summary(context, found, rows, above, no_data),
         headline=_headline(context, found, above, no_data),
         facts=with_asides(
-            (_fact(context, found, row, leads(n, minutes)) for n, row in enumerate(rows)), not_judged(no_data)
+            (_fact(context, found, row, leads(n, minutes)) for n, row in enumerate(stated)),
+            not_judged(no_data),
         ),
         selection=selection,
         read=found,
@@ -159,7 +161,7 @@ def _fact(context: Context, found: Breaches, row: Row, is_longest: bool) -> Fact
     if not row["times"]:
         return context.fact(
             row,
-            _("It spent no measurable time {condition} {metric} during {period}.", **words),
+            _("Spent no measurable time {condition} {metric} during {period}.", **words),
             figures=figures,
         )
     text = _(

@@ -94,7 +94,7 @@ def test_only_an_instance_that_was_named_gives_its_addresses(clock):
         part in text for part in ("10.0.0.", "team=storefront") for text in (one.summary, " ".join(said(one)))
     )
     many = " ".join(said(run("list_instances", {"compartment": "prod/web"}, layer)))
-    assert "It belongs to pool web-pool." in many
+    assert "In pool web-pool." in many
     assert "10.0." not in many
     assert "ocid1" not in many
 
@@ -123,7 +123,7 @@ def test_a_threshold_is_in_the_amount_s_unit_and_the_least_free_come_first(ask, 
 
 def test_free_cpu_says_that_a_burstable_instance_is_not_assured_of_it(ask, sized):
     result = ask("get_metrics", metric_type="cpu", amount="free")
-    assert "only 12.5% of its size is assured" in result.facts[2].text
+    assert "only 12.5% of the size is assured" in result.facts[2].text
     assert result.notes[-1].endswith("only its baseline is assured: burst.")
 
 
@@ -223,7 +223,7 @@ def test_facts_rank_against_everyone_and_keep_room_for_the_silent(ask, source):
         "Current CPU is 19.5% (the mean of 40 instances). 1 more has no data.",
         "vm-39: Current CPU is 39.0%. That is the highest of 40 instances.",
     ]
-    assert said(everyone)[-1] == "quiet: There is no CPU data: monitoring plugin is off."
+    assert said(everyone)[-1] == "quiet: No CPU data: monitoring plugin is off."
     under = ask("get_metrics", metric_type="cpu", filter="lt", threshold=3)
     assert [fact.shows for fact in under.facts[1:4]] == [[], [], ["lowest"]]
 
@@ -233,7 +233,9 @@ def test_a_history_is_merged_into_buckets_that_end_now(ask, source, noise):
     series.iloc[-32:] += 50
     series.iloc[500] = 99
     source.add(instance("a"), cpu=series)
-    whole, last, *buckets = ask("get_history", instances="a", window="24h").facts
+    whole, last, rise, fall, *buckets = ask("get_history", instances="a", window="24h").facts
+    assert (rise.shows, fall.shows) == (["rise"], ["fall"])
+    assert rise.text.startswith("The sharpest rise of CPU over the last 24 h was from ")
     assert (whole.about, figures(whole)["peak"]) == ("a", 99)
     assert (figures(whole)["mean"], figures(last)["latest"]) == approx((series.mean(), series.iloc[-1]))
     hours = series.groupby(series.index.ceil("h")).agg(["mean", "max"])[::-1]
@@ -300,7 +302,7 @@ def test_correlations(ask, source, noise, slope, verdict):
     for result in (metrics, instances):
         assert (result.rows[0]["correlation"], result.rows[0]["points"]) == approx((cpu.corr(memory), 330))
         assert verdict in result.facts[0].text
-    assert said(metrics)[-1].startswith("b: There is no memory data")
+    assert said(metrics)[-1].startswith("b: No memory data")
     assert instances.facts[0].about == "a and b"
     japanese = ask("get_history", View(language="ja"), window="6h", correlate_with="memory")
     assert japanese.summary.startswith("a のCPU使用率")

@@ -70,9 +70,9 @@ def test_comparisons_and_order(call, arguments, values):
 
 def test_sentences(call):
     over = {"filter": "ge", "threshold": 80}
-    assert (
-        call(**over).summary
-        == "2 of 5 instances (40%) are at or over 80% CPU. Highest: web-01 93.4%, web-02 80.0%."
+    assert call(**over).summary == (
+        "2 of 5 instances (40%) are at or over 80% CPU. Highest: web-01 93.4%, web-02 80.0%; "
+        "nearest of the rest: db (prod) 79.996%."
     )
     assert call(view=View(language="ja"), **over).summary.startswith(
         "CPU使用率が80%以上のインスタンスは、5台中2台（40%）です。"

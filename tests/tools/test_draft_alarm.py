@@ -82,5 +82,5 @@ def test_a_draft_warns_when_one_topic_could_get_over_60_messages(draft, tokyo, o
 
 
 def test_a_draft_says_whether_it_would_be_firing_now(draft):
-    assert "It would be firing now, on 1 instance." in draft(metric_type="cpu", threshold=30).summary
+    assert "It would be firing now, on web." in draft(metric_type="cpu", threshold=30).summary
     assert "firing now" not in draft(metric_type="cpu", threshold=45).summary

@@ -86,10 +86,11 @@ def test_a_change_has_its_direction_its_periods_and_the_mean_of_its_scope():
     assert (up.about, up.shows) == ("up", ["rise", "highest"])
     assert up.text.startswith("Mean CPU rose by 40.0 points, from 20.0% to 60.0%.")
     assert up.text.endswith("That is for the last 1 h, against 03:32 UTC to 04:32 UTC today.")
-    assert [fact.text for fact in calm] == [
+    assert calm[0].text == (
         "None of 3 instances changed much over the last 20 min, against 04:52 UTC to 05:12 UTC today. "
         "Across 3 instances, mean CPU changed little, from 40.0% to 40.0%."
-    ]
+    )
+    assert [fact.text.split(",")[0] for fact in calm[1:]] == ["Mean CPU changed little"] * 3
 
 
 def test_a_tie_has_no_leader():
@@ -116,7 +117,7 @@ def test_a_headline_counts_mutes_without_saying_who_or_why(demo):
 
 
 def test_an_all_clear_for_one_instance_cannot_pass_for_the_fleets(demo):
-    (fact,) = run("triage", {"instances": ["db-01"]}, demo).facts
+    fact, _usage = run("triage", {"instances": ["db-01"]}, demo).facts
     assert (fact.about, fact.text) == ("db-01", "Nothing needs attention (1 checked).")
     many = run("triage", {"instances": [f"worker-0{n}" for n in range(1, 7)]}, demo).facts[0]
     assert many.text.endswith("Scope: the 6 instances that were named.")

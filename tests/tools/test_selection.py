@@ -63,3 +63,24 @@ def test_a_glob_with_many_stars_ends():
 @pytest.mark.parametrize("region", ["ap-seoul-1", "Seoul", "ソウル", "icn", "ap"])
 def test_a_region_answers_to_its_city_and_key(region):
     assert len(matching(named("one"), Scope(region=region))) == 1
+
+
+@pytest.mark.parametrize(
+    ("scope", "found"),
+    [
+        ({"region": "ap-*"}, ["payroll-01", "stand-01"]),
+        ({"compartment": "fin*"}, ["payroll-01"]),
+        ({"compartment": "st?nd"}, ["stand-01"]),
+        ({"tag": "team=pay*"}, ["payroll-01"]),
+        ({"exclude": ["prod/*"]}, ["payroll-01"]),
+    ],
+    ids=str,
+)
+def test_a_place_or_a_tag_may_be_a_glob(fleet, scope, found):
+    assert sorted(instance.name for instance in matching(fleet, Scope(**scope))) == found
+
+
+@pytest.mark.parametrize("scope", [{"exclude": ["1"]}, {"region": "1"}, {"region": "us-*"}], ids=str)
+def test_a_bare_number_or_a_glob_for_nothing_is_refused(scope):
+    with pytest.raises(UnknownName):
+        matching(named("one"), Scope(**scope))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ocimon.analysis.changes import moved
@@ -12,6 +13,7 @@ from ocimon.catalog.metric import Metric
 from ocimon.core.i18n import N_, _, sentences
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.statistics import latest
+from ocimon.tools.get_history.gaps import gap_facts
 from ocimon.tools.get_history.subjects import ScopeHistory, Subject
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.numbers import format_duration
@@ -25,12 +27,25 @@ _MOVES = {
     "rise": N_("The mean rose from {before} in the interval before."),
     "fall": N_("The mean fell from {before} in the interval before."),
 }
+_SHARP = 3
+"""A sharp move is this many times the least that counts as a change."""
+_SHARPEST = {
+    "rise": N_("The sharpest rise of {metric} over {period} was from {before} to {after}, within {span}."),
+    "fall": N_("The sharpest fall of {metric} over {period} was from {before} to {after}, within {span}."),
+}
+_HEAD_COUNT = N_(
+    "Between {least:,} and {most:,} instances reported at a time over {period}. The last change was from "
+    "{before:,} to {after:,}, by {time}."
+)
 
 
 def history_facts(found: ScopeHistory, series: Points) -> tuple[Fact, Iterator[Fact]]:
     """The result is the headline and the other facts. The buckets of all series come newest first."""
     metric = found.past.metric
     wholes = [state(found, *one) for state in (_whole, _lowest_and_last) for one in series.items()]
+    for state in (_sharpest_moves, _head_count):
+        wholes += (fact for one in series.items() for fact in state(found, *one))
+    wholes += gap_facts(found, series)
     if len(series) == 1:
         headline = wholes.pop(0)
     else:
@@ -39,9 +54,9 @@ def history_facts(found: ScopeHistory, series: Points) -> tuple[Fact, Iterator[F
         words = {"subject": capitalized(measure), "mean": found.value(mean), "period": found.period}
         text = _("{subject} averaged {mean} over {period}.", **words)
         headline = Fact(text=text, figures=_figures(found, found.period, mean=mean))
-    most = (room_beside(found.no_data) - len(wholes)) // len(series)
+    most = max(0, room_beside(found.no_data) - len(wholes)) // len(series)
     buckets = [_buckets(found, subject, points, most) for subject, points in series.items()]
-    facts = chain(wholes, chain.from_iterable(zip(*buckets, strict=True)))
+    facts = chain(wholes, filter(None, chain.from_iterable(zip(*buckets, strict=True))))
     return as_headline(headline, found.no_data), with_silent(facts, metric.title, found.no_data)
 
 
@@ -88,6 +103,37 @@ def _lowest_and_last(found: ScopeHistory, subject: Subject, points: pd.DataFrame
     return subject.fact(text, figures=figures)
 
 
+def _sharpest_moves(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> Iterator[Fact]:
+    """Buckets blur a sudden move. It is taken over two intervals, since it usually falls inside one."""
+    metric = found.past.metric
+    moves = points.assign(before=points["mean"].shift(2), start=points["start"].shift())
+    moves = moves[moved(moves["before"], moves["mean"], metric.unit, _SHARP)]
+    for move, sign in (("rise", 1), ("fall", -1)):
+        sizes = sign * (moves["mean"] - moves["before"])
+        if not (sizes > 0).any():
+            continue
+        sharpest = moves.iloc[sizes.argmax()]
+        span = found.context.span(sharpest["start"], sharpest["end"])
+        values = {"before": found.value(sharpest["before"]), "after": found.value(sharpest["mean"])}
+        text = _(_SHARPEST[move], metric=metric.title, period=found.period, span=span, **values)
+        yield subject.fact(text, shows=[move])
+
+
+def _head_count(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> Iterator[Fact]:
+    """This shows a pool scaling. The newest interval is left out, as not all have reported in it yet."""
+    counts = points["count"].to_numpy()[:-1]
+    if subject.scope is not None and len(changes := np.flatnonzero(np.diff(counts))):
+        last = changes[-1]
+        numbers = {
+            "least": counts.min(),
+            "most": counts.max(),
+            "before": counts[last],
+            "after": counts[last + 1],
+        }
+        time = found.context.time(points["end"].iloc[last + 1])
+        yield subject.fact(_(_HEAD_COUNT, period=found.period, time=time, **numbers))
+
+
 def _latest(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> tuple[float, pd.Timestamp]:
     """A coarse last interval would blur the newest point, which is read by itself if there is one."""
     context, past = found.context, found.past
@@ -99,20 +145,18 @@ def _latest(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> tupl
     return last["mean"], last["end"]
 
 
-def _buckets(found: ScopeHistory, subject: Subject, points: pd.DataFrame, most: int) -> Iterator[Fact]:
+def _buckets(found: ScopeHistory, subject: Subject, points: pd.DataFrame, most: int) -> Iterator[Fact | None]:
+    """A bucket with no data has no fact, since its gap has one."""
     buckets = merged(points, found.context.view.zone, most)
     before = buckets["mean"].shift()
     buckets = buckets.assign(before=before, moved=moved(before, buckets["mean"], found.past.metric.unit))
     for bucket in reversed(buckets.to_dict("records")):
-        yield _bucket(found, subject, bucket)
+        yield _bucket(found, subject, bucket) if pd.notna(bucket["mean"]) else None
 
 
 def _bucket(found: ScopeHistory, subject: Subject, bucket: Mapping[Any, Any]) -> Fact:
     period = found.context.period(Window(bucket["start"], bucket["end"]))
     mean, peak, before = bucket["mean"], bucket["peak"], bucket["before"]
-    if pd.isna(mean):
-        text = _("There is no {metric} data for {period}.", metric=found.past.metric.title, period=period)
-        return subject.fact(text)
     move = ("rise" if mean > before else "fall") if bucket["moved"] else None
     change = _(_MOVES[move], before=found.value(before)) if move else ""
     return subject.fact(

@@ -1,8 +1,9 @@
 """This module states the values of `get_metrics` as facts, each of which is true standing alone."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import pandas as pd
 
@@ -11,10 +12,11 @@ from ocimon.tools.get_metrics import totals
 from ocimon.tools.get_metrics.sized import Sized
 from ocimon.tools.get_metrics.wording import MetricWording
 from ocimon.tools.kit.charts import capitalized
+from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.numbers import QUOTED, format_threshold
 from ocimon.tools.kit.readings import extreme, silent_fact, with_silent
 from ocimon.tools.kit.result import Fact, Figure, Row
-from ocimon.tools.kit.statements import with_asides
+from ocimon.tools.kit.statements import share_of_total, with_asides
 
 _OF_GROUP = {
     "mean": N_("{value} (the mean of {members})"),
@@ -31,6 +33,12 @@ class MetricFacts:
     groups: Sequence[Row]
     """These are all the groups, before any limit."""
     sized: Sized | None
+    dated: Container[str]
+    """The time of these instances' peak or minimum is known closely enough to state."""
+
+    @cached_property
+    def _condition(self) -> MetricCondition | None:
+        return self.wording.query.condition
 
     @cached_property
     def total(self) -> Fact | None:
@@ -72,12 +80,14 @@ class MetricFacts:
             )
         return Fact(text=sentences(text, wording.lacking), figures=figures)
 
-    def of_rows(self, rows: Sequence[Row]) -> Iterator[Fact]:
+    def of_rows(self, rows: Sequence[Row], near: Sequence[Row]) -> Iterator[Fact]:
         """What the headline says of a lone instance is not said again."""
         wording = self.wording
         if not wording.count and len(wording.no_data) == 1:
             return iter(())
         facts: Iterator[Fact] = (self._instance(row) if "id" in row else self._group(row) for row in rows)
+        if near:
+            facts = chain(facts, map(replace(self, wording=wording.fit_to(near))._instance, near))
         if self.total and wording.query.picks_some:
             facts = with_asides(facts, [self.total])
         return with_silent(() if wording.is_single else facts, wording.query.measure.title, wording.no_data)
@@ -95,8 +105,10 @@ class MetricFacts:
         return fact.model_copy(update={"text": str(sentences(fact.text, wording.lacking))})
 
     def _instance(self, row: Row) -> Fact:
-        wording, condition = self.wording, self.wording.query.condition
-        remarks = []
+        wording, condition, remarks = self.wording, self._condition, []
+        if row["id"] in self.dated:
+            time = wording.measured.times[row["id"]]
+            remarks.append(_("That was reached by {time}.", time=wording.context.time(time)))
         if condition and not condition.holds(row["value"]):
             remarks.append(_("That is not {condition}.", condition=condition.words))
         elif condition and wording.is_single:
@@ -108,7 +120,7 @@ class MetricFacts:
         ):
             remarks.append(
                 _(
-                    "It is burstable, so only {share} of its size is assured.",
+                    "Burstable, so only {share} of the size is assured.",
                     share=format_threshold(100 * baseline, "%"),
                 )
             )
@@ -116,17 +128,23 @@ class MetricFacts:
             text = totals.statement(wording, self.sized, row, ocid=row["id"])
         else:
             text = wording.statement(wording.with_source(wording.hedged(row["value"]), row["id"]))
-        return self._fact(row, text, wording.instances, sentences(*remarks))
+        return self._fact(row, text, wording.instances, remarks)
 
     def _group(self, row: Row) -> Fact:
         wording, count = self.wording, row["count"]
-        members, remark = wording.members(count), ""
+        members, remarks = wording.members(count), []
         if self.sized:
-            text, remark = totals.statement(wording, self.sized, row, members), totals.apart(wording, count)
+            text = totals.statement(wording, self.sized, row, members)
+            # Hours are what is charged for, and they differ from means where instances came and went.
+            key = "value_hours" if "value_hours" in row else "value"
+            remarks = [
+                share_of_total(row[key], [group[key] for group in self.groups]),
+                totals.apart(wording, count),
+            ]
         else:
             message = _OF_GROUP[wording.query.group_statistic]
             text = wording.statement(_(message, value=wording.hedged(row["value"]), members=members))
-        fact = self._fact(row, text, _("{count:,} groups", count=len(self.groups)), remark)
+        fact = self._fact(row, text, _("{count:,} groups", count=len(self.groups)), remarks)
         return fact.model_copy(
             update={"figures": fact.figures | {"count": Figure(title=_("instances"), value=count)}}
         )
@@ -136,13 +154,14 @@ class MetricFacts:
         values = pd.Series([row["value"] for row in self.groups]) if self.groups else self.wording.values
         return float(values.min()), float(values.max())
 
-    def _fact(self, row: Row, text: str, among: str, remark: str) -> Fact:
+    def _fact(self, row: Row, text: str, among: str, remarks: Sequence[str]) -> Fact:
         wording, sized, end = self.wording, self.sized, extreme(row["value"], *self._range)
         is_among_many = (len(self.groups) or wording.count) > QUOTED
         rank = _(_RANKS[end], all=among) if end and is_among_many else ""
+        more = [rank, totals.in_hours(wording, sized, row) if sized else "", *remarks]
         return wording.context.fact(
             row,
-            sentences(text, rank, totals.in_hours(wording, sized, row) if sized else "", remark),
+            sentences(text, *more) if any(more) else text,
             shows=[end] if end else [],
             figures=totals.figures(wording, sized, row) if sized else {"value": wording.figure(row["value"])},
         )

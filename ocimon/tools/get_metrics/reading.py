@@ -14,6 +14,9 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.scoping import Selection
 
+_NEAR = 0.1
+"""A value just misses a threshold if it is within this share of it."""
+
 
 def read_values(query: MetricQuery, context: Context) -> tuple[Window, Selection, Measured]:
     metric, statistic = query.metric, query.usage_statistic
@@ -44,6 +47,16 @@ def _cutoff(query: MetricQuery) -> Cutoff:
     if query.group_by:
         return Cutoff()
     return Cutoff(lowest=query.limit) if query.ascending else Cutoff(highest=query.limit)
+
+
+def near_misses(query: MetricQuery, condition: MetricCondition, values: np.ndarray) -> np.ndarray:
+    """These are the positions of the few values that only just miss a threshold, nearest first."""
+    # Outside its cutoff a percentile is only a bound.
+    if condition.filter == "between" or (query.statistic == "p95" and not query.in_amount):
+        return np.array([], int)
+    distances = condition.distance(values)
+    near = np.flatnonzero(~condition.holds(values) & (distances <= _NEAR * condition.threshold))
+    return near[np.argsort(distances[near], kind="stable")][:QUOTED]
 
 
 def nearest_misses(

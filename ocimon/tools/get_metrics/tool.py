@@ -11,7 +11,7 @@ from ocimon.metrics.statistics import Measured, pinpointed
 from ocimon.tools.get_metrics.chart import leaders_chart
 from ocimon.tools.get_metrics.facts import MetricFacts
 from ocimon.tools.get_metrics.query import MetricQuery
-from ocimon.tools.get_metrics.reading import nearest_misses, read_values
+from ocimon.tools.get_metrics.reading import near_misses, nearest_misses, read_values
 from ocimon.tools.get_metrics.sized import Sized, in_amounts
 from ocimon.tools.get_metrics.totals import burstable_notes, left_out
 from ocimon.tools.get_metrics.wording import MetricWording
@@ -19,7 +19,7 @@ from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import groups_of
-from ocimon.tools.kit.numbers import QUOTED
+from ocimon.tools.kit.numbers import FEW, QUOTED
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Result, Row
 from ocimon.tools.kit.scoping import nothing_read
@@ -47,19 +47,24 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     matches = matches[np.argsort(sign * values[matches], kind="stable")]
     shown = matches[: query.limit]
     groups: list[Row] = []
+    dated: list[str] = []
     if query.group_by:
         groups = _group_rows(context, query, measured, sized, context.fleet.of(ids[matches]))
         total, rows = len(groups), sorted(groups, key=lambda row: sign * row["value"])[: query.limit]
     else:
         if (statistic := query.usage_statistic) == "max" or statistic == "min":
-            leaders = context.fleet.of(ids[shown[:QUOTED]])
-            times = pinpointed(context.snapshot, query.metric, statistic, usage, leaders).times
+            dated = list(ids[shown[:QUOTED]])
+            times = pinpointed(
+                context.snapshot, query.metric, statistic, usage, context.fleet.of(dated)
+            ).times
             measured = replace(measured, times=times)
         total, rows = len(matches), _instance_rows(context, measured, sized, shown)
-    quoted = rows
+    quoted, near = rows, []
     if condition and not len(matches):
         measured, nearest = nearest_misses(context, query, condition, measured)
         quoted = _instance_rows(context, measured, sized, nearest)
+    elif condition and len(shown) == len(matches) <= FEW and not groups:
+        near = _instance_rows(context, measured, sized, near_misses(query, condition, values))
 
     decimals = _LEAST_DECIMALS.get(query.measure.unit, 1)
     if condition:
@@ -68,14 +73,14 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         decimals = condition.decimals(selected, decimals)
     partial = bool(selection.gaps or measured.gaps)
     wording = MetricWording(context, query, measured, decimals, silent, unsized, partial)
-    facts = MetricFacts(wording, ids[matches], groups, sized)
+    facts = MetricFacts(wording, ids[matches], groups, sized, dated)
     behind_rows = ids[matches if query.group_by or sized else shown]
     hypervisor = hypervisor_notes(context, measured, behind_rows) if measured.from_hypervisor else []
     caveats = [estimate(measured.sampled_at)] if wording.is_estimate and measured.sampled_at else []
     return context.result(
-        wording.summary(quoted, len(matches), facts.total.text if facts.total else ""),
+        wording.summary(quoted, near, len(matches), facts.total.text if facts.total else ""),
         headline=facts.headline(),
-        facts=facts.of_rows(quoted),
+        facts=facts.of_rows(quoted, near),
         selection=selection,
         read=measured,
         caveats=caveats + (left_out(sized) if sized else []),

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
+from ocimon.catalog.metric import Unit
 from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences
 from ocimon.core.times import MINUTE
 from ocimon.metrics.statistics import Measured
@@ -45,6 +46,13 @@ _ONE_VALUE = {
     False: (N_("{subject} is {value}: not {condition}."), N_("{subject} was {value}: not {condition}.")),
 }
 """The key is whether the value meets the condition, if there is one. Each has a present and a past form."""
+_LEADERS = {
+    (False, False): N_("Highest: {leaders}."),
+    (True, False): N_("Lowest: {leaders}."),
+    (False, True): N_("Highest: {leaders}; nearest of the rest: {rest}."),
+    (True, True): N_("Lowest: {leaders}; nearest of the rest: {rest}."),
+}
+"""The keys are whether the order is ascending, and whether some only just miss the condition."""
 _SPACE_BESIDE_WORD = re.compile(r"(?<=）) (?=[でをが])|(?<=は) (?=約 )")
 
 
@@ -63,7 +71,7 @@ class MetricWording:
     def values(self) -> "pd.Series[float]":
         return self.measured.values.dropna()
 
-    @property
+    @cached_property
     def count(self) -> int:
         return len(self.values)
 
@@ -101,15 +109,24 @@ class MetricWording:
         when = {"time": context.time(window.end), "period": context.period(window)}
         return _(_QUANTITIES[self.query.stated_statistic], metric=title, **when)
 
-    def statement(self, value: str) -> str:
+    @cached_property
+    def unit(self) -> Unit:
+        return self.query.measure.unit
+
+    @cached_property
+    def _statement(self) -> str:
+        """Every row's fact has these words, so they are looked up once."""
         present, past = _ONE_VALUE[None]
-        return closed_up(_(present if self.is_now else past, subject=capitalized(self.quantity), value=value))
+        return _(present if self.is_now else past, subject=capitalized(self.quantity), value="{value}")
+
+    def statement(self, value: str) -> str:
+        return closed_up(self._statement.replace("{value}", value))
 
     def hedged(self, number: float) -> str:
         return _("about {value}", value=self.value(number)) if self.is_estimate else self.value(number)
 
     def figure(self, number: float) -> Figure:
-        return Figure(title=self.quantity, value=number, unit=self.query.measure.unit)
+        return Figure(title=self.quantity, value=number, unit=self.unit)
 
     def members(self, count: int) -> str:
         """These are the matching instances that one value stands for."""
@@ -117,17 +134,23 @@ class MetricWording:
             return _("{instances} {condition}", instances=count_instances(count), condition=condition.words)
         return count_instances(count)
 
-    @property
+    @cached_property
     def is_now(self) -> bool:
         return self.query.statistic == "latest" and self.measured.window.end >= self.context.snapshot.as_of
 
-    @property
+    @cached_property
     def is_estimate(self) -> bool:
         sampled = self.measured.sampled_at
         return bool(sampled and (sampled > MINUTE or self.query.statistic == "p95"))
 
     def value(self, number: float) -> str:
-        return format_value(number, self.query.measure.unit, self.decimals)
+        return format_value(number, self.unit, self.decimals)
+
+    def fit_to(self, near: Sequence[Row]) -> "MetricWording":
+        """Values that only just miss the condition may need more decimals than the table does."""
+        if not (near and (condition := self.query.condition)):
+            return self
+        return replace(self, decimals=condition.decimals([row["value"] for row in near], self.decimals))
 
     def read_as(self) -> str:
         query = self.query
@@ -139,7 +162,7 @@ class MetricWording:
             parts.append(_(ranking, limit=query.limit))
         return listed(parts)
 
-    def summary(self, quoted: Sequence[Row], matched: int, total: str) -> str:
+    def summary(self, quoted: Sequence[Row], near: Sequence[Row], matched: int, total: str) -> str:
         """The `total` is that of amounts. Where nothing matched, the nearest rows are quoted."""
         if not self.count:
             return self.nothing()
@@ -152,7 +175,7 @@ class MetricWording:
         else:
             subject = _("{metric} of {instances}", metric=self._title, instances=self.instances)
             headline = pgettext("headline", "{subject}.", subject=self._dated(subject))
-        leaders = self._leaders(quoted, matched)
+        leaders = self._leaders(quoted, near, matched)
         if total and self.query.picks_some:
             return sentences(headline, leaders, total, self.lacking)
         return sentences(headline, total, self._average(), leaders, self.lacking)
@@ -262,13 +285,20 @@ class MetricWording:
             return ""
         return _("They average {mean}.", mean=self.value(self.measured.values.mean()))
 
-    def _leaders(self, rows: Sequence[Row], matched: int) -> str:
-        leaders = listed(
-            f"{r.get('label') or r['group']} {self.with_source(self.value(r['value']), r.get('id'))}"
-            for r in rows[:QUOTED]
-        )
-        ranking = N_("Lowest: {leaders}.") if self.query.ascending else N_("Highest: {leaders}.")
-        return _(ranking if matched else N_("Nearest: {leaders}."), leaders=leaders) if leaders else ""
+    def _leaders(self, rows: Sequence[Row], near: Sequence[Row], matched: int) -> str:
+        leaders = listed(map(self._quoted, rows[:QUOTED]))
+        if not (leaders and matched):
+            return _("Nearest: {leaders}.", leaders=leaders) if leaders else ""
+        rest = listed(map(self.fit_to(near)._quoted, near))
+        return _(_LEADERS[self.query.ascending, bool(near)], leaders=leaders, rest=rest)
+
+    def _quoted(self, row: Row) -> str:
+        """A group's amount means little without its size."""
+        value = self.with_source(self.value(row["value"]), row.get("id"))
+        if "group" in row and "size" in row:
+            size, share = format_threshold(row["size"], self.unit), format_share(row["value"], row["size"])
+            value = _("{value} of {size} ({share})", value=value, size=size, share=share)
+        return f"{row.get('label') or row['group']} {value}"
 
     def with_source(self, value: str, ocid: str | None) -> str:
         return _("{value} (hypervisor)", value=value) if ocid in self.measured.from_hypervisor else value

@@ -108,6 +108,8 @@ def _message(finding: Finding) -> str:
         return N_("{metric} rose to {value} {period}.")
     if finding.kind == "leak":
         return N_("Memory was climbing, at {value} {period}.")
-    if finding.kind in ("saturated", "memory_full", "throttled") or finding.before is None:
+    if finding.kind == "memory_full":
+        return N_("Memory was nearly full {period}, and reached {value}.")
+    if finding.kind in ("saturated", "throttled") or finding.before is None:
         return N_("{metric} held at {value} {period}.")
     return N_("{metric} was at {value} instead of {usual} {period}.")

@@ -26,7 +26,7 @@ class Comparison(Provenance):
     """Each OCID has the means `before` and `after`, either of which may be NaN, and whether it `moved`.
 
     It has `peak` and `peak_before` where only a burst moved it, and `members` and `replaced` where
-    `before` is that of other instances.
+    `before` is that of other instances. Against peers it also has their `lowest` and `highest`.
     """
     fell_silent: Sequence[str] = ()
 
@@ -96,7 +96,9 @@ def with_peers(
         groups = groups[groups.isin(groups.reindex(ids))]
     means = summarize(snapshot, metric, "mean", window, snapshot.fleet.of(ids.union(groups.index)))
     standing = changes.among_peers(means.values, groups, metric.unit)
-    table = standing.rename(columns={"median": "before", "odd": "moved"}).reindex(ids, columns=_COLUMNS)
+    table = standing.rename(columns={"median": "before", "odd": "moved"}).reindex(
+        ids, columns=[*_COLUMNS, "lowest", "highest"]
+    )
     table = table.assign(after=means.values, moved=table["moved"].eq(True))
     return Comparison.combine([means], metric=metric, table=table)
 

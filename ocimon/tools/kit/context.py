@@ -15,7 +15,7 @@ from ocimon.tools.kit import caveats as wording
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.numbers import FEW, QUOTED, format_duration
 from ocimon.tools.kit.result import MOST_FACTS, Caveat, Column, Fact, NoData, Result, Row
-from ocimon.tools.kit.scoping import Selection, nothing_read, select
+from ocimon.tools.kit.scoping import Selection, conditions, nothing_read, select
 from ocimon.tools.kit.selection import kind_title
 from ocimon.tools.view import View
 
@@ -159,16 +159,23 @@ class Context:
             limits.append(wording.untagged(selection.untagged))
         limits += caveats
         scope, headline = "", headline or Fact(text=summary)
+        # Names can stand for a scope, unless the reader must learn that the page's filters took part.
+        is_plain = not conditions(self.view.filters)
         if selection:
             if selection.emptied:
                 summary, headline = selection.emptied, Fact(text=selection.emptied)
             read_as = listed([read_as, selection.words or _("the whole fleet")])
+            few = self._few(selection)
             if selection.words and not selection.named:
                 scope = _("Scope: {scope}.", scope=selection.words)
-            if selection.named and not headline.about:
-                headline = self._about_few(headline, selection.instances)
+            if few and scope and is_plain:
+                scope = "" if few in summary else _("Scope: {scope}.", scope=few)
+            if few and not headline.about:
+                ocid = selection.instances[0].id if len(selection.instances) == 1 else None
+                headline = headline.model_copy(update={"about": few, "id": ocid})
         when = self._against_page(until)
-        headline_text = sentences(headline.text, scope, self._bounds(headline, selection), when)
+        bounds = self._bounds(headline, selection)
+        headline_text = sentences(headline.text, "" if headline.about and is_plain else scope, bounds, when)
         return Result(
             summary=sentences(summary, scope, when, *(caveat.text for caveat in limits)),
             facts=[headline.model_copy(update={"text": str(headline_text)}), *islice(facts, MOST_FACTS)],
@@ -183,12 +190,11 @@ class Context:
             **fields,
         )
 
-    def _about_few(self, headline: Fact, instances: Sequence[Instance]) -> Fact:
-        if not 0 < len(instances) <= FEW:
-            return headline
-        about = str(all_of(self.fleet.labels[instance.id] for instance in instances))
-        ocid = instances[0].id if len(instances) == 1 else None
-        return headline.model_copy(update={"about": about, "id": ocid})
+    def _few(self, selection: Selection) -> str:
+        """These are the labels of a few instances that were chosen by name or by a glob."""
+        if not (selection.scope.instances and 0 < len(selection.instances) <= FEW):
+            return ""
+        return str(all_of(sorted(self.fleet.labels[instance.id] for instance in selection.instances)))
 
     def _against_page(self, until: datetime | None) -> str:
         """Beside a page that is fixed in the past, an answer says which time it took without being told."""

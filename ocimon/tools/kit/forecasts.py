@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 
-from ocimon.analysis.forecast import HORIZON, Trend
+from ocimon.analysis.forecast import HORIZON, NEARLY_FULL, Trend
+from ocimon.analysis.usage import MEMORY_HISTORY
 from ocimon.catalog.metric import MEMORY
-from ocimon.core.i18n import N_, _
+from ocimon.core.i18n import N_, _, ngettext
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
 from ocimon.tools.kit.charts import points, read_chart
 from ocimon.tools.kit.context import Context
@@ -15,7 +17,7 @@ from ocimon.tools.kit.numbers import format_duration, format_threshold
 from ocimon.tools.kit.result import Band, Chart, Figure, Level, Mark
 
 _BAND_POINTS = 24
-_SAWTOOTH = N_("Memory is around {level}, and has repeatedly climbed to about {top:.0f}% and reset.")
+_SAWTOOTH = N_("Memory repeatedly climbs to about {top:.0f}% and resets, and is now around {level}.")
 _DISTANT = N_("Memory is at {level} and gains {pace}: {target} is over {days} days away.")
 _IMMINENT = N_("Memory is at {level} and gains {pace}: {target} at any moment.")
 _DUE = N_("Memory is at {level} and gains {pace}: {target} in about {likely} (between {early} and {late}).")
@@ -41,7 +43,27 @@ def describe_trend(trend: Trend, limit: float) -> str:
 
 
 def climbing(context: Context, since: datetime) -> str:
-    return _("It has been climbing since about {time}.", time=context.time(since))
+    return _("Climbing since about {time}.", time=context.time(since))
+
+
+def describe_resets(context: Context, trend: Trend, tops: "pd.Series[float]") -> str:
+    """This dates a sawtooth's resets. Other memory's count only where it was nearly full."""
+    is_sawtooth = trend.pattern == "sawtooth"
+    if (tops := tops if is_sawtooth else tops[tops >= NEARLY_FULL]).empty:
+        return ""
+    times = pd.DatetimeIndex(tops.index)
+    last = context.time(times[-1])
+    if is_sawtooth and len(times) > 1:
+        every = format_duration(_rounded(float(np.median((times[1:] - times[:-1]) / HOUR))))
+        return _("Resets come about every {length}, last at about {time}.", length=every, time=last)
+    return ngettext(
+        "In {days} days memory climbed to about {top:.0f}% and reset once, at about {time}.",
+        "In {days} days memory climbed to about {top:.0f}% and reset {count:,} times, last at about {time}.",
+        len(times),
+        days=MEMORY_HISTORY.days,
+        top=tops.max(),
+        time=last,
+    )
 
 
 def trend_figures(trend: Trend, limit: float) -> dict[str, Figure]:

@@ -200,9 +200,10 @@ def _shape_parts(fleet: Fleet) -> Spellings:
 
 
 def _runs(name: str, separator: str) -> Iterator[str]:
-    """This yields each run of a name's parts: "a", "a-b" and "b" for "a-b"."""
+    """This yields each run of a name's parts: "a", "a-b" and "b" for "a-b". A bare number names nothing."""
     parts = name.split(separator)
-    return (separator.join(parts[start:end]) for start, end in combinations(range(len(parts) + 1), 2))
+    runs = (separator.join(parts[start:end]) for start, end in combinations(range(len(parts) + 1), 2))
+    return (run for run in runs if not run.isdigit())
 
 
 def _attributes(kind: str, fleet: Fleet) -> Spellings:

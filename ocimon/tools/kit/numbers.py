@@ -11,6 +11,8 @@ QUOTED = 3
 """A sentence names at most this many rows."""
 FEW = 5
 """A scope of at most this many instances is spoken of by their names."""
+SEVERAL = 10
+"""A scope of at most this many instances has facts about each."""
 _BYTE_RATES = ((1e9, " GB/s"), (1e6, " MB/s"), (1e3, " kB/s"))
 _MOST_DECIMALS = 15
 

@@ -19,7 +19,7 @@ def extreme(value: float, lowest: float, highest: float) -> Extreme | None:
 
 
 def silent_fact(metric: str, one: NoData) -> Fact:
-    text = _("There is no {metric} data: {reason}.", metric=metric, reason=one.reason)
+    text = _("No {metric} data: {reason}.", metric=metric, reason=one.reason)
     return Fact(about=one.label, id=one.id, text=text)
 
 

@@ -10,6 +10,7 @@ from ocimon.catalog.metric import Unit
 
 Row = dict[str, Any]
 """A row holds JSON values, with times as ISO 8601. A row about an instance has `id`, `name` and `label`."""
+Direction = Literal["rise", "fall", "highest", "lowest"]
 ISO_TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
@@ -137,12 +138,12 @@ class Fact(Frozen):
     about: str = ""
     """This is an instance's label or a group's name, which `text` leaves out.
 
-    A headline has one only where a few instances were named.
+    A headline has one only where a few instances were chosen by name or by a glob.
     """
     id: str | None = None
     """This is that instance's OCID."""
     text: str
-    shows: list[Literal["rise", "fall", "highest", "lowest"]] = []
+    shows: list[Direction] = []
     figures: dict[str, Figure] = {}
 
 

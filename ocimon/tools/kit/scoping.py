@@ -15,11 +15,13 @@ from ocimon.metrics.snapshot import Snapshot
 from ocimon.metrics.statistics import LIVE
 from ocimon.tools.kit import caveats as wording
 from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.numbers import FEW, SEVERAL
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.selection import (
     KINDS,
     UnknownName,
     compartment_paths,
+    find,
     is_glob,
     kind_title,
     matching,
@@ -57,6 +59,11 @@ class Selection:
     def expected(self) -> Sequence[Instance]:
         """An answer must account for each of these, with a value or a reason."""
         return self.instances if self.named else self.running
+
+    @property
+    def is_small(self) -> bool:
+        """Each of these instances gets a fact, even if that says only that nothing was found."""
+        return self.named or len(self.running) <= SEVERAL
 
     def other_than(self, ids: Container[str]) -> list[Instance]:
         return [instance for instance in self.expected if instance.id not in ids]
@@ -215,9 +222,17 @@ def _words(fleet: Fleet, scope: Scope) -> str:
             parts += [fleet.labels.get(name, name) for name in text]
         else:
             parts.append(_("{kind} {name}", kind=kind_title(kind), name=text))
-    if excluded := listed(fleet.labels.get(name, name) for name in scope.exclude or ()):
+    if excluded := listed(_as_matched(fleet, name) for name in scope.exclude or ()):
         parts.append(_("all except {names}", names=excluded))
     return listed(parts)
+
+
+def _as_matched(fleet: Fleet, text: str) -> str:
+    """A glob for a few instances reads as their names."""
+    with suppress(UnknownName):
+        if is_glob(fleet, text) and len(found := find(fleet, text)) <= FEW:
+            return listed(fleet.labels[instance.id] for instance in found)
+    return fleet.labels.get(text, text)
 
 
 def conditions(scope: Scope) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def find(fleet: Fleet, text: str) -> list[Instance]:
     index, wanted = names_in(fleet), fold(text)
     found = [wanted] if wanted in fleet.instances else index.targets("instance", text)
     if is_glob(fleet, text):
-        glob = re.compile(fnmatch.translate(wanted.replace("[", "[[]")))
+        glob = _glob(text)
         found = [
             ocid
             for _kind, word, written, ocids in index.selecting("instance")
@@ -66,8 +66,17 @@ def find(fleet: Fleet, text: str) -> list[Instance]:
     return fleet.of(dict.fromkeys(found))
 
 
-def is_glob(fleet: Fleet, text: str) -> bool:
+def _glob(text: str) -> re.Pattern[str]:
     """Brackets are common in names and rare in globs, so only `*` and `?` are special."""
+    return re.compile(fnmatch.translate(fold(text).replace("[", "[[]")))
+
+
+def _globbed(text: str, names: Iterable[str]) -> set[str]:
+    glob = _glob(text)
+    return {name for name in names if glob.match(fold(name))}
+
+
+def is_glob(fleet: Fleet, text: str) -> bool:
     return bool(re.search("[*?]", fold(text))) and not names_in(fleet).targets("instance", text)
 
 
@@ -77,14 +86,18 @@ def compartment_paths(fleet: Fleet, text: str) -> set[str]:
     wanted = fold(fleet.compartments.get(fold(text), text)).replace(" / ", "/").strip("/")
     if wanted == "root":
         return paths | {instance.compartment for instance in fleet.instances.values()}
-    tops = tuple(f"{top}/" for top in names_in(fleet).targets("compartment", wanted.removeprefix("root/")))
+    wanted = wanted.removeprefix("root/")
+    named = names_in(fleet).targets("compartment", wanted)
+    tops = tuple(f"{top}/" for top in named or _globbed(wanted, paths) | _globbed(f"*/{wanted}", paths))
     if found := {path for path in paths if f"{path}/".startswith(tops)}:
         return found
     raise UnknownName("compartment", text, paths)
 
 
 def regions(fleet: Fleet, text: str) -> set[str]:
-    if found := names_in(fleet).targets("region", fold(text).replace(" ", "")):
+    if found := names_in(fleet).targets("region", fold(text).replace(" ", "")) or _globbed(
+        text, fleet.regions
+    ):
         return set(found)
     raise UnknownName("region", text, fleet.regions)
 
@@ -145,7 +158,11 @@ def _closeness(error: UnknownName) -> float:
 def _tag_pairs(fleet: Fleet, text: str) -> set[tuple[str, str]]:
     if found := names_in(fleet).targets("tag", text, re.sub(r" ?([=:]) ?", r"\1", fold(text))):
         return set(found)
-    known = (f"{key}={value}" for i in fleet.instances.values() for key, value in i.tags.items())
+    known = {
+        f"{key}={value}": (key, value) for i in fleet.instances.values() for key, value in i.tags.items()
+    }
+    if "=" in text and (pairs := _globbed(text, known) | _globbed(f"*.{text}", known)):
+        return {known[pair] for pair in pairs}
     raise UnknownName("tag", text, known)
 
 
@@ -155,10 +172,8 @@ def _folded_keys(key: str) -> set[str]:
 
 
 def _attribute_values(fleet: Fleet, kind: str, text: str) -> set[str]:
-    found = set(names_in(fleet).targets(kind, text))
     values = {getattr(instance, kind) for instance in fleet.instances.values()} - {""}
-    if not found and kind == "shape":
-        found = {value for value in values if fnmatch.fnmatchcase(fold(value), fold(text))}
+    found = set(names_in(fleet).targets(kind, text)) or _globbed(text, values)
     short = re.fullmatch(r"(?:([a-z]+-)ad|ad|fd|\w+[ -]domain)?[ -]?(\d)", fold(text))
     if short and not found and kind.endswith("_domain"):
         ending = f"{short[1]}ad-{short[2]}" if short[1] else f"-{short[2]}"

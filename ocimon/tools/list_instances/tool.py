@@ -1,6 +1,7 @@
 """This module selects, groups and tabulates the instances of `list_instances`."""
 
 from collections.abc import Iterable
+from math import inf
 from typing import Literal
 
 from pydantic import Field
@@ -10,9 +11,11 @@ from ocimon.core.i18n import N_, _, listed, sentences
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
+from ocimon.tools.kit.numbers import SEVERAL
 from ocimon.tools.kit.result import Column, Fact, Result, Row, iso
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.list_instances import wording
+from ocimon.tools.list_instances.facts import details, group_facts, instance_facts
 
 _QUOTED_GROUPS = 5
 _READ_AS = {
@@ -28,22 +31,24 @@ class InventoryQuery(Grouping, Scope):
     state: Literal["running", "stopped", "terminated", "all"] | None = Field(
         None, description="Default: not terminated."
     )
+    sort: Literal["newest", "oldest", "largest"] | None = Field(None, description="By launch time or OCPUs.")
 
 
 def list_instances(query: InventoryQuery, context: Context) -> Result:
-    """Lists or counts instances: state, shape, tags, addresses, total OCPUs and GB. No metrics."""
+    """Lists or counts instances: state, shape, tags, addresses, age, total OCPUs and GB. No metrics."""
     selection = context.select(query, remembered=True)
     instances = [i for i in selection.instances if _in_state(i, query.state, selection.named)]
-    instances.sort(key=lambda instance: context.fleet.labels[instance.id])
+    instances.sort(key=lambda instance: (_rank(instance, query.sort), context.fleet.labels[instance.id]))
     sizes = [
         Column(key="ocpus", title=_("OCPUs"), kind="number", decimals=0),
         Column(key="memory_gb", title=_("Memory (GB)"), kind="number", decimals=0),
     ]
     is_single = len(instances) == 1
-    if is_single:
-        instances = [context.snapshot.with_details().fleet.instances.get(instances[0].id, instances[0])]
+    if 0 < len(instances) <= SEVERAL:
+        detailed = context.snapshot.with_details().fleet.instances
+        instances = [detailed.get(instance.id, instance) for instance in instances]
     headline = wording.tally(instances)
-    summary = wording.described(context, instances[0]) if is_single else headline.text
+    summary = wording.described(context, instances[0], selection.named) if is_single else headline.text
     facts: Iterable[Fact] = ()
     if query.group_by:
         groups = sorted(groups_of(context, query, instances).items(), key=lambda g: (-len(g[1]), g[0]))
@@ -51,7 +56,7 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
             {"group": name, "count": len(members), **wording.total_size(members)} for name, members in groups
         ]
         columns = [*group_columns(context, query), *sizes]
-        facts = wording.group_facts(groups)
+        facts = group_facts(context, dict(groups))
         if largest := listed(f"{row['group']} {row['count']:,}" for row in rows[:_QUOTED_GROUPS]):
             summary = sentences(summary, _("Largest first: {groups}.", groups=largest))
     else:
@@ -60,9 +65,12 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
         columns = [context.column("instance"), Column(key="state", title=_("State")), *places, *sizes]
         if is_single:
             headline = wording.size_fact(context, instances[0])
-            facts = wording.details(context, instances, with_addresses=selection.named)
+            facts = details(context, instances)
         else:
-            facts = wording.instance_facts(context, instances)
+            facts = instance_facts(context, instances, query.sort)
+            summary = sentences(summary, wording.leaders(context, instances, query.sort))
+        if query.sort in ("newest", "oldest"):
+            columns.insert(1, Column(key="created", title=_("Launched"), kind="time"))
     return context.result(
         summary,
         selection=selection,
@@ -72,6 +80,15 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
         rows=rows,
         columns=columns,
     )
+
+
+def _rank(instance: Instance, sort: str | None) -> tuple[float, ...]:
+    """An instance whose size or age is unknown comes last."""
+    if sort == "largest":
+        return -(instance.ocpus or 0), -(instance.memory_gb or 0)
+    if sort and instance.created:
+        return (instance.created.timestamp() * (-1 if sort == "newest" else 1),)
+    return (inf,)
 
 
 def _in_state(instance: Instance, state: str | None, named: bool) -> bool:

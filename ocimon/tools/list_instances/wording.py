@@ -2,20 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ocimon.catalog.fleet import Instance
 from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences, some_of
+from ocimon.core.times import DAY, MINUTE
+from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import QUOTED, count_instances
-from ocimon.tools.kit.readings import extreme
+from ocimon.tools.kit.numbers import QUOTED, count_instances, format_duration, format_share
 from ocimon.tools.kit.result import Fact, Figure, Row
 from ocimon.tools.kit.terms import term
 
 _MOST_LISTED = 10
 """A sentence gives at most this many tags, or addresses."""
-_MOST_DETAILED = 10
-"""Only a list of at most this many instances has facts about their tags."""
+_LEADERS = {
+    "newest": N_("Newest: {leaders}."),
+    "oldest": N_("Oldest: {leaders}."),
+    "largest": N_("Largest: {leaders}."),
+}
+_SHARES = N_("That is {share} of the instances, {ocpus} of the OCPUs and {memory_gb} of the memory.")
 _X86 = re.compile(r"(VM|BM)\.(Standard|DenseIO|Optimized|GPU|HPC)(\d|\.(E\d|B1|A10|L40S|H100|H200))")
 _AMPERE_A1 = re.compile(r"(VM|BM)\.Standard\.A1\.")
 
@@ -61,17 +66,17 @@ def tally(instances: Sequence[Instance]) -> Fact:
     return Fact(text=sentences(*parts), figures=figures)
 
 
-def group_facts(groups: Sequence[tuple[str, list[Instance]]]) -> Iterator[Fact]:
-    """The highest group is the one with the most instances."""
-    counts = [len(members) for _name, members in groups]
-    for name, members in groups:
-        end = extreme(len(members), min(counts), max(counts))
-        fact = tally(members)
-        text = str(sentences(fact.text, _makeup(members) if len(members) <= _MOST_DETAILED else ""))
-        yield fact.model_copy(update={"about": name, "text": text, "shows": [end] if end else []})
+def shares(members: Sequence[Instance], everyone: Sequence[Instance]) -> str:
+    """This is a group's share of the count and, where the sizes are known, of each size."""
+    part, whole = total_size(members), total_size(everyone)
+    count = format_share(len(members), len(everyone))
+    if not all(part.values()):
+        return _("That is {share} of the instances.", share=count)
+    sizes = {key: format_share(part[key], whole[key]) for key in part}
+    return _(_SHARES, share=count, **sizes)
 
 
-def _makeup(members: Sequence[Instance]) -> str:
+def makeup(members: Sequence[Instance]) -> str:
     """This says whether a group's members are alike, and if not, how they differ."""
     kinds = Counter(_shape_and_size(member) for member in members).most_common()
     if len(kinds) == 1:
@@ -82,35 +87,39 @@ def _makeup(members: Sequence[Instance]) -> str:
     return _("They differ: {kinds}.", kinds=listed(counts))
 
 
-def described(context: Context, instance: Instance) -> str:
+def described(context: Context, instance: Instance, in_full: bool) -> str:
     label, words = context.fleet.labels[instance.id], _outline(instance)
     outline = _("{label} is {state}: {size}, in {place}.", label=label, **words)
-    return sentences(outline, _addresses(instance), _tags(instance))
+    return sentences(outline, addresses(instance), tags(instance)) if in_full else outline
 
 
-def instance_facts(context: Context, instances: Sequence[Instance]) -> Iterator[Fact]:
-    yield from (size_fact(context, instance) for instance in instances)
-    yield from details(context, instances)
+def leaders(context: Context, instances: Sequence[Instance], sort: str | None) -> str:
+    """This quotes the first few of a sorted list."""
+    if sort == "largest":
+        known = {i.id: _both(total_size([i])) for i in instances[:QUOTED] if i.ocpus}
+    else:
+        known = {i.id: context.time(i.created) for i in instances[:QUOTED] if i.created}
+    quoted = listed(_("{label} ({detail})", label=context.fleet.labels[i], detail=known[i]) for i in known)
+    return _(_LEADERS[sort], leaders=quoted) if sort and quoted else ""
+
+
+def launch(context: Context, instance: Instance) -> str:
+    if not instance.created:
+        return ""
+    length = max(MINUTE, context.snapshot.as_of - instance.created)
+    age = format_duration(length - length % DAY if length > 7 * DAY else length)
+    return _("Launched at {time} ({age} ago).", time=context.time(instance.created), age=age)
 
 
 def size_fact(context: Context, instance: Instance) -> Fact:
     total, vcpus = total_size([instance]), _vcpus(instance)
     figures = _figures(total, N_("OCPUs"), N_("memory size"))
     kind = _shape_and_size(instance)
-    text = _("It is {state}, on {kind}.", state=_state(instance.state), kind=kind)
+    text = _("{state}, on {kind}.", state=capitalized(_state(instance.state)), kind=kind)
     if vcpus:
         figures["vcpus"] = Figure(title=_("vCPUs"), value=vcpus, unit="vCPUs")
         text = sentences(text, ngettext("That is {count:,} vCPU.", "That is {count:,} vCPUs.", vcpus))
     return context.fact(context.row(instance), text, figures=figures)
-
-
-def details(context: Context, instances: Sequence[Instance], with_addresses: bool = False) -> Iterator[Fact]:
-    """The places come first, then the tags, and then the addresses."""
-    kinds = [_place, _tags] if len(instances) <= _MOST_DETAILED else [_place]
-    for describe in [*kinds, _addresses] if with_addresses else kinds:
-        for instance in instances:
-            if text := describe(instance):
-                yield context.fact(context.row(instance), text)
 
 
 def _vcpus(instance: Instance) -> int | None:
@@ -124,12 +133,20 @@ def _shape_and_size(instance: Instance) -> str:
     return _("{shape} ({size})", shape=instance.shape, size=size)
 
 
-def _place(instance: Instance) -> str:
-    place = listed([instance.region, instance.availability_domain.rpartition(":")[2], instance.fault_domain])
+def place(instance: Instance) -> str:
     return sentences(
-        _("It is in compartment {compartment}, in {place}.", compartment=instance.compartment, place=place),
-        _("It belongs to pool {pool}.", pool=instance.pool) if instance.pool else "",
+        _(
+            "In compartment {compartment}, in {place}.",
+            compartment=instance.compartment,
+            place=instance.region,
+        ),
+        _("In pool {pool}.", pool=instance.pool) if instance.pool else "",
     )
+
+
+def domains(instance: Instance) -> str:
+    names = listed([instance.availability_domain.rpartition(":")[2], instance.fault_domain])
+    return _("In {domains}.", domains=names) if names else ""
 
 
 def _outline(instance: Instance) -> dict[str, str]:
@@ -164,11 +181,11 @@ def _figures(total: Row, ocpus_title: str, memory_title: str) -> dict[str, Figur
     }
 
 
-def _addresses(instance: Instance) -> str:
-    addresses = some_of(instance.addresses, _MOST_LISTED)
-    return _("Its addresses are {addresses}.", addresses=addresses) if addresses else ""
+def addresses(instance: Instance) -> str:
+    known = some_of(instance.addresses, _MOST_LISTED)
+    return _("The addresses are {addresses}.", addresses=known) if known else ""
 
 
-def _tags(instance: Instance) -> str:
-    tags = some_of([f"{key}={value}" for key, value in instance.tags.items()], _MOST_LISTED)
-    return _("Its tags are {tags}.", tags=tags) if tags else ""
+def tags(instance: Instance) -> str:
+    pairs = some_of([f"{key}={value}" for key, value in instance.tags.items()], _MOST_LISTED)
+    return _("The tags are {tags}.", tags=pairs) if pairs else ""

@@ -1,6 +1,5 @@
 """This tool advises each instance's size, and totals the savings."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
@@ -21,6 +20,7 @@ from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.charts import chart_of
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
+from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.reasons import explain_missing, first_reasons, unjudged
 from ocimon.tools.kit.result import Chart, Column, Fact, Level, Mark, Result, Row
 from ocimon.tools.kit.scoping import nothing_read
@@ -83,11 +83,17 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     else:
         counts = _("No instance has the history and the shape to be sized.")
         summary = [counts, first_reasons(no_data)]
-    shown = _totals(context, query, listed) if query.group_by else listed
+    totals = wording.total_facts(listed, selection.words)
     if query.group_by:
-        facts = wording.group_facts(context, shown, prices.currency)
+        groups = _grouped(context, query, listed)
+        shown = [{"group": g, "count": len(of), "monthly_saving": _saving(of)} for g, of in groups.items()]
+        facts = with_asides(wording.group_facts(groups), totals, not_judged(no_data))
     else:
-        facts = wording.instance_facts(context, shown, demands)
+        shown, stated = listed, rows if selection.is_small and not query.verdict else listed
+        # What is undersized saves nothing, so a few go first or none would fit.
+        first = [row for row in stated if row["verdict"] == "undersized"][:QUOTED]
+        stated = [*first, *(row for row in stated if row not in first)]
+        facts = with_asides(wording.instance_facts(context, stated, demands), totals, not_judged(no_data))
     figures = wording.total_figures(listed, len(rows), prices.currency, query.verdict)
     title = _("Saving ({currency} a month, estimate)", currency=prices.currency)
     saving = Column(key="monthly_saving", title=title, kind="number", decimals=2)
@@ -95,7 +101,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     return context.result(
         sentences(*summary),
         headline=Fact(text=sentences(counts, unjudged(no_data)), figures=figures),
-        facts=with_asides(facts, not_judged(no_data)),
+        facts=facts,
         selection=selection,
         read=read,
         read_as=_("Sizes from up to {days} days of hourly peaks", days=sizing.HISTORY.days),
@@ -146,14 +152,16 @@ def _is_wanted(row: Row, verdict: str | None, named: bool) -> bool:
     return bool(row["verdict"] == verdict if verdict else named or row["verdict"] != "keep")
 
 
-def _totals(context: Context, grouping: Grouping, rows: Sequence[Row]) -> list[Row]:
-    savings = Counter({row["id"]: row["monthly_saving"] or 0 for row in rows})
-    groups = groups_of(context, grouping, context.fleet.of(savings))
-    totals = {name: round(sum(savings[i.id] for i in members), 2) for name, members in groups.items()}
-    return [
-        {"group": name, "count": len(groups[name]), "monthly_saving": totals[name]}
-        for name in sorted(totals, key=lambda name: (-totals[name], name))
-    ]
+def _saving(rows: Sequence[Row]) -> float:
+    return float(round(sum(row["monthly_saving"] or 0 for row in rows), 2))
+
+
+def _grouped(context: Context, grouping: Grouping, rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """The group that saves most comes first."""
+    by_id = {row["id"]: row for row in rows}
+    members = groups_of(context, grouping, context.fleet.of(by_id))
+    groups = {name: [by_id[instance.id] for instance in members[name]] for name in members}
+    return dict(sorted(groups.items(), key=lambda group: (-_saving(group[1]), group[0])))
 
 
 def _columns(context: Context, saving: Column) -> list[Column]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from ocimon.analysis import sizing
 from ocimon.analysis.sizing import Advice, Demand, Verdict
@@ -9,8 +10,8 @@ from ocimon.catalog.fleet import Instance
 from ocimon.core.i18n import N_, _, ngettext, sentences
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import count_instances, format_threshold
-from ocimon.tools.kit.result import Fact, Figure, Row
-from ocimon.tools.kit.statements import count_of, leads
+from ocimon.tools.kit.result import Direction, Fact, Figure, Row
+from ocimon.tools.kit.statements import count_of, leads, share_of_total
 
 VERDICTS: dict[Verdict, str] = {
     "shrink": N_("Can shrink"),
@@ -28,10 +29,57 @@ _CAN_SHRINK = N_("{count:,} of {instances} can shrink.")
 _CAN_SAVE = N_(
     "{count:,} of {instances} can shrink, saving an estimated {monthly} a month ({yearly} a year)."
 )
-_SHRINKS = N_("It can shrink from {old} to {new}, saving an estimated {monthly} a month ({yearly} a year).")
-_ITS_POOLS_PEAKS = N_(
-    "In {days} days, across its pool, CPU peaked at {cpu:.1f}% and memory at {memory:.1f}%."
+_SHRINKS = N_(
+    "Can shrink from {old} to {new}, freeing {freed} and saving an estimated {monthly} a month "
+    "({yearly} a year)."
 )
+_FREES = N_(
+    "Shrinking {instances} would free {freed}, and save an estimated {monthly} a month ({yearly} a year)."
+)
+_RETIRES = N_("Retiring would free {freed}, and save an estimated {monthly} a month ({yearly} a year).")
+_RETIRES_ALL = N_(
+    "Retiring the {count:,} idle instances that have a price would free {freed}, and save an estimated "
+    "{monthly} a month ({yearly} a year)."
+)
+_ITS_POOLS_PEAKS = N_(
+    "In {days} days, across the pool, CPU peaked at {cpu:.1f}% and memory at {memory:.1f}%."
+)
+
+
+@dataclass(frozen=True)
+class _Gain:
+    """A _Gain is what shrinking or retiring some instances would free and save."""
+
+    ocpus: float
+    memory_gb: float
+    monthly: float
+    currency: str
+
+    @classmethod
+    def of_shrinking(cls, rows: Sequence[Row]) -> "_Gain":
+        shrinking = [row for row in rows if row["monthly_saving"]]
+        ocpus, memory_gb = (
+            sum(r[key] - r[f"new_{key}"] for r in shrinking) for key in ("ocpus", "memory_gb")
+        )
+        return cls(ocpus, memory_gb, sum(row["monthly_saving"] for row in shrinking), rows[0]["currency"])
+
+    @classmethod
+    def of_retiring(cls, rows: Sequence[Row]) -> "_Gain":
+        ocpus, memory_gb, cost = (
+            sum(r[key] or 0 for r in rows) for key in ("ocpus", "memory_gb", "monthly_cost")
+        )
+        return cls(ocpus, memory_gb, cost, rows[0]["currency"])
+
+    @property
+    def words(self) -> dict[str, str]:
+        return {"freed": _size(self.ocpus, self.memory_gb), **_savings(self.monthly, self.currency)}
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        return _saving_figures(self.monthly, self.currency) | {
+            "ocpus": Figure(title=_("OCPUs freed"), value=self.ocpus, unit="OCPUs"),
+            "gb": Figure(title=_("memory freed"), value=self.memory_gb, unit="GB"),
+        }
 
 
 def _symptoms(demand: Demand, cost: str) -> Iterator[str]:
@@ -73,38 +121,55 @@ def advice_for_one(row: Row) -> Iterator[str]:
 
 def instance_facts(context: Context, rows: Sequence[Row], demands: Mapping[str, Demand]) -> Iterator[Fact]:
     """An instance that is idle or undersized may also have a smaller size, and then has two facts."""
-    savings = [row["monthly_saving"] or 0 for row in rows]
-    for position, row in enumerate(rows):
-        demand, currency, cost = demands[row["id"]], row["currency"], row["monthly_cost"]
+    savings = sorted((row["monthly_saving"] or 0 for row in rows), reverse=True)
+    for row in rows:
+        demand = demands[row["id"]]
         message = _ITS_POOLS_PEAKS if context.fleet.instances[row["id"]].pool_id else _PEAKS
         peaks = _(message, days=demand.days, cpu=demand.cpu_peak, memory=demand.memory_peak)
-        if row["verdict"] in ("idle", "undersized"):
-            verdict = _("It is idle.") if row["verdict"] == "idle" else _("It is undersized.")
-            symptoms = _symptoms(demand, f"{currency} {cost:,.2f}" if cost else "")
-            figures = (
-                {"cost": Figure(title=_("estimated cost a month"), value=cost, unit=currency)} if cost else {}
+        if row["verdict"] == "idle":
+            gain = _Gain.of_retiring([row])
+            text = sentences(
+                _("Idle."), *_symptoms(demand, ""), _(_RETIRES, **gain.words) if gain.monthly else ""
             )
-            yield context.fact(row, sentences(verdict, *symptoms), figures=figures)
-        if saving := row["monthly_saving"]:
+            yield context.fact(row, text, figures=gain.figures if gain.monthly else {})
+        elif row["verdict"] == "undersized":
+            yield context.fact(row, sentences(_("Undersized."), *_symptoms(demand, "")))
+        if row["monthly_saving"]:
             old, new = _size(row["ocpus"], row["memory_gb"]), _size(row["new_ocpus"], row["new_memory_gb"])
-            text = sentences(_(_SHRINKS, old=old, new=new, **_savings(saving, currency)), peaks)
-            shows = ["highest"] if leads(position, savings) else []
-            yield context.fact(row, text, shows=shows, figures=_saving_figure(saving, currency))
+            gain, shows = (
+                _Gain.of_shrinking([row]),
+                ["highest"] if leads(savings.index(row["monthly_saving"]), savings) else [],
+            )
+            text = sentences(_(_SHRINKS, old=old, new=new, **gain.words), peaks)
+            yield context.fact(row, text, shows=shows, figures=gain.figures)
         elif row["verdict"] == "keep":
-            yield context.fact(row, sentences(_("It should keep its size."), peaks))
+            yield context.fact(row, sentences(_("No change of size is advised."), peaks))
 
 
-def group_facts(context: Context, rows: Sequence[Row], currency: str) -> Iterator[Fact]:
-    savings = [row["monthly_saving"] for row in rows]
-    for position, row in enumerate(rows):
-        text = _(
-            "Sizing advice applies to {instances} here. Shrinking would save an estimated {monthly} a month "
-            "({yearly} a year).",
-            instances=count_instances(row["count"]),
-            **_savings(row["monthly_saving"], currency),
-        )
-        shows = ["highest"] if leads(position, savings) else []
-        yield context.fact(row, text, shows=shows, figures=_saving_figure(row["monthly_saving"], currency))
+def total_facts(rows: Sequence[Row], scope: str) -> Iterator[Fact]:
+    """Shrinking and retiring are added up apart, since an idle instance can do only one of them."""
+    shrinking = [row for row in rows if row["monthly_saving"]]
+    idle = [row for row in rows if row["verdict"] == "idle" and row["monthly_cost"]]
+    if len(shrinking) > 1:
+        gain = _Gain.of_shrinking(shrinking)
+        text = _(_FREES, instances=count_instances(len(shrinking)), **gain.words)
+        yield Fact(about=scope, text=text, figures=gain.figures)
+    if len(idle) > 1:
+        gain = _Gain.of_retiring(idle)
+        yield Fact(about=scope, text=_(_RETIRES_ALL, count=len(idle), **gain.words), figures=gain.figures)
+
+
+def group_facts(groups: Mapping[str, Sequence[Row]]) -> Iterator[Fact]:
+    gains = [_Gain.of_shrinking(rows) for rows in groups.values()]
+    savings = [gain.monthly for gain in gains]
+    for position, ((name, rows), gain) in enumerate(zip(groups.items(), gains, strict=True)):
+        if not gain.monthly:
+            yield Fact(about=name, text=_("Nothing here can shrink."), figures=gain.figures)
+            continue
+        instances = count_instances(sum(bool(row["monthly_saving"]) for row in rows))
+        text = sentences(_(_FREES, instances=instances, **gain.words), share_of_total(gain.monthly, savings))
+        shows: list[Direction] = ["highest"] if leads(position, savings) else []
+        yield Fact(about=name, text=text, shows=shows, figures=gain.figures)
 
 
 def total_figures(rows: Sequence[Row], total: int, currency: str, verdict: str | None) -> dict[str, Figure]:
@@ -113,21 +178,24 @@ def total_figures(rows: Sequence[Row], total: int, currency: str, verdict: str |
     if verdict == "undersized":
         return count_of(_("undersized instances"), len(rows), total)
     savings = [row["monthly_saving"] for row in rows if row["monthly_saving"]]
-    return count_of(_("instances that can shrink"), len(savings), total) | _saving_figure(
+    return count_of(_("instances that can shrink"), len(savings), total) | _saving_figures(
         sum(savings), currency
     )
 
 
 def _size(ocpus: float, memory_gb: float) -> str:
-    return f"{ocpus:g} OCPU / {memory_gb:g} GB"
+    return " / ".join(f"{size:,g} {unit}" for size, unit in ((ocpus, "OCPU"), (memory_gb, "GB")) if size)
 
 
 def _savings(monthly: float, currency: str) -> dict[str, str]:
     return {"monthly": f"{currency} {monthly:,.0f}", "yearly": f"{currency} {monthly * _MONTHS_A_YEAR:,.0f}"}
 
 
-def _saving_figure(monthly: float, currency: str) -> dict[str, Figure]:
-    return {"saving": Figure(title=_("estimated saving a month"), value=monthly, unit=currency)}
+def _saving_figures(monthly: float, currency: str) -> dict[str, Figure]:
+    return {
+        "saving": Figure(title=_("estimated saving a month"), value=monthly, unit=currency),
+        "yearly": Figure(title=_("estimated saving a year"), value=monthly * _MONTHS_A_YEAR, unit=currency),
+    }
 
 
 def verdict_counts(rows: Sequence[Row], total: int, currency: str, verdict: str | None) -> Iterator[str]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 
+import pandas as pd
+
 from ocimon.analysis import triage as rules
 from ocimon.analysis.findings import Finding, by_subject
 from ocimon.analysis.usage import CPU_HISTORY, settled
@@ -40,6 +42,7 @@ class Attention(Provenance):
     caveats: list[Caveat]
     notes: list[str]
     memory_stopped: list[Instance]
+    usage: pd.DataFrame
 
     @property
     def unlisted(self) -> str:
@@ -82,6 +85,7 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
         caveats=limits,
         notes=_notes(survey, judged),
         memory_stopped=list(context.fleet.of(stopped)),
+        usage=survey.usage,
         queries=survey.queries,
     )
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+import pandas as pd
+
 from ocimon.analysis import triage as rules
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, settled
@@ -30,6 +32,8 @@ class Survey(Provenance):
     memory_stopped: frozenset[str]
     """These are the instances `without_memory` that did report it earlier."""
     without_rhythm: frozenset[str]
+    usage: pd.DataFrame
+    """Each OCID has its `cpu` and `memory` at that moment, or NaN."""
 
 
 def survey_of(
@@ -78,6 +82,7 @@ def survey_of(
         without_memory=without_memory,
         memory_stopped=without_memory & set(memory.ids[memory.timeline.count() > 0]),
         without_rhythm=heard & set(cpu.ids[cpu.hourly.count() < rules.YOUNG / HOUR]),
+        usage=pd.DataFrame({"cpu": current.values, "memory": pd.Series(memory.level(), memory.ids)}),
     )
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.usage import RECENT, recent
@@ -15,7 +16,7 @@ from ocimon.metrics.grid import steps_for
 from ocimon.tools.kit.arguments import Period, ScopeAt
 from ocimon.tools.kit.charts import MOST_CHARTS
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import FEW, QUOTED, count_instances
+from ocimon.tools.kit.numbers import FEW, QUOTED, SEVERAL, count_instances, format_value
 from ocimon.tools.kit.reasons import first_reasons, unjudged
 from ocimon.tools.kit.result import Column, Fact, Result, Row
 from ocimon.tools.kit.statements import count_of, not_judged, with_asides
@@ -74,9 +75,11 @@ def triage(query: ScopeAt, context: Context) -> Result:
         unplaced_alarms(sum(not row["id"] for row in rows)),
     )
     troubled = sum(bool(row["id"]) for row in rows)
-    headline = sentences(counts if when in counts else context.dated(counts, end), found.unlisted)
-    # The headline is itself about a lone named instance.
-    states_each = len(selection.instances) > 1 if selection.named else len(found.judged) <= FEW
+    # The headline is itself about a lone instance that was asked for.
+    is_lone = bool(query.instances) and len(selection.instances) == 1
+    told = _("Needs attention.") if is_lone and len(rows) == troubled == 1 else counts
+    headline = sentences(told if when in told else context.dated(told, end), found.unlisted)
+    states_each = (selection.named or len(found.judged) <= SEVERAL) and not is_lone
     return context.result(
         sentences(
             counts,
@@ -93,9 +96,12 @@ def triage(query: ScopeAt, context: Context) -> Result:
             text=headline, figures=count_of(_("instances that need attention"), troubled, len(found.judged))
         ),
         facts=with_asides(
-            (open_fact(context, finding, end) for findings in ranked for finding in findings),
+            chain(
+                (open_fact(context, finding, end) for findings in ranked for finding in findings),
+                _without_findings(context, found, end) if states_each else (),
+                _usage(context, found, end) if len(found.judged) <= FEW else (),
+            ),
             event_facts(context, leading, found.judged),
-            _without_findings(context, found, end) if states_each else (),
             _memory_stopped(context, found, end),
             not_judged(found.no_data),
         ),
@@ -152,8 +158,18 @@ def _without_findings(context: Context, found: Attention, end: datetime) -> Iter
             yield context.fact(context.row(instance), context.dated(text, end))
 
 
+def _usage(context: Context, found: Attention, end: datetime) -> Iterator[Fact]:
+    """Whoever asks how an instance is doing wants its figures beside the verdict."""
+    for instance in found.judged:
+        usage = found.usage.reindex([instance.id]).iloc[0]
+        if usage.notna().all():
+            values = {key: format_value(usage[key], "%") for key in ("cpu", "memory")}
+            text = _("CPU is at {cpu}, and memory is around {memory}.", **values)
+            yield context.fact(context.row(instance), context.dated(text, end))
+
+
 def _memory_stopped(context: Context, found: Attention, end: datetime) -> Iterator[Fact]:
-    text = context.dated(_("It no longer reports memory, so only its CPU was judged."), end)
+    text = context.dated(_("Memory is no longer reported, so only CPU was judged."), end)
     return (context.fact(context.row(instance), text) for instance in found.memory_stopped)
 
 

@@ -18,6 +18,7 @@ from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.charts import MOST_LINES, read_chart
 from ocimon.tools.kit.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Mark, NoData, Result, Row, iso
 from ocimon.tools.kit.statements import not_judged, with_asides
@@ -71,11 +72,18 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     no_data = _uncompared(wording, selection.other_than(set(ids)), compared[0])
     silent = compared[0].fell_silent
     moves = list(zip(rows, shown[: query.limit].to_dict("records"), strict=True))
+    # The largest of the rest show how near the call was, and a small scope has a fact for each instance.
+    rest = (
+        table[len(shown) :][: None if selection.is_small else QUOTED]
+        if len(shown) == len(rows)
+        else table[:0]
+    )
+    stated = [*moves, *zip(_rows(wording, rest, span), rest.to_dict("records"), strict=True)]
     sizes = table["change"].abs().sort_values(ascending=False).tolist()
     return context.result(
         wording.summary(table, moves, no_data, silent),
         headline=wording.headline(table, no_data, silent),
-        facts=with_asides(wording.facts(moves, sizes), wording.silences(silent), not_judged(no_data)),
+        facts=with_asides(wording.facts(stated, sizes), wording.silences(silent), not_judged(no_data)),
         selection=selection,
         read=read,
         until=window.end,

@@ -49,6 +49,7 @@ _LEVEL_WITHIN = 0.02
 """A scope's mean that moved by less than this share of itself has no direction."""
 _BURST = N_("Peak {metric} rose from {peak_before} to {peak}, while the mean went from {before} to {after}.")
 _AMONG_PEERS = N_("Mean {metric} was {after}, against a median of {before} for similar instances.")
+_SCATTERED = N_("Yet mean {metric} varies widely among similar instances, from {lowest} to {highest}.")
 _REPLACING = N_("Mean {metric} was {after} on this new pool member, against {before} on those it replaced.")
 _JOINING = N_("Mean {metric} was {after} on this new pool member, against {before} on those already there.")
 
@@ -92,6 +93,7 @@ class ChangeWording:
         return sentences(
             self._count(table, self.context.fleet.labels[ids[0]] if len(ids) == 1 else ""),
             *(mean.text for mean in self._scope_means(table).values() if len(ids) > 1 or not moves),
+            self._scatter(table),
             *(f"{row['label']}: {self._change(row, means)}" for row, means in moves[:QUOTED]),
             _("{count:,} stopped reporting: {labels}.", count=len(silent), labels=labels) if silent else "",
             _uncompared(no_data),
@@ -102,6 +104,7 @@ class ChangeWording:
         text = sentences(
             self._count(table, _("The one instance compared")),
             *(mean.text for mean in means.values()),
+            self._scatter(table),
             _("{count:,} stopped reporting.", count=len(silent)) if silent else "",
             _uncompared(no_data),
         )
@@ -133,7 +136,7 @@ class ChangeWording:
     def silences(self, silent: Sequence[str]) -> Iterator[Fact]:
         context = self.context
         text = _(
-            "It had stopped reporting {metric} by {time}.",
+            "Had stopped reporting {metric} by {time}.",
             metric=self.metrics[0].title,
             time=context.time(self.window.end),
         )
@@ -208,6 +211,19 @@ class ChangeWording:
                 )
         return facts
 
+    def _scatter(self, table: pd.DataFrame) -> str:
+        """None stands out from peers that are spread evenly, which must not pass for their being alike."""
+        if self.earlier or table.empty or table["moved"].any():
+            return ""
+        widest = table.iloc[[int((table["highest"] - table["lowest"]).argmax())]]
+        if not changes.moved(
+            widest["lowest"], widest["highest"], self.metrics[0].unit, 2 * changes.ODD
+        ).any():
+            return ""
+        metric = next(metric for metric in self.metrics if metric.key == widest.index[0][0])
+        ends = {key: self.value(widest[key].iloc[0]) for key in ("lowest", "highest")}
+        return _(_SCATTERED, metric=metric.title, **ends)
+
     def _words(self, metric: str, means: Means) -> dict[str, str]:
         before, after = means["before"], means["after"]
         amount = self.value(abs(after - before))
@@ -248,7 +264,7 @@ class ChangeWording:
         if not row["began"]:
             return _(message, **words)
         time = self.context.time(datetime.fromisoformat(row["began"]))
-        return sentences(_(message, **words), _("It began at about {time}.", time=time))
+        return sentences(_(message, **words), _("Began at about {time}.", time=time))
 
 
 def _sign(means: Means) -> Literal["rise", "fall"]:

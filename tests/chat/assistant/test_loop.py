@@ -236,7 +236,7 @@ def test_like_facts_share_a_line(connect, model):
     )
     answer = connect().ask("Where are we flying blind?")
     first, second = (row["label"] for row in answer.results[0].rows[:2])
-    assert answer.answer.splitlines()[1:] == [f"{first}, {second}: No alarm watches it."]
+    assert answer.answer.splitlines()[1:] == [f"{first}, {second}: No alarm coverage."]
 
 
 def test_words_without_a_query_are_never_shown(assistant, model):

@@ -1,7 +1,8 @@
-"""This tool lists the alarms that are firing, and the instances that no alarm watches."""
+"""This module counts, tabulates and charts the alarms of `list_alarms`."""
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Literal
 
 from pydantic import Field
@@ -14,7 +15,6 @@ from ocimon.core.times import HOUR, Window
 from ocimon.tools.kit.alarms import (
     alarm_gaps,
     alarm_marks,
-    describe_firing,
     firing_on,
     firing_on_other_resources,
     firing_title,
@@ -26,8 +26,8 @@ from ocimon.tools.kit.numbers import QUOTED, count_instances
 from ocimon.tools.kit.result import Chart, Column, Fact, Figure, Result, Row, iso
 from ocimon.tools.kit.scoping import Selection, nothing_read
 from ocimon.tools.kit.statements import not_judged, with_asides
-from ocimon.tools.kit.terms import term
 from ocimon.tools.kit.tool import Tool
+from ocimon.tools.list_alarms.facts import alarm_fact, blind_spots, firing_fact, quiet_facts
 
 
 class AlarmQuery(Scope):
@@ -37,7 +37,7 @@ class AlarmQuery(Scope):
 
 
 def list_alarms(query: AlarmQuery, context: Context) -> Result:
-    """OCI alarms: what is firing, where and since when."""
+    """OCI alarms and their rules: what is firing, where and since when, and what covers an instance."""
     fleet, selection = context.fleet, context.select(query)
     alarms, gaps = context.snapshot.alarms().alarms, alarm_gaps(context, selection)
     watched = {i.id for alarm in alarms for i in covered(alarm, selection.running, fleet)}
@@ -51,9 +51,17 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     fired = firing_on(context, selection.instances)
     partial = bool(gaps or selection.gaps)
     firing_count = _count_firing(context, selection, fired, partial=partial)
-    coverage = _coverage(len(uncovered), len(selection.running)) if uncovered or not unknown else ""
-    elsewhere = (_firing_fact(context, f) for f in firing_on_other_resources(context, selection))
-    unwatched = (context.fact(context.row(instance), _("No alarm watches it.")) for instance in uncovered)
+    running, is_small = selection.running, selection.is_small
+    is_lone = len(selection.instances) == len(running) == 1
+    coverage = _coverage(len(uncovered), len(running), is_lone) if uncovered or not unknown else ""
+    firing = [firing_fact(context, f) for f in fired]
+    elsewhere = (firing_fact(context, f) for f in firing_on_other_resources(context, selection))
+    unwatched = (
+        context.fact(context.row(instance), _("No alarm coverage.")) for instance in uncovered if not is_lone
+    )
+    # Where some alarms could not be read, one of those may watch what these do not.
+    blind = blind_spots(context, alarms, running, is_small) if not partial else iter(())
+    quiet = quiet_facts(context, alarms, running, fired) if is_small else iter(())
 
     alarm_columns = [
         Column(key="alarm", title=_("Alarm")),
@@ -70,13 +78,12 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
             for f in fired[:QUOTED]
         ]
         counts = firing_count
-        facts = with_asides(
-            (_firing_fact(context, f) for f in fired), elsewhere, unwatched if selection.named else ()
-        )
+        facts = chain(with_asides(firing, elsewhere), quiet, chain(unwatched, blind) if is_small else ())
     elif query.state == "uncovered":
         read_as = _("running instances with no alarm")
         columns = [context.column(kind) for kind in ("instance", "compartment", "region")]
-        rows, counts, quoted, facts = [context.row(instance) for instance in uncovered], "", [], unwatched
+        rows, counts, quoted = [context.row(instance) for instance in uncovered], "", []
+        facts = chain(unwatched, blind, quiet) if is_small else chain(with_asides(unwatched, blind))
     else:
         read_as = _("alarms on compute instances")
         reach = Column(key="instances", title=pgettext("watched", "Instances"), kind="number", decimals=0)
@@ -88,13 +95,22 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
         else:
             total = _("Alarms on these instances: {count:,}.", count=len(rows))
         counts, quoted = sentences(total, firing_count), []
-        facts = with_asides((_alarm_fact(context, alarm, n) for alarm, n in reached), elsewhere)
+        if is_small:
+            facts = chain(with_asides(firing, elsewhere), quiet, unwatched, blind)
+        else:
+            each = (alarm_fact(context, alarm, n) for alarm, n in reached)
+            facts = chain(with_asides(each, firing, elsewhere, blind))
     unsure = (
         _("It is unknown whether an alarm watches {instances}.", instances=count_instances(len(unknown)))
         if unknown
         else ""
     )
-    headline = sentences(counts, coverage, unsure) or _("No instance in this scope is running.")
+    # That nothing is firing means little where nothing is watched. Otherwise coverage is a fact of its own.
+    is_aside = bool(counts and fired and coverage and not is_lone)
+    asides = [Fact(text=coverage)] if is_aside and not is_small else []
+    headline = sentences(counts, "" if is_aside else coverage, unsure) or _(
+        "No instance in this scope is running."
+    )
     if coverage and len(selection.running) == 1:
         label = fleet.labels[selection.running[0].id]
         coverage = (
@@ -111,8 +127,8 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     no_data = [context.no_data(instance, _("alarms could not be read")) for instance in unknown]
     return context.result(
         sentences(counts, *quoted, coverage, unsure) or headline,
-        headline=Fact(text=headline, figures=figures),
-        facts=with_asides(facts, not_judged(no_data)),
+        headline=context.fact(context.row(running[0]) if is_lone else {}, headline, figures=figures),
+        facts=with_asides(facts, asides, not_judged(no_data)),
         selection=selection,
         gaps=gaps,
         read_as=read_as,
@@ -159,44 +175,16 @@ def _count_firing(context: Context, selection: Selection, fired: Sequence[Firing
     return sentences(some if count else none, elsewhere)
 
 
-def _coverage(uncovered: int, running: int) -> str:
-    if running > 1:
-        return ngettext(
-            "{count:,} of {total:,} running instances has no alarm.",
-            "{count:,} of {total:,} running instances have no alarm.",
-            uncovered,
-            total=running,
-        )
-    if not running:
-        return ""
-    return (
-        _("The one running instance has no alarm.")
-        if uncovered
-        else _("An alarm covers the one running instance.")
+def _coverage(uncovered: int, running: int, is_lone: bool) -> str:
+    if is_lone:
+        return _("No alarm coverage.") if uncovered else _("Covered by an alarm.")
+    text = ngettext(
+        "{count:,} of {total:,} running instances has no alarm.",
+        "{count:,} of {total:,} running instances have no alarm.",
+        uncovered,
+        total=running,
     )
-
-
-def _firing_fact(context: Context, fired: Firing) -> Fact:
-    text = describe_firing(fired.alarm, context.time(fired.since), on_instance=bool(fired.instance))
-    text = sentences(text, _suppression(fired.alarm))
-    return context.fact(context.row(fired.instance) if fired.instance else {}, text)
-
-
-def _alarm_fact(context: Context, alarm: Alarm, reach: int) -> Fact:
-    words = {"name": alarm.name, "severity": term("severity", alarm.severity)}
-    if alarm.firing_since:
-        state = describe_firing(alarm, context.time(alarm.firing_since), on_instance=True)
-    elif alarm.enabled:
-        state = _('Alarm "{name}" ({severity}) is not firing.', **words)
-    else:
-        state = _('Alarm "{name}" ({severity}) is disabled.', **words)
-    selects = _("It applies to {instances} in this scope.", instances=count_instances(reach))
-    figures = {"count": Figure(title=_("instances that the alarm applies to"), value=reach)}
-    return Fact(text=sentences(state, _suppression(alarm), selects), figures=figures)
-
-
-def _suppression(alarm: Alarm) -> str:
-    return _("Its notifications are suppressed.") if alarm.suppressed else ""
+    return text if running else ""
 
 
 def _row(alarm: Alarm, since: datetime | None) -> Row:

@@ -1,0 +1,1 @@
+"""This tool lists the alarms that are firing, and the instances that no alarm watches."""
