@@ -8,11 +8,18 @@ import json
 import re
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
 from typing import Any
+from uuid import uuid4
 
 from streamlit import config
 from streamlit.auth_util import get_cookie_with_chunks, get_secrets_auth_section
 from streamlit.error_util import handle_uncaught_app_exception as handle_uncaught_app_exception
+from streamlit.runtime.fragment import _fragment
+from streamlit.runtime.scriptrunner.script_runner import ScriptRunner
+from streamlit.runtime.scriptrunner_utils.script_requests import RerunData, ScriptRequests
+from streamlit.runtime.state.session_state import SessionState
 from streamlit.web import bootstrap
 from streamlit.web.server import server_util
 from streamlit.web.server.starlette.starlette_app_utils import decode_signed_value
@@ -47,6 +54,45 @@ def force_options(options: Mapping[str, object]) -> None:
 
     apply()
     config.on_config_parsed(apply, force_connect=True)
+
+
+@cache
+def guard_against_late_messages() -> None:
+    """This patches Streamlit so that a message about an earlier screen cannot change the present one.
+
+    Each message from the browser, even a fragment's tick, carries the page and every widget's value as they
+    were when it was sent. Streamlit takes them all for the user's latest wish.
+    """
+    request_rerun, run_script = ScriptRequests.request_rerun, ScriptRunner._run_script
+    widget_changed = SessionState._widget_changed
+
+    def request_without_a_ticks_values(self: ScriptRequests, new_data: RerunData) -> bool:
+        # A tick that overtook a click would run its callback, and leave the click itself nothing to do.
+        is_tick = new_data.is_auto_rerun
+        return request_rerun(self, replace(new_data, widget_states=None) if is_tick else new_data)
+
+    def run_fragments_on_the_present_page(self: ScriptRunner, rerun_data: RerunData) -> None:
+        # The browser clears the screen for any run that names another page.
+        if rerun_data.fragment_id_queue:
+            rerun_data = replace(rerun_data, page_script_hash=self._pages_manager.current_page_script_hash)
+        run_script(self, rerun_data)
+
+    def changed_by_the_user(self: SessionState, widget_id: str) -> bool:
+        # A widget that is gone keeps its callback but not its value, so even its default would be a change.
+        widgets = self._new_widget_state
+        if widget_id not in self._old_state and (metadata := widgets.widget_metadata.get(widget_id)):
+            return bool(widgets.get(widget_id) != metadata.deserializer(None))
+        return widget_changed(self, widget_id)
+
+    ScriptRequests.request_rerun = request_without_a_ticks_values  # type: ignore[method-assign]
+    ScriptRunner._run_script = run_fragments_on_the_present_page  # type: ignore[method-assign]
+    SessionState._widget_changed = changed_by_the_user  # type: ignore[method-assign]
+
+
+def fragment_of_this_run(function: Callable[[], None], run_every: float) -> None:
+    """This runs a fragment that no earlier run's timer can reach, so its ticks have seen this run's URL."""
+    fragment: Any = _fragment(function, run_every=run_every, additional_hash_info=uuid4().hex)
+    fragment()
 
 
 def auth_secrets() -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Hashable, Sequence
 from datetime import timedelta
+from functools import partial
 from importlib.resources import files
 
 import streamlit as st
@@ -14,6 +15,7 @@ from ocimon.core.i18n import _, sentences, set_language, translate
 from ocimon.core.times import MINUTE, STALE_AFTER
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
+from ocimon.server.internals import fragment_of_this_run, guard_against_late_messages
 from ocimon.server.services import Services, services
 from ocimon.storage.records import SharedView
 from ocimon.tools.kit.numbers import format_duration
@@ -41,12 +43,12 @@ _LONGEST_QUOTE = 60
 _BEHIND = 3 * MINUTE
 _TICK_SECONDS = 4
 _LONGEST_REDRAW_WAIT_SECONDS = 30
-_LONGEST_TICK_DELAY_SECONDS = 8
 _refreshes = Limiter(Rate(5, _TICK_SECONDS * 1000))
 
 
 def set_up_page() -> None:
     """This sets the language and the style, which the sign-in page needs too."""
+    guard_against_late_messages()
     language = UrlState(st.query_params.to_dict()).language(st.context.locale)
     set_language(language)
     st.set_page_config(page_title="ocimon", page_icon=_ICON, layout="wide", initial_sidebar_state=230)
@@ -80,7 +82,8 @@ def draw_frame(user: str, page: st.Page, listed: Sequence[st.Page]) -> None:
     with side.container(key="chat", gap="xsmall"):
         conversation, revision = draw_chat(visit)
     busy = visit.pending or conversation.pending or conversation.revision != revision or not visit.snapshot
-    st.fragment(_poll, run_every=0.5 if busy else _TICK_SECONDS)(visit, state, conversation, revision)
+    poll = partial(_poll, visit, state, conversation, revision)
+    fragment_of_this_run(poll, run_every=0.5 if busy else _TICK_SECONDS)
 
 
 def _draw_page(visit: Visit, page: st.Page) -> None:
@@ -198,14 +201,12 @@ def _state(shared: Services) -> Hashable:
 def _poll(visit: Visit, state: Hashable, conversation: Conversation, revision: int) -> None:
     """This fragment reruns the page once there is something new. It draws nothing, so it disturbs nothing."""
     set_language(visit.language)
-    just_drawn = time.monotonic() - visit.began < _LONGEST_TICK_DELAY_SECONDS
     if not visit.drawn:
         visit.drawn = True
-    elif just_drawn and st.query_params.to_dict() != visit.url.params:
-        # Ticks sent just before the URL changed carry the old one, and must not bring that view back.
-        return
     elif (
-        conversation.revision != revision
+        # A click that was sent just before the URL changed has the page drawn for the old one.
+        st.query_params.to_dict() != visit.url.params
+        or conversation.revision != revision
         or any(future.done() for future in visit.pending)
         or (_state(visit.services) != state and _may_refresh(visit))
     ):
