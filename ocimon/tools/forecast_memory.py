@@ -36,6 +36,7 @@ _TREND_RULE = N_(
 )
 _FULL = N_("Memory is at {percent} or more, with no trend, on {count:,}: {names}.")
 _NONE_DUE = N_("None of {instances} has memory at or heading for {target}.")
+_LONE = {True: N_("Memory is at or heading for {target}."), False: N_("Memory is not heading for {target}.")}
 _DUE = N_("Memory is at or heading for {target} on {count:,} of {instances}.")
 
 
@@ -82,7 +83,9 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
         headline = _(
             _DUE if due else _NONE_DUE, target=target, count=len(due), instances=count_instances(len(judged))
         )
-        if len(judged) == 1 and not due:
+        if selection.is_lone:
+            headline = _(_LONE[bool(due)], target=target)
+        elif len(judged) == 1 and not due:
             headline = _("Memory is not heading for {target} on the one instance judged.", target=target)
         summary = sentences(
             "" if selection.named and len(rows) <= QUOTED else headline,

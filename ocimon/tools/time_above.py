@@ -1,6 +1,8 @@
 """This tool measures how long instances spent above a threshold."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain
 from typing import cast
 
 import pandas as pd
@@ -14,7 +16,7 @@ from ocimon.tools.kit.breaches import Breaches, breaches
 from ocimon.tools.kit.comparisons import as_kept
 from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import QUOTED, count_instances, format_duration
+from ocimon.tools.kit.numbers import QUOTED, SEVERAL, count_instances, format_duration, format_share
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
 from ocimon.tools.kit.result import ISO_TIME, Column, Fact, Figure, NoData, Result, Row
 from ocimon.tools.kit.statements import count_of, leads, not_judged, with_asides
@@ -23,6 +25,11 @@ from ocimon.tools.kit.tool import Tool
 _IN_ONE = N_("Spent {length} {condition} {metric} during {period}, in one stretch.")
 _IN_SEVERAL = N_(
     "Spent {length} {condition} {metric} during {period}, in {count:,} stretches of up to {longest}."
+)
+_RATE = N_("Spent {share} of the time with data {condition} {metric} during {period}, or {daily} a day.")
+_STRETCH = N_("One stretch {condition} {metric} ran from {span} ({length}).")
+_OPEN_STRETCH = N_(
+    "The latest stretch {condition} {metric} began at {start} and is still going on ({length})."
 )
 # The first key is whether there was only one stretch.
 _STARTS = {
@@ -68,13 +75,16 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     no_data = explain_missing(context, metric, selection.other_than(found.heard), found, window)
     period = context.period(window)
     rule = _("An interval counts when its mean is over the level. The share is of the time with data.")
+    headline = _headline(context, found, above, no_data)
+    facts: Iterator[Fact] = (_fact(context, found, row, leads(n, minutes)) for n, row in enumerate(stated))
+    if selection.is_lone and above:
+        headline = next(facts)
+    if selection.is_small:
+        facts = chain(facts, _rates(context, found, rows), _stretches(context, found, rows))
     return context.result(
         _summary(context, found, rows, above, no_data),
-        headline=_headline(context, found, above, no_data),
-        facts=with_asides(
-            (_fact(context, found, row, leads(n, minutes)) for n, row in enumerate(stated)),
-            not_judged(no_data),
-        ),
+        headline=headline,
+        facts=with_asides(facts, not_judged(no_data)),
         selection=selection,
         read=found,
         caveats=found.caveats,
@@ -176,6 +186,29 @@ def _fact(context: Context, found: Breaches, row: Row, is_longest: bool) -> Fact
     )
     text = sentences(text, _dates(context, found, row))
     return context.fact(row, text, shows=["highest"] if is_longest else [], figures=figures)
+
+
+def _rates(context: Context, found: Breaches, rows: list[Row]) -> Iterator[Fact]:
+    """A daily figure means something only for what recurs over several days."""
+    for row in rows:
+        if row["times"] > 1 and found.window.length >= 2 * DAY:
+            daily = format_duration(row["share"] / 100 * DAY)
+            share = format_share(row["share"], 100)
+            yield context.fact(row, _(_RATE, share=share, daily=daily, **_words(context, found)))
+
+
+def _stretches(context: Context, found: Breaches, rows: list[Row]) -> Iterator[Fact]:
+    """Where an instance has several stretches, each is dated. The newest come first."""
+    several = {row["id"]: row for row in rows if row["times"] > 1}
+    words, now = _words(context, found), context.snapshot.as_of
+    table = found.stretches[found.stretches["id"].isin(several)].sort_values("end", ascending=False)
+    for one in table[:SEVERAL].to_dict("records"):
+        length = format_duration(one["minutes"] * MINUTE)
+        if one["end"] >= now - LATE:
+            text = _(_OPEN_STRETCH, start=context.time(one["start"]), length=length, **words)
+        else:
+            text = _(_STRETCH, span=context.span(one["start"], one["end"]), length=length, **words)
+        yield context.fact(several[one["id"]], text)
 
 
 def _dates(context: Context, found: Breaches, row: Row) -> str:

@@ -110,7 +110,7 @@ def test_time_above_says_when_it_began_and_ended():
         Vm("now", cpu=signal(20, since(HOUR, 95))),
     ]
     with serving(fleet) as oci:
-        always, twice, now = oci.ask("time_above", threshold=80).facts[1:]
+        always, twice, now = oci.ask("time_above", threshold=80).facts[1:4]
     assert always.text.endswith("Already above at 2026-06-16 05:32 UTC. Still above now.")
     assert twice.text.endswith("The first began at 2026-06-16 09:32 UTC. The last ended at 03:32 UTC today.")
     assert now.text.endswith("Began at 04:32 UTC today. Still above now.")
@@ -261,3 +261,15 @@ def test_peers_that_are_spread_evenly_do_not_pass_for_alike(demo):
     assert not result.rows
     assert "mean memory varies widely among similar instances, from 34.6% to 68.9%." in result.summary
     assert {"api-05", "api-06"} <= {fact.about for fact in result.facts}
+
+
+def test_a_recurring_load_has_its_daily_length_and_each_stretch():
+    twice = signal(20, (30 * HOUR, 29 * HOUR, 95), since(HOUR, 95))
+    with serving([Vm("app", cpu=twice)]) as oci:
+        headline, *others = lines(oci.ask("time_above", instances=["app"], threshold=80, window="2d"))
+    assert headline.startswith("app: Spent 2 h over 80% CPU during the last 2 days, in 2 stretches")
+    assert others == [
+        "app: Spent 4% of the time with data over 80% CPU during the last 2 days, or 1 h a day.",
+        "app: The latest stretch over 80% CPU began at 04:32 UTC today and is still going on (1 h).",
+        "app: One stretch over 80% CPU ran from 2026-06-15 23:32 UTC to 2026-06-16 00:32 UTC (1 h).",
+    ]

@@ -108,7 +108,7 @@ class MetricFacts:
         wording, condition, remarks = self.wording, self._condition, []
         if row["id"] in self.dated:
             time = wording.measured.times[row["id"]]
-            remarks.append(_("That was reached by {time}.", time=wording.context.time(time)))
+            remarks.append(_("Reached by {time}.", time=wording.context.time(time)))
         if condition and not condition.holds(row["value"]):
             remarks.append(_("That is not {condition}.", condition=condition.words))
         elif condition and wording.is_single:

@@ -65,6 +65,11 @@ class Selection:
         """Each of these instances gets a fact, even if that says only that nothing was found."""
         return self.named or len(self.running) <= SEVERAL
 
+    @property
+    def is_lone(self) -> bool:
+        """One instance was asked for, so a headline is about it and needs no count."""
+        return bool(self.scope.instances) and len(self.instances) == 1
+
     def other_than(self, ids: Container[str]) -> list[Instance]:
         return [instance for instance in self.expected if instance.id not in ids]
 

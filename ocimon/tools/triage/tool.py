@@ -75,11 +75,9 @@ def triage(query: ScopeAt, context: Context) -> Result:
         unplaced_alarms(sum(not row["id"] for row in rows)),
     )
     troubled = sum(bool(row["id"]) for row in rows)
-    # The headline is itself about a lone instance that was asked for.
-    is_lone = bool(query.instances) and len(selection.instances) == 1
-    told = _("Needs attention.") if is_lone and len(rows) == troubled == 1 else counts
+    told = _("Needs attention.") if selection.is_lone and len(rows) == troubled == 1 else counts
     headline = sentences(told if when in told else context.dated(told, end), found.unlisted)
-    states_each = (selection.named or len(found.judged) <= SEVERAL) and not is_lone
+    states_each = (selection.named or len(found.judged) <= SEVERAL) and not selection.is_lone
     return context.result(
         sentences(
             counts,
