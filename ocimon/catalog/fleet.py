@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Literal
@@ -13,7 +13,7 @@ from ocimon.core.times import Window
 UNLISTED = "UNLISTED"
 """The state of an instance known only from its metrics: long terminated, brand new, or hidden by policy."""
 
-Subject = Literal["instances", "alarms", "host_health", "hypervisor"]
+Subject = Literal["instances", "alarms", "host_health", "hypervisor", "delayed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,8 @@ class Instance:
     maintenance_due: datetime | None = None
     addresses: tuple[str, ...] = ()
     """Private IPs and host names."""
+    outlined: bool = False
+    """It is known only from OCI Search and its metrics so far, which tell neither size nor maintenance."""
 
     # The metrics layer learns the rest by watching.
     resized: datetime | None = None
@@ -89,7 +91,7 @@ class Gap:
     cause: str
     remedy: str = ""
     subject: Subject = "instances"
-    """All but the first take permissions of their own, so the rest can be whole without them."""
+    """With any but the first, the instances themselves were read. A delayed place lacks its last minutes."""
 
     @property
     def place(self) -> str:
@@ -111,6 +113,11 @@ class Gap:
         return self.region in ("", instance.region) and self.compartment in ("", instance.compartment)
 
 
+def pool_nickname(pool_id: str) -> str:
+    """A pool goes by this until its name is known, and answers to it ever after."""
+    return f"pool-{pool_id[-6:]}"
+
+
 def distinct(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
     """One gap for each subject and place is kept, with the last cause given."""
     return tuple({(gap.subject, gap.place): gap for gap in gaps}.values())
@@ -119,7 +126,8 @@ def distinct(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
 def gaps_about(subject: Subject, gaps: Iterable[Gap], besides: Iterable[Gap] = ()) -> tuple[Gap, ...]:
     """The gaps are given this subject. A place whose instances are unread in `besides` is not named again."""
     said = {gap.place for gap in besides if gap.subject == "instances"}
-    return tuple(replace(gap, subject=subject) for gap in gaps if gap.place not in said)
+    new = (gap for gap in gaps if gap.place not in said)
+    return tuple(gap if gap.subject == "delayed" else replace(gap, subject=subject) for gap in new)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +142,16 @@ class Fleet:
     gaps: tuple[Gap, ...] = ()
     alarm_names: tuple[str, ...] = ()
     """These select nothing. They are known so that they can be hidden from a model."""
+    tenancy_above: str | None = None
+    """Set when only part of this tenancy is watched, but so much that one query of all of it is quicker."""
+    provisional: bool = False
+    """Some instances are only outlined, and a full listing has yet to follow."""
+    edition: int = 0
+    """It rises with each listing that changes something."""
+
+    def same_as(self, other: "Fleet") -> bool:
+        """Fleets compare by identity, as all that is worked out from one is cached by it."""
+        return all(getattr(self, each.name) == getattr(other, each.name) for each in fields(self))
 
     @cached_property
     def labels(self) -> Mapping[str, str]:

@@ -1,5 +1,7 @@
 """This module runs and shares work among threads. Work keeps its caller's context, and so its language."""
 
+import logging
+import time
 from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterator
 from concurrent.futures import Future, wait
@@ -12,6 +14,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 Item = TypeVar("Item")
 
+_LOG = logging.getLogger(__name__)
 _WORKERS = 4
 """These are few enough that a long query leaves room in the queue for everybody else's."""
 
@@ -25,6 +28,10 @@ class Urgency(IntEnum):
 
 
 _urgency = ContextVar("urgency", default=Urgency.QUESTION)
+
+
+def current_urgency() -> Urgency:
+    return _urgency.get()
 
 
 @contextmanager
@@ -106,6 +113,37 @@ def in_parallel(work: Callable[[Item], T], items: Collection[Item], workers: int
     for thread in threads:
         thread.result()
     return [outcomes[place] for place in range(len(items))]
+
+
+class Job:
+    """A Job runs in the background, one run at a time. Nobody need wait for it, so a failure is logged."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._lock = Lock()
+        self._run: Future[None] | None = None
+        self._began = 0.0
+
+    @property
+    def is_running(self) -> bool:
+        return self._run is not None and not self._run.done()
+
+    def start(self, work: Callable[[], None], urgency: Urgency) -> Future[None]:
+        """This returns the run that is under way, which is of `work` unless there already was one."""
+        with self._lock, at_urgency(urgency):
+            if self._run is None or self._run.done():
+                self._run, self._began = in_thread(work, self._name), time.monotonic()
+                self._run.add_done_callback(self._log_failure)
+            return self._run
+
+    def wait_until_aged(self, seconds: float) -> None:
+        """The seconds count from the run's start, so that repeated waits do not add up."""
+        if self._run:
+            wait([self._run], max(0, self._began + seconds - time.monotonic()))
+
+    def _log_failure(self, run: Future[None]) -> None:
+        if error := run.exception():
+            _LOG.error("%s failed unexpectedly", self._name, exc_info=error)
 
 
 class SingleFlight:

@@ -76,6 +76,19 @@ class TileCache:
 
     def read(self, block: Block, as_of: datetime) -> tuple[Values, Mask]:
         """This returns a copy of the points, and which are missing or may since have had late data."""
+        values, maturity = self._cells(block, as_of)
+        due = _maturity(block, as_of)
+        missing = maturity < np.minimum(due, LATE // MINUTE + 1)
+        if block.step == MINUTE:
+            # When OCI ingests slowly, an empty minute may yet fill in time to be a current value.
+            missing |= (maturity < due) & np.isnan(values)
+        return values, missing
+
+    def known(self, block: Block, as_of: datetime) -> Mask:
+        """These points have been read at least once."""
+        return self._cells(block, as_of)[1] > 0
+
+    def _cells(self, block: Block, as_of: datetime) -> tuple[Values, NDArray[np.uint8]]:
         values = np.full((len(block.ids), len(block.stamps)), np.nan)
         maturity = np.zeros(values.shape, np.uint8)
         for key, inside, outside in _overlaps(block):
@@ -85,12 +98,7 @@ class TileCache:
                     held = rows >= 0
                     values[held, outside] = tile.values[rows[held], inside]
                     maturity[held, outside] = tile.maturity[rows[held], inside]
-        due = _maturity(block, as_of)
-        missing = maturity < np.minimum(due, LATE // MINUTE + 1)
-        if block.step == MINUTE:
-            # When OCI ingests slowly, an empty minute may yet fill in time to be a current value.
-            missing |= (maturity < due) & np.isnan(values)
-        return values, missing
+        return values, maturity
 
     def write(self, block: Block, values: Values, fresh: Mask, as_of: datetime) -> None:
         maturity = _maturity(block, as_of) * fresh

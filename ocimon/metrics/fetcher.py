@@ -8,7 +8,7 @@ from datetime import datetime
 
 import numpy as np
 
-from ocimon.catalog.fleet import Gap, distinct
+from ocimon.catalog.fleet import Fleet, Gap, distinct
 from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE, Metric
 from ocimon.core.i18n import _
 from ocimon.core.threads import SingleFlight, in_parallel
@@ -17,6 +17,7 @@ from ocimon.metrics.block import Block, Mask, Streams, Values
 from ocimon.metrics.cache import TileCache
 from ocimon.metrics.inventory import FleetTracker
 from ocimon.metrics.planner import plan, plan_survey, split, survey_blocks
+from ocimon.metrics.rota import Rota
 from ocimon.sources.protocol import Denied, MetricReply, MetricRequest, Refused, Source, SourceError
 
 _MOST_SPLITS = 8
@@ -37,6 +38,7 @@ class Fetcher:
     ) -> None:
         """`spent` counts the requests, their points, and the most raw samples that those can sum up."""
         self.source, self.cache, self.tracker = source, cache, tracker
+        self.rota = Rota(source.rate)
         self._spent, self._closing = spent, closing
         self._lock = threading.Lock()
         self._reads = SingleFlight()
@@ -55,6 +57,7 @@ class Fetcher:
 
     def fetch(self, block: Block, as_of: datetime, known_gaps: tuple[Gap, ...]) -> Fetched:
         """Places under `known_gaps` are not tried: waiting for them to fail again helps nobody."""
+        self.rota.note_view(block, as_of)
         values, missing = self.cache.read(block, as_of)
         if not missing.any():
             return values, missing, ()
@@ -72,8 +75,14 @@ class Fetcher:
 
     def spans_subtree(self, region: str, metric: Metric = CPU) -> bool:
         """This says whether one request can read all of a region's compartments."""
-        tenancy_id = self.tracker.fleet.tenancy_id
+        tenancy_id = self.tracker.fleet.tenancy_id or self.tracker.fleet.tenancy_above
         return tenancy_id is not None and (region, tenancy_id, True, metric.namespace) not in self._denied
+
+    @property
+    def _fleet_to_plan(self) -> Fleet:
+        """Part of a tenancy may be read as the whole is. `_watched_part` then drops the rest."""
+        fleet = self.tracker.fleet
+        return replace(fleet, tenancy_id=fleet.tenancy_above) if fleet.tenancy_above else fleet
 
     def survey(self, region: str, start: datetime, as_of: datetime) -> list[Gap]:
         """A survey shows the tracker every stream since `start`. It returns the places that it could not."""
@@ -83,7 +92,7 @@ class Fetcher:
         end = min(as_of, watched.start) if watched and watched.end >= as_of else as_of
         if start >= end:
             return []
-        fleet, subtree = self.tracker.fleet, self.spans_subtree(region)
+        fleet, subtree = self._fleet_to_plan, self.spans_subtree(region)
         blocks = survey_blocks(Window(start, end), region, fleet, as_of)
         replies, failures = self._run([r for b in blocks for r in plan_survey(b, region, fleet, subtree)])
         if any(r.subtree and _is_denial(r, error) for r, error in failures.items()):
@@ -142,7 +151,7 @@ class Fetcher:
         return values, unread, distinct(gaps)
 
     def _read(self, block: Block, missing: Mask) -> tuple[Values, Failures]:
-        fleet, regions = self.tracker.fleet, {instance.region for instance in block.instances}
+        fleet, regions = self._fleet_to_plan, {instance.region for instance in block.instances}
         tried = {region for region in regions if self.spans_subtree(region, block.metric)}
         replies, failures = self._run(plan(block, missing, fleet, tried))
         if denied := {r.region for r, error in failures.items() if r.subtree and _is_denial(r, error)}:
@@ -197,7 +206,14 @@ class Fetcher:
         points = int(np.isfinite(reply.values.to_numpy(float)).sum()) + reply.dropped_points
         with self._lock:
             self._spent.update(points=points, samples=points * SAMPLES_A_MINUTE * (request.step // MINUTE))
-        return [(request, reply)]
+        return [(request, _watched_part(reply, self.tracker.fleet) if request.subtree else reply)]
+
+
+def _watched_part(reply: MetricReply, fleet: Fleet) -> MetricReply:
+    if fleet.tenancy_id:
+        return reply
+    rows = [row for row, seen in enumerate(reply.sightings) if seen.compartment_id in fleet.compartments]
+    return replace(reply, values=reply.values.iloc[rows], sightings=[reply.sightings[row] for row in rows])
 
 
 def _extended(earlier: Window | None, window: Window) -> Window:

@@ -1,20 +1,23 @@
 """The FleetTracker follows the fleet as instances appear, move, resize and go."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
-from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance
+from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, pool_nickname
 from ocimon.core.i18n import _, sentences
-from ocimon.core.threads import SingleFlight
+from ocimon.core.threads import Job, Urgency
 from ocimon.core.times import FIVE_MINUTES, MINUTE, RETENTION, Window, is_recent
 from ocimon.sources.protocol import Details, MetricReply, MetricRequest, Source, SourceError
 
 _RELIST_EVERY = FIVE_MINUTES
+_TOO_OLD = 3 * _RELIST_EVERY
+"""No answer rests on a listing of this age, as there is after a sleep."""
 _CHEAP_TO_LIST = 64
 _DETAILS_EVERY = 30 * MINUTE
 
@@ -31,29 +34,60 @@ class FleetTracker:
         """This is where each OCID's newest stream ends. An older stream may have an older name or pool."""
         self._details = Details()
         self._alarms_read: frozenset[str] = frozenset()
-        self._lookups = SingleFlight()
+        self._listing, self._lookup = Job("ocimon-listing"), Job("ocimon-details")
         self._details_read_at: datetime | None = None
 
-    def is_due(self, now: datetime) -> bool:
+    def keep_listed(self, now: datetime, in_background: bool) -> None:
+        """A background refresh waits only for a listing that it cannot do without."""
+        if self._listed is None or not is_recent(self._listed, now, _TOO_OLD):
+            if self._listing.is_running:
+                self._start_listing(now, Urgency.REFRESH).result()
+            self._relist(now, self._source.first_inventory)
         # A gap may close any minute; but it may also never, and a big tenancy is costly to list.
-        is_small = len(self.fleet.compartments) * len(self.fleet.regions) <= _CHEAP_TO_LIST
-        period = MINUTE if self.fleet.gaps and is_small else _RELIST_EVERY
-        return self._listed is None or not is_recent(self._listed, now, period)
+        elif not is_recent(
+            self._listed, now, MINUTE if self.fleet.gaps and self._is_small else _RELIST_EVERY
+        ):
+            self.relist(now, may_wait=not in_background)
+
+    def relist(self, now: datetime, may_wait: bool = True) -> None:
+        """A large tenancy is listed in the background, unless its listing of this minute has proved wrong."""
+        if may_wait and (self._is_small or (now == self._listed and not self.fleet.provisional)):
+            self._start_listing(now, Urgency.REFRESH).result()
+        else:
+            self._start_listing(now, Urgency.BACKFILL)
+
+    def complete(self, now: datetime) -> Future[None]:
+        """The full listing follows a provisional one. Questions wait for it, so it is as urgent as they."""
+
+        def work() -> None:
+            if self.fleet.provisional:
+                self._relist(now, self._source.inventory)
+
+        return self._listing.start(work, Urgency.QUESTION)
+
+    def _start_listing(self, now: datetime, urgency: Urgency) -> Future[None]:
+        if self.fleet.provisional:
+            return self.complete(now)
+        return self._listing.start(lambda: self._relist(now, self._source.inventory), urgency)
+
+    @property
+    def _is_small(self) -> bool:
+        return len(self.fleet.compartments) * len(self.fleet.regions) <= _CHEAP_TO_LIST
 
     def may_have_missed(self, unlisted: Iterable[Instance], now: datetime) -> bool:
         """This says whether listing again could explain instances that report but are unlisted."""
         listed = {(i.region, i.compartment_id) for i in self.fleet.instances.values() if i.state != UNLISTED}
         return any(now != self._listed or (i.region, i.compartment_id) not in listed for i in unlisted)
 
-    def relist(self, now: datetime) -> None:
+    def _relist(self, now: datetime, inventory: Callable[[], Fleet]) -> None:
         try:
-            listing = self._source.inventory()
+            listing = inventory()
         except SourceError as error:
             if self._listed is None:
                 raise
             # Metrics may still be readable, and the last listing is better than none.
             gap = Gap("", "", sentences(_("The instance list is out of date."), error.cause), error.remedy)
-            listing = replace(self.fleet, instances={}, gaps=(gap,))
+            listing = replace(self.fleet, instances={}, gaps=(gap,), provisional=False)
         with self._lock:
             before, listing = self.fleet.instances, _with_lost_places(listing, self.fleet)
             instances = {i.id: _relisted(before.get(i.id), i, now) for i in listing.instances.values()}
@@ -67,9 +101,14 @@ class FleetTracker:
                 if lost.gone_by is None or now - lost.gone_by < RETENTION:
                     instances[lost.id] = lost
             named = {i.id: self._with_details(i) for i in instances.values()}
-            self.fleet = replace(
-                listing, instances=_with_pool_tags(named), alarm_names=self.fleet.alarm_names
+            fleet = replace(
+                listing,
+                instances=_with_pool_tags(named),
+                alarm_names=self.fleet.alarm_names,
+                edition=self.fleet.edition,
             )
+            if not fleet.same_as(self.fleet):
+                self.fleet = replace(fleet, edition=fleet.edition + 1)
             self._streams_read_to = {
                 i: end for i, end in self._streams_read_to.items() if i in named and end <= now
             }
@@ -96,14 +135,24 @@ class FleetTracker:
             self._alarms_read = frozenset(names)
             self._name_alarms(self._alarms_read.union(self.fleet.alarm_names))
 
-    def details_are_due(self, now: datetime) -> bool:
-        is_fresh = self._details_read_at and is_recent(self._details_read_at, now, _DETAILS_EVERY)
-        return not is_fresh and "details" not in self._lookups
+    @property
+    def is_loading_details(self) -> bool:
+        return self._lookup.is_running
 
-    def add_details(self, now: datetime) -> None:
-        """The details are looked up if they are due. Only the first lookup makes other callers wait."""
-        if self._details_read_at is None or self.details_are_due(now):
-            self._lookups.run("details", lambda: self._look_up_details(now))
+    def add_details(self, now: datetime, patience: float | None = None) -> None:
+        """The details are looked up if they are due. Only the first lookup makes other callers wait.
+
+        With `patience`, nobody waits once the lookup has run for that many seconds.
+        """
+        read_at = self._details_read_at
+        if read_at and (is_recent(read_at, now, _DETAILS_EVERY) or self._lookup.is_running):
+            return
+        urgency = Urgency.BACKFILL if read_at and patience is not None else Urgency.QUESTION
+        lookup = self._lookup.start(lambda: self._look_up_details(now), urgency)
+        if patience is None:
+            lookup.result()
+        else:
+            self._lookup.wait_until_aged(patience)
 
     def _look_up_details(self, now: datetime) -> None:
         # They are optional, and the doctor says why they are missing.
@@ -123,7 +172,7 @@ class FleetTracker:
     def _with_details(self, instance: Instance) -> Instance:
         addresses = self._details.addresses.get(instance.id, instance.addresses)
         pool = instance.pool_id and (
-            self._details.pool_names.get(instance.pool_id) or instance.pool or f"pool-{instance.pool_id[-6:]}"
+            self._details.pool_names.get(instance.pool_id) or instance.pool or pool_nickname(instance.pool_id)
         )
         if (addresses, pool) == (instance.addresses, instance.pool):
             return instance
@@ -155,9 +204,12 @@ def _with_lost_places(listing: Fleet, before: Fleet) -> Fleet:
 
 def _relisted(before: Instance | None, listed: Instance, now: datetime) -> Instance:
     before = before or listed
+    if listed.outlined and not before.outlined and before.state != UNLISTED:
+        # The full listing tells a resize by these.
+        listed = replace(listed, ocpus=before.ocpus, memory_gb=before.memory_gb, outlined=False)
     sizes = {(i.shape, i.ocpus, i.memory_gb) for i in (before, listed)}
     compartment_ids = {before.compartment_id, *before.former_compartment_ids} - {listed.compartment_id}
-    resized = now if len(sizes) > 1 and before.state != UNLISTED else before.resized
+    resized = now if len(sizes) > 1 and before.state != UNLISTED and not before.outlined else before.resized
     return replace(
         listed,
         pool_id=listed.pool_id or before.pool_id,

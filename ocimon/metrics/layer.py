@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections import Counter
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -13,14 +12,15 @@ from typing import Self
 import platformdirs
 from pydantic import Field
 
-from ocimon.catalog.fleet import Gap
-from ocimon.catalog.metric import LIVE_METRICS, SAMPLES_A_MINUTE
+from ocimon.catalog.fleet import Gap, Instance
+from ocimon.catalog.metric import CPU, LIVE_METRICS, SAMPLES_A_MINUTE
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _
 from ocimon.core.settings import Settings
-from ocimon.core.threads import Urgency, at_urgency, in_parallel, in_thread
+from ocimon.core.threads import Job, Urgency, at_urgency, in_parallel, in_thread
 from ocimon.core.times import (
     DAY,
+    HOUR,
     LATE,
     MINUTE,
     STALE_AFTER,
@@ -35,6 +35,7 @@ from ocimon.metrics.cache import Tile, TileCache, TileKey
 from ocimon.metrics.disk import DiskCache
 from ocimon.metrics.fetcher import Fetcher
 from ocimon.metrics.inventory import FleetTracker
+from ocimon.metrics.rota import Place, by_place
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import LIVE
 from ocimon.sources.protocol import Source, SourceError
@@ -44,6 +45,8 @@ _SLEEP_AFTER = 5 * MINUTE
 _SAVE_EVERY = 5 * MINUTE
 _BACKGROUND_OVERDUE = 3 * MINUTE
 """A reader refreshes for itself if the background has not tried for this long."""
+_READ_AT_ONCE = 4
+"""Under a rota, a refresh waits for this many places and one in each region, which shows any outage."""
 _DEFAULT_CACHE_MB = 512
 _POINTS_A_REFRESH = len(LIVE_METRICS) * 7
 """A refresh reads each live metric for the new minute, the five before, and one that is dropped."""
@@ -93,9 +96,11 @@ class MetricsLayer:
         self._elapsed = Stopwatch(clock)
         self._saved = timedelta(0)
         self._attempted: datetime | None = None
+        self._tended: datetime | None = None
+        self._turns = Job("ocimon-rota")
         self._looked: timedelta | None = None
         self._heard: set[tuple[str, str]] = set()
-        """These regions and compartments had points in the last refresh."""
+        """These regions and compartments had points when they were last refreshed."""
         self._refreshing = threading.Lock()
         self._saving = threading.Lock()
         self._publishing = threading.Lock()
@@ -208,10 +213,10 @@ class MetricsLayer:
 
     def _read_current(self, as_of: datetime) -> Snapshot:
         self._fetcher.forget_denials()
-        if self._tracker.is_due(as_of):
-            self._tracker.relist(as_of)
+        self._tracker.keep_listed(as_of, in_background=self._started)
         snapshot, window = Snapshot(as_of, self._tracker.fleet, (), self._fetcher), Window.ending(as_of, LIVE)
         live = [i for i in snapshot.fleet.instances.values() if i.may_report and i.existed_in(window)]
+        live = self._within_budget(snapshot, window, live)
         read = partial(snapshot.read, step=MINUTE, window=window, instances=live)
         readings = in_parallel(lambda metric: read(metric, metric.level), LIVE_METRICS.values())
         outages = tuple(gap for gap in Provenance.combine(readings).gaps if gap.subject == "instances")
@@ -223,12 +228,40 @@ class MetricsLayer:
         heard = {
             (i.region, i.compartment_id) for i, has_points in zip(live, lately, strict=True) if has_points
         }
-        fell_silent, self._heard = self._heard - heard, heard
+        asked = by_place(live).keys()
+        fell_silent, self._heard = (self._heard & asked) - heard, (self._heard - asked) | heard
         if self._tracker.may_have_missed(new, as_of) or (fell_silent and not outages):
             self._tracker.relist(as_of)
         snapshot = Snapshot(as_of, self._tracker.fleet, outages, self._fetcher)
-        self._fetcher.note_refresh(snapshot.reachable_regions, window)
+        if self._started or not self._fetcher.rota.in_force:  # Otherwise no place gets a turn.
+            self._fetcher.note_refresh(snapshot.reachable_regions, window)
         return snapshot
+
+    def _within_budget(self, snapshot: Snapshot, window: Window, live: list[Instance]) -> list[Instance]:
+        """The refresh reads these. Where the rate allows no query for each place, the rota reads the rest."""
+        rota, places = self._fetcher.rota, by_place(live)
+        if is_costly := len(places) > rota.ration:
+            # This shows whether one query may span a region.
+            snapshot.read(CPU, CPU.level, MINUTE, window, live[:1])
+        rota.in_force = is_costly and not self._fetcher.spans_subtree(live[0].region)
+        if not rota.in_force:
+            return live
+        one_a_region = {place[0]: place for place in places}.values()
+        first = {*rota.due(places, snapshot.as_of)[:_READ_AT_ONCE], *one_a_region}
+        return [instance for place in sorted(first) for instance in places[place]]
+
+    def _take_turns(self, snapshot: Snapshot) -> None:
+        """Each place whose turn it is gets its last hour brought up to date, as the overview charts that."""
+        rota, now, hour = self._fetcher.rota, snapshot.as_of, Window.ending(snapshot.as_of, HOUR)
+        places = by_place(i for i in snapshot.fleet.instances.values() if i.existed_in(hour))
+
+        def read(place: Place) -> None:
+            if self._attempted == now and not self._closing.is_set():
+                rota.note_turn(place, now)
+                for metric in LIVE_METRICS.values():
+                    snapshot.read(metric, metric.level, MINUTE, hour, places[place])
+
+        in_parallel(read, rota.due(places, now))
 
     def _keep_current(self) -> None:
         while not self._closing.wait(0.2):
@@ -241,20 +274,31 @@ class MetricsLayer:
     def _refresh_if_watched(self) -> None:
         with self._refreshing:
             self._forget_the_future()
-        if self._asleep or floor(now := self.clock(), MINUTE) == self._attempted:
+        if self._asleep:
             return
-        try:
-            self.refresh()
-        except Exception:
-            self._error = OcimonError(_("The refresh failed unexpectedly."), _("See the server's log."))
-            self._attempted = floor(now, MINUTE)
-            raise
+        if (minute := floor(self.clock(), MINUTE)) != self._attempted:
+            try:
+                self.refresh()
+            except Exception:
+                self._error = OcimonError(_("The refresh failed unexpectedly."), _("See the server's log."))
+                self._attempted = minute
+                raise
+        # The last minute's turns end as soon as they see that it is over.
+        if self._tended != self._attempted and not self._turns.is_running:
+            self._tended = self._attempted
+            self._tend()
+
+    def _tend(self) -> None:
+        """This follows each refresh, whoever made it. Only saving is waited for."""
+        if (snapshot := self._snapshot) and not self._error:
+            if snapshot.fleet.provisional:
+                self._tracker.complete(snapshot.as_of)
+            if self._fetcher.rota.in_force:
+                self._turns.start(partial(self._take_turns, snapshot), Urgency.BACKFILL)
         if self._elapsed() - self._saved >= _SAVE_EVERY:
             self._save()
-        if not self._error and self._tracker.details_are_due(now):
-            # The callback raises whatever the lookup did, and a Future logs that.
-            lookup = in_thread(partial(self._tracker.add_details, now), "ocimon-details")
-            lookup.add_done_callback(Future.result)
+        if snapshot and not self._error:
+            self._tracker.add_details(snapshot.as_of, patience=0)
 
     def _load_tile(self, key: TileKey) -> Tile | None:
         return self._disk.load_tile(key, self._tracker.fleet.instances) if self._disk else None

@@ -77,6 +77,8 @@ class Snapshot:
     _memo: SingleFlight = field(default_factory=lambda: SingleFlight(remember=True))
     unsurveyed: tuple[Gap, ...] = ()
     """`with_departed` could not look in these places, so instances may be missing."""
+    is_loading_details: bool = False
+    """`with_details` returned while addresses and names were still being looked up."""
     version: int = field(init=False, default_factory=_versions.__next__)
     """A later snapshot has a higher one. The layer hands out the same until its minute or fleet changes."""
 
@@ -148,13 +150,32 @@ class Snapshot:
     def renewed(self) -> "Snapshot":
         """The result is of the same minute, with whatever reading has since revealed about the fleet."""
         fleet = self._fetcher.tracker.fleet
+        if fleet.edition != self.fleet.edition:  # What was worked out from another listing no longer holds.
+            return replace(self, fleet=fleet, _memo=SingleFlight(remember=True))
         return self if fleet is self.fleet else replace(self, fleet=fleet)
 
-    def with_details(self) -> "Snapshot":
-        """The result knows addresses and the names of pools and alarms, which may mean waiting for them."""
-        if not self.outage:
-            self._fetcher.tracker.add_details(self.as_of)
+    def with_sizes(self) -> "Snapshot":
+        """The result's fleet is not provisional, which may mean waiting for the full listing."""
+        if not self.fleet.provisional:
+            return self
+        while self._fetcher.tracker.fleet.provisional:
+            self._fetcher.tracker.complete(self.as_of).result()
         return self.renewed()
+
+    def with_details(self, patience: float | None = None) -> "Snapshot":
+        """The result knows addresses and the names of pools and alarms, which may mean waiting for them.
+
+        With `patience`, in seconds, it may not know them yet, and `is_loading_details` then says so.
+        """
+        if not self.outage:
+            self._fetcher.tracker.add_details(self.as_of, patience)
+        is_loading = self._fetcher.tracker.is_loading_details
+        snapshot = self.renewed()
+        return (
+            snapshot
+            if snapshot.is_loading_details == is_loading
+            else replace(snapshot, is_loading_details=is_loading)
+        )
 
     def with_departed(self, window: Window) -> "Snapshot":
         """The result knows all that ran in a window, listed or not, and the pools and places they were in."""

@@ -114,6 +114,13 @@ class Source(Protocol):
     def identity(self) -> str | None:
         """It tells tenancies, principals and scopes apart on disk, and is None if nothing is to be saved."""
 
+    @property
+    def rate(self) -> float:
+        """It allows this many metric queries a second."""
+
+    def first_inventory(self) -> Fleet:
+        """Somebody is waiting for this one, so where `inventory` is slow it may be provisional."""
+
     def inventory(self) -> Fleet:
         """What could not be read is in `gaps`. It raises only when nothing at all could be."""
 

@@ -322,6 +322,43 @@ def test_instances_are_followed_as_they_appear_resize_and_go(source, clock):
     assert layer.snapshot().fleet.instances[new.id].state == "TERMINATED"
 
 
+def test_the_fleet_stays_the_same_object_until_the_inventory_changes(source, clock):
+    layer = MetricsLayer(source, clock)
+    first = layer.snapshot().fleet
+    clock.now += FIVE_MINUTES
+    assert layer.snapshot().fleet is first
+    web = everyone(layer.snapshot())[0]
+    source.listed[web.id] = replace(web, tags={"team": "a"})
+    clock.now += FIVE_MINUTES
+    assert layer.snapshot().fleet.instances[web.id].tags == {"team": "a"}
+
+
+def test_a_slow_listing_delays_no_refresh_and_shows_when_it_ends(source, clock):
+    inventory, release = source.inventory, threading.Event()
+    with MetricsLayer(source, clock) as layer:
+        layer.start()
+        web = everyone(layer.snapshot())[0]
+        source.listed[web.id] = replace(web, name="renamed")
+        source.inventory = lambda: release.wait(60) and inventory()
+        for later in (FIVE_MINUTES, MINUTE):
+            layer.peek()
+            clock.now += later
+            eventually(lambda: layer.snapshot().as_of == floor(clock.now, MINUTE))
+        assert layer.snapshot().once("names", lambda: "before") == "before"
+        release.set()
+        eventually(lambda: layer.snapshot().fleet.instances[web.id].name == "renamed")
+        assert layer.snapshot().once("names", lambda: "after") == "after"
+
+
+def test_after_a_sleep_no_answer_rests_on_the_old_listing(source, clock):
+    with MetricsLayer(source, clock) as layer:
+        layer.start()
+        web = everyone(layer.snapshot())[0]
+        source.listed[web.id] = replace(web, state="STOPPED")
+        clock.now += HOUR
+        assert layer.snapshot().fleet.instances[web.id].state == "STOPPED"
+
+
 class TestRestart:
     @pytest.fixture
     def saved(self, source, clock, tmp_path):

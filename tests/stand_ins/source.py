@@ -44,6 +44,7 @@ def assert_within_limits(request, now):
 
 class MemorySource:
     identity = "memory"
+    rate = 1000
 
     def __init__(self, clock, whole_tenancy=True):
         self.clock = clock
@@ -69,6 +70,9 @@ class MemorySource:
                 series = pd.Series(float(series), self.minutes(timedelta(days=1), timedelta(days=1)))
             self.streams.append((instance, metric, series.dropna()))
         return instance
+
+    def first_inventory(self):
+        return self.inventory()
 
     def inventory(self):
         return fleet_of(list(self.listed.values()), self.whole_tenancy)

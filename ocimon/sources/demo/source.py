@@ -34,12 +34,16 @@ class DemoSource:
     """`size` is about how many instances there are. Past the 60 or so with a story, it adds ordinary ones."""
 
     identity = None
+    rate = 1000
 
     def __init__(self, clock: Clock = utc_now, seed: int = 0, size: int = 60) -> None:
         self._clock = clock
         self._seed = seed
         standing = tenancy.standing(seed)
         self._standing = [*standing, *tenancy.ordinary(seed, size - len(standing) - _POOL_SIZE)]
+
+    def first_inventory(self) -> Fleet:
+        return self.inventory()
 
     def inventory(self) -> Fleet:
         now = minute_of(self._clock())

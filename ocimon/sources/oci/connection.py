@@ -143,7 +143,7 @@ class Connection:
 
     def call(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Any:
         """This makes one call, with retries. The SDK's response holds plain JSON, or the bytes of it."""
-        host = self._hosts.setdefault((region, operation.service), Gate(WORKERS, WORKERS - 2, WORKERS // 2))
+        host = self._hosts.setdefault((region, operation.service), Gate(WORKERS, WORKERS - 2, WORKERS // 4))
         # A call keeps its place while it backs off, so a host that throttles is asked less.
         with host.entered():
             return self._with_retries(operation, region, arguments, options)

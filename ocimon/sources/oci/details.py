@@ -1,20 +1,29 @@
 """This module reads private IPs and the names of hosts, pools and alarms. Its permissions are optional."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.sources.oci.connection import MALFORMED, Connection
+from ocimon.sources.oci.connection import MALFORMED, Connection, Item, attempt_each
 from ocimon.sources.oci.policy import GET_VNIC, LIST_ALARMS, LIST_ATTACHMENTS, LIST_POOLS, LIST_PRIVATE_IPS
 from ocimon.sources.oci.tenancy import Place, in_state, places_of
-from ocimon.sources.protocol import Denied, Details, SourceError
+from ocimon.sources.protocol import Denied, Details
 
 MAX_SINGLE_LOOKUPS = 500
 """Where a subnet cannot be listed, each VNIC takes a call. The rest wait for the next round."""
 
 
+def _each(read: Callable[[Item], None], items: Iterable[Item]) -> None:
+    def attempt(item: Item) -> None:
+        with suppress(*MALFORMED):
+            read(item)
+
+    attempt_each(attempt, items)
+
+
 class DetailsReader:
-    """The reader makes one call at a time, to leave room for metrics. A failure loses nothing it knew."""
+    """A failure loses nothing that the reader knew."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -26,46 +35,46 @@ class DetailsReader:
         """They are kept by region."""
 
     def read(self, fleet: Fleet) -> Details:
+        places = sorted(places_of(fleet.instances.values()))
+        _each(self._read_attachments, places)
         subnets: dict[tuple[str, str], list[str]] = defaultdict(list)
         owners = {}
-        for place in sorted(places_of(fleet.instances.values())):
-            with suppress(SourceError, *MALFORMED):
-                self._attachments[place] = [
-                    (item["instanceId"].lower(), item["vnicId"], item.get("subnetId") or "")
-                    for item in self._connection.items(LIST_ATTACHMENTS, *place)
-                    if in_state(item, "ATTACHED")
-                ]
+        for place in places:
             for instance, vnic, subnet in self._attachments.get(place, ()):
                 owners[vnic] = instance
                 subnets[place.region, subnet].append(vnic)
-        for (region, subnet), vnics in subnets.items():
-            with suppress(SourceError, *MALFORMED):
-                self._read_subnet(region, subnet, vnics)
+        _each(lambda subnet: self._read_subnet(*subnet, subnets[subnet]), subnets)
         self._vnics = {vnic: names for vnic, names in self._vnics.items() if vnic in owners}
         addresses: dict[str, tuple[str, ...]] = {}
-        for vnic, names in self._vnics.items():
+        for vnic, names in ((vnic, self._vnics[vnic]) for vnic in owners if vnic in self._vnics):
             addresses[owners[vnic]] = (*addresses.get(owners[vnic], ()), *filter(None, names))
 
-        for place in sorted(places_of(i for i in fleet.instances.values() if i.pool_id)):
-            with suppress(SourceError, *MALFORMED):
-                pools = self._connection.items(LIST_POOLS, *place)
-                self._pool_names |= {pool["id"].lower(): pool["displayName"] for pool in pools}
-        return Details(addresses, dict(self._pool_names), self._read_alarm_names(fleet))
+        _each(self._read_pools, places_of(i for i in fleet.instances.values() if i.pool_id))
+        _each(self._read_alarm_names, fleet.regions)
+        return Details(addresses, dict(self._pool_names), frozenset().union(*self._alarm_names.values()))
 
-    def _read_alarm_names(self, fleet: Fleet) -> frozenset[str]:
-        for region in fleet.regions:
-            with suppress(SourceError, *MALFORMED):
-                top = Place(region, self._connection.tenancy_id)
-                alarms = self._connection.items(LIST_ALARMS, *top, compartment_id_in_subtree=True)
-                self._alarm_names[region] = {alarm["displayName"] for alarm in alarms} - {None}
-        return frozenset().union(*self._alarm_names.values())
+    def _read_attachments(self, place: Place) -> None:
+        self._attachments[place] = [
+            (item["instanceId"].lower(), item["vnicId"], item.get("subnetId") or "")
+            for item in self._connection.items(LIST_ATTACHMENTS, *place)
+            if in_state(item, "ATTACHED")
+        ]
+
+    def _read_pools(self, place: Place) -> None:
+        pools = self._connection.items(LIST_POOLS, *place)
+        self._pool_names.update({pool["id"].lower(): pool["displayName"] for pool in pools})
+
+    def _read_alarm_names(self, region: str) -> None:
+        top = Place(region, self._connection.tenancy_id)
+        alarms = self._connection.items(LIST_ALARMS, *top, compartment_id_in_subtree=True)
+        self._alarm_names[region] = {alarm["displayName"] for alarm in alarms} - {None}
 
     def _read_subnet(self, region: str, subnet: str, vnics: list[str]) -> None:
         found: dict[str, list[str | None]] = defaultdict(list)
         with suppress(Denied):
             for item in self._connection.items(LIST_PRIVATE_IPS, region, subnet_id=subnet) if subnet else ():
                 found[item.get("vnicId", "")] += [item["ipAddress"], item.get("hostnameLabel")]
-        self._vnics |= found
+        self._vnics.update(found)
         for vnic in [vnic for vnic in vnics if vnic not in self._vnics][:MAX_SINGLE_LOOKUPS]:
             item = self._connection.call(GET_VNIC, region, vnic).data
             self._vnics[vnic] = [item.get("privateIp"), item.get("hostnameLabel")]

@@ -1,13 +1,17 @@
 """This module lists every instance, which takes a call for each compartment in each region."""
 
+import sys
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from itertools import chain
 
 from ocimon.catalog.fleet import Fleet, Instance
 from ocimon.core.i18n import N_, _
 from ocimon.sources.oci.connection import Connection, Json, TransientError, attempt_each, parsing
+from ocimon.sources.oci.outline import outlines, read_reporting
 from ocimon.sources.oci.policy import LIST_INSTANCES, SEARCH
 from ocimon.sources.oci.tenancy import Place, gaps_of, places_of, read_layout
 from ocimon.sources.protocol import Denied, SourceError
@@ -33,18 +37,22 @@ class InstanceLister:
     def notice(self, sightings: Iterable[Instance]) -> None:
         self._always_listed.update(places_of(sightings))
 
-    def read(self) -> Fleet:
+    def read(self, may_outline: bool = False) -> Fleet:
         with self._lock:
             layout = self._read_layout()
             places = [Place(region, ocid) for ocid in layout.compartments for region in layout.regions]
-            listing = (self._list if len(places) <= FEW_PLACES else self._list_with_search)(layout, places)
+            if len(places) <= FEW_PLACES:
+                listing = self._list(layout, places)
+            else:
+                listing = self._list_with_search(layout, places, may_outline)
             self._always_listed.update(place for place, outcome in listing.items() if outcome)
         errors = [outcome for outcome in listing.values() if isinstance(outcome, SourceError)]
         if len(errors) == len(listing):
             raise self._nothing_read(errors[0])
         instances = {i.id: i for found in listing.values() if isinstance(found, list) for i in found}
         gaps = (*gaps_of(listing, layout.compartments), *layout.gaps)
-        return replace(layout, instances=instances, gaps=gaps)
+        provisional = any(instance.outlined for instance in instances.values())
+        return replace(layout, instances=instances, gaps=gaps, provisional=provisional)
 
     def _read_layout(self) -> Fleet:
         """One region answers for the layout. While it is down, the others can still be listed."""
@@ -62,25 +70,44 @@ class InstanceLister:
 
         return attempt_each(instances, places)
 
-    def _list_with_search(self, layout: Fleet, places: Iterable[Place]) -> Listing:
+    def _list_with_search(self, layout: Fleet, places: Iterable[Place], may_outline: bool) -> Listing:
         """Search rules out empty compartments, for as long as nothing contradicts it."""
         tops = self._list(layout, (Place(region, self._connection.top_id) for region in layout.regions))
         # Rights are inherited. Without them at the top, Search would pass a hidden compartment off as empty.
-        indexes = attempt_each(self._search, (top.region for top in tops if isinstance(tops[top], list)))
-        searched = {region: found for region, found in indexes.items() if isinstance(found, set)}
-        rest = [place for place in places if place not in tops]
-        empty = [p for p in rest if p.region in searched and p.compartment_id not in searched[p.region]]
+        readable = (top.region for top in tops if isinstance(tops[top], list))
+        indexes = attempt_each(partial(self._search, layout), readable)
+        searched = {region: found for region, found in indexes.items() if isinstance(found, list)}
+        occupied = places_of(chain(*searched.values()))
+        outlined = self._outline(layout, searched) if may_outline and len(occupied) > FEW_PLACES else {}
+        known = outlined | tops
+        rest = [place for place in places if place not in known]
+        empty = [place for place in rest if place.region in searched and place not in occupied]
         spot_checks = {empty[(self._rotation + n) % len(empty)] for n in range(SPOT_CHECKS) if empty}
         self._rotation += SPOT_CHECKS
         skipped = set(empty) - spot_checks - self._always_listed
-        listing = tops | self._list(layout, (place for place in rest if place not in skipped))
+        listing = known | self._list(layout, (place for place in rest if place not in skipped))
         lagging = any(_has_live(listing.get(place)) for place in empty) or not any(searched.values())
         return listing | self._list(layout, skipped) if lagging else listing
 
     @parsing(N_("list of instances"))
-    def _search(self, region: str) -> set[str]:
+    def _search(self, layout: Fleet, region: str) -> list[Instance]:
         query = {"type": "Structured", "query": "query instance resources"}
-        return {item["compartmentId"] for item in self._connection.items(SEARCH, region, query)}
+        return [
+            parse_instance(item | {"id": item["identifier"]}, Place(region, item["compartmentId"]), path)
+            for item in self._connection.items(SEARCH, region, query)
+            if (path := layout.compartments.get(item["compartmentId"]))
+        ]
+
+    def _outline(self, layout: Fleet, searched: Mapping[str, list[Instance]]) -> Listing:
+        """Without the tenancy's metrics nothing bears Search out, so nothing is outlined."""
+
+        def outline(region: str) -> dict[Place, list[Instance]]:
+            reporting = read_reporting(self._connection, region, searched[region])
+            self.notice(reporting)
+            return outlines(searched[region], reporting)
+
+        found = attempt_each(outline, searched if layout.tenancy_id or layout.tenancy_above else ())
+        return {place: each[place] for each in found.values() if isinstance(each, dict) for place in each}
 
     def _nothing_read(self, error: SourceError) -> SourceError:
         if not isinstance(error, Denied):
@@ -132,7 +159,9 @@ def _tags(item: Json) -> Mapping[str, str]:
         for namespace, tags in (item.get("definedTags") or {}).items()
         for key, value in (tags or {}).items()
     }
-    return {key: str(value) for key, value in ((item.get("freeformTags") or {}) | defined).items()}
+    tags = (item.get("freeformTags") or {}) | defined
+    # Most instances have the same keys, and many the same values.
+    return {sys.intern(key): sys.intern(str(value)) for key, value in tags.items()}
 
 
 def _monitored(agent: Json) -> bool:

@@ -28,9 +28,13 @@ class OciSource:
         self._connection = Connection(settings, credentials, clock)
         self._lister = InstanceLister(self._connection)
         self._details = DetailsReader(self._connection)
+        self.rate = settings.rate
         who = (credentials.tenancy_id, credentials.method, credentials.principal, credentials.region)
         what = (settings.compartment_id, settings.regions, credentials.options.endpoint)
         self.identity = hashlib.sha256(repr((who, what)).encode()).hexdigest()[:32]
+
+    def first_inventory(self) -> Fleet:
+        return self._lister.read()
 
     def inventory(self) -> Fleet:
         return self._lister.read()

@@ -12,6 +12,8 @@ from ocimon.sources.oci.regions import region_name
 from ocimon.sources.protocol import Denied, Refused, SourceError
 
 ROOT = "root"
+FEW_COMPARTMENTS = 8
+"""Up to this many are queried one by one, which spares reading and paying for the rest of the tenancy."""
 
 
 class Place(NamedTuple):
@@ -39,8 +41,10 @@ def read_layout(connection: Connection) -> Fleet:
         regions = (connection.home_region,)
         others = _("any region other than {region}", region=connection.home_region)
         gaps.append(Gap(others, "", error.cause, error.remedy))
-    tenancy_id = connection.tenancy_id if connection.top_id == connection.tenancy_id else None
-    return Fleet({}, compartments, regions, tenancy_id, tuple(gaps))
+    if connection.top_id == connection.tenancy_id:
+        return Fleet({}, compartments, regions, connection.tenancy_id, tuple(gaps))
+    above = connection.tenancy_id if len(compartments) > FEW_COMPARTMENTS else None
+    return Fleet({}, compartments, regions, None, tuple(gaps), tenancy_above=above)
 
 
 def read_regions(connection: Connection) -> tuple[str, ...]:

@@ -25,6 +25,8 @@ ROUTES = {
     r"POST telemetry/20180401/alarms/(.+)/actions/retrieveDimensionStates": "alarm_states",
     r"GET telemetry/20180401/alarmSuppressions": "list_suppressions",
 }
+INDEXED = ("compartmentId", "displayName", "availabilityDomain", "timeCreated", "freeformTags", "definedTags")
+"""Search gives these as ListInstances does."""
 
 
 @dataclass
@@ -60,6 +62,8 @@ class Services:
     """The compartment in which, and below which, the caller may read."""
     denied: tuple = ()
     """Compartments in which the caller may read nothing. Queries of the whole tenancy leave them out."""
+    stale_index: dict = field(default_factory=dict)
+    """By OCID, the instances that Search still describes as they once were."""
     subtree_status: int = 200
     """Any other status rejects metric queries of the whole tenancy."""
     oversize: str = "refuse"
@@ -167,12 +171,11 @@ class Services:
     def search(self, call):
         return [
             {
-                "identifier": vm.id,
-                "compartmentId": compartment_id(vm.compartment),
-                "lifecycleState": vm.state.title(),
+                "identifier": item["id"],
+                "lifecycleState": item["lifecycleState"].title(),
+                **{key: item[key] for key in INDEXED},
             }
-            for vm in self.vms(call)
-            if vm.indexed
+            for item in (self.stale_index.get(vm.id, vm).as_json() for vm in self.vms(call) if vm.indexed)
         ]
 
     def summarize(self, call):
