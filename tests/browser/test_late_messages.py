@@ -120,19 +120,26 @@ def test_a_late_tick_does_not_bring_back_the_page_before(page, wire, url):
 
 
 def test_a_tick_that_overtakes_a_click_does_not_use_it_up(page, wire, url):
+    held = []
+
     def overtake(tick, click):
-        ahead = BackMsg(rerun_script=click).rerun_script
-        ahead.fragment_id, ahead.is_auto_rerun = tick.fragment_id, True
-        wire.send(ahead)
+        held.append(BackMsg(rerun_script=click).rerun_script)
+        click.fragment_id, click.is_auto_rerun = tick.fragment_id, True
+
+    def has_clicked():
+        page.wait_for_timeout(1000)
+        assert held
 
     visit(page, url)
-    # Any later tick would mend the page.
+    # Any later tick would mend the page. Without them, its slow parts stay placeholders.
     wire.passes_ticks = False
     for tick, zone in zip(wire.next_ticks(2), ["UTC", "Asia/Tokyo"], strict=False):
         wire.before_click = partial(overtake, tick)
         page.get_by_test_id("stSidebar").get_by_text("UTC", exact=True).click()
+        eventually(has_clicked)
+        wire.send(held.pop())
         expect(page.get_by_text(f"Times are in {zone}")).to_be_visible()
-        settled(page)
+        page.locator("[data-test-script-state=notRunning]").wait_for()
     assert params(page) == {}
 
 
