@@ -73,7 +73,7 @@ def test_the_featured_chart_is_of_the_instance_that_the_facts_are_about(chat, cl
     charted = [chart.series[0].id for chart in triage.charts]
 
     def stating(fact):
-        chosen = {"answer": f"{fact.about}: {fact.text}", "results": [triage], "featured": [0]}
+        chosen = {"facts": [fact], "results": [triage], "featured": [0]}
         return analysis().model_copy(update=chosen)
 
     last = next(fact for fact in triage.facts if fact.id == charted[-1])
