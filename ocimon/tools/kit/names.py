@@ -13,7 +13,7 @@ from importlib.resources import files
 from itertools import accumulate, combinations
 from typing import Any
 
-from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.fleet import Fleet, pool_nickname
 from ocimon.core.text import fold
 
 PUBLIC_KINDS = frozenset({"region", "shape", "availability_domain", "fault_domain"})
@@ -113,6 +113,7 @@ def names_in(fleet: Fleet) -> NameIndex:
         ("tag", _tag_keys),
         ("tag", _tag_values),
         ("image", partial(_attributes, "image")),
+        ("pool", _pool_nicknames),
         ("pool", _pool_stems),
         ("alarm", _alarms),
     ]
@@ -169,6 +170,12 @@ def _compartment_endings(fleet: Fleet) -> Spellings:
 def _pools(fleet: Fleet) -> Spellings:
     pools = sorted({(instance.pool, instance.pool_id) for instance in fleet.instances.values()})
     return ((text, text, name) for name, ocid in pools for text in (name, ocid))
+
+
+def _pool_nicknames(fleet: Fleet) -> Spellings:
+    """Links and earlier answers may date from before a pool's name was known."""
+    pools = sorted({(i.pool, i.pool_id) for i in fleet.instances.values() if i.pool_id})
+    return ((pool_nickname(ocid), name, name) for name, ocid in pools)
 
 
 def _pool_stems(fleet: Fleet) -> Spellings:
