@@ -17,7 +17,7 @@ from ocimon.metrics.block import Block, Mask, Streams, Values
 from ocimon.metrics.cache import TileCache
 from ocimon.metrics.inventory import FleetTracker
 from ocimon.metrics.planner import plan, plan_survey, split, survey_blocks
-from ocimon.metrics.rota import Rota
+from ocimon.metrics.rota import Rota, left_behind
 from ocimon.sources.protocol import Denied, MetricReply, MetricRequest, Refused, Source, SourceError
 
 _MOST_SPLITS = 8
@@ -130,6 +130,10 @@ class Fetcher:
             hidden = missing & np.array([gap.hides(i) for i in block.instances])[:, None]
             unread |= hidden
             gaps += [gap] if hidden.any() else []
+        if self.rota.concerns(block, as_of):
+            waiting, delays = left_behind(block, values, missing & ~unread, self.cache.known(block, as_of))
+            missing[waiting] = False
+            gaps += delays
 
         fetched, failures = self._read(block, missing & ~unread)
         for request, error in failures.items():

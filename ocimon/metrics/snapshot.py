@@ -163,14 +163,14 @@ class Snapshot:
         return self.renewed()
 
     def with_details(self, patience: float | None = None) -> "Snapshot":
-        """The result knows addresses and the names of pools and alarms, which may mean waiting for them.
+        """The result knows all names, of hosts, pools and alarms too, which may mean waiting for them.
 
         With `patience`, in seconds, it may not know them yet, and `is_loading_details` then says so.
         """
         if not self.outage:
             self._fetcher.tracker.add_details(self.as_of, patience)
         is_loading = self._fetcher.tracker.is_loading_details
-        snapshot = self.renewed()
+        snapshot = self.with_sizes().renewed() if patience is None else self.renewed()
         return (
             snapshot
             if snapshot.is_loading_details == is_loading

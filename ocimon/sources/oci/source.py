@@ -34,7 +34,7 @@ class OciSource:
         self.identity = hashlib.sha256(repr((who, what)).encode()).hexdigest()[:32]
 
     def first_inventory(self) -> Fleet:
-        return self._lister.read()
+        return self._lister.read(may_outline=True)
 
     def inventory(self) -> Fleet:
         return self._lister.read()

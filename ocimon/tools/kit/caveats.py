@@ -19,6 +19,7 @@ _UNREAD: dict[Subject, str] = {
     "hypervisor": N_(
         "The hypervisor could not be read in {places}, so CPU is unknown where the plugin is off."
     ),
+    "delayed": N_("Places are read in turn, to stay within OCI's rate limit, so some lag: {places}."),
 }
 
 
@@ -28,12 +29,20 @@ def unread(gaps: Iterable[Gap]) -> list[Caveat]:
     return [
         Caveat(
             kind="unread",
-            text=sentences(_(message, places=_places(found)), *_once(g.cause for g in found)[:_MOST_CAUSES]),
+            text=sentences(_(message, places=_places(found)), *_causes(found)),
             remedy=sentences(*_once(gap.remedy for gap in found)),
         )
         for subject, message in _UNREAD.items()
         if (found := [gap for gap in gaps if gap.subject == subject])
     ]
+
+
+def provisional() -> Caveat:
+    text = _(
+        "The full list of instances is not loaded yet, and OCI Search can lag: "
+        "a changed tag, or a new instance that sends no metrics, may be missing."
+    )
+    return Caveat(kind="unseen", text=text)
 
 
 def stale(view: View, as_of: datetime, outage: Gap) -> Caveat:
@@ -60,8 +69,21 @@ def estimate(step: timedelta) -> Caveat:
 
 
 def _places(gaps: Sequence[Gap]) -> str:
-    places, more = "; ".join(translate(gap.place) for gap in gaps[:_MOST_PLACES]), len(gaps) - _MOST_PLACES
+    places, more = "; ".join(map(_place, gaps[:_MOST_PLACES])), len(gaps) - _MOST_PLACES
     return _("{places} and {count:,} more", places=places, count=more) if more > 0 else places
+
+
+def _place(gap: Gap) -> str:
+    """A delayed place is followed by its age, which is its cause."""
+    return (
+        f"{translate(gap.place)} ({translate(gap.cause)})"
+        if gap.subject == "delayed"
+        else translate(gap.place)
+    )
+
+
+def _causes(gaps: Iterable[Gap]) -> list[str]:
+    return _once(gap.cause for gap in gaps if gap.subject != "delayed")[:_MOST_CAUSES]
 
 
 def _once(texts: Iterable[str]) -> list[str]:

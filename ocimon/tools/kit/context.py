@@ -157,6 +157,8 @@ class Context:
             lacking = distinct((*lacking, outage))
         if selection and selection.untagged:
             limits.append(wording.untagged(selection.untagged))
+        if selection and snapshot.fleet.provisional:
+            limits.append(wording.provisional())
         limits += caveats
         scope, headline = "", headline or Fact(text=summary)
         # Names can stand for a scope, unless the reader must learn that the page's filters took part.

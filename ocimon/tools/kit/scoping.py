@@ -1,5 +1,6 @@
 """This module settles which instances an answer is about, departed ones included, before a tool reads."""
 
+import re
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -29,6 +30,10 @@ from ocimon.tools.kit.selection import (
 )
 from ocimon.tools.view import View
 
+_PATIENCE = 1.8
+"""An unknown name waits this many seconds for addresses, so that a typo is answered within two."""
+_IP_ADDRESS = re.compile(r"\d+(\.\d+){3}")
+_STILL_LOADING = N_("Addresses and host names are still loading, so it may be one of those.")
 _FROM_PAGE = N_("{filters} (the page's filters)")
 _WITHIN_PAGE = N_("{scope}, within the page's filters ({filters})")
 _BEYOND_PAGE = N_("{scope}, ignoring the page's filters ({filters}), which leave none of it")
@@ -96,6 +101,8 @@ def select(
     """The selection comes with a snapshot that knows all that a read of it could reveal about the fleet."""
     if scope.within not in (None, "previous", "fleet"):
         raise InputError(_("within must be 'previous' or 'fleet'."))
+    if _needs_sizes(scope):
+        snapshot = snapshot.with_sizes()
     named = bool(scope.instances) and not any(is_glob(snapshot.fleet, text) for text in scope.instances or ())
     own = conditions(scope)
     kept = {kind: text for kind, text in conditions(view.filters).items() if kind not in own}
@@ -155,6 +162,11 @@ def _select(
     return snapshot, Selection(present, words, named, gaps, scope, len(untagged))
 
 
+def _needs_sizes(scope: Scope) -> bool:
+    """Only a query for a metric's own values, as opposed to amounts of OCPUs or GB, is known not to."""
+    return getattr(scope, "amount", "unknown") not in (None, "percent")
+
+
 def _ids_in(previous: Result | None) -> set[str]:
     if previous is None or any("id" not in row for row in previous.rows):
         raise InputError(_("There is no earlier list of instances to narrow."))
@@ -181,10 +193,17 @@ def _named(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[Sna
 
 def _matching(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[Snapshot, list[Instance]]:
     """Addresses, pool names and departed instances take extra requests, so only an unknown name asks."""
-    for look_further in (Snapshot.with_details, lambda s: s.with_departed(window) if window else s):
+    try:
+        return snapshot, matching(snapshot.fleet, scope)
+    except UnknownName as error:
+        if may_be_a_detail := error.kind in ("instance", "pool") or bool(scope.exclude):
+            # Without the details, no pool can be told from a typo, and an IP address is surely none.
+            is_worth_waiting = error.kind == "pool" or _IP_ADDRESS.fullmatch(error.text)
+            snapshot = snapshot.with_details(None if is_worth_waiting else _PATIENCE)
+    if window:
         with suppress(UnknownName):
             return snapshot, matching(snapshot.fleet, scope)
-        snapshot = look_further(snapshot)
+        snapshot = snapshot.with_departed(window)
     fleet = snapshot.fleet
     try:
         return snapshot, matching(fleet, scope)
@@ -193,7 +212,9 @@ def _matching(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[
         if window and error.kind == "tag":
             unsure = snapshot.present_in(window, fleet.may_share_tags((), fleet.instances.values()))
             limits += [wording.untagged(len(unsure))] if unsure else []
-        error.cause = sentences(error.cause, *(caveat.text for caveat in limits))
+        limits += [wording.provisional()] if fleet.provisional else []
+        loading = _(_STILL_LOADING) if may_be_a_detail and snapshot.is_loading_details else ""
+        error.cause = sentences(error.cause, loading, *(caveat.text for caveat in limits))
         raise
 
 
