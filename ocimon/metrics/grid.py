@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 
 import pandas as pd
 
-from ocimon.core.times import DAY, HOUR, LOOK_BACK, MINUTE, RETENTION, Window, ceil, floor
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, RETENTION, Window, ceil, floor
 
 # OCI counts its look-back from its own clock, which runs ahead of a snapshot's.
 _MARGIN = 15 * MINUTE
+_POINTS_A_REQUEST = 30_000
+"""Where requests are to be few, this many more points are read to save one."""
+_FEWER_STEPS = ([MINUTE], [MINUTE, HOUR], [MINUTE, FIVE_MINUTES], [MINUTE, FIVE_MINUTES, HOUR])
 
 
 @dataclass(frozen=True)
@@ -45,20 +49,50 @@ def cover(
 
     A `thrifty` cover also uses quarter days, for fewer points in more requests.
     """
-
-    def tile(start: datetime, end: datetime, steps: list[timedelta]) -> list[Segment]:
-        if start >= end:
-            return []
-        *finer, step = steps
-        first, last = ceil(start, step), floor(end, step)
-        if first >= last:
-            return tile(start, end, finer)
-        return [*tile(start, first, finer), Segment(step, Window(first, last)), *tile(last, end, finer)]
-
     window = readable(window, now)
     coarsest = max(coarsest, steps_for(window.start, now)[0])
     steps = sorted(step for step in [*LOOK_BACK, *[DAY / 4] * thrifty] if step <= coarsest)
-    return tile(window.start, window.end, steps) or [Segment(coarsest, Window(window.end, window.end))]
+    return _tiled(window.start, window.end, steps) or [Segment(coarsest, Window(window.end, window.end))]
+
+
+def _tiled(start: datetime, end: datetime, steps: list[timedelta]) -> list[Segment]:
+    if start >= end:
+        return []
+    *finer, step = steps
+    first, last = ceil(start, step), floor(end, step)
+    if first >= last:
+        return _tiled(start, end, finer)
+    return [*_tiled(start, first, finer), Segment(step, Window(first, last)), *_tiled(last, end, finer)]
+
+
+def joint_covers(
+    windows: Sequence[Window], now: datetime, streams: int
+) -> tuple[list[list[Segment]], list[Segment]]:
+    """Each window gets a cover, and the few segments that hold all of those are what is to be read.
+
+    The fewer the streams, the more steps are left out, as points then cost less than requests do.
+    """
+    spare = _POINTS_A_REQUEST / max(1, streams)
+    options = [[cover(window, now) for window in windows]]
+    kept = [readable(window, now) for window in windows]
+    for steps in _FEWER_STEPS:
+        covers = [_tiled(window.start, window.end, steps) for window in kept]
+        if all(covers) and all(s.step in steps_for(s.window.start, now) for s in chain(*covers)):
+            options.append(covers)
+    plans = [(covers, _spanning(list(chain(*covers)), spare)) for covers in options]
+    return min(plans, key=lambda plan: sum(spare + s.window.length / s.step for s in plan[1]))
+
+
+def _spanning(segments: list[Segment], spare: float) -> list[Segment]:
+    """Segments of one step become one where no more than `spare` buckets lie between them."""
+    spans: list[Segment] = []
+    for segment in sorted(segments, key=lambda segment: (segment.step, segment.window.start)):
+        step, window = segment.step, segment.window
+        if spans and spans[-1].step == step and (window.start - spans[-1].window.end) / step <= spare:
+            earlier = spans.pop().window
+            window = Window(earlier.start, max(earlier.end, window.end))
+        spans.append(Segment(step, window))
+    return spans
 
 
 def coarsest_step(window: Window) -> timedelta:

@@ -21,6 +21,8 @@ _POINTS = MAX_POINTS * 98 // 100
 _ALL_ENDINGS = 500
 # Each costs a few requests, and only its past could matter.
 _EMPTY_SURVEYED = 30
+# Over so short a time, coarser buckets would save few points, and cost two more requests.
+_SURVEYED_HOURLY = 2 * DAY
 _STREAMS_A_REQUEST = 1_000
 """One more request is worth making if it saves decoding the dimensions of this many streams."""
 
@@ -67,9 +69,10 @@ def survey_blocks(window: Window, region: str, fleet: Fleet, now: datetime) -> l
     if now - window.start <= HOUR:
         # The overview charts these very points.
         return [Block(CPU, "mean", MINUTE, Window(floor(window.start, MINUTE), window.end), known)]
-    start = floor(window.start, DAY if now - window.start > DAY else HOUR)
-    # These are the counts that a mean of CPU reads anyway.
-    segments = cover(Window(start, floor(now, FIVE_MINUTES)), now, thrifty=True)
+    # These are counts that a mean of CPU reads anyway.
+    step = HOUR if now - window.start <= _SURVEYED_HOURLY else DAY
+    whole = Window(floor(window.start, step), floor(now, FIVE_MINUTES))
+    segments = cover(whole, now, step, thrifty=True)
     return [Block(CPU, "count", segment.step, segment.window, known) for segment in segments]
 
 

@@ -1,8 +1,9 @@
 """This module gives one number for each instance: its current value, or a statistic over a window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ from ocimon.metrics.grid import (
     coarsest_step,
     cover,
     finest_step,
+    joint_covers,
     readable,
     steps_for,
 )
@@ -74,28 +76,61 @@ def summarize(
     if statistic in metric.exact_statistics:
         # A mean reads every bucket twice.
         segments = cover(window, now, coarsest_step(window), thrifty=statistic == "mean")
-        return _summarized(snapshot, metric, statistic, readable(window, now), instances, segments)
+        read = partial(snapshot.read_segments, metric, instances=instances)
+        return _summarized(read, metric, statistic, readable(window, now), segments)
     # OCI has no peak of a rate, for example, and no count to weigh one by. So one step is read throughout.
     step = finest_step(window, now, _MEAN_RATE_BUCKETS if statistic == "mean" else RATE_BUCKETS)
     segments, window = cover(window, now, step), readable(window, now)
     parts = [
-        _summarized(snapshot, metric, statistic, window, batch, segments)
+        _summarized(
+            partial(snapshot.read_segments, metric, instances=batch), metric, statistic, window, segments
+        )
         for batch in in_batches(instances, window.length // step)
     ]
     values, times = pd.concat(part.values for part in parts), pd.concat(part.times for part in parts)
     return Measured.combine(parts, values=values, times=times, window=parts[0].window, sampled_at=step)
 
 
-def _summarized(
+def summarize_each(
     snapshot: Snapshot,
     metric: Metric,
     statistic: Literal["mean", "max", "min"],
-    window: Window,
+    windows: Sequence[Window],
     instances: Sequence[Instance],
+) -> list[Measured]:
+    """The values are those of `summarize` for each window, from fewer requests and more points."""
+    if statistic not in metric.exact_statistics:
+        return [summarize(snapshot, metric, statistic, window, instances) for window in windows]
+    covers, spans = joint_covers(windows, snapshot.as_of, len(instances))
+
+    @cache
+    def read_spans(aggregate: Aggregate) -> list[Reading]:
+        return snapshot.read_segments(metric, aggregate, spans, instances)
+
+    def read_one(aggregate: Aggregate, segment: Segment) -> Reading:
+        step, start, end = segment.step, segment.window.start, segment.window.end
+        readings = zip(spans, read_spans(aggregate), strict=True)
+        whole = next(reading for span, reading in readings if span.step == step and end <= span.window.end)
+        return replace(whole, frame=whole.frame.loc[start + step : end])
+
+    def read(aggregate: Aggregate, segments: Sequence[Segment]) -> list[Reading]:
+        return [read_one(aggregate, segment) for segment in segments]
+
+    return [
+        _summarized(read, metric, statistic, readable(window, snapshot.as_of), segments)
+        for window, segments in zip(windows, covers, strict=True)
+    ]
+
+
+def _summarized(
+    read_segments: Callable[[Aggregate, Sequence[Segment]], list[Reading]],
+    metric: Metric,
+    statistic: Literal["mean", "max", "min"],
+    window: Window,
     segments: Sequence[Segment],
 ) -> Measured:
     def read(aggregate: Aggregate) -> tuple[list[Reading], np.ndarray]:
-        readings = snapshot.read_segments(metric, aggregate, segments, instances)
+        readings = read_segments(aggregate, segments)
         return readings, np.vstack([reading.frame.to_numpy() for reading in readings])
 
     is_exact = statistic in metric.exact_statistics

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import numpy as np
+
 from tests.stand_ins.oci.fleets import synthetic
 from tests.stand_ins.oci.tenancy import OSAKA, TOKYO, AlarmRule
 
@@ -64,6 +66,21 @@ def churning(size, now, seed=0, departed=25_000):
     return {"fleet": fleet}
 
 
+def shifting(size, now, seed=0):
+    """In the last day, every 50th instance has stepped up in CPU, or in memory, or had a burst of CPU."""
+
+    def raised(level, start, length):
+        first, last = start.timestamp(), (start + length).timestamp()
+        return lambda times: np.where((first < times) & (times <= last), level, 20.0)
+
+    fleet, day = synthetic(size, [TOKYO], seed=seed), timedelta(days=1)
+    for n, vm in enumerate(fleet[1::50]):
+        start = now - timedelta(hours=8, minutes=97 * n % 900)
+        signal = raised(95, start, timedelta(minutes=10)) if n % 3 == 2 else raised(60, start, day)
+        setattr(vm, "memory" if n % 3 == 1 else "cpu", signal)
+    return {"fleet": fleet}
+
+
 def tagged(size, now, seed=0):
     """Each instance has 60 tags, of which a fifth are its own."""
     fleet = synthetic(size, [TOKYO], seed=seed)
@@ -73,5 +90,6 @@ def tagged(size, now, seed=0):
 
 
 SHAPES = {
-    shape.__name__: shape for shape in (plain, regional, landing_zone, fenced, alarmed, churning, tagged)
+    shape.__name__: shape
+    for shape in (plain, regional, landing_zone, fenced, alarmed, churning, shifting, tagged)
 }
