@@ -1,6 +1,6 @@
 """This module describes OCI's alarms, as far as they concern compute instances."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -31,7 +31,7 @@ class Alarm:
     query: str
     metric_compartment_id: str
     subtree: bool | None = False
-    """Whether it also watches every compartment below. None where that could not be read."""
+    """Whether it also watches every compartment below. None where that has not been read."""
     enabled: bool = True
     suppressed: bool = False
     firing_since: datetime | None = None
@@ -50,10 +50,25 @@ class Alarm:
 
 
 @dataclass(frozen=True)
+class Subtrees:
+    """This says which of some alarms watch every compartment below their own."""
+
+    watched: Mapping[str, bool] = field(default_factory=dict)
+    """It is by the alarm's OCID, and leaves out those that have not been read."""
+    gaps: tuple[Gap, ...] = ()
+    as_of: datetime | None = None
+    """The oldest was read at this time."""
+
+
+@dataclass(frozen=True)
 class Alarms:
     alarms: tuple[Alarm, ...] = ()
     gaps: tuple[Gap, ...] = ()
     """Where there may be more. An alarm kept in any compartment of a region can watch any other."""
+    read_subtrees: Callable[[Sequence[Alarm], bool], Subtrees] = field(
+        default=lambda _alarms, _wait: Subtrees(), compare=False
+    )
+    """It reads what is unknown of some alarms, at a request each: only a few, unless told to wait."""
 
 
 def gravity(alarm: Alarm | Trigger) -> int:

@@ -1,17 +1,20 @@
 """This module joins alarm definitions to their status, and to the instances on which they fire."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from ocimon.catalog import mql
-from ocimon.catalog.alarm import Alarm, Alarms, Trigger, urgency
-from ocimon.catalog.fleet import Fleet, Gap
+from ocimon.catalog.alarm import Alarm, Alarms, Subtrees, Trigger, urgency
+from ocimon.catalog.fleet import Fleet, Gap, gaps_about
 from ocimon.core.i18n import N_, _
 from ocimon.sources.oci.connection import MALFORMED, Connection, Json, attempt_each, parsing
+from ocimon.sources.oci.definitions import Known, SubtreeMemory, read_definition, watches_subtree
 from ocimon.sources.oci.inventory import parse_time
-from ocimon.sources.oci.policy import ALARM_STATES, GET_ALARM, LIST_ALARM_STATUSES, LIST_ALARMS, policy_remedy
+from ocimon.sources.oci.policy import ALARM_STATES, LIST_ALARM_STATUSES, LIST_ALARMS, policy_remedy
 from ocimon.sources.oci.replay import replay
 from ocimon.sources.oci.rules import Breach, instance_of, parse_duration, parse_rules, rule_named
 from ocimon.sources.oci.suppressions import holds, is_suppressed, read_suppressions
@@ -19,7 +22,6 @@ from ocimon.sources.oci.tenancy import ROOT, Place, anything_below, gaps_of, in_
 from ocimon.sources.protocol import Denied, Refused, SourceError
 
 _DEFAULT_SLACK = "PT3M"
-_IN_SUBTREE = "metricCompartmentIdInSubtree"
 _SERVICE_NAMESPACES = "oci_"
 _MOST_COMPARTMENTS = 30
 """Running an alarm's query in each compartment takes a request for each, every minute."""
@@ -29,29 +31,55 @@ class _ListedAlarm(NamedTuple):
     alarm: Alarm
     summary: Json
     status: Json
+    definition: Json | None = None
 
 
-def read_alarms(connection: Connection, fleet: Fleet) -> Alarms:
-    tenancy = connection.tenancy_id
-    listed, gaps = _list_everywhere(connection, fleet)
-    alarms = {ocid: each.alarm for ocid, each in listed.items()}
-    # The lists leave out whether an alarm watches a subtree, which only one on the root compartment can.
-    of_root = (a.id for a in alarms.values() if a.on_compute and a.metric_compartment_id == tenancy)
-    for ocid, definition in attempt_each(lambda ocid: _definition(connection, alarms[ocid]), of_root).items():
-        if isinstance(definition, SourceError):
-            gaps.append(_gap(connection, alarms[ocid].region, anything_below(ROOT), definition))
-        subtree = None if isinstance(definition, SourceError) else bool(definition.get(_IN_SUBTREE))
-        alarms[ocid] = replace(alarms[ocid], subtree=subtree)
-    # Where one compartment is watched, an alarm counts only if it may cover some of it.
-    alarms = {
-        ocid: alarm
-        for ocid, alarm in alarms.items()
-        if fleet.tenancy_id or alarm.subtree is not False or alarm.metric_compartment_id in fleet.compartments
-    }
-    firing = {ocid: listed[ocid]._replace(alarm=a) for ocid, a in alarms.items() if a.firing_since}
-    completed = attempt_each(lambda ocid: _with_instances(connection, firing[ocid], fleet), firing)
-    alarms |= {ocid: alarm for ocid, alarm in completed.items() if isinstance(alarm, Alarm)}
-    return Alarms(tuple(alarms.values()), tuple(dict.fromkeys(gaps)))
+class AlarmReader:
+    """An AlarmReader lists the alarms, and makes further requests only about those that are firing."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._subtrees = SubtreeMemory(connection)
+
+    def read(self, fleet: Fleet) -> Alarms:
+        connection = self._connection
+        listed, gaps = _list_everywhere(connection, fleet)
+        alarms = {ocid: each.alarm for ocid, each in listed.items()}
+        defining = (ocid for ocid, alarm in alarms.items() if alarm.firing_since and alarm.subtree is None)
+        definitions = {}
+        for ocid, outcome in attempt_each(lambda i: read_definition(connection, alarms[i]), defining).items():
+            if not isinstance(outcome, SourceError):
+                definitions[ocid] = outcome
+                alarms[ocid] = replace(alarms[ocid], subtree=watches_subtree(outcome))
+            else:
+                gaps.append(_gap(connection, alarms[ocid].region, anything_below(ROOT), outcome))
+        # Where one compartment is watched, an alarm counts only if it may cover some of it.
+        alarms = {
+            ocid: a
+            for ocid, a in alarms.items()
+            if fleet.tenancy_id or a.subtree is not False or a.metric_compartment_id in fleet.compartments
+        }
+
+        def complete(ocid: str) -> Alarm:
+            firing = listed[ocid]._replace(alarm=alarms[ocid], definition=definitions.get(ocid))
+            return _with_instances(connection, firing, fleet)
+
+        completed = attempt_each(complete, (ocid for ocid, alarm in alarms.items() if alarm.firing_since))
+        alarms |= {ocid: alarm for ocid, alarm in completed.items() if isinstance(alarm, Alarm)}
+        summaries = {ocid: listed[ocid].summary for ocid, alarm in alarms.items() if alarm.subtree is None}
+        read_subtrees = partial(self._read_subtrees, summaries)
+        return Alarms(tuple(alarms.values()), tuple(dict.fromkeys(gaps)), read_subtrees)
+
+    def _read_subtrees(self, summaries: Mapping[str, Json], alarms: Sequence[Alarm], wait: bool) -> Subtrees:
+        outcomes = self._subtrees.look_up(alarms, summaries, wait=wait)
+        known = {ocid: outcome for ocid, outcome in outcomes.items() if isinstance(outcome, Known)}
+        errors = {a.region: error for a in alarms if isinstance(error := outcomes.get(a.id), SourceError)}
+        gaps = (_gap(self._connection, region, anything_below(ROOT), why) for region, why in errors.items())
+        return Subtrees(
+            {ocid: each.subtree for ocid, each in known.items()},
+            gaps_about("alarms", gaps),
+            min((each.read_at for each in known.values()), default=None),
+        )
 
 
 def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[dict[str, _ListedAlarm], list[Gap]]:
@@ -89,7 +117,14 @@ def _list(connection: Connection, place: Place, **options: bool) -> list[_Listed
     states = connection.items(LIST_ALARM_STATUSES, *place, **options) if items else ()
     statuses = {status["id"]: status for status in states}
     pairs = ((item, statuses.get(item["id"], {})) for item in items if in_state(item, "ACTIVE"))
-    return [_ListedAlarm(parse_alarm(*pair, place.region, connection.clock()), *pair) for pair in pairs]
+    listed = []
+    for pair in pairs:
+        alarm = parse_alarm(*pair, place.region, connection.clock())
+        # The lists leave out whether an alarm watches a subtree, which only one on the root compartment can.
+        if alarm.on_compute and alarm.metric_compartment_id == connection.tenancy_id:
+            alarm = replace(alarm, subtree=None)
+        listed.append(_ListedAlarm(alarm, *pair))
+    return listed
 
 
 def parse_alarm(item: Json, status: Json, region: str, now: datetime) -> Alarm:
@@ -111,11 +146,6 @@ def parse_alarm(item: Json, status: Json, region: str, now: datetime) -> Alarm:
         queries=tuple(rule.query for rule in rules),
         resource_group=item.get("resourceGroup"),
     )
-
-
-@parsing(N_("definition of an alarm"))
-def _definition(connection: Connection, alarm: Alarm) -> Json:
-    return dict(connection.call(GET_ALARM, alarm.region, alarm.id).data)
 
 
 def _with_instances(connection: Connection, listed: _ListedAlarm, fleet: Fleet) -> Alarm:
@@ -160,8 +190,8 @@ def _stream_states(connection: Connection, listed: _ListedAlarm) -> list[Breach]
 
 
 def _replayed(connection: Connection, listed: _ListedAlarm, fleet: Fleet) -> list[Breach]:
-    definition = _definition(connection, listed.alarm)
-    alarm = replace(listed.alarm, subtree=bool(definition.get(_IN_SUBTREE)))
+    definition = listed.definition or read_definition(connection, listed.alarm)
+    alarm = replace(listed.alarm, subtree=watches_subtree(definition))
     rules = parse_rules(definition)
     # The rules before the one that the status names are not firing.
     rules = rules[rules.index(rule_named(listed.status, rules) or rules[-1]) :]

@@ -3,6 +3,8 @@ from dataclasses import replace
 import pytest
 
 from ocimon.core.times import HOUR, MINUTE
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.tools.registry import run
 from tests.stand_ins.oci import OSAKA, TOKYO, AlarmRule, Vm, compartment_id, pool_id
 
 TENANCY_POLICY = "Add the policy: Allow group ocimon to read alarms in tenancy"
@@ -10,7 +12,8 @@ TENANCY_POLICY = "Add the policy: Allow group ocimon to read alarms in tenancy"
 
 def alarms_of(source):
     found = source.alarms(source.inventory())
-    return {alarm.name: alarm for alarm in found.alarms}, found.gaps
+    subtrees = found.read_subtrees([alarm for alarm in found.alarms if alarm.subtree is None], True).watched
+    return {a.name: replace(a, subtree=subtrees.get(a.id, a.subtree)) for a in found.alarms}, found.gaps
 
 
 def test_alarms_say_on_which_instances_they_fire(tenancy, clock):
@@ -38,8 +41,13 @@ def test_a_compartment_gets_the_alarms_that_watch_it(tenancy, rights, expected):
         AlarmRule("root only", compartment="root"),
         AlarmRule("fleet", compartment="root", subtree=True),
     ]
-    oci = tenancy(Vm("a"), alarms=rules, rights=rights)
-    assert alarms_of(oci.source(COMPARTMENT_ID=compartment_id("prod")))[0].keys() == expected
+    oci = tenancy(Vm("a", compartment="prod/web"), Vm("b", compartment="dev"), alarms=rules, rights=rights)
+    result = run(
+        "list_alarms",
+        {"state": "all"},
+        MetricsLayer(oci.source(COMPARTMENT_ID=compartment_id("prod")), oci.clock),
+    )
+    assert {row["alarm"] for row in result.rows} == expected
 
 
 def test_alarms_that_cannot_be_read_are_a_gap_and_not_none(tenancy):
