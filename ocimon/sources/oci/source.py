@@ -8,7 +8,7 @@ from ocimon.core.allocator import return_freed_memory
 from ocimon.core.errors import Check
 from ocimon.core.times import Clock, utc_now
 from ocimon.sources.oci import streams
-from ocimon.sources.oci.alarms import read_alarms
+from ocimon.sources.oci.alarms import AlarmReader
 from ocimon.sources.oci.checks import run_checks
 from ocimon.sources.oci.connection import Connection
 from ocimon.sources.oci.credentials import Credentials
@@ -29,6 +29,7 @@ class OciSource:
         self._lister = InstanceLister(self._connection)
         self._details = DetailsReader(self._connection)
         self.rate = settings.rate
+        self._alarms = AlarmReader(self._connection)
         who = (credentials.tenancy_id, credentials.method, credentials.principal, credentials.region)
         what = (settings.compartment_id, settings.regions, credentials.options.endpoint)
         self.identity = hashlib.sha256(repr((who, what)).encode()).hexdigest()[:32]
@@ -47,7 +48,7 @@ class OciSource:
         return reply
 
     def alarms(self, fleet: Fleet) -> Alarms:
-        return read_alarms(self._connection, fleet)
+        return self._alarms.read(fleet)
 
     def details(self, fleet: Fleet) -> Details:
         return self._details.read(fleet)
