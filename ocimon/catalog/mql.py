@@ -1,7 +1,7 @@
 """This module reads the text of an alarm's query, without evaluating it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -23,6 +23,17 @@ class Filter(NamedTuple):
     """In lower case."""
     operator: str
     value: str
+
+    def named(self, values: Collection[str]) -> Iterator[str]:
+        """Of these values in lower case, it yields those that the filter names, to keep or to leave out."""
+        text, is_fuzzy = self.value.lower(), "~" in self.operator
+        for pattern in text.split("|") if is_fuzzy else [text]:
+            if is_fuzzy and "*" in pattern:
+                pieces = pattern.split("*")
+                longest = max(pieces, key=len)
+                yield from [value for value in values if longest in value and _fits(value, pieces)]
+            elif pattern in values:
+                yield pattern
 
 
 def metric_names(query: str) -> list[str]:
@@ -74,6 +85,17 @@ def _filters_of(selector: re.Match[str]) -> list[Filter]:
         Filter(name.lower(), operator, re.sub(r"\\(.)", r"\1", value[1:-1]) if value[0] == '"' else value)
         for name, operator, value in _FILTER.findall(selector["filters"] or "")
     ]
+
+
+def _fits(value: str, pieces: list[str]) -> bool:
+    """The value is these pieces with anything between them. Compiling a regex for each is far slower."""
+    first, *middle, last = pieces
+    at = len(first)
+    for piece in middle:
+        if (at := value.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return value.startswith(first) and value.endswith(last, at)
 
 
 def _duration(text: str) -> timedelta:
