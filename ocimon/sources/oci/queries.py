@@ -54,16 +54,20 @@ class _SentPoint(msgspec.Struct, gc=False):
     value: float | None
 
 
-class _SentStream(msgspec.Struct, gc=False, rename="camel"):
-    aggregated_datapoints: msgspec.Raw
-    """Points are decoded a stream at a time, as a whole reply of small objects takes far more memory."""
+class _SentStream(msgspec.Struct, dict=True, rename="camel"):
+    aggregated_datapoints: list[_SentPoint] | None
     compartment_id: str | None = None
     dimensions: dict[str, Any] | None = None
 
+    def __post_init__(self) -> None:
+        """Each stream is packed as it is decoded, as a whole reply of small objects takes far more memory."""
+        points, self.aggregated_datapoints = self.aggregated_datapoints or [], None
+        self.stamps = "\n".join([point.timestamp for point in points])
+        self.values = np.array([point.value for point in points], float)
 
-# The points are laxly typed because JSON has no number for NaN, which may thus come as text.
-_decode_points = msgspec.json.Decoder(list[_SentPoint] | None, strict=False).decode
-_decode_streams = msgspec.json.Decoder(list[_SentStream]).decode
+
+# It is lax because JSON has no number for NaN, which may thus come as text.
+_decode_streams = msgspec.json.Decoder(list[_SentStream], strict=False).decode
 
 
 def send(connection: Connection, query: MqlQuery) -> bytes:
@@ -105,16 +109,17 @@ def decode(content: bytes, query: MqlQuery) -> list[MetricStream]:
         return steps - 1
 
     streams = []
-    stamps: list[str] = []
-    columns, last = np.empty(0, np.intp), -1
+    stamps, columns, last = "", np.empty(0, np.intp), -1
     for sent in _decode_streams(content):
-        points = _decode_points(sent.aggregated_datapoints) or ()
         # Most streams have the stamps of the one before, and comparing is quicker than looking them up.
-        if (own := [point.timestamp for point in points]) != stamps:
-            stamps, columns = own, np.fromiter(map(column, own), np.intp, len(own))
+        if sent.stamps != stamps:
+            stamps, columns = sent.stamps, np.fromiter(map(column, sent.stamps.splitlines()), np.intp)
             last = int(columns.max(initial=-1))
-        values = np.array([point.value for point in points], float)
-        streams.append(MetricStream(sent.compartment_id or "", sent.dimensions or {}, columns, values, last))
+        if len(columns) != len(sent.values):
+            raise ValueError(sent.stamps)
+        streams.append(
+            MetricStream(sent.compartment_id or "", sent.dimensions or {}, columns, sent.values, last)
+        )
     if _may_be_cut([len(stream.values) for stream in streams], query.window.length // query.step + 1):
         raise Refused(_("OCI's reply reached its cap, and may be cut short."), _("Ask for less at once."))
     return streams
