@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from ocimon.analysis import drafts
-from ocimon.analysis.alarms import covered, firing
+from ocimon.analysis.alarms import firing
+from ocimon.analysis.coverage import Coverage
 from ocimon.catalog.alarm import Alarm, Trigger
 from ocimon.catalog.fleet import Fleet, Gap, Instance
 from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, METRICS
@@ -24,6 +25,12 @@ INSTANCES = [
 FLEET = Fleet({i.id: i for i in INSTANCES}, {"t": "root", "prod": "prod", "dev": "dev"}, ("tokyo",), "t")
 ALARM = Alarm("1", "CPU", "tokyo", "CRITICAL", CPU.namespace, "CpuUtilization[1m].mean() > 90", "prod")
 RULE = drafts.Rule(CPU, ">", 90, 5)
+
+
+def covered(alarm, instances, fleet):
+    coverage = Coverage(instances, fleet)
+    reach = coverage.selected(alarm) & coverage.placed(alarm, alarm.subtree)
+    return coverage.among(reach & coverage.able_to_fire(alarm))
 
 
 def ids(instances):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from ocimon.analysis.alarms import Firing, covered, in_reach, level_of, watches
+from ocimon.analysis.alarms import Firing, level_of
 from ocimon.catalog.alarm import Alarm
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import LIVE_METRICS
@@ -13,6 +13,7 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import count_instances, format_threshold
 from ocimon.tools.kit.result import Fact, Figure
 from ocimon.tools.kit.terms import term
+from ocimon.tools.list_alarms.watch import Watch
 
 _RULES = {
     "mean": N_("Rule: mean {metric} {operator} {level}."),
@@ -33,32 +34,32 @@ def alarm_fact(context: Context, alarm: Alarm, reach: int) -> Fact:
     return Fact(text=sentences(_described(context, alarm, alarm.firing_since), selects), figures=figures)
 
 
-def quiet_facts(
-    context: Context, alarms: Sequence[Alarm], instances: Sequence[Instance], fired: Sequence[Firing]
-) -> Iterator[Fact]:
+def quiet_facts(context: Context, watch: Watch, fired: Sequence[Firing]) -> Iterator[Fact]:
     """These are the alarms that select each instance and are not firing on it, or are disabled."""
     firing = {(f.alarm.id, f.instance.id if f.instance else None) for f in fired}
-    for alarm in alarms:
+    for alarm, reach in watch.reaches:
         # An alarm that names no instance may be firing on any of them.
         if (alarm.id, None) in firing:
             continue
-        reach = covered if alarm.enabled else in_reach
-        for instance in reach(alarm, instances, context.fleet):
-            if (alarm.id, instance.id) not in firing:
+        for instance in watch.coverage.among(
+            reach & watch.coverage.able_to_fire(alarm) if alarm.enabled else reach
+        ):
+            if instance.running and (alarm.id, instance.id) not in firing:
                 yield context.fact(context.row(instance), _described(context, alarm, None))
 
 
 def blind_spots(
-    context: Context, alarms: Sequence[Alarm], running: Sequence[Instance], one_by_one: bool
+    context: Context, watch: Watch, running: Sequence[Instance], one_by_one: bool
 ) -> Iterator[Fact]:
     """An alarm on CPU covers an instance, but would not page for its memory."""
-    reach = {alarm.id: {i.id for i in covered(alarm, running, context.fleet)} for alarm in alarms}
-    watched = set().union(*reach.values())
+    watched = watch.covered()
     for metric in LIVE_METRICS.values():
-        seen = set().union(*(reach[alarm.id] for alarm in alarms if watches(alarm, metric)))
+        seen = watch.covered(metric)
         if one_by_one:
             text = _("No alarm on {metric}.", metric=metric.title)
-            yield from (context.fact(context.row(i), text) for i in running if i.id in watched - seen)
+            yield from (
+                context.fact(context.row(i), text) for i in running if i.id in watched and i.id not in seen
+            )
         elif seen != watched:
             yield Fact(
                 text=_(_WITHOUT, metric=metric.title, count=len(running) - len(seen), total=len(running))

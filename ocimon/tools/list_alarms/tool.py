@@ -5,9 +5,10 @@ from datetime import datetime
 from itertools import chain
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
-from ocimon.analysis.alarms import Firing, covered, in_reach, metric_of
+from ocimon.analysis.alarms import Firing, metric_of
 from ocimon.catalog.alarm import Alarm
 from ocimon.catalog.fleet import Instance
 from ocimon.core.i18n import _, ngettext, pgettext, sentences
@@ -28,6 +29,7 @@ from ocimon.tools.kit.scoping import Selection, nothing_read
 from ocimon.tools.kit.statements import not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.list_alarms.facts import alarm_fact, blind_spots, firing_fact, quiet_facts
+from ocimon.tools.list_alarms.watch import watch_over
 
 
 class AlarmQuery(Scope):
@@ -40,12 +42,14 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     """OCI alarms and their rules: what is firing, where and since when, and what covers an instance."""
     fleet, selection = context.fleet, context.select(query)
     alarms, gaps = context.snapshot.alarms().alarms, alarm_gaps(context, selection)
-    watched = {i.id for alarm in alarms for i in covered(alarm, selection.running, fleet)}
+    # What is firing is urgent, so it does not wait for thousands of definitions.
+    watch = watch_over(context, selection.instances, wait=query.state != "firing")
+    watched = watch.covered()
     unknown: list[Instance] = []
     uncovered: list[Instance] = []
     for instance in (i for i in selection.running if i.id not in watched):
         is_hidden = fleet.barrier(instance) or any(gap.region in ("", instance.region) for gap in gaps)
-        (unknown if is_hidden else uncovered).append(instance)
+        (unknown if is_hidden or instance.id in watch.doubtful else uncovered).append(instance)
     if not alarms and any(not gap.compartment for gap in gaps) and unknown == selection.running:
         raise nothing_read(gaps)
     fired = firing_on(context, selection.instances)
@@ -60,8 +64,8 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
         context.fact(context.row(instance), _("No alarm coverage.")) for instance in uncovered if not is_lone
     )
     # Where some alarms could not be read, one of those may watch what these do not.
-    blind = blind_spots(context, alarms, running, is_small) if not partial else iter(())
-    quiet = quiet_facts(context, alarms, running, fired) if is_small else iter(())
+    blind = blind_spots(context, watch, running, is_small) if watch.is_whole and not partial else iter(())
+    quiet = quiet_facts(context, watch, fired) if is_small else iter(())
 
     alarm_columns = [
         Column(key="alarm", title=_("Alarm")),
@@ -88,9 +92,9 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
         read_as = _("alarms on compute instances")
         reach = Column(key="instances", title=pgettext("watched", "Instances"), kind="number", decimals=0)
         columns = [*alarm_columns, reach, context.column("region")]
-        reached = [(alarm, n) for alarm in alarms if (n := len(in_reach(alarm, selection.instances, fleet)))]
+        reached = [(alarm, int(np.count_nonzero(reach))) for alarm, reach in watch.reaches]
         rows = [_row(alarm, alarm.firing_since) | {"instances": n} for alarm, n in reached]
-        if partial:
+        if partial or not watch.is_whole:
             total = _("Alarms on these instances that could be read: {count:,}.", count=len(rows))
         else:
             total = _("Alarms on these instances: {count:,}.", count=len(rows))
@@ -124,13 +128,15 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     }
     if counts:
         figures["firing"] = Figure(title=_("firing alarms"), value=len({f.alarm.id for f in fired}))
-    no_data = [context.no_data(instance, _("alarms could not be read")) for instance in unknown]
+    reason = _("alarms could not be read") if partial or watch.gaps else _("alarms are not all read yet")
+    no_data = [context.no_data(instance, reason) for instance in unknown]
     return context.result(
         sentences(counts, *quoted, coverage, unsure) or headline,
         headline=context.fact(context.row(running[0]) if is_lone else {}, headline, figures=figures),
         facts=with_asides(facts, asides, not_judged(no_data)),
         selection=selection,
-        gaps=gaps,
+        gaps=[*gaps, *watch.gaps],
+        caveats=watch.caveats,
         read_as=read_as,
         rows=rows,
         no_data=no_data,
