@@ -1,16 +1,17 @@
 """This module reads and words the trouble that came and went within a shift."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended, ended
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, RECENT, Usage, recent, settled
-from ocimon.catalog.fleet import Gap, gaps_about
+from ocimon.catalog.fleet import Gap, Instance, gaps_about
 from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY, Metric
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
 from ocimon.metrics.grid import Segment
-from ocimon.metrics.snapshot import Provenance
+from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.breaches import breaches
 from ocimon.tools.kit.charts import capitalized
@@ -25,7 +26,14 @@ from ocimon.tools.triage.wording import describe, rule
 
 def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[list[Ended], list[Gap]]:
     everyone = with_pool_mates(context, selection.instances, settled(shift.start, CPU_HISTORY))
-    snapshot = context.snapshot
+    snapshot, asked = context.snapshot, selection.instances
+    key = ("ended", shift, tuple(i.id for i in asked), tuple((i.id, i.pool_id) for i in everyone))
+    return snapshot.once(key, lambda: _look_back(snapshot, asked, everyone, shift))
+
+
+def _look_back(
+    snapshot: Snapshot, instances: Sequence[Instance], everyone: Sequence[Instance], shift: Window
+) -> tuple[list[Ended], list[Gap]]:
     fine = Segment(FIVE_MINUTES, Window(recent(shift.start).start, shift.end))
     cpu_hours, memory_hours = (
         Segment(HOUR, Window(settled(shift.start, history).start, settled(shift.end, history).end))
@@ -37,11 +45,11 @@ def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[lis
     read = Provenance.combine([*cpu, *memory, peaks])
     cpu_usage, memory_usage = (Usage(hourly.frame, lately.frame) for hourly, lately in (cpu, memory))
     over = ended({i.id: i for i in everyone}, cpu_usage, peaks.frame, memory_usage, shift)
-    asked = {instance.id for instance in selection.instances} - read.unread
+    asked = {instance.id for instance in instances} - read.unread
     over = [one for one in over if one.finding.id in asked]
     gaps = list(read.gaps)
     for metric in (HOST_DOWN, HOST_DEFECT):
-        faults, lacking = _host_faults(context, metric, selection, shift)
+        faults, lacking = _host_faults(snapshot, metric, instances, shift)
         over += faults
         gaps += gaps_about("host_health", lacking, besides=read.gaps)
     findings = with_onsets(snapshot, [one.finding for one in over], shift.end)
@@ -49,7 +57,7 @@ def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[lis
 
 
 def _host_faults(
-    context: Context, metric: Metric, selection: Selection, shift: Window
+    snapshot: Snapshot, metric: Metric, instances: Sequence[Instance], shift: Window
 ) -> tuple[list[Ended], tuple[Gap, ...]]:
     """These are the stretches in which OCI reported a host unhealthy, and that ended in the shift."""
     window = Window(shift.start - RECENT, shift.end)
@@ -59,10 +67,10 @@ def _host_faults(
         Segment(HOUR, Window(shift.start, last_hour)),
         Segment(FIVE_MINUTES, Window(last_hour, shift.end)),
     ]
-    screens = context.snapshot.read_segments(metric, "max", pieces, selection.instances)
+    screens = snapshot.read_segments(metric, "max", pieces, instances)
     raised = {ocid for screen in screens for ocid in screen.frame.columns[(screen.frame > 0).any()]}
-    suspects = [instance for instance in selection.instances if instance.id in raised]
-    found = breaches(context.snapshot, MetricCondition(metric, "gt", 0), window, suspects)
+    suspects = [instance for instance in instances if instance.id in raised]
+    found = breaches(snapshot, MetricCondition(metric, "gt", 0), window, suspects)
     over = found.stretches[found.stretches["end"].between(shift.start, shift.end, inclusive="neither")]
     return [
         Ended(Finding(ocid, "host_down", 1, start if start > window.start else None, metric), end)
