@@ -1,8 +1,10 @@
 """This module works out the size that an instance needs, from its hourly peaks."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from math import ceil
 from typing import Literal
 
@@ -65,12 +67,13 @@ def demands(
     frames = [f.reindex(index=times, columns=cpu_peak.columns) for f in (cpu_peak, memory_peak, cpu_mean)]
     arrays = [frame.to_numpy() for frame in frames]
     columns = {ocid: place for place, ocid in enumerate(cpu_peak.columns)}
+    stamps = times.to_pydatetime().tolist()
     found: dict[str, Demand] = {}
     for group in _sized_together(instances):
         usage = np.full((3, len(times)), np.nan)
         for member in group:
             own = np.array([array[:, columns[member.id]] for array in arrays])
-            first = _first_usable_hour(member, times, own[0])
+            first = _first_usable_hour(member, stamps, own[0])
             usage[:, first:] = np.fmax(usage[:, first:], own[:, first:])
         if np.isfinite(usage[0] + usage[1]).any():
             demand = _demand(usage, this_week, group[0].baseline or 1)
@@ -109,25 +112,29 @@ def _sized_together(instances: Iterable[Instance]) -> Iterable[Sequence[Instance
             yield sorted(alike, key=lambda member: not member.running)
 
 
-def _first_usable_hour(instance: Instance, times: pd.DatetimeIndex, cpu: np.ndarray) -> int:
+def usable_from(instance: Instance) -> datetime | None:
     """Percentages from before a resize are of another size, and a first boot's peak is not demand."""
     began = instance.resized or instance.created
-    if began:
-        return int(times.searchsorted(began + 1.25 * HOUR))
+    return began and began + 1.25 * HOUR
+
+
+def _first_usable_hour(instance: Instance, stamps: Sequence[datetime], cpu: np.ndarray) -> int:
+    if start := usable_from(instance):
+        return bisect_left(stamps, start)
     first = int(np.isfinite(cpu).argmax())
     return first + 2 if first else 0
 
 
 def _demand(usage: np.ndarray, this_week: np.ndarray, baseline: float) -> Demand:
     cpu, memory, cpu_mean = usage
-    cpu_peak = float(np.nanmax(cpu))
+    cpu_peak = float(np.fmax.reduce(cpu))
     # An earlier peak well above this week's is a job that runs now and then, so the machine is not idle.
-    occasional = cpu_peak > max(IDLE_CPU, 2 * np.nanmax(cpu[this_week], initial=0))
+    occasional = cpu_peak > max(IDLE_CPU, 2 * np.fmax.reduce(cpu[this_week], initial=0))
     in_use = _share(cpu_mean, IDLE_CPU) > 0 or _share(memory, IDLE_MEMORY) > 0.5
     return Demand(
-        hours=int(np.isfinite(cpu + memory).sum()),
+        hours=int(np.count_nonzero(np.isfinite(cpu + memory))),
         cpu_peak=cpu_peak,
-        memory_peak=float(np.nanmax(memory)),
+        memory_peak=float(np.fmax.reduce(memory)),
         cpu_busy=_share(cpu_mean, BUSY * baseline),
         memory_busy=_share(memory[this_week], BUSY),
         idle=bool(np.isfinite(cpu_mean).any()) and not (in_use or occasional),
@@ -135,4 +142,4 @@ def _demand(usage: np.ndarray, this_week: np.ndarray, baseline: float) -> Demand
 
 
 def _share(values: np.ndarray, level: float) -> float:
-    return float((values >= level).sum() / max(1, np.isfinite(values).sum()))
+    return float(np.count_nonzero(values >= level) / max(1, int(np.count_nonzero(np.isfinite(values)))))

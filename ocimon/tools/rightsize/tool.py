@@ -27,6 +27,7 @@ from ocimon.tools.kit.scoping import nothing_read
 from ocimon.tools.kit.statements import not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.rightsize import wording
+from ocimon.tools.rightsize.peaks import cpu_peaks
 
 
 class SizingQuery(Grouping, Scope):
@@ -43,7 +44,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     everyone = with_pool_mates(context, selection.running, window)
     snapshot = context.snapshot
     readings = [
-        snapshot.read(CPU, "max", HOUR, window, everyone),
+        cpu_peaks(snapshot, window, everyone),
         snapshot.read(MEMORY, "max", HOUR, window, everyone),
         snapshot.read(CPU, "mean", HOUR, settled(snapshot.as_of, CPU_HISTORY), everyone),
     ]
