@@ -7,9 +7,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ocimon.chat.evidence import Entry
-from ocimon.core.i18n import _, listed
-from ocimon.tools.kit.charts import capitalized
+from ocimon.chat.commentary import remarks
+from ocimon.chat.evidence import Entry, Evidence
+from ocimon.core.i18n import _, listed, sentences
 from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.kit.result import Figure
 
@@ -40,36 +40,42 @@ class _Quantity:
     figures: tuple[tuple[Entry, Figure], ...] = ()
 
 
-def calculate(expression: str, entries: Mapping[str, Entry]) -> tuple[str, list[Entry]]:
+def calculate(expression: str, evidence: Evidence) -> tuple[str, list[Entry]]:
     """This returns a whole equation, which is true whatever the model meant by it, and the facts in it."""
     if len(expression) > _LONGEST:
         raise BadSum(f"is longer than {_LONGEST} characters")
     terms, _as, named = (part.strip() for part in expression.partition(" as "))
     try:
-        total = _evaluate(ast.parse(terms.lower(), mode="eval").body, entries)
+        total = _evaluate(ast.parse(terms.lower(), mode="eval").body, evidence.entries)
     except (SyntaxError, ValueError):
         raise BadSum("is neither a fact's number nor a sum") from None
     except ArithmeticError:
         raise BadSum("divides by zero") from None
     if not total.figures or not math.isfinite(total.value):
         raise BadSum("uses no fact")
+    unit, label = total.unit or "", ""
     # The model may name a unit that code cannot tell, or go on from code's: "USD a year".
-    unit = named if _UNIT.fullmatch(named) and named.startswith(total.unit or "") else total.unit or ""
-    return _equation(total, unit), [entry for entry, _figure in total.figures]
+    if _UNIT.fullmatch(named):
+        unit = named if named.startswith(unit) else unit
+    elif (remark := next(remarks(named, "next_steps", evidence, ""), None)) and not remark.fault:
+        label = remark.text
+    return _equation(total, unit, label), [entry for entry, _figure in total.figures]
 
 
-def _equation(total: _Quantity, unit: str) -> str:
-    """A subject or a title that all the figures share is said once, before the equation."""
+def _equation(total: _Quantity, unit: str, label: str) -> str:
+    """A subject or a title that all the figures share is said once, after the equation."""
     names = [(entry.fact.about, figure.title) for entry, figure in total.figures]
-    shared = [first if set(others) <= {first} else "" for first, *others in zip(*names, strict=True)]
+    shared = [first for first, *others in zip(*names, strict=True) if first and set(others) <= {first}]
     terms = []
     for name, (_entry, figure) in zip(names, total.figures, strict=True):
         own = listed(part for part in name if part and part not in shared)
         amount = _amount(figure.value, figure.unit)
         terms.append(_("{amount} [{name}]", amount=amount, name=own) if own else amount)
-    equation = _("{terms} = {total}.", terms=total.words.format(*terms), total=_amount(total.value, unit))
-    heading = listed(filter(None, shared)) if shared[0] else capitalized(shared[1])
-    return _("{subject}: {fact}", subject=heading, fact=equation) if heading else equation
+    return sentences(
+        _('The model calls this "{label}":', label=label) if label else "",
+        _("{terms} = {total}.", terms=total.words.format(*terms), total=_amount(total.value, unit)),
+        _("From: {figures}.", figures=listed(shared)) if shared else "",
+    )
 
 
 def _amount(value: float, unit: str) -> str:

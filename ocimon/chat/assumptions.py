@@ -43,8 +43,9 @@ def assumptions(results: Sequence[Result], question: str, history: Sequence[Answ
             level = "–".join(format_threshold(level, unit) for level in levels)
             chosen.append(_("a level of {level} for {metric}", level=level, metric=metric.title))
         for key, message in _GLOBS.items():
-            if globs := [name for name in given.get(key, ()) if is_glob(fleet, name) and name not in known]:
-                chosen.append(_(message, globs=one_of(globs), labels=_labels(fleet, given, globs)))
+            globs = [name for name in given.get(key, ()) if is_glob(fleet, name) and name not in known]
+            if globs and (labels := _labels(fleet, given, globs)):
+                chosen.append(_(message, globs=one_of(globs), labels=labels))
     return _("Assumed by the model: {choices}.", choices=listed(dict.fromkeys(chosen))) if chosen else ""
 
 

@@ -36,6 +36,10 @@ class Remark:
     fault: str
     """This tells the model why the sentence cannot be shown, and quotes it. It is empty if it can."""
 
+    @property
+    def reassures(self) -> bool:
+        return not self.fault and bool(CONDITIONS["well"].search(self.text.lower()))
+
 
 def remarks(text: str, part: Part, evidence: Evidence, question: str) -> Iterator[Remark]:
     """Advice that is written among guesses is returned as advice."""

@@ -1,25 +1,21 @@
 """A Conclusion is a model's last word on a question, with its facts looked up and its sentences checked."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, get_args
 
-from ocimon.chat.answer import Answer, Choice
+from ocimon.chat.answer import Answer
 from ocimon.chat.arithmetic import BadSum, calculate
 from ocimon.chat.commentary import Part, Remark, remarks
 from ocimon.chat.evidence import Entry, Evidence
 from ocimon.chat.functions import as_list
-from ocimon.chat.privacy.handles import HANDLE
+from ocimon.chat.unseen import ACTING, OTHER, TOPICS
 from ocimon.chat.wording import split_sentences
 from ocimon.core.i18n import _, listed, sentences
 from ocimon.tools.kit.result import MOST_FACTS, Result
 
-_MAX_LINES, _MAX_QUESTIONS, _LONGEST_QUESTION = 12, 3, 120
-_TOPIC = re.compile(r"(?i)(?!any|.*(?:wrong|problem|issue|問題|異常))[\w '/・-]{1,60}")
-"""A topic follows "ocimon cannot see", where "any problem" would read as an all-clear."""
-_NOT_A_QUESTION = re.compile(r"\d\.\d|://|\b(?:at|to) \d+ ?%")
-"""A button must not slip in a link or a measurement, as "Why is it at 99%?" would."""
+_MAX_LINES, _WORST = 12, 3
 
 
 @dataclass(frozen=True)
@@ -39,8 +35,7 @@ class Conclusion:
     lines: Sequence[Line] = ()
     remarks: Sequence[Remark] = ()
     unseen: Sequence[str] = ()
-    choices: Sequence[Choice] = ()
-    faults: Sequence[str] = field(default_factory=list)
+    faults: Sequence[str] = ()
     """These tell the model what had to be left out."""
 
     def text(self, part: Part) -> str:
@@ -50,6 +45,13 @@ class Conclusion:
     def quoted(self) -> list[Result]:
         """The lines come from these results, the leading one first."""
         return list({id(e.result): e.result for line in self.lines for e in line.entries}.values())
+
+    @property
+    def leading(self) -> list[Result]:
+        """These are the quoted results, with only the rows of instances that the lines are about."""
+        ids = {entry.fact.id for line in self.lines for entry in line.entries}
+        rows = ([row for row in result.rows if row.get("id") in ids] for result in self.quoted)
+        return [one.model_copy(update={"rows": kept}) for one, kept in zip(self.quoted, rows, strict=True)]
 
 
 def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Conclusion:
@@ -64,25 +66,12 @@ def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Con
     if lines or len(evidence.headlines) > 1:
         lines += _about_those_named(lines, written, evidence)
         lines += _counts(lines, evidence)
-    topics = filter(_TOPIC.fullmatch, _short_texts(given.get("unseen"), evidence))
-    questions = (
-        Choice(label=text, question=text)
-        for text in _short_texts(given.get("next_questions"), evidence)
-        if not (HANDLE.search(text) or _NOT_A_QUESTION.search(text))
-    )
     return Conclusion(
         lines,
         [remark for remark in written if not remark.fault],
-        list(topics),
-        list(questions)[:_MAX_QUESTIONS],
+        [topic if topic in (*TOPICS, ACTING) else OTHER for topic in map(str, as_list(given.get("unseen")))],
         faults + [remark.fault for remark in written if remark.fault],
     )
-
-
-def _short_texts(given: Any, evidence: Evidence) -> Iterator[str]:
-    for text in map(str, as_list(given)[:_MAX_LINES]):
-        if text.strip() and text.isprintable() and len(text) <= _LONGEST_QUESTION:
-            yield evidence.handles.plain(text).strip()
 
 
 def _chosen(given: Any, evidence: Evidence) -> tuple[list[Line], list[str]]:
@@ -96,7 +85,7 @@ def _chosen(given: Any, evidence: Evidence) -> tuple[list[Line], list[str]]:
             lines[entry.fact.text] = _line([*alike, entry])
             continue
         try:
-            lines[text] = Line(*calculate(text, evidence.entries), is_a_sum=True)
+            lines[text] = Line(*calculate(text, evidence), is_a_sum=True)
         except BadSum as fault:
             faults.append(f'"{text[:60]}" {fault}.')
     if len(lines) > _MAX_LINES:
@@ -115,12 +104,21 @@ def _line(entries: Sequence[Entry]) -> Line:
 
 
 def _about_those_named(lines: Sequence[Line], written: Sequence[Remark], evidence: Evidence) -> list[Line]:
-    """Each instance that the model speaks of has its finding shown, or else some fact."""
+    """Each instance that the model speaks of has its finding shown, or else some fact.
+
+    An all-clear that names nobody speaks of the worst.
+    """
+    subjects = [subject for remark in written for subject in remark.subjects]
+    if any(remark.reassures and not remark.subjects for remark in written):
+        troubled = (
+            entry.subject for entry in evidence.entries.values() if entry.subject and entry.is_a_finding
+        )
+        subjects += list(dict.fromkeys(troubled))[:_WORST]
     used = [entry for line in lines for entry in line.entries]
     owed = []
-    for subject in list(dict.fromkeys(one for remark in written for one in remark.subjects))[:_MAX_LINES]:
+    for subject in list(dict.fromkeys(subjects))[:_MAX_LINES]:
         facts = evidence.about(subject)
-        telling = [entry for entry in facts if entry.is_about_trouble] or facts
+        telling = [entry for entry in facts if entry.is_a_finding] or facts
         if telling and not any(entry in used for entry in telling):
             owed.append(_line(telling[:1]))
     return owed
@@ -138,7 +136,7 @@ def _counts(lines: Sequence[Line], evidence: Evidence) -> list[Line]:
 
 
 def _is_covered(headline: Entry, stated: Sequence[Entry]) -> bool:
-    """A count adds nothing once each instance that it counts has its fact."""
+    """A count of a few named instances adds nothing if it is zero, or once one of its facts is stated."""
     result = headline.result
-    subjects = {entry.fact.id for entry in stated if entry.result is result and entry.fact.id}
-    return headline in stated or (result.checked == len(subjects) and not result.no_data)
+    is_told = not result.total or any(entry.result is result for entry in stated)
+    return headline in stated or bool(headline.fact.about and is_told and not result.no_data)

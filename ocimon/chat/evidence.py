@@ -27,6 +27,10 @@ class Entry:
     def is_about_trouble(self) -> bool:
         return find_tool(self.result.tool).counts_trouble
 
+    @property
+    def is_a_finding(self) -> bool:
+        return self.is_about_trouble and any(row.get("id") == self.fact.id for row in self.result.rows)
+
     def is_told_by(self, answer: Answer) -> bool:
         """A lookup's sentence gives its headline, and the first fact of each subject that it names."""
         first = next((fact for fact in self.result.facts if fact.about == self.fact.about), self.fact)

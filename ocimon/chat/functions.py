@@ -12,6 +12,7 @@ from ocimon.chat.answer import Call
 from ocimon.chat.clarify import Unanswered
 from ocimon.chat.model.messages import Json, ToolCall, compact
 from ocimon.chat.privacy.handles import HANDLE, Handles
+from ocimon.chat.unseen import ACTING, TOPICS
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _
 from ocimon.tools.kit.arguments import Scope
@@ -44,12 +45,13 @@ _ANSWERING = {
         "type": "object",
         "properties": {
             "facts": _TEXTS
-            | {"description": 'Such as "f3", "f2.mean / f4.mean" or "f5.gb * 24 as GB-hours".'},
+            | {
+                "description": 'Such as "f3", "f2.mean / f4.mean" or "f5.gb * 24 as GB-hours". After as, a unit or a short label.'
+            },
             "guess": _TEXT,
             "next_steps": _TEXT,
             "background": _TEXT,
-            "unseen": _TEXTS,
-            "next_questions": _TEXTS,
+            "unseen": {"type": "array", "items": _TEXT | {"enum": [*TOPICS, ACTING]}},
         },
     },
 }

@@ -41,9 +41,7 @@ likely, looks like). State no figure, count, rise, fall or ranking: choose its f
 - next_steps: a sentence or two of instructions, which give no reason and take no cause for granted.
 - background: general knowledge, with nothing about this fleet. A general question needs only this. After \
 reading results, say "in general" or "usually" in each sentence.
-- unseen: what the question needs and you cannot see, each as a short noun phrase; or "{ACTING}" for a \
-request to change something.
-- next_questions: two that the user might ask next, and that your functions can answer.
+- unseen: only what the question asks for and you cannot see; or "{ACTING}" for a request to change something.
 Leave out what would add nothing. Write plain {{language}}, with no Markdown."""
 
 _BRIEF_JOB = """You are an SRE. The user already sees these facts, so repeat no figure. In plain {language}, \

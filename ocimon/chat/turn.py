@@ -181,6 +181,9 @@ class Turn:
         """The choices of a declined question stand alone. Any others are followed by next questions."""
         if self.choices and not self.results:
             return self.choices
-        following = [*self.conclusion.choices, *next_questions(self.results, fleet)]
-        fresh = {choice.question: choice for choice in following if choice.question != self.question}
-        return [*self.choices, *fresh.values()][: max(_NEXT_QUESTIONS, len(self.choices))]
+        fresh = (
+            one
+            for one in next_questions(self.conclusion.leading or self.results, fleet)
+            if one.question != self.question
+        )
+        return [*self.choices, *fresh][: max(_NEXT_QUESTIONS, len(self.choices))]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ocimon.core.i18n import N_, _, listed, pgettext, sentences
 
+OTHER = "other"
 TOPICS = {
     "latency": N_("latency"),
     "errors": N_("error rates"),
@@ -20,6 +21,9 @@ TOPICS = {
     "what_if": N_("what a failure or more load would do"),
     "other_metrics": N_("that metric"),
     "other_services": N_("services other than compute"),
+    "dependencies": N_("what depends on an instance"),
+    "notifications": N_("who an alarm notifies"),
+    OTHER: N_("some of what this question needs"),
 }
 SYMPTOMS = ("latency", "errors", "restarts", "deploys")
 """What ocimon does see may explain these."""
@@ -30,9 +34,9 @@ ACTING = "acting"
 
 
 def cannot(topics: Iterable[str]) -> str:
-    """These sentences say what ocimon cannot see or do. A topic is a key, or a model's own few words."""
+    """These sentences say what ocimon cannot see or do."""
     topics = list(dict.fromkeys(topics))
-    titles = [_(TOPICS[topic]) if topic in TOPICS else topic for topic in topics if topic != ACTING]
+    titles = [_(TOPICS[topic]) for topic in topics if topic != ACTING]
     return sentences(
         _("ocimon cannot see {topics}.", topics=_either(titles)) if titles else "",
         _("ocimon only reads. It cannot start, stop or change anything.") if ACTING in topics else "",

@@ -60,8 +60,7 @@ def questions(store, conversation):
 
 
 def conclusion(fact):
-    words = {"guess": "It may be stuck.", "next_steps": "Check its jobs.", "next_questions": [QUESTION]}
-    return calls("answer", facts=[fact], **words)
+    return calls("answer", facts=[fact], guess="It may be stuck.", next_steps="Check its jobs.")
 
 
 def answered(chat, count):
@@ -162,7 +161,7 @@ def test_several_steps_end_in_the_models_chosen_facts(page, url, model):
     expect(chat).to_contain_text(re.compile(order, re.S))
     expect(column(chat)).to_have_count(0)
     expect(charts(chat).first).to_be_in_viewport()
-    button(chat, QUESTION).click()
+    chat.locator('[class*="-choice-"] button').first.click()
     answered(chat, 2)
 
 

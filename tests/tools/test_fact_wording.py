@@ -242,9 +242,9 @@ def test_a_draft_names_those_that_it_would_fire_for_now(demo):
 
 def test_memory_that_resets_says_how_often_and_when(demo):
     facts = lines(demo("forecast_memory", instances=["worker-*"]))
-    assert facts[3].startswith("worker-01: Memory repeatedly climbs to about 98% and resets")
-    assert facts[3].endswith("Resets come about every 9 days, last at about 03:00 JST today.")
-    assert facts[5].startswith("worker-03: In 15 days memory climbed to about 98% and reset once")
+    assert facts[3].startswith("worker-01: Memory repeatedly climbs to an hourly mean of 98% and resets")
+    assert facts[3].endswith("Resets come about every 9 days, last within an hour of 03:00 JST today.")
+    assert facts[5].startswith("worker-03: In 15 days memory climbed to an hourly mean of 98%")
 
 
 def test_sizing_says_what_is_freed_and_has_room_for_the_undersized(demo):

@@ -160,12 +160,6 @@ class Handles:
         self._from_the_model.add(spelling_of(text))
         return _WITH_ROLES.sub(partial(self._restored, key), text.strip())
 
-    def plain(self, text: str) -> str:
-        """This replaces each handle in a model's words, and its role words, with the real name."""
-        return _WITH_ROLES.sub(
-            lambda found: meaning.entity.label if (meaning := self._meaning(found)) else found[0], text
-        )
-
     def is_a_name(self, text: str) -> bool:
         """What looks like a handle may be a real name, or may have been typed by the user."""
         return text.lower() in self._reserved or self._named(text.lower()) is not None

@@ -17,7 +17,9 @@ from ocimon.tools.kit.numbers import format_duration, format_threshold
 from ocimon.tools.kit.result import Band, Chart, Figure, Level, Mark
 
 _BAND_POINTS = 24
-_SAWTOOTH = N_("Memory repeatedly climbs to about {top:.0f}% and resets, and is now around {level}.")
+_SAWTOOTH = N_(
+    "Memory repeatedly climbs to an hourly mean of {top:.0f}% and resets. It is now around {level}."
+)
 _DISTANT = N_("Memory is at {level} and gains {pace}: {target} is over {days} days away.")
 _IMMINENT = N_("Memory is at {level} and gains {pace}: {target} at any moment.")
 _DUE = N_("Memory is at {level} and gains {pace}: {target} in about {likely} (between {early} and {late}).")
@@ -55,10 +57,11 @@ def describe_resets(context: Context, trend: Trend, tops: "pd.Series[float]") ->
     last = context.time(times[-1])
     if is_sawtooth and len(times) > 1:
         every = format_duration(_rounded(float(np.median((times[1:] - times[:-1]) / HOUR))))
-        return _("Resets come about every {length}, last at about {time}.", length=every, time=last)
+        return _("Resets come about every {length}, last within an hour of {time}.", length=every, time=last)
     return ngettext(
-        "In {days} days memory climbed to about {top:.0f}% and reset once, at about {time}.",
-        "In {days} days memory climbed to about {top:.0f}% and reset {count:,} times, last at about {time}.",
+        "In {days} days memory climbed to an hourly mean of {top:.0f}% and reset once, within an hour of {time}.",
+        "In {days} days memory climbed to an hourly mean of {top:.0f}% and reset {count:,} times, "
+        "last within an hour of {time}.",
         len(times),
         days=MEMORY_HISTORY.days,
         top=tops.max(),

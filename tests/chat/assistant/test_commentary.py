@@ -41,6 +41,9 @@ def number_of(evidence, tool, about=""):
     [
         ("guess", f"This looks like a runaway process on {HOT}, rather than overall load."),
         ("guess", "The other six look healthy."),
+        ("guess", f"Yes, it looks like {CALM} may have had a problem that has since cleared."),
+        ("guess", f"I would pick {HOT}, which may hurt users, and {LEAKING}, which may run out."),
+        ("next_steps", f"Drain {CALM} and check its busiest process."),
         ("guess", "Something that ran at 3am may have started it."),
         ("guess", "A job that began at 11pm could be to blame."),
         ("guess", "97% may be normal for such a machine."),
@@ -171,10 +174,17 @@ def test_general_knowledge_states_nothing_about_the_fleet(evidence, text):
 
 
 def test_code_s_count_of_trouble_stands_whatever_was_chosen(evidence):
-    given = {"facts": [number_of(evidence, "get_metrics", CALM)], "guess": "Everything looks fine."}
+    given = {"facts": [number_of(evidence, "get_metrics", CALM)], "guess": "It may be load."}
     chosen, counts = conclude(given, evidence, QUESTION).lines
     assert chosen.text.startswith(f"{CALM}: ")
     assert counts.text.startswith("Overall: 1 of 7 instances needs attention.")
+
+
+@pytest.mark.parametrize("guess", ["Everything looks fine.", "大きな問題はなさそうです。"])
+def test_an_all_clear_brings_the_worst_findings(evidence, guess):
+    given = {"facts": [number_of(evidence, "get_metrics", CALM)], "guess": guess}
+    _, *findings, _ = conclude(given, evidence, QUESTION).lines
+    assert [line.text.partition(":")[0] for line in findings] == [HOT, LEAKING]
 
 
 def test_an_instance_that_is_spoken_of_brings_its_finding(evidence):
@@ -199,8 +209,16 @@ def test_an_instance_that_is_spoken_of_brings_its_finding(evidence):
 def test_code_does_the_sums(evidence, expression, ending):
     facts = {key: number_of(evidence, "get_metrics", name) for key, name in (("hot", HOT), ("calm", CALM))}
     line = next(iter(conclude({"facts": [expression.format(**facts)]}, evidence, QUESTION).lines)).text
-    assert line.endswith(ending)
+    assert line.endswith(f"{ending} From: current CPU.")
     assert all(part in line for part in (HOT, "98.9%", CALM, "53.7%", "CPU"))
+
+
+@pytest.mark.parametrize(
+    ("label", "shown"), [("percent on each of the rest", True), ("the cost of its memory leak", False)]
+)
+def test_a_sums_label_is_marked_as_the_models_and_states_nothing(evidence, label, shown):
+    line, *_ = conclude({"facts": [f"f2 * 5 / 4 as {label}"]}, evidence, QUESTION).lines
+    assert line.text.startswith(f'The model calls this "{label}": 98.9% ' if shown else "98.9% ")
 
 
 @pytest.mark.parametrize(

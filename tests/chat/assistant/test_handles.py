@@ -17,6 +17,7 @@ from ocimon.sources.demo import DemoSource
 from ocimon.sources.protocol import Details
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
+from tests.chat.assistant.naming import with_names
 from tests.stand_ins.source import MemorySource, fleet_of, instance
 
 LANGUAGES = ["en", "ja"]
@@ -80,7 +81,7 @@ def test_only_listed_role_words_leave(seed):
         handles = Handles(fleet_of([instance(name, tags={"role": role})]), "")
         sent = handles.prose(name)
         assert set(re.findall(r"[^ (),]+", sent)) <= {"instance_1", *ROLES}, name
-        assert handles.plain(sent) == name
+        assert with_names(handles, sent) == name
 
 
 @pytest.mark.parametrize(
@@ -123,7 +124,7 @@ def test_a_pool_is_selected_before_its_name_has_been_read(demo):
 def test_a_models_words_get_the_real_names(fleet):
     handles = Handles(fleet, "db-standby-01 or 経理サーバー in prod")
     said = "Instance_1 (db, standby) is idle, instance_2 (see above) is not.compartment_1（prod）のpool_9"
-    assert handles.plain(said) == "db-standby-01 is idle, 経理サーバー (see above) is not.prodのpool_9"
+    assert with_names(handles, said) == "db-standby-01 is idle, 経理サーバー (see above) is not.prodのpool_9"
     assert handles.find(said)[0] == (0, 24, handles.learn("db-standby-01"))
 
 
@@ -224,7 +225,7 @@ def test_work_grows_in_step_with_the_text(fleet, seed):
 
     def work(text):
         handles = Handles(fleet, "web-01 by team")
-        handles.prose(text), handles.plain(text), handles.invents_a_name(text)
+        handles.prose(text), with_names(handles, text), handles.invents_a_name(text)
         handles.arguments(handles.restore_arguments({"tag": text}))
 
     random = Random(seed)

@@ -117,8 +117,8 @@ def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
             facts=["f2", "f5"],
             guess="This looks like a runaway process on instance_1.",
             next_steps="Check again in 10 minutes.",
-            unseen=["latency", "slow queries", "it. All is well.", "any trouble", "other problems"],
-            next_questions=["Why is it at 12%?", "And instance_9?", "Memory of instance_1?"],
+            unseen=["latency", "logs of the outage", "any trouble"],
+            next_questions=["Why did instance_1 crash?"],
         ),
     )
     steps = []
@@ -127,12 +127,12 @@ def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
     assert answer.answer.splitlines() == [
         f"web-01: {now.facts[1].text}",
         f"web-01: {history.facts[0].text}",
-        "ocimon cannot see latency or slow queries.",
+        "ocimon cannot see latency or some of what this question needs.",
     ]
     assert (answer.featured, answer.topic) == ([0, 2], now)
     assert answer.commentary == "This looks like a runaway process on web-01."
     assert (answer.next_steps, answer.notice) == ("Check again in 10 minutes.", "")
-    assert (answer.choices[0].question, len(answer.choices)) == ("Memory of web-01?", 3)
+    assert len(answer.choices) == 3 and not any("crash" in choice.label for choice in answer.choices)
     model.will(metrics())
     assistant.ask("And its siblings?", [answer])
     assert "The answer was about instance_1 (web)." in model.requests[-1].text
@@ -154,7 +154,7 @@ def test_explain_adds_commentary_to_a_lookup(assistant, model):
     explained = assistant.explain(plain, [])
     assert (explained.results, explained.commentary) == (plain.results, "web-01 may be overloaded.")
     first, added = explained.answer.splitlines()
-    assert first == plain.answer and added.endswith("= 8.2 points.")
+    assert first == plain.answer and "= 8.2 points." in added
     assert (len(explained.exchanges), explained.featured) == (2, None)
     assert assistant.ask(QUESTION, explain=True).commentary == "web-01 may be overloaded."
 

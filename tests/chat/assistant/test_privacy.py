@@ -21,6 +21,7 @@ from ocimon.sources.protocol import Details
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
+from tests.chat.assistant.naming import with_names
 from tests.stand_ins.model import calls, says
 from tests.stand_ins.source import MemorySource, fleet_of, instance
 
@@ -133,12 +134,12 @@ def test_no_tool_shows_the_model_a_name(clock, model):
 def test_questions_are_not_garbled(layer, question, sent):
     handles = Handles(layer.snapshot().fleet, question)
     hidden = re.sub(f"({HANDLE.pattern}){COPIED_ROLES}", r"\1", handles.question)
-    assert hidden == sent or (sent is None and handles.plain(hidden) == question)
+    assert hidden == sent or (sent is None and with_names(handles, hidden) == question)
 
 
 def test_a_handle_is_never_a_real_name():
     handles = Handles(fleet_of([instance("instance_1"), instance("web-01")]), "web-01")
-    assert (handles.typed("web-01"), handles.plain("instance_1")) == ("instance_2", "instance_1")
+    assert (handles.typed("web-01"), with_names(handles, "instance_1")) == ("instance_2", "instance_1")
 
 
 def test_a_name_stays_hidden_after_its_instance_is_renamed(connect, model, source, clock):
