@@ -46,7 +46,8 @@ _ANSWERING = {
         "properties": {
             "facts": _TEXTS
             | {
-                "description": 'Such as "f3", "f2.mean / f4.mean" or "f5.gb * 24 as GB-hours". After as, a unit or a short label.'
+                "description": 'Such as "f3", "f2.mean / f4.mean" or "f5.gb * 24 as GB-hours".'
+                " After as, a unit or a short label."
             },
             "guess": _TEXT,
             "next_steps": _TEXT,

@@ -59,7 +59,8 @@ def describe_resets(context: Context, trend: Trend, tops: "pd.Series[float]") ->
         every = format_duration(_rounded(float(np.median((times[1:] - times[:-1]) / HOUR))))
         return _("Resets come about every {length}, last within an hour of {time}.", length=every, time=last)
     return ngettext(
-        "In {days} days memory climbed to an hourly mean of {top:.0f}% and reset once, within an hour of {time}.",
+        "In {days} days memory climbed to an hourly mean of {top:.0f}% and reset once, "
+        "within an hour of {time}.",
         "In {days} days memory climbed to an hourly mean of {top:.0f}% and reset {count:,} times, "
         "last within an hour of {time}.",
         len(times),
