@@ -11,11 +11,11 @@ from ocimon.analysis import changes
 from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, climb_start, move_starts, steady_pace
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import Metric
-from ocimon.core.times import DAY, HOUR, MINUTE, RETENTION, Window
+from ocimon.core.times import DAY, HOUR, MINUTE, RETENTION, Window, floor
 from ocimon.metrics.grid import readable, steps_for
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance, Snapshot
-from ocimon.metrics.statistics import latest, summarize
+from ocimon.metrics.statistics import latest, summarize, summarize_each
 from ocimon.tools.kit.onsets import RoughOnset, refine_onsets
 
 
@@ -32,6 +32,7 @@ class Comparison(Provenance):
 
 
 _COLUMNS = ["before", "after", "moved", "peak", "peak_before", "members", "replaced"]
+_LONG = 2 * HOUR
 _LOOK_BACKS = (6 * HOUR, 2 * DAY, 15 * DAY)
 """The foot of a climb is sought this far before the data compared, and further only if it is not found."""
 _LEVEL_BEFORE = 3
@@ -59,16 +60,20 @@ def with_earlier(
         earlier, (i for i in snapshot.fleet.instances.values() if i.pool_id in pool_ids)
     )
     everyone = list({instance.id: instance for instance in (*instances, *members)}.values())
-    before = summarize(snapshot, metric, "mean", earlier, everyone)
-    after = summarize(snapshot, metric, "mean", window, instances)
-    peak = summarize(snapshot, metric, "max", window, instances)
+    before, after = summarize_each(snapshot, metric, "mean", [earlier, window], everyone)
+    # Few peaks matter, so a long window is screened from the top of an hour, which saves a request.
+    is_long = window.length > _LONG and "max" in metric.exact_statistics
+    screened = Window(floor(window.start, HOUR), window.end) if is_long else window
+    [ceiling] = summarize_each(snapshot, metric, "max", [screened], instances)
     at_end = latest(snapshot, metric, everyone, window.end)
-    table = pd.DataFrame({"after": after.values}).assign(before=before.values)
+    table = pd.DataFrame({"after": after.values[ceiling.values.index]}).assign(before=before.values)
 
     # A peak can clear the earlier peak only where it clears the earlier mean, so few need theirs read.
-    suspects = table.index[changes.burst(table["before"], peak.values, metric.unit)]
-    peak_before = summarize(snapshot, metric, "max", earlier, snapshot.fleet.of(suspects))
-    peaks = pd.DataFrame({"peak_before": peak_before.values, "peak": peak.values[suspects]})
+    suspects = table.index[changes.burst(table["before"], ceiling.values, metric.unit)]
+    peak_before, peak = summarize_each(
+        snapshot, metric, "max", [earlier, window], snapshot.fleet.of(suspects)
+    )
+    peaks = pd.DataFrame({"peak_before": peak_before.values, "peak": peak.values})
 
     pools = pd.Series({i.id: i.pool_id for i in members if i.id not in before.unread}, dtype=object)
     models = changes.predecessors(before.values, pools, at_end.values.dropna().index)
@@ -78,7 +83,7 @@ def with_earlier(
     table = table.join(bursts).assign(moved=shifted | table.index.isin(bursts.index))
     quiet = table.index[table["before"].notna() & at_end.values[table.index].isna()]
     return Comparison.combine(
-        [before, after, peak, peak_before],
+        [before, after, ceiling, peak, peak_before],
         metric=metric,
         table=table[_COLUMNS],
         fell_silent=[ocid for ocid in quiet if ocid not in pools.index and ocid not in at_end.unread],
@@ -108,9 +113,10 @@ def beginnings(
 ) -> dict[str, datetime]:
     """This is when each of these rows of a comparison began to move, where that can be told."""
     onsets, climbs, span = {}, {}, Window(since, window.end)
+    has_bursts = bool(moves["peak"].notna().any())
+    past = history(snapshot, metric, span, snapshot.fleet.of(moves.index), peaks_of_minutes=has_bursts)
     for is_burst, rows in moves.groupby(moves["peak"].notna()):
-        past = history(snapshot, metric, span, snapshot.fleet.of(rows.index), peaks_of_minutes=bool(is_burst))
-        frame = past.highest if is_burst else past.mean
+        frame = (past.highest if is_burst else past.mean)[rows.index]
         change = rows["peak" if is_burst else "after"] - rows["before"]
         inside = frame.index[frame.index > window.start]
         if not len(inside):
