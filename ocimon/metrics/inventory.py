@@ -81,13 +81,14 @@ class FleetTracker:
 
     def _relist(self, now: datetime, inventory: Callable[[], Fleet]) -> None:
         try:
-            listing = inventory()
+            listing, edition = inventory(), self.fleet.edition + 1
         except SourceError as error:
             if self._listed is None:
                 raise
             # Metrics may still be readable, and the last listing is better than none.
             gap = Gap("", "", sentences(_("The instance list is out of date."), error.cause), error.remedy)
             listing = replace(self.fleet, instances={}, gaps=(gap,), provisional=False)
+            edition = self.fleet.edition  # What was worked out from the last listing is the last good data.
         with self._lock:
             before, listing = self.fleet.instances, _with_lost_places(listing, self.fleet)
             instances = {i.id: _relisted(before.get(i.id), i, now) for i in listing.instances.values()}
@@ -108,7 +109,7 @@ class FleetTracker:
                 edition=self.fleet.edition,
             )
             if not fleet.same_as(self.fleet):
-                self.fleet = replace(fleet, edition=fleet.edition + 1)
+                self.fleet = replace(fleet, edition=edition)
             self._streams_read_to = {
                 i: end for i, end in self._streams_read_to.items() if i in named and end <= now
             }

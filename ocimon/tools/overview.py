@@ -5,7 +5,7 @@ from ocimon.core.i18n import _, all_of
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.snapshot import Provenance
 from ocimon.metrics.statistics import LIVE, latest
-from ocimon.tools.kit.arguments import Period, ScopeAt
+from ocimon.tools.kit.arguments import Period, PlainScope
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.reasons import explain_missing
@@ -13,7 +13,7 @@ from ocimon.tools.kit.result import Column, Result
 from ocimon.tools.kit.tool import Tool
 
 
-def overview(query: ScopeAt, context: Context) -> Result:
+def overview(query: PlainScope, context: Context) -> Result:
     """A row for each instance with its live metrics side by side, highest in the first metric first."""
     end = context.window(Period(end=query.end), HOUR).end
     moment, is_past = Window.ending(end, LIVE), end < context.snapshot.as_of

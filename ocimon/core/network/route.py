@@ -21,6 +21,8 @@ from ocimon.core.network.tunnels import WatchedTransport
 
 _HIGHEST_PORT = 65535
 _PROXY_SCHEMES = {"http": "http", "https": "https"} | dict.fromkeys(("socks", "socks5", "socks5h"), "socks5")
+_LIMITS = httpx2.Limits(max_connections=100, keepalive_expiry=70)
+"""An idle connection lasts until the next minute's refresh."""
 
 
 class NetworkError(OcimonError):
@@ -160,7 +162,7 @@ class Route:
         # Plain HTTP does not load the authorities, so a bad bundle cannot stop it.
         is_secure = urlsplit(self.url).scheme == "https"
         tls = self.network.tls if is_secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        return WatchedTransport(tls, proxy=proxy)
+        return WatchedTransport(tls, proxy=proxy, limits=_LIMITS)
 
 
 def _trust(context: ssl.SSLContext, bundle: SettingValue) -> None:

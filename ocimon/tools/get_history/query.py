@@ -26,3 +26,7 @@ class HistoryQuery(Period, Scope):
     @property
     def metric(self) -> Metric:
         return METRICS[self.metric_type]
+
+    @property
+    def needs_sizes(self) -> bool:
+        return False

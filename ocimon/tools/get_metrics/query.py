@@ -56,6 +56,10 @@ class MetricQuery(Grouping, Period, Scope):
         return Amount(size, self.amount) if size and self.amount in ("used", "free") else None
 
     @property
+    def needs_sizes(self) -> bool:
+        return self.in_amount is not None
+
+    @property
     def measure(self) -> Metric | Amount:
         """The values have this title and unit."""
         return self.in_amount or self.metric

@@ -84,9 +84,22 @@ class Scope(Arguments):
         description="'previous': only the last result's instances. 'fleet': ignore the page's filters.",
     )
 
+    @property
+    def needs_sizes(self) -> bool:
+        """Such a query waits for the full listing of a large tenancy. Others can do with its outline."""
+        return True
+
 
 class ScopeAt(Scope):
     end: str | None = Field(None, description="Such as 'yesterday 15:00' or 'now'. Default: the page's.")
+
+
+class PlainScope(ScopeAt):
+    """A PlainScope is for reading metrics as they are."""
+
+    @property
+    def needs_sizes(self) -> bool:
+        return False
 
 
 class Period(Arguments):

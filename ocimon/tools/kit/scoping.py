@@ -101,7 +101,7 @@ def select(
     """The selection comes with a snapshot that knows all that a read of it could reveal about the fleet."""
     if scope.within not in (None, "previous", "fleet"):
         raise InputError(_("within must be 'previous' or 'fleet'."))
-    if _needs_sizes(scope):
+    if scope.needs_sizes:
         snapshot = snapshot.with_sizes()
     named = bool(scope.instances) and not any(is_glob(snapshot.fleet, text) for text in scope.instances or ())
     own = conditions(scope)
@@ -160,11 +160,6 @@ def _select(
         raise nothing_read(gaps)
     words = _words(snapshot.fleet, scope)
     return snapshot, Selection(present, words, named, gaps, scope, len(untagged))
-
-
-def _needs_sizes(scope: Scope) -> bool:
-    """Only a query for a metric's own values, as opposed to amounts of OCPUs or GB, is known not to."""
-    return getattr(scope, "amount", "unknown") not in (None, "percent")
 
 
 def _ids_in(previous: Result | None) -> set[str]:

@@ -13,7 +13,7 @@ from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.metrics.history import History, history
 from ocimon.metrics.snapshot import Provenance
-from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.arguments import PlainScope
 from ocimon.tools.kit.charts import chart_of, points
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_duration
@@ -44,7 +44,7 @@ def page_window(context: Context) -> Window:
 
 def past_values(context: Context) -> Past:
     window = page_window(context)
-    selection = context.select(Scope(), window)
+    selection = context.select(PlainScope(), window)
     instances = selection.instances
     # The refresh has read the minutes' means already, and their peaks would double every minute's requests.
     read = partial(history, context.snapshot, window=window, instances=instances, peaks_of_minutes=False)

@@ -10,7 +10,7 @@ import pandas as pd
 from ocimon.catalog.metric import Metric
 from ocimon.core.i18n import _
 from ocimon.metrics.history import history
-from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.arguments import PlainScope
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_duration
@@ -42,7 +42,7 @@ class HeatMap:
 
 def heat_map(context: Context, metric: Metric) -> HeatMap:
     window = page_window(context)
-    selection = context.select(Scope(), window)
+    selection = context.select(PlainScope(), window)
     past = history(context.snapshot, metric, window, selection.instances)
     peaks, step = highest_in(past, MOST_COLUMNS)
     peaks = peaks.dropna(axis=1, how="all")

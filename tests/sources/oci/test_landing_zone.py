@@ -44,6 +44,14 @@ def test_a_first_answer_lists_no_compartment_that_search_and_metrics_agree_on(te
     assert oci.counts()["list_instances"] == 2
 
 
+@pytest.mark.parametrize("tool", ["overview", "get_history"])
+def test_the_overview_and_a_history_do_not_wait_for_the_full_listing(tenancy, vms, clock, tool):
+    oci = tenancy(*vms)
+    result = run(tool, {}, MetricsLayer(oci.source(), clock))
+    assert result.rows and "OCI Search" in result.summary
+    assert oci.counts()["list_instances"] == 2
+
+
 def test_the_full_listing_adds_only_sizes_and_what_needs_them_waits(tenancy, vms, clock):
     layer = MetricsLayer(tenancy(*vms).source(), clock)
     outlined = layer.snapshot().fleet.instances[vms[50].id]
