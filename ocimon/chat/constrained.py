@@ -8,34 +8,17 @@ import json
 from collections.abc import Sequence
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
 from zlib import crc32
 
-from ocimon.catalog.fleet import Fleet
-from ocimon.chat.answer import Answer, Call, Choice
+from ocimon.chat.answer import Call
 from ocimon.chat.model.messages import ChatMessage, Json, ModelRequest, compact
 from ocimon.chat.privacy.handles import Handles
-from ocimon.chat.reader.reading import Reading, interpret
+from ocimon.chat.reader.reading import Option
 from ocimon.tools.registry import TOOLS
-from ocimon.tools.view import View
 
 _NONE = [Call("none", {})]
 _UNANSWERABLE = ("What's the capital of Peru?", "Who built the CPU in instance_1?", "おすすめの映画を教えて")
 _EXAMPLES_OF_A_TOOL = 2
-
-
-class Option(NamedTuple):
-    calls: Sequence[Call]
-    choice: Choice
-    """This button asks for it."""
-
-
-def options(reading: Reading, fleet: Fleet, view: View, history: Sequence[Answer]) -> list[Option]:
-    """There are none if the reader has settled the question, or has no idea."""
-    if reading.unseen or not reading.plausible:
-        return []
-    found = (Option(interpret(c.question, fleet, view, history).calls, c) for c in reading.choices)
-    return [option for option in found if option.calls in reading.plausible]
 
 
 def request(allowed: Sequence[Option], handles: Handles) -> ModelRequest:

@@ -113,7 +113,7 @@ class Dialogue:
     def choose_reading(self) -> None:
         """In constrained mode the reply is held to a schema, which allows only the reader's readings."""
         turn = self._turn
-        if options := constrained.options(self._reading, turn.fleet, turn.view, turn.history):
+        if options := self._reading.plausible:
             reply = self._send(constrained.request(options, self._handles))
             if calls := constrained.chosen(reply.text, options, self._handles):
                 turn.answered_by = "model"

@@ -34,7 +34,7 @@ _DAYS = re.compile(rf"(\d\d?|{KANJI_NUMBER}) ?日")
 _USUAL_LENGTHS = (2, 3, 7, 14, 30)
 """Statistics are so often taken over this many days that 「7日の平均」 need not be about the 7th."""
 _CLOCK_LIKE = re.compile(r"\d\d?\.\d\d|[012]\d[0-5]\d")
-_ZONE_LIKE = re.compile("[A-Z]{2,5}")
+_ZONE_LIKE = re.compile("[a-z]{1,3}[sd]t|[a-z]{1,2}t")
 _BESIDE_A_TIME = ("before", "after", "earlier", "around", "前後", "より")
 
 Reading = tuple[Sequence[Term], Sequence[Term]]
@@ -55,7 +55,9 @@ def time_fault(found: Sequence[Term], question: str) -> str:
     for term in Terms(found).of("unsupported"):
         if term.value in _AMBIGUITIES:
             return _(_AMBIGUITIES[term.value], text=excerpt(question[term.start : term.end]))
-    if time := _unread_time(found, question):
+    if stray := unread_times(found):
+        parts = [*stray, *Terms(found).of("time")]
+        time = question[min(part.start for part in parts) : max(part.end for part in parts)]
         return _(
             'I could not read the time in "{time}", and will not guess. Name one stretch, such as '
             '"the last 3 hours", "yesterday 15:00" or "Dec 14 to 18".',
@@ -175,20 +177,17 @@ def time_words(found: Sequence[Term]) -> list[Term]:
     return [term for term in unknown if is_time_word(term.text)]
 
 
-def _unread_time(found: Sequence[Term], question: str) -> str:
-    """This is the time that is at fault in a declined question, as typed, or empty."""
+def unread_times(found: Sequence[Term]) -> list[Term]:
+    """These terms are about time, and the one time that a query takes does not account for them."""
     sentence = Sentence(found)
     times, stray = sentence.all.of("time"), time_words(found)
     qualified = sentence.find("unsupported time") + sentence.find("time unsupported")
     stray += [word for pair in qualified for word in pair if word.text in _BESIDE_A_TIME]
     zones = (words[1] for words in sentence.find("time unknown"))
-    stray += [word for word in zones if _ZONE_LIKE.fullmatch(question[word.start : word.end])]
+    stray += [word for word in zones if _ZONE_LIKE.fullmatch(word.text)]
     # The second day of "Dec 20 and 21" is left over as a number.
     listed = sentence.find("time (and|to)? number (?!rank|resource|after|reach|metric)")
     stray += [words[-1] for words in listed if not words[-1].value]
     figures = (words[1] for words in sentence.find("place number") if words[0].text in ("on", "at"))
     stray += [figure for figure in figures if _CLOCK_LIKE.fullmatch(figure.text)]
-    if not stray and len({time.value for time in times}) < 2:
-        return ""
-    parts = [*stray, *times]
-    return question[min(part.start for part in parts) : max(part.end for part in parts)]
+    return stray + [time for time in times if time.value != times[0].value]

@@ -1,23 +1,21 @@
-"""This module finds the example questions that a question is most like.
+"""This module scores each intent by how like its example questions a question is.
 
-Questions become TF-IDF vectors of words, meanings and runs of characters, and a ridge regression scores each
-intent. It is fitted at first use, in a second or two.
+A question is a TF-IDF vector of runs of words, runs of letters, meanings and cues. Ridge regression writes it
+as a blend of the examples, and an intent's score is the share of its own examples in that blend.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import compress, pairwise
-from math import hypot, log
+from itertools import count
 
 import numpy as np
 
-from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
-from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
-from ocimon.chat.reader.words import MEANINGS
+from ocimon.chat.reader.vocabulary import NAME_KINDS, NO_FLEET, Term, terms
+from ocimon.chat.reader.words import LISTED, MEANINGS
 from ocimon.core.i18n import ENGLISH
 from ocimon.core.text import fold
 from ocimon.tools.kit.examples import Intent, load
@@ -27,177 +25,156 @@ INTENTS: dict[str, Intent] = load(files(__package__) / "intents.toml").intents |
     f"{name}.{key}": intent for name, tool in TOOLS.items() for key, intent in tool.asked.intents.items()
 }
 """Those of the tools are named `<tool>.<intent>`. The reader's own have no plain wording."""
+AS_SAID, TALK = "as_said", "talk"
 
-_NO_FLEET = Fleet({}, {}, ())
-_A_NAME = "name-01"
 _RIDGE = 0.6
 """A larger penalty trusts any single example less."""
-_RUN_IN_A_WORD = 4
-_WEIGHTS = {"cue": 2.2, "meaning": 1.4, "word": 1.0, "kanji": 0.7, "filler": 0.6, "pair": 0.6}
-_WEIGHTS |= {"kana": 0.5, "run": 0.4, "letters": 0.3}
-_BALANCE = 0.15
-"""An intent's scores shrink by this power of its number of examples, or the largest would win every doubt."""
-_KANJI = re.compile("[一-鿿]")
+_STEPS = 12
+"""After this many steps of conjugate gradients, the scores have settled to two decimals."""
+_WEIGHTS = {"cue": 1.6, "meaning": 1.3, "word": 1.0, "run": 0.6, "letters": 0.3}
+_LETTERS = 4
+_MEANINGFUL = ("intent", "elsewhere", "metric", "statistic", "rank", "sort", "state", "field")
+_TELLING = ("elsewhere", "before", "after", "count", "by", "field", "not", "resource", "metric")
+_TOKEN = re.compile(r"[a-z]+|\d[\d.:]*|[\w@%^$]")
+"""Japanese has no spaces, so each of its characters is a token."""
 _NOT_HIRAGANA = re.compile("[ァ-ヺ][ァ-ー]*|[一-鿿]+|[^ぁ-ー一-鿿]+")
-_LATIN_WORD = re.compile("[a-z]+")
 
 Feature = tuple[str, str]
 
 
-def ranked(found: Sequence[Term]) -> list[tuple[str, float]]:
-    """These are the intents, best first. An intent's own examples score near 1, and unlike ones near 0."""
-    scores = _classifier().scores(_features(found))
-    return sorted(zip(INTENTS, map(float, scores), strict=True), key=lambda pair: -pair[1])
+def scores(found: Sequence[Term]) -> dict[str, float]:
+    """An intent's own examples score near 1, and questions unlike them near 0."""
+    text = " ".join("@" if term.kind in NAME_KINDS else term.text for term in found)
+    # The terms add the meanings of mistyped words.
+    features = _features(text).union(*(_meanings(term.kind, term.value) for term in found))
+    return dict(zip(INTENTS, map(float, _examples().shares(features)), strict=True))
 
 
-@cache
-def example_terms(intent: str) -> list[list[Term]]:
-    return [terms(question.replace("@", _A_NAME), _NO_FLEET) for question in INTENTS[intent].questions]
+def is_familiar(word: str, *intents: str) -> bool:
+    """The examples of these intents, or of any, use the word. So it is neither a name nor a qualifier."""
+    parts = re.split("[-/]", word) if word.isascii() else _NOT_HIRAGANA.findall(word)
+    is_name_like = word.isascii() and len(parts) > 1 and min(map(len, parts)) < 2
+    return not is_name_like and all(part in MEANINGS or is_usual(part, *intents) for part in parts)
 
 
-def is_familiar(word: str, intent: str | None = None) -> bool:
-    """The examples, or those of one intent, use the word. So it is neither a name nor a qualifier."""
-    text, words = _vocabulary(intent)
-    if not word.isascii():
-        return all(run in text for run in _NOT_HIRAGANA.findall(word))
-    parts = re.split("[-/]", word)
-    return all(part in words or part in MEANINGS for part in parts) and min(map(len, parts)) > 1
-
-
-def is_usual_pair(first: str, second: str) -> bool:
+def is_usual(phrase: str, *intents: str) -> bool:
     """The examples have "in trouble", but not "in finance"."""
-    return f" {first} {second}" in _vocabulary(None)[0]
+    return any(_searchable(phrase) in _text_of(name) for name in intents or INTENTS)
+
+
+def is_meant(term: Term, intent: str) -> bool:
+    """The intent's examples use the term, or a word that means the same."""
+    entries = (word for word, meaning in LISTED.items() if meaning == (term.kind, term.value))
+    synonyms = entries if term.kind in _MEANINGFUL or term.value in METRICS else ()
+    return any(is_usual(word, intent) for word in (term.text, *synonyms))
+
+
+def _spaced(text: str) -> str:
+    """Each token is followed by a space."""
+    return " ".join(_TOKEN.findall(text.replace("'", ""))) + " "
+
+
+def _searchable(text: str) -> str:
+    """This leaves out "the", which would make a usual pair with any noun."""
+    return f" {_spaced(text)}".replace(" the ", " ")
 
 
 @cache
-def _vocabulary(intent: str | None) -> tuple[str, set[str]]:
-    chosen = (one for name, one in INTENTS.items() if intent in (name, None))
-    text = fold(" ".join(f"{one.examples} {one.cues}" for one in chosen))
-    return text, set(_LATIN_WORD.findall(text))
+def _text_of(intent: str) -> str:
+    return _searchable(fold(" $ ".join([*INTENTS[intent].questions, *INTENTS[intent].cues.split(",")])))
 
 
-def _features(found: Sequence[Term]) -> set[Feature]:
-    found = [term for term in found if term.value != "polite"]
-    words = [_abstracted(term) for term in found]
-    features = {("meaning", meaning) for term in found for meaning in _meanings(term)}
-    words_of_tools = (term for term in found if term.kind == "intent")
-    features |= {("cue", _by_word()[term.value]) for term in words_of_tools if term.value in _by_word()}
-    cued, _spans = _cue_text(found)
-    features |= {("cue", name) for name, pattern in _cues().items() if pattern.search(cued)}
-    kinds = ("filler" if term.kind in ("filler", "place") else "word" for term in found)
-    features |= {(kind, word) for kind, word in zip(kinds, words, strict=True) if word.isascii()}
-    features |= {("pair", f"{a} {b}") for a, b in pairwise(["^", *words, "$"]) if (a + b).isascii()}
-    for word in filter(_LATIN_WORD.fullmatch, words):
-        features |= {("letters", run) for run in _runs(f" {word} ", _RUN_IN_A_WORD)}
-    # Japanese has no spaces, so the words that the vocabulary does not know have no edges.
-    text = "".join(word if len(word) == 1 or not word.isascii() else " " for word in words) + "$"
-    features |= {("kanji", letter) for letter in _KANJI.findall(text)}
-    for run in (*_runs(text, 2), *_runs(text, 3)):
-        if not run.isascii() and " " not in run:
-            features.add(("kana" if re.fullmatch("[ぁ-ゖ@#M$]+", run) else "run", run))
-    return features
-
-
-def cued_terms(found: Sequence[Term], intent: str) -> list[Term]:
-    """These terms are part of a cue for the intent, as "not" is in "not used"."""
-    text, spans = _cue_text(found)
-    cues = [match.span() for match in _cues()[intent].finditer(text)] if intent in _cues() else []
-    touched = (any(start < last and first < end for first, last in cues) for start, end in spans)
-    return list(compress(found, touched))
-
-
-def _cue_text(found: Sequence[Term]) -> tuple[str, list[tuple[int, int]]]:
-    """This is the question as cues are written, and where each term stands in it."""
-    text, spans = "^", []
-    for before, term in zip([None, *found], found, strict=False):
-        if before and before.end < term.start and term.text.isascii():
-            text += " "
-        word = "@" if term.kind in NAME_KINDS else term.text
-        spans.append((len(text), len(text) + len(word)))
-        text += word
-    return text, spans
-
-
-@cache
-def _cues() -> dict[str, re.Pattern[str]]:
-    def pattern(cues: str) -> re.Pattern[str]:
-        longest_first = sorted(re.split(r",\s+", cues.strip()), key=len, reverse=True)
-        choices = "|".join(map(re.escape, longest_first)).replace(r"\$", "(?![a-z])")
-        return re.compile(f"(?!(?<=[a-z])[a-z])(?:{choices})")
-
-    return {name: pattern(intent.cues) for name, intent in INTENTS.items() if intent.cues}
-
-
-@cache
-def _by_word() -> dict[str, str]:
-    """A tool's own words are cues too, each for the first intent that is worded with one of its meaning."""
-    intents: dict[str, str] = {}
-    for name, intent in INTENTS.items():
-        for term in terms(" ".join(intent.plainly.get(ENGLISH, ())), _NO_FLEET):
-            if term.kind == "intent" and term.value.split()[0] == name.partition(".")[0]:
-                intents.setdefault(term.value, name)
-    return intents
-
-
-def _abstracted(term: Term) -> str:
-    if term.kind in NAME_KINDS:
-        return "@"
-    return {"metric": "M", "number": "#", "time": "T"}.get(term.kind, term.text)
-
-
-def _meanings(term: Term) -> Iterator[str]:
+def _meanings(kind: str, value: str) -> list[Feature]:
     """Through its meaning, a word of the vocabulary stands for all its synonyms in both languages."""
-    if term.kind in ("intent", "elsewhere", "metric", "statistic", "rank", "sort", "state", "field"):
-        yield f"{term.kind} {term.value.removeprefix('perhaps ')}"
-    if term.kind in ("elsewhere", "before", "after", "count", "by", "field", "not", "resource"):
-        yield term.kind
-    if term.kind == "unsupported" and term.value in METRICS:
-        yield "unit"
-    if term.kind == "time":
-        yield from re.findall("yesterday|last week|same|night|昨日|先週|同じ|夜", term.text)
+    meanings = [f"{kind} {value.removeprefix('perhaps ')}"] if kind in _MEANINGFUL or value in METRICS else []
+    return [("meaning", meaning) for meaning in ([*meanings, kind] if kind in _TELLING else meanings)]
 
 
-def _runs(text: str, length: int) -> Iterator[str]:
-    return (text[start : start + length] for start in range(len(text) - length + 1))
+@cache
+def _phrases() -> dict[str, list[tuple[str, list[Feature]]]]:
+    """Each cue and each word of the vocabulary has its features, and is filed by its first two characters."""
+    phrases = defaultdict[str, list[Feature]](list)
+    # A tool's own words are cues too, each for the first intent that is worded with one of its meaning.
+    cued: dict[tuple[str, str], list[Feature]] = {}
+    for name, intent in INTENTS.items():
+        for term in terms(" ".join(intent.plainly.get(ENGLISH, ())), NO_FLEET):
+            if term.kind == "intent" and name.startswith(f"{term.value.split()[0]}."):
+                cued.setdefault((term.kind, term.value), [("cue", name)])
+    for word, meaning in MEANINGS.items():
+        if features := _meanings(*meaning) + cued.get(meaning, []):
+            phrases[_spaced(word)] += features
+    for name, intent in INTENTS.items():
+        for cue in filter(None, map(str.strip, intent.cues.split(","))):
+            phrases[_spaced(cue).removesuffix(" ").removesuffix("$").ljust(2)].append(("cue", name))
+    filed = defaultdict(list)
+    for phrase, features in phrases.items():
+        filed[phrase[:2]].append((phrase, features))
+    return filed
 
 
-class _Classifier:
-    """The regression is solved in its dual form, since there are far fewer examples than features."""
+def _features(question: str) -> set[Feature]:
+    text, phrases = _spaced(f"^{question}"), _phrases()
+    features, start = set(), 0
+    for token in text.split():
+        for phrase, given in phrases.get(text[start : start + 2], ()):
+            if text.startswith(phrase, start):
+                features.update(given)
+        features.update(_of_token(token))
+        start += len(token) + 1
+    tokens = re.sub(r"\d[\d.:]*", "#", f"{text}$").split()
+    return features.union(("run", run) for length in (2, 3) for run in _runs(tokens, length))
+
+
+@cache
+def _of_token(token: str) -> list[Feature]:
+    if not token.isalpha():
+        return [("run", "#" if token[0].isdigit() else token)]
+    kind = "word" if token.isascii() or token >= "一" else "letters"
+    return [(kind, token), *(("letters", run) for run in _runs(f" {token} ", _LETTERS))]
+
+
+def _runs(items: Sequence[str], length: int) -> Iterator[str]:
+    return map("".join, zip(*(items[start:] for start in range(length)), strict=False))
+
+
+class _Examples:
+    """The examples form a sparse matrix. Solving for one question is far quicker than fitting a model."""
 
     def __init__(self, examples: Sequence[set[Feature]], labels: Sequence[int]) -> None:
-        self._counts = Counter(feature for features in examples for feature in features)
-        self._size = len(examples)
-        postings = defaultdict[Feature, dict[int, float]](dict)
-        for row, features in enumerate(examples):
-            for feature, weight in self._vector(features).items():
-                postings[feature][row] = weight
-        self._columns = {f: (np.array([*rows]), np.array([*rows.values()])) for f, rows in postings.items()}
-        similarities = np.zeros((self._size, self._size))
-        for rows, weights in self._columns.values():
-            similarities[rows[:, None], rows] += weights[:, None] * weights
-        sizes = np.bincount(labels, minlength=len(INTENTS)).clip(1)
-        targets = np.diag((np.median(sizes) / sizes) ** _BALANCE)[list(labels)]
-        self._coefficients = np.linalg.solve(similarities + _RIDGE * np.eye(self._size), targets)
+        places = defaultdict[Feature, int](count().__next__)
+        self._columns = np.array([places[feature] for features in examples for feature in features])
+        self._rows = np.repeat(np.arange(len(examples)), [len(features) for features in examples])
+        self._places, self._labels = dict(places), np.array(labels)
+        rarities = np.log1p(len(examples) / (1 + np.bincount(self._columns)))
+        self._weights = rarities * [_WEIGHTS[kind] for kind, _ in places]
+        values = self._weights[self._columns]
+        self._values = values / np.sqrt(np.bincount(self._rows, values**2))[self._rows]
 
-    def scores(self, features: set[Feature]) -> np.ndarray:
-        return np.asarray(self._similarities(features) @ self._coefficients)
-
-    def _vector(self, features: set[Feature]) -> dict[Feature, float]:
+    def shares(self, features: set[Feature]) -> np.ndarray:
         """A feature that no example has still counts in the length, so a strange question scores low."""
-        weights = {f: _WEIGHTS[f[0]] * log(1 + self._size / (1 + self._counts[f])) for f in sorted(features)}
-        length = hypot(*weights.values())
-        return {feature: weight / length for feature, weight in weights.items()}
+        known = [self._places[feature] for feature in features if feature in self._places]
+        strange = [_WEIGHTS[kind] * np.log1p(len(self._labels)) for kind, _ in features - self._places.keys()]
+        vector = np.zeros(len(self._weights))
+        vector[known] = self._weights[known] / np.linalg.norm([*self._weights[known], *strange])
+        blend = self._blend(self._cosines(vector))
+        return np.bincount(self._labels, blend, len(INTENTS))
 
-    def _similarities(self, features: set[Feature]) -> np.ndarray:
-        cosines = np.zeros(self._size)
-        for feature, weight in self._vector(features).items():
-            if feature in self._columns:
-                rows, weights = self._columns[feature]
-                cosines[rows] += weight * weights
-        return cosines
+    def _cosines(self, vector: np.ndarray) -> np.ndarray:
+        return np.bincount(self._rows, self._values * vector[self._columns])
+
+    def _blend(self, cosines: np.ndarray) -> np.ndarray:
+        """This solves (XX' + ridge) blend = cosines by conjugate gradients."""
+        blend, residual, direction = np.zeros_like(cosines), cosines, cosines
+        for _ in range(_STEPS):
+            vector = np.bincount(self._columns, self._values * direction[self._rows])
+            image, error = self._cosines(vector) + _RIDGE * direction, residual @ residual
+            step = error / (direction @ image)
+            blend, residual = blend + step * direction, residual - step * image
+            direction = residual + (residual @ residual) / error * direction
+        return blend
 
 
 @cache
-def _classifier() -> _Classifier:
-    labelled = [(label, found) for label, name in enumerate(INTENTS) for found in example_terms(name)]
-    return _Classifier([_features(found) for _, found in labelled], [label for label, _ in labelled])
+def _examples() -> _Examples:
+    labelled = [(label, text) for label, intent in enumerate(INTENTS.values()) for text in intent.questions]
+    return _Examples([_features(fold(text)) for _, text in labelled], [label for label, _ in labelled])

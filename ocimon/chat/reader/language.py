@@ -3,17 +3,16 @@
 import re
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
+from ocimon.chat.reader.vocabulary import NAME_KINDS, NO_FLEET, Term, terms
 from ocimon.core.i18n import Language
 from ocimon.core.text import fold
 
-_NO_FLEET = Fleet({}, {}, ())
 _ENGLISH_SMALL_WORD = re.compile(r"(?<![\w-])(?:what|which|how|is|are|show|of|the|for|on|in|and)(?![\w-])")
 _ENGLISH_WORD = re.compile(r"(?<![a-z])(?!(?:cpu|gpu|ram|mem|iops|vm|oci|ok|utc|jst)(?![a-z]))[a-z]{2}")
 """Abbreviations are left out, since every language uses them."""
 
 
-def language_of(question: str, fleet: Fleet = _NO_FLEET) -> Language | None:
+def language_of(question: str, fleet: Fleet = NO_FLEET) -> Language | None:
     """This is None if no word tells. Small words decide, since one language may quote the other."""
     text = question
     for term in filter(_is_neutral, terms(question, fleet)):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ocimon.catalog.metric import METRICS
-from ocimon.chat.reader.scopes import names_one, scopes_in
+from ocimon.chat.reader.scopes import compares, names_one, scopes_in
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
 from ocimon.chat.reader.words import OPPOSITE, SIDES
@@ -16,7 +16,7 @@ from ocimon.tools.view import View
 
 COMPARISON = (
     "(not (metric|span|statistic|place)*)? (before|reach) number after?"
-    "| number metric? (after|reach) (span|place)* not?"
+    "| number metric? time? (after|reach) (span|place)* not?"
 )
 RANGE = "before number (and|to) number | number to number"
 
@@ -60,7 +60,7 @@ class Parts:
     def asks_after_health(self) -> bool:
         """The question is "How is prod?" or "Look at prod", or is no more than an instance's name."""
         asks_more = self.tool or self.metrics or self.measures or self.period or self.grouping
-        if asks_more or self.asks_for_inventory or _compares(self.terms):
+        if asks_more or self.asks_for_inventory or compares(self.terms):
             return False
         fillers = {term.value for term in self.terms.of("filler")}
         if self.terms.of("resource"):
@@ -111,10 +111,6 @@ def _worded(phrase: Terms) -> str:
     return phrase.value("after") or phrase.value("before") or "ge"
 
 
-def _compares(terms: Terms) -> bool:
-    return any(term.value == "compare" or term.text in ("vs", "versus") for term in terms)
-
-
 def _intent(sentence: Sentence) -> tuple[Tool | None, ArgumentValues]:
     meanings = [word.value.partition(" ") for [word] in sentence.take("intent")]
     tools = {tool for tool, _, _ in meanings}
@@ -135,7 +131,7 @@ def _period(sentence: Sentence) -> ArgumentValues:
         if word.text != "over" or re.fullmatch(r"\d/\d", time.text):
             raise CannotRead
     # "Compare it to 3pm" needs two times.
-    if _compares(sentence.all) and sentence.find("(to|with|and) place? time | time and"):
+    if compares(sentence.all) and sentence.find("(to|with|and) place? time | time and"):
         raise CannotRead
     # "To Dec 20" has no start, which the tool will say.
     for word, time in sentence.find("to time"):

@@ -12,7 +12,7 @@ from ocimon.chat.answer import Call
 from ocimon.chat.reader.ambiguous import time_words, with_figures_read
 from ocimon.chat.reader.calls import MAX_TERMS, compose
 from ocimon.chat.reader.follow_ups import NO_QUESTION, LastQuestion
-from ocimon.chat.reader.intents import is_familiar, is_usual_pair
+from ocimon.chat.reader.intents import is_familiar, is_usual
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term, may_be_a_name, terms
 from ocimon.chat.reader.words import MEANINGS
@@ -21,7 +21,9 @@ from ocimon.tools.view import View
 
 _MAX_LOOKED_UP = 8
 _LOOKS_ALIKE = 85
-_DISK_TRAFFIC = {"writ(?:es|ing)": "disk write", "read(?:s|ing)": "disk read", "i/?o": "disk io"}
+_DISK_TRAFFIC = {"writ[ei]|書[きい]": "disk write", "read[si]|読[みん]": "disk read", "i/?o$": "disk io"}
+_ALARM = Term(*MEANINGS["alarm"], "alarm")
+_QUOTED_WORDS = re.compile('["“「]([^"“”「」]{1,255})["”」]')
 _PRONOUNS = ("that", "thats", "that one", "which", "it", "its", "they", "those")
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 _DATABASE = ("database", "databases", "dbs", "データベース")
@@ -42,12 +44,26 @@ def calls_for(found: Sequence[Term], view: View, last: LastQuestion) -> list[Cal
 
 def understood(question: str, fleet: Fleet) -> list[Term]:
     """These are a question's terms, each read in the light of the whole question."""
-    found = terms(question, fleet)
+    found = list(terms(question, fleet))
     if len(found) > MAX_TERMS:
         return found
-    found = _with_disk_traffic(_without_reasons(found))
+    found = _with_disk_traffic(_without_reasons(_with_alarm_names(found, question, fleet)))
     named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
     return with_figures_read(_with_shapes(named), question)
+
+
+def _with_alarm_names(found: list[Term], question: str, fleet: Fleet) -> list[Term]:
+    """The words of an alarm's name, as in 'Why is "Checkout CPU high" firing?', ask for nothing."""
+    names = [name for name in fleet.alarm_names if " " in name and name.lower() in question.lower()]
+    if any(term.value == _ALARM.value for term in found):
+        names += _QUOTED_WORDS.findall(question)
+    for name in names[:1]:
+        start = question.lower().find(name.lower())
+        inside = [term for term in found if start <= term.start < start + len(name)]
+        if len(inside) > 1:
+            alarm = replace(_ALARM, start=start, end=inside[-1].end, clause=inside[0].clause)
+            return [alarm if term is inside[0] else term for term in found if term not in inside[1:]]
+    return found
 
 
 def _without_reasons(found: list[Term]) -> list[Term]:
@@ -62,8 +78,8 @@ def _without_reasons(found: list[Term]) -> list[Term]:
 
 def _with_disk_traffic(found: list[Term]) -> list[Term]:
     """In "writing to disk" and "is it IO bound?" the disk is a metric, and not its space."""
-    for word in Terms(found).of("unknown"):
-        traffic = next((name for stem, name in _DISK_TRAFFIC.items() if re.fullmatch(stem, word.text)), None)
+    for word in Terms(found).of("unknown") + Terms(found).of("aside"):
+        traffic = next((name for stem, name in _DISK_TRAFFIC.items() if re.match(stem, word.text)), None)
         disks = [term for term in found if term.value == "perhaps disk_space" or term.text == "disks"]
         if traffic and (disks or traffic == "disk io"):
             metric = replace(word, kind="metric", value=MEANINGS[traffic][1])
@@ -126,7 +142,7 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
 
 def _is_ordinary(word: Term, phrase: Terms, found: Sequence[Term]) -> bool:
     if phrase[0].kind == "place" and word.text.isalpha():
-        return is_usual_pair(found[found.index(word) - 1].text, word.text)
+        return is_usual(f"{phrase[0].text} {word.text}")
     return is_familiar(word.text)
 
 
@@ -139,7 +155,7 @@ def _kind_of_lookalike(word: str, fleet: Fleet) -> str | None:
 def without_weak_guesses(found: Sequence[Term], fleet: Fleet) -> list[Term]:
     """A word's place or hyphen makes it a name only in a question that is then read in full."""
     weak = [term for term in found if term.guessed and term.value.replace("-", "").isalpha()][:_MAX_LOOKED_UP]
-    weak = [term for term in weak if not _kind_of_lookalike(term.text, fleet)]
+    weak = [term for term in weak if term.kind != "pool" and not _kind_of_lookalike(term.text, fleet)]
     return [replace(term, kind="unknown", guessed=False) if term in weak else term for term in found]
 
 

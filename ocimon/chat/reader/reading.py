@@ -1,22 +1,27 @@
-"""A Reading is what the built-in reader makes of a question."""
+"""A Reading is what the built-in reader makes of a question.
+
+If the grammar accounts for every word, its calls are the answer. Otherwise the best candidate is run, if it
+drops nothing and is clearly ahead. Failing that, the candidates are offered as choices.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import LIVE_METRICS, METRICS
 from ocimon.chat.answer import Answer, Call, Choice
 from ocimon.chat.examples import starters
-from ocimon.chat.reader.ambiguous import time_fault, time_words
+from ocimon.chat.reader.ambiguous import time_fault
 from ocimon.chat.reader.calls import MAX_TERMS
-from ocimon.chat.reader.closest import AS_SAID, Candidate, Question
+from ocimon.chat.reader.closest import ENOUGH, POSSIBLE, Candidate, Question, without_talk
 from ocimon.chat.reader.follow_ups import last_question
-from ocimon.chat.reader.intents import INTENTS, cued_terms, is_familiar
+from ocimon.chat.reader.intents import INTENTS
 from ocimon.chat.reader.read import calls_for, understood, without_weak_guesses
 from ocimon.chat.reader.sentence import Sentence, Terms
-from ocimon.chat.reader.words import MEANINGS
-from ocimon.chat.unseen import ACTING, SYMPTOMS
+from ocimon.chat.reader.vocabulary import may_be_a_name
+from ocimon.chat.unseen import ACTING, LOOSELY_MEANT
 from ocimon.core.i18n import N_, _, all_of, listed
 from ocimon.core.input_limits import excerpt
 from ocimon.core.text import fold
@@ -24,25 +29,15 @@ from ocimon.tools.kit.arguments import Period
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
-# An intent's score is compared with these.
-_FAINT, _POSSIBLE, _LIKELY, _SURE, _CERTAIN = 0.05, 0.12, 0.23, 0.4, 0.55
-_UNCUED = 0.35
-"""A likeness in small words alone must be this strong."""
-_NEAR = 0.1
-"""Two intents whose scores differ by less cannot be told apart."""
+_CLEAR_LEAD = 1.4
+"""The candidate that is run has this many times the confidence of the next."""
 _FEWEST_CHOICES, _MOST_CHOICES = 3, 4
-_OF_ANY_SCOPE = [name for name, intent in INTENTS.items() if intent.fallback]
-_STATE = next(name for name in _OF_ANY_SCOPE if INTENTS[name].explains)
+_FIRM = "number|before|ordinal|time|not|except|excepted|name"
+"""A small model may not choose a reading that drops a term of these kinds."""
 _DEFINITION = re.compile(
     r"^what (?:does|do) .{1,60} (?:mean|stand for|measure)\b(?! cpu| mem)|^define |(?:meaning|definition) of"
     r"|difference between|の違い"
     r"|とは(?:何|なに|なん|[?。]|$)|って(?:何|なに|なん)(?:[?。]|$|で[すし]|だ|のこと|者)|(?:どういう|の)意味"
-)
-_GREETING = re.compile(
-    r"^(?:(?:hi|hey|hello|(?:good )?(?:morning|evening))(?: (?:team|all|there|folks))?[,.!]"
-    r"|(?:お疲れ(?:さま|様)?(?:です)?|おはよう(?:ございます)?|こん(?:にち|ばん)は|すみません)[、。！])"
-    r" ?(?=\S)",
-    re.IGNORECASE,
 )
 _WHAT_IS = re.compile(r"(?:what|wt[fh])(?: the \w+| on earth| exactly)?(?:'s|s| is| are) (?:an? )?")
 _FRAGMENT = re.compile("[ぁ-ゖ]|^[一-鿿]$")
@@ -60,6 +55,12 @@ _REPLIES = {
 }
 
 
+class Option(NamedTuple):
+    calls: Sequence[Call]
+    choice: Choice
+    """This button asks for the calls."""
+
+
 @dataclass(frozen=True)
 class Reading:
     calls: Sequence[Call] = ()
@@ -72,17 +73,24 @@ class Reading:
     """These are other readings, the closest first. Each question has an exact reading."""
     unseen: Sequence[str] = ()
     """The question is about these topics of `unseen.py`, which `text` leaves out."""
-    plausible: Sequence[Sequence[Call]] = ()
-    """These are the calls of the choices that may be meant, and lose no figure, time, name or negation."""
+    plausible: Sequence[Option] = ()
+    """These choices may be meant, and lose no figure, time, name or negation."""
 
 
 def interpret(question: str, fleet: Fleet, view: View, history: Sequence[Answer] = ()) -> Reading:
-    question = _GREETING.sub("", question)
     found = Terms(understood(question, fleet))
     if len(found) > MAX_TERMS:
         return Reading(text=_("That is too long for me to read. Try one of these."), choices=starters(fleet))
     asked = Question(question, Terms(without_weak_guesses(found, fleet)), fleet, view, last_question(history))
-    reading = _reading(asked, found)
+    if _asks_for_a_definition(asked):
+        return _without_a_query("general", asked)
+    if calls := calls_for(found, view, asked.last):
+        reading = Reading(calls, exact=not any(term.guessed for term in found), unseen=_topics(found))
+    elif (shorter := without_talk(question, found)) != question:
+        reading = replace(interpret(shorter, fleet, view, history), exact=False)
+        reading = replace(reading, text=reading.text or _closest_is(shorter)) if reading.calls else reading
+    else:
+        reading = _closest(asked) if found else _without_a_query("help", asked)
     return _as_of_now(reading) if view.window and not view.about_now and _says_now(asked) else reading
 
 
@@ -103,25 +111,27 @@ def _as_of_now(reading: Reading) -> Reading:
     return replace(reading, calls=calls, plausible=())
 
 
-def _reading(asked: Question, found: Terms) -> Reading:
-    unseen = _topics(found)
-    if _asks_for_a_definition(asked):
-        return _without_a_query("general", asked, ())
-    if calls := calls_for(found, asked.view, asked.last):
-        return Reading(calls, exact=not any(term.guessed for term in found), unseen=unseen)
-    if found.of("elsewhere"):
-        return _beside_the_unseen(asked, unseen)
-    if not found:
-        return _without_a_query("help", asked, ())
-    return _closest(asked, unseen)
+def _closest(asked: Question) -> Reading:
+    best, second, *_others = (*asked.candidates, Candidate(), Candidate())
+    # Words alone need no lead, since the other candidates are offered beside them.
+    if best.confidence >= POSSIBLE and not best.calls:
+        return _without_a_query(best.intent, asked)
+    if best.dropped or best.confidence < max(ENOUGH, _CLEAR_LEAD * second.confidence):
+        return _choosing(asked, best)
+    # A word such as "patch" may only give a reason, and a deployment whose time is given need not be seen.
+    needless: tuple[str, ...] = () if INTENTS[best.intent].explains else LOOSELY_MEANT
+    needless += ("deploys",) if asked.found.of("time") else ()
+    topics = dict.fromkeys([*_topics(asked.found), INTENTS[best.intent].unseen])
+    unseen = [topic for topic in topics if topic and topic not in needless]
+    return Reading(best.calls, text=_closest_is(best.question), unseen=unseen)
+
+
+def _closest_is(question: str) -> str:
+    return _('The closest question that I can answer is "{question}"', question=question)
 
 
 def _topics(found: Terms) -> list[str]:
-    """The word "db" may name instances, and a managed database as well."""
-    topics = [term.value.removeprefix("perhaps ") for term in found.of("elsewhere")]
-    if any(MEANINGS.get(term.text) == ("elsewhere", "perhaps databases") for term in found.of("name")):
-        topics.append("databases")
-    return list(dict.fromkeys(topics))
+    return list(dict.fromkeys(term.value.removeprefix("perhaps ") for term in found.of("elsewhere")))
 
 
 def _asks_for_a_definition(asked: Question) -> bool:
@@ -136,148 +146,65 @@ def _asks_for_a_definition(asked: Question) -> bool:
     return bool(_DEFINITION.search(text))
 
 
-def _closest(asked: Question, unseen: Sequence[str]) -> Reading:
-    (best, score), (_second, next_score), *_others = asked.scores.items()
-    intent = INTENTS[best]
-    needs_no_query = best != AS_SAID and not intent.plainly
-    chosen = _chosen(asked)
-    if chosen and asked.guesses_an_order(chosen):
-        chosen = None
-    # The examples may know the words that the grammar took for a time, such as "morning" and "through".
-    strays = time_words(asked.found)
-    is_talk = all(is_familiar(word.text) for word in strays) and score >= (_LIKELY if strays else _CERTAIN)
-    fault = time_fault(asked.found, asked.text)
-    if fault and not (is_talk and chosen) and not (needs_no_query and score >= _SURE):
-        return Reading(text=fault, choices=_choices(asked), unseen=unseen)
-    if needs_no_query and score >= _LIKELY and (intent.unseen or score - next_score >= _NEAR):
-        return _without_a_query(best, asked, unseen)
-    if chosen:
-        return _run(chosen, [*unseen, intent.unseen] if intent.plainly and intent.unseen else unseen)
-    if asked.scores[ACTING] >= _SURE:
-        return _without_a_query(ACTING, asked, unseen)
-    dropped = next((one.dropped for one in _candidates(asked) if one.dropped), ())
-    state = asked.candidate(_STATE) if asked.has_scope else None
-    has_rival = any(asked.scores[name] >= _POSSIBLE for name in INTENTS if name not in (_STATE, AS_SAID))
-    if state and not (state.dropped or has_rival or Sentence(asked.found).find("metric|time")):
-        text = _('I could not tell what you want to know, so I asked "{question}"', question=state.question)
-        return Reading(state.calls, text=text, choices=_choices(asked, state), unseen=unseen)
-    text = _("I am not sure what you mean. Is it one of these?")
-    whole = (term for term in dropped if term.kind != "unknown" or not _FRAGMENT.search(term.text))
-    if words := dict.fromkeys(excerpt(asked.text[term.start : term.end]) for term in whole):
-        text = _("I cannot take all of that into account ({words}). These come closest.", words=listed(words))
-    choices = _choices(asked)
-    offered = {one.question: one.calls for one in _candidates(asked) if one.is_faithful}
-    plausible = [offered[choice.question] for choice in choices if choice.question in offered]
-    return Reading(text=text, choices=choices, unseen=unseen, plausible=plausible)
-
-
-def _chosen(asked: Question) -> Candidate | None:
-    """The best intent is run if it drops nothing, and no intent that would ask something else is near."""
-    (best, score), *others = asked.scores.items()
-    candidate, as_said = asked.candidate(best), asked.as_said
-    # "Unused memory" is like "unused servers", but only the next intent can hold the metric.
-    if candidate and [term.kind for term in candidate.dropped] == ["metric"] and others[0][1] >= _LIKELY:
-        (best, score), *others = others
-        candidate = asked.candidate(best)
-    sentence = Sentence(asked.found)
-    if as_said and not as_said.dropped:
-        is_weak = score < _LIKELY or score - asked.scores[AS_SAID] < _NEAR or asked.ends_plainly
-        is_weak |= score < _CERTAIN and bool(sentence.find("statistic")) and _says_how(as_said)
-        if not candidate or candidate.dropped or is_weak or _says_more(as_said, candidate):
-            is_rival = score >= _SURE and best != AS_SAID and not _tools(as_said) & {best.partition(".")[0]}
-            return None if is_rival and not is_weak and not sentence.find("number") else as_said
-    # The grammar had a reason to refuse a question whose words it all knows.
-    least = _LIKELY if sentence.find("unknown|unsupported|aside") or not sentence.find("metric") else _SURE
-    if not (cued_terms(asked.found, best) or sentence.find("intent")):
-        least = max(least, _UNCUED)
-    if asked.is_foreign_to(best) and not INTENTS[best].explains:
-        least = _SURE
-    if not candidate or candidate.dropped or score < least:
-        return None
-    for name in (name for name, other in others if score - other < _NEAR):
-        rival = asked.candidate(name)
-        if name == AS_SAID and not rival:
-            continue
-        if not INTENTS[name].plainly or (
-            rival and not rival.dropped and not _tools(rival) & _tools(candidate)
-        ):
-            return None
-    return candidate
-
-
-def _tools(candidate: Candidate) -> set[str]:
-    return {call.tool for call in candidate.calls}
-
-
-def _says_how(candidate: Candidate) -> bool:
-    return any(call.arguments.get("statistic", "latest") != "latest" for call in candidate.calls)
-
-
-def _says_more(one: Candidate, other: Candidate) -> bool:
-    """The first has all the arguments of the second, with whatever values."""
-    keys = [
-        {(call.tool, key) for call in each.calls for key in ("", *call.arguments)} for each in (one, other)
-    ]
-    return keys[0] >= keys[1]
-
-
-def _run(candidate: Candidate, unseen: Sequence[str]) -> Reading:
-    text = _('The closest question that I can answer is "{question}"', question=candidate.question)
-    return Reading(candidate.calls, text=text, unseen=list(dict.fromkeys(unseen)))
-
-
-def _beside_the_unseen(asked: Question, unseen: Sequence[str]) -> Reading:
-    """What ocimon has is run only to explain what it cannot see, and never in its place."""
-    best, score = next(iter(asked.scores.items()))
-    if best in (ACTING, "general", "mute") and score >= _SURE:
-        return _without_a_query(best, asked, ())
-    sentence, as_said = Sentence(asked.found), asked.as_said
-    if not sentence.find("intent|time") and (fault := time_fault(asked.found, asked.text)):
-        return Reading(text=fault, choices=_choices(asked), unseen=unseen)
-    asks_for_both = sentence.find("metric and elsewhere | elsewhere and metric")
-    if asks_for_both and as_said and not as_said.dropped:
-        return _run(as_said, unseen)
-    if score >= _LIKELY and INTENTS[best].explains and (asked.has_scope or set(unseen) <= set(SYMPTOMS)):
-        chosen = _chosen(asked) or asked.candidate(best)
-        if chosen and not chosen.dropped:
-            # A deployment whose time is given need not be seen.
-            return _run(chosen, [t for t in unseen if t != "deploys" or not sentence.find("time")])
-    is_sure = not any(term.value.startswith("perhaps") for term in asked.found.of("elsewhere"))
-    is_all = is_sure and not (asked.has_scope or asks_for_both or sentence.find("intent"))
-    return Reading(exact=is_all and not INTENTS[best].explains, choices=_choices(asked), unseen=unseen)
-
-
-def _without_a_query(intent: str, asked: Question, unseen: Sequence[str]) -> Reading:
+def _without_a_query(intent: str, asked: Question) -> Reading:
     # The time in "mute it for 2h" is no window for any choice.
     timeless = replace(asked, found=Terms(term for term in asked.found if term.kind != "time"))
-    if topic := INTENTS[intent].unseen:
-        return Reading(
-            choices=_choices(timeless), unseen=[*unseen, topic] if topic == ACTING else unseen or [topic]
-        )
+    choices = starters(asked.fleet) if intent == "help" else [option.choice for option in _options(timeless)]
+    topic, named = INTENTS[intent].unseen, _topics(asked.found)
+    if topic == ACTING:
+        return Reading(choices=choices, unseen=[*named, topic])
+    if topic:
+        return Reading(exact=_is_only_about_the_unseen(asked), choices=choices, unseen=named or [topic])
     text = _(_REPLIES[intent], metrics=all_of(metric.title for metric in METRICS.values()))
-    choices = starters(asked.fleet) if intent in ("help", "small_talk") else _choices(timeless)
-    is_sure = intent in ("help", "mute") and asked.scores[intent] >= _SURE and not unseen
-    return Reading(exact=is_sure, text=text, choices=choices, unseen=unseen)
+    return Reading(text=text, choices=choices, unseen=named if intent != "general" else ())
 
 
-def _candidates(asked: Question) -> Iterator[Candidate]:
-    """These are the likeliest first. A figure that was typed counts for more than any likeness."""
-    likely = [name for name, score in asked.scores.items() if score >= _POSSIBLE]
-    if Sentence(asked.found).find("number|rank|by") and asked.scores[AS_SAID] >= _POSSIBLE:
-        yield from asked.guesses()
-    yield from asked.with_remarks()
-    fallbacks = [AS_SAID, _STATE, *(_OF_ANY_SCOPE if asked.has_scope or asked.found.of("metric") else ())]
-    faint = [name for name, score in asked.scores.items() if score >= _FAINT]
-    yield from filter(None, map(asked.candidate, dict.fromkeys([*likely, *fallbacks, *faint])))
+def _is_only_about_the_unseen(asked: Question) -> bool:
+    words = asked.found.of("elsewhere")
+    is_sure = bool(words) and not any(word.value.startswith("perhaps") for word in words)
+    return is_sure and not (asked.has_scope or Sentence(asked.found).find("intent|and"))
 
 
-def _choices(asked: Question, answered: Candidate | None = None) -> list[Choice]:
-    starting = (asked.read(choice.question) for choice in starters(asked.fleet))
-    questions: dict[str, Sequence[Call]] = {}
-    for candidates, most in ((_candidates(asked), _MOST_CHOICES), (filter(None, starting), _FEWEST_CHOICES)):
-        for candidate in candidates:
-            if len(questions) >= most:
+def _choosing(asked: Question, best: Candidate) -> Reading:
+    options = _options(asked)
+    choices = [option.choice for option in options]
+    if unseen := _topics(asked.found):
+        return Reading(exact=_is_only_about_the_unseen(asked), choices=choices, unseen=unseen)
+    if fault := time_fault(asked.found, asked.text):
+        return Reading(text=fault, choices=choices)
+    text = _("I am not sure what you mean. Is it one of these?")
+    whole = (term for term in best.dropped if term.kind != "unknown" or not _FRAGMENT.search(term.text))
+    if words := dict.fromkeys(excerpt(asked.text[term.start : term.end]) for term in whole):
+        text = _("I cannot take all of that into account ({words}). These come closest.", words=listed(words))
+    # The runner-up may be something that no choice can stand for, such as a request to act.
+    rivals = (one for one in asked.candidates[:2] if one.confidence >= POSSIBLE and not one.calls)
+    if unseen := [INTENTS[one.intent].unseen for one in rivals if INTENTS[one.intent].unseen]:
+        return Reading(text=text, choices=choices, unseen=unseen)
+    faithful = [one.calls for one in _alternatives(asked) if _is_faithful(one)]
+    return Reading(text=text, choices=choices, plausible=[one for one in options if one.calls in faithful])
+
+
+def _is_faithful(candidate: Candidate) -> bool:
+    return not (Sentence(candidate.dropped).find(_FIRM) or any(map(may_be_a_name, candidate.dropped)))
+
+
+def _alternatives(asked: Question) -> Iterator[Candidate]:
+    """These are the likeliest first. A figure that was typed counts for more than a faint likeness."""
+    yield from (one for one in asked.candidates if one.confidence >= POSSIBLE)
+    yield from asked.guesses()
+    yield from asked.candidates
+    is_anchored = asked.has_scope or asked.found.of("metric")
+    usual = (name for name, intent in INTENTS.items() if intent.fallback and is_anchored)
+    yield from filter(None, map(asked.candidate, usual))
+
+
+def _options(asked: Question) -> list[Option]:
+    starting = filter(None, (asked.read(choice.question) for choice in starters(asked.fleet)))
+    options: list[Option] = []
+    for candidates, most in ((_alternatives(asked), _MOST_CHOICES), (starting, _FEWEST_CHOICES)):
+        for one in candidates:
+            if len(options) >= most:
                 break
-            if candidate.exact and candidate.calls not in (*questions.values(), answered and answered.calls):
-                questions[candidate.question] = candidate.calls
-    return [Choice(label=question, question=question) for question in questions]
+            if one.calls and one.exact and all(one.calls != option.calls for option in options):
+                options.append(Option(one.calls, Choice(label=one.question, question=one.question)))
+    return options

@@ -39,7 +39,17 @@ def scopes_in(
     tag_keys = {scope["tag"].partition("=")[0] for scope in scopes if "tag" in scope}
     if len(grouped) + bool(grouping) > 1 or len(tag_keys) > 1:
         raise CannotRead
+    # "Tokyo vs Ashburn" is one table, with a row for each region.
+    rest = [{key: one[key] for key in one if key != "region"} for one in scopes]
+    is_compared = compares(sentence.all) and sentence.all.of("metric")
+    is_by_region = grouped == {"region"} or (is_compared and not grouped)
+    if is_by_region and len(scopes) > 1 and all(one == rest[0] for one in rest) and not grouping:
+        return rest[:1], {"group_by": "region"}
     return scopes, grouping | ({"group_by": grouped.pop()} if grouped else {})
+
+
+def compares(terms: Terms) -> bool:
+    return any(term.value == "compare" or term.text in ("vs", "versus") for term in terms)
 
 
 def names_one(scopes: Sequence[Mapping[str, Any]]) -> bool:

@@ -1,8 +1,9 @@
 """This module splits a question into terms: known words, numbers, times, names and whatever is left."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from itertools import islice
 
 from rapidfuzz import process
@@ -17,6 +18,7 @@ from ocimon.core.text import fold
 from ocimon.tools.kit.names import NameIndex, names_in
 
 NAME_KINDS = ("instance", *WORDS["field"])
+NO_FLEET = Fleet({}, {}, ())
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Term:
 
 _CLAUSE_ENDS = ",.;:?!—、。"
 _KANJI = re.compile("[一-鿿]+")
+_LONGEST_KEPT = 300
 _CONTEXT = 20
 """No more of the terms before one can change its meaning."""
 _LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
@@ -86,7 +89,17 @@ def may_be_a_name(word: Term) -> bool:
     return word.kind == "unknown" and bool(re.search(r"\w[-_.]\w", word.text)) and word.text[-2:] != "ed"
 
 
-def terms(question: str, fleet: Fleet) -> list[Term]:
+def terms(question: str, fleet: Fleet) -> tuple[Term, ...]:
+    return _remembering(fleet)(question) if len(question) <= _LONGEST_KEPT else _split(fleet, question)
+
+
+@lru_cache(maxsize=2)
+def _remembering(fleet: Fleet) -> Callable[[str], tuple[Term, ...]]:
+    """A turn splits its question many times. This keeps no more fleets than the index of names does."""
+    return lru_cache(maxsize=128)(partial(_split, fleet))
+
+
+def _split(fleet: Fleet, question: str) -> tuple[Term, ...]:
     text, places = _folded(question)
     names, position, clause = names_in(fleet), 0, 0
     found: list[Term] = []
@@ -109,7 +122,7 @@ def terms(question: str, fleet: Fleet) -> list[Term]:
         if term.kind == "time" and term.value == term.text:
             term = replace(term, value=fold_time(question[start : places[position]]))
         found.append(replace(term, start=start, end=places[position], clause=clause))
-    return [_in_context(found, index, question) for index in range(len(found))]
+    return tuple(_in_context(found, index, question) for index in range(len(found)))
 
 
 def _folded(question: str) -> tuple[str, list[int]]:
@@ -165,7 +178,7 @@ def _unknown(word: str) -> Term:
     meanings = {MEANINGS[known] for known, _, _ in near if known[0] == word[0] and _is_a_slip(word, known)}
     if len(meanings) == 1:
         return Term(*meanings.pop(), word)
-    if OSA.distance(word, "yesterday") == 1:
+    if OSA.distance(word, "yesterday") == 1 or word == "yday":
         return Term("time", "yesterday", word)
     return Term("unknown", word, word)
 
@@ -207,11 +220,10 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
         return replace(term, kind="filler", value="")
     if term.text in ("leave", "leaving", "keep") and _is_split_from_out(found, index):
         return replace(term, kind="except", value="")  # "Leave web-01 out" has the name inside its verb.
-    # 「夜勤」 names no time, and 「最大手」 no statistic.
-    is_glued = (
-        after.kind == "unknown" and after.start == term.end and _KANJI.fullmatch(term.text + after.text[0])
-    )
-    if is_glued and len({"time": term.text, "statistic": after.text}.get(term.kind, "")) == 1:
+    # 「夜勤」 names no time, 「一報」 no number, and 「最大手」 no statistic.
+    piece = {"time": term.text, "number": term.text, "statistic": after.text}.get(term.kind, "")
+    is_glued = after.kind == "unknown" and after.start == term.end
+    if is_glued and len(piece) == 1 and _KANJI.fullmatch(term.text + after.text[0]):
         return replace(term, kind="unknown")
     # 「止まっているサーバーないか」 negates nothing, and 「CPUはいくつ」 counts nothing.
     ends_question = after.text in ("", "か", "かな", "です", "でしょう")

@@ -58,7 +58,7 @@ _BYTE_UNITS = {
     **dict.fromkeys(("bps", "bit/s"), (1 / 8, "B/s")),
 }
 UNITS: dict[str, tuple[float, str]] = {
-    **dict.fromkeys(("%", "percent", "per cent", "pct", "パーセント"), (1, "%")),
+    **dict.fromkeys(("%", "percent", "per cent", "pct", "パーセント", "パー"), (1, "%")),
     "割": (10, "%"),
     **dict.fromkeys(("iops", "ops/s"), (1, "ops/s")),
     **dict.fromkeys(("g", "gig", "gigs", "ギガ"), (1e9, "B")),

@@ -227,7 +227,7 @@ LIST_ALARMS = Tool(
         (アラーム|アラート)(定義|を全部|をすべて|を全て), (すべて|全て)の(アラーム|アラート)""",
         "state=uncovered": """uncovered, (not|aren't|isn't) covered(| by),
         (don't|do not) have (|an |any )alarm,
-        (no|without|without an|without any|lack|lack an|missing) alarm(| coverage),
+        (no|zero|without|without an|without any|lack|lack an|missing) (alarm|alert)(| coverage),
         (アラーム|アラート)(|が|の)(ない|無い|未設定|設定されていない)""",
     },
     asides="when, since when, trigger, (go|goes|going|gone) off, いつ",

@@ -62,6 +62,13 @@ def ask(fleet):
             "how many times did web-01 top over 75% cpu today",
             "time_above 75 cpu instances=web-01 window=today",
         ),
+        ("what should we shut down", "rightsize verdict=idle"),
+        ("アラーム仕込み忘れてるサーバ", "list_alarms state=uncovered"),
+        ("アラート出てる？", "list_alarms"),
+        ('Why is "Prod CPU high" firing?', "list_alarms"),
+        ("85%を10分超えたら通知して", "draft_alarm cpu gt 85 minutes=10"),
+        ("biggest box", "list_instances"),
+        ("Sorry to bother you. CPU over 80% in prod?", "cpu gt 80 compartment=prod"),
         ("how many GB are free in prod", "memory amount=free compartment=prod"),
         ("busiest hour of the day for web", "get_history cpu profile=hour instances=web-*"),
         ("are cpu and load related on web-01", "get_history cpu correlate_with=load instances=web-01"),
@@ -134,7 +141,7 @@ def test_a_name_of_the_fleet_is_not_taken_for_a_topic(ask, with_instances_named)
 def test_a_role_covers_every_name_that_has_it_and_is_not_exact(ask, with_instances_named, question):
     reading = ask(question, with_instances_named("db-01", "shop-db-01"))
     assert brief(reading.calls) == "triage instances=db-*+*-db-*"
-    assert (reading.exact, reading.unseen) == (False, ["databases"])
+    assert (reading.exact, reading.unseen) == (False, [])
 
 
 @pytest.mark.parametrize(

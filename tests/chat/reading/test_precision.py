@@ -33,6 +33,9 @@ PAST = View(window=Window.ending(FakeClock()() - DAY, DAY))
         ("I haven't had a chance to eat, is anything on fire?", "triage"),
         ("who's got the worst jitter", ""),
         ("QD多いやつ", ""),
+        ("draw the frobnitz of web-01", ""),
+        ("tokyo vs ashburn cpu", "cpu group_by=region"),
+        ("which hosts are shut down", "list_instances state=stopped"),
         ("CPUガラガラな順に3台", ""),
         ("is auth-gw melting down?", ""),
         ("cpu of web-01, the peak season starts soon", ""),
@@ -78,7 +81,7 @@ def test_a_follow_up_keeps_no_amount_or_level_of_another_unit(fleet, after, firs
 def test_a_plausible_choice_loses_no_figure_and_is_no_starter(fleet, question, kept):
     reading = interpret(question, fleet, View())
     assert reading.choices and bool(reading.plausible) == bool(kept)
-    assert all(kept.items() <= call.arguments.items() for calls in reading.plausible for call in calls)
+    assert all(kept.items() <= call.arguments.items() for one in reading.plausible for call in one.calls)
 
 
 @pytest.mark.parametrize(

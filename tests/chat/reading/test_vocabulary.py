@@ -1,7 +1,10 @@
+import gc
+import weakref
+
 import pytest
 
 from ocimon.chat.reader.language import language_of
-from ocimon.chat.reader.vocabulary import mentions
+from ocimon.chat.reader.vocabulary import mentions, terms
 
 
 def found(question, fleet):
@@ -69,3 +72,14 @@ def test_an_ordinary_word_is_a_name_only_where_it_is_used_as_one(with_instances_
 )
 def test_the_language_is_that_of_the_small_words(fleet, question, language):
     assert language_of(question, fleet) == language
+
+
+def test_remembered_terms_keep_no_old_fleet_alive(with_instances_named):
+    fleet = with_instances_named("old-01")
+    assert terms("CPU of old-01", fleet) is terms("CPU of old-01", fleet)
+    old = weakref.ref(fleet)
+    for name in ("new-01", "new-02"):
+        fleet = with_instances_named(name)
+        assert [term.value for term in mentions(f"CPU of {name}", fleet)] == [name]
+    gc.collect()
+    assert old() is None
