@@ -11,7 +11,7 @@ from ocimon.chat.reader.phrasing import Subject, templates, worded
 from ocimon.chat.reader.reading import interpret
 from ocimon.chat.reader.words import WORDS
 from ocimon.chat.suggestions import next_questions
-from ocimon.chat.unseen import ACTING, TOPICS
+from ocimon.chat.unseen import ACTING, OTHER, TOPICS
 from ocimon.core.i18n import LANGUAGES, using_language
 from ocimon.core.text import fold
 from ocimon.tools.registry import TOOLS
@@ -111,6 +111,8 @@ def test_nothing_runs_if_a_figure_a_negation_or_a_qualifier_would_be_lost(ask, q
         ("Is web-01 slow because of its containers?", ["kubernetes"], STATE, False),
         ("did web-01 restart?", ["restarts"], STATE, False),
         ("CPU and latency of web-01", ["latency"], "cpu instances=web-01", False),
+        ("which things depend on web-01?", ["dependencies"], "", False),
+        ("web-01のアラートの通知先ってどこ", ["notifications"], "", False),
         ("restart web-01", [ACTING], "", False),
         ("kill both web boxes, nobody uses them", [ACTING], "", False),
         ("web-01止めたの誰？", ["deploys"], "", False),
@@ -186,7 +188,7 @@ def test_no_example_is_a_question_of_the_evaluation():
 
 def test_the_examples_are_declared_soundly():
     topics = {topic.removeprefix("perhaps ") for topic in WORDS["elsewhere"]}
-    assert topics | {intent.unseen for intent in INTENTS.values()} == {*TOPICS, ACTING, ""}
+    assert topics | {intent.unseen for intent in INTENTS.values()} == {*TOPICS, ACTING, ""} - {OTHER}
     for tool in TOOLS.values():
         assert [tool.validate(arguments) for arguments in tool.examples.values()], tool.name
         assert {name for names in tool.asked.next.values() for name in names} <= INTENTS.keys()
