@@ -49,6 +49,8 @@ def is_like(result: Result, call: dict, layer: MetricsLayer) -> bool:
     asked, retimed = (run(result.tool, result.arguments | more, layer, VIEW) for more in ({}, period))
     compared = (wanted.keys() | _NEVER_ADDED & got.keys()) - {*Scope.model_fields, *Period.model_fields}
     got["order"] = got.get("order") or "desc"
+    for one in (got, right):  # A drafted alarm with a level and no side watches above it.
+        one["filter"] = one.get("filter") or ("gt" if one.get("threshold") else None)
     is_same_time = (asked.rows, asked.until) == (retimed.rows, retimed.until)
     return first == second and is_same_time and all(got[key] == right[key] for key in compared)
 

@@ -145,7 +145,7 @@ class Assistant:
         wants_other_reading = bool(last and last.question == turn.question and last.offers(turn.question))
         if wants_other_reading:
             turn.history = turn.history[:-1]
-        reading = Reading() if turn.results else interpret(turn.question, turn.fleet, turn.view, turn.history)
+        reading = Reading() if turn.results else interpret(turn.wording, turn.fleet, turn.view, turn.history)
         turn.unseen = list(reading.unseen)
         small_model = None
         if self._provider and turn.question and not wants_other_reading:

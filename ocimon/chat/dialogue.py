@@ -60,7 +60,7 @@ class Dialogue:
         self._turn = turn
         self._reading = reading
         self._client = client
-        self._asked = terms(turn.question, turn.fleet)
+        self._asked = terms(turn.wording, turn.fleet)
         if not share_names and any(term.kind == "unknown" for term in self._asked):
             # The word may name a host, a pool or an alarm, and can be hidden only once that is known.
             turn.wait_for(lambda: turn.layer.snapshot().with_details())

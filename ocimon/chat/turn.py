@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from threading import Event
 from typing import Literal, TypeVar
 
@@ -14,6 +15,7 @@ from ocimon.chat.conclusion import Conclusion, Line
 from ocimon.chat.prompt import MAX_TURNS
 from ocimon.chat.suggestions import next_questions
 from ocimon.chat.unseen import cannot
+from ocimon.chat.variants import respelled
 from ocimon.chat.waiting import run_unless_stopped
 from ocimon.chat.wording import leads_on, summary_of
 from ocimon.core.errors import InputError, OcimonError
@@ -58,6 +60,11 @@ class Turn:
     @property
     def fleet(self) -> Fleet:
         return self.wait_for(self.layer.snapshot).fleet
+
+    @cached_property
+    def wording(self) -> str:
+        """This is the question as the built-in reader takes it."""
+        return respelled(self.question, self.fleet)
 
     @property
     def context(self) -> Context:
@@ -106,7 +113,7 @@ class Turn:
 
     def declining(self, error: InputError) -> Unanswered:
         if isinstance(error, UnknownName):
-            return did_you_mean(error, self.question, self.fleet)
+            return did_you_mean(error, self.wording, self.fleet)
         return Unanswered(str(error))
 
     def offer(self, calls: Sequence[Call]) -> None:
@@ -130,7 +137,7 @@ class Turn:
             before = result
         # Asked to list instances by a name, the list is the answer.
         if isinstance(arguments, Scope) and not narrows and tool.role != "inventory":
-            ask_which_one(arguments, self.question, self.fleet)
+            ask_which_one(arguments, self.wording, self.fleet)
         self.report(_("Running {tool}", tool=tool.name))
         return self.wait_for(lambda: run(tool.name, call.arguments, self.layer, self.view, previous))
 
@@ -175,7 +182,7 @@ class Turn:
         else:
             yield from (limits, self.opening, summary_of(new))
         if fleet and (self.answered_by == "model" or self.explained):
-            yield assumptions(shown, self.question, self.history[-MAX_TURNS:], fleet)
+            yield assumptions(shown, self.wording, self.history[-MAX_TURNS:], fleet)
 
     def _choices(self, fleet: Fleet) -> list[Choice]:
         """The choices of a declined question stand alone. Any others are followed by next questions."""

@@ -11,9 +11,9 @@ from ocimon.chat.privacy import lookalikes
 from ocimon.chat.privacy.lexicon import IDENTIFIER, KINDS, Entity, Lexicon, lexicon_of
 from ocimon.chat.privacy.roles import COPIED_ROLES, roles_in, roles_of
 from ocimon.chat.privacy.spans import Span, fold_in_place, longest, normal, replaced, spelling_of
-from ocimon.chat.privacy.variants import variants
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
 from ocimon.chat.reader.words import MEANINGS
+from ocimon.chat.variants import variants
 from ocimon.core.input_limits import MAX_TEXT
 from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Period

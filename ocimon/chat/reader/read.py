@@ -24,6 +24,8 @@ _LOOKS_ALIKE = 85
 _DISK_TRAFFIC = {"writ[ei]|書[きい]": "disk write", "read[si]|読[みん]": "disk read", "i/?o$": "disk io"}
 _ALARM = Term(*MEANINGS["alarm"], "alarm")
 _QUOTED_WORDS = re.compile('["“「]([^"“”「」]{1,255})["”」]')
+_TICKET = re.compile(r"\[?[A-Z]{2,10}-\d{3,10}[:\]]")
+"""A question may open with the number of its incident, which is shaped like a name."""
 _PRONOUNS = ("that", "thats", "that one", "which", "it", "its", "they", "those")
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 _DATABASE = ("database", "databases", "dbs", "データベース")
@@ -47,6 +49,8 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     found = list(terms(question, fleet))
     if len(found) > MAX_TERMS:
         return found
+    if (ticket := _TICKET.match(question)) and not any(t.names for t in found if t.start < ticket.end()):
+        found = [term for term in found if term.start >= ticket.end()]
     found = _with_disk_traffic(_without_reasons(_with_alarm_names(found, question, fleet)))
     named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
     return with_figures_read(_with_shapes(named), question)

@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from typing import Any
 
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
+from ocimon.chat.reader.vocabulary import Term
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
@@ -80,8 +81,15 @@ def named_scopes(sentence: Sentence, scope: dict[str, Any]) -> list[dict[str, An
     return [scope | dict(zip(places, one, strict=True)) for one in combinations]
 
 
+def _qualifies(first: Term, second: Term) -> bool:
+    return first.kind != second.kind and first.clause == second.clause and 0 <= second.start - first.end <= 1
+
+
 def _excludes(phrase: Terms, sentence: Sentence) -> bool:
     """A negation must be about the name. It is not in "no data for web-01" or "Isn't web-01 busy?"."""
+    # "The standby database" is one thing, and an exclusion cannot say what two names have in common.
+    if any(_qualifies(*pair) for pair in pairwise(phrase.of("name"))):
+        return False
     if not phrase.of("not"):
         return True
     negation, names = phrase.of("not")[0], phrase.of("name")

@@ -222,7 +222,8 @@ LIST_ALARMS = Tool(
     list_alarms,
     counts_trouble=True,
     words={
-        "": "alarm, alert, firing(|:1|:2|:3|:4|:5), アラーム, アラート, 発報(|中), 発火(|中), 鳴って",
+        "": """(|open )(alarm|alert), firing(|:1|:2|:3|:4|:5),
+        アラーム, アラート, 発報(|中), 発火(|中), 鳴って""",
         "state=all": """(alarm|alert) definition, (all|every)(| the| our) (alarm|alert),
         (アラーム|アラート)(定義|を全部|をすべて|を全て), (すべて|全て)の(アラーム|アラート)""",
         "state=uncovered": """uncovered, (not|aren't|isn't) covered(| by),

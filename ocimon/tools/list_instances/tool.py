@@ -68,7 +68,7 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
             facts = details(context, instances)
         else:
             facts = instance_facts(context, instances, query.sort)
-            summary = sentences(summary, wording.leaders(context, instances, query.sort))
+            summary = sentences(wording.leaders(context, instances, query.sort), summary)
         if query.sort in ("newest", "oldest"):
             columns.insert(1, Column(key="created", title=_("Launched"), kind="time"))
     return context.result(
@@ -113,4 +113,10 @@ def _row(context: Context, instance: Instance) -> Row:
 LIST_INSTANCES = Tool(
     list_instances,
     role="inventory",
+    words={
+        "sort=largest": """(biggest|largest|beefiest) (box|instance|machine|server|vm|host),
+        (一番|いちばん|最も)(大きい|でかい)(インスタンス|サーバ|サーバー|マシン)""",
+        "sort=newest": "newest, recently (launched|created), (一番|いちばん|最も)新しい, 新しい順",
+        "sort=oldest": "oldest, (一番|いちばん|最も)古い, 古い順",
+    },
 )

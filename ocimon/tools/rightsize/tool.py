@@ -210,7 +210,7 @@ RIGHTSIZE = Tool(
         (cut|reduce|lower) cost, 縮小, ダウンサイズ, サイズダウン, スケールダウン, 削減, 節約, 無駄, 過剰,
         オーバースペック, 小さくでき(|る)""",
         "verdict=idle": "idle, アイドル(|状態), 遊休, 使われていない, 遊んで",
-        "verdict=undersized": "under(|-)(sized|provisioned), too small, スペック不足",
+        "verdict=undersized": "under(|-)(sized|provisioned), too small, スペック(不足|足りてない|が足りない)",
     },
     asides="money, cost, candidate, recommendation, where, spend, spent, コスト, 費用, 候補",
 )

@@ -67,7 +67,6 @@ def ask(fleet):
         ("アラート出てる？", "list_alarms"),
         ('Why is "Prod CPU high" firing?', "list_alarms"),
         ("85%を10分超えたら通知して", "draft_alarm cpu gt 85 minutes=10"),
-        ("biggest box", "list_instances"),
         ("Sorry to bother you. CPU over 80% in prod?", "cpu gt 80 compartment=prod"),
         ("how many GB are free in prod", "memory amount=free compartment=prod"),
         ("busiest hour of the day for web", "get_history cpu profile=hour instances=web-*"),
@@ -127,6 +126,14 @@ def test_what_ocimon_cannot_see_is_named_and_never_replaced(ask, question, unsee
 def test_a_slip_in_a_term_of_two_words_is_mended_unless_it_is_a_name(ask, with_instances_named):
     assert brief(ask("count per fault domian").calls) == "list_instances group_by=fault_domain"
     assert "instances=averge" in brief(ask("load averge", with_instances_named("averge")).calls)
+
+
+def test_a_polite_clause_keeps_its_time(ask):
+    assert "3週間" in brief(ask("web-01の時間帯別のCPU負荷傾向を、過去3週間分でお願いいたします。").calls)
+
+
+def test_two_names_for_one_thing_are_not_each_left_out(ask):
+    assert not ask("idle instances, excluding the staging web servers").calls
 
 
 def test_no_piece_of_a_japanese_word_is_quoted(ask):

@@ -9,8 +9,8 @@ from rapidfuzz import fuzz
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.chat.privacy import lookalikes
-from ocimon.chat.privacy.spans import Span, fold_in_place, inside_word
-from ocimon.chat.reader.vocabulary import NAME_KINDS, Term
+from ocimon.chat.privacy.spans import Span, fold_in_place, inside_word, longest, normal, replaced
+from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, terms
 from ocimon.chat.reader.words import MEANINGS
 from ocimon.tools.kit.names import PUBLIC_KINDS, names_in
 
@@ -23,10 +23,17 @@ _MOST_PARTS = 100
 _INDIVISIBLE = (*NAME_KINDS, "number", "time")
 
 
-def variants(text: str, fleet: Fleet, terms: Sequence[Term]) -> Iterator[Term]:
-    """This yields the names that the `terms` of a normal text have missed. They may overlap."""
+def respelled(question: str, fleet: Fleet) -> str:
+    """This is the question with each such name as the fleet spells it. Only an alarm's stays as typed."""
+    text = normal(question)
+    found = [(v.start, v.end, v) for v in variants(text, fleet, terms(text, fleet)) if v.kind != "alarm"]
+    return replaced(text, longest(found), lambda name, _typed: name.text) if found else question
+
+
+def variants(text: str, fleet: Fleet, read: Sequence[Term]) -> Iterator[Term]:
+    """This yields the names that were missed when a normal text was `read`. They may overlap."""
     folded, meanings = fold_in_place(text), names_in(fleet).meanings
-    term_at = {place: term for term in terms for place in range(term.start, term.end)}
+    term_at = {place: term for term in read for place in range(term.start, term.end)}
     for start, end, spellings in _matches(folded, fleet):
         typed = folded[start:end]
         # Of web-1 and web-01, "web 01" is the second.

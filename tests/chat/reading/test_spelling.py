@@ -1,0 +1,22 @@
+"""A name that is typed with other separators is read as the fleet spells it."""
+
+import pytest
+
+from ocimon.chat.assistant import Assistant
+from ocimon.metrics.layer import MetricsLayer
+from ocimon.sources.demo import DemoSource
+
+
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        ("checkout api 3 memory", "checkout-api-03 memory"),
+        ("CPU of legacy_erp_01", "CPU of legacy-erp-01"),
+        ("prod api のCPUは？", "prod/api のCPUは？"),
+        ("CPU of web 3 days ago", "CPU in web 3 days ago"),
+    ],
+)
+def test_it_gets_the_same_answer(clock, typed, clean):
+    with MetricsLayer(DemoSource(clock), clock) as layer:
+        first, second = (Assistant(layer).ask(question) for question in (typed, clean))
+    assert first.results and first.answer == second.answer
