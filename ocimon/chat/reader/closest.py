@@ -63,7 +63,7 @@ def without_talk(question: str, found: Terms) -> str:
 
 
 def _is_talk(clause: Terms) -> bool:
-    if Sentence(clause).find("name|metric|before number|number after|rank|statistic|state|time|except|by"):
+    if Sentence(clause).find("name|metric|number|rank|statistic|state|time|except|by"):
         return False
     scored = scores(clause)
     return scored.pop(TALK) + scored.pop("small_talk") >= max(POSSIBLE, *scored.values())

@@ -26,6 +26,7 @@ _ALARM = Term(*MEANINGS["alarm"], "alarm")
 _QUOTED_WORDS = re.compile('["“「]([^"“”「」]{1,255})["”」]')
 _TICKET = re.compile(r"\[?[A-Z]{2,10}-\d{3,10}[:\]]")
 """A question may open with the number of its incident, which is shaped like a name."""
+_SINCE = {"since": "since {}", "以降": "{}以降"}
 _PRONOUNS = ("that", "thats", "that one", "which", "it", "its", "they", "those")
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 _DATABASE = ("database", "databases", "dbs", "データベース")
@@ -52,7 +53,7 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     if (ticket := _TICKET.match(question)) and not any(t.names for t in found if t.start < ticket.end()):
         found = [term for term in found if term.start >= ticket.end()]
     found = _with_disk_traffic(_without_reasons(_with_alarm_names(found, question, fleet)))
-    named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
+    named = _with_whole_families(_with_unknown_names(_with_open_end(found), fleet), fleet)
     return with_figures_read(_with_shapes(named), question)
 
 
@@ -78,6 +79,17 @@ def _without_reasons(found: list[Term]) -> list[Term]:
         if rest and is_a_reason and rest[0].text in _PRONOUNS:
             return found[: -len(rest)]
     return found
+
+
+def _with_open_end(found: list[Term]) -> list[Term]:
+    """In "we shipped at noon, what has moved since?" the moment is where the window starts."""
+    times = Terms(found).of("time")
+    ends = [term for term in found if term.text in _SINCE and times and term.clause > times[0].clause]
+    if len(times) != 1 or not ends:
+        return found
+    since = replace(times[0], value=_SINCE[ends[0].text].format(times[0].value.removeprefix("at ")))
+    dropped = [ends[0], *(term for term in found if term.kind == "refer" and term.end == ends[0].start)]
+    return [since if term is times[0] else term for term in found if term not in dropped]
 
 
 def _with_disk_traffic(found: list[Term]) -> list[Term]:

@@ -216,7 +216,8 @@ def _in_context(found: list[Term], index: int, question: str) -> Term:
         return replace(term, kind=kind, value=value)
     # "OK, and memory?" asks after nobody's health, and "hosts and their memory" means no earlier answer.
     has_subject = any(other.kind in ("resource", *NAME_KINDS) for other in _leading_up_to(found, index))
-    if (term.text in ("ok", "okay") and not index) or (term.text in ("their", "they", "its") and has_subject):
+    is_theirs = term.text in ("their", "they", "its") or (before.text, term.text) == ("on", "them")
+    if (term.text in ("ok", "okay") and not index) or (is_theirs and has_subject):
         return replace(term, kind="filler", value="")
     if term.text in ("leave", "leaving", "keep") and _is_split_from_out(found, index):
         return replace(term, kind="except", value="")  # "Leave web-01 out" has the name inside its verb.

@@ -96,7 +96,7 @@ GET_HISTORY = Tool(
     role="history",
     words={
         "": "history, trend, chart, graph, plot, over time, timeline, 推移, 履歴, グラフ, 傾向",
-        "profile=hour": "by hour of (|the )day, 時間帯(別|ごと)",
+        "profile=hour": "(by hour|time) of (|the )day, 時間帯(別|ごと)",
         "profile=weekday": "by (weekday|day of week|day of the week), 曜日(別|ごと)",
         **{
             f"correlate_with={key}": fold(

@@ -132,6 +132,23 @@ def test_a_polite_clause_keeps_its_time(ask):
     assert "3週間" in brief(ask("web-01の時間帯別のCPU負荷傾向を、過去3週間分でお願いいたします。").calls)
 
 
+@pytest.mark.parametrize(
+    ("question", "window"),
+    [
+        ("we shipped at 13:30, what moved since", "since 13:30"),
+        ("13時にリリースした、それ以降の変化は？", "13時以降"),
+    ],
+)
+def test_a_later_since_starts_the_window_at_the_time_that_was_named(ask, question, window):
+    assert [(call.tool, call.arguments) for call in ask(question).calls] == [
+        ("what_changed", {"window": window})
+    ]
+
+
+def test_talk_keeps_its_figure(ask):
+    assert all(call.arguments.get("limit") == 3 for call in ask("who uses the most cpu, just gimme 3").calls)
+
+
 def test_two_names_for_one_thing_are_not_each_left_out(ask):
     assert not ask("idle instances, excluding the staging web servers").calls
 
