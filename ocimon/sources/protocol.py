@@ -17,6 +17,9 @@ from ocimon.core.times import DAY, Window, short_duration
 MAX_POINTS = 100_000
 MAX_STREAMS = 2_000
 MAX_FILTER_VALUES = 50
+NO_POOL = ""
+_POOL_ENDING = 12
+"""A filter names a pool by this much of the end of its OCID, as OCI may limit a query's length."""
 
 Aggregate = Literal["mean", "max", "min", "sum", "count", "rate"]
 
@@ -57,6 +60,12 @@ class MetricRequest:
     subtree: bool = False
     resource_ids: tuple[str, ...] = ()
     """If any are given, only these are read. Each is a whole OCID, or `*` followed by the end of one."""
+    without_pools: tuple[str, ...] = ()
+    """What an instance sent while it was in one of these pools, or in NO_POOL, is left out."""
+    pools: tuple[str, ...] = ()
+    """If any are given, the reply has one series for each, over all its members, and no sightings."""
+    shape: str = ""
+    """A pool's series may be of only the members that have this shape."""
 
     @property
     def buckets(self) -> int:
@@ -69,6 +78,7 @@ class MetricRequest:
             instance.region == self.region
             and (self.subtree or self.compartment_id in compartment_ids)
             and self.selects(instance.id)
+            and instance.pool_id not in self.without_pools
         )
 
     def selects(self, ocid: str) -> bool:
@@ -80,8 +90,20 @@ class MetricRequest:
 
     @property
     def query(self) -> str:
-        selector = f'{{resourceId =~ "{"|".join(self.resource_ids)}"}}' if self.resource_ids else ""
-        return mql(self.metric, self.aggregate, self.step, selector)
+        filters = {
+            "resourceId =~": "|".join(self.resource_ids),
+            "instancePoolId !~": _pool_patterns(self.without_pools),
+            "instancePoolId =~": _pool_patterns(self.pools),
+            "shape =": self.shape,
+        }
+        terms = ", ".join(f'{test} "{values}"' for test, values in filters.items() if values)
+        selector = f"{{{terms}}}" if terms else ""
+        grouping = ".groupBy(instancePoolId)" if self.pools else ""
+        return mql(self.metric, self.aggregate, self.step, selector + grouping)
+
+
+def _pool_patterns(pool_ids: Sequence[str]) -> str:
+    return "|".join("Default" if ocid == NO_POOL else f"*{ocid[-_POOL_ENDING:]}" for ocid in pool_ids)
 
 
 @dataclass(frozen=True)

@@ -150,7 +150,8 @@ def _as_sighted(instance: Instance) -> Instance:
 def _matches(request: MetricRequest, instance: Instance) -> bool:
     above = (COMPARTMENT_IDS[instance.compartment.partition("/")[0]], TENANCY) if request.subtree else ()
     inside = request.compartment_id in (instance.compartment_id, *above)
-    return inside and instance.region == request.region and request.selects(instance.id)
+    is_selected = request.selects(instance.id) and instance.pool_id not in request.without_pools
+    return inside and instance.region == request.region and is_selected
 
 
 def _aggregate(by_bucket: Values, aggregate: Aggregate) -> Values:

@@ -68,16 +68,25 @@ def _query(request: MetricRequest) -> MqlQuery:
 @parsing(N_("reply to a metric query"))
 def parse_reply(content: bytes, request: MetricRequest) -> MetricReply:
     streams = decode(content, _query(request))
-    # OCI ignores a filter on a dimension that a stream lacks, so apply it again here.
-    named = ((_ocid(stream, "resourceId"), stream) for stream in streams if stream.last >= 0)
-    wanted = [(ocid, stream) for ocid, stream in named if ocid and request.selects(ocid)]
+    wanted = [(ocid, stream) for stream in streams if stream.last >= 0 and (ocid := _row(stream, request))]
     # After a rename, the stream that has the present name comes last.
     wanted.sort(key=lambda pair: pair[1].last)
-    sightings = [_sighting(ocid, stream, request) for ocid, stream in wanted]
-    ids = pd.Index([seen.id for seen in sightings], dtype=object)
+    sightings = [] if request.pools else [_sighting(ocid, stream, request) for ocid, stream in wanted]
+    ids = pd.Index([ocid for ocid, _ in wanted], dtype=object)
     grid = _grid([stream for _, stream in wanted], request)
     dropped = sum(len(stream.values) for stream in streams) - int(np.isfinite(grid).sum())
     return MetricReply(pd.DataFrame(grid, ids, copy=False), sightings, dropped)
+
+
+def _row(stream: MetricStream, request: MetricRequest) -> str:
+    """This is the OCID of a stream's instance or pool, and empty if it was not asked for.
+
+    OCI ignores a filter on a dimension that a stream lacks, so filters are applied again here.
+    """
+    ocid, pool_id = _ocid(stream, "resourceId"), _ocid(stream, "instancePoolId")
+    if request.pools:
+        return pool_id if pool_id in request.pools else ""
+    return ocid if request.selects(ocid) and pool_id not in request.without_pools else ""
 
 
 def _grid(streams: list[MetricStream], request: MetricRequest) -> np.ndarray:

@@ -8,7 +8,7 @@ import pytest
 from ocimon.catalog.metric import CPU, HOST_DOWN, METRICS
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.sources.oci.streams import parse_reply
-from ocimon.sources.protocol import Denied, MetricRequest, Refused, SourceError
+from ocimon.sources.protocol import NO_POOL, Denied, MetricRequest, Refused, SourceError
 from tests.stand_ins.oci import TENANCY, TOKYO, Vm, compartment_id, pool_id, synthetic
 
 
@@ -215,3 +215,24 @@ def test_another_refusal_is_not_taken_for_a_limit_on_length(tenancy, request_for
     oci.calls.clear()
     oci.subtree_status = 200
     assert (len(source.read(request_for(resource_ids=ids)).values), len(oci.calls)) == (20, 1)
+
+
+@pytest.mark.parametrize(("aggregate", "value"), [("max", 50), ("mean", 30), ("count", 12)])
+def test_a_pools_series_is_of_all_its_members_of_a_shape(tenancy, request_for, aggregate, value):
+    others = [Vm("c", 90, pool="web", shape="VM.Standard2.1"), Vm("d", 90, pool="batch"), Vm("e", 90)]
+    source = tenancy(Vm("a", 10, pool="web"), Vm("b", 50, pool="web"), *others).source()
+    reply = source.read(request_for(1, aggregate=aggregate, pools=(pool_id("web"),), shape=Vm.shape))
+    assert (reply.values[0].to_dict(), reply.sightings) == ({pool_id("web"): value}, [])
+
+
+def test_grouping_does_not_lift_the_cap_on_streams(tenancy, request_for):
+    source = tenancy(*(Vm(f"m-{n}", pool="web") for n in range(2001))).source()
+    with pytest.raises(Refused):
+        source.read(request_for(pools=(pool_id("web"),)))
+
+
+def test_pools_can_be_left_out(tenancy, request_for):
+    source = tenancy(Vm("a", pool="web"), Vm("b", pool="batch"), Vm("c")).source()
+    for left_out, names in (((pool_id("web"),), ["b", "c"]), ((NO_POOL, pool_id("web")), ["b"])):
+        reply = source.read(request_for(without_pools=left_out))
+        assert ([seen.name for seen in reply.sightings], reply.dropped_points) == (names, len(names))

@@ -13,8 +13,10 @@ import pandas as pd
 from tests.stand_ins.oci.tenancy import HYPERVISOR, Rejection, compartment_id, stamp
 
 MAX_POINTS, MAX_STREAMS, MAX_ALTERNATIVES = 100_000, 2_000, 50
-QUERY = re.compile(r"(\w+)\[(\d+[mhd])\](?:\{(.*)\})?\.(mean|max|min|sum|count|rate)\(\)(?: / (\d+))?")
-FILTER = re.compile(r'\s*(\w+)\s*(=~|=)\s*"([^"]*)"\s*')
+QUERY = re.compile(
+    r"(\w+)\[(\d+[mhd])\](?:\{(.*)\})?(?:\.groupBy\((\w+)\))?\.(mean|max|min|sum|count|rate)\(\)(?: / (\d+))?"
+)
+FILTER = re.compile(r'\s*(\w+)\s*([=!]~|!?=)\s*"([^"]*)"\s*')
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,19 @@ def seconds(duration):
 
 
 def matcher(selector):
-    patterns = {}
+    tests = []
     for part in selector.split(",") if selector else ():
         if not (found := FILTER.fullmatch(part)) or part.count("|") >= MAX_ALTERNATIVES:
             raise Rejection(400, "The dimension filter is invalid.")
         name, operator, value = found.groups()
         pattern = re.escape(value)
-        if operator == "=~":
+        if operator.endswith("~"):
             pattern = pattern.replace(r"\*", ".*").replace(r"\|", "|")
-        patterns[name] = re.compile(pattern)
+        tests.append((name, re.compile(pattern), operator.startswith("=")))
     # A dimension that does not exist filters nothing.
     return lambda dimensions: all(
-        name not in dimensions or pattern.fullmatch(dimensions[name]) for name, pattern in patterns.items()
+        name not in dimensions or bool(pattern.fullmatch(dimensions[name])) == wanted
+        for name, pattern, wanted in tests
     )
 
 
@@ -75,11 +78,28 @@ def aggregate(signal, statistic, stamps, step, after, until):
     return result, counts * weight
 
 
+def grouped(streams, dimension, statistic):
+    """The samples of streams with one value of a dimension make one stream, which has no other dimension."""
+    if statistic == "rate":
+        raise Rejection(400, "The stand-in does not group rates.")
+    groups = {}
+    for compartment, dimensions, *points in streams:
+        groups.setdefault(dimensions.get(dimension), (compartment, []))[1].append(points)
+    for name, (compartment, members) in groups.items():
+        filled, values, counts = map(np.concatenate, zip(*members, strict=True))
+        weights = pd.Series(counts).groupby(filled).sum()
+        if statistic == "mean":
+            joined = pd.Series(values * counts).groupby(filled).sum() / weights
+        else:
+            joined = pd.Series(values).groupby(filled).agg(statistic.replace("count", "sum"))
+        yield compartment, {dimension: name} if name else {}, joined.index, joined.to_numpy(), weights
+
+
 def summarize(vms, compartments, body, now, delay=0, oversize="refuse", counts_before_start=True, off_grid=0):
     """The streams of `vms` in `compartments`. The options are fields of `Services`."""
     if not (query := QUERY.fullmatch(body["query"])):
         raise Rejection(400, "The query is invalid.")
-    name, interval, selector, statistic, divisor = query.groups()
+    name, interval, selector, group_by, statistic, divisor = query.groups()
     step, matches, now = seconds(interval), matcher(selector), int(now.timestamp())
     if seconds(body.get("resolution") or "1m") != step:
         raise Rejection(400, "The stand-in serves only a resolution that equals the interval.")
@@ -123,14 +143,16 @@ def summarize(vms, compartments, body, now, delay=0, oversize="refuse", counts_b
             if compartment in compartments and span[0] < span[1] and matches(dimensions):
                 values, counts = buckets(own, *span)
                 if len(filled := counts.nonzero()[0]):
-                    streams.append(
-                        (compartment, dimensions | device, filled, values[filled] / int(divisor or 1))
-                    )
+                    values = values[filled] / int(divisor or 1)
+                    streams.append((compartment, dimensions | device, filled, values, counts[filled]))
+        # The cap is on the streams that are evaluated, so grouping does not lift it.
         if len(streams) > MAX_STREAMS:
             raise Rejection(400, "The query exceeds the maximum of 2000 metric streams.")
 
     reply, room = [], MAX_POINTS if oversize else sys.maxsize
-    for compartment, dimensions, filled, values in streams:
+    if group_by:
+        streams = grouped(streams, group_by, statistic)
+    for compartment, dimensions, filled, values, _counts in streams:
         if len(filled) > room and oversize == "refuse":
             raise Rejection(400, "The query exceeds the maximum of 100000 data points.")
         if not room or (len(filled) > room and oversize == "cut streams"):
