@@ -3,20 +3,22 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
-from ocimon.catalog.fleet import Fleet, Gap, distinct
+from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
 from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE, Metric
 from ocimon.core.i18n import _
 from ocimon.core.threads import SingleFlight, in_parallel
-from ocimon.core.times import MINUTE, Window
+from ocimon.core.times import DAY, MINUTE, Window, floor
 from ocimon.metrics.block import Block, Mask, Streams, Values
 from ocimon.metrics.cache import TileCache
+from ocimon.metrics.churn import Churn, Target, census
 from ocimon.metrics.inventory import FleetTracker
-from ocimon.metrics.planner import plan, plan_survey, split, survey_blocks
+from ocimon.metrics.planner import plan, plan_series, plan_survey, split, survey_blocks, windows_lacking
 from ocimon.metrics.rota import Rota, left_behind
 from ocimon.sources.protocol import Denied, MetricReply, MetricRequest, Refused, Source, SourceError
 
@@ -43,7 +45,9 @@ class Fetcher:
         self._lock = threading.Lock()
         self._reads = SingleFlight()
         self._denied: dict[tuple[str, str, bool, str], SourceError] = {}
-        self._surveyed: dict[str, Window] = {}
+        self._churns: dict[Target, Churn] = {}
+        self._counted_on: dict[Target, datetime] = {}
+        self._surveyed: dict[tuple[str, tuple[Churn, ...]], Window] = {}
         self._watched: dict[str, Window] = {}
         """For each region, this is the latest time that refreshes have covered without a break."""
 
@@ -84,9 +88,60 @@ class Fetcher:
         fleet = self.tracker.fleet
         return replace(fleet, tenancy_id=fleet.tenancy_above) if fleet.tenancy_above else fleet
 
-    def survey(self, region: str, start: datetime, as_of: datetime) -> list[Gap]:
-        """A survey shows the tracker every stream since `start`. It returns the places that it could not."""
-        done, watched = self._surveyed.get(region), self._watched.get(region)
+    def churns(self, regions: Sequence[str], as_of: datetime) -> list[Churn]:
+        """A census is taken once a day, wherever a pool runs. Later reads avoid the pools that it finds."""
+        fleet, today = self._fleet_to_plan, floor(as_of, DAY)
+        tenancy_ids = {region: fleet.tenancy_id for region in regions if self.spans_subtree(region)}
+        targets = {
+            (i.region, tenancy_ids.get(i.region) or i.compartment_id, i.region in tenancy_ids)
+            for i in fleet.instances.values()
+            if i.pool_id and i.running and i.region in regions
+        }
+
+        def count(target: Target) -> None:
+            # Without a census, members are read one by one, and that read reports what is wrong.
+            with suppress(SourceError):
+                if self._counted_on.get(target) != today:
+                    self._churns[target] = census(self._send, target, fleet, as_of)
+                    self._counted_on[target] = today
+
+        in_parallel(lambda target: self._reads.run(target, lambda: count(target)), targets)
+        return [churn for target in sorted(targets) if (churn := self._churns.get(target)) and churn.pools]
+
+    def fetch_series(self, request: MetricRequest, churn: Churn, as_of: datetime) -> Fetched:
+        """There is a row for each of the request's pools. They are cached apart from instances."""
+        source = (request.metric.key, request.region, request.compartment_id, request.shape)
+        metric = replace(request.metric, key="-".join(source))
+        pools = [Instance(pool, pool, request.region, request.compartment_id) for pool in request.pools]
+        block = Block(metric, request.aggregate, request.step, request.window, pools)
+
+        def fill() -> Fetched:
+            values, missing = self.cache.read(block, as_of)
+            requests = [
+                part
+                for window in windows_lacking(block, missing)
+                for part in plan_series(replace(request, window=window), churn, self.tracker.fleet)
+            ]
+            replies, failures = self._run(requests)
+            unread = np.zeros_like(missing)
+            for failed in failures:
+                unread[:, block.columns(failed.window)] = missing[:, block.columns(failed.window)]
+            np.copyto(values, block.merge(replies), where=missing & ~unread)
+            self.cache.write(block, values, missing & ~unread, as_of)
+            return values, unread, distinct(self._gap(*failure) for failure in failures.items())
+
+        values, unread, gaps = self._reads.run((request, as_of), fill)
+        return values.copy(), unread, gaps
+
+    def survey(
+        self, region: str, start: datetime, as_of: datetime, besides: Sequence[Churn] = ()
+    ) -> list[Gap]:
+        """A survey shows the tracker every stream since `start`, but for those of the pools in `besides`.
+
+        It returns the places that it could not.
+        """
+        key = (region, tuple(churn for churn in besides if churn.target[0] == region))
+        done, watched = self._surveyed.get(key), self._watched.get(region)
         if done and done.start <= start:
             start = max(start, done.end)
         end = min(as_of, watched.start) if watched and watched.end >= as_of else as_of
@@ -94,28 +149,32 @@ class Fetcher:
             return []
         fleet, subtree = self._fleet_to_plan, self.spans_subtree(region)
         blocks = survey_blocks(Window(start, end), region, fleet, as_of)
-        replies, failures = self._run([r for b in blocks for r in plan_survey(b, region, fleet, subtree)])
+        requests = [r for block in blocks for r in plan_survey(block, region, fleet, subtree, besides)]
+        replies, failures = self._run(requests)
         if any(r.subtree and _is_denial(r, error) for r, error in failures.items()):
-            return self.survey(region, start, as_of)  # It now goes compartment by compartment.
+            return self.survey(region, start, as_of, besides)  # It now goes compartment by compartment.
         if not failures:
             for block in blocks:
-                self._keep(block, replies, as_of)
+                self._keep(block, replies, as_of, besides)
         # What is denied here is denied to the read that follows too, which reports it.
         gaps = [self._gap(r, error) for r, error in failures.items() if not isinstance(error, Denied)]
         if not gaps:
             first, last = blocks[0].window, blocks[-1].window
-            self._surveyed[region] = _extended(done, Window(min(start, first.start), last.end))
+            self._surveyed[key] = _extended(done, Window(min(start, first.start), last.end))
         return gaps
 
-    def _keep(self, block: Block, replies: Sequence[Streams], as_of: datetime) -> None:
+    def _keep(
+        self, block: Block, replies: Sequence[Streams], as_of: datetime, besides: Sequence[Churn]
+    ) -> None:
         """A survey's points are cached, as answers often need them, for each instance that it read whole."""
         fleet, window = self.tracker.fleet, block.window
         replies = [(r, frame) for r, frame in replies if window.start <= r.window.start < window.end]
         whole = [
             i
             for i in fleet.instances.values()
-            if any(r.covers(i) and (r.subtree or not i.former_compartment_ids) for r, _frame in replies)
-            and i.existed_in(window)
+            if i.existed_in(window)
+            and not any(churn.may_have_held(i) for churn in besides)
+            and any(r.covers(i) and (r.subtree or not i.former_compartment_ids) for r, _frame in replies)
             and not fleet.barrier(i)
         ]
         block = replace(block, instances=whole)
@@ -157,12 +216,18 @@ class Fetcher:
     def _read(self, block: Block, missing: Mask) -> tuple[Values, Failures]:
         fleet, regions = self._fleet_to_plan, {instance.region for instance in block.instances}
         tried = {region for region in regions if self.spans_subtree(region, block.metric)}
-        replies, failures = self._run(plan(block, missing, fleet, tried))
+        churns = dict(self._churns)
+        replies, failures = self._run(plan(block, missing, fleet, tried, churns))
         if denied := {r.region for r, error in failures.items() if r.subtree and _is_denial(r, error)}:
             again = np.array([instance.region in denied for instance in block.instances])
-            retried, failed = self._run(plan(block, missing & again[:, None], fleet, ()))
+            retried, failed = self._run(plan(block, missing & again[:, None], fleet, (), churns))
             replies = [(r, frame) for r, frame in replies if r.region not in denied] + retried
             failures = {r: error for r, error in failures.items() if r.region not in denied} | failed
+        for at, (request, frame) in enumerate(replies):
+            if request.without_pools:  # Whatever the pools may have held was read whole, by OCID.
+                churn = churns[request.region, request.compartment_id, request.subtree]
+                held = [i.id for i in block.instances if churn.may_have_held(fleet.instances.get(i.id, i))]
+                replies[at] = request, frame[~frame.index.isin(held)]
         return block.merge(replies), failures
 
     def _gap(self, request: MetricRequest, error: SourceError) -> Gap:
@@ -197,20 +262,23 @@ class Fetcher:
     def _read_in_parts(
         self, request: MetricRequest, splits: int = 0
     ) -> list[tuple[MetricRequest, MetricReply]]:
-        if self._closing.is_set():
-            raise SourceError(_("ocimon is shutting down."))
-        with self._lock:
-            self._spent["requests"] += 1
         try:
-            reply = self.source.read(request)
+            return [(request, self._send(request))]
         except Refused:
             if splits == _MOST_SPLITS or not (parts := split(request, self.tracker.fleet)):
                 raise
             return [read for part in parts for read in self._read_in_parts(part, splits + 1)]
+
+    def _send(self, request: MetricRequest) -> MetricReply:
+        if self._closing.is_set():
+            raise SourceError(_("ocimon is shutting down."))
+        with self._lock:
+            self._spent["requests"] += 1
+        reply = self.source.read(request)
         points = int(np.isfinite(reply.values.to_numpy(float)).sum()) + reply.dropped_points
         with self._lock:
             self._spent.update(points=points, samples=points * SAMPLES_A_MINUTE * (request.step // MINUTE))
-        return [(request, _watched_part(reply, self.tracker.fleet) if request.subtree else reply)]
+        return _watched_part(reply, self.tracker.fleet) if request.subtree and not request.pools else reply
 
 
 def _watched_part(reply: MetricReply, fleet: Fleet) -> MetricReply:
@@ -229,4 +297,4 @@ def _extended(earlier: Window | None, window: Window) -> Window:
 
 def _is_denial(request: MetricRequest, error: SourceError) -> bool:
     """OCI may turn down a subtree with either status."""
-    return isinstance(error, Denied) or (request.subtree and isinstance(error, Refused))
+    return isinstance(error, Denied) or (request.subtree and not request.pools and isinstance(error, Refused))

@@ -1,16 +1,17 @@
 """These pure functions turn missing points into requests that stay under OCI's caps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import count
+from itertools import chain, count
 from math import ceil
 
 from ocimon.catalog.fleet import Fleet, Instance
 from ocimon.catalog.metric import CPU
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.metrics.block import Block, Mask, rows_with
+from ocimon.metrics.churn import Churn, Target
 from ocimon.metrics.grid import cover
 from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, MetricRequest
 
@@ -25,17 +26,26 @@ _EMPTY_SURVEYED = 30
 _SURVEYED_HOURLY = 2 * DAY
 _STREAMS_A_REQUEST = 1_000
 """One more request is worth making if it saves decoding the dimensions of this many streams."""
+_BYSTANDERS = 500
+"""A query may as well read this many departed members as take more requests to leave them out."""
 
-_Target = tuple[str, str, bool]
-"""A request goes to a region and a compartment, with or without its subtree."""
 _Filter = tuple[tuple[str, ...], int]
 """The patterns of a filter come with the number of instances that they select."""
 
 
-def plan(block: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[str]) -> list[MetricRequest]:
-    """The requests between them read every missing point, and none twice."""
+def plan(
+    block: Block,
+    missing: Mask,
+    fleet: Fleet,
+    subtree_regions: Collection[str],
+    churns: Mapping[Target, Churn] | None = None,
+) -> list[MetricRequest]:
+    """The requests between them read every missing point, and none twice.
 
-    def by_target(instances: Iterable[Instance]) -> dict[_Target, list[str]]:
+    But a request that leaves out pools is not to be believed about any instance that they may have held.
+    """
+
+    def by_target(instances: Iterable[Instance]) -> dict[Target, list[str]]:
         targets = defaultdict(list)
         for instance in instances:
             if fleet.tenancy_id and instance.region in subtree_regions:
@@ -47,20 +57,41 @@ def plan(block: Block, missing: Mask, fleet: Fleet, subtree_regions: Collection[
         return targets
 
     requests = []
-    for first, stop in _runs(missing):
-        window = Window(block.window.start + first * block.step, block.window.start + stop * block.step)
-        lacking = (block.instances[row] for row in rows_with(missing[:, first:stop]).tolist())
+    for window in windows_lacking(block, missing):
+        lacking = (block.instances[row] for row in rows_with(missing[:, block.columns(window)]).tolist())
         # The fleet may know of a former compartment that the asker's older copy does not.
         needed = by_target(fleet.instances.get(i.id, i) for i in lacking)
         residents = by_target(i for i in fleet.instances.values() if i.existed_in(window))
         for target, ids in needed.items():
             whole = MetricRequest(block.metric, block.aggregate, block.step, window, *target)
             everyone = list(dict.fromkeys([*residents[target], *ids]))
-            broad = _unfiltered(whole, everyone)
+            if (churn := (churns or {}).get(target)) and _is_worth_avoiding(churn, whole, ids, fleet):
+                known = {i.id: i for i in chain(block.instances, fleet.instances.values())}
+                held = {ocid for ocid in everyone if churn.may_have_held(known[ocid])}
+                requests += _filtered(whole, [ocid for ocid in ids if ocid in held])
+                ids, everyone = ([ocid for ocid in some if ocid not in held] for some in (ids, everyone))
+                broad = _unfiltered(replace(whole, without_pools=tuple(churn.pools)), everyone)
+            else:
+                broad = _unfiltered(whole, everyone)
             narrow = _filtered(whole, ids)
             # When most are needed, reading all also finds the instances that are no longer listed.
             requests += broad if 2 * len(ids) > len(everyone) or len(broad) < len(narrow) else narrow
     return requests
+
+
+def _is_worth_avoiding(churn: Churn, request: MetricRequest, ids: Iterable[str], fleet: Fleet) -> bool:
+    """It is, if a query of everything would mostly bring departed members that nobody asked for."""
+    members = (i for ocid in ids if (i := fleet.instances.get(ocid)) and i.pool_id in churn.pools)
+    wanted = sum(not member.running for member in members)
+    names_pools = request.metric.namespace == CPU.namespace
+    return names_pools and churn.departures(request.window.length) - wanted > max(_BYSTANDERS, 4 * wanted)
+
+
+def plan_series(request: MetricRequest, churn: Churn, fleet: Fleet) -> list[MetricRequest]:
+    """OCI's cap counts the members behind a pool's series, so it is read a stretch of time at once."""
+    running = sum(i.running and i.pool_id in request.pools for i in fleet.instances.values())
+    a_bucket = sum(churn.pools[pool] for pool in request.pools) * (request.step / DAY)
+    return _by_time(request, max(1, min(_room(len(request.pools)), int((_STREAMS - running) / a_bucket))))
 
 
 def survey_blocks(window: Window, region: str, fleet: Fleet, now: datetime) -> list[Block]:
@@ -76,23 +107,31 @@ def survey_blocks(window: Window, region: str, fleet: Fleet, now: datetime) -> l
     return [Block(CPU, "count", segment.step, segment.window, known) for segment in segments]
 
 
-def plan_survey(block: Block, region: str, fleet: Fleet, subtree: bool) -> list[MetricRequest]:
-    """The requests are unfiltered and span a region, even where no instance is known, to see what ran."""
-    residents: dict[str, list[str]] = defaultdict(list)
+def plan_survey(
+    block: Block, region: str, fleet: Fleet, subtree: bool, besides: Sequence[Churn] = ()
+) -> list[MetricRequest]:
+    """The requests span a region, even where no instance is known, to see what ran outside `besides`."""
+    residents: dict[str, list[Instance]] = defaultdict(list)
     for instance in block.instances:
-        residents[instance.compartment_id].append(instance.id)
+        residents[instance.compartment_id].append(instance)
     if subtree and fleet.tenancy_id:
-        residents = {fleet.tenancy_id: list(block.ids)}
+        residents = {fleet.tenancy_id: list(block.instances)}
     elif residents and len(empty := fleet.compartments.keys() - residents.keys()) <= _EMPTY_SURVEYED:
         residents |= {compartment_id: [] for compartment_id in empty}
     whole = MetricRequest(block.metric, block.aggregate, block.step, block.window, region, "", subtree)
-    return [
-        part for at, ids in residents.items() for part in _unfiltered(replace(whole, compartment_id=at), ids)
-    ]
+    pools, requests = {churn.target: tuple(churn.pools) for churn in besides}, []
+    for at, instances in residents.items():
+        request = replace(whole, compartment_id=at, without_pools=pools.get((region, at, subtree), ()))
+        requests += _unfiltered(request, [i.id for i in instances if i.pool_id not in request.without_pools])
+    return requests
 
 
 def split(request: MetricRequest, fleet: Fleet) -> list[MetricRequest]:
     """Smaller requests replace one that was refused. There are none if it cannot be made smaller."""
+    if pools := request.pools:
+        if request.buckets > 1:
+            return _by_time(request, ceil(request.buckets / 2))
+        return [replace(request, pools=half) for half in (pools[::2], pools[1::2])] if pools[1:] else []
     if len(patterns := request.resource_ids) > 1:
         return [replace(request, resource_ids=half) for half in (patterns[::2], patterns[1::2])]
     ids = [i.id for i in fleet.instances.values() if request.covers(i) and i.existed_in(request.window)]
@@ -104,8 +143,8 @@ def split(request: MetricRequest, fleet: Fleet) -> list[MetricRequest]:
     return [replace(request, resource_ids=part) for part, _ in _dealt(_endings(ids, most), most)]
 
 
-def _runs(missing: Mask) -> Iterator[tuple[int, int]]:
-    """In each run of buckets, about the same number of instances lack points."""
+def windows_lacking(block: Block, missing: Mask) -> Iterator[Window]:
+    """In each bucket of one of these windows, about the same number of rows lack points."""
     lacking = missing.sum(axis=0)
     while lacking.any():
         first = stop = int(lacking.argmax())
@@ -115,7 +154,7 @@ def _runs(missing: Mask) -> Iterator[tuple[int, int]]:
         while stop < len(alike) and alike[stop]:
             stop += 1
         lacking[first:stop] = 0
-        yield first, stop
+        yield Window(block.window.start + first * block.step, block.window.start + stop * block.step)
 
 
 def _filtered(request: MetricRequest, ids: Sequence[str]) -> list[MetricRequest]:

@@ -1,6 +1,6 @@
 """A Snapshot is the fleet and its metrics as of one minute."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,9 +16,10 @@ from ocimon.catalog.metric import ALL_METRICS, CPU, Metric
 from ocimon.core.threads import SingleFlight, in_parallel
 from ocimon.core.times import FIVE_MINUTES, Window, floor
 from ocimon.metrics.block import Block, rows_with
+from ocimon.metrics.churn import Churn
 from ocimon.metrics.fetcher import Fetched, Fetcher
 from ocimon.metrics.grid import Segment, coarsest_step, cover, readable, steps_for
-from ocimon.sources.protocol import Aggregate, SourceError, mql
+from ocimon.sources.protocol import Aggregate, MetricRequest, SourceError, mql
 
 Value = TypeVar("Value")
 Combined = TypeVar("Combined")
@@ -105,9 +106,7 @@ class Snapshot:
         instances: Sequence[Instance],
     ) -> Reading:
         """This reads the whole buckets stamped inside the window, and waits for any that are not cached."""
-        start = floor(window.start, step)
-        window = Window(start, max(start, floor(min(window.end, self.as_of), step)))
-        block = Block(metric, aggregate, step, window, instances)
+        block = Block(metric, aggregate, step, self._whole_buckets(window, step), instances)
         values, unread, gaps = self._fetch(block)
         from_hypervisor = []
         if metric.fallback and (rows := [n for n, i in enumerate(instances) if not i.monitoring]):
@@ -126,6 +125,36 @@ class Snapshot:
             frozenset(from_hypervisor),
             frame=pd.DataFrame(values.T, stamps, block.ids, copy=False),
         )
+
+    def churning(self) -> list[Churn]:
+        """These pools have had too many members to read one by one. Reads avoid them once this is known."""
+        return self.once("churning", lambda: self._fetcher.churns(self.reachable_regions, self.as_of))
+
+    def read_pools(
+        self,
+        metric: Metric,
+        aggregate: Aggregate,
+        step: timedelta,
+        window: Window,
+        pool_ids: Collection[str],
+        shape: str = "",
+    ) -> Reading:
+        """Each of the pools that churns gets a column: the statistic of all samples of all its members."""
+        window = self._whole_buckets(window, step)
+        stamps = pd.date_range(window.start, window.end, freq=step, unit="s")[1:]
+        parts, frames = [], [pd.DataFrame(index=stamps)]
+        for churn in self.churning():
+            if pools := tuple(pool for pool in churn.pools if pool in pool_ids):
+                request = MetricRequest(
+                    metric, aggregate, step, window, *churn.target, pools=pools, shape=shape
+                )
+                values, unread, gaps = self._fetcher.fetch_series(request, churn, self.as_of)
+                lacking = frozenset(pools[row] for row in rows_with(unread))
+                parts.append(Provenance((request.query,), gaps, lacking))
+                frames.append(pd.DataFrame(values.T, stamps, pools))
+        # A pool that spans compartments which are read apart has a series in each.
+        frame = pd.concat(frames, axis=1).T.groupby(level=0).agg(aggregate.replace("count", "sum")).T
+        return Reading.combine(parts, frame=frame)
 
     def read_segments(
         self, metric: Metric, aggregate: Aggregate, segments: Sequence[Segment], instances: Sequence[Instance]
@@ -177,10 +206,14 @@ class Snapshot:
             else replace(snapshot, is_loading_details=is_loading)
         )
 
-    def with_departed(self, window: Window) -> "Snapshot":
-        """The result knows all that ran in a window, listed or not, and the pools and places they were in."""
-        survey = partial(self._fetcher.survey, start=window.start, as_of=self.as_of)
-        by_region = self.once(("survey", window.start), lambda: in_parallel(survey, self.reachable_regions))
+    def with_departed(self, window: Window, besides: Sequence[Churn] = ()) -> "Snapshot":
+        """The result knows all that ran in a window, listed or not, and the pools and places they were in.
+
+        The members of the pools in `besides` are not looked for.
+        """
+        survey = partial(self._fetcher.survey, start=window.start, as_of=self.as_of, besides=besides)
+        key = ("survey", window.start, *besides)
+        by_region = self.once(key, lambda: in_parallel(survey, self.reachable_regions))
         return replace(self.renewed(), unsurveyed=distinct(chain(self.unsurveyed, *by_region)))
 
     def present_in(self, window: Window, instances: Iterable[Instance]) -> list[Instance]:
@@ -208,6 +241,10 @@ class Snapshot:
         start = readable(window, self.as_of).start
         opening = self.read(CPU, "count", step, Window(start, start + 2 * step), instances)
         return self if opening.frame.notna().any().all() else self.with_departed(window)
+
+    def _whole_buckets(self, window: Window, step: timedelta) -> Window:
+        start = floor(window.start, step)
+        return Window(start, max(start, floor(min(window.end, self.as_of), step)))
 
     @property
     def _reads_by_compartment(self) -> bool:
