@@ -10,6 +10,7 @@ from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
 from ocimon.core.i18n import _, all_of, listed, sentences
 from ocimon.core.periods.windows import resolve
 from ocimon.core.times import DAY, MINUTE, RETENTION, Window, clock_time
+from ocimon.metrics.churn import Churn
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.tools.kit import caveats as wording
 from ocimon.tools.kit.arguments import Period, Scope
@@ -94,9 +95,9 @@ class Context:
         self.snapshot, selection = select(self.snapshot, self.view, self.previous, scope, window, remembered)
         return selection
 
-    def include_departed(self, window: Window) -> None:
+    def include_departed(self, window: Window, besides: Sequence[Churn] = ()) -> None:
         """A tool that looks beyond its scope, at pool mates or peers, calls this before it reads them."""
-        self.snapshot = self.snapshot.with_departed(window)
+        self.snapshot = self.snapshot.with_departed(window, besides)
 
     def is_whole(self, selection: Selection, gaps: Sequence[Gap]) -> bool:
         """This says whether every instance of the scope, and every source, could be read."""
