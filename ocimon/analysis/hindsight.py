@@ -10,7 +10,7 @@ from ocimon.analysis import triage
 from ocimon.analysis.departures import LEAST_BREAK, LISTED_FOR, SATURATED
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.stretches import stretches
-from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, recent, settled
+from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, PoolPast, Usage, recent, settled
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER, Window
@@ -30,7 +30,12 @@ class Ended:
 
 
 def ended(
-    instances: Mapping[str, Instance], cpu: Usage, cpu_peaks: pd.DataFrame, memory: Usage, shift: Window
+    instances: Mapping[str, Instance],
+    cpu: Usage,
+    cpu_peaks: pd.DataFrame,
+    memory: Usage,
+    shift: Window,
+    pool_pasts: Mapping[str, PoolPast] | None = None,
 ) -> list[Ended]:
     """This returns what triage would have listed during a shift, if it was over by the shift's end.
 
@@ -55,7 +60,8 @@ def ended(
             Usage(cut(usage.hourly, settled(then, history)), cut(usage.recent, recent(then)))
             for usage, history in ((cpu, CPU_HISTORY), (memory, MEMORY_HISTORY))
         )
-        return triage.in_usage(judged, cpu_then, cut(cpu_peaks, settled(then, CPU_HISTORY)), memory_then)
+        peaks_then = cut(cpu_peaks, settled(then, CPU_HISTORY))
+        return triage.in_usage(judged, cpu_then, peaks_then, memory_then, pool_pasts)
 
     odd = pd.concat(
         [_odd_stretches(cpu).assign(metric=CPU.key), _odd_stretches(memory).assign(metric=MEMORY.key)]

@@ -13,7 +13,7 @@ from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATU
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL, climbing_since, trends
 from ocimon.analysis.onset import run_start, time_of_run
-from ocimon.analysis.usage import Usage, median, spans
+from ocimon.analysis.usage import PoolPast, Usage, median, spans
 from ocimon.catalog.alarm import gravity
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, MEMORY, Metric
@@ -31,30 +31,35 @@ FROM_POOL = 25
 
 
 def in_usage(
-    instances: Mapping[str, Instance], cpu: Usage, cpu_peaks: pd.DataFrame, memory: Usage
+    instances: Mapping[str, Instance],
+    cpu: Usage,
+    cpu_peaks: pd.DataFrame,
+    memory: Usage,
+    pool_pasts: Mapping[str, PoolPast] | None = None,
 ) -> list[Finding]:
     """This finds all that CPU and memory show. Stopped instances count only as their pool's history."""
-    pools = _pools(instances)
+    pools, pasts = _pools(instances), pool_pasts or {}
     young = {
         ocid: instance.pool_id
         for ocid, instance in instances.items()
         if instance.pool_id and instance.running and _age(instance, cpu) < YOUNG / HOUR
     }
     at_limits = [
-        *_saturated(cpu, cpu_peaks, pools, young),
+        *_saturated(cpu, cpu_peaks, pools, young, pasts),
         *_throttled(cpu, instances),
         *_memory_full(memory),
         *_leaks(memory),
     ]
     explained = {(finding.id, finding.metric) for finding in at_limits}
-    scalings = {pool: _scalings([instances[ocid] for ocid in ids], cpu) for pool, ids in pools.items()}
+    members = {pool: [instances[ocid] for ocid in ids] for pool, ids in pools.items()}
+    scalings = {pool: _scalings(members[pool], cpu, pasts.get(pool)) for pool in pools}
     changes = [
         *(
             finding
             for finding in (*departures(cpu, CPU), *departures(memory, MEMORY))
             if finding.id not in young and not _is_planned(finding, instances[finding.id], scalings)
         ),
-        *(step for ids in pools.values() for step in _release_steps([instances[i] for i in ids], memory)),
+        *(step for pool in pools for step in _release_steps(members[pool], memory, pasts.get(pool))),
         *_outliers(cpu, CPU, pools, young),
         *_outliers(memory, MEMORY, pools, young),
     ]
@@ -100,12 +105,12 @@ def _age(instance: Instance, usage: Usage) -> float:
     return (usage.end - instance.created) / HOUR if instance.created else np.inf
 
 
-def _scalings(members: list[Instance], cpu: Usage) -> set[datetime]:
+def _scalings(members: list[Instance], cpu: Usage, past: PoolPast | None) -> set[datetime]:
     """These are the moments when a pool gained or lost a member."""
     moments = {member.created for member in members if member.created}
     if departed := [member.id for member in members if not member.running]:
         moments.update(_last_heard(cpu.only(departed)).values())
-    return moments
+    return moments | past.scalings if past else moments
 
 
 def _is_planned(finding: Finding, instance: Instance, scalings: Mapping[str, set[datetime]]) -> bool:
@@ -135,11 +140,18 @@ def _held_above(usage: Usage, level: float) -> Iterator[tuple[str, float, dateti
 
 
 def _saturated(
-    cpu: Usage, peaks: pd.DataFrame, pools: Mapping[str, list[str]], young: Mapping[str, str]
+    cpu: Usage,
+    peaks: pd.DataFrame,
+    pools: Mapping[str, list[str]],
+    young: Mapping[str, str],
+    pasts: Mapping[str, PoolPast],
 ) -> Iterator[Finding]:
     @cache
     def past(owner: str) -> tuple[np.ndarray, np.ndarray]:
         """These are the hourly means and peaks of an instance, or of a pool's typical member."""
+        if pool := pasts.get(owner):
+            hours = cpu.hourly.index
+            return pool.cpu_mean.reindex(hours).to_numpy(), pool.cpu_peak.reindex(hours).to_numpy()
         columns = cpu.ids.get_indexer(pd.Index(pools.get(owner, [owner])))
         return median(cpu.hourly.to_numpy()[:, columns].T), median(peaks.to_numpy()[:, columns].T)
 
@@ -200,17 +212,18 @@ def _leaks(memory: Usage) -> Iterator[Finding]:
             yield Finding(ocid, "leak", severity, since, MEMORY, trend.now, trend=trend)
 
 
-def _release_steps(members: list[Instance], memory: Usage) -> Iterator[Finding]:
+def _release_steps(members: list[Instance], memory: Usage, past: PoolPast | None) -> Iterator[Finding]:
     """A release that replaces a pool's members is a step in memory that no one of them shows."""
     cutoff = memory.end - LISTED_FOR
     newcomers = [m for m in members if m.running and m.created and m.created > cutoff]
     for size in {member.memory_gb for member in newcomers}:
         alike = memory.hourly[[member.id for member in members if member.memory_gb in (None, size)]]
-        earlier = alike.loc[:cutoff].dropna(how="all").to_numpy()
-        if len(earlier) < DAY / HOUR:
+        series = (past.memory_mean.to_frame(), past.memory_peak.to_frame()) if past else (alike, alike)
+        usual, highest = (frame.loc[:cutoff].dropna(how="all").to_numpy() for frame in series)
+        if len(highest) < DAY / HOUR or not len(usual):
             continue
-        before = float(np.nanmedian(earlier[-24:]))
-        least = max(before + LEAST_STEP, np.nanmax(earlier) + LEAST_BREAK)
+        before = float(np.nanmedian(usual[-24:]))
+        least = max(before + LEAST_STEP, np.nanmax(highest) + LEAST_BREAK)
         for member in (member for member in newcomers if member.memory_gb == size):
             own = memory.timeline[member.id].dropna()
             if (after := float(own.median())) >= least and own.tail(3).median() >= least:

@@ -66,6 +66,18 @@ class Usage:
         return pd.concat([self.hourly.loc[:seam], self.recent.loc[seam + FIVE_MINUTES :]])
 
 
+@dataclass(frozen=True, eq=False)
+class PoolPast:
+    """A PoolPast stands for the departed members of a pool that churns. Its series are by the hour."""
+
+    cpu_mean: "pd.Series[float]"
+    cpu_peak: "pd.Series[float]"
+    memory_mean: "pd.Series[float]"
+    memory_peak: "pd.Series[float]"
+    scalings: frozenset[datetime]
+    """The number of its members changed at these moments."""
+
+
 def spans(times: pd.Index) -> np.ndarray:
     """This is the length in hours of each row of a timeline."""
     return np.append(1.0, np.diff(times.to_numpy(dtype="datetime64[s]")) / np.timedelta64(1, "h"))

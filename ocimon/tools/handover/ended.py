@@ -12,7 +12,7 @@ from ocimon.core.i18n import N_, _
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
 from ocimon.metrics.grid import Segment
 from ocimon.metrics.snapshot import Provenance, Snapshot
-from ocimon.tools.kit.baselines import with_pool_mates
+from ocimon.tools.kit.baselines import read_pool_pasts, with_pool_mates
 from ocimon.tools.kit.breaches import breaches
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.conditions import MetricCondition
@@ -25,7 +25,7 @@ from ocimon.tools.triage.wording import describe, rule
 
 
 def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[list[Ended], list[Gap]]:
-    everyone = with_pool_mates(context, selection.instances, settled(shift.start, CPU_HISTORY))
+    everyone = with_pool_mates(context, selection.instances, settled(shift.start, CPU_HISTORY), shift)
     snapshot, asked = context.snapshot, selection.instances
     key = ("ended", shift, tuple(i.id for i in asked), tuple((i.id, i.pool_id) for i in everyone))
     return snapshot.once(key, lambda: _look_back(snapshot, asked, everyone, shift))
@@ -42,9 +42,10 @@ def _look_back(
     cpu = snapshot.read_segments(CPU, "mean", [cpu_hours, fine], everyone)
     memory = snapshot.read_segments(MEMORY, "mean", [memory_hours, fine], everyone)
     peaks = snapshot.read(CPU, "max", HOUR, cpu_hours.window, everyone)
-    read = Provenance.combine([*cpu, *memory, peaks])
+    pasts, pools_read = read_pool_pasts(snapshot, everyone, shift)
+    read = Provenance.combine([*cpu, *memory, peaks, pools_read])
     cpu_usage, memory_usage = (Usage(hourly.frame, lately.frame) for hourly, lately in (cpu, memory))
-    over = ended({i.id: i for i in everyone}, cpu_usage, peaks.frame, memory_usage, shift)
+    over = ended({i.id: i for i in everyone}, cpu_usage, peaks.frame, memory_usage, shift, pasts)
     asked = {instance.id for instance in instances} - read.unread
     over = [one for one in over if one.finding.id in asked]
     gaps = list(read.gaps)

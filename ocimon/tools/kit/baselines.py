@@ -1,17 +1,20 @@
 """This module reads the history that the analyses judge against."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ocimon.analysis.anomalies import HISTORY, anomalies
-from ocimon.analysis.usage import Usage, recent, settled
+from ocimon.analysis.departures import LISTED_FOR
+from ocimon.analysis.usage import CPU_HISTORY, PoolPast, Usage, recent, settled
 from ocimon.catalog.fleet import Instance
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
 from ocimon.core.i18n import _
-from ocimon.core.times import FIVE_MINUTES, HOUR, RETENTION, Window, ceil, floor
+from ocimon.core.threads import in_parallel
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LATE, MINUTE, RETENTION, Window, ceil, floor
 from ocimon.metrics.grid import Segment, steps_for
 from ocimon.metrics.snapshot import Provenance, Snapshot
-from ocimon.sources.protocol import Aggregate
+from ocimon.sources.protocol import MAX_FILTER_VALUES, Aggregate
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Mark
 
@@ -24,20 +27,67 @@ def read_usage(
     length: timedelta,
     aggregate: Aggregate = "mean",
 ) -> tuple[Usage, Provenance]:
+    if len(instances) > MAX_FILTER_VALUES:
+        snapshot.churning()  # Or a query for them all would bring every departed member too.
     pieces = [Segment(HOUR, settled(end, length)), Segment(FIVE_MINUTES, recent(end))]
     hourly, fine = snapshot.read_segments(metric, aggregate, pieces, instances)
     return Usage(hourly.frame, fine.frame), Provenance.combine([hourly, fine])
 
 
-def with_pool_mates(context: Context, instances: Iterable[Instance], window: Window) -> list[Instance]:
-    """A pool is judged as a whole, departed members included, whichever of it was asked about."""
+def with_pool_mates(
+    context: Context, instances: Iterable[Instance], window: Window, judged: Window | None = None
+) -> list[Instance]:
+    """A pool is judged as a whole, departed members included, whichever of it was asked about.
+
+    Of a pool that churns, only the members of now and of the `judged` time are. Its series has the rest.
+    """
     wanted = {instance.id: instance for instance in instances}
     if not (pools := {instance.pool_id for instance in wanted.values()} - {""}):
         return list(wanted.values())
-    context.include_departed(window)
-    snapshot = context.snapshot
-    mates = snapshot.present_in(window, (i for i in snapshot.fleet.instances.values() if i.pool_id in pools))
+    churns = context.snapshot.churning()
+    context.include_departed(window, besides=churns)
+    if judged and any(pools & churn.pools.keys() for churn in churns):
+        context.include_departed(judged)
+    snapshot, steady, brief = context.snapshot, list[Instance](), list[Instance]()
+    for mate in (i for i in snapshot.fleet.instances.values() if i.pool_id in pools):
+        (brief if not mate.running and any(churn.holds(mate) for churn in churns) else steady).append(mate)
+    mates = snapshot.present_in(window, steady) + (snapshot.present_in(judged, brief) if judged else [])
     return list((wanted | {mate.id: mate for mate in mates}).values())
+
+
+def read_pool_pasts(
+    snapshot: Snapshot, instances: Iterable[Instance], judged: Window
+) -> tuple[dict[str, PoolPast], Provenance]:
+    """Triage's rules need these of the pools that churn, to judge their members at any moment of a window.
+
+    A member counts as unread if its pool's series is.
+    """
+    members = [i for i in instances if i.pool_id and any(churn.holds(i) for churn in snapshot.churning())]
+    if not members:
+        return {}, Provenance()
+    week = Window(settled(judged.start, CPU_HISTORY).start, settled(judged.end, CPU_HISTORY).end)
+    days = Window(week.start + CPU_HISTORY - LISTED_FOR - DAY, week.end)
+    # Samples that are yet to come must not look like members that have gone.
+    lately = Window(judged.start - LISTED_FOR - 2 * HOUR, min(judged.end, snapshot.as_of - LATE))
+    fine = max(FIVE_MINUTES, steps_for(lately.start, snapshot.as_of)[0])
+    series: list[tuple[Metric, Aggregate, timedelta, Window]] = [
+        (CPU, "mean", HOUR, week),
+        (CPU, "max", HOUR, week),
+        (MEMORY, "mean", HOUR, days),
+        (MEMORY, "max", HOUR, week),
+        (CPU, "count", fine, lately),
+    ]
+    pools = {member.pool_id for member in members}
+    readings = in_parallel(lambda one: snapshot.read_pools(*one, pools), series)
+    cpu, cpu_peak, memory, memory_peak, samples = (reading.frame for reading in readings)
+    sizes = (samples.fillna(0) / (SAMPLES_A_MINUTE * (fine / MINUTE))).round()
+    scaled = sizes.diff().abs() > 0
+    pasts = {
+        at: PoolPast(cpu[at], cpu_peak[at], memory[at], memory_peak[at], frozenset(scaled.index[scaled[at]]))
+        for at in pools
+    }
+    read = Provenance.combine(readings)
+    return pasts, replace(read, unread=frozenset(i.id for i in members if i.pool_id in read.unread))
 
 
 def anomaly_marks(context: Context, metric: Metric, instance: Instance, window: Window) -> list[Mark]:

@@ -1,19 +1,74 @@
-"""This module reads the peaks of CPU that sizing needs, in under a third of the points of every hour."""
+"""This module reads the peaks that sizing needs, in far fewer points than every hour of every instance."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from ocimon.analysis.sizing import usable_from
-from ocimon.analysis.usage import CPU_HISTORY
-from ocimon.catalog.fleet import Instance
-from ocimon.catalog.metric import CPU
+from ocimon.analysis import sizing
+from ocimon.analysis.sizing import Demand, usable_from
+from ocimon.analysis.usage import CPU_HISTORY, settled
+from ocimon.catalog.fleet import UNLISTED, Instance
+from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.times import DAY, HOUR, Window, ceil, floor
 from ocimon.metrics.grid import Segment
-from ocimon.metrics.snapshot import Reading, Snapshot
+from ocimon.metrics.snapshot import Provenance, Reading, Snapshot
+from ocimon.tools.kit.scoping import nothing_read
 
 
-def cpu_peaks(snapshot: Snapshot, window: Window, instances: Sequence[Instance]) -> Reading:
+@dataclass(frozen=True, kw_only=True)
+class Demands(Provenance):
+    demands: dict[str, Demand]
+    reported_lately: frozenset[str]
+    churning: list[Instance]
+    """These were sized from their pool's series."""
+
+
+def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Instance]) -> Demands:
+    """A pool that churns is read as one more member, which ran all along, in place of its real ones."""
+    week = settled(snapshot.as_of, CPU_HISTORY)
+    churning = [i for i in everyone if any(churn.holds(i) for churn in snapshot.churning())]
+    pooled = {member.id for member in churning}
+    own = [instance for instance in everyone if instance.id not in pooled]
+    readings = [
+        [_cpu_peaks(snapshot, window, own)],
+        [snapshot.read(MEMORY, "max", HOUR, window, own)],
+        [snapshot.read(CPU, "mean", HOUR, week, own)],
+    ]
+    wholes = []
+    for shape in sorted({member.shape for member in churning}):
+        names = {m.pool_id: f"{m.pool_id} {shape}" for m in churning if m.shape == shape}
+        series = (
+            snapshot.read_pools(CPU, "max", HOUR, window, names, shape),
+            snapshot.read_pools(MEMORY, "max", HOUR, window, names, shape),
+            snapshot.read_pools(CPU, "mean", HOUR, week, names, shape),
+        )
+        for parts, one in zip(readings, series, strict=True):
+            parts.append(replace(one, frame=one.frame.rename(columns=names)))
+        always = Instance("", "", "", "", state=UNLISTED, shape=shape, created=window.start - DAY)
+        wholes += [replace(always, id=name, pool_id=pool) for pool, name in names.items()]
+
+    read = Provenance.combine(part for parts in readings for part in parts)
+    read = replace(read, unread=read.unread | {m.id for m in churning if m.pool_id in read.unread})
+    # A peak may lie in the part that could not be read.
+    unread = read.unread | {i.pool_id for i in everyone if i.id in read.unread and i.pool_id}
+    readable = [i for i in everyone if i.id not in unread and i.pool_id not in unread]
+    if everyone and not readable:
+        raise nothing_read(read.gaps)
+    columns = [instance.id for instance in (*everyone, *wholes)]
+    cpu, memory, mean = (
+        pd.concat([part.frame for part in parts], axis=1).reindex(columns=columns) for parts in readings
+    )
+    demands = sizing.demands([*readable, *wholes], cpu, memory, mean)
+    # A pool's mean can hide a busy member, so only its peak can show that all were idle.
+    for ocid in pooled & demands.keys():
+        demand = demands[ocid]
+        demands[ocid] = replace(demand, idle=demand.idle and demand.cpu_peak < sizing.IDLE_CPU)
+    reported = frozenset(mean.columns[mean.notna().any()])
+    return Demands.combine([read], demands=demands, reported_lately=reported, churning=churning)
+
+
+def _cpu_peaks(snapshot: Snapshot, window: Window, instances: Sequence[Instance]) -> Reading:
     """The frame has a row for each hour, but before the last week an hour may hold the peak of its day.
 
     Only the highest of those counts. An instance whose usable history begins among them is read by the hour.

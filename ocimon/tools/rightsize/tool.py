@@ -8,13 +8,12 @@ from pydantic import Field
 from ocimon.analysis import sizing
 from ocimon.analysis.prices import LIST_PRICES, Prices, PriceSettings, load_prices
 from ocimon.analysis.sizing import Advice, Demand
-from ocimon.analysis.usage import CPU_HISTORY, settled
+from ocimon.analysis.usage import settled
 from ocimon.catalog.fleet import Instance
 from ocimon.catalog.metric import CPU, GPU, MEMORY
 from ocimon.core.i18n import N_, _, pgettext, sentences
-from ocimon.core.times import HOUR, Window
+from ocimon.core.times import Window
 from ocimon.metrics.history import history
-from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.charts import chart_of
@@ -23,11 +22,10 @@ from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
 from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.reasons import explain_missing, first_reasons, unjudged
 from ocimon.tools.kit.result import Chart, Column, Fact, Level, Mark, Result, Row
-from ocimon.tools.kit.scoping import nothing_read
 from ocimon.tools.kit.statements import not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.rightsize import wording
-from ocimon.tools.rightsize.peaks import cpu_peaks
+from ocimon.tools.rightsize.peaks import read_demands
 
 
 class SizingQuery(Grouping, Scope):
@@ -40,22 +38,14 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     """
     prices = load_prices(PriceSettings.load().prices)
     window = settled(context.snapshot.as_of, sizing.HISTORY)
-    selection = context.select(query, window)
+    # Selecting for the whole window would look for every member that the pools have had.
+    if churns := context.snapshot.churning():
+        context.include_departed(window, besides=churns)
+    selection = context.select(query, None if churns else window)
     everyone = with_pool_mates(context, selection.running, window)
     snapshot = context.snapshot
-    readings = [
-        cpu_peaks(snapshot, window, everyone),
-        snapshot.read(MEMORY, "max", HOUR, window, everyone),
-        snapshot.read(CPU, "mean", HOUR, settled(snapshot.as_of, CPU_HISTORY), everyone),
-    ]
-    read = Provenance.combine(readings)
-    # A peak may lie in the part that could not be read.
-    unread = read.unread | {i.pool_id for i in everyone if i.id in read.unread and i.pool_id}
-    readable = [i for i in everyone if i.id not in unread and i.pool_id not in unread]
-    if everyone and not readable:
-        raise nothing_read(read.gaps)
-    demands = sizing.demands(readable, *(reading.frame for reading in readings))
-    reported_lately = readings[-1].frame.notna().any()
+    read = read_demands(snapshot, window, everyone)
+    demands = read.demands
 
     rows, no_data, dataless = [], [], []
     for instance in selection.expected:
@@ -66,7 +56,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
             no_data.append(context.no_data(instance, _("its work is on a GPU, which sizing does not weigh")))
         elif demand is None or demand.hours < sizing.LEAST_HOURS:
             no_data.append(context.no_data(instance, wording.too_little_history(instance, demand)))
-        elif not (reported_lately[instance.id] or instance.pool_id):
+        elif not (instance.id in read.reported_lately or instance.pool_id):
             dataless.append(instance)  # What it did weeks ago says nothing of what it needs now.
         elif row := _row(context, instance, demand, prices):
             rows.append(row)
@@ -108,7 +98,10 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
         read_as=_("Sizes from up to {days} days of hourly peaks", days=sizing.HISTORY.days),
         rows=shown,
         no_data=no_data,
-        notes=list(wording.notes(listed, own_prices=prices is not LIST_PRICES)),
+        notes=[
+            *wording.notes(listed, own_prices=prices is not LIST_PRICES),
+            *wording.churn_notes(read.churning),
+        ],
         columns=[*group_columns(context, query), saving] if query.group_by else _columns(context, saving),
         charts=charts,
     )

@@ -219,6 +219,15 @@ def verdict_counts(rows: Sequence[Row], total: int, currency: str, verdict: str 
         )
 
 
+def churn_notes(members: Sequence[Instance]) -> Iterator[str]:
+    if members:
+        yield _(
+            "{count:,} instances are in pools that keep replacing their members. They are sized from the "
+            "peaks of the whole pool, first boots included, so the advice may be too cautious.",
+            count=len(members),
+        )
+
+
 def notes(rows: Sequence[Row], *, own_prices: bool) -> Iterator[str]:
     yield _(
         "A new size holds the CPU peak × {cpu} and the memory peak × {memory} + {spare} GB, "

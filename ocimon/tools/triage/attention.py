@@ -54,7 +54,8 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     live = end >= context.snapshot.as_of
     asked = {i.id: i for i in selection.instances if not (i.created and i.created > end)}
     candidates = [instance for instance in asked.values() if instance.may_report or not live]
-    everyone = with_pool_mates(context, candidates, settled(end, CPU_HISTORY))
+    then = None if live else Window.ending(end, rules.BOOT)
+    everyone = with_pool_mates(context, candidates, settled(end, CPU_HISTORY), then)
     snapshot = context.snapshot
     key = ("triage", end, tuple(asked), tuple((i.id, i.pool_id) for i in everyone))
     survey = snapshot.once(key, lambda: survey_of(snapshot, candidates, everyone, end))

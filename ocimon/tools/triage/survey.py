@@ -16,7 +16,7 @@ from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
 from ocimon.metrics.silence import last_heard
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import latest
-from ocimon.tools.kit.baselines import read_usage
+from ocimon.tools.kit.baselines import read_pool_pasts, read_usage
 from ocimon.tools.kit.onsets import with_onsets
 
 _HEALTH: dict[Metric, Kind] = {HOST_DOWN: "host_down", HOST_DEFECT: "host_down", MAINTENANCE: "maintenance"}
@@ -45,7 +45,8 @@ def survey_of(
     cpu, cpu_read = read_usage(snapshot, CPU, everyone, end, CPU_HISTORY)
     memory, memory_read = read_usage(snapshot, MEMORY, everyone, end, MEMORY_HISTORY)
     peaks = snapshot.read(CPU, "max", HOUR, settled(end, CPU_HISTORY), everyone)
-    read = Provenance.combine([current, cpu_read, memory_read, peaks])
+    pasts, pools_read = read_pool_pasts(snapshot, everyone, Window(end, end))
+    read = Provenance.combine([current, cpu_read, memory_read, peaks, pools_read])
 
     heard = frozenset(current.values.dropna().index)
     # What reported at a past moment was running then, whatever has become of it since.
@@ -56,7 +57,8 @@ def survey_of(
         for i in everyone
     }
     # Against half a history, a nightly job would look like news.
-    findings = [f for f in rules.in_usage(as_then, cpu, peaks.frame, memory) if f.id not in read.unread]
+    found = rules.in_usage(as_then, cpu, peaks.frame, memory, pasts)
+    findings = [finding for finding in found if finding.id not in read.unread]
     running = [instance for instance in candidates if instance.running]
     quiet = [i for i in running if i.monitoring and i.id not in heard and i.id not in read.unread]
     quiet = [instance for instance in quiet if not snapshot.fleet.barrier(instance)]
