@@ -2,10 +2,10 @@
 
 import argparse
 
-from benchmarks.tenancy import alarms, history, listing
+from benchmarks.tenancy import alarms, history, listing, pools
 from ocimon.core.allocator import use_one_heap
 
-PARTS = {part.__name__: part for module in (listing, alarms, history) for part in module.PARTS}
+PARTS = {part.__name__: part for module in (listing, alarms, history, pools) for part in module.PARTS}
 """Each yields rows: what was measured, ocimon's figure, the baseline's, and the verdict on the target."""
 
 parser = argparse.ArgumentParser(description=__doc__)

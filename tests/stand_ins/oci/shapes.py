@@ -66,6 +66,11 @@ def churning(size, now, seed=0, departed=25_000):
     return {"fleet": fleet}
 
 
+def pooled(size, now, seed=0):
+    """The pools of `churning`, with no member departed."""
+    return churning(size, now, seed, departed=0)
+
+
 def shifting(size, now, seed=0):
     """In the last day, every 50th instance has stepped up in CPU, or in memory, or had a burst of CPU."""
 
@@ -91,5 +96,5 @@ def tagged(size, now, seed=0):
 
 SHAPES = {
     shape.__name__: shape
-    for shape in (plain, regional, landing_zone, fenced, alarmed, churning, shifting, tagged)
+    for shape in (plain, regional, landing_zone, fenced, alarmed, churning, pooled, shifting, tagged)
 }
