@@ -83,8 +83,10 @@ def _faults(
         if WORDS["fleet"].search(sentence):
             yield "is about this fleet"
         # Beside results, "The API tier runs hot" would be read as one of them.
-        if evidence.entries and not WORDS["general"].search(sentence):
-            yield 'does not say that it holds "in general"'
+        if evidence.entries and (
+            WORDS["particular"].search(sentence) or not WORDS["general"].search(sentence)
+        ):
+            yield 'is not worded as a rule that holds "in general", for anybody'
         return
     names = iter(named)
     for clause in filter(None, (one.strip(" ,、") for one in WORDS["joint"].sub("\n", sentence).split("\n"))):

@@ -63,7 +63,9 @@ def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Con
         for remark in remarks("\n".join(map(str, as_list(given.get(part)))), part, evidence, question)
     ]
     # With nothing chosen, a single result is best told by its own sentence and table.
-    if lines or len(evidence.headlines) > 1:
+    if not lines and len(evidence.headlines) > 1:
+        lines = [_line([headline]) for headline in evidence.headlines]
+    if lines:
         lines += _about_those_named(lines, written, evidence)
         lines += _counts(lines, evidence)
     return Conclusion(
@@ -125,9 +127,7 @@ def _about_those_named(lines: Sequence[Line], written: Sequence[Remark], evidenc
 
 
 def _counts(lines: Sequence[Line], evidence: Evidence) -> list[Line]:
-    """Code's own count of trouble stands whatever the model chose, and every headline if it chose nothing."""
-    if not lines:
-        return [_line([headline]) for headline in evidence.headlines]
+    """Code's own count of trouble stands whatever the model chose."""
     stated = [entry for line in lines if not line.is_a_sum for entry in line.entries]
     owed = [one for one in evidence.headlines if one.is_about_trouble and not _is_covered(one, stated)]
     said = {sentence for line in lines for sentence in split_sentences(line.text)}

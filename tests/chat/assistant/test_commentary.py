@@ -41,6 +41,7 @@ def number_of(evidence, tool, about=""):
     [
         ("guess", f"This looks like a runaway process on {HOT}, rather than overall load."),
         ("guess", "The other six look healthy."),
+        ("guess", f"Shrinking {CALM} may leave it too small."),
         ("guess", f"Yes, it looks like {CALM} may have had a problem that has since cleared."),
         ("guess", f"I would pick {HOT}, which may hurt users, and {LEAKING}, which may run out."),
         ("next_steps", f"Drain {CALM} and check its busiest process."),
@@ -165,6 +166,8 @@ def test_a_guess_invents_no_time(evidence, text):
         "CPUは 40% でした。",
         "The web servers have room.",
         "The API tier carries the load.",
+        "Your workers run Java, which usually needs a large heap.",
+        "一般に、このフリートのように負荷が高い環境では増強が必要です。",
         "Load is usually low in this environment.",
         "不足のサーバーはありません。",
     ],
@@ -185,6 +188,11 @@ def test_an_all_clear_brings_the_worst_findings(evidence, guess):
     given = {"facts": [number_of(evidence, "get_metrics", CALM)], "guess": guess}
     _, *findings, _ = conclude(given, evidence, QUESTION).lines
     assert [line.text.partition(":")[0] for line in findings] == [HOT, LEAKING]
+
+
+def test_with_no_fact_chosen_every_headline_is_shown(evidence):
+    lines = conclude({"guess": f"{CALM} is the only busy one."}, evidence, QUESTION).lines
+    assert [line.entries[0] for line in lines[:3]] == evidence.headlines
 
 
 def test_an_instance_that_is_spoken_of_brings_its_finding(evidence):
