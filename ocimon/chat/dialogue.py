@@ -196,7 +196,7 @@ class Dialogue:
         other = " and ".join(calls) or f"{ANSWER}({compact({'unseen': self._reading.unseen})})"
         return (
             f"Nothing was run. Word for word, the question reads as {other}. Your reply differs in: "
-            f"{', '.join(sorted(found))}. Correct it, send both, or if you are sure, send the same again."
+            f"{', '.join(sorted(found))}. Correct it, or if you are sure, send the same again."
         )
 
     def _correction(self, error: InputError) -> str:

@@ -13,6 +13,7 @@ from ocimon.chat.assumptions import assumptions
 from ocimon.chat.clarify import Unanswered, ask_which_one, did_you_mean
 from ocimon.chat.conclusion import Conclusion, Line
 from ocimon.chat.prompt import MAX_TURNS
+from ocimon.chat.reader.follow_ups import last_question
 from ocimon.chat.suggestions import next_questions
 from ocimon.chat.unseen import cannot
 from ocimon.chat.variants import respelled
@@ -79,7 +80,7 @@ class Turn:
     def previous(self) -> Result | None:
         """The phrases "of those" and "the second one" refer to this result."""
         answers = (*self.history, *([self.explained] if self.explained else []))
-        return self._last or next(filter(None, (answer.topic for answer in reversed(answers))), None)
+        return self._last or last_question(answers).those
 
     @property
     def is_answered(self) -> bool:

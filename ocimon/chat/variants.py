@@ -55,6 +55,8 @@ def _is_meant(name: Term, folded: str, covered: Sequence[Term]) -> bool:
         return False
     if typed[-1].isdigit() and _COUNTED.match(folded, name.end):
         return False
+    if any(term.names and (term.start, term.end) == (name.start, name.end) for term in covered):
+        return False  # It was not missed.
     # "Check out" is not checkout.
     if lookalikes.looks_like_a_word(typed, name.kind) or (name.text.isalpha() and _VERB.fullmatch(typed)):
         return False

@@ -37,17 +37,15 @@ def compose(terms: Sequence[Term], view: View, last: LastQuestion) -> list[Call]
     if not (last.results and follows(parts)):
         return _calls(parts, {})
     if parts.terms.value("refer") == "those":
-        return _changed(parts, last.previous or last.results[-1])
+        return _changed(parts, last.those or last.results[-1])
     return _whole_question_changed(parts, last)
 
 
 def _among_those_shown(parts: Parts, last: LastQuestion) -> Parts:
-    """After "over 80% CPU or over 80% memory", "those" are the rows of both results."""
-    if parts.terms.value("refer") != "those" or last.shown in ([], [last.previous]):
+    """The instances of several lists are named, so that a follow-up need not make each list again."""
+    if parts.terms.value("refer") != "those" or not last.those or last.those is last.previous:
         return parts
-    shown = list(dict.fromkeys(row["id"] for result in last.shown for row in result.rows if row.get("id")))
-    if not shown:
-        return parts
+    shown = [row["id"] for row in last.those.rows]
     scopes = [{key: scope[key] for key in scope if key != "within"} for scope in parts.scopes]
     return replace(parts, scopes=[{"instances": shown} | scope for scope in scopes])
 

@@ -33,6 +33,15 @@ class LastQuestion:
         following = [*(result.narrows for result in self.results[1:]), False]
         return [result for result, is_a_step in zip(self.results, following, strict=False) if not is_a_step]
 
+    @property
+    def those(self) -> Result | None:
+        """After "over 80% CPU or over 80% memory", "those" are the rows of both, under neither condition."""
+        rows = {row["id"]: row for result in self.shown for row in result.rows if row.get("id")}
+        if not (self.previous and rows) or self.shown == [self.previous]:
+            return self.previous
+        arguments = {key: value for key, value in self.previous.arguments.items() if key not in _CONDITION}
+        return self.previous.model_copy(update={"rows": list(rows.values()), "arguments": arguments})
+
 
 NO_QUESTION = LastQuestion()
 
@@ -41,7 +50,8 @@ def last_question(history: Sequence[Answer]) -> LastQuestion:
     """A declined question does not count, nor do the steps of a model that led to nothing."""
     last = NO_QUESTION
     for answer in (answer for answer in history if answer.results):
-        wanted = set(answer.featured or range(len(answer.results)))
+        places = set(range(len(answer.results)))
+        wanted = places.intersection(answer.featured or ()) or places
         for place in range(len(answer.results) - 1, 0, -1):
             if place in wanted and answer.results[place].narrows:
                 wanted.add(place - 1)

@@ -41,6 +41,7 @@ _RETIRES_ALL = N_(
     "Retiring the {count:,} idle instances that have a price would free {freed}, and save an estimated "
     "{monthly} a month ({yearly} a year)."
 )
+_OVERLAP = N_("This overlaps the saving from shrinking, so the two do not add up.")
 _ITS_POOLS_PEAKS = N_(
     "In {days} days, across the pool, CPU peaked at {cpu:.1f}% and memory at {memory:.1f}%."
 )
@@ -82,11 +83,14 @@ class _Gain:
         }
 
 
-def _symptoms(demand: Demand, cost: str) -> Iterator[str]:
+def _symptoms(instance: Instance, demand: Demand, cost: str) -> Iterator[str]:
     """These sentences show that an instance is undersized or idle."""
     for share, message in ((demand.cpu_busy, _CPU_BUSY), (demand.memory_busy, _MEMORY_BUSY)):
         if share >= sizing.BUSY_SHARE:
             yield _(message, percent=format_threshold(sizing.BUSY, "%"), share=share)
+    if demand.cpu_busy >= sizing.BUSY_SHARE and instance.baseline:
+        baseline = format_threshold(100 * instance.baseline, "%")
+        yield _("The allowance of CPU is a burstable baseline, {baseline}.", baseline=baseline)
     if sizing.condition(demand) == "idle":
         yield _("No hour of the last week averaged {level}% CPU.", level=sizing.IDLE_CPU)
         if cost:
@@ -95,7 +99,7 @@ def _symptoms(demand: Demand, cost: str) -> Iterator[str]:
 
 def reasoning(instance: Instance, demand: Demand, advice: Advice | None, cost: str) -> Iterator[str]:
     """These sentences show how the verdict and the new size were reached."""
-    yield from _symptoms(demand, cost)
+    yield from _symptoms(instance, demand, cost)
     peaks = _POOL_PEAKS if instance.pool_id else _PEAKS
     yield _(peaks, days=demand.days, pool=instance.pool, cpu=demand.cpu_peak, memory=demand.memory_peak)
     if advice and instance.ocpus and advice.ocpus < instance.ocpus:
@@ -123,17 +127,19 @@ def instance_facts(context: Context, rows: Sequence[Row], demands: Mapping[str, 
     """An instance that is idle or undersized may also have a smaller size, and then has two facts."""
     savings = sorted((row["monthly_saving"] or 0 for row in rows), reverse=True)
     for row in rows:
-        demand = demands[row["id"]]
-        message = _ITS_POOLS_PEAKS if context.fleet.instances[row["id"]].pool_id else _PEAKS
+        instance, demand = context.fleet.instances[row["id"]], demands[row["id"]]
+        message = _ITS_POOLS_PEAKS if instance.pool_id else _PEAKS
         peaks = _(message, days=demand.days, cpu=demand.cpu_peak, memory=demand.memory_peak)
         if row["verdict"] == "idle":
             gain = _Gain.of_retiring([row])
             text = sentences(
-                _("Idle."), *_symptoms(demand, ""), _(_RETIRES, **gain.words) if gain.monthly else ""
+                _("Idle."),
+                *_symptoms(instance, demand, ""),
+                _(_RETIRES, **gain.words) if gain.monthly else "",
             )
             yield context.fact(row, text, figures=gain.figures if gain.monthly else {})
         elif row["verdict"] == "undersized":
-            yield context.fact(row, sentences(_("Undersized."), *_symptoms(demand, "")))
+            yield context.fact(row, sentences(_("Undersized."), *_symptoms(instance, demand, "")))
         if row["monthly_saving"]:
             old, new = _size(row["ocpus"], row["memory_gb"]), _size(row["new_ocpus"], row["new_memory_gb"])
             gain, shows = (
@@ -156,7 +162,9 @@ def total_facts(rows: Sequence[Row], scope: str) -> Iterator[Fact]:
         yield Fact(about=scope, text=text, figures=gain.figures)
     if len(idle) > 1:
         gain = _Gain.of_retiring(idle)
-        yield Fact(about=scope, text=_(_RETIRES_ALL, count=len(idle), **gain.words), figures=gain.figures)
+        overlap = _(_OVERLAP) if any(row["monthly_saving"] for row in idle) else ""
+        text = sentences(_(_RETIRES_ALL, count=len(idle), **gain.words), overlap)
+        yield Fact(about=scope, text=text, figures=gain.figures)
 
 
 def group_facts(groups: Mapping[str, Sequence[Row]]) -> Iterator[Fact]:

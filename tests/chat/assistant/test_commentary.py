@@ -41,6 +41,9 @@ def number_of(evidence, tool, about=""):
     [
         ("guess", f"This looks like a runaway process on {HOT}, rather than overall load."),
         ("guess", "The other six look healthy."),
+        ("guess", "Nobody was likely paged."),
+        ("guess", "プラグインが無効なためと思われます。"),
+        ("next_steps", "デプロイ履歴と設定変更を確認してください。"),
         ("guess", f"Shrinking {CALM} may leave it too small."),
         ("guess", f"Yes, it looks like {CALM} may have had a problem that has since cleared."),
         ("guess", f"I would pick {HOT}, which may hurt users, and {LEAKING}, which may run out."),

@@ -98,6 +98,15 @@ def test_follow_ups_reach_the_last_result_without_sending_it(assistant, model):
     assert not any("web-0" in request.text or "93.4" in request.text for request in model.requests)
 
 
+@pytest.mark.parametrize("has_model", [True, False])
+def test_those_are_the_rows_of_both_lists(layer, connect, model, has_model):
+    model.will(over(90) + over(60, "memory"), metrics("memory", within="previous", compartment="prod"))
+    assistant = connect() if has_model else Assistant(layer)
+    first = assistant.ask("over 90% CPU or over 60% memory")
+    answer = assistant.ask("of those, which are in prod?", [first])
+    assert set(names(answer)) == {"web-01", "web-02", "db-01 (prod/data)"}
+
+
 def test_the_model_knows_the_page(assistant, model, source):
     opened = next(i for i in source.listed.values() if i.name == "db-01" and i.compartment == "staging")
     view = View(ZoneInfo("Asia/Tokyo"), filters=Scope(compartment="prod/shop"), instance_id=opened.id)

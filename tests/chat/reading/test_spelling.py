@@ -3,6 +3,7 @@
 import pytest
 
 from ocimon.chat.assistant import Assistant
+from ocimon.chat.privacy.handles import Handles
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 
@@ -20,3 +21,8 @@ def test_it_gets_the_same_answer(clock, typed, clean):
     with MetricsLayer(DemoSource(clock), clock) as layer:
         first, second = (Assistant(layer).ask(question) for question in (typed, clean))
     assert first.results and first.answer == second.answer
+
+
+def test_a_word_that_only_says_what_a_name_is_gets_no_handle(clock):
+    with MetricsLayer(DemoSource(clock), clock) as layer:
+        assert Handles(layer.snapshot().fleet, "決済チームの台数").question == "tag_1 (team)チームの台数"
