@@ -9,12 +9,12 @@ from datetime import datetime
 
 import numpy as np
 
-from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
+from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct
 from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE, Metric
 from ocimon.core.i18n import _
 from ocimon.core.threads import SingleFlight, in_parallel
-from ocimon.core.times import DAY, MINUTE, Window, floor
-from ocimon.metrics.block import Block, Mask, Streams, Values
+from ocimon.core.times import DAY, HOUR, MINUTE, Window, floor
+from ocimon.metrics.block import Block, Mask, Streams, Values, rows_with
 from ocimon.metrics.cache import TileCache
 from ocimon.metrics.churn import Churn, Target, census
 from ocimon.metrics.inventory import FleetTracker
@@ -62,7 +62,7 @@ class Fetcher:
     def fetch(self, block: Block, as_of: datetime, known_gaps: tuple[Gap, ...]) -> Fetched:
         """Places under `known_gaps` are not tried: waiting for them to fail again helps nobody."""
         self.rota.note_view(block, as_of)
-        values, missing = self.cache.read(block, as_of)
+        values, missing = self._cached(block, as_of)
         if not missing.any():
             return values, missing, ()
         key = (
@@ -181,9 +181,28 @@ class Fetcher:
         values = block.merge(replies)
         self.cache.write(block, values, np.ones(values.shape, bool), as_of)
 
+    def _cached(self, block: Block, as_of: datetime) -> tuple[Values, Mask]:
+        """No point is missing of an unlisted instance that a survey has shown to be far from this window."""
+        values, missing = self.cache.read(block, as_of)
+        if block.metric.namespace != CPU.namespace or not missing.any():
+            return values, missing
+        fleet, near = self.tracker.fleet, Window(block.window.start - HOUR, block.window.end + HOUR)
+        surveyed = {region for region in fleet.regions if self._has_surveyed(region, block.window)}
+        for row in rows_with(missing).tolist() if surveyed else ():
+            known = fleet.instances.get(block.instances[row].id)
+            if known and known.state == UNLISTED and known.region in surveyed and not known.existed_in(near):
+                missing[row] = False
+        return values, missing
+
+    def _has_surveyed(self, region: str, window: Window) -> bool:
+        if not (done := self._surveyed.get((region, ()))):
+            return False
+        seen = _extended(self._watched.get(region), done)
+        return seen.start <= window.start and window.end <= seen.end
+
     def _fill(self, block: Block, as_of: datetime, known_gaps: Sequence[Gap]) -> Fetched:
         # Another caller may have filled the cache since this one looked.
-        values, missing = self.cache.read(block, as_of)
+        values, missing = self._cached(block, as_of)
         gaps, unread = [], np.zeros_like(missing)
         for gap in known_gaps:
             hidden = missing & np.array([gap.hides(i) for i in block.instances])[:, None]

@@ -118,3 +118,12 @@ def test_a_step_is_no_news_when_a_churning_pool_has_just_shrunk():
     with churning(*turns, left, stays("took-over", 3 * HOUR), stays("stepped", 10 * HOUR)) as oci:
         assert len(oci.layer.snapshot().churning()[0].pools) == 2
         assert list(by_name(oci.ask("triage"))) == ["stepped"]
+
+
+def test_departed_members_are_not_read_for_times_when_they_did_not_exist():
+    with serving([Vm("member", pool="ci"), gone("early", 9 * DAY, cpu=90)]) as oci:
+        snapshot = oci.layer.snapshot().with_departed(Window.ending(NOW, 10 * DAY))
+        early, before = [i for i in snapshot.fleet.instances.values() if i.name == "early"], len(oci.queries)
+        assert snapshot.read(CPU, "max", HOUR, Window.ending(NOW, DAY), early).frame.isna().all().all()
+        assert len(oci.queries) == before
+        assert snapshot.read(CPU, "max", HOUR, Window.ending(NOW, 10 * DAY), early).frame.max().max() == 90
