@@ -32,20 +32,25 @@ def seconds(duration):
     return int(duration[:-1]) * {"m": 60, "h": 3600, "d": 86400}[duration[-1]]
 
 
+def fuzzy(value):
+    """Endings alone are tested without a regular expression, which is slow for 25,000 streams."""
+    if re.fullmatch(r"\*\w+(\|\*\w+)*", value):
+        endings = tuple(value.replace("*", "").split("|"))
+        return lambda text: text.endswith(endings)
+    return re.compile(re.escape(value).replace(r"\*", ".*").replace(r"\|", "|")).fullmatch
+
+
 def matcher(selector):
     tests = []
     for part in selector.split(",") if selector else ():
         if not (found := FILTER.fullmatch(part)) or part.count("|") >= MAX_ALTERNATIVES:
             raise Rejection(400, "The dimension filter is invalid.")
         name, operator, value = found.groups()
-        pattern = re.escape(value)
-        if operator.endswith("~"):
-            pattern = pattern.replace(r"\*", ".*").replace(r"\|", "|")
-        tests.append((name, re.compile(pattern), operator.startswith("=")))
+        test = fuzzy(value) if operator.endswith("~") else value.__eq__
+        tests.append((name, test, operator.startswith("=")))
     # A dimension that does not exist filters nothing.
     return lambda dimensions: all(
-        name not in dimensions or bool(pattern.fullmatch(dimensions[name])) == wanted
-        for name, pattern, wanted in tests
+        name not in dimensions or bool(test(dimensions[name])) == wanted for name, test, wanted in tests
     )
 
 
@@ -127,8 +132,10 @@ def summarize(vms, compartments, body, now, delay=0, oversize="refuse", counts_b
             values = values * signal.scale + signal.offset * {"sum": counts, "rate": 0}.get(statistic, 1)
         return values, counts
 
-    streams = []
+    streams, began, ended = [], datetime.fromtimestamp(first, UTC), datetime.fromtimestamp(last, UTC)
     for vm in vms:
+        if not vm.past and (vm.created >= ended or (vm.ended and vm.ended <= began)):
+            continue
         if (signal := vm.signal(body["namespace"], name, body.get("resourceGroup"))) is None:
             continue
         # A list has a signal for each GPU.
