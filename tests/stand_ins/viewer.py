@@ -28,7 +28,7 @@ class Viewer:
         self.query = self._url.query
         self.received = b""
         """Every message of the last run."""
-        self._drawn, self._timers = {}, {}
+        self._drawn, self._timers, self._page = {}, {}, ""
 
     def __enter__(self):
         self._socket = self._connecting.__enter__()
@@ -63,7 +63,9 @@ class Viewer:
     def run(self, fragment="", widget=None):
         state = {
             "query_string": self.query,
-            "page_name": self._url.path.strip("/"),
+            # A browser names its page by path only until it has been told the page's hash.
+            "page_name": "" if self._page else self._url.path.strip("/"),
+            "page_script_hash": self._page,
             "fragment_id": fragment,
             "is_auto_rerun": bool(fragment and not widget),
             "widget_states": {"widgets": [widget] if widget else []},
@@ -84,6 +86,8 @@ class Viewer:
             case "new_session":
                 self.session = message.new_session
                 self._drawn, self._timers = {}, {}
+            case "navigation":
+                self._page = message.navigation.page_script_hash
             case "delta" if message.delta.HasField("new_element"):
                 path = tuple(message.metadata.delta_path)
                 self._drawn[path] = (message.delta.new_element, message.delta.fragment_id)
