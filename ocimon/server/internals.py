@@ -13,7 +13,8 @@ from functools import cache
 from typing import Any
 from uuid import uuid4
 
-from streamlit import config
+import pandas as pd
+from streamlit import config, dataframe_util
 from streamlit.auth_util import get_cookie_with_chunks, get_secrets_auth_section
 from streamlit.error_util import handle_uncaught_app_exception as handle_uncaught_app_exception
 from streamlit.runtime.fragment import _fragment
@@ -93,6 +94,11 @@ def fragment_of_this_run(function: Callable[[], None], run_every: float) -> None
     """This runs a fragment that no earlier run's timer can reach, so its ticks have seen this run's URL."""
     fragment: Any = _fragment(function, run_every=run_every, additional_hash_info=uuid4().hex)
     fragment()
+
+
+def arrow_bytes(frame: pd.DataFrame) -> bytes:
+    """A chart's spec may hold these bytes in the place of the dataset."""
+    return dataframe_util.convert_anything_to_arrow_bytes(frame)
 
 
 def auth_secrets() -> dict[str, Any]:

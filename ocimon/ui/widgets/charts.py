@@ -7,9 +7,9 @@ from typing import Literal
 
 import streamlit as st
 
-from ocimon.core.i18n import current_language
-from ocimon.core.times import MINUTE
+from ocimon.server.internals import arrow_bytes
 from ocimon.tools.kit.result import Chart
+from ocimon.ui.state.built import built_once
 from ocimon.ui.widgets.chart_data import GREY, colours_for, datasets_of, mark_colours
 from ocimon.ui.widgets.specs import Spec, time_layers, with_datasets
 
@@ -24,10 +24,9 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
     return with_datasets(time_layers(chart.unit, zone is UTC, brush, frozenset(filled)), datasets)
 
 
-@st.cache_resource(ttl=2 * MINUTE, max_entries=500, show_spinner=False)
-def _cached_spec(key: str, _build: Callable[[], Spec]) -> Spec:
-    """A spec is built once for all the viewers and reruns that draw the same chart."""
-    return _build()
+def _encoded(spec: Spec) -> Spec:
+    """Streamlit would encode the datasets again for each viewer."""
+    return spec | {"datasets": {name: arrow_bytes(frame) for name, frame in spec["datasets"].items()}}
 
 
 def _legend(chart: Chart, colours: Mapping[str, str]) -> str:
@@ -56,13 +55,13 @@ def draw_chart(
 ) -> None:
     colours = colours or colours_for([chart])
     brush = callable(on_brush)
-    cache_key = f"{current_language()} {zone} {brush} {colours} {chart.model_dump_json(warnings=False)}"
+    cache_key = f"{zone} {brush} {colours} {chart.model_dump_json(warnings=False)}"
     title = f"<div><b>{escape(chart.title)}</b> <small>{chart.end.astimezone(zone).tzname()}</small></div>"
     with st.container(gap=None):
         keys = _legend(chart, colours) if legend else ""
         st.html(f'<div class="chart-title">{title}{keys}</div>')
         st.vega_lite_chart(
-            spec=_cached_spec(cache_key, lambda: time_spec(chart, zone, colours, brush)),
+            spec=built_once(cache_key, lambda: _encoded(time_spec(chart, zone, colours, brush))),
             height=height,
             key=key,
             on_select=on_brush,

@@ -1,12 +1,14 @@
 """This module draws a result's rows. All are sorted, at most 200 are drawn, and a click opens an instance."""
 
 from collections.abc import Mapping, Sequence
+from datetime import tzinfo
 from functools import lru_cache
 from math import isnan
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import streamlit as st
 from rich.cells import cell_len
 
@@ -14,6 +16,7 @@ from ocimon.core.i18n import _
 from ocimon.core.text import fold
 from ocimon.tools.kit.export import cell
 from ocimon.tools.kit.result import Column, Result, Row
+from ocimon.ui.state.built import built_once
 from ocimon.ui.state.visit import Visit, go, open_instance
 
 MOST_ROWS = 200
@@ -51,6 +54,32 @@ def _sparkline(packed: bytes) -> str | None:
     return _SPARKLINE.format(path) if path else None
 
 
+def _grid(
+    rows: Sequence[Row],
+    columns: Mapping[str, Column],
+    trends: Mapping[str, pd.DataFrame],
+    order: tuple[str | None, bool],
+    zone: tzinfo,
+) -> tuple[pa.Table, dict[str, Any]]:
+    """This returns the text of every cell, and the look of every column."""
+    sorted_by, descending = order
+    cells: dict[str, list[Any]] = {}
+    config: dict[str, Any] = {}
+    for name, column in columns.items():
+        cells[name] = [cell(row, column, zone) for row in rows]
+        title = column.title + ((" ↓" if descending else " ↑") if name == sorted_by else "")
+        # Streamlit would size a column by its first rows alone.
+        longest = max(map(cell_len, [title, *cells[name]]))
+        width = min(_WIDEST_NAME if name == "label" else _WIDEST, 22 + int(6.3 * longest))
+        alignment: Literal["left", "right"] = "right" if column.kind == "number" else "left"
+        config[name] = st.column_config.TextColumn(title, width=width, alignment=alignment)
+        if name in trends:
+            lines = trends[name].reindex(columns=[row.get("id") for row in rows]).to_numpy().T
+            cells[f"{name} trend"] = [sparkline(line) for line in lines]
+            config[f"{name} trend"] = st.column_config.ImageColumn(_("Peaks"), width=96)
+    return pa.table({name: pa.array(texts, pa.string()) for name, texts in cells.items()}), config
+
+
 def draw_table(
     visit: Visit, result: Result, key: str, visible: int, trends: Mapping[str, pd.DataFrame] | None = None
 ) -> None:
@@ -61,21 +90,13 @@ def draw_table(
     rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
     rows = rows[:MOST_ROWS]
     ids = [row.get("id") for row in rows]
-
-    cells: dict[str, list[Any]] = {}
-    config: dict[str, Any] = {}
-    for name, column in columns.items():
-        cells[name] = [cell(row, column, visit.zone) for row in rows]
-        title = column.title + ((" ↓" if descending else " ↑") if name == order else "")
-        # Streamlit would size a column by its first rows alone.
-        longest = max(map(cell_len, [title, *cells[name]]))
-        width = min(_WIDEST_NAME if name == "label" else _WIDEST, 22 + int(6.3 * longest))
-        alignment: Literal["left", "right"] = "right" if column.kind == "number" else "left"
-        config[name] = st.column_config.TextColumn(title, width=width, alignment=alignment)
-        if trends and name in trends:
-            lines = trends[name].reindex(columns=ids).to_numpy().T
-            cells[f"{name} trend"] = [sparkline(line) for line in lines]
-            config[f"{name} trend"] = st.column_config.ImageColumn(_("Peaks"), width=96)
+    trends = trends or {}
+    sources = (*rows, *result.columns, *trends.values())
+    identity = f"{visit.zone} {order} {descending} {[*map(id, sources)]}"
+    # The sources are kept with the grid, so that nothing else can come to have their ids.
+    (cells, config), _kept = built_once(
+        identity, lambda: (_grid(rows, columns, trends, (order, descending), visit.zone), sources)
+    )
 
     def clicked() -> None:
         # This closure is from the run that drew the table, so a later refresh cannot shift the rows under it.
@@ -91,7 +112,7 @@ def draw_table(
 
     # Selectable columns turn off the browser's own sorting, which would sort only the rows drawn.
     st.dataframe(
-        pd.DataFrame(cells),
+        cells,
         key=key,
         hide_index=True,
         placeholder="",
