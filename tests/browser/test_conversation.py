@@ -82,6 +82,21 @@ def test_an_answer_opens_with_its_facts_and_a_query_unfolds_without_the_chart_ab
     expect(button(last, "Explain")).to_have_count(0)
 
 
+def test_a_long_conversation_shows_its_end_and_earlier_turns_on_request(page, url, store):
+    turns = [Answer(question=f"Q{n}?", answer=f"A{n}.", answered_by="built-in") for n in range(30)]
+    visit(page, f"{url}/conversations?chat={saved(store, *turns)}")
+    chat = page.locator(".st-key-messages")
+    shown = chat.get_by_text(re.compile(r"^A\d+\.$"))
+    for first in (25, 5):
+        expect(shown).to_have_text([turn.answer for turn in turns[first:]])
+        button(chat, f"Show earlier questions ({first})").click()
+    expect(shown).to_have_count(30)
+    expect(button(chat, "Show earlier")).to_have_count(0)
+    answered(ask(page, QUESTION), 1)
+    expect(shown).to_have_count(30)
+    expect(chat.get_by_text(QUESTION)).to_be_in_viewport()
+
+
 def test_a_choice_wraps_asks_once_and_stays_only_under_a_declined_question(new_page, url, store):
     declined = offering(Answer(question="app?", answer="Which one?", answered_by="built-in"), "app-01?")
     conversation = saved(store, declined, offering(analysis(), "Too late?"), offering(analysis(), LONG))

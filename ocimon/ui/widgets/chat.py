@@ -18,6 +18,9 @@ from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.answer import draw_answer
 
 _SCROLL = files("ocimon.ui").joinpath("scroll.js").read_text("utf-8")
+_SHOWN_TURNS = 5
+_EARLIER_TURNS = 20
+"""A chat shows its last turns, and this many more at each request."""
 _UNFOLDED_ANSWERS = 3
 """Older answers draw their tables and charts on request, so that a long chat does not slow the page."""
 _QUICK_ANSWER_SECONDS = 0.3
@@ -54,20 +57,24 @@ def _draw_messages(visit: Visit, conversation: Conversation) -> None:
     with conversation.lock:
         answers, pending, failure = conversation.answers, list(conversation.pending), conversation.failure
         newest, revision = conversation.newest, (conversation.id, conversation.revision)
-    for number, answer in enumerate(answers):
+    current = pending[-1].turn if pending else newest
+    place = next((number for number, answer in enumerate(answers) if answer is current), len(answers) - 1)
+    # An earlier answer that is being explained stays in sight, with its Stop button.
+    working = (number for job in pending for number, answer in enumerate(answers) if answer is job.turn)
+    first = _draw_earlier(conversation, max(0, min(len(answers) - _SHOWN_TURNS, place, *working)))
+    turns = st.container()
+    for number, answer in enumerate(answers[first:], first):
         job = next((job for job in pending if job.turn is answer), None)
-        with st.container(key=f"turn-{number}", gap="xsmall"):
+        with turns.container(key=f"turn-{number}", gap="xsmall"):
             later = len(answers) - 1 - number
             # A question that is still waiting has no chart yet, so it folds no answer.
             key, folded = f"{conversation.id}-{number}", later - len(pending) >= _UNFOLDED_ANSWERS
             draw_turn(visit, answer, key, job, folded=folded, latest=not later)
     if failure:
-        with st.container(key=f"turn-{len(answers)}", gap="xsmall"):
+        with turns.container(key=f"turn-{len(answers)}", gap="xsmall"):
             _draw_question(failure[0])
             plain.alert("error", translate(failure[1]))
     if answers or failure:
-        current = pending[-1].turn if pending else newest
-        place = next((number for number, answer in enumerate(answers) if answer is current), len(answers) - 1)
         _scroll_to(len(answers) if failure else place, revision)
     elif visit.snapshot:
         st.caption(_("Every figure is computed from the data behind the charts. For example:"))
@@ -76,6 +83,18 @@ def _draw_messages(visit: Visit, conversation: Conversation) -> None:
                 st.button(
                     plain.literal(question), f"example-{number}", on_click=choose, args=[visit, question]
                 )
+
+
+def _draw_earlier(conversation: Conversation, first: int) -> int:
+    """This offers the turns before `first`, and returns the first to draw, given those asked for so far."""
+    key = f"first-turn-{conversation.id}"
+    first = min(first, st.session_state.get(key, first))
+    # The container stays when the button goes, so that the turns below it are not drawn anew.
+    with st.container():
+        if first:
+            label, more = _("Show earlier questions ({count:,})", count=first), max(0, first - _EARLIER_TURNS)
+            st.button(label, "earlier", size="small", on_click=st.session_state.update, args=[{key: more}])
+    return first
 
 
 def _scroll_to(turn: int, occasion: Hashable) -> None:
