@@ -5,6 +5,9 @@
 Each fleet is the OCI stand-in behind its own `ocimon serve`. A load runs from navigation, in a new tab of
 one browser with a warm HTTP cache, until every chart and the table have drawn. The pages take turns, so that
 a busy machine slows all alike, and the median is reported.
+
+A second table has the server's CPU for one rerun of the whole overview of the first fleet,
+with an empty chat and with a long conversation.
 """
 
 import argparse
@@ -16,13 +19,19 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import parse_qs
 
+import psutil
 from playwright.sync_api import BrowserContext, sync_playwright
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from tests.browser.driving import free_port, running_server, settled
-from tests.stand_ins.oci import OciProcess
+from ocimon.server.access import LOCAL_USER
+from ocimon.storage.store import Store, StoreSettings, new_id
+from tests.browser.driving import Server, free_port, running_server, settled
+from tests.stand_ins.oci import TENANCY, OciProcess
+from tests.stand_ins.viewer import Viewer
 
+LONG_CONVERSATION, RERUNS = 200, 20
 BASELINE = """
 import altair as alt, pandas as pd, streamlit as st
 st.altair_chart(alt.Chart(pd.DataFrame({"x": [0, 1, 2], "y": [1, 3, 2]})).mark_line().encode(x="x", y="y"))
@@ -74,6 +83,29 @@ def weigh(browser: BrowserContext, subject: Subject) -> None:
     subject.all_bytes = sum(element.ByteSize() for element in elements.values())
 
 
+def rerun_costs(server: Server, database: str, rounds: int) -> tuple[float, float]:
+    """CPU seconds for one rerun with an empty chat, and for one with a long conversation."""
+    with Viewer(server.url) as asker:
+        asker.ask("Which instances are over 80% CPU?")
+        assert asker.wait(lambda: asker.shows("Answered by"))
+    store, conversation = Store(TENANCY, StoreSettings(database_url=database)), new_id()
+    [answer] = store.open(LOCAL_USER, parse_qs(asker.query)["chat"][0])
+    for _ in range(LONG_CONVERSATION):
+        store.append(LOCAL_USER, conversation, answer)
+    process = psutil.Process(server.process.pid)
+
+    def cost(viewer: Viewer) -> float:
+        before = sum(process.cpu_times()[:2])
+        for _ in range(RERUNS):
+            viewer.run()
+        return (sum(process.cpu_times()[:2]) - before) / RERUNS
+
+    with Viewer(server.url) as empty, Viewer(f"{server.url}/?chat={conversation}") as long:
+        assert long.shows("Answered by")
+        costs = [(cost(empty), cost(long)) for _ in range(rounds)]
+    return statistics.median(one for one, _ in costs), statistics.median(one for _, one in costs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000, 10_000])
@@ -96,9 +128,13 @@ def main() -> None:
         command += ["--server.fileWatcherType=none"]
         baseline = stack.enter_context(running_server(home, port=port, command=command))
         subjects = [Subject("One tiny Altair chart", baseline.url, 1, 0)]
+        servers = []
         for size in options.sizes:
-            oci = stack.enter_context(OciProcess("--size", size, "--rate-limit", 0))
-            server = stack.enter_context(running_server(folder(), environment=oci.environment))
+            oci, home = stack.enter_context(OciProcess("--size", size, "--rate-limit", 0)), folder()
+            database = f"sqlite:///{home}/db"
+            environment = oci.environment | {"OCIMON_DATABASE_URL": database}
+            server = stack.enter_context(running_server(home, environment=environment))
+            servers.append((server, database))
             subjects.append(Subject(f"Overview, {size:,} instances", server.url, 2, 1))
 
         chromium = stack.enter_context(sync_playwright()).chromium.launch(
@@ -115,6 +151,7 @@ def main() -> None:
                 subject.seconds.append(load(browser, subject))
         for subject in subjects:
             weigh(browser, subject)
+        empty, long = rerun_costs(*servers[0], options.rounds)
 
     tiny, smallest = (statistics.median(subject.seconds) for subject in subjects[:2])
     print(
@@ -130,6 +167,11 @@ def main() -> None:
             f"| {median / tiny:.2f} | {against_smallest} "
             f"| {subject.chart_bytes / 1000:.0f} | {subject.all_bytes / 1000:.0f} |"
         )
+    print("\n| What | Server's CPU (ms) | With an empty chat (ms) | Times | Target |\n|---|--:|--:|--:|---|")
+    print(
+        f"| A rerun with {LONG_CONVERSATION} answers | {1000 * long:.0f} | {1000 * empty:.0f} "
+        f"| {long / empty:.2f} | 1.5 times: {'met' if long <= 1.5 * empty else 'MISSED'} |"
+    )
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ SESSION_KEPT = 3
 """Seconds that Streamlit keeps the session of a viewer who left. Its default, 120, only adds waiting."""
 
 ANSWER = re.compile(r"^\d+ of ([\d,]+) instances")
+EARLIER = re.compile(r"Show earlier questions \((\d+)\)")
 ASKER = re.compile(rb"over 80\.(\d\d)1% CPU")
 OCI_IS_DOWN = "OCI could not be read"
 
@@ -82,15 +83,15 @@ class Member:
 
     def ask(self, viewer: Viewer) -> bool:
         """Returns whether the model answered."""
-        before, from_reader, started = len(answers(viewer)), reader_answers(viewer), time.monotonic()
+        before, started = answered(viewer), time.monotonic()
         viewer.ask(f"Which instances are over 80.{self.number:02}1% CPU?")
-        if not viewer.wait(lambda: self.look(viewer) or len(answers(viewer)) > before):
+        if not viewer.wait(lambda: self.look(viewer) or answered(viewer) > before):
             self.faults.add("no answer")
             return False
         self.query = viewer.query
         if answers(viewer)[-1] != (SIZE // 10 if self.filter else SIZE):
             self.faults.add("an answer about the wrong instances")
-        if reader_answers(viewer) > from_reader:
+        if last_is_from_reader(viewer):
             self.from_reader += 1
             return False
         self.seconds.append(time.monotonic() - started)
@@ -123,7 +124,7 @@ class Member:
 def has_charts(viewer: Viewer) -> bool:
     aged = any(caption.body.startswith("as of") for caption in viewer.elements("markdown"))
     # The chat's charts come after the page's own two.
-    return aged and len(viewer.elements("vega_lite_chart")) >= 2 + min(3, len(answers(viewer)))
+    return aged and len(viewer.elements("vega_lite_chart")) >= 2 + min(2, len(answers(viewer)))
 
 
 def answers(viewer: Viewer) -> list[int]:
@@ -132,8 +133,15 @@ def answers(viewer: Viewer) -> list[int]:
     return [int(match[1].replace(",", "")) for match in found if match]
 
 
-def reader_answers(viewer: Viewer) -> int:
-    return sum("Answered by the built-in reader" in caption.body for caption in viewer.elements("markdown"))
+def answered(viewer: Viewer) -> int:
+    """The count includes the earlier answers that the page only offers."""
+    offers = (EARLIER.match(button.label) for button in viewer.elements("button"))
+    return len(answers(viewer)) + sum(int(match[1]) for match in offers if match)
+
+
+def last_is_from_reader(viewer: Viewer) -> bool:
+    captions = "\n".join(caption.body for caption in viewer.elements("markdown"))
+    return "Answered by the built-in reader" in captions.rpartition("Data as of")[2]
 
 
 def alone(url: str, questions: int) -> list[float]:
@@ -234,7 +242,7 @@ def report(members, faults, one, asked, elapsed, outage, memory) -> None:
     seconds = [seconds for member in members for seconds in member.seconds]
     many = np.percentile(seconds, 95)
     times = f"{many / one:.1f} times: {many:.2f} s over {len(seconds)} answers, against {one:.2f} s"
-    row("p95 answer, against one viewer's", times, "3 times", many <= 3 * one)
+    row("p95 answer, against one viewer's", times, "2 times", many <= 2 * one)
 
     rate = asked["requests"] / elapsed
     requests = f"{rate:.2f} a second, {asked['throttled']} throttled"

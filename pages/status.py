@@ -20,8 +20,8 @@ now = layer.clock()
 # With the refresh's error in the key, checks from before an outage are never shown during it.
 of_oci, of_model = ("OCI checks", visit.zone, str(layer.status().error)), "model check"
 with st.container(horizontal=True, vertical_alignment="center"):
-    if st.button(_("Check again"), icon=":material/refresh:", size="small"):
-        visit.forget(of_oci, of_model)
+    checked = [of_oci, of_model]
+    st.button(_("Check again"), icon=":material/refresh:", size="small", on_click=visit.forget, args=checked)
     check_oci = partial(doctor.oci_checks, layer, visit.zone)
     oci = visit.load(of_oci, floor(now, MINUTE), lambda _last: (layer.clock(), check_oci()))
     model = visit.load(of_model, floor(now, MODEL_EVERY), lambda _last: (layer.clock(), [assistant.check()]))

@@ -7,17 +7,21 @@ The selectors in ui/style.css need the same check.
 import json
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from typing import Any
 from uuid import uuid4
 
 import pandas as pd
-from streamlit import config, dataframe_util
+from streamlit import Page, config, dataframe_util
 from streamlit.auth_util import get_cookie_with_chunks, get_secrets_auth_section
 from streamlit.error_util import handle_uncaught_app_exception as handle_uncaught_app_exception
+from streamlit.errors import StreamlitAPIException
 from streamlit.runtime.fragment import _fragment
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.scriptrunner.script_runner import ScriptRunner
 from streamlit.runtime.scriptrunner_utils.script_requests import RerunData, ScriptRequests
 from streamlit.runtime.state.session_state import SessionState
@@ -90,10 +94,45 @@ def guard_against_late_messages() -> None:
     SessionState._widget_changed = changed_by_the_user  # type: ignore[method-assign]
 
 
-def fragment_of_this_run(function: Callable[[], None], run_every: float) -> None:
-    """This runs a fragment that no earlier run's timer can reach, so its ticks have seen this run's URL."""
-    fragment: Any = _fragment(function, run_every=run_every, additional_hash_info=uuid4().hex)
+def on_each_tick(function: Callable[[], None], seconds: float) -> None:
+    """This starts a timer, which ends when the page or the fragment that started it is drawn again.
+
+    No earlier run's timer can reach the function, so its ticks have seen this run's URL.
+    """
+    started = False
+
+    def tick() -> None:
+        if started:
+            function()
+
+    fragment: Any = _fragment(tick, run_every=seconds, additional_hash_info=uuid4().hex)
     fragment()
+    started = True
+
+
+def rerun_fragments(keys: Sequence[str]) -> None:
+    """The fragments that have these keys, if any, run next. Only a callback may name them to `st.rerun`."""
+    context, fragments = get_script_run_ctx(), []
+    assert context and context.script_requests
+    for key in keys:
+        with suppress(StreamlitAPIException):
+            fragments += context.fragment_storage.resolve_target(key)
+    if fragments:
+        # This does not cut the present run short, which may also have a click to show.
+        context.script_requests.request_rerun(
+            RerunData(
+                query_string=context.query_string,
+                page_script_hash=context.page_script_hash,
+                fragment_id_queue=fragments,
+                cached_message_hashes=context.cached_message_hashes,
+                context_info=context.context_info,
+            )
+        )
+
+
+def run_page(page: Page) -> None:
+    """Streamlit lets each Page object run once, but a fragment runs its page again and again."""
+    copy(page).run()
 
 
 def arrow_bytes(frame: pd.DataFrame) -> bytes:

@@ -1,31 +1,25 @@
-"""This module draws what surrounds every page: sidebar, notices and chat. It also keeps the page live."""
+"""This module draws what surrounds every page: sidebar, notices and chat."""
 
-import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
-from functools import partial
 from importlib.resources import files
 
 import streamlit as st
-from pyrate_limiter import Limiter, Rate
 
 from ocimon.chat.answer import Answer
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import _, sentences, set_language, translate
-from ocimon.core.times import MINUTE, STALE_AFTER
-from ocimon.metrics.layer import MetricsLayer
-from ocimon.metrics.snapshot import Snapshot
-from ocimon.server.internals import fragment_of_this_run, guard_against_late_messages
-from ocimon.server.services import Services, services
+from ocimon.core.times import MINUTE
+from ocimon.server.internals import run_page
+from ocimon.server.services import services
 from ocimon.storage.records import SharedView
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.ui import plain
+from ocimon.ui.live import BEHIND, Screen
 from ocimon.ui.sidebar import draw_sidebar
-from ocimon.ui.state.conversation import Conversation
 from ocimon.ui.state.url import HOME_PAGE, UrlState, setting_like, window_text
-from ocimon.ui.state.visit import Visit, go
+from ocimon.ui.state.visit import Visit, go, snapshot_to_show
 from ocimon.ui.widgets.caveats import draw_caveats, page_caveats
-from ocimon.ui.widgets.chat import draw_chat
 from ocimon.ui.widgets.results import as_answer
 from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view
 
@@ -40,15 +34,10 @@ _RANGED_PAGES = ("overview", "instance", "heat_map")
 _FLEET_PAGES = (*_RANGED_PAGES, "triage", "capacity", "alarms")
 _MOST_UNKNOWN_SETTINGS = 5
 _LONGEST_QUOTE = 60
-_BEHIND = 3 * MINUTE
-_TICK_SECONDS = 4
-_LONGEST_REDRAW_WAIT_SECONDS = 30
-_refreshes = Limiter(Rate(5, _TICK_SECONDS * 1000))
 
 
 def set_up_page() -> None:
     """This sets the language and the style, which the sign-in page needs too."""
-    guard_against_late_messages()
     language = UrlState(st.query_params.to_dict()).language(st.context.locale)
     set_language(language)
     st.set_page_config(page_title="ocimon", page_icon=_ICON, layout="wide", initial_sidebar_state=230)
@@ -68,22 +57,20 @@ def draw_frame(user: str, page: st.Page, listed: Sequence[st.Page]) -> None:
         st.markdown(_("`ocimon doctor` checks every setting; `ocimon serve --demo` runs without an account."))
         st.button(_("Try again"))
         return
-    state = _state(shared)
     url = UrlState(st.query_params.to_dict())
     zone, name = url.zone(st.context.timezone), page.url_path or HOME_PAGE
-    visit = Visit(user, shared, _snapshot_to_show(shared.layer), url, zone, name, page.title)
+    visit = Visit(user, shared, snapshot_to_show(shared.layer), url, zone, name, page.title)
     st.session_state["visit"] = visit
+    screen = Screen(visit)
 
     with st.sidebar:
         draw_sidebar(visit, listed)
     content, side = st.columns([64, 36], gap="medium")
     with content:
-        _draw_page(visit, page)
-    with side.container(key="chat", gap="xsmall"):
-        conversation, revision = draw_chat(visit)
-    busy = visit.pending or conversation.pending or conversation.revision != revision or not visit.snapshot
-    poll = partial(_poll, visit, state, conversation, revision)
-    fragment_of_this_run(poll, run_every=0.5 if busy else _TICK_SECONDS)
+        screen.draw_content(lambda: _draw_page(visit, page))
+    with side:
+        screen.draw_chat()
+    screen.keep_live()
 
 
 def _draw_page(visit: Visit, page: st.Page) -> None:
@@ -106,7 +93,7 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
             if visit.page in _FLEET_PAGES and not visit.live:
                 with notices:
                     _draw_frozen(visit)
-            page.run()
+            run_page(page)
         except InputError as error:
             plain.alert("error", str(error))
             st.button(_("Show the whole fleet"), on_click=go, args=[visit.url.cleared(), HOME_PAGE])
@@ -149,7 +136,7 @@ def _draw_notices(visit: Visit) -> None:
         kept = _("Showing the last good data, from {time}.", time=visit.time(oldest)) if snapshot else ""
         retry = _("ocimon tries again each minute.")
         plain.alert("error", sentences(_("OCI could not be read."), kept, str(error), retry))
-    elif snapshot and visit.services.layer.clock() - oldest > _BEHIND:
+    elif snapshot and visit.services.layer.clock() - oldest > BEHIND:
         behind = _("This data is from {time}. Newer data is being read.", time=visit.time(oldest))
         plain.alert("warning", behind)
     draw_caveats(page_caveats(visit.results))
@@ -181,40 +168,3 @@ def _draw_frozen(visit: Visit) -> None:
         st.text(window_text(visit.window, visit.zone))
         resumed = visit.url.resumed(visit.as_of, visit.zone)
         st.button(_("Back to now"), size="small", on_click=go, args=[resumed])
-
-
-def _snapshot_to_show(layer: MetricsLayer) -> Snapshot | None:
-    """After a sleep or a restart, stale data is shown only if reading newer has failed."""
-    snapshot = layer.peek()
-    waking = snapshot and layer.clock() - snapshot.as_of > STALE_AFTER and not layer.status().error
-    return None if waking else snapshot
-
-
-def _state(shared: Services) -> Hashable:
-    """The page is redrawn when this value changes. Peeking also keeps the layer's refresh awake."""
-    layer, store, snapshot = shared.layer, shared.store, shared.layer.peek()
-    behind = snapshot and layer.clock() - snapshot.as_of > _BEHIND
-    faults = str(layer.status().error), store.problem, bool(shared.assistant.limitation)
-    return snapshot and snapshot.version, behind, faults, *store.mutes()
-
-
-def _poll(visit: Visit, state: Hashable, conversation: Conversation, revision: int) -> None:
-    """This fragment reruns the page once there is something new. It draws nothing, so it disturbs nothing."""
-    set_language(visit.language)
-    if not visit.drawn:
-        visit.drawn = True
-    elif (
-        # A click that was sent just before the URL changed has the page drawn for the old one.
-        st.query_params.to_dict() != visit.url.params
-        or conversation.revision != revision
-        or any(future.done() for future in visit.pending)
-        or (_state(visit.services) != state and _may_refresh(visit))
-    ):
-        st.rerun()
-
-
-def _may_refresh(visit: Visit) -> bool:
-    """Viewers take turns. Were all to redraw at each new minute, an answer would queue behind them."""
-    visit.outdated_at = visit.outdated_at or time.monotonic()
-    overdue = visit.snapshot is None or time.monotonic() - visit.outdated_at > _LONGEST_REDRAW_WAIT_SECONDS
-    return overdue or bool(_refreshes.try_acquire("refresh", blocking=False))

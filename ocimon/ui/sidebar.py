@@ -37,7 +37,7 @@ _MOST_OPTIONS = 500
 
 def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
     url = visit.url
-    options = _options(visit.snapshot.fleet) if visit.snapshot else {}
+    options = filter_options(visit.snapshot.fleet) if visit.snapshot else {}
     with st.container(gap="xxsmall"):
         for page in pages:
             st.page_link(page, query_params=url.changed({"link": None}), width="stretch")
@@ -67,7 +67,7 @@ def _searched(text: str) -> Changes:
 
 
 @lru_cache(maxsize=1)
-def _options(fleet: Fleet) -> Mapping[str, list[str]]:
+def filter_options(fleet: Fleet) -> Mapping[str, list[str]]:
     """Each filter offers its commonest values. Any other can be typed."""
     instances = fleet.instances.values()
     uses = {kind: Counter(getattr(i, kind) for i in instances) for kind in DIMENSIONS if kind != "tag"}

@@ -1,6 +1,7 @@
 """A viewer without a browser: a real Streamlit session, spoken to over its WebSocket."""
 
 import time
+from collections import Counter
 from urllib.parse import urlsplit
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -28,7 +29,10 @@ class Viewer:
         self.query = self._url.query
         self.received = b""
         """Every message of the last run."""
-        self._drawn, self._timers, self._page = {}, {}, ""
+        self.sent = Counter()
+        """How many elements of each kind the server has sent."""
+        self._drawn, self._timers, self._roots, self._page = {}, {}, {}, ""
+        self._running = False
 
     def __enter__(self):
         self._socket = self._connecting.__enter__()
@@ -39,7 +43,8 @@ class Viewer:
         self._socket.close()
 
     def elements(self, kind):
-        return [getattr(e, kind) for e, _ in self._drawn.values() if e.WhichOneof("type") == kind]
+        in_order = (self._drawn[path][0] for path in sorted(self._drawn))
+        return [getattr(element, kind) for element in in_order if element.WhichOneof("type") == kind]
 
     def shows(self, text):
         return any(text.encode() in element.SerializeToString() for element, _ in self._drawn.values())
@@ -54,13 +59,22 @@ class Viewer:
         while not until() and time.monotonic() < deadline:
             fragment = min(self._timers, key=self._timers.get, default=None)
             due, interval = self._timers.get(fragment, (deadline, 0))
-            time.sleep(max(0, min(due, deadline) - time.monotonic()))
-            if due < deadline:
-                self._timers[fragment] = (time.monotonic() + interval, interval)
-                self.run(fragment)
+            try:
+                first = self._socket.recv(max(0, min(due, deadline) - time.monotonic()))
+            except TimeoutError:
+                if due < deadline:
+                    self._timers[fragment] = (time.monotonic() + interval, interval)
+                    self._send(fragment)
+            else:
+                self._receive(first)
         return bool(until())
 
     def run(self, fragment="", widget=None):
+        self._send(fragment, widget)
+        self._running = True
+        self._receive(self._socket.recv(PATIENCE))
+
+    def _send(self, fragment, widget=None):
         state = {
             "query_string": self.query,
             # A browser names its page by path only until it has been told the page's hash.
@@ -72,17 +86,24 @@ class Viewer:
             "context_info": {"timezone": "Asia/Tokyo", "url": self._url._replace(query="").geturl()},
         }
         self._socket.send(BackMsg(rerun_script=state).SerializeToString())
-        self.received = b""
-        while not self._take(self._socket.recv(PATIENCE)):
-            pass
+
+    def _receive(self, first):
+        """Takes messages while a run is under way, so that the screen is never seen half drawn."""
+        messages = [first]
+        while not self._take(messages[-1]):
+            messages.append(self._socket.recv(PATIENCE))
+        self.received = b"".join(messages)
 
     def _take(self, data):
-        """Returns whether the run is over."""
-        self.received += data
+        """Returns whether no run is under way."""
         message = ForwardMsg.FromString(data)
+        self._running |= message.HasField("new_session")
         match message.WhichOneof("type"):
             case "new_session" if rerun := message.metadata.run.fragment_ids:
-                self._drawn = {path: drawn for path, drawn in self._drawn.items() if drawn[1] not in rerun}
+                for root in filter(None, map(self._roots.get, rerun)):
+                    self._drawn = {
+                        path: one for path, one in self._drawn.items() if path[: len(root)] != root
+                    }
             case "new_session":
                 self.session = message.new_session
                 self._drawn, self._timers = {}, {}
@@ -91,14 +112,19 @@ class Viewer:
             case "delta" if message.delta.HasField("new_element"):
                 path = tuple(message.metadata.delta_path)
                 self._drawn[path] = (message.delta.new_element, message.delta.fragment_id)
+                self.sent[message.delta.new_element.WhichOneof("type")] += 1
+            case "delta":
+                self._roots.setdefault(message.delta.fragment_id, tuple(message.metadata.delta_path))
             case "auto_rerun":
                 timer = message.auto_rerun
-                self._timers[timer.fragment_id] = (time.monotonic() + timer.interval, timer.interval)
+                self._timers.setdefault(
+                    timer.fragment_id, (time.monotonic() + timer.interval, timer.interval)
+                )
             case "stop_auto_rerun":
                 for fragment in message.stop_auto_rerun.fragment_ids:
                     self._timers.pop(fragment, None)
             case "page_info_changed":
                 self.query = message.page_info_changed.query_string
             case "script_finished":
-                return message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN
-        return False
+                self._running = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+        return not self._running

@@ -1,4 +1,4 @@
-"""This module shares what is built for the screen among all the viewers and reruns that draw the same thing."""
+"""This module shares what is built for the screen among all the viewers and reruns that draw it."""
 
 from collections.abc import Callable
 from typing import TypeVar

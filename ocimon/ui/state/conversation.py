@@ -20,7 +20,7 @@ from ocimon.core.threads import in_thread
 from ocimon.storage.records import AwaitedAnswer, MissingAnswer
 from ocimon.storage.store import new_id
 from ocimon.tools.view import View
-from ocimon.ui.state.visit import Visit, go, in_callback, reporting_bugs
+from ocimon.ui.state.visit import Visit, go, in_callback, reporting_bugs, toast
 
 _MOST_WAITING = 3
 _DOUBLE_CLICK_SECONDS = 1.5
@@ -248,7 +248,7 @@ def explain(visit: Visit, answer: Answer) -> None:
             conversation.check_room()
             held = _joined(visit, conversation, answer)
             if model_texts(held):
-                st.toast(_("The chat already has the model's commentary on this."))
+                toast(_("The chat already has the model's commentary on this."))
             elif not any(job.turn is held for job in conversation.pending):
                 conversation.begin(_("Explain: {question}", question=held.question), work, held)
 

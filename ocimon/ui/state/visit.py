@@ -1,4 +1,4 @@
-"""A Visit is one run of the script: who is looking at what. It gets a page its data without blocking."""
+"""A Visit says who looks at what, until the whole page reruns. It gets a page its data without blocking."""
 
 import logging
 import time
@@ -14,7 +14,8 @@ import streamlit as st
 
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import Language, _, current_language, sentences, using_language
-from ocimon.core.times import MINUTE, Window, clock_time, floor
+from ocimon.core.times import MINUTE, STALE_AFTER, Window, clock_time, floor
+from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
 from ocimon.server.services import Services
 from ocimon.tools.kit.context import Context
@@ -58,9 +59,12 @@ class Visit:
     results: list[Result] = field(default_factory=list)
     """These are all that the page was given. The frame draws their caveats, so no page can forget one."""
     pending: list[Future[Any]] = field(default_factory=list)
-    drawn: bool = False
     began: float = field(default_factory=time.monotonic)
-    outdated_at: float | None = None
+
+    def renew(self) -> None:
+        """The page is about to be drawn from the newest data, which the chat and the controls then share."""
+        self.snapshot, self.began = snapshot_to_show(self.services.layer), time.monotonic()
+        self.instance_id, self.shown, self.results, self.pending = None, [], [], []
 
     @property
     def as_of(self) -> datetime:
@@ -167,6 +171,13 @@ class Visit:
         return loaded.value
 
 
+def snapshot_to_show(layer: MetricsLayer) -> Snapshot | None:
+    """After a sleep or a restart, stale data is shown only if reading newer has failed."""
+    snapshot = layer.peek()
+    waking = snapshot and layer.clock() - snapshot.as_of > STALE_AFTER and not layer.status().error
+    return None if waking else snapshot
+
+
 @contextmanager
 def reporting_bugs() -> Iterator[None]:
     """An unexpected error in background work goes to the log, and becomes one that a user may read."""
@@ -203,4 +214,14 @@ def in_callback() -> Iterator[None]:
         try:
             yield
         except OcimonError as error:
-            st.toast(plain.literal(str(error)), icon=":material/error:", duration="long")
+            toast(plain.literal(str(error)), icon=":material/error:", duration="long")
+
+
+def toast(text: str, **options: Any) -> None:
+    """A callback's toast waits for `draw_toasts`. Drawn at once, it would replace the page's style."""
+    st.session_state.setdefault("toasts", []).append(partial(st.toast, text, **options))
+
+
+def draw_toasts() -> None:
+    for draw in st.session_state.pop("toasts", []):
+        draw()

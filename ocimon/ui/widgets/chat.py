@@ -21,13 +21,13 @@ _SCROLL = files("ocimon.ui").joinpath("scroll.js").read_text("utf-8")
 _SHOWN_TURNS = 5
 _EARLIER_TURNS = 20
 """A chat shows its last turns, and this many more at each request."""
-_UNFOLDED_ANSWERS = 3
+_UNFOLDED_ANSWERS = 2
 """Older answers draw their tables and charts on request, so that a long chat does not slow the page."""
 _QUICK_ANSWER_SECONDS = 0.3
 
 
-def draw_chat(visit: Visit) -> tuple[Conversation, int]:
-    """This returns the conversation, and the revision of it that was drawn."""
+def draw_chat(visit: Visit) -> tuple[Conversation | None, int]:
+    """This returns the conversation, unless it could not be opened, and the revision of it that was drawn."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.subheader(_("Ask"), anchor="ask")
         if visit.url["chat"]:
@@ -44,7 +44,7 @@ def draw_chat(visit: Visit) -> tuple[Conversation, int]:
         except OcimonError as error:
             failed = _("This conversation could not be opened.")
             plain.alert("error", sentences(failed, str(error), _("A new chat still works.")))
-            return Conversation("", []), 0
+            return None, 0
         if conversation.last and conversation.last is not st.session_state.get("waited"):
             st.session_state["waited"] = conversation.last
             wait([conversation.last], _QUICK_ANSWER_SECONDS)

@@ -7,7 +7,7 @@ import streamlit as st
 
 from ocimon.chat.answer import Answer
 from ocimon.chat.outline import model_texts
-from ocimon.core.i18n import _, current_language, using_language
+from ocimon.core.i18n import _, current_language, set_language, using_language
 from ocimon.core.times import MINUTE, STALE_AFTER
 from ocimon.tools.kit.export import file_name, muted_lines, to_csv, to_markdown
 from ocimon.tools.kit.numbers import format_duration
@@ -20,6 +20,8 @@ from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.table import draw_table
 
+AGES = "ages"
+"""The fragments with this key are redrawn each minute, even in a chat that has not changed."""
 _REASONS_AS_TEXT = 5
 _MOST_SNIPPET_LINES = 20
 
@@ -70,8 +72,10 @@ def draw_footnotes(visit: Visit, result: Result, key: str) -> None:
         _draw_no_data(visit, result, key)
 
 
+@st.fragment(key=AGES)
 def draw_reading(visit: Visit, result: Result) -> None:
     """This line says what was queried, and how old the data is."""
+    set_language(visit.language)
     read_as = result.read_as and _("Read as: {read_as}", read_as=result.read_as)
     plain.caption(" · ".join(filter(None, [read_as, _age(visit, result)])))
 

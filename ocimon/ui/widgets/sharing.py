@@ -44,6 +44,11 @@ def draw_share(visit: Visit, key: str, content: Callable[[], Answer | SharedView
     st.button(_("Share"), f"{key}-share", icon=":material/link:", size="small", on_click=share)
 
 
+def shown_link() -> str:
+    """This is the id of the link that is on show, or is empty."""
+    return str(st.session_state.get("link", _NO_LINK)[1])
+
+
 def draw_link(key: str) -> None:
     """This draws the link that the Share button with this key last made."""
     made_by, share_id, _shared = st.session_state.get("link", _NO_LINK)
