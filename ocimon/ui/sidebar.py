@@ -52,8 +52,11 @@ def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
         for kind in _ALWAYS_SHOWN:
             _draw_filter(visit, kind, options.get(kind, []))
         others = [kind for kind in DIMENSIONS if kind not in _ALWAYS_SHOWN]
-        with st.expander(_("More filters"), expanded=any(url.only(*others)), type="compact"):
-            for kind in others:
+        in_use = any(url.only(*others))
+        # The browser would build the boxes, and all their options, even while they are folded away.
+        more = st.expander(_("More filters"), in_use, type="compact", key=f"more-{in_use}", on_change="rerun")
+        with more:
+            for kind in others if more.open else []:
                 _draw_filter(visit, kind, options.get(kind, []))
         if any(url.only(*FILTERS)):
             clear = [dict.fromkeys(FILTERS)]

@@ -92,3 +92,16 @@ def test_a_refusal_in_the_chat_is_shown_each_time_and_leaves_the_style_alone(pag
         expect(page.locator(".st-key-to-chat")).to_be_hidden()
         toast.get_by_role("button").last.click()
         expect(toast).to_have_count(0)
+
+
+def test_more_filters_are_drawn_when_unfolded_and_stay_while_one_is_in_use(page, url):
+    visit(page, url)
+    shape = page.get_by_role("combobox", name="Shape")
+    expect(shape).to_have_count(0)
+    page.get_by_text("More filters").click()
+    choose(page, "Shape", FLEET[0].shape)
+    page.wait_for_url(lambda address: "shape=" in address)
+    settled(page)
+    expect(shape).to_be_visible()
+    page.reload()
+    expect(shape).to_have_value(FLEET[0].shape)
