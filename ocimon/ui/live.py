@@ -15,12 +15,11 @@ from pyrate_limiter import Limiter, Rate
 from ocimon.chat.examples import examples
 from ocimon.core.i18n import set_language
 from ocimon.core.times import MINUTE, floor
-from ocimon.metrics.snapshot import Snapshot
 from ocimon.server.internals import handle_uncaught_app_exception, on_each_tick, rerun_fragments
 from ocimon.server.services import Services
 from ocimon.ui.sidebar import filter_options
 from ocimon.ui.state.conversation import Conversation
-from ocimon.ui.state.visit import Visit, draw_toasts, snapshot_to_show
+from ocimon.ui.state.visit import Visit, draw_toasts
 from ocimon.ui.widgets.chat import draw_chat
 from ocimon.ui.widgets.results import AGES
 from ocimon.ui.widgets.sharing import shown_link
@@ -46,7 +45,7 @@ class Screen:
     _chat_faults: Hashable = None
 
     def __post_init__(self) -> None:
-        self._frame = self._frame_state(self.visit.snapshot)
+        self._frame = self._frame_state()
         self._minute = self._this_minute()
 
     def draw_content(self, draw: Callable[[], None]) -> None:
@@ -84,6 +83,8 @@ class Screen:
     def _draw_content(self, draw: Callable[[], None]) -> bool:
         self._data, self._outdated_at = _data_state(self.visit.services), None
         self.visit.renew()
+        if self._frame_state() != self._frame:
+            st.rerun()
         draw()
         return bool(self.visit.pending) or not self.visit.snapshot
 
@@ -100,15 +101,8 @@ class Screen:
         new_data = _data_state(visit.services) != self._data and self._may_refresh()
         content = new_data or any(future.done() for future in visit.pending)
         chat = self._conversation_changed() or _faults(visit.services) != self._chat_faults
-        # A click in the content may have brought in data that the frame has yet to see.
-        snapshot = snapshot_to_show(visit.services.layer) if content else visit.snapshot
         unopened = new_data and self._conversation is None
-        if (
-            self._all_outdated()
-            or (content and chat)
-            or unopened
-            or self._frame_state(snapshot) != self._frame
-        ):
+        if self._all_outdated() or (content and chat) or unopened:
             st.rerun()
         minute_before, self._minute = self._minute, self._this_minute()
         outdated = {_CONTENT: content, _CHAT: chat, AGES: self._minute != minute_before}
@@ -126,9 +120,9 @@ class Screen:
     def _conversation_changed(self) -> bool:
         return self._conversation is not None and self._conversation.revision != self._revision
 
-    def _frame_state(self, snapshot: Snapshot | None) -> object:
+    def _frame_state(self) -> object:
         """The sidebar, and an empty chat, show this much of the data."""
-        if snapshot is None:
+        if (snapshot := self.visit.snapshot) is None:
             return None
         fleet, zone_name = snapshot.fleet, snapshot.as_of.astimezone(self.visit.zone).tzname()
         return filter_options(fleet), zone_name, examples(fleet, self.visit.language)

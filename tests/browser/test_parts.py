@@ -72,6 +72,19 @@ def test_the_chat_share_and_the_sidebar_follow_the_contents_new_minute(page, url
     assert (params(page)["from"], params(page)["to"]) == (stamp(shared_end - HOUR), stamp(shared_end))
 
 
+def test_the_sidebar_offers_what_a_later_listing_finds(serving):
+    def offered():
+        return [option for box in viewer.elements("selectbox") for option in box.options]
+
+    later = Vm("late-01", tags={"team": "new"}, listed=False)
+    with serving([*FLEET, later]) as oci, Viewer(oci.url) as viewer:
+        assert viewer.wait(lambda: viewer.elements("vega_lite_chart"))
+        assert "team=new" not in offered()
+        later.listed = True
+        oci.clock.advance(5 * MINUTE)
+        assert viewer.wait(lambda: "team=new" in offered())
+
+
 def test_the_sidebars_links_carry_the_conversation_that_a_question_began(page, url):
     visit(page, url)
     chat = ask(page, QUESTION)
