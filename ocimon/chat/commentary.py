@@ -108,10 +108,14 @@ def _faults_of_clause(clause: str, is_advice: bool, facts: Sequence[Entry], ques
         may_guess = claim in _OPPOSITE and _OPPOSITE[claim] not in shown
         if claim not in shown and (found := words.search(granted if may_guess else clause)):
             yield f'has "{found[0]}", which no fact shows'
-    told = "\n".join([question, *(entry.fact.text.lower() for entry in facts if entry.subject)])
+    stated = "\n".join(entry.fact.text.lower() for entry in facts if entry.subject)
     for words in CONDITIONS.values():
-        if (found := words.search(granted)) and not words.search(told):
+        if (found := words.search(granted)) and not words.search(f"{question}\n{stated}"):
             yield f'takes "{found[0]}" for granted'
+    if clause.count(NAME) == 1 and CONDITIONS["idle"].search(clause) and CONDITIONS["busy"].search(stated):
+        yield "calls idle what a fact shows to be busy"
+    if WORDS["no_alarm"].search(clause) and CONDITIONS["firing"].search(stated):
+        yield "denies an alarm that a fact shows"
     for figure in figures.made_up(clause, facts, question, instructs and is_advice):
         yield f"has a figure, {figure}"
 

@@ -1,8 +1,9 @@
 """This module suggests what to ask next. The built-in reader understands every suggestion."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import METRICS
@@ -70,21 +71,23 @@ def _wordings(name: str, subject: Subject, fleet: Fleet) -> Iterator[Suggestion]
             yield text, calls
 
 
-def _subject(result: Result) -> Subject:
+def _subject(result: Result) -> Subject | None:
+    """There is none if the scope is nothing that a person would say. A wider one would not follow."""
     given = result.arguments
     scope = {key: given[key] for key in Scope.model_fields if key in given and key != "within"}
-    # A pattern is nothing that a person would say.
-    for key in ("instances", "exclude"):
-        if len(names := scope.get(key, ())) > _MOST_NAMES or any("*" in name for name in names):
-            del scope[key]
-    metrics = [given["metric_type"]] if "metric_type" in given else []
-    return Subject([scope], given.get("window", ""), metrics)
+    names = [*scope.get("instances", ()), *scope.get("exclude", ())]
+    if len(names) > _MOST_NAMES or any(name.startswith("*") for name in names):
+        return None
+    return Subject([scope], given.get("window", ""), _metrics(given))
+
+
+def _metrics(given: Mapping[str, Any]) -> list[str]:
+    return [given[key] for key in ("metric_type", "metric") if given.get(key) in METRICS][:1]
 
 
 def _leader(result: Result, fleet: Fleet) -> Subject | None:
     row = next((row for row in result.rows if row.get("id") in fleet.instances), None)
     if row is None:
         return None
-    subject = _subject(result)
-    metrics = [str(metric) for metric in (row.get("metric_type"), row.get("metric")) if metric in METRICS]
-    return replace(subject, scopes=[{"instances": [row["id"]]}], metrics=metrics[:1] or subject.metrics)
+    given = result.arguments
+    return Subject([{"instances": [row["id"]]}], given.get("window", ""), _metrics(row) or _metrics(given))

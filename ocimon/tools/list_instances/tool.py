@@ -31,7 +31,9 @@ class InventoryQuery(Grouping, Scope):
     state: Literal["running", "stopped", "terminated", "all"] | None = Field(
         None, description="Default: not terminated."
     )
-    sort: Literal["newest", "oldest", "largest"] | None = Field(None, description="By launch time or OCPUs.")
+    sort: Literal["newest", "oldest", "largest", "smallest"] | None = Field(
+        None, description="By launch time or OCPUs."
+    )
 
 
 def list_instances(query: InventoryQuery, context: Context) -> Result:
@@ -86,6 +88,8 @@ def _rank(instance: Instance, sort: str | None) -> tuple[float, ...]:
     """An instance whose size or age is unknown comes last."""
     if sort == "largest":
         return -(instance.ocpus or 0), -(instance.memory_gb or 0)
+    if sort == "smallest":
+        return instance.ocpus or inf, instance.memory_gb or inf
     if sort and instance.created:
         return (instance.created.timestamp() * (-1 if sort == "newest" else 1),)
     return (inf,)
@@ -116,6 +120,8 @@ LIST_INSTANCES = Tool(
     words={
         "sort=largest": """(biggest|largest|beefiest) (box|instance|machine|server|vm|host),
         (一番|いちばん|最も)(大きい|でかい)(インスタンス|サーバ|サーバー|マシン)""",
+        "sort=smallest": """(smallest|tiniest) (box|instance|machine|server|vm|host),
+        (一番|いちばん|最も)小さい(インスタンス|サーバ|サーバー|マシン)""",
         "sort=newest": "newest, recently (launched|created), (一番|いちばん|最も)新しい, 新しい順",
         "sort=oldest": "oldest, (一番|いちばん|最も)古い, 古い順",
     },

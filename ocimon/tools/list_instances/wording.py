@@ -19,6 +19,7 @@ _LEADERS = {
     "newest": N_("Newest: {leaders}."),
     "oldest": N_("Oldest: {leaders}."),
     "largest": N_("Largest: {leaders}."),
+    "smallest": N_("Smallest: {leaders}."),
 }
 _SHARES = N_("That is {share} of the instances, {ocpus} of the OCPUs and {memory_gb} of the memory.")
 _X86 = re.compile(r"(VM|BM)\.(Standard|DenseIO|Optimized|GPU|HPC)(\d|\.(E\d|B1|A10|L40S|H100|H200))")
@@ -95,7 +96,7 @@ def described(context: Context, instance: Instance, in_full: bool) -> str:
 
 def leaders(context: Context, instances: Sequence[Instance], sort: str | None) -> str:
     """This quotes the first few of a sorted list."""
-    if sort == "largest":
+    if sort in ("largest", "smallest"):
         known = {i.id: _both(total_size([i])) for i in instances[:QUOTED] if i.ocpus}
     else:
         known = {i.id: context.time(i.created) for i in instances[:QUOTED] if i.created}

@@ -115,6 +115,8 @@ def test_true_prose_survives(evidence, part, text):
         f"Retire {CALM}, starting with the most expensive one.",
         f"The leak on {CALM} may get worse.",
         f"{CALM} looks like the busiest.",
+        f"{HOT} is probably idle.",
+        "Probably no alarm is firing.",
         f"応答のない{CALM}を再起動してください。",
         f"{LEAKING} のメモリリークを修正してください。",
         f"Retire {CALM}, the idle one, first.",

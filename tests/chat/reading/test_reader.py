@@ -26,6 +26,7 @@ READINGS = {
     "memory gt 90": ["Which have less than 10% memory free?"],
     "list_instances sort=largest": ["biggest box", "一番大きいサーバーはどれ"],
     "memory instances=web-01": ["INC-4821: memory of web-01"],
+    "list_instances sort=smallest": ["Which is the smallest instance?"],
     "list_instances sort=newest": ["newest instances"],
     "memory amount=free lt 4": ["hosts with under 4 GB free", "メモリの空きが4GB未満"],
     "memory gt 50": ["hosts using more than half of their RAM"],

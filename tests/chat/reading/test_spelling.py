@@ -26,3 +26,9 @@ def test_it_gets_the_same_answer(clock, typed, clean):
 def test_a_word_that_only_says_what_a_name_is_gets_no_handle(clock):
     with MetricsLayer(DemoSource(clock), clock) as layer:
         assert Handles(layer.snapshot().fleet, "決済チームの台数").question == "tag_1 (team)チームの台数"
+
+
+def test_next_questions_keep_to_a_family_of_names(clock):
+    with MetricsLayer(DemoSource(clock), clock) as layer:
+        answer = Assistant(layer).ask("CPU of checkout api")
+    assert len(answer.choices) == 3 and all("checkout-api-" in choice.question for choice in answer.choices)
