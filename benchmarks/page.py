@@ -23,12 +23,14 @@ from urllib.parse import parse_qs
 
 import psutil
 from playwright.sync_api import BrowserContext, sync_playwright
+from sqlalchemy import create_engine, select
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from ocimon.server.access import LOCAL_USER
 from ocimon.storage.store import Store, StoreSettings, new_id
+from ocimon.storage.tables import answers
 from tests.browser.driving import Server, free_port, running_server, settled
-from tests.stand_ins.oci import TENANCY, OciProcess
+from tests.stand_ins.oci import OciProcess
 from tests.stand_ins.viewer import Viewer
 
 LONG_CONVERSATION, RERUNS = 200, 20
@@ -88,7 +90,9 @@ def rerun_costs(server: Server, database: str, rounds: int) -> tuple[float, floa
     with Viewer(server.url) as asker:
         asker.ask("Which instances are over 80% CPU?")
         assert asker.wait(lambda: asker.shows("Answered by"))
-    store, conversation = Store(TENANCY, StoreSettings(database_url=database)), new_id()
+    with create_engine(database).connect() as connection:
+        tenancy = connection.execute(select(answers.c.tenancy)).scalar_one()
+    store, conversation = Store(tenancy, StoreSettings(database_url=database)), new_id()
     [answer] = store.open(LOCAL_USER, parse_qs(asker.query)["chat"][0])
     for _ in range(LONG_CONVERSATION):
         store.append(LOCAL_USER, conversation, answer)
