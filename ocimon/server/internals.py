@@ -18,6 +18,7 @@ from uuid import uuid4
 import pandas as pd
 from streamlit import Page, config, dataframe_util
 from streamlit.auth_util import get_cookie_with_chunks, get_secrets_auth_section
+from streamlit.delta_generator_singletons import context_dg_stack
 from streamlit.error_util import handle_uncaught_app_exception as handle_uncaught_app_exception
 from streamlit.errors import StreamlitAPIException
 from streamlit.runtime.fragment import _fragment
@@ -108,6 +109,20 @@ def on_each_tick(function: Callable[[], None], seconds: float) -> None:
     fragment: Any = _fragment(tick, run_every=seconds, additional_hash_info=uuid4().hex)
     fragment()
     started = True
+
+
+def draw_small_fragment(draw: Callable[[], None], key: str) -> None:
+    """This is for a line deep in the page, outside any form.
+
+    Streamlit copies each open container, with all its ancestors, for a fragment. This shows it only two.
+    """
+    stack = context_dg_stack.get()
+    context_dg_stack.set((stack[0], stack[-1]))
+    try:
+        fragment: Any = _fragment(draw, key=key)
+        fragment()
+    finally:
+        context_dg_stack.set(stack)
 
 
 def rerun_fragments(keys: Sequence[str]) -> None:

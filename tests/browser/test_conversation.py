@@ -87,7 +87,7 @@ def test_a_long_conversation_shows_its_end_and_earlier_turns_on_request(page, ur
     visit(page, f"{url}/conversations?chat={saved(store, *turns)}")
     chat = page.locator(".st-key-messages")
     shown = chat.get_by_text(re.compile(r"^A\d+\.$"))
-    for first in (25, 5):
+    for first in (26, 6):
         expect(shown).to_have_text([turn.answer for turn in turns[first:]])
         button(chat, f"Show earlier questions ({first})").click()
     expect(shown).to_have_count(30)

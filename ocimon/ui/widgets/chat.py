@@ -18,7 +18,7 @@ from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.answer import draw_answer
 
 _SCROLL = files("ocimon.ui").joinpath("scroll.js").read_text("utf-8")
-_SHOWN_TURNS = 5
+_SHOWN_TURNS = 4
 _EARLIER_TURNS = 20
 """A chat shows its last turns, and this many more at each request."""
 _UNFOLDED_ANSWERS = 2

@@ -9,6 +9,7 @@ from ocimon.chat.answer import Answer
 from ocimon.chat.outline import model_texts
 from ocimon.core.i18n import _, current_language, set_language, using_language
 from ocimon.core.times import MINUTE, STALE_AFTER
+from ocimon.server.internals import draw_small_fragment
 from ocimon.tools.kit.export import file_name, muted_lines, to_csv, to_markdown
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Column, Result
@@ -72,12 +73,15 @@ def draw_footnotes(visit: Visit, result: Result, key: str) -> None:
         _draw_no_data(visit, result, key)
 
 
-@st.fragment(key=AGES)
 def draw_reading(visit: Visit, result: Result) -> None:
     """This line says what was queried, and how old the data is."""
-    set_language(visit.language)
     read_as = result.read_as and _("Read as: {read_as}", read_as=result.read_as)
-    plain.caption(" · ".join(filter(None, [read_as, _age(visit, result)])))
+
+    def draw() -> None:
+        set_language(visit.language)
+        plain.caption(" · ".join(filter(None, [read_as, _age(visit, result)])))
+
+    draw_small_fragment(draw, AGES)
 
 
 def _age(visit: Visit, result: Result) -> str:
