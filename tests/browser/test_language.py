@@ -82,7 +82,8 @@ def japanese(new_page):
 def demo_names():
     source = DemoSource()
     fleet = source.inventory()
-    names = {*fleet.compartments.values(), *(alarm.name for alarm in source.alarms(fleet).alarms)}
+    names = {*fleet.compartments.values()}
+    names |= {text for alarm in source.alarms(fleet).alarms for text in (alarm.name, alarm.query)}
     for instance in fleet.instances.values():
         names |= {instance.name, instance.availability_domain, *instance.tags, *instance.tags.values()}
     return names

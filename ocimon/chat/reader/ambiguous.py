@@ -34,7 +34,8 @@ _DAYS = re.compile(rf"(\d\d?|{KANJI_NUMBER}) ?日")
 _USUAL_LENGTHS = (2, 3, 7, 14, 30)
 """Statistics are so often taken over this many days that 「7日の平均」 need not be about the 7th."""
 _CLOCK_LIKE = re.compile(r"\d\d?\.\d\d|[012]\d[0-5]\d")
-_ZONE_LIKE = re.compile("[a-z]{1,3}[sd]t|[a-z]{1,2}t")
+_ZONE_LIKE = re.compile("[a-z]{1,3}[sd]t|[a-z]{1,2}t|wib|wita|msk")
+"""The abbreviations of time zones end in T, but for Indonesia's and Moscow's."""
 _BESIDE_A_TIME = ("before", "after", "earlier", "around", "前後", "より")
 
 Reading = tuple[Sequence[Term], Sequence[Term]]

@@ -13,7 +13,7 @@ from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.metric import LIVE_METRICS, METRICS
 from ocimon.chat.answer import Answer, Call, Choice
 from ocimon.chat.examples import starters
-from ocimon.chat.reader.ambiguous import time_fault
+from ocimon.chat.reader.ambiguous import time_fault, unread_times
 from ocimon.chat.reader.calls import MAX_TERMS
 from ocimon.chat.reader.closest import ENOUGH, POSSIBLE, Candidate, Question, without_talk
 from ocimon.chat.reader.follow_ups import last_question
@@ -113,6 +113,8 @@ def _as_of_now(reading: Reading) -> Reading:
 
 def _closest(asked: Question) -> Reading:
     best, second, *_others = (*asked.candidates, Candidate(), Candidate())
+    if asked.found.of("metric") and unread_times(asked.found):
+        return _choosing(asked, best)
     # Words alone need no lead, since the other candidates are offered beside them.
     if best.confidence >= POSSIBLE and not best.calls:
         return _without_a_query(best.intent, asked)
@@ -168,10 +170,11 @@ def _is_only_about_the_unseen(asked: Question) -> bool:
 def _choosing(asked: Question, best: Candidate) -> Reading:
     options = _options(asked)
     choices = [option.choice for option in options]
-    if unseen := _topics(asked.found):
-        return Reading(exact=_is_only_about_the_unseen(asked), choices=choices, unseen=unseen)
+    unseen = _topics(asked.found)
     if fault := time_fault(asked.found, asked.text):
-        return Reading(text=fault, choices=choices)
+        return Reading(text=fault, choices=choices, unseen=unseen)
+    if unseen:
+        return Reading(exact=_is_only_about_the_unseen(asked), choices=choices, unseen=unseen)
     text = _("I am not sure what you mean. Is it one of these?")
     whole = (term for term in best.dropped if term.kind != "unknown" or not _FRAGMENT.search(term.text))
     if words := dict.fromkeys(excerpt(asked.text[term.start : term.end]) for term in whole):
