@@ -112,6 +112,9 @@ def test_more_filters_are_drawn_when_unfolded_and_stay_while_one_is_in_use(page,
     shape = page.get_by_role("combobox", name="Shape")
     expect(shape).to_have_count(0)
     page.get_by_text("More filters").click()
+    expect(shape).to_be_visible()
+    # While it unfolds, a click would scroll it, which closes the list.
+    page.wait_for_function("!document.getAnimations().length")
     choose(page, "Shape", FLEET[0].shape)
     page.wait_for_url(lambda address: "shape=" in address)
     settled(page)
