@@ -5,6 +5,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -65,26 +66,35 @@ def time_of_run(values: np.ndarray, times: pd.Index, row: int) -> datetime | Non
 
 def climb_start(series: pd.Series, slope: float) -> datetime:
     """A climb began where the series started to gain at least half of `slope` an hour."""
-    points = series.dropna()
-    times = pd.DatetimeIndex(points.index)
-    excess = np.diff(points.to_numpy()) - slope / 2 * ((times[1:] - times[:-1]) / HOUR).to_numpy()
-    return times[int(run_start(np.append(excess, 0)))]
+    rows, hours, values = _points(series)
+    excess = np.diff(values) - slope / 2 * np.diff(hours)
+    start: datetime = series.index[rows[run_start(np.append(excess, 0))]]
+    return start
+
+
+def _points(series: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each point that is present has a row, an hour and a value. Pandas is slow over thousands of series."""
+    values, times = series.to_numpy(), series.index.values
+    rows = np.flatnonzero(~np.isnan(values))
+    return rows, (times[rows] - times[:1]) / np.timedelta64(1, "h"), values[rows]
 
 
 def steady_pace(series: pd.Series) -> float | None:
     """This is the gain an hour of a series that climbs steadily from its start to its top, if it does."""
-    points = series.dropna()
-    if len(points) < _PARTS:
+    _rows, hours, values = _points(series)
+    if len(values) < _PARTS:
         return None
-    gained = (points.rolling(3, center=True, min_periods=1).median() - points.iloc[0]).to_numpy()
-    climb = points.iloc[: int((gained >= _NEAR_TOP * gained.max()).argmax()) + 1]
+    # This is a rolling median of three. Each end has one neighbour, so its median is their mean.
+    padded = np.r_[values[:2].mean(), values, values[-2:].mean()]
+    gained = np.sort([padded[:-2], values, padded[2:]], axis=0)[1] - values[0]
+    climb = values[: int((gained >= _NEAR_TOP * gained.max()).argmax()) + 1]
     if len(climb) < _PARTS:
         return None
-    gains = np.diff([np.median(part) for part in np.array_split(climb.to_numpy(), _PARTS)])
-    noise = climb.diff().diff().abs().median()
+    gains = np.diff([median(part.tolist()) for part in np.array_split(climb, _PARTS)])
+    noise = median(np.abs(np.diff(climb, 2)).tolist())
     if gains.min() <= gains.mean() / 3 or gains.sum() <= _ABOVE_NOISE * noise:
         return None
-    return float((climb.iloc[-1] - climb.iloc[0]) / ((climb.index[-1] - climb.index[0]) / HOUR))
+    return float((climb[-1] - climb[0]) / (hours[len(climb) - 1] - hours[0]))
 
 
 def move_starts(
@@ -123,18 +133,20 @@ def refine(series: pd.Series, step: timedelta, estimate: Estimate) -> datetime |
     padded = np.pad(values, width, constant_values=np.nan)
     windows = np.lib.stride_tricks.sliding_window_view(padded, width)
     before, after = _means(windows[: len(values)], weights[::-1]), _means(windows[width:-1], weights)
-    moments, rise = pd.DatetimeIndex(series.index) - step, after - before
+    rise = after - before
     steps = [slice(*run) for run in runs(rise >= estimate.least)]
     if estimate.reaches is not None:
         arrives = after + np.maximum(estimate.least, _SHORTFALL * rise) >= sign * estimate.reaches
         steps = [run for run in steps if arrives[run].any()]
-    near = np.abs(moments - estimate.near) <= estimate.slack
+    seconds = series.index.values.astype("datetime64[s]").astype(float)
+    near = np.abs(seconds - (estimate.near + step).timestamp()) <= estimate.slack.total_seconds()
     if not (steps := [run for run in steps if near[run].any()]):
         return None
     run = max(steps, key=lambda run: rise[run][near[run]].max())
     at_full_pace = rise[run] >= _FULL_PACE * rise[run].max()
     with_data = at_full_pace & ~np.isnan(values[run])
-    return moments[run][int((with_data if with_data.any() else at_full_pace).argmax())]
+    end: datetime = series.index[run.start + (with_data if with_data.any() else at_full_pace).argmax()]
+    return end - step
 
 
 def _means(windows: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from itertools import chain
 import pandas as pd
 
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, RETENTION, Window, ceil, floor
+from ocimon.sources.protocol import MAX_STREAMS
 
 # OCI counts its look-back from its own clock, which runs ahead of a snapshot's.
 _MARGIN = 15 * MINUTE
@@ -72,7 +73,8 @@ def joint_covers(
 
     The fewer the streams, the more steps are left out, as points then cost less than requests do.
     """
-    spare = _POINTS_A_REQUEST / max(1, streams)
+    # A fleet past OCI's cap takes several requests for each segment.
+    spare = _POINTS_A_REQUEST / min(max(1, streams), MAX_STREAMS)
     options = [[cover(window, now) for window in windows]]
     kept = [readable(window, now) for window in windows]
     for steps in _FEWER_STEPS:

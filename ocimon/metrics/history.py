@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Literal
 
 import pandas as pd
 
@@ -39,7 +40,7 @@ def history(
     instances: Sequence[Instance],
     *,
     exact: bool = False,
-    peaks_of_minutes: bool = True,
+    peaks: Literal["always", "of_coarse_steps", "never"] = "always",
 ) -> History:
     """An `exact` history holds nothing from before the window.
 
@@ -50,13 +51,14 @@ def history(
     segments = cover(Window(start, window.end), snapshot.as_of, step)
     step = max(step, *(segment.step for segment in segments))
     means = snapshot.read_segments(metric, metric.level, segments, instances)
-    has_peaks = "max" in metric.exact_statistics and (peaks_of_minutes or step > MINUTE)
-    peaks = snapshot.read_segments(metric, "max", segments, instances) if has_peaks else []
+    wants_peaks = peaks == "always" or (peaks == "of_coarse_steps" and step > MINUTE)
+    has_peaks = wants_peaks and "max" in metric.exact_statistics
+    maxima = snapshot.read_segments(metric, "max", segments, instances) if has_peaks else []
     return History.combine(
-        means + peaks,
+        means + maxima,
         metric=metric,
         window=window,
         step=step,
         mean=joined([reading.frame for reading in means], segments, step),
-        peak=joined([reading.frame for reading in peaks], segments, step, peaks=True) if peaks else None,
+        peak=joined([reading.frame for reading in maxima], segments, step, peaks=True) if maxima else None,
     )

@@ -67,7 +67,7 @@ def correlation_of(query: HistoryQuery, other: Metric, context: Context) -> Resu
         )
     instances = selection.expected if other is metric else selection.instances
     pasts = [
-        history(context.snapshot, one, window, instances, exact=True, peaks_of_minutes=False)
+        history(context.snapshot, one, window, instances, exact=True, peaks="of_coarse_steps")
         for one in dict.fromkeys([metric, other])
     ]
     read, period = Provenance.combine(pasts), context.period(window)

@@ -64,8 +64,6 @@ def _reported(found: ScopeHistory, subject: Subject, interval: Window) -> Window
         return None
     context = found.context
     instances = context.fleet.of(subject.ids)
-    fine = history(
-        context.snapshot, found.past.metric, interval, instances, exact=True, peaks_of_minutes=False
-    )
+    fine = history(context.snapshot, found.past.metric, interval, instances, exact=True, peaks="never")
     ends: list[datetime] = list(fine.mean.dropna(how="all").index)
     return Window(ends[0] - fine.step, ends[-1]) if ends else None

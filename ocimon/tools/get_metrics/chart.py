@@ -21,7 +21,14 @@ def leaders_chart(wording: MetricWording, rows: Sequence[Row], leaders: list[str
     if not exact:
         window = Window.ending(floor(min(window.end, context.snapshot.as_of), MINUTE), HOUR)
     instances = context.fleet.of(leaders)
-    past = history(context.snapshot, query.metric, window, instances, exact=exact, peaks_of_minutes=exact)
+    past = history(
+        context.snapshot,
+        query.metric,
+        window,
+        instances,
+        exact=exact,
+        peaks="always" if exact else "of_coarse_steps",
+    )
     if amount:
         sizes = amount.sizes(instances)
         # The peak of use is the trough of what is free, which a chart cannot draw as a peak.

@@ -113,10 +113,10 @@ def beginnings(
 ) -> dict[str, datetime]:
     """This is when each of these rows of a comparison began to move, where that can be told."""
     onsets, climbs, span = {}, {}, Window(since, window.end)
-    has_bursts = bool(moves["peak"].notna().any())
-    past = history(snapshot, metric, span, snapshot.fleet.of(moves.index), peaks_of_minutes=has_bursts)
     for is_burst, rows in moves.groupby(moves["peak"].notna()):
-        frame = (past.highest if is_burst else past.mean)[rows.index]
+        instances = snapshot.fleet.of(rows.index)
+        past = history(snapshot, metric, span, instances, peaks="always" if is_burst else "never")
+        frame = past.highest[rows.index]
         change = rows["peak" if is_burst else "after"] - rows["before"]
         inside = frame.index[frame.index > window.start]
         if not len(inside):
@@ -147,7 +147,7 @@ def _feet(
         if not (sought := [ocid for ocid in climbs if ocid not in feet]):
             break
         start = max(span.start - look_back, snapshot.as_of - RETENTION)
-        past = history(snapshot, metric, Window(start, span.end), snapshot.fleet.of(sought))
+        past = history(snapshot, metric, Window(start, span.end), snapshot.fleet.of(sought), peaks="never")
         for ocid in sought:
             seen, sign, pace = climbs[ocid]
             series = sign * past.mean[ocid].loc[: seen + past.step].dropna()

@@ -47,7 +47,7 @@ def past_values(context: Context) -> Past:
     selection = context.select(PlainScope(), window)
     instances = selection.instances
     # The refresh has read the minutes' means already, and their peaks would double every minute's requests.
-    read = partial(history, context.snapshot, window=window, instances=instances, peaks_of_minutes=False)
+    read = partial(history, context.snapshot, window=window, instances=instances, peaks="of_coarse_steps")
     histories = in_parallel(read, LIVE_METRICS.values())
     charts = [chart_of(context, past, _lines(past), band=len(instances) > LINES) for past in histories]
     if context.view.filters.pool:
