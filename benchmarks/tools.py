@@ -2,8 +2,9 @@
 
     python -m benchmarks.tools [--sizes 500 5000] [--seed 7] [--only NAME ...]
 
-The stand-in takes 150 ms over each request, and has no rate limit. Cold is with nothing cached: a new layer
-for the chat, an empty cache folder for the command line, and a page's first viewer. Warm is the same again.
+The stand-in takes 150 ms over each request. Cold is a new layer for the chat, an empty cache folder for the
+command line, and each page's first viewer on one server. Warm is the same again.
+The chat runs on a simulated clock, and is asked a third time after the next minute's refresh.
 """
 
 import argparse
@@ -15,15 +16,13 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.metrics import verdict
-from benchmarks.tenancy.bench import LATENCY
+from benchmarks.metrics import START, verdict
+from benchmarks.tenancy.bench import LATENCY, tenancy
 from ocimon.chat.assistant import Assistant
-from ocimon.core.times import utc_now
-from ocimon.metrics.layer import MetricsLayer
-from ocimon.sources.oci.source import OciSource
+from ocimon.core.times import MINUTE
 from ocimon.tools.registry import TOOLS
 from tests.browser.driving import running_server
-from tests.stand_ins.oci import OciProcess, settings_from
+from tests.stand_ins.oci import OciProcess
 from tests.stand_ins.viewer import Viewer
 
 QUESTIONS = {
@@ -44,22 +43,27 @@ LOADING = ":shimmer["
 ASK = (sys.executable, "-c", "from ocimon.cli import main; main()", "ask", "--json")
 
 
+def timed(work):
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
 def twice(work):
-    seconds = []
-    for _ in range(2):
-        began = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - began)
-    return seconds
+    return [timed(work), timed(work)]
 
 
-def in_the_chat(tool, environment):
+def in_the_chat(tool, bench):
     def ask():
         assert [result.tool for result in assistant.ask(QUESTIONS[tool]).results] == [tool]
 
-    with MetricsLayer(OciSource(settings_from(environment), utc_now)) as layer:
+    bench.move_to(START)
+    with bench.layer() as layer:
         assistant = Assistant(layer)
-        return twice(ask)
+        seconds = twice(ask)
+        bench.move_to(START + MINUTE)
+        layer.refresh()
+        return [*seconds, timed(ask)]
 
 
 def on_the_command_line(tool, environment):
@@ -77,11 +81,14 @@ def on_a_page(url):
 
 
 def measured(size, options):
-    """This yields the name of each thing that was timed, with its cold and warm seconds."""
+    """This yields the name of each thing that was timed, with its seconds."""
+    tools = [tool for tool in TOOLS if tool in options.only]
+    with tenancy("plain", size, options.seed) as bench:
+        for tool in tools:
+            yield f"`{tool}`, chat", in_the_chat(tool, bench)
     shape = ("--shape", "plain", "--size", size, "--seed", options.seed)
-    with OciProcess(*shape, "--latency", LATENCY, "--rate-limit", 0) as oci:
-        for tool in (tool for tool in TOOLS if tool in options.only):
-            yield f"`{tool}`, chat", in_the_chat(tool, oci.environment)
+    with OciProcess(*shape, "--latency", LATENCY) as oci:
+        for tool in tools:
             yield f"`{tool}`, command line", on_the_command_line(tool, oci.environment)
         if "pages" in options.only:
             with (
@@ -99,7 +106,8 @@ def main():
     parser.add_argument("--only", nargs="+", choices=[*TOOLS, "pages"], default=[*TOOLS, "pages"])
     options = parser.parse_args()
     small, large = options.sizes
-    print(f"| Seconds, cold / warm | {small:,} | {large:,} | Growth | At most {large / small:g} times |")
+    print("Seconds are cold / warm / a minute later.\n")
+    print(f"| What | {small:,} | {large:,} | Growth | At most {large / small:g} times |")
     print("|---|--:|--:|--:|---|")
     baseline = dict(measured(small, options))
     for name, seconds in measured(large, options):
