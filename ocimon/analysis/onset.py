@@ -74,7 +74,7 @@ def climb_start(series: pd.Series, slope: float) -> datetime:
 
 def _points(series: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each point that is present has a row, an hour and a value. Pandas is slow over thousands of series."""
-    values, times = series.to_numpy(), series.index.values
+    values, times = series.to_numpy(), series.index.to_numpy("datetime64[s]")
     rows = np.flatnonzero(~np.isnan(values))
     return rows, (times[rows] - times[:1]) / np.timedelta64(1, "h"), values[rows]
 
@@ -138,7 +138,7 @@ def refine(series: pd.Series, step: timedelta, estimate: Estimate) -> datetime |
     if estimate.reaches is not None:
         arrives = after + np.maximum(estimate.least, _SHORTFALL * rise) >= sign * estimate.reaches
         steps = [run for run in steps if arrives[run].any()]
-    seconds = series.index.values.astype("datetime64[s]").astype(float)
+    seconds = series.index.to_numpy("datetime64[s]").astype(float)
     near = np.abs(seconds - (estimate.near + step).timestamp()) <= estimate.slack.total_seconds()
     if not (steps := [run for run in steps if near[run].any()]):
         return None

@@ -202,6 +202,8 @@ def test_a_long_list_has_its_newest_and_its_oldest(demo):
         result = demo("list_instances", sort=sort)
         assert result.rows[0]["name"] == first
         assert f"{sort.capitalize()}: {first} (" in result.summary
+        few = demo("list_instances", sort=sort, limit=2)
+        assert (few.rows, few.total) == (result.rows[:2], 61)
 
 
 def test_a_threshold_shows_what_only_just_misses_it():

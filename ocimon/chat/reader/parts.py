@@ -112,6 +112,7 @@ def _worded(phrase: Terms) -> str:
 
 
 def _intent(sentence: Sentence) -> tuple[Tool | None, ArgumentValues]:
+    limit = _limit_of_a_sorted_list(sentence)
     meanings = [word.value.partition(" ") for [word] in sentence.take("intent")]
     tools = {tool for tool, _, _ in meanings}
     tools -= {outranked for tool in tools for outranked in TOOLS[tool].outranks}
@@ -122,7 +123,18 @@ def _intent(sentence: Sentence) -> tuple[Tool | None, ArgumentValues]:
     asks_of_all = bool(tools and not options and said & {"all", "every"} and said & {"have", "has"})
     if len(tools) > 1 or len(options) > 1 or stray or asks_of_all:
         raise CannotRead
-    return next(map(TOOLS.get, tools), None), dict(option.split("=") for option in options)
+    return next(map(TOOLS.get, tools), None), dict(option.split("=") for option in options) | limit
+
+
+def _limit_of_a_sorted_list(sentence: Sentence) -> ArgumentValues:
+    """In "the 5 newest" and "top 3 largest instances", the word that asks for the tool also ranks."""
+    if not any(" sort=" in word.value for word in sentence.all.of("intent")):
+        return {}
+    phrases = sentence.take("rank? number (?=intent) | (?<=intent) place? rank? number", keep=("place",))
+    words = Terms(word for phrase in phrases for word in phrase if word.kind != "place")
+    if len(phrases) > 1 or any(word.value not in ("", "desc") for word in words):
+        raise CannotRead
+    return {"limit": size.number for size in words.of("number")}
 
 
 def _period(sentence: Sentence) -> ArgumentValues:

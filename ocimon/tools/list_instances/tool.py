@@ -34,6 +34,7 @@ class InventoryQuery(Grouping, Scope):
     sort: Literal["newest", "oldest", "largest", "smallest"] | None = Field(
         None, description="By launch time or OCPUs."
     )
+    limit: int | None = Field(None, ge=1, description="Most rows.")
 
 
 def list_instances(query: InventoryQuery, context: Context) -> Result:
@@ -70,7 +71,7 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
             facts = details(context, instances)
         else:
             facts = instance_facts(context, instances, query.sort)
-            summary = sentences(wording.leaders(context, instances, query.sort), summary)
+            summary = sentences(wording.leaders(context, instances[: query.limit], query.sort), summary)
         if query.sort in ("newest", "oldest"):
             columns.insert(1, Column(key="created", title=_("Launched"), kind="time"))
     return context.result(
@@ -79,7 +80,8 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
         read_as=_(_READ_AS[query.state]),
         headline=headline,
         facts=facts,
-        rows=rows,
+        total=len(rows),
+        rows=rows[: query.limit],
         columns=columns,
     )
 

@@ -28,6 +28,8 @@ READINGS = {
     "memory instances=web-01": ["INC-4821: memory of web-01"],
     "list_instances sort=smallest": ["Which is the smallest instance?"],
     "list_instances sort=newest": ["newest instances"],
+    "list_instances sort=newest 5": ["the 5 newest instances", "newest 5", "新しい順に5台"],
+    "list_instances sort=largest 3": ["3 largest instances", "top three biggest servers"],
     "memory amount=free lt 4": ["hosts with under 4 GB free", "メモリの空きが4GB未満"],
     "memory gt 50": ["hosts using more than half of their RAM"],
     "cpu ge 80": ["CPUが80%以上", "CPU at least 80%", "80% CPU or more", "CPU not below 80%"],
