@@ -6,7 +6,7 @@ from threading import Event
 from typing import Any, TypeVar
 
 from ocimon.core.network.event_loops import submit
-from ocimon.core.threads import in_thread
+from ocimon.core.threads import Urgency, at_urgency, in_thread
 
 T = TypeVar("T")
 
@@ -16,12 +16,13 @@ class Stopped(Exception):
 
 
 def run_unless_stopped(work: Callable[[], T], stop: Event | None) -> T:
-    """Stopped work goes on unwatched, since what it fetches is shared with other users."""
+    """Stopped work goes on behind all other work, since what it fetches is shared with other users."""
     if stop is None:
         return work()
     if stop.is_set():
         raise Stopped
-    return _result(in_thread(work, "query"), stop)
+    with at_urgency(Urgency.QUESTION, until=stop):
+        return _result(in_thread(work, "query"), stop)
 
 
 def await_unless_stopped(work: Coroutine[Any, Any, T], stop: Event | None) -> T:

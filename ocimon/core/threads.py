@@ -27,17 +27,18 @@ class Urgency(IntEnum):
     BACKFILL = 2
 
 
-_urgency = ContextVar("urgency", default=Urgency.QUESTION)
+_urgency: ContextVar[tuple[Urgency, Event | None]] = ContextVar("urgency", default=(Urgency.QUESTION, None))
 
 
 def current_urgency() -> Urgency:
-    return _urgency.get()
+    urgency, until = _urgency.get()
+    return Urgency.BACKFILL if until and until.is_set() else urgency
 
 
 @contextmanager
-def at_urgency(urgency: Urgency) -> Iterator[None]:
-    """The urgency holds for the block, and for the threads that it starts."""
-    token = _urgency.set(urgency)
+def at_urgency(urgency: Urgency, until: Event | None = None) -> Iterator[None]:
+    """The urgency holds for the block and the threads that it starts. After `until`, they are a backfill."""
+    token = _urgency.set((urgency, until))
     try:
         yield
     finally:
@@ -56,7 +57,7 @@ class Gate:
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        urgency, turn = _urgency.get(), Event()
+        urgency, turn = current_urgency(), Event()
         with self._lock:
             self._queues[urgency].append(turn)
             self._admit()

@@ -47,7 +47,7 @@ class Fetcher:
         self._denied: dict[tuple[str, str, bool, str], SourceError] = {}
         self._churns: dict[Target, Churn] = {}
         self._counted_on: dict[Target, datetime] = {}
-        self._surveyed: dict[tuple[str, tuple[Churn, ...]], Window] = {}
+        self._surveyed: dict[tuple[str, tuple[Churn, ...], frozenset[str]], Window] = {}
         self._watched: dict[str, Window] = {}
         """For each region, this is the latest time that refreshes have covered without a break."""
 
@@ -134,13 +134,13 @@ class Fetcher:
         return values.copy(), unread, gaps
 
     def survey(
-        self, region: str, start: datetime, as_of: datetime, besides: Sequence[Churn] = ()
+        self, region: str, start: datetime, as_of: datetime, besides: Sequence[Churn], only: frozenset[str]
     ) -> list[Gap]:
         """A survey shows the tracker every stream since `start`, but for those of the pools in `besides`.
 
-        It returns the places that it could not.
+        It keeps to the compartments in `only`, if there are any, and returns the places left unread.
         """
-        key = (region, tuple(churn for churn in besides if churn.target[0] == region))
+        key = (region, tuple(churn for churn in besides if churn.target[0] == region), only)
         done, watched = self._surveyed.get(key), self._watched.get(region)
         if done and done.start <= start:
             start = max(start, done.end)
@@ -148,11 +148,15 @@ class Fetcher:
         if start >= end:
             return []
         fleet, subtree = self._fleet_to_plan, self.spans_subtree(region)
+        if only:
+            residents = {ocid: i for ocid, i in fleet.instances.items() if i.compartment_id in only}
+            compartments = {ocid: path for ocid, path in fleet.compartments.items() if ocid in only}
+            fleet = replace(fleet, instances=residents, compartments=compartments)
         blocks = survey_blocks(Window(start, end), region, fleet, as_of)
         requests = [r for block in blocks for r in plan_survey(block, region, fleet, subtree, besides)]
         replies, failures = self._run(requests)
         if any(r.subtree and _is_denial(r, error) for r, error in failures.items()):
-            return self.survey(region, start, as_of, besides)  # It now goes compartment by compartment.
+            return self.survey(region, start, as_of, besides, only)  # It now goes compartment by compartment.
         if not failures:
             for block in blocks:
                 self._keep(block, replies, as_of, besides)
@@ -195,7 +199,7 @@ class Fetcher:
         return values, missing
 
     def _has_surveyed(self, region: str, window: Window) -> bool:
-        if not (done := self._surveyed.get((region, ()))):
+        if not (done := self._surveyed.get((region, (), frozenset()))):
             return False
         seen = _extended(self._watched.get(region), done)
         return seen.start <= window.start and window.end <= seen.end

@@ -206,15 +206,26 @@ class Snapshot:
             else replace(snapshot, is_loading_details=is_loading)
         )
 
-    def with_departed(self, window: Window, besides: Sequence[Churn] = ()) -> "Snapshot":
+    def with_departed(
+        self, window: Window, besides: Sequence[Churn] = (), homes: Iterable[str] = ()
+    ) -> "Snapshot":
         """The result knows all that ran in a window, listed or not, and the pools and places they were in.
 
-        The members of the pools in `besides` are not looked for.
+        The members of the pools in `besides` are not looked for. Where places take turns, only the
+        compartments in `homes` are searched, unless one of their instances may have come from another.
         """
-        survey = partial(self._fetcher.survey, start=window.start, as_of=self.as_of, besides=besides)
-        key = ("survey", window.start, *besides)
+        only = frozenset(homes if self._fetcher.rota.in_force else ())
+        survey = partial(
+            self._fetcher.survey, start=window.start, as_of=self.as_of, besides=besides, only=only
+        )
+        key = ("survey", window.start, only, *besides)
         by_region = self.once(key, lambda: in_parallel(survey, self.reachable_regions))
-        return replace(self.renewed(), unsurveyed=distinct(chain(self.unsurveyed, *by_region)))
+        snapshot = replace(self.renewed(), unsurveyed=distinct(chain(self.unsurveyed, *by_region)))
+        residents = (i for i in snapshot.fleet.instances.values() if i.compartment_id in only) if only else ()
+        older = [
+            i for i in residents if i.running and i.monitoring and i.created and i.created < window.start
+        ]
+        return snapshot.with_moves(window, older) if older else snapshot
 
     def present_in(self, window: Window, instances: Iterable[Instance]) -> list[Instance]:
         """These existed in the window, whatever was read before: the listed, then the unlisted by OCID.

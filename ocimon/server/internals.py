@@ -21,6 +21,7 @@ from streamlit.auth_util import get_cookie_with_chunks, get_secrets_auth_section
 from streamlit.delta_generator_singletons import context_dg_stack
 from streamlit.error_util import handle_uncaught_app_exception as handle_uncaught_app_exception
 from streamlit.errors import StreamlitAPIException
+from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
 from streamlit.runtime.fragment import _fragment
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.scriptrunner.script_runner import ScriptRunner
@@ -70,7 +71,7 @@ def guard_against_late_messages() -> None:
     were when it was sent. Streamlit takes them all for the user's latest wish.
     """
     request_rerun, run_script = ScriptRequests.request_rerun, ScriptRunner._run_script
-    widget_changed = SessionState._widget_changed
+    widget_changed, clear_queue = SessionState._widget_changed, ForwardMsgQueue.clear
 
     def request_without_a_ticks_values(self: ScriptRequests, new_data: RerunData) -> bool:
         # A tick that overtook a click would run its callback, and leave the click itself nothing to do.
@@ -90,6 +91,16 @@ def guard_against_late_messages() -> None:
             return bool(widgets.get(widget_id) != metadata.deserializer(None))
         return widget_changed(self, widget_id)
 
+    def keep_unsent_parts(
+        self: ForwardMsgQueue,
+        retain_lifecycle_msgs: bool = False,
+        fragment_ids_this_run: list[str] | None = None,
+    ) -> None:
+        # A fragment's rerun would drop its own unsent parts but not those of the fragments inside it.
+        # The browser has no place for these, and goes blank.
+        clear_queue(self, retain_lifecycle_msgs, None if fragment_ids_this_run is None else [])
+
+    ForwardMsgQueue.clear = keep_unsent_parts  # type: ignore[method-assign]
     ScriptRequests.request_rerun = request_without_a_ticks_values  # type: ignore[method-assign]
     ScriptRunner._run_script = run_fragments_on_the_present_page  # type: ignore[method-assign]
     SessionState._widget_changed = changed_by_the_user  # type: ignore[method-assign]

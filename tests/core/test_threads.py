@@ -4,7 +4,15 @@ import time
 import pytest
 
 from ocimon.core.i18n import listed, using_language
-from ocimon.core.threads import Gate, SingleFlight, Urgency, at_urgency, in_parallel, in_thread
+from ocimon.core.threads import (
+    Gate,
+    SingleFlight,
+    Urgency,
+    at_urgency,
+    current_urgency,
+    in_parallel,
+    in_thread,
+)
 
 
 def test_parallel_work_keeps_its_order_and_its_caller_s_language():
@@ -37,6 +45,15 @@ def test_a_gate_serves_the_most_urgent_first():
     for each in waiting:
         each.result(30)
     assert served == [Urgency.REFRESH, Urgency.QUESTION, Urgency.BACKFILL]
+
+
+def test_work_that_nobody_waits_for_any_more_becomes_a_backfill():
+    stop = threading.Event()
+    with at_urgency(Urgency.QUESTION, until=stop):
+        assert in_thread(current_urgency, "test").result(30) == Urgency.QUESTION
+        later = in_thread(lambda: stop.wait(30) and current_urgency(), "test")
+    stop.set()
+    assert later.result(30) == Urgency.BACKFILL
 
 
 def test_work_that_hangs_leaves_room_for_what_is_more_urgent():

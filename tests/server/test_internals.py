@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 import streamlit
 from streamlit import config
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
+
+from ocimon.server.internals import guard_against_late_messages
 
 ROOT = Path(__file__).parents[2]
 SOURCE = {ROOT / "app.py", *ROOT.glob("pages/*.py"), *ROOT.glob("ocimon/**/*.py")}
@@ -58,3 +62,14 @@ def test_only_one_file_uses_private_names():
 )
 def test_each_kind_of_private_name_is_found(source):
     assert list(private_names(source))
+
+
+def test_a_fragment_s_rerun_leaves_no_unsent_part_without_its_parent():
+    guard_against_late_messages()
+    queue = ForwardMsgQueue()
+    for fragment, path in {"chat": [0, 1], "progress": [0, 1, 0]}.items():
+        queue.enqueue(
+            ForwardMsg(delta={"fragment_id": fragment, "add_block": {}}, metadata={"delta_path": path})
+        )
+    queue.clear(retain_lifecycle_msgs=True, fragment_ids_this_run=["chat"])
+    assert [message.delta.fragment_id for message in queue.flush()] == ["chat", "progress"]

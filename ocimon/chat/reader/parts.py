@@ -134,7 +134,7 @@ def _limit_of_a_sorted_list(sentence: Sentence) -> ArgumentValues:
     words = Terms(word for phrase in phrases for word in phrase if word.kind != "place")
     if len(phrases) > 1 or any(word.value not in ("", "desc") for word in words):
         raise CannotRead
-    return {"limit": size.number for size in words.of("number")}
+    return {"limit": words.of("number")[0].number} if phrases else {}
 
 
 def _period(sentence: Sentence) -> ArgumentValues:

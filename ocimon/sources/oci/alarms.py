@@ -13,8 +13,8 @@ from ocimon.catalog.fleet import Fleet, Gap, gaps_about
 from ocimon.core.i18n import N_, _
 from ocimon.sources.oci.connection import MALFORMED, Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.definitions import Known, SubtreeMemory, read_definition, watches_subtree
-from ocimon.sources.oci.inventory import parse_time
-from ocimon.sources.oci.policy import ALARM_STATES, LIST_ALARM_STATUSES, LIST_ALARMS, policy_remedy
+from ocimon.sources.oci.inventory import FEW_PLACES, parse_time
+from ocimon.sources.oci.policy import ALARM_STATES, LIST_ALARM_STATUSES, LIST_ALARMS, SEARCH, policy_remedy
 from ocimon.sources.oci.replay import replay
 from ocimon.sources.oci.rules import Breach, instance_of, parse_duration, parse_rules, rule_named
 from ocimon.sources.oci.suppressions import holds, is_suppressed, read_suppressions
@@ -89,7 +89,13 @@ def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[dict[str, _L
     barred = {top.region: error for top, error in whole.items() if isinstance(error, Denied | Refused)}
     # A region without instances has nothing to raise an alarm about.
     occupied = {instance.region for instance in fleet.instances.values()}
-    places = (Place(region, ocid) for region in barred if region in occupied for ocid in fleet.compartments)
+    places = [Place(region, ocid) for region in barred if region in occupied for ocid in fleet.compartments]
+    if len(places) > FEW_PLACES:
+        # Listing them all would take minutes. Search can lag, but these regions are reported as incomplete.
+        homes = attempt_each(partial(_homes_of_alarms, connection), occupied & barred.keys())
+        places = [
+            p for p in places if isinstance(ids := homes[p.region], SourceError) or p.compartment_id in ids
+        ]
     outcomes = {top: outcome for top, outcome in whole.items() if top.region not in barred}
     outcomes |= attempt_each(lambda place: _list(connection, place), places)
     gaps = gaps_of(outcomes, fleet.compartments)
@@ -101,6 +107,12 @@ def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[dict[str, _L
     ]
     lists = (outcome for outcome in outcomes.values() if isinstance(outcome, list))
     return {each.alarm.id: each for found in lists for each in found}, gaps
+
+
+@parsing(N_("list of alarms"))
+def _homes_of_alarms(connection: Connection, region: str) -> set[str]:
+    query = {"type": "Structured", "query": "query alarm resources"}
+    return {item["compartmentId"] for item in connection.items(SEARCH, region, query)}
 
 
 def _gap(connection: Connection, region: str, compartment: str, error: SourceError) -> Gap:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ocimon.catalog.alarm import Alarm
 from ocimon.core.i18n import N_
-from ocimon.core.threads import SingleFlight
+from ocimon.core.threads import SingleFlight, Urgency, at_urgency
 from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, floor, is_recent
 from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.policy import GET_ALARM
@@ -73,7 +73,9 @@ class SubtreeMemory:
         # If the first few all fail, as without the permission, thousands more are not tried.
         if unread[_FEW:] and not any(isinstance(outcome, Known) for outcome in outcomes.values()):
             return outcomes | dict.fromkeys(unread[_FEW:], first[unread[0]])
-        return outcomes | attempt_each(read, unread[_FEW:])
+        # These wait for the alarms' rate limit, and must leave the host's connections to other questions.
+        with at_urgency(Urgency.BACKFILL):
+            return outcomes | attempt_each(read, unread[_FEW:])
 
     def _take_turn(self, known: Mapping[str, Known], now: datetime) -> list[str]:
         """These few are to be read again. Only one caller a minute gets any."""

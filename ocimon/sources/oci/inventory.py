@@ -10,6 +10,7 @@ from itertools import chain
 
 from ocimon.catalog.fleet import Fleet, Instance
 from ocimon.core.i18n import N_, _
+from ocimon.core.times import MINUTE
 from ocimon.sources.oci.connection import Connection, Json, TransientError, attempt_each, parsing
 from ocimon.sources.oci.outline import outlines, read_reporting
 from ocimon.sources.oci.policy import LIST_INSTANCES, SEARCH
@@ -21,6 +22,7 @@ FEW_PLACES = 64
 SPOT_CHECKS = 16
 """Beyond that, each inventory lists this many of the places that Search calls empty, in rotation."""
 
+_USUAL_LAG = 10 * MINUTE
 _BASELINES = {"BASELINE_1_8": 0.125, "BASELINE_1_2": 0.5}
 Listing = dict[Place, list[Instance] | SourceError]
 
@@ -86,8 +88,12 @@ class InstanceLister:
         self._rotation += SPOT_CHECKS
         skipped = set(empty) - spot_checks - self._always_listed
         listing = known | self._list(layout, (place for place in rest if place not in skipped))
-        lagging = any(_has_live(listing.get(place)) for place in empty) or not any(searched.values())
-        return listing | self._list(layout, skipped) if lagging else listing
+        if outlined:  # It is provisional, and the full listing follows.
+            return listing
+        now = self._connection.clock()
+        wrong = {place.region for place in empty if _has_established(listing.get(place), now)}
+        doubted = (place for place in skipped if place.region in wrong or not any(searched.values()))
+        return listing | self._list(layout, doubted)
 
     @parsing(N_("list of instances"))
     def _search(self, layout: Fleet, region: str) -> list[Instance]:
@@ -119,8 +125,12 @@ class InstanceLister:
         return Denied(error.cause, _(remedy, remedy=error.remedy))
 
 
-def _has_live(found: list[Instance] | SourceError | None) -> bool:
-    return isinstance(found, list) and any(instance.state != "TERMINATED" for instance in found)
+def _has_established(found: list[Instance] | SourceError | None, now: datetime) -> bool:
+    """A sound index would have one of these instances by now."""
+    live = (
+        [instance for instance in found if instance.state != "TERMINATED"] if isinstance(found, list) else []
+    )
+    return any(not instance.created or now - instance.created > _USUAL_LAG for instance in live)
 
 
 @parsing(N_("list of instances"))

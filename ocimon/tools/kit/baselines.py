@@ -45,9 +45,9 @@ def with_pool_mates(
     if not (pools := {instance.pool_id for instance in wanted.values()} - {""}):
         return list(wanted.values())
     churns = context.snapshot.churning()
-    context.include_departed(window, besides=churns)
+    context.include_departed(window, churns, mates_of=wanted.values())
     if judged and any(pools & churn.pools.keys() for churn in churns):
-        context.include_departed(judged)
+        context.include_departed(judged, mates_of=wanted.values())
     snapshot, steady, brief = context.snapshot, list[Instance](), list[Instance]()
     for mate in (i for i in snapshot.fleet.instances.values() if i.pool_id in pools):
         (brief if not mate.running and any(churn.holds(mate) for churn in churns) else steady).append(mate)

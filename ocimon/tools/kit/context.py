@@ -95,9 +95,13 @@ class Context:
         self.snapshot, selection = select(self.snapshot, self.view, self.previous, scope, window, remembered)
         return selection
 
-    def include_departed(self, window: Window, besides: Sequence[Churn] = ()) -> None:
+    def include_departed(
+        self, window: Window, besides: Sequence[Churn] = (), mates_of: Iterable[Instance] = ()
+    ) -> None:
         """A tool that looks beyond its scope, at pool mates or peers, calls this before it reads them."""
-        self.snapshot = self.snapshot.with_departed(window, besides)
+        pools = {instance.pool_id for instance in mates_of} - {""}
+        homes = {i.compartment_id for i in self.fleet.instances.values() if i.pool_id in pools}
+        self.snapshot = self.snapshot.with_departed(window, besides, homes)
 
     def is_whole(self, selection: Selection, gaps: Sequence[Gap]) -> bool:
         """This says whether every instance of the scope, and every source, could be read."""

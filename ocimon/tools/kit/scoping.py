@@ -134,7 +134,7 @@ def _select(
     earlier = _ids_in(previous) if scope.within == "previous" else None
     # Only metrics show who else ran in a window, and which pool a stopped instance was in.
     if window and (by_pool or not (named or (earlier and _all_listed(snapshot.fleet, earlier)))):
-        snapshot = snapshot.with_departed(window)
+        snapshot = snapshot.with_departed(window, homes=_compartment_ids(snapshot.fleet, scope))
     if by_pool:
         snapshot = snapshot.with_details()
     snapshot, instances = (_named if named else _matching)(snapshot, scope, window)
@@ -160,6 +160,14 @@ def _select(
         raise nothing_read(gaps)
     words = _words(snapshot.fleet, scope)
     return snapshot, Selection(present, words, named, gaps, scope, len(untagged))
+
+
+def _compartment_ids(fleet: Fleet, scope: Scope) -> list[str]:
+    """There are none unless the scope names a compartment that is known."""
+    with suppress(UnknownName):
+        paths = compartment_paths(fleet, scope.compartment) if scope.compartment else set()
+        return [ocid for ocid, path in fleet.compartments.items() if path in paths]
+    return []
 
 
 def _ids_in(previous: Result | None) -> set[str]:

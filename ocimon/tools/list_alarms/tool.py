@@ -129,7 +129,9 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     if counts:
         figures["firing"] = Figure(title=_("firing alarms"), value=len({f.alarm.id for f in fired}))
     reason = _("alarms could not be read") if partial or watch.gaps else _("alarms are not all read yet")
-    no_data = [context.no_data(instance, reason) for instance in unknown]
+    # A definition that is merely unread cannot hide a firing alarm.
+    is_whole = query.state == "firing" and not (partial or watch.gaps)
+    no_data = [] if is_whole else [context.no_data(instance, reason) for instance in unknown]
     return context.result(
         sentences(counts, *quoted, coverage, unsure) or headline,
         headline=context.fact(context.row(running[0]) if is_lone else {}, headline, figures=figures),

@@ -14,7 +14,10 @@ from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Caveat
 
 _OLD = 15 * MINUTE
-_NOT_READ = N_("Alarms whose definitions have not been read yet, and that may cover more: {count:,}.")
+_NOT_READ = N_(
+    "Alarms whose definitions are not read yet: {count:,}. "
+    "What they may watch is not counted as having no alarm."
+)
 _READ_LONG_AGO = N_(
     "Whether an alarm on the root compartment watches those below was read up to {length} ago."
 )
@@ -61,7 +64,7 @@ def watch_over(context: Context, instances: Sequence[Instance], *, wait: bool) -
 
     caveats = []
     if unread and not subtrees.gaps:
-        remedy = _("Ask which instances have no alarm, which waits for them.")
+        remedy = _("The list of instances without an alarm waits for them.")
         caveats.append(Caveat(kind="unseen", text=_(_NOT_READ, count=len(unread)), remedy=remedy))
     if subtrees.as_of and (age := context.snapshot.as_of - floor(subtrees.as_of, MINUTE)) > _OLD:
         caveats.append(Caveat(kind="unseen", text=_(_READ_LONG_AGO, length=format_duration(age))))

@@ -47,7 +47,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     selection = context.select(query, span).having(metrics[0])
     if earlier:
         if any(instance.pool_id for instance in selection.instances):
-            context.include_departed(earlier)
+            context.include_departed(earlier, mates_of=selection.instances)
         compared = [with_earlier(context.snapshot, m, window, earlier, selection.instances) for m in metrics]
     else:
         chosen = bool(query.instances or query.tag or query.within == "previous")

@@ -63,11 +63,11 @@ def test_a_narrow_question_reads_only_the_alarms_that_may_answer_it(ask):
 
 def test_the_firing_list_says_that_coverage_is_unknown_instead_of_waiting(ask):
     result, read = ask()
-    assert (read, len(result.no_data)) == ([], COUNT)
+    assert (read, result.no_data) == ([], [])
     assert result.summary.startswith(
         "No alarm is firing. It is unknown whether an alarm watches 25 instances."
     )
-    assert "not been read yet" in result.caveats[0].text
+    assert "not read yet" in result.caveats[0].text
     assert ask(state="all")[0].total == COUNT - 1
     assert ask()[0].summary == "No alarm is firing. 1 of 25 running instances has no alarm."
 

@@ -134,6 +134,13 @@ def test_everything_is_listed_when_the_index_is_empty_or_caught_lagging(tenancy)
     assert names(oci.source().inventory()) == ["a", "b", "hidden"]
 
 
+def test_a_new_instance_does_not_discredit_the_index(tenancy, clock):
+    new = Vm("b", compartment="b", indexed=False, created=clock() - MINUTE)
+    oci = tenancy(Vm("a"), new, empty_compartments=MANY)
+    assert names(oci.source().inventory()) == ["a", "b"]
+    assert oci.counts()["list_instances"] <= SPOT_CHECKS + 2
+
+
 def test_metrics_give_away_an_instance_that_the_index_lacks(tenancy, clock):
     oci = tenancy(Vm("a"), Vm("new", compartment="z", indexed=False), empty_compartments=MANY)
     source = oci.source()

@@ -9,11 +9,11 @@ from ocimon.core.errors import InputError
 from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, floor
 from ocimon.metrics import rota
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.sources.oci.inventory import FEW_PLACES
+from ocimon.sources.oci.inventory import FEW_PLACES, SPOT_CHECKS
 from ocimon.tools.kit import scoping
 from ocimon.tools.registry import run
 from tests.metrics.test_layer import eventually
-from tests.stand_ins.oci import TOKYO, Vm, compartment_id, pool_id
+from tests.stand_ins.oci import TOKYO, AlarmRule, Vm, compartment_id, pool_id
 
 COUNT = FEW_PLACES + 6
 CPU = {"metric_type": "cpu"}
@@ -42,6 +42,13 @@ def test_a_first_answer_lists_no_compartment_that_search_and_metrics_agree_on(te
     assert values(result) == {vm.name: vm.cpu for vm in vms[1::2]}
     assert "OCI Search" in result.summary
     assert oci.counts()["list_instances"] == 2
+
+
+def test_an_instance_that_search_lacks_costs_a_first_answer_few_listings(tenancy, vms, clock):
+    empty = [f"lz/empty{n}" for n in range(100)]
+    oci = tenancy(*vms, Vm("new", 99, compartment=empty[50], indexed=False), empty_compartments=empty)
+    assert values(run("get_metrics", CPU, MetricsLayer(oci.source(), clock)))["new"] == 99
+    assert oci.counts()["list_instances"] <= SPOT_CHECKS + 2
 
 
 @pytest.mark.parametrize("tool", ["overview", "get_history"])
@@ -142,6 +149,19 @@ def test_many_compartments_under_one_are_read_as_the_tenancy_is_and_nothing_else
     assert "outside" not in {instance.name for instance in layer.snapshot().fleet.instances.values()}
 
 
+@pytest.mark.parametrize("can_search", [True, False])
+def test_without_the_tenancy_s_alarms_search_says_where_they_are(tenancy, vms, clock, can_search):
+    alarm = AlarmRule("hot", compartment="lz/c07", firing={vms[7].id: clock() - HOUR})
+    oci = tenancy(*vms, alarms=[alarm], rights="lz")
+    layer = MetricsLayer(oci.source(COMPARTMENT_ID=compartment_id("lz"), OCIMON_REGIONS=TOKYO), clock)
+    layer.snapshot()
+    if not can_search:
+        oci.fail(400, operation="search")
+    result = run("list_alarms", {}, layer)
+    assert ([row["name"] for row in result.rows], result.incomplete) == (["vm-07"], True)
+    assert (oci.counts()["list_alarms"] < 5) == can_search
+
+
 class TestWithoutTheTenancysMetrics:
     RATION = 6
 
@@ -189,6 +209,25 @@ class TestWithoutTheTenancysMetrics:
         clock.now += 10 * MINUTE
         result = run("get_metrics", CPU, layer)
         assert (values(result), result.caveats) == ({vm.name: vm.cpu for vm in vms[:18]}, [])
+
+    @pytest.mark.parametrize("tool", ["get_history", "triage", "rightsize", "what_changed"])
+    def test_one_compartment_s_past_is_read_from_it_alone(self, oci, layer, vms, tool):
+        vms[10].pool = "web"
+        layer.snapshot()
+        oci.calls.clear()
+        result = run(tool, {"compartment": "lz/c10"}, layer)
+        assert {gap.subject for gap in result.gaps} <= {"alarms"}
+        assert self.read(oci) == {compartment_id("lz/c10")}
+
+    def test_a_compartment_s_past_has_what_departed_from_it_and_what_moved_into_it(
+        self, layer, vms, oci, clock
+    ):
+        oci.fleet.append(Vm("gone", 70, compartment="lz/c10").end(clock() - HOUR, listed=False))
+        vms[11].cpu = lambda times: (times < (clock() - 2 * HOUR).timestamp()) * 90.0
+        vms[11].change(clock() - HOUR, compartment="lz/c10")
+        oci.fleet.append(Vm("stays", compartment="lz/c11"))
+        peaks = CPU | {"compartment": "lz/c10", "statistic": "max", "window": "3h"}
+        assert values(run("get_metrics", peaks, layer)) == {"vm-11": 90, "gone": 70, "vm-10": 10}
 
     def test_every_place_gets_its_turn_and_a_viewed_one_every_minute(self, oci, layer, vms, clock):
         run("get_metrics", CPU | {"compartment": "lz/c10"}, layer)

@@ -9,8 +9,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tests.stand_ins.oci import OSAKA, TOKYO, OciStandIn, bitbrains, synthetic
-from tests.stand_ins.oci.shapes import SHAPES
+from tests.stand_ins.oci import OSAKA, TOKYO, OciStandIn, bitbrains, compartment_id, synthetic
+from tests.stand_ins.oci.shapes import REGIONS, SHAPES
 
 parser = argparse.ArgumentParser(prog="python -m tests.stand_ins.oci", description=__doc__)
 parser.add_argument("--size", type=int, default=100, help="instances in the synthetic fleet")
@@ -49,6 +49,7 @@ with suppress(KeyboardInterrupt), oci:
         for order, arguments in map(json.loads, sys.stdin):
             print(json.dumps(orders[order](**arguments)), flush=True)
     else:
-        for name, value in oci.environment.items():
+        scope = {"COMPARTMENT_ID": compartment_id("lz"), "OCIMON_REGIONS": ",".join(REGIONS)}
+        for name, value in (oci.environment | (scope if options.shape == "fenced" else {})).items():
             print(f"export {name}={shlex.quote(value)}", flush=True)
         signal.pause()

@@ -169,6 +169,9 @@ class Services:
         return {"id": call.target, "privateIp": vm.address, "hostnameLabel": vm.host_name}
 
     def search(self, call):
+        if call.body["query"] == "query alarm resources":
+            here = (a for a in self.alarms if a.region == call.region and self.readable(a.compartment))
+            return [{"identifier": a.id, "compartmentId": compartment_id(a.compartment)} for a in here]
         return [
             {
                 "identifier": item["id"],
