@@ -280,7 +280,8 @@ class Fetcher:
                     self.tracker.learn(part, reply)
             return [(part, reply.values) for part, reply in replies]
 
-        return [reply for replies in in_parallel(attempt, requests) for reply in replies], failures
+        with self.rota.giving_way(requests):
+            return [reply for replies in in_parallel(attempt, requests) for reply in replies], failures
 
     def _read_in_parts(
         self, request: MetricRequest, splits: int = 0

@@ -1,7 +1,8 @@
 """The Rota takes places in turn, where each needs its own query and a minute is too short for them all."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from itertools import islice
 
@@ -10,9 +11,10 @@ import numpy as np
 from ocimon.catalog.fleet import Gap, Instance
 from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.core.i18n import _
-from ocimon.core.threads import Urgency, current_urgency
+from ocimon.core.threads import Urgency, at_urgency, current_urgency
 from ocimon.core.times import FIVE_MINUTES, MINUTE, STALE_AFTER, is_recent
 from ocimon.metrics.block import Block, Mask, Values, rows_with
+from ocimon.sources.protocol import MetricRequest
 
 PROMPT_PLACES = 16
 """A question waits for this many places to be read afresh, as that takes only about two seconds."""
@@ -53,6 +55,12 @@ class Rota:
         is_view = self.concerns(block, now) and current_urgency() == Urgency.QUESTION
         if is_view and len(places := by_place(block.instances)) <= self.ration:
             self._viewed |= dict.fromkeys(places, now)
+
+    def giving_way(self, requests: Sequence[MetricRequest]) -> AbstractContextManager[None]:
+        """The past of many places takes minutes to read, so current values and small scopes go before it."""
+        places = {(request.region, request.compartment_id) for request in requests if request.step > MINUTE}
+        is_long = self.in_force and len(places) > PROMPT_PLACES
+        return at_urgency(Urgency.BACKFILL) if is_long else nullcontext()
 
     def concerns(self, block: Block, now: datetime) -> bool:
         """It is true of the points that the rota keeps current."""

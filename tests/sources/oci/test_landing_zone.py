@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from ocimon.core.errors import InputError
+from ocimon.core.threads import Urgency, current_urgency
 from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, floor
 from ocimon.metrics import rota
 from ocimon.metrics.layer import MetricsLayer
@@ -228,6 +229,18 @@ class TestWithoutTheTenancysMetrics:
         oci.fleet.append(Vm("stays", compartment="lz/c11"))
         peaks = CPU | {"compartment": "lz/c10", "statistic": "max", "window": "3h"}
         assert values(run("get_metrics", peaks, layer)) == {"vm-11": 90, "gone": 70, "vm-10": 10}
+
+    def test_the_past_of_many_places_gives_way_to_that_of_a_few(self, layer, monkeypatch):
+        layer.snapshot()
+        read, urgencies = layer.source.read, []
+        monkeypatch.setattr(
+            layer.source, "read", lambda one: urgencies.append(current_urgency()) or read(one)
+        )
+        peaks = CPU | {"statistic": "max", "window": "3d"}
+        run("get_metrics", peaks | {"compartment": "lz/c10"}, layer)
+        assert set(urgencies) == {Urgency.QUESTION}
+        run("get_metrics", peaks, layer)
+        assert Urgency.BACKFILL in urgencies
 
     def test_every_place_gets_its_turn_and_a_viewed_one_every_minute(self, oci, layer, vms, clock):
         run("get_metrics", CPU | {"compartment": "lz/c10"}, layer)
