@@ -4,7 +4,7 @@
 
 The stand-in takes 150 ms over each request. Cold is a new layer for the chat, an empty cache folder for the
 command line, and each page's first viewer on one server. Warm is the same again.
-The chat runs on a simulated clock, and is asked a third time after the next minute's refresh.
+The chat and the pages run on a stopped clock. The chat is asked a third time after the next minute's refresh.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from benchmarks.tenancy.bench import LATENCY, tenancy
 from ocimon.chat.assistant import Assistant
 from ocimon.core.times import MINUTE
 from ocimon.tools.registry import TOOLS
+from tests.browser.clock import SharedClock
 from tests.browser.driving import running_server
 from tests.stand_ins.oci import OciProcess
 from tests.stand_ins.viewer import Viewer
@@ -80,6 +81,15 @@ def on_a_page(url):
     return twice(view)
 
 
+def on_the_pages(oci):
+    with TemporaryDirectory() as home:
+        clock = SharedClock(Path(home) / "now")
+        oci.stop_clock(clock())
+        with running_server(Path(home), environment=oci.environment, clock=clock) as server:
+            for page in PAGES:
+                yield f"Page /{page.partition('?')[0]}", on_a_page(f"{server.url}/{page}")
+
+
 def measured(size, options):
     """This yields the name of each thing that was timed, with its seconds."""
     tools = [tool for tool in TOOLS if tool in options.only]
@@ -91,12 +101,7 @@ def measured(size, options):
         for tool in tools:
             yield f"`{tool}`, command line", on_the_command_line(tool, oci.environment)
         if "pages" in options.only:
-            with (
-                TemporaryDirectory() as home,
-                running_server(Path(home), environment=oci.environment) as server,
-            ):
-                for page in PAGES:
-                    yield f"Page /{page.partition('?')[0]}", on_a_page(f"{server.url}/{page}")
+            yield from on_the_pages(oci)
 
 
 def main():

@@ -1,8 +1,9 @@
 """Pools have lost 25,000 members in 30 days. The baseline is the same fleet with none departed."""
 
 import multiprocessing
-import resource
 from concurrent.futures import ProcessPoolExecutor
+
+import psutil
 
 from benchmarks.metrics import verdict
 from benchmarks.tenancy.bench import costing, tenancy
@@ -13,20 +14,20 @@ SIZE = 1000
 MONTH = {"pool": "batch-pool-3", "window": "30d"}
 
 
-def _peak_mb():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def _resident_mb():
+    return psutil.Process().memory_info().rss / 2**20
 
 
 def _in_turn(shape, calls):
-    """Each call comes with its cost, the MB that it added to the process's peak, and the cache's MB."""
+    """Each call comes with its cost, the MB that it added to the process, and the cache's MB."""
     with tenancy(shape, SIZE) as bench:
         layer, costs = bench.layer(), []
         layer.snapshot()
         for tool, arguments in calls:
-            before = _peak_mb()
+            before = _resident_mb()
             with costing(bench) as cost:
                 assert not run(tool, arguments, layer).incomplete
-            costs.append((cost, _peak_mb() - before, layer.status().cache_bytes / 2**20))
+            costs.append((cost, _resident_mb() - before, layer.status().cache_bytes / 2**20))
         return costs
 
 

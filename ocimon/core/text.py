@@ -13,7 +13,9 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
 
 def fold(text: str) -> str:
     """In folded text, case, width, spacing and the invisible marks of pasted text no longer matter."""
-    return " ".join(unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).casefold().split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    return " ".join(text.casefold().split())
 
 
 def escape_markdown(text: str, escape_more: Callable[[str], str] = str) -> str:

@@ -113,10 +113,10 @@ def beginnings(
 ) -> dict[str, datetime]:
     """This is when each of these rows of a comparison began to move, where that can be told."""
     onsets, climbs, span = {}, {}, Window(since, window.end)
-    for is_burst, rows in moves.groupby(moves["peak"].notna()):
-        instances = snapshot.fleet.of(rows.index)
-        past = history(snapshot, metric, span, instances, peaks="always" if is_burst else "never")
-        frame = past.highest[rows.index]
+    bursts, moved = moves["peak"].notna(), snapshot.fleet.of(moves.index)
+    past = history(snapshot, metric, span, moved, peaks="always" if bursts.any() else "never")
+    for is_burst, rows in moves.groupby(bursts):
+        frame = (past.highest if is_burst else past.mean)[rows.index]
         change = rows["peak" if is_burst else "after"] - rows["before"]
         inside = frame.index[frame.index > window.start]
         if not len(inside):
