@@ -31,7 +31,7 @@ class Viewer:
         """Every message of the last run."""
         self.sent = Counter()
         """How many elements of each kind the server has sent."""
-        self._drawn, self._timers, self._roots, self._page = {}, {}, {}, ""
+        self._drawn, self._timers, self._roots, self._owners, self._page = {}, {}, {}, {}, ""
         self._running = False
 
     def __enter__(self):
@@ -100,7 +100,8 @@ class Viewer:
         self._running |= message.HasField("new_session")
         match message.WhichOneof("type"):
             case "new_session" if rerun := message.metadata.run.fragment_ids:
-                for root in filter(None, map(self._roots.get, rerun)):
+                # A late tick can name a fragment whose place another has taken since.
+                for root in (self._roots[f] for f in rerun if self._owners.get(self._roots.get(f)) == f):
                     self._drawn = {
                         path: one for path, one in self._drawn.items() if path[: len(root)] != root
                     }
@@ -114,7 +115,9 @@ class Viewer:
                 self._drawn[path] = (message.delta.new_element, message.delta.fragment_id)
                 self.sent[message.delta.new_element.WhichOneof("type")] += 1
             case "delta":
-                self._roots.setdefault(message.delta.fragment_id, tuple(message.metadata.delta_path))
+                path = tuple(message.metadata.delta_path)
+                self._roots.setdefault(message.delta.fragment_id, path)
+                self._owners[path] = message.delta.fragment_id
             case "auto_rerun":
                 timer = message.auto_rerun
                 self._timers.setdefault(
