@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.analysis.usage import Usage, recent, settled
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -19,7 +19,7 @@ class Trace:
     cpu: pd.DataFrame
     """Percent, with a row for every five minutes and a column for each machine."""
     memory: pd.DataFrame
-    instances: dict[str, Instance]
+    instances: dict[str, Resource]
 
     def day(self, number):
         """When a day starts. The first is day 1."""
@@ -45,7 +45,7 @@ def load(folder):
         for metric in ("cpu", "memory")
     )
     instances = {
-        vm: Instance(
+        vm: Resource(
             vm, vm, "", "", shape="VM.Standard.E4.Flex", ocpus=np.ceil(vcpus / 2), memory_gb=np.ceil(gb)
         )
         for vm, vcpus, gb in zip(shapes.vm, shapes.vcpus, shapes.memory_gb, strict=True)

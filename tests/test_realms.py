@@ -1,6 +1,6 @@
 import pytest
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.realms import console_url
 
 
@@ -16,10 +16,10 @@ from ocimon.catalog.realms import console_url
 )
 def test_the_link_leads_to_the_console_of_the_instance_s_realm(realm, region, host):
     ocid = f"ocid1.instance.{realm}.{region}.abc"
-    link = console_url(Instance(ocid, "web", region, "compartment"))
+    link = console_url(Resource(ocid, "web", region, "compartment"))
     assert link == f"https://{host}/compute/instances/{ocid}?region={region}"
 
 
 @pytest.mark.parametrize("ocid", ["ocid1.instance.oc8.ap-chiyoda-1.abc", "web-01"])
 def test_there_is_no_link_where_the_console_is_unknown(ocid):
-    assert console_url(Instance(ocid, "web", "ap-chiyoda-1", "compartment")) == ""
+    assert console_url(Resource(ocid, "web", "ap-chiyoda-1", "compartment")) == ""

@@ -8,7 +8,7 @@ from datetime import datetime
 from ocimon.analysis.coverage import Coverage, metrics_in
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm, gravity, urgency
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.catalog.metric import CPU, Metric
 
 _LEVEL = re.compile(
@@ -29,7 +29,7 @@ class AlarmLevel:
 class Firing:
     alarm: Alarm
     """Its severity, query and suppression are those that hold for this instance."""
-    instance: Instance | None
+    instance: Resource | None
     """This is None where it is unknown which instance set the alarm off, or that one was not asked about."""
     since: datetime
 
@@ -48,7 +48,7 @@ def level_of(alarm: Alarm) -> AlarmLevel | None:
     return AlarmLevel(metrics[0], found["statistic"], found["operator"], float(found["threshold"]))
 
 
-def firing(alarms: Iterable[Alarm], instances: Mapping[str, Instance], fleet: Fleet) -> list[Firing]:
+def firing(alarms: Iterable[Alarm], instances: Mapping[str, Resource], fleet: Fleet) -> list[Firing]:
     """This returns the firing alarms that concern `instances`, which are keyed by OCID.
 
     A question about every running instance also gets what fires on an unknown or departed one.
@@ -77,7 +77,7 @@ def _as_triggered_on(alarm: Alarm, ocid: str) -> Alarm:
     return replace(alarm, **asdict(alarm.triggers[ocid])) if ocid in alarm.triggers else alarm
 
 
-def _suspects(alarm: Alarm, since: datetime, fleet: Fleet) -> list[Instance]:
+def _suspects(alarm: Alarm, since: datetime, fleet: Fleet) -> list[Resource]:
     """These instances could have set it off. An alarm on absence fires for a while after one has gone."""
     earliest = since - mql.absence_period(alarm.query) - mql.longest_interval(alarm.query)
     present = Coverage(

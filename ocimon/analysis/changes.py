@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 import pandas as pd
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Unit
 
 LEAST_MOVE: dict[Unit, float] = {"%": 5.0, "B/s": 100_000.0, "ops/s": 20.0, "": 0.5}
@@ -46,7 +46,7 @@ def predecessors(before: pd.Series, pools: pd.Series, staying: pd.Index) -> pd.D
     return newcomers.join(by_pool, on="pool", how="inner").drop(columns="pool")
 
 
-def peer_groups(instances: Sequence[Instance]) -> pd.Series:
+def peer_groups(instances: Sequence[Resource]) -> pd.Series:
     """Peers share a key: their pool, or else their name less its numbers, or else their size.
 
     An instance with too few peers is left out.

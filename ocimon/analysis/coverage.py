@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.catalog.metric import ALL_METRICS, NAMESPACES, Metric
 
 Mask = NDArray[np.bool_]
 """A Mask has an entry for each instance of a Coverage."""
 
-_DIMENSIONS: dict[str, Callable[[Instance], str]] = {
+_DIMENSIONS: dict[str, Callable[[Resource], str]] = {
     "resourceid": lambda i: i.id,
     "resourcedisplayname": lambda i: i.name,
     "instancepoolid": lambda i: i.pool_id or "Default",
@@ -30,13 +30,13 @@ _DIMENSIONS: dict[str, Callable[[Instance], str]] = {
 class Coverage:
     """A Coverage matches any number of alarms with some instances, and works out each distinct test once."""
 
-    def __init__(self, instances: Iterable[Instance], fleet: Fleet) -> None:
+    def __init__(self, instances: Iterable[Resource], fleet: Fleet) -> None:
         self.instances = list(instances)
         self._fleet = fleet
         self._masks: dict[Hashable, Mask] = {}
         self._rows: dict[str, dict[str, list[int]]] = {}
 
-    def among(self, mask: Mask) -> list[Instance]:
+    def among(self, mask: Mask) -> list[Resource]:
         return [self.instances[row] for row in np.flatnonzero(mask).tolist()]
 
     def nobody(self) -> Mask:
@@ -73,7 +73,7 @@ class Coverage:
         needs_agent = NAMESPACES[alarm.namespace].agent
         return self._where(("agent", alarm.namespace), lambda i: i.monitoring or not needs_agent)
 
-    def _where(self, key: Hashable, test: Callable[[Instance], bool]) -> Mask:
+    def _where(self, key: Hashable, test: Callable[[Resource], bool]) -> Mask:
         if key not in self._masks:
             self._masks[key] = np.array([test(instance) for instance in self.instances], bool)
         return self._masks[key]

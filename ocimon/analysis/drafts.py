@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from operator import ge, gt, le, lt
 from typing import Literal
 
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.catalog.metric import MEMORY, Metric
 from ocimon.core.times import MINUTE
 from ocimon.sources.protocol import MAX_FILTER_VALUES, mql
@@ -82,8 +82,8 @@ class Rule:
 
 
 def targets(
-    instances: Sequence[Instance], fleet: Fleet, widest: Reach, metric: Metric
-) -> dict[Target, list[Instance]]:
+    instances: Sequence[Resource], fleet: Fleet, widest: Reach, metric: Metric
+) -> dict[Target, list[Resource]]:
     """This returns the fewest targets that hold these instances and no others, each with its instances.
 
     Up to `widest`, a whole pool, compartment or tenancy is watched as such, so that later instances are too.
@@ -93,8 +93,8 @@ def targets(
     others = list(filter(metric.applies_to, others))
     shared = {(i.region, i.compartment_id) for i in others}
     shared_regions, shared_pools = {i.region for i in others}, {i.pool_id for i in others}
-    found: defaultdict[Target, list[Instance]] = defaultdict(list)
-    listed: defaultdict[tuple[str, str], list[Instance]] = defaultdict(list)
+    found: defaultdict[Target, list[Resource]] = defaultdict(list)
+    listed: defaultdict[tuple[str, str], list[Resource]] = defaultdict(list)
     for i in instances:
         place = (i.region, i.compartment_id)
         if widest == "tenancy" and fleet.tenancy_id and i.region not in shared_regions:
@@ -113,7 +113,7 @@ def targets(
     return dict(found)
 
 
-def _by_ocid(place: tuple[str, str], instances: Sequence[Instance]) -> Target:
+def _by_ocid(place: tuple[str, str], instances: Sequence[Resource]) -> Target:
     first, *rest = instances
     if not rest:
         return Target(*place, first.name, f'{{resourceId = "{first.id}"}}')

@@ -10,7 +10,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from ocimon.analysis.findings import Finding
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.times import DAY, MINUTE
 
 TOGETHER = 15 * MINUTE
@@ -37,7 +37,7 @@ class Event:
         return list(dict.fromkeys(finding.id for finding in self.findings))
 
 
-def events(findings: Sequence[Finding], population: Collection[Instance]) -> list[Event]:
+def events(findings: Sequence[Finding], population: Collection[Resource]) -> list[Event]:
     """`population` is every instance that was judged. A finding that began alone is in no event."""
     places = {instance.id: list(_places(instance)) for instance in population}
     sizes = Counter(place for held in places.values() for place in held)
@@ -102,7 +102,7 @@ def _chance(count: int, size: int, drawn: int, everyone: int) -> float:
     )
 
 
-def _places(instance: Instance) -> Iterator[Place]:
+def _places(instance: Resource) -> Iterator[Place]:
     if instance.pool_id:
         yield "pool", (instance.pool_id,)
     yield "compartment", (instance.compartment_id,)

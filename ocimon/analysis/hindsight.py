@@ -11,7 +11,7 @@ from ocimon.analysis.departures import LEAST_BREAK, LISTED_FOR, SATURATED
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.stretches import stretches
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, PoolPast, Usage, recent, settled
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER, Window
 
@@ -30,7 +30,7 @@ class Ended:
 
 
 def ended(
-    instances: Mapping[str, Instance],
+    instances: Mapping[str, Resource],
     cpu: Usage,
     cpu_peaks: pd.DataFrame,
     memory: Usage,
@@ -91,7 +91,7 @@ def _odd_stretches(usage: Usage) -> pd.DataFrame:
     return found[found["minutes"] >= triage.SUSTAINED / MINUTE].reset_index(drop=True)
 
 
-def _silences(instances: Mapping[str, Instance], cpu: Usage, shift: Window) -> Iterator[Ended]:
+def _silences(instances: Mapping[str, Resource], cpu: Usage, shift: Window) -> Iterator[Ended]:
     has_data = cpu.timeline.notna()
     gaps = stretches(cpu.recent.isna(), FIVE_MINUTES)
     over = (gaps["end"] > shift.start) & (gaps["end"] < cpu.end)

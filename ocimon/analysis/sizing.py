@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.times import DAY, HOUR
 
 HISTORY = 35 * DAY
@@ -59,7 +59,7 @@ class Advice:
 
 
 def demands(
-    instances: Iterable[Instance], cpu_peak: pd.DataFrame, memory_peak: pd.DataFrame, cpu_mean: pd.DataFrame
+    instances: Iterable[Resource], cpu_peak: pd.DataFrame, memory_peak: pd.DataFrame, cpu_mean: pd.DataFrame
 ) -> dict[str, Demand]:
     """Each running instance with any history gets a Demand. `cpu_mean` covers only the last week or so."""
     times = pd.DatetimeIndex(cpu_peak.index)
@@ -101,7 +101,7 @@ def condition(demand: Demand) -> Verdict | None:
     return "idle" if demand.idle else None
 
 
-def _sized_together(instances: Iterable[Instance]) -> Iterable[Sequence[Instance]]:
+def _sized_together(instances: Iterable[Resource]) -> Iterable[Sequence[Resource]]:
     """A running instance is sized with those of its pool that have, or may have had, its size."""
     pools = defaultdict(list)
     for instance in instances:
@@ -112,13 +112,13 @@ def _sized_together(instances: Iterable[Instance]) -> Iterable[Sequence[Instance
             yield sorted(alike, key=lambda member: not member.running)
 
 
-def usable_from(instance: Instance) -> datetime | None:
+def usable_from(instance: Resource) -> datetime | None:
     """Percentages from before a resize are of another size, and a first boot's peak is not demand."""
     began = instance.resized or instance.created
     return began and began + 1.25 * HOUR
 
 
-def _first_usable_hour(instance: Instance, stamps: Sequence[datetime], cpu: np.ndarray) -> int:
+def _first_usable_hour(instance: Resource, stamps: Sequence[datetime], cpu: np.ndarray) -> int:
     if start := usable_from(instance):
         return bisect_left(stamps, start)
     first = int(np.isfinite(cpu).argmax())

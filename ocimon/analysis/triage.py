@@ -15,7 +15,7 @@ from ocimon.analysis.forecast import NEARLY_FULL, climbing_since, trends
 from ocimon.analysis.onset import run_start, time_of_run
 from ocimon.analysis.usage import PoolPast, Usage, median, spans
 from ocimon.catalog.alarm import gravity
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, MEMORY, Metric
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER
 
@@ -31,7 +31,7 @@ FROM_POOL = 25
 
 
 def in_usage(
-    instances: Mapping[str, Instance],
+    instances: Mapping[str, Resource],
     cpu: Usage,
     cpu_peaks: pd.DataFrame,
     memory: Usage,
@@ -93,7 +93,7 @@ def from_alarms(firing: Iterable[Firing]) -> Iterator[Finding]:
         yield Finding(ocid, "alarm", gravity(alarm), one.since, metric_of(alarm), alarm=alarm)
 
 
-def _pools(instances: Mapping[str, Instance]) -> dict[str, list[str]]:
+def _pools(instances: Mapping[str, Resource]) -> dict[str, list[str]]:
     members = defaultdict(list)
     for instance in instances.values():
         if instance.pool_id:
@@ -101,11 +101,11 @@ def _pools(instances: Mapping[str, Instance]) -> dict[str, list[str]]:
     return dict(members)
 
 
-def _age(instance: Instance, usage: Usage) -> float:
+def _age(instance: Resource, usage: Usage) -> float:
     return (usage.end - instance.created) / HOUR if instance.created else np.inf
 
 
-def _scalings(members: list[Instance], cpu: Usage, past: PoolPast | None) -> set[datetime]:
+def _scalings(members: list[Resource], cpu: Usage, past: PoolPast | None) -> set[datetime]:
     """These are the moments when a pool gained or lost a member."""
     moments = {member.created for member in members if member.created}
     if departed := [member.id for member in members if not member.running]:
@@ -113,7 +113,7 @@ def _scalings(members: list[Instance], cpu: Usage, past: PoolPast | None) -> set
     return moments | past.scalings if past else moments
 
 
-def _is_planned(finding: Finding, instance: Instance, scalings: Mapping[str, set[datetime]]) -> bool:
+def _is_planned(finding: Finding, instance: Resource, scalings: Mapping[str, set[datetime]]) -> bool:
     """A resize moves every percentage, and a pool that scales moves work between its members."""
     moments = [instance.resized, *(scalings.get(instance.pool_id, ()) if finding.metric == CPU else ())]
     return any(moment and finding.since and abs(finding.since - moment) <= HOUR for moment in moments)
@@ -179,7 +179,7 @@ def _has_just_started(usage: Usage, ocid: str) -> bool:
     return bool(np.isnan(before_boot).all())
 
 
-def _throttled(cpu: Usage, instances: Mapping[str, Instance]) -> Iterator[Finding]:
+def _throttled(cpu: Usage, instances: Mapping[str, Resource]) -> Iterator[Finding]:
     baselines = np.array([100 * (instances[ocid].baseline or np.nan) for ocid in cpu.ids])
     baselines[baselines >= 100] = np.nan
     slack, last = np.maximum(1, baselines / 20), cpu.last(THROTTLED_FOR)
@@ -212,7 +212,7 @@ def _leaks(memory: Usage) -> Iterator[Finding]:
             yield Finding(ocid, "leak", severity, since, MEMORY, trend.now, trend=trend)
 
 
-def _release_steps(members: list[Instance], memory: Usage, past: PoolPast | None) -> Iterator[Finding]:
+def _release_steps(members: list[Resource], memory: Usage, past: PoolPast | None) -> Iterator[Finding]:
     """A release that replaces a pool's members is a step in memory that no one of them shows."""
     cutoff = memory.end - LISTED_FOR
     newcomers = [m for m in members if m.running and m.created and m.created > cutoff]

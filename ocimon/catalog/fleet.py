@@ -17,7 +17,7 @@ Subject = Literal["instances", "alarms", "host_health", "hypervisor", "delayed"]
 
 
 @dataclass(frozen=True, slots=True)
-class Instance:
+class Resource:
     """A compute instance is identified by its OCID. Its name may repeat, change or contain anything."""
 
     id: str
@@ -109,7 +109,7 @@ class Gap:
         region, compartment, cause, remedy = map(translate, texts)
         return Gap(region, compartment, cause, remedy, self.subject)
 
-    def hides(self, instance: Instance) -> bool:
+    def hides(self, instance: Resource) -> bool:
         return self.region in ("", instance.region) and self.compartment in ("", instance.compartment)
 
 
@@ -132,7 +132,7 @@ def gaps_about(subject: Subject, gaps: Iterable[Gap], besides: Iterable[Gap] = (
 
 @dataclass(frozen=True, eq=False)
 class Fleet:
-    instances: Mapping[str, Instance]
+    instances: Mapping[str, Resource]
     """By OCID."""
     compartments: Mapping[str, str]
     """The path of each watched compartment, by OCID."""
@@ -170,10 +170,10 @@ class Fleet:
     def running_count(self) -> int:
         return sum(instance.running for instance in self.instances.values())
 
-    def of(self, ids: Iterable[str]) -> list[Instance]:
+    def of(self, ids: Iterable[str]) -> list[Resource]:
         return [self.instances[ocid] for ocid in ids]
 
-    def barrier(self, instance: Instance) -> Gap | None:
+    def barrier(self, instance: Resource) -> Gap | None:
         """This is why its compartment could not be listed, if so. OCI may then omit its metrics too."""
         gaps, path = self._compartment_gaps, instance.compartment
         return gaps.get(("", path)) or gaps.get((instance.region, path))
@@ -182,7 +182,7 @@ class Fleet:
     def _compartment_gaps(self) -> Mapping[tuple[str, str], Gap]:
         return {(gap.region, gap.compartment): gap for gap in self.gaps if gap.compartment}
 
-    def may_share_tags(self, tagged: Iterable[Instance], among: Iterable[Instance]) -> list[Instance]:
+    def may_share_tags(self, tagged: Iterable[Resource], among: Iterable[Resource]) -> list[Resource]:
         """An unlisted instance may have had a tag of `tagged`, unless all its listed pool mates lack it."""
         pools = {instance.pool_id for instance in self.instances.values() if instance.state != UNLISTED}
         denying = pools - {instance.pool_id for instance in tagged} - {""}
@@ -191,7 +191,7 @@ class Fleet:
         ]
 
 
-def _labels(instances: Sequence[Instance]) -> dict[str, str]:
+def _labels(instances: Sequence[Resource]) -> dict[str, str]:
     labels = {i.id: i.name for i in instances}
     for detail in ("{0.compartment}", "{0.compartment}, {0.region}", "{0.compartment}, …{1}"):
         uses = Counter(labels.values())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import ConfigDict, Field, ValidationError
 from pydantic.dataclasses import dataclass
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import ENGLISH, LANGUAGES, Language, _, current_language, listed
 from ocimon.core.validation import explain
@@ -85,11 +85,11 @@ class Metric:
         exact = {"mean": ("mean", "max", "min"), "max": ("max",), "min": ("min",), "sum": ()}
         return exact[self.combine] if self.type == "gauge" else ()
 
-    def applies_to(self, instance: Instance) -> bool:
+    def applies_to(self, instance: Resource) -> bool:
         """An instance of unknown shape may have any metric."""
         return _matches(instance.shape, self.shapes)
 
-    def is_turned_off(self, instance: Instance) -> bool:
+    def is_turned_off(self, instance: Resource) -> bool:
         return self.from_agent and not instance.monitoring
 
 

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 
 _CONSOLE_HOSTS = {
     "oc1": "cloud.oracle.com",
@@ -14,7 +14,7 @@ _CONSOLE_HOSTS = {
 }
 
 
-def console_url(instance: Instance) -> str:
+def console_url(instance: Resource) -> str:
     """The link opens the instance in the Console. It is empty where that realm's Console is not known."""
     # An OCID reads ocid1.<type>.<realm>.<region>.<id>.
     realm = "".join(instance.id.lower().split(".")[2:3])

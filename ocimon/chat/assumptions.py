@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.catalog.metric import CPU, METRICS
 from ocimon.chat.answer import Answer, Call
 from ocimon.chat.reader.vocabulary import terms
@@ -68,13 +68,13 @@ def with_mended_globs(call: Call, fleet: Fleet) -> Call:
     return Call(call.tool, arguments)
 
 
-def _matches(fleet: Fleet, glob: str) -> list[Instance]:
+def _matches(fleet: Fleet, glob: str) -> list[Resource]:
     with suppress(UnknownName):
         return find(fleet, glob)
     return []
 
 
-def _as_a_word(glob: str, matches: Sequence[Instance]) -> list[str]:
+def _as_a_word(glob: str, matches: Sequence[Resource]) -> list[str]:
     """Where only some of the matches have the letters as a word, these globs pick out those."""
     word = re.compile(rf"(^|[^a-z]){re.escape(fold(glob).strip('*'))}($|[^a-z])")
     found = [word.search(fold(instance.name)) for instance in matches]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import Window
 from ocimon.sources.protocol import Aggregate, MetricRequest
@@ -28,7 +28,7 @@ class Block:
     step: timedelta
     window: Window
     """It is aligned to the step."""
-    instances: Sequence[Instance]
+    instances: Sequence[Resource]
 
     @cached_property
     def ids(self) -> "pd.Index[str]":
@@ -72,7 +72,7 @@ class Block:
         return joined
 
 
-def _row_key(instance: Instance) -> str:
+def _row_key(instance: Resource) -> str:
     barred = [instance.barred_at.isoformat()] if instance.barred_at else []
     return " ".join((instance.id, *instance.former_compartment_ids, *barred))
 

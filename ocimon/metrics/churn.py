@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from ocimon.catalog.fleet import UNLISTED, Fleet, Instance
+from ocimon.catalog.fleet import UNLISTED, Fleet, Resource
 from ocimon.catalog.metric import CPU
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, RETENTION, Window, ceil, floor
 from ocimon.sources.protocol import MAX_FILTER_VALUES, NO_POOL, MetricReply, MetricRequest, Refused
@@ -30,13 +30,13 @@ class Churn:
     outsiders: frozenset[str] = frozenset()
     """These instances share a compartment with the pools, and were found never to have been in one."""
 
-    def holds(self, instance: Instance) -> bool:
+    def holds(self, instance: Resource) -> bool:
         """It is true of a member whose points are part of its pool's series."""
         region, compartment_id, subtree = self.target
         is_here = instance.region == region and (subtree or instance.compartment_id == compartment_id)
         return is_here and instance.pool_id in self.pools
 
-    def may_have_held(self, instance: Instance) -> bool:
+    def may_have_held(self, instance: Resource) -> bool:
         """A query that leaves out the pools may lack points of this instance, from before it was detached."""
         homes = (instance.compartment_id, *instance.former_compartment_ids)
         is_neighbour = not self.compartment_ids.isdisjoint(homes) and instance.id not in self.outsiders

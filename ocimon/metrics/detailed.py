@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import pandas as pd
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _
@@ -41,7 +41,7 @@ class DetailedRead:
     def buckets(self) -> int:
         return max(1, self.window.length // self.step)
 
-    def read(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> Reading:
+    def read(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Resource]) -> Reading:
         """The frame has a row for every step, so that each row weighs the same."""
         readings = snapshot.read_segments(metric, metric.level, self.segments, instances)
         first, last = floor(self.window.start, self.step) + self.step, floor(self.window.end, self.step)
@@ -49,11 +49,11 @@ class DetailedRead:
         stamps = pd.date_range(first, last, freq=self.step)
         return Reading.combine(readings, frame=frame.reindex(stamps, method="bfill"))
 
-    def batches(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> Iterator[Reading]:
+    def batches(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Resource]) -> Iterator[Reading]:
         return (self.read(snapshot, metric, batch) for batch in in_batches(instances, self.buckets))
 
 
-def in_batches(instances: Sequence[Instance], buckets: int) -> list[Sequence[Instance]]:
+def in_batches(instances: Sequence[Resource], buckets: int) -> list[Sequence[Resource]]:
     """Instances are read a part at a time, to bound the memory. There is at least one part."""
     refuse_too_many(len(instances), buckets)
     size = max(1, _BATCH_POINTS // max(1, buckets))

@@ -9,7 +9,7 @@ from datetime import datetime
 
 import numpy as np
 
-from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct
+from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, distinct
 from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE, Metric
 from ocimon.core.i18n import _
 from ocimon.core.threads import SingleFlight, in_parallel
@@ -112,7 +112,7 @@ class Fetcher:
         """There is a row for each of the request's pools. They are cached apart from instances."""
         source = (request.metric.key, request.region, request.compartment_id, request.shape)
         metric = replace(request.metric, key="-".join(source))
-        pools = [Instance(pool, pool, request.region, request.compartment_id) for pool in request.pools]
+        pools = [Resource(pool, pool, request.region, request.compartment_id) for pool in request.pools]
         block = Block(metric, request.aggregate, request.step, request.window, pools)
 
         def fill() -> Fetched:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window, floor
 from ocimon.metrics.grid import cover, finest_step, joined
@@ -37,7 +37,7 @@ def history(
     snapshot: Snapshot,
     metric: Metric,
     window: Window,
-    instances: Sequence[Instance],
+    instances: Sequence[Resource],
     *,
     exact: bool = False,
     peaks: Literal["always", "of_coarse_steps", "never"] = "always",

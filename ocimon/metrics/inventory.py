@@ -9,7 +9,7 @@ from datetime import datetime
 
 import numpy as np
 
-from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, pool_nickname
+from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, pool_nickname
 from ocimon.core.i18n import _, sentences
 from ocimon.core.threads import Job, Urgency
 from ocimon.core.times import FIVE_MINUTES, MINUTE, RETENTION, Window, is_recent
@@ -74,7 +74,7 @@ class FleetTracker:
     def _is_small(self) -> bool:
         return len(self.fleet.compartments) * len(self.fleet.regions) <= _CHEAP_TO_LIST
 
-    def may_have_missed(self, unlisted: Iterable[Instance], now: datetime) -> bool:
+    def may_have_missed(self, unlisted: Iterable[Resource], now: datetime) -> bool:
         """This says whether listing again could explain instances that report but are unlisted."""
         listed = {(i.region, i.compartment_id) for i in self.fleet.instances.values() if i.state != UNLISTED}
         return any(now != self._listed or (i.region, i.compartment_id) not in listed for i in unlisted)
@@ -119,7 +119,7 @@ class FleetTracker:
         """Metric streams reveal unlisted instances, pools and former compartments."""
         with self._lock:
             fleet = self.fleet
-            updated: dict[str, Instance] = {}
+            updated: dict[str, Resource] = {}
             for seen, span in _spans(request, reply):
                 known = updated.get(seen.id) or fleet.instances.get(seen.id)
                 newest = span.end >= self._streams_read_to.get(seen.id, span.end)
@@ -170,7 +170,7 @@ class FleetTracker:
         if names != frozenset(self.fleet.alarm_names):
             self.fleet = replace(self.fleet, alarm_names=tuple(sorted(names)))
 
-    def _with_details(self, instance: Instance) -> Instance:
+    def _with_details(self, instance: Resource) -> Resource:
         addresses = self._details.addresses.get(instance.id, instance.addresses)
         pool = instance.pool_id and (
             self._details.pool_names.get(instance.pool_id) or instance.pool or pool_nickname(instance.pool_id)
@@ -203,7 +203,7 @@ def _with_lost_places(listing: Fleet, before: Fleet) -> Fleet:
     )
 
 
-def _relisted(before: Instance | None, listed: Instance, now: datetime) -> Instance:
+def _relisted(before: Resource | None, listed: Resource, now: datetime) -> Resource:
     before = before or listed
     if listed.outlined and not before.outlined and before.state != UNLISTED:
         # The full listing tells a resize by these.
@@ -223,7 +223,7 @@ def _relisted(before: Instance | None, listed: Instance, now: datetime) -> Insta
     )
 
 
-def _spans(request: MetricRequest, reply: MetricReply) -> Iterator[tuple[Instance, Window]]:
+def _spans(request: MetricRequest, reply: MetricReply) -> Iterator[tuple[Resource, Window]]:
     """Each stream's instance comes with the time from its first bucket to its last."""
     if not reply.sightings:
         return
@@ -237,7 +237,7 @@ def _spans(request: MetricRequest, reply: MetricReply) -> Iterator[tuple[Instanc
         yield seen, windows[first, stop]
 
 
-def _sighted(known: Instance | None, seen: Instance, span: Window, newest: bool, fleet: Fleet) -> Instance:
+def _sighted(known: Resource | None, seen: Resource, span: Window, newest: bool, fleet: Fleet) -> Resource:
     """What is known of an instance grows by one stream. It is `known` itself if that told nothing new."""
     if known is None or known.state == UNLISTED:
         return _unlisted(known, seen, span, newest, fleet)
@@ -250,7 +250,7 @@ def _sighted(known: Instance | None, seen: Instance, span: Window, newest: bool,
     return known
 
 
-def _unlisted(known: Instance | None, seen: Instance, span: Window, newest: bool, fleet: Fleet) -> Instance:
+def _unlisted(known: Resource | None, seen: Resource, span: Window, newest: bool, fleet: Fleet) -> Resource:
     """An unlisted instance is as its newest stream describes it, for as long as any of its streams lasted."""
     known = known or replace(seen, came_after=span.start, gone_by=span.end)
     latest = seen if newest and span.end >= (known.gone_by or span.end) else known
@@ -269,7 +269,7 @@ def _unlisted(known: Instance | None, seen: Instance, span: Window, newest: bool
     return known if learnt == known and known.id in fleet.instances else learnt
 
 
-def _with_pool_tags(instances: dict[str, Instance]) -> dict[str, Instance]:
+def _with_pool_tags(instances: dict[str, Resource]) -> dict[str, Resource]:
     """Metrics carry no tags, so an unlisted pool member gets those that all the listed ones share."""
     shared: dict[str, Mapping[str, str]] = {}
     for member in instances.values():

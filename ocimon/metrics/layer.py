@@ -12,7 +12,7 @@ from typing import Self
 import platformdirs
 from pydantic import Field
 
-from ocimon.catalog.fleet import Gap, Instance
+from ocimon.catalog.fleet import Gap, Resource
 from ocimon.catalog.metric import CPU, LIVE_METRICS, SAMPLES_A_MINUTE
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _
@@ -237,7 +237,7 @@ class MetricsLayer:
             self._fetcher.note_refresh(snapshot.reachable_regions, window)
         return snapshot
 
-    def _within_budget(self, snapshot: Snapshot, window: Window, live: list[Instance]) -> list[Instance]:
+    def _within_budget(self, snapshot: Snapshot, window: Window, live: list[Resource]) -> list[Resource]:
         """The refresh reads these. Where the rate allows no query for each place, the rota reads the rest."""
         rota, places = self._fetcher.rota, by_place(live)
         if is_costly := len(places) > rota.ration:

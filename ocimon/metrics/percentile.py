@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import Window
 from ocimon.metrics.detailed import DetailedRead, refuse_too_many
@@ -32,7 +32,7 @@ class Cutoff:
 
 
 def p95(
-    snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Instance], cutoff: Cutoff
+    snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Resource], cutoff: Cutoff
 ) -> Measured:
     """An instance that its peak or its minimum puts outside `cutoff` has that bound as its value."""
     most_buckets = _GAUGE_BUCKETS if metric.type == "gauge" else RATE_BUCKETS

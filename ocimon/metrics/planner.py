@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import chain, count
 from math import ceil
 
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.catalog.metric import CPU
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.metrics.block import Block, Mask, rows_with
@@ -45,7 +45,7 @@ def plan(
     But a request that leaves out pools is not to be believed about any instance that they may have held.
     """
 
-    def by_target(instances: Iterable[Instance]) -> dict[Target, list[str]]:
+    def by_target(instances: Iterable[Resource]) -> dict[Target, list[str]]:
         targets = defaultdict(list)
         for instance in instances:
             if fleet.tenancy_id and instance.region in subtree_regions:
@@ -111,7 +111,7 @@ def plan_survey(
     block: Block, region: str, fleet: Fleet, subtree: bool, besides: Sequence[Churn] = ()
 ) -> list[MetricRequest]:
     """The requests span a region, even where no instance is known, to see what ran outside `besides`."""
-    residents: dict[str, list[Instance]] = defaultdict(list)
+    residents: dict[str, list[Resource]] = defaultdict(list)
     for instance in block.instances:
         residents[instance.compartment_id].append(instance)
     if subtree and fleet.tenancy_id:

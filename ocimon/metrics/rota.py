@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from ocimon.catalog.fleet import Gap, Instance
+from ocimon.catalog.fleet import Gap, Resource
 from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.core.i18n import _
 from ocimon.core.threads import Urgency, at_urgency, current_urgency
@@ -26,7 +26,7 @@ Place = tuple[str, str]
 """A place is a region and a compartment's OCID."""
 
 
-def by_place(instances: Iterable[Instance]) -> dict[Place, list[Instance]]:
+def by_place(instances: Iterable[Resource]) -> dict[Place, list[Resource]]:
     places = defaultdict(list)
     for instance in instances:
         places[instance.region, instance.compartment_id].append(instance)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import DAY, HOUR, LATE, MINUTE, Window, floor
 from ocimon.metrics.grid import steps_for
@@ -25,10 +25,10 @@ class LastHeard:
     """These may have reported later, in a time that could not be read."""
 
 
-def last_heard(snapshot: Snapshot, metric: Metric, instances: Sequence[Instance]) -> LastHeard:
+def last_heard(snapshot: Snapshot, metric: Metric, instances: Sequence[Resource]) -> LastHeard:
     unread: set[str] = set()
 
-    def last_points(step: timedelta, window: Window, among: Sequence[Instance]) -> dict[str, datetime]:
+    def last_points(step: timedelta, window: Window, among: Sequence[Resource]) -> dict[str, datetime]:
         reading = snapshot.read(metric, metric.level, step, window, among)
         frame = reading.frame
         unread.update(reading.unread)

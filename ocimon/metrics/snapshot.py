@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.alarm import Alarms
-from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct, gaps_about
+from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, distinct, gaps_about
 from ocimon.catalog.metric import ALL_METRICS, CPU, Metric
 from ocimon.core.threads import SingleFlight, in_parallel
 from ocimon.core.times import FIVE_MINUTES, Window, floor
@@ -103,7 +103,7 @@ class Snapshot:
         aggregate: Aggregate,
         step: timedelta,
         window: Window,
-        instances: Sequence[Instance],
+        instances: Sequence[Resource],
     ) -> Reading:
         """This reads the whole buckets stamped inside the window, and waits for any that are not cached."""
         block = Block(metric, aggregate, step, self._whole_buckets(window, step), instances)
@@ -157,7 +157,7 @@ class Snapshot:
         return Reading.combine(parts, frame=frame)
 
     def read_segments(
-        self, metric: Metric, aggregate: Aggregate, segments: Sequence[Segment], instances: Sequence[Instance]
+        self, metric: Metric, aggregate: Aggregate, segments: Sequence[Segment], instances: Sequence[Resource]
     ) -> list[Reading]:
         return in_parallel(lambda s: self.read(metric, aggregate, s.step, s.window, instances), segments)
 
@@ -227,7 +227,7 @@ class Snapshot:
         ]
         return snapshot.with_moves(window, older) if older else snapshot
 
-    def present_in(self, window: Window, instances: Iterable[Instance]) -> list[Instance]:
+    def present_in(self, window: Window, instances: Iterable[Resource]) -> list[Resource]:
         """These existed in the window, whatever was read before: the listed, then the unlisted by OCID.
 
         An unlisted instance's life is known only to the buckets that it was seen in, which may be whole days.
@@ -244,7 +244,7 @@ class Snapshot:
             absent = set(heard.index[~heard]) - Provenance.combine(readings).unread
         return [i for i in present if i.state != UNLISTED] + [i for i in unlisted if i.id not in absent]
 
-    def with_moves(self, window: Window, instances: Sequence[Instance]) -> "Snapshot":
+    def with_moves(self, window: Window, instances: Sequence[Resource]) -> "Snapshot":
         """The result knows the compartments that these instances have left, if reads must name each one."""
         if not self._reads_by_compartment:
             return self

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window, floor
@@ -51,7 +51,7 @@ class Measured(Provenance):
 def latest(
     snapshot: Snapshot,
     metric: Metric,
-    instances: Sequence[Instance],
+    instances: Sequence[Resource],
     end: datetime | None = None,
 ) -> Measured:
     """The value is the newest point that was not yet stale at `end`."""
@@ -69,7 +69,7 @@ def summarize(
     metric: Metric,
     statistic: Literal["mean", "max", "min"],
     window: Window,
-    instances: Sequence[Instance],
+    instances: Sequence[Resource],
 ) -> Measured:
     """The statistic is of exactly this window. An instance with any unread part of it gets no value."""
     now = snapshot.as_of
@@ -96,7 +96,7 @@ def summarize_each(
     metric: Metric,
     statistic: Literal["mean", "max", "min"],
     windows: Sequence[Window],
-    instances: Sequence[Instance],
+    instances: Sequence[Resource],
 ) -> list[Measured]:
     """The values are those of `summarize` for each window, from fewer requests and more points."""
     if statistic not in metric.exact_statistics:
@@ -160,13 +160,13 @@ def pinpointed(
     metric: Metric,
     statistic: Literal["max", "min"],
     measured: Measured,
-    instances: Sequence[Instance],
+    instances: Sequence[Resource],
 ) -> Measured:
     """The result says when these few instances reached their value, as finely as OCI still knows."""
     now = snapshot.as_of
     segments = cover(measured.window, now, coarsest_step(measured.window))
 
-    def narrowed(instance: Instance) -> datetime:
+    def narrowed(instance: Resource) -> datetime:
         end: datetime = measured.times[instance.id]
         length = next(segment.step for segment in segments if end <= segment.window.end)
         while (step := HOUR if length > HOUR else steps_for(end - length, now)[0]) < length:

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 import pandas as pd
 
 from ocimon.catalog.alarm import Alarms
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.errors import Check, OcimonError
 from ocimon.core.times import DAY, Window, short_duration
@@ -71,7 +71,7 @@ class MetricRequest:
     def buckets(self) -> int:
         return self.window.length // self.step
 
-    def covers(self, instance: Instance) -> bool:
+    def covers(self, instance: Resource) -> bool:
         """It is true if a reply would hold this instance's points."""
         compartment_ids = (instance.compartment_id, *instance.former_compartment_ids)
         return (
@@ -113,7 +113,7 @@ class MetricReply:
 
     A gap is NaN. An OCID repeats where a rename or a change of shape began a new stream.
     """
-    sightings: Sequence[Instance] = ()
+    sightings: Sequence[Resource] = ()
     """Each stream's dimensions describe an instance, which has the state UNLISTED and no compartment path."""
     dropped_points: int = 0
     """This many more points were sent than `values` holds. They are billed all the same."""

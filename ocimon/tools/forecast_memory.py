@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ocimon.analysis.forecast import NEARLY_FULL, Trend, climbing_since, resets, trends
 from ocimon.analysis.usage import MEMORY_HISTORY, Usage
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import MEMORY
 from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.times import DAY, HOUR, MINUTE, Window, floor
@@ -58,7 +58,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     brief = set(memory.ids[(memory.recent.count() < 12) & (memory.hourly.count() < 3)]) & found.keys()
     judged = [instance for instance in asked if instance.id in found and instance.id not in brief]
 
-    def hours_left(instance: Instance) -> float:
+    def hours_left(instance: Resource) -> float:
         trend = found[instance.id]
         return 0 if trend.now >= limit else (trend.hours_to(limit) or (np.inf,) * 3)[1]
 
@@ -96,7 +96,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
         headline = _("There is no memory data to forecast from.")
         summary = sentences(headline, first_reasons(no_data))
 
-    def facts(instances: Iterable[Instance]) -> Iterator[Fact]:
+    def facts(instances: Iterable[Resource]) -> Iterator[Fact]:
         for instance in instances:
             yield from _facts(context, memory, instance, found[instance.id], limit)
 
@@ -132,7 +132,7 @@ def _forecast(context: Context, memory: Usage, ocid: str, trend: Trend, limit: f
     return sentences(describe_trend(trend, limit), cadence)
 
 
-def _facts(context: Context, memory: Usage, instance: Instance, trend: Trend, limit: float) -> Iterator[Fact]:
+def _facts(context: Context, memory: Usage, instance: Resource, trend: Trend, limit: float) -> Iterator[Fact]:
     row, figures = context.row(instance), trend_figures(trend, limit)
     text = _forecast(context, memory, instance.id, trend, limit)
     if trend.pattern == "rising":
@@ -148,7 +148,7 @@ def _facts(context: Context, memory: Usage, instance: Instance, trend: Trend, li
         yield context.fact(row, past)
 
 
-def _row(context: Context, memory: Usage, instance: Instance, trend: Trend, limit: float) -> Row:
+def _row(context: Context, memory: Usage, instance: Resource, trend: Trend, limit: float) -> Row:
     now, hours = context.snapshot.as_of, (0, 0, 0) if trend.now >= limit else trend.hours_to(limit)
     times = [None] * 3 if hours is None else [iso(floor(now + time * HOUR, MINUTE)) for time in hours]
     return context.row(

@@ -10,17 +10,17 @@ from ocimon.analysis import drafts
 from ocimon.analysis.alarms import firing
 from ocimon.analysis.coverage import Coverage
 from ocimon.catalog.alarm import Alarm, Trigger
-from ocimon.catalog.fleet import Fleet, Gap, Instance
+from ocimon.catalog.fleet import Fleet, Gap, Resource
 from ocimon.catalog.metric import CPU, HYPERVISOR_CPU, METRICS
 from ocimon.core.times import DAY, HOUR
 
 NOW = datetime(2026, 6, 17, tzinfo=UTC)
 INSTANCES = [
-    Instance("a", "web-01", "tokyo", "prod", pool_id="p"),
-    Instance("b", "web-02", "tokyo", "prod", pool_id="p"),
-    Instance("c", 'db "main", {1}', "tokyo", "prod"),
-    Instance("d", "box", "tokyo", "dev"),
-    Instance("e", "far", "ashburn", "prod"),
+    Resource("a", "web-01", "tokyo", "prod", pool_id="p"),
+    Resource("b", "web-02", "tokyo", "prod", pool_id="p"),
+    Resource("c", 'db "main", {1}', "tokyo", "prod"),
+    Resource("d", "box", "tokyo", "dev"),
+    Resource("e", "far", "ashburn", "prod"),
 ]
 FLEET = Fleet({i.id: i for i in INSTANCES}, {"t": "root", "prod": "prod", "dev": "dev"}, ("tokyo",), "t")
 ALARM = Alarm("1", "CPU", "tokyo", "CRITICAL", CPU.namespace, "CpuUtilization[1m].mean() > 90", "prod")
@@ -106,7 +106,7 @@ def test_an_alarm_on_no_known_instance_does_not_concern_a_part_of_the_fleet():
 
 @pytest.mark.parametrize("changes", [{"firing_on": {"z": NOW}}, {"query": "Cpu[1m]{resourceId=z}.absent()"}])
 def test_an_alarm_on_a_terminated_instance_fires_for_those_who_ask_about_the_rest(changes):
-    gone = Instance("z", "old", "tokyo", "prod", state="TERMINATED", gone_by=NOW - HOUR)
+    gone = Resource("z", "old", "tokyo", "prod", state="TERMINATED", gone_by=NOW - HOUR)
     fleet = replace(FLEET, instances={**FLEET.instances, "z": gone})
     alarm = replace(ALARM, firing_since=NOW, **changes)
     assert [f.instance for f in firing([alarm], FLEET.instances, fleet)] == [None]
@@ -136,7 +136,7 @@ def test_the_only_instance_is_not_blamed_where_others_may_be_hidden():
 
 
 def test_an_instance_that_left_before_an_alarm_began_is_no_suspect():
-    gone = Instance("z", "old", "tokyo", "dev", gone_by=NOW - DAY)
+    gone = Resource("z", "old", "tokyo", "dev", gone_by=NOW - DAY)
     fleet = replace(FLEET, instances={**FLEET.instances, "z": gone})
     alarm = replace(ALARM, firing_since=NOW, metric_compartment_id="dev")
     assert [f.instance for f in firing([alarm], fleet.instances, fleet)] == [INSTANCES[3]]

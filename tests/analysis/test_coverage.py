@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from ocimon.analysis.coverage import Coverage
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.catalog.metric import CPU, GPU, HYPERVISOR_CPU
 from tests.analysis.plain_coverage import passes, plainly_covered
 
@@ -14,7 +14,7 @@ words, patterns = st.text("aAbéÉ.東\n*|", max_size=3), st.text("aAbéÉ.東**
 operators = one_of(["=", "==", "!=", "=~", "=~", "!~"])
 regions, compartments = one_of(["tokyo", "tokyo", "osaka"]), one_of(["t", "prod", "unknown"])
 instances = st.builds(
-    Instance,
+    Resource,
     words,
     words,
     regions,
@@ -55,4 +55,4 @@ def test_the_index_covers_what_testing_each_pair_does(alarms, instances):
 @given(st.text("ab*|", max_size=6), st.lists(st.text("ab", max_size=4), min_size=5))
 def test_a_pattern_names_what_its_regex_matches(pattern, names):
     given = mql.Filter("resourcedisplayname", "=~", pattern)
-    assert set(given.named(names)) == {name for name in names if passes(given)(Instance("", name, "", ""))}
+    assert set(given.named(names)) == {name for name in names if passes(given)(Resource("", name, "", ""))}

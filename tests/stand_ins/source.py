@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.alarm import Alarms
-from ocimon.catalog.fleet import UNLISTED, Fleet, Instance
+from ocimon.catalog.fleet import UNLISTED, Fleet, Resource
 from ocimon.core.times import LOOK_BACK, MINUTE, floor
 from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, Details, MetricReply, Refused
 
@@ -19,7 +19,7 @@ TENANCY = "ocid1.tenancy.oc1..test"
 def instance(name, compartment="prod", region="ap-tokyo-1", **more):
     digest = hashlib.sha256(f"{name} {compartment} {region}".encode()).digest()
     ocid = f"ocid1.instance.oc1.{region}.{base64.b32encode(digest).decode().lower().rstrip('=')}"
-    return Instance(ocid, name, region, f"ocid1.compartment.oc1..{compartment}", compartment, **more)
+    return Resource(ocid, name, region, f"ocid1.compartment.oc1..{compartment}", compartment, **more)
 
 
 def fleet_of(instances, whole_tenancy=True, gaps=()):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.selection import UnknownName, matching
@@ -40,7 +40,7 @@ def test_a_typo_is_taken_for_the_kind_that_it_is_closest_to(fleet, typed, kind, 
 
 def named(*names):
     instances = [
-        Instance(f"ocid1.instance.oc1.icn.{n}", name, "ap-seoul-1", "c", "prod")
+        Resource(f"ocid1.instance.oc1.icn.{n}", name, "ap-seoul-1", "c", "prod")
         for n, name in enumerate(names)
     ]
     return Fleet({instance.id: instance for instance in instances}, {"c": "prod"}, ("ap-seoul-1",))

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from importlib.resources import files
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.text import fold
 
 _LISTS = tomllib.loads((files("ocimon.locales") / "roles.toml").read_text("utf-8"))
@@ -28,7 +28,7 @@ def roles_in(*names: str) -> list[str]:
     return list(dict.fromkeys(roles))[:_MOST_ROLES]
 
 
-def roles_of(instance: Instance) -> list[str]:
+def roles_of(instance: Resource) -> list[str]:
     values = (value for key, value in instance.tags.items() if fold(key).rpartition(".")[2] in _LISTS["tags"])
     return roles_in(instance.name, *values)
 

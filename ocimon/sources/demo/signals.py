@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, HYPERVISOR_CPU, MAINTENANCE, MEMORY, Metric
 
 Values = NDArray[np.float64]
@@ -58,7 +58,7 @@ class Episode:
 
 @dataclass(frozen=True)
 class Machine:
-    instance: Instance
+    instance: Resource
     cpu: float
     memory: float
     cpu_episode: Episode | None = None

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.alarm import Alarm, Alarms
-from ocimon.catalog.fleet import UNLISTED, Fleet, Instance
+from ocimon.catalog.fleet import UNLISTED, Fleet, Resource
 from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
 from ocimon.core.errors import Check
 from ocimon.core.i18n import _
@@ -120,7 +120,7 @@ class DemoSource:
         )
 
 
-def _as_listed(machine: Machine, now: int) -> Instance:
+def _as_listed(machine: Machine, now: int) -> Resource:
     instance = machine.instance
     if instance.created is None:
         # The one instance that has always just been launched, and so has never reported.
@@ -132,8 +132,8 @@ def _as_listed(machine: Machine, now: int) -> Instance:
     )
 
 
-def _as_sighted(instance: Instance) -> Instance:
-    return Instance(
+def _as_sighted(instance: Resource) -> Resource:
+    return Resource(
         instance.id,
         instance.name,
         instance.region,
@@ -147,7 +147,7 @@ def _as_sighted(instance: Instance) -> Instance:
     )
 
 
-def _matches(request: MetricRequest, instance: Instance) -> bool:
+def _matches(request: MetricRequest, instance: Resource) -> bool:
     above = (COMPARTMENT_IDS[instance.compartment.partition("/")[0]], TENANCY) if request.subtree else ()
     inside = request.compartment_id in (instance.compartment_id, *above)
     is_selected = request.selects(instance.id) and instance.pool_id not in request.without_pools

@@ -12,7 +12,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.sources.demo.signals import DAY, HOUR, Episode, Machine
 
 TOKYO, ASHBURN = REGIONS = ("ap-tokyo-1", "us-ashburn-1")
@@ -66,14 +66,14 @@ def _machine(
     usage: tuple[float, float],
     **more: Any,
 ) -> Machine:
-    """`size` is OCPUs and gigabytes, `usage` the usual CPU and memory, and `more` any field of Instance."""
+    """`size` is OCPUs and gigabytes, `usage` the usual CPU and memory, and `more` any field of Resource."""
     key = f"{seed} {path} {name}"
     chance = random.Random(key)
     environment, _, service = path.partition("/")
     tags = {"env": environment, "team": _TEAMS.get(path, "platform")}
     if service:
         tags |= {"service": service, "Finance.CostCenter": f"CC-{100 + len(service)}"}
-    usual = Instance(
+    usual = Resource(
         id=ocid("instance", key, region),
         name=name,
         region=region,

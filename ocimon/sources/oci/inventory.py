@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from itertools import chain
 
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import MINUTE
 from ocimon.sources.oci.connection import Connection, Json, TransientError, attempt_each, parsing
@@ -24,7 +24,7 @@ SPOT_CHECKS = 16
 
 _USUAL_LAG = 10 * MINUTE
 _BASELINES = {"BASELINE_1_8": 0.125, "BASELINE_1_2": 0.5}
-Listing = dict[Place, list[Instance] | SourceError]
+Listing = dict[Place, list[Resource] | SourceError]
 
 
 class InstanceLister:
@@ -36,7 +36,7 @@ class InstanceLister:
         """These are listed whatever Search says: they held instances, sent metrics or could not be read."""
         self._rotation = 0
 
-    def notice(self, sightings: Iterable[Instance]) -> None:
+    def notice(self, sightings: Iterable[Resource]) -> None:
         self._always_listed.update(places_of(sightings))
 
     def read(self, may_outline: bool = False) -> Fleet:
@@ -66,7 +66,7 @@ class InstanceLister:
         return self._layout
 
     def _list(self, layout: Fleet, places: Iterable[Place]) -> Listing:
-        def instances(place: Place) -> list[Instance]:
+        def instances(place: Place) -> list[Resource]:
             items = self._connection.items(LIST_INSTANCES, place.region, place.compartment_id)
             return [parse_instance(item, place, layout.compartments[place.compartment_id]) for item in items]
 
@@ -96,7 +96,7 @@ class InstanceLister:
         return listing | self._list(layout, doubted)
 
     @parsing(N_("list of instances"))
-    def _search(self, layout: Fleet, region: str) -> list[Instance]:
+    def _search(self, layout: Fleet, region: str) -> list[Resource]:
         query = {"type": "Structured", "query": "query instance resources"}
         return [
             parse_instance(item | {"id": item["identifier"]}, Place(region, item["compartmentId"]), path)
@@ -104,10 +104,10 @@ class InstanceLister:
             if (path := layout.compartments.get(item["compartmentId"]))
         ]
 
-    def _outline(self, layout: Fleet, searched: Mapping[str, list[Instance]]) -> Listing:
+    def _outline(self, layout: Fleet, searched: Mapping[str, list[Resource]]) -> Listing:
         """Without the tenancy's metrics nothing bears Search out, so nothing is outlined."""
 
-        def outline(region: str) -> dict[Place, list[Instance]]:
+        def outline(region: str) -> dict[Place, list[Resource]]:
             reporting = read_reporting(self._connection, region, searched[region])
             self.notice(reporting)
             return outlines(searched[region], reporting)
@@ -125,7 +125,7 @@ class InstanceLister:
         return Denied(error.cause, _(remedy, remedy=error.remedy))
 
 
-def _has_established(found: list[Instance] | SourceError | None, now: datetime) -> bool:
+def _has_established(found: list[Resource] | SourceError | None, now: datetime) -> bool:
     """A sound index would have one of these instances by now."""
     live = (
         [instance for instance in found if instance.state != "TERMINATED"] if isinstance(found, list) else []
@@ -134,10 +134,10 @@ def _has_established(found: list[Instance] | SourceError | None, now: datetime) 
 
 
 @parsing(N_("list of instances"))
-def parse_instance(item: Json, place: Place, compartment: str) -> Instance:
+def parse_instance(item: Json, place: Place, compartment: str) -> Resource:
     """Only the named fields are kept. `metadata`, with its keys and cloud-init data, goes no further."""
     size = item.get("shapeConfig") or {}
-    return Instance(
+    return Resource(
         id=item["id"].lower(),
         name=item.get("displayName") or item["id"],
         region=place.region,

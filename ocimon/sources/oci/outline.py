@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import ceil
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU
 from ocimon.core.times import LATE, MINUTE, Window, floor
 from ocimon.sources.oci import streams
@@ -16,7 +16,7 @@ from ocimon.sources.protocol import MAX_STREAMS, MetricRequest
 _STREAMS = MAX_STREAMS * 3 // 4
 
 
-def read_reporting(connection: Connection, region: str, indexed: Sequence[Instance]) -> list[Instance]:
+def read_reporting(connection: Connection, region: str, indexed: Sequence[Resource]) -> list[Resource]:
     """These instances have sent their CPU lately. A large region is read in parts, by how OCIDs end."""
     window = Window.ending(floor(connection.clock(), MINUTE), LATE)
     endings, parts = sorted({f"*{instance.id[-1]}" for instance in indexed}), ceil(len(indexed) / _STREAMS)
@@ -27,7 +27,7 @@ def read_reporting(connection: Connection, region: str, indexed: Sequence[Instan
     return [seen for request in requests for seen in streams.read(connection, request).sightings]
 
 
-def outlines(indexed: Sequence[Instance], reporting: Sequence[Instance]) -> dict[Place, list[Instance]]:
+def outlines(indexed: Sequence[Resource], reporting: Sequence[Resource]) -> dict[Place, list[Resource]]:
     """Search can lag, so a place is outlined only if its metrics bear out all that Search says of it."""
     heard = _by_place(reporting)
     agreed = {}
@@ -40,13 +40,13 @@ def outlines(indexed: Sequence[Instance], reporting: Sequence[Instance]) -> dict
     return agreed
 
 
-def _outlined(indexed: Instance, seen: Instance) -> Instance:
+def _outlined(indexed: Resource, seen: Resource) -> Resource:
     known = {key: getattr(indexed, key) for key in ("compartment", "state", "tags", "created")}
     return replace(seen, **known, outlined=True)
 
 
-def _by_place(instances: Sequence[Instance]) -> Mapping[Place, dict[str, Instance]]:
-    places = defaultdict[Place, dict[str, Instance]](dict)
+def _by_place(instances: Sequence[Resource]) -> Mapping[Place, dict[str, Resource]]:
+    places = defaultdict[Place, dict[str, Resource]](dict)
     for instance in instances:
         places[Place(instance.region, instance.compartment_id)][instance.id] = instance
     return places

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.fleet import UNLISTED, Instance
+from ocimon.catalog.fleet import UNLISTED, Resource
 from ocimon.core.i18n import N_
 from ocimon.sources.oci.connection import Connection, parsing
 from ocimon.sources.oci.queries import MetricStream, MqlQuery, decode, send
@@ -108,9 +108,9 @@ def _ocid(stream: MetricStream, dimension: str) -> str:
     return "" if ocid == "default" else ocid
 
 
-def _sighting(ocid: str, stream: MetricStream, request: MetricRequest) -> Instance:
+def _sighting(ocid: str, stream: MetricStream, request: MetricRequest) -> Resource:
     dimensions = stream.dimensions
-    return Instance(
+    return Resource(
         id=ocid,
         name=dimensions.get("resourceDisplayName") or ocid,
         region=request.region,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from ocimon.catalog.fleet import Fleet, Gap, Instance
+from ocimon.catalog.fleet import Fleet, Gap, Resource
 from ocimon.core.i18n import N_, _
 from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.policy import GET_COMPARTMENT, LIST_COMPARTMENTS, LIST_REGIONS
@@ -23,7 +23,7 @@ class Place(NamedTuple):
     compartment_id: str
 
 
-def places_of(instances: Iterable[Instance]) -> set[Place]:
+def places_of(instances: Iterable[Resource]) -> set[Place]:
     return {Place(instance.region, instance.compartment_id) for instance in instances}
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.detailed import in_batches
@@ -28,7 +28,7 @@ class Hourly(Provenance):
         return self.first_few[subject.ids[0]] if subject.scope is None else self.across
 
 
-def read_hourly(snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Instance]) -> Hourly:
+def read_hourly(snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Resource]) -> Hourly:
     """A history would fall back to whole days for a large fleet, so this reads hours a batch at a time."""
     segments = cover(window, snapshot.as_of, HOUR)
     parts, ids, frames, sums, counts = [], [], [], [], []

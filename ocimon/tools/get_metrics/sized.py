@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import SAMPLES_A_MINUTE, Metric
 from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE
@@ -63,7 +63,7 @@ def in_amounts(
 
 
 def _hours_reported(
-    snapshot: Snapshot, metric: Metric, measured: Measured, instances: Sequence[Instance]
+    snapshot: Snapshot, metric: Metric, measured: Measured, instances: Sequence[Resource]
 ) -> tuple["pd.Series[float]", Provenance]:
     """The counts behind the mean settle most instances. Only those with a gap are read point by point."""
     window, now = measured.window, snapshot.as_of

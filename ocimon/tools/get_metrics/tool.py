@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import N_
 from ocimon.metrics.statistics import Measured, pinpointed
 from ocimon.tools.get_metrics.chart import leaders_chart
@@ -121,7 +121,7 @@ def _group_rows(
     query: MetricQuery,
     measured: Measured,
     sized: Sized | None,
-    instances: Sequence[Instance],
+    instances: Sequence[Resource],
 ) -> list[Row]:
     def combined(ids: list[str]) -> Row:
         return (

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended, ended
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, RECENT, Usage, recent, settled
-from ocimon.catalog.fleet import Gap, Instance, gaps_about
+from ocimon.catalog.fleet import Gap, Resource, gaps_about
 from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY, Metric
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
@@ -32,7 +32,7 @@ def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[lis
 
 
 def _look_back(
-    snapshot: Snapshot, instances: Sequence[Instance], everyone: Sequence[Instance], shift: Window
+    snapshot: Snapshot, instances: Sequence[Resource], everyone: Sequence[Resource], shift: Window
 ) -> tuple[list[Ended], list[Gap]]:
     fine = Segment(FIVE_MINUTES, Window(recent(shift.start).start, shift.end))
     cpu_hours, memory_hours = (
@@ -58,7 +58,7 @@ def _look_back(
 
 
 def _host_faults(
-    snapshot: Snapshot, metric: Metric, instances: Sequence[Instance], shift: Window
+    snapshot: Snapshot, metric: Metric, instances: Sequence[Resource], shift: Window
 ) -> tuple[list[Ended], tuple[Gap, ...]]:
     """These are the stretches in which OCI reported a host unhealthy, and that ended in the shift."""
     window = Window(shift.start - RECENT, shift.end)

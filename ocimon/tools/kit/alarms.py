@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ocimon.analysis.alarms import Firing, firing
 from ocimon.catalog.alarm import Alarm, gravity
-from ocimon.catalog.fleet import Gap, Instance
+from ocimon.catalog.fleet import Gap, Resource
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import Window
 from ocimon.tools.kit.context import Context
@@ -18,7 +18,7 @@ _FIRING = N_('Alarm "{name}" ({severity}) has been firing since {when}.')
 _FIRING_UNPLACED = N_('Alarm "{name}" ({severity}) has been firing since {when}, and names no instance.')
 
 
-def firing_on(context: Context, instances: Sequence[Instance]) -> list[Firing]:
+def firing_on(context: Context, instances: Sequence[Resource]) -> list[Firing]:
     """The most severe alarms come first, and of those the newest."""
     fired = firing(context.snapshot.alarms().alarms, {i.id: i for i in instances}, context.fleet)
     return sorted(fired, key=lambda f: (-gravity(f.alarm), -f.since.timestamp()))
@@ -45,7 +45,7 @@ def alarm_gaps(context: Context, selection: Selection) -> list[Gap]:
     return [gap for gap in context.snapshot.alarms().gaps if gap.region in in_scope or not selection.words]
 
 
-def alarm_marks(context: Context, instances: Sequence[Instance], window: Window) -> list[Mark]:
+def alarm_marks(context: Context, instances: Sequence[Resource], window: Window) -> list[Mark]:
     """There is a mark for each alarm that is firing on these instances and began by the window's end."""
     fired = [f for f in firing_on(context, instances) if f.instance and f.since <= window.end]
     return [

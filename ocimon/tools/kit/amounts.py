@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Size, Unit
 from ocimon.core.i18n import N_, _
 
@@ -45,7 +45,7 @@ class Amount:
     def rest(self) -> "Amount":
         return Amount(self.size, "free" if self.part == "used" else "used")
 
-    def sizes(self, instances: Iterable[Instance]) -> np.ndarray:
+    def sizes(self, instances: Iterable[Resource]) -> np.ndarray:
         """An unknown size is NaN."""
         return np.array([getattr(instance, self.size) or np.nan for instance in instances], float)
 

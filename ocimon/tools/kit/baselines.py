@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from ocimon.analysis.anomalies import HISTORY, anomalies
 from ocimon.analysis.departures import LISTED_FOR
 from ocimon.analysis.usage import CPU_HISTORY, PoolPast, Usage, recent, settled
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
 from ocimon.core.i18n import _
 from ocimon.core.threads import in_parallel
@@ -22,7 +22,7 @@ from ocimon.tools.kit.result import Mark
 def read_usage(
     snapshot: Snapshot,
     metric: Metric,
-    instances: Sequence[Instance],
+    instances: Sequence[Resource],
     end: datetime,
     length: timedelta,
     aggregate: Aggregate = "mean",
@@ -35,8 +35,8 @@ def read_usage(
 
 
 def with_pool_mates(
-    context: Context, instances: Iterable[Instance], window: Window, judged: Window | None = None
-) -> list[Instance]:
+    context: Context, instances: Iterable[Resource], window: Window, judged: Window | None = None
+) -> list[Resource]:
     """A pool is judged as a whole, departed members included, whichever of it was asked about.
 
     Of a pool that churns, only the members of now and of the `judged` time are. Its series has the rest.
@@ -48,7 +48,7 @@ def with_pool_mates(
     context.include_departed(window, churns, mates_of=wanted.values())
     if judged and any(pools & churn.pools.keys() for churn in churns):
         context.include_departed(judged, mates_of=wanted.values())
-    snapshot, steady, brief = context.snapshot, list[Instance](), list[Instance]()
+    snapshot, steady, brief = context.snapshot, list[Resource](), list[Resource]()
     for mate in (i for i in snapshot.fleet.instances.values() if i.pool_id in pools):
         (brief if not mate.running and any(churn.holds(mate) for churn in churns) else steady).append(mate)
     mates = snapshot.present_in(window, steady) + (snapshot.present_in(judged, brief) if judged else [])
@@ -56,7 +56,7 @@ def with_pool_mates(
 
 
 def read_pool_pasts(
-    snapshot: Snapshot, instances: Iterable[Instance], judged: Window
+    snapshot: Snapshot, instances: Iterable[Resource], judged: Window
 ) -> tuple[dict[str, PoolPast], Provenance]:
     """Triage's rules need these of the pools that churn, to judge their members at any moment of a window.
 
@@ -90,7 +90,7 @@ def read_pool_pasts(
     return pasts, replace(read, unread=frozenset(i.id for i in members if i.pool_id in read.unread))
 
 
-def anomaly_marks(context: Context, metric: Metric, instance: Instance, window: Window) -> list[Mark]:
+def anomaly_marks(context: Context, metric: Metric, instance: Resource, window: Window) -> list[Mark]:
     """The marks shade a window's unusual stretches, each judged by the week before it."""
     snapshot = context.snapshot
     start = max(floor(window.start - HISTORY, HOUR), ceil(snapshot.as_of - RETENTION, HOUR) + HOUR)

@@ -9,7 +9,7 @@ from math import inf
 import pandas as pd
 
 from ocimon.analysis.stretches import held, stretches
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.detailed import DetailedRead
 from ocimon.metrics.snapshot import Provenance, Snapshot
@@ -50,7 +50,7 @@ class Breaches(Provenance):
 
 
 def breaches(
-    snapshot: Snapshot, condition: MetricCondition, window: Window, instances: Sequence[Instance]
+    snapshot: Snapshot, condition: MetricCondition, window: Window, instances: Sequence[Resource]
 ) -> Breaches:
     """A coarse read shows which instances ever crossed the threshold, and only those are read in detail."""
     metric, is_upward = condition.metric, condition.filter in ("gt", "ge")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ocimon.analysis import changes
 from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, climb_start, move_starts, steady_pace
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.times import DAY, HOUR, MINUTE, RETENTION, Window, floor
 from ocimon.metrics.grid import readable, steps_for
@@ -53,7 +53,7 @@ def as_kept(window: Window, now: datetime) -> Window:
 
 
 def with_earlier(
-    snapshot: Snapshot, metric: Metric, window: Window, earlier: Window, instances: Sequence[Instance]
+    snapshot: Snapshot, metric: Metric, window: Window, earlier: Window, instances: Sequence[Resource]
 ) -> Comparison:
     pool_ids = {instance.pool_id for instance in instances} - {""}
     members = snapshot.present_in(
@@ -91,7 +91,7 @@ def with_earlier(
 
 
 def with_peers(
-    snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Instance], *, as_one: bool
+    snapshot: Snapshot, metric: Metric, window: Window, instances: Sequence[Resource], *, as_one: bool
 ) -> Comparison:
     """The peers are `instances` themselves if `as_one`; otherwise each one's like in the fleet."""
     ids = pd.Index([instance.id for instance in instances], dtype=object)

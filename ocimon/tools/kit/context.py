@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from ocimon.catalog.fleet import Fleet, Gap, Instance, distinct
+from ocimon.catalog.fleet import Fleet, Gap, Resource, distinct
 from ocimon.core.i18n import _, all_of, listed, sentences
 from ocimon.core.periods.windows import resolve
 from ocimon.core.times import DAY, MINUTE, RETENTION, Window, clock_time
@@ -96,7 +96,7 @@ class Context:
         return selection
 
     def include_departed(
-        self, window: Window, besides: Sequence[Churn] = (), mates_of: Iterable[Instance] = ()
+        self, window: Window, besides: Sequence[Churn] = (), mates_of: Iterable[Resource] = ()
     ) -> None:
         """A tool that looks beyond its scope, at pool mates or peers, calls this before it reads them."""
         pools = {instance.pool_id for instance in mates_of} - {""}
@@ -111,7 +111,7 @@ class Context:
         if read.gaps and len(read.unread) >= len(instances):
             raise nothing_read(read.gaps)
 
-    def row(self, instance: Instance, **more: Any) -> Row:
+    def row(self, instance: Resource, **more: Any) -> Row:
         identity = {"id": instance.id, "name": instance.name, "label": self.fleet.labels[instance.id]}
         return {**identity, "compartment": instance.compartment, "region": instance.region, **more}
 
@@ -125,7 +125,7 @@ class Context:
             return text
         return _("As of {time}: {statement}", time=self.time(moment), statement=text)
 
-    def no_data(self, instance: Instance, reason: str) -> NoData:
+    def no_data(self, instance: Resource, reason: str) -> NoData:
         return NoData(id=instance.id, name=instance.name, label=self.fleet.labels[instance.id], reason=reason)
 
     def column(self, kind: str) -> Column:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import _, pgettext
 from ocimon.tools.kit.arguments import Arguments
 from ocimon.tools.kit.context import Context
@@ -28,8 +28,8 @@ class Grouping(Arguments):
 
 
 def groups_of(
-    context: Context, grouping: Grouping, instances: Iterable[Instance]
-) -> dict[str, list[Instance]]:
+    context: Context, grouping: Grouping, instances: Iterable[Resource]
+) -> dict[str, list[Resource]]:
     everyone, key = context.fleet.instances, grouping.group_tag
     instances = [everyone[instance.id] for instance in instances]
     names = {instance.id: getattr(instance, str(grouping.group_by), None) for instance in instances}

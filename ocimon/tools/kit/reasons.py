@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ocimon.catalog.fleet import UNLISTED, Instance
+from ocimon.catalog.fleet import UNLISTED, Resource
 from ocimon.catalog.metric import METRICS, NAMESPACES, Metric
 from ocimon.core.i18n import N_, _, listed, ngettext, sentences
 from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window, floor
@@ -20,12 +20,12 @@ _NEVER_HEARD = N_("silent: no data in the last {days} days; check the agent and 
 
 
 def explain_missing(
-    context: Context, metric: Metric, instances: Sequence[Instance], read: Provenance, window: Window
+    context: Context, metric: Metric, instances: Sequence[Resource], read: Provenance, window: Window
 ) -> list[NoData]:
     """This gives a reason for each of `instances`, which had no value in `window`."""
     now, none_in_period = context.snapshot.as_of, _("sent no data in this period")
 
-    def known_reason(instance: Instance) -> str | None:
+    def known_reason(instance: Resource) -> str | None:
         if not metric.applies_to(instance):
             return _("its shape, {shape}, has no such metric", shape=instance.shape)
         if instance.may_report and context.fleet.barrier(instance):

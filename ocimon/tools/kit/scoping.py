@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Instance, distinct
+from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, distinct
 from ocimon.catalog.metric import Metric
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import N_, _, listed, one_of, sentences
@@ -41,7 +41,7 @@ _BEYOND_PAGE = N_("{scope}, ignoring the page's filters ({filters}), which leave
 
 @dataclass(frozen=True)
 class Selection:
-    instances: Sequence[Instance]
+    instances: Sequence[Resource]
     """They are in any state. One that was gone before the window began is here only if it was named."""
     words: str
     """This is the scope as the asker reads it. It is empty for the whole fleet."""
@@ -57,11 +57,11 @@ class Selection:
     """This sentence replaces a tool's own, where none of the scope has the metric."""
 
     @property
-    def running(self) -> list[Instance]:
+    def running(self) -> list[Resource]:
         return [instance for instance in self.instances if instance.running]
 
     @property
-    def expected(self) -> Sequence[Instance]:
+    def expected(self) -> Sequence[Resource]:
         """An answer must account for each of these, with a value or a reason."""
         return self.instances if self.named else self.running
 
@@ -75,7 +75,7 @@ class Selection:
         """One instance was asked for, so a headline is about it and needs no count."""
         return bool(self.scope.instances) and len(self.instances) == 1
 
-    def other_than(self, ids: Container[str]) -> list[Instance]:
+    def other_than(self, ids: Container[str]) -> list[Resource]:
         return [instance for instance in self.expected if instance.id not in ids]
 
     def having(self, metric: Metric) -> "Selection":
@@ -180,7 +180,7 @@ def _all_listed(fleet: Fleet, ids: Iterable[str]) -> bool:
     return all(ocid in fleet.instances and fleet.instances[ocid].state != UNLISTED for ocid in ids)
 
 
-def _named(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[Snapshot, list[Instance]]:
+def _named(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[Snapshot, list[Resource]]:
     """A name also means its departed bearers, unless a listed instance had it for the whole window."""
     snapshot, found = _matching(snapshot, scope, window)
     typed = set(map(fold, scope.instances or ()))
@@ -194,7 +194,7 @@ def _named(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[Sna
     return snapshot, [i for i in found if i.state != UNLISTED or i.name not in held or i.id in typed]
 
 
-def _matching(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[Snapshot, list[Instance]]:
+def _matching(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[Snapshot, list[Resource]]:
     """Addresses, pool names and departed instances take extra requests, so only an unknown name asks."""
     try:
         return snapshot, matching(snapshot.fleet, scope)
@@ -221,7 +221,7 @@ def _matching(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[
         raise
 
 
-def _untagged(snapshot: Snapshot, scope: Scope, window: Window) -> list[Instance]:
+def _untagged(snapshot: Snapshot, scope: Scope, window: Window) -> list[Resource]:
     """These are in the rest of the scope, and may have had the tag: nothing is left that says."""
     fleet = snapshot.fleet
     tagged = {instance.id: instance for instance in matching(fleet, Scope(tag=scope.tag))}

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import N_, _, one_of
 from ocimon.core.text import fold
@@ -47,7 +47,7 @@ class UnknownName(InputError):
         )
 
 
-def find(fleet: Fleet, text: str) -> list[Instance]:
+def find(fleet: Fleet, text: str) -> list[Resource]:
     """This finds instances by OCID, name, label, private IP or host name; failing those, by a glob."""
     index, wanted = names_in(fleet), fold(text)
     found = [wanted] if wanted in fleet.instances else index.targets("instance", text)
@@ -102,13 +102,13 @@ def regions(fleet: Fleet, text: str) -> set[str]:
     raise UnknownName("region", text, fleet.regions)
 
 
-def tag_value(instance: Instance, key: str) -> str | None:
+def tag_value(instance: Resource, key: str) -> str | None:
     wanted = fold(key)
     return next((value for name, value in instance.tags.items() if wanted in _folded_keys(name)), None)
 
 
-def matching(fleet: Fleet, scope: Scope) -> list[Instance]:
-    instances: Iterable[Instance] = fleet.instances.values()
+def matching(fleet: Fleet, scope: Scope) -> list[Resource]:
+    instances: Iterable[Resource] = fleet.instances.values()
     if scope.instances:
         instances = {i.id: i for text in scope.instances for i in find(fleet, text)}.values()
     for kind in list(KINDS)[1:]:
@@ -120,7 +120,7 @@ def matching(fleet: Fleet, scope: Scope) -> list[Instance]:
     return [instance for instance in instances if instance.id not in excluded]
 
 
-def _predicate(fleet: Fleet, kind: str, text: str) -> Callable[[Instance], bool]:
+def _predicate(fleet: Fleet, kind: str, text: str) -> Callable[[Resource], bool]:
     if kind == "tag":
         pairs = _tag_pairs(fleet, text)
         return lambda instance: not pairs.isdisjoint(instance.tags.items())
@@ -133,7 +133,7 @@ def _predicate(fleet: Fleet, kind: str, text: str) -> Callable[[Instance], bool]
     return lambda instance: getattr(instance, kind) in values
 
 
-def _excluded(fleet: Fleet, text: str) -> Iterable[Instance]:
+def _excluded(fleet: Fleet, text: str) -> Iterable[Resource]:
     unknown = []
     for kind in ("instance", "compartment", "region", "pool", "tag", "shape"):
         try:

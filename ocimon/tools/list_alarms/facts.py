@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ocimon.analysis.alarms import Firing, level_of
 from ocimon.catalog.alarm import Alarm
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.core.i18n import N_, _, sentences
 from ocimon.tools.kit.alarms import describe_firing
@@ -49,7 +49,7 @@ def quiet_facts(context: Context, watch: Watch, fired: Sequence[Firing]) -> Iter
 
 
 def blind_spots(
-    context: Context, watch: Watch, running: Sequence[Instance], one_by_one: bool
+    context: Context, watch: Watch, running: Sequence[Resource], one_by_one: bool
 ) -> Iterator[Fact]:
     """An alarm on CPU covers an instance, but would not page for its memory."""
     watched = watch.covered()

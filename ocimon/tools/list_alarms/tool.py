@@ -10,7 +10,7 @@ from pydantic import Field
 
 from ocimon.analysis.alarms import Firing, metric_of
 from ocimon.catalog.alarm import Alarm
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import _, ngettext, pgettext, sentences
 from ocimon.core.times import HOUR, Window
 from ocimon.tools.kit.alarms import (
@@ -45,8 +45,8 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
     # What is firing is urgent, so it does not wait for thousands of definitions.
     watch = watch_over(context, selection.instances, wait=query.state != "firing")
     watched = watch.covered()
-    unknown: list[Instance] = []
-    uncovered: list[Instance] = []
+    unknown: list[Resource] = []
+    uncovered: list[Resource] = []
     for instance in (i for i in selection.running if i.id not in watched):
         is_hidden = fleet.barrier(instance) or any(gap.region in ("", instance.region) for gap in gaps)
         (unknown if is_hidden or instance.id in watch.doubtful else uncovered).append(instance)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ocimon.analysis.coverage import Coverage, Mask, watches
 from ocimon.catalog.alarm import Alarm
-from ocimon.catalog.fleet import Gap, Instance
+from ocimon.catalog.fleet import Gap, Resource
 from ocimon.catalog.metric import Metric
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import MINUTE, floor
@@ -43,7 +43,7 @@ class Watch:
         return {instance.id for instance in self.coverage.among(found) if instance.running}
 
 
-def watch_over(context: Context, instances: Sequence[Instance], *, wait: bool) -> Watch:
+def watch_over(context: Context, instances: Sequence[Resource], *, wait: bool) -> Watch:
     """Only the definitions that could change the answer are read: if they are many, only given `wait`."""
     alarms, coverage = context.snapshot.alarms(), Coverage(instances, context.fleet)
     selecting = [(alarm, mask) for alarm in alarms.alarms if (mask := coverage.selected(alarm)).any()]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import N_, _, listed, sentences
 from ocimon.core.times import DAY
 from ocimon.tools.kit.context import Context
@@ -17,7 +17,7 @@ from ocimon.tools.list_instances import wording
 _LAUNCHES = N_("Launched today: {today:,} of {total:,} instances. In the last 7 days: {week:,}.")
 
 
-def group_facts(context: Context, groups: Mapping[str, Sequence[Instance]]) -> Iterator[Fact]:
+def group_facts(context: Context, groups: Mapping[str, Sequence[Resource]]) -> Iterator[Fact]:
     """The highest group is the one with the most instances. Small groups then have their members named."""
     counts, everyone = [len(members) for members in groups.values()], list(chain(*groups.values()))
     for name, members in groups.items():
@@ -32,7 +32,7 @@ def group_facts(context: Context, groups: Mapping[str, Sequence[Instance]]) -> I
             yield Fact(about=name, text=sentences(labels, wording.makeup(members)))
 
 
-def instance_facts(context: Context, instances: Sequence[Instance], sort: str | None) -> Iterator[Fact]:
+def instance_facts(context: Context, instances: Sequence[Resource], sort: str | None) -> Iterator[Fact]:
     """The instances come in the order of the table."""
     if len(instances) <= SEVERAL:
         yield from (wording.size_fact(context, instance) for instance in instances)
@@ -50,15 +50,15 @@ def instance_facts(context: Context, instances: Sequence[Instance], sort: str | 
         yield from (wording.size_fact(context, instance) for instance in listing[SEVERAL:])
 
 
-def details(context: Context, instances: Sequence[Instance]) -> Iterator[Fact]:
-    launch: Callable[[Instance], str] = partial(wording.launch, context)
+def details(context: Context, instances: Sequence[Resource]) -> Iterator[Fact]:
+    launch: Callable[[Resource], str] = partial(wording.launch, context)
     kinds = [wording.place, wording.domains, wording.tags, launch]
     for describe in [*kinds, wording.addresses] if len(instances) <= FEW else kinds:
         yield from _shared(context, instances, describe)
 
 
 def _shared(
-    context: Context, instances: Sequence[Instance], describe: Callable[[Instance], str]
+    context: Context, instances: Sequence[Resource], describe: Callable[[Resource], str]
 ) -> Iterator[Fact]:
     """Instances that are described alike share one fact, which leaves room for the others."""
     alike = defaultdict(list)
@@ -70,18 +70,18 @@ def _shared(
             yield Fact(about=about, id=ids[0] if len(ids) == 1 else None, text=text)
 
 
-def _launched(context: Context, instance: Instance, remark: str = "") -> Fact:
+def _launched(context: Context, instance: Resource, remark: str = "") -> Fact:
     return context.fact(context.row(instance), sentences(wording.launch(context, instance), remark))
 
 
-def _launch_count(context: Context, instances: Sequence[Instance]) -> Iterator[Fact]:
+def _launch_count(context: Context, instances: Sequence[Resource]) -> Iterator[Fact]:
     now = context.snapshot.as_of.astimezone(context.view.zone)
     if times := [instance.created.astimezone(now.tzinfo) for instance in instances if instance.created]:
         today, week = sum(t.date() == now.date() for t in times), sum(t > now - 7 * DAY for t in times)
         yield Fact(text=_(_LAUNCHES, total=len(times), today=today, week=week))
 
 
-def _newest_and_oldest(context: Context, instances: Sequence[Instance]) -> Iterator[Fact]:
+def _newest_and_oldest(context: Context, instances: Sequence[Resource]) -> Iterator[Fact]:
     """The few newest are given only where they are from the last week."""
     times = {instance.id: instance.created for instance in instances if instance.created}
     if len(times) < 2:

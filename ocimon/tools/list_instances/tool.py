@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ocimon.catalog.fleet import UNLISTED, Instance
+from ocimon.catalog.fleet import UNLISTED, Resource
 from ocimon.core.i18n import N_, _, listed, sentences
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
@@ -86,7 +86,7 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
     )
 
 
-def _rank(instance: Instance, sort: str | None) -> tuple[float, ...]:
+def _rank(instance: Resource, sort: str | None) -> tuple[float, ...]:
     """An instance whose size or age is unknown comes last."""
     if sort == "largest":
         return -(instance.ocpus or 0), -(instance.memory_gb or 0)
@@ -97,7 +97,7 @@ def _rank(instance: Instance, sort: str | None) -> tuple[float, ...]:
     return (inf,)
 
 
-def _in_state(instance: Instance, state: str | None, named: bool) -> bool:
+def _in_state(instance: Resource, state: str | None, named: bool) -> bool:
     if state == "running":
         return instance.running
     if state is None:
@@ -105,7 +105,7 @@ def _in_state(instance: Instance, state: str | None, named: bool) -> bool:
     return state in ("all", instance.state.lower())
 
 
-def _row(context: Context, instance: Instance) -> Row:
+def _row(context: Context, instance: Resource) -> Row:
     plain = ("state", "shape", "ocpus", "memory_gb", "availability_domain", "fault_domain", "pool", "image")
     return context.row(
         instance,

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences, some_of
 from ocimon.core.times import DAY, MINUTE
 from ocimon.tools.kit.charts import capitalized
@@ -26,12 +26,12 @@ _X86 = re.compile(r"(VM|BM)\.(Standard|DenseIO|Optimized|GPU|HPC)(\d|\.(E\d|B1|A
 _AMPERE_A1 = re.compile(r"(VM|BM)\.Standard\.A1\.")
 
 
-def total_size(instances: Sequence[Instance]) -> Row:
+def total_size(instances: Sequence[Resource]) -> Row:
     """A total is None, not zero, where no instance's size is known."""
     return {key: sum(getattr(i, key) or 0 for i in instances) or None for key in ("ocpus", "memory_gb")}
 
 
-def tally(instances: Sequence[Instance]) -> Fact:
+def tally(instances: Sequence[Resource]) -> Fact:
     """This counts the instances by state, and adds up their sizes."""
     figures = {"count": Figure(title=_("instances"), value=len(instances))}
     if not instances:
@@ -67,7 +67,7 @@ def tally(instances: Sequence[Instance]) -> Fact:
     return Fact(text=sentences(*parts), figures=figures)
 
 
-def shares(members: Sequence[Instance], everyone: Sequence[Instance]) -> str:
+def shares(members: Sequence[Resource], everyone: Sequence[Resource]) -> str:
     """This is a group's share of the count and, where the sizes are known, of each size."""
     part, whole = total_size(members), total_size(everyone)
     count = format_share(len(members), len(everyone))
@@ -77,7 +77,7 @@ def shares(members: Sequence[Instance], everyone: Sequence[Instance]) -> str:
     return _(_SHARES, share=count, **sizes)
 
 
-def makeup(members: Sequence[Instance]) -> str:
+def makeup(members: Sequence[Resource]) -> str:
     """This says whether a group's members are alike, and if not, how they differ."""
     kinds = Counter(_shape_and_size(member) for member in members).most_common()
     if len(kinds) == 1:
@@ -88,13 +88,13 @@ def makeup(members: Sequence[Instance]) -> str:
     return _("They differ: {kinds}.", kinds=listed(counts))
 
 
-def described(context: Context, instance: Instance, in_full: bool) -> str:
+def described(context: Context, instance: Resource, in_full: bool) -> str:
     label, words = context.fleet.labels[instance.id], _outline(instance)
     outline = _("{label} is {state}: {size}, in {place}.", label=label, **words)
     return sentences(outline, addresses(instance), tags(instance)) if in_full else outline
 
 
-def leaders(context: Context, instances: Sequence[Instance], sort: str | None) -> str:
+def leaders(context: Context, instances: Sequence[Resource], sort: str | None) -> str:
     """This quotes the first few of a sorted list."""
     if sort in ("largest", "smallest"):
         known = {i.id: _both(total_size([i])) for i in instances[:QUOTED] if i.ocpus}
@@ -104,7 +104,7 @@ def leaders(context: Context, instances: Sequence[Instance], sort: str | None) -
     return _(_LEADERS[sort], leaders=quoted) if sort and quoted else ""
 
 
-def launch(context: Context, instance: Instance) -> str:
+def launch(context: Context, instance: Resource) -> str:
     if not instance.created:
         return ""
     length = max(MINUTE, context.snapshot.as_of - instance.created)
@@ -112,7 +112,7 @@ def launch(context: Context, instance: Instance) -> str:
     return _("Launched at {time} ({age} ago).", time=context.time(instance.created), age=age)
 
 
-def size_fact(context: Context, instance: Instance) -> Fact:
+def size_fact(context: Context, instance: Resource) -> Fact:
     total, vcpus = total_size([instance]), _vcpus(instance)
     figures = _figures(total, N_("OCPUs"), N_("memory size"))
     kind = _shape_and_size(instance)
@@ -123,18 +123,18 @@ def size_fact(context: Context, instance: Instance) -> Fact:
     return context.fact(context.row(instance), text, figures=figures)
 
 
-def _vcpus(instance: Instance) -> int | None:
+def _vcpus(instance: Resource) -> int | None:
     """An x86 OCPU is a core with two threads, and an A1 OCPU has one. Other shapes are not guessed at."""
     threads = 2 if _X86.match(instance.shape) else 1 if _AMPERE_A1.match(instance.shape) else 0
     return round(threads * (instance.ocpus or 0)) or None
 
 
-def _shape_and_size(instance: Instance) -> str:
+def _shape_and_size(instance: Resource) -> str:
     size = listed(_size(total_size([instance])) or [_("size unknown")])
     return _("{shape} ({size})", shape=instance.shape, size=size)
 
 
-def place(instance: Instance) -> str:
+def place(instance: Resource) -> str:
     return sentences(
         _(
             "In compartment {compartment}, in {place}.",
@@ -145,12 +145,12 @@ def place(instance: Instance) -> str:
     )
 
 
-def domains(instance: Instance) -> str:
+def domains(instance: Resource) -> str:
     names = listed([instance.availability_domain.rpartition(":")[2], instance.fault_domain])
     return _("In {domains}.", domains=names) if names else ""
 
 
-def _outline(instance: Instance) -> dict[str, str]:
+def _outline(instance: Resource) -> dict[str, str]:
     return {
         "state": _state(instance.state),
         "size": listed([instance.shape, *(_size(total_size([instance])) or [_("size unknown")])]),
@@ -182,11 +182,11 @@ def _figures(total: Row, ocpus_title: str, memory_title: str) -> dict[str, Figur
     }
 
 
-def addresses(instance: Instance) -> str:
+def addresses(instance: Resource) -> str:
     known = some_of(instance.addresses, _MOST_LISTED)
     return _("The addresses are {addresses}.", addresses=known) if known else ""
 
 
-def tags(instance: Instance) -> str:
+def tags(instance: Resource) -> str:
     pairs = some_of([f"{key}={value}" for key, value in instance.tags.items()], _MOST_LISTED)
     return _("The tags are {tags}.", tags=pairs) if pairs else ""

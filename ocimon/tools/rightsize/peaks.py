@@ -8,7 +8,7 @@ import pandas as pd
 from ocimon.analysis import sizing
 from ocimon.analysis.sizing import Demand, usable_from
 from ocimon.analysis.usage import CPU_HISTORY, settled
-from ocimon.catalog.fleet import UNLISTED, Instance
+from ocimon.catalog.fleet import UNLISTED, Resource
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.times import DAY, HOUR, Window, ceil, floor
 from ocimon.metrics.grid import Segment
@@ -20,11 +20,11 @@ from ocimon.tools.kit.scoping import nothing_read
 class Demands(Provenance):
     demands: dict[str, Demand]
     reported_lately: frozenset[str]
-    churning: list[Instance]
+    churning: list[Resource]
     """These were sized from their pool's series."""
 
 
-def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Instance]) -> Demands:
+def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Resource]) -> Demands:
     """A pool that churns is read as one more member, which ran all along, in place of its real ones."""
     week = settled(snapshot.as_of, CPU_HISTORY)
     churning = [i for i in everyone if any(churn.holds(i) for churn in snapshot.churning())]
@@ -45,7 +45,7 @@ def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Instance
         )
         for parts, one in zip(readings, series, strict=True):
             parts.append(replace(one, frame=one.frame.rename(columns=names)))
-        always = Instance("", "", "", "", state=UNLISTED, shape=shape, created=window.start - DAY)
+        always = Resource("", "", "", "", state=UNLISTED, shape=shape, created=window.start - DAY)
         wholes += [replace(always, id=name, pool_id=pool) for pool, name in names.items()]
 
     read = Provenance.combine(part for parts in readings for part in parts)
@@ -68,14 +68,14 @@ def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Instance
     return Demands.combine([read], demands=demands, reported_lately=reported, churning=churning)
 
 
-def _cpu_peaks(snapshot: Snapshot, window: Window, instances: Sequence[Instance]) -> Reading:
+def _cpu_peaks(snapshot: Snapshot, window: Window, instances: Sequence[Resource]) -> Reading:
     """The frame has a row for each hour, but before the last week an hour may hold the peak of its day.
 
     Only the highest of those counts. An instance whose usable history begins among them is read by the hour.
     """
     days = Window(ceil(window.start, DAY), floor(window.end - CPU_HISTORY, DAY))
-    by_day: list[Instance] = []
-    by_hour: list[Instance] = []
+    by_day: list[Resource] = []
+    by_hour: list[Resource] = []
     for instance in instances:
         start = usable_from(instance)
         (by_day if start and not days.start < start <= days.end else by_hour).append(instance)

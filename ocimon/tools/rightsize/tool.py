@@ -9,7 +9,7 @@ from ocimon.analysis import sizing
 from ocimon.analysis.prices import LIST_PRICES, Prices, PriceSettings, load_prices
 from ocimon.analysis.sizing import Advice, Demand
 from ocimon.analysis.usage import settled
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, GPU, MEMORY
 from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.times import Window
@@ -107,7 +107,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     )
 
 
-def _row(context: Context, instance: Instance, demand: Demand, prices: Prices) -> Row | None:
+def _row(context: Context, instance: Resource, demand: Demand, prices: Prices) -> Row | None:
     """Any shape can be idle or undersized, but only one whose sizes and price are known gets a new size."""
     price, share = prices.of(instance.shape), instance.baseline or 1
     advice: Advice | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ocimon.analysis import sizing
 from ocimon.analysis.sizing import Advice, Demand, Verdict
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import N_, _, ngettext, sentences
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import count_instances, format_threshold
@@ -83,7 +83,7 @@ class _Gain:
         }
 
 
-def _symptoms(instance: Instance, demand: Demand, cost: str) -> Iterator[str]:
+def _symptoms(instance: Resource, demand: Demand, cost: str) -> Iterator[str]:
     """These sentences show that an instance is undersized or idle."""
     for share, message in ((demand.cpu_busy, _CPU_BUSY), (demand.memory_busy, _MEMORY_BUSY)):
         if share >= sizing.BUSY_SHARE:
@@ -97,7 +97,7 @@ def _symptoms(instance: Instance, demand: Demand, cost: str) -> Iterator[str]:
             yield _("Retiring it would save about {cost} a month.", cost=cost)
 
 
-def reasoning(instance: Instance, demand: Demand, advice: Advice | None, cost: str) -> Iterator[str]:
+def reasoning(instance: Resource, demand: Demand, advice: Advice | None, cost: str) -> Iterator[str]:
     """These sentences show how the verdict and the new size were reached."""
     yield from _symptoms(instance, demand, cost)
     peaks = _POOL_PEAKS if instance.pool_id else _PEAKS
@@ -227,7 +227,7 @@ def verdict_counts(rows: Sequence[Row], total: int, currency: str, verdict: str 
         )
 
 
-def churn_notes(members: Sequence[Instance]) -> Iterator[str]:
+def churn_notes(members: Sequence[Resource]) -> Iterator[str]:
     if members:
         yield _(
             "{count:,} instances are in pools that keep replacing their members. They are sized from the "
@@ -260,7 +260,7 @@ def notes(rows: Sequence[Row], *, own_prices: bool) -> Iterator[str]:
         )
 
 
-def too_little_history(instance: Instance, demand: Demand | None) -> str:
+def too_little_history(instance: Resource, demand: Demand | None) -> str:
     if instance.resized:
         message = N_(
             "too little history since it was resized: {days:g} days of CPU and memory, and it takes {needed}"

@@ -10,7 +10,7 @@ import pandas as pd
 from ocimon.analysis import triage as rules
 from ocimon.analysis.findings import Finding, by_subject
 from ocimon.analysis.usage import CPU_HISTORY, settled
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU
 from ocimon.catalog.mute import Mute
 from ocimon.core.errors import OcimonError
@@ -37,11 +37,11 @@ class Attention(Provenance):
     muted: list[Muted]
     all_findings: list[Finding]
     """This includes the muted ones."""
-    judged: list[Instance]
+    judged: list[Resource]
     no_data: list[NoData]
     caveats: list[Caveat]
     notes: list[str]
-    memory_stopped: list[Instance]
+    memory_stopped: list[Resource]
     usage: pd.DataFrame
 
     @property

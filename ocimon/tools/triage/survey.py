@@ -9,7 +9,7 @@ import pandas as pd
 from ocimon.analysis import triage as rules
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, settled
-from ocimon.catalog.fleet import Gap, Instance, gaps_about
+from ocimon.catalog.fleet import Gap, Resource, gaps_about
 from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MAINTENANCE, MEMORY, Metric
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
@@ -37,7 +37,7 @@ class Survey(Provenance):
 
 
 def survey_of(
-    snapshot: Snapshot, candidates: Sequence[Instance], everyone: Sequence[Instance], end: datetime
+    snapshot: Snapshot, candidates: Sequence[Resource], everyone: Sequence[Resource], end: datetime
 ) -> Survey:
     """`everyone` is the candidates with their pool mates."""
     live = end >= snapshot.as_of
@@ -89,7 +89,7 @@ def survey_of(
 
 
 def _health(
-    snapshot: Snapshot, metric: Metric, instances: Sequence[Instance], end: datetime
+    snapshot: Snapshot, metric: Metric, instances: Sequence[Resource], end: datetime
 ) -> tuple[Usage, Provenance]:
     """Nearly all are healthy, so only the others' history is worth its points."""
     now = snapshot.read(metric, "max", FIVE_MINUTES, Window.ending(end, rules.SUSTAINED), instances)

@@ -8,7 +8,7 @@ from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATU
 from ocimon.analysis.events import Event, events
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, HOST_DEFECT, METRICS
 from ocimon.core.i18n import N_, _, listed, ngettext, sentences
 from ocimon.core.times import DAY, HOUR, RETENTION, STALE_AFTER, Window
@@ -175,7 +175,7 @@ def finding_fields(context: Context, finding: Finding, end: datetime) -> Row:
 
 
 def event_titles(
-    context: Context, findings: Sequence[Finding], judged: Collection[Instance]
+    context: Context, findings: Sequence[Finding], judged: Collection[Resource]
 ) -> dict[Finding, str]:
     """Each finding that began together with others gets the title of their event."""
     titles: dict[Finding, str] = {}
@@ -185,7 +185,7 @@ def event_titles(
 
 
 def event_facts(
-    context: Context, findings: Sequence[Finding], judged: Collection[Instance]
+    context: Context, findings: Sequence[Finding], judged: Collection[Resource]
 ) -> Iterator[Fact]:
     for event in events(findings, judged):
         count, when = len(event.ids), context.time(event.since)

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from ocimon.analysis import changes
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import LIVE_METRICS, METRICS, Metric, MetricType
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, listed
@@ -138,7 +138,7 @@ def _rows(wording: ChangeWording, shown: pd.DataFrame, span: Window) -> list[Row
     ]
 
 
-def _uncompared(wording: ChangeWording, instances: Sequence[Instance], first: Comparison) -> list[NoData]:
+def _uncompared(wording: ChangeWording, instances: Sequence[Resource], first: Comparison) -> list[NoData]:
     heard = set(first.table["after"].dropna().index) - first.unread
     context, silent = wording.context, [instance for instance in instances if instance.id not in heard]
     reason = _("no data in the earlier period") if wording.earlier else _("too few similar instances")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import METRICS
 from ocimon.catalog.realms import console_url
 from ocimon.core.i18n import _, pgettext, sentences
@@ -20,7 +20,7 @@ from ocimon.ui.widgets.mutes import draw_muted
 from ocimon.ui.widgets.results import draw_result
 
 
-def draw_instance(visit: Visit, instance: Instance) -> None:
+def draw_instance(visit: Visit, instance: Resource) -> None:
     _draw_heading(visit, instance)
     findings = st.container(gap="xsmall")
     with st.container(gap="xsmall"):
@@ -53,7 +53,7 @@ def draw_instance(visit: Visit, instance: Instance) -> None:
     _draw_details(visit, instance)
 
 
-def _draw_heading(visit: Visit, instance: Instance) -> None:
+def _draw_heading(visit: Visit, instance: Resource) -> None:
     ocpus, memory = instance.ocpus, instance.memory_gb
     size = f"{ocpus:g} OCPU, {memory:g} GB" if ocpus and memory else ""
     with st.container(gap=None):
@@ -72,7 +72,7 @@ def _draw_heading(visit: Visit, instance: Instance) -> None:
         plain.caption(" · ".join(filter(None, facts)))
 
 
-def _draw_findings(visit: Visit, instance: Instance) -> None:
+def _draw_findings(visit: Visit, instance: Resource) -> None:
     if result := visit.ready(triage_of(visit, instance.id), _("Checking whether it needs attention")):
         for row in result.rows:
             with st.container(border=True, gap="xxsmall"):
@@ -83,7 +83,7 @@ def _draw_findings(visit: Visit, instance: Instance) -> None:
             draw_sentence(result.summary, [result])
 
 
-def _draw_alarm_draft(visit: Visit, instance: Instance) -> None:
+def _draw_alarm_draft(visit: Visit, instance: Resource) -> None:
     title, icon = _("Alert me if this happens again"), ":material/add_alert:"
     draft = st.expander(title, icon=icon, key="draft", on_change="rerun")
     if not draft.open:
@@ -99,7 +99,7 @@ def _draw_alarm_draft(visit: Visit, instance: Instance) -> None:
             draw_result(visit, result, "draft")
 
 
-def _draw_forecast(visit: Visit, instance: Instance) -> None:
+def _draw_forecast(visit: Visit, instance: Resource) -> None:
     if not (visit.live and instance.running and instance.monitoring):
         return
     st.subheader(_("Memory forecast"), anchor=False)
@@ -110,7 +110,7 @@ def _draw_forecast(visit: Visit, instance: Instance) -> None:
             plain.caption(result.notes[0])
 
 
-def _draw_size(visit: Visit, instance: Instance) -> None:
+def _draw_size(visit: Visit, instance: Resource) -> None:
     if not (visit.live and instance.running):
         return
     st.subheader(_("Size"), anchor=False)
@@ -120,7 +120,7 @@ def _draw_size(visit: Visit, instance: Instance) -> None:
         plain.caption(sentences(*result.notes) if result.rows else "")
 
 
-def _draw_details(visit: Visit, instance: Instance) -> None:
+def _draw_details(visit: Visit, instance: Resource) -> None:
     plugin = pgettext("plugin", "on") if instance.monitoring else pgettext("plugin", "off")
     details = {
         _("Addresses"): ", ".join(instance.addresses),

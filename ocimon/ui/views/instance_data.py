@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ocimon.catalog.fleet import Instance
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, METRICS, Metric
 from ocimon.core.i18n import _, listed
 from ocimon.core.threads import in_parallel
@@ -23,7 +23,7 @@ MAIN = tuple(metric for metric in METRICS.values() if metric.live)
 OTHERS = tuple(metric for metric in METRICS.values() if not metric.live)
 
 
-def instances_called(context: Context, text: str) -> Sequence[Instance]:
+def instances_called(context: Context, text: str) -> Sequence[Resource]:
     return context.select(Scope(instances=[text]), page_window(context)).instances
 
 

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.chat.privacy.handles import HANDLE, Handles
 from ocimon.chat.reader.vocabulary import mentions
 from ocimon.core.text import fold
@@ -35,7 +35,7 @@ def random_fleet(random):
 
     twin = name()
     instances = [
-        Instance(
+        Resource(
             ocid("instance"),
             called,
             "ap-tokyo-1",

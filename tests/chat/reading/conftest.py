@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.chat.answer import Answer
 from ocimon.chat.reader.reading import interpret
 from ocimon.tools.kit.result import Result
@@ -26,7 +26,7 @@ def brief(calls):
 
 
 def _instance(number, name, path, region=TOKYO, **more):
-    return Instance(
+    return Resource(
         f"ocid1.instance.oc1..{number}", name, region, f"ocid1.compartment.oc1..{path}", path, **more
     )
 

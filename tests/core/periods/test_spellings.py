@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from ocimon.catalog.fleet import Fleet, Instance
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.reader.read import read
 from ocimon.core.errors import InputError
@@ -21,7 +21,7 @@ from ocimon.tools.view import View
 TOKYO = ZoneInfo("Asia/Tokyo")
 NOW = datetime(2027, 1, 1, 14, tzinfo=TOKYO)
 NAMES = ("web-01", "april", "dec-01")
-FLEET = Fleet({name: Instance(name, name, "ap-tokyo-1", "c", "prod") for name in NAMES}, {"c": "prod"}, ())
+FLEET = Fleet({name: Resource(name, name, "ap-tokyo-1", "c", "prod") for name in NAMES}, {"c": "prod"}, ())
 
 
 def listed(mark):
