@@ -20,6 +20,7 @@ NAMES_FILE = Path(ocimon.__file__).parent / "core" / "setting_names.txt"
 SECTIONS = {
     "OciSettings": "OCI",
     "CacheSettings": "Cache",
+    "CatalogSettings": "Catalogue",
     "ModelSettings": "Model",
     "PriceSettings": "Prices",
     "AccessSettings": "Sign-in",

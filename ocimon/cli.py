@@ -182,10 +182,12 @@ def _set_language(language: Language) -> None:
 
 
 def _run(tool: str, arguments: dict[str, Any], demo: bool, view: "View") -> "Result":
+    from ocimon.catalog.kinds import check_catalog
     from ocimon.metrics.layer import open_layer
     from ocimon.storage.team import with_mutes
     from ocimon.tools.registry import find_tool, run
 
+    check_catalog()
     find_tool(tool).validate(arguments)  # A typo is reported before any credentials are needed.
     with open_layer(demo) as layer, _progress():
         return run(tool, arguments, layer, with_mutes(view, layer))

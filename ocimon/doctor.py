@@ -3,7 +3,8 @@
 from collections import defaultdict
 from datetime import UTC, tzinfo
 
-from ocimon.catalog.metric import LIVE_METRICS, Metric
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.chat.assistant import Assistant
 from ocimon.core.errors import Check, OcimonError
 from ocimon.core.i18n import _, current_language, sentences, some_of

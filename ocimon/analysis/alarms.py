@@ -8,8 +8,9 @@ from datetime import datetime
 from ocimon.analysis.coverage import Coverage, metrics_in
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm, gravity, urgency
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Fleet, Resource
-from ocimon.catalog.metric import CPU, Metric
+from ocimon.catalog.metric import CPU
 
 _LEVEL = re.compile(
     r"\w+\[\w+\](?:\{[^{}]*\})?(?:\.groupBy\(resourceId\))?\.(?P<statistic>mean|max|min)\(\)"

@@ -5,10 +5,9 @@ from collections.abc import Hashable, Sequence
 
 import pandas as pd
 
+from ocimon.catalog.entries import LEAST_MOVE, Unit
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import Unit
 
-LEAST_MOVE: dict[Unit, float] = {"%": 5.0, "B/s": 100_000.0, "ops/s": 20.0, "": 0.5}
 LEAST_RATIO = 1.5
 """A metric with no ceiling must also have grown or shrunk this many times."""
 BURST = 6

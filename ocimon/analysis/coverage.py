@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Fleet, Resource
-from ocimon.catalog.metric import ALL_METRICS, NAMESPACES, Metric
+from ocimon.catalog.metric import ALL_METRICS, NAMESPACES
 
 Mask = NDArray[np.bool_]
 """A Mask has an entry for each instance of a Coverage."""

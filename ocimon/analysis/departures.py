@@ -11,7 +11,8 @@ from ocimon.analysis.findings import Finding
 from ocimon.analysis.onset import run_start, time_of_run
 from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import Usage, median, spans
-from ocimon.catalog.metric import MEMORY, Metric
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.metric import MEMORY
 from ocimon.core.times import DAY, HOUR, MINUTE
 
 LISTED_FOR = DAY

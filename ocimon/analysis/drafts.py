@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from operator import ge, gt, le, lt
 from typing import Literal
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Fleet, Resource
-from ocimon.catalog.metric import MEMORY, Metric
+from ocimon.catalog.metric import MEMORY
 from ocimon.core.times import MINUTE
 from ocimon.sources.protocol import MAX_FILTER_VALUES, mql
 

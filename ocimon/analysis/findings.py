@@ -8,7 +8,8 @@ from typing import Literal, get_args
 
 from ocimon.analysis.forecast import Trend
 from ocimon.catalog.alarm import Alarm
-from ocimon.catalog.metric import CPU, Metric
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.metric import CPU
 
 Kind = Literal[
     "host_down",

@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ocimon.analysis.changes import LEAST_MOVE
-from ocimon.catalog.metric import Unit
+from ocimon.catalog.entries import LEAST_MOVE, Unit
 from ocimon.core.times import DAY, HOUR, MINUTE
 
 Cycle = Literal["hour", "weekday"]

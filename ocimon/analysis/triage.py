@@ -15,8 +15,9 @@ from ocimon.analysis.forecast import NEARLY_FULL, climbing_since, trends
 from ocimon.analysis.onset import run_start, time_of_run
 from ocimon.analysis.usage import PoolPast, Usage, median, spans
 from ocimon.catalog.alarm import gravity
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import CPU, MEMORY, Metric
+from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER
 
 SUSTAINED = 15 * MINUTE

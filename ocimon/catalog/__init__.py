@@ -1,1 +1,1 @@
-"""This package describes what ocimon watches: metrics, instances, alarms and mutes."""
+"""This package describes what ocimon watches: kinds of resource, their metrics, alarms and mutes."""

@@ -13,12 +13,16 @@ from ocimon.core.times import Window
 UNLISTED = "UNLISTED"
 """The state of an instance known only from its metrics: long terminated, brand new, or hidden by policy."""
 
-Subject = Literal["instances", "alarms", "host_health", "hypervisor", "delayed"]
+INSTANCE = "instance"
+"""This is the kind of a compute instance. A resource of any other kind is called a service."""
+_AT_REST = ("PROVISIONING", "STARTING", "STOPPING", "STOPPED", "TERMINATING", "TERMINATED")
+
+Subject = Literal["instances", "services", "alarms", "host_health", "hypervisor", "delayed"]
 
 
 @dataclass(frozen=True, slots=True)
 class Resource:
-    """A compute instance is identified by its OCID. Its name may repeat, change or contain anything."""
+    """A resource is identified by its OCID. Its name may repeat, change or contain anything."""
 
     id: str
     name: str
@@ -26,6 +30,7 @@ class Resource:
     compartment_id: str
     compartment: str = ""
     """The path below the tenancy, such as `prod/web`; `root` for the tenancy itself."""
+    kind: str = INSTANCE
     state: str = "RUNNING"
     shape: str = ""
     ocpus: float | None = None
@@ -60,6 +65,8 @@ class Resource:
 
     @property
     def running(self) -> bool:
+        if self.kind != INSTANCE:  # A service goes on serving while it is updated, scaled or backed up.
+            return self.state not in _AT_REST
         # An instance that changes compartment keeps running meanwhile.
         return self.state in ("RUNNING", "MOVING")
 
@@ -148,30 +155,46 @@ class Fleet:
     """Some instances are only outlined, and a full listing has yet to follow."""
     edition: int = 0
     """It rises with each listing that changes something."""
+    services: Mapping[str, Resource] = field(default_factory=dict)
+    """These are the load balancers, databases and all else that is no instance, by OCID."""
+    service_gaps: tuple[Gap, ...] = ()
 
     def same_as(self, other: "Fleet") -> bool:
         """Fleets compare by identity, as all that is worked out from one is cached by it."""
         return all(getattr(self, each.name) == getattr(other, each.name) for each in fields(self))
 
     @cached_property
+    def resources(self) -> Mapping[str, Resource]:
+        return {**self.instances, **self.services} if self.services else self.instances
+
+    def of_kinds(self, *kinds: str) -> Mapping[str, Resource]:
+        services = {ocid: service for ocid, service in self.services.items() if service.kind in kinds}
+        if INSTANCE not in kinds:
+            return services
+        return {**self.instances, **services} if services else self.instances
+
+    @cached_property
     def labels(self) -> Mapping[str, str]:
         """Each OCID gets a distinct label: its name, with as much else as it takes to tell twins apart.
 
-        A listed instance's label does not depend on which unlisted ones happen to be known.
+        A listed instance's label does not depend on which unlisted ones, or services, happen to be known.
         """
         everyone = list(self.instances.values())
         listed = [instance for instance in everyone if instance.state != UNLISTED]
         labels = _labels(listed)
-        if len(listed) == len(everyone):
-            return labels
-        return _labels(everyone) | labels
+        if len(listed) < len(everyone):
+            labels = _labels(everyone) | labels
+        taken = set(labels.values()) if self.services else ()
+        for ocid, label in _labels(list(self.services.values())).items():
+            labels[ocid] = f"{label} ({self.services[ocid].kind})" if label in taken else label
+        return labels
 
     @cached_property
     def running_count(self) -> int:
         return sum(instance.running for instance in self.instances.values())
 
     def of(self, ids: Iterable[str]) -> list[Resource]:
-        return [self.instances[ocid] for ocid in ids]
+        return [self.resources[ocid] for ocid in ids]
 
     def barrier(self, instance: Resource) -> Gap | None:
         """This is why its compartment could not be listed, if so. OCI may then omit its metrics too."""

@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 from ocimon.catalog.fleet import Resource
+from ocimon.catalog.kinds import RESOURCE_KINDS
 
 _CONSOLE_HOSTS = {
     "oc1": "cloud.oracle.com",
@@ -14,11 +15,11 @@ _CONSOLE_HOSTS = {
 }
 
 
-def console_url(instance: Resource) -> str:
-    """The link opens the instance in the Console. It is empty where that realm's Console is not known."""
+def console_url(resource: Resource) -> str:
+    """The link opens the resource in the Console. It is empty where that realm's Console is not known."""
     # An OCID reads ocid1.<type>.<realm>.<region>.<id>.
-    realm = "".join(instance.id.lower().split(".")[2:3])
-    if realm not in _CONSOLE_HOSTS:
+    realm, path = "".join(resource.id.lower().split(".")[2:3]), RESOURCE_KINDS[resource.kind].console_path
+    if realm not in _CONSOLE_HOSTS or not path:
         return ""
-    ocid, region = quote(instance.id, safe=""), quote(instance.region, safe="")
-    return f"https://{_CONSOLE_HOSTS[realm].format(region=region)}/compute/instances/{ocid}?region={region}"
+    ocid, region = quote(resource.id, safe=""), quote(resource.region, safe="")
+    return f"https://{_CONSOLE_HOSTS[realm].format(region=region)}/{path}/{ocid}?region={region}"

@@ -70,7 +70,7 @@ def with_mended_globs(call: Call, fleet: Fleet) -> Call:
 
 def _matches(fleet: Fleet, glob: str) -> list[Resource]:
     with suppress(UnknownName):
-        return find(fleet, glob)
+        return find(fleet, glob, fleet.resources)
     return []
 
 

@@ -32,7 +32,7 @@ def ask_which_one(scope: Scope, question: str, fleet: Fleet) -> None:
     """This raises Unanswered if the rest of the scope does not tell a named instance from its twins."""
     for name in scope.instances or ():
         try:
-            named = {i.id for i in find(fleet, name) if "*" not in name and "?" not in name}
+            named = {i.id for i in find(fleet, name, fleet.resources) if "*" not in name and "?" not in name}
             twins = [i for i in matching(fleet, scope) if i.id in named] if len(named) > 1 else []
         except UnknownName:
             continue  # The tool looks further for it.

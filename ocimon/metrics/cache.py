@@ -177,5 +177,5 @@ def _overlaps(block: Block) -> Iterator[tuple[TileKey, slice, slice]]:
     stop = first + len(block.stamps)
     for number in range(first // WIDTH, -(-stop // WIDTH)):
         left, right = max(first, number * WIDTH), min(stop, (number + 1) * WIDTH)
-        key = TileKey(block.metric.key, block.aggregate, step, number)
+        key = TileKey(block.metric.id, block.aggregate, step, number)
         yield key, slice(left - number * WIDTH, right - number * WIDTH), slice(left - first, right - first)

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 import pandas as pd
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import Metric
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _
 from ocimon.core.times import HOUR, Window, floor

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 from pydantic import AwareDatetime, TypeAdapter
 
 from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.kinds import CATALOG
 from ocimon.core.i18n import _
 from ocimon.core.times import DAY
 from ocimon.metrics.cache import WIDTH, Tile, TileKey
@@ -31,10 +32,12 @@ _DAMAGED = (OSError, ValueError, TypeError, KeyError, IndexError, pa.ArrowExcept
 
 
 class DiskCache:
-    """Each identity has one folder, which only its owner can read."""
+    """Each identity and catalogue has one folder, which only its owner can read."""
 
     def __init__(self, root: Path, identity: str) -> None:
-        self._folder = root / hashlib.sha256(f"{_LAYOUT} {identity}".encode()).hexdigest()[:24]
+        self._folder = (
+            root / hashlib.sha256(f"{_LAYOUT} {CATALOG.digest} {identity}".encode()).hexdigest()[:24]
+        )
         self._disowned: set[Path] = set()
 
     def load_fleet(self) -> tuple[datetime, Fleet] | None:
@@ -46,7 +49,8 @@ class DiskCache:
             return None
         # Saved text is in one language. The first listing gives the cause again, in each reader's.
         cause = _("It could not be read when the instances were last listed.")
-        return as_of, replace(fleet, gaps=tuple(replace(gap, cause=cause, remedy="") for gap in fleet.gaps))
+        gaps = tuple(replace(gap, cause=cause, remedy="") for gap in fleet.gaps)
+        return as_of, replace(fleet, gaps=gaps, service_gaps=())
 
     def load_tile(self, key: TileKey, known: Container[str]) -> Tile | None:
         path = self._path(key)

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from hashlib import sha256
 
 import numpy as np
 
-from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, distinct
-from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE, Metric
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import INSTANCE, UNLISTED, Fleet, Gap, Resource, distinct
+from ocimon.catalog.metric import CPU, SAMPLES_A_MINUTE
 from ocimon.core.i18n import _
 from ocimon.core.threads import SingleFlight, in_parallel
 from ocimon.core.times import DAY, HOUR, MINUTE, Window, floor
@@ -110,8 +112,10 @@ class Fetcher:
 
     def fetch_series(self, request: MetricRequest, churn: Churn, as_of: datetime) -> Fetched:
         """There is a row for each of the request's pools. They are cached apart from instances."""
-        source = (request.metric.key, request.region, request.compartment_id, request.shape)
-        metric = replace(request.metric, key="-".join(source))
+        source = repr((request.region, request.compartment_id, request.shape))
+        metric = replace(
+            request.metric, key=f"{request.metric.key}_{sha256(source.encode()).hexdigest()[:16]}"
+        )
         pools = [Resource(pool, pool, request.region, request.compartment_id) for pool in request.pools]
         block = Block(metric, request.aggregate, request.step, request.window, pools)
 
@@ -224,7 +228,7 @@ class Fetcher:
             gaps.append(self._gap(request, error))
 
         # A reply for the whole tenancy silently leaves out a compartment that may not be read.
-        if (fleet := self.tracker.fleet).gaps:
+        if (fleet := self.tracker.fleet).gaps and block.metric.kind == INSTANCE:
             empty = np.isnan(fetched).all(axis=1) & (missing & ~unread).any(axis=1)
             for row in np.flatnonzero(empty).tolist():
                 if (instance := block.instances[row]).may_report and (barrier := fleet.barrier(instance)):
@@ -237,7 +241,7 @@ class Fetcher:
         return values, unread, distinct(gaps)
 
     def _read(self, block: Block, missing: Mask) -> tuple[Values, Failures]:
-        fleet, regions = self._fleet_to_plan, {instance.region for instance in block.instances}
+        fleet, regions = _of_kind(self._fleet_to_plan, block.metric), {i.region for i in block.instances}
         tried = {region for region in regions if self.spans_subtree(region, block.metric)}
         churns = dict(self._churns)
         replies, failures = self._run(plan(block, missing, fleet, tried, churns))
@@ -289,7 +293,9 @@ class Fetcher:
         try:
             return [(request, self._send(request))]
         except Refused:
-            if splits == _MOST_SPLITS or not (parts := split(request, self.tracker.fleet)):
+            if splits == _MOST_SPLITS or not (
+                parts := split(request, _of_kind(self.tracker.fleet, request.metric))
+            ):
                 raise
             return [read for part in parts for read in self._read_in_parts(part, splits + 1)]
 
@@ -305,8 +311,13 @@ class Fetcher:
         return _watched_part(reply, self.tracker.fleet) if request.subtree and not request.pools else reply
 
 
+def _of_kind(fleet: Fleet, metric: Metric) -> Fleet:
+    """The planner takes a fleet's instances for whatever has the metric."""
+    return fleet if metric.kind == INSTANCE else replace(fleet, instances=fleet.of_kinds(metric.kind))
+
+
 def _watched_part(reply: MetricReply, fleet: Fleet) -> MetricReply:
-    if fleet.tenancy_id:
+    if fleet.tenancy_id or not reply.sightings:
         return reply
     rows = [row for row, seen in enumerate(reply.sightings) if seen.compartment_id in fleet.compartments]
     return replace(reply, values=reply.values.iloc[rows], sightings=[reply.sightings[row] for row in rows])

@@ -7,8 +7,8 @@ from typing import Literal
 
 import pandas as pd
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import Metric
 from ocimon.core.times import MINUTE, Window, floor
 from ocimon.metrics.grid import cover, finest_step, joined
 from ocimon.metrics.snapshot import Provenance, Snapshot

@@ -13,6 +13,7 @@ from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, pool_nickname
 from ocimon.core.i18n import _, sentences
 from ocimon.core.threads import Job, Urgency
 from ocimon.core.times import FIVE_MINUTES, MINUTE, RETENTION, Window, is_recent
+from ocimon.metrics.lookup import Lookup
 from ocimon.sources.protocol import Details, MetricReply, MetricRequest, Source, SourceError
 
 _RELIST_EVERY = FIVE_MINUTES
@@ -34,8 +35,9 @@ class FleetTracker:
         """This is where each OCID's newest stream ends. An older stream may have an older name or pool."""
         self._details = Details()
         self._alarms_read: frozenset[str] = frozenset()
-        self._listing, self._lookup = Job("ocimon-listing"), Job("ocimon-details")
-        self._details_read_at: datetime | None = None
+        self._listing = Job("ocimon-listing")
+        self.detail_lookup = Lookup("ocimon-details", self._look_up_details, _DETAILS_EVERY)
+        self.service_lookup = Lookup("ocimon-services", self._look_up_services, _RELIST_EVERY)
 
     def keep_listed(self, now: datetime, in_background: bool) -> None:
         """A background refresh waits only for a listing that it cannot do without."""
@@ -106,6 +108,8 @@ class FleetTracker:
                 listing,
                 instances=_with_pool_tags(named),
                 alarm_names=self.fleet.alarm_names,
+                services=self.fleet.services,
+                service_gaps=self.fleet.service_gaps,
                 edition=self.fleet.edition,
             )
             if not fleet.same_as(self.fleet):
@@ -136,26 +140,17 @@ class FleetTracker:
             self._alarms_read = frozenset(names)
             self._name_alarms(self._alarms_read.union(self.fleet.alarm_names))
 
-    @property
-    def is_loading_details(self) -> bool:
-        return self._lookup.is_running
+    def _look_up_services(self) -> None:
+        """The services of a region that could not be searched are kept as they were."""
+        services = self._source.services(self.fleet)
+        with self._lock:
+            fleet, unread = self.fleet, {gap.region for gap in services.gaps}
+            kept = {ocid: service for ocid, service in fleet.services.items() if service.region in unread}
+            found = {**kept, **services.found}
+            if (found, services.gaps) != (fleet.services, fleet.service_gaps):
+                self.fleet = replace(fleet, services=found, service_gaps=services.gaps)
 
-    def add_details(self, now: datetime, patience: float | None = None) -> None:
-        """The details are looked up if they are due. Only the first lookup makes other callers wait.
-
-        With `patience`, nobody waits once the lookup has run for that many seconds.
-        """
-        read_at = self._details_read_at
-        if read_at and (is_recent(read_at, now, _DETAILS_EVERY) or self._lookup.is_running):
-            return
-        urgency = Urgency.BACKFILL if read_at and patience is not None else Urgency.QUESTION
-        lookup = self._lookup.start(lambda: self._look_up_details(now), urgency)
-        if patience is None:
-            lookup.result()
-        else:
-            self._lookup.wait_until_aged(patience)
-
-    def _look_up_details(self, now: datetime) -> None:
+    def _look_up_details(self) -> None:
         # They are optional, and the doctor says why they are missing.
         with suppress(SourceError):
             self._details = self._source.details(self.fleet)
@@ -164,7 +159,6 @@ class FleetTracker:
             if named != self.fleet.instances:
                 self.fleet = replace(self.fleet, instances=named)
             self._name_alarms(self._details.alarm_names | self._alarms_read)
-        self._details_read_at = now
 
     def _name_alarms(self, names: frozenset[str]) -> None:
         if names != frozenset(self.fleet.alarm_names):

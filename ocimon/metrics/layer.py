@@ -13,6 +13,7 @@ import platformdirs
 from pydantic import Field
 
 from ocimon.catalog.fleet import Gap, Resource
+from ocimon.catalog.kinds import check_catalog
 from ocimon.catalog.metric import CPU, LIVE_METRICS, SAMPLES_A_MINUTE
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _
@@ -214,6 +215,7 @@ class MetricsLayer:
     def _read_current(self, as_of: datetime) -> Snapshot:
         self._fetcher.forget_denials()
         self._tracker.keep_listed(as_of, in_background=self._started)
+        self._tracker.service_lookup.keep_current(as_of, patience=0)
         snapshot, window = Snapshot(as_of, self._tracker.fleet, (), self._fetcher), Window.ending(as_of, LIVE)
         live = [i for i in snapshot.fleet.instances.values() if i.may_report and i.existed_in(window)]
         live = self._within_budget(snapshot, window, live)
@@ -298,10 +300,10 @@ class MetricsLayer:
         if self._elapsed() - self._saved >= _SAVE_EVERY:
             self._save()
         if snapshot and not self._error:
-            self._tracker.add_details(snapshot.as_of, patience=0)
+            self._tracker.detail_lookup.keep_current(snapshot.as_of, patience=0)
 
     def _load_tile(self, key: TileKey) -> Tile | None:
-        return self._disk.load_tile(key, self._tracker.fleet.instances) if self._disk else None
+        return self._disk.load_tile(key, self._tracker.fleet.resources) if self._disk else None
 
     def _save(self) -> None:
         self._saved = self._elapsed()
@@ -321,6 +323,7 @@ def open_layer(demo: bool = False) -> MetricsLayer:
     """This opens the layer that the environment describes."""
     from ocimon.sources import open_source
 
+    check_catalog()
     settings = CacheSettings.load()
     cache_dir = settings.cache_dir or platformdirs.user_cache_path("ocimon")
     return MetricsLayer(open_source(demo), cache_dir=cache_dir.expanduser(), cache_mb=settings.cache_mb)

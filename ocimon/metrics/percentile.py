@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import Metric
 from ocimon.core.times import Window
 from ocimon.metrics.detailed import DetailedRead, refuse_too_many
 from ocimon.metrics.snapshot import Reading, Snapshot

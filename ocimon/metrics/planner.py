@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import chain, count
 from math import ceil
 
-from ocimon.catalog.fleet import Fleet, Resource
+from ocimon.catalog.fleet import INSTANCE, Fleet, Resource
 from ocimon.catalog.metric import CPU
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.metrics.block import Block, Mask, rows_with
@@ -135,6 +135,8 @@ def split(request: MetricRequest, fleet: Fleet) -> list[MetricRequest]:
     if len(patterns := request.resource_ids) > 1:
         return [replace(request, resource_ids=half) for half in (patterns[::2], patterns[1::2])]
     ids = [i.id for i in fleet.instances.values() if request.covers(i) and i.existed_in(request.window)]
+    if request.metric.kind != INSTANCE and len(ids) > 1:  # All are listed, and any may have many streams.
+        return [part for half in (ids[::2], ids[1::2]) for part in _filtered(request, half)]
     if len(ids) < _ALL_ENDINGS and request.buckets > 1:
         return _by_time(request, ceil(request.buckets / 2))
     if len(ids) < _ALL_ENDINGS or patterns:
@@ -158,15 +160,17 @@ def windows_lacking(block: Block, missing: Mask) -> Iterator[Window]:
 
 
 def _filtered(request: MetricRequest, ids: Sequence[str]) -> list[MetricRequest]:
-    batches = (tuple(ids[at : at + MAX_FILTER_VALUES]) for at in range(0, len(ids), MAX_FILTER_VALUES))
-    return [
-        part for each in batches for part in _by_time(replace(request, resource_ids=each), _room(len(each)))
-    ]
+    streams = request.metric.streams
+    size = min(MAX_FILTER_VALUES, _STREAMS // streams)
+    batches = (replace(request, resource_ids=tuple(ids[at : at + size])) for at in range(0, len(ids), size))
+    return [part for batch in batches for part in _by_time(batch, _room(streams * len(batch.resource_ids)))]
 
 
 def _unfiltered(request: MetricRequest, ids: Sequence[str]) -> list[MetricRequest]:
-    if len(ids) <= _STREAMS:
-        return _by_time(request, _room(len(ids)))
+    if (streams := len(ids) * request.metric.streams) <= _STREAMS:
+        return _by_time(request, _room(streams))
+    if request.metric.streams > 1:
+        return _filtered(request, ids)
     # Each slice of time sends every stream's dimensions again, while small filters leave replies part empty.
     endings, options = _endings(ids, _STREAMS), []
     for slices in range(1, max(1, request.buckets * _STREAMS // _POINTS) + 1):

@@ -64,7 +64,7 @@ class Rota:
 
     def concerns(self, block: Block, now: datetime) -> bool:
         """It is true of the points that the rota keeps current."""
-        is_live = (block.metric.key, block.aggregate) in _LIVE and block.step == MINUTE
+        is_live = (block.metric.id, block.aggregate) in _LIVE and block.step == MINUTE
         return self.in_force and is_live and block.window.end == now
 
 

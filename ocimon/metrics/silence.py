@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import Metric
 from ocimon.core.times import DAY, HOUR, LATE, MINUTE, Window, floor
 from ocimon.metrics.grid import steps_for
 from ocimon.metrics.snapshot import Snapshot

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.alarm import Alarms
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, distinct, gaps_about
-from ocimon.catalog.metric import ALL_METRICS, CPU, Metric
+from ocimon.catalog.metric import ALL_METRICS, CPU
+from ocimon.core.i18n import _
 from ocimon.core.threads import SingleFlight, in_parallel
-from ocimon.core.times import FIVE_MINUTES, Window, floor
+from ocimon.core.times import FIVE_MINUTES, LATE, MINUTE, Window, floor
 from ocimon.metrics.block import Block, rows_with
 from ocimon.metrics.churn import Churn
 from ocimon.metrics.fetcher import Fetched, Fetcher
@@ -105,7 +107,25 @@ class Snapshot:
         window: Window,
         instances: Sequence[Resource],
     ) -> Reading:
-        """This reads the whole buckets stamped inside the window, and waits for any that are not cached."""
+        """This reads the whole buckets stamped inside the window, and waits for any that are not cached.
+
+        A level that is posted less often than the step stands until the next one is due.
+        """
+        interval = metric.interval_minutes * MINUTE
+        if interval <= step:
+            return self.read_as_posted(metric, aggregate, step, window, instances)
+        reach, start = interval + LATE, floor(window.start, step)
+        reading = self.read_as_posted(metric, aggregate, step, Window(start - reach, window.end), instances)
+        return replace(reading, frame=reading.frame.ffill(limit=reach // step).loc[start + step :])
+
+    def read_as_posted(
+        self,
+        metric: Metric,
+        aggregate: Aggregate,
+        step: timedelta,
+        window: Window,
+        instances: Sequence[Resource],
+    ) -> Reading:
         block = Block(metric, aggregate, step, self._whole_buckets(window, step), instances)
         values, unread, gaps = self._fetch(block)
         from_hypervisor = []
@@ -192,19 +212,35 @@ class Snapshot:
         return self.renewed()
 
     def with_details(self, patience: float | None = None) -> "Snapshot":
-        """The result knows all names, of hosts, pools and alarms too, which may mean waiting for them.
+        """The result knows the names of hosts, pools, services and alarms, which may mean waiting for them.
 
         With `patience`, in seconds, it may not know them yet, and `is_loading_details` then says so.
         """
         if not self.outage:
-            self._fetcher.tracker.add_details(self.as_of, patience)
-        is_loading = self._fetcher.tracker.is_loading_details
+            self._fetcher.tracker.detail_lookup.keep_current(self.as_of, patience)
+            self._fetcher.tracker.service_lookup.keep_current(self.as_of, patience)
+        is_loading = self._fetcher.tracker.detail_lookup.is_running
         snapshot = self.with_sizes().renewed() if patience is None else self.renewed()
         return (
             snapshot
             if snapshot.is_loading_details == is_loading
             else replace(snapshot, is_loading_details=is_loading)
         )
+
+    def with_services(self, patience: float | None = None) -> "Snapshot":
+        """The result knows the load balancers and databases, or its `service_gaps` say where it may not.
+
+        They are searched for beside the first refresh, so that there is seldom any wait.
+        """
+        if not self.outage:
+            self._fetcher.tracker.service_lookup.keep_current(self.as_of, patience)
+        return self.renewed()
+
+    @property
+    def service_gaps(self) -> tuple[Gap, ...]:
+        if self._fetcher.tracker.service_lookup.has_run or self.outage:
+            return self.fleet.service_gaps
+        return (Gap("", "", _("OCI Search has not answered yet."), subject="services"),)
 
     def with_departed(
         self, window: Window, besides: Sequence[Churn] = (), homes: Iterable[str] = ()
@@ -266,7 +302,7 @@ class Snapshot:
         if (fleet := self._fetcher.tracker.fleet) is self.fleet or not self._reads_by_compartment:
             return fetched
         # The reply may have shown that an instance has moved, and left points in its former compartment.
-        located = replace(block, instances=[fleet.instances.get(i.id, i) for i in block.instances])
+        located = replace(block, instances=[fleet.resources.get(i.id, i) for i in block.instances])
         if located.row_keys.equals(block.row_keys):
             return fetched
         return self._fetcher.fetch(located, self.as_of, self.outages)

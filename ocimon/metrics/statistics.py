@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import Metric
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.metrics.detailed import in_batches
@@ -57,9 +57,9 @@ def latest(
     """The value is the newest point that was not yet stale at `end`."""
     end = end or snapshot.as_of
     step = steps_for(end - LIVE, snapshot.as_of)[0]
-    reach = max(STALE_AFTER, step)
+    reach = max(STALE_AFTER + (metric.interval_minutes - 1) * MINUTE, step)
     window = Window(end - reach - timedelta(microseconds=1), end)
-    reading = snapshot.read(metric, metric.level, step, window, instances)
+    reading = snapshot.read_as_posted(metric, metric.level, step, window, instances)
     values = reading.frame.to_numpy()
     return _pick([reading], values, last_present(values), window, None if step == MINUTE else step)
 

@@ -9,8 +9,8 @@ from typing import Literal, Protocol
 import pandas as pd
 
 from ocimon.catalog.alarm import Alarms
-from ocimon.catalog.fleet import Fleet, Resource
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import Fleet, Gap, Resource
 from ocimon.core.errors import Check, OcimonError
 from ocimon.core.times import DAY, Window, short_duration
 
@@ -42,6 +42,8 @@ def mql_interval(step: timedelta) -> str:
 
 def mql(metric: Metric, aggregate: Aggregate, step: timedelta, selector: str = "") -> str:
     streams = f"{metric.oci_name}[{mql_interval(step)}]{selector}"
+    if metric.divided_by:
+        return f"{streams}.sum() / {metric.divided_by}[{mql_interval(step)}]{selector}.sum() * 100"
     if (metric.type, aggregate) == ("count", "rate"):
         return f"{streams}.sum() / {step.total_seconds():.0f}"  # OCI's rate() is for running totals.
     return f"{streams}.{aggregate}()"
@@ -90,8 +92,9 @@ class MetricRequest:
 
     @property
     def query(self) -> str:
+        ids = "|".join(self.resource_ids)
         filters = {
-            "resourceId =~": "|".join(self.resource_ids),
+            f"{self.metric.id_dimension} =~": ids.upper() if self.metric.upper_case_ids else ids,
             "instancePoolId !~": _pool_patterns(self.without_pools),
             "instancePoolId =~": _pool_patterns(self.pools),
             "shape =": self.shape,
@@ -129,6 +132,13 @@ class Details:
     alarm_names: frozenset[str] = frozenset()
 
 
+@dataclass(frozen=True)
+class Services:
+    found: Mapping[str, Resource] = field(default_factory=dict)
+    gaps: tuple[Gap, ...] = ()
+    """These regions could not be searched."""
+
+
 class Source(Protocol):
     """A Source is thread-safe, paces and retries its own calls, and raises only SourceError."""
 
@@ -145,6 +155,9 @@ class Source(Protocol):
 
     def inventory(self) -> Fleet:
         """What could not be read is in `gaps`. It raises only when nothing at all could be."""
+
+    def services(self, fleet: Fleet) -> Services:
+        """These are the resources of every other kind, in the fleet's regions and compartments."""
 
     def read(self, request: MetricRequest) -> MetricReply: ...
 

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from ocimon.analysis import drafts
 from ocimon.analysis.departures import SATURATED
-from ocimon.catalog.metric import CPU, MEMORY, METRICS, Metric, MetricType
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.metric import CPU, MEMORY, METRICS, MetricType
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, ngettext, pgettext, sentences, some_of
 from ocimon.core.periods.sentences import length_of

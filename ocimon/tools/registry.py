@@ -16,6 +16,7 @@ from ocimon.tools.get_history.tool import GET_HISTORY
 from ocimon.tools.get_metrics.tool import GET_METRICS
 from ocimon.tools.handover.tool import HANDOVER
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.kinds import KindScope, with_kind
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.list_alarms.tool import LIST_ALARMS
@@ -65,6 +66,8 @@ def run(
             context = Context(layer.renewed(), view, previous)
         else:
             context = Context(layer.snapshot(), view, previous, asked_at=layer.clock())
+        if isinstance(validated, KindScope):
+            validated = with_kind(validated, context)
         result = tool.function(validated, context)
     given = validated.model_dump(mode="json", exclude_unset=True)
     return result.model_copy(update={"tool": tool.name, "arguments": given})

@@ -8,14 +8,15 @@ from typing import cast
 import pandas as pd
 from pydantic import Field
 
-from ocimon.catalog.metric import METRICS, MetricType
+from ocimon.catalog.kinds import AnyMetricType
 from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.times import DAY, LATE, MINUTE
-from ocimon.tools.kit.arguments import Period, Scope, Threshold
+from ocimon.tools.kit.arguments import Period, Threshold
 from ocimon.tools.kit.breaches import Breaches, breaches
 from ocimon.tools.kit.comparisons import as_kept
 from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.kinds import KindScope
 from ocimon.tools.kit.numbers import QUOTED, SEVERAL, count_instances, format_duration, format_share
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
 from ocimon.tools.kit.result import ISO_TIME, Column, Fact, Figure, NoData, Result, Row
@@ -48,15 +49,15 @@ _ENDS = {
 }
 
 
-class TimeAboveQuery(Period, Scope):
-    metric_type: MetricType = Field("cpu", description="Default: cpu.")
+class TimeAboveQuery(Period, KindScope):
+    metric_type: AnyMetricType | None = Field(None, description="Default: cpu, or a balancer's requests.")
     threshold: Threshold = Field(description="In the metric's unit.")
     limit: int | None = Field(None, ge=1, description="Most rows.")
 
 
 def time_above(query: TimeAboveQuery, context: Context) -> Result:
     """How long and how often each instance was above a level. Default window: the page's, or 24h."""
-    metric = METRICS[query.metric_type]
+    metric = query.metric_called(query.metric_type)
     window = as_kept(context.window_or_page(query, DAY), context.snapshot.as_of)
     selection = context.select(query, window).having(metric)
     found = breaches(
@@ -66,7 +67,7 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
     rows = _rows(context, found)
     above = len(rows)
     never = list(found.heard.difference([row["id"] for row in rows])) if selection.is_small else []
-    below = [context.row(context.fleet.instances[ocid], minutes=0, share=0.0, times=0) for ocid in never]
+    below = [context.row(context.fleet.resources[ocid], minutes=0, share=0.0, times=0) for ocid in never]
     stated = [*rows, *below][: query.limit]
     rows += below if selection.named else []
     minutes = [row["minutes"] for row in rows]
@@ -112,7 +113,7 @@ def _rows(context: Context, found: Breaches) -> list[Row]:
         table[key] = pd.DatetimeIndex(table[key]).strftime(ISO_TIME)
     table = table.sort_values("minutes", ascending=False, kind="stable")
     return [
-        context.row(context.fleet.instances[ocid]) | cast(Row, row)
+        context.row(context.fleet.resources[ocid]) | cast(Row, row)
         for ocid, row in zip(table.index, table.to_dict("records"), strict=True)
     ]
 

@@ -72,7 +72,7 @@ def run_with(entry, program, folder):
     ("right", "wrong", "named"),
     [
         ("unit =", "units =", "units: Extra inputs"),
-        ('"ops/s"', '"ms"', "unit: Input should be"),
+        ('"ops/s"', '"ns"', "unit: Input should be"),
         ('oci_name = "JobsDone"', "", "oci_name: Field required"),
         ("JobsDone", "jobs done", "oci_name: String should match"),
         ("job rate", "job(s rate", "words: String should match"),

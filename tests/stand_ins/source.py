@@ -11,7 +11,15 @@ import pandas as pd
 from ocimon.catalog.alarm import Alarms
 from ocimon.catalog.fleet import UNLISTED, Fleet, Resource
 from ocimon.core.times import LOOK_BACK, MINUTE, floor
-from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS, MAX_STREAMS, Details, MetricReply, Refused
+from ocimon.sources.protocol import (
+    MAX_FILTER_VALUES,
+    MAX_POINTS,
+    MAX_STREAMS,
+    Details,
+    MetricReply,
+    Refused,
+    Services,
+)
 
 TENANCY = "ocid1.tenancy.oc1..test"
 
@@ -76,6 +84,9 @@ class MemorySource:
 
     def inventory(self):
         return fleet_of(list(self.listed.values()), self.whole_tenancy)
+
+    def services(self, fleet):
+        return Services()
 
     def read(self, request):
         assert_within_limits(request, self.clock())

@@ -1,14 +1,15 @@
 """What a demo machine measures in each minute: a pure function of its OCID and the time."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, HYPERVISOR_CPU, MAINTENANCE, MEMORY, Metric
+from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, HYPERVISOR_CPU, MAINTENANCE, MEMORY
 
 Values = NDArray[np.float64]
 
@@ -42,6 +43,17 @@ def _looped(table: Values, minutes: range, shift: int) -> Values:
     return (np.tile(table, laps) if laps > 1 else table)[first : first + len(minutes)]
 
 
+def _noise_and_daylight(resource: Resource, metric: Metric, minutes: range) -> tuple[Values, Values]:
+    noise = _looped(_NOISE, minutes, zlib.crc32(f"{resource.id} {metric.key}".encode()))
+    return noise, _looped(_DAYLIGHT, minutes, -_BUSIEST_AT[resource.region])
+
+
+def daily_wave(resource: Resource, metric: Metric, minutes: range, swing: float, jitter: float) -> Values:
+    """A factor around 1 that follows the region's day."""
+    noise, daylight = _noise_and_daylight(resource, metric, minutes)
+    return 1 + swing * daylight + jitter * noise
+
+
 @dataclass(frozen=True)
 class Episode:
     """Something that adds to a level: straight lines through `points` of (minutes in, amount), then zero."""
@@ -65,6 +77,8 @@ class Machine:
     memory_episode: Episode | None = None
     silence: Episode | None = None
     cpu_ceiling: float = 99.5
+    unmoved: tuple[str, ...] = ()
+    """These metrics do not follow the CPU into its episode."""
     life: range = range(FOREVER)
     """The minutes in which it can be measured."""
 
@@ -87,8 +101,7 @@ class Machine:
             return np.full(len(minutes), float(self.instance.maintenance_due is not None))
         if metric in (HOST_DOWN, HOST_DEFECT):
             return np.zeros(len(minutes))
-        noise = _looped(_NOISE, minutes, zlib.crc32(f"{self.instance.id} {metric.key}".encode()))
-        daylight = _looped(_DAYLIGHT, minutes, -_BUSIEST_AT[self.instance.region])
+        noise, daylight = _noise_and_daylight(self.instance, metric, minutes)
         if metric == MEMORY:
             memory = self.memory + 0.6 * daylight + 0.3 * noise
             return np.minimum(memory + (self.memory_episode.over(minutes) if self.memory_episode else 0), 100)
@@ -97,7 +110,7 @@ class Machine:
             if self.cpu_episode:
                 cpu += self.cpu_episode.over(minutes)
             return np.minimum(cpu, self.cpu_ceiling * (1 - 0.015 * np.abs(noise)))
-        cpu = self._level(CPU, minutes)
+        cpu = (replace(self, cpu_episode=None) if metric.key in self.unmoved else self)._level(CPU, minutes)
         if metric == HYPERVISOR_CPU:
             return np.where(np.arange(minutes.start, minutes.stop) % 3 == 0, cpu + 0.4, np.nan)
         values = cpu / 100 * (metric.demo_peak or 2.2 * (self.instance.ocpus or 1)) * (1 + 0.1 * noise)

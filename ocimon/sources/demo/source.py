@@ -1,6 +1,7 @@
 """The demo fleet, served as OCI would serve it."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.alarm import Alarm, Alarms
-from ocimon.catalog.fleet import UNLISTED, Fleet, Resource
-from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import INSTANCE, UNLISTED, Fleet, Resource
+from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE
 from ocimon.core.errors import Check
 from ocimon.core.i18n import _
 from ocimon.core.times import MINUTE, Clock, utc_now
 from ocimon.sources.demo import tenancy
+from ocimon.sources.demo.services import Service, services
 from ocimon.sources.demo.signals import DAY, HOUR, Machine, Values, minute_of
 from ocimon.sources.demo.tenancy import ASHBURN, COMPARTMENT_IDS, TENANCY, TOKYO, WEB_POOL, moment_of
-from ocimon.sources.protocol import Aggregate, Details, MetricReply, MetricRequest
+from ocimon.sources.protocol import Aggregate, Details, MetricReply, MetricRequest, Services
 
 _POOL_SIZE = 4
 _ALARMS = {
@@ -41,6 +44,7 @@ class DemoSource:
         self._seed = seed
         standing = tenancy.standing(seed)
         self._standing = [*standing, *tenancy.ordinary(seed, size - len(standing) - _POOL_SIZE)]
+        self._services = list(services(seed))
 
     def first_inventory(self) -> Fleet:
         return self.inventory()
@@ -56,11 +60,17 @@ class DemoSource:
             TENANCY,
         )
 
+    def services(self, fleet: Fleet) -> Services:
+        return Services({service.instance.id: service.instance for service in self._services})
+
     def read(self, request: MetricRequest) -> MetricReply:
         step, start = request.step // MINUTE, minute_of(request.window.start)
         complete = min(request.buckets, max(0, (minute_of(self._clock()) - start) // step))
         minutes = range(start + 1, start + 1 + complete * step)
-        asked = [machine for machine in self._machines(minutes) if _matches(request, machine.instance)]
+        everyone: Sequence[Machine | Service] = (
+            self._machines(minutes) if request.metric.kind == INSTANCE else self._services
+        )
+        asked = [one for one in everyone if _matches(request, one.instance)]
         values = np.full((len(asked), request.buckets), np.nan)
         for row, machine in zip(values, asked, strict=True):
             by_bucket = machine.measure(request.metric, minutes).reshape(complete, step)
@@ -151,7 +161,9 @@ def _matches(request: MetricRequest, instance: Resource) -> bool:
     above = (COMPARTMENT_IDS[instance.compartment.partition("/")[0]], TENANCY) if request.subtree else ()
     inside = request.compartment_id in (instance.compartment_id, *above)
     is_selected = request.selects(instance.id) and instance.pool_id not in request.without_pools
-    return inside and instance.region == request.region and is_selected
+    return (
+        inside and is_selected and (instance.region, instance.kind) == (request.region, request.metric.kind)
+    )
 
 
 def _aggregate(by_bucket: Values, aggregate: Aggregate) -> Values:

@@ -33,8 +33,11 @@ COMPARTMENT_IDS = {"root": TENANCY} | {
 }
 WEB_POOL = ocid("instancepool", "web-pool", TOKYO)
 
+INCIDENT_EVERY = 41 * HOUR
+"""This often a deployment floods the next checkout machine with traffic."""
+
 # Where `every` is given to a group, it is the time from one machine's turn to the next one's.
-_SATURATION = Episode(((0, 0), (4, 100), (44 * HOUR, 100)), every=41 * HOUR)
+_SATURATION = Episode(((0, 0), (4, 100), (44 * HOUR, 100)), every=INCIDENT_EVERY)
 _LEAK = Episode(((0, 0), (60 * HOUR, 58)), every=37 * HOUR)
 _DEPLOY = Episode(((0, 35), (30 * HOUR, 35), (140 * HOUR, 0)), every=21 * HOUR)
 _SILENCE = Episode(((0, 1), (30 * HOUR, 1)), every=29 * HOUR)
@@ -57,6 +60,12 @@ def moment_of(minute: int) -> datetime:
     return datetime.fromtimestamp(minute * 60, UTC)
 
 
+def usual_tags(path: str) -> dict[str, str]:
+    environment, _, service = path.partition("/")
+    tags = {"env": environment, "team": _TEAMS.get(path, "platform")}
+    return tags | {"service": service, "Finance.CostCenter": f"CC-{100 + len(service)}"} if service else tags
+
+
 def _machine(
     seed: int,
     name: str,
@@ -69,10 +78,7 @@ def _machine(
     """`size` is OCPUs and gigabytes, `usage` the usual CPU and memory, and `more` any field of Resource."""
     key = f"{seed} {path} {name}"
     chance = random.Random(key)
-    environment, _, service = path.partition("/")
-    tags = {"env": environment, "team": _TEAMS.get(path, "platform")}
-    if service:
-        tags |= {"service": service, "Finance.CostCenter": f"CC-{100 + len(service)}"}
+    tags = usual_tags(path)
     usual = Resource(
         id=ocid("instance", key, region),
         name=name,
@@ -85,7 +91,7 @@ def _machine(
         availability_domain="Demo:"
         + (f"US-ASHBURN-AD-{chance.randint(1, 3)}", "AP-TOKYO-1-AD-1")[region == TOKYO],
         fault_domain=f"FAULT-DOMAIN-{chance.randint(1, 3)}",
-        image=_IMAGES[environment == "dev"],
+        image=_IMAGES[tags["env"] == "dev"],
         tags=tags | more.pop("tags", {}),
         created=datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=chance.randrange(300 * DAY)),
     )
@@ -112,6 +118,8 @@ def standing(seed: int) -> list[Machine]:
 
     e5, arm, intel = "VM.Standard.E5.Flex", "VM.Standard.A1.Flex", "VM.Standard3.Flex"
     checkout = group("checkout-api", 5, "prod/checkout", TOKYO, (4, 32), (34, 52), shape=e5)
+    unmoved = ("disk_read", "disk_write", "disk_read_iops", "disk_write_iops", "network_out")
+    checkout = [replace(machine, unmoved=unmoved) for machine in checkout]
     workers = group("worker", 6, "prod/workers", TOKYO, (2, 16), (27, 40))
     search = group("search", 2, "prod/data", ASHBURN, (4, 32), (22, 44), shape=intel)
     return [

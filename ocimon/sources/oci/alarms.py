@@ -13,8 +13,8 @@ from ocimon.catalog.fleet import Fleet, Gap, gaps_about
 from ocimon.core.i18n import N_, _
 from ocimon.sources.oci.connection import MALFORMED, Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.definitions import Known, SubtreeMemory, read_definition, watches_subtree
-from ocimon.sources.oci.inventory import FEW_PLACES, parse_time
-from ocimon.sources.oci.policy import ALARM_STATES, LIST_ALARM_STATUSES, LIST_ALARMS, SEARCH, policy_remedy
+from ocimon.sources.oci.inventory import FEW_PLACES, parse_time, search
+from ocimon.sources.oci.policy import ALARM_STATES, LIST_ALARM_STATUSES, LIST_ALARMS, policy_remedy
 from ocimon.sources.oci.replay import replay
 from ocimon.sources.oci.rules import Breach, instance_of, parse_duration, parse_rules, rule_named
 from ocimon.sources.oci.suppressions import holds, is_suppressed, read_suppressions
@@ -111,8 +111,7 @@ def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[dict[str, _L
 
 @parsing(N_("list of alarms"))
 def _homes_of_alarms(connection: Connection, region: str) -> set[str]:
-    query = {"type": "Structured", "query": "query alarm resources"}
-    return {item["compartmentId"] for item in connection.items(SEARCH, region, query)}
+    return {item["compartmentId"] for item in search(connection, region, "alarm")}
 
 
 def _gap(connection: Connection, region: str, compartment: str, error: SourceError) -> Gap:

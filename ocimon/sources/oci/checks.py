@@ -6,7 +6,8 @@ from datetime import timedelta
 from functools import partial
 from typing import Literal
 
-from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU, Metric
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU
 from ocimon.core.errors import Check
 from ocimon.core.i18n import N_, _, listed, sentences, translate
 from ocimon.core.times import MINUTE, Window, floor

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -97,10 +97,9 @@ class InstanceLister:
 
     @parsing(N_("list of instances"))
     def _search(self, layout: Fleet, region: str) -> list[Resource]:
-        query = {"type": "Structured", "query": "query instance resources"}
         return [
             parse_instance(item | {"id": item["identifier"]}, Place(region, item["compartmentId"]), path)
-            for item in self._connection.items(SEARCH, region, query)
+            for item in search(self._connection, region, "instance")
             if (path := layout.compartments.get(item["compartmentId"]))
         ]
 
@@ -123,6 +122,11 @@ class InstanceLister:
         else:
             remedy = N_("With rights to one compartment, set COMPARTMENT_ID. Or: {remedy}")
         return Denied(error.cause, _(remedy, remedy=error.remedy))
+
+
+def search(connection: Connection, region: str, *types: str) -> Iterator[Json]:
+    query = {"type": "Structured", "query": f"query {', '.join(types)} resources"}
+    return connection.items(SEARCH, region, query)
 
 
 def _has_established(found: list[Resource] | SourceError | None, now: datetime) -> bool:
@@ -152,7 +156,7 @@ def parse_instance(item: Json, place: Place, compartment: str) -> Resource:
         availability_domain=item.get("availabilityDomain") or "",
         fault_domain=item.get("faultDomain") or "",
         image=item.get("imageId") or (item.get("sourceDetails") or {}).get("imageId") or "",
-        tags=_tags(item),
+        tags=tags_of(item),
         created=parse_time(item.get("timeCreated")),
         monitoring=_monitored(item.get("agentConfig") or {}),
         maintenance_due=parse_time(item.get("timeMaintenanceRebootDue")),
@@ -163,7 +167,7 @@ def parse_time(stamp: str | None) -> datetime | None:
     return datetime.fromisoformat(stamp) if stamp else None
 
 
-def _tags(item: Json) -> Mapping[str, str]:
+def tags_of(item: Json) -> Mapping[str, str]:
     defined = {
         f"{namespace}.{key}": value
         for namespace, tags in (item.get("definedTags") or {}).items()

@@ -25,10 +25,12 @@ _MONITORING = ("monitoring.MonitoringClient", "telemetry")
 _IDENTITY = ("identity.IdentityClient", "identity")
 _COMPUTE = ("core.ComputeClient", "iaas")
 _NETWORK = ("core.VirtualNetworkClient", "iaas")
+_SEARCH = ("resource_search.ResourceSearchClient", "query")
 _POOLS = ("core.ComputeManagementClient", "iaas")
 
 # The one call with large replies goes a level lower, where the SDK hands them over undecoded.
 SUMMARIZE = Operation(*_MONITORING, "base_client.call_api", "read metrics")
+LIST_METRICS = Operation(*_MONITORING, "list_metrics", "read metrics")
 LIST_ALARMS = Operation(*_MONITORING, "list_alarms", "read alarms")
 LIST_ALARM_STATUSES = Operation(*_MONITORING, "list_alarms_status", "read alarms")
 GET_ALARM = Operation(*_MONITORING, "get_alarm", "read alarms")
@@ -42,7 +44,8 @@ LIST_ATTACHMENTS = Operation(*_COMPUTE, "list_vnic_attachments", "inspect vnic-a
 LIST_PRIVATE_IPS = Operation(*_NETWORK, "list_private_ips", "inspect private-ips")
 GET_VNIC = Operation(*_NETWORK, "get_vnic", "inspect vnics")
 LIST_POOLS = Operation(*_POOLS, "list_instance_pools", "inspect instance-pools")
-SEARCH = Operation("resource_search.ResourceSearchClient", "query", "search_resources", "read instances")
+SEARCH = Operation(*_SEARCH, "search_resources", "read instances")
+LIST_SEARCH_TYPES = Operation(*_SEARCH, "list_resource_types", "read instances")
 
 
 def policy_remedy(operation: Operation, method: AuthMethod, compartment_id: str) -> str:

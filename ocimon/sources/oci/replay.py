@@ -12,7 +12,8 @@ from weakref import WeakKeyDictionary
 
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm
-from ocimon.catalog.metric import NAMESPACES, Namespace
+from ocimon.catalog.entries import Namespace
+from ocimon.catalog.metric import NAMESPACES
 from ocimon.core.i18n import N_
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, Window, floor
 from ocimon.sources.oci.connection import Connection, parsing

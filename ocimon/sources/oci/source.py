@@ -14,8 +14,10 @@ from ocimon.sources.oci.connection import Connection
 from ocimon.sources.oci.credentials import Credentials
 from ocimon.sources.oci.details import DetailsReader
 from ocimon.sources.oci.inventory import InstanceLister
+from ocimon.sources.oci.services import ServiceFinder
 from ocimon.sources.oci.settings import OciSettings
-from ocimon.sources.protocol import Details, MetricReply, MetricRequest
+from ocimon.sources.oci.spellings import Spellings
+from ocimon.sources.protocol import Details, MetricReply, MetricRequest, Services
 
 _LARGE_REPLY = 10_000
 
@@ -28,6 +30,8 @@ class OciSource:
         self._connection = Connection(settings, credentials, clock)
         self._lister = InstanceLister(self._connection)
         self._details = DetailsReader(self._connection)
+        self._services = ServiceFinder(self._connection)
+        self._spellings = Spellings(self._connection)
         self.rate = settings.rate
         self._alarms = AlarmReader(self._connection)
         who = (credentials.tenancy_id, credentials.method, credentials.principal, credentials.region)
@@ -40,8 +44,11 @@ class OciSource:
     def inventory(self) -> Fleet:
         return self._lister.read()
 
+    def services(self, fleet: Fleet) -> Services:
+        return self._services.read(fleet)
+
     def read(self, request: MetricRequest) -> MetricReply:
-        reply = streams.read(self._connection, request)
+        reply = streams.read(self._connection, self._spellings.respelled(request))
         self._lister.notice(reply.sightings)
         if reply.values.size > _LARGE_REPLY:
             return_freed_memory()

@@ -8,8 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.fleet import UNLISTED, Resource
+from ocimon.catalog.fleet import INSTANCE, UNLISTED, Resource
 from ocimon.core.i18n import N_
+from ocimon.core.threads import in_parallel
 from ocimon.sources.oci.connection import Connection, parsing
 from ocimon.sources.oci.queries import MetricStream, MqlQuery, decode, send
 from ocimon.sources.protocol import MAX_FILTER_VALUES, MetricReply, MetricRequest, Refused
@@ -19,6 +20,32 @@ _filter_limits: WeakKeyDictionary[Connection, dict[bool, int]] = WeakKeyDictiona
 
 
 def read(connection: Connection, request: MetricRequest) -> MetricReply:
+    return _read_share(connection, request) if request.metric.divided_by else _read(connection, request)
+
+
+def _read_share(connection: Connection, request: MetricRequest) -> MetricReply:
+    """A share is one count in percent of another. Its `sum` and `count` are those two, so means are exact."""
+    metric = request.metric
+
+    def total(name: str | None) -> MetricReply:
+        counted = replace(metric, oci_name=str(name), divided_by=None)
+        return _read(connection, replace(request, metric=counted, aggregate="sum"))
+
+    names = [metric.divided_by] if request.aggregate == "count" else [metric.divided_by, metric.oci_name]
+    replies = in_parallel(total, names)
+    wholes, *parts = (reply.values.groupby(level=0).sum(min_count=1) for reply in replies)
+    values = wholes
+    if parts:  # OCI posts no point for what did not happen.
+        values = 100 * parts[0].reindex(wholes.index).fillna(0).where(wholes.notna())
+        values = values if request.aggregate == "sum" else values / wholes.where(wholes > 0)
+    return MetricReply(values, dropped_points=sum(map(_points_sent, replies)) - int(values.count().sum()))
+
+
+def _points_sent(reply: MetricReply) -> int:
+    return int(reply.values.count().sum()) + reply.dropped_points
+
+
+def _read(connection: Connection, request: MetricRequest) -> MetricReply:
     """A filter that is too long for OCI is read in parts. OCI publishes no limit, so it is found by trial."""
     ids, limits = request.resource_ids, _filter_limits.setdefault(connection, {})
     endings = all(pattern.startswith("*") for pattern in ids)
@@ -33,7 +60,7 @@ def read(connection: Connection, request: MetricRequest) -> MetricReply:
             return parse_reply(content, request)
     size = limits.get(endings, MAX_FILTER_VALUES)
     parts = (replace(request, resource_ids=ids[at : at + size]) for at in range(0, len(ids), size))
-    replies = [read(connection, part) for part in parts]
+    replies = [_read(connection, part) for part in parts]
     sightings = [seen for reply in replies for seen in reply.sightings]
     dropped = sum(reply.dropped_points for reply in replies)
     return MetricReply(pd.concat([reply.values for reply in replies]), sightings, dropped)
@@ -62,7 +89,10 @@ def _longest_filter(connection: Connection, request: MetricRequest) -> int | Non
 
 def _query(request: MetricRequest) -> MqlQuery:
     scope = (request.region, request.compartment_id, request.subtree)
-    return MqlQuery(request.metric.namespace, request.query, request.step, request.window, *scope)
+    metric = request.metric
+    return MqlQuery(
+        metric.namespace, request.query, request.step, request.window, *scope, metric.resource_group
+    )
 
 
 @parsing(N_("reply to a metric query"))
@@ -71,11 +101,18 @@ def parse_reply(content: bytes, request: MetricRequest) -> MetricReply:
     wanted = [(ocid, stream) for stream in streams if stream.last >= 0 and (ocid := _row(stream, request))]
     # After a rename, the stream that has the present name comes last.
     wanted.sort(key=lambda pair: pair[1].last)
-    sightings = [] if request.pools else [_sighting(ocid, stream, request) for ocid, stream in wanted]
     ids = pd.Index([ocid for ocid, _ in wanted], dtype=object)
-    grid = _grid([stream for _, stream in wanted], request)
-    dropped = sum(len(stream.values) for stream in streams) - int(np.isfinite(grid).sum())
-    return MetricReply(pd.DataFrame(grid, ids, copy=False), sightings, dropped)
+    values, metric = (
+        pd.DataFrame(_grid([stream for _, stream in wanted], request), ids, copy=False),
+        request.metric,
+    )
+    if metric.add_over:
+        parts = values.groupby([ids, pd.Index([_dimension(stream, metric.add_over) for _, stream in wanted])])
+        values = parts.agg(metric.combine).where(parts.count() > 0).groupby(level=0).sum(min_count=1)
+    describes = metric.kind == INSTANCE and not (request.pools or metric.add_over)
+    sightings = [_sighting(ocid, stream, request) for ocid, stream in wanted] if describes else []
+    dropped = sum(len(stream.values) for stream in streams) - int(np.isfinite(values.to_numpy()).sum())
+    return MetricReply(values, sightings, dropped)
 
 
 def _row(stream: MetricStream, request: MetricRequest) -> str:
@@ -83,7 +120,11 @@ def _row(stream: MetricStream, request: MetricRequest) -> str:
 
     OCI ignores a filter on a dimension that a stream lacks, so filters are applied again here.
     """
-    ocid, pool_id = _ocid(stream, "resourceId"), _ocid(stream, "instancePoolId")
+    ocid, pool_id = _ocid(stream, request.metric.id_dimension), _ocid(stream, "instancePoolId")
+    if any(
+        _dimension(stream, name) not in ("", value.lower()) for name, value in request.metric.where.items()
+    ):
+        return ""
     if request.pools:
         return pool_id if pool_id in request.pools else ""
     return ocid if request.selects(ocid) and pool_id not in request.without_pools else ""
@@ -100,6 +141,12 @@ def _grid(streams: list[MetricStream], request: MetricRequest) -> np.ndarray:
             kept &= values >= 0  # A counter starts again when its machine does.
         grid[rows[kept], columns[kept]] = values[kept]
     return grid
+
+
+def _dimension(stream: MetricStream, name: str) -> str:
+    """No source settles the case of a service's dimensions or their values, so this is in lower case."""
+    values = (value for key, value in stream.dimensions.items() if key.lower() == name.lower())
+    return str(next(values, None) or "").lower()
 
 
 def _ocid(stream: MetricStream, dimension: str) -> str:

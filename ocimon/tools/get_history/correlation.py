@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ocimon.analysis.series import LEAST_PAIRS, Correlation, correlation
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import Metric
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import N_, _, all_of, listed, pgettext, sentences
 from ocimon.core.times import DAY

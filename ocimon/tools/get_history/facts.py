@@ -9,7 +9,7 @@ import pandas as pd
 
 from ocimon.analysis.changes import moved
 from ocimon.analysis.series import merged
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import Metric
 from ocimon.core.i18n import N_, _, sentences
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.statistics import latest

@@ -41,7 +41,7 @@ def gap_facts(found: ScopeHistory, series: Mapping[Subject, pd.DataFrame]) -> It
 
 def _fact(found: ScopeHistory, subject: Subject, gap: Window, has_before: bool, has_after: bool) -> Fact:
     context, step, title = found.context, found.past.step, found.past.metric.title
-    launched = context.fleet.instances[subject.id].created if subject.id else None
+    launched = context.fleet.resources[subject.id].created if subject.id else None
     if launched and launched > gap.start and not has_before:
         return subject.fact(
             _("Launched at {time}, so there is no earlier data.", time=context.time(launched))

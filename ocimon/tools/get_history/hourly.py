@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import Metric
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.detailed import in_batches
 from ocimon.metrics.grid import cover, joined

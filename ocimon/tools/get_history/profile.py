@@ -8,7 +8,7 @@ import pandas as pd
 
 from ocimon.analysis.changes import moved
 from ocimon.analysis.series import Cycle, profile, slots_of, starts_of
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import Metric
 from ocimon.core.i18n import N_, _, listed, pgettext, sentences
 from ocimon.core.times import DAY, HOUR, MINUTE, Window
 from ocimon.metrics.grid import readable

@@ -5,15 +5,17 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from ocimon.analysis.series import Cycle
-from ocimon.catalog.metric import METRICS, Metric, MetricType
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.kinds import AnyMetricType
 from ocimon.core.i18n import _
-from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.kit.arguments import Period
+from ocimon.tools.kit.kinds import KindScope
 
 
-class HistoryQuery(Period, Scope):
-    metric_type: MetricType = Field("cpu", description="Default: cpu.")
+class HistoryQuery(Period, KindScope):
+    metric_type: AnyMetricType | None = Field(None, description="Default: cpu, or a balancer's requests.")
     profile: Cycle | None = Field(None, description="Mean by hour of day or weekday, to find the busiest.")
-    correlate_with: MetricType | None = Field(
+    correlate_with: AnyMetricType | None = Field(
         None, description="A second metric; or the same one, for two named instances."
     )
 
@@ -25,7 +27,7 @@ class HistoryQuery(Period, Scope):
 
     @property
     def metric(self) -> Metric:
-        return METRICS[self.metric_type]
+        return self.metric_called(self.metric_type)
 
     @property
     def needs_sizes(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ocimon.analysis.series import starts_of
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import Metric
 from ocimon.core.i18n import _
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.grid import readable
@@ -61,7 +61,7 @@ class Subject:
         return Fact(about=self.label if self.scope is None else self.scope, id=self.id, text=text, **more)
 
     def row(self, context: Context, **cells: Any) -> Row:
-        return context.row(context.fleet.instances[self.id], **cells) if self.id else cells
+        return context.row(context.fleet.resources[self.id], **cells) if self.id else cells
 
 
 def subjects_of(context: Context, selection: Selection, ids: list[str], together: bool) -> list[Subject]:

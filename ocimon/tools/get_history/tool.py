@@ -26,7 +26,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     if query.profile:
         return profile_of(query, query.profile, context)
     if query.correlate_with:
-        return correlation_of(query, METRICS[query.correlate_with], context)
+        return correlation_of(query, query.metric_called(query.correlate_with), context)
     metric = query.metric
     window = context.window_or_page(query, HOUR)
     selection = context.select(query, window).having(metric)
@@ -41,7 +41,7 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
     parts, levels = [], []
     for subject, frame in series.items():
         if one_by_one:
-            instance = context.fleet.instances[subject.ids[0]]
+            instance = context.fleet.resources[subject.ids[0]]
             rows += [context.row(instance, **row) for row in _rows(value=frame["mean"], max=frame["peak"])]
         else:
             rows = _rows(value=frame["mean"], max=frame["peak"], count=frame["count"])

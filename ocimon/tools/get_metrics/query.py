@@ -4,17 +4,21 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ocimon.catalog.metric import METRICS, Metric, MetricType
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import INSTANCE
+from ocimon.catalog.kinds import AnyMetricType
+from ocimon.catalog.metric import METRICS
 from ocimon.core.i18n import _, one_of
 from ocimon.metrics.statistics import Statistic
 from ocimon.tools.kit.amounts import Amount, Part
-from ocimon.tools.kit.arguments import METRIC_UNITS, Period, Scope, Threshold
+from ocimon.tools.kit.arguments import METRIC_UNITS, Period, Threshold
 from ocimon.tools.kit.conditions import Filter, MetricCondition
 from ocimon.tools.kit.grouping import Grouping
+from ocimon.tools.kit.kinds import KindScope
 
 
-class MetricQuery(Grouping, Period, Scope):
-    metric_type: MetricType = Field(description=METRIC_UNITS)
+class MetricQuery(Grouping, Period, KindScope):
+    metric_type: AnyMetricType = Field(description=METRIC_UNITS)
     amount: Literal["percent", Part] | None = Field(
         None, description="used, free: OCPUs or GB, with totals. With mean, also OCPU-hours."
     )
@@ -39,8 +43,9 @@ class MetricQuery(Grouping, Period, Scope):
 
     @model_validator(mode="after")
     def _has_a_size(self) -> Self:
-        if self.amount in ("used", "free") and not self.metric.percent_of:
-            metrics = one_of(key for key, metric in METRICS.items() if metric.percent_of)
+        sized = [key for key, metric in METRICS.items() if metric.percent_of]
+        if self.amount in ("used", "free") and not (self.kind == INSTANCE and self.metric_type in sized):
+            metrics = one_of(sized)
             raise ValueError(
                 _("amount '{amount}' needs metric_type {metrics}", amount=self.amount, metrics=metrics)
             )
@@ -48,7 +53,7 @@ class MetricQuery(Grouping, Period, Scope):
 
     @property
     def metric(self) -> Metric:
-        return METRICS[self.metric_type]
+        return self.metric_called(self.metric_type)
 
     @property
     def in_amount(self) -> Amount | None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import SAMPLES_A_MINUTE, Metric
+from ocimon.catalog.metric import SAMPLES_A_MINUTE
 from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE
 from ocimon.metrics.detailed import DetailedRead

@@ -102,7 +102,7 @@ def _instance_rows(
     times = np.datetime_as_string(measured.times.to_numpy("datetime64[s]")[positions], "s", "UTC").tolist()
     rows = [
         context.row(
-            context.fleet.instances[ocid],
+            context.fleet.resources[ocid],
             value=value,
             timestamp=time,
             source="hypervisor" if ocid in measured.from_hypervisor else "agent",

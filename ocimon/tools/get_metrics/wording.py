@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from ocimon.catalog.metric import Unit
+from ocimon.catalog.entries import Unit
 from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences
 from ocimon.core.times import MINUTE
 from ocimon.metrics.statistics import Measured

@@ -6,8 +6,9 @@ from dataclasses import replace
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended, ended
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, RECENT, Usage, recent, settled
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Gap, Resource, gaps_about
-from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY, Metric
+from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MEMORY
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window, clock_time, floor
 from ocimon.metrics.grid import Segment

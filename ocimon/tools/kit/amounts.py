@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ocimon.catalog.entries import Size, Unit
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import Size, Unit
 from ocimon.core.i18n import N_, _
 
 Part = Literal["used", "free"]

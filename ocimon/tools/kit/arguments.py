@@ -6,14 +6,16 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from ocimon.catalog.metric import METRICS
+from ocimon.catalog.fleet import INSTANCE
+from ocimon.catalog.kinds import METRICS_BY_KEY
 from ocimon.core.i18n import _
 from ocimon.core.input_limits import MAX_TEXT, check_argument
 from ocimon.core.text import fold
 
+_UNITS = {key: metrics[0].unit for key, metrics in METRICS_BY_KEY.items()}
 METRIC_UNITS = " ".join(
-    f"{', '.join(key for key in METRICS if METRICS[key].unit == unit)}: {unit or 'a plain number'}."
-    for unit in dict.fromkeys(metric.unit for metric in METRICS.values())
+    f"{', '.join(key for key in _UNITS if _UNITS[key] == unit)}: {unit or 'a plain number'}."
+    for unit in dict.fromkeys(_UNITS.values())
 )
 """A model is told this of `metric_type`."""
 
@@ -83,6 +85,11 @@ class Scope(Arguments):
         None,
         description="'previous': only the last result's instances. 'fleet': ignore the page's filters.",
     )
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """Only resources of these kinds can be chosen."""
+        return (INSTANCE,)
 
     @property
     def needs_sizes(self) -> bool:

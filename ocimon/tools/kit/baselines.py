@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 from ocimon.analysis.anomalies import HISTORY, anomalies
 from ocimon.analysis.departures import LISTED_FOR
 from ocimon.analysis.usage import CPU_HISTORY, PoolPast, Usage, recent, settled
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE, Metric
+from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE
 from ocimon.core.i18n import _
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LATE, MINUTE, RETENTION, Window, ceil, floor

@@ -14,6 +14,7 @@ _MOST_PLACES = 10
 _MOST_CAUSES = 3
 _UNREAD: dict[Subject, str] = {
     "instances": N_("This is incomplete: {places} could not be read."),
+    "services": N_("Load balancers and databases could not be listed in {places}, so some may be missing."),
     "alarms": N_("Alarms could not be read in {places}, so some may be missing."),
     "host_health": N_("Host health could not be read in {places}, so a host may be down unseen."),
     "hypervisor": N_(

@@ -9,8 +9,8 @@ import pandas as pd
 
 from ocimon.analysis import changes
 from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, climb_start, move_starts, steady_pace
+from ocimon.catalog.entries import LEAST_MOVE, Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import Metric
 from ocimon.core.times import DAY, HOUR, MINUTE, RETENTION, Window, floor
 from ocimon.metrics.grid import readable, steps_for
 from ocimon.metrics.history import history
@@ -97,7 +97,9 @@ def with_peers(
     ids = pd.Index([instance.id for instance in instances], dtype=object)
     groups = pd.Series("", ids)
     if not as_one:
-        groups = changes.peer_groups(snapshot.present_in(window, snapshot.fleet.instances.values()))
+        groups = changes.peer_groups(
+            snapshot.present_in(window, snapshot.fleet.of_kinds(metric.kind).values())
+        )
         groups = groups[groups.isin(groups.reindex(ids))]
     means = summarize(snapshot, metric, "mean", window, snapshot.fleet.of(ids.union(groups.index)))
     standing = changes.among_peers(means.values, groups, metric.unit)
@@ -121,7 +123,7 @@ def beginnings(
         inside = frame.index[frame.index > window.start]
         if not len(inside):
             continue
-        slack, least = max(2 * past.step, SIDE), changes.LEAST_MOVE[metric.unit]
+        slack, least = max(2 * past.step, SIDE), LEAST_MOVE[metric.unit]
         for key, near in move_starts(frame, past.step, rows["before"], change, inside).dropna().items():
             ocid = str(key)
             sign = 1 if change[ocid] > 0 else -1

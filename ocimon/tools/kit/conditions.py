@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import Metric
 from ocimon.core.i18n import N_, _
 from ocimon.tools.kit.amounts import Amount
 from ocimon.tools.kit.numbers import decimals_for, format_threshold

@@ -16,7 +16,7 @@ from ocimon.tools.kit import caveats as wording
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.numbers import FEW, QUOTED, format_duration
 from ocimon.tools.kit.result import MOST_FACTS, Caveat, Column, Fact, NoData, Result, Row
-from ocimon.tools.kit.scoping import Selection, conditions, nothing_read, select
+from ocimon.tools.kit.scoping import SERVICE_PATIENCE, Selection, conditions, nothing_read, select
 from ocimon.tools.kit.selection import kind_title
 from ocimon.tools.view import View
 
@@ -27,7 +27,7 @@ _PAGE_LAG = 3 * MINUTE
 @dataclass
 class Context:
     snapshot: Snapshot
-    """Only `select` and `include_departed` replace it, with one of that minute that knows more instances."""
+    """Only `select` and the `include_` methods replace it, with one of that minute that knows more."""
     view: View = field(default_factory=View)
     previous: Result | None = None
     asked_at: datetime | None = None
@@ -102,6 +102,10 @@ class Context:
         pools = {instance.pool_id for instance in mates_of} - {""}
         homes = {i.compartment_id for i in self.fleet.instances.values() if i.pool_id in pools}
         self.snapshot = self.snapshot.with_departed(window, besides, homes)
+
+    def include_services(self) -> None:
+        """A tool that looks at services beyond its scope calls this first."""
+        self.snapshot = self.snapshot.with_services(SERVICE_PATIENCE)
 
     def is_whole(self, selection: Selection, gaps: Sequence[Gap]) -> bool:
         """This says whether every instance of the scope, and every source, could be read."""

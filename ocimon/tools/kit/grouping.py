@@ -30,7 +30,7 @@ class Grouping(Arguments):
 def groups_of(
     context: Context, grouping: Grouping, instances: Iterable[Resource]
 ) -> dict[str, list[Resource]]:
-    everyone, key = context.fleet.instances, grouping.group_tag
+    everyone, key = context.fleet.resources, grouping.group_tag
     instances = [everyone[instance.id] for instance in instances]
     names = {instance.id: getattr(instance, str(grouping.group_by), None) for instance in instances}
     if key:

@@ -7,7 +7,7 @@ cannot disagree. Another kind of name is one more source in `names_in`, and is p
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from importlib.resources import files
 from itertools import accumulate, combinations
@@ -61,10 +61,11 @@ class NameIndex:
     def _of_kind(self, kind: str | None = None) -> Iterator[tuple[str, _Table]]:
         return ((its_kind, table()) for its_kind, table in self._tables if kind in (its_kind, None))
 
-    def targets(self, kind: str, *texts: str) -> list[Any]:
+    def targets(self, kind: str, *texts: str, among: Container[Any] | None = None) -> list[Any]:
         """This is what any of the texts selects, by the first source of that kind that knows one."""
         for _, table in self._of_kind(kind):
-            if found := [target for text in texts for target in table.targets(fold(text))]:
+            known = (target for text in texts for target in table.targets(fold(text)))
+            if found := [target for target in known if among is None or target in among]:
                 return list(dict.fromkeys(found))
         return []
 
@@ -102,6 +103,7 @@ def names_in(fleet: Fleet) -> NameIndex:
         ("compartment", _compartment_endings),
         ("pool", _pools),
         ("region", _regions),
+        ("instance", _service_names),
         ("shape", partial(_attributes, "shape")),
         ("shape", _shape_parts),
         ("instance", _addresses),
@@ -126,15 +128,20 @@ def key_spellings(key: str) -> set[str]:
 
 
 def _twin_labels(fleet: Fleet) -> Spellings:
-    return ((label, label, key) for key, label in fleet.labels.items() if label != fleet.instances[key].name)
+    return ((label, label, key) for key, label in fleet.labels.items() if label != fleet.resources[key].name)
 
 
 def _instance_names(fleet: Fleet) -> Spellings:
     return ((instance.name, instance.name, instance.id) for instance in fleet.instances.values())
 
 
+def _service_names(fleet: Fleet) -> Spellings:
+    """A balancer is often named after its compartment or pool, which the word goes on meaning."""
+    return ((service.name, service.name, service.id) for service in fleet.services.values())
+
+
 def _ocids(fleet: Fleet) -> Spellings:
-    return ((ocid, ocid, ocid) for ocid in fleet.instances)
+    return ((ocid, ocid, ocid) for ocid in fleet.resources)
 
 
 def _addresses(fleet: Fleet) -> Spellings:
@@ -219,7 +226,7 @@ def _attributes(kind: str, fleet: Fleet) -> Spellings:
 
 @lru_cache(maxsize=2)
 def _tags(fleet: Fleet) -> list[tuple[str, str]]:
-    return sorted({tag for instance in fleet.instances.values() for tag in instance.tags.items()})
+    return sorted({tag for instance in fleet.resources.values() for tag in instance.tags.items()})
 
 
 def _tag_pairs(fleet: Fleet) -> Spellings:

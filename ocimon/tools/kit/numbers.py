@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
-from ocimon.catalog.metric import Unit
+from ocimon.catalog.entries import Unit
 from ocimon.core.i18n import _, ngettext, pgettext
 from ocimon.core.times import DAY, HOUR, MINUTE
 

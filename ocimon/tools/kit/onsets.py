@@ -6,12 +6,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from ocimon.analysis.changes import LEAST_MOVE
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, refine
 from ocimon.analysis.stretches import held
 from ocimon.analysis.usage import RECENT
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import LEAST_MOVE, Metric
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.metrics.grid import steps_for

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from ocimon.catalog.entries import Metric, Namespace
 from ocimon.catalog.fleet import UNLISTED, Resource
-from ocimon.catalog.metric import METRICS, NAMESPACES, Metric
+from ocimon.catalog.metric import METRICS, NAMESPACES
 from ocimon.core.i18n import N_, _, listed, ngettext, sentences
 from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.metrics.silence import SEARCHED, last_heard
@@ -50,7 +51,7 @@ def explain_missing(
     def silence(ocid: str) -> str:
         if ocid in last.unread:
             return _("silent; since when could not be read")
-        if ocid not in last.times and (plugin := NAMESPACES[metric.namespace].plugin):
+        if ocid not in last.times and (plugin := NAMESPACES.get(metric.namespace, Namespace()).plugin):
             return _(_NEEDS_PLUGIN, days=SEARCHED.days, plugin=plugin)
         if ocid not in last.times:
             return _(_NEVER_HEARD, days=SEARCHED.days)

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from ocimon.catalog.entries import Unit
 from ocimon.catalog.fleet import Gap
-from ocimon.catalog.metric import Unit
 
 Row = dict[str, Any]
 """A row holds JSON values, with times as ISO 8601. A row about an instance has `id`, `name` and `label`."""

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, distinct
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import INSTANCE, UNLISTED, Fleet, Gap, Resource, distinct
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import N_, _, listed, one_of, sentences
 from ocimon.core.text import fold
@@ -32,6 +32,8 @@ from ocimon.tools.view import View
 
 _PATIENCE = 1.8
 """An unknown name waits this many seconds for addresses, so that a typo is answered within two."""
+SERVICE_PATIENCE = 3.0
+"""A question that is not about services alone waits until Search has had this many seconds to find them."""
 _IP_ADDRESS = re.compile(r"\d+(\.\d+){3}")
 _STILL_LOADING = N_("Addresses and host names are still loading, so it may be one of those.")
 _FROM_PAGE = N_("{filters} (the page's filters)")
@@ -101,7 +103,11 @@ def select(
     """The selection comes with a snapshot that knows all that a read of it could reveal about the fleet."""
     if scope.within not in (None, "previous", "fleet"):
         raise InputError(_("within must be 'previous' or 'fleet'."))
-    if scope.needs_sizes:
+    if scope.kinds != (INSTANCE,):
+        snapshot = snapshot.with_services(SERVICE_PATIENCE if INSTANCE in scope.kinds else None)
+    if INSTANCE not in scope.kinds:
+        window = None  # Only instances are known after they have gone.
+    elif scope.needs_sizes:
         snapshot = snapshot.with_sizes()
     named = bool(scope.instances) and not any(is_glob(snapshot.fleet, text) for text in scope.instances or ())
     own = conditions(scope)
@@ -140,8 +146,8 @@ def _select(
     snapshot, instances = (_named if named else _matching)(snapshot, scope, window)
     instances = [instance for instance in instances if earlier is None or instance.id in earlier]
     if window and (named or earlier):
-        snapshot = snapshot.with_moves(window, instances)
-        instances = [snapshot.fleet.instances[instance.id] for instance in instances]
+        snapshot = snapshot.with_moves(window, [i for i in instances if i.kind == INSTANCE])
+        instances = [snapshot.fleet.resources[instance.id] for instance in instances]
 
     untagged = _untagged(snapshot, scope, window) if window and scope.tag else []
     untagged = [instance for instance in untagged if earlier is None or instance.id in earlier]
@@ -177,7 +183,7 @@ def _ids_in(previous: Result | None) -> set[str]:
 
 
 def _all_listed(fleet: Fleet, ids: Iterable[str]) -> bool:
-    return all(ocid in fleet.instances and fleet.instances[ocid].state != UNLISTED for ocid in ids)
+    return all(ocid in fleet.resources and fleet.resources[ocid].state != UNLISTED for ocid in ids)
 
 
 def _named(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[Snapshot, list[Resource]]:
@@ -211,7 +217,8 @@ def _matching(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[
     try:
         return snapshot, matching(fleet, scope)
     except UnknownName as error:
-        limits = wording.unread(distinct((*fleet.gaps, *snapshot.unsurveyed)))
+        unsearched = snapshot.service_gaps if scope.kinds != (INSTANCE,) else ()
+        limits = wording.unread(distinct((*fleet.gaps, *snapshot.unsurveyed, *unsearched)))
         if window and error.kind == "tag":
             unsure = snapshot.present_in(window, fleet.may_share_tags((), fleet.instances.values()))
             limits += [wording.untagged(len(unsure))] if unsure else []
@@ -234,6 +241,8 @@ def _gaps_in(snapshot: Snapshot, scope: Scope) -> tuple[Gap, ...]:
     fleet = snapshot.fleet
     # In an outage the list of instances is as old as everything else, which is said once.
     gaps = tuple(gap for gap in fleet.gaps if not (gap.everywhere and snapshot.outage))
+    if INSTANCE not in scope.kinds:
+        gaps = snapshot.service_gaps
     if gaps and scope.region:
         wanted = regions(fleet, scope.region) | {""}
         gaps = tuple(gap for gap in gaps if gap.region in wanted)
@@ -259,7 +268,7 @@ def _words(fleet: Fleet, scope: Scope) -> str:
 def _as_matched(fleet: Fleet, text: str) -> str:
     """A glob for a few instances reads as their names."""
     with suppress(UnknownName):
-        if is_glob(fleet, text) and len(found := find(fleet, text)) <= FEW:
+        if is_glob(fleet, text) and len(found := find(fleet, text, fleet.resources)) <= FEW:
             return listed(fleet.labels[instance.id] for instance in found)
     return fleet.labels.get(text, text)
 

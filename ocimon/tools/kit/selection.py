@@ -2,12 +2,13 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
 from ocimon.catalog.fleet import Fleet, Resource
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import N_, _, one_of
 from ocimon.core.text import fold
@@ -47,10 +48,10 @@ class UnknownName(InputError):
         )
 
 
-def find(fleet: Fleet, text: str) -> list[Resource]:
-    """This finds instances by OCID, name, label, private IP or host name; failing those, by a glob."""
+def find(fleet: Fleet, text: str, among: Mapping[str, Resource]) -> list[Resource]:
+    """This finds resources by OCID, name, label, private IP or host name; failing those, by a glob."""
     index, wanted = names_in(fleet), fold(text)
-    found = [wanted] if wanted in fleet.instances else index.targets("instance", text)
+    found = [wanted] if wanted in among else index.targets("instance", text, among=among)
     if is_glob(fleet, text):
         glob = _glob(text)
         found = [
@@ -58,12 +59,25 @@ def find(fleet: Fleet, text: str) -> list[Resource]:
             for _kind, word, written, ocids in index.selecting("instance")
             if glob.match(word)
             for ocid in ocids
+            if ocid in among
             # OCIDs and twins' labels hold regions and compartments, which a glob does not mean.
-            if written == fleet.instances[ocid].name or written not in (ocid, fleet.labels[ocid])
+            if written == among[ocid].name or written not in (ocid, fleet.labels[ocid])
         ]
     if not found:
-        raise UnknownName("instance", text, (instance.name for instance in fleet.instances.values()))
+        raise UnknownName("instance", text, (resource.name for resource in among.values()))
     return fleet.of(dict.fromkeys(found))
+
+
+def _named(fleet: Fleet, text: str, scope: Scope, among: Mapping[str, Resource]) -> list[Resource]:
+    """A name that only another kind has is no typo, and the error says so."""
+    try:
+        return find(fleet, text, among)
+    except UnknownName:
+        other = find(fleet, text, fleet.resources)[0]
+    kinds = one_of(RESOURCE_KINDS[kind].plural_title for kind in scope.kinds)
+    message = N_('"{text}" is of the kind {kind}, and this is about {kinds}.')
+    remedy = _("Ask about each kind apart.") if "kind" in type(scope).model_fields else ""
+    raise InputError(_(message, text=text, kind=other.kind, kinds=kinds), remedy)
 
 
 def _glob(text: str) -> re.Pattern[str]:
@@ -108,9 +122,10 @@ def tag_value(instance: Resource, key: str) -> str | None:
 
 
 def matching(fleet: Fleet, scope: Scope) -> list[Resource]:
-    instances: Iterable[Resource] = fleet.instances.values()
+    among = fleet.of_kinds(*scope.kinds)
+    instances: Iterable[Resource] = among.values()
     if scope.instances:
-        instances = {i.id: i for text in scope.instances for i in find(fleet, text)}.values()
+        instances = {i.id: i for text in scope.instances for i in _named(fleet, text, scope, among)}.values()
     for kind in list(KINDS)[1:]:
         if text := getattr(scope, kind):
             instances = filter(_predicate(fleet, kind, text), instances)
@@ -138,8 +153,8 @@ def _excluded(fleet: Fleet, text: str) -> Iterable[Resource]:
     for kind in ("instance", "compartment", "region", "pool", "tag", "shape"):
         try:
             if kind == "instance":
-                return find(fleet, text)
-            return filter(_predicate(fleet, kind, text), fleet.instances.values())
+                return find(fleet, text, fleet.resources)
+            return filter(_predicate(fleet, kind, text), fleet.resources.values())
         except UnknownName as error:
             unknown.append(error)
     if "=" in fold(text):
@@ -159,7 +174,7 @@ def _tag_pairs(fleet: Fleet, text: str) -> set[tuple[str, str]]:
     if found := names_in(fleet).targets("tag", text, re.sub(r" ?([=:]) ?", r"\1", fold(text))):
         return set(found)
     known = {
-        f"{key}={value}": (key, value) for i in fleet.instances.values() for key, value in i.tags.items()
+        f"{key}={value}": (key, value) for i in fleet.resources.values() for key, value in i.tags.items()
     }
     if "=" in text and (pairs := _globbed(text, known) | _globbed(f"*.{text}", known)):
         return {known[pair] for pair in pairs}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ocimon.analysis.coverage import Coverage, Mask, watches
 from ocimon.catalog.alarm import Alarm
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Gap, Resource
-from ocimon.catalog.metric import Metric
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import MINUTE, floor
 from ocimon.tools.kit.context import Context

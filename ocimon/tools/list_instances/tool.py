@@ -8,9 +8,9 @@ from pydantic import Field
 
 from ocimon.catalog.fleet import UNLISTED, Resource
 from ocimon.core.i18n import N_, _, listed, sentences
-from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
+from ocimon.tools.kit.kinds import KindScope
 from ocimon.tools.kit.numbers import SEVERAL
 from ocimon.tools.kit.result import Column, Fact, Result, Row, iso
 from ocimon.tools.kit.tool import Tool
@@ -27,7 +27,7 @@ _READ_AS = {
 }
 
 
-class InventoryQuery(Grouping, Scope):
+class InventoryQuery(Grouping, KindScope):
     state: Literal["running", "stopped", "terminated", "all"] | None = Field(
         None, description="Default: not terminated."
     )
@@ -48,7 +48,7 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
     ]
     is_single = len(instances) == 1
     if 0 < len(instances) <= SEVERAL:
-        detailed = context.snapshot.with_details().fleet.instances
+        detailed = context.snapshot.with_details().fleet.resources
         instances = [detailed.get(instance.id, instance) for instance in instances]
     headline = wording.tally(instances)
     summary = wording.described(context, instances[0], selection.named) if is_single else headline.text

@@ -9,8 +9,9 @@ import pandas as pd
 from ocimon.analysis import triage as rules
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.usage import CPU_HISTORY, MEMORY_HISTORY, Usage, settled
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Gap, Resource, gaps_about
-from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MAINTENANCE, MEMORY, Metric
+from ocimon.catalog.metric import CPU, HOST_DEFECT, HOST_DOWN, MAINTENANCE, MEMORY
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
 from ocimon.metrics.silence import last_heard

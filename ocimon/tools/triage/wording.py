@@ -91,7 +91,7 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
     if alarm := finding.alarm:
         return describe_firing(alarm, when, on_instance=bool(finding.id))
     if finding.kind == "maintenance":
-        if due := context.fleet.instances[finding.id].maintenance_due:
+        if due := context.fleet.resources[finding.id].maintenance_due:
             return _("A maintenance reboot is due at {when}.", when=context.time(due))
         return _("OCI has scheduled maintenance.")
     messages = _GRADUAL_FINDINGS if finding.gradual else _FINDINGS if when else _UNDATED_FINDINGS
@@ -153,7 +153,7 @@ def unplaced_alarms(count: int) -> str:
 def subject_row(context: Context, finding: Finding) -> Row:
     """A finding's row begins with its instance. An alarm that names none stands in for it, with no `id`."""
     if finding.id or not finding.alarm:
-        return context.row(context.fleet.instances[finding.id])
+        return context.row(context.fleet.resources[finding.id])
     alarm = finding.alarm
     compartment = context.fleet.compartments.get(alarm.metric_compartment_id, "")
     names = {"id": None, "name": alarm.name, "label": alarm.name}
@@ -216,7 +216,7 @@ def _event_title(context: Context, event: Event) -> str:
 
 
 def _place_name(context: Context, event: Event) -> str:
-    instance = context.fleet.instances[event.ids[0]]
+    instance = context.fleet.resources[event.ids[0]]
     name: str = getattr(instance, str(event.place))
     return listed([name, instance.availability_domain]) if event.place == "fault_domain" else name
 

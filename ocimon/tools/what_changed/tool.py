@@ -8,16 +8,19 @@ import pandas as pd
 from pydantic import Field
 
 from ocimon.analysis import changes
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import LIVE_METRICS, METRICS, Metric, MetricType
+from ocimon.catalog.kinds import AnyMetricType
+from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, listed
 from ocimon.core.times import DAY, HOUR, RETENTION, Window
 from ocimon.metrics.snapshot import Provenance
-from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.kit.arguments import Period
 from ocimon.tools.kit.charts import MOST_LINES, read_chart
 from ocimon.tools.kit.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.kinds import KindScope
 from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Mark, NoData, Result, Row, iso
@@ -28,8 +31,8 @@ from ocimon.tools.what_changed.wording import ChangeWording
 _SHIFTS = {"yesterday": DAY, "last_week": 7 * DAY}
 
 
-class ChangeQuery(Period, Scope):
-    metric_type: MetricType | None = Field(None, description=f"Default: {', '.join(LIVE_METRICS)}.")
+class ChangeQuery(Period, KindScope):
+    metric_type: AnyMetricType | None = Field(None, description=f"Default: {', '.join(LIVE_METRICS)}.")
     against: Literal["before", "yesterday", "last_week", "peers"] = Field(
         "before", description="Default: just before the window. peers: finds the odd one out."
     )
@@ -43,7 +46,9 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     """
     window, earlier = _windows(query, context)
     span = Window(earlier.start if earlier else window.start, window.end)
-    metrics = [METRICS[query.metric_type]] if query.metric_type else list(LIVE_METRICS.values())
+    metrics = (
+        [query.metric_called(query.metric_type)] if query.metric_type else query.resource_kind.main_metrics
+    )
     selection = context.select(query, span).having(metrics[0])
     if earlier:
         if any(instance.pool_id for instance in selection.instances):
@@ -119,16 +124,16 @@ def _windows(query: ChangeQuery, context: Context) -> tuple[Window, Window | Non
 
 
 def _rows(wording: ChangeWording, shown: pd.DataFrame, span: Window) -> list[Row]:
-    context = wording.context
+    context, metrics = wording.context, {metric.key: metric for metric in wording.metrics}
     began = {
-        key: beginnings(context.snapshot, METRICS[str(key)], moves.droplevel(0), wording.window, span.start)
+        key: beginnings(context.snapshot, metrics[str(key)], moves.droplevel(0), wording.window, span.start)
         for key, moves in shown[shown["moved"]].groupby(level=0)
     }
     return [
         context.row(
-            context.fleet.instances[ocid],
+            context.fleet.resources[ocid],
             metric_type=key,
-            metric=METRICS[key].title,
+            metric=metrics[key].title,
             **{name: row[name] for name in ("before", "after", "change", "moved")},
             began=iso(began.get(key, {}).get(ocid)),
             peak=None if pd.isna(row["peak"]) else row["peak"],

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from ocimon.analysis import changes
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import LEAST_MOVE, Metric
 from ocimon.core.i18n import N_, _, all_of, pgettext, sentences
 from ocimon.core.times import Window
 from ocimon.tools.kit.charts import capitalized
@@ -181,7 +181,7 @@ class ChangeWording:
 
     def _amount(self, least_moves: int) -> str:
         unit, ratio = self.metrics[0].unit, changes.LEAST_RATIO
-        size = least_moves * changes.LEAST_MOVE[unit]
+        size = least_moves * LEAST_MOVE[unit]
         if unit == "%":
             return _("{size:g} points", size=size)
         return _("{size} and a factor of {ratio}", size=format_threshold(size, unit), ratio=ratio)

@@ -7,7 +7,7 @@ from datetime import UTC, tzinfo
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import Metric
 from ocimon.core.i18n import _
 from ocimon.metrics.history import history
 from ocimon.tools.kit.arguments import PlainScope

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.catalog.metric import CPU, METRICS, Metric
+from ocimon.catalog.metric import CPU, METRICS
 from ocimon.core.i18n import _, listed
 from ocimon.core.threads import in_parallel
 from ocimon.metrics.history import History, history

@@ -11,7 +11,7 @@ from typing import Any, ParamSpec
 import altair as alt
 import pandas as pd
 
-from ocimon.catalog.metric import Unit
+from ocimon.catalog.entries import Unit
 from ocimon.core.i18n import _, current_language, pgettext
 from ocimon.ui.widgets.chart_data import ALERT, GREY
 

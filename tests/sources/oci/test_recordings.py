@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ocimon.catalog.metric import Metric
+from ocimon.catalog.entries import Metric
 from ocimon.core.times import MINUTE, Window
 from ocimon.sources.oci.alarms import parse_alarm
 from ocimon.sources.oci.inventory import parse_instance

@@ -11,6 +11,7 @@
 
 from tests.stand_ins.oci.fleets import bitbrains, bitbrains_usage, synthetic
 from tests.stand_ins.oci.process import OciProcess
+from tests.stand_ins.oci.resources import Service, autonomous, balancer, mysql
 from tests.stand_ins.oci.server import OciStandIn, settings_from
 from tests.stand_ins.oci.tenancy import OSAKA, TENANCY, TOKYO, AlarmRule, Vm, compartment_id, pool_id
 
@@ -21,10 +22,14 @@ __all__ = [
     "AlarmRule",
     "OciProcess",
     "OciStandIn",
+    "Service",
     "Vm",
+    "autonomous",
+    "balancer",
     "bitbrains",
     "bitbrains_usage",
     "compartment_id",
+    "mysql",
     "pool_id",
     "settings_from",
     "synthetic",

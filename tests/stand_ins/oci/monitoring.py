@@ -28,6 +28,10 @@ class Scaled:
     offset: float = 0.0
 
 
+class Streams(list):
+    """A signal that is posted in several streams, each as its further dimensions and its own signal."""
+
+
 def seconds(duration):
     return int(duration[:-1]) * {"m": 60, "h": 3600, "d": 86400}[duration[-1]]
 
@@ -127,7 +131,10 @@ def summarize(vms, compartments, body, now, delay=0, oversize="refuse", counts_b
     def buckets(signal, after, until):
         if not isinstance(signal, Scaled):
             return aggregate(signal, statistic, stamps, step, after, until)
-        values, counts = shared(signal.base, after, until)
+        is_series = isinstance(signal.base, pd.Series)
+        values, counts = (
+            buckets(signal.base, after, until) if is_series else shared(signal.base, after, until)
+        )
         if statistic != "count":
             values = values * signal.scale + signal.offset * {"sum": counts, "rate": 0}.get(statistic, 1)
         return values, counts
@@ -138,10 +145,10 @@ def summarize(vms, compartments, body, now, delay=0, oversize="refuse", counts_b
             continue
         if (signal := vm.signal(body["namespace"], name, body.get("resourceGroup"))) is None:
             continue
-        # A list has a signal for each GPU.
-        devices = (
-            [({"gpuId": str(n)}, one) for n, one in enumerate(signal)] if isinstance(signal, list) else []
-        )
+        # A plain list has a signal for each GPU.
+        devices = signal if isinstance(signal, Streams) else []
+        if type(signal) is list:
+            devices = [({"gpuId": str(n)}, one) for n, one in enumerate(signal)]
         for (device, own), stream in product(devices or [({}, signal)], vm.streams()):
             compartment, dimensions, since, until = stream
             if body["namespace"] == HYPERVISOR:

@@ -6,6 +6,7 @@ from functools import partial
 
 from tests.stand_ins.oci.conditions import evaluate
 from tests.stand_ins.oci.monitoring import QUERY, summarize
+from tests.stand_ins.oci.resources import SEARCH_TYPES
 from tests.stand_ins.oci.tenancy import TOKYO, Rejection, compartment_id, inside, parent, pool_id, stamp
 
 ROUTES = {
@@ -18,6 +19,8 @@ ROUTES = {
     r"GET iaas/20160918/privateIps": "list_private_ips",
     r"GET iaas/20160918/vnics/(.+)": "get_vnic",
     r"POST query/20180409/resources": "search",
+    r"GET query/20180409/resourceTypes": "list_search_types",
+    r"POST telemetry/20180401/metrics/actions/listMetrics": "list_metrics",
     r"POST telemetry/20180401/metrics/actions/summarizeMetricsData": "summarize",
     r"GET telemetry/20180401/alarms": "list_alarms",
     r"GET telemetry/20180401/alarms/status": "list_alarm_statuses",
@@ -55,6 +58,10 @@ class Services:
     fleet: list = field(default_factory=list)
     clock: object = lambda: datetime.now(UTC)
     alarms: list = field(default_factory=list)
+    services: list = field(default_factory=list)
+    """Load balancers, databases and the like. Those of a type in `uninspectable` are left out of Search."""
+    uninspectable: tuple = ()
+    search_types: tuple = SEARCH_TYPES
     empty_compartments: tuple = ()
     empty_regions: tuple = ()
     home: str = TOKYO
@@ -87,7 +94,7 @@ class Services:
         return None if self.null_states else usual
 
     def paths(self):
-        paths = {vm.compartment for vm in self.fleet} | {alarm.compartment for alarm in self.alarms}
+        paths = {each.compartment for each in (*self.fleet, *self.alarms, *self.services)}
         paths |= {path for vm in self.fleet for _, path, _ in vm.past} | {"root", *self.empty_compartments}
         while not (parents := set(map(parent, paths))) <= paths:
             paths |= parents
@@ -172,6 +179,8 @@ class Services:
         if call.body["query"] == "query alarm resources":
             here = (a for a in self.alarms if a.region == call.region and self.readable(a.compartment))
             return [{"identifier": a.id, "compartmentId": compartment_id(a.compartment)} for a in here]
+        if (types := call.body["query"].split(" ", 1)[1].removesuffix(" resources")) != "instance":
+            return self.search_services(call, set(types.split(", ")))
         return [
             {
                 "identifier": item["id"],
@@ -181,6 +190,27 @@ class Services:
             for item in (self.stale_index.get(vm.id, vm).as_json() for vm in self.vms(call) if vm.indexed)
         ]
 
+    def search_services(self, call, types):
+        if not types <= set(map(str.lower, self.search_types)):
+            raise Rejection(400, "CannotParseRequest: unknown resource type.")
+        return [
+            each.as_indexed()
+            for each in self.services
+            if each.region == call.region and self.readable(each.compartment)
+            if each.type.lower() in types and each.type not in self.uninspectable
+        ]
+
+    def list_search_types(self, call):
+        return [{"name": name} for name in self.search_types]
+
+    def list_metrics(self, call):
+        paths, asked = self.reach(call), (call.body["namespace"], call.body.get("resourceGroup"))
+        here = (each for each in self.services if each.region == call.region and each.compartment in paths)
+        names = {
+            name for each in here if (each.namespace, each.resource_group) == asked for name in each.signals
+        }
+        return [{"name": name} for name in sorted(names)]
+
     def summarize(self, call):
         if call.subtree and self.subtree_status != 200:
             raise Rejection(self.subtree_status)
@@ -189,7 +219,7 @@ class Services:
             raise Rejection(400)
         if self.refuses_future_end and "endTime" in body and datetime.fromisoformat(body["endTime"]) > now:
             raise Rejection(400, "endTime must not be in the future.")
-        here = [vm for vm in self.fleet if vm.region == call.region]
+        here = [each for each in (*self.fleet, *self.services) if each.region == call.region]
         if QUERY.fullmatch(body["query"]):
             options = (self.delay, self.oversize, self.counts_before_start, self.off_grid)
             streams = summarize(here, compartments, body, now, *options)

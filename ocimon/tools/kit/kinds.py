@@ -1,0 +1,90 @@
+"""This module settles which kind of resource a query is about, and so which metric it means."""
+
+from contextlib import suppress
+from typing import TypeVar
+
+from pydantic import Field
+
+from ocimon.catalog.entries import Metric, ResourceKind
+from ocimon.catalog.fleet import INSTANCE
+from ocimon.catalog.kinds import METRICS_BY_KEY, RESOURCE_KINDS, KindName
+from ocimon.core.errors import InputError
+from ocimon.core.i18n import _, listed, one_of
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.selection import UnknownName, find
+
+
+class KindScope(Scope):
+    """A KindScope chooses resources of one kind."""
+
+    kind: KindName = Field(INSTANCE, description="Default: instance, or that of what is named.")
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return (self.kind,)
+
+    @property
+    def resource_kind(self) -> ResourceKind:
+        return RESOURCE_KINDS[self.kind]
+
+    def metric_called(self, key: str | None) -> Metric:
+        """With no key, it is the kind's first metric."""
+        metrics = self.resource_kind.metrics
+        if key is None or key in metrics:
+            return metrics[key or next(iter(metrics))]
+        cause = _("{kind} has no metric_type {key}.", kind=self.kind, key=key)
+        kinds = one_of(metric.kind for metric in METRICS_BY_KEY[key])
+        remedy = _("It has {keys}. For {key}, give kind {kinds}.", keys=listed(metrics), key=key, kinds=kinds)
+        raise InputError(cause, remedy)
+
+
+class AnyKindScope(Scope):
+    """An AnyKindScope chooses resources of every kind, unless it names one."""
+
+    kind: KindName | None = Field(None, description="Default: all.")
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return (self.kind,) if self.kind else tuple(RESOURCE_KINDS)
+
+
+Query = TypeVar("Query", bound=KindScope)
+
+
+def with_kind(query: Query, context: Context) -> Query:
+    """A query that gives no kind is about instances, unless its names or its metric can only mean another."""
+    if "kind" in query.model_fields_set:
+        return query
+    key = getattr(query, "metric_type", None)
+    having = [metric.kind for metric in METRICS_BY_KEY[key]] if key else list(RESOURCE_KINDS)
+    named = _kinds_named(query, context, INSTANCE in having)
+    kinds = [kind for kind in having if kind in named] or named or having
+    if INSTANCE in kinds:
+        return query
+    if not named:
+        context.include_services()
+        present = {service.kind for service in context.fleet.services.values()}
+        kinds = [kind for kind in kinds if kind in present] or kinds[:1]
+    if len(kinds) > 1:
+        raise InputError(
+            _("This could mean several kinds of resource."), _("Give kind {kinds}.", kinds=one_of(kinds))
+        )
+    return query.model_copy(update={"kind": kinds[0]})
+
+
+def _kinds_named(query: KindScope, context: Context, may_be_instances: bool) -> list[str]:
+    """These are the kinds of what the query names, or of the rows that it narrows."""
+    found, names = set(), query.instances or (None if query.within else context.view.filters.instances)
+    if not names and query.within == "previous" and context.previous:
+        rows = (context.fleet.resources.get(row.get("id") or "") for row in context.previous.rows)
+        found = {resource.kind for resource in rows if resource}
+    for name in names or ():
+        with suppress(UnknownName):
+            if may_be_instances and find(context.fleet, name, context.fleet.instances):
+                return [INSTANCE]
+        context.include_services()
+        with suppress(UnknownName):
+            found |= {one.kind for one in find(context.fleet, name, context.fleet.resources)}
+            found |= {one.kind for one in find(context.fleet, name, context.fleet.services)}
+    return [kind for kind in RESOURCE_KINDS if kind in found]
