@@ -50,14 +50,14 @@ _ENDS = {
 
 
 class TimeAboveQuery(Period, KindScope):
-    metric_type: AnyMetricType | None = Field(None, description="Default: cpu, or a balancer's requests.")
+    metric_type: AnyMetricType = Field("cpu", description="Default: cpu, or a balancer's requests.")
     threshold: Threshold = Field(description="In the metric's unit.")
     limit: int | None = Field(None, ge=1, description="Most rows.")
 
 
 def time_above(query: TimeAboveQuery, context: Context) -> Result:
     """How long and how often each instance was above a level. Default window: the page's, or 24h."""
-    metric = query.metric_called(query.metric_type)
+    metric = query.metric
     window = as_kept(context.window_or_page(query, DAY), context.snapshot.as_of)
     selection = context.select(query, window).having(metric)
     found = breaches(

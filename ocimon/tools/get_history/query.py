@@ -5,7 +5,6 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from ocimon.analysis.series import Cycle
-from ocimon.catalog.entries import Metric
 from ocimon.catalog.kinds import AnyMetricType
 from ocimon.core.i18n import _
 from ocimon.tools.kit.arguments import Period
@@ -13,7 +12,7 @@ from ocimon.tools.kit.kinds import KindScope
 
 
 class HistoryQuery(Period, KindScope):
-    metric_type: AnyMetricType | None = Field(None, description="Default: cpu, or a balancer's requests.")
+    metric_type: AnyMetricType = Field("cpu", description="Default: cpu, or a balancer's requests.")
     profile: Cycle | None = Field(None, description="Mean by hour of day or weekday, to find the busiest.")
     correlate_with: AnyMetricType | None = Field(
         None, description="A second metric; or the same one, for two named instances."
@@ -24,10 +23,6 @@ class HistoryQuery(Period, KindScope):
         if self.profile and self.correlate_with:
             raise ValueError(_("profile and correlate_with do not go together"))
         return self
-
-    @property
-    def metric(self) -> Metric:
-        return self.metric_called(self.metric_type)
 
     @property
     def needs_sizes(self) -> bool:

@@ -52,10 +52,6 @@ class MetricQuery(Grouping, Period, KindScope):
         return self
 
     @property
-    def metric(self) -> Metric:
-        return self.metric_called(self.metric_type)
-
-    @property
     def in_amount(self) -> Amount | None:
         size = self.metric.percent_of
         return Amount(size, self.amount) if size and self.amount in ("used", "free") else None

@@ -28,11 +28,19 @@ class KindScope(Scope):
     def resource_kind(self) -> ResourceKind:
         return RESOURCE_KINDS[self.kind]
 
-    def metric_called(self, key: str | None) -> Metric:
-        """With no key, it is the kind's first metric."""
+    @property
+    def metric_given(self) -> str | None:
+        return getattr(self, "metric_type", None) if "metric_type" in self.model_fields_set else None
+
+    @property
+    def metric(self) -> Metric:
+        """Where `metric_type` is not given, it is the kind's first metric."""
+        return self.metric_called(self.metric_given or next(iter(self.resource_kind.metrics)))
+
+    def metric_called(self, key: str) -> Metric:
         metrics = self.resource_kind.metrics
-        if key is None or key in metrics:
-            return metrics[key or next(iter(metrics))]
+        if key in metrics:
+            return metrics[key]
         cause = _("{kind} has no metric_type {key}.", kind=self.kind, key=key)
         kinds = one_of(metric.kind for metric in METRICS_BY_KEY[key])
         remedy = _("It has {keys}. For {key}, give kind {kinds}.", keys=listed(metrics), key=key, kinds=kinds)
@@ -56,7 +64,7 @@ def with_kind(query: Query, context: Context) -> Query:
     """A query that gives no kind is about instances, unless its names or its metric can only mean another."""
     if "kind" in query.model_fields_set:
         return query
-    key = getattr(query, "metric_type", None)
+    key = query.metric_given
     having = [metric.kind for metric in METRICS_BY_KEY[key]] if key else list(RESOURCE_KINDS)
     named = _kinds_named(query, context, INSTANCE in having)
     kinds = [kind for kind in having if kind in named] or named or having

@@ -46,9 +46,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     """
     window, earlier = _windows(query, context)
     span = Window(earlier.start if earlier else window.start, window.end)
-    metrics = (
-        [query.metric_called(query.metric_type)] if query.metric_type else query.resource_kind.main_metrics
-    )
+    metrics = [query.metric] if query.metric_type else query.resource_kind.main_metrics
     selection = context.select(query, span).having(metrics[0])
     if earlier:
         if any(instance.pool_id for instance in selection.instances):
