@@ -42,6 +42,11 @@ class Resource:
     image: str = ""
     pool_id: str = ""
     pool: str = ""
+    cluster_id: str = ""
+    cluster: str = ""
+    node_pool_id: str = ""
+    node_pool: str = ""
+    """Only an OKE worker has a cluster and a node pool."""
     tags: Mapping[str, str] = field(default_factory=dict)
     """Free-form tags by key, and defined tags as `namespace.key`."""
     created: datetime | None = None
@@ -120,9 +125,22 @@ class Gap:
         return self.region in ("", instance.region) and self.compartment in ("", instance.compartment)
 
 
-def pool_nickname(pool_id: str) -> str:
-    """A pool goes by this until its name is known, and answers to it ever after."""
-    return f"pool-{pool_id[-6:]}"
+@dataclass(frozen=True)
+class Backends:
+    """These are the instances behind one load balancer."""
+
+    ids: tuple[str, ...]
+    unknown: int = 0
+    """This many more addresses are of no instance that is known."""
+
+
+GROUPS = ("pool", "cluster", "node_pool")
+"""An instance can be a member of these. It has an OCID for each, whose name takes a further request."""
+
+
+def nickname(group: str, ocid: str) -> str:
+    """A group goes by this until its name is known, and answers to it ever after."""
+    return f"{group.replace('_', '')}-{ocid[-6:]}"
 
 
 def distinct(gaps: Iterable[Gap]) -> tuple[Gap, ...]:

@@ -1,15 +1,17 @@
 """The FleetTracker follows the fleet as instances appear, move, resize and go."""
 
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
-from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, pool_nickname
+from ocimon.catalog.fleet import GROUPS, UNLISTED, Fleet, Gap, Resource, nickname
 from ocimon.core.i18n import _, sentences
 from ocimon.core.threads import Job, Urgency
 from ocimon.core.times import FIVE_MINUTES, MINUTE, RETENTION, Window, is_recent
@@ -21,6 +23,8 @@ _TOO_OLD = 3 * _RELIST_EVERY
 """No answer rests on a listing of this age, as there is after a sleep."""
 _CHEAP_TO_LIST = 64
 _DETAILS_EVERY = 30 * MINUTE
+_OKE_FIELDS = ("cluster_id", "cluster", "node_pool_id", "node_pool")
+_WORKER_STEM = re.compile(r"oke-c\w+-n\w+-")
 
 
 class FleetTracker:
@@ -106,7 +110,7 @@ class FleetTracker:
             named = {i.id: self._with_details(i) for i in instances.values()}
             fleet = replace(
                 listing,
-                instances=_with_pool_tags(named),
+                instances=_with_node_pools(_with_pool_tags(named)),
                 alarm_names=self.fleet.alarm_names,
                 services=self.fleet.services,
                 service_gaps=self.fleet.service_gaps,
@@ -132,7 +136,9 @@ class FleetTracker:
                 if (learnt := _sighted(known, seen, span, newest, fleet)) is not known:
                     updated[seen.id] = self._with_details(learnt)
             if updated:
-                self.fleet = replace(fleet, instances=_with_pool_tags({**fleet.instances, **updated}))
+                self.fleet = replace(
+                    fleet, instances=_with_node_pools(_with_pool_tags({**fleet.instances, **updated}))
+                )
 
     def learn_alarm_names(self, names: Iterable[str]) -> None:
         """Reading the alarms may find some that the details lack: new ones, or one compartment's."""
@@ -165,13 +171,13 @@ class FleetTracker:
             self.fleet = replace(self.fleet, alarm_names=tuple(sorted(names)))
 
     def _with_details(self, instance: Resource) -> Resource:
-        addresses = self._details.addresses.get(instance.id, instance.addresses)
-        pool = instance.pool_id and (
-            self._details.pool_names.get(instance.pool_id) or instance.pool or pool_nickname(instance.pool_id)
-        )
-        if (addresses, pool) == (instance.addresses, instance.pool):
+        details: dict[str, Any] = {"addresses": self._details.addresses.get(instance.id, instance.addresses)}
+        for group in GROUPS if instance.pool_id or instance.pool or instance.cluster_id else ():
+            ocid, known = getattr(instance, f"{group}_id"), getattr(instance, group)
+            details[group] = ocid and (self._details.group_names.get(ocid) or known or nickname(group, ocid))
+        if all(getattr(instance, key) == value for key, value in details.items()):
             return instance
-        return replace(instance, addresses=addresses, pool=pool)
+        return replace(instance, **details)
 
 
 def _with_lost_places(listing: Fleet, before: Fleet) -> Fleet:
@@ -209,6 +215,8 @@ def _relisted(before: Resource | None, listed: Resource, now: datetime) -> Resou
         listed,
         pool_id=listed.pool_id or before.pool_id,
         pool=listed.pool or before.pool,
+        cluster=before.cluster,
+        node_pool=before.node_pool,
         addresses=listed.addresses or before.addresses,
         barred_at=before.barred_at,
         resized=resized and min(resized, now),
@@ -257,6 +265,7 @@ def _unlisted(known: Resource | None, seen: Resource, span: Window, newest: bool
         gone_by=max(span.end, known.gone_by or span.end),
         pool=known.pool if latest.pool_id == known.pool_id else "",
         tags=known.tags,
+        **{key: getattr(known, key) for key in _OKE_FIELDS},
         barred_at=known.barred_at,
         addresses=known.addresses,
     )
@@ -273,4 +282,15 @@ def _with_pool_tags(instances: dict[str, Resource]) -> dict[str, Resource]:
     for member in instances.values():
         if member.state == UNLISTED and (tags := shared.get(member.pool_id, member.tags)) != member.tags:
             instances[member.id] = replace(member, tags=tags)
+    return instances
+
+
+def _with_node_pools(instances: dict[str, Resource]) -> dict[str, Resource]:
+    """Metrics name no cluster, but OKE begins the names of one node pool's workers alike."""
+    workers = (i for i in instances.values() if i.node_pool_id and i.state != UNLISTED)
+    mates = {stem[0]: worker for worker in workers if (stem := _WORKER_STEM.match(worker.name))}
+    for departed in [i for i in instances.values() if i.state == UNLISTED] if mates else ():
+        if (stem := _WORKER_STEM.match(departed.name)) and (mate := mates.get(stem[0])):
+            shared = {key: getattr(mate, key) for key in _OKE_FIELDS}
+            instances[departed.id] = replace(departed, **shared)
     return instances

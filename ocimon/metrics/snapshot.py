@@ -1,6 +1,6 @@
 """A Snapshot is the fleet and its metrics as of one minute."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -12,7 +12,7 @@ import pandas as pd
 
 from ocimon.catalog.alarm import Alarms
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import UNLISTED, Fleet, Gap, Resource, distinct, gaps_about
+from ocimon.catalog.fleet import UNLISTED, Backends, Fleet, Gap, Resource, distinct, gaps_about
 from ocimon.catalog.metric import ALL_METRICS, CPU
 from ocimon.core.i18n import _
 from ocimon.core.threads import SingleFlight, in_parallel
@@ -191,6 +191,15 @@ class Snapshot:
             return replace(found, gaps=gaps_about("alarms", found.gaps))
 
         return self.once("alarms", read)
+
+    def backends(
+        self, balancers: Sequence[Resource], near: Sequence[Resource] = ()
+    ) -> Mapping[str, Backends]:
+        """Until `with_details` knows every address, backends are found only among the instances `near`."""
+        tracker = self._fetcher.tracker
+        near = () if tracker.detail_lookup.has_run else near
+        key = ("backends", tuple(one.id for one in balancers), tuple(one.id for one in near))
+        return self.once(key, lambda: self._fetcher.source.backends(tracker.fleet, balancers, near))
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """The value is computed at most once for this minute, however many ask."""

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ocimon.catalog.alarm import Alarms
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import Fleet, Gap, Resource
+from ocimon.catalog.fleet import Backends, Fleet, Gap, Resource
 from ocimon.core.errors import Check, OcimonError
 from ocimon.core.times import DAY, Window, short_duration
 
@@ -128,7 +128,8 @@ class Details:
 
     addresses: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Private IPs and host names are listed by instance OCID."""
-    pool_names: Mapping[str, str] = field(default_factory=dict)
+    group_names: Mapping[str, str] = field(default_factory=dict)
+    """Pools, clusters and node pools are named by OCID."""
     alarm_names: frozenset[str] = frozenset()
 
 
@@ -165,6 +166,11 @@ class Source(Protocol):
 
     def details(self, fleet: Fleet) -> Details:
         """This may be slow, so no page waits for it."""
+
+    def backends(
+        self, fleet: Fleet, balancers: Sequence[Resource], near: Sequence[Resource]
+    ) -> Mapping[str, Backends]:
+        """A balancer that cannot be read is left out. Addresses are looked up only of those `near`."""
 
     def checks(self) -> list[Check]:
         """The checks cover credentials, clock, regions and permissions."""

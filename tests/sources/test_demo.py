@@ -104,7 +104,7 @@ def test_departed_pool_members_are_known_only_from_their_metrics():
     week = MetricRequest(CPU, "mean", HOUR, Window.ending(NOW, 7 * DAY), "ap-tokyo-1", fleet.tenancy_id, True)
     departed = [seen for seen in source.read(week).sightings if seen.id not in fleet.instances]
     assert len(departed) > 10
-    assert {source.details(fleet).pool_names[seen.pool_id] for seen in departed} == {"web-pool"}
+    assert {source.details(fleet).group_names[seen.pool_id] for seen in departed} == {"web-pool"}
 
 
 def test_the_size_and_the_seed_shape_the_fleet():

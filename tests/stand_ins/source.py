@@ -113,5 +113,8 @@ class MemorySource:
     def details(self, fleet):
         return self.extra
 
+    def backends(self, fleet, balancers, near):
+        return {}
+
     def checks(self):
         return []

@@ -229,7 +229,7 @@ def test_an_end_time_looks_at_the_past(call, source, clock):
 
 @pytest.mark.parametrize("scope", [{}, {"pool": "workers"}, {"instances": "left"}, {"compartment": "batch"}])
 def test_members_that_are_no_longer_listed_are_in_the_history(call, source, scope):
-    source.extra = Details(pool_names={"ocid1.instancepool.p": "workers"})
+    source.extra = Details(group_names={"ocid1.instancepool.p": "workers"})
     source.add(instance("stays", "batch", pool_id="ocid1.instancepool.p"), cpu=1)
     left = instance("left", "batch", pool_id="ocid1.instancepool.p")
     source.add(left, listed=False, cpu=pd.Series(99.0, source.minutes(DAY)[100:200]))

@@ -19,6 +19,8 @@ from ocimon.sources.demo.tenancy import (
     usual_tags,
 )
 
+BACKENDS = {"checkout-lb": "checkout-api-", "storefront-lb": "web-"}
+"""Behind each balancer are the machines of its compartment whose names begin so."""
 _STEADY = ("storage", "memory", "backends", "unhealthy_backends", "availability")
 _ORDINARY_PEAK = 100
 

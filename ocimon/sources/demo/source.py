@@ -1,7 +1,7 @@
 """The demo fleet, served as OCI would serve it."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -10,15 +10,15 @@ import pandas as pd
 
 from ocimon.catalog.alarm import Alarm, Alarms
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import INSTANCE, UNLISTED, Fleet, Resource
+from ocimon.catalog.fleet import INSTANCE, UNLISTED, Backends, Fleet, Resource
 from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE
 from ocimon.core.errors import Check
 from ocimon.core.i18n import _
 from ocimon.core.times import MINUTE, Clock, utc_now
 from ocimon.sources.demo import tenancy
-from ocimon.sources.demo.services import Service, services
+from ocimon.sources.demo.services import BACKENDS, Service, services
 from ocimon.sources.demo.signals import DAY, HOUR, Machine, Values, minute_of
-from ocimon.sources.demo.tenancy import ASHBURN, COMPARTMENT_IDS, TENANCY, TOKYO, WEB_POOL, moment_of
+from ocimon.sources.demo.tenancy import ASHBURN, COMPARTMENT_IDS, TENANCY, TOKYO, moment_of
 from ocimon.sources.protocol import Aggregate, Details, MetricReply, MetricRequest, Services
 
 _POOL_SIZE = 4
@@ -99,7 +99,16 @@ class DemoSource:
                 f"10.{network}.{number // 240}.{number % 240 + 10}",
                 f"{host}.{subnet}.demo.oraclevcn.com",
             )
-        return Details(addresses, {WEB_POOL: "web-pool"}, frozenset(_ALARMS))
+        return Details(addresses, tenancy.GROUP_NAMES, frozenset(_ALARMS))
+
+    def backends(
+        self, fleet: Fleet, balancers: Sequence[Resource], near: Sequence[Resource]
+    ) -> Mapping[str, Backends]:
+        def behind(name: str, balancer: Resource) -> Backends:
+            beside = (i for i in fleet.instances.values() if i.compartment_id == balancer.compartment_id)
+            return Backends(tuple(i.id for i in beside if i.name.startswith(name)))
+
+        return {one.id: behind(BACKENDS[one.name], one) for one in balancers if one.name in BACKENDS}
 
     def checks(self) -> list[Check]:
         return [Check(_("Source"), "ok", _("The demo fleet, which needs no credentials."))]

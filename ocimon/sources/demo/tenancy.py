@@ -32,6 +32,14 @@ COMPARTMENT_IDS = {"root": TENANCY} | {
     )
 }
 WEB_POOL = ocid("instancepool", "web-pool", TOKYO)
+_CLUSTER = ocid("cluster", "shop-oke", ASHBURN)
+_NODE_POOLS = [ocid("nodepool", name, ASHBURN) for name in ("blue", "green")]
+GROUP_NAMES = {
+    WEB_POOL: "web-pool",
+    _CLUSTER: "shop-oke",
+    _NODE_POOLS[0]: "np-blue",
+    _NODE_POOLS[1]: "np-green",
+}
 
 INCIDENT_EVERY = 41 * HOUR
 """This often a deployment floods the next checkout machine with traffic."""
@@ -121,12 +129,24 @@ def standing(seed: int) -> list[Machine]:
     unmoved = ("disk_read", "disk_write", "disk_read_iops", "disk_write_iops", "network_out")
     checkout = [replace(machine, unmoved=unmoved) for machine in checkout]
     workers = group("worker", 6, "prod/workers", TOKYO, (2, 16), (27, 40))
+    api = [
+        one(
+            f"api-{n:02}",
+            "prod/api",
+            ASHBURN,
+            (2, 16),
+            (24, 35),
+            cluster_id=_CLUSTER,
+            node_pool_id=_NODE_POOLS[n > 5],
+        )
+        for n in range(1, 10)
+    ]
     search = group("search", 2, "prod/data", ASHBURN, (4, 32), (22, 44), shape=intel)
     return [
         # Trouble.
         *_in_turn(checkout, "cpu_episode", _SATURATION),
         *_in_turn(workers, "memory_episode", _LEAK),
-        *_in_turn(group("api", 9, "prod/api", ASHBURN, (2, 16), (24, 35)), "memory_episode", _DEPLOY),
+        *_in_turn(api, "memory_episode", _DEPLOY),
         *_in_turn(group("stg-web", 3, "staging", TOKYO, (2, 16), (7, 24), shape=arm), "silence", _SILENCE),
         *_in_turn(group("dev-box", 7, "dev", TOKYO, (4, 32), (6, 18), shape=arm), "cpu_episode", _SPIKE),
         one("render-01", "prod/workers", ASHBURN, (2, 16), (250, 63)),

@@ -1,12 +1,20 @@
-"""This module reads private IPs and the names of hosts, pools and alarms. Its permissions are optional."""
+"""This module reads private IPs and the names of hosts, groups and alarms. Its permissions are optional."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.sources.oci.connection import MALFORMED, Connection, Item, attempt_each
-from ocimon.sources.oci.policy import GET_VNIC, LIST_ALARMS, LIST_ATTACHMENTS, LIST_POOLS, LIST_PRIVATE_IPS
+from ocimon.sources.oci.inventory import search
+from ocimon.sources.oci.policy import (
+    GET_VNIC,
+    LIST_ALARMS,
+    LIST_ATTACHMENTS,
+    LIST_NODE_POOLS,
+    LIST_POOLS,
+    LIST_PRIVATE_IPS,
+)
 from ocimon.sources.oci.tenancy import Place, in_state, places_of
 from ocimon.sources.protocol import Denied, Details
 
@@ -30,12 +38,22 @@ class DetailsReader:
         self._attachments: dict[Place, list[tuple[str, str, str]]] = {}
         """Each attachment is an instance, a VNIC and a subnet."""
         self._vnics: dict[str, list[str | None]] = {}
-        self._pool_names: dict[str, str] = {}
+        self._group_names: dict[str, str] = {}
         self._alarm_names: dict[str, set[str]] = {}
         """They are kept by region."""
 
     def read(self, fleet: Fleet) -> Details:
-        places = sorted(places_of(fleet.instances.values()))
+        instances = fleet.instances.values()
+        addresses = self.addresses(instances)
+        _each(self._read_pools, places_of(i for i in instances if i.pool_id))
+        _each(self._read_node_pools, places_of(i for i in instances if i.node_pool_id))
+        _each(self._read_clusters, {i.region for i in instances if i.cluster_id})
+        _each(self._read_alarm_names, fleet.regions)
+        return Details(addresses, dict(self._group_names), frozenset().union(*self._alarm_names.values()))
+
+    def addresses(self, instances: Iterable[Resource]) -> dict[str, tuple[str, ...]]:
+        """The result has the private IPs and host names of all in these instances' compartments."""
+        places = sorted(places_of(instances))
         _each(self._read_attachments, places)
         subnets: dict[tuple[str, str], list[str]] = defaultdict(list)
         owners = {}
@@ -48,10 +66,7 @@ class DetailsReader:
         addresses: dict[str, tuple[str, ...]] = {}
         for vnic, names in ((vnic, self._vnics[vnic]) for vnic in owners if vnic in self._vnics):
             addresses[owners[vnic]] = (*addresses.get(owners[vnic], ()), *filter(None, names))
-
-        _each(self._read_pools, places_of(i for i in fleet.instances.values() if i.pool_id))
-        _each(self._read_alarm_names, fleet.regions)
-        return Details(addresses, dict(self._pool_names), frozenset().union(*self._alarm_names.values()))
+        return addresses
 
     def _read_attachments(self, place: Place) -> None:
         self._attachments[place] = [
@@ -62,7 +77,16 @@ class DetailsReader:
 
     def _read_pools(self, place: Place) -> None:
         pools = self._connection.items(LIST_POOLS, *place)
-        self._pool_names.update({pool["id"].lower(): pool["displayName"] for pool in pools})
+        self._group_names.update({pool["id"].lower(): pool["displayName"] for pool in pools})
+
+    def _read_node_pools(self, place: Place) -> None:
+        pools = self._connection.items(LIST_NODE_POOLS, *place)
+        self._group_names.update({pool["id"].lower(): pool["name"] for pool in pools})
+
+    def _read_clusters(self, region: str) -> None:
+        """A cluster need not be in the compartment of its workers."""
+        found = search(self._connection, region, "clusterscluster")
+        self._group_names.update({item["identifier"].lower(): item["displayName"] for item in found})
 
     def _read_alarm_names(self, region: str) -> None:
         top = Place(region, self._connection.tenancy_id)

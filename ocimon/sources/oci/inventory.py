@@ -139,8 +139,9 @@ def _has_established(found: list[Resource] | SourceError | None, now: datetime) 
 
 @parsing(N_("list of instances"))
 def parse_instance(item: Json, place: Place, compartment: str) -> Resource:
-    """Only the named fields are kept. `metadata`, with its keys and cloud-init data, goes no further."""
-    size = item.get("shapeConfig") or {}
+    """Only the named fields are kept. The keys and cloud-init data in `metadata` go no further."""
+    size, metadata = item.get("shapeConfig") or {}, item.get("metadata") or {}
+    oke = (item.get("systemTags") or {}).get("orcl-containerengine") or {}
     return Resource(
         id=item["id"].lower(),
         name=item.get("displayName") or item["id"],
@@ -156,6 +157,8 @@ def parse_instance(item: Json, place: Place, compartment: str) -> Resource:
         availability_domain=item.get("availabilityDomain") or "",
         fault_domain=item.get("faultDomain") or "",
         image=item.get("imageId") or (item.get("sourceDetails") or {}).get("imageId") or "",
+        cluster_id=(oke.get("Cluster") or metadata.get("oke-cluster-id") or "").lower(),
+        node_pool_id=(oke.get("NodePool") or metadata.get("oke-pool-id") or "").lower(),
         tags=tags_of(item),
         created=parse_time(item.get("timeCreated")),
         monitoring=_monitored(item.get("agentConfig") or {}),

@@ -33,6 +33,7 @@ SUMMARIZE = Operation(*_MONITORING, "base_client.call_api", "read metrics")
 LIST_METRICS = Operation(*_MONITORING, "list_metrics", "read metrics")
 LIST_ALARMS = Operation(*_MONITORING, "list_alarms", "read alarms")
 LIST_ALARM_STATUSES = Operation(*_MONITORING, "list_alarms_status", "read alarms")
+ALARM_HISTORY = Operation(*_MONITORING, "get_alarm_history", "read alarms")
 GET_ALARM = Operation(*_MONITORING, "get_alarm", "read alarms")
 ALARM_STATES = Operation(*_MONITORING, "retrieve_dimension_states", "read alarms")
 LIST_SUPPRESSIONS = Operation(*_MONITORING, "list_alarm_suppressions", "read alarms")
@@ -44,6 +45,16 @@ LIST_ATTACHMENTS = Operation(*_COMPUTE, "list_vnic_attachments", "inspect vnic-a
 LIST_PRIVATE_IPS = Operation(*_NETWORK, "list_private_ips", "inspect private-ips")
 GET_VNIC = Operation(*_NETWORK, "get_vnic", "inspect vnics")
 LIST_POOLS = Operation(*_POOLS, "list_instance_pools", "inspect instance-pools")
+LIST_BALANCERS = Operation(
+    "load_balancer.LoadBalancerClient", "iaas", "list_load_balancers", "read load-balancers"
+)
+LIST_NODE_POOLS = Operation(
+    "container_engine.ContainerEngineClient",
+    "containerengine",
+    "list_node_pools",
+    "inspect cluster-node-pools",
+)
+SEARCH_LOGS = Operation("loggingsearch.LogSearchClient", "logging", "search_logs", "read audit-events")
 SEARCH = Operation(*_SEARCH, "search_resources", "read instances")
 LIST_SEARCH_TYPES = Operation(*_SEARCH, "list_resource_types", "read instances")
 

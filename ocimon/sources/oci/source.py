@@ -1,14 +1,16 @@
 """OciSource is the Source for a real tenancy."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 
 from ocimon.catalog.alarm import Alarms
-from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.fleet import Backends, Fleet, Resource
 from ocimon.core.allocator import return_freed_memory
 from ocimon.core.errors import Check
 from ocimon.core.times import Clock, utc_now
 from ocimon.sources.oci import streams
 from ocimon.sources.oci.alarms import AlarmReader
+from ocimon.sources.oci.backends import read_backends
 from ocimon.sources.oci.checks import run_checks
 from ocimon.sources.oci.connection import Connection
 from ocimon.sources.oci.credentials import Credentials
@@ -59,6 +61,11 @@ class OciSource:
 
     def details(self, fleet: Fleet) -> Details:
         return self._details.read(fleet)
+
+    def backends(
+        self, fleet: Fleet, balancers: Sequence[Resource], near: Sequence[Resource]
+    ) -> Mapping[str, Backends]:
+        return read_backends(self._connection, fleet, balancers, near)
 
     def checks(self) -> list[Check]:
         return run_checks(self._connection)

@@ -77,6 +77,8 @@ class Scope(Arguments):
     region: str | None = Field(None, description="Such as tokyo.")
     tag: str | None = Field(None, description="key=value, or a key.")
     pool: str | None = Field(None, description="Instance pool.")
+    cluster: str | None = Field(None, description="OKE cluster.")
+    node_pool: str | None = Field(None, description="OKE node pool.")
     shape: str | None = Field(None, description="Such as E4 or *GPU*.")
     availability_domain: str | None = Field(None, description="Such as AD-1.")
     fault_domain: str | None = Field(None, description="Such as FAULT-DOMAIN-2.")

@@ -13,7 +13,17 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Column
 from ocimon.tools.kit.selection import UnknownName, tag_value
 
-_Kind = Literal["compartment", "region", "shape", "pool", "availability_domain", "fault_domain", "image"]
+_Kind = Literal[
+    "compartment",
+    "region",
+    "shape",
+    "pool",
+    "cluster",
+    "node_pool",
+    "availability_domain",
+    "fault_domain",
+    "image",
+]
 
 
 class Grouping(Arguments):

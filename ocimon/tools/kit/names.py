@@ -11,9 +11,10 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from functools import cache, cached_property, lru_cache, partial
 from importlib.resources import files
 from itertools import accumulate, combinations
+from operator import attrgetter
 from typing import Any
 
-from ocimon.catalog.fleet import Fleet, pool_nickname
+from ocimon.catalog.fleet import GROUPS, Fleet, nickname
 from ocimon.core.text import fold
 
 PUBLIC_KINDS = frozenset({"region", "shape", "availability_domain", "fault_domain"})
@@ -101,7 +102,7 @@ def names_in(fleet: Fleet) -> NameIndex:
         ("instance", _instance_names),
         ("compartment", _compartment_paths),
         ("compartment", _compartment_endings),
-        ("pool", _pools),
+        *((group, partial(_groups, group)) for group in GROUPS),
         ("region", _regions),
         ("instance", _service_names),
         ("shape", partial(_attributes, "shape")),
@@ -115,7 +116,7 @@ def names_in(fleet: Fleet) -> NameIndex:
         ("tag", _tag_keys),
         ("tag", _tag_values),
         ("image", partial(_attributes, "image")),
-        ("pool", _pool_nicknames),
+        *((group, partial(_nicknames, group)) for group in GROUPS),
         ("pool", _pool_stems),
         ("alarm", _alarms),
     ]
@@ -174,15 +175,17 @@ def _compartment_endings(fleet: Fleet) -> Spellings:
         yield from ((ending, ending, path) for ending in endings)
 
 
-def _pools(fleet: Fleet) -> Spellings:
-    pools = sorted({(instance.pool, instance.pool_id) for instance in fleet.instances.values()})
-    return ((text, text, name) for name, ocid in pools for text in (name, ocid))
+def _names_and_ocids(group: str, fleet: Fleet) -> list[tuple[str, str]]:
+    return sorted(set(map(attrgetter(group, f"{group}_id"), fleet.instances.values())))
 
 
-def _pool_nicknames(fleet: Fleet) -> Spellings:
-    """Links and earlier answers may date from before a pool's name was known."""
-    pools = sorted({(i.pool, i.pool_id) for i in fleet.instances.values() if i.pool_id})
-    return ((pool_nickname(ocid), name, name) for name, ocid in pools)
+def _groups(group: str, fleet: Fleet) -> Spellings:
+    return ((text, text, name) for name, ocid in _names_and_ocids(group, fleet) for text in (name, ocid))
+
+
+def _nicknames(group: str, fleet: Fleet) -> Spellings:
+    """Links and earlier answers may date from before a group's name was known."""
+    return ((nickname(group, ocid), name, name) for name, ocid in _names_and_ocids(group, fleet) if ocid)
 
 
 def _pool_stems(fleet: Fleet) -> Spellings:

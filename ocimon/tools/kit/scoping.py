@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import INSTANCE, UNLISTED, Fleet, Gap, Resource, distinct
+from ocimon.catalog.fleet import GROUPS, INSTANCE, UNLISTED, Fleet, Gap, Resource, distinct
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import N_, _, listed, one_of, sentences
 from ocimon.core.text import fold
@@ -136,7 +136,7 @@ def _select(
     remembered: bool,
     named: bool,
 ) -> tuple[Snapshot, Selection]:
-    by_pool = getattr(scope, "group_by", None) == "pool"
+    by_pool = getattr(scope, "group_by", None) in GROUPS
     earlier = _ids_in(previous) if scope.within == "previous" else None
     # Only metrics show who else ran in a window, and which pool a stopped instance was in.
     if window and (by_pool or not (named or (earlier and _all_listed(snapshot.fleet, earlier)))):
@@ -205,9 +205,9 @@ def _matching(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[
     try:
         return snapshot, matching(snapshot.fleet, scope)
     except UnknownName as error:
-        if may_be_a_detail := error.kind in ("instance", "pool") or bool(scope.exclude):
+        if may_be_a_detail := error.kind in ("instance", *GROUPS) or bool(scope.exclude):
             # Without the details, no pool can be told from a typo, and an IP address is surely none.
-            is_worth_waiting = error.kind == "pool" or _IP_ADDRESS.fullmatch(error.text)
+            is_worth_waiting = error.kind in GROUPS or _IP_ADDRESS.fullmatch(error.text)
             snapshot = snapshot.with_details(None if is_worth_waiting else _PATIENCE)
     if window:
         with suppress(UnknownName):

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
-from ocimon.catalog.fleet import Fleet, Resource
+from ocimon.catalog.fleet import GROUPS, Fleet, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import N_, _, one_of
@@ -21,6 +21,8 @@ KINDS = {
     "region": N_("region"),
     "tag": N_("tag"),
     "pool": N_("pool"),
+    "cluster": N_("cluster"),
+    "node_pool": N_("node pool"),
     "shape": N_("shape"),
     "availability_domain": N_("availability domain"),
     "fault_domain": N_("fault domain"),
@@ -150,7 +152,7 @@ def _predicate(fleet: Fleet, kind: str, text: str) -> Callable[[Resource], bool]
 
 def _excluded(fleet: Fleet, text: str) -> Iterable[Resource]:
     unknown = []
-    for kind in ("instance", "compartment", "region", "pool", "tag", "shape"):
+    for kind in ("instance", "compartment", "region", *GROUPS, "tag", "shape"):
         try:
             if kind == "instance":
                 return find(fleet, text, fleet.resources)

@@ -105,10 +105,10 @@ def test_details_are_empty_without_rights_and_outlast_an_outage(tenancy):
     fleet = replace(fleet, instances={vm.id: replace(fleet.instances[vm.id], pool_id=pool_id("web"))})
     oci.fail(404)
     nothing = source.details(fleet)
-    assert (nothing.addresses, nothing.pool_names) == ({}, {})
+    assert (nothing.addresses, nothing.group_names) == ({}, {})
     oci.recover()
     known = source.details(fleet)
-    assert (known.addresses, known.pool_names) == ({vm.id: ("10.0.0.2",)}, {pool_id("web"): "web"})
+    assert (known.addresses, known.group_names) == ({vm.id: ("10.0.0.2",)}, {pool_id("web"): "web"})
     oci.fail(503)
     assert source.details(fleet) == known
 

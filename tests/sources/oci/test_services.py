@@ -127,3 +127,32 @@ def test_the_kind_is_that_of_what_is_named(serving):
         run("rightsize", {"instances": "orders"}, oci.layer)
     with pytest.raises(InputError, match="mysql has no metric_type latency"):
         values(oci, "latency", instances="shop")
+
+
+def test_a_balancer_knows_its_backends_even_where_an_address_repeats(serving):
+    oci = serving(balancer("lb", backends=("10.0.0.1", "10.0.0.2", "192.168.0.9")))
+    own, other = Vm("app-01", address="10.0.0.1"), Vm("app-02", address="10.0.0.2", compartment="apps")
+    oci.fleet += [own, other, Vm("twin", address="10.0.0.1", compartment="dev")]
+    snapshot = oci.layer.snapshot().with_details()
+    [found] = snapshot.backends(list(snapshot.fleet.services.values())).values()
+    assert (found.ids, found.unknown) == ((own.id, other.id), 1)
+
+
+def test_workers_are_chosen_and_grouped_by_cluster_and_node_pool(serving, clock):
+    oci = serving()
+    oci.fleet += [
+        Vm("oke-c1-n1-s1-0", cpu=20.0, cluster="shop", node_pool="blue"),
+        Vm("oke-c1-n1-s1-1", cpu=80.0).end(clock() - timedelta(hours=2), listed=False),
+        Vm("oke-c1-n2-s1-0", cpu=40.0, cluster="shop", node_pool="green", system_tags=False),
+        Vm("oke-c2-n3-s1-0", cpu=60.0, cluster="tools", node_pool="default"),
+    ]
+    assert values(oci, "cpu", cluster="SHOP") == {"oke-c1-n1-s1-0": 20, "oke-c1-n2-s1-0": 40}
+    grouped = {
+        "metric_type": "cpu",
+        "cluster": "shop",
+        "group_by": "node_pool",
+        "statistic": "max",
+        "window": "1d",
+    }
+    rows = run("get_metrics", grouped, oci.layer).rows
+    assert [(row["group"], row["count"], row["value"]) for row in rows] == [("blue", 2, 80), ("green", 1, 40)]

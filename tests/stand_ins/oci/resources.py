@@ -24,6 +24,8 @@ class Service:
     region: str = TOKYO
     state: str = "ACTIVE"
     tags: dict = field(default_factory=dict)
+    backends: tuple = ()
+    """A balancer's private IPs."""
     resource_group: str | None = None
     id_dimension: str = "resourceId"
     created: datetime = datetime(2020, 1, 1, tzinfo=UTC)

@@ -7,7 +7,7 @@ from functools import partial
 from tests.stand_ins.oci.conditions import evaluate
 from tests.stand_ins.oci.monitoring import QUERY, summarize
 from tests.stand_ins.oci.resources import SEARCH_TYPES
-from tests.stand_ins.oci.tenancy import TOKYO, Rejection, compartment_id, inside, parent, pool_id, stamp
+from tests.stand_ins.oci.tenancy import TOKYO, Rejection, compartment_id, inside, ocid, parent, pool_id, stamp
 
 ROUTES = {
     r"GET identity/20160918/tenancies/(.+)/regionSubscriptions": "list_regions",
@@ -15,6 +15,8 @@ ROUTES = {
     r"GET identity/20160918/compartments/(.+)": "get_compartment",
     r"GET iaas/20160918/instances": "list_instances",
     r"GET iaas/20160918/instancePools": "list_pools",
+    r"GET iaas/20170115/loadBalancers": "list_balancers",
+    r"GET containerengine/20180222/nodePools": "list_node_pools",
     r"GET iaas/20160918/vnicAttachments": "list_attachments",
     r"GET iaas/20160918/privateIps": "list_private_ips",
     r"GET iaas/20160918/vnics/(.+)": "get_vnic",
@@ -148,6 +150,19 @@ class Services:
         names = sorted({vm.pool for vm in self.list_instances(call)} - {""})
         return [{"id": pool_id(name), "displayName": name} for name in names]
 
+    def list_node_pools(self, call):
+        pools = sorted({(vm.cluster, vm.node_pool) for vm in self.list_instances(call) if vm.node_pool})
+        return [{"id": ocid("nodepool", f"{cluster} {name}"), "name": name} for cluster, name in pools]
+
+    def list_balancers(self, call):
+        paths = self.reach(call)
+        here = (each for each in self.services if each.region == call.region and each.compartment in paths)
+        return [
+            {"id": each.id, "backendSets": {"app": {"backends": [{"ipAddress": ip} for ip in each.backends]}}}
+            for each in here
+            if each.type == "LoadBalancer"
+        ]
+
     def list_attachments(self, call):
         return [
             {
@@ -179,7 +194,11 @@ class Services:
         if call.body["query"] == "query alarm resources":
             here = (a for a in self.alarms if a.region == call.region and self.readable(a.compartment))
             return [{"identifier": a.id, "compartmentId": compartment_id(a.compartment)} for a in here]
-        if (types := call.body["query"].split(" ", 1)[1].removesuffix(" resources")) != "instance":
+        types = call.body["query"].removeprefix("query ").removesuffix(" resources")
+        if types == "clusterscluster":
+            names = sorted({vm.cluster for vm in self.vms(call)} - {""})
+            return [{"identifier": ocid("cluster", name), "displayName": name} for name in names]
+        if types != "instance" and types.isascii():
             return self.search_services(call, set(types.split(", ")))
         return [
             {

@@ -81,6 +81,10 @@ class Vm:
     baseline: str | None = None
     fault_domain: int = 1
     pool: str = ""
+    cluster: str = ""
+    node_pool: str = ""
+    system_tags: bool = True
+    """Whether an OKE worker names its cluster there, and not only in its metadata."""
     tags: dict = field(default_factory=dict)
     """A key with a dot is a defined tag."""
     address: str = ""
@@ -147,6 +151,12 @@ class Vm:
                 defined.setdefault(namespace, {})[name] = value
         dimensions = self.dimensions()
         plugin = "ENABLED" if self.monitoring else "DISABLED"
+        oke = (
+            (ocid("cluster", self.cluster), ocid("nodepool", f"{self.cluster} {self.node_pool}"))
+            if self.cluster
+            else ()
+        )
+        system = dict(zip(("Cluster", "NodePool"), oke if self.system_tags else (), strict=False))
         return {
             **{key: dimensions[key] for key in ("shape", "availabilityDomain", "faultDomain", "imageId")},
             "id": self.id,
@@ -161,7 +171,11 @@ class Vm:
             },
             "freeformTags": {key: value for key, value in self.tags.items() if "." not in key},
             "definedTags": defined,
-            "metadata": {"user_data": CLOUD_INIT},
+            "systemTags": {"orcl-containerengine": system} if system else {},
+            "metadata": {
+                "user_data": CLOUD_INIT,
+                **dict(zip(("oke-cluster-id", "oke-pool-id"), oke, strict=False)),
+            },
             "agentConfig": {
                 "isMonitoringDisabled": False,
                 "areAllPluginsDisabled": False,
