@@ -43,6 +43,8 @@ class Alarm:
     queries: tuple[str, ...] = ()
     """The queries of all its rules."""
     resource_group: str | None = None
+    changed_at: datetime | None = None
+    """When it last began or ceased to fire. None if that is unknown."""
 
     @property
     def on_compute(self) -> bool:

@@ -140,7 +140,7 @@ def _list(connection: Connection, place: Place, **options: bool) -> list[_Listed
 
 def parse_alarm(item: Json, status: Json, region: str, now: datetime) -> Alarm:
     rules, firing = parse_rules(item), status.get("status") == "FIRING"
-    rule = rules[-1]
+    rule, changed_at = rules[-1], parse_time(status.get("timestampTriggered"))
     if firing:
         rule = rule_named(status, rules) or replace(rule, severity=status.get("severity") or rule.severity)
     return Alarm(
@@ -153,9 +153,10 @@ def parse_alarm(item: Json, status: Json, region: str, now: datetime) -> Alarm:
         metric_compartment_id=item["metricCompartmentId"],
         enabled=item.get("isEnabled") is not False,
         suppressed=holds(status.get("suppression") or item.get("suppression") or {}, now),
-        firing_since=(parse_time(status.get("timestampTriggered")) or now) if firing else None,
+        firing_since=(changed_at or now) if firing else None,
         queries=tuple(rule.query for rule in rules),
         resource_group=item.get("resourceGroup"),
+        changed_at=changed_at,
     )
 
 
