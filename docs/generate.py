@@ -10,7 +10,9 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 import ocimon
-from ocimon.catalog.metric import METRICS
+from ocimon.catalog.entries import ResourceKind
+from ocimon.catalog.fleet import INSTANCE
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.settings import Settings
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.registry import TOOLS
@@ -51,26 +53,37 @@ def arguments(properties: Mapping[str, Any], required: Iterable[str] = ()) -> st
     return table(("Argument", "Values", "Meaning"), rows)
 
 
-def metrics() -> str:
+def metrics(kind: ResourceKind) -> str:
+    has_shapes = kind.key == INSTANCE
     rows = (
         (
             f"`{key}`",
             metric.title,
             f"`{metric.namespace}`",
-            f"`{metric.oci_name}`",
+            " / ".join(f"`{name}`" for name in (metric.oci_name, metric.divided_by) if name),
             metric.unit,
-            ", ".join("all" if glob == "*" else f"`{glob}`" for glob in metric.shapes),
+            ", ".join("all" if glob == "*" else f"`{glob}`" for glob in metric.shapes)
+            if has_shapes
+            else f"{metric.interval_minutes} min",
         )
-        for key, metric in METRICS.items()
+        for key, metric in kind.metrics.items()
     )
-    return table(("`metric_type`", "Title", "OCI namespace", "OCI name", "Unit", "Shapes"), rows)
+    last = "Shapes" if has_shapes else "Posted every"
+    return table(("`metric_type`", "Title", "OCI namespace", "OCI name", "Unit", last), rows)
 
 
 def tools() -> str:
     shared = {"scope": Scope.model_fields, "period": Period.model_fields}
     central = TOOLS["get_metrics"].schema()["properties"]
-    shapes = "An instance of another shape is out of scope. If you name one, the answer says so."
-    parts = ["## Metrics", metrics(), shapes]
+    parts = [
+        "## Metrics",
+        "Each `kind` has its own. A tool without that argument is about instances. "
+        "[The catalogue](catalogue.md) says how to add more.",
+    ]
+    for key, kind in RESOURCE_KINDS.items():
+        parts += [f"### Kind `{key}`", metrics(kind)]
+        if key == INSTANCE:
+            parts.append("An instance of another shape is out of scope. If you name one, the answer says so.")
     for title, names in shared.items():
         parts += [f"## Shared {title} arguments", arguments({name: central[name] for name in names})]
     for tool in TOOLS.values():

@@ -15,6 +15,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 from starlette.routing import Route
 
+from ocimon.catalog.kinds import check_catalog
 from ocimon.core.allocator import use_one_heap
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _, sentences
@@ -41,6 +42,7 @@ _SAFE_OPTIONS = {
 
 def serve(demo: bool = False, host: str = "127.0.0.1", port: int = 8501) -> None:
     """This is `streamlit run app.py`, from a checkout or a wheel, but it refuses before it listens."""
+    check_catalog()
     package = Path(__file__).parents[1]
     in_checkout, in_wheel = package.parent / "app.py", package / "dashboard" / "app.py"
     script = str(in_wheel if in_wheel.exists() else in_checkout)

@@ -1,5 +1,6 @@
 """The demo's load balancers and databases. A kind that has no story here gets two ordinary members."""
 
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -39,15 +40,23 @@ class Service:
     episodes: Mapping[str, Episode] = field(default_factory=dict)
 
     def measure(self, metric: Metric, minutes: range) -> Values:
-        level = self.levels.get(metric.key, (metric.demo_peak or _ORDINARY_PEAK) / 3)
-        values = np.full(len(minutes), float(level))
+        values = np.full(len(minutes), float(self.levels.get(metric.key, self._ordinary_level(metric))))
         if metric.key not in _STEADY:
             swing = 0.35 if metric.key in ("requests", "connections") else 0.03
             values *= daily_wave(self.instance, metric, minutes, swing, jitter=0.02)
         if episode := self.episodes.get(metric.key):
             values += episode.over(minutes)
         is_posted = np.arange(minutes.start, minutes.stop) % metric.interval_minutes == 0
-        return np.where(is_posted, values, np.nan)
+        return np.where(is_posted, np.minimum(values, 100) if metric.unit == "%" else values, np.nan)
+
+    def _ordinary_level(self, metric: Metric) -> float:
+        """A metric without a story stays clear of trouble, at another level on each resource."""
+        share = 0.25 + zlib.crc32(self.instance.id.encode()) % 20 / 100
+        if metric.trouble_at is None:
+            return share * (metric.demo_peak or _ORDINARY_PEAK)
+        if metric.bad == "low":
+            return metric.trouble_at + max(1, share * metric.trouble_at)
+        return float(np.floor(share * metric.trouble_at))
 
 
 def _resource(seed: int, kind: str, name: str, path: str, region: str) -> Resource:
@@ -87,6 +96,6 @@ def services(seed: int) -> Iterator[Service]:
         ),
     ]
     yield from storied
-    for kind in SERVICE_KINDS.keys() - {service.instance.kind for service in storied}:
+    for kind in sorted(SERVICE_KINDS.keys() - {service.instance.kind for service in storied}):
         for number in (1, 2):
             yield Service(_resource(seed, kind, f"{kind.replace('_', '-')}-{number:02}", "shared", TOKYO), {})

@@ -109,7 +109,8 @@ def parse_reply(content: bytes, request: MetricRequest) -> MetricReply:
     if metric.add_over:
         parts = values.groupby([ids, pd.Index([_dimension(stream, metric.add_over) for _, stream in wanted])])
         values = parts.agg(metric.combine).where(parts.count() > 0).groupby(level=0).sum(min_count=1)
-    describes = metric.kind == INSTANCE and not (request.pools or metric.add_over)
+    # A custom stream may name anything, and lacks the dimensions that say which pool an instance is in.
+    describes = metric.kind == INSTANCE and not (request.pools or metric.add_over or metric.custom)
     sightings = [_sighting(ocid, stream, request) for ocid, stream in wanted] if describes else []
     dropped = sum(len(stream.values) for stream in streams) - int(np.isfinite(values.to_numpy()).sum())
     return MetricReply(values, sightings, dropped)
@@ -120,7 +121,8 @@ def _row(stream: MetricStream, request: MetricRequest) -> str:
 
     OCI ignores a filter on a dimension that a stream lacks, so filters are applied again here.
     """
-    ocid, pool_id = _ocid(stream, request.metric.id_dimension), _ocid(stream, "instancePoolId")
+    name, pool_id = request.metric.id_dimension, _ocid(stream, "instancePoolId")
+    ocid = _ocid(stream, name) or _dimension(stream, name)
     if any(
         _dimension(stream, name) not in ("", value.lower()) for name, value in request.metric.where.items()
     ):
