@@ -28,7 +28,7 @@ def _read_share(connection: Connection, request: MetricRequest) -> MetricReply:
     metric = request.metric
 
     def total(name: str | None) -> MetricReply:
-        counted = replace(metric, oci_name=str(name), divided_by=None)
+        counted = replace(metric, oci_name=str(name), divided_by=None, unit="")
         return _read(connection, replace(request, metric=counted, aggregate="sum"))
 
     names = [metric.divided_by] if request.aggregate == "count" else [metric.divided_by, metric.oci_name]
