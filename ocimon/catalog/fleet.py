@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ocimon.core.i18n import _, translate
 from ocimon.core.times import Window
@@ -17,7 +17,9 @@ INSTANCE = "instance"
 """This is the kind of a compute instance. A resource of any other kind is called a service."""
 _AT_REST = ("PROVISIONING", "STARTING", "STOPPING", "STOPPED", "TERMINATING", "TERMINATED")
 
-Subject = Literal["instances", "services", "alarms", "host_health", "hypervisor", "delayed"]
+Subject = Literal[
+    "instances", "services", "alarms", "alarm_history", "changes", "host_health", "hypervisor", "delayed"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +94,17 @@ class Resource:
             and window.start <= self.came_after
             and self.gone_by <= window.end
         )
+
+
+class Place(NamedTuple):
+    """A place is what one list call covers."""
+
+    region: str
+    compartment_id: str
+
+    @classmethod
+    def of(cls, resource: Resource) -> "Place":
+        return cls(resource.region, resource.compartment_id)
 
 
 @dataclass(frozen=True)

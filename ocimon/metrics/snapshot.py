@@ -10,9 +10,10 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.alarm import Alarms
+from ocimon.catalog.alarm import Alarm, Alarms
+from ocimon.catalog.change import AlarmHistory, Changes
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import UNLISTED, Backends, Fleet, Gap, Resource, distinct, gaps_about
+from ocimon.catalog.fleet import UNLISTED, Backends, Fleet, Gap, Place, Resource, distinct, gaps_about
 from ocimon.catalog.metric import ALL_METRICS, CPU
 from ocimon.core.i18n import _
 from ocimon.core.threads import SingleFlight, in_parallel
@@ -191,6 +192,19 @@ class Snapshot:
             return replace(found, gaps=gaps_about("alarms", found.gaps))
 
         return self.once("alarms", read)
+
+    def alarm_history(self, alarm: Alarm, window: Window) -> AlarmHistory | Gap:
+        def read() -> AlarmHistory | Gap:
+            try:
+                return self._fetcher.source.alarm_history(alarm, window)
+            except SourceError as error:
+                return Gap(alarm.region, "", error.cause, error.remedy, "alarm_history")
+
+        return self.once(("alarm history", alarm.id, window), read)
+
+    def changes(self, places: Collection[Place], window: Window) -> Changes:
+        key = ("changes", frozenset(places), window)
+        return self.once(key, lambda: self._fetcher.source.changes(self.fleet, places, window))
 
     def backends(
         self, balancers: Sequence[Resource], near: Sequence[Resource] = ()

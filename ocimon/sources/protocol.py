@@ -1,6 +1,6 @@
 """This module says what the metrics layer asks of OCI, or of the demo fleet that stands in for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -8,9 +8,10 @@ from typing import Literal, Protocol
 
 import pandas as pd
 
-from ocimon.catalog.alarm import Alarms
+from ocimon.catalog.alarm import Alarm, Alarms
+from ocimon.catalog.change import AlarmHistory, Changes
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import Backends, Fleet, Gap, Resource
+from ocimon.catalog.fleet import Backends, Fleet, Gap, Place, Resource
 from ocimon.core.errors import Check, OcimonError
 from ocimon.core.times import DAY, Window, short_duration
 
@@ -163,6 +164,11 @@ class Source(Protocol):
     def read(self, request: MetricRequest) -> MetricReply: ...
 
     def alarms(self, fleet: Fleet) -> Alarms: ...
+
+    def alarm_history(self, alarm: Alarm, window: Window) -> AlarmHistory: ...
+
+    def changes(self, fleet: Fleet, places: Collection[Place], window: Window) -> Changes:
+        """These were made in the places. It never raises: the result says what could not be read."""
 
     def details(self, fleet: Fleet) -> Details:
         """This may be slow, so no page waits for it."""

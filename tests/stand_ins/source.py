@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.alarm import Alarms
+from ocimon.catalog.change import AlarmHistory, Changes
 from ocimon.catalog.fleet import UNLISTED, Fleet, Resource
 from ocimon.core.times import LOOK_BACK, MINUTE, floor
 from ocimon.sources.protocol import (
@@ -109,6 +110,12 @@ class MemorySource:
 
     def alarms(self, fleet):
         return Alarms()
+
+    def alarm_history(self, alarm, window):
+        return AlarmHistory()
+
+    def changes(self, fleet, places, window):
+        return Changes()
 
     def details(self, fleet):
         return self.extra

@@ -1,7 +1,7 @@
 """The demo fleet, served as OCI would serve it."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,19 +9,23 @@ import numpy as np
 import pandas as pd
 
 from ocimon.catalog.alarm import Alarm, Alarms
+from ocimon.catalog.change import AlarmHistory, Changes, Transition
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import INSTANCE, UNLISTED, Backends, Fleet, Resource
+from ocimon.catalog.fleet import INSTANCE, UNLISTED, Backends, Fleet, Place, Resource
 from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE
 from ocimon.core.errors import Check
 from ocimon.core.i18n import _
-from ocimon.core.times import MINUTE, Clock, utc_now
+from ocimon.core.times import MINUTE, Clock, Window, ceil, utc_now
 from ocimon.sources.demo import tenancy
+from ocimon.sources.demo.changes import changes
 from ocimon.sources.demo.services import BACKENDS, Service, services
 from ocimon.sources.demo.signals import DAY, HOUR, Machine, Values, minute_of
 from ocimon.sources.demo.tenancy import ASHBURN, COMPARTMENT_IDS, TENANCY, TOKYO, moment_of
 from ocimon.sources.protocol import Aggregate, Details, MetricReply, MetricRequest, Services
 
 _POOL_SIZE = 4
+_PENDING = 10
+"""An alarm fires for an instance once the metric has been over the level for this many minutes."""
 _ALARMS = {
     "Checkout CPU high": ("CRITICAL", "prod/checkout", TOKYO, CPU, 90),
     "Web CPU high": ("WARNING", "prod/web", TOKYO, CPU, 90),
@@ -86,6 +90,30 @@ class DemoSource:
         *enabled, disabled = (self._alarm(name, *rule) for name, rule in _ALARMS.items())
         return Alarms((*enabled, replace(disabled, enabled=False)))
 
+    def alarm_history(self, alarm: Alarm, window: Window) -> AlarmHistory:
+        """An alarm fires for as long as it does for any of its instances."""
+        _severity, path, region, metric, level = _ALARMS[alarm.name]
+        asked = self._minutes(window)
+        minutes = range(asked.start - _PENDING, asked.stop)
+        firing = np.zeros(len(asked) + 1, bool)
+        for machine in self._machines(minutes) if alarm.enabled and asked else ():
+            if (machine.instance.compartment, machine.instance.region) == (path, region):
+                lived = range(max(minutes.start, machine.life.start), min(minutes.stop, machine.life.stop))
+                if len(lived) >= _PENDING:
+                    held = np.convolve(machine.measure(metric, lived) > level, np.ones(_PENDING), "valid")
+                    firing[lived.start - minutes.start :][: len(held)] |= held == _PENDING
+        return AlarmHistory(
+            tuple(
+                Transition(moment_of(asked[n]), "alarm_fired" if firing[n + 1] else "alarm_cleared")
+                for n in np.flatnonzero(np.diff(firing)).tolist()
+            )
+        )
+
+    def changes(self, fleet: Fleet, places: Collection[Place], window: Window) -> Changes:
+        resources = [service.instance for service in self._services]
+        made = changes(self._seed, self._standing, resources, self._minutes(window))
+        return Changes(tuple(one for one in made if Place(one.region, one.compartment_id) in places))
+
     def details(self, fleet: Fleet) -> Details:
         places = {machine.instance.id: place for place, machine in enumerate(self._standing)}
         addresses: dict[str, tuple[str, ...]] = {}
@@ -113,19 +141,21 @@ class DemoSource:
     def checks(self) -> list[Check]:
         return [Check(_("Source"), "ok", _("The demo fleet, which needs no credentials."))]
 
+    def _minutes(self, window: Window) -> range:
+        return range(minute_of(ceil(window.start, MINUTE)), minute_of(min(window.end, self._clock())) + 1)
+
     def _machines(self, minutes: range) -> list[Machine]:
         return [*self._standing, *tenancy.pool_members(self._seed, minutes)]
 
     def _alarm(self, name: str, severity: str, path: str, region: str, metric: Metric, level: int) -> Alarm:
-        """It fires for an instance once the metric has been over the level for ten minutes."""
-        now, pending = minute_of(self._clock()), 10
+        now = minute_of(self._clock())
         minutes = range(now - 3 * DAY, now + 1)
         firing = {}
         for machine in self._machines(minutes):
             if (machine.instance.compartment, machine.instance.region) == (path, region):
                 minutes_over = int(np.argmin(machine.measure(metric, minutes)[::-1] > level))
-                if minutes_over >= pending:
-                    firing[machine.instance.id] = moment_of(now - minutes_over + pending)
+                if minutes_over >= _PENDING:
+                    firing[machine.instance.id] = moment_of(now - minutes_over + _PENDING)
         return Alarm(
             id=tenancy.ocid("alarm", name, region),
             name=name,

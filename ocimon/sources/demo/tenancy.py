@@ -53,7 +53,7 @@ _SPIKE = Episode(((0, 100),), every=25 * HOUR + 7)
 _NIGHTLY_BATCH = Episode(((0, 0), (3, 90), (100, 90), (105, 0)), every=DAY, start=17 * HOUR)
 _SAWTOOTH = Episode(((0, 0), (309, 36)), every=155)
 _BOOT = Episode(((0, 80), (4, 80), (7, 0)))
-_RELEASE_EVERY = 53 * HOUR
+RELEASE_EVERY = 53 * HOUR
 
 _TEAMS = {
     "prod/checkout": "payments",
@@ -190,7 +190,7 @@ def ordinary(seed: int, count: int) -> Iterator[Machine]:
 def pool_members(seed: int, minutes: range) -> Iterator[Machine]:
     """Whoever was in the web pool during these minutes: three that each release replaces, and two by day."""
     # Each slot is filled every so often, from some minute on, for so long.
-    slots = [(_RELEASE_EVERY, 10 * n, _RELEASE_EVERY + 5) for n in range(3)]
+    slots = [(RELEASE_EVERY, 10 * n, RELEASE_EVERY + 5) for n in range(3)]
     slots += [(DAY, 5, 10 * HOUR), (DAY, 2 * HOUR + 5, 6 * HOUR)]
     for slot, (every, offset, lifetime) in enumerate(slots):
         earliest = minutes.start - lifetime + 1
@@ -201,7 +201,7 @@ def pool_members(seed: int, minutes: range) -> Iterator[Machine]:
                 "prod/web",
                 TOKYO,
                 (2, 16),
-                (33, 38 + 14 * (launch // _RELEASE_EVERY % 2)),
+                (33, 38 + 14 * (launch // RELEASE_EVERY % 2)),
                 pool_id=WEB_POOL,
                 created=moment_of(launch),
             )

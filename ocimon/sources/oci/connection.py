@@ -37,7 +37,7 @@ PAUSE = timedelta(seconds=10)
 ATTEMPTS = 6
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
 """Code raises these when it reads JSON of the wrong shape."""
-_PAGE_SIZE = 1000
+PAGE_SIZE = 1000
 WORKERS = 8
 """A host gets this many calls at once, and so as many connections, however many threads ask."""
 _THREADS = 16
@@ -128,7 +128,7 @@ class Connection:
     def items(self, operation: Operation, region: str, /, *arguments: Any, **options: Any) -> Iterator[Json]:
         """This yields the items of every page. Even an empty page is not the last if it names a next one."""
         if operation != LIST_REGIONS:  # It alone takes no limit.
-            options["limit"] = _PAGE_SIZE
+            options["limit"] = PAGE_SIZE
         pages = set()
         while True:
             response = self.call(operation, region, *arguments, **options)

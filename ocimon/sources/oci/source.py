@@ -1,15 +1,18 @@
 """OciSource is the Source for a real tenancy."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from ocimon.catalog.alarm import Alarms
-from ocimon.catalog.fleet import Backends, Fleet, Resource
+from ocimon.catalog.alarm import Alarm, Alarms
+from ocimon.catalog.change import AlarmHistory, Changes
+from ocimon.catalog.fleet import Backends, Fleet, Place, Resource
 from ocimon.core.allocator import return_freed_memory
 from ocimon.core.errors import Check
-from ocimon.core.times import Clock, utc_now
+from ocimon.core.times import Clock, Window, utc_now
 from ocimon.sources.oci import streams
+from ocimon.sources.oci.alarm_history import AlarmHistoryReader
 from ocimon.sources.oci.alarms import AlarmReader
+from ocimon.sources.oci.audit import AuditReader
 from ocimon.sources.oci.backends import read_backends
 from ocimon.sources.oci.checks import run_checks
 from ocimon.sources.oci.connection import Connection
@@ -36,6 +39,8 @@ class OciSource:
         self._spellings = Spellings(self._connection)
         self.rate = settings.rate
         self._alarms = AlarmReader(self._connection)
+        self._histories = AlarmHistoryReader(self._connection)
+        self._audit = AuditReader(self._connection)
         who = (credentials.tenancy_id, credentials.method, credentials.principal, credentials.region)
         what = (settings.compartment_id, settings.regions, credentials.options.endpoint)
         self.identity = hashlib.sha256(repr((who, what)).encode()).hexdigest()[:32]
@@ -58,6 +63,12 @@ class OciSource:
 
     def alarms(self, fleet: Fleet) -> Alarms:
         return self._alarms.read(fleet)
+
+    def alarm_history(self, alarm: Alarm, window: Window) -> AlarmHistory:
+        return self._histories.read(alarm, window)
+
+    def changes(self, fleet: Fleet, places: Collection[Place], window: Window) -> Changes:
+        return self._audit.read(fleet, places, window)
 
     def details(self, fleet: Fleet) -> Details:
         return self._details.read(fleet)

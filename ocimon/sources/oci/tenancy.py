@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from ocimon.catalog.fleet import Fleet, Gap, Resource
+from ocimon.catalog.fleet import Place as Place
 from ocimon.core.i18n import N_, _
 from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.policy import GET_COMPARTMENT, LIST_COMPARTMENTS, LIST_REGIONS
@@ -16,15 +16,8 @@ FEW_COMPARTMENTS = 8
 """Up to this many are queried one by one, which spares reading and paying for the rest of the tenancy."""
 
 
-class Place(NamedTuple):
-    """A place is what one list call covers."""
-
-    region: str
-    compartment_id: str
-
-
 def places_of(instances: Iterable[Resource]) -> set[Place]:
-    return {Place(instance.region, instance.compartment_id) for instance in instances}
+    return set(map(Place.of, instances))
 
 
 def in_state(item: Json, usual: str, key: str = "lifecycleState") -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
+from ocimon.catalog.change import AUDIT_LAG
 from ocimon.catalog.fleet import Gap, Subject
 from ocimon.core.i18n import N_, _, sentences, translate
 from ocimon.core.times import clock_time
@@ -16,6 +17,10 @@ _UNREAD: dict[Subject, str] = {
     "instances": N_("This is incomplete: {places} could not be read."),
     "services": N_("Load balancers and databases could not be listed in {places}, so some may be missing."),
     "alarms": N_("Alarms could not be read in {places}, so some may be missing."),
+    "alarm_history": N_(
+        "Alarm history could not be read in {places}, so alarms that cleared may be missing."
+    ),
+    "changes": N_("Audit could not be read in {places}, so only changes that the inventory shows are known."),
     "host_health": N_("Host health could not be read in {places}, so a host may be down unseen."),
     "hypervisor": N_(
         "The hypervisor could not be read in {places}, so CPU is unknown where the plugin is off."
@@ -62,6 +67,41 @@ def untagged(count: int) -> Caveat:
 
 def cleared_alarms() -> Caveat:
     return Caveat(kind="unseen", text=_("Alarms that have since cleared are not seen."))
+
+
+def audit_denied(denials: Sequence[Gap], everywhere: bool) -> Caveat:
+    """The permission is optional, so an answer without it is not called incomplete."""
+    denied = _("Audit may not be read in {places}.", places=_places(denials))
+    instead = _(
+        "Changes are taken from the inventory instead, which shows launches, terminations and resizes, "
+        "but no reboots or deployments, nor who acted."
+    )
+    text = sentences(_("Audit may not be read.") if everywhere else denied, instead)
+    return Caveat(kind="unseen", text=text, remedy=sentences(*_once(gap.remedy for gap in denials)))
+
+
+def audit_lags() -> Caveat:
+    text = _("A change can take {length} to appear in Audit.", length=format_duration(AUDIT_LAG))
+    return Caveat(kind="unseen", text=text)
+
+
+def too_many_changes(time: str) -> Caveat:
+    text = _("Audit has too many events to read, so changes before {time} are missing.", time=time)
+    return Caveat(kind="left_out", text=text, remedy=_("Choose a shorter window, or one compartment."))
+
+
+def too_many_alarms(read: int, count: int) -> Caveat:
+    text = _(
+        "History was read for only the {read:,} most severe of {count:,} alarms that may have changed.",
+        read=read,
+        count=count,
+    )
+    return Caveat(kind="left_out", text=text, remedy=_("Choose a shorter window, or one compartment."))
+
+
+def too_many_transitions(time: str) -> Caveat:
+    text = _("An alarm changed too often to read, so its history before {time} is missing.", time=time)
+    return Caveat(kind="left_out", text=text, remedy=_("Choose a shorter window."))
 
 
 def estimate(step: timedelta) -> Caveat:

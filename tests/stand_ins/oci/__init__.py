@@ -9,6 +9,7 @@
 `OciProcess` and `python -m tests.stand_ins.oci` run it in a process of its own.
 """
 
+from tests.stand_ins.oci.audit import AuditEvent, deployment, done_to
 from tests.stand_ins.oci.fleets import bitbrains, bitbrains_usage, synthetic
 from tests.stand_ins.oci.process import OciProcess
 from tests.stand_ins.oci.resources import Service, autonomous, balancer, mysql
@@ -20,6 +21,7 @@ __all__ = [
     "TENANCY",
     "TOKYO",
     "AlarmRule",
+    "AuditEvent",
     "OciProcess",
     "OciStandIn",
     "Service",
@@ -29,6 +31,8 @@ __all__ = [
     "bitbrains",
     "bitbrains_usage",
     "compartment_id",
+    "deployment",
+    "done_to",
     "mysql",
     "pool_id",
     "settings_from",

@@ -20,6 +20,9 @@ from tests.stand_ins.oci import keys
 from tests.stand_ins.oci.services import ROUTES, Call, Services
 from tests.stand_ins.oci.tenancy import TENANCY, Rejection, compartment_id
 
+WRAPPED = {"search": "items", "alarm_states": "items", "search_logs": "results", "alarm_history": "entries"}
+"""These replies hold their list under a key."""
+
 
 class GivenSettings(OciSettings):
     @classmethod
@@ -154,7 +157,7 @@ class OciStandIn(Services):
         shown = items[number * size : (number + filled) * size]
         shown = [item if isinstance(item, dict) else item.as_json() for item in shown]
         following = str(page + 1) if (number + filled) * size < len(items) else None
-        return {"items": shown} if call.operation in ("search", "alarm_states") else shown, following
+        return {WRAPPED[call.operation]: shown} if call.operation in WRAPPED else shown, following
 
 
 class Server(ThreadingHTTPServer):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
+from tests.stand_ins.oci.audit import parse_search
 from tests.stand_ins.oci.conditions import evaluate
 from tests.stand_ins.oci.monitoring import QUERY, summarize
 from tests.stand_ins.oci.resources import SEARCH_TYPES
@@ -28,6 +29,8 @@ ROUTES = {
     r"GET telemetry/20180401/alarms/status": "list_alarm_statuses",
     r"GET telemetry/20180401/alarms/(ocid[^/]+)": "get_alarm",
     r"POST telemetry/20180401/alarms/(.+)/actions/retrieveDimensionStates": "alarm_states",
+    r"GET telemetry/20180401/alarms/(.+)/history": "alarm_history",
+    r"POST logging/20190909/search": "search_logs",
     r"GET telemetry/20180401/alarmSuppressions": "list_suppressions",
 }
 INDEXED = ("compartmentId", "displayName", "availabilityDomain", "timeCreated", "freeformTags", "definedTags")
@@ -62,6 +65,10 @@ class Services:
     alarms: list = field(default_factory=list)
     services: list = field(default_factory=list)
     """Load balancers, databases and the like. Those of a type in `uninspectable` are left out of Search."""
+    audit: list = field(default_factory=list)
+    """Each is an AuditEvent."""
+    audit_rights: str | None = "root"
+    """The compartment in which, and below which, the caller may read Audit."""
     uninspectable: tuple = ()
     search_types: tuple = SEARCH_TYPES
     empty_compartments: tuple = ()
@@ -264,6 +271,30 @@ class Services:
 
     def get_alarm(self, call):
         return self.rule(call).definition()
+
+    def alarm_history(self, call):
+        since, until = (
+            datetime.fromisoformat(call.parameters[key])
+            for key in ("timestampGreaterThanOrEqualTo", "timestampLessThan")
+        )
+        entries = self.rule(call).history()
+        return [
+            e for e in entries if since <= datetime.fromisoformat(e["timestamp"]) < min(until, self.clock())
+        ]
+
+    def search_logs(self, call):
+        target, subtree, matches = parse_search(call.body, call.parameters)
+        paths = {*self.paths(), *(event.compartment for event in self.audit)}
+        top = next((path for path in paths if compartment_id(path) == target), None)
+        if not (top and self.audit_rights and self.readable(top) and inside(top, self.audit_rights)):
+            raise Rejection(404)
+        found = [
+            event
+            for event in self.audit
+            if event.region == call.region and event.time + event.late <= self.clock()
+            if inside(event.compartment, top) and (subtree or event.compartment == top) and matches(event)
+        ]
+        return sorted(found, key=lambda event: event.time, reverse=True)
 
     def alarm_states(self, call):
         if not (alarm := self.rule(call)).split:

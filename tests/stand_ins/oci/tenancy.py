@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 
 TOKYO, OSAKA = "ap-tokyo-1", "ap-osaka-1"
@@ -213,6 +213,8 @@ class AlarmRule:
     """The rule that fires for an instance, by OCID, where it is another."""
     suppressions: tuple = ()
     """Each as ListAlarmSuppressions writes it."""
+    spells: tuple = ()
+    """From when until when it fired before, oldest first."""
 
     @property
     def id(self):
@@ -221,6 +223,7 @@ class AlarmRule:
     def status(self):
         keys = ("timeSuppressFrom", "timeSuppressUntil")
         since = self.triggered or min(self.firing.values(), default=None)
+        cleared = self.spells[-1][1] if self.spells else datetime(2020, 1, 1, tzinfo=UTC)
         return {
             "id": self.id,
             "displayName": self.name,
@@ -228,8 +231,21 @@ class AlarmRule:
             "suppression": self.suppressed and dict(zip(keys, map(stamp, self.suppressed), strict=True)),
             "status": "FIRING" if since else "OK",
             "ruleName": self.rule,
-            "timestampTriggered": stamp(since or datetime(2020, 1, 1, tzinfo=UTC)),
+            "timestampTriggered": stamp(since or cleared),
         }
+
+    def history(self):
+        """The newest entry is first, and each is stamped some minutes after the moment that it tells of."""
+        since = self.triggered or min(self.firing.values(), default=None)
+        moments = [*(moment for spell in self.spells for moment in spell), *filter(None, [since])]
+        return [
+            {
+                "summary": "State transitioned from " + ("FIRING to OK" if n % 2 else "OK to Firing"),
+                "timestamp": stamp(moment + timedelta(minutes=3, seconds=36)),
+                "timestampTriggered": stamp(moment),
+            }
+            for n, moment in enumerate(moments)
+        ][::-1]
 
     def summary(self):
         return {
