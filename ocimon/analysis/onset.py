@@ -106,8 +106,16 @@ def move_starts(
     The time is NaT where it was already so when the frame begins, or where there is no such run.
     """
     excess = ((frame - usual[frame.columns]) * np.sign(change[frame.columns])).to_numpy()
-    size = change[frame.columns].abs().to_numpy()
-    rows, may_end = np.arange(len(frame))[:, None], frame.index.isin(inside)[:, None]
+    first, _last, size = furthest_runs(excess, change[frame.columns].abs().to_numpy(), frame.index.isin(inside)[:, None])
+    began = pd.Series(pd.DatetimeIndex(frame.index)[first] - step, index=frame.columns)
+    return began.where((first > 0) & (size > 0))
+
+
+def furthest_runs(
+    excess: np.ndarray, size: np.ndarray, may_end: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's run past half of about `size` has a first row, a last one and a size, or else size 0."""
+    rows = np.arange(len(excess))[:, None]
     # A late or brief move is larger than the change of the mean, so its size is estimated again.
     for _ in range(3):
         total = np.nancumsum(excess - size / 2, axis=0)
@@ -116,8 +124,7 @@ def move_starts(
         first = np.minimum(last, run_start(np.where(rows <= last, excess - size / 2, 0)))
         run = (rows >= first) & (rows <= last) & ~np.isnan(excess)
         size = np.sum(excess, axis=0, where=run) / run.sum(axis=0).clip(1)
-    began = pd.Series(pd.DatetimeIndex(frame.index)[first] - step, index=frame.columns)
-    return began.where((first > 0) & (gain.max(axis=0) > 0))
+    return first, last, np.where(gain.max(axis=0) > 0, size, 0)
 
 
 def refine(series: pd.Series, step: timedelta, estimate: Estimate) -> datetime | None:

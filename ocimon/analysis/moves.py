@@ -1,0 +1,139 @@
+"""This module finds where series left their level within a window, from frames that have a row a minute."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+
+from ocimon.analysis.departures import SATURATED
+from ocimon.analysis.onset import SIDE, Estimate, furthest_runs, refine, run_start
+from ocimon.analysis.usage import median
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.metric import CPU
+from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window
+
+LEAD_IN = HOUR
+"""A frame begins this long before its window, which shows the level that was left."""
+LEVEL = 30 * MINUTE
+"""A level is the median of this long."""
+FRESH = 3
+"""A move that is still going on counts once it has lasted this many minutes."""
+BRIEF = 10
+"""One that is over counts if it lasted this many."""
+RATIO = 1.5
+"""A metric with no ceiling must have grown or shrunk this many times."""
+_ABRUPT = 5
+"""A step covers the middle half of its height within this many minutes. Anything slower is a climb."""
+
+
+@dataclass(frozen=True)
+class Move:
+    id: str
+    metric: Metric
+    began: datetime
+    before: float
+    after: float
+    """This is NaN where the resource fell silent."""
+    ended: datetime | None = None
+    rise: timedelta = timedelta(0)
+    """A gradual move took this long to reach its level."""
+
+    @property
+    def is_silence(self) -> bool:
+        return bool(np.isnan(self.after))
+
+    @property
+    def size(self) -> float:
+        return self.after - self.before
+
+    @property
+    def is_trouble(self) -> bool:
+        return self.is_silence or bool(in_trouble(self.metric, self.after) and not in_trouble(self.metric, self.before))
+
+
+def in_trouble(metric: Metric, value: "float | np.ndarray") -> "np.bool_ | np.ndarray":
+    limit = SATURATED if metric == CPU else metric.trouble_at
+    if limit is None:
+        return np.zeros_like(value, bool)
+    return np.less_equal(value, limit) if metric.bad == "low" else np.greater_equal(value, limit)
+
+
+def is_far(metric: Metric, before: float, after: float, noises: float) -> bool:
+    """The change is at least so many times the metric's noise, or it leads into trouble by at least one."""
+    size, low, high = abs(after - before), *sorted((before, after))
+    if size >= metric.noise and in_trouble(metric, after) and not in_trouble(metric, before):
+        return True
+    return size >= noises * metric.noise and (metric.unit == "%" or high >= RATIO * low)
+
+
+def current(frame: pd.DataFrame) -> np.ndarray:
+    """Each column's level is the median of its last few points, and NaN where those are stale."""
+    last = frame.to_numpy()[-(STALE_AFTER // MINUTE + FRESH) :][::-1]
+    levels = median(np.where(np.isfinite(last).cumsum(axis=0) <= FRESH, last, np.nan))
+    return np.asarray(np.where(np.isfinite(last[: STALE_AFTER // MINUTE]).any(axis=0), levels, np.nan))
+
+
+def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: float) -> list[Move]:
+    """These moves began in the window. A column may have one that is going on, and an earlier rise or fall."""
+    values = frame.to_numpy()
+    frame = frame.loc[:, np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf) >= metric.noise]
+    values, inside = frame.to_numpy(), np.asarray(frame.index > window.start)[:, None]
+    # A resource that is younger than the frame starts from its own first points.
+    early = np.isfinite(values).cumsum(axis=0) <= LEAD_IN // MINUTE // 4
+    usual = median(np.where(~inside | early, values, np.nan))
+    is_last = np.isfinite(values)[::-1].cumsum(axis=0)[::-1] < FRESH
+    offset, moves = current(frame) - usual, {}
+    searches = [(np.sign(offset), np.abs(offset), is_last)]
+    for sign in (1, -1):
+        held = pd.DataFrame(sign * (values - usual)).rolling(BRIEF).min().to_numpy()
+        searches.append((np.full(len(usual), sign), np.fmax.reduce(np.where(inside, held, 0)), inside))
+    for signs, size, may_end in searches:
+        some = np.flatnonzero(size >= metric.noise)
+        excess = (values[:, some] - usual[some]) * signs[some]
+        runs = furthest_runs(excess, size[some], np.broadcast_to(may_end, values.shape)[:, some])
+        for column, first, last, height in zip(some, *runs, strict=True):
+            level = usual[column] + signs[column] * height
+            if first and is_far(metric, usual[column], level, noises / 2):
+                move = _described(frame.iloc[:, column], metric, usual[column], level, first, last)
+                if move and window.start <= move.began < window.end and is_far(metric, move.before, move.after, noises):
+                    moves.setdefault((move.id, move.began), move)
+    return list(moves.values())
+
+
+def _described(series: pd.Series, metric: Metric, usual: float, level: float, first: int, last: int) -> Move | None:
+    """The rows from `first` to `last` lie around `level`."""
+    values, times, width = series.to_numpy(), series.index, LEVEL // MINUTE
+    later = np.isfinite(values[last + 1 :]).sum()
+    is_over = later >= FRESH or len(values) - last > STALE_AFTER // MINUTE + FRESH
+    if np.isfinite(values[first : last + 1]).sum() < (BRIEF if is_over else FRESH):
+        return None
+    top = level if is_over else float(median(values[max(first, last - width // 2) : last + 1]))
+    share = (values[: last + 1] - usual) / (max(top, level) if level > usual else min(top, level)).__sub__(usual)
+    low = int(run_start(share[: first + 1] - 0.25))
+    high = first + int(np.argmax(share[first:] >= 0.75))
+    is_climb = high - low > _ABRUPT and 0.35 < median(share[low:high]) < 0.65
+    start = max(1, low - (high - low) // 2) if is_climb else first
+    before = float(median(values[max(0, start - width) : start]))
+    after = top if is_climb else float(median(values[first : min(last + 1, first + width)]))
+    rise = 2 * (high - low) * MINUTE if is_climb else timedelta(0)
+    move = Move(str(series.name), metric, times[start] - MINUTE, before, after, times[last] if is_over else None, rise)
+    return None if np.isnan(before) else to_the_minute(move, series)
+
+
+def to_the_minute(move: Move, series: pd.Series) -> Move:
+    """A step is dated as every other tool dates it."""
+    if move.rise or move.is_silence:
+        return move
+    estimate = Estimate(move.began, SIDE / 3, move.size > 0, abs(move.size) / 2, move.after)
+    began = refine(series.loc[move.began - 2 * SIDE : move.began + 2 * SIDE], MINUTE, estimate)
+    return replace(move, began=began or move.began)
+
+
+def find_silences(frame: pd.DataFrame, metric: Metric, window: Window) -> Iterator[Move]:
+    """These columns have their last point in the window, and it is stale by the end of the frame."""
+    for ocid in frame.columns[np.isnan(current(frame)) & frame.notna().any().to_numpy()]:
+        heard = frame[ocid].dropna()
+        if window.start <= heard.index[-1] < window.end:
+            yield Move(ocid, metric, heard.index[-1], float(heard[-(LEVEL // MINUTE) :].median()), np.nan)
