@@ -49,8 +49,20 @@ class Move:
         return self.after - self.before
 
     @property
+    def strength(self) -> float:
+        """This is the size as a share of the whole, which compares moves of different metrics."""
+        whole = 100 if self.metric.unit == "%" else max(abs(self.before), abs(self.after))
+        return 1 if self.is_silence else abs(self.size) / whole
+
+    @property
+    def is_worse(self) -> bool:
+        return (self.size < 0) == (self.metric.bad == "low")
+
+    @property
     def is_trouble(self) -> bool:
-        return self.is_silence or bool(in_trouble(self.metric, self.after) and not in_trouble(self.metric, self.before))
+        return self.is_silence or bool(
+            in_trouble(self.metric, self.after) and not in_trouble(self.metric, self.before)
+        )
 
 
 def in_trouble(metric: Metric, value: "float | np.ndarray") -> "np.bool_ | np.ndarray":
@@ -78,7 +90,9 @@ def current(frame: pd.DataFrame) -> np.ndarray:
 def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: float) -> list[Move]:
     """These moves began in the window. A column may have one that is going on, and an earlier rise or fall."""
     values = frame.to_numpy()
-    frame = frame.loc[:, np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf) >= metric.noise]
+    frame = frame.loc[
+        :, np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf) >= metric.noise
+    ]
     values, inside = frame.to_numpy(), np.asarray(frame.index > window.start)[:, None]
     # A resource that is younger than the frame starts from its own first points.
     early = np.isfinite(values).cumsum(axis=0) <= LEAD_IN // MINUTE // 4
@@ -97,12 +111,18 @@ def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: floa
             level = usual[column] + signs[column] * height
             if first and is_far(metric, usual[column], level, noises / 2):
                 move = _described(frame.iloc[:, column], metric, usual[column], level, first, last)
-                if move and window.start <= move.began < window.end and is_far(metric, move.before, move.after, noises):
+                if (
+                    move
+                    and window.start <= move.began < window.end
+                    and is_far(metric, move.before, move.after, noises)
+                ):
                     moves.setdefault((move.id, move.began), move)
     return list(moves.values())
 
 
-def _described(series: pd.Series, metric: Metric, usual: float, level: float, first: int, last: int) -> Move | None:
+def _described(
+    series: pd.Series, metric: Metric, usual: float, level: float, first: int, last: int
+) -> Move | None:
     """The rows from `first` to `last` lie around `level`."""
     values, times, width = series.to_numpy(), series.index, LEVEL // MINUTE
     later = np.isfinite(values[last + 1 :]).sum()
@@ -110,7 +130,7 @@ def _described(series: pd.Series, metric: Metric, usual: float, level: float, fi
     if np.isfinite(values[first : last + 1]).sum() < (BRIEF if is_over else FRESH):
         return None
     top = level if is_over else float(median(values[max(first, last - width // 2) : last + 1]))
-    share = (values[: last + 1] - usual) / (max(top, level) if level > usual else min(top, level)).__sub__(usual)
+    share = (values[: last + 1] - usual) / max(top - usual, level - usual, key=abs)
     low = int(run_start(share[: first + 1] - 0.25))
     high = first + int(np.argmax(share[first:] >= 0.75))
     is_climb = high - low > _ABRUPT and 0.35 < median(share[low:high]) < 0.65
@@ -118,7 +138,9 @@ def _described(series: pd.Series, metric: Metric, usual: float, level: float, fi
     before = float(median(values[max(0, start - width) : start]))
     after = top if is_climb else float(median(values[first : min(last + 1, first + width)]))
     rise = 2 * (high - low) * MINUTE if is_climb else timedelta(0)
-    move = Move(str(series.name), metric, times[start] - MINUTE, before, after, times[last] if is_over else None, rise)
+    move = Move(
+        str(series.name), metric, times[start] - MINUTE, before, after, times[last] if is_over else None, rise
+    )
     return None if np.isnan(before) else to_the_minute(move, series)
 
 

@@ -106,7 +106,9 @@ def move_starts(
     The time is NaT where it was already so when the frame begins, or where there is no such run.
     """
     excess = ((frame - usual[frame.columns]) * np.sign(change[frame.columns])).to_numpy()
-    first, _last, size = furthest_runs(excess, change[frame.columns].abs().to_numpy(), frame.index.isin(inside)[:, None])
+    first, _last, size = furthest_runs(
+        excess, change[frame.columns].abs().to_numpy(), frame.index.isin(inside)[:, None]
+    )
     began = pd.Series(pd.DatetimeIndex(frame.index)[first] - step, index=frame.columns)
     return began.where((first > 0) & (size > 0))
 

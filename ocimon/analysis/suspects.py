@@ -1,7 +1,7 @@
 """This module ranks the series that moved with a symptom. It finds suspects, and can prove no cause."""
 
 from collections.abc import Hashable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ def rank_clues(
     symptom: Hashable,
     noise: "pd.Series[float]",
     onset: datetime | None = None,
+    pace: timedelta = PACE,
 ) -> pd.DataFrame:
     """Each column of `around` gets a row, the best clue first. `past` has the same columns in calm times.
 
@@ -35,19 +36,20 @@ def rank_clues(
     values, times = around.to_numpy(float), pd.DatetimeIndex(around.index)
     own = values[:, around.columns.get_loc(symptom)]
     first = _half_way(own[:, None] - own[np.isfinite(own)][0])[0] if onset is None else (times <= onset).sum()
+    first = min(first, len(times) - 1)
     before = median(values[: max(1, first)])
-    offsets = np.where((times >= times[first] - PACE)[:, None], values - before, np.nan)
+    offsets = np.where((times >= times[first] - pace)[:, None], values - before, np.nan)
     move, moved_at = _furthest(offsets), times[_half_way(offsets)]
     held = np.where(offsets * np.sign(move) >= np.abs(move) / 2, values, np.nan)
 
-    lag = max(1, PACE // (past.index[1] - past.index[0])) if len(past) > 1 else 1
+    lag = max(1, pace // (past.index[1] - past.index[0])) if len(past) > 1 else 1
     usual = past.reindex(columns=around.columns).diff(lag).std().to_numpy()
     unusual = np.abs(move) / np.fmax(usual, _STILL * noise[around.columns].to_numpy())
     with np.errstate(invalid="ignore", divide="ignore"):
         follows = around.corrwith(around[symptom]).abs().fillna(0).to_numpy()
     # Any two points correlate, so a series counts only for the share of the time that it was there.
     follows = follows * np.isfinite(values[np.isfinite(own)]).mean(axis=0)
-    lead = np.clip((moved_at[around.columns.get_loc(symptom)] - moved_at) / PACE, -1, 1)
+    lead = np.clip((moved_at[around.columns.get_loc(symptom)] - moved_at) / pace, -1, 1)
     score = np.tanh(unusual / CLEARLY) * follows**2 * _FIRST**lead
     columns = {"before": before, "after": median(held), "moved_at": moved_at, "unusual": unusual}
     table = pd.DataFrame(columns | {"follows": follows, "score": np.nan_to_num(score)}, around.columns)

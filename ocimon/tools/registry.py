@@ -15,6 +15,7 @@ from ocimon.tools.forecast_memory import FORECAST_MEMORY
 from ocimon.tools.get_history.tool import GET_HISTORY
 from ocimon.tools.get_metrics.tool import GET_METRICS
 from ocimon.tools.handover.tool import HANDOVER
+from ocimon.tools.investigate.tool import FIRST_LINES, INVESTIGATE
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.kinds import KindScope, with_kind
 from ocimon.tools.kit.result import Result
@@ -33,10 +34,10 @@ TOOLS = {
     tool.name: tool
     for tool in (
         *(GET_METRICS, GET_HISTORY, LIST_INSTANCES, TRIAGE, FORECAST_MEMORY, RIGHTSIZE, WHAT_CHANGED),
-        *(TIME_ABOVE, LIST_ALARMS, DRAFT_ALARM, HANDOVER),
+        *(TIME_ABOVE, LIST_ALARMS, DRAFT_ALARM, HANDOVER, INVESTIGATE),
     )
 }
-_PAGE_TOOLS = {OVERVIEW.name: OVERVIEW}
+_PAGE_TOOLS = {tool.name: tool for tool in (OVERVIEW, FIRST_LINES)}
 """These serve pages, and no model or agent is told of them."""
 
 

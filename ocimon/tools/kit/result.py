@@ -40,6 +40,8 @@ class Series(Frozen):
     """There is one for each of the chart's `times`. None is a gap."""
     peaks: list[float | None] | None = None
     """These are the maxima within each interval, where `values` are means."""
+    behind: bool = False
+    """It is there to compare with, as last week is, and is drawn faintly."""
 
 
 class Band(Frozen):

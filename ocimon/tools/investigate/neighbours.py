@@ -1,0 +1,83 @@
+"""This module finds what stands around a resource: its peers, its balancers or backends, and its databases."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os.path import commonprefix
+
+from ocimon.analysis.changes import peer_groups
+from ocimon.catalog.fleet import INSTANCE, Backends, Fleet, Place, Resource
+from ocimon.catalog.kinds import RESOURCE_KINDS
+from ocimon.metrics.snapshot import Snapshot
+
+MOST_SERVICES = 12
+_MOST_PLACES = 3
+"""Balancers are asked for their backends in this many compartments, the nearest first."""
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    peers: Sequence[Resource]
+    """These are the rest of an instance's pool or kin. A service has the instances that it serves instead."""
+    services: Sequence[Resource]
+    backends: Mapping[str, Backends]
+    unasked: int
+    """It is unknown what stands behind this many balancers of the region."""
+
+
+def is_balancer(resource: Resource) -> bool:
+    return RESOURCE_KINDS[resource.kind].role == "balancer"
+
+
+def services_beside(fleet: Fleet, resources: Sequence[Resource]) -> list[Resource]:
+    """These are in the same compartments, in any region."""
+    homes, ids = {one.compartment_id for one in resources}, {one.id for one in resources}
+    beside = (one for one in fleet.services.values() if one.compartment_id in homes and one.id not in ids)
+    return sorted((one for one in beside if one.running), key=lambda one: one.name)
+
+
+def neighbours_of(snapshot: Snapshot, subject: Resource) -> Neighbours:
+    fleet = snapshot.fleet
+    mates = [i for i in fleet.instances.values() if i.running and Place.of(i) == Place.of(subject)]
+    if subject.kind != INSTANCE:
+        backends = snapshot.backends([subject], mates) if is_balancer(subject) else {}
+        behind = [one for one in fleet.of(backends[subject.id].ids) if one.running] if backends else []
+        beside = [one for one in services_beside(fleet, [subject, *behind]) if one.kind != subject.kind]
+        unasked = is_balancer(subject) and not behind
+        return Neighbours(behind or mates, beside[:MOST_SERVICES], backends, int(unasked))
+
+    peers = _peers(fleet, subject, mates)
+    balancers = [
+        one
+        for one in fleet.services.values()
+        if is_balancer(one) and one.running and one.region == subject.region
+    ]
+    balancers.sort(
+        key=lambda one: (-len(commonprefix([f"{one.compartment}/", f"{subject.compartment}/"])), one.name)
+    )
+    places = list(dict.fromkeys(map(Place.of, balancers)))[:_MOST_PLACES]
+    backends = (
+        snapshot.backends([one for one in balancers if Place.of(one) in places], mates) if places else {}
+    )
+    family = {subject.id, *(peer.id for peer in peers)}
+    in_front = [
+        one for one in balancers if one.id in backends and not family.isdisjoint(backends[one.id].ids)
+    ]
+    # A balancer whose backends are all known, and are others, has nothing to do with it.
+    unrelated = {ocid for ocid, behind in backends.items() if not behind.unknown}
+    beside = [
+        one for one in services_beside(fleet, [subject]) if one.id not in unrelated and one not in in_front
+    ]
+    services = [*in_front, *beside][:MOST_SERVICES]
+    unasked = sum(one.id not in backends and one not in services for one in balancers)
+    return Neighbours(peers, services, backends, 0 if in_front else unasked)
+
+
+def _peers(fleet: Fleet, subject: Resource, mates: Sequence[Resource]) -> list[Resource]:
+    for group in ("pool_id", "node_pool_id"):
+        if own := getattr(subject, group):
+            members = (i for i in fleet.instances.values() if i.running and getattr(i, group) == own)
+            return [member for member in members if member.id != subject.id]
+    others = [mate for mate in mates if mate.id != subject.id]
+    groups = peer_groups([subject, *others])
+    kin = set(groups.index[groups == groups.get(subject.id)])
+    return [other for other in others if other.id in kin]
