@@ -100,11 +100,9 @@ class Search:
         self._look(rest, self.window)
 
     def _look_further_back(self, asked: Asked) -> bool:
-        if not self._is_named:
-            troubled = {
-                (one.metric, one.id) for one in self.standing if self.is_narrow or self._is_alarmed(one.id)
-            }
-            asked = {m: some for m in asked if (some := [r for r in asked[m] if (m, r.id) in troubled])}
+        if not self.is_narrow:
+            alarmed = {(one.metric, one.id) for one in self.standing if self._is_alarmed(one.id)}
+            asked = {m: some for m in asked if (some := [r for r in asked[m] if (m, r.id) in alarmed])}
         return any(self._look(asked, Window.ending(self.window.end, length)) for length in OLDER)
 
     def _look(self, asked: Asked, window: Window, noises: float = _NOISES) -> bool:
@@ -130,6 +128,14 @@ class Search:
         self.found = sorted(
             (one for one in symptoms if self._counts(one, window)), key=self._weight, reverse=True
         )
+        if self.found:  # What went wrong on one resource began with the first of its moves.
+            lead = self.found[0].move
+            own = (
+                s
+                for s in self.found
+                if s.move.id == lead.id and abs(s.move.began - lead.began) <= FIVE_MINUTES
+            )
+            self.found.insert(0, self.found.pop(self.found.index(min(own, key=lambda s: s.move.began))))
         self.over += (s for s in symptoms if s.move.ended and s.precedent.is_news and s not in self.found)
         return bool(self.found)
 
@@ -154,7 +160,7 @@ class Search:
         """The more series are searched, the more of them move by chance, so the more it takes."""
         move, past = symptom
         is_own, is_old = (
-            move.id in self._own_ids,
+            move.id in self.own_ids,
             window.length > self.window.length and self.timing == "open",
         )
         is_bad = (move.is_trouble or (move.metric.watch_normal and move.is_worse)) and not past.is_routine
@@ -174,7 +180,7 @@ class Search:
         is_instance = move.metric.kind == INSTANCE
         return (
             not move.ended,
-            move.id in self._own_ids,
+            move.id in self.own_ids,
             -age,
             move.is_trouble,
             symptom.precedent.is_news,
@@ -187,7 +193,7 @@ class Search:
         return bool(self.selection.scope.instances) and len(self.selection.instances) <= FEW
 
     @cached_property
-    def _own_ids(self) -> set[str]:
+    def own_ids(self) -> set[str]:
         return {resource.id for resource in self.selection.instances}
 
     def _is_alarmed(self, ocid: str) -> bool:

@@ -89,7 +89,7 @@ def _searched(query: InvestigationQuery, context: Context) -> Search:
 def _calm(query: InvestigationQuery, context: Context, search: Search) -> Result:
     read, no_data = search.reader.provenance, _no_data(context, search)
     gaps = context.snapshot.service_gaps
-    if search.heard:
+    if search.heard & search.own_ids:
         is_whole = context.is_whole(search.selection, read.gaps)
         verdict = wording.calm(
             context, search, is_whole, search.window.start if query.start and not query.end else None
@@ -192,7 +192,7 @@ def _result(
         caveats=caveats,
         until=search.window.end,
         read_as=_("what stands out over {period}", period=context.period(search.window)),
-        checked=len(search.heard & {one.id for one in search.selection.instances}),
+        checked=len(search.heard & search.own_ids),
         **fields,
     )
 

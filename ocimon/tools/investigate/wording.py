@@ -12,7 +12,7 @@ from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.core.i18n import N_, _, all_of, listed, ngettext, sentences, some_of
 from ocimon.core.text import fold
-from ocimon.core.times import MINUTE
+from ocimon.core.times import FIVE_MINUTES, MINUTE
 from ocimon.tools.investigate.clues import Evidence
 from ocimon.tools.investigate.neighbours import Neighbours
 from ocimon.tools.investigate.symptom import Search, Symptom
@@ -135,6 +135,8 @@ def other_clues(context: Context, evidence: Evidence, backends: Mapping[str, flo
         lead = symptom.began - min(move.began for move in moves)
         if lead > MINUTE and not symptom.rise:
             text = _("{changes}, starting {lead} earlier.", changes=changes, lead=format_duration(lead))
+        elif -lead > FIVE_MINUTES and not symptom.rise:
+            text = _("{changes}, starting {lag} later.", changes=changes, lag=format_duration(-lead))
         else:
             text = _("{changes}, at the same time.", changes=changes)
         yield move_fact(context, moves[0], text)
@@ -154,12 +156,12 @@ def normality(symptom: Symptom) -> str:
         verdict = _("That is normal for this time of day.")
     elif past.days_alike:
         verdict = _(
-            "It did the like on {alike} of the {known} days before.",
+            "It made such a move on {alike} of the {known} days before.",
             alike=past.days_alike,
             known=past.days_known,
         )
     else:
-        verdict = _("It did nothing like that in the {known} days before.", known=past.days_known)
+        verdict = _("It made no such move in the {known} days before.", known=past.days_known)
     if move.is_silence:
         return verdict
     then = [
@@ -195,7 +197,7 @@ def unmoved(
     if calm := [
         labels[one.id] for one in neighbours.services if one.id not in stirred and evidence.heard(one.id)
     ]:
-        yield _("Nothing moved with it on {labels}.", labels=all_of(calm))
+        yield _("{labels} did not move with it.", labels=all_of(calm))
     if context.fleet.resources[symptom.id].kind != INSTANCE:
         count = sum(peer.id not in stirred and bool(evidence.heard(peer.id)) for peer in neighbours.peers)
         if count and symptom.id in neighbours.backends and not neighbours.unasked:
@@ -251,37 +253,35 @@ def asides(context: Context, search: Search, told: set[tuple[str, Metric]]) -> I
 
 
 def calm(context: Context, search: Search, is_whole: bool, moment: datetime | None) -> str:
-    heard = search.heard & {one.id for one in search.selection.instances}
-    metrics = listed(
-        dict.fromkeys(metric.title for metric, ids in search.checked.items() if ids and not metric.internal)
-    )
-    words = {"period": context.period(search.window), "time": context.time(moment or search.window.end)}
+    own = search.heard & search.own_ids
+    titles = (m.title for m, ids in search.checked.items() if not (m.internal or ids.isdisjoint(own)))
+    period, metrics = context.period(search.window), listed(dict.fromkeys(titles))
     if not is_whole:
-        verdict = _("Nothing stands out over {period} in what could be read.", **words)
-    elif search.standing:
-        verdict = _("Nothing new stands out over {period}.", **words)
+        verdict = _("Nothing stands out over {period} in what could be read.", period=period)
+    elif search.standing or search.over:
+        verdict = _("Nothing new stands out over {period}.", period=period)
     elif moment:
-        verdict = _("Nothing stands out after {time}, against the time before and the daily rhythm.", **words)
+        message = N_("Nothing stands out after {time}, against the time before and the daily rhythm.")
+        verdict = _(message, time=context.time(moment))
     else:
-        verdict = _("Nothing stands out over {period}.", **words)
+        verdict = _("Nothing stands out over {period}.", period=period)
     checked = ngettext(
         "Checked {count:,} resource, for {metrics}.",
         "Checked {count:,} resources, for {metrics}.",
-        len(heard),
+        len(own),
         metrics=metrics,
     )
-    return sentences(verdict, checked)
+    beside = context.some_labels([one.id for one in search.resources if one.id in search.heard - own])
+    return sentences(verdict, checked, _("Also checked: {labels}.", labels=beside) if beside else "")
 
 
 def unchecked(context: Context, silent: Sequence[str], neighbours: Neighbours | None) -> str:
     items = [_("logs"), _("processes")]
-    if silent:
-        items.append(_("{labels} (no data)", labels=context.some_labels(silent)))
-    if neighbours and neighbours.unasked:
-        count = neighbours.unasked
+    if count := neighbours.unasked if neighbours else 0:
         items.append(
             ngettext(
                 "the backends of {count:,} load balancer", "the backends of {count:,} load balancers", count
             )
         )
-    return _("Not checked: {names}.", names=listed(items))
+    lacking = _("There is no data from {labels}.", labels=context.some_labels(silent)) if silent else ""
+    return sentences(_("Not checked: {names}.", names=listed(items)), lacking)
