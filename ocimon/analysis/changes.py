@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 
 import pandas as pd
 
-from ocimon.catalog.entries import LEAST_MOVE, Unit
-from ocimon.catalog.fleet import Resource
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import INSTANCE, Resource
 
 LEAST_RATIO = 1.5
 """A metric with no ceiling must also have grown or shrunk this many times."""
@@ -19,14 +19,29 @@ ODD_SPREADS = 6
 LEAST_PEERS = 3
 
 
-def moved(before: pd.Series, after: pd.Series, unit: Unit, moves: float = 1) -> pd.Series:
-    far = (after - before).abs() >= moves * LEAST_MOVE[unit]
-    return far if unit == "%" else far & ((after >= before * LEAST_RATIO) | (before >= after * LEAST_RATIO))
+def moved(before: pd.Series, after: pd.Series, metric: Metric, moves: float = 1) -> pd.Series:
+    far = (after - before).abs() >= moves * metric.noise
+    by_ratio = (after >= before * LEAST_RATIO) | (before >= after * LEAST_RATIO)
+    return far if metric.unit == "%" else far & by_ratio
 
 
-def burst(peak_before: pd.Series, peak: pd.Series, unit: Unit) -> pd.Series:
-    """A burst is a new peak that is too brief, or began too late, to move a mean."""
-    return moved(peak_before, peak, unit, BURST) & (peak > peak_before)
+def move_size(before: pd.Series, after: pd.Series, metric: Metric) -> pd.Series:
+    """This is a change in multiples of the least that would have counted, so that units can be compared."""
+    by_ratio = before.clip(upper=after) * (0 if metric.unit == "%" else LEAST_RATIO - 1)
+    return (after - before).abs() / by_ratio.clip(lower=metric.noise)
+
+
+def burst(peak_before: pd.Series, peak: pd.Series, metric: Metric) -> pd.Series:
+    """A burst is a new peak that is too brief, or began too late, to move a mean.
+
+    A smaller one counts if it reaches the metric's level of trouble, as one unhealthy backend does.
+    """
+    is_new = moved(peak_before, peak, metric, BURST)
+    if metric.trouble_at is not None and metric.bad == "high":
+        is_new |= (
+            moved(peak_before, peak, metric) & (peak_before < metric.trouble_at) & (peak >= metric.trouble_at)
+        )
+    return is_new & (peak > peak_before)
 
 
 def predecessors(before: pd.Series, pools: pd.Series, staying: pd.Index) -> pd.DataFrame:
@@ -48,7 +63,7 @@ def predecessors(before: pd.Series, pools: pd.Series, staying: pd.Index) -> pd.D
 def peer_groups(instances: Sequence[Resource]) -> pd.Series:
     """Peers share a key: their pool, or else their name less its numbers, or else their size.
 
-    An instance with too few peers is left out.
+    Services have no size, and go by their kind in the end. A resource with too few peers is left out.
     """
     keys = pd.DataFrame(
         [
@@ -56,11 +71,12 @@ def peer_groups(instances: Sequence[Resource]) -> pd.Series:
                 i.pool_id or None,
                 f"{i.compartment_id} {re.sub(r'[0-9]+', '#', i.name.casefold())}",
                 f"{i.compartment_id} {i.shape} {i.ocpus} {i.memory_gb}",
+                None if i.kind == INSTANCE else i.kind,
             )
             for i in instances
         ],
         index=[i.id for i in instances],
-        columns=["pool", "name", "size"],
+        columns=["pool", "name", "size", "kind"],
     )
     groups: dict[Hashable, str] = {}
     for kind in keys:
@@ -69,13 +85,13 @@ def peer_groups(instances: Sequence[Resource]) -> pd.Series:
     return pd.Series(groups, dtype=str)
 
 
-def among_peers(values: pd.Series, groups: pd.Series, unit: Unit) -> pd.DataFrame:
+def among_peers(values: pd.Series, groups: pd.Series, metric: Metric) -> pd.DataFrame:
     """Each instance gets its group's `median`, `lowest`, `highest` and `members`, and if it is `odd`."""
     table = pd.DataFrame({"value": values, "group": groups}).dropna()
     by_group = table.groupby("group")["value"]
     median, members = by_group.transform("median"), by_group.transform("size")
     distance = (table["value"] - median).abs()
     spread = distance.groupby(table["group"]).transform("median")
-    odd = moved(median, table["value"], unit, ODD) & (distance >= ODD_SPREADS * spread)
+    odd = moved(median, table["value"], metric, ODD) & (distance >= ODD_SPREADS * spread)
     ends = {"lowest": by_group.transform("min"), "highest": by_group.transform("max")}
     return pd.DataFrame({"median": median, **ends, "members": members, "odd": odd})[members >= LEAST_PEERS]

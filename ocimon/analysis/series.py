@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.entries import LEAST_MOVE, Unit
+from ocimon.catalog.entries import Metric
 from ocimon.core.times import DAY, HOUR, MINUTE
 
 Cycle = Literal["hour", "weekday"]
@@ -74,14 +74,14 @@ class Correlation:
 
 
 def correlation(
-    first: "pd.Series[float]", second: "pd.Series[float]", first_unit: Unit, second_unit: Unit
+    first: "pd.Series[float]", second: "pd.Series[float]", first_metric: Metric, second_metric: Metric
 ) -> Correlation:
     both = first.notna() & second.notna()
     first, second = first[both], second[both]
-    if len(first) < LEAST_PAIRS or _is_flat(first, first_unit) or _is_flat(second, second_unit):
+    if len(first) < LEAST_PAIRS or _is_flat(first, first_metric) or _is_flat(second, second_metric):
         return Correlation(None, len(first))
     return Correlation(float(first.corr(second)), len(first))
 
 
-def _is_flat(series: "pd.Series[float]", unit: Unit) -> bool:
-    return bool(series.max() - series.min() < _FLAT * LEAST_MOVE[unit])
+def _is_flat(series: "pd.Series[float]", metric: Metric) -> bool:
+    return bool(series.max() - series.min() < _FLAT * metric.noise)

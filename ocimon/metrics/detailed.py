@@ -8,9 +8,9 @@ import pandas as pd
 
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
+from ocimon.catalog.nouns import _
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import _
-from ocimon.core.times import HOUR, Window, floor
+from ocimon.core.times import HOUR, LATE, MINUTE, Window, floor
 from ocimon.metrics.grid import Segment, finest_step, readable, steps_for
 from ocimon.metrics.snapshot import Reading, Snapshot
 
@@ -51,6 +51,12 @@ class DetailedRead:
 
     def batches(self, snapshot: Snapshot, metric: Metric, instances: Sequence[Resource]) -> Iterator[Reading]:
         return (self.read(snapshot, metric, batch) for batch in in_batches(instances, self.buckets))
+
+
+def now_for(metric: Metric, snapshot: Snapshot) -> datetime:
+    """Steps are chosen as of this time, so that OCI still has the report that stood when a window began."""
+    lead = metric.interval_minutes * MINUTE + LATE if metric.interval_minutes > 1 else timedelta()
+    return snapshot.as_of + lead
 
 
 def in_batches(instances: Sequence[Resource], buckets: int) -> list[Sequence[Resource]]:

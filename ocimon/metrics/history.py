@@ -10,6 +10,7 @@ import pandas as pd
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.core.times import MINUTE, Window, floor
+from ocimon.metrics.detailed import now_for
 from ocimon.metrics.grid import cover, finest_step, joined
 from ocimon.metrics.snapshot import Provenance, Snapshot
 
@@ -46,9 +47,10 @@ def history(
 
     Otherwise it starts on the grid, which saves reading its first bucket anew each minute.
     """
-    step = finest_step(window, snapshot.as_of, min(_MOST_BUCKETS, _POINT_BUDGET / max(1, len(instances))))
+    now = now_for(metric, snapshot)
+    step = finest_step(window, now, min(_MOST_BUCKETS, _POINT_BUDGET / max(1, len(instances))))
     start = window.start if exact else floor(window.start, step)
-    segments = cover(Window(start, window.end), snapshot.as_of, step)
+    segments = cover(Window(start, window.end), now, step)
     step = max(step, *(segment.step for segment in segments))
     means = snapshot.read_segments(metric, metric.level, segments, instances)
     wants_peaks = peaks == "always" or (peaks == "of_coarse_steps" and step > MINUTE)

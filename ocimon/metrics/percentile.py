@@ -11,7 +11,7 @@ import pandas as pd
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.core.times import Window
-from ocimon.metrics.detailed import DetailedRead, refuse_too_many
+from ocimon.metrics.detailed import DetailedRead, now_for, refuse_too_many
 from ocimon.metrics.snapshot import Reading, Snapshot
 from ocimon.metrics.statistics import RATE_BUCKETS, Measured, last_present, summarize
 
@@ -36,7 +36,7 @@ def p95(
 ) -> Measured:
     """An instance that its peak or its minimum puts outside `cutoff` has that bound as its value."""
     most_buckets = _GAUGE_BUCKETS if metric.type == "gauge" else RATE_BUCKETS
-    detailed = DetailedRead.of(window, snapshot.as_of, most_buckets)
+    detailed = DetailedRead.of(window, now_for(metric, snapshot), most_buckets)
     from_above = bool(cutoff.highest) or cutoff.at_least > -inf
     bound: Literal["max", "min"] = "max" if from_above else "min"
     if bound not in metric.exact_statistics or len(instances) <= _FIRST_BATCH or cutoff == Cutoff():

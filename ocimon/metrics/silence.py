@@ -29,7 +29,7 @@ def last_heard(snapshot: Snapshot, metric: Metric, instances: Sequence[Resource]
     unread: set[str] = set()
 
     def last_points(step: timedelta, window: Window, among: Sequence[Resource]) -> dict[str, datetime]:
-        reading = snapshot.read(metric, metric.level, step, window, among)
+        reading = snapshot.read_as_posted(metric, metric.level, step, window, among)
         frame = reading.frame
         unread.update(reading.unread)
         rows, columns = np.nonzero(frame.notna().to_numpy())

@@ -13,7 +13,7 @@ from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window, floor
-from ocimon.metrics.detailed import in_batches
+from ocimon.metrics.detailed import in_batches, now_for
 from ocimon.metrics.grid import (
     Segment,
     bucket_minutes,
@@ -56,8 +56,9 @@ def latest(
 ) -> Measured:
     """The value is the newest point that was not yet stale at `end`."""
     end = end or snapshot.as_of
-    step = steps_for(end - LIVE, snapshot.as_of)[0]
-    reach = max(STALE_AFTER + (metric.interval_minutes - 1) * MINUTE, step)
+    pause = (metric.interval_minutes - 1) * MINUTE
+    step = steps_for(end - LIVE - pause, snapshot.as_of)[0]
+    reach = max(STALE_AFTER + pause, step)
     window = Window(end - reach - timedelta(microseconds=1), end)
     reading = snapshot.read_as_posted(metric, metric.level, step, window, instances)
     values = reading.frame.to_numpy()
@@ -72,7 +73,7 @@ def summarize(
     instances: Sequence[Resource],
 ) -> Measured:
     """The statistic is of exactly this window. An instance with any unread part of it gets no value."""
-    now = snapshot.as_of
+    now = now_for(metric, snapshot)
     if statistic in metric.exact_statistics:
         # A mean reads every bucket twice.
         segments = cover(window, now, coarsest_step(window), thrifty=statistic == "mean")

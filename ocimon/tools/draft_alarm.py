@@ -9,9 +9,11 @@ from pydantic import Field
 from ocimon.analysis import drafts
 from ocimon.analysis.departures import SATURATED
 from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import INSTANCE
+from ocimon.catalog.kinds import SERVICE_KINDS
 from ocimon.catalog.metric import CPU, MEMORY, METRICS, MetricType
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import _, ngettext, pgettext, sentences, some_of
+from ocimon.core.i18n import _, all_of, ngettext, pgettext, sentences, some_of
 from ocimon.core.periods.sentences import length_of
 from ocimon.core.times import DAY, LATE, MINUTE, Window
 from ocimon.tools.forecast_memory import FORECAST_MEMORY
@@ -42,6 +44,7 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
 
     For "alert me if this happens again", pass only within='previous'.
     """
+    _refuse_services(query, context)
     week = Window.ending(context.snapshot.as_of, 7 * DAY)
     # An alarm on a pool or a compartment would have watched those that have since gone, too.
     selection = context.select(query, None if query.instances or query.within == "previous" else week)
@@ -115,6 +118,22 @@ def draft_alarm(query: DraftQuery, context: Context) -> Result:
             Snippet(title="Terraform", language="hcl", text=drafts.terraform(rule, targets)),
         ],
     )
+
+
+def _refuse_services(query: DraftQuery, context: Context) -> None:
+    """ "This" must not become an alarm on instances, where the last result showed none."""
+    previous = context.previous
+    if not previous or (query.within != "previous" and (query.metric_type or conditions(query))):
+        return
+    shown = (context.fleet.resources.get(row.get("id") or "") for row in previous.rows)
+    kinds = {resource.kind for resource in shown if resource} or {previous.arguments.get("kind", INSTANCE)}
+    titles = [kind.plural_title for key, kind in SERVICE_KINDS.items() if key in kinds]
+    if titles and INSTANCE not in kinds:
+        cause = _(
+            "The last result is about {kinds}, and ocimon drafts alarms only for instances.",
+            kinds=all_of(titles),
+        )
+        raise InputError(cause, _("Create this alarm in the OCI Console."))
 
 
 def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[MetricCondition, drafts.Rule]:

@@ -9,15 +9,17 @@ import pandas as pd
 from pydantic import Field
 
 from ocimon.catalog.kinds import AnyMetricType
-from ocimon.core.i18n import N_, _, pgettext, sentences
-from ocimon.core.times import DAY, LATE, MINUTE
+from ocimon.catalog.nouns import _, pgettext
+from ocimon.core.i18n import N_, sentences
+from ocimon.core.times import DAY, LATE, MINUTE, floor
+from ocimon.metrics.detailed import now_for
 from ocimon.tools.kit.arguments import Period, Threshold
 from ocimon.tools.kit.breaches import Breaches, breaches
 from ocimon.tools.kit.comparisons import as_kept
 from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.kinds import KindScope
-from ocimon.tools.kit.numbers import QUOTED, SEVERAL, count_instances, format_duration, format_share
+from ocimon.tools.kit.kinds import KindScope, of_any_kind
+from ocimon.tools.kit.numbers import QUOTED, SEVERAL, count_again, format_duration, format_share
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
 from ocimon.tools.kit.result import ISO_TIME, Column, Fact, Figure, NoData, Result, Row
 from ocimon.tools.kit.statements import count_of, leads, not_judged, with_asides
@@ -55,10 +57,11 @@ class TimeAboveQuery(Period, KindScope):
     limit: int | None = Field(None, ge=1, description="Most rows.")
 
 
+@of_any_kind
 def time_above(query: TimeAboveQuery, context: Context) -> Result:
     """How long and how often each instance was above a level. Default window: the page's, or 24h."""
     metric = query.metric
-    window = as_kept(context.window_or_page(query, DAY), context.snapshot.as_of)
+    window = as_kept(context.window_or_page(query, DAY), now_for(metric, context.snapshot))
     selection = context.select(query, window).having(metric)
     found = breaches(
         context.snapshot, MetricCondition(metric, "gt", query.threshold), window, selection.instances
@@ -128,7 +131,7 @@ def _words(context: Context, found: Breaches) -> dict[str, str]:
 
 
 def _count(context: Context, found: Breaches, above: int) -> str:
-    words = _words(context, found) | {"instances": count_instances(len(found.heard))}
+    words = _words(context, found) | {"instances": count_again(len(found.heard))}
     if not above and len(found.heard) == 1:
         return _("The one instance measured spent no time {condition} {metric} during {period}.", **words)
     if above:
@@ -213,14 +216,14 @@ def _stretches(context: Context, found: Breaches, rows: list[Row]) -> Iterator[F
 
 
 def _dates(context: Context, found: Breaches, row: Row) -> str:
-    """A stretch that touches an end of the window did not begin or end there."""
+    """A stretch that touches an end of the window did not begin or end there. The last step is whole."""
     first, last = (datetime.fromisoformat(row[key]) for key in ("first", "last"))
     window, is_one = found.window, row["times"] == 1
     start = _STARTS[is_one, first <= window.start]
     if window.end >= context.snapshot.as_of and last >= window.end - LATE:
         end = _ENDS[is_one, "now"]
     else:
-        end = _ENDS[is_one, "cut" if last >= window.end else "ended"]
+        end = _ENDS[is_one, "cut" if last >= floor(window.end, found.step) else "ended"]
     return sentences(_(start, time=context.time(first)), _(end, time=context.time(last)))
 
 

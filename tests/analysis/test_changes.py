@@ -6,6 +6,7 @@ from ocimon.analysis import changes
 from ocimon.analysis.onset import move_starts
 from ocimon.analysis.stretches import held, stretches
 from ocimon.catalog.fleet import Resource
+from ocimon.catalog.metric import CPU, METRICS
 from ocimon.core.times import MINUTE
 
 STAMPS = pd.date_range("2026-06-17 00:01", periods=240, freq="min", tz="UTC")
@@ -36,7 +37,7 @@ def test_a_move_older_than_the_data_has_no_date():
 
 def test_a_rate_must_move_by_a_ratio_as_well_as_an_amount():
     before, after = pd.Series([10, 50e6, 1e6]), pd.Series([900, 51e6, 3e6])
-    assert list(changes.moved(before, after, "B/s")) == [False, False, True]
+    assert list(changes.moved(before, after, METRICS["network_in"])) == [False, False, True]
 
 
 def test_a_newcomer_is_compared_with_those_who_left_or_else_with_the_rest():
@@ -52,7 +53,7 @@ def test_a_newcomer_is_compared_with_those_who_left_or_else_with_the_rest():
 def test_the_odd_one_out_is_sought_only_among_its_like():
     values = {"web-1": 30, "web-2": 33, "WEB-10": 71, "db-1": 95, "job-1": 5, "job-2": 45, "job-3": 90}
     groups = changes.peer_groups([Resource(name, name, "tokyo", "prod") for name in values])
-    standing = changes.among_peers(pd.Series(values), groups, "%")
+    standing = changes.among_peers(pd.Series(values), groups, CPU)
     assert list(standing.index[standing["odd"]]) == ["WEB-10"]
     assert "db-1" not in standing.index
 

@@ -56,6 +56,7 @@ def test_only_names_stay_in_english(demo, tool, arguments):
         texts += [chart.title, *(part.label for part in drawn)]
     names = [str(row.get(key)) for row in result.rows for key in (*NAMES, "group")]
     names += demo.snapshot().fleet.labels.values()
+    names += ["Autonomous Database", "MySQL"]
     assert result.rows
     assert words(" ".join(texts)) - words(" ".join(names)) <= IDENTIFIERS
 

@@ -6,9 +6,10 @@ import pandas as pd
 
 from ocimon.analysis.series import LEAST_PAIRS, Correlation, correlation
 from ocimon.catalog.entries import Metric
+from ocimon.catalog.nouns import _, pgettext
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import N_, _, all_of, listed, pgettext, sentences
-from ocimon.core.times import DAY
+from ocimon.core.i18n import N_, all_of, listed, sentences
+from ocimon.core.times import DAY, MINUTE
 from ocimon.metrics.history import history
 from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.get_history.facts import as_headline
@@ -84,7 +85,9 @@ def correlation_of(query: HistoryQuery, other: Metric, context: Context) -> Resu
     if not ids and read.gaps:
         raise nothing_read(read.gaps)
 
-    first, second = pasts[0].mean, pasts[-1].mean
+    # A level that stands until its next report is one point, however many steps it spans.
+    stride = max(1, max(metric.interval_minutes, other.interval_minutes) * MINUTE // pasts[0].step)
+    first, second = pasts[0].mean.iloc[::stride], pasts[-1].mean.iloc[::stride]
     if other is metric:
         pairs = [_of_two(context, metric, first[ids])] if len(ids) == 2 else []
     else:
@@ -109,7 +112,7 @@ def correlation_of(query: HistoryQuery, other: Metric, context: Context) -> Resu
         summary = sentences(*told, *hypervisor_notes(context, read, ids), without_data(no_data))
     else:
         summary = sentences(headline.text, first_reasons(no_data))
-    lines = list(first[ids].mean().nlargest(MOST_LINES).index)
+    lines = list(pasts[0].mean[ids].mean().nlargest(MOST_LINES).index)
     note = N_("The correlation is of means per {step}. It does not show that one causes the other.")
     return context.result(
         summary,
@@ -140,7 +143,7 @@ def correlation_of(query: HistoryQuery, other: Metric, context: Context) -> Resu
 def _of_two(context: Context, metric: Metric, frame: pd.DataFrame) -> _Pair:
     ids, title = list(frame.columns), capitalized(metric.title)
     labels = all_of(context.fleet.labels[ocid] for ocid in ids)
-    found = correlation(frame[ids[0]], frame[ids[1]], metric.unit, metric.unit)
+    found = correlation(frame[ids[0]], frame[ids[1]], metric, metric)
     named = _("{metric} of {label}", metric=title, label=labels)
     return _Pair(Subject(labels, ids, labels), named, _("{metric} of the two", metric=title), found)
 
@@ -151,7 +154,7 @@ def _of_metrics(
     """At each time, both means are of the same instances."""
     first, second = first[subject.ids], second[subject.ids]
     shared = first.notna() & second.notna()
-    found = correlation(first[shared].mean(axis=1), second[shared].mean(axis=1), metric.unit, other.unit)
+    found = correlation(first[shared].mean(axis=1), second[shared].mean(axis=1), metric, other)
     both = capitalized(all_of([metric.title, other.title]))
     if subject.scope is None:
         return _Pair(subject, subject.named(both), both, found)

@@ -10,7 +10,8 @@ import pandas as pd
 from ocimon.analysis.changes import moved
 from ocimon.analysis.series import merged
 from ocimon.catalog.entries import Metric
-from ocimon.core.i18n import N_, _, sentences
+from ocimon.catalog.nouns import _
+from ocimon.core.i18n import N_, sentences
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.statistics import latest
 from ocimon.tools.get_history.gaps import gap_facts
@@ -107,7 +108,7 @@ def _sharpest_moves(found: ScopeHistory, subject: Subject, points: pd.DataFrame)
     """Buckets blur a sudden move. It is taken over two intervals, since it usually falls inside one."""
     metric = found.past.metric
     moves = points.assign(before=points["mean"].shift(2), start=points["start"].shift())
-    moves = moves[moved(moves["before"], moves["mean"], metric.unit, _SHARP)]
+    moves = moves[moved(moves["before"], moves["mean"], metric, _SHARP)]
     for move, sign in (("rise", 1), ("fall", -1)):
         sizes = sign * (moves["mean"] - moves["before"])
         if not (sizes > 0).any():
@@ -137,7 +138,7 @@ def _head_count(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> 
 def _latest(found: ScopeHistory, subject: Subject, points: pd.DataFrame) -> tuple[float, pd.Timestamp]:
     """A coarse last interval would blur the newest point, which is read by itself if there is one."""
     context, past = found.context, found.past
-    if past.step > MINUTE:
+    if past.step > MINUTE or past.metric.interval_minutes > 1:
         newest = latest(context.snapshot, past.metric, context.fleet.of(subject.ids), past.window.end)
         if (present := newest.values.notna()).any():
             return newest.values.mean(), newest.times[present].max()
@@ -149,7 +150,7 @@ def _buckets(found: ScopeHistory, subject: Subject, points: pd.DataFrame, most: 
     """A bucket with no data has no fact, since its gap has one."""
     buckets = merged(points, found.context.view.zone, most)
     before = buckets["mean"].shift()
-    buckets = buckets.assign(before=before, moved=moved(before, buckets["mean"], found.past.metric.unit))
+    buckets = buckets.assign(before=before, moved=moved(before, buckets["mean"], found.past.metric))
     for bucket in reversed(buckets.to_dict("records")):
         yield _bucket(found, subject, bucket) if pd.notna(bucket["mean"]) else None
 

@@ -6,7 +6,8 @@ from datetime import datetime
 import pandas as pd
 
 from ocimon.analysis.stretches import runs
-from ocimon.core.i18n import N_, _
+from ocimon.catalog.nouns import _
+from ocimon.core.i18n import N_
 from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window
 from ocimon.metrics.history import history
 from ocimon.tools.get_history.subjects import ScopeHistory, Subject

@@ -19,7 +19,7 @@ from ocimon.tools.get_history.subjects import Subject, subjects_of
 from ocimon.tools.kit.charts import capitalized, points
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_duration, format_value
-from ocimon.tools.kit.readings import extreme, with_silent
+from ocimon.tools.kit.readings import extreme, value_column, with_silent
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes, nothing_reported, without_data
 from ocimon.tools.kit.result import Chart, Column, Fact, Figure, Mark, Result, Row, Series
 from ocimon.tools.kit.scoping import nothing_read
@@ -75,6 +75,7 @@ def profile_of(query: HistoryQuery, cycle: Cycle, context: Context) -> Result:
     else:
         summary = nothing_reported(context, metric, window, no_data)
         headline, facts = no_history(metric, context.period(window), no_data)
+    rows = [row for one in profiles for row in one.rows()]
     one_by_one = all(subject.scope is None for subject in subjects)
     return context.result(
         summary,
@@ -84,12 +85,12 @@ def profile_of(query: HistoryQuery, cycle: Cycle, context: Context) -> Result:
         read=hourly,
         until=window.end,
         read_as=listed([_(_READ_AS[cycle], metric=metric.title), context.period(window)]),
-        rows=[row for one in profiles for row in one.rows()],
+        rows=rows,
         no_data=no_data,
         columns=[
             Column(key=cycle, title=pgettext("column", "Hour") if cycle == "hour" else _("Weekday")),
             *([context.column("instance")] if one_by_one else []),
-            Column(key="value", title=_("Mean"), kind="number", unit=metric.unit),
+            value_column("value", _("Mean"), metric, rows),
         ],
         charts=[_chart(profiles)] if profiles else [],
     )
@@ -164,7 +165,7 @@ class _Profile:
             high, low = self.name(self.busiest), self.name(self.quietest)
             text = _(_EXTREMES[self.cycle], high=high, low=low, bottom=self._value(self.means.min()), **words)
             low_end, high_end = (pd.Series([end]) for end in (self.means.min(), self.means.max()))
-            if not moved(low_end, high_end, self.metric.unit).any():
+            if not moved(low_end, high_end, self.metric).any():
                 text = sentences(text, _("The difference is small."))
         is_covered = len(self.means) >= _SLOTS[self.cycle]
         return sentences(text, "" if is_covered else _(_UNCOVERED[self.cycle], count=len(self.means)))

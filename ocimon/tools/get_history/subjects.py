@@ -8,7 +8,7 @@ import pandas as pd
 
 from ocimon.analysis.series import starts_of
 from ocimon.catalog.entries import Metric
-from ocimon.core.i18n import _
+from ocimon.catalog.nouns import _
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.grid import readable
 from ocimon.metrics.history import History, history

@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from ocimon.catalog.metric import METRICS
-from ocimon.core.i18n import N_, _, listed, pgettext, sentences
+from ocimon.catalog.nouns import _, pgettext
+from ocimon.core.i18n import N_, listed, sentences
 from ocimon.core.text import fold
 from ocimon.core.times import HOUR
 from ocimon.tools.get_history.correlation import correlation_of
@@ -16,11 +17,14 @@ from ocimon.tools.get_history.subjects import ScopeHistory, subjects_of
 from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES, capitalized, chart_of, chart_title, points
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.kinds import of_any_kind
+from ocimon.tools.kit.readings import value_column
 from ocimon.tools.kit.reasons import hypervisor_notes, nothing_reported, without_data
 from ocimon.tools.kit.result import ISO_TIME, Column, Level, Result, Row
 from ocimon.tools.kit.tool import Tool
 
 
+@of_any_kind
 def get_history(query: HistoryQuery, context: Context) -> Result:
     """A metric over time (default: the page's range, or 1h), with mean and peak. Averages a pool or many."""
     if query.profile:
@@ -75,8 +79,8 @@ def get_history(query: HistoryQuery, context: Context) -> Result:
         columns=[
             Column(key="timestamp", title=_("Interval ending"), kind="time"),
             context.column("instance") if one_by_one else reporting,
-            Column(key="value", title=_("Mean"), kind="number", unit=metric.unit),
-            Column(key="max", title=_("Max"), kind="number", unit=metric.unit),
+            value_column("value", _("Mean"), metric, rows),
+            value_column("max", _("Max"), metric, rows),
         ],
         charts=[chart_of(context, past, lines, band=not one_by_one, levels=levels)] if lines else [],
     )

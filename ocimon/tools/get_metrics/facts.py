@@ -7,7 +7,8 @@ from itertools import chain
 
 import pandas as pd
 
-from ocimon.core.i18n import N_, _, sentences
+from ocimon.catalog.nouns import _
+from ocimon.core.i18n import N_, sentences
 from ocimon.tools.get_metrics import totals
 from ocimon.tools.get_metrics.sized import Sized
 from ocimon.tools.get_metrics.wording import MetricWording
@@ -80,17 +81,18 @@ class MetricFacts:
             )
         return Fact(text=sentences(text, wording.lacking), figures=figures)
 
-    def of_rows(self, rows: Sequence[Row], near: Sequence[Row]) -> Iterator[Fact]:
+    def of_rows(self, rows: Sequence[Row], near: Sequence[Row], beside: Sequence[Fact]) -> Iterator[Fact]:
         """What the headline says of a lone instance is not said again."""
         wording = self.wording
         if not wording.count and len(wording.no_data) == 1:
-            return iter(())
+            return iter(beside)
         facts: Iterator[Fact] = (self._instance(row) if "id" in row else self._group(row) for row in rows)
         if near:
             facts = chain(facts, map(replace(self, wording=wording.fit_to(near))._instance, near))
         if self.total and wording.query.picks_some:
             facts = with_asides(facts, [self.total])
-        return with_silent(() if wording.is_single else facts, wording.query.measure.title, wording.no_data)
+        facts = with_asides(() if wording.is_single else facts, beside)
+        return with_silent(facts, wording.query.measure.title, wording.no_data)
 
     def _single(self) -> Fact:
         wording, ocid = self.wording, self.wording.values.index[0]

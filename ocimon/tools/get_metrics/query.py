@@ -44,12 +44,19 @@ class MetricQuery(Grouping, Period, KindScope):
     @model_validator(mode="after")
     def _has_a_size(self) -> Self:
         sized = [key for key, metric in METRICS.items() if metric.percent_of]
-        if self.amount in ("used", "free") and not (self.kind == INSTANCE and self.metric_type in sized):
+        is_of_instances = self.kind == INSTANCE and self.metric_type in METRICS
+        if self.amount in ("used", "free") and is_of_instances and self.metric_type not in sized:
             metrics = one_of(sized)
             raise ValueError(
                 _("amount '{amount}' needs metric_type {metrics}", amount=self.amount, metrics=metrics)
             )
         return self
+
+    @property
+    def only_for_instances(self) -> list[str]:
+        return super().only_for_instances + (
+            [f"amount {self.amount}"] if self.amount in ("used", "free") else []
+        )
 
     @property
     def in_amount(self) -> Amount | None:

@@ -1,9 +1,11 @@
 """This module reads the values of `get_metrics`, in no more detail than its answer will show."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ocimon.catalog.fleet import Resource
 from ocimon.core.errors import InputError
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.percentile import Cutoff, p95
@@ -18,24 +20,30 @@ _NEAR = 0.1
 """A value just misses a threshold if it is within this share of it."""
 
 
-def read_values(query: MetricQuery, context: Context) -> tuple[Window, Selection, Measured]:
-    metric, statistic = query.metric, query.usage_statistic
-    if statistic == "latest":
+def chosen(query: MetricQuery, context: Context) -> tuple[Window, Selection]:
+    if query.statistic == "latest":
         window = Window.ending(context.window(query, HOUR).end, LIVE)
     else:
         window = context.window_or_page(query, HOUR)
-    is_current = statistic == "latest" and window.end >= context.snapshot.as_of
-    selection = context.select(query, None if is_current else window).having(metric)
-    snapshot, instances = context.snapshot, selection.instances
-    if is_current:
-        measured = latest(snapshot, metric, [i for i in instances if i.may_report], context.asked_at)
-    elif statistic == "latest":
-        measured = latest(snapshot, metric, instances, window.end)
-    elif statistic == "p95":
-        measured = p95(snapshot, metric, window, instances, _cutoff(query))
-    else:
-        measured = summarize(snapshot, metric, statistic, window, instances)
-    return window, selection, measured
+    selection = context.select(query, None if _is_current(query, context, window) else window)
+    return window, selection.having(query.metric)
+
+
+def read_values(
+    query: MetricQuery, context: Context, window: Window, instances: Sequence[Resource]
+) -> Measured:
+    snapshot, metric, statistic = context.snapshot, query.metric, query.usage_statistic
+    if _is_current(query, context, window):
+        return latest(snapshot, metric, [i for i in instances if i.may_report], context.asked_at)
+    if statistic == "latest":
+        return latest(snapshot, metric, instances, window.end)
+    if statistic == "p95":
+        return p95(snapshot, metric, window, instances, _cutoff(query))
+    return summarize(snapshot, metric, statistic, window, instances)
+
+
+def _is_current(query: MetricQuery, context: Context, window: Window) -> bool:
+    return query.statistic == "latest" and window.end >= context.snapshot.as_of
 
 
 def _cutoff(query: MetricQuery) -> Cutoff:
@@ -53,6 +61,8 @@ def near_misses(query: MetricQuery, condition: MetricCondition, values: np.ndarr
     """These are the positions of the few values that only just miss a threshold, nearest first."""
     # Outside its cutoff a percentile is only a bound.
     if condition.filter == "between" or (query.statistic == "p95" and not query.in_amount):
+        return np.array([], int)
+    if not condition.threshold:  # To have none of something is not nearly to have some.
         return np.array([], int)
     distances = condition.distance(values)
     near = np.flatnonzero(~condition.holds(values) & (distances <= _NEAR * condition.threshold))

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from ocimon.catalog.fleet import Resource
-from ocimon.core.i18n import N_
+from ocimon.catalog.nouns import is_of_services
+from ocimon.core.i18n import N_, sentences
 from ocimon.metrics.statistics import Measured, pinpointed
+from ocimon.tools.get_metrics.beside import look_beside
 from ocimon.tools.get_metrics.chart import leaders_chart
 from ocimon.tools.get_metrics.facts import MetricFacts
 from ocimon.tools.get_metrics.query import MetricQuery
-from ocimon.tools.get_metrics.reading import near_misses, nearest_misses, read_values
+from ocimon.tools.get_metrics.reading import chosen, near_misses, nearest_misses, read_values
 from ocimon.tools.get_metrics.sized import Sized, in_amounts
 from ocimon.tools.get_metrics.totals import burstable_notes, left_out
 from ocimon.tools.get_metrics.wording import MetricWording
@@ -19,6 +21,7 @@ from ocimon.tools.kit.caveats import estimate
 from ocimon.tools.kit.charts import MOST_LINES
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import groups_of
+from ocimon.tools.kit.kinds import of_any_kind
 from ocimon.tools.kit.numbers import FEW, QUOTED
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Result, Row
@@ -28,10 +31,13 @@ from ocimon.tools.kit.tool import Tool
 _LEAST_DECIMALS = {"OCPUs": 2}
 
 
+@of_any_kind
 def get_metrics(query: MetricQuery, context: Context) -> Result:
     """One value per instance, now or over a window: thresholds, rankings, tables, totals by group."""
     condition = query.condition
-    window, selection, usage = read_values(query, context)
+    window, selection = chosen(query, context)
+    others = look_beside(query, context, window, selection)
+    usage = read_values(query, context, window, selection.instances)
     measured, sized = usage, None
     if amount := query.in_amount:
         measured, sized = in_amounts(context, query, amount, usage)
@@ -77,10 +83,16 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
     behind_rows = ids[matches if query.group_by or sized else shown]
     hypervisor = hypervisor_notes(context, measured, behind_rows) if measured.from_hypervisor else []
     caveats = [estimate(measured.sampled_at)] if wording.is_estimate and measured.sampled_at else []
-    return context.result(
+    charts = leaders_chart(wording, rows, list(ids[shown[:MOST_LINES]]))
+    notes = wording.notes() + hypervisor + (burstable_notes(wording, sized, behind_rows) if sized else [])
+    summary, also = (
         wording.summary(quoted, near, len(matches), facts.total.text if facts.total else ""),
+        others(),
+    )
+    return context.result(
+        sentences(summary, *also.sentences),
         headline=facts.headline(),
-        facts=facts.of_rows(quoted, near),
+        facts=facts.of_rows(quoted, near, also.facts),
         selection=selection,
         read=measured,
         caveats=caveats + (left_out(sized) if sized else []),
@@ -89,9 +101,9 @@ def get_metrics(query: MetricQuery, context: Context) -> Result:
         total=total,
         rows=rows,
         no_data=wording.no_data,
-        notes=wording.notes() + hypervisor + (burstable_notes(wording, sized, behind_rows) if sized else []),
-        columns=wording.columns(with_source=bool(hypervisor)),
-        charts=leaders_chart(wording, rows, list(ids[shown[:MOST_LINES]])),
+        notes=[*notes, *also.notes],
+        columns=wording.columns(rows, with_source=bool(hypervisor)),
+        charts=charts,
     )
 
 
@@ -100,12 +112,13 @@ def _instance_rows(
 ) -> list[Row]:
     ids, values = measured.values.index[positions], measured.values.to_numpy()[positions].tolist()
     times = np.datetime_as_string(measured.times.to_numpy("datetime64[s]")[positions], "s", "UTC").tolist()
+    usual = "service" if is_of_services() else "agent"
     rows = [
         context.row(
             context.fleet.resources[ocid],
             value=value,
             timestamp=time,
-            source="hypervisor" if ocid in measured.from_hypervisor else "agent",
+            source="hypervisor" if ocid in measured.from_hypervisor else usual,
         )
         for ocid, value, time in zip(ids, values, times, strict=True)
     ]

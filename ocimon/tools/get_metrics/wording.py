@@ -8,7 +8,8 @@ from functools import cached_property
 import pandas as pd
 
 from ocimon.catalog.entries import Unit
-from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences
+from ocimon.catalog.nouns import _, ngettext, pgettext
+from ocimon.core.i18n import N_, listed, sentences
 from ocimon.core.times import MINUTE
 from ocimon.metrics.statistics import Measured
 from ocimon.tools.get_metrics.query import MetricQuery
@@ -16,7 +17,15 @@ from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.conditions import MetricCondition
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import group_columns
-from ocimon.tools.kit.numbers import QUOTED, count_instances, format_share, format_threshold, format_value
+from ocimon.tools.kit.numbers import (
+    QUOTED,
+    count_again,
+    count_instances,
+    decimals_of,
+    format_share,
+    format_threshold,
+    format_value,
+)
 from ocimon.tools.kit.reasons import without_data
 from ocimon.tools.kit.result import Column, Figure, NoData, Row
 from ocimon.tools.kit.selection import kind_title
@@ -185,14 +194,14 @@ class MetricWording:
         note = _("A group's value is the {statistic} of its instances'.", statistic=statistic)
         return [note] if self.query.group_by else []
 
-    def columns(self, with_source: bool) -> list[Column]:
+    def columns(self, rows: Sequence[Row], with_source: bool) -> list[Column]:
         context, query, title, unit = self.context, self.query, self._title, self.query.measure.unit
         if query.statistic != "latest":
             title = _(
                 "{metric} ({statistic})", metric=title, statistic=_(_STATISTICS[query.stated_statistic])
             )
-        value = Column(key="value", title=title, kind="number", unit=unit, decimals=self.decimals)
-        values = [value]
+        decimals = decimals_of((row["value"] for row in rows), unit, self.decimals)
+        values = [Column(key="value", title=title, kind="number", unit=unit, decimals=decimals)]
         if amount := query.in_amount:
             values.append(Column(key="size", title=_("Size"), kind="number", unit=unit, decimals=0))
             if query.statistic == "mean":
@@ -231,7 +240,8 @@ class MetricWording:
 
     def matches(self, condition: MetricCondition, matched: int) -> str:
         metric = self._dated(self.query.measure.title)
-        values = {"instances": self.instances, "condition": condition.words, "metric": metric}
+        among = _readable(self.count) if self.partial else count_again(self.count)
+        values = {"instances": among, "condition": condition.words, "metric": metric}
         values["share"] = format_share(matched, self.count)
         if self.query.in_amount:
             return _amounts_matching(matched, self.is_now, values)

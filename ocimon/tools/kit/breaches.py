@@ -11,7 +11,7 @@ import pandas as pd
 from ocimon.analysis.stretches import held, stretches
 from ocimon.catalog.fleet import Resource
 from ocimon.core.times import MINUTE, Window
-from ocimon.metrics.detailed import DetailedRead
+from ocimon.metrics.detailed import DetailedRead, now_for
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import summarize
 from ocimon.tools.kit.caveats import estimate
@@ -37,7 +37,8 @@ class Breaches(Provenance):
 
     @property
     def caveats(self) -> list[Caveat]:
-        return [estimate(self.step)] if self.step > MINUTE and len(self.heard) else []
+        step = max(self.step, self.condition.metric.interval_minutes * MINUTE)
+        return [estimate(step)] if step > MINUTE and len(self.heard) else []
 
     def charts(self, context: Context, ids: Sequence[str], shaded: pd.DataFrame) -> list[Chart]:
         """The chart has lines for the first of `ids`, and marks their longest stretches in `shaded`."""
@@ -58,7 +59,7 @@ def breaches(
     suspects = list(compress(instances, condition.holds(extreme.values)))
     # A rate's extreme is itself of means, so a finer step would show crossings that the coarse read missed.
     most_buckets = extreme.window.length / extreme.sampled_at if extreme.sampled_at else inf
-    detailed = DetailedRead.of(window, snapshot.as_of, most_buckets)
+    detailed = DetailedRead.of(window, now_for(metric, snapshot), most_buckets)
     parts: list[Provenance] = [extreme]
     found, observed = [], []
     for reading in detailed.batches(snapshot, metric, suspects):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ocimon.analysis import changes
 from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, climb_start, move_starts, steady_pace
-from ocimon.catalog.entries import LEAST_MOVE, Metric
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.core.times import DAY, HOUR, MINUTE, RETENTION, Window, floor
 from ocimon.metrics.grid import readable, steps_for
@@ -69,7 +69,7 @@ def with_earlier(
     table = pd.DataFrame({"after": after.values[ceiling.values.index]}).assign(before=before.values)
 
     # A peak can clear the earlier peak only where it clears the earlier mean, so few need theirs read.
-    suspects = table.index[changes.burst(table["before"], ceiling.values, metric.unit)]
+    suspects = table.index[changes.burst(table["before"], ceiling.values, metric)]
     peak_before, peak = summarize_each(
         snapshot, metric, "max", [earlier, window], snapshot.fleet.of(suspects)
     )
@@ -78,8 +78,8 @@ def with_earlier(
     pools = pd.Series({i.id: i.pool_id for i in members if i.id not in before.unread}, dtype=object)
     models = changes.predecessors(before.values, pools, at_end.values.dropna().index)
     table = table.fillna(models[["before"]]).join(models[["members", "replaced"]])
-    shifted = changes.moved(table["before"], table["after"], metric.unit)
-    bursts = peaks[changes.burst(peaks["peak_before"], peaks["peak"], metric.unit) & ~shifted[suspects]]
+    shifted = changes.moved(table["before"], table["after"], metric)
+    bursts = peaks[changes.burst(peaks["peak_before"], peaks["peak"], metric) & ~shifted[suspects]]
     table = table.join(bursts).assign(moved=shifted | table.index.isin(bursts.index))
     quiet = table.index[table["before"].notna() & at_end.values[table.index].isna()]
     return Comparison.combine(
@@ -102,7 +102,7 @@ def with_peers(
         )
         groups = groups[groups.isin(groups.reindex(ids))]
     means = summarize(snapshot, metric, "mean", window, snapshot.fleet.of(ids.union(groups.index)))
-    standing = changes.among_peers(means.values, groups, metric.unit)
+    standing = changes.among_peers(means.values, groups, metric)
     table = standing.rename(columns={"median": "before", "odd": "moved"}).reindex(
         ids, columns=[*_COLUMNS, "lowest", "highest"]
     )
@@ -123,7 +123,7 @@ def beginnings(
         inside = frame.index[frame.index > window.start]
         if not len(inside):
             continue
-        slack, least = max(2 * past.step, SIDE), LEAST_MOVE[metric.unit]
+        slack, least = max(2 * past.step, SIDE), metric.noise
         for key, near in move_starts(frame, past.step, rows["before"], change, inside).dropna().items():
             ocid = str(key)
             sign = 1 if change[ocid] > 0 else -1

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from ocimon.catalog.fleet import Fleet, Gap, Resource, distinct
-from ocimon.core.i18n import _, all_of, listed, sentences
+from ocimon.catalog.fleet import INSTANCE, Fleet, Gap, Resource, distinct
+from ocimon.catalog.nouns import _
+from ocimon.core.i18n import all_of, listed, sentences
 from ocimon.core.periods.windows import resolve
 from ocimon.core.times import DAY, MINUTE, RETENTION, Window, clock_time
 from ocimon.metrics.churn import Churn
@@ -103,9 +104,13 @@ class Context:
         homes = {i.compartment_id for i in self.fleet.instances.values() if i.pool_id in pools}
         self.snapshot = self.snapshot.with_departed(window, besides, homes)
 
-    def include_services(self) -> None:
+    def include_details(self) -> None:
+        """A tool that needs every address, and not only those of its scope, calls this first."""
+        self.snapshot = self.snapshot.with_details()
+
+    def include_services(self, patience: float = SERVICE_PATIENCE) -> None:
         """A tool that looks at services beyond its scope calls this first."""
-        self.snapshot = self.snapshot.with_services(SERVICE_PATIENCE)
+        self.snapshot = self.snapshot.with_services(patience)
 
     def is_whole(self, selection: Selection, gaps: Sequence[Gap]) -> bool:
         """This says whether every instance of the scope, and every source, could be read."""
@@ -117,6 +122,8 @@ class Context:
 
     def row(self, instance: Resource, **more: Any) -> Row:
         identity = {"id": instance.id, "name": instance.name, "label": self.fleet.labels[instance.id]}
+        if instance.kind != INSTANCE:
+            identity["kind"] = instance.kind
         return {**identity, "compartment": instance.compartment, "region": instance.region, **more}
 
     def fact(self, row: Row, text: str, **more: Any) -> Fact:
@@ -134,8 +141,8 @@ class Context:
 
     def column(self, kind: str) -> Column:
         """The kind is `instance`, `compartment`, `region` or another kind of scope."""
-        title = kind_title(kind).capitalize()
-        return Column(key="label" if kind == "instance" else kind, title=title)
+        title = kind_title(kind)
+        return Column(key="label" if kind == "instance" else kind, title=title[:1].upper() + title[1:])
 
     def result(
         self,
@@ -166,7 +173,7 @@ class Context:
             lacking = distinct((*lacking, outage))
         if selection and selection.untagged:
             limits.append(wording.untagged(selection.untagged))
-        if selection and snapshot.fleet.provisional:
+        if selection and snapshot.fleet.provisional and INSTANCE in selection.scope.kinds:
             limits.append(wording.provisional())
         limits += caveats
         scope, headline = "", headline or Fact(text=summary)

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from ocimon.catalog.fleet import Resource
-from ocimon.core.i18n import _, pgettext
+from ocimon.catalog.nouns import _, pgettext
 from ocimon.tools.kit.arguments import Arguments
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Column

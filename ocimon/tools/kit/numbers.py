@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
+from ocimon.catalog import nouns
 from ocimon.catalog.entries import Unit
-from ocimon.core.i18n import _, ngettext, pgettext
+from ocimon.core.i18n import _, pgettext
 from ocimon.core.times import DAY, HOUR, MINUTE
 
 QUOTED = 3
@@ -19,7 +20,14 @@ _MOST_DECIMALS = 15
 
 def format_value(value: float, unit: Unit, decimals: int = 1) -> str:
     scale, suffix = _scale(value, unit)
-    return f"{value / scale:z,.{decimals}f}{suffix}"
+    return f"{value / scale:z,.{decimals_of([value], unit, decimals)}f}{suffix}"
+
+
+def decimals_of(values: Iterable[float], unit: Unit, decimals: int = 1) -> int:
+    """A service's plain numbers are counts, so whole ones need no decimals. A trace is not shown as none."""
+    if unit or not nouns.is_of_services():
+        return decimals
+    return 0 if all(not v or (abs(v) > 0.5 and round(v, decimals) % 1 == 0) for v in values) else decimals
 
 
 def format_threshold(value: float, unit: Unit) -> str:
@@ -47,7 +55,13 @@ def decimals_for(
 
 
 def count_instances(count: int) -> str:
-    return ngettext("{count:,} instance", "{count:,} instances", count)
+    """They are counted as the kind that is being spoken of."""
+    return nouns.counted(count) if nouns.is_of_services() else count_again(count)
+
+
+def count_again(count: int) -> str:
+    """This is for a sentence that names the kind anyway, where Japanese does not repeat it."""
+    return nouns.ngettext("{count:,} instance", "{count:,} instances", count)
 
 
 def format_duration(length: timedelta) -> str:

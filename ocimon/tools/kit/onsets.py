@@ -10,7 +10,7 @@ from ocimon.analysis.findings import Finding
 from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, refine
 from ocimon.analysis.stretches import held
 from ocimon.analysis.usage import RECENT
-from ocimon.catalog.entries import LEAST_MOVE, Metric
+from ocimon.catalog.entries import Metric
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.metrics.grid import steps_for
@@ -78,7 +78,7 @@ def _rough_onset(finding: Finding, end: datetime) -> RoughOnset | None:
         estimate = Estimate(finding.since, slack, True, _HALF)
         return RoughOnset(finding.id, finding.metric, estimate, of_silence=finding.kind == "silent")
     falling = finding.kind in ("step", "anomaly") and finding.value < (finding.before or 0)
-    estimate = Estimate(finding.since, slack, not falling, LEAST_MOVE[finding.metric.unit], finding.value)
+    estimate = Estimate(finding.since, slack, not falling, finding.metric.noise, finding.value)
     return RoughOnset(finding.id, finding.metric, estimate)
 
 

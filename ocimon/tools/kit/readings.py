@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
+from ocimon.catalog.entries import Metric
 from ocimon.core.i18n import _
-from ocimon.tools.kit.numbers import QUOTED
-from ocimon.tools.kit.result import MOST_FACTS, Fact, NoData
+from ocimon.tools.kit.numbers import QUOTED, decimals_of
+from ocimon.tools.kit.result import MOST_FACTS, Column, Fact, NoData, Row
 
 Extreme = Literal["highest", "lowest"]
 
@@ -16,6 +17,11 @@ def extreme(value: float, lowest: float, highest: float) -> Extreme | None:
     if lowest == highest:
         return None
     return "highest" if value == highest else "lowest" if value == lowest else None
+
+
+def value_column(key: str, title: str, metric: Metric, rows: Iterable[Row]) -> Column:
+    decimals = decimals_of((row[key] for row in rows), metric.unit)
+    return Column(key=key, title=title, kind="number", unit=metric.unit, decimals=decimals)
 
 
 def silent_fact(metric: str, one: NoData) -> Fact:

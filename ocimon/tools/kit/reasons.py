@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from ocimon.catalog.entries import Metric, Namespace
-from ocimon.catalog.fleet import UNLISTED, Resource
+from ocimon.catalog.fleet import INSTANCE, UNLISTED, Resource
 from ocimon.catalog.metric import METRICS, NAMESPACES
-from ocimon.core.i18n import N_, _, listed, ngettext, sentences
+from ocimon.catalog.nouns import _, ngettext, speaking_of
+from ocimon.core.i18n import N_, listed, sentences
 from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window, floor
 from ocimon.metrics.silence import SEARCHED, last_heard
 from ocimon.metrics.snapshot import Provenance
@@ -18,13 +19,22 @@ from ocimon.tools.kit.terms import term
 _STARTING_UP = 15 * MINUTE
 _NEEDS_PLUGIN = N_("no data in the last {days} days; it needs the {plugin} plugin")
 _NEVER_HEARD = N_("silent: no data in the last {days} days; check the agent and its route to OCI")
+_NEVER_POSTED = N_("silent: no data in the last {days} days")
 
 
 def explain_missing(
     context: Context, metric: Metric, instances: Sequence[Resource], read: Provenance, window: Window
 ) -> list[NoData]:
     """This gives a reason for each of `instances`, which had no value in `window`."""
+    with speaking_of(metric.kind):
+        return _explained(context, metric, instances, read, window)
+
+
+def _explained(
+    context: Context, metric: Metric, instances: Sequence[Resource], read: Provenance, window: Window
+) -> list[NoData]:
     now, none_in_period = context.snapshot.as_of, _("sent no data in this period")
+    pause = (metric.interval_minutes - 1) * MINUTE
 
     def known_reason(instance: Resource) -> str | None:
         if not metric.applies_to(instance):
@@ -39,10 +49,12 @@ def explain_missing(
             return _("not running ({state})", state=term("state", instance.state).lower())
         if metric.is_turned_off(instance):
             return _("monitoring plugin is off")
-        if instance.created and window.end < now and instance.created > window.end - _STARTING_UP:
+        if instance.created and window.end < now and instance.created > window.end - _STARTING_UP - pause:
             return _("not launched until {time}", time=context.time(instance.created))
-        if instance.created and instance.created > now - _STARTING_UP:
+        if instance.created and instance.created > now - _STARTING_UP - pause:
             return _("just launched, at {time}", time=context.time(instance.created))
+        if metric.divided_by:
+            return _("OCI counted no {whole} to take a share of", whole=metric.divided_by)
         return none_in_period if window.end < now else None
 
     reasons = {instance.id: known_reason(instance) for instance in instances}
@@ -54,9 +66,9 @@ def explain_missing(
         if ocid not in last.times and (plugin := NAMESPACES.get(metric.namespace, Namespace()).plugin):
             return _(_NEEDS_PLUGIN, days=SEARCHED.days, plugin=plugin)
         if ocid not in last.times:
-            return _(_NEVER_HEARD, days=SEARCHED.days)
+            return _(_NEVER_HEARD if metric.kind == INSTANCE else _NEVER_POSTED, days=SEARCHED.days)
         heard = last.times[ocid]
-        if heard > (context.asked_at or now) - STALE_AFTER:
+        if heard > (context.asked_at or now) - STALE_AFTER - pause:
             return none_in_period  # The window fell between two reports.
         if heard == floor(heard, HOUR) < now - HOUR:
             return _("silent since about {time}", time=context.time(heard))

@@ -1,15 +1,16 @@
 """This module settles which instances an answer is about, departed ones included, before a tool reads."""
 
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import GROUPS, INSTANCE, UNLISTED, Fleet, Gap, Resource, distinct
+from ocimon.catalog.nouns import _
 from ocimon.core.errors import InputError, OcimonError
-from ocimon.core.i18n import N_, _, listed, one_of, sentences
+from ocimon.core.i18n import N_, listed, one_of, sentences
 from ocimon.core.text import fold
 from ocimon.core.times import Window
 from ocimon.metrics.snapshot import Snapshot
@@ -34,11 +35,14 @@ _PATIENCE = 1.8
 """An unknown name waits this many seconds for addresses, so that a typo is answered within two."""
 SERVICE_PATIENCE = 3.0
 """A question that is not about services alone waits until Search has had this many seconds to find them."""
+OF_INSTANCES = (*GROUPS, "shape", "fault_domain", "image")
+"""No service has any of these."""
 _IP_ADDRESS = re.compile(r"\d+(\.\d+){3}")
 _STILL_LOADING = N_("Addresses and host names are still loading, so it may be one of those.")
 _FROM_PAGE = N_("{filters} (the page's filters)")
 _WITHIN_PAGE = N_("{scope}, within the page's filters ({filters})")
 _BEYOND_PAGE = N_("{scope}, ignoring the page's filters ({filters}), which leave none of it")
+_BESIDE_PAGE = N_("{scope}, ignoring the page's filters ({filters}), which are for another kind")
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,11 @@ def select(
     kept = {kind: text for kind, text in conditions(view.filters).items() if kind not in own}
     if scope.within or named or not kept:
         return _select(snapshot, previous, scope, window, remembered, named)
+    if foreign := _of_other_kinds(snapshot.fleet, scope, kept):
+        rest = replace(view, filters=view.filters.model_copy(update=dict.fromkeys(foreign)))
+        snapshot, selection = select(snapshot, rest, previous, scope, window, remembered)
+        told, filters = selection.words or _("all instances"), _words(snapshot.fleet, Scope(**foreign))
+        return snapshot, replace(selection, words=_(_BESIDE_PAGE, scope=told, filters=filters))
 
     words = {"scope": _words(snapshot.fleet, scope), "filters": _words(snapshot.fleet, Scope(**kept))}
     try:
@@ -126,6 +135,17 @@ def select(
     # Whoever names a place that the page hides wants that place, not an empty answer.
     snapshot, alone = _select(snapshot, previous, scope, window, remembered, named)
     return snapshot, replace(alone, words=_(_BEYOND_PAGE, **words))
+
+
+def _of_other_kinds(fleet: Fleet, scope: Scope, filters: Mapping[str, Any]) -> dict[str, Any]:
+    """These of the page's filters could choose nothing of the kinds that the scope is about."""
+    foreign = {key: filters[key] for key in OF_INSTANCES if key in filters and INSTANCE not in scope.kinds}
+    with suppress(UnknownName):
+        names = filters.get("instances", ()) if fleet.services else ()
+        shown = {resource.kind for name in names for resource in find(fleet, name, fleet.resources)}
+        if shown and shown.isdisjoint(scope.kinds):
+            foreign["instances"] = names
+    return foreign
 
 
 def _select(
@@ -205,6 +225,10 @@ def _matching(snapshot: Snapshot, scope: Scope, window: Window | None) -> tuple[
     try:
         return snapshot, matching(snapshot.fleet, scope)
     except UnknownName as error:
+        if INSTANCE not in scope.kinds and not scope.exclude:
+            unlisted = wording.unread(snapshot.service_gaps)
+            error.cause = sentences(error.cause, *(caveat.text for caveat in unlisted))
+            raise
         if may_be_a_detail := error.kind in ("instance", *GROUPS) or bool(scope.exclude):
             # Without the details, no pool can be told from a typo, and an IP address is surely none.
             is_worth_waiting = error.kind in GROUPS or _IP_ADDRESS.fullmatch(error.text)

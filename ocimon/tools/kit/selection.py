@@ -2,15 +2,17 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
 from ocimon.catalog.fleet import GROUPS, Fleet, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
+from ocimon.catalog.nouns import _, speaking_of
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import N_, _, one_of
+from ocimon.core.i18n import N_, one_of
 from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.names import key_spellings, names_in
@@ -40,14 +42,23 @@ class UnknownName(InputError):
     def __init__(self, kind: str, text: str, known: Iterable[str]) -> None:
         self.kind = kind
         self.text = text
-        close = process.extract(
-            text, sorted(set(known)), scorer=fuzz.WRatio, processor=fold, limit=3, score_cutoff=60
-        )
-        self.suggestions = [match[0] for match in close]
+        self.suggestions = _close_names(text, known)
         super().__init__(
             _('No {kind} matches "{text}".', kind=kind_title(kind), text=text),
             _("Did you mean {names}?", names=one_of(self.suggestions)) if self.suggestions else "",
         )
+
+
+def _close_names(text: str, known: Iterable[str]) -> list[str]:
+    names = sorted(set(known))
+    close = process.extract(text, names, scorer=fuzz.WRatio, processor=fold, limit=3, score_cutoff=60)
+    return [match[0] for match in close]
+
+
+def nearest_kind(fleet: Fleet, text: str, kinds: Sequence[str]) -> str:
+    """An unknown name was probably meant for this kind: that of the closest name, or else the first."""
+    kind_of = {resource.name: kind for kind in reversed(kinds) for resource in fleet.of_kinds(kind).values()}
+    return next((kind_of[name] for name in _close_names(text, kind_of)), kinds[0])
 
 
 def find(fleet: Fleet, text: str, among: Mapping[str, Resource]) -> list[Resource]:
@@ -72,9 +83,10 @@ def find(fleet: Fleet, text: str, among: Mapping[str, Resource]) -> list[Resourc
 
 def _named(fleet: Fleet, text: str, scope: Scope, among: Mapping[str, Resource]) -> list[Resource]:
     """A name that only another kind has is no typo, and the error says so."""
-    try:
+    with suppress(UnknownName):
         return find(fleet, text, among)
-    except UnknownName:
+    is_open = "kind" in type(scope).model_fields.keys() - scope.model_fields_set and fleet.services
+    with speaking_of(nearest_kind(fleet, text, list(RESOURCE_KINDS) if is_open else scope.kinds)):
         other = find(fleet, text, fleet.resources)[0]
     kinds = one_of(RESOURCE_KINDS[kind].plural_title for kind in scope.kinds)
     message = N_('"{text}" is of the kind {kind}, and this is about {kinds}.')
@@ -189,7 +201,7 @@ def _folded_keys(key: str) -> set[str]:
 
 
 def _attribute_values(fleet: Fleet, kind: str, text: str) -> set[str]:
-    values = {getattr(instance, kind) for instance in fleet.instances.values()} - {""}
+    values = {getattr(instance, kind) for instance in fleet.resources.values()} - {""}
     found = set(names_in(fleet).targets(kind, text)) or _globbed(text, values)
     short = re.fullmatch(r"(?:([a-z]+-)ad|ad|fd|\w+[ -]domain)?[ -]?(\d)", fold(text))
     if short and not found and kind.endswith("_domain"):

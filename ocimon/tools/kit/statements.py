@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from ocimon.core.i18n import _
+from ocimon.catalog.nouns import _
 from ocimon.tools.kit.numbers import QUOTED, format_share
 from ocimon.tools.kit.result import Fact, Figure, NoData
 

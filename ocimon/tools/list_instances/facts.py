@@ -6,7 +6,8 @@ from functools import partial
 from itertools import chain
 
 from ocimon.catalog.fleet import Resource
-from ocimon.core.i18n import N_, _, listed, sentences
+from ocimon.catalog.nouns import _
+from ocimon.core.i18n import N_, listed, sentences
 from ocimon.core.times import DAY
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import FEW, SEVERAL

@@ -1,23 +1,28 @@
 """This module selects, groups and tabulates the instances of `list_instances`."""
 
 from collections.abc import Iterable
+from itertools import chain
 from math import inf
 from typing import Literal
 
 from pydantic import Field
 
-from ocimon.catalog.fleet import UNLISTED, Resource
-from ocimon.core.i18n import N_, _, listed, sentences
+from ocimon.catalog.fleet import INSTANCE, UNLISTED, Resource
+from ocimon.catalog.nouns import _
+from ocimon.core.i18n import N_, listed, sentences
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import Grouping, group_columns, groups_of
-from ocimon.tools.kit.kinds import KindScope
-from ocimon.tools.kit.numbers import SEVERAL
+from ocimon.tools.kit.kinds import KindScope, of_any_kind, services_beside
+from ocimon.tools.kit.numbers import FEW, SEVERAL
 from ocimon.tools.kit.result import Column, Fact, Result, Row, iso
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.list_instances import wording
 from ocimon.tools.list_instances.facts import details, group_facts, instance_facts
+from ocimon.tools.list_instances.services import also_in_scope, backends
 
 _QUOTED_GROUPS = 5
+_OKE = ("cluster", "node_pool")
+_OF_MACHINES = ("shape", "ocpus", "memory_gb", "availability_domain", "fault_domain", "pool", *_OKE, "image")
 _READ_AS = {
     None: N_("existing instances"),
     "running": N_("running instances"),
@@ -36,18 +41,24 @@ class InventoryQuery(Grouping, KindScope):
     )
     limit: int | None = Field(None, ge=1, description="Most rows.")
 
+    @property
+    def only_for_instances(self) -> list[str]:
+        by_size = [f"sort {self.sort}"] if self.sort in ("largest", "smallest") else []
+        return super().only_for_instances + by_size
 
+
+@of_any_kind
 def list_instances(query: InventoryQuery, context: Context) -> Result:
     """Lists or counts instances: state, shape, tags, addresses, age, total OCPUs and GB. No metrics."""
     selection = context.select(query, remembered=True)
     instances = [i for i in selection.instances if _in_state(i, query.state, selection.named)]
     instances.sort(key=lambda instance: (_rank(instance, query.sort), context.fleet.labels[instance.id]))
-    sizes = [
-        Column(key="ocpus", title=_("OCPUs"), kind="number", decimals=0),
-        Column(key="memory_gb", title=_("Memory (GB)"), kind="number", decimals=0),
-    ]
-    is_single = len(instances) == 1
-    if 0 < len(instances) <= SEVERAL:
+    is_single, is_sized = len(instances) == 1, query.kind == INSTANCE
+    titles = {"ocpus": _("OCPUs"), "memory_gb": _("Memory (GB)")} if is_sized else {}
+    sizes = [Column(key=key, title=title, kind="number", decimals=0) for key, title in titles.items()]
+    # The names of clusters come with the details, which a long list of other machines does not wait for.
+    is_detailed = is_sized and (len(instances) <= SEVERAL or all(i.cluster_id for i in instances))
+    if instances and is_detailed:
         detailed = context.snapshot.with_details().fleet.resources
         instances = [detailed.get(instance.id, instance) for instance in instances]
     headline = wording.tally(instances)
@@ -56,15 +67,20 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
     if query.group_by:
         groups = sorted(groups_of(context, query, instances).items(), key=lambda g: (-len(g[1]), g[0]))
         rows = [
-            {"group": name, "count": len(members), **wording.total_size(members)} for name, members in groups
+            {"group": name, "count": len(members), **(wording.total_size(members) if is_sized else {})}
+            for name, members in groups
         ]
         columns = [*group_columns(context, query), *sizes]
         facts = group_facts(context, dict(groups))
         if largest := listed(f"{row['group']} {row['count']:,}" for row in rows[:_QUOTED_GROUPS]):
             summary = sentences(summary, _("Largest first: {groups}.", groups=largest))
     else:
-        rows = [_row(context, instance) for instance in instances]
-        places = map(context.column, ("compartment", "region", "shape"))
+        is_few = is_single or (selection.named and len(instances) <= FEW)
+        behind = backends(context, instances) if is_few else {}
+        rows = [_row(context, i) | (behind[i.id].cells if i.id in behind else {}) for i in instances]
+        has_workers = is_detailed and any(i.cluster_id for i in instances)
+        keys = ["compartment", "region", *(_OKE if has_workers else ()), *(["shape"] if is_sized else ())]
+        places = map(context.column, keys)
         columns = [context.column("instance"), Column(key="state", title=_("State")), *places, *sizes]
         if is_single:
             headline = wording.size_fact(context, instances[0])
@@ -72,6 +88,8 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
         else:
             facts = instance_facts(context, instances, query.sort)
             summary = sentences(wording.leaders(context, instances[: query.limit], query.sort), summary)
+        facts = chain((one.fact for one in behind.values()), facts)
+        summary = sentences(summary, *(one.fact.text for one in behind.values() if is_single))
         if query.sort in ("newest", "oldest"):
             columns.insert(1, Column(key="created", title=_("Launched"), kind="time"))
     return context.result(
@@ -83,6 +101,7 @@ def list_instances(query: InventoryQuery, context: Context) -> Result:
         total=len(rows),
         rows=rows[: query.limit],
         columns=columns,
+        notes=also_in_scope(services_beside(query, context, selection)),
     )
 
 
@@ -106,12 +125,13 @@ def _in_state(instance: Resource, state: str | None, named: bool) -> bool:
 
 
 def _row(context: Context, instance: Resource) -> Row:
-    plain = ("state", "shape", "ocpus", "memory_gb", "availability_domain", "fault_domain", "pool", "image")
+    is_machine = instance.kind == INSTANCE
+    plain = ("state", *(_OF_MACHINES if is_machine else ["availability_domain"]))
     return context.row(
         instance,
         **{key: getattr(instance, key) for key in plain},
         tags=dict(instance.tags),
-        addresses=list(instance.addresses),
+        **({"addresses": list(instance.addresses)} if is_machine else {}),
         created=iso(instance.created),
     )
 

@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ocimon.catalog.fleet import Resource
-from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences, some_of
+from ocimon.catalog.fleet import INSTANCE, Resource
+from ocimon.catalog.nouns import _, ngettext, pgettext
+from ocimon.core.i18n import N_, listed, sentences, some_of
 from ocimon.core.times import DAY, MINUTE
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import QUOTED, count_instances, format_duration, format_share
+from ocimon.tools.kit.numbers import QUOTED, count_again, format_duration, format_share
 from ocimon.tools.kit.result import Fact, Figure, Row
+from ocimon.tools.kit.selection import kind_title
 from ocimon.tools.kit.terms import term
 
 _MOST_LISTED = 10
@@ -46,7 +48,7 @@ def tally(instances: Sequence[Resource]) -> Fact:
             )
         ]
     else:
-        parts = [_("{instances}: {states}.", instances=count_instances(len(instances)), states=counts)]
+        parts = [_("{instances}: {states}.", instances=count_again(len(instances)), states=counts)]
     whole, running = total_size(instances), total_size([i for i in instances if i.running])
     figures |= _figures(whole, N_("total OCPUs"), N_("total memory"))
     if any(running.values()) and running != whole:
@@ -79,6 +81,8 @@ def shares(members: Sequence[Resource], everyone: Sequence[Resource]) -> str:
 
 def makeup(members: Sequence[Resource]) -> str:
     """This says whether a group's members are alike, and if not, how they differ."""
+    if members[0].kind != INSTANCE:
+        return ""
     kinds = Counter(_shape_and_size(member) for member in members).most_common()
     if len(kinds) == 1:
         return _("Each is {kind}.", kind=kinds[0][0]) if len(members) > 1 else ""
@@ -91,7 +95,7 @@ def makeup(members: Sequence[Resource]) -> str:
 def described(context: Context, instance: Resource, in_full: bool) -> str:
     label, words = context.fleet.labels[instance.id], _outline(instance)
     outline = _("{label} is {state}: {size}, in {place}.", label=label, **words)
-    return sentences(outline, addresses(instance), tags(instance)) if in_full else outline
+    return sentences(outline, _worker(instance), addresses(instance), tags(instance)) if in_full else outline
 
 
 def leaders(context: Context, instances: Sequence[Resource], sort: str | None) -> str:
@@ -115,8 +119,10 @@ def launch(context: Context, instance: Resource) -> str:
 def size_fact(context: Context, instance: Resource) -> Fact:
     total, vcpus = total_size([instance]), _vcpus(instance)
     figures = _figures(total, N_("OCPUs"), N_("memory size"))
-    kind = _shape_and_size(instance)
-    text = _("{state}, on {kind}.", state=capitalized(_state(instance.state)), kind=kind)
+    state = _state(instance.state)
+    if instance.kind != INSTANCE:
+        return context.fact(context.row(instance), _("This instance is {state}.", state=state))
+    text = _("{state}, on {kind}.", state=capitalized(state), kind=_shape_and_size(instance))
     if vcpus:
         figures["vcpus"] = Figure(title=_("vCPUs"), value=vcpus, unit="vCPUs")
         text = sentences(text, ngettext("That is {count:,} vCPU.", "That is {count:,} vCPUs.", vcpus))
@@ -142,7 +148,15 @@ def place(instance: Resource) -> str:
             place=instance.region,
         ),
         _("In pool {pool}.", pool=instance.pool) if instance.pool else "",
+        _worker(instance),
     )
+
+
+def _worker(instance: Resource) -> str:
+    names = {"node_pool": instance.node_pool, "cluster": instance.cluster}
+    if instance.node_pool:
+        return _("In node pool {node_pool} of cluster {cluster}.", **names)
+    return _("In cluster {cluster}.", cluster=instance.cluster) if instance.cluster else ""
 
 
 def domains(instance: Resource) -> str:
@@ -151,9 +165,10 @@ def domains(instance: Resource) -> str:
 
 
 def _outline(instance: Resource) -> dict[str, str]:
+    size = listed([instance.shape, *(_size(total_size([instance])) or [_("size unknown")])])
     return {
         "state": _state(instance.state),
-        "size": listed([instance.shape, *(_size(total_size([instance])) or [_("size unknown")])]),
+        "size": size if instance.kind == INSTANCE else kind_title("instance"),
         "place": listed([instance.compartment, instance.region]),
     }
 

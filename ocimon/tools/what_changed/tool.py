@@ -9,19 +9,20 @@ from pydantic import Field
 
 from ocimon.analysis import changes
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import Resource
+from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.catalog.kinds import AnyMetricType
 from ocimon.catalog.metric import LIVE_METRICS
+from ocimon.catalog.nouns import _
 from ocimon.core.errors import InputError
-from ocimon.core.i18n import _, listed
+from ocimon.core.i18n import listed
 from ocimon.core.times import DAY, HOUR, RETENTION, Window
 from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.arguments import Period
 from ocimon.tools.kit.charts import MOST_LINES, read_chart
 from ocimon.tools.kit.comparisons import Comparison, as_kept, beginnings, with_earlier, with_peers
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.kinds import KindScope
-from ocimon.tools.kit.numbers import QUOTED
+from ocimon.tools.kit.kinds import KindScope, of_any_kind
+from ocimon.tools.kit.numbers import QUOTED, format_value
 from ocimon.tools.kit.reasons import explain_missing, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Level, Mark, NoData, Result, Row, iso
 from ocimon.tools.kit.statements import not_judged, with_asides
@@ -39,6 +40,7 @@ class ChangeQuery(Period, KindScope):
     limit: int | None = Field(None, ge=1, description="Most rows.")
 
 
+@of_any_kind
 def what_changed(query: ChangeQuery, context: Context) -> Result:
     """Which instances moved most and since when, and the scope's mean before and after.
 
@@ -55,7 +57,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     else:
         chosen = bool(query.instances or query.tag or query.within == "previous")
         as_one = chosen and len(selection.instances) >= changes.LEAST_PEERS
-        if not as_one:
+        if not as_one and query.kind == INSTANCE:
             context.include_departed(window)
         compared = [
             with_peers(context.snapshot, m, window, selection.instances, as_one=as_one) for m in metrics
@@ -65,11 +67,15 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
     read = Provenance.combine(compared)
     context.require_some(read, selection.instances)
 
-    table = pd.concat({c.metric.key: c.table for c in compared}).dropna(subset=["before", "after"])
-    table["change"] = table["after"] - table["before"]
-    table = table.sort_values(["moved", "change"], ascending=False, key=abs)
-    shown = table if selection.named or query.within == "previous" else table[table["moved"]]
     wording = ChangeWording(context, metrics, window, earlier)
+    tables = {
+        c.metric.key: c.table.assign(size=wording.size(c.table["before"], c.table["after"], c.metric))
+        for c in compared
+    }
+    table = pd.concat(tables).dropna(subset=["before", "after"])
+    table["change"] = table["after"] - table["before"]
+    table = table.sort_values(["moved", "size"], ascending=False)
+    shown = table if selection.named or query.within == "previous" else table[table["moved"]]
     rows = _rows(wording, shown[: query.limit], span)
     ids = table.index.get_level_values(1)
     no_data = _uncompared(wording, selection.other_than(set(ids)), compared[0])
@@ -82,7 +88,7 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
         else table[:0]
     )
     stated = [*moves, *zip(_rows(wording, rest, span), rest.to_dict("records"), strict=True)]
-    sizes = table["change"].abs().sort_values(ascending=False).tolist()
+    sizes = table["size"].sort_values(ascending=False).tolist()
     return context.result(
         wording.summary(table, moves, no_data, silent),
         headline=wording.headline(table, no_data, silent),
@@ -94,8 +100,8 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
         total=len(shown),
         rows=rows,
         no_data=no_data,
-        notes=[wording.rule(), *hypervisor_notes(context, read, (row["id"] for row in rows))],
-        columns=wording.columns(),
+        notes=[*wording.rules(), *hypervisor_notes(context, read, (row["id"] for row in rows))],
+        columns=wording.columns(rows),
         charts=[chart for metric in metrics for chart in _chart(wording, metric, rows, span)],
     )
 
@@ -122,7 +128,7 @@ def _windows(query: ChangeQuery, context: Context) -> tuple[Window, Window | Non
 
 
 def _rows(wording: ChangeWording, shown: pd.DataFrame, span: Window) -> list[Row]:
-    context, metrics = wording.context, {metric.key: metric for metric in wording.metrics}
+    context, metrics = wording.context, wording.by_key
     began = {
         key: beginnings(context.snapshot, metrics[str(key)], moves.droplevel(0), wording.window, span.start)
         for key, moves in shown[shown["moved"]].groupby(level=0)
@@ -135,7 +141,8 @@ def _rows(wording: ChangeWording, shown: pd.DataFrame, span: Window) -> list[Row
             **{name: row[name] for name in ("before", "after", "change", "moved")},
             began=iso(began.get(key, {}).get(ocid)),
             peak=None if pd.isna(row["peak"]) else row["peak"],
-            remark=wording.remark(row),
+            remark=wording.remark(metrics[key], row),
+            **wording.cells(metrics[key], row),
         )
         for (key, ocid), row in zip(shown.index, shown.to_dict("records"), strict=True)
     ]
@@ -160,7 +167,7 @@ def _chart(wording: ChangeWording, metric: Metric, rows: Sequence[Row], span: Wi
         marks.append(Mark(label=wording.titles["before"], start=earlier.start, end=earlier.end))
     marks += [Mark(label=row["label"], start=row["began"]) for row in leaders if row["began"]]
     levels = [
-        Level(value=top[key], label=f"{listed([top['label'], title])}: {wording.value(top[key])}")
+        Level(value=top[key], label=f"{listed([top['label'], title])}: {format_value(top[key], metric.unit)}")
         for key, title in wording.titles.items()
     ]
     if starts := [datetime.fromisoformat(row["began"]) for row in leaders if row["began"]]:

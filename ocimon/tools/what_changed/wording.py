@@ -1,20 +1,24 @@
 """This module words the answers of `what_changed`."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from math import isclose
 from typing import Any, Literal
 
 import pandas as pd
 
 from ocimon.analysis import changes
-from ocimon.catalog.entries import LEAST_MOVE, Metric
-from ocimon.core.i18n import N_, _, all_of, pgettext, sentences
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.nouns import _, is_of_services, pgettext
+from ocimon.core.i18n import N_, all_of, sentences
 from ocimon.core.times import Window
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import QUOTED, count_instances, format_threshold, format_value
+from ocimon.tools.kit.readings import value_column
 from ocimon.tools.kit.result import Column, Fact, Figure, NoData, Row
 from ocimon.tools.kit.statements import count_of, leads
 
@@ -58,7 +62,6 @@ _JOINING = N_("Mean {metric} was {after} on this new pool member, against {befor
 class ChangeWording:
     context: Context
     metrics: Sequence[Metric]
-    """They all have the same unit."""
     window: Window
     earlier: Window | None
     """It is None when the comparison is with peers."""
@@ -70,8 +73,18 @@ class ChangeWording:
             return {"before": pgettext("compared", "before"), "after": pgettext("compared", "after")}
         return {"before": pgettext("compared", "peers"), "after": _("mean")}
 
-    def value(self, number: float) -> str:
-        return format_value(number, self.metrics[0].unit)
+    @cached_property
+    def by_key(self) -> dict[str, Metric]:
+        return {metric.key: metric for metric in self.metrics}
+
+    @cached_property
+    def _is_mixed(self) -> bool:
+        """A change in one of the metrics is not as large as the same change in another."""
+        return len({(metric.unit, metric.noise) for metric in self.metrics}) > 1
+
+    def size(self, before: pd.Series, after: pd.Series, metric: Metric) -> pd.Series:
+        """Changes are ranked by this."""
+        return changes.move_size(before, after, metric) if self._is_mixed else (after - before).abs()
 
     @property
     def _periods(self) -> dict[str, str | None]:
@@ -126,9 +139,9 @@ class ChangeWording:
             when = _("That is for {period}.", **self._periods)
         for position, (row, means) in enumerate(moves):
             shows: list[str] = list(filter(None, [self._direction(means)]))
-            if row["moved"] and abs(row["change"]) == sizes[0] and leads(position, sizes):
+            if row["moved"] and means["size"] == sizes[0] and leads(position, sizes):
                 shows.append("highest")
-            figures = self._figures(row["metric"], means)
+            figures = self._figures(self.by_key[row["metric_type"]], means)
             yield self.context.fact(
                 row, sentences(self._change(row, means), when), shows=shows, figures=figures
             )
@@ -142,9 +155,19 @@ class ChangeWording:
         )
         return (context.fact(context.row(instance), text) for instance in context.fleet.of(silent))
 
-    def remark(self, row: Means) -> str:
+    def cells(self, metric: Metric, means: Means) -> Row:
+        """A column has one unit, so where rows differ in theirs, each also has its figures as text."""
+        if not self._is_mixed:
+            return {}
+        words = self._words(metric, means)
+        is_level = words["before"] == words["after"]
+        sign = "" if is_level else "+" if means["change"] > 0 else "-"
+        texts = {"before": words["before"], "after": words["after"], "change": sign + words["amount"]}
+        return {"unit": metric.unit, **{f"{key}_text": text for key, text in texts.items()}}
+
+    def remark(self, metric: Metric, row: Means) -> str:
         if pd.notna(row["peak"]):
-            peak, before = self.value(row["peak"]), self.value(row["peak_before"])
+            peak, before = (format_value(row[key], metric.unit) for key in ("peak", "peak_before"))
             return _("peaked at {peak}, against {before} before", peak=peak, before=before)
         if pd.isna(row["members"]):
             return ""
@@ -155,36 +178,50 @@ class ChangeWording:
             return _("new pool member, against the {count} replaced", count=count)
         return _("new pool member, against the {count} already there", count=count)
 
-    def rule(self) -> str:
+    def rules(self) -> list[str]:
+        titles = defaultdict(list)
+        for metric in self.metrics:
+            titles[self._rule(metric)].append(metric.title)
+        if len(titles) == 1:
+            return list(titles)
+        return [
+            _("{metrics}: {rule}", metrics=capitalized(all_of(alike)), rule=rule)
+            for rule, alike in titles.items()
+        ]
+
+    def _rule(self, metric: Metric) -> str:
         if self.earlier:
-            return _(
+            trouble = metric.trouble_at if metric.bad == "high" else None
+            level = "" if trouble is None else format_threshold(trouble, metric.unit)
+            rule = _(
                 "A change is a mean that moved by {move} or more, or a peak {burst} above the earlier one.",
-                move=self._amount(1),
-                burst=self._amount(changes.BURST),
+                move=_least(metric, 1),
+                burst=_least(metric, changes.BURST),
+            )
+            return sentences(
+                rule, level and _("A smaller rise of the peak counts if it reaches {level}.", level=level)
             )
         return _(
             "An odd one out is {distance} or more from its group's median, and {spreads} times as far from "
             "it as is typical there.",
-            distance=self._amount(changes.ODD),
+            distance=_least(metric, changes.ODD),
             spreads=changes.ODD_SPREADS,
         )
 
-    def columns(self) -> list[Column]:
-        numbers, unit = self.titles | {"change": _("difference")}, self.metrics[0].unit
+    def columns(self, rows: Sequence[Row]) -> list[Column]:
+        def figures(key: str, title: str) -> Column:
+            if self._is_mixed:
+                return Column(key=f"{key}_text", title=title)
+            return value_column(key, title, self.metrics[0], rows)
+
+        titles = self.titles | {"change": _("difference")}
         return [
             self.context.column("instance"),
             Column(key="metric", title=_("Metric")),
-            *(Column(key=k, title=capitalized(t), kind="number", unit=unit) for k, t in numbers.items()),
+            *(figures(key, capitalized(title)) for key, title in titles.items()),
             Column(key="began", title=pgettext("column", "Began"), kind="time"),
             Column(key="remark", title=_("Remark")),
         ]
-
-    def _amount(self, least_moves: int) -> str:
-        unit, ratio = self.metrics[0].unit, changes.LEAST_RATIO
-        size = least_moves * LEAST_MOVE[unit]
-        if unit == "%":
-            return _("{size:g} points", size=size)
-        return _("{size} and a factor of {ratio}", size=format_threshold(size, unit), ratio=ratio)
 
     def _count(self, table: pd.DataFrame, label: str) -> str:
         """The label stands for the instance, if only one was compared."""
@@ -195,19 +232,23 @@ class ChangeWording:
         return _(message, label=label, moved=moved, instances=count_instances(compared), **self._periods)
 
     def _scope_means(self, table: pd.DataFrame) -> dict[str, Fact]:
-        """Each metric is averaged over the instances that have both means, so that like meets like."""
-        facts = {}
+        """Each metric is averaged over the instances that have both means, so that like meets like.
+
+        A service has many metrics, most of which drift all day. Those that moved must not be lost among them.
+        """
+        facts, is_any_moved = {}, table["moved"].any()
         for metric in self.metrics:
             rows = table[table.index.get_level_values(0) == metric.key]
-            if self.earlier and len(rows):
+            is_calm = is_of_services() and not rows["moved"].any()
+            if self.earlier and len(rows) and not (is_calm and is_any_moved):
                 means: Means = rows[["before", "after"]].mean().to_dict()
-                words = self._words(metric.title, means)
-                is_level = isclose(means["before"], means["after"], rel_tol=_LEVEL_WITHIN)
+                words = self._words(metric, means)
+                is_level = is_calm or isclose(means["before"], means["after"], rel_tol=_LEVEL_WITHIN)
                 direction = None if is_level or words["before"] == words["after"] else _sign(means)
                 facts[metric.key] = Fact(
                     text=_(_OF_SCOPE[direction], instances=count_instances(len(rows)), **words),
                     shows=[direction] if direction else [],
-                    figures=self._figures(metric.title, means),
+                    figures=self._figures(metric, means),
                 )
         return facts
 
@@ -215,33 +256,38 @@ class ChangeWording:
         """None stands out from peers that are spread evenly, which must not pass for their being alike."""
         if self.earlier or table.empty or table["moved"].any():
             return ""
-        widest = table.iloc[[int((table["highest"] - table["lowest"]).argmax())]]
-        if not changes.moved(
-            widest["lowest"], widest["highest"], self.metrics[0].unit, 2 * changes.ODD
-        ).any():
+        spreads = []
+        for key, rows in table.groupby(level=0):
+            metric, lowest, highest = self.by_key[str(key)], rows["lowest"], rows["highest"]
+            is_wide = changes.moved(lowest, highest, metric, 2 * changes.ODD)
+            spreads.append(rows.assign(size=self.size(lowest, highest, metric))[is_wide])
+        if (wide := pd.concat(spreads)).empty:
             return ""
-        metric = next(metric for metric in self.metrics if metric.key == widest.index[0][0])
-        ends = {key: self.value(widest[key].iloc[0]) for key in ("lowest", "highest")}
+        widest = wide.nlargest(1, "size")
+        metric = self.by_key[widest.index[0][0]]
+        ends = {end: format_value(widest[end].iloc[0], metric.unit) for end in ("lowest", "highest")}
         return _(_SCATTERED, metric=metric.title, **ends)
 
-    def _words(self, metric: str, means: Means) -> dict[str, str]:
+    def _words(self, metric: Metric, means: Means) -> dict[str, str]:
         before, after = means["before"], means["after"]
-        amount = self.value(abs(after - before))
-        if self.metrics[0].unit == "%":
+        values = {"before": before, "after": after, "amount": abs(after - before)}
+        words = {key: format_value(value, metric.unit) for key, value in values.items()}
+        if metric.unit == "%":
             # It is the difference of the figures as shown, so that the sentence adds up.
-            amount = _("{size:.1f} points", size=abs(round(after, 1) - round(before, 1)))
-        return {"metric": metric, "before": self.value(before), "after": self.value(after), "amount": amount}
+            words["amount"] = _("{size:.1f} points", size=abs(round(after, 1) - round(before, 1)))
+        return {"metric": metric.title, **words}
 
-    def _figures(self, metric: str, means: Means) -> dict[str, Figure]:
+    def _figures(self, metric: Metric, means: Means) -> dict[str, Figure]:
         periods = self._periods
-        titles = {"after": _("mean {metric} over {period}", metric=metric, period=periods["period"])}
+        titles = {"after": _("mean {metric} over {period}", metric=metric.title, period=periods["period"])}
         if self.earlier:
-            titles["before"] = _("mean {metric} over {period}", metric=metric, period=periods["earlier"])
+            titles["before"] = _(
+                "mean {metric} over {period}", metric=metric.title, period=periods["earlier"]
+            )
         else:
-            titles["before"] = _("median {metric} of similar instances", metric=metric)
+            titles["before"] = _("median {metric} of similar instances", metric=metric.title)
         return {
-            key: Figure(title=titles[key], value=means[key], unit=self.metrics[0].unit)
-            for key in ("before", "after")
+            key: Figure(title=titles[key], value=means[key], unit=metric.unit) for key in ("before", "after")
         }
 
     def _direction(self, means: Means) -> Literal["rise", "fall"] | None:
@@ -251,12 +297,13 @@ class ChangeWording:
         return "rise" if pd.notna(means["peak"]) else _sign(means)
 
     def _change(self, row: Row, means: Means) -> str:
-        words = self._words(row["metric"], means)
+        metric = self.by_key[row["metric_type"]]
+        words = self._words(metric, means)
         if not self.earlier:
             message = _AMONG_PEERS
         elif pd.notna(means["peak"]):
             message = _BURST
-            words |= {key: self.value(means[key]) for key in ("peak", "peak_before")}
+            words |= {key: format_value(means[key], metric.unit) for key in ("peak", "peak_before")}
         elif pd.notna(means["members"]):
             message = _REPLACING if means["replaced"] else _JOINING
         else:
@@ -265,6 +312,15 @@ class ChangeWording:
             return _(message, **words)
         time = self.context.time(datetime.fromisoformat(row["began"]))
         return sentences(_(message, **words), _("Began at about {time}.", time=time))
+
+
+def _least(metric: Metric, moves: int) -> str:
+    """This words a multiple of the least change that counts."""
+    size = moves * metric.noise
+    if metric.unit == "%":
+        return _("1 point") if size == 1 else _("{size:g} points", size=size)
+    size_in_unit = format_threshold(size, metric.unit)
+    return _("{size} and a factor of {ratio}", size=size_in_unit, ratio=changes.LEAST_RATIO)
 
 
 def _sign(means: Means) -> Literal["rise", "fall"]:
