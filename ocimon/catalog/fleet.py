@@ -18,7 +18,15 @@ INSTANCE = "instance"
 _AT_REST = ("PROVISIONING", "STARTING", "STOPPING", "STOPPED", "TERMINATING", "TERMINATED")
 
 Subject = Literal[
-    "instances", "services", "alarms", "alarm_history", "changes", "host_health", "hypervisor", "delayed"
+    "instances",
+    "services",
+    "alarms",
+    "alarm_history",
+    "changes",
+    "findings",
+    "host_health",
+    "hypervisor",
+    "delayed",
 ]
 
 

@@ -25,7 +25,7 @@ _TEXT, _TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"
 _KINDS = ", ".join(kind for kind in Scope.model_fields if kind not in (*_REPEATABLE, "within"))
 _CONDITION = re.compile(
     rf"(?P<kind>instance|{'|'.join(Scope.model_fields)}) ?[=:] ?(?P<name>.+)"
-    r"|(?P<handle>instance|compartment|pool|tag)_\d.*"
+    r"|(?P<handle>instance|compartment|pool|cluster|node_pool|tag)_\d.*"
 )
 """A handle alone tells its own kind."""
 _ROW = re.compile(r"row_([1-9]\d{0,5}|last)")

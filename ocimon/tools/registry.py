@@ -25,6 +25,7 @@ from ocimon.tools.list_instances.tool import LIST_INSTANCES
 from ocimon.tools.overview import OVERVIEW
 from ocimon.tools.rightsize.tool import RIGHTSIZE
 from ocimon.tools.time_above import TIME_ABOVE
+from ocimon.tools.timeline.tool import TIMELINE
 from ocimon.tools.triage.tool import TRIAGE
 from ocimon.tools.view import View
 from ocimon.tools.what_changed.tool import WHAT_CHANGED
@@ -34,7 +35,7 @@ TOOLS = {
     tool.name: tool
     for tool in (
         *(GET_METRICS, GET_HISTORY, LIST_INSTANCES, TRIAGE, FORECAST_MEMORY, RIGHTSIZE, WHAT_CHANGED),
-        *(TIME_ABOVE, LIST_ALARMS, DRAFT_ALARM, HANDOVER, INVESTIGATE),
+        *(TIME_ABOVE, LIST_ALARMS, DRAFT_ALARM, HANDOVER, TIMELINE, INVESTIGATE),
     )
 }
 _PAGE_TOOLS = {tool.name: tool for tool in (OVERVIEW, FIRST_LINES)}

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.chat.privacy import lookalikes
+from ocimon.chat.privacy import lookalikes, people
 from ocimon.chat.privacy.lexicon import IDENTIFIER, KINDS, Entity, Lexicon, lexicon_of
 from ocimon.chat.privacy.roles import COPIED_ROLES, roles_in, roles_of
 from ocimon.chat.privacy.spans import Span, fold_in_place, longest, normal, replaced, spelling_of
@@ -24,7 +24,8 @@ from ocimon.tools.registry import TOOLS
 __all__ = ["HANDLE", "Entity", "Handles"]
 
 HANDLE = re.compile(
-    r"(?<![a-z0-9])(?:instance|compartment|pool|tag|alarm|name)_\d+", re.ASCII | re.IGNORECASE
+    r"(?<![a-z0-9])(?:instance|compartment|pool|cluster|node_pool|tag|alarm|person|name)_\d+",
+    re.ASCII | re.IGNORECASE,
 )
 _WITH_ROLES = re.compile(f"({HANDLE.pattern}){COPIED_ROLES}", HANDLE.flags)
 _ROWS_REMEMBERED = 30
@@ -63,6 +64,7 @@ class Handles:
         for result in earlier:
             for row in result.rows[:_ROWS_REMEMBERED]:
                 self.subject(row)
+            self._learn_events(result)
             _with_texts(result.arguments, self._learn_argument)
         self.question = self.typed(question)
 
@@ -77,6 +79,8 @@ class Handles:
         entity = Entity(KINDS.get(kind, "name"), name, ocid or spelling)
         known = self._named(spelling) or entity
         self._learnt.add(spelling, known)
+        for short in people.short_forms(spelling) if entity.kind == "person" else ():
+            self._learnt.add(short, known)
         return entity if ocid else known
 
     def subject(self, row: Row) -> None:
@@ -86,6 +90,19 @@ class Handles:
                 self.learn(name, "instance", row["id"])
         for column in filter(row.get, ("compartment", "pool", "group")):
             self.learn(str(row[column]), column)
+
+    def _learn_events(self, result: Result) -> None:
+        """No inventory has people, deployments or long-gone instances. Only a result's events name them."""
+        events = [row for row in result.rows if "actor" in row]
+        for column in ("actor", "name"):
+            for name in dict.fromkeys(row[column] for row in events if row.get(column)):
+                self.learn(name, column)
+        for text in (normal(fact.text) for fact in result.facts):
+            for start, end in people.quoted_in(text):
+                self.learn(text[start:end], "actor")
+            for start, end in lookalikes.quoted_names(text):
+                if not lookalikes.reads_as_words(text[start:end], self._fleet):
+                    self.learn(text[start:end])
 
     def of(self, entity: Entity, argument: str | None = None, word: str | None = None) -> str:
         """This is an entity's handle. A call that uses it gets `argument`, or else the OCID or name."""
@@ -106,8 +123,8 @@ class Handles:
         if entity.kind == "public" or self._share or handle in self._described:
             return handle
         self._described.add(handle)
-        if instance := self._fleet.instances.get(entity.key):
-            roles = roles_of(instance)
+        if resource := self._fleet.resources.get(entity.key):
+            roles = roles_of(resource)
         else:  # Letters fall into words by chance in an OCID.
             roles = roles_in(IDENTIFIER.sub("", entity.label[:MAX_TEXT]))
         return f"{handle} ({', '.join(roles)})" if roles else handle
@@ -195,12 +212,16 @@ class Handles:
                 yield start, end, entity
         for found in IDENTIFIER.finditer(text):
             yield *found.span(), Entity("instance", found[0], found[0].lower())
+        for found in people.EMAIL.finditer(text):
+            yield *found.span(), Entity("person", found[0], found[0].lower())
 
     def _is_a_phrase(self, entity: Entity) -> bool:
         return entity.kind == "alarm" and lookalikes.reads_as_words(entity.label, self._fleet)
 
     def _quoted(self, text: str, names: Sequence[Span[Entity]]) -> Iterator[Span[Entity]]:
         """Code quotes what others wrote, such as the name of an alarm that has since been deleted."""
+        for start, end in people.quoted_in(text):
+            yield start, end, self.learn(text[start:end], "actor")
         # A quotation mark inside a known name opens and closes nothing.
         unmarked = list(text)
         for start, end, _entity in names:
@@ -221,8 +242,8 @@ class Handles:
 
     def _bare(self, entity: Entity) -> str:
         """This is "web" for `service=web`, `prod/web` and `web-*`."""
-        if instance := self._fleet.instances.get(entity.key):
-            return instance.name
+        if resource := self._fleet.resources.get(entity.key):
+            return resource.name
         if entity.kind == "tag":
             return entity.label.split("=", 1)[-1]
         if entity.kind == "compartment":

@@ -11,15 +11,20 @@ from ocimon.chat.privacy.spans import Span, inside_word, spelling_of
 from ocimon.core.input_limits import MAX_TEXT
 from ocimon.tools.kit.names import PUBLIC_KINDS, names_in
 
-Kind = Literal["instance", "compartment", "pool", "tag", "alarm", "name", "public"]
+Kind = Literal[
+    "instance", "compartment", "pool", "cluster", "node_pool", "tag", "alarm", "person", "name", "public"
+]
 KINDS: Mapping[str, Kind] = {
     "instance": "instance",
     "instances": "instance",
     "compartment": "compartment",
     "pool": "pool",
+    "cluster": "cluster",
+    "node_pool": "node_pool",
     "tag": "tag",
     "group_tag": "tag",
     "alarm": "alarm",
+    "actor": "person",
 }
 """This is the kind of name that an argument, or a source in the index of names, holds."""
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 from ocimon.catalog.fleet import Resource
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.text import fold
 
 _LISTS = tomllib.loads((files("ocimon.locales") / "roles.toml").read_text("utf-8"))
@@ -28,9 +29,10 @@ def roles_in(*names: str) -> list[str]:
     return list(dict.fromkeys(roles))[:_MOST_ROLES]
 
 
-def roles_of(instance: Resource) -> list[str]:
-    values = (value for key, value in instance.tags.items() if fold(key).rpartition(".")[2] in _LISTS["tags"])
-    return roles_in(instance.name, *values)
+def roles_of(resource: Resource) -> list[str]:
+    """A balancer or a database is said to be one, whatever its name."""
+    values = (value for key, value in resource.tags.items() if fold(key).rpartition(".")[2] in _LISTS["tags"])
+    return roles_in(RESOURCE_KINDS[resource.kind].role or "", resource.name, *values)
 
 
 def _roles(name: str) -> Iterator[str]:

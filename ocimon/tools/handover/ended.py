@@ -21,13 +21,12 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.kit.onsets import with_onsets
 from ocimon.tools.kit.result import Row, iso
-from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.triage.wording import describe, rule
 
 
-def ended_in(context: Context, selection: Selection, shift: Window) -> tuple[list[Ended], list[Gap]]:
-    everyone = with_pool_mates(context, selection.instances, settled(shift.start, CPU_HISTORY), shift)
-    snapshot, asked = context.snapshot, selection.instances
+def ended_in(context: Context, asked: Sequence[Resource], shift: Window) -> tuple[list[Ended], list[Gap]]:
+    everyone = with_pool_mates(context, asked, settled(shift.start, CPU_HISTORY), shift)
+    snapshot = context.snapshot
     key = ("ended", shift, tuple(i.id for i in asked), tuple((i.id, i.pool_id) for i in everyone))
     return snapshot.once(key, lambda: _look_back(snapshot, asked, everyone, shift))
 
@@ -80,10 +79,12 @@ def _host_faults(
     ], Provenance.combine([*screens, found]).gaps
 
 
-def ended_row(context: Context, one: Ended) -> Row:
+def describe_ended(context: Context, one: Ended) -> str:
     finding = one.finding
+    if one.aged_out:
+        return describe(context, finding, one.until)
     since, until = (clock_time(t, context.view.zone) if t else "" for t in (finding.since, one.until))
-    text = _(
+    return _(
         _message(finding),
         metric=capitalized(finding.metric.title),
         value=format_value(finding.value or 0, "%"),
@@ -92,15 +93,19 @@ def ended_row(context: Context, one: Ended) -> Row:
         if since
         else _("until about {until}", until=until),
     )
+
+
+def ended_row(context: Context, one: Ended) -> Row:
+    finding = one.finding
     return context.row(
-        context.fleet.instances[finding.id],
+        context.fleet.resources[finding.id],
         status="ended",
         kind=finding.kind,
         key=finding.key,
         metric=finding.metric.key,
         value=finding.value,
         before=finding.before,
-        finding=describe(context, finding, one.until) if one.aged_out else text,
+        finding=describe_ended(context, one),
         rule=rule(finding),
         since=iso(finding.since),
         until=None if one.aged_out else iso(one.until),

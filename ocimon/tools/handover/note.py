@@ -8,7 +8,8 @@ from ocimon.core.i18n import N_, _, sentences, some_of
 from ocimon.core.text import escape_markdown
 from ocimon.core.times import Window, clock_time
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.result import Result, Row
+from ocimon.tools.kit.events import Event, foremost
+from ocimon.tools.kit.result import Result, Row, iso
 
 _MOST_LINES = 50
 _MOST_NAMES = 5
@@ -17,7 +18,7 @@ SECTIONS = {"open": N_("Still open"), "running_out": N_("About to run out"), "en
 """Each `status` of a row has a title."""
 
 
-def note(context: Context, result: Result, shift: Window) -> str:
+def note(context: Context, result: Result, shift: Window, events: Sequence[Event]) -> str:
     zone = context.view.zone
 
     def when(row: Row) -> datetime | None:
@@ -25,8 +26,8 @@ def note(context: Context, result: Result, shift: Window) -> str:
         moments = (datetime.fromisoformat(text) for text in (row["since"], row.get("until")) if text)
         return next((moment for moment in moments if moment >= shift.start), None)
 
-    def section(title: str, lines: Sequence[str]) -> str:
-        count = len(lines) - _MOST_LINES
+    def section(title: str, lines: Sequence[str], left_out: int = 0) -> str:
+        count = max(0, len(lines) - _MOST_LINES) + left_out
         more = [_("…and {count:,} more.", count=count)] if count > 0 else []
         items = "\n".join(f"- {line}" for line in (*lines[:_MOST_LINES], *more))
         return f"## {title}\n\n{items or _empty_section(result)}"
@@ -35,10 +36,15 @@ def note(context: Context, result: Result, shift: Window) -> str:
         groups = _grouped([row for row in result.rows if row["status"] == status])
         return section(_(SECTIONS[status]), [_line(rows) for rows in groups])
 
-    timeline = sorted(
+    timeline = [
         (min(filter(None, map(when, rows))), _line(rows))
         for rows in _grouped([row for row in result.rows if when(row)])
-    )
+    ]
+    # An alarm that is still firing has its line already.
+    firing = {(row["id"], row["since"]) for row in result.rows if row["kind"] == "alarm"}
+    others = [e for e in events if e.type != "alarm_fired" or (e.id, iso(e.time)) not in firing]
+    shown = foremost(others, max(0, _MOST_LINES - len(timeline)))
+    timeline = sorted([*timeline, *((event.time, escape_markdown(event.text)) for event in shown)])
     muted = [
         f"**{escape_markdown(m.label)}**: {escape_markdown(sentences(m.finding, m.text))}"
         for m in result.muted
@@ -50,7 +56,9 @@ def note(context: Context, result: Result, shift: Window) -> str:
         "# " + _("Hand-over: {start} – {end}", start=start, end=end),
         escape_markdown(result.summary),
         escape_markdown(sentences(*(note for note in result.notes if note not in in_summary))),
-        section(_("Events"), [f"{clock_time(at, zone)} {line}" for at, line in timeline]),
+        section(
+            _("Events"), [f"{clock_time(at, zone)} {line}" for at, line in timeline], len(others) - len(shown)
+        ),
         with_status("open"),
         with_status("running_out"),
         section(_("Muted"), muted) if muted else "",

@@ -1,29 +1,28 @@
 """This tool gathers what one shift leaves for the next."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended
-from ocimon.analysis.usage import recent
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import N_, _, pgettext, sentences
-from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
-from ocimon.metrics.grid import steps_for
-from ocimon.tools.handover.ended import ended_in, ended_row
+from ocimon.core.times import HOUR, Window
+from ocimon.tools.handover.ended import describe_ended, ended_row
 from ocimon.tools.handover.note import SECTIONS, note
+from ocimon.tools.handover.review import earliest_review, longest_review, review
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.caveats import cleared_alarms
 from ocimon.tools.kit.charts import MOST_CHARTS
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.events import event_fact, foremost
 from ocimon.tools.kit.numbers import QUOTED, format_duration
 from ocimon.tools.kit.reasons import unjudged
-from ocimon.tools.kit.result import Column, Fact, Figure, Result, Row, Snippet
+from ocimon.tools.kit.result import Caveat, Column, Fact, Figure, Result, Row, Snippet
+from ocimon.tools.kit.scope_events import scope_events
 from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.kit.statements import not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
-from ocimon.tools.triage.attention import attention
 from ocimon.tools.triage.wording import (
     describe,
     event_facts,
@@ -37,8 +36,7 @@ from ocimon.tools.triage.wording import (
 )
 
 SHIFT = 8 * HOUR
-LONGEST_SHIFT = 7 * DAY
-_POINT_BUDGET = 8_000_000
+_CLEARED_SINCE = N_("An alarm that has since cleared is among the events, but is not counted as open.")
 _RUNNING_OUT = ("leak", "memory_full")
 _COUNTED = {
     "open": N_("instances with something still open"),
@@ -56,23 +54,13 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     shift = context.window(query, SHIFT)
     selection = context.select(query, shift)
     _refuse_if_too_large(context, shift, selection)
-    over, gaps = ended_in(context, selection, shift)
-    end = min(shift.end, context.snapshot.as_of)
-    # The page's filters were settled for the whole shift.
-    settled = selection.scope.model_copy(update={"within": query.within or "fleet"})
-    at_end = context.select(
-        settled, None if end == context.snapshot.as_of else Window(recent(end).start, end)
-    )
-    now = attention(context, at_end, end)
-
+    found = review(context, selection, shift)
+    now, over, end = found.now, found.over, found.end
+    happened = scope_events(context, selection, shift)
     still_open = [finding for findings in now.ranked for finding in findings]
-    open_by_instance = defaultdict(list)
-    for finding in now.all_findings:
-        open_by_instance[finding.id].append(finding)
-    over = [one for one in over if not _is_still_open(one, open_by_instance[one.finding.id])]
     # An instance's open findings are listed together, so its most urgent one places them all in an event.
     leading = {findings[0].id: findings[0] for findings in now.ranked}
-    departed = (context.fleet.instances[one.finding.id] for one in over)
+    departed = (context.fleet.resources[one.finding.id] for one in over)
     judged = {instance.id: instance for instance in (*now.judged, *departed)}
     firsts = [*leading.values(), *(one.finding for one in over)]
     together = event_titles(context, firsts, judged.values())
@@ -80,7 +68,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     rows += [ended_row(context, one) | {"event": together.get(one.finding)} for one in over]
     rows = [row | {"section": _(SECTIONS[key])} for key in SECTIONS for row in rows if row["status"] == key]
     counts = {key: len({row["id"] for row in rows if row["status"] == key} - {None}) for key in SECTIONS}
-    period, gaps = context.period(shift), [*now.gaps, *gaps]
+    period, gaps = context.period(shift), found.gaps
     alarms = [describe(context, finding, end) for finding in still_open if not finding.id]
     overview = sentences(
         _("Hand-over for {period}.", period=period),
@@ -93,17 +81,22 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         unplaced_alarms(len(alarms)),
     )
     figures = {key: Figure(title=_(title), value=counts[key]) for key, title in _COUNTED.items()}
+    # What every hand-over would repeat, such as that Audit lags, is a note and not a warning.
+    limits = [caveat for caveat in happened.caveats if caveat.kind != "unseen"]
+    if cleared_alarms() in now.caveats:
+        limits.append(Caveat(kind="unseen", text=_(_CLEARED_SINCE)))
     result = context.result(
         sentences(overview, *alarms[:QUOTED], unjudged(now.no_data)),
         headline=Fact(text=sentences(overview, now.unlisted), figures=figures),
         facts=with_asides(
             _facts(context, still_open, over, end),
             event_facts(context, firsts, judged.values()),
+            (event_fact(context, event) for event in foremost(happened.events, QUOTED)),
             not_judged(now.no_data),
         ),
         selection=selection,
-        gaps=gaps,
-        caveats=now.caveats,
+        gaps=[*gaps, *happened.gaps],
+        caveats=[*(c for c in now.caveats if c != cleared_alarms()), *limits],
         until=end,
         read_as=_("hand-over for {period}", period=period),
         read=now,
@@ -111,7 +104,7 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         checked=len(now.judged),
         muted=now.muted,
         no_data=now.no_data,
-        notes=list(dict.fromkeys([*now.notes, cleared_alarms().text])),
+        notes=list(dict.fromkeys([*now.notes, *(c.text for c in happened.caveats if c not in limits)])),
         columns=[
             Column(key="section", title=pgettext("column", "Status")),
             context.column("instance"),
@@ -121,15 +114,15 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         ],
         charts=[evidence(context, f, end) for f in [f for f in leading.values() if f.id][:MOST_CHARTS]],
     )
-    snippet = Snippet(title=_("Hand-over note"), language="markdown", text=note(context, result, shift))
+    text = note(context, result, shift, happened.events)
+    snippet = Snippet(title=_("Hand-over note"), language="markdown", text=text)
     return result.model_copy(update={"snippets": [snippet]})
 
 
 def _refuse_if_too_large(context: Context, shift: Window, selection: Selection) -> None:
-    if FIVE_MINUTES not in steps_for(recent(shift.start).start, context.snapshot.as_of):
+    if shift.start < earliest_review(context):
         raise InputError(_("A hand-over reaches back only 29 days."))
-    affordable = _POINT_BUDGET // (2 * max(1, len(selection.instances))) * FIVE_MINUTES
-    if shift.length > (longest := min(LONGEST_SHIFT, affordable)):
+    if shift.length > (longest := longest_review(selection)):
         length = format_duration(longest)
         raise InputError(
             _("A hand-over of this scope covers at most {length}.", length=length),
@@ -148,20 +141,8 @@ def _facts(
     for finding in sorted(still_open, key=lambda finding: finding.kind in _RUNNING_OUT):
         yield open_fact(context, finding, end)
     for one in over:
-        text = ended_row(context, one)["finding"]
+        text = describe_ended(context, one)
         yield finding_fact(context, one.finding, context.dated(text, one.until) if one.aged_out else text)
-
-
-def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
-    """This says whether what seemed to end is only an earlier part of something that is still open."""
-    # Starts are estimates, so what began as this one ended is another.
-    slack = min(HOUR, one.until - (one.finding.since or one.until - HOUR)) / 2
-    return any(
-        finding.metric == one.finding.metric
-        and finding.kind != "alarm"
-        and (finding.since is None or finding.since < one.until - slack)
-        for finding in still
-    )
 
 
 HANDOVER = Tool(

@@ -21,6 +21,7 @@ _UNREAD: dict[Subject, str] = {
         "Alarm history could not be read in {places}, so alarms that cleared may be missing."
     ),
     "changes": N_("Audit could not be read in {places}, so only changes that the inventory shows are known."),
+    "findings": N_("Metrics could not be read in {places}, so findings are missing."),
     "host_health": N_("Host health could not be read in {places}, so a host may be down unseen."),
     "hypervisor": N_(
         "The hypervisor could not be read in {places}, so CPU is unknown where the plugin is off."

@@ -29,8 +29,8 @@ _TITLES: dict[ChangeType, str] = {
     "deployment": N_("Deployment {name}"),
 }
 _SIGHTINGS: dict[Sighting, str] = {
-    "appeared": N_("{name} began to send metrics at about this time."),
-    "vanished": N_("{name} sent its last metrics at about this time, and is no longer listed."),
+    "appeared": N_("{name} sent its first metrics after this time."),
+    "vanished": N_("{name} had sent its last metrics by this time, and is gone."),
     "found_terminated": N_("{name} was found terminated, which may have happened earlier."),
     "found_resized": N_("{name} was found resized, which may have happened earlier."),
 }

@@ -6,12 +6,13 @@ from datetime import datetime
 
 from ocimon.catalog.change import AUDIT_LAG, OF_A_COMPARTMENT, Change, Changes, ChangeType
 from ocimon.catalog.fleet import UNLISTED, Gap, Place, Resource
+from ocimon.core.i18n import _
 from ocimon.core.times import STALE_AFTER, Window
 from ocimon.tools.kit import caveats
 from ocimon.tools.kit import event_wording as wording
 from ocimon.tools.kit.alarm_histories import AlarmChange, alarm_changes
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.result import Caveat, Mark
+from ocimon.tools.kit.result import Caveat, Fact, Mark
 from ocimon.tools.kit.terms import term
 
 MOST_MARKS = 4
@@ -99,6 +100,10 @@ def foremost(events: Sequence[Event], most: int) -> list[Event]:
     return in_order(sorted(events, key=lambda event: (not event.is_routine, event.time), reverse=True)[:most])
 
 
+def event_fact(context: Context, event: Event) -> Fact:
+    return Fact(text=_("At {time}: {event}", time=context.time(event.time), event=event.text))
+
+
 def event_marks(events: Iterable[Event], window: Window | None = None, most: int = MOST_MARKS) -> list[Mark]:
     """A few events become moments on a chart of the window. A call that failed changed nothing."""
     shown = [e for e in events if not e.failed and (window is None or window.start <= e.time <= window.end)]
@@ -158,19 +163,17 @@ def _listed(context: Context, resource: Resource, window: Window) -> Iterator[Ev
             return exact
         return replace(exact, text=wording.sighting_sentence(sighting, context.fleet.labels[resource.id]))
 
-    if resource.state == UNLISTED:
-        # Metrics are read from the window's start up to now, so a life that reaches either may go beyond.
-        if resource.came_after and resource.came_after > window.start:
-            yield event(resource.came_after, "launch", "appeared")
-        if resource.gone_by and resource.gone_by < context.snapshot.as_of - STALE_AFTER:
-            yield event(resource.gone_by, "termination", "vanished")
-        return
+    # Metrics are read from the window's start up to now, so a life that reaches either may go beyond.
     if resource.created:
         yield event(resource.created, "launch")
+    elif resource.came_after and resource.came_after > window.start:
+        yield event(resource.came_after, "launch", "appeared")
     if resource.resized:
         yield event(resource.resized, "resize", "found_resized")
-    if resource.gone_by:
+    if resource.gone_by and resource.state != UNLISTED:
         yield event(resource.gone_by, "termination", "found_terminated")
+    elif resource.gone_by and resource.gone_by < context.snapshot.as_of - STALE_AFTER:
+        yield event(resource.gone_by, "termination", "vanished")
 
 
 def _alarmed(context: Context, change: AlarmChange) -> Event:

@@ -1,0 +1,1 @@
+"""This tool lists what happened and who did it, in order of time."""

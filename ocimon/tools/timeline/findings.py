@@ -1,0 +1,80 @@
+"""This module turns the findings that began or ended in a window into events."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from ocimon.analysis.findings import Finding
+from ocimon.catalog.fleet import INSTANCE, Gap
+from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import N_, _, sentences
+from ocimon.core.times import FIVE_MINUTES, Window
+from ocimon.tools.handover.ended import describe_ended
+from ocimon.tools.handover.review import Review, earliest_review, longest_review, review
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.events import Event
+from ocimon.tools.kit.numbers import format_duration
+from ocimon.tools.kit.result import Caveat
+from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.triage.wording import describe
+
+_TITLES = {"finding_began": N_("Finding began on {label}"), "finding_ended": N_("Finding ended on {label}")}
+_TOO_OLD = N_("Findings reach back only 29 days, so none are listed.")
+_FROM_OLDEST = N_("Findings reach back only 29 days, so they are listed from {time}.")
+_FROM_LATEST = N_("Findings in this scope are sought over {length} at most, so they are listed from {time}.")
+_ONLY_OPEN = N_("On load balancers and databases, findings that have ended are not seen.")
+
+
+def finding_events(
+    context: Context, selection: Selection, window: Window
+) -> tuple[list[Event] | None, list[Gap], list[Caveat]]:
+    """Findings are sought in as much of the window's end as can be judged. They are None if none of it can.
+
+    A mute hides none, since a record of the past must not depend on who has seen to it.
+    """
+    oldest, longest = earliest_review(context), longest_review(selection)
+    judged = Window(max(window.start, oldest, window.end - longest), window.end)
+    if judged.start > window.start and judged.length < FIVE_MINUTES:
+        return None, [], [Caveat(kind="unseen", text=_(_TOO_OLD))]
+    try:
+        found = review(context, selection, judged)
+    except OcimonError as error:  # Audit and the alarms may be readable where metrics are not.
+        gap = Gap("", "", error.cause, error.remedy, "findings")
+        return None, [gap], []
+    limits = []
+    if judged.start > window.start:
+        message = _FROM_OLDEST if judged.start == oldest else _FROM_LATEST
+        text = _(message, time=context.time(judged.start), length=format_duration(longest))
+        limits.append(Caveat(kind="unseen", text=text))
+    if any(resource.kind != INSTANCE for resource in selection.instances):
+        limits.append(Caveat(kind="unseen", text=_(_ONLY_OPEN)))
+    events = [event for event in _events(context, found) if judged.start <= event.time <= judged.end]
+    return events, found.gaps, limits
+
+
+def _events(context: Context, found: Review) -> Iterator[Event]:
+    for finding in found.now.all_findings:
+        if finding.since and finding.kind != "alarm":
+            text = context.dated(describe(context, finding, found.end), found.end)
+            yield _event(context, finding, "finding_began", finding.since, text)
+    for one in found.over:
+        text = describe_ended(context, one)
+        if one.finding.since:
+            yield _event(context, one.finding, "finding_began", one.finding.since, text)
+        if not one.aged_out:
+            yield _event(context, one.finding, "finding_ended", one.until, text)
+
+
+def _event(context: Context, finding: Finding, what: str, time: datetime, text: str) -> Event:
+    resource = context.fleet.resources[finding.id]
+    title = _(_TITLES[what], label=context.fleet.labels[resource.id])
+    return Event(
+        time=time,
+        type=what,
+        source="finding",
+        id=resource.id,
+        name=resource.name,
+        compartment=resource.compartment,
+        region=resource.region,
+        title=title,
+        text=sentences(_("{change}.", change=title), text),
+    )

@@ -1,0 +1,142 @@
+"""This tool lists changes, alarms and findings in order of time, and writes them up for a post-mortem."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ocimon.catalog.kinds import RESOURCE_KINDS
+from ocimon.core.i18n import N_, _, pgettext, sentences
+from ocimon.core.text import escape_markdown
+from ocimon.core.times import DAY, Window, clock_time
+from ocimon.tools.kit.arguments import Period
+from ocimon.tools.kit.charts import MOST_CHARTS, MOST_LINES, read_chart
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.events import Event, event_fact, event_marks, foremost, in_order
+from ocimon.tools.kit.export import to_markdown
+from ocimon.tools.kit.kinds import AnyKindScope
+from ocimon.tools.kit.numbers import QUOTED
+from ocimon.tools.kit.result import MOST_FACTS, Chart, Column, Fact, Figure, Result, Row, Snippet, iso
+from ocimon.tools.kit.scope_events import scope_events
+from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.kit.tool import Tool
+from ocimon.tools.timeline.findings import finding_events
+
+MOST_ROWS = 1000
+_COUNTED = {
+    "changes": N_("changes"),
+    "alarm_fired": N_("alarms that fired"),
+    "alarm_cleared": N_("alarms that cleared"),
+    "finding_began": N_("findings that began"),
+    "finding_ended": N_("findings that ended"),
+}
+_SHORTENED = N_("Only the newest {shown:,} of {total:,} events are listed, with routine ones left out first.")
+
+
+class TimelineQuery(Period, AnyKindScope):
+    pass
+
+
+def timeline(query: TimelineQuery, context: Context) -> Result:
+    """Deployments, reboots and other changes, by whom; past alarms. Default: 24h."""
+    asked = context.window_or_page(query, DAY)
+    window = Window(asked.start, min(asked.end, context.snapshot.as_of))
+    selection = context.select(query, window)
+    found = scope_events(context, selection, window)
+    findings, finding_gaps, finding_limits = finding_events(context, selection, window)
+    events = in_order([*found.events, *(findings or ())])
+    shown = foremost(events, MOST_ROWS)
+    period, notes = context.period(window), []
+    if len(shown) < len(events):
+        notes.append(_(_SHORTENED, shown=len(shown), total=len(events)))
+    gaps, limits = [*found.gaps, *finding_gaps], [*found.caveats, *finding_limits]
+    is_whole = (
+        found.audited and not context.result("", selection=selection, gaps=gaps, caveats=limits).incomplete
+    )
+    headline = _headline(events, period, is_whole, has_findings=findings is not None)
+    result = context.result(
+        sentences(headline.text, *(event_fact(context, e).text for e in foremost(shown, QUOTED))),
+        headline=headline,
+        facts=(event_fact(context, event) for event in foremost(shown, MOST_FACTS)),
+        selection=selection,
+        gaps=gaps,
+        caveats=limits,
+        until=window.end,
+        read_as=_("timeline for {period}", period=period),
+        rows=[_row(context, event) for event in shown],
+        total=len(events),
+        notes=notes,
+        columns=[
+            Column(key="time", title=pgettext("column", "Time"), kind="time"),
+            Column(key="text", title=pgettext("column", "What happened")),
+            context.column("compartment"),
+        ],
+        charts=_charts(context, selection, window, events),
+    )
+    snippet = Snippet(
+        title=_("Post-mortem timeline"), language="markdown", text=_note(context, result, window)
+    )
+    return result.model_copy(update={"snippets": [snippet]})
+
+
+def _headline(events: Sequence[Event], period: str, is_whole: bool, has_findings: bool) -> Fact:
+    """Where findings were not sought, they are not counted as none."""
+    counted = Counter("changes" if event.source in ("audit", "inventory") else event.type for event in events)
+    counts = {key: counted[key] for key in _COUNTED if has_findings or not key.startswith("finding")}
+    failed = sum(event.failed for event in events)
+    text = sentences(
+        _("Timeline for {period}.", period=period),
+        "" if is_whole else _("It counts only what could be read."),
+        _("Changes: {changes:,}, of which {failed:,} failed.", failed=failed, **counts)
+        if failed
+        else _("Changes: {changes:,}.", **counts),
+        _("Alarms fired: {alarm_fired:,}; cleared: {alarm_cleared:,}.", **counts),
+        _("Findings began: {finding_began:,}; ended: {finding_ended:,}.", **counts) if has_findings else "",
+    )
+    return Fact(text=text, figures={key: Figure(title=_(_COUNTED[key]), value=counts[key]) for key in counts})
+
+
+def _row(context: Context, event: Event) -> Row:
+    """Only what the fleet knows has an `id`, since that leads to its page and narrows a follow-up."""
+    label = context.fleet.labels.get(event.id or "")
+    return {
+        "time": iso(event.time),
+        "type": event.type,
+        "source": event.source,
+        "id": event.id if label else None,
+        "resource_id": event.id,
+        "name": event.name,
+        "label": label or event.name,
+        "compartment": event.compartment,
+        "region": event.region,
+        "actor": event.actor,
+        "failed": event.failed,
+        "text": event.text,
+    }
+
+
+def _charts(context: Context, selection: Selection, window: Window, events: Sequence[Event]) -> list[Chart]:
+    """A few resources are charted by the first metric of each kind, with the events marked."""
+    if not events or len(selection.instances) > MOST_LINES:
+        return []
+    marks, charts = event_marks(events), []
+    for key, kind in RESOURCE_KINDS.items():
+        if (ids := [one.id for one in selection.instances if one.kind == key]) and len(charts) < MOST_CHARTS:
+            charts.append(read_chart(context, kind.main_metrics[0], window, ids, marks=marks))
+    return charts
+
+
+def _note(context: Context, result: Result, window: Window) -> str:
+    zone = context.view.zone
+    title = _(
+        "Timeline: {start} – {end}", start=clock_time(window.start, zone), end=clock_time(window.end, zone)
+    )
+    return f"# {title}\n\n{escape_markdown(result.facts[0].text)}\n\n{to_markdown(result, zone)}\n"
+
+
+TIMELINE = Tool(
+    timeline,
+    words={
+        "": """post(|-| )mortem(| timeline), (event|incident|change) timeline, timeline of (events|changes),
+        audit (log|trail|events), ポストモーテム, タイムライン, 監査ログ, 変更履歴, 操作履歴"""
+    },
+    outranks=["get_history", "what_changed"],
+)
