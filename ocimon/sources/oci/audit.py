@@ -17,13 +17,15 @@ from ocimon.sources.oci.audit_events import FILTER, Record, paired, parse_entry
 from ocimon.sources.oci.connection import PAGE_SIZE, Connection, Throttled, attempt_each, parsing
 from ocimon.sources.oci.journal import Journal, Page
 from ocimon.sources.oci.policy import SEARCH_LOGS
-from ocimon.sources.oci.tenancy import FEW_COMPARTMENTS
+from ocimon.sources.oci.tenancy import ROOT
 from ocimon.sources.protocol import Denied, Refused, SourceError
 
 MOST_EVENTS = 5 * PAGE_SIZE
 """One search reads this many of the newest audit events."""
 _MOST_PAGES = 12
 """The longest range takes seven queries, even if each is empty."""
+_MOST_NARROWER = 12
+"""A region gets this many more searches, where the one for all of it is barred or cut."""
 _LONGEST_QUERY = 14 * DAY
 _A_MINUTE, _AT_ONCE = 60, 3
 """OCI allows a region 100 and 5, which the tenancy's other users share."""
@@ -48,6 +50,15 @@ class _Log(NamedTuple):
 class _Found(NamedTuple):
     changes: list[Change]
     cut_before: datetime | None
+
+    def divided(self, places: Collection[Place]) -> dict[Place, "_Found"]:
+        by_compartment = defaultdict(list)
+        for change in self.changes:
+            by_compartment[change.compartment_id].append(change)
+        return {place: _Found(by_compartment[place.compartment_id], self.cut_before) for place in places}
+
+
+_Outcome = _Found | SourceError
 
 
 class _Allowance:
@@ -77,7 +88,7 @@ class AuditReader:
         wanted = defaultdict(list)
         for place in sorted(places):
             wanted[place.region].append(place)
-        by_region = in_parallel(partial(self._read_region, window), wanted.values())
+        by_region = in_parallel(partial(self._read_region, fleet, window), wanted.values())
         outcomes = {place: outcome for region in by_region for place, outcome in region.items()}
         read = {place: found for place, found in outcomes.items() if isinstance(found, _Found)}
         denials, gaps, readable = [], [], {place.region for place in read}
@@ -94,22 +105,23 @@ class AuditReader:
             max((found.cut_before for found in read.values() if found.cut_before), default=None),
         )
 
-    def _read_region(self, window: Window, places: list[Place]) -> dict[Place, _Found | SourceError]:
-        """One search covers all that is watched. If it is barred or cut, a few places get their own."""
-        outcomes: dict[Place, _Found | SourceError]
-        try:
-            whole = self._search(_Log(places[0].region, self._connection.top_id, subtree=True), window)
-        except SourceError as error:
-            outcomes, may_narrow = dict.fromkeys(places, error), isinstance(error, Denied | Refused)
-        else:
-            by_compartment = defaultdict(list)
-            for change in whole.changes:
-                by_compartment[change.compartment_id].append(change)
-            outcomes = {p: whole._replace(changes=by_compartment[p.compartment_id]) for p in places}
-            may_narrow = whole.cut_before is not None
-        if may_narrow and len(places) <= FEW_COMPARTMENTS:
-            own = attempt_each(lambda place: self._search(_Log(*place), window), places)
-            outcomes |= {place: found for place, found in own.items() if isinstance(found, _Found)}
+    def _read_region(self, fleet: Fleet, window: Window, places: list[Place]) -> dict[Place, _Outcome]:
+        """One search covers all that is watched. Only where it is barred or cut are narrower ones tried."""
+        outcomes: dict[Place, _Outcome] = {}
+        logs = {_Log(places[0].region, self._connection.top_id, subtree=True): places}
+        spare = _MOST_NARROWER
+        while logs and spare >= 0:
+            narrower: dict[_Log, list[Place]] = {}
+            for log, outcome in attempt_each(partial(self._search, window=window), logs).items():
+                if isinstance(outcome, _Found):
+                    outcomes |= outcome.divided(logs[log])
+                    may_do_better = outcome.cut_before is not None
+                else:
+                    outcomes = dict.fromkeys(logs[log], outcome) | outcomes
+                    may_do_better = isinstance(outcome, Denied | Refused)
+                if may_do_better and log.subtree:
+                    narrower |= _logs_below(fleet, log, logs[log])
+            logs, spare = narrower, spare - len(narrower)
         return outcomes
 
     def _search(self, log: _Log, window: Window) -> _Found:
@@ -155,3 +167,20 @@ class AuditReader:
             # A traceback would keep the whole reply alive.
             self._failures[log] = type(error)(error.cause, error.remedy), now
             raise
+
+
+def _logs_below(fleet: Fleet, log: _Log, places: list[Place]) -> dict[_Log, list[Place]]:
+    """The places are divided among the log's own compartment and its children's subtrees."""
+    ids = {path: ocid for ocid, path in fleet.compartments.items()}
+    top = fleet.compartments.get(log.compartment_id, ROOT)
+    depth = 0 if top == ROOT else top.count("/") + 1
+    branches = defaultdict(list)
+    for place in places:
+        path = fleet.compartments.get(place.compartment_id, "")
+        child = ids.get("/".join(path.split("/")[: depth + 1]), log.compartment_id)
+        branches[place.compartment_id if child == log.compartment_id else child].append(place)
+    # A lone place needs nothing that is below it or beside it.
+    return {
+        _Log(*among[0]) if len(among) == 1 else _Log(log.region, ocid, subtree=True): among
+        for ocid, among in branches.items()
+    }

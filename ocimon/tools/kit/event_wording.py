@@ -39,7 +39,7 @@ _ALARM_TITLES = {
     "alarm_cleared": N_("Alarm {alarm} cleared"),
     "alarm_reset": N_("Alarm {alarm} was reset"),
 }
-_QUOTATION_MARKS = re.compile('["“”「」]')
+_QUOTATION_MARKS = re.compile('["“”「」＂｢｣]')
 
 
 def quoted(name: str) -> str:
