@@ -139,7 +139,7 @@ def test_one_watched_compartment_is_searched_with_those_below_it(auditing, now):
         deployment("outside", now - HOUR, compartment="dev"),
         fleet=[Vm("web", compartment="prod/web"), Vm("box", compartment="dev")],
         rights="prod",
-        variables={"OCIMON_COMPARTMENT_ID": compartment_id("prod"), "OCIMON_REGIONS": TOKYO},
+        variables={"COMPARTMENT_ID": compartment_id("prod"), "OCIMON_REGIONS": TOKYO},
     )
     assert (names(oci.changes()), len(oci.searches())) == (["inside"], 1)
 
