@@ -91,7 +91,7 @@ class AuditReader:
         by_region = in_parallel(partial(self._read_region, fleet, window), wanted.values())
         outcomes = {place: outcome for region in by_region for place, outcome in region.items()}
         read = {place: found for place, found in outcomes.items() if isinstance(found, _Found)}
-        denials, gaps, readable = [], [], {place.region for place in read}
+        denials, gaps, readable = list[Gap](), list[Gap](), {place.region for place in read}
         for (region, ocid), error in outcomes.items():
             if isinstance(error, SourceError):
                 path = fleet.compartments.get(ocid, "") if region in readable else ""

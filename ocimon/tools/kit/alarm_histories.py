@@ -78,9 +78,9 @@ def _placed(
     """Where the alarm still fires on a resource, that dates and places the firing better than its history."""
     resources = snapshot.fleet.resources
     named = {ocid: since for ocid, since in alarm.firing_on.items() if ocid in resources}
-    for ocid, since in named.items():
-        if ocid in asked and window.start <= since <= window.end:
-            yield AlarmChange(alarm, Transition(since, "alarm_fired"), resources[ocid])
+    for ocid, time in named.items():
+        if ocid in asked and window.start <= time <= window.end:
+            yield AlarmChange(alarm, Transition(time, "alarm_fired"), resources[ocid])
     # One that watches a subtree, or a group of resources as one, may see more than the fleet has.
     is_lone = len(watched) == 1 and alarm.subtree is False and mql.keeps_instances_apart(alarm.query)
     lone = resources.get(min(watched)) if is_lone else None

@@ -117,7 +117,7 @@ def _charts(context: Context, selection: Selection, window: Window, events: Sequ
     """A few resources are charted by the first metric of each kind, with the events marked."""
     if not events or len(selection.instances) > MOST_LINES:
         return []
-    marks, charts = event_marks(events), []
+    marks, charts = event_marks(events), list[Chart]()
     for key, kind in RESOURCE_KINDS.items():
         if (ids := [one.id for one in selection.instances if one.kind == key]) and len(charts) < MOST_CHARTS:
             charts.append(read_chart(context, kind.main_metrics[0], window, ids, marks=marks))
