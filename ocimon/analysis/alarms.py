@@ -1,4 +1,4 @@
-"""This module works out what an alarm's rule is, and on which instances it fires."""
+"""This module works out what an alarm's rule is, and on which resources it fires."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,8 @@ from ocimon.analysis.coverage import Coverage, metrics_in
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm, gravity, urgency
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import Fleet, Resource
+from ocimon.catalog.fleet import INSTANCE, Fleet, Resource
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.catalog.metric import CPU
 
 _LEVEL = re.compile(
@@ -29,14 +30,17 @@ class AlarmLevel:
 @dataclass(frozen=True)
 class Firing:
     alarm: Alarm
-    """Its severity, query and suppression are those that hold for this instance."""
+    """Its severity, query and suppression are those that hold for this resource."""
     instance: Resource | None
-    """This is None where it is unknown which instance set the alarm off, or that one was not asked about."""
+    """It may be a service. It is None where what set the alarm off is unknown, or was not asked about."""
     since: datetime
 
 
-def metric_of(alarm: Alarm) -> Metric:
-    """An alarm is charted by the first metric that its query names, or else by CPU."""
+def metric_of(alarm: Alarm, on: Resource | None = None) -> Metric:
+    """An alarm is charted by the first metric that its query names, or else by CPU or a service's first."""
+    if on and on.kind != INSTANCE:
+        named = (metric for metric in alarm.metrics if metric.kind == on.kind)
+        return next(named, RESOURCE_KINDS[on.kind].main_metrics[0])
     return next((metric for metric in metrics_in(alarm, [alarm.query]) if not metric.internal), CPU)
 
 
@@ -61,6 +65,8 @@ def firing(alarms: Iterable[Alarm], instances: Mapping[str, Resource], fleet: Fl
             Firing(_as_triggered_on(alarm, i), instances.get(i), at) for i, at in alarm.firing_on.items()
         ]
         found += [f for f in named if f.instance]
+        if alarm.firing_on_others and not named:
+            continue
         if alarm.firing_since and all(gravity(f.alarm) < gravity(alarm) for f in named):
             suspects = _suspects(alarm, alarm.firing_since, fleet)
             if any(i.id in instances for i in suspects) or (whole_fleet and (alarm.on_compute or named)):
@@ -72,6 +78,61 @@ def firing(alarms: Iterable[Alarm], instances: Mapping[str, Resource], fleet: Fl
             if foremost.instance is None:
                 found.append(foremost)
     return found
+
+
+def firing_elsewhere(alarm: Alarm, fleet: Fleet) -> list[Firing]:
+    """An alarm fires once on each known service, and once more if on anything else that is no instance."""
+    if alarm.firing_on_others:
+        named = [
+            Firing(_as_triggered_on(alarm, ocid), fleet.services.get(ocid), at)
+            for ocid, at in alarm.firing_on_others.items()
+        ]
+        unknown = [f for f in named if not f.instance]
+        unknown.sort(key=lambda f: (urgency(f.alarm), -f.since.timestamp()))
+        return [*(f for f in named if f.instance), *unknown[-1:]]
+    if not alarm.firing_since or alarm.on_compute or alarm.firing_on:
+        return []
+    suspects = suspected_services(alarm, fleet)
+    is_certain = len(suspects) == 1 and (_pinned(alarm) or _watches_only_the_known(alarm, fleet))
+    return [Firing(alarm, suspects[0] if is_certain else None, alarm.firing_since)]
+
+
+def suspected_services(alarm: Alarm, fleet: Fleet) -> list[Resource]:
+    """These known services could have set off an alarm that names no resource."""
+    if alarm.firing_on_others:
+        return []
+    if pinned := _pinned(alarm):
+        return [fleet.services[pinned]] if pinned in fleet.services else []
+    placed = {
+        ocid: service
+        for ocid, service in fleet.services.items()
+        if service.kind in alarm.kinds and service.region == alarm.region and service.state != "TERMINATED"
+        if alarm.subtree is not False or service.compartment_id == alarm.metric_compartment_id
+    }
+
+    def selects(filters: list[mql.Filter], ocid: str) -> bool:
+        on_id = (each for each in filters if each.dimension == alarm.id_dimension.lower())
+        return all(any(each.named([ocid])) != each.operator.startswith("!") for each in on_id)
+
+    selectors = mql.filters(alarm.query)
+    return [one for ocid, one in placed.items() if any(selects(filters, ocid) for filters in selectors)]
+
+
+def _watches_only_the_known(alarm: Alarm, fleet: Fleet) -> bool:
+    """An alarm on absence may be of a service that is gone, and a subtree may reach past what is watched."""
+    searched = all(gap.region not in ("", alarm.region) for gap in fleet.service_gaps)
+    in_view = alarm.subtree is False or bool(fleet.tenancy_id and not fleet.gaps)
+    return searched and in_view and not mql.absence_period(alarm.query)
+
+
+def _pinned(alarm: Alarm) -> str:
+    """This is the OCID, in lower case, to which every metric of the query is limited, if there is one."""
+    equals = {(alarm.id_dimension.lower(), operator) for operator in ("=", "==")}
+    pinned = {
+        next((each.value.lower() for each in filters if each[:2] in equals), "")
+        for filters in mql.filters(alarm.query)
+    }
+    return pinned.pop() if len(pinned) == 1 else ""
 
 
 def _as_triggered_on(alarm: Alarm, ocid: str) -> Alarm:
@@ -89,11 +150,7 @@ def _suspects(alarm: Alarm, since: datetime, fleet: Fleet) -> list[Resource]:
 
 def _is_all_in_view(alarm: Alarm, fleet: Fleet) -> bool:
     """This says whether the fleet has every instance that the alarm may watch."""
-    pinned = {
-        next((each.value for each in filters if each[:2] == ("resourceid", "=")), None)
-        for filters in mql.filters(alarm.query)
-    }
-    if len(pinned) == 1 and None not in pinned:
+    if _pinned(alarm):
         return True
     gaps = [gap for gap in fleet.gaps if gap.region in ("", alarm.region)]
     if alarm.subtree is not False:

@@ -10,7 +10,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from ocimon.analysis.findings import Finding
-from ocimon.catalog.fleet import Resource
+from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.core.times import DAY, MINUTE
 
 TOGETHER = 15 * MINUTE
@@ -39,7 +39,7 @@ class Event:
 
 def events(findings: Sequence[Finding], population: Collection[Resource]) -> list[Event]:
     """`population` is every instance that was judged. A finding that began alone is in no event."""
-    places = {instance.id: list(_places(instance)) for instance in population}
+    places = {one.id: list(_places(one)) for one in population if one.kind == INSTANCE}
     sizes = Counter(place for held in places.values() for place in held)
     dated = sorted(((f.since, f) for f in findings if f.since and f.id in places), key=lambda pair: pair[0])
     starts = np.array([since.timestamp() for since, _ in dated])

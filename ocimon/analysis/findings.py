@@ -13,8 +13,12 @@ from ocimon.catalog.metric import CPU
 
 Kind = Literal[
     "host_down",
+    "unavailable",
     "memory_full",
     "saturated",
+    "unhealthy",
+    "degraded",
+    "threshold",
     "leak",
     "silent",
     "alarm",
@@ -25,13 +29,15 @@ Kind = Literal[
     "maintenance",
 ]
 """The most urgent kind comes first."""
+CATALOGUED: tuple[Kind, ...] = ("unavailable", "unhealthy", "degraded", "threshold")
+"""The catalogue says what these apply to."""
 _RANKS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 
 @dataclass(frozen=True)
 class Finding:
     id: str
-    """This is the instance's OCID, or empty for an alarm that names no instance."""
+    """This is the resource's OCID, or empty for an alarm that names none."""
     kind: Kind
     severity: float
     """Higher is worse, within one kind. It holds still while nothing changes, so that a mute holds."""
@@ -47,11 +53,16 @@ class Finding:
     """A gradual finding reached its level only some while after `since`."""
     known_from: datetime | None = None
     """The history that was read begins here, so a finding with no `since` is at least this old."""
+    out_of: float | None = None
+    """`value` counts some of this many."""
+    state: str = ""
+    """The finding is that OCI reports this state, and `metric` serves only for its chart."""
 
     @property
     def key(self) -> str:
         """The key tells it from the other findings on its instance. Mutes store it, so it has no wording."""
-        return f"{self.kind}/{self.alarm.id if self.alarm else self.metric.key}"
+        about = self.alarm.id if self.alarm else "state" if self.state else self.metric.key
+        return f"{self.kind}/{about}"
 
     @property
     def rank(self) -> tuple[int, float]:

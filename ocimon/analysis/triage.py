@@ -91,7 +91,7 @@ def reported(status: Usage, kind: Kind, metric: Metric) -> Iterator[Finding]:
 def from_alarms(firing: Iterable[Firing]) -> Iterator[Finding]:
     for one in firing:
         ocid, alarm = one.instance.id if one.instance else "", one.alarm
-        yield Finding(ocid, "alarm", gravity(alarm), one.since, metric_of(alarm), alarm=alarm)
+        yield Finding(ocid, "alarm", gravity(alarm), one.since, metric_of(alarm, one.instance), alarm=alarm)
 
 
 def _pools(instances: Mapping[str, Resource]) -> dict[str, list[str]]:

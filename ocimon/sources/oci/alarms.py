@@ -1,4 +1,4 @@
-"""This module joins alarm definitions to their status, and to the instances on which they fire."""
+"""This module joins alarm definitions to their status, and to the resources on which they fire."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ocimon.catalog import mql
-from ocimon.catalog.alarm import Alarm, Alarms, Subtrees, Trigger, urgency
+from ocimon.catalog.alarm import OCI_PREFIX, Alarm, Alarms, Subtrees, Trigger, urgency
 from ocimon.catalog.fleet import Fleet, Gap, gaps_about
 from ocimon.core.i18n import N_, _
 from ocimon.sources.oci.connection import MALFORMED, Connection, Json, attempt_each, parsing
@@ -16,13 +16,12 @@ from ocimon.sources.oci.definitions import Known, SubtreeMemory, read_definition
 from ocimon.sources.oci.inventory import FEW_PLACES, parse_time, search
 from ocimon.sources.oci.policy import ALARM_STATES, LIST_ALARM_STATUSES, LIST_ALARMS, policy_remedy
 from ocimon.sources.oci.replay import replay
-from ocimon.sources.oci.rules import Breach, instance_of, parse_duration, parse_rules, rule_named
+from ocimon.sources.oci.rules import Breach, is_instance, parse_duration, parse_rules, resource_of, rule_named
 from ocimon.sources.oci.suppressions import holds, is_suppressed, read_suppressions
 from ocimon.sources.oci.tenancy import ROOT, Place, anything_below, gaps_of, in_state
 from ocimon.sources.protocol import Denied, Refused, SourceError
 
 _DEFAULT_SLACK = "PT3M"
-_SERVICE_NAMESPACES = "oci_"
 _MOST_COMPARTMENTS = 30
 """Running an alarm's query in each compartment takes a request for each, every minute."""
 
@@ -62,7 +61,7 @@ class AlarmReader:
 
         def complete(ocid: str) -> Alarm:
             firing = listed[ocid]._replace(alarm=alarms[ocid], definition=definitions.get(ocid))
-            return _with_instances(connection, firing, fleet)
+            return _with_resources(connection, firing, fleet)
 
         completed = attempt_each(complete, (ocid for ocid, alarm in alarms.items() if alarm.firing_since))
         alarms |= {ocid: alarm for ocid, alarm in completed.items() if isinstance(alarm, Alarm)}
@@ -87,8 +86,8 @@ def _list_everywhere(connection: Connection, fleet: Fleet) -> tuple[dict[str, _L
     tops = (Place(region, connection.tenancy_id) for region in fleet.regions)
     whole = attempt_each(lambda top: _list(connection, top, compartment_id_in_subtree=True), tops)
     barred = {top.region: error for top, error in whole.items() if isinstance(error, Denied | Refused)}
-    # A region without instances has nothing to raise an alarm about.
-    occupied = {instance.region for instance in fleet.instances.values()}
+    # A region without resources has nothing to raise an alarm about.
+    occupied = {resource.region for resource in fleet.resources.values()}
     places = [Place(region, ocid) for region in barred if region in occupied for ocid in fleet.compartments]
     if len(places) > FEW_PLACES:
         # Listing them all would take minutes. Search can lag, but these regions are reported as incomplete.
@@ -132,7 +131,7 @@ def _list(connection: Connection, place: Place, **options: bool) -> list[_Listed
     for pair in pairs:
         alarm = parse_alarm(*pair, place.region, connection.clock())
         # The lists leave out whether an alarm watches a subtree, which only one on the root compartment can.
-        if alarm.on_compute and alarm.metric_compartment_id == connection.tenancy_id:
+        if (alarm.on_compute or alarm.firing_since) and alarm.metric_compartment_id == connection.tenancy_id:
             alarm = replace(alarm, subtree=None)
         listed.append(_ListedAlarm(alarm, *pair))
     return listed
@@ -160,18 +159,24 @@ def parse_alarm(item: Json, status: Json, region: str, now: datetime) -> Alarm:
     )
 
 
-def _with_instances(connection: Connection, listed: _ListedAlarm, fleet: Fleet) -> Alarm:
-    """A firing alarm gains its instances and suppressions. Whatever cannot be read, it is still firing."""
+def _with_resources(connection: Connection, listed: _ListedAlarm, fleet: Fleet) -> Alarm:
+    """A firing alarm gains its resources and suppressions. Whatever cannot be read, it is still firing."""
     alarm, breaches = listed.alarm, []
     if listed.summary.get("isNotificationsPerMetricDimensionEnabled"):  # Only these have a state per stream.
         with suppress(SourceError, *MALFORMED):
             breaches = _stream_states(connection, listed)
-    # Custom metrics may be of instances too. Those of OCI's other services are not worth a query.
-    if not breaches and (alarm.on_compute or not alarm.namespace.startswith(_SERVICE_NAMESPACES)):
+    services = (one for one in fleet.services.values() if one.region == alarm.region)
+    on_known = alarm.on_compute or any(service.kind in alarm.kinds for service in services)
+    # Custom metrics may be of anything. Those of OCI's other services are not worth a query.
+    if not breaches and (on_known or not alarm.namespace.startswith(OCI_PREFIX)):
         with suppress(SourceError, *MALFORMED):
             breaches = _replayed(connection, listed, fleet)
-    breaches = [b for b in breaches if instance_of(b.dimensions) and mql.keeps_instances_apart(b.rule.query)]
-    if not (breaches or alarm.on_compute):
+    breaches = [
+        breach
+        for breach in breaches
+        if resource_of(breach.dimensions, alarm) and mql.keeps_instances_apart(breach.rule.query)
+    ]
+    if not (breaches or on_known):
         return alarm
     suppressions = read_suppressions(connection, alarm)
 
@@ -179,13 +184,15 @@ def _with_instances(connection: Connection, listed: _ListedAlarm, fleet: Fleet) 
         suppressed = alarm.suppressed or is_suppressed(breach.dimensions, suppressions)
         return Trigger(breach.rule.severity, breach.rule.query, suppressed)
 
-    # Of an instance's streams, the most urgent counts, and of those the oldest.
+    # Of a resource's streams, the most urgent counts, and of those the oldest.
     breaches.sort(key=lambda breach: (urgency(trigger(breach)), -breach.since.timestamp()))
-    foremost = {instance_of(breach.dimensions): breach for breach in breaches}
+    foremost = {resource_of(breach.dimensions, alarm): breach for breach in breaches}
+    since = {ocid: foremost[ocid].since for ocid in sorted(foremost)}
     return replace(
         alarm,
         suppressed=alarm.suppressed or is_suppressed({}, suppressions),
-        firing_on={ocid: foremost[ocid].since for ocid in sorted(foremost)},
+        firing_on={ocid: at for ocid, at in since.items() if is_instance(ocid)},
+        firing_on_others={ocid: at for ocid, at in since.items() if not is_instance(ocid)},
         triggers={ocid: trigger(breach) for ocid, breach in foremost.items()},
     )
 
@@ -212,8 +219,9 @@ def _replayed(connection: Connection, listed: _ListedAlarm, fleet: Fleet) -> lis
         return replay(connection, alarm, rules, slack, [alarm.metric_compartment_id])
     except (Denied, Refused):
         # The subtree may be barred, or have too many streams, where each compartment is not.
-        present = (i for i in fleet.instances.values() if i.region == alarm.region and not i.gone_by)
-        occupied = {instance.compartment_id for instance in present}
+        watched = fleet.of_kinds(*alarm.kinds) if alarm.kinds else fleet.resources
+        present = (one for one in watched.values() if one.region == alarm.region and not one.gone_by)
+        occupied = {resource.compartment_id for resource in present}
         if not alarm.subtree or len(occupied) > _MOST_COMPARTMENTS:
             raise
         return replay(connection, replace(alarm, subtree=False), rules, slack, sorted(occupied))

@@ -18,7 +18,7 @@ from ocimon.core.i18n import N_
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, Window, floor
 from ocimon.sources.oci.connection import Connection, parsing
 from ocimon.sources.oci.queries import MqlQuery, decode, send
-from ocimon.sources.oci.rules import Breach, TriggerRule, instance_of
+from ocimon.sources.oci.rules import Breach, TriggerRule, resource_of
 from ocimon.sources.protocol import Refused, SourceError
 
 _RESET = 10 * MINUTE
@@ -136,7 +136,10 @@ class _Replay:
         }
 
     def _read_streams(self, streams: Collection[Stream], window: Window) -> dict[Stream, Verdicts]:
-        endings = sorted({f"*{dict(stream)['resourceId'][-_OCID_ENDING:]}" for stream in streams})
+        ids = [dict(stream).get("resourceId", "") for stream in streams]
+        if not all(ids):  # A user's own kind may have its OCID in another dimension.
+            return self._read(self.rule.query, window)
+        endings = sorted({f"*{ocid[-_OCID_ENDING:]}" for ocid in ids})
         verdicts: dict[Stream, Verdicts] = {}
         for at in range(0, len(endings), _TRACED_AT_ONCE):
             verdicts |= self._read(mql.narrowed(self.rule.query, endings[at : at + _TRACED_AT_ONCE]), window)
@@ -165,7 +168,7 @@ class _Replay:
         )
         verdicts: defaultdict[Stream, Verdicts] = defaultdict(dict)
         for stream in (stream for query in queries for stream in decode(send(self.connection, query), query)):
-            if instance_of(stream.dimensions):
+            if resource_of(stream.dimensions, alarm):
                 points = verdicts[frozenset(stream.dimensions.items())]
                 for column, value in zip(stream.columns.tolist(), stream.values.tolist(), strict=True):
                     minute = start + (column + 1) * MINUTE

@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 
 from pydantic import TypeAdapter
 
+from ocimon.catalog.alarm import Alarm
 from ocimon.sources.oci.connection import Json
 
 _BASE = "BASE"
 _DEFAULT_PENDING = "PT1M"
-_INSTANCE_OCID = re.compile(r"ocid1\.instance\.[\w.-]+")
+_OCID = re.compile(r"ocid1\.\w+\.[\w.-]+")
 
 Dimensions = Mapping[str, str]
 
@@ -56,7 +57,12 @@ def rule_named(state: Json, rules: list[TriggerRule]) -> TriggerRule | None:
     return next((rule for rule in rules if rule.name == state.get("ruleName")), None)
 
 
-def instance_of(dimensions: Dimensions) -> str:
-    """The OCID is in lower case, and empty for a stream of anything but an instance."""
-    ocid = (dimensions.get("resourceId") or "").lower()
-    return ocid if _INSTANCE_OCID.fullmatch(ocid) else ""
+def resource_of(dimensions: Dimensions, alarm: Alarm) -> str:
+    """The OCID is in lower case, and empty for a stream that names no resource."""
+    wanted = alarm.id_dimension.lower()
+    ocid = next((str(value).lower() for name, value in dimensions.items() if name.lower() == wanted), "")
+    return ocid if _OCID.fullmatch(ocid) else ""
+
+
+def is_instance(ocid: str) -> bool:
+    return ocid.startswith("ocid1.instance.")

@@ -1,6 +1,7 @@
 """This module counts, tabulates and charts the alarms of `list_alarms`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 from typing import Literal
@@ -10,15 +11,18 @@ from pydantic import Field
 
 from ocimon.analysis.alarms import Firing, metric_of
 from ocimon.catalog.alarm import Alarm
-from ocimon.catalog.fleet import Resource
+from ocimon.catalog.fleet import INSTANCE, Resource
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.i18n import _, ngettext, pgettext, sentences
 from ocimon.core.times import HOUR, Window
 from ocimon.tools.kit.alarms import (
     alarm_gaps,
     alarm_marks,
-    firing_on,
+    firing_on_instances,
     firing_on_other_resources,
     firing_title,
+    resource_column,
+    unsearched,
 )
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.charts import MOST_LINES, read_chart
@@ -37,11 +41,17 @@ class AlarmQuery(Scope):
         "firing", description="Default: firing. uncovered: instances with no alarm."
     )
 
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """An alarm can fire on anything, but coverage is known only of instances."""
+        return (INSTANCE,) if self.state == "uncovered" else tuple(RESOURCE_KINDS)
+
 
 def list_alarms(query: AlarmQuery, context: Context) -> Result:
     """OCI alarms and their rules: what is firing, where and since when, and what covers an instance."""
-    fleet, selection = context.fleet, context.select(query)
-    alarms, gaps = context.snapshot.alarms().alarms, alarm_gaps(context, selection)
+    everything = context.select(query)
+    selection = replace(everything, instances=[one for one in everything.instances if one.kind == INSTANCE])
+    fleet, alarms, gaps = context.fleet, context.snapshot.alarms().alarms, alarm_gaps(context, everything)
     # What is firing is urgent, so it does not wait for thousands of definitions.
     watch = watch_over(context, selection.instances, wait=query.state != "firing")
     watched = watch.covered()
@@ -52,14 +62,17 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
         (unknown if is_hidden or instance.id in watch.doubtful else uncovered).append(instance)
     if not alarms and any(not gap.compartment for gap in gaps) and unknown == selection.running:
         raise nothing_read(gaps)
-    fired = firing_on(context, selection.instances)
+    fired, others = firing_on_instances(context, selection), firing_on_other_resources(context, everything)
     partial = bool(gaps or selection.gaps)
-    firing_count = _count_firing(context, selection, fired, partial=partial)
+    if everything.instances and not selection.instances:
+        firing_count = _count_on_services([*fired, *others], partial=partial)
+    else:
+        firing_count = _count_firing(context, selection, fired, others, partial=partial)
     running, is_small = selection.running, selection.is_small
-    is_lone = len(selection.instances) == len(running) == 1
+    is_lone = len(everything.instances) == len(running) == 1
     coverage = _coverage(len(uncovered), len(running), is_lone) if uncovered or not unknown else ""
     firing = [firing_fact(context, f) for f in fired]
-    elsewhere = (firing_fact(context, f) for f in firing_on_other_resources(context, selection))
+    elsewhere = (firing_fact(context, f) for f in others)
     unwatched = (
         context.fact(context.row(instance), _("No alarm coverage.")) for instance in uncovered if not is_lone
     )
@@ -75,11 +88,14 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
         Column(key="condition", title=_("Condition")),
     ]
     if query.state == "firing":
-        read_as, columns = _("firing alarms"), [context.column("instance"), *alarm_columns]
-        rows = [(context.row(f.instance) if f.instance else {}) | _row(f.alarm, f.since) for f in fired]
+        listed = [*fired, *others]
+        rows = [
+            (context.row(f.instance) if f.instance else {"id": None}) | _row(f.alarm, f.since) for f in listed
+        ]
+        read_as, columns = _("firing alarms"), [resource_column(context, rows), *alarm_columns]
         quoted = [
             _("{alarm}, since {when}.", alarm=firing_title(context, f), when=context.time(f.since))
-            for f in fired[:QUOTED]
+            for f in listed[:QUOTED]
         ]
         counts = firing_count
         facts = chain(with_asides(firing, elsewhere), quiet, chain(unwatched, blind) if is_small else ())
@@ -98,7 +114,9 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
             total = _("Alarms on these instances that could be read: {count:,}.", count=len(rows))
         else:
             total = _("Alarms on these instances: {count:,}.", count=len(rows))
-        counts, quoted = sentences(total, firing_count), []
+        counts, quoted = sentences(total if selection.instances or not others else "", firing_count), []
+        rest = {f.alarm.id for f in (*fired, *others)} - {alarm.id for alarm, _reach in reached}
+        rows += [_row(alarm, alarm.firing_since) | {"instances": 0} for alarm in alarms if alarm.id in rest]
         if is_small:
             facts = chain(with_asides(firing, elsewhere), quiet, unwatched, blind)
         else:
@@ -127,7 +145,9 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
         "total": Figure(title=_("running instances"), value=len(selection.running)),
     }
     if counts:
-        figures["firing"] = Figure(title=_("firing alarms"), value=len({f.alarm.id for f in fired}))
+        figures["firing"] = Figure(
+            title=_("firing alarms"), value=len({f.alarm.id for f in (*fired, *others)})
+        )
     reason = _("alarms could not be read") if partial or watch.gaps else _("alarms are not all read yet")
     # A definition that is merely unread cannot hide a firing alarm.
     is_whole = query.state == "firing" and not (partial or watch.gaps)
@@ -136,19 +156,41 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
         sentences(counts, *quoted, coverage, unsure) or headline,
         headline=context.fact(context.row(running[0]) if is_lone else {}, headline, figures=figures),
         facts=with_asides(facts, asides, not_judged(no_data)),
-        selection=selection,
+        selection=everything,
         gaps=[*gaps, *watch.gaps],
-        caveats=watch.caveats,
+        caveats=[*watch.caveats, *(unsearched(context, everything) if _may_be_misplaced(alarms) else ())],
         read_as=read_as,
         rows=rows,
         no_data=no_data,
         notes=[_("An instance is covered when an enabled alarm's region, compartment and query select it.")],
         columns=columns,
-        charts=_charts(context, fired) if query.state == "firing" else [],
+        charts=_charts(context, [*fired, *others]) if query.state == "firing" else [],
     )
 
 
-def _count_firing(context: Context, selection: Selection, fired: Sequence[Firing], *, partial: bool) -> str:
+def _may_be_misplaced(alarms: Sequence[Alarm]) -> bool:
+    """A service that was not found matters here only if an alarm may be firing on it."""
+    return any(alarm.firing_since and not alarm.on_compute for alarm in alarms)
+
+
+def _count_on_services(fired: Sequence[Firing], *, partial: bool) -> str:
+    count = len({f.alarm.id for f in fired})
+    if partial:
+        return _("Firing in this scope, of the alarms that could be read: {count:,}.", count=count)
+    some = ngettext(
+        "{count} alarm is firing in this scope.", "{count} alarms are firing in this scope.", count
+    )
+    return some if count else _("No alarm is firing in this scope.")
+
+
+def _count_firing(
+    context: Context,
+    selection: Selection,
+    fired: Sequence[Firing],
+    beside: Sequence[Firing],
+    *,
+    partial: bool,
+) -> str:
     ids = {f.alarm.id for f in fired}
     count = len(ids)
     # "No alarm is firing" would be untrue while one on a database or a load balancer is.
@@ -178,7 +220,7 @@ def _count_firing(context: Context, selection: Selection, fired: Sequence[Firing
         none = _("No alarm is firing.")
         some = ngettext("{count} alarm is firing.", "{count} alarms are firing.", count)
     if selection.words:
-        others = len(firing_on_other_resources(context, selection))
+        others = len({f.alarm.id for f in beside} - ids)
     elsewhere = _("Firing on other resources: {count:,}.", count=others) if others else ""
     return sentences(some if count else none, elsewhere)
 
@@ -212,8 +254,8 @@ def _charts(context: Context, fired: Sequence[Firing]) -> list[Chart]:
     """The chart shows the metric of the most severe alarm, from a while before it began."""
     if not (named := [f for f in fired if f.instance]):
         return []
-    metric, now = metric_of(named[0].alarm), context.snapshot.as_of
-    shown = [f for f in named if metric_of(f.alarm) == metric][:MOST_LINES]
+    metric, now = metric_of(named[0].alarm, named[0].instance), context.snapshot.as_of
+    shown = [f for f in named if metric_of(f.alarm, f.instance) == metric][:MOST_LINES]
     instances = {f.instance.id: f.instance for f in shown if f.instance}
     window = Window.ending(now, 1.5 * (now - min(f.since for f in shown)) + HOUR)
     marks = alarm_marks(context, list(instances.values()), window)

@@ -7,18 +7,21 @@ from itertools import chain
 
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.usage import RECENT, recent
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import N_, _, ngettext, pgettext, sentences
 from ocimon.core.periods.sentences import whole_day_ago
 from ocimon.core.times import FIVE_MINUTES, HOUR, Window
 from ocimon.metrics.grid import steps_for
+from ocimon.tools.kit.alarms import resource_column
 from ocimon.tools.kit.arguments import Period, ScopeAt
-from ocimon.tools.kit.charts import MOST_CHARTS
+from ocimon.tools.kit.charts import MOST_CHARTS, capitalized
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.kinds import AnyKindScope
 from ocimon.tools.kit.numbers import FEW, QUOTED, SEVERAL, count_instances, format_value
 from ocimon.tools.kit.reasons import first_reasons, unjudged
-from ocimon.tools.kit.result import Column, Fact, Result, Row
+from ocimon.tools.kit.result import Column, Fact, Figure, Result, Row
 from ocimon.tools.kit.statements import count_of, not_judged, with_asides
 from ocimon.tools.kit.tool import ArgumentValues, Tool, names_instances
 from ocimon.tools.triage.attention import Attention, attention
@@ -33,9 +36,13 @@ from ocimon.tools.triage.wording import (
 )
 
 
-def triage(query: ScopeAt, context: Context) -> Result:
+class TriageQuery(ScopeAt, AnyKindScope):
+    pass
+
+
+def triage(query: TriageQuery, context: Context) -> Result:
     """What is wrong, ranked: saturated CPU, memory filling, steps, anomalies, silent agents, host faults,
-    firing alarms. Also whether an instance is behaving normally.
+    firing alarms, ailing services. Also whether one is behaving normally.
     """
     end = context.window(Period(end=query.end), HOUR).end
     live = end >= context.snapshot.as_of
@@ -62,7 +69,7 @@ def triage(query: ScopeAt, context: Context) -> Result:
 
     charted = ranked[0] if len(ranked) == 1 else [findings[0] for findings in ranked]
     columns = [
-        context.column("instance"),
+        resource_column(context, rows),
         Column(key="finding", title=pgettext("column", "Finding")),
         *([Column(key="also", title=_("Also"))] if any(row["also"] for row in rows) else []),
         Column(key="since", title=pgettext("column", "Since"), kind="time"),
@@ -70,19 +77,23 @@ def triage(query: ScopeAt, context: Context) -> Result:
         Column(key="rule", title=_("Rule")),
     ]
     when = "" if live else context.time(end)
+    judged = [*found.judged, *found.services]
+    has_instances = bool(found.judged) or any(one.id in context.fleet.instances for one in found.no_data)
+    checked = len(found.judged if has_instances else found.services)
+    is_whole = bool(checked) and context.is_whole(selection, found.gaps) and not found.lacks_services
     counts = sentences(
-        _headline(found, when, context.is_whole(selection, found.gaps)),
+        _headline(found, when, is_whole),
         unplaced_alarms(sum(not row["id"] for row in rows)),
     )
     troubled = sum(bool(row["id"]) for row in rows)
     told = _("Needs attention.") if selection.is_lone and len(rows) == troubled == 1 else counts
     headline = sentences(told if when in told else context.dated(told, end), found.unlisted)
-    states_each = (selection.named or len(found.judged) <= SEVERAL) and not selection.is_lone
+    states_each = (selection.named or checked <= SEVERAL) and not selection.is_lone
     return context.result(
         sentences(
             counts,
             *_first_findings(rows),
-            unjudged(found.no_data) if found.judged else first_reasons(found.no_data),
+            unjudged(found.no_data) if judged else first_reasons(found.no_data),
             *(found.notes if selection.named else ()),
         ),
         selection=selection,
@@ -90,20 +101,19 @@ def triage(query: ScopeAt, context: Context) -> Result:
         caveats=found.caveats,
         until=end,
         read_as=_("What needs attention, {when}", when=when) if when else _("What needs attention, now"),
-        headline=Fact(
-            text=headline, figures=count_of(_("instances that need attention"), troubled, len(found.judged))
-        ),
+        headline=Fact(text=headline, figures=_figures(found)),
         facts=with_asides(
             chain(
                 (open_fact(context, finding, end) for findings in ranked for finding in findings),
                 _without_findings(context, found, end) if states_each else (),
                 _usage(context, found, end) if len(found.judged) <= FEW else (),
+                _service_values(context, found, end) if len(judged) <= FEW else (),
             ),
             event_facts(context, leading, found.judged),
             _memory_stopped(context, found, end),
             not_judged(found.no_data),
         ),
-        checked=len(found.judged),
+        checked=checked,
         rows=rows,
         muted=found.muted,
         no_data=found.no_data,
@@ -118,20 +128,10 @@ def _headline(found: Attention, when: str, is_whole: bool) -> str:
 
     `when` is empty for the present.
     """
-    if not (count := len(found.judged)):
+    if not (count := len(found.judged) + len(found.services)):
         return _("There is no data to judge from.")
-    if troubled := sum(bool(findings[0].id) for findings in found.ranked):
-        total = count_instances(count)
-        if when:
-            return _(
-                "{count:,} of {total} needed attention at {when}.", count=troubled, total=total, when=when
-            )
-        return ngettext(
-            "{count:,} of {total} needs attention.",
-            "{count:,} of {total} need attention.",
-            troubled,
-            total=total,
-        )
+    if any(findings[0].id for findings in found.ranked):
+        return sentences(_instances_troubled(found, when), _services_troubled(found, when))
     if found.ranked:
         return ""  # Only alarms that name no instance are firing.
     if not is_whole:
@@ -148,10 +148,53 @@ def _headline(found: Attention, when: str, is_whole: bool) -> str:
     return past if when else present
 
 
+def _troubled(found: Attention, among: Sequence[Resource]) -> int:
+    return len({findings[0].id for findings in found.ranked} & {resource.id for resource in among})
+
+
+def _instances_troubled(found: Attention, when: str) -> str:
+    troubled, total = _troubled(found, found.judged), count_instances(len(found.judged))
+    past = _("{count:,} of {total} needed attention at {when}.", count=troubled, total=total, when=when)
+    present = ngettext(
+        "{count:,} of {total} needs attention.", "{count:,} of {total} need attention.", troubled, total=total
+    )
+    return (past if when else present) if found.judged else ""
+
+
+def _services_troubled(found: Attention, when: str) -> str:
+    troubled, count = _troubled(found, found.services), len(found.services)
+    if found.judged:
+        total = ngettext("{count:,} other resource", "{count:,} other resources", count)
+    else:
+        total = ngettext("{count:,} resource", "{count:,} resources", count)
+    # These differ from the sentences about instances only where a language counts machines in its own way.
+    past = _(
+        "{count:,} of {resources} needed attention at {when}.", count=troubled, resources=total, when=when
+    )
+    present = ngettext(
+        "{count:,} of {resources} needs attention.",
+        "{count:,} of {resources} need attention.",
+        troubled,
+        resources=total,
+    )
+    return (past if when else present) if count else ""
+
+
+def _figures(found: Attention) -> dict[str, Figure]:
+    instances = count_of(
+        _("instances that need attention"), _troubled(found, found.judged), len(found.judged)
+    )
+    if not found.services:
+        return instances
+    troubled = Figure(title=_("other resources that need attention"), value=_troubled(found, found.services))
+    total = Figure(title=_("other resources judged"), value=len(found.services))
+    return (instances if found.judged else {}) | {"others": troubled, "others_total": total}
+
+
 def _without_findings(context: Context, found: Attention, end: datetime) -> Iterator[Fact]:
     troubled = {finding.id for finding in found.all_findings}
     text = _("Nothing was found in what could be read.") if found.gaps else _("Nothing needs attention.")
-    for instance in found.judged:
+    for instance in (*found.judged, *found.services):
         if instance.id not in troubled:
             yield context.fact(context.row(instance), context.dated(text, end))
 
@@ -164,6 +207,21 @@ def _usage(context: Context, found: Attention, end: datetime) -> Iterator[Fact]:
             values = {key: format_value(usage[key], "%") for key in ("cpu", "memory")}
             text = _("CPU is at {cpu}, and memory is around {memory}.", **values)
             yield context.fact(context.row(instance), context.dated(text, end))
+
+
+def _service_values(context: Context, found: Attention, end: datetime) -> Iterator[Fact]:
+    for service in found.services:
+        stated = [
+            _(
+                "{metric} is at {value}.",
+                metric=capitalized(m.title),
+                value=format_value(at[service.id], m.unit),
+            )
+            for m, at in found.values.items()
+            if service.id in at and not m.internal
+        ]
+        if stated:
+            yield context.fact(context.row(service), context.dated(sentences(*stated), end))
 
 
 def _memory_stopped(context: Context, found: Attention, end: datetime) -> Iterator[Fact]:

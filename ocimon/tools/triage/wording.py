@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from ocimon.analysis import triage
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED
 from ocimon.analysis.events import Event, events
-from ocimon.analysis.findings import Finding, Kind
+from ocimon.analysis.findings import CATALOGUED, Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL
-from ocimon.catalog.fleet import Resource
+from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.catalog.metric import CPU, HOST_DEFECT, METRICS
 from ocimon.core.i18n import N_, _, listed, ngettext, sentences
 from ocimon.core.times import DAY, HOUR, RETENTION, STALE_AFTER, Window
@@ -19,6 +19,7 @@ from ocimon.tools.kit.forecasts import climbing, describe_trend, forecast_chart,
 from ocimon.tools.kit.numbers import format_duration, format_value
 from ocimon.tools.kit.result import Chart, Fact, Figure, Level, Mark, Row, iso
 from ocimon.tools.kit.selection import kind_title
+from ocimon.tools.triage import catalogued_wording as catalogued
 
 _FINDINGS = {
     "saturated": N_("CPU is at {value}, saturated since about {when}."),
@@ -56,6 +57,7 @@ _COMPARED_WITH: dict[Kind, str] = {
     "step": N_("{metric} before the step"),
     "anomaly": N_("usual {metric} at this time of day"),
     "outlier": N_("median {metric} of its pool"),
+    "degraded": N_("usual {metric} at this time of day"),
 }
 
 _RULES: dict[Kind, str] = {
@@ -90,6 +92,8 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         return describe_trend(finding.trend, 100)
     if alarm := finding.alarm:
         return describe_firing(alarm, when, on_instance=bool(finding.id))
+    if finding.kind in CATALOGUED:
+        return catalogued.describe(finding, when, format_duration(_at_least(finding, end)))
     if finding.kind == "maintenance":
         if due := context.fleet.resources[finding.id].maintenance_due:
             return _("A maintenance reboot is due at {when}.", when=context.time(due))
@@ -118,10 +122,16 @@ def finding_fact(context: Context, finding: Finding, text: str) -> Fact:
     row, metric, value = subject_row(context, finding), finding.metric, finding.value
     if finding.trend:
         return context.fact(row, text, shows=["rise"], figures=trend_figures(finding.trend, 100))
-    if value is None or finding.kind not in ("saturated", "memory_full", *_COMPARED_WITH):
+    if value is None or finding.kind not in (
+        "saturated",
+        "memory_full",
+        "unhealthy",
+        "threshold",
+        *_COMPARED_WITH,
+    ):
         return context.fact(row, text)
     figures = {"value": Figure(title=metric.title, value=value, unit=metric.unit)}
-    shows = ["rise"] if finding.gradual else []
+    shows = ["rise"] if finding.gradual and metric.bad == "high" else []
     if finding.kind in _COMPARED_WITH and finding.before is not None:
         title = _(_COMPARED_WITH[finding.kind], metric=metric.title)
         figures["before"] = Figure(title=title, value=finding.before, unit=metric.unit)
@@ -137,6 +147,8 @@ def open_fact(context: Context, finding: Finding, end: datetime) -> Fact:
 
 
 def rule(finding: Finding) -> str:
+    if finding.kind in CATALOGUED:
+        return catalogued.rule(finding)
     level, length = _RULE_LIMITS.get(finding.kind, (None, None))
     percent = f"{level}%"
     return _(_RULES[finding.kind], level=level, percent=percent, length=length and format_duration(length))
@@ -151,13 +163,14 @@ def unplaced_alarms(count: int) -> str:
 
 
 def subject_row(context: Context, finding: Finding) -> Row:
-    """A finding's row begins with its instance. An alarm that names none stands in for it, with no `id`."""
+    """A finding's row begins with its resource. An alarm that names none stands in for it, with no `id`."""
     if finding.id or not finding.alarm:
-        return context.row(context.fleet.resources[finding.id])
+        resource = context.fleet.resources[finding.id]
+        return context.row(resource, resource_kind=resource.kind)
     alarm = finding.alarm
     compartment = context.fleet.compartments.get(alarm.metric_compartment_id, "")
     names = {"id": None, "name": alarm.name, "label": alarm.name}
-    return names | {"compartment": compartment, "region": alarm.region}
+    return names | {"compartment": compartment, "region": alarm.region, "resource_kind": None}
 
 
 def finding_fields(context: Context, finding: Finding, end: datetime) -> Row:
@@ -227,9 +240,10 @@ def evidence(context: Context, finding: Finding, end: datetime) -> Chart:
     if finding.trend:
         return forecast_chart(context, finding.id, finding.trend, 100, end, marks)
     length = min(RETENTION - DAY, max(3 * HOUR, 1.5 * (end - finding.since))) if finding.since else DAY
-    if finding.kind == "anomaly":
+    if finding.kind in ("anomaly", "degraded"):
         length += DAY  # To show the same time yesterday.
-    metric = METRICS.get(finding.metric.key, CPU)
+    is_own = finding.kind in CATALOGUED or finding.metric.kind != INSTANCE
+    metric = finding.metric if is_own else METRICS.get(finding.metric.key, CPU)
     lines: dict[str, list[tuple[float | None, str]]] = {
         "saturated": [(SATURATED, N_("Saturated {value}"))],
         "memory_full": [(NEARLY_FULL, N_("Nearly full {value}"))],
@@ -237,9 +251,11 @@ def evidence(context: Context, finding: Finding, end: datetime) -> Chart:
         "step": [(finding.before, N_("Before {value}")), (finding.value, N_("After {value}"))],
         "anomaly": [(finding.before, N_("Usual at this time {value}"))],
         "outlier": [(finding.before, N_("Pool median {value}"))],
+        "degraded": [(finding.before, N_("Usual at this time {value}"))],
+        "threshold": [(metric.trouble_at, N_("Threshold {value}"))],
     }
     levels = [
-        Level(value=value, label=_(label, value=format_value(value, "%")))
+        Level(value=value, label=_(label, value=format_value(value, metric.unit)))
         for value, label in lines.get(finding.kind, [])
         if value is not None
     ]

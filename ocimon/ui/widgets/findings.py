@@ -6,6 +6,8 @@ from itertools import groupby
 
 import streamlit as st
 
+from ocimon.analysis.findings import CATALOGUED
+from ocimon.catalog.kinds import SERVICE_KINDS
 from ocimon.core.i18n import _, ngettext, pgettext
 from ocimon.core.times import DAY, HOUR
 from ocimon.tools.kit.export import file_name
@@ -20,7 +22,7 @@ from ocimon.ui.widgets.mutes import draw_mute
 from ocimon.ui.widgets.table import draw_table
 
 _CARDS_PER_PAGE = 20
-_URGENT = ("host_down", "memory_full", "saturated", "leak", "silent", "alarm")
+_URGENT = ("host_down", "memory_full", "saturated", "leak", "silent", "alarm", *CATALOGUED)
 _RANGES = {"1h": HOUR, "3h": 3 * HOUR, "6h": 6 * HOUR, "24h": DAY, "3d": 3 * DAY, "7d": 7 * DAY}
 
 
@@ -62,7 +64,9 @@ def draw_findings(visit: Visit, row: Row, *, linked: bool = False) -> None:
                 st.button(label, f"open-{row['id']}", type="tertiary", on_click=_open, args=[visit, row])
             began = finding["since"] and visit.time(datetime.fromisoformat(finding["since"]))
             since = began and _("since {time}", time=began)
-            plain.caption(" · ".join(filter(None, [row["compartment"] if leads else None, since])))
+            kind = SERVICE_KINDS.get(row["resource_kind"])
+            about = [kind.title if kind else None, row["compartment"]] if leads else []
+            plain.caption(" · ".join(filter(None, [*about, since])))
             draw_mute(visit, [finding])
         st.text(finding["finding"])
 
@@ -81,6 +85,10 @@ def finding_title(kind: str) -> str:
         "host_down": pgettext("finding", "host down"),
         "memory_full": pgettext("finding", "memory full"),
         "saturated": pgettext("finding", "saturated"),
+        "unavailable": pgettext("finding", "unavailable"),
+        "unhealthy": pgettext("finding", "unhealthy"),
+        "degraded": pgettext("finding", "degraded"),
+        "threshold": pgettext("finding", "past threshold"),
         "leak": pgettext("finding", "leak"),
         "silent": pgettext("finding", "silent"),
         "alarm": pgettext("finding", "alarm"),

@@ -51,5 +51,5 @@ def draw_muted(visit: Visit, muted: Sequence[Muted]) -> None:
     for one in page_of(muted, _PER_PAGE, "muted-page"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.text(f"{one.label}: {one.finding}\n{one.text}", width="stretch")
-            key = f"unmute-{one.id}-{one.key}"
+            key = f"unmute-{one.id or one.label}-{one.key}"
             st.button(_("Unmute"), key, on_click=unmute, args=[one.id, one.key], size="small")
