@@ -1,9 +1,11 @@
 """These are the checks of `ocimon doctor` and the status page. Each failure comes with its fix."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import UTC, tzinfo
 
 from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.kinds import SERVICE_KINDS
 from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.chat.assistant import Assistant
 from ocimon.core.errors import Check, OcimonError
@@ -11,6 +13,7 @@ from ocimon.core.i18n import _, current_language, sentences, some_of
 from ocimon.core.threads import in_thread
 from ocimon.metrics.layer import MetricsLayer, Status
 from ocimon.tools.kit.caveats import unread as unread_caveats
+from ocimon.tools.kit.scoping import SERVICE_PATIENCE
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
 
@@ -52,7 +55,18 @@ def _fleet(layer: MetricsLayer, view: View) -> list[Check]:
     ]
     if alarms := unread_caveats(snapshot.alarms().gaps):
         unread.append(Check(_("Not read: alarms"), "warning", alarms[0].text, alarms[0].remedy))
-    return [Check(_("Instances"), "ok" if running else "warning", detail, remedy), *unread, *coverage]
+    instances = Check(_("Instances"), "ok" if running else "warning", detail, remedy)
+    return [instances, *_services(snapshot.with_services(SERVICE_PATIENCE).fleet), *unread, *coverage]
+
+
+def _services(fleet: Fleet) -> list[Check]:
+    """The source's own checks say why a kind may be missing."""
+    running = Counter(service.kind for service in fleet.services.values() if service.running)
+    counts = (
+        _("Running {kinds}: {count:,}.", kinds=kind.plural_title, count=running[key])
+        for key, kind in SERVICE_KINDS.items()
+    )
+    return [Check(_("Other resources"), "ok", sentences(*counts))] if running else []
 
 
 def _coverage(metric: Metric, layer: MetricsLayer, view: View) -> Check:

@@ -3,7 +3,17 @@ from ocimon.core.i18n import using_language
 from ocimon.core.times import HOUR
 from ocimon.doctor import checks
 from ocimon.metrics.layer import MetricsLayer
-from tests.stand_ins.oci import OSAKA, AlarmRule, OciStandIn, Vm, compartment_id, synthetic
+from tests.stand_ins.oci import (
+    OSAKA,
+    AlarmRule,
+    OciStandIn,
+    Vm,
+    autonomous,
+    balancer,
+    compartment_id,
+    mysql,
+    synthetic,
+)
 
 
 class Model:
@@ -53,6 +63,8 @@ def test_each_missing_permission_comes_with_its_policy_line(clock):
         "list_attachments": "inspect vnic-attachments",
         "list_private_ips": "inspect private-ips",
         "list_pools": "inspect instance-pools",
+        "list_node_pools": "inspect cluster-node-pools",
+        "search_logs": "read audit-events",
     }
     with OciStandIn([Vm("a", address="10.0.0.2")], clock, rate_limit=None) as oci:
         for operation, grant in grants.items():
@@ -72,6 +84,38 @@ def test_rights_to_one_compartment_fail_nothing(clock):
         assert set(trouble(examine(oci, COMPARTMENT_ID=compartment_id("prod"))).values()) == {"warning"}
         found = examine(oci, COMPARTMENT_ID=compartment_id("prod"), OCIMON_REGIONS="nrt")
     assert trouble(found) == {"Not read: alarms": "warning"}
+
+
+def test_each_kind_is_counted_and_its_metrics_are_compared_with_ocis(clock):
+    partial = mysql("sql")
+    del partial.signals["DbVolumeUtilization"]
+    services = [balancer("a"), balancer("b"), autonomous("hidden"), partial]
+    options = {"rate_limit": None, "uninspectable": ("AutonomousDatabase",)}
+    with OciStandIn([Vm("web")], clock, services=services, **options) as oci:
+        found = examine(oci)
+        oci.rights = "prod"
+        narrow = examine(oci, COMPARTMENT_ID=compartment_id("prod"), OCIMON_REGIONS="nrt")
+    assert trouble(found) == {"Autonomous Databases": "warning", "MySQL systems": "warning"}
+    assert "to inspect autonomous-databases in tenancy" in found["Autonomous Databases"].remedy
+    assert "no data: DbVolumeUtilization." in found["MySQL systems"].detail
+    assert found["Load balancers"].detail.startswith("Found: 2. Metrics that OCI lists: 6 of 7.")
+    assert "unhealthyBackendServers → UnHealthyBackendServers" in found["Load balancers"].detail
+    assert found["Other resources"].detail.startswith("Running load balancers: 2.")
+    assert all(narrow[name].detail == found[name].detail for name in (*trouble(found), "Load balancers"))
+
+
+def test_optional_kinds_have_their_policy_lines_and_fail_nothing(clock):
+    with OciStandIn(
+        [Vm("web")], clock, rate_limit=None, search_types=("LoadBalancer", "MysqlDbSystem")
+    ) as oci:
+        found = examine(oci)
+        oci.fail(400, operation="search")
+        oci.fail(400, operation="list_search_types")
+        assert trouble(examine(oci)) == {"OCI Search": "warning"}
+    assert trouble(found) == {"Autonomous Databases": "warning"}
+    assert "no resource type autonomousdatabase" in found["Autonomous Databases"].detail
+    assert "to read load-balancers in tenancy" in found["Load balancers"].remedy
+    assert "to inspect clusters in tenancy" in found["Names of OKE clusters"].remedy
 
 
 def test_clock_skew_warns_and_then_fails(clock):

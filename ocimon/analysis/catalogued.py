@@ -1,4 +1,4 @@
-"""This module holds the rules on `trouble_at` and `watch_normal` in the catalogue, and on a service's state."""
+"""This module holds the rules on the catalogue's `trouble_at` and `watch_normal`, and on states."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -46,8 +46,8 @@ class Coverage:
     def selected(self, alarm: Alarm) -> Mask:
         """One of the alarm's rules selects the metrics of these instances, in whatever compartment."""
         found = self.nobody()
-        groups = {metric.resource_group for metric in _metrics_of(alarm.namespace).values()}
-        if not alarm.on_compute or (alarm.resource_group or None) not in groups:
+        # OCI's compute metrics are in no resource group.
+        if not alarm.on_compute or alarm.resource_group:
             return found
         queries = {alarm.query, *alarm.queries}
         for filters in (filters for query in queries for filters in mql.filters(query)):

@@ -77,7 +77,7 @@ class Alarm:
 
     @property
     def on_compute(self) -> bool:
-        return INSTANCE in self.kinds
+        return self.namespace in NAMESPACES and INSTANCE in self.kinds
 
     @property
     def id_dimension(self) -> str:

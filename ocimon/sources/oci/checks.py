@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import Literal
@@ -10,6 +11,7 @@ from ocimon.catalog.entries import Metric
 from ocimon.catalog.metric import CPU, HOST_DOWN, HYPERVISOR_CPU
 from ocimon.core.errors import Check
 from ocimon.core.i18n import N_, _, listed, sentences, translate
+from ocimon.core.threads import in_thread
 from ocimon.core.times import MINUTE, Window, floor
 from ocimon.sources.oci import policy, streams
 from ocimon.sources.oci.connection import (
@@ -20,7 +22,8 @@ from ocimon.sources.oci.connection import (
     attempt_each,
     parsing,
 )
-from ocimon.sources.oci.tenancy import read_compartments, read_regions
+from ocimon.sources.oci.kind_checks import kind_checks
+from ocimon.sources.oci.tenancy import read_compartments, read_layout, read_regions
 from ocimon.sources.protocol import Denied, MetricRequest, SourceError
 
 _MOST_SEARCHED = 20
@@ -42,8 +45,27 @@ def run_checks(connection: Connection) -> list[Check]:
     who = _(
         "Signed in by {method} for {tenancy}, from {region}.", method=method, tenancy=tenancy, region=region
     )
-    checks = _merge_unanswered([_regions(connection), *_permissions(connection)])
+    kinds = in_thread(partial(_kinds, connection), "ocimon-checks")
+    checks, optional = [_regions(connection), *_permissions(connection)], [_clusters(connection)]
+    optional += kinds.result()
+    if any(isinstance(check, _UnansweredCheck) for check in checks):
+        optional = []  # They would suggest policies, where the fault is the connection's.
+    checks = [*_merge_unanswered(checks), *optional]
     return [Check(_("OCI credentials"), "ok", who), *_clock(connection.skew), *checks]
+
+
+def _kinds(connection: Connection) -> list[Check]:
+    with suppress(SourceError):  # The checks of regions and compartments say why.
+        return kind_checks(connection, read_layout(connection))
+    return []
+
+
+def _clusters(connection: Connection) -> Check:
+    """Search names the clusters, and leaves out what it may not show, so no call can test this permission."""
+    operation = replace(policy.SEARCH, grant="inspect clusters")
+    remedy = policy.policy_remedy(operation, connection.credentials.method, connection.top_id)
+    detail = _("Not tested. Without this optional permission, a cluster goes by the end of its OCID.")
+    return Check(_("Names of OKE clusters"), "ok", detail, remedy)
 
 
 def _merge_unanswered(checks: list[Check]) -> list[Check]:
@@ -113,11 +135,19 @@ def _permissions(connection: Connection) -> list[Check]:
         probe(_list, policy.LIST_ALARMS): (_("Permission to read alarms"), _("Needed for alarms.")),
         probe(_list_addresses): (
             _("Permission to inspect VNICs"),
-            _("Needed for finding instances by IP or host name."),
+            _("Needed for finding instances by IP or host name, and those behind a load balancer."),
         ),
         probe(_list, policy.LIST_POOLS): (
             _("Permission to inspect instance-pools"),
             _("Needed for the names of pools."),
+        ),
+        probe(_list, policy.LIST_NODE_POOLS): (
+            _("Permission to inspect cluster-node-pools"),
+            _("Needed for the names of OKE node pools."),
+        ),
+        probe(_search_audit): (
+            _("Permission to read audit-events"),
+            _("Needed for what was changed, and by whom."),
         ),
     }
     errors = attempt_each(lambda call: call(), probes)
@@ -139,6 +169,17 @@ def _query(connection: Connection, *metrics: Metric, region: str = "") -> None:
     place = (region or connection.home_region, connection.top_id)
     for metric in metrics:
         streams.read(connection, MetricRequest(metric, "mean", MINUTE, window, *place, False, _NO_INSTANCE))
+
+
+def _search_audit(connection: Connection) -> None:
+    """One minute of one compartment is searched, for an event of a type that does not exist."""
+    window = Window.ending(floor(connection.clock(), MINUTE), MINUTE)
+    search = {
+        "timeStart": window.start.isoformat(),
+        "timeEnd": window.end.isoformat(),
+        "searchQuery": f"search \"{connection.top_id}/_Audit\" | where type = 'none' | sort by datetime desc",
+    }
+    connection.call(policy.SEARCH_LOGS, connection.home_region, search, limit=1)
 
 
 @parsing(N_("list of VNICs"))

@@ -36,8 +36,8 @@ _PAST_LEVEL = {
     "low": N_("{metric} at {level} or less for {length}."),
 }
 _FAR_FROM_NORMAL = {
-    "high": N_("{metric} for {length} far above, and {noise} or more over, what most days saw at this time."),
-    "low": N_("{metric} for {length} far below, and {noise} or more under, what most days saw at this time."),
+    "high": N_("{metric} far above what most days saw at this time, by {noise} at the least, for {length}."),
+    "low": N_("{metric} far below what most days saw at this time, by {noise} at the least, for {length}."),
 }
 
 
