@@ -122,6 +122,7 @@ class Assistant:
         with using_language(turn.view.language):
             fleet = None
             try:
+                turn.learn_names()
                 fleet = turn.fleet
                 if not turn.results:
                     turn.view = replace(turn.view, language=language_of(turn.question, fleet) or usual)

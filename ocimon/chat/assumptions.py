@@ -5,13 +5,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ocimon.catalog.fleet import Fleet, Resource
-from ocimon.catalog.metric import CPU, METRICS
+from ocimon.catalog.fleet import INSTANCE, Fleet, Resource
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.chat.answer import Answer, Call
+from ocimon.chat.reader.kinds import metric_of
+from ocimon.chat.reader.services import with_services
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.core.i18n import N_, _, listed, one_of, some_of
 from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.kinds import AnyKindScope
 from ocimon.tools.kit.numbers import format_threshold
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.selection import UnknownName, find, is_glob, matching
@@ -28,15 +31,16 @@ _ANYWHERE = re.compile(r"\*([a-z]+)\*")
 
 def assumptions(results: Sequence[Result], question: str, history: Sequence[Answer], fleet: Fleet) -> str:
     """This sentence gives each level and glob of the results that nobody had said."""
-    said = [
-        term for text in (question, *(answer.question for answer in history)) for term in terms(text, fleet)
-    ]
+    texts = (question, *(answer.question for answer in history))
+    said = [term for text in texts for term in with_services(terms(text, fleet), fleet)]
     known: set[object] = {term.number if term.kind == "number" else term.value for term in said}
     known |= {term.number / _GB for term in said if term.value == "B"}
     known |= {result.arguments.get(key) for answer in history for result in answer.results for key in LEVELS}
     chosen = []
     for given, implied in ((result.arguments, find_tool(result.tool).implied) for result in results):
-        metric = METRICS[str(given.get("metric_type") or implied.get("metric_type", [CPU.key])[0])]
+        metrics = RESOURCE_KINDS[given.get("kind") or INSTANCE].metrics
+        key = given.get("metric_type") or implied.get("metric_type", list(metrics))[0]
+        metric = metrics.get(str(key)) or metric_of(str(key))
         unit = metric.unit if given.get("amount", "percent") == "percent" else ""
         levels = [given[key] for key in LEVELS if key in given]
         if not known.issuperset(levels):
@@ -53,7 +57,9 @@ def _labels(fleet: Fleet, given: Mapping[str, Any], globs: list[str]) -> str:
     """These are the listed instances that the globs match in the rest of the scope."""
     scope = {key: given[key] for key in Scope.model_fields if key in given and key != "exclude"}
     with suppress(UnknownName):
-        found = matching(fleet, Scope(**scope | {"instances": globs}))
+        found = matching(
+            fleet, AnyKindScope(**scope | {"instances": globs}, kind=given.get("kind", INSTANCE))
+        )
         return some_of(sorted(fleet.labels[one.id] for one in found if one.gone_by is None), _NAMED)
     return ""
 

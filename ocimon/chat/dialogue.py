@@ -22,6 +22,7 @@ from ocimon.chat.model.messages import (
 )
 from ocimon.chat.privacy.handles import Handles
 from ocimon.chat.reader.reading import Reading
+from ocimon.chat.reader.services import with_services
 from ocimon.chat.reader.vocabulary import terms
 from ocimon.chat.turn import Turn
 from ocimon.chat.wording import split_sentences
@@ -60,8 +61,9 @@ class Dialogue:
         self._turn = turn
         self._reading = reading
         self._client = client
-        self._asked = terms(turn.wording, turn.fleet)
-        if not share_names and any(term.kind == "unknown" for term in self._asked):
+        found = terms(turn.wording, turn.fleet)
+        self._asked = with_services(found, turn.fleet)
+        if not share_names and any(term.kind == "unknown" for term in found):
             # The word may name a host, a pool or an alarm, and can be hidden only once that is known.
             turn.wait_for(lambda: turn.layer.snapshot().with_details())
         self._handles = Handles(turn.fleet, turn.question, share_names, [*turn.earlier, *turn.results])

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ocimon.catalog.fleet import INSTANCE
 from ocimon.chat.answer import Call
 from ocimon.chat.assumptions import LEVELS
 from ocimon.chat.reader.reading import Reading
@@ -16,6 +17,7 @@ from ocimon.core.text import fold
 from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.kinds import AnyKindScope, KindScope, with_kind
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.registry import find_tool
 
@@ -61,6 +63,7 @@ def differences(
     except InputError:
         return set()
     stated = {aspect for term in asked for aspect in _STATED_BY.get(term.kind, ())}
+    stated |= {"kind" for term in asked if term.kinds and INSTANCE not in term.kinds}
     # The reader answers "how is web-01?" with several queries, and a model may choose among them.
     needed = [one for one in wanted if {"metric_type", "threshold"} & stated & {*one.given}]
     found: set[str] = set()
@@ -84,6 +87,9 @@ def _queries(calls: Sequence[Call], context: Context) -> list[_Query]:
     for place, call in enumerate(calls):
         tool, given = find_tool(call.tool), call.arguments
         arguments = tool.validate(given)
+        if isinstance(arguments, KindScope):
+            with suppress(InputError):  # The tool will say what is wrong.
+                arguments = with_kind(arguments, context)
         values = arguments.model_dump(exclude={*Scope.model_fields, *Period.model_fields})
         values = {key: fold(value) if isinstance(value, str) else value for key, value in values.items()}
         values["order"] = "asc" if getattr(arguments, "ascending", False) else "desc"
@@ -93,7 +99,8 @@ def _queries(calls: Sequence[Call], context: Context) -> list[_Query]:
         scope = {key: given[key] for key in Scope.model_fields if key in given}
         instances = None
         with suppress(InputError):
-            selection = context.select(Scope(**scope | ({} if wider is None else {"within": "fleet"})))
+            scope |= {} if wider is None else {"within": "fleet"}
+            selection = context.select(AnyKindScope(**scope, kind=values.get("kind", INSTANCE)))
             instances = frozenset(i.id for i in selection.instances if wider is None or i.id in wider)
         queries.append(_Query(tool, given, values, window, instances))
     return queries

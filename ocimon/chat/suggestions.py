@@ -6,15 +6,14 @@ from itertools import product
 from typing import Any
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.catalog.metric import METRICS
+from ocimon.catalog.kinds import METRICS_BY_KEY, SERVICE_KINDS
 from ocimon.chat.answer import Call, Choice
 from ocimon.chat.examples import starters
 from ocimon.chat.reader.intents import INTENTS
 from ocimon.chat.reader.phrasing import Subject, templates, worded
-from ocimon.chat.reader.read import read
+from ocimon.chat.reader.read import read, understood
 from ocimon.chat.reader.scopes import names_one
 from ocimon.chat.reader.sentence import Terms
-from ocimon.chat.reader.vocabulary import terms
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS
@@ -65,7 +64,7 @@ def _wordings(name: str, subject: Subject, fleet: Fleet) -> Iterator[Suggestion]
     for one, template in product((subject, replace(subject, time="")), usable):
         text = worded(template, intent, one, fleet)
         # Nobody asks "which instances" of one instance.
-        if not text or (names_one(subject.scopes) and Terms(terms(text, fleet)).of("resource")):
+        if not text or (names_one(subject.scopes) and Terms(understood(text, fleet)).of("resource")):
             continue
         if (calls := read(text, fleet, View())) and name.startswith(f"{calls[0].tool}."):
             yield text, calls
@@ -78,15 +77,16 @@ def _subject(result: Result) -> Subject | None:
     names = [*scope.get("instances", ()), *scope.get("exclude", ())]
     if len(names) > _MOST_NAMES or any(name.startswith("*") for name in names):
         return None
-    return Subject([scope], given.get("window", ""), _metrics(given))
+    kinds = [given["kind"]] if given.get("kind") in SERVICE_KINDS else []
+    return Subject([scope], given.get("window", ""), _metrics(given), kinds=kinds)
 
 
 def _metrics(given: Mapping[str, Any]) -> list[str]:
-    return [given[key] for key in ("metric_type", "metric") if given.get(key) in METRICS][:1]
+    return [given[key] for key in ("metric_type", "metric") if given.get(key) in METRICS_BY_KEY][:1]
 
 
 def _leader(result: Result, fleet: Fleet) -> Subject | None:
-    row = next((row for row in result.rows if row.get("id") in fleet.instances), None)
+    row = next((row for row in result.rows if row.get("id") in fleet.resources), None)
     if row is None:
         return None
     given = result.arguments

@@ -14,8 +14,10 @@ from ocimon.chat.clarify import Unanswered, ask_which_one, did_you_mean
 from ocimon.chat.conclusion import Conclusion, Line
 from ocimon.chat.prompt import MAX_TURNS
 from ocimon.chat.reader.follow_ups import last_question
+from ocimon.chat.reader.services import may_need_services
+from ocimon.chat.reader.vocabulary import may_be_a_name, terms
 from ocimon.chat.suggestions import next_questions
-from ocimon.chat.unseen import cannot
+from ocimon.chat.unseen import OF_SERVICES, cannot, seen_elsewhere
 from ocimon.chat.variants import respelled
 from ocimon.chat.waiting import run_unless_stopped
 from ocimon.chat.wording import leads_on, summary_of
@@ -23,8 +25,10 @@ from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import _, sentences, some_of
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.caveats import unread
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.scoping import SERVICE_PATIENCE
 from ocimon.tools.kit.selection import UnknownName
 from ocimon.tools.registry import find_tool, run
 from ocimon.tools.view import View
@@ -61,6 +65,16 @@ class Turn:
     @property
     def fleet(self) -> Fleet:
         return self.wait_for(self.layer.snapshot).fleet
+
+    def learn_names(self) -> None:
+        """Services and clusters become known later than instances, so a question that may need them waits."""
+        snapshot = self.wait_for(self.layer.snapshot)
+        fleet, found = snapshot.fleet, terms(self.question, snapshot.fleet)
+        is_searching = snapshot.service_gaps != fleet.service_gaps
+        if any(map(may_be_a_name, found)) and any(one.cluster for one in fleet.instances.values()):
+            self.wait_for(lambda: snapshot.with_details(SERVICE_PATIENCE))
+        elif is_searching and may_need_services(found):
+            self.wait_for(lambda: snapshot.with_services(SERVICE_PATIENCE))
 
     @cached_property
     def wording(self) -> str:
@@ -171,7 +185,8 @@ class Turn:
 
     def _sentences(self, lines: Sequence[Line], new: Sequence[Result], fleet: Fleet | None) -> Iterator[str]:
         """Chosen facts open the answer. Without any, what limits it comes first, and then each summary."""
-        limits, shown = cannot([*self.unseen, *self.conclusion.unseen]), new
+        topics, shown = [*self.unseen, *self.conclusion.unseen], new
+        limits = sentences(cannot(topics), self._about_services(topics, fleet) if fleet and not new else "")
         if self.explained:
             yield self.explained.answer
         if lines:
@@ -184,6 +199,11 @@ class Turn:
             yield from (limits, self.opening, summary_of(new))
         if fleet and (self.answered_by == "model" or self.explained):
             yield assumptions(shown, self.wording, self.history[-MAX_TURNS:], fleet)
+
+    def _about_services(self, topics: Sequence[str], fleet: Fleet) -> str:
+        """What could not be seen may be a service's, or belong to one that could not be listed."""
+        gaps = self.layer.snapshot().service_gaps if OF_SERVICES.intersection(topics) else ()
+        return sentences(seen_elsewhere(topics, fleet), *(caveat.text for caveat in unread(gaps)))
 
     def _choices(self, fleet: Fleet) -> list[Choice]:
         """The choices of a declined question stand alone. Any others are followed by next questions."""

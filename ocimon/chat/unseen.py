@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from ocimon.core.i18n import N_, _, listed, pgettext, sentences
+from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.kinds import METRICS_BY_KEY, RESOURCE_KINDS
+from ocimon.core.i18n import N_, _, all_of, listed, pgettext, sentences
 
 OTHER = "other"
 TOPICS = {
@@ -15,16 +17,20 @@ TOPICS = {
     "billing": N_("the bill"),
     "load_balancers": N_("load balancers"),
     "databases": N_("managed databases"),
-    "kubernetes": N_("pods and clusters"),
+    "in_a_database": N_("the queries, locks and replication in a database"),
+    "kubernetes": N_("pods and containers"),
     "restarts": N_("restarts and uptime"),
     "inside": N_("the software and users on an instance"),
     "what_if": N_("what a failure or more load would do"),
     "other_metrics": N_("that metric"),
-    "other_services": N_("services other than compute"),
+    "other_services": N_("that service"),
     "dependencies": N_("what depends on an instance"),
     "notifications": N_("who an alarm notifies"),
     OTHER: N_("some of what this question needs"),
 }
+_METRIC_KEYS = {"disk_space": "storage"}
+OF_SERVICES = {"latency", "errors", "load_balancers", "databases"}
+"""ocimon sees these in a fleet where it finds such services."""
 SYMPTOMS = ("latency", "errors", "restarts", "deploys")
 """What ocimon does see may explain these."""
 LOOSELY_MEANT = ("inside", "what_if")
@@ -41,6 +47,16 @@ def cannot(topics: Iterable[str]) -> str:
         _("ocimon cannot see {topics}.", topics=_either(titles)) if titles else "",
         _("ocimon only reads. It cannot start, stop or change anything.") if ACTING in topics else "",
     )
+
+
+def seen_elsewhere(topics: Iterable[str], fleet: Fleet) -> str:
+    """These sentences say which of the fleet's services do have what could not be seen."""
+    present, said = {service.kind for service in fleet.services.values()}, []
+    for key in dict.fromkeys(_METRIC_KEYS.get(topic, topic) for topic in topics):
+        if metrics := [metric for metric in METRICS_BY_KEY.get(key, ()) if metric.kind in present]:
+            kinds = all_of(RESOURCE_KINDS[metric.kind].plural_title for metric in metrics)
+            said.append(_("It reads {metric} only from {kinds}.", metric=metrics[0].title, kinds=kinds))
+    return sentences(*said)
 
 
 def _either(titles: list[str]) -> str:

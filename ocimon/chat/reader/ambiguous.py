@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ocimon.catalog.metric import METRICS
+from ocimon.chat.reader.kinds import metric_of
 from ocimon.chat.reader.parts import COMPARISON, RANGE
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
@@ -157,9 +157,9 @@ def _may_want_levels(sentence: Sentence, ranges: int = 0) -> bool:
 
 
 def _rate_unit(sentence: Sentence) -> str:
-    """This is the unit of the rate that a question names, or empty."""
-    units = (METRICS[key].unit for metric in sentence.all.of("metric") for key in metric.value.split())
-    return next((unit for unit in units if unit.endswith("/s")), "")
+    """This is the unit of the rate or latency that a question names, or empty."""
+    units = (metric_of(key).unit for metric in sentence.all.of("metric") for key in metric.value.split())
+    return next((unit for unit in units if unit.endswith("/s") or unit == "ms"), "")
 
 
 def _joined(terms: Sequence[Term], question: str) -> Term:

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from ocimon.catalog.metric import LIVE_METRICS, MEMORY, METRICS
+from ocimon.catalog.fleet import INSTANCE, Fleet
+from ocimon.catalog.kinds import METRICS_BY_KEY
+from ocimon.catalog.metric import MEMORY, METRICS
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.follow_ups import LastQuestion, follows, inherited, with_figure_placed
+from ocimon.chat.reader.kinds import having, metric_of
 from ocimon.chat.reader.parts import Condition, Parts, parts_of
 from ocimon.chat.reader.scopes import names_one
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
@@ -20,6 +23,8 @@ from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
 MAX_CALLS = 4
+_USUAL_METRICS = 2
+"""The metrics that nobody named count as no more calls than this, however many a kind has."""
 MAX_TERMS = 200
 """No longer question is read, so the work of the patterns over its terms is bounded."""
 _GB = 1e9
@@ -27,13 +32,13 @@ _MIRRORED = {"gt": "lt", "ge": "le", "lt": "gt", "le": "ge"}
 _BY_ROLE = {tool.role: tool for tool in TOOLS.values() if tool.role}
 
 
-def compose(terms: Sequence[Term], view: View, last: LastQuestion) -> list[Call]:
+def compose(terms: Sequence[Term], fleet: Fleet, view: View, last: LastQuestion) -> list[Call]:
     """This raises CannotRead unless each term finds its place in valid calls."""
     if len(terms) > MAX_TERMS or all(term.kind == "filler" for term in terms):
         raise CannotRead
     levels = [result.arguments for result in last.results if {"threshold", "limit"} & result.arguments.keys()]
     placed = with_figure_placed(terms, levels[-1]) if levels else terms
-    parts = _among_those_shown(parts_of(Terms(placed), view, last.previous), last)
+    parts = _among_those_shown(parts_of(Terms(placed), fleet, view, last.previous), last)
     if not (last.results and follows(parts)):
         return _calls(parts, {})
     if parts.terms.value("refer") == "those":
@@ -77,7 +82,7 @@ def _whole_question_changed(parts: Parts, last: LastQuestion) -> list[Call]:
         else:
             calls += _changed_if_possible(parts, result, results)
     calls = [call for place, call in enumerate(calls) if call not in calls[:place]]
-    if not calls or len(calls) > MAX_CALLS + len(last.narrowed):
+    if not calls or len(calls) > max(MAX_CALLS, len(results)) + len(last.narrowed):
         raise CannotRead
     if calls[0].arguments.get("within") == "previous" and (last.narrowed or len(last.results) > 1):
         calls[0] = Call(calls[0].tool, {k: v for k, v in calls[0].arguments.items() if k != "within"})
@@ -87,7 +92,7 @@ def _whole_question_changed(parts: Parts, last: LastQuestion) -> list[Call]:
 def _scope_of(parts: Parts) -> Parts:
     """This is a follow-up that changes nothing but the scope."""
     words = Terms(term for term in parts.terms if term.kind == "follow")
-    return Parts(words, None, {}, {}, parts.scopes, {}, [], [], {}, None, None, None, False)
+    return Parts(words, None, {}, {}, parts.scopes, {}, [], [], {}, None, None, None, False, parts.kinds)
 
 
 def _changed_if_possible(parts: Parts, result: Result, results: Sequence[Result]) -> list[Call]:
@@ -112,19 +117,38 @@ def _calls(parts: Parts, earlier: ArgumentValues) -> list[Call]:
         return _for_the_top(parts, tool, earlier)
     if "amount" in parts.options and len(parts.conditions) > 1:
         raise CannotRead  # Only one of the levels may be about what is free.
-    pairs = _pairs(parts, tool)
+    pairs = _pairs(parts, tool, earlier)
     # A second condition narrows the first one's result, unless "or" stands between them.
     chained = len(pairs) > 1 and parts.conditions and "or" not in (t.value for t in parts.terms.of("and"))
     several_scopes = len(parts.scopes) > 1
-    if len(pairs) * len(parts.scopes) > MAX_CALLS or (several_scopes and "limit" in parts.ranking):
+    asked = len(pairs) if parts.metrics or parts.conditions else min(len(pairs), _USUAL_METRICS)
+    if asked * len(parts.scopes) > MAX_CALLS or (several_scopes and "limit" in parts.ranking):
         raise CannotRead
     if chained and (parts.ranking or parts.grouping or several_scopes or tool.role != "values"):
         raise CannotRead
+    steps = [
+        _for_each_kind(parts, tool, _arguments(parts, tool, earlier, scope, metric, condition))
+        for scope, (metric, condition) in product(parts.scopes, pairs)
+    ]
+    return _chained(tool, steps) if chained else [call for step in steps for call in step]
+
+
+def _chained(tool: Tool, steps: Sequence[Sequence[Call]]) -> list[Call]:
+    """Each kind has a chain of its own, in which a call narrows the one before."""
+    if len({tuple(map(_kind, step)) for step in steps}) > 1:
+        raise CannotRead
     calls = []
-    for scope, (step, (metric, condition)) in product(parts.scopes, enumerate(pairs)):
-        given = _arguments(parts, tool, earlier, scope, metric, condition)
-        calls.append(_valid(tool, given | ({"within": "previous"} if step and chained else {})))
+    for first, *rest in zip(*steps, strict=True):
+        calls += [first, *(_valid(tool, call.arguments | {"within": "previous"}) for call in rest)]
     return calls
+
+
+def _for_each_kind(parts: Parts, tool: Tool, given: ArgumentValues) -> list[Call]:
+    return [_valid(tool, one) for one in parts.kinds.split(tool, given)]
+
+
+def _kind(call: Call) -> str:
+    return str(call.arguments.get("kind", INSTANCE))
 
 
 def _state_and_findings(parts: Parts) -> list[Call]:
@@ -137,9 +161,10 @@ def _state_and_findings(parts: Parts) -> list[Call]:
         raise CannotRead
     if any(other.keys() != scope.keys() for other in others) or len(parts.scopes) > MAX_CALLS:
         raise CannotRead  # "Is it just web-01 or all of prod?" asks for a comparison.
-    calls = [_valid(_BY_ROLE["findings"], one) for one in parts.scopes]
+    calls = [call for one in parts.scopes for call in _for_each_kind(parts, _BY_ROLE["findings"], one)]
     if "instances" in scope and not others:
-        calls += [_valid(_BY_ROLE["values"], scope | {"metric_type": metric}) for metric in LIVE_METRICS]
+        for metric in parts.kinds.main_metrics(scope):
+            calls += _for_each_kind(parts, _BY_ROLE["values"], scope | {"metric_type": metric})
     return calls
 
 
@@ -157,7 +182,10 @@ def _for_the_top(parts: Parts, tool: Tool, earlier: ArgumentValues) -> list[Call
     if not one_ranking or earlier or parts.conditions or parts.grouping:
         raise CannotRead
     [metric] = parts.metrics
-    top = _valid(_BY_ROLE["values"], parts.scopes[0] | parts.ranking | {"metric_type": metric})
+    ranked = parts.scopes[0] | parts.ranking | {"metric_type": metric}
+    top, *other_kinds = _for_each_kind(parts, _BY_ROLE["values"], ranked)
+    if other_kinds or not (_kind(top) == INSTANCE or tool.takes("kind")):
+        raise CannotRead
     taken = metric if tool.takes("metric_type") else None
     given = _arguments(replace(parts, ranking={}), tool, {}, {"within": "previous"}, taken, None)
     return [top, _valid(tool, given)]
@@ -179,7 +207,8 @@ def _as_follow_up(parts: Parts, previous: Result) -> Parts:
 
 def _role(parts: Parts, scope: ArgumentValues) -> Role:
     terms = parts.terms
-    if parts.metrics and not parts.measures and (parts.counts or terms[-1].text in ("have", "has")):
+    is_sized = any(metric in METRICS for metric in parts.metrics)
+    if is_sized and not parts.measures and (parts.counts or terms[-1].text in ("have", "has")):
         raise CannotRead  # "How much memory does it have?" is about its size.
     if "instances" in scope and "window" in parts.period and not (parts.measures or parts.grouping):
         return "history"
@@ -189,19 +218,22 @@ def _role(parts: Parts, scope: ArgumentValues) -> Role:
         return "values"
     if len({frozenset(one) for one in parts.scopes}) > 1 and terms.value("and") == "or":
         raise CannotRead
-    if not (parts.asks_for_inventory or terms.of("resource") or terms.of("name") or scope):
+    if not (parts.asks_for_inventory or terms.of("resource") or terms.of("name") or scope or parts.grouping):
         raise CannotRead
     return "inventory"
 
 
-def _pairs(parts: Parts, tool: Tool) -> Sequence[tuple[str | None, Condition | None]]:
+def _pairs(
+    parts: Parts, tool: Tool, earlier: ArgumentValues
+) -> Sequence[tuple[str | None, Condition | None]]:
     """Each call gets a metric and a condition."""
     metrics: Sequence[str | None] = parts.metrics or [None]
     conditions: Sequence[Condition | None] = parts.conditions or [None]
     words = parts.terms.of("metric")
     if not (parts.metrics or parts.conditions or parts.ranking):
         about_instances = tool.role == "values" and "instances" in parts.scopes[0]
-        metrics = list(LIVE_METRICS) if about_instances or tool.role == "history" else metrics
+        if about_instances or tool.role == "history":
+            metrics = parts.kinds.main_metrics(earlier | parts.scopes[0])
     elif len(metrics) == len(conditions) == len(words):
         return list(zip(metrics, conditions, strict=True))
     elif len(metrics) > 1 and (parts.conditions or parts.terms.of("rank")):
@@ -222,8 +254,8 @@ def _arguments(
 ) -> ArgumentValues:
     if condition and "amount" in parts.options:
         parts, metric, condition = _in_amounts(parts, metric, condition)
-    if condition and condition.unit not in ("", METRICS[metric or "cpu"].unit):
-        raise CannotRead
+    if condition and condition.unit:
+        metric = _measured_in(condition.unit, metric)
     given = {key: value for key, value in earlier.items() if tool.takes(key)}
     if "exclude" in scope:
         scope = scope | {"exclude": [*given.get("exclude", ()), *scope["exclude"]]}
@@ -239,6 +271,16 @@ def _arguments(
     if given.get("end", "now") != "now" and "window" not in given and tool.takes("window"):
         given["window"] = f"around {given.pop('end')}"
     return given
+
+
+def _measured_in(unit: str, metric: str | None) -> str | None:
+    """A level must be in its metric's unit. One such as "500 ms" fits so few that it names the metric."""
+    if any(one.unit == unit for one in METRICS_BY_KEY[metric or "cpu"]):
+        return metric
+    fitting = [key for key in METRICS_BY_KEY if metric_of(key).unit == unit]
+    if metric or not fitting or INSTANCE in having(fitting[0]):
+        raise CannotRead
+    return fitting[0]
 
 
 def _in_amounts(parts: Parts, metric: str | None, condition: Condition) -> tuple[Parts, str, Condition]:

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, pairwise, product
 
-from ocimon.catalog.fleet import Fleet
-from ocimon.catalog.metric import LIVE_METRICS, METRICS
+from ocimon.catalog.fleet import INSTANCE, Fleet
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.essential import essential
 from ocimon.chat.reader.follow_ups import LastQuestion
@@ -93,7 +93,8 @@ class Question:
 
     @property
     def has_scope(self) -> bool:
-        return any(Scope.model_fields.keys() & scope.keys() for scope in self._said.subject.scopes)
+        subject = self._said.subject
+        return bool(subject.kinds) or any(Scope.model_fields.keys() & one.keys() for one in subject.scopes)
 
     def candidate(self, name: str) -> Candidate | None:
         """The question's own known words stand for the plain wording if they agree, as they may say more."""
@@ -125,13 +126,14 @@ class Question:
             keys = dict.fromkeys(key for instance in self.fleet.instances.values() for key in instance.tags)
             texts = [self._cut((words.of("unknown")[0], key)) for key in list(keys)[:_MOST_TAG_KEYS]]
         if not self.found.of("metric") and Sentence(self.found).find("number|rank"):
-            titles = [METRICS[key].title for key in LIVE_METRICS]
+            kinds = self._said.subject.kinds or [INSTANCE]
+            titles = [metric.title for metric in RESOURCE_KINDS[kinds[0]].main_metrics]
             texts += [phrase("with_metric", metric=title, question=one) for one in texts for title in titles]
         yield from filter(None, map(self._tidied, texts))
 
     def read(self, text: str) -> Candidate | None:
         found = understood(text, self.fleet)
-        calls = calls_for(found, self.view, self.last)
+        calls = calls_for(found, self.fleet, self.view, self.last)
         if not calls or (calls[0].arguments.get("within") == "previous" and not self.last.previous):
             return None
         return Candidate(text, calls, exact=not any(term.guessed for term in found))

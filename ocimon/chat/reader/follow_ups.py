@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ocimon.catalog.metric import METRICS
+from ocimon.catalog.fleet import INSTANCE
 from ocimon.chat.answer import Answer
+from ocimon.chat.reader.kinds import metric_of
 from ocimon.chat.reader.parts import Parts
 from ocimon.chat.reader.sentence import Sentence
 from ocimon.chat.reader.vocabulary import Term
@@ -109,7 +110,9 @@ def follows(parts: Parts) -> bool:
         return False
     bare = all(term.text in _BARE for term in terms.of("filler"))
     if parts.metrics:
-        return bare and not (terms.of("name") or terms.of("refer") or terms.of("time") or parts.grouping)
+        return bare and not (
+            Sentence(terms).find("name|refer|time") or parts.grouping or _names_a_service(parts)
+        )
     return (
         parts.measures
         or bool(terms.of("follow"))
@@ -118,10 +121,14 @@ def follows(parts: Parts) -> bool:
     )
 
 
+def _names_a_service(parts: Parts) -> bool:
+    return any(kind != INSTANCE for kind in parts.kinds.said)
+
+
 def inherited(parts: Parts, previous: Result) -> ArgumentValues:
     """These are the earlier arguments that the question does not replace."""
     terms, scope, earlier = parts.terms, parts.scopes[0], previous.arguments
-    metrics = [METRICS[key] for key in (*parts.metrics, earlier.get("metric_type")) if key]
+    metrics = [metric_of(key) for key in (*parts.metrics, earlier.get("metric_type")) if key]
     amount = earlier.get("amount", "percent")
     units = {metric.unit if amount == "percent" else metric.percent_of for metric in metrics}
     dropped: list[str] = []
@@ -135,10 +142,13 @@ def inherited(parts: Parts, previous: Result) -> ArgumentValues:
         dropped += Period.model_fields
     if "end" in parts.period:
         dropped += ["statistic"]
+    if parts.kinds.said and earlier.get("kind", INSTANCE) not in parts.kinds.said:
+        dropped += ["instances", "within", "amount"]
     if parts.grouping:
         dropped += ["group_tag"]
     if "instances" in scope or scope.get("within") == "fleet":
         dropped += [*Scope.model_fields, *_RANKING, "group_by", "group_tag"]
+        dropped += ["kind"] if "instances" in scope else []
     elif scope.keys() - {"exclude"} and terms.value("follow") != "only":
         dropped += ["instances", "within"]
     return {key: value for key, value in earlier.items() if key not in dropped}

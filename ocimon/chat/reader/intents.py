@@ -7,13 +7,15 @@ as a blend of the examples, and an intent's score is the share of its own exampl
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from itertools import count
 
 import numpy as np
 
-from ocimon.catalog.metric import METRICS
+from ocimon.catalog.fleet import INSTANCE
+from ocimon.catalog.metric import CPU, METRICS
 from ocimon.chat.reader.vocabulary import NAME_KINDS, NO_FLEET, Term, terms
 from ocimon.chat.reader.words import LISTED, MEANINGS
 from ocimon.core.i18n import ENGLISH
@@ -44,10 +46,22 @@ Feature = tuple[str, str]
 
 def scores(found: Sequence[Term]) -> dict[str, float]:
     """An intent's own examples score near 1, and questions unlike them near 0."""
+    found = list(map(_as_of_instances, found))
     text = " ".join("@" if term.kind in NAME_KINDS else term.text for term in found)
     # The terms add the meanings of mistyped words.
     features = _features(text).union(*(_meanings(term.kind, term.value) for term in found))
     return dict(zip(INTENTS, map(float, _examples().shares(features)), strict=True))
+
+
+def _as_of_instances(term: Term) -> Term:
+    """What people ask of a service is what the examples ask of instances."""
+    if term.topic:
+        return replace(term, value=CPU.key, text=CPU.key)
+    if term.kinds and INSTANCE not in term.kinds:
+        return replace(
+            term, text=("servers" if term.value == "many" else "@") if term.text.isascii() else "@"
+        )
+    return term
 
 
 def is_familiar(word: str, *intents: str) -> bool:

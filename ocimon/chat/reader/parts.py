@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from ocimon.catalog.metric import METRICS
+from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.kinds import RESOURCE_KINDS
+from ocimon.chat.reader.kinds import Kinds, having, metric_of
 from ocimon.chat.reader.scopes import compares, names_one, scopes_in
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
@@ -45,6 +47,7 @@ class Parts:
     span: str | None
     state: str | None
     counts: bool
+    kinds: Kinds
 
     @property
     def measures(self) -> bool:
@@ -68,19 +71,22 @@ class Parts:
         return names_instances(self.scopes[0]) or bool(self.scopes[0] and fillers & {"how", "look"})
 
 
-def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
+def parts_of(terms: Terms, fleet: Fleet, view: View, previous: Result | None) -> Parts:
     """This raises CannotRead if a term is left over."""
     sentence = Sentence(terms)
     tool, options = _intent(sentence)
     # For "alert me if this happens again" the tool itself takes what it needs from the last result.
     if tool and tool.continues and (sentence.take("refer (?!resource)") or terms.of("aside")):
         options |= {"within": "previous"} if previous and not terms.of("name") else {}
-    bad = {METRICS[key].bad for term in terms.of("metric") for key in term.value.split()}
+    bad = {metric_of(key).bad for term in terms.of("metric") for key in term.value.split()}
     worst = "asc" if bad == {"low"} else "desc"
     period, conditions, ranking = _period(sentence), _conditions(sentence, worst), _ranking(sentence, worst)
     scopes, grouping = scopes_in(sentence, view, previous)
     stated = [metric for [term] in sentence.take("metric") for metric in term.value.split()]
-    implied = ["cpu" for term in terms if term.kind in ("rank", "sort") and term.value.endswith("cpu")]
+    said = kinds_said(terms)
+    implied = [key for term in terms if term.kind in ("rank", "sort") for key in term.value.split()[1:]]
+    if implied == ["cpu"] and said and said[0] not in having("cpu"):
+        implied = list(RESOURCE_KINDS[said[0]].metrics)[:1]  # The busiest balancer has the most requests.
     metrics = list(dict.fromkeys(stated or implied))
     statistic, span, state = map(sentence.take_one, ("statistic", "span", "state"))
     counts = bool(sentence.take("count"))
@@ -99,7 +105,12 @@ def parts_of(terms: Terms, view: View, previous: Result | None) -> Parts:
         span,
         state,
         counts,
+        Kinds(fleet, said, previous),
     )
+
+
+def kinds_said(terms: Terms) -> list[str]:
+    return list(dict.fromkeys(kind for word in terms.of("resource") for kind in word.kinds))
 
 
 def comparison_in(phrase: Terms) -> str:

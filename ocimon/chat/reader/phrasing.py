@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
-from ocimon.catalog.fleet import Fleet
-from ocimon.catalog.metric import METRICS
+from ocimon.catalog.fleet import INSTANCE, Fleet
+from ocimon.catalog.kinds import RESOURCE_KINDS
+from ocimon.chat.reader.kinds import having, kinds_named, metric_of
 from ocimon.chat.reader.scopes import names_one
 from ocimon.chat.reader.vocabulary import NAME_KINDS, terms
 from ocimon.core.i18n import ENGLISH, current_language
@@ -34,6 +35,8 @@ class Subject:
     """This is a comparison in words, such as "over 80%"."""
     count: int | None = None
     grouping: Mapping[str, str] = field(default_factory=dict)
+    kinds: Sequence[str] = ()
+    """It is about these kinds of service, if it says so."""
 
 
 def templates(intent: Intent) -> list[str]:
@@ -50,13 +53,18 @@ def worded(template: str, intent: Intent, subject: Subject, fleet: Fleet) -> str
         return None
     instances = _names(subject.scopes, "instance", fleet)
     group = subject.grouping.get("group_tag") or _phrases()["fields"].get(subject.grouping.get("group_by"))
+    kinds = _kinds(subject, fleet)
+    resources = phrase("and").join(RESOURCE_KINDS[kind].plural_title for kind in kinds)
+    is_told = instances or "{resources}" in template
     slots = {
-        "scope": _scope(subject.scopes, fleet),
+        "resources": resources,
+        "scope": _scope(subject.scopes, fleet, kinds=resources if subject.kinds and not is_told else ""),
         "time": _time(subject.time),
         "group": phrase("group", group) if group else "",
         "count": str(subject.count or _USUAL_COUNT),
     }
-    titles = [METRICS[key].title for key in subject.metrics or intent.metrics]
+    usual = [key if kinds[0] in having(key) else _first_metric(kinds[0]) for key in intent.metrics]
+    titles = [metric_of(key).title for key in subject.metrics or dict.fromkeys(usual)]
     needed = {
         "metric": phrase("and").join(titles),
         "first": "".join(titles[:1]),
@@ -72,16 +80,30 @@ def worded(template: str, intent: Intent, subject: Subject, fleet: Fleet) -> str
         return None
 
 
+def _kinds(subject: Subject, fleet: Fleet) -> Sequence[str]:
+    names = [name for scope in subject.scopes for name in scope.get("instances", ())]
+    named = [kind for name in names[:1] for kind in kinds_named(name, fleet)]
+    return subject.kinds or named[:1] or [having(key)[0] for key in subject.metrics[:1]] or [INSTANCE]
+
+
+def _first_metric(kind: str) -> str:
+    return next(iter(RESOURCE_KINDS[kind].metrics))
+
+
 def _phrases() -> Any:
     return _PHRASES.get(current_language(), _PHRASES[ENGLISH])
 
 
-def _scope(scopes: Sequence[Mapping[str, Any]], fleet: Fleet, lead: str = "instances") -> str:
+def _scope(
+    scopes: Sequence[Mapping[str, Any]], fleet: Fleet, lead: str = "instances", kinds: str = ""
+) -> str:
     named = {kind: names for kind in _NARROWEST_FIRST if (names := _names(scopes, kind, fleet))}
     # Scopes of different kinds stand side by side, where the parts of one scope narrow each other.
     if len({frozenset(scope) for scope in scopes}) > 1:
         named = {"instance": phrase("and").join(named.values())}
     parts = [phrase(lead if kind == "instance" else "place", names) for kind, names in named.items()]
+    if kinds:
+        parts.insert(0, phrase(lead, kinds))
     if excluded := scopes[0].get("exclude"):
         parts.append(phrase("exclude", phrase("and").join(fleet.labels.get(one, one) for one in excluded)))
     if within := scopes[0].get("within"):

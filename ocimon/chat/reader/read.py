@@ -7,13 +7,14 @@ from dataclasses import replace
 from rapidfuzz import fuzz, process
 
 from ocimon.catalog.fleet import Fleet
-from ocimon.catalog.metric import METRICS
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.ambiguous import time_words, with_figures_read
 from ocimon.chat.reader.calls import MAX_TERMS, compose
 from ocimon.chat.reader.follow_ups import NO_QUESTION, LastQuestion
 from ocimon.chat.reader.intents import is_familiar, is_usual
+from ocimon.chat.reader.kinds import metric_of
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
+from ocimon.chat.reader.services import with_services
 from ocimon.chat.reader.vocabulary import Term, may_be_a_name, terms
 from ocimon.chat.reader.words import MEANINGS
 from ocimon.tools.kit.names import names_in
@@ -35,12 +36,12 @@ _DATABASE = ("database", "databases", "dbs", "データベース")
 def read(question: str, fleet: Fleet, view: View, last: LastQuestion = NO_QUESTION) -> list[Call]:
     """There are no calls unless every word is accounted for, and no name is a guess."""
     found = understood(question, fleet)
-    return [] if any(term.guessed for term in found) else calls_for(found, view, last)
+    return [] if any(term.guessed for term in found) else calls_for(found, fleet, view, last)
 
 
-def calls_for(found: Sequence[Term], view: View, last: LastQuestion) -> list[Call]:
+def calls_for(found: Sequence[Term], fleet: Fleet, view: View, last: LastQuestion) -> list[Call]:
     try:
-        return compose(found, view, last)
+        return compose(found, fleet, view, last)
     except CannotRead:
         return []
 
@@ -53,7 +54,8 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     if (ticket := _TICKET.match(question)) and not any(t.names for t in found if t.start < ticket.end()):
         found = [term for term in found if term.start >= ticket.end()]
     found = _with_disk_traffic(_without_reasons(_with_alarm_names(found, question, fleet)))
-    named = _with_whole_families(_with_unknown_names(_with_open_end(found), fleet), fleet)
+    found = with_services(_with_open_end(found), fleet)
+    named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
     return with_figures_read(_with_shapes(named), question)
 
 
@@ -113,7 +115,7 @@ def _with_shapes(found: list[Term]) -> list[Term]:
     phrases += [words for words in sentence.find("metric place resource") if words[1].text == "の"]
     scopes = {}
     for [word] in (words.of("metric") for words in phrases):
-        glob, *others = METRICS[word.value.split()[0]].shapes
+        glob, *others = metric_of(word.value.split()[0]).shapes
         if glob != "*":
             scopes[word.start] = replace(word, kind="unsupported" if others else "shape", value=glob)
     return [scopes.get(term.start, term) for term in found]

@@ -9,17 +9,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ocimon.catalog.fleet import Fleet
-from ocimon.catalog.metric import LIVE_METRICS, METRICS
+from ocimon.catalog.fleet import INSTANCE, Fleet
+from ocimon.catalog.kinds import RESOURCE_KINDS
+from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.chat.answer import Answer, Call, Choice
 from ocimon.chat.examples import starters
 from ocimon.chat.reader.ambiguous import time_fault, unread_times
 from ocimon.chat.reader.calls import MAX_TERMS
 from ocimon.chat.reader.closest import ENOUGH, POSSIBLE, Candidate, Question, without_talk
-from ocimon.chat.reader.follow_ups import last_question
+from ocimon.chat.reader.follow_ups import NO_QUESTION, last_question
 from ocimon.chat.reader.intents import INTENTS
+from ocimon.chat.reader.kinds import kinds_in
 from ocimon.chat.reader.read import calls_for, understood, without_weak_guesses
 from ocimon.chat.reader.sentence import Sentence, Terms
+from ocimon.chat.reader.services import without_services
 from ocimon.chat.reader.vocabulary import may_be_a_name
 from ocimon.chat.unseen import ACTING, LOOSELY_MEANT
 from ocimon.core.i18n import N_, _, all_of, listed
@@ -45,13 +48,14 @@ _FRAGMENT = re.compile("[ぁ-ゖ]|^[一-鿿]$")
 _JARGON = ("metric", "statistic", "field", "unsupported")
 _REPLIES = {
     "help": N_(
-        "Ask me about the fleet's compute instances: what needs attention, what changed, which alarms are "
-        "firing, what can shrink, or their {metrics}. You can name an instance, a compartment, a region or a "
-        'time, and go on with a few words such as "only prod".'
+        "Ask me about the fleet's instances, load balancers and databases: what needs attention, why "
+        "something is slow, what changed and who changed it, which alarms are firing, what can shrink, or "
+        "their {metrics}. You can name a resource, a compartment, a region or a time, and go on with a few "
+        'words such as "only prod".'
     ),
     "general": N_("A general question needs a language model. Without one, I answer only about the fleet."),
     "mute": N_("The chat cannot mute. You can mute a finding on the Triage page."),
-    "small_talk": N_("I answer questions about the fleet's compute instances, such as these."),
+    "small_talk": N_("I answer questions about the fleet, such as these."),
 }
 
 
@@ -84,8 +88,11 @@ def interpret(question: str, fleet: Fleet, view: View, history: Sequence[Answer]
     asked = Question(question, Terms(without_weak_guesses(found, fleet)), fleet, view, last_question(history))
     if _asks_for_a_definition(asked):
         return _without_a_query("general", asked)
-    if calls := calls_for(found, view, asked.last):
-        reading = Reading(calls, exact=not any(term.guessed for term in found), unseen=_topics(found))
+    if calls := calls_for(found, fleet, view, asked.last):
+        reading = Reading(calls, exact=not any(term.guessed for term in found), unseen=_left_out(found))
+    elif any(term.topic for term in found) and calls_for(found, fleet, view, NO_QUESTION):
+        # It follows a question about instances, which have no such metric.
+        reading = _without_a_query("unseen", replace(asked, found=Terms(without_services(asked.found))))
     elif (shorter := without_talk(question, found)) != question:
         reading = replace(interpret(shorter, fleet, view, history), exact=False)
         reading = replace(reading, text=reading.text or _closest_is(shorter)) if reading.calls else reading
@@ -136,6 +143,12 @@ def _topics(found: Terms) -> list[str]:
     return list(dict.fromkeys(term.value.removeprefix("perhaps ") for term in found.of("elsewhere")))
 
 
+def _left_out(found: Terms) -> list[str]:
+    """Whoever asks for "storage" and names nothing may also mean the disks of instances."""
+    is_open = not any(term.kinds or term.kind in ("instance", "refer") for term in found)
+    return ["disk_space"] if is_open and any(term.topic.endswith("disk_space") for term in found) else []
+
+
 def _asks_for_a_definition(asked: Question) -> bool:
     """ "What is load average?" does, but "What is the load average?" and "What is CPU usage?" do not."""
     found, text = asked.found, fold(asked.text)
@@ -157,7 +170,9 @@ def _without_a_query(intent: str, asked: Question) -> Reading:
         return Reading(choices=choices, unseen=[*named, topic])
     if topic:
         return Reading(exact=_is_only_about_the_unseen(asked), choices=choices, unseen=named or [topic])
-    text = _(_REPLIES[intent], metrics=all_of(metric.title for metric in METRICS.values()))
+    kinds = (RESOURCE_KINDS[kind] for kind in (INSTANCE, *kinds_in(asked.fleet)))
+    titles = dict.fromkeys(metric.title for kind in kinds for metric in kind.metrics.values())
+    text = _(_REPLIES[intent], metrics=all_of(titles))
     return Reading(text=text, choices=choices, unseen=named if intent != "general" else ())
 
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ocimon.catalog.fleet import INSTANCE
 from ocimon.catalog.metric import METRICS
-from ocimon.chat.reader.parts import COMPARISON, comparison_in
+from ocimon.chat.reader.parts import COMPARISON, comparison_in, kinds_said
 from ocimon.chat.reader.phrasing import Subject, phrase
 from ocimon.chat.reader.scopes import grouping_by_tag, named_scopes, referred_to
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
@@ -49,6 +50,7 @@ def said_in(found: Terms, question: str, view: View, previous: Result | None) ->
         level,
         int(counts[0].number) if counts else _implied_count(found),
         grouping,
+        [kind for kind in kinds_said(found) if kind != INSTANCE],
     )
     slots = {"": scoping, "{time}": times, "{since}": times, "{level}": compared, "{group}": groups}
     slots |= dict.fromkeys(("{metric}", "{first}"), found.of("metric"))

@@ -33,12 +33,16 @@ class Term:
     end: int = 0
     """The start and end are places in the question as it was typed."""
     number: float = 0
-    names: Mapping[str, str] = field(default_factory=dict)
+    names: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The fleet has these by this name, one for each kind."""
     guessed: bool = False
     """The word is taken for a name that the fleet does not have as it was typed."""
     clause: int = 0
     """This many marks of punctuation stand before it."""
+    kinds: tuple[str, ...] = ()
+    """A word such as "databases" means these kinds of resource."""
+    topic: str = ""
+    """A service's metric is this topic of `unseen.py` for whatever else it is asked of."""
 
 
 _CLAUSE_ENDS = ",.;:?!—、。"
@@ -65,6 +69,8 @@ _UNKNOWN = re.compile(r"[a-z0-9_*]+(?:[-./][a-z0-9_*]+)*|[ァ-ー]+|[ぁ-ゖ一-
 _SHAPED_LIKE = {
     "compartment": r"ocid1\.(?:compartment|tenancy)\.[\w.-]*\w",
     "pool": r"ocid1\.instancepool\.[\w.-]*\w",
+    "cluster": r"ocid1\.cluster\.[\w.-]*\w",
+    "node_pool": r"ocid1\.nodepool\.[\w.-]*\w",
     "image": r"ocid1\.image\.[\w.-]*\w",
     "availability_domain": r"ad-\d",
     "fault_domain": r"(?:fault[- ]domain[- ]|fd-?)\d",

@@ -2,15 +2,25 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.resources import files
 from itertools import product
+from typing import TypeVar
 
+from ocimon.catalog.entries import Metric, ResourceKind
+from ocimon.catalog.fleet import INSTANCE
+from ocimon.catalog.kinds import RESOURCE_KINDS, SERVICE_KINDS
 from ocimon.catalog.metric import METRICS
 from ocimon.core.text import fold
 from ocimon.tools.registry import TOOLS
 
+T = TypeVar("T")
 WORDS: dict[str, dict[str, str]] = tomllib.loads((files("ocimon.locales") / "words.toml").read_text("utf-8"))
+_ROLES, _LOOSE = WORDS.pop("role"), WORDS.pop("of_a_service")
+_ROLE_TOPICS = {"balancer": "load_balancers", "database": "databases", None: "other_services"}
+_SERVICE_METRICS = [
+    metric for kind in SERVICE_KINDS.values() for metric in kind.metrics.values() if metric.key not in METRICS
+]
 
 
 def _spelled_out(entries: str) -> Iterator[str]:
@@ -18,11 +28,23 @@ def _spelled_out(entries: str) -> Iterator[str]:
         yield from map("".join, product(*(part.split("|") for part in re.split("[()]", entry))))
 
 
+def _words_for(entry: Metric | ResourceKind) -> str:
+    plural = [entry.plural] if isinstance(entry, ResourceKind) and entry.plural else []
+    return fold(", ".join([entry.key, *entry.titles.values(), *plural, *entry.words]))
+
+
 def _declared() -> Iterator[tuple[str, str, str]]:
     """This yields each kind, meaning and list of words, from words.toml, the catalogue and the tools."""
+    # Until services.py finds that a fleet has such a service, its words are for what ocimon cannot see.
+    for service in SERVICE_KINDS.values():
+        yield "elsewhere", _ROLE_TOPICS[service.role], _words_for(service)
+    for metric in _SERVICE_METRICS:
+        topic = metric.key if metric.key in WORDS["elsewhere"] else "other_metrics"
+        yield "elsewhere", topic, _words_for(metric)
+    yield "resource", "one", _words_for(RESOURCE_KINDS[INSTANCE])
     yield from ((kind, *entry) for kind, meanings in WORDS.items() for entry in meanings.items())
     for key, metric in METRICS.items():
-        yield "metric", key, fold(", ".join([key, *metric.titles.values(), *metric.words]))
+        yield "metric", key, _words_for(metric)
     for name, tool in TOOLS.items():
         yield from (("intent", f"{name} {option}".strip(), words) for option, words in tool.words.items())
         yield "aside", name, tool.asides
@@ -38,14 +60,30 @@ def _listed() -> dict[str, tuple[str, str]]:
     return found
 
 
+def _inflected(listed: Mapping[str, T]) -> dict[str, T]:
+    stems = (word for word in listed if re.search("[a-z]{3}$|^[dg]o$", word))
+    return {word + end: listed[word] for word in stems for end in ("s", "es", "d", "ed", "ing")} | {**listed}
+
+
+def _table(entries: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return _inflected({word: meaning for meaning, words in entries for word in _spelled_out(words) if word})
+
+
+def _kinds_with(role: str) -> str:
+    return " ".join(key for key, kind in SERVICE_KINDS.items() if kind.role == role)
+
+
 LISTED = _listed()
-MEANINGS = {
-    word + ending: LISTED[word]
-    for word in LISTED
-    if re.search("[a-z]{3}$|^[dg]o$", word)
-    for ending in ("s", "es", "d", "ed", "ing")
-} | LISTED
+MEANINGS = _inflected(LISTED)
 """Each form of each word has a kind and a meaning."""
+KIND_WORDS = _table(
+    [(key, _words_for(kind)) for key, kind in RESOURCE_KINDS.items()]
+    + [(_kinds_with(role), words) for role, words in _ROLES.items()]
+)
+"""Each word means these kinds of resource, which spaces separate."""
+SERVICE_METRIC_WORDS = _table((metric.key, _words_for(metric)) for metric in _SERVICE_METRICS)
+LOOSE_METRIC_WORDS = _table(_LOOSE.items())
+"""These mean a metric only in a question that names a service."""
 
 OPPOSITE = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
 SIDES = {"gt": "above", "ge": "above", "lt": "below", "le": "below"}
@@ -61,6 +99,8 @@ UNITS: dict[str, tuple[float, str]] = {
     **dict.fromkeys(("%", "percent", "per cent", "pct", "パーセント", "パー"), (1, "%")),
     "割": (10, "%"),
     **dict.fromkeys(("iops", "ops/s"), (1, "ops/s")),
+    **dict.fromkeys(("req/s", "req/sec", "requests/s", "件/秒"), (1, "req/s")),
+    **dict.fromkeys(("ms", "msec", "msecs", "millis", "millisecond", "milliseconds", "ミリ秒"), (1, "ms")),
     **dict.fromkeys(("g", "gig", "gigs", "ギガ"), (1e9, "B")),
     **{
         prefix + word: (scale * size, unit)

@@ -38,7 +38,7 @@ class Intent(Frozen):
     """The grammar reads these questions exactly, which gives the intent its arguments.
 
     The first that can hold all that was asked is used. They may have `{scope}`, `{time}`, `{group}`,
-    `{count}`, `{metric}`, and `{first}` and `{second}` for each of two metrics.
+    `{count}`, `{resources}`, `{metric}`, and `{first}` and `{second}` for each of two metrics.
     One with `{since}`, `{level}`, `{instances}` or `{named}`, which is the
     instances with the rest of the scope, needs a question that gives it.
     """
