@@ -1,17 +1,16 @@
-"""This page shows one instance: what is wrong with it, all its metrics, and its details."""
+"""This page shows one instance or service: what is wrong with it, all its metrics, and its details."""
 
 import streamlit as st
 
-from ocimon.core.i18n import _
+from ocimon.catalog.fleet import INSTANCE
+from ocimon.core.i18n import N_, _
 from ocimon.tools.kit.selection import UnknownName
-from ocimon.tools.kit.terms import term
 from ocimon.ui import plain
-from ocimon.ui.state.visit import current, open_instance
+from ocimon.ui.state.visit import current
 from ocimon.ui.views.instance import draw_instance
-from ocimon.ui.views.instance_data import instances_called
+from ocimon.ui.views.instance_data import resources_called
+from ocimon.ui.views.services import draw_choices
 from ocimon.ui.widgets.controls import bound
-
-MOST_CHOICES = 30
 
 visit = current()
 typed = visit.url["instance"] or visit.url["search"]
@@ -28,7 +27,7 @@ def draw_box() -> None:
 if not wanted:
     draw_box()
     st.caption(_("Or click its row in any table."))
-elif isinstance((loaded := visit.read(instances_called, wanted)).error, UnknownName):
+elif isinstance((loaded := visit.read(resources_called, wanted)).error, UnknownName):
     draw_box()
     plain.alert("error", str(loaded.error))
 elif (found := visit.ready(loaded, _("Looking it up"))) and len(found) == 1:
@@ -36,12 +35,9 @@ elif (found := visit.ready(loaded, _("Looking it up"))) and len(found) == 1:
     draw_instance(visit, found[0])
 elif found is not None:
     draw_box()
-    st.text(_('{count:,} instances match "{typed}" in this time range.', count=len(found), typed=typed))
-    for one in found[:MOST_CHOICES]:
-        state = term("state", one.state).lower()
-        label = f"{one.name} · {one.compartment} · {one.region} · {state} · …{one.id[-8:]}"
-        st.button(plain.literal(label), f"choose-{one.id}", on_click=open_instance, args=[one.id])
-    if len(found) > MOST_CHOICES:
-        st.caption(
-            _("These are the first {count}. Type more of the name to see the others.", count=MOST_CHOICES)
-        )
+    if all(one.kind == INSTANCE for one in found):
+        message = N_('{count:,} instances match "{typed}" in this time range.')
+    else:
+        message = N_('{count:,} resources match "{typed}" in this time range.')
+    st.text(_(message, count=len(found), typed=typed))
+    draw_choices(sorted(found, key=lambda one: one.kind == INSTANCE))

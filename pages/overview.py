@@ -1,10 +1,11 @@
-"""This page shows headline counts, CPU and memory over time, and every instance."""
+"""This page shows headline counts, CPU and memory over time, every instance, and the services."""
 
 import streamlit as st
 
 from ocimon.core.i18n import _
 from ocimon.ui.state.visit import current
-from ocimon.ui.views.fleet_data import past_values
+from ocimon.ui.views.fleet_data import events_of, past_values
+from ocimon.ui.views.services import draw_services, only_services
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
 from ocimon.ui.widgets.findings import draw_attention
 from ocimon.ui.widgets.results import draw_exports, toolbar
@@ -13,10 +14,17 @@ from ocimon.ui.widgets.table import draw_table
 visit = current()
 headline = st.container(key="headline", horizontal=True, vertical_alignment="center", gap="medium")
 charts, changes, table = st.container(gap="xsmall"), st.container(), st.container(gap="xsmall")
+services = st.container(gap="xsmall")
 
 # Each starts once the one before it is in, so that the most urgent has OCI's request budget to itself.
-with table:
-    now = visit.ready(visit.tool("overview", end=visit.past_end), _("Reading current values"), 400)
+now = None
+if only_services(visit):
+    with services:
+        if not draw_services(visit):
+            st.info(_("The other filters leave out all that the search finds."))
+else:
+    with table:
+        now = visit.ready(visit.tool("overview", end=visit.past_end), _("Reading current values"), 400)
 if now:
     with charts:
         loaded = visit.read(past_values)
@@ -24,7 +32,9 @@ if now:
         if past and not (now.rows or past.has_lines):
             st.info(_("No instance was found. Widen the filters, or see Status for what ocimon may read."))
         elif past:
-            draw_brushable(visit, past.result.charts, height=195)
+            with visit.unhurried():
+                events = visit.read(events_of).value or []
+            draw_brushable(visit, past.result.charts, height=195, lesser=130, events=events)
     with table:
         if now.rows:
             draw_table(visit, now, "fleet-table", 15, past.trends if past else None)
@@ -32,6 +42,9 @@ if now:
                 draw_exports(visit, now, "fleet")
     with changes:
         draw_changes(visit)
+    with services, visit.unhurried():
+        if past or loaded.error:
+            draw_services(visit)
     with headline:
         running = sum(row["running"] for row in now.rows)
         if now.incomplete:

@@ -1,4 +1,4 @@
-"""This module links to the OCI Console, which has another address in each realm."""
+"""This module reads OCIDs, and links to the OCI Console, which has another address in each realm."""
 
 from urllib.parse import quote
 
@@ -13,6 +13,11 @@ _CONSOLE_HOSTS = {
     "oc10": "oc10.cloud.oracle.com",
     "oc19": "cloud.oracle.eu",
 }
+
+
+def is_of_an_instance(ocid: str) -> bool:
+    """The OCID tells, even where the fleet no longer has the instance."""
+    return ocid.startswith("ocid1.instance.")
 
 
 def console_url(resource: Resource) -> str:

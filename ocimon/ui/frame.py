@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import streamlit as st
 
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.chat.answer import Answer
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import _, sentences, set_language, translate
@@ -13,12 +14,14 @@ from ocimon.core.times import MINUTE
 from ocimon.server.internals import run_page
 from ocimon.server.services import services
 from ocimon.storage.records import SharedView
+from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.ui import plain
 from ocimon.ui.live import BEHIND, Screen
 from ocimon.ui.sidebar import draw_sidebar
 from ocimon.ui.state.url import HOME_PAGE, UrlState, setting_like, window_text
 from ocimon.ui.state.visit import Visit, go, snapshot_to_show
+from ocimon.ui.views.services import draw_instead_of_instances, only_services
 from ocimon.ui.widgets.caveats import draw_caveats, page_caveats
 from ocimon.ui.widgets.results import as_answer
 from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view
@@ -32,6 +35,7 @@ _ICON = (
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text('utf-8')}</style>"
 _RANGED_PAGES = ("overview", "instance", "heat_map")
 _FLEET_PAGES = (*_RANGED_PAGES, "triage", "capacity", "alarms")
+_COMPUTE_PAGES = ("heat_map", "capacity")
 _MOST_UNKNOWN_SETTINGS = 5
 _LONGEST_QUOTE = 60
 
@@ -76,7 +80,7 @@ def draw_frame(user: str, page: st.Page, listed: Sequence[st.Page]) -> None:
 def _draw_page(visit: Visit, page: st.Page) -> None:
     # Each part has a container of its own: what comes and goes above a chart would otherwise redraw it anew.
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.title(page.title, anchor=False, width="content")
+        heading = st.container(width="content")
         if visit.page != "shared":
             _draw_age(visit)
         st.container(key="to-chat", width="content").markdown(_("[Ask](#ask)"))
@@ -93,14 +97,25 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
             if visit.page in _FLEET_PAGES and not visit.live:
                 with notices:
                     _draw_frozen(visit)
-            run_page(page)
+            if visit.page in _COMPUTE_PAGES and (found := only_services(visit)):
+                draw_instead_of_instances(visit, found)
+            else:
+                run_page(page)
         except InputError as error:
             plain.alert("error", str(error))
             st.button(_("Show the whole fleet"), on_click=go, args=[visit.url.cleared(), HOME_PAGE])
         except OcimonError as error:
             plain.alert("error", str(error))
+        finally:
+            heading.title(plain.literal(_heading(visit)), anchor=False, width="content")
     with of_the_data:
         _draw_notices(visit)
+
+
+def _heading(visit: Visit) -> str:
+    """A service's page is headed by its kind, which is known only once the page has found it."""
+    service = visit.snapshot and visit.snapshot.fleet.services.get(visit.instance_id or "")
+    return capitalized(RESOURCE_KINDS[service.kind].title) if service else visit.title
 
 
 def _to_share(visit: Visit) -> Answer | SharedView:

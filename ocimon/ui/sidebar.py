@@ -32,6 +32,7 @@ _RANGES = {
     _FIXED: N_("From and to…"),
 }
 _ALWAYS_SHOWN = ("region", "compartment", "tag")
+_SHOWN_IF_USED = ("cluster", "node_pool")
 _MOST_OPTIONS = 500
 
 
@@ -57,7 +58,8 @@ def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
         more = st.expander(_("More filters"), in_use, type="compact", key=f"more-{in_use}", on_change="rerun")
         with more:
             for kind in others if more.open else []:
-                _draw_filter(visit, kind, options.get(kind, []))
+                if kind not in _SHOWN_IF_USED or options.get(kind) or url[kind]:
+                    _draw_filter(visit, kind, options.get(kind, []))
         if any(url.only(*FILTERS)):
             clear = [dict.fromkeys(FILTERS)]
             st.button(_("Clear filters"), icon=":material/close:", type="tertiary", on_click=go, args=clear)
@@ -72,9 +74,9 @@ def _searched(text: str) -> Changes:
 @lru_cache(maxsize=1)
 def filter_options(fleet: Fleet) -> Mapping[str, list[str]]:
     """Each filter offers its commonest values. Any other can be typed."""
-    instances = fleet.instances.values()
-    uses = {kind: Counter(getattr(i, kind) for i in instances) for kind in DIMENSIONS if kind != "tag"}
-    uses["tag"] = Counter(f"{key}={value}" for i in instances for key, value in i.tags.items())
+    resources = fleet.resources.values()
+    uses = {kind: Counter(getattr(i, kind) for i in resources) for kind in DIMENSIONS if kind != "tag"}
+    uses["tag"] = Counter(f"{key}={value}" for i in resources for key, value in i.tags.items())
     uses["region"].update(fleet.regions)
     uses["compartment"].update(fleet.compartments.values())
     return {

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
-from ocimon.catalog.metric import CPU
+from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.times import DAY, HOUR, MINUTE, Window, floor
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
@@ -22,7 +22,7 @@ from ocimon.tools.registry import run
 from ocimon.tools.view import View
 from ocimon.ui.views import heat
 from ocimon.ui.views.fleet_data import past_values
-from ocimon.ui.views.instance_data import MAIN, metric_charts
+from ocimon.ui.views.instance_data import metric_charts
 from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import time_spec
 from ocimon.ui.widgets.table import sorted_rows, sparkline
@@ -137,7 +137,7 @@ def test_a_pools_chart_counts_members_that_are_gone(clock):
 def test_an_instances_cpu_chart_has_its_burstable_baseline(clock):
     context = context_of(DemoSource(clock), clock)
     wiki = next(instance for instance in context.fleet.instances.values() if instance.name == "wiki-01")
-    cpu, memory = metric_charts(context, wiki.id, MAIN, marked=True).charts
+    cpu, memory = metric_charts(context, wiki.id, (CPU, MEMORY), marked=True).charts
     assert ([level.value for level in cpu.levels], memory.levels) == ([12.5], [])
 
 
@@ -169,7 +169,7 @@ def test_rows_without_a_value_sort_last(descending, order):
 def test_an_instances_chart_marks_when_its_finding_began(clock):
     context = context_of(DemoSource(clock), clock, 2 * DAY)
     step = next(row for row in run("triage", {}, context.snapshot).rows if row["kind"] == "step")
-    cpu, memory = metric_charts(context, step["id"], MAIN, marked=True).charts
+    cpu, memory = metric_charts(context, step["id"], (CPU, MEMORY), marked=True).charts
     assert Mark(label="Began: step", start=step["since"]) in memory.marks
     assert "Began: step" not in [mark.label for mark in cpu.marks]
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from functools import partial
+from math import inf
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -138,6 +139,15 @@ class Visit:
         if loaded.pending:
             self.pending.append(loaded.pending)
         return loaded
+
+    @contextmanager
+    def unhurried(self) -> Iterator[None]:
+        """What is loaded inside is never waited for. The page is drawn again once it is in."""
+        began, self.began = self.began, -inf
+        try:
+            yield
+        finally:
+            self.began = began
 
     def forget(self, *keys: Hashable) -> None:
         for key in keys:

@@ -16,8 +16,9 @@ from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.arguments import PlainScope
 from ocimon.tools.kit.charts import chart_of, points
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.events import event_marks, events_in
 from ocimon.tools.kit.numbers import format_duration
-from ocimon.tools.kit.result import Chart, Result, Series
+from ocimon.tools.kit.result import Chart, Mark, Result, Series
 
 LINES = 4
 """Each of two charts has this many, so that no two instances need share one of the eight colours."""
@@ -55,6 +56,16 @@ def past_values(context: Context) -> Past:
     trends = {past.metric.key: highest_in(past, _SPARK_POINTS)[0] for past in histories}
     gaps = Provenance.combine(histories).gaps
     return Past(context.result("", selection=selection, gaps=gaps, charts=charts), trends)
+
+
+def events_of(context: Context, ocid: str | None = None) -> list[Mark]:
+    """These mark what happened to one resource, or what was changed in the page's scope.
+
+    Alarm history takes a request for each alarm, so only one resource's is read.
+    """
+    window = page_window(context)
+    resources = context.fleet.of([ocid]) if ocid else context.select(PlainScope(), window).instances
+    return event_marks(events_in(context, resources, window, alarms=bool(ocid)).events, window)
 
 
 def highest_in(past: History, buckets: int) -> tuple[pd.DataFrame, timedelta]:

@@ -1,31 +1,32 @@
-"""This module computes what an instance's page shows. It runs in the background and draws nothing."""
+"""This module computes what the page of one resource shows. It runs in the background and draws nothing."""
 
 from collections.abc import Sequence
 
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import Resource
+from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.catalog.metric import CPU, METRICS
 from ocimon.core.i18n import _, listed
 from ocimon.core.threads import in_parallel
+from ocimon.core.times import MINUTE
 from ocimon.metrics.history import History, history
 from ocimon.tools.kit.alarms import alarm_marks
-from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.baselines import anomaly_marks
-from ocimon.tools.kit.charts import chart_of
+from ocimon.tools.kit.charts import capitalized, chart_of
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import format_value
+from ocimon.tools.kit.kinds import AnyKindScope
+from ocimon.tools.kit.numbers import format_duration, format_threshold, format_value
 from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Level, Mark, Result
+from ocimon.tools.overview import needs_no_decimal
 from ocimon.tools.registry import run
 from ocimon.ui.views.fleet_data import page_window
 from ocimon.ui.widgets.findings import finding_title
 
-MAIN = tuple(metric for metric in METRICS.values() if metric.live)
 OTHERS = tuple(metric for metric in METRICS.values() if not metric.live)
 
 
-def instances_called(context: Context, text: str) -> Sequence[Resource]:
-    return context.select(Scope(instances=[text]), page_window(context)).instances
+def resources_called(context: Context, text: str) -> Sequence[Resource]:
+    return context.select(AnyKindScope(instances=[text]), page_window(context)).instances
 
 
 def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], marked: bool = False) -> Result:
@@ -33,7 +34,7 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
 
     Marking anomalies and alarms takes weeks of history, so a page draws the unmarked charts first.
     """
-    instance, window = context.fleet.instances[ocid], page_window(context)
+    instance, window = context.fleet.resources[ocid], page_window(context)
     applicable = [metric for metric in metrics if metric.applies_to(instance)]
     histories = in_parallel(
         lambda metric: history(context.snapshot, metric, window, [instance], exact=True), applicable
@@ -53,20 +54,21 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
             )
             missing[past.metric.title] = reason if known else _("the agent sent none in this range")
             continue
-        levels = []
-        if past.metric == CPU and instance.baseline:
-            share = 100 * instance.baseline
-            label = _("Burstable baseline {share:g}%: may be throttled to it", share=share)
-            levels.append(Level(value=share, label=label))
         if past.from_hypervisor:
             notes.append(_("CPU comes from the hypervisor, as the monitoring plugin is off."))
         marks = []
         if marked:
             marks += anomaly_marks(context, past.metric, instance, window)
+            if instance.kind != INSTANCE:
+                marks = [mark.model_copy(update={"label": _("Unusual for it")}) for mark in marks]
             marks += alarm_marks(context, [instance], window)
             marks += [mark for key, mark in onsets if key == past.metric.key and mark.start > window.start]
-        chart = chart_of(context, past, [ocid], levels=levels, marks=marks)
-        charts.append(chart.model_copy(update={"title": f"{chart.title} · {_peak(past, ocid)}"}))
+        chart = chart_of(context, past, [ocid], levels=_levels(past.metric, instance), marks=marks)
+        title, posted = chart.title, past.metric.interval_minutes * MINUTE
+        if posted > past.step:
+            name, every = capitalized(past.metric.title), format_duration(posted)
+            title = _("{metric}, posted every {interval}", metric=name, interval=every)
+        charts.append(chart.model_copy(update={"title": f"{title} · {_peak(past, ocid)}"}))
     for reason in dict.fromkeys(missing.values()):
         titles = listed(title for title in missing if missing[title] == reason)
         notes.append(_("No {metrics} data: {reason}.", metrics=titles, reason=reason))
@@ -74,13 +76,26 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
     return context.result("", gaps=gaps, charts=charts, notes=notes)
 
 
+def _levels(metric: Metric, resource: Resource) -> list[Level]:
+    if metric == CPU and resource.baseline:
+        share = 100 * resource.baseline
+        return [
+            Level(value=share, label=_("Burstable baseline {share:g}%: may be throttled to it", share=share))
+        ]
+    if metric.trouble_at and metric.unit == "%":
+        label = _("Needs attention at {level}", level=format_threshold(metric.trouble_at, metric.unit))
+        return [Level(value=metric.trouble_at, label=label)]
+    return []
+
+
 def _peak(past: History, ocid: str) -> str:
     """OCI keeps no peak of a rate, so there it is the highest mean."""
     if past.unread or (past.peak is not None and past.peak[ocid].isna().all()):
         return _("peak unknown")
-    if past.peak is None:
-        return _("highest {value}", value=format_value(past.mean[ocid].max(), past.metric.unit))
-    return _("peak {value}", value=format_value(past.peak[ocid].max(), past.metric.unit))
+    highest, unit = past.highest[ocid].max(), past.metric.unit
+    is_whole = past.metric.kind != INSTANCE and needs_no_decimal(past.metric, [highest])
+    value = format_value(highest, unit, 0 if is_whole else 1)
+    return _("highest {value}", value=value) if past.peak is None else _("peak {value}", value=value)
 
 
 def _onsets(context: Context, ocid: str) -> list[tuple[str, Mark]]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
+from html import escape
 
 import streamlit as st
 
@@ -11,26 +12,34 @@ from ocimon.core.times import MINUTE, ceil, floor
 from ocimon.tools.kit.result import Chart, Mark
 from ocimon.ui.state.url import stamp
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.widgets.chart_data import colours_for
+from ocimon.ui.widgets.chart_data import EventMark, colours_for
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import bound, draw_select
 from ocimon.ui.widgets.results import draw_result
 
 
-def draw_brushable(visit: Visit, charts: Sequence[Chart], height: int) -> None:
+def draw_brushable(
+    visit: Visit, charts: Sequence[Chart], height: int, lesser: int | None = None, events: Sequence[Mark] = ()
+) -> None:
+    """A chart of anything but percentages has the `lesser` height, if one is given."""
     colours, focus = colours_for(charts), visit.focus
-    chosen = [Mark(label=_("Selected"), start=focus.start, end=focus.end)] if focus else []
+    marks: list[Mark] = [EventMark(label=event.label, start=event.start) for event in events]
+    marks += [Mark(label=_("Selected"), start=focus.start, end=focus.end)] if focus else []
     for number, chart in enumerate(charts):
         # The URL keeps the range, and every chart shades it. A new key wipes the brush that made it.
         key = f"{visit.page}-chart-{number}-{visit.url['focus']}"
         draw_chart(
-            chart.model_copy(update={"marks": [*chart.marks, *chosen]}) if focus else chart,
+            chart.model_copy(update={"marks": [*chart.marks, *marks]}) if marks else chart,
             visit.zone,
             key,
-            height=height if chart.unit == "%" else 2 * height // 3,
+            height=height if chart.unit == "%" else lesser or height,
             colours=colours,
             on_brush=partial(_brushed, key),
         )
+    if events and charts:
+        texts = (escape(f"{visit.time(event.start)} {event.label}") for event in events)
+        keys = "".join(f'<span><i class="event"></i>{text}</span>' for text in texts)
+        st.html(f'<div class="chart-legend events">{keys}</div>')
 
 
 def _brushed(key: str) -> None:

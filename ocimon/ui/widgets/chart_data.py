@@ -10,12 +10,16 @@ import pandas as pd
 from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES, clock_time
 from ocimon.tools.kit.numbers import format_value
-from ocimon.tools.kit.result import Chart
+from ocimon.tools.kit.result import Chart, Mark
 
 # After Okabe and Ito's colour-blind-safe set, with its yellow and black changed to show on both themes.
 PALETTE = ("#1F83C3", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8A63D2", "#A39B00")
 GREY = "#87919E"
 ALERT = "#D55E00"
+
+
+class EventMark(Mark):
+    """An EventMark stands on all the charts of a page, so it is grey, and no chart's legend names it."""
 
 
 def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
@@ -26,8 +30,19 @@ def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
 
 def mark_colours(chart: Chart) -> dict[str, str]:
     """Each kind of mark has a colour, so that an anomaly and an alarm can be told apart."""
-    labels = dict.fromkeys(mark.label for mark in chart.marks)
-    return dict(zip(labels, cycle((ALERT, *PALETTE[-2:])), strict=False))
+    labels = dict.fromkeys(mark.label for mark in chart.marks if not isinstance(mark, EventMark))
+    shades = dict(zip(labels, cycle((ALERT, *PALETTE[-2:])), strict=False))
+    return {mark.label: GREY for mark in chart.marks} | shades
+
+
+def values_of(chart: Chart) -> list[float]:
+    lines = [line for series in chart.series for line in (series.values, series.peaks or [])]
+    lines += [chart.band.high] if chart.band else []
+    return [value for line in lines for value in line if value is not None]
+
+
+def counts_things(chart: Chart) -> bool:
+    return chart.unit == "" and all(value == round(value) for value in values_of(chart))
 
 
 def milliseconds(moments: Iterable[Any]) -> "pd.Index[float]":
@@ -35,8 +50,10 @@ def milliseconds(moments: Iterable[Any]) -> "pd.Index[float]":
 
 
 def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
+    decimals = 0 if counts_things(chart) else 1
+
     def show(value: float | None) -> str:
-        return _("no data") if value is None else format_value(value, chart.unit)
+        return _("no data") if value is None else format_value(value, chart.unit, decimals)
 
     tips = []
     for at, moment in enumerate(chart.times):

@@ -7,13 +7,23 @@ from typing import Literal
 
 import streamlit as st
 
+from ocimon.catalog.realms import is_of_an_instance
 from ocimon.server.internals import arrow_bytes
 from ocimon.tools.kit.result import Chart
 from ocimon.ui.state.built import built_once
-from ocimon.ui.widgets.chart_data import GREY, colours_for, datasets_of, mark_colours
-from ocimon.ui.widgets.specs import Spec, time_layers, with_datasets
+from ocimon.ui.widgets.chart_data import (
+    GREY,
+    EventMark,
+    colours_for,
+    counts_things,
+    datasets_of,
+    mark_colours,
+    values_of,
+)
+from ocimon.ui.widgets.specs import Spec, ValueAxis, time_layers, with_datasets
 
 LEGEND_MARKS = 3
+_PERCENT_TOPS = (2, 8, 20)
 
 
 def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: bool = False) -> Spec:
@@ -21,7 +31,16 @@ def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], brush: boo
     filled = {
         (name, column) for name, frame in datasets.items() for column in frame.columns[frame.count() > 0]
     }
-    return with_datasets(time_layers(chart.unit, zone is UTC, brush, frozenset(filled)), datasets)
+    return with_datasets(time_layers(_axis_of(chart), zone is UTC, brush, frozenset(filled)), datasets)
+
+
+def _axis_of(chart: Chart) -> ValueAxis:
+    """An instance's percentage is of its size. A service's may be an error rate, where 3% is a lot."""
+    ids = [series.id for series in chart.series]
+    if chart.unit != "%" or not ids or any(not ocid or is_of_an_instance(ocid) for ocid in ids):
+        return ValueAxis(chart.unit, whole=counts_things(chart))
+    highest = max([*values_of(chart), *(level.value for level in chart.levels)], default=0)
+    return ValueAxis("%", next((top for top in _PERCENT_TOPS if highest <= top), 100))
 
 
 def _encoded(spec: Spec) -> Spec:
@@ -34,7 +53,8 @@ def _legend(chart: Chart, colours: Mapping[str, str]) -> str:
     shades = mark_colours(chart)
     keys = [("line", colours[series.label], series.label) for series in chart.series]
     keys += [("area", GREY, chart.band.label)] if chart.band else []
-    marks = dict.fromkeys(("area" if m.end else "moment", shades[m.label], m.label) for m in chart.marks)
+    named = [mark for mark in chart.marks if not isinstance(mark, EventMark)]
+    marks = dict.fromkeys(("area" if m.end else "moment", shades[m.label], m.label) for m in named)
     keys += list(marks)[-LEGEND_MARKS:]
     legend = "".join(
         f'<span><i class="{kind}" style="background:{colour}"></i>{escape(label)}</span>'

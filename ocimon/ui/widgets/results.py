@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 import streamlit as st
 
+from ocimon.catalog.realms import is_of_an_instance
 from ocimon.chat.answer import Answer
 from ocimon.chat.outline import model_texts
 from ocimon.core.i18n import _, current_language, set_language, using_language
@@ -105,7 +106,8 @@ def _draw_no_data(visit: Visit, result: Result, key: str) -> None:
         reasons.text("\n".join(f"{missing.label}: {missing.reason}" for missing in result.no_data))
     elif reasons.open:
         rows = [missing.model_dump() for missing in result.no_data]
-        columns = [Column(key="label", title=_("Instance")), Column(key="reason", title=_("Reason"))]
+        title = _("Instance") if all(is_of_an_instance(row["id"]) for row in rows) else _("Name")
+        columns = [Column(key="label", title=title), Column(key="reason", title=_("Reason"))]
         with reasons:
             missing = result.model_copy(update={"rows": rows, "columns": columns})
             draw_table(visit, missing, f"{key}-reasons", 6)

@@ -5,6 +5,7 @@ ever part of an expression, and a refresh redraws in place.
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, ParamSpec
 
@@ -19,6 +20,23 @@ Spec = dict[str, Any]
 P = ParamSpec("P")
 
 _GROUPS_AT = -205
+_AXIS_WIDTH = 54
+"""It has room for "1,000 ms", so that the times of stacked charts line up."""
+_TICK_LABELS = {
+    "%": "datum.value + '%'",
+    "B/s": "format(datum.value, '~s') + 'B/s'",
+    "ms": "datum.label + ' ms'",
+    "req/s": "datum.label + '/s'",
+}
+
+
+@dataclass(frozen=True)
+class ValueAxis:
+    unit: Unit
+    top: int = 100
+    """An axis of percentages ends here."""
+    whole: bool = False
+    """The values are counts, so no tick stands between two whole numbers."""
 
 
 def _cached_by_language(build: Callable[P, Spec]) -> Callable[P, Spec]:
@@ -37,14 +55,14 @@ def with_datasets(layers: Spec, datasets: Mapping[str, pd.DataFrame]) -> Spec:
 
 
 @_cached_by_language
-def time_layers(unit: Unit, utc: bool, brush: bool, filled: frozenset[tuple[str, str]]) -> Spec:
+def time_layers(axis: ValueAxis, utc: bool, brush: bool, filled: frozenset[tuple[str, str]]) -> Spec:
     """A layer is left out unless its dataset and column are among those `filled`: Vega warns otherwise."""
     x = _time_axis("time", utc)
     colour, seen = alt.Color("colour:N", scale=None), alt.Opacity("seen:Q", scale=None)
     hover = alt.selection_point("hover", on="pointerover", clear="pointerout", empty=False)
 
     def y(column: str) -> alt.Y:
-        return _value_axis(column, unit)
+        return _value_axis(column, axis)
 
     marks = _chart_of("marks").encode(x, colour, seen)
     begins = marks.mark_rule(strokeDash=[3, 3])
@@ -142,9 +160,15 @@ def _time_axis(column: str, utc: bool, **axis: Any) -> alt.X:
     )
 
 
-def _value_axis(column: str, unit: Unit) -> alt.Y:
-    label = {"%": "datum.value + '%'", "B/s": "format(datum.value, '~s') + 'B/s'"}.get(unit, "datum.label")
-    ticks: Spec = {"values": [0, 25, 50, 75, 100]} if unit == "%" else {"tickCount": 3}
-    scale = alt.Scale(domain=[0, 100], clamp=True) if unit == "%" else alt.Scale(zero=True)
-    axis = alt.Axis(labelExpr=label, minExtent=40, labelPadding=6, labelFlush=False, **ticks)
-    return alt.Y(f"{column}:Q", title=None, scale=scale, axis=axis)
+def _value_axis(column: str, axis: ValueAxis) -> alt.Y:
+    ticks: Spec = {"tickCount": 3}
+    scale = alt.Scale(zero=True)
+    if axis.unit == "%":
+        ticks = {"values": [axis.top * quarter / 4 for quarter in range(5)]}
+        scale = alt.Scale(domain=[0, axis.top], clamp=True)
+    elif axis.whole:  # A count that stays at zero would otherwise be drawn halfway up.
+        ticks["tickMinStep"] = 1
+        scale = alt.Scale(domain=alt.DomainUnionWith(unionWith=[0, 2]), nice=True)
+    label = _TICK_LABELS.get(axis.unit, "datum.label")
+    drawn = alt.Axis(labelExpr=label, minExtent=_AXIS_WIDTH, labelPadding=6, labelFlush=False, **ticks)
+    return alt.Y(f"{column}:Q", title=None, scale=scale, axis=drawn)

@@ -1,4 +1,4 @@
-"""This module draws a result's rows. All are sorted, at most 200 are drawn, and a click opens an instance."""
+"""This module draws a result's rows. All are sorted, at most 200 are drawn, and a click opens a resource."""
 
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
@@ -12,6 +12,7 @@ import pyarrow as pa
 import streamlit as st
 from rich.cells import cell_len
 
+from ocimon.catalog.realms import is_of_an_instance
 from ocimon.core.i18n import _
 from ocimon.core.text import fold
 from ocimon.tools.kit.export import cell
@@ -80,6 +81,11 @@ def _grid(
     return pa.table({name: pa.array(texts, pa.string()) for name, texts in cells.items()}), config
 
 
+def _has_a_page(visit: Visit, ocid: str) -> bool:
+    """A row can also be about what ocimon does not watch, such as a deployment."""
+    return is_of_an_instance(ocid) or bool(visit.snapshot and ocid in visit.snapshot.fleet.resources)
+
+
 def draw_table(
     visit: Visit, result: Result, key: str, visible: int, trends: Mapping[str, pd.DataFrame] | None = None
 ) -> None:
@@ -107,7 +113,7 @@ def draw_table(
             highest_first = not descending if name == order else columns[name].kind != "text"
             go(url.reordered(table, name, highest_first))
         for position, _column in selection["cells"]:
-            if position < len(ids) and (ocid := ids[position]):
+            if position < len(ids) and (ocid := ids[position]) and _has_a_page(visit, ocid):
                 open_instance(ocid)
 
     # Selectable columns turn off the browser's own sorting, which would sort only the rows drawn.
