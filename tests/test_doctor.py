@@ -95,13 +95,18 @@ def test_each_kind_is_counted_and_its_metrics_are_compared_with_ocis(clock):
         found = examine(oci)
         oci.rights = "prod"
         narrow = examine(oci, COMPARTMENT_ID=compartment_id("prod"), OCIMON_REGIONS="nrt")
-    assert trouble(found) == {"Autonomous Databases": "warning", "MySQL systems": "warning"}
-    assert "to inspect autonomous-databases in tenancy" in found["Autonomous Databases"].remedy
-    assert "no data: DbVolumeUtilization." in found["MySQL systems"].detail
-    assert found["Load balancers"].detail.startswith("Found: 2. Metrics that OCI lists: 6 of 7.")
-    assert "unhealthyBackendServers → UnHealthyBackendServers" in found["Load balancers"].detail
+    assert trouble(found) == {
+        "Autonomous Databases (optional)": "warning",
+        "MySQL systems (optional)": "warning",
+    }
+    assert "to inspect autonomous-databases in tenancy" in found["Autonomous Databases (optional)"].remedy
+    assert "no data: DbVolumeUtilization." in found["MySQL systems (optional)"].detail
+    assert found["Load balancers (optional)"].detail.startswith("Found: 2. Metrics that OCI lists: 6 of 7.")
+    assert "unhealthyBackendServers → UnHealthyBackendServers" in found["Load balancers (optional)"].detail
     assert found["Other resources"].detail.startswith("Running load balancers: 2.")
-    assert all(narrow[name].detail == found[name].detail for name in (*trouble(found), "Load balancers"))
+    assert all(
+        narrow[name].detail == found[name].detail for name in (*trouble(found), "Load balancers (optional)")
+    )
 
 
 def test_optional_kinds_have_their_policy_lines_and_fail_nothing(clock):
@@ -112,9 +117,9 @@ def test_optional_kinds_have_their_policy_lines_and_fail_nothing(clock):
         oci.fail(400, operation="search")
         oci.fail(400, operation="list_search_types")
         assert trouble(examine(oci)) == {"OCI Search": "warning"}
-    assert trouble(found) == {"Autonomous Databases": "warning"}
-    assert "no resource type autonomousdatabase" in found["Autonomous Databases"].detail
-    assert "to read load-balancers in tenancy" in found["Load balancers"].remedy
+    assert trouble(found) == {"Autonomous Databases (optional)": "warning"}
+    assert "no resource type autonomousdatabase" in found["Autonomous Databases (optional)"].detail
+    assert "to read load-balancers in tenancy" in found["Load balancers (optional)"].remedy
     assert "to inspect clusters in tenancy" in found["Names of OKE clusters"].remedy
 
 

@@ -72,7 +72,7 @@ class Alarm:
         """It may watch these kinds. Unless OCI fills a namespace, its other metrics may be of anything."""
         is_ocis = self.namespace.startswith(OCI_PREFIX) or NAMESPACES.get(self.namespace, Namespace()).agent
         return frozenset(
-            m.kind for m in self.metrics or (_METRICS.get(self.namespace, ()) if is_ocis else ())
+            m.kind for m in self.metrics or (_METRICS.get(self.namespace, []) if is_ocis else [])
         )
 
     @property

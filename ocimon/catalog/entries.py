@@ -102,7 +102,7 @@ class Namespace:
     agent: bool = False
     dimensions: tuple[str, ...] = ()
     plugin: str = ""
-    pause_minutes: int = Field(0, ge=0, le=60)
+    pause_minutes: int = Field(default=0, ge=0, le=60)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, config=_STRICT)

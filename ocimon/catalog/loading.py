@@ -3,7 +3,7 @@
 import hashlib
 import stat
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib.resources import files
@@ -90,6 +90,15 @@ def _grammar() -> frozenset[str]:
 def _suggestion(name: str, known: Iterable[str]) -> str:
     closest = process.extractOne(fold(name), list(known), scorer=fuzz.ratio, score_cutoff=_MIN_SIMILARITY)
     return _("Did you mean {names}?", names=closest[0]) if closest else ""
+
+
+def _faults(error: ValidationError, known: Container[object]) -> str:
+    """The first few are told, each after the name of its field if the user can give that."""
+    faults = dict.fromkeys(
+        ": ".join([*(str(name) for name in fault["loc"][:1] if name in known), explain(fault)])
+        for fault in error.errors()
+    )
+    return "; ".join(list(faults)[:_MOST_FAULTS])
 
 
 @dataclass(frozen=True)
@@ -202,11 +211,7 @@ class _FileReader:
         try:
             return make(**table, **placed)
         except ValidationError as error:
-            faults = dict.fromkeys(
-                ": ".join([*(str(name) for name in fault["loc"][:1] if name not in placed), explain(fault)])
-                for fault in error.errors()
-            )
-            raise self._invalid(heading, "; ".join(list(faults)[:_MOST_FAULTS])) from None
+            raise self._invalid(heading, _faults(error, known)) from None
 
     def _refuse_twice(self, heading: str, is_known: bool) -> None:
         if is_known:

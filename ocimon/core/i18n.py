@@ -60,18 +60,18 @@ def language_of_locale(locale: str | None) -> Language | None:
 
 
 def _(message: str, /, **values: object) -> str:
-    return _message(lambda: _filled(_translations().gettext(message), values))
+    return worded(lambda: _filled(_translations().gettext(message), values))
 
 
 def ngettext(singular: str, plural: str, count: int, /, **values: object) -> str:
     """The count chooses the form, and fills `{count}`."""
     values = {"count": count, **values}
-    return _message(lambda: _filled(_translations().ngettext(singular, plural, count), values))
+    return worded(lambda: _filled(_translations().ngettext(singular, plural, count), values))
 
 
 def pgettext(context: str, message: str, /, **values: object) -> str:
     """The context tells apart two uses of one English text."""
-    return _message(lambda: _filled(_translations().pgettext(context, message), values))
+    return worded(lambda: _filled(_translations().pgettext(context, message), values))
 
 
 def N_(message: str) -> str:
@@ -81,7 +81,7 @@ def N_(message: str) -> str:
 
 def translate(text: str) -> str:
     """A Message is worded again in the language that was set, if one was. Other text stays as it is."""
-    return _message(text.word) if isinstance(text, Message) and _language.get() else text
+    return worded(text.word) if isinstance(text, Message) and _language.get() else text
 
 
 def sentences(*parts: str) -> str:
@@ -115,10 +115,11 @@ def some_of(items: Sequence[str], most: int) -> str:
 def _joined(parts: Iterable[str], join: Callable[[str, str], str]) -> str:
     present = list(filter(None, parts)) or [""]
     # Each step leaves plain text, or a long list would nest as deep as it is long.
-    return _message(lambda: reduce(lambda a, b: join(str(a), b), map(translate, present)))
+    return worded(lambda: reduce(lambda a, b: join(str(a), b), map(translate, present)))
 
 
-def _message(word: Callable[[], str]) -> Message:
+def worded(word: Callable[[], str]) -> Message:
+    """The function words the text now, and again for each reader of another language."""
     message = Message(word())
     message.word = word
     return message

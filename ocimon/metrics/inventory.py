@@ -39,6 +39,8 @@ class FleetTracker:
         """This is where each OCID's newest stream ends. An older stream may have an older name or pool."""
         self._details = Details()
         self._alarms_read: frozenset[str] = frozenset()
+        self.searched_regions: set[str] = set()
+        """The services of these regions have been found at least once."""
         self._listing = Job("ocimon-listing")
         self.detail_lookup = Lookup("ocimon-details", self._look_up_details, _DETAILS_EVERY)
         self.service_lookup = Lookup("ocimon-services", self._look_up_services, _RELIST_EVERY)
@@ -153,6 +155,7 @@ class FleetTracker:
             fleet, unread = self.fleet, {gap.region for gap in services.gaps}
             kept = {ocid: service for ocid, service in fleet.services.items() if service.region in unread}
             found = {**kept, **services.found}
+            self.searched_regions |= set(fleet.regions) - unread
             if (found, services.gaps) != (fleet.services, fleet.service_gaps):
                 self.fleet = replace(fleet, services=found, service_gaps=services.gaps)
 

@@ -261,7 +261,10 @@ class Snapshot:
 
     @property
     def service_gaps(self) -> tuple[Gap, ...]:
-        if self._fetcher.tracker.service_lookup.has_run or self.outage:
+        tracker = self._fetcher.tracker
+        if self.outage:  # The list of services is then as old as everything else, which is said once.
+            return tuple(gap for gap in self.fleet.service_gaps if gap.region not in tracker.searched_regions)
+        if tracker.service_lookup.has_run:
             return self.fleet.service_gaps
         return (Gap("", "", _("OCI Search has not answered yet."), subject="services"),)
 

@@ -218,7 +218,8 @@ def test_the_demo_has_its_trouble_listed_and_nothing_else(hours):
     clock = FakeClock(NOW + hours * HOUR)
     with MetricsLayer(DemoSource(clock), clock) as layer:
         rows = run("triage", {}, layer).rows
-    assert {(row["name"][:-3], row["kind"]) for row in rows} - {("worker", "memory_full")} == {
+    found = {(row["name"].rstrip("-0123456789"), row["kind"]) for row in rows}
+    assert found - {("worker", "memory_full")} == {
         ("checkout-api", "saturated"),
         ("render", "saturated"),
         ("worker", "leak"),
@@ -226,6 +227,7 @@ def test_the_demo_has_its_trouble_listed_and_nothing_else(hours):
         ("wiki", "throttled"),
         ("api", "step"),
         ("db", "maintenance"),
+        ("catalog-mysql", "threshold"),
     }
 
 

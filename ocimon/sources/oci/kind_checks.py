@@ -10,7 +10,7 @@ from ocimon.catalog.fleet import INSTANCE, Fleet, Resource
 from ocimon.catalog.kinds import SERVICE_KINDS
 from ocimon.catalog.metric import ALL_METRICS
 from ocimon.core.errors import Check
-from ocimon.core.i18n import N_, _, listed, sentences
+from ocimon.core.i18n import N_, _, listed, sentences, worded
 from ocimon.core.threads import in_parallel
 from ocimon.sources.oci import policy
 from ocimon.sources.oci.connection import Connection, attempt_each
@@ -52,7 +52,8 @@ def kind_checks(connection: Connection, layout: Fleet) -> list[Check]:
     searched = replace(layout, regions=tuple(r for r in layout.regions if r not in unsearched))
 
     def check(kind: ResourceKind) -> Check:
-        name = kind.plural_title[:1].upper() + kind.plural_title[1:]
+        title = worded(lambda: kind.plural_title[:1].upper() + kind.plural_title[1:])
+        name = _("{kinds} (optional)", kinds=title)
         if types is not None and kind.search_type.lower() not in types:
             remedy = _("Correct search_type in the catalogue. `oci search resource-type list` has them all.")
             return Check(name, "warning", _(_UNKNOWN_TYPE, type=kind.search_type), remedy)

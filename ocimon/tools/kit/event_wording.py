@@ -8,25 +8,26 @@ from ocimon.core.i18n import N_, _
 
 Sighting = Literal["appeared", "vanished", "found_terminated", "found_resized"]
 
-_TITLES: dict[ChangeType, str] = {
-    "launch": N_("Launch of {name}"),
-    "termination": N_("Termination of {name}"),
-    "reboot": N_("Reboot of {name}"),
-    "stop": N_("Stop of {name}"),
-    "start": N_("Start of {name}"),
-    "instance_action": N_("Power action on {name}"),
-    "resize": N_("Resize of {name}"),
-    "update": N_("Edit or resize of {name}"),
-    "maintenance_notice": N_("Notice of maintenance on {name}"),
-    "maintenance": N_("Maintenance on {name}"),
-    "migration": N_("Live migration of {name}"),
-    "pool_update": N_("Edit or resize of pool {name}"),
-    "scale_out": N_("Scale-out of {name}"),
-    "scale_in": N_("Scale-in of {name}"),
-    "autoscaling": N_("Autoscaling change to {name}"),
-    "backends": N_("Change to the backends of {name}"),
-    "database": N_("Change to database {name}"),
-    "deployment": N_("Deployment {name}"),
+# Each is worded with the name, and without it for where the name stands beside it.
+_TITLES: dict[ChangeType, tuple[str, str]] = {
+    "launch": (N_("Launch of {name}"), N_("Launch")),
+    "termination": (N_("Termination of {name}"), N_("Termination")),
+    "reboot": (N_("Reboot of {name}"), N_("Reboot")),
+    "stop": (N_("Stop of {name}"), N_("Stop")),
+    "start": (N_("Start of {name}"), N_("Start")),
+    "instance_action": (N_("Power action on {name}"), N_("Power action")),
+    "resize": (N_("Resize of {name}"), N_("Resize")),
+    "update": (N_("Edit or resize of {name}"), N_("Edit or resize")),
+    "maintenance_notice": (N_("Notice of maintenance on {name}"), N_("Notice of maintenance")),
+    "maintenance": (N_("Maintenance on {name}"), N_("Maintenance")),
+    "migration": (N_("Live migration of {name}"), N_("Live migration")),
+    "pool_update": (N_("Edit or resize of pool {name}"), N_("Edit or resize of a pool")),
+    "scale_out": (N_("Scale-out of {name}"), N_("Scale-out")),
+    "scale_in": (N_("Scale-in of {name}"), N_("Scale-in")),
+    "autoscaling": (N_("Autoscaling change to {name}"), N_("Autoscaling change")),
+    "backends": (N_("Change to the backends of {name}"), N_("Change to the backends")),
+    "database": (N_("Change to database {name}"), N_("Change to the database")),
+    "deployment": (N_("Deployment {name}"), N_("Deployment")),
 }
 _SIGHTINGS: dict[Sighting, str] = {
     "appeared": N_("{name} sent its first metrics after this time."),
@@ -47,8 +48,9 @@ def quoted(name: str) -> str:
     return _('"{name}"', name=_QUOTATION_MARKS.sub("'", name))
 
 
-def change_title(change: ChangeType, name: str) -> str:
-    return _(_TITLES[change], name=name or _("(unnamed)"))
+def change_title(change: ChangeType, name: str = "") -> str:
+    named, nameless = _TITLES[change]
+    return _(named, name=name) if name else _(nameless)
 
 
 def change_sentence(title: str, actor: str, failed: bool) -> str:
@@ -59,8 +61,8 @@ def change_sentence(title: str, actor: str, failed: bool) -> str:
     return _(message, change=title, actor=quoted(actor))
 
 
-def sighting_sentence(sighting: Sighting, name: str) -> str:
-    return _(_SIGHTINGS[sighting], name=name)
+def sighting_sentence(sighting: Sighting, name: str = "") -> str:
+    return _(_SIGHTINGS[sighting], name=name or _("The instance"))
 
 
 def alarm_title(transition: str, alarm: str) -> str:

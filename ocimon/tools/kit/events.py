@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ocimon.catalog.change import AUDIT_LAG, OF_A_COMPARTMENT, Change, Changes, ChangeType
 from ocimon.catalog.fleet import UNLISTED, Gap, Place, Resource
-from ocimon.core.i18n import _
+from ocimon.core.i18n import N_, _
 from ocimon.core.times import STALE_AFTER, Window
 from ocimon.tools.kit import caveats
 from ocimon.tools.kit import event_wording as wording
@@ -16,6 +16,7 @@ from ocimon.tools.kit.result import Caveat, Fact, Mark
 from ocimon.tools.kit.terms import term
 
 MOST_MARKS = 4
+_AT = N_("At {time}: {event}")
 _ROUTINE = ("launch", "termination", "scale_out", "scale_in", "update", "maintenance_notice")
 """A pool can make hundreds of these, so they give way to the others where there is room for few."""
 
@@ -38,6 +39,8 @@ class Event:
     """These few words label a mark."""
     text: str
     """This sentence names the resource and the actor, but not the time."""
+    nameless: str
+    """This is `text` without the label of a resource that the fleet has."""
 
     @property
     def is_routine(self) -> bool:
@@ -100,8 +103,14 @@ def foremost(events: Sequence[Event], most: int) -> list[Event]:
     return in_order(sorted(events, key=lambda event: (not event.is_routine, event.time), reverse=True)[:most])
 
 
+def event_sentence(context: Context, event: Event) -> str:
+    return _(_AT, time=context.time(event.time), event=event.text)
+
+
 def event_fact(context: Context, event: Event) -> Fact:
-    return Fact(text=_("At {time}: {event}", time=context.time(event.time), event=event.text))
+    label = context.fleet.labels.get(event.id or "", "")
+    text = _(_AT, time=context.time(event.time), event=event.nameless)
+    return Fact(about=label, id=event.id if label else None, text=text)
 
 
 def event_marks(events: Iterable[Event], window: Window | None = None, most: int = MOST_MARKS) -> list[Mark]:
@@ -147,6 +156,9 @@ def _changed(context: Context, change: Change, source: str = "audit") -> Event:
         failed=change.failed,
         title=title,
         text=wording.change_sentence(title, actor, change.failed),
+        nameless=wording.change_sentence(
+            wording.change_title(what) if known else title, actor, change.failed
+        ),
     )
 
 
@@ -161,7 +173,8 @@ def _listed(context: Context, resource: Resource, window: Window) -> Iterator[Ev
         exact = _changed(context, Change(time, what, *Place.of(resource), resource.id), "inventory")
         if sighting is None:
             return exact
-        return replace(exact, text=wording.sighting_sentence(sighting, context.fleet.labels[resource.id]))
+        text = wording.sighting_sentence(sighting, context.fleet.labels[resource.id])
+        return replace(exact, text=text, nameless=wording.sighting_sentence(sighting))
 
     # Metrics are read from the window's start up to now, so a life that reaches either may go beyond.
     if resource.created:
@@ -180,7 +193,7 @@ def _alarmed(context: Context, change: AlarmChange) -> Event:
     alarm, resource, fleet = change.alarm, change.resource, context.fleet
     title = wording.alarm_title(change.transition.type, alarm.name)
     label = fleet.labels[resource.id] if resource else ""
-    severity = alarm.triggers[resource.id].severity if resource and resource.id in alarm.triggers else ""
+    severity = term("severity", alarm.triggers.get(resource.id if resource else "", alarm).severity)
     return Event(
         time=change.transition.time,
         type=change.transition.type,
@@ -192,7 +205,6 @@ def _alarmed(context: Context, change: AlarmChange) -> Event:
         else fleet.compartments.get(alarm.metric_compartment_id, ""),
         region=alarm.region,
         title=title,
-        text=wording.alarm_sentence(
-            title, term("severity", severity or alarm.severity), label, change.may_be_elsewhere
-        ),
+        text=wording.alarm_sentence(title, severity, label, change.may_be_elsewhere),
+        nameless=wording.alarm_sentence(title, severity, "", change.may_be_elsewhere and not label),
     )

@@ -1,7 +1,8 @@
 """This module turns the findings that began or ended in a window into events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from ocimon.analysis.findings import Finding
 from ocimon.catalog.fleet import INSTANCE, Gap
@@ -13,33 +14,41 @@ from ocimon.tools.handover.review import Review, earliest_review, longest_review
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import Event
 from ocimon.tools.kit.numbers import format_duration
-from ocimon.tools.kit.result import Caveat
+from ocimon.tools.kit.result import Caveat, NoData
 from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.triage.wording import describe
 
-_TITLES = {"finding_began": N_("Finding began on {label}"), "finding_ended": N_("Finding ended on {label}")}
+_TITLES = {
+    "finding_began": (N_("Finding began on {label}"), N_("A finding began.")),
+    "finding_ended": (N_("Finding ended on {label}"), N_("A finding ended.")),
+}
 _TOO_OLD = N_("Findings reach back only 29 days, so none are listed.")
 _FROM_OLDEST = N_("Findings reach back only 29 days, so they are listed from {time}.")
 _FROM_LATEST = N_("Findings in this scope are sought over {length} at most, so they are listed from {time}.")
 _ONLY_OPEN = N_("On load balancers and databases, findings that have ended are not seen.")
 
 
-def finding_events(
-    context: Context, selection: Selection, window: Window
-) -> tuple[list[Event] | None, list[Gap], list[Caveat]]:
-    """Findings are sought in as much of the window's end as can be judged. They are None if none of it can.
+class FindingEvents(NamedTuple):
+    events: Sequence[Event] | None
+    """This is None where no part of the window could be judged."""
+    gaps: Sequence[Gap] = ()
+    caveats: Sequence[Caveat] = ()
+    no_data: Sequence[NoData] = ()
+
+
+def finding_events(context: Context, selection: Selection, window: Window) -> FindingEvents:
+    """Findings are sought in as much of the window's end as can be judged.
 
     A mute hides none, since a record of the past must not depend on who has seen to it.
     """
     oldest, longest = earliest_review(context), longest_review(selection)
     judged = Window(max(window.start, oldest, window.end - longest), window.end)
     if judged.start > window.start and judged.length < FIVE_MINUTES:
-        return None, [], [Caveat(kind="unseen", text=_(_TOO_OLD))]
+        return FindingEvents(None, caveats=[Caveat(kind="unseen", text=_(_TOO_OLD))])
     try:
         found = review(context, selection, judged)
     except OcimonError as error:  # Audit and the alarms may be readable where metrics are not.
-        gap = Gap("", "", error.cause, error.remedy, "findings")
-        return None, [gap], []
+        return FindingEvents(None, [Gap("", "", error.cause, error.remedy, "findings")])
     limits = []
     if judged.start > window.start:
         message = _FROM_OLDEST if judged.start == oldest else _FROM_LATEST
@@ -48,7 +57,7 @@ def finding_events(
     if any(resource.kind != INSTANCE for resource in selection.instances):
         limits.append(Caveat(kind="unseen", text=_(_ONLY_OPEN)))
     events = [event for event in _events(context, found) if judged.start <= event.time <= judged.end]
-    return events, found.gaps, limits
+    return FindingEvents(events, found.gaps, limits, found.now.no_data)
 
 
 def _events(context: Context, found: Review) -> Iterator[Event]:
@@ -66,7 +75,8 @@ def _events(context: Context, found: Review) -> Iterator[Event]:
 
 def _event(context: Context, finding: Finding, what: str, time: datetime, text: str) -> Event:
     resource = context.fleet.resources[finding.id]
-    title = _(_TITLES[what], label=context.fleet.labels[resource.id])
+    named, nameless = _TITLES[what]
+    title = _(named, label=context.fleet.labels[resource.id])
     return Event(
         time=time,
         type=what,
@@ -77,4 +87,5 @@ def _event(context: Context, finding: Finding, what: str, time: datetime, text: 
         region=resource.region,
         title=title,
         text=sentences(_("{change}.", change=title), text),
+        nameless=sentences(_(nameless), text),
     )

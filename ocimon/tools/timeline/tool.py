@@ -10,7 +10,7 @@ from ocimon.core.times import DAY, Window, clock_time
 from ocimon.tools.kit.arguments import Period
 from ocimon.tools.kit.charts import MOST_CHARTS, MOST_LINES, read_chart
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.events import Event, event_fact, event_marks, foremost, in_order
+from ocimon.tools.kit.events import Event, event_fact, event_marks, event_sentence, foremost, in_order
 from ocimon.tools.kit.export import to_markdown
 from ocimon.tools.kit.kinds import AnyKindScope
 from ocimon.tools.kit.numbers import QUOTED
@@ -41,19 +41,19 @@ def timeline(query: TimelineQuery, context: Context) -> Result:
     window = Window(asked.start, min(asked.end, context.snapshot.as_of))
     selection = context.select(query, window)
     found = scope_events(context, selection, window)
-    findings, finding_gaps, finding_limits = finding_events(context, selection, window)
-    events = in_order([*found.events, *(findings or ())])
+    findings = finding_events(context, selection, window)
+    events = in_order([*found.events, *(findings.events or ())])
     shown = foremost(events, MOST_ROWS)
     period, notes = context.period(window), []
     if len(shown) < len(events):
         notes.append(_(_SHORTENED, shown=len(shown), total=len(events)))
-    gaps, limits = [*found.gaps, *finding_gaps], [*found.caveats, *finding_limits]
+    gaps, limits = [*found.gaps, *findings.gaps], [*found.caveats, *findings.caveats]
     is_whole = (
         found.audited and not context.result("", selection=selection, gaps=gaps, caveats=limits).incomplete
     )
-    headline = _headline(events, period, is_whole, has_findings=findings is not None)
+    headline = _headline(events, period, is_whole, has_findings=findings.events is not None)
     result = context.result(
-        sentences(headline.text, *(event_fact(context, e).text for e in foremost(shown, QUOTED))),
+        sentences(headline.text, *(event_sentence(context, e) for e in foremost(shown, QUOTED))),
         headline=headline,
         facts=(event_fact(context, event) for event in foremost(shown, MOST_FACTS)),
         selection=selection,
@@ -63,6 +63,7 @@ def timeline(query: TimelineQuery, context: Context) -> Result:
         read_as=_("timeline for {period}", period=period),
         rows=[_row(context, event) for event in shown],
         total=len(events),
+        no_data=findings.no_data,
         notes=notes,
         columns=[
             Column(key="time", title=pgettext("column", "Time"), kind="time"),

@@ -27,9 +27,7 @@ def oci():
     audit = [
         deployment("zqjfirst", NOW - 9 * HOUR, "idcs/zqjgiven.zqjfamily@example.com"),
         *(deployment(f"v{n}", NOW - HOUR - n * MINUTE) for n in range(40)),
-        done_to(
-            Vm("zqjgone"), NOW - 50 * MINUTE, "computeApi.InstanceAction.begin", actor="zqjone zqjtwo"
-        ),
+        done_to(Vm("zqjgone"), NOW - 50 * MINUTE, "computeApi.InstanceAction.begin", actor="zqjone zqjtwo"),
         deployment('a" zqjquote ＂zqjwide」 zqjend', NOW - 40 * MINUTE, 'x" zqjodd'),
         deployment("v99", NOW - 30 * MINUTE, "friday"),
     ]
