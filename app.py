@@ -27,6 +27,8 @@ def draw_dashboard(user: str) -> None:
         for name, title, icon in [
             ("overview", pgettext("page", "Overview"), "monitoring"),
             ("triage", pgettext("page", "Triage"), "emergency"),
+            ("investigate", pgettext("page", "Investigate"), "troubleshoot"),
+            ("timeline", pgettext("page", "Timeline"), "history"),
             ("instance", pgettext("page", "Instance"), "dns"),
             ("heat_map", pgettext("page", "Heat map"), "grid_on"),
             ("capacity", pgettext("page", "Capacity"), "savings"),

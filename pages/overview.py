@@ -4,7 +4,8 @@ import streamlit as st
 
 from ocimon.core.i18n import _
 from ocimon.ui.state.visit import current
-from ocimon.ui.views.fleet_data import events_of, past_values
+from ocimon.ui.views.fleet_data import past_values
+from ocimon.ui.views.marks import changes_if_asked, draw_marks_switch
 from ocimon.ui.views.services import draw_services, only_services
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
 from ocimon.ui.widgets.findings import draw_attention
@@ -13,8 +14,8 @@ from ocimon.ui.widgets.table import draw_table
 
 visit = current()
 headline = st.container(key="headline", horizontal=True, vertical_alignment="center", gap="medium")
-charts, changes, table = st.container(gap="xsmall"), st.container(), st.container(gap="xsmall")
-services = st.container(gap="xsmall")
+charts, under = st.container(gap="xsmall"), st.container(horizontal=True, vertical_alignment="center")
+changes, table, services = st.container(), st.container(gap="xsmall"), st.container(gap="xsmall")
 
 # Each starts once the one before it is in, so that the most urgent has OCI's request budget to itself.
 now = None
@@ -32,15 +33,18 @@ if now:
         if past and not (now.rows or past.has_lines):
             st.info(_("No instance was found. Widen the filters, or see Status for what ocimon may read."))
         elif past:
-            with visit.unhurried():
-                events = visit.read(events_of).value or []
-            draw_brushable(visit, past.result.charts, height=195, lesser=130, events=events)
+            events = changes_if_asked(visit)
+            marks = events.value.marks if events.value else ()
+            draw_brushable(visit, past.result.charts, height=195, lesser=130, events=marks)
+            with under:
+                draw_marks_switch(visit, events)
     with table:
         if now.rows:
             draw_table(visit, now, "fleet-table", 15, past.trends if past else None)
             with toolbar():
                 draw_exports(visit, now, "fleet")
-    with changes:
+    # Until a range is dragged there is only a hint, which needs no line of its own.
+    with changes if visit.focus else under:
         draw_changes(visit)
     with services, visit.unhurried():
         if past or loaded.error:

@@ -19,12 +19,12 @@ from ocimon.tools.kit.numbers import format_duration
 from ocimon.ui import plain
 from ocimon.ui.live import BEHIND, Screen
 from ocimon.ui.sidebar import draw_sidebar
-from ocimon.ui.state.url import HOME_PAGE, UrlState, setting_like, window_text
+from ocimon.ui.state.url import ALARM_LINK, HOME_PAGE, UrlState, setting_like, window_text
 from ocimon.ui.state.visit import Visit, go, snapshot_to_show
 from ocimon.ui.views.services import draw_instead_of_instances, only_services
 from ocimon.ui.widgets.caveats import draw_caveats, page_caveats
 from ocimon.ui.widgets.results import as_answer
-from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view
+from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view, redirect
 
 _ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="7" '
@@ -33,8 +33,8 @@ _ICON = (
 """Without an icon of its own, Streamlit has the browser fetch each page's from Google."""
 
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text('utf-8')}</style>"
-_RANGED_PAGES = ("overview", "instance", "heat_map")
-_FLEET_PAGES = (*_RANGED_PAGES, "triage", "capacity", "alarms")
+_RANGED_PAGES = ("overview", "instance", "heat_map", "timeline")
+_FLEET_PAGES = (*_RANGED_PAGES, "triage", "investigate", "capacity", "alarms")
 _COMPUTE_PAGES = ("heat_map", "capacity")
 _MOST_UNKNOWN_SETTINGS = 5
 _LONGEST_QUOTE = 60
@@ -94,10 +94,13 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
     with st.container(key=f"page-{visit.page}"):
         try:
             visit.url.check()
-            if visit.page in _FLEET_PAGES and not visit.live:
+            # An investigation can have a time of its own, and says so itself.
+            if visit.page in _FLEET_PAGES and visit.page != "investigate" and not visit.live:
                 with notices:
                     _draw_frozen(visit)
-            if visit.page in _COMPUTE_PAGES and (found := only_services(visit)):
+            if visit.page == HOME_PAGE and any(visit.url.only(*ALARM_LINK)):
+                redirect("investigate", visit.url.params)
+            elif visit.page in _COMPUTE_PAGES and (found := only_services(visit)):
                 draw_instead_of_instances(visit, found)
             else:
                 run_page(page)
@@ -115,7 +118,9 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
 def _heading(visit: Visit) -> str:
     """A service's page is headed by its kind, which is known only once the page has found it."""
     service = visit.snapshot and visit.snapshot.fleet.services.get(visit.instance_id or "")
-    return capitalized(RESOURCE_KINDS[service.kind].title) if service else visit.title
+    if service and visit.page == "instance":
+        return capitalized(RESOURCE_KINDS[service.kind].title)
+    return visit.title
 
 
 def _to_share(visit: Visit) -> Answer | SharedView:

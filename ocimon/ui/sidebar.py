@@ -2,21 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC
 from functools import lru_cache
 
 import streamlit as st
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.core.i18n import LANGUAGES, N_, _, pgettext
-from ocimon.core.times import MINUTE
 from ocimon.tools.kit.selection import kind_title
 from ocimon.ui import plain
 from ocimon.ui.account import draw_account
-from ocimon.ui.state.url import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes, stamp
+from ocimon.ui.state.url import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.widgets.controls import bound, draw_segments, draw_select
+from ocimon.ui.widgets.controls import bound, draw_moment, draw_segments, draw_select
 
 _FIXED = "from and to"
 _RANGES = {
@@ -41,7 +39,7 @@ def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
     options = filter_options(visit.snapshot.fleet) if visit.snapshot else {}
     with st.container(gap="xxsmall"):
         for page in pages:
-            st.page_link(page, query_params=url.changed({"link": None}), width="stretch")
+            st.page_link(page, query_params=url.on_page(page.url_path, {"link": None}), width="stretch")
     with st.container(gap="xsmall"):
         _draw_range(visit)
         _draw_zone(visit)
@@ -109,18 +107,12 @@ def _draw_range(visit: Visit) -> None:
 
 def _draw_edge(visit: Visit, edge: str, label: str) -> None:
     """Each end is read alone, so that one can be moved past the other on the way to a new range."""
-    shown = None
-    with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(visit.url[edge])
-        shown = moment.replace(tzinfo=moment.tzinfo or visit.zone).astimezone(visit.zone).replace(tzinfo=None)
 
-    def moved(local: datetime | None) -> Changes:
-        if local is None:
-            # Beside one end alone, `range` would set the other.
-            return {edge: None, "range": None}
-        return {edge: stamp(local.replace(tzinfo=visit.zone))}
+    def moved(moment: str | None) -> Changes:
+        # Beside one end alone, `range` would set the other.
+        return {edge: moment} if moment else {edge: None, "range": None}
 
-    st.datetime_input(label, shown, step=5 * MINUTE, **bound(visit, edge, moved, shown=shown))
+    draw_moment(visit, label, edge, visit.url[edge], moved)
 
 
 def _draw_zone(visit: Visit) -> None:

@@ -26,8 +26,11 @@ FILTERS = (*DIMENSIONS, "search")
 RANGE = ("range", "from", "to")
 DEFAULT_RANGE = "1h"
 HOME_PAGE = "overview"
-_CONTROLS = ("instance", "focus", "against", "metric", "show", "except", "total_by", "sort")
-_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, "tz", "lang", "chat", "link")
+_CONTROLS = ("instance", "focus", "against", "metric", "show", "except", "total_by", "sort", "marks")
+ALARM_LINK = ("resource", "at", "alarm")
+INQUIRY = (*ALARM_LINK, "start", "end", "symptom")
+"""These say what the Investigate page is about. No other page keeps them."""
+_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, *INQUIRY, "tz", "lang", "chat", "link")
 _TRACKING = "utm_"
 _LONGEST = 600
 _MIN_SIMILARITY = 70
@@ -64,6 +67,10 @@ class UrlState:
     def changed(self, changes: Changes) -> dict[str, str]:
         return {key: value for key, value in {**self.settings, **changes}.items() if value}
 
+    def on_page(self, page: str, changes: Changes) -> dict[str, str]:
+        """These settings open that page. Had the home page an alarm link's, it would lead back."""
+        return self.changed({**({} if page == "investigate" else dict.fromkeys(INQUIRY)), **changes})
+
     def listed(self, key: str) -> tuple[str, ...]:
         return tuple(filter(None, map(str.strip, _COMMAS.split(self[key]))))
 
@@ -81,7 +88,9 @@ class UrlState:
     def check(self) -> None:
         """A link that lost part of a filter must not pass for a view of the whole fleet."""
         for key in self.known.params:
-            if not 0 < len(self[key]) <= _LONGEST:
+            # An alarm can leave a variable empty, which its page explains.
+            may_be_empty = key in ALARM_LINK and self["alarm"]
+            if len(self[key]) > _LONGEST or not (self[key] or may_be_empty):
                 raise InputError(_('This link is damaged: its "{key}" is empty or too long.', key=key))
             if "\0" in self[key]:
                 raise InputError(_('This link is damaged: its "{key}" is not text.', key=key))

@@ -27,7 +27,7 @@ from ocimon.tools.view import View
 from ocimon.ui import plain
 from ocimon.ui.state.background import Background, Loaded
 from ocimon.ui.state.last_good import LastGood, recomputed, result_of
-from ocimon.ui.state.url import FILTERS, RANGE, Changes, UrlState, stamp
+from ocimon.ui.state.url import FILTERS, INQUIRY, RANGE, Changes, UrlState, stamp
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 _WAIT_SECONDS = 0.4
 """One run waits this long in all, so that quick work shows no placeholder first."""
-_PAGES_WITH_A_PAST = ("overview", "instance", "heat_map", "triage")
+_PAGES_WITH_A_PAST = ("overview", "instance", "heat_map", "triage", "investigate", "timeline")
 """The others show the present, whatever range the URL carries."""
 _background = Background()
 
@@ -55,6 +55,8 @@ class Visit:
 
     # The page fills these in as it draws.
     instance_id: str | None = None
+    period: Window | None = None
+    """The page is about this time, whatever the sidebar's range."""
     shown: list[Result] = field(default_factory=list)
     """Share keeps a copy of these, on a page that has no time range to freeze."""
     results: list[Result] = field(default_factory=list)
@@ -65,7 +67,7 @@ class Visit:
     def renew(self) -> None:
         """The page is about to be drawn from the newest data, which the chat and the controls then share."""
         self.snapshot, self.began = snapshot_to_show(self.services.layer), time.monotonic()
-        self.instance_id, self.shown, self.results, self.pending = None, [], [], []
+        self.instance_id, self.period, self.shown, self.results, self.pending = None, None, [], [], []
 
     @property
     def as_of(self) -> datetime:
@@ -93,7 +95,7 @@ class Visit:
         """The View is what the chat knows of the screen."""
         self.url.check()
         # The model is told the page's name in English.
-        page, window = self.page.replace("_", " ").capitalize(), self.focus or self.window
+        page, window = self.page.replace("_", " ").capitalize(), self.period or self.focus or self.window
         mutes = self.services.store.mutes
         about_now = window.end >= self.as_of or self.page not in _PAGES_WITH_A_PAST
         return View(
@@ -105,6 +107,17 @@ class Visit:
 
     def read(self, compute: Callable[..., T], *arguments: Hashable) -> Loaded[T]:
         """This loads `compute(context, *arguments)`, where the context has the page's filters and range."""
+        key = (compute, arguments, self.zone, self.url.only(*FILTERS, *RANGE))
+        return self._of_snapshot(key, None, self._work(compute, arguments))
+
+    def read_once(self, compute: Callable[[Context], T], occasion: Hashable) -> Loaded[T]:
+        """This is as `read`, but new data does not repeat it. Only another occasion does."""
+        if (snapshot := self.snapshot) is None:
+            return Loaded()
+        key, work = (compute, occasion, self.zone, self.url.only(*FILTERS, *RANGE)), self._work(compute, ())
+        return self.load(key, None, lambda _last: work(snapshot))
+
+    def _work(self, compute: Callable[..., T], arguments: tuple[Hashable, ...]) -> Callable[[Snapshot], T]:
         url, zone = self.url, self.zone
         # A page gives each of its parts a time itself.
         view = View(zone, self.language, url.scope, window=self.window, about_now=True)
@@ -113,7 +126,7 @@ class Visit:
             context = Context(snapshot.renewed(), replace(view, window=url.window(snapshot.as_of, zone)))
             return compute(context, *arguments)
 
-        return self._of_snapshot((compute, arguments, zone, url.only(*FILTERS, *RANGE)), None, work)
+        return work
 
     def tool(self, name: str, **arguments: Hashable) -> Loaded[Result]:
         """This loads what the chat's tool returns, within the page's filters unless it names instances."""
@@ -207,14 +220,18 @@ def current() -> Visit:
 
 
 def go(changes: Changes, page: str | None = None) -> None:
-    params = UrlState(st.query_params.to_dict()).changed(changes)
+    url = UrlState(st.query_params.to_dict())
     if page:
-        st.switch_page(f"pages/{page}.py", query_params=params)
-    st.query_params.from_dict(params)
+        st.switch_page(f"pages/{page}.py", query_params=url.on_page(page, changes))
+    st.query_params.from_dict(url.changed(changes))
 
 
 def open_instance(ocid: str) -> None:
     go({"instance": ocid}, "instance")
+
+
+def open_investigation(about: Changes) -> None:
+    go({**dict.fromkeys(INQUIRY), "link": None, **about}, "investigate")
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """This module computes the overview's charts. It runs in the background and draws nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 import numpy as np
@@ -14,11 +15,13 @@ from ocimon.core.times import HOUR, MINUTE, Window
 from ocimon.metrics.history import History, history
 from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.arguments import PlainScope
+from ocimon.tools.kit.caveats import unread
 from ocimon.tools.kit.charts import chart_of, points
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import event_marks, events_in
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Chart, Mark, Result, Series
+from ocimon.tools.registry import run
 
 LINES = 4
 """Each of two charts has this many, so that no two instances need share one of the eight colours."""
@@ -37,6 +40,14 @@ class Past:
     @property
     def rows(self) -> range:
         return range(len(self.trends[CPU.key].columns) // 2)
+
+
+@dataclass(frozen=True)
+class Marked:
+    marks: Sequence[Mark] = ()
+    limits: Sequence[str] = ()
+    """These sentences say why an event may be missing."""
+    until: datetime | None = None
 
 
 def page_window(context: Context) -> Window:
@@ -58,14 +69,25 @@ def past_values(context: Context) -> Past:
     return Past(context.result("", selection=selection, gaps=gaps, charts=charts), trends)
 
 
-def events_of(context: Context, ocid: str | None = None) -> list[Mark]:
+def events_of(context: Context, ocid: str | None = None) -> Marked:
     """These mark what happened to one resource, or what was changed in the page's scope.
 
     Alarm history takes a request for each alarm, so only one resource's is read.
     """
     window = page_window(context)
     resources = context.fleet.of([ocid]) if ocid else context.select(PlainScope(), window).instances
-    return event_marks(events_in(context, resources, window, alarms=bool(ocid)).events, window)
+    found = events_in(context, resources, window, alarms=bool(ocid))
+    marks, limits = event_marks(found.events, window), [caveat.text for caveat in unread(found.gaps)]
+    if not found.audited:
+        limits.append(_("Without Audit, only launches, terminations and resizes are marked."))
+    if len(marks) < sum(not event.failed for event in found.events):
+        limits.append(_("Only {count:,} events are marked. Timeline lists them all.", count=len(marks)))
+    return Marked(marks, limits, window.end)
+
+
+def page_timeline(context: Context) -> Result:
+    """Given no time, the tool takes the page's range, which can then follow the clock."""
+    return run("timeline", {}, context.snapshot, context.view)
 
 
 def highest_in(past: History, buckets: int) -> tuple[pd.DataFrame, timedelta]:

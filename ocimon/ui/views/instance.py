@@ -18,7 +18,7 @@ from ocimon.ui import plain
 from ocimon.ui.state.background import Loaded
 from ocimon.ui.state.url import FILTERS
 from ocimon.ui.state.visit import Visit, go, open_instance
-from ocimon.ui.views.fleet_data import events_of
+from ocimon.ui.views.fleet_data import Marked, events_of
 from ocimon.ui.views.instance_data import OTHERS, alarm_draft, metric_charts
 from ocimon.ui.views.service_data import BALANCER, backends_of, balancers_before
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
@@ -27,6 +27,7 @@ from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import draw_select
 from ocimon.ui.widgets.findings import draw_findings, draw_handover, triage_of
 from ocimon.ui.widgets.mutes import draw_muted
+from ocimon.ui.widgets.onward import draw_investigate
 from ocimon.ui.widgets.results import draw_result
 from ocimon.ui.widgets.table import draw_table
 
@@ -47,9 +48,11 @@ def draw_instance(visit: Visit, resource: Resource) -> None:
             return
         marked = visit.read(metric_charts, resource.id, metrics, True)
         with visit.unhurried():
-            events = visit.read(events_of, resource.id).value or []
-        draw_brushable(visit, (marked.value or charts).charts, 170 if is_compute else 125, events=events)
-        plain.caption(*charts.notes)
+            events = visit.read(events_of, resource.id).value or Marked()
+        draw_brushable(
+            visit, (marked.value or charts).charts, 170 if is_compute else 125, events=events.marks
+        )
+        plain.caption(*charts.notes, *events.limits)
         if marked.error:
             plain.caption(sentences(_("Anomalies and alarms are not marked."), str(marked.error)))
     with st.container():
@@ -92,6 +95,7 @@ def _draw_heading(visit: Visit, instance: Resource) -> None:
             state = plain.literal(term("state", instance.state).replace("_", " ").capitalize())
             st.badge(state, color=_state_colour(instance))
             st.space("stretch")
+            draw_investigate({"resource": instance.id}, "instance")
             if instance.pool:
                 pool = {"pool": instance.pool}
                 st.button(_("Its pool"), size="small", on_click=go, args=[pool, "overview"])

@@ -14,7 +14,8 @@ from ocimon.ui.state.conversation import choose
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.widgets.caveats import draw_caveats, draw_sentence, prominent
 from ocimon.ui.widgets.chart_data import colours_for
-from ocimon.ui.widgets.charts import draw_chart
+from ocimon.ui.widgets.charts import draw_chart, draw_stack
+from ocimon.ui.widgets.onward import draw_ways_on
 from ocimon.ui.widgets.results import (
     draw_evidence,
     draw_explain,
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 
 _VISIBLE_ROWS = 5
 _CHART_HEIGHT = 140
+_CLUE_CHARTS = 2
 
 
 def draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, latest: bool, own: bool) -> None:
@@ -43,6 +45,7 @@ def draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, latest:
             st.button(_("Ask again"), f"{key}-again", on_click=choose, args=again, size="small")
         draw_sentence(answer.answer, answer.results)
         draw_caveats(prominent(answer.results))
+        draw_ways_on(visit, answer.results, key)
         if answer.featured is None:
             _draw_lookup(visit, answer, key, folded=folded, latest=latest, own=own)
         else:
@@ -66,9 +69,7 @@ def _draw_lookup(visit: Visit, answer: Answer, key: str, *, folded: bool, latest
     if not answer.results or (folded and not _unfolds(key)):
         return
     for number, result in enumerate(_without_repeated_charts(answer.results, [])):
-        draw_evidence(
-            visit, result, f"{key}-{number}", visible_rows=_VISIBLE_ROWS, chart_height=_CHART_HEIGHT
-        )
+        _draw_evidence(visit, result, f"{key}-{number}")
         with toolbar():
             draw_exports(visit, result, f"{key}-{number}")
             if number == len(answer.results) - 1:
@@ -87,6 +88,18 @@ def _draw_analysis(visit: Visit, answer: Answer, key: str, *, folded: bool, late
         _draw_queries(visit, answer, charts, key)
         with toolbar():
             _draw_actions(visit, answer, key, own)
+
+
+def _draw_evidence(visit: Visit, result: Result, key: str) -> None:
+    """An investigation has too many charts for a chat, so only its best clues' are drawn unasked."""
+    if result.tool == "investigate" and result.charts:
+        is_all = len(result.charts) > _CLUE_CHARTS and st.session_state.get(f"{key}-all-charts")
+        with st.container(gap="xxsmall"):
+            draw_stack(result.charts[: None if is_all else _CLUE_CHARTS], visit.zone, f"{key}-chart")
+        if len(result.charts) > _CLUE_CHARTS:
+            st.toggle(_("All {count:,} charts", count=len(result.charts)), key=f"{key}-all-charts")
+        result = result.model_copy(update={"charts": []})
+    draw_evidence(visit, result, key, visible_rows=_VISIBLE_ROWS, chart_height=_CHART_HEIGHT)
 
 
 def _unfolds(key: str) -> bool:
@@ -135,7 +148,7 @@ def _draw_queries(visit: Visit, answer: Answer, drawn: list[Chart], key: str) ->
                 with query, st.container(gap="xsmall"):
                     st.text(result.summary)
                     rest = result.model_copy(update={"snippets": []})
-                    draw_evidence(visit, rest, place, visible_rows=_VISIBLE_ROWS, chart_height=_CHART_HEIGHT)
+                    _draw_evidence(visit, rest, place)
                     with toolbar():
                         draw_exports(visit, result, place)
 

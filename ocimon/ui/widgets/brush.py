@@ -15,6 +15,7 @@ from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.chart_data import EventMark, colours_for
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import bound, draw_select
+from ocimon.ui.widgets.onward import draw_investigate
 from ocimon.ui.widgets.results import draw_result
 
 
@@ -61,14 +62,15 @@ def draw_changes(visit: Visit, instance: str | None = None) -> None:
     }
     against = visit.url.choice("against", titles) or "before"
     zoomed = visit.url.paused(focus, visit.as_of, visit.zone)
+    start, end = stamp(focus.start), stamp(focus.end)
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.subheader(_("What changed"), anchor=False)
             control = bound(visit, "against")
             draw_select(_("Against"), titles, against, label_visibility="collapsed", width=170, **control)
             st.button(_("Zoom in"), size="small", on_click=go, args=[zoomed])
+            draw_investigate({"resource": instance, "start": start, "end": end}, "focus")
             st.button(_("Clear"), size="small", on_click=go, args=[{"focus": None}])
-        start, end = stamp(focus.start), stamp(focus.end)
         loaded = visit.tool("what_changed", start=start, end=end, against=against, instances=instance)
         if result := visit.ready(loaded, _("Comparing")):
             draw_result(visit, result, "changes", visible_rows=6)

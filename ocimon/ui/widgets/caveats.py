@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import streamlit as st
 
 from ocimon.catalog.fleet import Gap
-from ocimon.tools.kit.result import Caveat, Result
+from ocimon.core.i18n import sentences
+from ocimon.tools.kit.result import Caveat, Fact, Result
 from ocimon.ui import plain
 
 _LEVELS: dict[str, plain.Level] = {
@@ -15,6 +16,12 @@ _LEVELS: dict[str, plain.Level] = {
     "unseen": "info",
 }
 """These kinds stand out. The others stay in the answer's sentence."""
+_STORIES = ("investigate", "timeline")
+"""The summary of these is many facts in a row, and is drawn with each on a line."""
+
+
+def fact_line(fact: Fact) -> str:
+    return f"{fact.about}: {fact.text}" if fact.about else fact.text
 
 
 def prominent(results: Iterable[Result]) -> list[Caveat]:
@@ -34,14 +41,23 @@ def page_caveats(results: Iterable[Result]) -> list[Caveat]:
 
 
 def draw_caveats(caveats: Iterable[Caveat]) -> None:
+    """Each warning has a box. What only informs shares one, so that it does not push the page down."""
+    asides = []
     for caveat in caveats:
-        plain.alert(_LEVELS[caveat.kind], f"{caveat.text} {caveat.remedy}")
+        if _LEVELS[caveat.kind] == "info":
+            asides.append(sentences(caveat.text, caveat.remedy))
+        else:
+            plain.alert(_LEVELS[caveat.kind], f"{caveat.text} {caveat.remedy}")
+    if asides:
+        plain.alert("info", sentences(*asides))
 
 
 def draw_sentence(text: str, results: Sequence[Result]) -> None:
     """The sentence is drawn without the caveats that `draw_caveats` sets apart."""
     for caveat in prominent(results):
         text = text.replace(caveat.text, "")
+    for fact in (fact for result in results if result.tool in _STORIES for fact in result.facts[1:]):
+        text = text.replace(line := fact_line(fact), f"\n{line}\n", 1)
     # A gap tells where a fact that has wrapped ends.
     with st.container(gap="xsmall"):
         for line in filter(None, map(str.strip, text.splitlines())):

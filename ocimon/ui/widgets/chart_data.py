@@ -10,7 +10,7 @@ import pandas as pd
 from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES, clock_time
 from ocimon.tools.kit.numbers import format_value
-from ocimon.tools.kit.result import Chart, Mark
+from ocimon.tools.kit.result import Chart, Mark, Series
 
 # After Okabe and Ito's colour-blind-safe set, with its yellow and black changed to show on both themes.
 PALETTE = ("#1F83C3", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8A63D2", "#A39B00")
@@ -24,8 +24,14 @@ class EventMark(Mark):
 
 def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
     """Colours go by label, so that an instance has the same one in all the charts."""
-    labels = dict.fromkeys(series.label for chart in charts for series in chart.series)
+    labels = dict.fromkeys(series.label for chart in charts for series in chart.series if not series.behind)
     return dict(zip(labels, cycle(PALETTE), strict=False))
+
+
+def colour_of(series: Series, chart: Chart, colours: Mapping[str, str]) -> str:
+    """What is behind has the colour of the line that it is compared with, as the peers' band has the grey."""
+    owner = chart.series[0] if series.behind else series
+    return colours.get(owner.label, GREY)
 
 
 def mark_colours(chart: Chart) -> dict[str, str]:
@@ -90,20 +96,25 @@ def datasets_of(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[
     def numbers(values: list[float | None] | None) -> "pd.Series[float]":
         return pd.Series(values, index=times.index, dtype="float64")
 
-    lines, shades = [], mark_colours(chart)
+    lines, behind, shades = [], [], mark_colours(chart)
     for number, series in enumerate(chart.series):
         line = _bridged(
             pd.DataFrame({"time": times, "value": numbers(series.values), "peak": numbers(series.peaks)})
         )
+        line = line.assign(line=number, colour=colour_of(series, chart, colours))
         values = line["value"]
+        if series.behind:
+            behind.append(line.drop(columns="peak"))
+            continue
         # A line needs two points; one between gaps is drawn as a dot.
         alone = values.where(values.shift().isna() & values.shift(-1).isna())
         peak_alone = line["peak"].where(alone.notna())
-        lines.append(line.assign(dot=alone, peak_dot=peak_alone, line=number, colour=colours[series.label]))
+        lines.append(line.assign(dot=alone, peak_dot=peak_alone))
     band = {"value": "middle", "low": "low", "high": "high"}
     band_values = {name: numbers(getattr(chart.band, edge, None)) for name, edge in band.items()}
     return {
         "lines": pd.concat(lines, ignore_index=True) if lines else pd.DataFrame(),
+        "behind": pd.concat(behind, ignore_index=True) if behind else pd.DataFrame(),
         "band": _bridged(pd.DataFrame({"time": times, **band_values})),
         "moments": pd.DataFrame(
             {

@@ -1,12 +1,15 @@
 """This module holds the controls that pages share, and ties a control to the URL."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from ocimon.core.i18n import _
-from ocimon.ui.state.url import Changes
+from ocimon.core.times import FIVE_MINUTES
+from ocimon.ui.state.url import Changes, stamp
 from ocimon.ui.state.visit import Visit, go, in_callback
 
 T = TypeVar("T")
@@ -45,6 +48,18 @@ def draw_segments(label: str, titles: Mapping[str, str], value: str, **more: Any
     return st.segmented_control(
         label, list(titles), default=value, required=True, format_func=titles.__getitem__, **more
     )
+
+
+def draw_moment(
+    visit: Visit, label: str, name: str, value: str, changes: Callable[[str | None], Changes], **more: Any
+) -> None:
+    """This draws a date and time in the page's zone. The value, and what `changes` is given, are ISO 8601."""
+    shown, zone = None, visit.zone
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(value)
+        shown = moment.replace(tzinfo=moment.tzinfo or zone).astimezone(zone).replace(tzinfo=None)
+    control = bound(visit, name, lambda local: changes(local and stamp(local.replace(tzinfo=zone))), shown)
+    st.datetime_input(label, shown, step=FIVE_MINUTES, **control, **more)
 
 
 def page_of(items: Sequence[T], size: int, key: str) -> Sequence[T]:

@@ -7,7 +7,7 @@ from itertools import groupby
 import streamlit as st
 
 from ocimon.analysis.findings import CATALOGUED
-from ocimon.catalog.kinds import SERVICE_KINDS
+from ocimon.catalog.kinds import METRICS_BY_KEY, SERVICE_KINDS
 from ocimon.core.i18n import _, ngettext, pgettext
 from ocimon.core.times import DAY, HOUR
 from ocimon.tools.kit.export import file_name
@@ -19,6 +19,7 @@ from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import draw_segments, page_of
 from ocimon.ui.widgets.mutes import draw_mute
+from ocimon.ui.widgets.onward import draw_investigate
 from ocimon.ui.widgets.table import draw_table
 
 _CARDS_PER_PAGE = 20
@@ -48,6 +49,7 @@ def _draw_event(visit: Visit, result: Result, findings: list[Row], key: str) -> 
         for kind, count in Counter(finding["kind"] for finding in findings).items():
             _draw_kind(kind, count)
         st.space("stretch")
+        _draw_investigate(findings[0])
         draw_mute(visit, findings)
     columns = [column for column in result.columns if column.key not in ("event", "also")]
     draw_table(visit, result.model_copy(update={"rows": findings, "columns": columns}), f"{key}-table", 5)
@@ -67,8 +69,20 @@ def draw_findings(visit: Visit, row: Row, *, linked: bool = False) -> None:
             kind = SERVICE_KINDS.get(row["resource_kind"])
             about = [kind.title if kind else None, row["compartment"]] if leads else []
             plain.caption(" · ".join(filter(None, [*about, since])))
+            if leads:
+                _draw_investigate(finding)
             draw_mute(visit, [finding])
         st.text(finding["finding"])
+
+
+def _draw_investigate(finding: Row) -> None:
+    """An alarm that names no resource is investigated by what it watches. Maintenance is no mystery."""
+    kind, _slash, subject = finding["key"].partition("/")
+    if kind == "maintenance":
+        return
+    symptom = finding["metric"] if finding["metric"] in METRICS_BY_KEY else None
+    about = {"resource": finding["id"], "symptom": symptom} if finding["id"] else {"alarm": subject}
+    draw_investigate(about, _name(finding))
 
 
 def _findings(row: Row) -> list[Row]:
@@ -154,6 +168,8 @@ def draw_attention(visit: Visit) -> None:
         st.page_link("pages/triage.py", label=label, help=why, query_params=visit.url.changed({}))
     elif result := visit.ready(loaded, _("Checking what needs attention")):
         st.page_link("pages/triage.py", label=attention_count(result), query_params=visit.url.changed({}))
+        if result.rows:
+            draw_investigate({}, "fleet")
 
 
 def triage_of(visit: Visit, instance: str | None = None) -> Loaded[Result]:

@@ -37,6 +37,8 @@ class ValueAxis:
     """An axis of percentages ends here."""
     whole: bool = False
     """The values are counts, so no tick stands between two whole numbers."""
+    small: bool = False
+    """It has room for only a few ticks."""
 
 
 def _cached_by_language(build: Callable[P, Spec]) -> Callable[P, Spec]:
@@ -55,9 +57,11 @@ def with_datasets(layers: Spec, datasets: Mapping[str, pd.DataFrame]) -> Spec:
 
 
 @_cached_by_language
-def time_layers(axis: ValueAxis, utc: bool, brush: bool, filled: frozenset[tuple[str, str]]) -> Spec:
+def time_layers(
+    axis: ValueAxis, utc: bool, brush: bool, filled: frozenset[tuple[str, str]], times: bool = True
+) -> Spec:
     """A layer is left out unless its dataset and column are among those `filled`: Vega warns otherwise."""
-    x = _time_axis("time", utc)
+    x = _time_axis("time", utc, labels=times)
     colour, seen = alt.Color("colour:N", scale=None), alt.Opacity("seen:Q", scale=None)
     hover = alt.selection_point("hover", on="pointerover", clear="pointerout", empty=False)
 
@@ -71,16 +75,18 @@ def time_layers(axis: ValueAxis, utc: bool, brush: bool, filled: frozenset[tuple
         begins = begins.add_params(alt.selection_interval("brush", encodings=["x"], zoom=False, mark=look))
     band, levels = _chart_of("band").encode(x), _chart_of("levels").encode(y("value"))
     lines = _chart_of("lines").encode(x, colour, detail="line:N")
+    behind = _chart_of("behind").encode(x, y("value"), colour, detail="line:N")
     below = alt.ExprRef("scale('y', datum.value) > height - 16 ? -13 : 3")
     labels = levels.mark_text(color=GREY, align="left", baseline="top", dx=4, dy=below)
     moments = _chart_of("moments").mark_rect(color=GREY, cursor="crosshair" if brush else "default")
     hovered = alt.when(hover).then(alt.value(0.35)).otherwise(alt.value(0))
-    moments = moments.encode(_time_axis("from", utc), x2="to", tooltip="tip:N", opacity=hovered)
+    moments = moments.encode(_time_axis("from", utc, labels=times), x2="to", tooltip="tip:N", opacity=hovered)
     layers = [
         ("marks", "time", marks.mark_rect(fillOpacity=0.14).encode(x2="to")),
         ("marks", "time", begins),
         ("band", "low", band.mark_area(color=GREY, opacity=0.22).encode(y("low"), y2="high")),
         ("band", "value", band.mark_line(color=GREY, strokeWidth=1).encode(y("value"))),
+        ("behind", "value", behind.mark_line(strokeWidth=1.2, opacity=0.65, strokeDash=[2, 3])),
         ("lines", "peak", lines.mark_line(strokeWidth=1, opacity=0.45).encode(y("peak"))),
         ("lines", "value", lines.mark_line(strokeWidth=1.7, strokeJoin="round").encode(y("value"))),
         ("lines", "dot", lines.mark_circle(size=16, opacity=1).encode(y("dot"))),
@@ -161,10 +167,11 @@ def _time_axis(column: str, utc: bool, **axis: Any) -> alt.X:
 
 
 def _value_axis(column: str, axis: ValueAxis) -> alt.Y:
-    ticks: Spec = {"tickCount": 3}
+    ticks: Spec = {"tickCount": 2 if axis.small else 3}
     scale = alt.Scale(zero=True)
     if axis.unit == "%":
-        ticks = {"values": [axis.top * quarter / 4 for quarter in range(5)]}
+        parts = 2 if axis.small else 4
+        ticks = {"values": [axis.top * part / parts for part in range(parts + 1)]}
         scale = alt.Scale(domain=[0, axis.top], clamp=True)
     elif axis.whole:  # A count that stays at zero would otherwise be drawn halfway up.
         ticks["tickMinStep"] = 1

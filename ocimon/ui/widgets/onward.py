@@ -1,0 +1,62 @@
+"""This module draws the buttons that lead to the Investigate page."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+import streamlit as st
+
+from ocimon.core.errors import InputError
+from ocimon.core.i18n import _, pgettext
+from ocimon.core.periods.windows import resolve
+from ocimon.core.times import STALE_AFTER
+from ocimon.tools.investigate.symptom import RECENT
+from ocimon.tools.kit.result import Result
+from ocimon.ui.state.url import DIMENSIONS, FILTERS, Changes, stamp
+from ocimon.ui.state.visit import Visit, open_investigation
+
+_ICON = ":material/troubleshoot:"
+_NOT_IN_A_URL = {"exclude", "within", "kind"}
+
+
+def draw_investigate(about: Changes, key: str, label: str = "") -> None:
+    label = label or pgettext("button", "Investigate")
+    st.button(
+        label, f"investigate-{key}", icon=_ICON, size="small", on_click=open_investigation, args=[about]
+    )
+
+
+def draw_ways_on(visit: Visit, results: Sequence[Result], key: str) -> None:
+    """An answer that investigated leads to the page for the same question, and the same time."""
+    if result := next((one for one in reversed(results) if one.tool == "investigate"), None):
+        is_old = visit.as_of - result.as_of > STALE_AFTER
+        about = _subject_of(result, same_filters=not is_old and visit.page != "shared")
+        if about is not None and (time := _time_of(result, visit.zone, is_old)):
+            draw_investigate({**about, **time}, key, _("Open the investigation"))
+
+
+def _subject_of(result: Result, same_filters: bool) -> Changes | None:
+    """Where the scope is lost, or no URL can say it, the resource with the symptom stands for it."""
+    given = result.arguments
+    names, symptom = given.get("instances") or [], {"symptom": given.get("metric_type")}
+    own = {kind: given[kind] for kind in DIMENSIONS if given.get(kind)}
+    if len(names) > 1 or _NOT_IN_A_URL & given.keys() or not (names or own or same_filters):
+        lead = result.rows[0] if result.rows else {}
+        return {"resource": lead["id"], **symptom} if lead else None
+    return {**dict.fromkeys(FILTERS if own else ()), **own, **symptom, "resource": next(iter(names), None)}
+
+
+def _time_of(result: Result, zone: tzinfo, is_old: bool) -> Changes | None:
+    """Words such as "yesterday" are read as of the answer. The sidebar's range has no say."""
+    window, start, end = (result.arguments.get(key) for key in ("window", "start", "end"))
+    try:
+        asked = resolve(window, start, end, now=result.as_of, zone=zone, default=RECENT)
+    except InputError:
+        return None
+    is_moment = start and not (window or end)
+    ends = (result.until or is_old or window or start) and not is_moment
+    return {
+        "start": stamp(asked.start) if window or start else None,
+        "end": stamp(result.until or result.as_of) if ends else None,
+        "from": None,
+        "to": None,
+    }
