@@ -99,8 +99,10 @@ def firing_elsewhere(alarm: Alarm, fleet: Fleet) -> list[Firing]:
 
 def suspected_services(alarm: Alarm, fleet: Fleet) -> list[Resource]:
     """These known services could have set off an alarm that names no resource."""
-    if alarm.firing_on_others:
-        return []
+    return [] if alarm.firing_on_others else watched_services(alarm, fleet)
+
+
+def watched_services(alarm: Alarm, fleet: Fleet) -> list[Resource]:
     if pinned := _pinned(alarm):
         return [fleet.services[pinned]] if pinned in fleet.services else []
     placed = {

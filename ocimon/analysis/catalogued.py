@@ -1,9 +1,9 @@
 """This module holds the rules on the catalogue's `trouble_at` and `watch_normal`, and on states."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import log2
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,15 @@ import pandas as pd
 from ocimon.analysis.departures import LEAST_STEP
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.onset import run_start, time_of_run
+from ocimon.analysis.stretches import stretches
 from ocimon.analysis.triage import SUSTAINED
 from ocimon.analysis.usage import Usage, median, spans
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import INSTANCE, Resource
+from ocimon.catalog.fleet import Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, STALE_AFTER
+
+Levels = TypeVar("Levels", "pd.Series[float]", pd.DataFrame)
 
 TIMES_AS_FAR = 2
 """A metric is far from its normal at twice that, or at half of it where low is bad."""
@@ -28,6 +31,7 @@ AROUND = 2 * HOUR
 _LEAST_DAYS = 2
 _LEAST_HISTORY = 6 * HOUR
 _BUCKETS = SUSTAINED // FIVE_MINUTES
+_DIP = _BUCKETS - 1
 
 OUT_OF = {"unhealthy_backends": "backends"}
 """A count is told as a part of this other metric, if its kind has that."""
@@ -50,33 +54,30 @@ def sign(metric: Metric) -> int:
     return 1 if metric.bad == "high" else -1
 
 
-@dataclass(frozen=True)
-class Present:
-    """This is where some resources stand now. Each series is by OCID."""
-
-    value: "pd.Series[float]"
-    """It is NaN without a current point."""
-    held: "pd.Series[float]"
-    """The metric has been at least this bad for the sustained time. It is NaN with too few points."""
-
-    @classmethod
-    def of(cls, recent: pd.DataFrame, metric: Metric) -> "Present":
-        # A bucket may be missing, or not in yet, and then an earlier one stands in for it.
-        last = recent.to_numpy()[::-1][: (SUSTAINED + STALE_AFTER) // FIVE_MINUTES]
-        counted = np.isfinite(last).cumsum(axis=0)
-        last = np.where(counted <= _BUCKETS, last, np.nan)
-        value = np.where(counted[STALE_AFTER // FIVE_MINUTES] > 0, median(last), np.nan)
-        held = np.where(counted[-1] >= _BUCKETS, sign(metric) * np.fmin.reduce(sign(metric) * last), np.nan)
-        return cls(pd.Series(value, recent.columns), pd.Series(held, recent.columns))
-
-    def reaching(self, metric: Metric, levels: "float | pd.Series[float]") -> list[str]:
-        """These have stayed at their level, or on its bad side."""
-        # A mean of equal samples can miss them in its last bits.
-        excess = (sign(metric) * (self.held - levels)).round(9)
-        return list(excess.index[excess >= 0])
+def present(recent: pd.DataFrame, metric: Metric) -> tuple["pd.Series[float]", "pd.Series[float]"]:
+    """Each OCID gets its current value, and what it has held for the sustained time. Either may be NaN."""
+    # A bucket may be missing, or not in yet, and then an earlier one stands in for it.
+    last = recent.to_numpy()[::-1][: (SUSTAINED + STALE_AFTER) // FIVE_MINUTES]
+    counted = np.isfinite(last).cumsum(axis=0)
+    last = np.where(counted <= _BUCKETS, last, np.nan)
+    value = np.where(counted[STALE_AFTER // FIVE_MINUTES] > 0, median(last), np.nan)
+    held = np.where(counted[-1] >= _BUCKETS, sign(metric) * np.fmin.reduce(sign(metric) * last), np.nan)
+    return pd.Series(value, recent.columns), pd.Series(held, recent.columns)
 
 
-def far_from(metric: Metric, normal: "pd.Series[float]") -> "pd.Series[float]":
+def held(fine: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+    """At each moment, the metric had been at least this bad for the sustained time."""
+    return sign(metric) * (sign(metric) * fine).rolling(_BUCKETS).min()
+
+
+def reaching(held: pd.DataFrame, metric: Metric, levels: float | pd.DataFrame) -> pd.DataFrame:
+    """This is true where a value is at its level, or on its bad side. It keeps only OCIDs that ever are."""
+    # A mean of equal samples can miss them in its last bits.
+    reaches = (sign(metric) * (held - levels)).round(9) >= 0
+    return reaches.loc[:, reaches.any()]
+
+
+def far_from(metric: Metric, normal: Levels) -> Levels:
     """A metric is far from its normal once it reaches this level."""
     move = normal.abs() * (TIMES_AS_FAR - 1 if metric.bad == "high" else 1 - 1 / TIMES_AS_FAR)
     # A percentage that is usually high has no room to double.
@@ -84,42 +85,69 @@ def far_from(metric: Metric, normal: "pd.Series[float]") -> "pd.Series[float]":
     return normal + sign(metric) * move.clip(lower=metric.noise)
 
 
-def may_be_far(present: Present, metric: Metric) -> list[str]:
+def may_be_far(held: pd.DataFrame, metric: Metric) -> list[str]:
     """The rest are too near zero to be far above any normal, so their history need not be read."""
-    return present.reaching(metric, metric.noise if metric.bad == "high" else np.inf)
+    return list(reaching(held, metric, metric.noise if metric.bad == "high" else np.inf).columns)
 
 
-def normal(past: pd.DataFrame, metric: Metric, end: datetime) -> pd.DataFrame:
-    """Each OCID gets its `typical` value at this time of day, and the `worst` that most days see around it.
+class Normal(NamedTuple):
+    """Each frame has a row for every moment that is judged, and a column by OCID."""
 
-    Medians over days keep earlier incidents out of it. With too few days, both are the overall median.
-    """
+    typical: pd.DataFrame
+    """This is the usual value at that time of day."""
+    worst: pd.DataFrame
+    """Most days see this around that time."""
+
+
+def normal(past: pd.DataFrame, metric: Metric, moments: pd.DatetimeIndex) -> Normal:
+    """Medians over days keep earlier incidents out of it. With too few days, both are the overall median."""
     step = past.index[1] - past.index[0]
     signed = sign(metric) * past
     lasting = signed.rolling(max(1, SUSTAINED // step), min_periods=1).median()
-    days = [end - number * DAY for number in range(1, WEEK // DAY + 1)]
-    typical = pd.DataFrame([signed.loc[day - HOUR : day + HOUR].median() for day in days])
-    worst = pd.DataFrame([lasting.loc[day - AROUND : day + AROUND].max() for day in days])
-    overall = signed.median().where(signed.count() >= _LEAST_HISTORY / step)
-    has_rhythm = worst.count() >= _LEAST_DAYS
-    usual = {"typical": typical.median().fillna(worst.median()), "worst": worst.median()}
-    return sign(metric) * pd.DataFrame({k: by_day.where(has_rhythm, overall) for k, by_day in usual.items()})
+
+    def by_day(frame: pd.DataFrame, reach: timedelta, statistic: Literal["max", "median"]) -> np.ndarray:
+        around = frame.rolling(2 * (reach // step) + 1, min_periods=1, center=True).agg(statistic)
+        days = (moments - number * DAY for number in range(1, WEEK // DAY + 1))
+        return np.stack([around.reindex(day, method="nearest", tolerance=step) for day in days])
+
+    daily_worst = by_day(lasting, AROUND, "max")
+    typical, worst = median(by_day(signed, HOUR, "median")), median(daily_worst)
+    overall = signed.median().where(signed.count() >= _LEAST_HISTORY / step).to_numpy()
+    has_rhythm = np.isfinite(daily_worst).sum(axis=0) >= _LEAST_DAYS
+    usual = (np.where(np.isnan(typical), worst, typical), worst)
+    return Normal(
+        *(
+            sign(metric) * pd.DataFrame(np.where(has_rhythm, each, overall), moments, past.columns)
+            for each in usual
+        )
+    )
 
 
-def rests_on_enough(shares: pd.DataFrame, totals: pd.DataFrame, metric: Metric) -> list[str]:
-    """These shares are made of more than a handful of bad events. `totals` counts all events by bucket."""
-    bad = (shares if metric.bad == "high" else 100 - shares)[totals.columns] / 100 * totals
-    lately = bad.apply(lambda column: column.dropna().tail(_BUCKETS).sum())
-    return [ocid for ocid in totals.columns if round(lately[ocid]) >= LEAST_FAILURES]
+def rests_on_enough(shares: "pd.Series[float]", totals: "pd.Series[float]", metric: Metric) -> bool:
+    """At some time, the shares are made of more than a handful of bad events. `totals` counts all events."""
+    bad = ((shares if metric.bad == "high" else 100 - shares) / 100 * totals).dropna()
+    return bool((bad.rolling(_BUCKETS, min_periods=1).sum().round() >= LEAST_FAILURES).any())
+
+
+def spells(troubled: pd.DataFrame) -> Iterator[tuple[str, datetime | None, datetime]]:
+    """Each has an OCID, a start unless the frame begins in it, and an end. A short dip does not end one."""
+    ahead = troubled.iloc[::-1].rolling(_BUCKETS + _DIP, min_periods=1).max().iloc[::-1]
+    for ocid, start, end, _minutes in stretches(ahead > 0, FIVE_MINUTES).itertuples(index=False):
+        yield ocid, start + _DIP * FIVE_MINUTES if start >= troubled.index[0] else None, end
+
+
+def limit_kind(metric: Metric) -> Kind:
+    return _KINDS.get(metric.key, "threshold")
 
 
 def at_limit(usage: Usage, metric: Metric, ocid: str, value: float) -> Finding:
     """The value is at or past `trouble_at`."""
     level = metric.trouble_at or 0
-    kind = "threshold" if metric.kind == INSTANCE else _KINDS.get(metric.key, "threshold")
     severity = 1 + abs(value - level) / max(abs(level), metric.noise)
     since = _since(usage, metric, ocid, level)
-    return Finding(ocid, kind, severity, since, metric, value, known_from=usage.first_heard(ocid))
+    return Finding(
+        ocid, limit_kind(metric), severity, since, metric, value, known_from=usage.first_heard(ocid)
+    )
 
 
 def degraded(usage: Usage, metric: Metric, ocid: str, value: float, typical: float) -> Finding:

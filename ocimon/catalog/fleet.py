@@ -15,7 +15,8 @@ UNLISTED = "UNLISTED"
 
 INSTANCE = "instance"
 """This is the kind of a compute instance. A resource of any other kind is called a service."""
-_AT_REST = ("PROVISIONING", "STARTING", "STOPPING", "STOPPED", "TERMINATING", "TERMINATED")
+_AT_REST = ("PROVISIONING", "STARTING", "STOPPING", "STOPPED", "TERMINATING", "TERMINATED", "STANDBY")
+"""A service in one of these states serves nobody, and is not meant to."""
 
 Subject = Literal[
     "instances",
@@ -223,9 +224,12 @@ class Fleet:
         labels = _labels(listed)
         if len(listed) < len(everyone):
             labels = _labels(everyone) | labels
-        taken = set(labels.values()) if self.services else ()
-        for ocid, label in _labels(list(self.services.values())).items():
-            labels[ocid] = f"{label} ({self.services[ocid].kind})" if label in taken else label
+        of_services: dict[str, str] = {}
+        for kind in dict.fromkeys(service.kind for service in self.services.values()):
+            of_services |= _labels(list(self.of_kinds(kind).values()))
+        uses = Counter([*labels.values(), *of_services.values()] if of_services else ())
+        for ocid, label in of_services.items():
+            labels[ocid] = f"{label} ({self.services[ocid].kind})" if uses[label] > 1 else label
         return labels
 
     @cached_property

@@ -31,13 +31,14 @@ PROGRAM = """
 import json
 from ocimon.catalog.metric import NAMESPACES
 from ocimon.chat.reader.read import read
+from ocimon.core.times import HOUR
 from ocimon.metrics.layer import open_layer
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
 from tests.stand_ins.oci import Vm, balancer
 from tests.stand_ins.oci.monitoring import Streams
 from tests.stand_ins.oci.resources import SEARCH_TYPES, Service
-from tests.tools.stories import serving
+from tests.tools.stories import serving, signal
 
 def worker(name, *per_sample, **more):
     return Vm(name, custom={("batch", None): {"JobsDone": list(per_sample)}}, **more)
@@ -53,7 +54,7 @@ def posted_by_an_app(ocid, length):
 fast, slow = worker("fast-01", 20.0, 30.0, pool="batch"), worker("slow-01", 10.0)
 lb = balancer("lb")
 lb.signals["BackendTimeouts"] = by("lbComponent", backendSet=20.0, listener=20.0)
-roles = by("dbInstanceRole", PRIMARY=41.0, READ_REPLICA=99.0)
+roles = by("dbInstanceRole", PRIMARY=signal(41, (3 * HOUR, 2 * HOUR, 97)), READ_REPLICA=99.0)
 services = [
     lb,
     Service("edge", "NetworkLoadBalancer", "oci_nlb", {"ProcessedBytes": 5e4, "UnhealthyBackendsPerNlb": 1}),
@@ -77,6 +78,10 @@ with serving([fast, slow], services=services, search_types=types) as oci:
         "help": TOOLS["get_metrics"].schema()["properties"]["metric_type"],
         "documented": {key: values(key) for key in ("queue", "timeouts", "processed", "volume_reads")},
         "postgresql": values("cpu", instances="pg"),
+        "triage": [[row["name"], row["finding"]] for row in oci.ask("triage").rows],
+        "unjudged": [[one.name, one.reason] for one in oci.ask("triage", kind="volume").no_data],
+        "timeline": [[row["name"], row["type"]] for row in oci.ask("timeline").rows],
+        "checks": {check.name: [check.status, check.detail] for check in oci.layer.source.checks()},
         "drafted": TOOLS["draft_alarm"].schema()["properties"]["metric_type"]["enum"],
         "of_compute": list(NAMESPACES),
         "pools": {i.name: bool(i.pool_id) for i in oci.layer.snapshot().renewed().fleet.instances.values()},
@@ -126,6 +131,16 @@ def test_the_manuals_examples_are_read_from_oci(found):
         "volume_reads": [["data", 15]],
     }
     assert found["postgresql"] == [["pg", 41]]
+
+
+def test_a_new_kind_is_judged_and_checked(found):
+    assert found["triage"] == [["edge", "1 backend unhealthy for at least 8 days."]]
+    assert found["unjudged"] == [
+        ["data", "no metric of its kind has trouble_at or watch_normal in the catalogue"]
+    ]
+    assert found["timeline"] == [["pg", "finding_began"], ["pg", "finding_ended"]]
+    checked = found["checks"]["Network load balancers (optional)"]
+    assert checked == ["ok", "Found: 1. Metrics that OCI lists: 2 of 2."]
 
 
 def test_a_custom_stream_neither_invents_an_instance_nor_takes_one_from_its_pool(found):

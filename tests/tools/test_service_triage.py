@@ -191,3 +191,90 @@ def test_every_firing_alarm_is_listed_and_placed_where_it_can_be():
         assert {row["alarm"] for row in oci.ask("list_alarms", state="all").rows} == expected.keys()
         assert [row["name"] for row in oci.ask("list_alarms", state="uncovered").rows] == ["web"]
         assert {row["key"] for row in oci.ask("handover").rows} == {f"alarm/{alarm.id}" for alarm in alarms}
+
+
+def test_a_name_means_every_kind_that_has_it_and_the_label_tells_them_apart():
+    services = [balancer("web"), autonomous("shop", cpu=95.0), mysql("shop"), mysql("web", cpu=96.0)]
+    with tenancy(*services) as oci:
+        rows = oci.ask("triage", instances=["web", "shop"]).rows
+        assert [row["label"] for row in rows] == ["web (mysql)", "shop (autonomous_database)"]
+        assert oci.ask("triage", instances="shop (mysql)").summary == "Nothing needs attention (1 checked)."
+        assert [row["label"] for row in oci.ask("get_metrics", metric_type="cpu", instances="web").rows] == [
+            "web"
+        ]
+
+
+@pytest.mark.parametrize("state", ["STOPPED", "STANDBY", "TERMINATED"])
+def test_a_database_that_is_not_meant_to_serve_is_no_finding(state):
+    with tenancy(autonomous("db", state=state, available=0.0)) as oci:
+        assert oci.ask("triage").summary == "Nothing needs attention (1 checked)."
+        assert oci.ask("triage", instances="db").no_data[0].reason == f"not running ({state.lower()})"
+
+
+def spell(began, ended, value):
+    return began * MINUTE, ended * MINUTE, value
+
+
+def test_the_hand_over_and_the_timeline_have_what_came_and_went():
+    lb = balancer(
+        "lb",
+        latency=signal(180, spell(247, 122, 900), spell(182, 177, 180)),
+        failures=signal(0.1, spell(246, 122, 4)),
+        unhealthy=signal(0, spell(62, 32, 2), since(20 * MINUTE, 1)),
+    )
+    services = [
+        lb,
+        autonomous("down", available=signal(1, spell(203, 152, 0))),
+        mysql("hot", cpu=signal(30, spell(600, 422, 99))),
+        mysql("full", storage=93.0),
+        mysql("deleted", state="DELETED", cpu=signal(30, spell(182, 122, 99), since(122 * MINUTE, np.nan))),
+    ]
+    with tenancy(*services) as oci:
+        result, timeline = oci.ask("handover"), oci.ask("timeline", instances="lb")
+        japanese = oci.ask("handover", View(language="ja"), instances="down").snippets[0].text
+    told = [(row["name"], row["finding"].replace("2026-06-17 ", "")) for row in result.rows]
+    assert told == [
+        ("lb", "1 of 5 backends unhealthy since about 05:12 UTC today."),
+        ("full", "Storage is at 93.0%, and has been 90% or more for at least 8 days."),
+        ("lb", "Error rate was at 4.0% instead of 0.1% from about 01:26 UTC until about 03:30 UTC."),
+        ("lb", "Latency was at 900.0 ms instead of 180.0 ms from about 01:25 UTC until about 03:30 UTC."),
+        ("lb", "2 backends unhealthy from about 04:30 UTC until about 05:00 UTC."),
+        ("down", "OCI reported it unavailable from about 02:09 UTC until about 03:00 UTC."),
+        ("hot", "CPU held at 99.0% from about 2026-06-16 19:32 UTC until about 2026-06-16 22:30 UTC."),
+        ("deleted", "CPU held at 99.0% from about 02:30 UTC until about 03:30 UTC."),
+    ]
+    assert "Instances with something still open: 0;" in result.summary
+    assert "instances with something still open: 2; with trouble that has ended: 4." in result.summary
+    assert "Findings began: 4; ended: 3." in timeline.summary
+    assert "OCI は利用不可と報告していました。" in japanese
+
+
+@pytest.mark.parametrize(
+    "calm",
+    [
+        balancer("daily job", latency=lambda seconds: daily(50.0, 900.0, 22)(seconds + 3 * 3600)),
+        balancer("handful", requests=0.02, failures=signal(0, spell(180, 120, 0.015))),
+        mysql("brief", cpu=signal(30, spell(60, 52, 99))),
+        mysql("gone dark", cpu=signal(30, spell(180, 120, 99), since(2 * HOUR, np.nan))),
+        mysql("earlier", cpu=signal(30, spell(600, 540, 99))),
+    ],
+    ids=lambda service: service.name,
+)
+def test_what_is_not_trouble_that_ended_in_the_shift(calm):
+    with tenancy(calm) as oci:
+        assert oci.ask("handover").rows == []
+
+
+@pytest.mark.parametrize("tool", ["handover", "timeline"])
+@pytest.mark.parametrize("operation", ["search", "list_metrics"])
+def test_no_count_sounds_whole_where_services_were_not_read(tool, operation):
+    with tenancy(balancer("lb", unhealthy=2)) as oci:
+        oci.fail(409, operation=operation)
+        assert "It counts only what could be read." in oci.ask(tool).summary
+
+
+def test_a_split_alarm_is_on_its_service_in_the_timeline():
+    a, b = autonomous("a"), autonomous("b")
+    with tenancy(a, b, alarms=[AlarmRule("DB", namespace=ADB, firing={b.id.upper(): NOW - HOUR})]) as oci:
+        texts = {name: [row["text"] for row in oci.ask("timeline", instances=name).rows] for name in "ab"}
+    assert texts == {"a": [], "b": ['Alarm "DB" fired (CRITICAL), on b.']}

@@ -21,7 +21,8 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import format_value
 from ocimon.tools.kit.onsets import with_onsets
 from ocimon.tools.kit.result import Row, iso
-from ocimon.tools.triage.wording import describe, rule
+from ocimon.tools.triage.catalogued_wording import backends
+from ocimon.tools.triage.wording import describe, rule, subject_row
 
 
 def ended_in(context: Context, asked: Sequence[Resource], shift: Window) -> tuple[list[Ended], list[Gap]]:
@@ -87,8 +88,9 @@ def describe_ended(context: Context, one: Ended) -> str:
     return _(
         _message(finding),
         metric=capitalized(finding.metric.title),
-        value=format_value(finding.value or 0, "%"),
-        usual=format_value(finding.before or 0, "%"),
+        value=format_value(finding.value or 0, finding.metric.unit),
+        usual=format_value(finding.before or 0, finding.metric.unit),
+        backends=backends(finding),
         period=_("from about {since} until about {until}", since=since, until=until)
         if since
         else _("until about {until}", until=until),
@@ -97,24 +99,28 @@ def describe_ended(context: Context, one: Ended) -> str:
 
 def ended_row(context: Context, one: Ended) -> Row:
     finding = one.finding
-    return context.row(
-        context.fleet.resources[finding.id],
-        status="ended",
-        kind=finding.kind,
-        key=finding.key,
-        metric=finding.metric.key,
-        value=finding.value,
-        before=finding.before,
-        finding=describe_ended(context, one),
-        rule=rule(finding),
-        since=iso(finding.since),
-        until=None if one.aged_out else iso(one.until),
-    )
+    fields = {
+        "status": "ended",
+        "kind": finding.kind,
+        "key": finding.key,
+        "metric": finding.metric.key,
+        "value": finding.value,
+        "before": finding.before,
+        "finding": describe_ended(context, one),
+        "rule": rule(finding),
+        "since": iso(finding.since),
+        "until": None if one.aged_out else iso(one.until),
+    }
+    return subject_row(context, finding) | fields
 
 
 def _message(finding: Finding) -> str:
     if finding.kind == "silent":
         return N_("Sent no data {period}.")
+    if finding.kind == "unavailable":
+        return N_("OCI reported it unavailable {period}.")
+    if finding.kind == "unhealthy":
+        return N_("{backends} unhealthy {period}.")
     if finding.metric == HOST_DOWN:
         return N_("OCI reported the host down {period}.")
     if finding.metric == HOST_DEFECT:

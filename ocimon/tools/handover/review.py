@@ -9,11 +9,13 @@ from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended
 from ocimon.analysis.usage import RECENT, recent
 from ocimon.catalog.fleet import INSTANCE, Gap
+from ocimon.core.threads import in_thread
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, Window
 from ocimon.tools.handover.ended import ended_in
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.triage.attention import Attention, attention
+from ocimon.tools.triage.catalogued import look_back
 
 _LONGEST = 7 * DAY
 _POINT_BUDGET = 8_000_000
@@ -39,8 +41,15 @@ def longest_review(selection: Selection) -> timedelta:
 
 def review(context: Context, selection: Selection, window: Window) -> Review:
     instances = [resource for resource in selection.instances if resource.kind == INSTANCE]
+    services = [resource for resource in selection.instances if resource.kind != INSTANCE]
+    snapshot, end = context.snapshot, min(window.end, context.snapshot.as_of)
+    key = ("ended services", window, tuple(service.id for service in services))
+    looking = in_thread(
+        lambda: snapshot.once(key, lambda: look_back(snapshot, services, Window(window.start, end))),
+        "ocimon-look-back",
+    )
     over, gaps = ended_in(context, instances, window) if instances else ([], [])
-    end = min(window.end, context.snapshot.as_of)
+    of_services, service_gaps = looking.result()
     # The page's filters were settled for the whole window.
     settled = selection.scope.model_copy(update={"within": selection.scope.within or "fleet"})
     at_end = context.select(
@@ -50,8 +59,8 @@ def review(context: Context, selection: Selection, window: Window) -> Review:
     open_by_resource = defaultdict(list)
     for finding in now.all_findings:
         open_by_resource[finding.id].append(finding)
-    over = [one for one in over if not _is_still_open(one, open_by_resource[one.finding.id])]
-    return Review(now, over, end, [*now.gaps, *gaps])
+    over = [one for one in (*over, *of_services) if not _is_still_open(one, open_by_resource[one.finding.id])]
+    return Review(now, over, end, [*now.gaps, *gaps, *service_gaps])
 
 
 def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
@@ -60,7 +69,7 @@ def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
     slack = min(HOUR, one.until - (one.finding.since or one.until - HOUR)) / 2
     return any(
         finding.metric == one.finding.metric
-        and finding.kind != "alarm"
+        and not (finding.alarm or finding.state)
         and (finding.since is None or finding.since < one.until - slack)
         for finding in still
     )

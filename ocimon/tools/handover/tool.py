@@ -1,16 +1,19 @@
 """This tool gathers what one shift leaves for the next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import datetime
 
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.hindsight import Ended
+from ocimon.catalog.fleet import INSTANCE
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.times import HOUR, Window
 from ocimon.tools.handover.ended import describe_ended, ended_row
 from ocimon.tools.handover.note import SECTIONS, note
 from ocimon.tools.handover.review import earliest_review, longest_review, review
+from ocimon.tools.kit.alarms import resource_column
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.caveats import cleared_alarms
 from ocimon.tools.kit.charts import MOST_CHARTS
@@ -42,11 +45,23 @@ _COUNTED = {
     "open": N_("instances with something still open"),
     "running_out": N_("instances about to run out of memory"),
     "ended": N_("instances with trouble that has ended"),
+    "others_open": N_("other resources with something still open"),
+    "others_ended": N_("other resources with trouble that has ended"),
 }
+_INSTANCE_COUNTS = N_(
+    "Instances with something still open: {open:,}; about to run out of memory: {running_out:,}; "
+    "with trouble that has ended: {ended:,}."
+)
+_OTHER_COUNTS = N_(
+    "Resources other than instances with something still open: {others_open:,}; "
+    "with trouble that has ended: {others_ended:,}."
+)
 
 
 class ShiftQuery(Period, Scope):
-    pass
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(RESOURCE_KINDS)
 
 
 def handover(query: ShiftQuery, context: Context) -> Result:
@@ -67,20 +82,16 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     rows = [_open_row(context, f, end) | {"event": together.get(leading[f.id])} for f in still_open]
     rows += [ended_row(context, one) | {"event": together.get(one.finding)} for one in over]
     rows = [row | {"section": _(SECTIONS[key])} for key in SECTIONS for row in rows if row["status"] == key]
-    counts = {key: len({row["id"] for row in rows if row["status"] == key} - {None}) for key in SECTIONS}
     period, gaps = context.period(shift), found.gaps
     alarms = [describe(context, finding, end) for finding in still_open if not finding.id]
+    is_whole = context.is_whole(selection, gaps) and not now.lacks_services
+    counts, figures = _counts(rows, {resource.kind for resource in selection.instances})
     overview = sentences(
         _("Hand-over for {period}.", period=period),
-        "" if context.is_whole(selection, gaps) else _("It counts only what could be read."),
-        _(
-            "Instances with something still open: {open:,}; about to run out of memory: {running_out:,}; "
-            "with trouble that has ended: {ended:,}.",
-            **counts,
-        ),
+        "" if is_whole else _("It counts only what could be read."),
+        counts,
         unplaced_alarms(len(alarms)),
     )
-    figures = {key: Figure(title=_(title), value=counts[key]) for key, title in _COUNTED.items()}
     # What every hand-over would repeat, such as that Audit lags, is a note and not a warning.
     limits = [caveat for caveat in happened.caveats if caveat.kind != "unseen"]
     if cleared_alarms() in now.caveats:
@@ -101,13 +112,13 @@ def handover(query: ShiftQuery, context: Context) -> Result:
         read_as=_("hand-over for {period}", period=period),
         read=now,
         rows=rows,
-        checked=len(now.judged),
+        checked=now.checked,
         muted=now.muted,
         no_data=now.no_data,
         notes=list(dict.fromkeys([*now.notes, *(c.text for c in happened.caveats if c not in limits)])),
         columns=[
             Column(key="section", title=pgettext("column", "Status")),
-            context.column("instance"),
+            resource_column(context, rows),
             Column(key="finding", title=pgettext("column", "Finding")),
             Column(key="since", title=pgettext("column", "Since"), kind="time"),
             Column(key="until", title=pgettext("column", "Until"), kind="time"),
@@ -117,6 +128,22 @@ def handover(query: ShiftQuery, context: Context) -> Result:
     text = note(context, result, shift, happened.events)
     snippet = Snippet(title=_("Hand-over note"), language="markdown", text=text)
     return result.model_copy(update={"snippets": [snippet]})
+
+
+def _counts(rows: Sequence[Row], kinds: set[str]) -> tuple[str, dict[str, Figure]]:
+    """Instances and other resources are counted apart, each where the scope has any."""
+
+    def count(status: str, among: Container[str]) -> int:
+        return len({row["id"] for row in rows if row["status"] == status and row["resource_kind"] in among})
+
+    parts, counts, others = [], dict[str, int](), kinds - {INSTANCE}
+    if INSTANCE in kinds or not others:
+        counts |= {status: count(status, {INSTANCE}) for status in SECTIONS}
+        parts.append(_(_INSTANCE_COUNTS, **counts))
+    if others:
+        counts |= {"others_open": count("open", others), "others_ended": count("ended", others)}
+        parts.append(_(_OTHER_COUNTS, **counts))
+    return sentences(*parts), {key: Figure(title=_(_COUNTED[key]), value=n) for key, n in counts.items()}
 
 
 def _refuse_if_too_large(context: Context, shift: Window, selection: Selection) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from ocimon.analysis.alarms import watched_services
 from ocimon.analysis.coverage import Coverage
 from ocimon.catalog import mql
 from ocimon.catalog.alarm import Alarm, gravity
 from ocimon.catalog.change import Transition
 from ocimon.catalog.fleet import Fleet, Gap, Place, Resource, distinct
-from ocimon.catalog.kinds import SERVICE_KINDS
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import MINUTE, Window
 from ocimon.metrics.snapshot import Snapshot
@@ -38,11 +38,12 @@ def alarm_changes(
     """An alarm concerns the resources that it watches, and the place whose metrics it reads."""
     snapshot, asked = context.snapshot, {resource.id for resource in resources}
     regions = {"", *(one.region for one in resources), *(place.region for place in places)}
-    listing, watchers = snapshot.alarms(), _Watchers(snapshot.fleet, window)
+    listing, fleet = snapshot.alarms(), snapshot.fleet
+    instances = Coverage((i for i in fleet.instances.values() if i.existed_in(window)), fleet)
     concerning = []
     for alarm in listing.alarms:
-        if alarm.region in regions and (_may_have_changed(alarm, window) or alarm.firing_on):
-            watched = watchers.of(alarm) | alarm.firing_on.keys()
+        if alarm.region in regions and (_may_have_changed(alarm, window) or _firing_on(alarm)):
+            watched = _watched(alarm, fleet, instances)
             if watched & asked or (alarm.region, alarm.metric_compartment_id) in places:
                 concerning.append((alarm, watched))
     changed = [alarm for alarm, _watched in concerning if _may_have_changed(alarm, window)]
@@ -77,7 +78,7 @@ def _placed(
 ) -> Iterator[AlarmChange]:
     """Where the alarm still fires on a resource, that dates and places the firing better than its history."""
     resources = snapshot.fleet.resources
-    named = {ocid: since for ocid, since in alarm.firing_on.items() if ocid in resources}
+    named = {ocid: since for ocid, since in _firing_on(alarm).items() if ocid in resources}
     for ocid, time in named.items():
         if ocid in asked and window.start <= time <= window.end:
             yield AlarmChange(alarm, Transition(time, "alarm_fired"), resources[ocid])
@@ -102,28 +103,15 @@ def _is_near(moment: datetime, others: Collection[datetime]) -> bool:
     return any(abs(moment - other) <= _SAME_MOMENT for other in others)
 
 
-class _Watchers:
-    """This says which of the resources that existed in a window an alarm watches."""
+def _watched(alarm: Alarm, fleet: Fleet, instances: Coverage) -> set[str]:
+    """These are the OCIDs of all that an alarm watches, or fires on."""
+    if alarm.on_compute:
+        placed = instances.placed(alarm, alarm.subtree is not False)
+        watched = instances.among(instances.selected(alarm) & placed)
+    else:
+        watched = watched_services(alarm, fleet)
+    return {one.id for one in watched} | _firing_on(alarm).keys()
 
-    def __init__(self, fleet: Fleet, window: Window) -> None:
-        self._fleet = fleet
-        self._instances = Coverage((i for i in fleet.instances.values() if i.existed_in(window)), fleet)
 
-    def of(self, alarm: Alarm) -> set[str]:
-        if alarm.on_compute:
-            placed = self._instances.placed(alarm, alarm.subtree is not False)
-            return {one.id for one in self._instances.among(self._instances.selected(alarm) & placed)}
-        # Lists do not say whether an alarm on the tenancy's root watches what is below it.
-        is_on_root = ".tenancy." in alarm.metric_compartment_id
-        ids = {
-            one.id
-            for one in self._fleet.services.values()
-            if one.region == alarm.region
-            and (is_on_root or one.compartment_id == alarm.metric_compartment_id)
-            if any(m.namespace == alarm.namespace for m in SERVICE_KINDS[one.kind].all_metrics.values())
-        }
-        for each in next(iter(mql.filters(alarm.query)), ()):
-            if each.dimension == "resourceid":
-                named = set(each.named(ids))
-                ids = ids - named if each.operator.startswith("!") else named
-        return ids
+def _firing_on(alarm: Alarm) -> dict[str, datetime]:
+    return {**alarm.firing_on, **alarm.firing_on_others}

@@ -112,9 +112,9 @@ class Context:
         """A tool that looks at services beyond its scope calls this first."""
         self.snapshot = self.snapshot.with_services(patience)
 
-    def is_whole(self, selection: Selection, gaps: Sequence[Gap]) -> bool:
+    def is_whole(self, selection: Selection, gaps: Sequence[Gap], caveats: Sequence[Caveat] = ()) -> bool:
         """This says whether every instance of the scope, and every source, could be read."""
-        return not self.result("", selection=selection, gaps=gaps).incomplete
+        return not self.result("", selection=selection, gaps=gaps, caveats=caveats).incomplete
 
     def require_some(self, read: Provenance, instances: Sized) -> None:
         if read.gaps and len(read.unread) >= len(instances):

@@ -142,5 +142,4 @@ def _kinds_named(query: KindScope, context: Context, may_be_instances: bool) -> 
         context.include_services()
         with suppress(UnknownName):
             found |= {one.kind for one in find(context.fleet, name, context.fleet.resources)}
-            found |= {one.kind for one in find(context.fleet, name, context.fleet.services)}
     return [kind for kind in RESOURCE_KINDS if kind in found]

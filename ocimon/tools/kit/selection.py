@@ -65,6 +65,10 @@ def find(fleet: Fleet, text: str, among: Mapping[str, Resource]) -> list[Resourc
     """This finds resources by OCID, name, label, private IP or host name; failing those, by a glob."""
     index, wanted = names_in(fleet), fold(text)
     found = [wanted] if wanted in among else index.targets("instance", text, among=among)
+    if (
+        found and fleet.services
+    ):  # An instance must not hide a service of its name, which may be the ailing one.
+        found += [ocid for ocid in index.targets("instance", text, among=fleet.services) if ocid in among]
     if is_glob(fleet, text):
         glob = _glob(text)
         found = [

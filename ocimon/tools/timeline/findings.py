@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ocimon.analysis.findings import Finding
-from ocimon.catalog.fleet import INSTANCE, Gap
+from ocimon.catalog.fleet import Gap
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import N_, _, sentences
 from ocimon.core.times import FIVE_MINUTES, Window
@@ -25,7 +25,6 @@ _TITLES = {
 _TOO_OLD = N_("Findings reach back only 29 days, so none are listed.")
 _FROM_OLDEST = N_("Findings reach back only 29 days, so they are listed from {time}.")
 _FROM_LATEST = N_("Findings in this scope are sought over {length} at most, so they are listed from {time}.")
-_ONLY_OPEN = N_("On load balancers and databases, findings that have ended are not seen.")
 
 
 class FindingEvents(NamedTuple):
@@ -54,8 +53,6 @@ def finding_events(context: Context, selection: Selection, window: Window) -> Fi
         message = _FROM_OLDEST if judged.start == oldest else _FROM_LATEST
         text = _(message, time=context.time(judged.start), length=format_duration(longest))
         limits.append(Caveat(kind="unseen", text=text))
-    if any(resource.kind != INSTANCE for resource in selection.instances):
-        limits.append(Caveat(kind="unseen", text=_(_ONLY_OPEN)))
     events = [event for event in _events(context, found) if judged.start <= event.time <= judged.end]
     return FindingEvents(events, found.gaps, limits, found.now.no_data)
 

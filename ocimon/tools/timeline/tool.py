@@ -7,6 +7,7 @@ from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.text import escape_markdown
 from ocimon.core.times import DAY, Window, clock_time
+from ocimon.tools.kit.alarms import unsearched
 from ocimon.tools.kit.arguments import Period
 from ocimon.tools.kit.charts import MOST_CHARTS, MOST_LINES, read_chart
 from ocimon.tools.kit.context import Context
@@ -47,10 +48,9 @@ def timeline(query: TimelineQuery, context: Context) -> Result:
     period, notes = context.period(window), []
     if len(shown) < len(events):
         notes.append(_(_SHORTENED, shown=len(shown), total=len(events)))
-    gaps, limits = [*found.gaps, *findings.gaps], [*found.caveats, *findings.caveats]
-    is_whole = (
-        found.audited and not context.result("", selection=selection, gaps=gaps, caveats=limits).incomplete
-    )
+    gaps, unfound = [*found.gaps, *findings.gaps], unsearched(context, selection)
+    limits = [*found.caveats, *findings.caveats, *unfound]
+    is_whole = found.audited and not unfound and context.is_whole(selection, gaps, limits)
     headline = _headline(events, period, is_whole, has_findings=findings.events is not None)
     result = context.result(
         sentences(headline.text, *(event_sentence(context, e) for e in foremost(shown, QUOTED))),

@@ -50,6 +50,8 @@ class Attention(Provenance):
     """These are the instances that were judged."""
     services: list[Resource]
     """These are the services that were judged."""
+    checked: int
+    """This counts the instances that were judged, or the services in a scope without instances."""
     lacks_services: bool
     """The scope may have services that could not be searched for. A caveat says so."""
     no_data: list[NoData]
@@ -101,12 +103,15 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
         limits.append(caveats.cleared_alarms())
     accounted = judged | {finding.id for finding in findings}
     instances = [i for i in asked.values() if i.id in accounted and i.kind == INSTANCE]
+    services = [i for i in asked.values() if i.id in accounted and i.kind != INSTANCE]
+    has_instances = instances or any(one.kind == INSTANCE for one in missing)
     return Attention(
         ranked=ranked,
         muted=muted,
         all_findings=findings,
         judged=instances,
-        services=[i for i in asked.values() if i.id in accounted and i.kind != INSTANCE],
+        services=services,
+        checked=len(instances if has_instances else services),
         lacks_services=bool(unfound),
         no_data=_reasons(context, missing, survey, watched, end),
         gaps=(*read.gaps, *alarm_gaps(context, selection), *survey.health_gaps),

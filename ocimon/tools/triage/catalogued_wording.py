@@ -54,13 +54,13 @@ def describe(finding: Finding, when: str, lasted: str) -> str:
         value=format_value(finding.value or 0, metric.unit),
         before=format_value(finding.before or 0, metric.unit),
         level=format_threshold(metric.trouble_at or 0, metric.unit),
-        backends=_backends(finding),
+        backends=backends(finding),
         when=when,
         lasted=lasted,
     )
 
 
-def _backends(finding: Finding) -> str:
+def backends(finding: Finding) -> str:
     count = round(finding.value or 0)
     if finding.out_of is None:
         return ngettext("{count:,} backend", "{count:,} backends", count)

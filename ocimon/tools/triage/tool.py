@@ -78,9 +78,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
     ]
     when = "" if live else context.time(end)
     judged = [*found.judged, *found.services]
-    has_instances = bool(found.judged) or any(one.id in context.fleet.instances for one in found.no_data)
-    checked = len(found.judged if has_instances else found.services)
-    is_whole = bool(checked) and context.is_whole(selection, found.gaps) and not found.lacks_services
+    is_whole = bool(found.checked) and context.is_whole(selection, found.gaps) and not found.lacks_services
     counts = sentences(
         _headline(found, when, is_whole),
         unplaced_alarms(sum(not row["id"] for row in rows)),
@@ -88,7 +86,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
     troubled = sum(bool(row["id"]) for row in rows)
     told = _("Needs attention.") if selection.is_lone and len(rows) == troubled == 1 else counts
     headline = sentences(told if when in told else context.dated(told, end), found.unlisted)
-    states_each = (selection.named or checked <= SEVERAL) and not selection.is_lone
+    states_each = (selection.named or found.checked <= SEVERAL) and not selection.is_lone
     return context.result(
         sentences(
             counts,
@@ -113,7 +111,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
             _memory_stopped(context, found, end),
             not_judged(found.no_data),
         ),
-        checked=checked,
+        checked=found.checked,
         rows=rows,
         muted=found.muted,
         no_data=found.no_data,
