@@ -55,14 +55,20 @@ class Move:
         return 1 if self.is_silence else abs(self.size) / whole
 
     @property
-    def is_worse(self) -> bool:
-        return (self.size < 0) == (self.metric.bad == "low")
-
-    @property
     def is_trouble(self) -> bool:
         return self.is_silence or bool(
             in_trouble(self.metric, self.after) and not in_trouble(self.metric, self.before)
         )
+
+    @property
+    def is_bad(self) -> bool:
+        """It leads into trouble, or worsens a metric that is trouble when far from its normal."""
+        return self.is_trouble or (self.metric.watch_normal and (self.size < 0) == (self.metric.bad == "low"))
+
+    def overlaps(self, other: "Move") -> bool:
+        """Two searches may date one move a little differently."""
+        is_apart = (self.ended and self.ended <= other.began) or (other.ended and other.ended <= self.began)
+        return (self.id, self.metric) == (other.id, other.metric) and not is_apart
 
 
 def in_trouble(metric: Metric, value: "float | np.ndarray") -> "np.bool_ | np.ndarray":
@@ -88,7 +94,7 @@ def current(frame: pd.DataFrame) -> np.ndarray:
 
 
 def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: float) -> list[Move]:
-    """These moves began in the window. A column may have one that is going on, and an earlier rise or fall."""
+    """These moves began in the window, and are at least so many times the metric's noise."""
     values = frame.to_numpy()
     frame = frame.loc[
         :, np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf) >= metric.noise
@@ -96,9 +102,21 @@ def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: floa
     values, inside = frame.to_numpy(), np.asarray(frame.index > window.start)[:, None]
     # A resource that is younger than the frame starts from its own first points.
     early = np.isfinite(values).cumsum(axis=0) <= LEAD_IN // MINUTE // 4
-    usual = median(np.where(~inside | early, values, np.nan))
+    moves: dict[tuple[str, datetime], Move] = {}
+    # The frame may begin in the middle of an earlier incident, so its median is tried as the usual level too.
+    for usual in (median(np.where(~inside | early, values, np.nan)), median(values)):
+        for move in _departures(frame, metric, usual, inside, noises / 2):
+            if window.start <= move.began < window.end and is_far(metric, move.before, move.after, noises):
+                moves.setdefault((move.id, move.began), move)
+    return list(moves.values())
+
+
+def _departures(
+    frame: pd.DataFrame, metric: Metric, usual: np.ndarray, inside: np.ndarray, noises: float
+) -> Iterator[Move]:
+    """Each column may be away from its usual level now, and may have risen or fallen in the rows `inside`."""
+    values, offset = frame.to_numpy(), current(frame) - usual
     is_last = np.isfinite(values)[::-1].cumsum(axis=0)[::-1] < FRESH
-    offset, moves = current(frame) - usual, {}
     searches = [(np.sign(offset), np.abs(offset), is_last)]
     for sign in (1, -1):
         held = pd.DataFrame(sign * (values - usual)).rolling(BRIEF).min().to_numpy()
@@ -109,15 +127,10 @@ def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: floa
         runs = furthest_runs(excess, size[some], np.broadcast_to(may_end, values.shape)[:, some])
         for column, first, last, height in zip(some, *runs, strict=True):
             level = usual[column] + signs[column] * height
-            if first and is_far(metric, usual[column], level, noises / 2):
-                move = _described(frame.iloc[:, column], metric, usual[column], level, first, last)
-                if (
-                    move
-                    and window.start <= move.began < window.end
-                    and is_far(metric, move.before, move.after, noises)
-                ):
-                    moves.setdefault((move.id, move.began), move)
-    return list(moves.values())
+            if not (first and is_far(metric, usual[column], level, noises)):
+                continue
+            if move := _described(frame.iloc[:, int(column)], metric, usual[column], level, first, last):
+                yield move
 
 
 def _described(
@@ -151,6 +164,14 @@ def to_the_minute(move: Move, series: pd.Series) -> Move:
     estimate = Estimate(move.began, SIDE / 3, move.size > 0, abs(move.size) / 2, move.after)
     began = refine(series.loc[move.began - 2 * SIDE : move.began + 2 * SIDE], MINUTE, estimate)
     return replace(move, began=began or move.began)
+
+
+def with_its_end(move: Move, series: pd.Series) -> Move:
+    """A move is over if the series, whose buckets may differ in length, has come back over half way."""
+    share = (series.loc[move.began + MINUTE :].dropna() - move.before) / move.size
+    if len(share) <= FRESH or share.iloc[-FRESH:].max() >= 0.5 or share.max() < 0.5:
+        return move
+    return replace(move, ended=share.index[share >= 0.5][-1])
 
 
 def find_silences(frame: pd.DataFrame, metric: Metric, window: Window) -> Iterator[Move]:

@@ -1,4 +1,4 @@
-"""This module says whether a move is normal, from the week before it in five-minute buckets."""
+"""This module says whether a move is normal, from the two weeks before it in five-minute buckets."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +11,7 @@ from ocimon.analysis.moves import LEVEL, Move
 from ocimon.analysis.usage import median
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
 
+LONG_HISTORY = 2 * HISTORY
 _LONGEST_HOLD = 3 * HOUR
 """A move is compared with those that lasted about as long, up to this."""
 _ALIKE = 0.7
@@ -24,9 +25,11 @@ class Precedent:
     """These are the levels at the same time of day, or NaN."""
     days_known: int
     days_alike: int
-    """A move like it was made on this many of the known days."""
+    """A move like it was made on this many of the known days of the last week."""
     is_routine: bool
     """The daily rhythm accounts for most of it."""
+    has_been_there: bool
+    """At some time in the two weeks, the series held about the level that it has now."""
 
     @property
     def is_known(self) -> bool:
@@ -36,42 +39,47 @@ class Precedent:
     def is_news(self) -> bool:
         return self.is_known and not (self.is_routine or self.days_alike)
 
-
-def history_for(moment: datetime) -> Window:
-    return Window(moment - HISTORY - 2 * HOUR, moment)
+    @property
+    def is_unheard_of(self) -> bool:
+        return self.is_news and not self.has_been_there
 
 
 def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
     """`end` is the time up to which the move has been seen."""
-    past, reached = past.loc[: move.began], move.began + move.rise
+    past, reached = past.loc[move.began - LONG_HISTORY : move.began], move.began + move.rise
+    if move.is_silence:  # Being silent is then the level, from the first point on.
+        past = past.isna().astype(float).where(past.notna().cummax())
+    before, after = (0, 1) if move.is_silence else (move.before, move.after)
+    sign, size = np.sign(after - before), abs(after - before)
     held = max(FIVE_MINUTES, min(_LONGEST_HOLD, (move.ended or end) - reached))
-    befores, afters = (
-        _each_day(past, Window.ending(move.began, LEVEL)),
-        _each_day(past, Window(reached, reached + min(held, LEVEL))),
+    befores = _each_day(past, Window.ending(move.began, LEVEL))
+    afters = _each_day(past, Window(reached, reached + min(held, LEVEL)))
+
+    signed, length, rise = sign * past, held // FIVE_MINUTES, move.rise // FIVE_MINUTES
+    levels = signed.rolling(length).median()
+    left = signed.rolling(LEVEL // FIVE_MINUTES, min_periods=1).median().shift(length + rise + 1)
+    days = (move.began - pd.DatetimeIndex(past.index)) // DAY
+    alike, known = (
+        len(set(days[rows & (days < HISTORY.days)]))
+        for rows in (levels - left >= _ALIKE * size, past.notna())
     )
-    if move.is_silence:
-        values, sign, size = past.loc[past.first_valid_index() :].isna().astype(float), 1.0, 1.0
-    else:
-        values, sign, size = past, np.sign(move.size), abs(move.size)
-    signed, length, rise = sign * values, held // FIVE_MINUTES, move.rise // FIVE_MINUTES
-    level = signed.rolling(LEVEL // FIVE_MINUTES, min_periods=1).median().shift(length + rise + 1)
-    jumps = signed.rolling(length).median() - level >= _ALIKE * size
-    days = (move.began - pd.DatetimeIndex(values.index)) // DAY
-    alike, known = (len(set(np.minimum(days[rows], HISTORY.days - 1))) for rows in (jumps, values.notna()))
     usual = float(median(afters)) if np.isfinite(afters).sum() >= RHYTHM_DAYS else np.nan
     # Either it has merely returned to its usual level, or it climbs by about as much on most days.
-    is_routine = sign * (move.after - usual) < size / 2 or (
+    is_routine = sign * (after - usual) < size / 2 or (
         sign * median(afters - befores) > size / 2 and known >= RHYTHM_DAYS
     )
-    return Precedent(float(afters[0]), float(afters[-1]), known, alike, bool(is_routine))
+    has_been_there = signed.rolling(max(1, length // 2)).median().max() >= sign * before + _ALIKE * size
+    return Precedent(
+        float(afters[0]), float(afters[-1]), known, alike, bool(is_routine), bool(has_been_there)
+    )
 
 
 def _each_day(past: "pd.Series[float]", window: Window) -> np.ndarray:
-    """This is the level in the window on each day before, yesterday first."""
+    """This is the level in the window on each day of the week before, yesterday first."""
     values, seconds = past.to_numpy(), past.index.to_numpy("datetime64[s]").astype(float)
     shifts = np.arange(1, HISTORY.days + 1) * DAY.total_seconds()
     starts, stops = (
-        np.searchsorted(seconds, edge.timestamp() - shifts + 150, "right")
+        np.searchsorted(seconds, (edge + FIVE_MINUTES / 2).timestamp() - shifts, "right")
         for edge in (window.start, window.end)
     )
     return np.array([median(values[a:b]) if b > a else np.nan for a, b in zip(starts, stops, strict=True)])

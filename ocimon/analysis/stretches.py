@@ -5,16 +5,17 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
+from ocimon.analysis.usage import median
 from ocimon.core.times import FIVE_MINUTES, MINUTE
 
 
 def held(frame: pd.DataFrame, step: timedelta) -> pd.DataFrame:
     """Where a stream posts only every few minutes, each point is repeated over the minutes that it covers."""
     rows = pd.DataFrame(np.where(frame.notna(), np.arange(len(frame))[:, None], np.nan))
-    spacing = (rows - rows.ffill().shift()).median().to_numpy()
+    spacing = median((rows - rows.ffill().shift()).to_numpy()) if len(frame) else np.nan
     filled = frame
     for buckets in range(2, FIVE_MINUTES // step + 1):
-        if (sparse := spacing == buckets).any():
+        if np.any(sparse := spacing == buckets):
             filled = filled.mask(np.broadcast_to(sparse, frame.shape), frame.bfill(limit=buckets - 1))
     return filled
 

@@ -35,7 +35,10 @@ def rank_clues(
     """
     values, times = around.to_numpy(float), pd.DatetimeIndex(around.index)
     own = values[:, around.columns.get_loc(symptom)]
-    first = _half_way(own[:, None] - own[np.isfinite(own)][0])[0] if onset is None else (times <= onset).sum()
+    if onset is None:
+        first = _half_way(own[:, None] - own[np.isfinite(own)][0])[0]
+    else:
+        first = times.searchsorted(onset, "right")
     first = min(first, len(times) - 1)
     before = median(values[: max(1, first)])
     offsets = np.where((times >= times[first] - pace)[:, None], values - before, np.nan)

@@ -27,7 +27,7 @@ def clue_charts(
     ids = [one.id for one in family]
     for move in (clue.move for clue in evidence.clues):
         moves.setdefault(move.metric if move.id in ids else (move.metric, move.id), move)
-    marks = [Mark(label=_("Began"), start=evidence.clues[0].move.began), *marks]
+    marks = [Mark(label=_("Began"), start=evidence.symptom.began), *marks]
     return [_chart(context, evidence, move, ids, marks) for move in list(moves.values())[:MOST_CHARTS]]
 
 

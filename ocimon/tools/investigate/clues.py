@@ -8,12 +8,13 @@ import pandas as pd
 
 from ocimon.analysis.events import events
 from ocimon.analysis.findings import Finding
-from ocimon.analysis.moves import FRESH, LEVEL, Move, find_silences, is_far, to_the_minute
-from ocimon.analysis.precedents import precedent
+from ocimon.analysis.moves import FRESH, LEVEL, Move, find_silences, is_far, to_the_minute, with_its_end
+from ocimon.analysis.precedents import Precedent, precedent
 from ocimon.analysis.suspects import PACE, rank_clues
+from ocimon.analysis.usage import median
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
-from ocimon.core.times import MINUTE, STALE_AFTER, Window
+from ocimon.core.times import FIVE_MINUTES, MINUTE, STALE_AFTER, Window
 from ocimon.tools.investigate.neighbours import Neighbours
 from ocimon.tools.investigate.reading import Frames, Reader, is_telling, is_vital, metrics_of
 from ocimon.tools.investigate.symptom import MOST_JUDGED, NARROW
@@ -24,8 +25,10 @@ _LEAST_UNUSUAL = 3
 """A neighbour is a clue if it moved this many times its noise and its usual, and follows this closely."""
 _FOLLOWS_FROM_AFAR = 0.85
 """The rest of a scope is larger, so more of it follows by chance."""
-_MOST_PEERS = 12
-"""This many peers have every metric read. The rest have their vital ones."""
+_TWIN = 0.2
+"""A twin's size, or its new level, is the symptom's to within this share of the symptom's size."""
+_MOST_KIN = 12
+"""Up to this many peers are near, and have every metric read. More are as far as the rest of the scope."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,17 @@ class Evidence:
     pasts: Frames
     reach: Reach | None
 
+    @property
+    def symptom(self) -> Move:
+        return self.clues[0].move
+
+    @property
+    def same_moves(self) -> list[Move]:
+        """Other resources moved in the symptom's metric, and the same way."""
+        symptom, *others = (clue.move for clue in self.clues)
+        alike = (m for m in others if m.metric == symptom.metric and m.is_silence == symptom.is_silence)
+        return [move for move in alike if move.is_silence or move.size * symptom.size > 0]
+
     def heard(self, ocid: str) -> list[Metric]:
         return [m for m, frame in self.frames.items() if ocid in frame and frame[ocid].notna().any()]
 
@@ -61,43 +75,38 @@ class Evidence:
 def gather(
     reader: Reader, symptom: Move, neighbours: Neighbours, scope: Sequence[Resource], end: datetime
 ) -> Evidence:
-    fleet = reader.snapshot.fleet
-    subject, margin = fleet.resources[symptom.id], max(LEVEL, symptom.rise / 2)
+    subject, margin = reader.snapshot.fleet.resources[symptom.id], max(LEVEL, symptom.rise / 2)
     window = Window(symptom.began - margin, min(end, symptom.began + symptom.rise + LEVEL))
-    near = [subject, *neighbours.services, *neighbours.peers]
-    close = near[: 1 + len(neighbours.services) + _MOST_PEERS] + (list(scope) if len(scope) <= NARROW else [])
-    asked = metrics_of(close, is_telling) | metrics_of([*near, *scope], is_vital)
-    asked[symptom.metric] = metrics_of([*near, *scope], lambda metric: metric == symptom.metric)[
-        symptom.metric
-    ]
+    kin = neighbours.peers if len(neighbours.peers) <= _MOST_KIN else []
+    near, everyone = [subject, *neighbours.services, *kin], [*neighbours.peers, *scope]
+    asked = metrics_of([*near, *(scope if len(scope) <= NARROW else ())], is_telling)
+    asked |= metrics_of([*near, *everyone], lambda metric: is_vital(metric) or metric == symptom.metric)
     frames = reader.minutes(asked, window)
     symptom = _exact(reader, symptom, window)
 
     # A first ranking knows no past, and so says whose past is worth reading.
-    near_ids = {one.id for one in near}
-    likely = [clue for clue in _ranked(symptom, frames, {}) if _is_clue(clue, symptom, near_ids)][
-        :MOST_JUDGED
-    ]
-    wanted = {(clue.move.metric, clue.move.id) for clue in likely} | {(symptom.metric, symptom.id)}
+    likely = [clue.move for clue in _ranked(symptom, frames, {}) if _follows(clue, symptom)][:MOST_JUDGED]
+    wanted = {(move.metric, move.id) for move in (symptom, *likely)}
     shortlist = {m: some for m in asked if (some := [r for r in asked[m] if (m, r.id) in wanted])}
-    pasts = reader.weeks(shortlist, symptom.began, symptom.began)
+    pasts = reader.weeks(shortlist, symptom.began, end)
     shown = {metric: frames[metric][[one.id for one in some]] for metric, some in shortlist.items()}
-    ranked = _ranked(symptom, shown, pasts)
-    own = next(clue for clue in ranked if (clue.move.id, clue.move.metric) == (symptom.id, symptom.metric))
-    clues = [replace(own, move=symptom)]
-    for clue in (clue for clue in ranked if clue is not own and _is_clue(clue, symptom, near_ids)):
-        move = to_the_minute(clue.move, frames[clue.move.metric][clue.move.id])
-        if not precedent(pasts[move.metric][move.id], move, window.end).is_routine:
-            clues.append(replace(clue, move=move))
+    clues, near_ids = list[Clue](), {one.id for one in near}
+    for clue in _ranked(symptom, shown, pasts):
+        ocid, metric = clue.move.id, clue.move.metric
+        if (ocid, metric) == (symptom.id, symptom.metric):
+            clues.insert(0, replace(clue, move=symptom))
+        elif _follows(clue, symptom):
+            around, past = frames[metric][ocid], pasts[metric][ocid]
+            move = to_the_minute(clue.move, around)
+            move = with_its_end(move, pd.concat([around, past[past.index > window.end]]))
+            if _is_no_chance(move, symptom, precedent(past, move, end), ocid in near_ids):
+                clues.append(replace(clue, move=move))
     if symptom.is_silence:
-        others = (
-            m for m in find_silences(frames[symptom.metric], symptom.metric, window) if m.id != symptom.id
+        clues[1:1] = (
+            replace(clues[0], move=move)
+            for move in find_silences(frames[symptom.metric], symptom.metric, window)
+            if move.id != symptom.id and abs(move.began - symptom.began) <= STALE_AFTER
         )
-        clues[1:1] = [
-            Clue(move, own.unusual, 1, own.score)
-            for move in others
-            if abs(move.began - symptom.began) <= STALE_AFTER
-        ]
     return Evidence(clues, window, frames, pasts, _reach(reader, symptom, window))
 
 
@@ -105,8 +114,8 @@ def _exact(reader: Reader, move: Move, window: Window) -> Move:
     """Among many, the symptom was found in five-minute buckets."""
     asked = {move.metric: reader.snapshot.fleet.of([move.id])}
     series = reader.minutes(asked, window)[move.metric][move.id]
-    if move.is_silence and (last := series.last_valid_index()):
-        return replace(move, began=last)
+    if move.is_silence and series.notna().any():
+        return replace(move, began=series.dropna().index[-1])
     return to_the_minute(move, series)
 
 
@@ -114,7 +123,7 @@ def _ranked(symptom: Move, frames: Frames, pasts: Frames) -> list[Clue]:
     metrics = {metric.id: metric for metric in frames}
     key = (symptom.metric.id, symptom.id)
     around = pd.concat({metric.id: frame for metric, frame in frames.items()}, axis=1)
-    noise = pd.Series([metrics[metric].noise for metric, _ocid in around.columns], around.columns)
+    noise = pd.Series([metrics[name].noise for name in around.columns.get_level_values(0)], around.columns)
     is_lively = (around.max() - around.min() >= noise) | (around.columns == key)
     # One stray minute is no move.
     around = (
@@ -125,22 +134,42 @@ def _ranked(symptom: Move, frames: Frames, pasts: Frames) -> list[Clue]:
     past = pd.concat({m.id: frame for m, frame in pasts.items()}, axis=1) if pasts else pd.DataFrame()
     past = past.loc[: symptom.began - PACE] if pasts else past
     table = rank_clues(around, past, key, noise, symptom.began, max(PACE, symptom.rise))
+    # A clue is dated half way up, and one that follows a climb is taken to have climbed as long.
+    table["began"] = table["moved_at"] - (symptom.rise / 2 or MINUTE)
     return [
         Clue(
-            Move(ocid, metrics[metric], row["moved_at"] - MINUTE, row["before"], row["after"]),
+            Move(ocid, metrics[metric], row["began"], row["before"], row["after"], rise=symptom.rise),
             *(row[name] for name in ("unusual", "follows", "score")),
         )
         for (metric, ocid), row in zip(table.index, table.to_dict("records"), strict=True)
     ]
 
 
-def _is_clue(clue: Clue, symptom: Move, near_ids: set[str]) -> bool:
+def _follows(clue: Clue, symptom: Move) -> bool:
     move = clue.move
     if move.is_silence or not is_far(move.metric, move.before, move.after, _NOISES):
         return False
-    if move.id in near_ids and (move.id == symptom.id or move.metric.kind != INSTANCE):
-        return clue.follows >= _FOLLOWS and clue.unusual >= _LEAST_UNUSUAL
-    return clue.follows >= _FOLLOWS_FROM_AFAR and clue.unusual >= _LEAST_UNUSUAL
+    is_another_machine = move.id != symptom.id and move.metric.kind == INSTANCE
+    least = _FOLLOWS_FROM_AFAR if is_another_machine else _FOLLOWS
+    return clue.follows >= least and (clue.unusual >= _LEAST_UNUSUAL or _is_twin(move, symptom))
+
+
+def _is_twin(move: Move, symptom: Move) -> bool:
+    """The same move at the same time shows how far the symptom reaches, however restless that series is."""
+    miss = min(abs(move.size - symptom.size), abs(move.after - symptom.after))
+    is_as_large = move.size * symptom.size > 0 and miss <= _TWIN * abs(symptom.size)
+    return move.metric == symptom.metric and is_as_large and abs(move.began - symptom.began) <= FIVE_MINUTES
+
+
+def _is_no_chance(move: Move, symptom: Move, past: Precedent, is_near: bool) -> bool:
+    """Among many machines, some start a job at any given minute."""
+    if past.is_routine:
+        return False
+    if is_near:
+        return True
+    if move.ended and move.ended + PACE < (symptom.ended or move.ended + 2 * PACE):
+        return False
+    return past.is_unheard_of or _is_twin(move, symptom) or not past.is_known
 
 
 def _reach(reader: Reader, symptom: Move, window: Window) -> Reach | None:
@@ -151,8 +180,10 @@ def _reach(reader: Reader, symptom: Move, window: Window) -> Reach | None:
         return None
     everyone = [i for i in fleet.instances.values() if i.region == subject.region and i.existed_in(window)]
     frame = reader.minutes({symptom.metric: everyone}, window)[symptom.metric]
-    before = frame.loc[: symptom.began - STALE_AFTER].median()
-    after = frame.loc[symptom.began + FRESH * MINUTE :].median()
+    before, after = (
+        pd.Series(median(part.to_numpy()), frame.columns)
+        for part in (frame.loc[: symptom.began - STALE_AFTER], frame.loc[symptom.began + FRESH * MINUTE :])
+    )
     present = fleet.of(before.dropna().index)
     has_moved = after.isna() if symptom.is_silence else (after - before) / symptom.size >= 0.5
     moved = {one.id for one in present if has_moved[one.id]} | {symptom.id}

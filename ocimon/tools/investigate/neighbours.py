@@ -1,11 +1,11 @@
-"""This module finds what stands around a resource: its peers, its balancers or backends, and its databases."""
+"""This module finds what stands around a resource: its peers, balancers or backends, and databases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
+from pathlib import PurePosixPath
 
 from ocimon.analysis.changes import peer_groups
-from ocimon.catalog.fleet import INSTANCE, Backends, Fleet, Place, Resource
+from ocimon.catalog.fleet import INSTANCE, Fleet, Place, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.metrics.snapshot import Snapshot
 
@@ -19,7 +19,10 @@ class Neighbours:
     peers: Sequence[Resource]
     """These are the rest of an instance's pool or kin. A service has the instances that it serves instead."""
     services: Sequence[Resource]
-    backends: Mapping[str, Backends]
+    stopped: Sequence[Resource]
+    """These instances of its compartment do not run. To stop one may be the change that was made."""
+    are_backends: bool
+    """The peers are known to stand behind it."""
     unasked: int
     """It is unknown what stands behind this many balancers of the region."""
 
@@ -37,13 +40,14 @@ def services_beside(fleet: Fleet, resources: Sequence[Resource]) -> list[Resourc
 
 def neighbours_of(snapshot: Snapshot, subject: Resource) -> Neighbours:
     fleet = snapshot.fleet
-    mates = [i for i in fleet.instances.values() if i.running and Place.of(i) == Place.of(subject)]
+    beside_it = [i for i in fleet.instances.values() if Place.of(i) == Place.of(subject)]
+    mates, stopped = [i for i in beside_it if i.running], [i for i in beside_it if not i.running]
     if subject.kind != INSTANCE:
         backends = snapshot.backends([subject], mates) if is_balancer(subject) else {}
         behind = [one for one in fleet.of(backends[subject.id].ids) if one.running] if backends else []
         beside = [one for one in services_beside(fleet, [subject, *behind]) if one.kind != subject.kind]
-        unasked = is_balancer(subject) and not behind
-        return Neighbours(behind or mates, beside[:MOST_SERVICES], backends, int(unasked))
+        unasked = int(is_balancer(subject) and not behind)
+        return Neighbours(behind or mates, beside[:MOST_SERVICES], stopped, bool(behind), unasked)
 
     peers = _peers(fleet, subject, mates)
     balancers = [
@@ -51,9 +55,7 @@ def neighbours_of(snapshot: Snapshot, subject: Resource) -> Neighbours:
         for one in fleet.services.values()
         if is_balancer(one) and one.running and one.region == subject.region
     ]
-    balancers.sort(
-        key=lambda one: (-len(commonprefix([f"{one.compartment}/", f"{subject.compartment}/"])), one.name)
-    )
+    balancers.sort(key=lambda one: (-len(_lineage(one) & _lineage(subject)), one.name))
     places = list(dict.fromkeys(map(Place.of, balancers)))[:_MOST_PLACES]
     backends = (
         snapshot.backends([one for one in balancers if Place.of(one) in places], mates) if places else {}
@@ -69,7 +71,7 @@ def neighbours_of(snapshot: Snapshot, subject: Resource) -> Neighbours:
     ]
     services = [*in_front, *beside][:MOST_SERVICES]
     unasked = sum(one.id not in backends and one not in services for one in balancers)
-    return Neighbours(peers, services, backends, 0 if in_front else unasked)
+    return Neighbours(peers, services, stopped, False, 0 if in_front else unasked)
 
 
 def _peers(fleet: Fleet, subject: Resource, mates: Sequence[Resource]) -> list[Resource]:
@@ -81,3 +83,8 @@ def _peers(fleet: Fleet, subject: Resource, mates: Sequence[Resource]) -> list[R
     groups = peer_groups([subject, *others])
     kin = set(groups.index[groups == groups.get(subject.id)])
     return [other for other in others if other.id in kin]
+
+
+def _lineage(resource: Resource) -> set[PurePosixPath]:
+    path = PurePosixPath(resource.compartment)
+    return {path, *path.parents}

@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 
 import pandas as pd
 
-from ocimon.analysis.precedents import history_for
+from ocimon.analysis.precedents import LONG_HISTORY
 from ocimon.analysis.stretches import held
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.threads import in_parallel
-from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, STALE_AFTER, Window, ceil, floor
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, STALE_AFTER, Window, ceil, floor
 from ocimon.metrics.grid import steps_for
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.sources.protocol import MAX_POINTS
@@ -57,15 +57,16 @@ class Reader:
         return Provenance.combine(self.parts)
 
     def minutes(self, asked: Asked, window: Window, ahead_of: Window | None = None) -> Frames:
-        """Each frame has a row for every minute. `ahead_of` is read too, where that takes no more requests."""
+        """Each frame has a row for every minute. `ahead_of` is read too, if it takes no more requests."""
         frames = in_parallel(
             lambda metric: self._minutes(metric, asked[metric], window, ahead_of), list(asked)
         )
         return dict(zip(asked, frames, strict=True))
 
-    def weeks(self, asked: Asked, earliest: datetime, latest: datetime) -> Frames:
-        """Each frame has the history of any moment between these two, in whole hours of five-minute buckets."""
-        window = Window(floor(history_for(earliest).start, HOUR), ceil(latest, HOUR))
+    def weeks(self, asked: Asked, began: datetime, end: datetime) -> Frames:
+        """Each frame has five-minute buckets up to the end, from as long before as a precedent is sought."""
+        oldest = ceil(self.snapshot.as_of - LOOK_BACK[FIVE_MINUTES] + DAY, DAY)
+        window = Window(max(oldest, floor(began - LONG_HISTORY, DAY)), floor(end, FIVE_MINUTES))
         frames = in_parallel(
             lambda metric: self._read(metric, asked[metric], FIVE_MINUTES, window), list(asked)
         )
@@ -74,7 +75,7 @@ class Reader:
     def _minutes(
         self, metric: Metric, resources: Sequence[Resource], window: Window, ahead_of: Window | None
     ) -> pd.DataFrame:
-        """Too many for one request are read by five minutes, but for the last few, which are mostly cached."""
+        """Too many for one request are read by five minutes, but for the last few, which are cached."""
         now = self.snapshot.as_of
         window = Window(floor(window.start, MINUTE), floor(min(window.end, now), MINUTE))
         stamps = pd.date_range(window.start + MINUTE, window.end, freq=MINUTE, unit="s")

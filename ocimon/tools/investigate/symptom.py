@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from ocimon.analysis.alarms import Firing
 from ocimon.analysis.moves import LEAD_IN, Move, current, find_moves, find_silences, in_trouble
 from ocimon.analysis.precedents import Precedent, precedent
 from ocimon.analysis.triage import BOOT
@@ -22,31 +23,27 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import FEW
 from ocimon.tools.kit.scoping import Selection
 
+Timing = Literal["open", "window", "moment"]
+"""The asker gave no start, a window, or a moment to compare before and after."""
 RECENT = 3 * HOUR
 """A question that names no time is about a change that began within this long."""
 OLDER = (DAY, 3 * DAY)
 """Failing that, what is still wrong is traced this far back."""
-AFTER_A_MOMENT = HOUR
 NARROW = 25
 """Up to this many resources, every metric of each is looked at."""
-MOST_JUDGED = 200
+MOST_JUDGED = 100
 """Only this many of the largest moves have their history read."""
+_AFTER_A_MOMENT = HOUR
 _NOISES = 4
 _NOISES_AT_A_MOMENT = 1.5
 """A change must be this many times its metric's noise. Less will do where the asker says when to look."""
+_ONLY_PRESSING = 3
+"""A search this broad names only what is pressing."""
 
 
 class Symptom(NamedTuple):
     move: Move
     precedent: Precedent
-
-
-class Standing(NamedTuple):
-    """This level is trouble, and was so before the time that was searched."""
-
-    id: str
-    metric: Metric
-    value: float
 
 
 @dataclass
@@ -59,15 +56,15 @@ class Search:
     resources: Sequence[Resource]
     """These are the scope's, and for a narrow one the services beside it."""
     window: Window
-    timing: Literal["open", "window", "moment"]
-    """The asker gave no start, a window, or a moment to compare before and after."""
+    timing: Timing
     metric_type: str | None
 
     found: list[Symptom] = field(default_factory=list)
     """The one to investigate is first."""
-    over: list[Symptom] = field(default_factory=list)
-    """This trouble was news, but has ended."""
-    standing: list[Standing] = field(default_factory=list)
+    passed_over: list[Symptom] = field(default_factory=list)
+    """These moved in the window, but not so as to stand out."""
+    bad_levels: dict[tuple[str, Metric], float] = field(default_factory=dict)
+    """These are trouble at the window's end, whenever they were reached."""
     checked: dict[Metric, set[str]] = field(default_factory=lambda: defaultdict(set))
     unjudged: int = 0
 
@@ -76,142 +73,157 @@ class Search:
         return len(self.selection.instances) <= NARROW
 
     @property
-    def heard(self) -> set[str]:
-        return set().union(*self.checked.values())
-
-    def run(self) -> None:
-        """It looks at the likeliest first, and stops at what it finds."""
-        vital = metrics_of(self.resources, is_vital)
-        asked = metrics_of(
-            self.resources, lambda metric: metric.key == self.metric_type and is_telling(metric)
-        )
-        rest = metrics_of(
-            self.resources if self.is_narrow else (), lambda m: is_telling(m) and not is_vital(m)
-        )
-        if self.timing == "moment":
-            end = min(self.window.end, self.window.start + AFTER_A_MOMENT)
-            soon = Window(self.window.start - FIVE_MINUTES, end)
-            if any(self._look(some, soon, _NOISES_AT_A_MOMENT) for some in (asked, vital, rest)):
-                return
-            self.timing = "window"
-        for some in (asked, vital):
-            if self._look(some, self.window) or (self.timing == "open" and self._look_further_back(some)):
-                return
-        self._look(rest, self.window)
-
-    def _look_further_back(self, asked: Asked) -> bool:
-        if not self.is_narrow:
-            alarmed = {(one.metric, one.id) for one in self.standing if self._is_alarmed(one.id)}
-            asked = {m: some for m in asked if (some := [r for r in asked[m] if (m, r.id) in alarmed])}
-        return any(self._look(asked, Window.ending(self.window.end, length)) for length in OLDER)
-
-    def _look(self, asked: Asked, window: Window, noises: float = _NOISES) -> bool:
-        longest = Window.ending(window.end, OLDER[-1] + LEAD_IN) if self.timing == "open" else None
-        span = Window(window.start - LEAD_IN, window.end)
-        moves, fleet = [], self.context.fleet
-        for metric, frame in self.reader.minutes(asked, span, longest if self.is_narrow else None).items():
-            moves += find_moves(frame, metric, window, noises)
-            if metric == CPU:
-                moves += (
-                    move for move in find_silences(frame, metric, window) if fleet.resources[move.id].running
-                )
-            if window.end == self.window.end and window.length <= self.window.length:
-                levels = current(frame)
-                known = {(one.id, one.metric) for one in self.standing}
-                troubled = (
-                    Standing(frame.columns[n], metric, levels[n])
-                    for n in np.flatnonzero(in_trouble(metric, levels))
-                )
-                self.standing += (one for one in troubled if (one.id, metric) not in known)
-            self.checked[metric].update(frame.columns[frame.loc[window.start :].notna().any()])
-        symptoms = self._with_precedents([move for move in moves if self._may_count(move)], window.end)
-        self.found = sorted(
-            (one for one in symptoms if self._counts(one, window)), key=self._weight, reverse=True
-        )
-        if self.found:  # What went wrong on one resource began with the first of its moves.
-            lead = self.found[0].move
-            own = (
-                s
-                for s in self.found
-                if s.move.id == lead.id and abs(s.move.began - lead.began) <= FIVE_MINUTES
-            )
-            self.found.insert(0, self.found.pop(self.found.index(min(own, key=lambda s: s.move.began))))
-        self.over += (s for s in symptoms if s.move.ended and s.precedent.is_news and s not in self.found)
-        return bool(self.found)
-
-    def _may_count(self, move: Move) -> bool:
-        created = self.context.fleet.resources[move.id].created
-        if (
-            created
-            and move.began < created + BOOT
-            and not (move.is_trouble and self.window.end > created + BOOT)
-        ):
-            return False
-        if move.ended and self.timing == "moment":
-            return move.is_trouble or self.is_narrow
-        return not move.ended or move.is_trouble or self.is_narrow or self.timing == "window"
-
-    def _with_precedents(self, moves: list[Move], end: datetime) -> list[Symptom]:
-        moves.sort(key=lambda move: (move.is_trouble, not move.ended, move.strength), reverse=True)
-        self.unjudged = max(self.unjudged, len(moves) - MOST_JUDGED)
-        return with_precedents(self.reader, moves[:MOST_JUDGED], end)
-
-    def _counts(self, symptom: Symptom, window: Window) -> bool:
-        """The more series are searched, the more of them move by chance, so the more it takes."""
-        move, past = symptom
-        is_own, is_old = (
-            move.id in self.own_ids,
-            window.length > self.window.length and self.timing == "open",
-        )
-        is_bad = (move.is_trouble or (move.metric.watch_normal and move.is_worse)) and not past.is_routine
-        is_urgent = is_bad and (move.metric.kind != INSTANCE or not past.is_known)
-        if move.ended and self.timing == "open":
-            return self.is_narrow and is_own and (is_urgent or (past.is_news and not is_old))
-        if move.ended or not (is_own and (is_vital(move.metric) or move.metric.key == self.metric_type)):
-            return past.is_news or is_urgent
-        if self._is_named and not is_old and self.timing == "open":
-            return True
-        return past.is_news or is_urgent or (is_bad and (self.is_narrow or self._is_alarmed(move.id)))
-
-    def _weight(self, symptom: Symptom) -> tuple[float, ...]:
-        """Of what began together, a machine comes before the balancer that it makes slow."""
-        move = symptom.move
-        age = (self.window.end - move.began) // RECENT
-        is_instance = move.metric.kind == INSTANCE
-        return (
-            not move.ended,
-            move.id in self.own_ids,
-            -age,
-            move.is_trouble,
-            symptom.precedent.is_news,
-            is_instance,
-            move.strength,
-        )
+    def is_named(self) -> bool:
+        return bool(self.selection.scope.instances) and len(self.selection.instances) <= FEW
 
     @property
-    def _is_named(self) -> bool:
-        return bool(self.selection.scope.instances) and len(self.selection.instances) <= FEW
+    def heard(self) -> set[str]:
+        return set().union(*self.checked.values())
 
     @cached_property
     def own_ids(self) -> set[str]:
         return {resource.id for resource in self.selection.instances}
 
-    def _is_alarmed(self, ocid: str) -> bool:
-        return ocid in self._alarmed
-
     @cached_property
-    def _alarmed(self) -> set[str]:
+    def firing(self) -> list[Firing]:
         fired = firing_on(self.context, self.resources)
-        return {one.instance.id for one in fired if one.instance and one.since <= self.window.end}
+        return [one for one in fired if one.instance and one.since <= self.window.end]
 
+    def run(self) -> None:
+        """It looks at the likeliest first, and stops once it finds something that is still going on."""
+        asked = metrics_of(self.resources, lambda m: m.key == self.metric_type and is_telling(m))
+        vital = metrics_of(self.resources, lambda m: is_vital(m) and m not in asked)
+        rest = metrics_of(
+            self.resources if self.is_narrow else (),
+            lambda m: is_telling(m) and m not in asked and m not in vital,
+        )
+        if self.timing == "moment":
+            start, end = self.window.start, min(self.window.end, self.window.start + _AFTER_A_MOMENT)
+            soon = Window(start - FIVE_MINUTES, end)
+            if any(self._look(some, soon, _NOISES_AT_A_MOMENT) for some in (asked, vital, rest)):
+                return
+            self.timing = "window"
+        for some in (asked, vital):
+            if self._look(some, self.window) or self._look_further_back(some):
+                return
+        if not self.found:
+            self._look(rest, self.window)
 
-def with_precedents(reader: Reader, moves: Sequence[Move], end: datetime) -> list[Symptom]:
-    if not moves:
-        return []
-    ids = defaultdict(list)
-    for move in moves:
-        ids[move.metric].append(move.id)
-    asked = {metric: reader.snapshot.fleet.of(dict.fromkeys(some)) for metric, some in ids.items()}
-    starts = [move.began for move in moves]
-    pasts = reader.weeks(asked, min(starts), max(starts))
-    return [Symptom(move, precedent(pasts[move.metric][move.id], move, end)) for move in moves]
+    def _look_further_back(self, asked: Asked) -> bool:
+        if self.timing != "open":
+            return False
+        if not self.is_narrow:
+            wrong = {(ocid, metric) for ocid, metric in self.bad_levels if self._is_alarmed(ocid)}
+            asked = {m: some for m in asked if (some := [r for r in asked[m] if (r.id, m) in wrong])}
+        return any(self._look(asked, Window.ending(self.window.end, length)) for length in OLDER)
+
+    def _look(self, asked: Asked, window: Window, noises: float = _NOISES) -> bool:
+        is_traced = self.timing == "open" and self.is_narrow
+        longest = Window.ending(window.end, OLDER[-1] + LEAD_IN) if is_traced else None
+        frames = self.reader.minutes(asked, Window(window.start - LEAD_IN, self.window.end), longest)
+        moves = []
+        for metric, frame in frames.items():
+            self._note(metric, frame)
+            moves += find_moves(frame, metric, window, noises)
+            if metric == CPU:
+                moves += find_silences(frame, metric, window)
+        for symptom in self._with_precedents(list(filter(self._may_count, moves))):
+            if self._stands_out(symptom):
+                self.found.append(symptom)
+            elif not self._is_old(symptom.move):
+                self.passed_over.append(symptom)
+        if self.found:
+            self._rank()
+        return any(self.timing == "window" or not one.move.ended for one in self.found)
+
+    def _note(self, metric: Metric, frame: pd.DataFrame) -> None:
+        levels = current(frame)
+        for column in np.flatnonzero(in_trouble(metric, levels)).tolist():
+            self.bad_levels.setdefault((frame.columns[column], metric), levels[column])
+        self.checked[metric].update(frame.columns[frame.loc[self.window.start :].notna().any()])
+
+    def _may_count(self, move: Move) -> bool:
+        """This needs no history, and so spares the reading of it."""
+        resource = self.context.fleet.resources[move.id]
+        if move.is_silence:
+            return resource.running
+        booted = resource.created + BOOT if resource.created else move.began
+        if move.began < booted and not (move.is_trouble and self.window.end > booted):
+            return False
+        if any(one.move.overlaps(move) for one in self.found):
+            return False
+        is_history = self._is_old(move) and (move.ended or not (move.is_bad or self.is_named))
+        return self._is_pressing(move) or (self._breadth(move) < _ONLY_PRESSING and not is_history)
+
+    def _is_old(self, move: Move) -> bool:
+        return self.timing == "open" and move.began < self.window.start
+
+    def _with_precedents(self, moves: list[Move]) -> list[Symptom]:
+        moves.sort(key=lambda move: (move.is_trouble, not move.ended, move.strength), reverse=True)
+        moves, self.unjudged = moves[:MOST_JUDGED], max(self.unjudged, len(moves) - MOST_JUDGED)
+        if not moves:
+            return []
+        fleet, end = self.context.fleet, self.window.end
+        asked = {m.metric: fleet.of({o.id: 0 for o in moves if o.metric == m.metric}) for m in moves}
+        pasts = self.reader.weeks(asked, min(move.began for move in moves), end)
+        return [Symptom(move, precedent(pasts[move.metric][move.id], move, end)) for move in moves]
+
+    def _breadth(self, move: Move) -> int:
+        """This counts the ways in which the search went beyond one named resource's vital signs, now."""
+        is_asked = is_vital(move.metric) or move.metric.key == self.metric_type
+        return sum(
+            (
+                not self.is_named,
+                not self.is_narrow and self.timing != "moment",
+                not (is_asked and move.id in self.own_ids),
+                self._is_old(move),
+                self.timing == "open" and move.ended is not None,
+            )
+        )
+
+    def _stands_out(self, symptom: Symptom) -> bool:
+        """The broader the search, the more it finds by chance, so the more it takes."""
+        move, past = symptom
+        breadth = self._breadth(move)
+        if past.is_routine:
+            return not move.ended and move.is_trouble and (not breadth or self._is_alarmed(move.id))
+        if self._is_pressing(move) or (move.is_bad and not past.is_known):
+            return True
+        bars = (True, past.is_news or move.is_bad, past.is_unheard_of or (past.is_news and move.is_bad))
+        return bars[breadth]
+
+    def _is_pressing(self, move: Move) -> bool:
+        """A busy machine may just be working. These are trouble whatever it is for."""
+        is_alarmed = not move.ended and self._is_alarmed(move.id)
+        return move.is_bad and (move.is_silence or move.metric.kind != INSTANCE or is_alarmed)
+
+    def _is_alarmed(self, ocid: str) -> bool:
+        return any(one.instance and one.instance.id == ocid for one in self.firing)
+
+    def _rank(self) -> None:
+        """What went wrong on one resource began with the first of its moves."""
+        self.found.sort(key=self._weight, reverse=True)
+        lead = self.found[0].move
+        first = min(
+            (
+                s
+                for s in self.found
+                if s.move.id == lead.id and abs(s.move.began - lead.began) <= FIVE_MINUTES
+            ),
+            key=lambda symptom: symptom.move.began,
+        )
+        self.found.sort(key=lambda symptom: symptom is not first)
+
+    def _weight(self, symptom: Symptom) -> tuple[float, ...]:
+        """Of what began together, a machine comes before the balancer that it makes slow."""
+        move = symptom.move
+        age = (self.window.end - move.began) // RECENT
+        return (
+            self.timing == "window" or not move.ended,
+            move.id in self.own_ids,
+            -age if self.timing == "open" else 0,
+            move.is_bad,
+            symptom.precedent.is_unheard_of,
+            move.metric.kind == INSTANCE,
+            move.strength,
+        )

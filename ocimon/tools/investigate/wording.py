@@ -1,4 +1,4 @@
-"""This module words an investigation. It says what moved together, and never what caused what."""
+"""This module words an investigation as facts. It says what moved together, and never what caused what."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,8 @@ from ocimon.core.text import fold
 from ocimon.core.times import FIVE_MINUTES, MINUTE
 from ocimon.tools.investigate.clues import Evidence
 from ocimon.tools.investigate.neighbours import Neighbours
-from ocimon.tools.investigate.symptom import Search, Symptom
+from ocimon.tools.investigate.symptom import Symptom
+from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import Event
 from ocimon.tools.kit.numbers import FEW, QUOTED, format_duration, format_value
@@ -30,6 +31,22 @@ _SPREAD = {
         "It reaches one fault domain: {moved:,} of {total:,} instances in {place} made the same move."
     ),
 }
+
+
+def about(context: Context, ids: Sequence[str], text: str) -> Fact:
+    labels = [context.fleet.labels[ocid] for ocid in ids]
+    return Fact(about=some_of(labels, FEW), id=ids[0] if len(ids) == 1 else None, text=text)
+
+
+def in_a_row(facts: Sequence[Fact]) -> str:
+    """A resource is named once for the facts about it that stand together."""
+    abouts = ["", *(fact.about for fact in facts)]
+    return sentences(
+        *(
+            f"{fact.about}: {fact.text}" if fact.about and fact.about != before else fact.text
+            for fact, before in zip(facts, abouts, strict=False)
+        )
+    )
 
 
 def level(metric: Metric, value: float) -> str:
@@ -48,98 +65,87 @@ def change(move: Move) -> str:
     return _("{metric} {before} → {after}", **words)
 
 
-def onset(context: Context, move: Move, end: datetime, also: Sequence[Move] = ()) -> str:
-    """This is the first line of an investigation."""
-    what = change(move)
-    if also:
-        what = _("{change}, with {others}", change=what, others=all_of(map(change, also[:QUOTED])))
-    words = {"label": context.fleet.labels[move.id], "change": what, "time": context.time(move.began)}
+def headline(context: Context, evidence: Evidence) -> Fact:
+    count = len({clue.move.id for clue in evidence.clues})
+    text = ngettext(
+        "{count:,} resource made a move that stands out, at {time}.",
+        "{count:,} resources moved together, at {time}.",
+        count,
+        time=context.time(evidence.symptom.began),
+    )
+    return Fact(text=text, figures={"count": Figure(title=_("resources that moved"), value=count)})
+
+
+def onset(context: Context, move: Move, end: datetime) -> str:
+    words = {"change": capitalized(change(move)), "time": context.time(move.began)}
     if move.ended:
-        return _(
-            "From {span}, and over by now, {label}: {change}.",
-            span=context.span(move.began, move.ended),
-            **words,
-        )
+        return _("{change} from {span}, and then back.", span=context.span(move.began, move.ended), **words)
     if move.rise:
-        return _("Gradually since about {time}, {label}: {change}.", **words)
+        return _("{change}, gradually since about {time}.", **words)
     if end >= context.snapshot.as_of and end - move.began < SUSTAINED:
-        age = format_duration(end - move.began)
-        return _("New, since {time} ({age} ago), {label}: {change}.", age=age, **words)
-    return _("Since {time}, {label}: {change}.", **words)
+        return _("{change}, new since {time} ({age} ago).", age=format_duration(end - move.began), **words)
+    return _("{change} since {time}.", **words)
 
 
-def move_fact(context: Context, move: Move, text: str, *, about: bool = True) -> Fact:
+def move_fact(context: Context, move: Move, text: str) -> Fact:
+    fact, metric = about(context, [move.id], text), move.metric
     if move.is_silence:
-        return Fact(text=text)
-    metric = move.metric
+        return fact
     titles = {
         "before": _("{metric} before", metric=metric.title),
         "after": _("{metric} after", metric=metric.title),
     }
     figures = {key: Figure(title=titles[key], value=getattr(move, key), unit=metric.unit) for key in titles}
-    subject = {"about": context.fleet.labels[move.id], "id": move.id} if about else {}
-    return Fact(**subject, text=text, shows=["rise" if move.size > 0 else "fall"], figures=figures)
+    return fact.model_copy(update={"shows": ["rise" if move.size > 0 else "fall"], "figures": figures})
 
 
 def reach(context: Context, evidence: Evidence, neighbours: Neighbours) -> str:
-    symptom, fleet = evidence.clues[0].move, context.fleet
-    subject = fleet.resources[symptom.id]
+    symptom = evidence.symptom
+    subject = context.fleet.resources[symptom.id]
     if found := evidence.reach:
-        place = (
-            subject.region
-            if found.place == "region"
-            else listed([subject.fault_domain, subject.availability_domain.rpartition(":")[2]])
-        )
+        domain = listed([subject.fault_domain, subject.availability_domain.rpartition(":")[2]])
+        place = subject.region if found.place == "region" else domain
         return _(_SPREAD[found.place], moved=found.moved, total=found.total, place=place)
+    alike = {move.id for move in evidence.same_moves}
     if subject.kind != INSTANCE:
         return ""
-    alike = [move.id for move in same_moves(evidence)]
-    frame = evidence.frames[symptom.metric]
-    peers = [peer.id for peer in neighbours.peers if peer.id in frame and frame[peer.id].notna().any()]
-    labels = some_of([fleet.labels[ocid] for ocid in alike], FEW)
-    if peers and set(peers) <= set(alike):
-        if subject.pool or subject.node_pool:
-            return _(
-                "It reaches all of {pool}: also {labels}.",
-                pool=subject.pool or subject.node_pool,
-                labels=labels,
-            )
-        return _("It reaches all its peers: also {labels}.", labels=labels)
-    still = len(set(peers) - set(alike))
-    unchanged = ngettext(
-        "{count:,} peer did not move with it.", "{count:,} peers did not move with it.", still
+    peers = {peer.id for peer in neighbours.peers if symptom.metric in evidence.heard(peer.id)}
+    if peers and peers <= alike:
+        if pool := subject.pool or subject.node_pool:
+            return _("It reaches all of {pool}.", pool=pool)
+        return _("It reaches all its peers.")
+    others = ngettext(
+        "{count:,} other instance made the same move.",
+        "{count:,} other instances made the same move.",
+        len(alike),
+    )
+    still = ngettext(
+        "{count:,} peer did not move with it.", "{count:,} peers did not move with it.", len(peers - alike)
     )
     if alike:
-        return sentences(_("The same move is on {labels}.", labels=labels), unchanged if still else "")
-    return sentences(
-        _("It is this host only."), unchanged if still else _("It has no peers to compare with.")
-    )
+        return sentences(others, still if peers else "")
+    return sentences(_("It is this host only."), still) if peers else _("It has no peers to compare with.")
 
 
-def same_moves(evidence: Evidence) -> list[Move]:
-    """Other resources moved in the symptom's metric, and the same way."""
-    symptom, *others = (clue.move for clue in evidence.clues)
-    alike = (
-        move for move in others if move.metric == symptom.metric and move.is_silence == symptom.is_silence
-    )
-    return [move for move in alike if move.is_silence or move.size * symptom.size > 0]
-
-
-def other_clues(context: Context, evidence: Evidence, backends: Mapping[str, float]) -> Iterator[Fact]:
-    """Each other resource has one fact, in the order of its best clue."""
-    symptom, by_resource = evidence.clues[0].move, defaultdict(list)
-    for move in (clue.move for clue in evidence.clues if clue.move.id != symptom.id):
-        by_resource[move.id].append(move)
+def clue_facts(context: Context, evidence: Evidence, backends: Mapping[str, float]) -> dict[str, Fact]:
+    """Each resource's other moves are one fact, by OCID, in the order of its best clue."""
+    symptom, by_resource, facts = evidence.symptom, defaultdict(list), {}
+    for clue in evidence.clues[1:]:
+        by_resource[clue.move.id].append(clue.move)
     for ocid, moves in by_resource.items():
-        changes = listed(_of_backends(move, backends) or change(move) for move in moves)
-        lead = symptom.began - min(move.began for move in moves)
+        changes = some_of([_of_backends(move, backends) or change(move) for move in moves], QUOTED)
+        changes, lead = capitalized(changes), symptom.began - min(move.began for move in moves)
+        message = N_("{changes}, at the onset.")
         if lead > MINUTE and not symptom.rise:
-            text = _("{changes}, starting {lead} earlier.", changes=changes, lead=format_duration(lead))
+            message = N_("{changes}, starting {length} before the onset.")
         elif -lead > FIVE_MINUTES and not symptom.rise:
-            text = _("{changes}, starting {lag} later.", changes=changes, lag=format_duration(-lead))
-        else:
-            text = _("{changes}, at the same time.", changes=changes)
-        yield move_fact(context, moves[0], text)
+            message = N_("{changes}, starting {length} after the onset.")
+        text = _(message, changes=changes, length=format_duration(abs(lead)))
+        ends = [move.ended for move in moves if move.ended]
+        if len(ends) == len(moves) and not symptom.ended:
+            text = sentences(text, _("That part ended at {time}.", time=context.time(max(ends))))
+        facts[ocid] = move_fact(context, moves[0], text)
+    return facts
 
 
 def _of_backends(move: Move, backends: Mapping[str, float]) -> str:
@@ -162,126 +168,72 @@ def normality(symptom: Symptom) -> str:
         )
     else:
         verdict = _("It made no such move in the {known} days before.", known=past.days_known)
-    if move.is_silence:
-        return verdict
     then = [
         _(message, value=level(move.metric, value))
         for message, value in (
             (N_("{value} the day before"), past.yesterday),
             (N_("{value} a week before"), past.last_week),
         )
-        if not isnan(value)
+        if not (isnan(value) or move.is_silence)
     ]
-    return sentences(verdict, _("At that time of day it was {levels}.", levels=all_of(then)) if then else "")
+    if not then:
+        return verdict
+    levels = _("At that time of day, {metric} was {levels}.", metric=move.metric.title, levels=all_of(then))
+    return sentences(verdict, levels)
 
 
-def changed_before(move: Move, event: Event) -> str:
-    lead = move.began - event.time
-    if lead < MINUTE:
-        return _("At the same time: {event}", event=event.text)
-    return _("{lead} earlier: {event}", lead=format_duration(lead), event=event.text)
+def changed_before(context: Context, move: Move, event: Event) -> Fact:
+    if (lead := move.began - event.time) < MINUTE:
+        text = _("At the onset: {event}", event=event.nameless)
+    else:
+        text = _("{lead} before the onset: {event}", lead=format_duration(lead), event=event.nameless)
+    return (
+        about(context, [event.id], text) if event.id and event.id in context.fleet.labels else Fact(text=text)
+    )
 
 
-def owner(context: Context, resource: Resource) -> str:
+def owner(resource: Resource) -> str:
     tags = [f"{key}={value}" for key, value in sorted(resource.tags.items()) if _OWNER_KEYS.search(fold(key))]
     return _("Its owner, by its tags: {tags}.", tags=some_of(tags, QUOTED)) if tags else ""
 
 
-def unmoved(
-    context: Context, evidence: Evidence, neighbours: Neighbours, troubled: set[str]
-) -> Iterator[str]:
-    """Whatever is in trouble already is not called normal, however still it was."""
-    symptom, labels = evidence.clues[0].move, context.fleet.labels
-    moved = {(clue.move.id, clue.move.metric) for clue in evidence.clues}
-    stirred = troubled | {ocid for ocid, _metric in moved}
-    if calm := [
-        labels[one.id] for one in neighbours.services if one.id not in stirred and evidence.heard(one.id)
-    ]:
-        yield _("{labels} did not move with it.", labels=all_of(calm))
-    if context.fleet.resources[symptom.id].kind != INSTANCE:
-        count = sum(peer.id not in stirred and bool(evidence.heard(peer.id)) for peer in neighbours.peers)
-        if count and symptom.id in neighbours.backends and not neighbours.unasked:
-            yield ngettext(
-                "{count:,} backend did not move with it.", "{count:,} backends did not move with it.", count
-            )
-        elif count:
-            yield ngettext(
-                "{count:,} instance in its compartment did not move with it.",
-                "{count:,} instances in its compartment did not move with it.",
-                count,
-            )
-    own = [m.title for m in evidence.heard(symptom.id) if (symptom.id, m) not in moved]
-    if own and not symptom.is_silence:
-        yield _("Unmoved on {label}: {metrics}.", label=labels[symptom.id], metrics=listed(own))
+def unmoved_metrics(evidence: Evidence) -> str:
+    symptom = evidence.symptom
+    moved = {clue.move.metric for clue in evidence.clues if clue.move.id == symptom.id}
+    titles = [m.title for m in evidence.heard(symptom.id) if m not in moved and not m.internal]
+    if not titles or symptom.is_silence:
+        return ""
+    return _("These did not move at the onset: {metrics}.", metrics=listed(titles))
 
 
-def asides(context: Context, search: Search, told: set[tuple[str, Metric]]) -> Iterator[str]:
-    """These are the scope's other troubles, none of which the answer may hide."""
+def unmoved_neighbours(context: Context, evidence: Evidence, neighbours: Neighbours) -> Iterator[Fact]:
+    symptom, moved = evidence.symptom, {clue.move.id for clue in evidence.clues}
 
-    def quoted(symptoms: Sequence[Symptom]) -> str:
-        moves = {
-            (s.move.id, s.move.metric): s.move for s in symptoms if (s.move.id, s.move.metric) not in told
-        }
-        told.update(moves)
-        items = [
-            _(
-                "{label} ({change}, from {time})",
-                label=context.fleet.labels[m.id],
-                change=change(m),
-                time=context.time(m.began),
-            )
-            for m in moves.values()
-        ]
-        return some_of(items, QUOTED)
+    def still(resources: Sequence[Resource]) -> list[str]:
+        return [one.id for one in resources if one.id not in moved and evidence.heard(one.id)]
 
-    if others := quoted(search.found):
-        yield _("Apart from that, these stand out too: {items}.", items=others)
-    standing = [
-        _(
-            "{label} ({metric} {value})",
-            label=context.fleet.labels[s.id],
-            metric=s.metric.title,
-            value=level(s.metric, s.value),
+    if services := still(neighbours.services):
+        yield about(context, services, _("No metric moved at the onset."))
+    if context.fleet.resources[symptom.id].kind == INSTANCE or not (count := len(still(neighbours.peers))):
+        return
+    if neighbours.are_backends:
+        text = ngettext(
+            "{count:,} backend did not move with it.", "{count:,} backends did not move with it.", count
         )
-        for s in search.standing
-        if (s.id, s.metric) not in told
-    ]
-    if standing:
-        yield _("At a bad level, apart from any change: {items}.", items=some_of(standing, QUOTED))
-    if over := quoted(search.over):
-        yield _("Over by now: {items}.", items=over)
-
-
-def calm(context: Context, search: Search, is_whole: bool, moment: datetime | None) -> str:
-    own = search.heard & search.own_ids
-    titles = (m.title for m, ids in search.checked.items() if not (m.internal or ids.isdisjoint(own)))
-    period, metrics = context.period(search.window), listed(dict.fromkeys(titles))
-    if not is_whole:
-        verdict = _("Nothing stands out over {period} in what could be read.", period=period)
-    elif search.standing or search.over:
-        verdict = _("Nothing new stands out over {period}.", period=period)
-    elif moment:
-        message = N_("Nothing stands out after {time}, against the time before and the daily rhythm.")
-        verdict = _(message, time=context.time(moment))
     else:
-        verdict = _("Nothing stands out over {period}.", period=period)
-    checked = ngettext(
-        "Checked {count:,} resource, for {metrics}.",
-        "Checked {count:,} resources, for {metrics}.",
-        len(own),
-        metrics=metrics,
-    )
-    beside = context.some_labels([one.id for one in search.resources if one.id in search.heard - own])
-    return sentences(verdict, checked, _("Also checked: {labels}.", labels=beside) if beside else "")
-
-
-def unchecked(context: Context, silent: Sequence[str], neighbours: Neighbours | None) -> str:
-    items = [_("logs"), _("processes")]
-    if count := neighbours.unasked if neighbours else 0:
-        items.append(
-            ngettext(
-                "the backends of {count:,} load balancer", "the backends of {count:,} load balancers", count
-            )
+        text = ngettext(
+            "{count:,} instance in its compartment did not move with it.",
+            "{count:,} instances in its compartment did not move with it.",
+            count,
         )
-    lacking = _("There is no data from {labels}.", labels=context.some_labels(silent)) if silent else ""
-    return sentences(_("Not checked: {names}.", names=listed(items)), lacking)
+    yield Fact(text=text)
+
+
+def unchecked(context: Context, silent: Sequence[str], unasked: int = 0) -> Iterator[Fact]:
+    backends = ngettext(
+        "the backends of {count:,} load balancer", "the backends of {count:,} load balancers", unasked
+    )
+    names = listed([_("logs"), _("processes"), backends if unasked else ""])
+    yield Fact(text=_("Not checked: {names}.", names=names))
+    if silent:
+        yield about(context, list(dict.fromkeys(silent)), _("There is no data to judge from."))

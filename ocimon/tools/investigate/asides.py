@@ -1,0 +1,69 @@
+"""This module tells a scope's other troubles, which neither a suspect nor an all-clear may hide."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import Resource
+from ocimon.core.i18n import _, sentences
+from ocimon.tools.investigate import wording
+from ocimon.tools.investigate.symptom import Search, Symptom
+from ocimon.tools.kit.alarms import describe_firing
+from ocimon.tools.kit.charts import capitalized
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.result import Fact
+from ocimon.tools.triage.attention import Attention, attention
+from ocimon.tools.triage.wording import open_fact
+
+
+def triaged(context: Context, search: Search, resources: Sequence[Resource]) -> Attention:
+    """Triage sees what no move shows: a slow leak, a step of last week, or a host that is down."""
+    return attention(context, replace(search.selection, instances=list(resources)), search.window.end)
+
+
+def open_findings(context: Context, search: Search, found: Attention, besides: str = "") -> list[Fact]:
+    findings = (one for one in chain(*found.ranked) if one.id and one.kind != besides)
+    return [open_fact(context, one, search.window.end) for one in findings]
+
+
+def alarms(context: Context, search: Search) -> list[Fact]:
+    return [
+        wording.about(
+            context, [one.instance.id], describe_firing(one.alarm, context.time(one.since), on_instance=True)
+        )
+        for one in search.firing
+        if one.instance and not one.alarm.suppressed
+    ]
+
+
+def other_troubles(context: Context, search: Search, told: Collection[tuple[str, Metric]]) -> Iterator[Fact]:
+    """Each series is told once, and not at all if it is among those `told`."""
+    seen, end = set(told), search.window.end
+    for move, _past in search.found:
+        if (move.id, move.metric) not in seen:
+            seen.add((move.id, move.metric))
+            text = _("Apart from that: {statement}", statement=wording.onset(context, move, end))
+            yield wording.move_fact(context, move, text)
+    for (ocid, metric), value in search.bad_levels.items():
+        if (ocid, metric) not in seen:
+            words = {"metric": capitalized(metric.title), "value": wording.level(metric, value)}
+            text = _("{metric} is at {value}, which is a bad level.", **words)
+            yield wording.about(context, [ocid], context.dated(text, end))
+
+
+def lesser_moves(context: Context, search: Search) -> Iterator[Fact]:
+    """These were passed over, and the asker may yet have meant one of them."""
+    moves: dict[tuple[str, Metric], Symptom] = {}
+    for symptom in search.passed_over:
+        moves.setdefault((symptom.move.id, symptom.move.metric), symptom)
+    for move, past in moves.values():
+        if past.is_routine:
+            remark = _("That is normal for this time of day.")
+        elif past.days_alike or past.has_been_there:
+            remark = _("It has been there before.")
+        else:
+            remark = ""
+        yield wording.move_fact(
+            context, move, sentences(wording.onset(context, move, search.window.end), remark)
+        )

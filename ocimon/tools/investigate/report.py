@@ -1,0 +1,234 @@
+"""This module makes a Result of an investigation: of its suspects, or of there being none."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from ocimon.catalog.entries import Metric
+from ocimon.catalog.fleet import INSTANCE, Gap, Resource
+from ocimon.catalog.kinds import RESOURCE_KINDS
+from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences
+from ocimon.core.threads import in_thread
+from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, Window
+from ocimon.tools.investigate import asides, wording
+from ocimon.tools.investigate.charts import clue_charts
+from ocimon.tools.investigate.clues import Clue, Evidence, gather
+from ocimon.tools.investigate.neighbours import Neighbours, neighbours_of
+from ocimon.tools.investigate.reading import Reader
+from ocimon.tools.investigate.symptom import Search
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.events import event_marks, events_in, foremost
+from ocimon.tools.kit.numbers import QUOTED, format_duration
+from ocimon.tools.kit.reasons import explain_missing
+from ocimon.tools.kit.result import Caveat, Column, Fact, NoData, Result, Row, iso
+from ocimon.tools.kit.statements import not_judged
+
+_JUST_BEFORE = HOUR
+_MOST_CLUES = 30
+_UNCHANGED = N_("Audit shows no change in the {length} before the onset.")
+_NO_PROOF = N_(
+    "These are suspects, ranked by how unusual each move is, how closely it follows the symptom and which "
+    "came first. Moving together does not prove a cause."
+)
+
+
+class _Elision(Fact):
+    """It counts the facts that a summary leaves out, so it means nothing among the facts themselves."""
+
+
+def calm(context: Context, search: Search, is_moment: bool) -> Result:
+    no_data, own = _no_data(context, search), search.heard & search.own_ids
+    if not own:
+        told = [Fact(text=_("There is no data to judge from.")), *islice(not_judged(no_data), QUOTED)]
+        return _result(context, search, told[0], told, no_data=no_data)
+    troubles = [*asides.alarms(context, search), *asides.other_troubles(context, search, ())]
+    fields: dict[str, Any] = {}
+    if search.is_narrow:
+        found = asides.triaged(context, search, search.selection.instances)
+        search.reader.parts.append(found)
+        troubles = asides.open_findings(context, search, found) + [
+            one for one in troubles if one.id not in own
+        ]
+        fields = {"muted": found.muted, "caveats": found.caveats}
+    period = context.period(search.window)
+    if not context.is_whole(
+        search.selection, [*search.reader.provenance.gaps, *context.snapshot.service_gaps]
+    ):
+        verdict = _("Nothing stands out over {period} in what could be read.", period=period)
+    elif troubles or fields.get("muted"):
+        verdict = _("Nothing new stands out over {period}.", period=period)
+    elif is_moment:
+        message = N_("Nothing stands out after {time}, against the time before and the daily rhythm.")
+        verdict = _(message, time=context.time(search.window.start))
+    else:
+        verdict = _("Nothing stands out over {period}.", period=period)
+    titles = (m.title for m, ids in search.checked.items() if not (m.internal or ids.isdisjoint(own)))
+    checked = ngettext(
+        "Checked {count:,} resource, for {metrics}.",
+        "Checked {count:,} resources, for {metrics}.",
+        len(own),
+        metrics=listed(dict.fromkeys(titles)),
+    )
+    headline, lesser = Fact(text=sentences(verdict, checked)), list(asides.lesser_moves(context, search))
+    beside = [one.id for one in search.resources if one.id in search.heard - own]
+    quoted, others = _quoted(troubles + (lesser if search.is_narrow else []))
+    told = [
+        headline,
+        *quoted,
+        *([wording.about(context, beside, _("This was checked too."))] if beside else []),
+        *wording.unchecked(context, [one.id for one in no_data]),
+    ]
+    more = others + ([] if search.is_narrow else lesser)
+    return _result(context, search, headline, told, more, no_data=no_data, **fields)
+
+
+def explained(context: Context, search: Search) -> Result:
+    symptom, reader, end = search.found[0], search.reader, search.window.end
+    subject = context.fleet.resources[symptom.move.id]
+    neighbours = neighbours_of(context.snapshot, subject)
+    began = symptom.move.began
+    before = Window(began - _JUST_BEFORE - symptom.move.rise / 4, began + FIVE_MINUTES)
+    around = [subject, *neighbours.services, *neighbours.peers, *neighbours.stopped]
+    changes = in_thread(lambda: events_in(context, around, before, alarms=False), "ocimon-changes")
+    evidence = gather(reader, symptom.move, neighbours, search.resources, end)
+    move, happened = evidence.symptom, changes.result()
+    earlier = foremost([e for e in happened.events if not e.failed and e.time <= move.began + MINUTE], QUOTED)
+
+    def of_subject(*texts: str) -> list[Fact]:
+        return [wording.about(context, [subject.id], text) for text in texts if text]
+
+    clues = wording.clue_facts(context, evidence, _backend_counts(reader, evidence))
+    alike = [one.id for one in evidence.same_moves]
+    quoted, others = _quoted([fact for ocid, fact in clues.items() if ocid not in (subject.id, *alike)])
+    fired = asides.alarms(context, search)
+    own_trouble = [fact for fact in fired if fact.id == subject.id]
+    if move.is_silence:
+        own_trouble = asides.open_findings(
+            context, search, asides.triaged(context, search, [subject]), "silent"
+        )
+    moved = {(clue.move.id, clue.move.metric) for clue in evidence.clues}
+    troubles, other_troubles = _quoted(
+        [*asides.other_troubles(context, search, moved), *(one for one in fired if one.id != subject.id)]
+    )
+    unchanged = _(_UNCHANGED, length=format_duration(_JUST_BEFORE))
+    no_data = _no_data(context, search, besides=moved)
+    unheard = (one.id for one in neighbours.services if not evidence.heard(one.id))
+    told = [
+        wording.move_fact(context, move, wording.onset(context, move, end)),
+        *([clues[subject.id]] if subject.id in clues else []),
+        *of_subject(wording.reach(context, evidence, neighbours)),
+        *([wording.about(context, alike, _("The same move was made at the onset."))] if alike else []),
+        *quoted,
+        *wording.unmoved_neighbours(context, evidence, neighbours),
+        *(wording.changed_before(context, move, event) for event in reversed(earlier)),
+        *([Fact(text=unchanged)] if happened.audited and not earlier else []),
+        *of_subject(wording.normality(symptom), wording.unmoved_metrics(evidence), wording.owner(subject)),
+        *own_trouble[:QUOTED],
+        *troubles,
+        *wording.unchecked(context, [*(one.id for one in no_data), *unheard], neighbours.unasked),
+    ]
+    family = [subject, *neighbours.peers] if subject.kind == INSTANCE else neighbours.peers
+    return _result(
+        context,
+        search,
+        wording.headline(context, evidence),
+        told,
+        [*others, *other_troubles, *(clues[ocid] for ocid in alike)],
+        gaps=happened.gaps,
+        caveats=happened.caveats,
+        no_data=no_data,
+        total=len(evidence.clues),
+        rows=[_row(context, clue, subject, neighbours) for clue in evidence.clues[:_MOST_CLUES]],
+        charts=clue_charts(context, evidence, family, event_marks(earlier, evidence.window)),
+        notes=[_(_NO_PROOF)],
+    )
+
+
+def _quoted(facts: list[Fact]) -> tuple[list[Fact], list[Fact]]:
+    """The summary has the first few, and counts the others."""
+    count = len(facts) - QUOTED
+    more = ngettext("There is {count:,} more like that.", "There are {count:,} more like that.", count)
+    return facts[:QUOTED] + ([_Elision(text=more)] if count > 0 else []), facts[QUOTED:]
+
+
+def _result(
+    context: Context,
+    search: Search,
+    headline: Fact,
+    told: Sequence[Fact],
+    more: Sequence[Fact] = (),
+    *,
+    gaps: Sequence[Gap] = (),
+    caveats: Sequence[Caveat] = (),
+    **fields: Any,
+) -> Result:
+    """The summary is the `told` facts in a row, so that it and a model's choice of them cannot disagree."""
+    if search.unjudged > 0:
+        text = _("So much moved that {count:,} smaller moves were not judged.", count=search.unjudged)
+        caveats = [*caveats, Caveat(kind="left_out", text=text, remedy=_("Narrow the scope or the window."))]
+    whole = (fact for fact in (*told, *more) if fact is not headline and not isinstance(fact, _Elision))
+    facts = {(fact.about, fact.text): fact for fact in whole}
+    return context.result(
+        wording.in_a_row(told),
+        headline=headline,
+        facts=facts.values(),
+        selection=search.selection,
+        read=search.reader.provenance,
+        gaps=[*context.snapshot.service_gaps, *gaps],
+        caveats=caveats,
+        until=search.window.end,
+        read_as=_("what stands out over {period}", period=context.period(search.window)),
+        checked=len(search.heard & search.own_ids),
+        columns=[
+            Column(key="label", title=_("Resource")),
+            Column(key="change", title=pgettext("column", "Change")),
+            Column(key="began", title=_("Began"), kind="time"),
+            Column(key="unusual", title=_("Times its usual move"), kind="number", decimals=0),
+            Column(key="follows", title=_("Follows the symptom"), kind="number", decimals=2),
+        ],
+        **fields,
+    )
+
+
+def _no_data(context: Context, search: Search, besides: Iterable[tuple[str, Metric]] = ()) -> list[NoData]:
+    missing, reasons = search.selection.other_than(search.heard | {ocid for ocid, _metric in besides}), []
+    for key, kind in RESOURCE_KINDS.items():
+        if some := [one for one in missing if one.kind == key]:
+            metric = next(iter(kind.metrics.values()))
+            reasons += explain_missing(context, metric, some, search.reader.provenance, search.window)
+    return reasons
+
+
+def _backend_counts(reader: Reader, evidence: Evidence) -> dict[str, float]:
+    """A count of unhealthy backends says more beside the count of all."""
+    counts: dict[str, float] = {}
+    for move in (clue.move for clue in evidence.clues if clue.move.metric.key == "unhealthy_backends"):
+        if metric := RESOURCE_KINDS[move.metric.kind].all_metrics.get("backends"):
+            frame = reader.minutes({metric: reader.snapshot.fleet.of([move.id])}, evidence.window)[metric]
+            counts |= {move.id: float(frame[move.id].max())} if frame[move.id].notna().any() else {}
+    return counts
+
+
+def _row(context: Context, clue: Clue, subject: Resource, neighbours: Neighbours) -> Row:
+    move, resource = clue.move, context.fleet.resources[clue.move.id]
+    relation = "scope"
+    if resource.id == subject.id:
+        relation = "itself"
+    elif resource in neighbours.services:
+        relation = RESOURCE_KINDS[resource.kind].role or "service"
+    elif resource in neighbours.peers:
+        relation = "backend" if neighbours.are_backends else "peer" if subject.kind == INSTANCE else "scope"
+    return context.row(
+        resource,
+        kind=resource.kind,
+        relation=relation,
+        metric_type=move.metric.key,
+        change=wording.change(move),
+        before=move.before,
+        after=None if move.is_silence else move.after,
+        began=iso(move.began),
+        ended=iso(move.ended),
+        unusual=clue.unusual,
+        follows=clue.follows,
+        score=clue.score,
+    )
