@@ -1,4 +1,4 @@
-"""Run `investigate` over a trace, with and without planted incidents; then count its requests on a large fleet."""
+"""Run `investigate` over a trace with and without planted incidents, and count its requests on a fleet."""
 
 import argparse
 import time
@@ -15,7 +15,7 @@ from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.protocol import MetricReply
 from ocimon.tools.registry import run
-from tests.stand_ins.oci import TOKYO, OciStandIn, Vm, autonomous, balancer, synthetic
+from tests.stand_ins.oci import OciStandIn, Vm, autonomous, balancer, synthetic
 from tests.stand_ins.source import MemorySource, instance
 from tests.tools.stories import NOW, signal, since
 
@@ -145,6 +145,8 @@ def checkout(began_ago):
 def cost(size, scope, began_ago):
     """This is what the first lines and the whole answer take, in a process that has only listed the fleet."""
     machines, services = checkout(began_ago)
+    for number in range(size // 50):
+        services += [balancer(f"lb-{number}", compartment="staging"), autonomous(f"db-{number}")]
     with OciStandIn(
         synthetic(size - len(machines)) + machines, services=services, clock=lambda: NOW, rate_limit=None
     ) as oci:
@@ -174,6 +176,7 @@ def main():
         for name, scope, ago in [
             ("checkout, 20 min old", {"compartment": "checkout"}, 20 * MINUTE),
             ("checkout, 20 h old", {"compartment": "checkout"}, 20 * HOUR),
+            ("checkout, no change in 3 days", {"compartment": "checkout"}, 20 * DAY),
             ("a fifth of the fleet, calm", {"compartment": "staging"}, 20 * MINUTE),
             ("the whole fleet, 20 min old", {}, 20 * MINUTE),
         ]

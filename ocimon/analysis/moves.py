@@ -9,6 +9,7 @@ import pandas as pd
 
 from ocimon.analysis.departures import SATURATED
 from ocimon.analysis.onset import SIDE, Estimate, furthest_runs, refine, run_start
+from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import median
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.metric import CPU
@@ -103,8 +104,9 @@ def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: floa
     # A resource that is younger than the frame starts from its own first points.
     early = np.isfinite(values).cumsum(axis=0) <= LEAD_IN // MINUTE // 4
     moves: dict[tuple[str, datetime], Move] = {}
-    # The frame may begin in the middle of an earlier incident, so its median is tried as the usual level too.
-    for usual in (median(np.where(~inside | early, values, np.nan)), median(values)):
+    # The frame may begin in the middle of an earlier incident, so its lower quartile is tried as usual too.
+    for known in (~inside | early, values <= median(values)):
+        usual = median(np.where(known, values, np.nan))
         for move in _departures(frame, metric, usual, inside, noises / 2):
             if window.start <= move.began < window.end and is_far(metric, move.before, move.after, noises):
                 moves.setdefault((move.id, move.began), move)
@@ -124,8 +126,8 @@ def _departures(
     for signs, size, may_end in searches:
         some = np.flatnonzero(size >= metric.noise)
         excess = (values[:, some] - usual[some]) * signs[some]
-        runs = furthest_runs(excess, size[some], np.broadcast_to(may_end, values.shape)[:, some])
-        for column, first, last, height in zip(some, *runs, strict=True):
+        furthest = furthest_runs(excess, size[some], np.broadcast_to(may_end, values.shape)[:, some])
+        for column, first, last, height in zip(some, *furthest, strict=True):
             level = usual[column] + signs[column] * height
             if not (first and is_far(metric, usual[column], level, noises)):
                 continue
@@ -136,8 +138,10 @@ def _departures(
 def _described(
     series: pd.Series, metric: Metric, usual: float, level: float, first: int, last: int
 ) -> Move | None:
-    """The rows from `first` to `last` lie around `level`."""
+    """The rows from `first` to `last` lie around `level`. What came before a long lull is another move."""
     values, times, width = series.to_numpy(), series.index, LEVEL // MINUTE
+    lulls = runs(np.abs(values[first : last + 1] - usual) < abs(level - usual) / 4)
+    first += max((stop for start, stop in lulls if stop - start >= width), default=0)
     later = np.isfinite(values[last + 1 :]).sum()
     is_over = later >= FRESH or len(values) - last > STALE_AFTER // MINUTE + FRESH
     if np.isfinite(values[first : last + 1]).sum() < (BRIEF if is_over else FRESH):

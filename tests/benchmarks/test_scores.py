@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import anomalies, forecast, rightsizing, triage
+from benchmarks import anomalies, forecast, incidents, rightsizing, suspects, triage
 from benchmarks.trace import load
 from ocimon.core.times import HOUR
 
@@ -52,3 +52,19 @@ def test_triage_is_quiet_and_finds_what_is_planted(trace):
     assert np.median(rows, axis=0)[0] <= 10
     steady = [key for key in tried if key[1] == "steady"]
     assert sum(found[key] for key in steady) >= 0.98 * sum(tried[key] for key in steady) > 100
+
+
+def test_suspects_reach_their_target_without_seeing_the_causes(shared, tmp_path):
+    folder = shared / "data/petshop"
+    for path in folder.iterdir():
+        if path.name != "causes.json":
+            (tmp_path / path.name).symlink_to(path)
+    causes = json.loads((folder / "causes.json").read_text())
+    first, top_three = suspects.score(printed("suspects", tmp_path), causes)
+    assert first >= 15
+    assert top_three >= 24
+
+
+def test_an_investigation_finds_what_is_planted(trace):
+    counts = incidents.replay(trace, trials=10, sizes={"one machine": 1})
+    assert counts["one machine", "right"] >= 0.8 * counts["one machine", "planted"] > 5

@@ -1,11 +1,11 @@
 """This module tells a scope's other troubles, which neither a suspect nor an all-clear may hide."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 
+from ocimon.analysis.findings import Finding, by_subject
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import Resource
+from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.core.i18n import _, sentences
 from ocimon.tools.investigate import wording
 from ocimon.tools.investigate.symptom import Search, Symptom
@@ -13,18 +13,16 @@ from ocimon.tools.kit.alarms import describe_firing
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Fact
-from ocimon.tools.triage.attention import Attention, attention
-from ocimon.tools.triage.wording import open_fact
+from ocimon.tools.triage.survey import survey_of
 
 
-def triaged(context: Context, search: Search, resources: Sequence[Resource]) -> Attention:
+def triaged(context: Context, search: Search, resources: Sequence[Resource]) -> list[Finding]:
     """Triage sees what no move shows: a slow leak, a step of last week, or a host that is down."""
-    return attention(context, replace(search.selection, instances=list(resources)), search.window.end)
-
-
-def open_findings(context: Context, search: Search, found: Attention, besides: str = "") -> list[Fact]:
-    findings = (one for one in chain(*found.ranked) if one.id and one.kind != besides)
-    return [open_fact(context, one, search.window.end) for one in findings]
+    if not (instances := [one for one in resources if one.kind == INSTANCE]):
+        return []
+    survey = survey_of(context.snapshot, instances, instances, search.window.end)
+    search.reader.parts.append(survey)
+    return list(chain(*by_subject(survey.findings)))
 
 
 def alarms(context: Context, search: Search) -> list[Fact]:

@@ -22,6 +22,7 @@ from ocimon.tools.kit.numbers import QUOTED, format_duration
 from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Caveat, Column, Fact, NoData, Result, Row, iso
 from ocimon.tools.kit.statements import not_judged
+from ocimon.tools.triage.wording import open_fact
 
 _JUST_BEFORE = HOUR
 _MOST_CLUES = 30
@@ -41,22 +42,19 @@ def calm(context: Context, search: Search, is_moment: bool) -> Result:
     if not own:
         told = [Fact(text=_("There is no data to judge from.")), *islice(not_judged(no_data), QUOTED)]
         return _result(context, search, told[0], told, no_data=no_data)
-    troubles = [*asides.alarms(context, search), *asides.other_troubles(context, search, ())]
-    fields: dict[str, Any] = {}
-    if search.is_narrow:
-        found = asides.triaged(context, search, search.selection.instances)
-        search.reader.parts.append(found)
-        troubles = asides.open_findings(context, search, found) + [
-            one for one in troubles if one.id not in own
-        ]
-        fields = {"muted": found.muted, "caveats": found.caveats}
+    findings = asides.triaged(context, search, search.resources) if search.is_narrow else []
+    troubles = [
+        *(open_fact(context, finding, search.window.end) for finding in findings),
+        *asides.other_troubles(context, search, {(finding.id, finding.metric) for finding in findings}),
+        *asides.alarms(context, search),
+    ]
     period = context.period(search.window)
     if not context.is_whole(
         search.selection, [*search.reader.provenance.gaps, *context.snapshot.service_gaps]
     ):
         verdict = _("Nothing stands out over {period} in what could be read.", period=period)
-    elif troubles or fields.get("muted"):
-        verdict = _("Nothing new stands out over {period}.", period=period)
+    elif troubles:
+        verdict = _("No change stands out over {period}, but not all is well.", period=period)
     elif is_moment:
         message = N_("Nothing stands out after {time}, against the time before and the daily rhythm.")
         verdict = _(message, time=context.time(search.window.start))
@@ -79,7 +77,7 @@ def calm(context: Context, search: Search, is_moment: bool) -> Result:
         *wording.unchecked(context, [one.id for one in no_data]),
     ]
     more = others + ([] if search.is_narrow else lesser)
-    return _result(context, search, headline, told, more, no_data=no_data, **fields)
+    return _result(context, search, headline, told, more, no_data=no_data)
 
 
 def explained(context: Context, search: Search) -> Result:
@@ -103,9 +101,8 @@ def explained(context: Context, search: Search) -> Result:
     fired = asides.alarms(context, search)
     own_trouble = [fact for fact in fired if fact.id == subject.id]
     if move.is_silence:
-        own_trouble = asides.open_findings(
-            context, search, asides.triaged(context, search, [subject]), "silent"
-        )
+        findings = asides.triaged(context, search, [subject])
+        own_trouble += (open_fact(context, finding, end) for finding in findings if finding.kind != "silent")
     moved = {(clue.move.id, clue.move.metric) for clue in evidence.clues}
     troubles, other_troubles = _quoted(
         [*asides.other_troubles(context, search, moved), *(one for one in fired if one.id != subject.id)]
