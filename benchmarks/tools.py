@@ -12,6 +12,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,7 +39,13 @@ QUESTIONS = {
     "list_alarms": "Which instances have no alarm?",
     "draft_alarm": "Alert me when CPU is over 95% for 10 minutes in staging",
     "handover": "Write the hand-over note",
+    "timeline": "Show the post-mortem timeline",
+    "investigate": "Why is web-00020 slow?",
+    "services": "Top 5 load balancers by latency",
 }
+"""Each asks for the tool of its name, but the last for `get_metrics`."""
+SHAPES = {"timeline": "serviced", "investigate": "serviced", "services": "serviced"}
+"""The other questions, and the pages, have a plain fleet."""
 PAGES = ("", "triage", "heat_map", "capacity", "alarms", "instance?instance=web-00020", "status")
 LOADING = ":shimmer["
 ASK = (sys.executable, "-c", "from ocimon.cli import main; main()", "ask", "--json")
@@ -54,9 +61,10 @@ def twice(work):
     return [timed(work), timed(work)]
 
 
-def in_the_chat(tool, bench):
+def in_the_chat(name, bench):
     def ask():
-        assert [result.tool for result in assistant.ask(QUESTIONS[tool]).results] == [tool]
+        tools = [result.tool for result in assistant.ask(QUESTIONS[name]).results]
+        assert tools == [name if name in TOOLS else "get_metrics"]
 
     bench.move_to(START)
     with bench.layer() as layer:
@@ -67,10 +75,10 @@ def in_the_chat(tool, bench):
         return [*seconds, timed(ask)]
 
 
-def on_the_command_line(tool, environment):
+def on_the_command_line(name, environment):
     with TemporaryDirectory() as home:
         options = {"cwd": home, "env": os.environ | environment | {"HOME": home}, "capture_output": True}
-        return twice(partial(subprocess.run, [*ASK, QUESTIONS[tool]], check=True, **options))
+        return twice(partial(subprocess.run, [*ASK, QUESTIONS[name]], check=True, **options))
 
 
 def on_a_page(url):
@@ -92,23 +100,28 @@ def on_the_pages(oci):
 
 def measured(size, options):
     """This yields the name of each thing that was timed, with its seconds."""
-    tools = [tool for tool in TOOLS if tool in options.only]
-    with tenancy("plain", size, options.seed) as bench:
-        for tool in tools:
-            yield f"`{tool}`, chat", in_the_chat(tool, bench)
-    shape = ("--shape", "plain", "--size", size, "--seed", options.seed)
-    with OciProcess(*shape, "--latency", LATENCY) as oci:
-        for tool in tools:
-            yield f"`{tool}`, command line", on_the_command_line(tool, oci.environment)
-        if "pages" in options.only:
-            yield from on_the_pages(oci)
+    by_shape = defaultdict(list)
+    for name in options.only:
+        by_shape[SHAPES.get(name, "plain")].append(name)
+    for shape, names in by_shape.items():
+        asked = [name for name in names if name in QUESTIONS]
+        with tenancy(shape, size, options.seed) as bench:
+            for name in asked:
+                yield f"`{name}`, chat", in_the_chat(name, bench)
+        with OciProcess(
+            "--shape", shape, "--size", size, "--seed", options.seed, "--latency", LATENCY
+        ) as oci:
+            for name in asked:
+                yield f"`{name}`, command line", on_the_command_line(name, oci.environment)
+            if "pages" in names:
+                yield from on_the_pages(oci)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sizes", type=int, nargs=2, default=[500, 5000])
     parser.add_argument("--seed", type=int, default=7)
-    parser.add_argument("--only", nargs="+", choices=[*TOOLS, "pages"], default=[*TOOLS, "pages"])
+    parser.add_argument("--only", nargs="+", choices=[*QUESTIONS, "pages"], default=[*QUESTIONS, "pages"])
     options = parser.parse_args()
     small, large = options.sizes
     print("Seconds are cold / warm / a minute later.\n")

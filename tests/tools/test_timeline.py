@@ -3,6 +3,7 @@
 import logging
 import pickle
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -14,9 +15,20 @@ from ocimon.tools.kit.alarm_histories import MOST_ALARMS
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import event_marks, events_in
 from ocimon.tools.registry import run
+from ocimon.tools.timeline import findings
 from ocimon.tools.view import View
 from tests.conftest import FakeClock
-from tests.stand_ins.oci import OSAKA, AlarmRule, AuditEvent, Vm, balancer, deployment, done_to
+from tests.stand_ins.oci import (
+    OSAKA,
+    TOKYO,
+    AlarmRule,
+    AuditEvent,
+    Vm,
+    balancer,
+    compartment_id,
+    deployment,
+    done_to,
+)
 from tests.stand_ins.oci.audit import SECRETS
 from tests.tools.stories import NOW, serving, signal
 
@@ -94,6 +106,50 @@ def test_a_range_too_old_for_findings_still_has_its_changes(incident):
     assert [row["name"] for row in result.rows] == ["long ago"]
     assert "Findings reach back only 29 days" in result.snippets[0].text
     assert "Findings began" not in result.summary
+
+
+def test_the_changes_of_a_large_scope_do_not_wait_for_its_findings(incident, monkeypatch):
+    monkeypatch.setattr(findings, "MOST_JUDGED", 2)
+    result = incident.ask("timeline")
+    assert {row["source"] for row in result.rows} == {"audit", "alarm"}
+    assert "up to 2 resources and this scope has 3, so none are listed" in result.snippets[0].text
+    assert "Findings began" not in result.summary
+    assert "Findings began: 1" in incident.ask("timeline", compartment="prod").summary
+
+
+def test_a_fact_is_about_the_resource_that_its_words_leave_out(incident):
+    facts = {(fact.about, fact.text) for fact in incident.ask("timeline").facts}
+    assert ("web-01", 'At 03:31 UTC today: Reboot, done by "oncall@example.com".') in facts
+    assert ("", 'At 04:32 UTC today: Deployment "elsewhere", done by "deploy-pipeline".') in facts
+
+
+@pytest.mark.parametrize("rights", ["root", "lz"])
+def test_a_team_sees_nothing_of_other_compartments(rights):
+    ours, theirs = Vm("ours", compartment="lz/app"), Vm("theirs", compartment="other")
+    spells = [(NOW - 3 * HOUR, NOW - 2 * HOUR)]
+    with serving(
+        [ours, theirs],
+        {"COMPARTMENT_ID": compartment_id("lz"), "OCIMON_REGIONS": TOKYO},
+        audit=[
+            *(done_to(vm, NOW - HOUR, **REBOOT) for vm in (ours, theirs)),
+            deployment("theirs", NOW - HOUR, compartment="root"),
+        ],
+        alarms=[AlarmRule(vm.name, compartment=vm.compartment, spells=spells) for vm in (ours, theirs)],
+        services=[balancer("theirs", compartment="other", unhealthy=2)],
+        rights=rights,
+        audit_rights=rights,
+    ) as oci:
+        timeline, handover = oci.ask("timeline"), oci.ask("handover")
+    assert [row["type"] for row in timeline.rows] == ["alarm_fired", "alarm_cleared", "reboot"]
+    assert "theirs" not in timeline.model_dump_json() + handover.model_dump_json()
+
+
+def test_a_name_stays_on_its_line_as_text_at_the_viewers_time():
+    hostile = deployment("a|b\n# [x](y) {name} \u202eesrever", NOW - HOUR, actor='x" <b>')
+    with serving([Vm("web-01")], audit=[hostile]) as oci:
+        note = oci.ask("timeline", View(ZoneInfo("America/St_Johns"))).snippets[0].text
+    what = r"""Deployment "a\|b \# \[x\](y) {name} esrever", done by "x' \<b\>"."""
+    assert f"| 2026-06-17 02:02 NDT | {what} | prod |" in note.splitlines()
 
 
 def test_the_hand_over_note_has_the_events_in_either_language(incident):

@@ -41,10 +41,13 @@ class _Log(NamedTuple):
     compartment_id: str
     subtree: bool = False
 
-    @property
-    def query(self) -> str:
+    def search(self, window: Window) -> dict[str, str]:
         name = "_Audit_Include_Subcompartment" if self.subtree else "_Audit"
-        return f'search "{self.compartment_id}/{name}" | where {FILTER} | sort by datetime desc'
+        return {
+            "timeStart": floor(window.start, MINUTE).isoformat(),
+            "timeEnd": ceil(window.end, MINUTE).isoformat(),
+            "searchQuery": f'search "{self.compartment_id}/{name}" | where {FILTER} | sort by datetime desc',
+        }
 
 
 class _Found(NamedTuple):
@@ -151,15 +154,10 @@ class AuditReader:
                 raise type(error)(error.cause, error.remedy)
         allowance = self._allowances.setdefault(log.region, _Allowance())
         allowance.spend(now)
-        search = {
-            "timeStart": floor(window.start, MINUTE).isoformat(),
-            "timeEnd": ceil(window.end, MINUTE).isoformat(),
-            "searchQuery": log.query,
-        }
         paging = {"limit": PAGE_SIZE, **({"page": token} if token else {})}
         try:
             with allowance.at_once, parsing(N_("list of audit events")):
-                reply = self._connection.call(SEARCH_LOGS, log.region, search, **paging)
+                reply = self._connection.call(SEARCH_LOGS, log.region, log.search(window), **paging)
                 return [
                     parse_entry(each, log.region) for each in reply.data["results"] or ()
                 ], reply.next_page
@@ -167,6 +165,13 @@ class AuditReader:
             # A traceback would keep the whole reply alive.
             self._failures[log] = type(error)(error.cause, error.remedy), now
             raise
+
+
+def probe(connection: Connection) -> None:
+    """One minute of one compartment is searched as any other, so that a refused filter shows too."""
+    log = _Log(connection.home_region, connection.top_id)
+    minute = Window.ending(floor(connection.clock(), MINUTE), MINUTE)
+    connection.call(SEARCH_LOGS, log.region, log.search(minute), limit=1)
 
 
 def _logs_below(fleet: Fleet, log: _Log, places: list[Place]) -> dict[_Log, list[Place]]:

@@ -117,7 +117,9 @@ def _part(item: Json, key: str) -> Json:
 
 
 def _text(value: object) -> str:
-    return " ".join(str(value)[:_LONGEST_NAME].split()) if isinstance(value, str | int) else ""
+    """A control character is dropped, since one can show the rest of a line, and so the actor, backwards."""
+    text = " ".join(str(value)[:_LONGEST_NAME].split()) if isinstance(value, str | int) else ""
+    return text if text.isprintable() else "".join(filter(str.isprintable, text))
 
 
 def paired(records: Iterable[Record]) -> list[Change]:

@@ -13,7 +13,7 @@ from ocimon.core.errors import Check
 from ocimon.core.i18n import N_, _, listed, sentences, translate
 from ocimon.core.threads import in_thread
 from ocimon.core.times import MINUTE, Window, floor
-from ocimon.sources.oci import policy, streams
+from ocimon.sources.oci import audit, policy, streams
 from ocimon.sources.oci.connection import (
     MAX_SKEW,
     Connection,
@@ -145,7 +145,7 @@ def _permissions(connection: Connection) -> list[Check]:
             _("Permission to inspect cluster-node-pools"),
             _("Needed for the names of OKE node pools."),
         ),
-        probe(_search_audit): (
+        probe(audit.probe): (
             _("Permission to read audit-events"),
             _("Needed for what was changed, and by whom."),
         ),
@@ -169,17 +169,6 @@ def _query(connection: Connection, *metrics: Metric, region: str = "") -> None:
     place = (region or connection.home_region, connection.top_id)
     for metric in metrics:
         streams.read(connection, MetricRequest(metric, "mean", MINUTE, window, *place, False, _NO_INSTANCE))
-
-
-def _search_audit(connection: Connection) -> None:
-    """One minute of one compartment is searched, for an event of a type that does not exist."""
-    window = Window.ending(floor(connection.clock(), MINUTE), MINUTE)
-    search = {
-        "timeStart": window.start.isoformat(),
-        "timeEnd": window.end.isoformat(),
-        "searchQuery": f"search \"{connection.top_id}/_Audit\" | where type = 'none' | sort by datetime desc",
-    }
-    connection.call(policy.SEARCH_LOGS, connection.home_region, search, limit=1)
 
 
 @parsing(N_("list of VNICs"))

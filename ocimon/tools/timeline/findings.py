@@ -18,10 +18,15 @@ from ocimon.tools.kit.result import Caveat, NoData
 from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.triage.wording import describe
 
+MOST_JUDGED = 2000
+"""Findings take weeks of every resource's metrics, for which the changes in a larger scope do not wait."""
 _TITLES = {
     "finding_began": (N_("Finding began on {label}"), N_("A finding began.")),
     "finding_ended": (N_("Finding ended on {label}"), N_("A finding ended.")),
 }
+_TOO_MANY = N_(
+    "Findings are sought among up to {limit:,} resources and this scope has {count:,}, so none are listed."
+)
 _TOO_OLD = N_("Findings reach back only 29 days, so none are listed.")
 _FROM_OLDEST = N_("Findings reach back only 29 days, so they are listed from {time}.")
 _FROM_LATEST = N_("Findings in this scope are sought over {length} at most, so they are listed from {time}.")
@@ -40,6 +45,10 @@ def finding_events(context: Context, selection: Selection, window: Window) -> Fi
 
     A mute hides none, since a record of the past must not depend on who has seen to it.
     """
+    if (count := len(selection.instances)) > MOST_JUDGED:
+        text = _(_TOO_MANY, limit=MOST_JUDGED, count=count)
+        remedy = _("Choose a compartment, or ask for the hand-over.")
+        return FindingEvents(None, caveats=[Caveat(kind="unseen", text=text, remedy=remedy)])
     oldest, longest = earliest_review(context), longest_review(selection)
     judged = Window(max(window.start, oldest, window.end - longest), window.end)
     if judged.start > window.start and judged.length < FIVE_MINUTES:

@@ -5,7 +5,9 @@ from datetime import timedelta
 
 import numpy as np
 
-from tests.stand_ins.oci.fleets import synthetic
+from tests.stand_ins.oci.audit import done_to
+from tests.stand_ins.oci.fleets import COMPARTMENTS, synthetic
+from tests.stand_ins.oci.resources import autonomous, balancer, mysql
 from tests.stand_ins.oci.tenancy import OSAKA, TOKYO, AlarmRule
 
 REGIONS = (TOKYO, OSAKA, "us-ashburn-1", "us-phoenix-1", "eu-frankfurt-1", "uk-london-1")
@@ -94,7 +96,42 @@ def tagged(size, now, seed=0):
     return {"fleet": fleet}
 
 
+def serviced(size, now, seed=0):
+    """There are 3 services for each 100 instances, and the last day has an audit event for every third one.
+
+    Every tenth balancer was slow for an hour, which ended two hours ago.
+    """
+
+    def slow_hour(times):
+        return np.where(abs(now.timestamp() - 2.5 * 3600 - times) < 1800, 900.0, 50.0)
+
+    fleet, services = synthetic(size, [TOKYO], seed=seed), []
+    for n in range(max(1, size // 100)):
+        where = {"compartment": COMPARTMENTS[n % len(COMPARTMENTS)]}
+        services += (
+            balancer(f"lb-{n:03}", latency=50.0 if n % 10 else slow_hour, failures=0.1, **where),
+            autonomous(f"adb-{n:03}", **where),
+            mysql(f"mysql-{n:03}", **where),
+        )
+    audit = [
+        done_to(vm, now - 3 * n / size * timedelta(days=1), "computeApi.UpdateInstance")
+        for n, vm in enumerate(fleet[::3])
+    ]
+    return {"fleet": fleet, "services": services, "audit": audit}
+
+
 SHAPES = {
     shape.__name__: shape
-    for shape in (plain, regional, landing_zone, fenced, alarmed, churning, pooled, shifting, tagged)
+    for shape in (
+        plain,
+        regional,
+        landing_zone,
+        fenced,
+        alarmed,
+        churning,
+        pooled,
+        shifting,
+        tagged,
+        serviced,
+    )
 }
