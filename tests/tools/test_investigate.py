@@ -284,6 +284,14 @@ def test_trouble_without_a_recent_move_is_no_all_clear():
     assert {fact.about for fact in result.facts if fact.id} == {"leaky", "hot", "full"}
 
 
+def test_what_triage_reports_is_investigated_though_it_has_a_precedent():
+    stepped = Vm("api", cpu=signal(5, (30 * HOUR, 29 * HOUR + 20 * MINUTE, 40), since(AGO, 50)))
+    with serving([stepped, *pool(name="web")]) as oci:
+        (finding,), result = oci.ask("triage").rows, oci.ask("investigate")
+    assert (result.rows[0]["name"], result.rows[0]["began"]) == (finding["name"], finding["since"])
+    assert "It made such a move on 1 of the 7 days before." in result.summary
+
+
 def test_in_a_wide_scope_a_machine_that_often_works_hard_counts_only_with_an_alarm():
     spells = [(n * 29 * HOUR, n * 29 * HOUR - 2 * HOUR, 99) for n in (1, 2, 3)]
     busy = Vm("busy", cpu=signal(20, *spells, since(AGO, 99)))

@@ -1,11 +1,8 @@
 """This module tells a scope's other troubles, which neither a suspect nor an all-clear may hide."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterator
 
-from ocimon.analysis.findings import Finding, by_subject
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.core.i18n import _, sentences
 from ocimon.tools.investigate import wording
 from ocimon.tools.investigate.symptom import Search, Symptom
@@ -13,16 +10,6 @@ from ocimon.tools.kit.alarms import describe_firing
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Fact
-from ocimon.tools.triage.survey import survey_of
-
-
-def triaged(context: Context, search: Search, resources: Sequence[Resource]) -> list[Finding]:
-    """Triage sees what no move shows: a slow leak, a step of last week, or a host that is down."""
-    if not (instances := [one for one in resources if one.kind == INSTANCE]):
-        return []
-    survey = survey_of(context.snapshot, instances, instances, search.window.end)
-    search.reader.parts.append(survey)
-    return list(chain(*by_subject(survey.findings)))
 
 
 def alarms(context: Context, search: Search) -> list[Fact]:

@@ -149,9 +149,11 @@ def _follows(clue: Clue, symptom: Move) -> bool:
     move = clue.move
     if move.is_silence or not is_far(move.metric, move.before, move.after, _NOISES):
         return False
+    if _is_twin(move, symptom):
+        return clue.follows >= _FOLLOWS
     is_another_machine = move.id != symptom.id and move.metric.kind == INSTANCE
     least = _FOLLOWS_FROM_AFAR if is_another_machine else _FOLLOWS
-    return clue.follows >= least and (clue.unusual >= _LEAST_UNUSUAL or _is_twin(move, symptom))
+    return clue.follows >= least and clue.unusual >= _LEAST_UNUSUAL
 
 
 def _is_twin(move: Move, symptom: Move) -> bool:

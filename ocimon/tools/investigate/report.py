@@ -42,7 +42,7 @@ def calm(context: Context, search: Search, is_moment: bool) -> Result:
     if not own:
         told = [Fact(text=_("There is no data to judge from.")), *islice(not_judged(no_data), QUOTED)]
         return _result(context, search, told[0], told, no_data=no_data)
-    findings = asides.triaged(context, search, search.resources) if search.is_narrow else []
+    findings = search.findings
     troubles = [
         *(open_fact(context, finding, search.window.end) for finding in findings),
         *asides.other_troubles(context, search, {(finding.id, finding.metric) for finding in findings}),
@@ -101,7 +101,7 @@ def explained(context: Context, search: Search) -> Result:
     fired = asides.alarms(context, search)
     own_trouble = [fact for fact in fired if fact.id == subject.id]
     if move.is_silence:
-        findings = asides.triaged(context, search, [subject])
+        findings = search.triaged([subject])
         own_trouble += (open_fact(context, finding, end) for finding in findings if finding.kind != "silent")
     moved = {(clue.move.id, clue.move.metric) for clue in evidence.clues}
     troubles, other_troubles = _quoted(

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ocimon.analysis.alarms import Firing
+from ocimon.analysis.findings import Finding, by_subject
 from ocimon.analysis.moves import LEAD_IN, Move, current, find_moves, find_silences, in_trouble
 from ocimon.analysis.precedents import Precedent, precedent
 from ocimon.analysis.triage import BOOT
@@ -22,6 +24,7 @@ from ocimon.tools.kit.alarms import firing_on
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import FEW
 from ocimon.tools.kit.scoping import Selection
+from ocimon.tools.triage.survey import survey_of
 
 Timing = Literal["open", "window", "moment"]
 """The asker gave no start, a window, or a moment to compare before and after."""
@@ -65,6 +68,8 @@ class Search:
     """These moved in the window, but not so as to stand out."""
     bad_levels: dict[tuple[str, Metric], float] = field(default_factory=dict)
     """These are trouble at the window's end, whenever they were reached."""
+    findings: list[Finding] = field(default_factory=list)
+    """Triage is asked only about a narrow scope in which nothing else stood out."""
     checked: dict[Metric, set[str]] = field(default_factory=lambda: defaultdict(set))
     unjudged: int = 0
 
@@ -108,6 +113,28 @@ class Search:
                 return
         if not self.found:
             self._look(rest, self.window)
+        if self.is_narrow and not self.found:
+            self._ask_triage()
+
+    def triaged(self, resources: Sequence[Resource]) -> list[Finding]:
+        """Triage sees what no move shows: a slow leak, a step of last week, or a host that is down."""
+        if not (instances := [one for one in resources if one.kind == INSTANCE]):
+            return []
+        survey = survey_of(self.context.snapshot, instances, instances, self.window.end)
+        self.reader.parts.append(survey)
+        return list(chain(*by_subject(survey.findings)))
+
+    def _ask_triage(self) -> None:
+        """A finding leads here, so a move that triage reports stands out."""
+        self.findings = self.triaged(self.resources)
+        reported = {
+            (one.id, one.metric) for one in self.findings if one.since and one.since >= self.window.start
+        }
+        self.found = [
+            s for s in self.passed_over if (s.move.id, s.move.metric) in reported and not s.move.ended
+        ]
+        if self.found:
+            self._rank()
 
     def _look_further_back(self, asked: Asked) -> bool:
         if self.timing != "open":
@@ -204,14 +231,9 @@ class Search:
         """What went wrong on one resource began with the first of its moves."""
         self.found.sort(key=self._weight, reverse=True)
         lead = self.found[0].move
-        first = min(
-            (
-                s
-                for s in self.found
-                if s.move.id == lead.id and abs(s.move.began - lead.began) <= FIVE_MINUTES
-            ),
-            key=lambda symptom: symptom.move.began,
-        )
+        own = (s for s in self.found if s.move.id == lead.id and bool(s.move.ended) == bool(lead.ended))
+        together = (one for one in own if abs(one.move.began - lead.began) <= FIVE_MINUTES)
+        first = min(together, key=lambda symptom: symptom.move.began)
         self.found.sort(key=lambda symptom: symptom is not first)
 
     def _weight(self, symptom: Symptom) -> tuple[float, ...]:
