@@ -100,14 +100,18 @@ def test_a_service_without_data_is_not_passed_as_healthy():
     services = [
         autonomous("silent", cpu=gone, latency=gone, available=gone),
         mysql("half", storage=gone),
+        mysql("restarting", state="UPDATING", cpu=gone, storage=gone),
         mysql("stopped", state="INACTIVE", storage=99.0),
         balancer("idle", requests=0, latency=np.nan),
     ]
     with tenancy(*services) as oci:
         result = oci.ask("triage")
-    assert [(one.name, one.reason) for one in result.no_data] == [("silent", "silent since 04:52 UTC today")]
+    assert [(one.name, one.reason) for one in result.no_data] == [
+        ("restarting", "silent since 04:52 UTC today")
+    ]
     assert result.summary == (
-        "Nothing needs attention (3 checked). 1 could not be judged. "
+        "0 of 1 instance need attention. 1 of 3 other resources needs attention. "
+        "silent: It has posted no metrics since about 04:52 UTC today (40 min). 1 could not be judged. "
         "Storage is no longer reported by half, so it was not judged."
     )
     assert "There is no error rate data for idle, so it was not judged." in result.notes

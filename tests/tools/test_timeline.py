@@ -274,6 +274,8 @@ def test_the_demo_deploys_three_minutes_before_checkout_saturates():
     deployed = [datetime.fromisoformat(row["time"]) for row in rows if row["type"] == "deployment"]
     began = {datetime.fromisoformat(row["time"]) for row in rows if row["type"] == "finding_began"}
     assert deployed
+    of_balancer = [row["text"].split(". ")[1] for row in rows if row["name"] == "checkout-lb"]
+    assert {text.split()[0] for text in of_balancer} == {"Latency", "Error", "1"}
     assert all(any(timedelta(0) < at - time <= 5 * MINUTE for at in began) for time in deployed)
 
 

@@ -26,6 +26,8 @@ from ocimon.sources.protocol import Aggregate, Details, MetricReply, MetricReque
 _POOL_SIZE = 4
 _PENDING = 10
 """An alarm fires for an instance once the metric has been over the level for this many minutes."""
+_EVENTS_A_MINUTE = 6000
+"""A share, such as the error rate, is of this many."""
 _ALARMS = {
     "Checkout CPU high": ("CRITICAL", "prod/checkout", TOKYO, CPU, 90),
     "Web CPU high": ("WARNING", "prod/web", TOKYO, CPU, 90),
@@ -76,9 +78,10 @@ class DemoSource:
         )
         asked = [one for one in everyone if _matches(request, one.instance)]
         values = np.full((len(asked), request.buckets), np.nan)
+        samples = _EVENTS_A_MINUTE if request.metric.divided_by else SAMPLES_A_MINUTE
         for row, machine in zip(values, asked, strict=True):
             by_bucket = machine.measure(request.metric, minutes).reshape(complete, step)
-            row[:complete] = _aggregate(by_bucket, request.aggregate)
+            row[:complete] = _aggregate(by_bucket, request.aggregate, samples)
         heard = ~np.isnan(values).all(axis=1)
         streams = [machine.instance for machine, has_data in zip(asked, heard, strict=True) if has_data]
         return MetricReply(
@@ -205,7 +208,7 @@ def _matches(request: MetricRequest, instance: Resource) -> bool:
     )
 
 
-def _aggregate(by_bucket: Values, aggregate: Aggregate) -> Values:
+def _aggregate(by_bucket: Values, aggregate: Aggregate, samples_a_minute: int) -> Values:
     """One value from each row of minutes; NaN for a row with none."""
     if aggregate in ("max", "min"):
         extremes: Values = (np.fmax if aggregate == "max" else np.fmin).reduce(by_bucket, axis=1)
@@ -213,6 +216,6 @@ def _aggregate(by_bucket: Values, aggregate: Aggregate) -> Values:
     present = ~np.isnan(by_bucket)
     minutes = np.where(present.any(axis=1), present.sum(axis=1), np.nan)
     if aggregate == "count":
-        return minutes * SAMPLES_A_MINUTE
+        return minutes * samples_a_minute
     means: Values = by_bucket.sum(axis=1, where=present) / minutes
-    return means * minutes * SAMPLES_A_MINUTE if aggregate == "sum" else means
+    return means * minutes * samples_a_minute if aggregate == "sum" else means

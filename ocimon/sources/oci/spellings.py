@@ -40,13 +40,18 @@ class Spellings:
         metric = request.metric
         if metric.kind == INSTANCE:
             return request
-        names = {"oci_name": metric.oci_name, "divided_by": metric.divided_by}
-        keys = {field: (metric.namespace, name.lower()) for field, name in names.items() if name}
-        if not all(key in self._names for key in keys.values()):
+        names = filter(None, (metric.oci_name, metric.divided_by))
+        if not all((metric.namespace, name.lower()) in self._names for name in names):
             place = (metric.namespace, metric.resource_group, request.region)
             self._asking.run(place, lambda: self._ask(request, place))
-        name, divisor = (self._names.get(keys.get(field, ("", "")), given) for field, given in names.items())
-        return replace(request, metric=replace(metric, oci_name=str(name), divided_by=divisor))
+        name = metric.oci_name
+        if divisor := metric.divided_by:
+            divisor = self._names.get((metric.namespace, divisor.lower()), divisor)
+            # OCI lists no name for failures before the first one, which a wrong case would read as zero.
+            if name.lower().startswith(divisor.lower()):
+                name = divisor + name[len(divisor) :]
+        name = self._names.get((metric.namespace, name.lower()), name)
+        return replace(request, metric=replace(metric, oci_name=name, divided_by=divisor))
 
     def _ask(self, request: MetricRequest, place: tuple[str, str | None, str]) -> None:
         now, metric = self._connection.clock(), request.metric

@@ -97,7 +97,8 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     if stopped := [ocid for ocid in asked if ocid in survey.memory_stopped and ocid in judged]:
         text = _(_MEMORY_STOPPED, count=len(stopped), labels=context.some_labels(stopped))
         limits.append(Caveat(kind="unseen", text=text))
-    limits += _no_longer_reported(context, watched, judged)
+    posting = judged - {finding.id for finding in findings if finding.kind == "silent"}
+    limits += _no_longer_reported(context, watched, posting)
     limits += (unfound := unsearched(context, selection))
     if not live:
         limits.append(caveats.cleared_alarms())
@@ -118,7 +119,7 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
         caveats=limits,
         notes=[
             *_notes(survey, judged & {i.id for i in instances}),
-            *_service_notes(context, watched, judged),
+            *_service_notes(context, watched, posting),
         ],
         memory_stopped=list(context.fleet.of(stopped)),
         usage=survey.usage,

@@ -1,6 +1,6 @@
 """This module reads the metrics that the catalogue has triage watch, and a history only where it matters."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
@@ -16,8 +16,9 @@ from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Gap, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS, SERVICE_KINDS
 from ocimon.core.threads import in_parallel
-from ocimon.core.times import FIVE_MINUTES, HOUR, Window
+from ocimon.core.times import FIVE_MINUTES, HOUR, STALE_AFTER, Window
 from ocimon.metrics.grid import steps_for
+from ocimon.metrics.silence import last_heard
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.metrics.statistics import latest
 from ocimon.sources.protocol import Aggregate
@@ -56,16 +57,30 @@ def _needs_traffic(metric: Metric) -> bool:
 
 def watch(snapshot: Snapshot, resources: Sequence[Resource], end: datetime) -> Watched:
     parts = in_parallel(lambda reader: _watch_one(reader, end), _readers(snapshot, resources))
-    findings = [finding for part in parts for finding in part.findings]
-    if end >= snapshot.as_of:  # Nothing says what state a service was in earlier.
-        findings += rules.in_bad_state([one for one in resources if one.kind != INSTANCE], findings.copy())
-    return Watched.combine(
+    watched = Watched.combine(
         parts,
-        findings=findings,
+        findings=[finding for part in parts for finding in part.findings],
         values={metric: values for part in parts for metric, values in part.values.items()},
         stopped={metric: ids for part in parts for metric, ids in part.stopped.items()},
         without_normal=frozenset().union(*(part.without_normal for part in parts)),
     )
+    if end < snapshot.as_of:  # Nothing says what state a service was in earlier.
+        return watched
+    services, accounted = [one for one in resources if one.kind != INSTANCE], watched.heard | watched.unread
+    quiet = [one for one in services if one.state == "RUNNING" and one.id not in accounted]
+    states = rules.in_bad_state(services, watched.findings)
+    return replace(watched, findings=[*watched.findings, *states, *_silent(snapshot, quiet)])
+
+
+def _silent(snapshot: Snapshot, quiet: Sequence[Resource]) -> Iterator[Finding]:
+    """A database that is down may show it only by posting nothing."""
+    for kind in SERVICE_KINDS:
+        if (signs := signs_of_life(kind)) and not _needs_traffic(signs[0]):
+            heard = last_heard(snapshot, signs[0], [one for one in quiet if one.kind == kind]).times
+            overdue = snapshot.as_of - STALE_AFTER
+            yield from (
+                Finding(ocid, "silent", 1, at, signs[0]) for ocid, at in heard.items() if at < overdue
+            )
 
 
 def look_back(

@@ -45,6 +45,8 @@ def describe(finding: Finding, when: str, lasted: str) -> str:
     """`when` is empty if the start is unknown, and the finding has then `lasted` at least so long."""
     if finding.state:
         return _("OCI reports its state as {state}.", state=finding.state)
+    if finding.kind == "silent":
+        return _("It has posted no metrics since about {when} ({lasted}).", when=when, lasted=lasted)
     metric = finding.metric
     by_kind = {"degraded": _DEGRADED, "unavailable": _UNAVAILABLE, "unhealthy": _UNHEALTHY}
     dated, undated, *slow = by_kind.get(finding.kind, _ABOVE if metric.bad == "high" else _BELOW)
@@ -72,6 +74,8 @@ def backends(finding: Finding) -> str:
 def rule(finding: Finding) -> str:
     if finding.state:
         return _("OCI gives it a state of failure, or one that asks for attention.")
+    if finding.kind == "silent":
+        return _("OCI lists it as running, but its metrics have stopped.")
     metric = finding.metric
     text = _(
         (_FAR_FROM_NORMAL if finding.kind == "degraded" else _PAST_LEVEL)[metric.bad],

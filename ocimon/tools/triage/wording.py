@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from ocimon.analysis import triage
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED
 from ocimon.analysis.events import Event, events
-from ocimon.analysis.findings import CATALOGUED, Finding, Kind
+from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL
 from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.catalog.metric import CPU, HOST_DEFECT, METRICS
@@ -92,8 +92,9 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         return describe_trend(finding.trend, 100)
     if alarm := finding.alarm:
         return describe_firing(alarm, when, on_instance=bool(finding.id))
-    if finding.kind in CATALOGUED:
-        return catalogued.describe(finding, when, format_duration(_at_least(finding, end)))
+    lasted = format_duration(end - finding.since if finding.since else _at_least(finding, end))
+    if finding.metric.kind != INSTANCE:
+        return catalogued.describe(finding, when, lasted)
     if finding.kind == "maintenance":
         if due := context.fleet.resources[finding.id].maintenance_due:
             return _("A maintenance reboot is due at {when}.", when=context.time(due))
@@ -105,7 +106,7 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         value=format_value(finding.value or 0, "%"),
         before=format_value(finding.before or 0, "%"),
         when=when,
-        lasted=format_duration(end - finding.since if finding.since else _at_least(finding, end)),
+        lasted=lasted,
     )
 
 
@@ -147,7 +148,7 @@ def open_fact(context: Context, finding: Finding, end: datetime) -> Fact:
 
 
 def rule(finding: Finding) -> str:
-    if finding.kind in CATALOGUED:
+    if finding.metric.kind != INSTANCE and not finding.alarm:
         return catalogued.rule(finding)
     level, length = _RULE_LIMITS.get(finding.kind, (None, None))
     percent = f"{level}%"
@@ -242,8 +243,7 @@ def evidence(context: Context, finding: Finding, end: datetime) -> Chart:
     length = min(RETENTION - DAY, max(3 * HOUR, 1.5 * (end - finding.since))) if finding.since else DAY
     if finding.kind in ("anomaly", "degraded"):
         length += DAY  # To show the same time yesterday.
-    is_own = finding.kind in CATALOGUED or finding.metric.kind != INSTANCE
-    metric = finding.metric if is_own else METRICS.get(finding.metric.key, CPU)
+    metric = finding.metric if finding.metric.kind != INSTANCE else METRICS.get(finding.metric.key, CPU)
     lines: dict[str, list[tuple[float | None, str]]] = {
         "saturated": [(SATURATED, N_("Saturated {value}"))],
         "memory_full": [(NEARLY_FULL, N_("Nearly full {value}"))],

@@ -44,6 +44,14 @@ def test_a_balancer_that_never_failed_has_no_errors_and_one_without_traffic_has_
     assert values(oci, "errors") == {"fine": 0}
 
 
+def test_a_balancers_first_errors_are_read_before_oci_is_asked_for_their_spelling_again(serving, clock):
+    oci = serving(balancer("lb"))
+    assert values(oci, "errors") == {"lb": 0}
+    oci.services[:] = [balancer("lb", failures=40)]
+    clock.now += timedelta(minutes=10)
+    assert values(oci, "errors") == {"lb": 40}
+
+
 def test_a_mean_error_rate_is_of_all_responses(serving, clock):
     half = (clock() - timedelta(minutes=30)).timestamp() // 60 * 60
     busy = balancer(

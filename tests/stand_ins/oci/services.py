@@ -128,7 +128,9 @@ class Services:
 
     def list_regions(self, call):
         self.reach(call)
-        names = sorted({self.home, *self.empty_regions, *(vm.region for vm in self.fleet)})
+        names = sorted(
+            {self.home, *self.empty_regions, *(one.region for one in (*self.fleet, *self.services))}
+        )
         status = self.state("READY")
         return [{"regionName": name, "status": status, "isHomeRegion": name == self.home} for name in names]
 
