@@ -33,6 +33,7 @@ _ICON = (
 """Without an icon of its own, Streamlit has the browser fetch each page's from Google."""
 
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text('utf-8')}</style>"
+_HISTORY = files(__package__).joinpath("history.js").read_text("utf-8")
 _RANGED_PAGES = ("overview", "instance", "heat_map", "timeline")
 _FLEET_PAGES = (*_RANGED_PAGES, "triage", "investigate", "capacity", "alarms")
 _COMPUTE_PAGES = ("heat_map", "capacity")
@@ -47,7 +48,7 @@ def set_up_page() -> None:
     st.set_page_config(page_title="ocimon", page_icon=_ICON, layout="wide", initial_sidebar_state=230)
     st.html(_STYLE)
     # The browser chooses the forms of Japanese characters, and where lines break, by this attribute.
-    script = f"<script>document.documentElement.lang = '{language}'</script>"
+    script = f"<script>document.documentElement.lang = '{language}'; ({_HISTORY})()</script>"
     st.container(key="language").html(script, unsafe_allow_javascript=True)
 
 

@@ -12,7 +12,7 @@ from ocimon.core.i18n import LANGUAGES, N_, _, pgettext
 from ocimon.tools.kit.selection import kind_title
 from ocimon.ui import plain
 from ocimon.ui.account import draw_account
-from ocimon.ui.state.url import DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes
+from ocimon.ui.state.url import ALARM_LINK, DEFAULT_RANGE, DIMENSIONS, FILTERS, Changes
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.controls import bound, draw_moment, draw_segments, draw_select
 
@@ -65,8 +65,9 @@ def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
 
 
 def _searched(text: str) -> Changes:
-    """A search also closes the open instance, since the Instance page shows what was looked for last."""
-    return {"search": text.strip(), "instance": None} if text.strip() else {"search": None}
+    """A search also closes the open resource, since its page shows what was looked for last."""
+    closed = dict.fromkeys(("instance", *ALARM_LINK)) if text.strip() else {}
+    return {**closed, "search": text.strip()}
 
 
 @lru_cache(maxsize=1)

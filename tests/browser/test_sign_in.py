@@ -161,6 +161,11 @@ def test_openid_connect_behind_nginx(start_server, visitor, tenancy, issuer, tmp
         expect(page.get_by_role("button", name="Sign in")).to_be_visible()
         assert download_status(page) == 403
 
+        page.goto(url + "/?resource=payroll*&at={{timestampEpochMillis}}&alarm={{id}}")
+        sign_in(page, ANA)
+        expect(page.get_by_text("The link's time cannot be read")).to_be_visible()
+        assert page.url.startswith(f"{url}/investigate?resource=payroll")
+
 
 def test_the_sign_in_page_and_a_refusal_are_in_the_browsers_language(start_server, visitor, tenancy, issuer):
     port = free_port()
