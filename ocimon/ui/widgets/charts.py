@@ -118,7 +118,8 @@ def draw_stack(charts: Sequence[Chart], zone: tzinfo, key: str) -> None:
     colours, explained = colours_for(charts), set[str]()
     for number, chart in enumerate(charts):
         times = number in (0, len(charts) - 1)
-        labels = {one.label for one in (*chart.series[1:], chart.band, *chart.marks) if one}
+        unnamed = (one for one in chart.series if not chart.title.startswith(one.label))
+        labels = {one.label for one in (*unnamed, chart.band, *chart.marks) if one}
         height, legend = _STACKED_HEIGHT + (_TIMES_HEIGHT if times else 0), not labels <= explained
         draw_chart(chart, zone, f"{key}-{number}", height=height, legend=legend, times=times, colours=colours)
         explained |= labels

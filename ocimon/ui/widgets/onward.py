@@ -1,7 +1,7 @@
 """This module draws the buttons that lead to the Investigate page."""
 
 from collections.abc import Sequence
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
 import streamlit as st
 
@@ -27,11 +27,16 @@ def draw_investigate(about: Changes, key: str, label: str = "") -> None:
 
 def draw_ways_on(visit: Visit, results: Sequence[Result], key: str) -> None:
     """An answer that investigated leads to the page for the same question, and the same time."""
-    if result := next((one for one in reversed(results) if one.tool == "investigate"), None):
-        is_old = visit.as_of - result.as_of > STALE_AFTER
-        about = _subject_of(result, same_filters=not is_old and visit.page != "shared")
-        if about is not None and (time := _time_of(result, visit.zone, is_old)):
-            draw_investigate({**about, **time}, key, _("Open the investigation"))
+    result = next((one for one in reversed(results) if one.tool == "investigate"), None)
+    if result and (about := inquiry_of(result, visit.as_of, visit.zone, shared=visit.page == "shared")):
+        draw_investigate(about, key, _("Open the investigation"))
+
+
+def inquiry_of(result: Result, now: datetime, zone: tzinfo, *, shared: bool = False) -> Changes | None:
+    """These settings ask the page what the result was asked, if any can."""
+    is_old = now - result.as_of > STALE_AFTER
+    subject, time = _subject_of(result, same_filters=not (is_old or shared)), _time_of(result, zone, is_old)
+    return {**subject, **time} if subject and time else None
 
 
 def _subject_of(result: Result, same_filters: bool) -> Changes | None:

@@ -1,0 +1,50 @@
+"""How an investigation is charted, and where the button under such an answer leads."""
+
+from datetime import UTC
+
+import pytest
+
+from ocimon.core.times import DAY, MINUTE
+from ocimon.ui.widgets.chart_data import colours_for
+from ocimon.ui.widgets.charts import time_spec
+from ocimon.ui.widgets.onward import inquiry_of
+from tests.stand_ins.oci import Vm
+from tests.tools.stories import NOW, serving, signal, since
+
+HOT = Vm("web-01", cpu=signal(20, since(20 * MINUTE, 99)))
+
+
+@pytest.fixture(scope="module")
+def oci():
+    with serving([HOT, Vm("web-02", cpu=20)]) as served:
+        yield served
+
+
+def test_last_week_is_drawn_apart_in_the_colour_of_its_line(oci):
+    chart = oci.ask("investigate").charts[0]
+    colours = colours_for([chart])
+    datasets = time_spec(chart, UTC, colours)["datasets"]
+    assert list(colours) == ["web-01"]
+    assert (datasets["lines"]["value"].max(), datasets["behind"]["value"].max()) == (99, 20)
+    assert set(datasets["behind"]["colour"]) == {colours["web-01"]}
+
+
+@pytest.mark.parametrize(
+    ("asked", "later", "settings"),
+    [
+        ({}, 0 * DAY, {}),
+        ({"compartment": "prod", "metric_type": "cpu"}, 0 * DAY, {"compartment": "prod", "symptom": "cpu"}),
+        (
+            {"instances": "web-01", "start": "05:10"},
+            DAY,
+            {"resource": "web-01", "start": "2026-06-17T05:10Z"},
+        ),
+        ({"window": "1h"}, 0 * DAY, {"start": "2026-06-17T04:32Z", "end": "2026-06-17T05:32Z"}),
+        ({"end": "05:30"}, 0 * DAY, {"end": "2026-06-17T05:30Z"}),
+        ({"instances": ["web-01", "web-02"]}, 0 * DAY, {"resource": HOT.id}),
+        ({}, DAY, {"resource": HOT.id, "end": "2026-06-17T05:32Z"}),
+    ],
+)
+def test_an_answer_leads_to_its_own_scope_and_time(oci, asked, later, settings):
+    changes = inquiry_of(oci.ask("investigate", **asked), NOW + later, UTC)
+    assert {key: value for key, value in changes.items() if value} == settings
