@@ -151,6 +151,8 @@ class FleetTracker:
     def _look_up_services(self) -> None:
         """The services of a region that could not be searched are kept as they were."""
         services = self._source.services(self.fleet)
+        # Until a failed search is repeated, every count is a lower bound, even after the outage has ended.
+        self.service_lookup.every = MINUTE if services.gaps else _RELIST_EVERY
         with self._lock:
             fleet, unread = self.fleet, {gap.region for gap in services.gaps}
             kept = {ocid: service for ocid, service in fleet.services.items() if service.region in unread}

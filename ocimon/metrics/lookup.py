@@ -9,7 +9,7 @@ from ocimon.core.times import is_recent
 
 class Lookup:
     def __init__(self, name: str, work: Callable[[], None], every: timedelta) -> None:
-        self._job, self._work, self._every = Job(name), work, every
+        self._job, self._work, self.every = Job(name), work, every
         self._done_at: datetime | None = None
 
     @property
@@ -26,7 +26,7 @@ class Lookup:
         With `patience`, nobody waits once it has run for that many seconds.
         """
         done_at = self._done_at
-        if done_at and (is_recent(done_at, now, self._every) or self.is_running):
+        if done_at and (is_recent(done_at, now, self.every) or self.is_running):
             return
 
         def work() -> None:
