@@ -21,6 +21,7 @@ from ocimon.tools.registry import TOOLS, find_tool
 
 READ, SCOPE, ANSWER = "read_result", "scope", "answer"
 _REPEATABLE = ("instances", "exclude")
+_MOST_REPEATED = 8
 _TEXT, _TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 _KINDS = ", ".join(kind for kind in Scope.model_fields if kind not in (*_REPEATABLE, "within"))
 _CONDITION = re.compile(
@@ -32,9 +33,8 @@ _ROW = re.compile(r"row_([1-9]\d{0,5}|last)")
 _SHARED: Json = {
     SCOPE: _TEXTS
     | {
-        "description": f"Conditions that must all hold, each as kind=name. Kinds: {_KINDS}; instances and "
-        "exclude (any kind of name), which may repeat and take globs; within=previous for the last result's "
-        "instances; within=fleet to ignore the page's filters."
+        "description": f"All must hold, each as key=name. Keys: {_KINDS}; instances and exclude (any name), "
+        "which repeat and take globs; within=previous (the last result) or fleet (no page filters)."
     },
     READ: {"type": "boolean", "description": "True to read the result and go on."},
 }
@@ -60,16 +60,18 @@ _ANSWERING = {
 
 @cache
 def functions() -> list[Json]:
-    """An argument that several tools share is described once."""
+    """An argument that several tools share is described once, and a long list of its values given once."""
     described: set[str] = set()
     declared = []
     for tool in TOOLS.values():
         schema = tool.schema()
         properties = {k: v for k, v in schema["properties"].items() if k not in Scope.model_fields} | _SHARED
         for key, value in properties.items():
-            if (spelled := compact({key: value})) in described:
-                properties[key] = {k: v for k, v in value.items() if k != "description"}
-            described.add(spelled)
+            parts = {"description": compact({key: value})}
+            if len(value.get("enum", ())) > _MOST_REPEATED:
+                parts["enum"] = compact({key: value["enum"]})
+            properties[key] = {k: v for k, v in value.items() if parts.get(k) not in described}
+            described.update(parts.values())
         parameters = {"type": "object", "properties": properties}
         if schema["required"]:
             parameters["required"] = schema["required"]
@@ -102,7 +104,7 @@ def _unpacked(given: Mapping[str, Any]) -> Json:
     arguments = {key: value for key, value in given.items() if key not in (SCOPE, READ)}
     for condition in as_list(given.get(SCOPE)):
         if not (found := _CONDITION.fullmatch(str(condition).strip())):
-            raise InputError(f"Write each part of scope as kind=name, with a kind among {_KINDS}, instances.")
+            raise InputError(f"Write each part of scope as key=name, with a key among {_KINDS}, instances.")
         kind, name = found["kind"] or found["handle"], found["name"] or found[0]
         kind = "instances" if kind == "instance" else kind
         if kind in _REPEATABLE:

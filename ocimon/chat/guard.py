@@ -47,13 +47,13 @@ class _Query:
 
 
 def differences(
-    calls: Sequence[Call], reading: Reading, asked: Sequence[Term], context: Context, investigates: bool
+    calls: Sequence[Call], reading: Reading, asked: Sequence[Term], context: Context, explores: bool
 ) -> set[str]:
     """This names the arguments in which the calls depart from the reading.
 
-    A model that investigates may look anywhere, but a query of the kind that was asked for must be right.
+    A model that explores may look anywhere, but a query of the kind that was asked for must be right.
     """
-    if investigates and not (reading.exact and reading.calls):
+    if explores and not (reading.exact and reading.calls):
         return set()
     if not reading.calls:
         return {"function"} if reading.exact and reading.unseen else set()
@@ -71,11 +71,11 @@ def differences(
     for query in wanted:
         is_optional = len(wanted) > 1 and query not in needed
         if rivals := [rival for rival in made if _competes(rival, query, is_optional)]:
-            found |= min((set(_departures(rival, query, context, investigates)) for rival in rivals), key=len)
+            found |= min((set(_departures(rival, query, context, explores)) for rival in rivals), key=len)
             met.append(query)
     if not reading.exact:
         return found & stated
-    if not (investigates or (met and all(query in met for query in needed))):
+    if not (explores or (met and all(query in met for query in needed))):
         found.add("function")
     if not found and sum(c.narrows for c in calls[1:]) < sum(c.narrows for c in reading.calls[1:]):
         found.add("within")
@@ -116,15 +116,17 @@ def _competes(rival: _Query, query: _Query, is_optional: bool) -> bool:
     )
 
 
-def _departures(rival: _Query, query: _Query, context: Context, investigates: bool) -> Iterator[str]:
-    keys = (query.given if investigates else query.values).keys() & query.values.keys() & rival.values.keys()
+def _departures(rival: _Query, query: _Query, context: Context, explores: bool) -> Iterator[str]:
+    keys = (query.given if explores else query.values).keys() & query.values.keys() & rival.values.keys()
     left_open = set(_left_open(rival, query))
     yield from (key for key in keys - left_open if rival.values[key] != query.values[key])
     # A level that the model chose must lie on the side that was asked for.
     wrong_side = ("lt", "le") if query.given.get("order") == "desc" else ("gt", "ge")
     if "filter" in left_open and "order" in query.given and rival.given.get("filter") in wrong_side:
         yield "filter"
-    if not _is_same_time(rival.window, query.window, context):
+    # A start alone asks for before and after it, which no window does.
+    is_pivot_lost = query.tool.explains and "start" in query.given and "start" not in rival.given
+    if is_pivot_lost or not _is_same_time(rival.window, query.window, context):
         yield "time"
     is_known = None not in (rival.instances, query.instances)
     if is_known and "scope" not in left_open and rival.instances != query.instances:
@@ -138,6 +140,9 @@ def _left_open(rival: _Query, query: _Query) -> Iterator[str]:
     is_vague = query.tool.role != "values" or ("order" in asked and "limit" not in asked)
     if is_vague and "threshold" not in asked and "threshold" in chosen:
         yield from ("order", *_COMPARISON)
+    # The symptom of "why is it slow?" may well be latency.
+    if query.tool.explains and "metric_type" not in asked:
+        yield "metric_type"
     if "order" not in asked and "limit" not in chosen:
         yield "order"
     # "The busiest" is the first row, however many follow it.

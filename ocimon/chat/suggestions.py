@@ -14,6 +14,7 @@ from ocimon.chat.reader.phrasing import Subject, templates, worded
 from ocimon.chat.reader.read import read, understood
 from ocimon.chat.reader.scopes import names_one
 from ocimon.chat.reader.sentence import Terms
+from ocimon.core.periods.sentences import length_of
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS
@@ -60,6 +61,9 @@ def _wordings(name: str, subject: Subject, fleet: Fleet) -> Iterator[Suggestion]
     intent = INTENTS[name]
     # Only memory can be forecast, so that follows no result about CPU.
     fits = not intent.metrics or set(intent.metrics) == set(subject.metrics)
+    # What shows in the last hours began at some time that is still to be found.
+    if TOOLS[name.partition(".")[0]].explains and length_of(subject.time):
+        subject = replace(subject, time="")
     usable = [template for template in templates(intent) if fits or "{metric}" in template]
     for one, template in product((subject, replace(subject, time="")), usable):
         text = worded(template, intent, one, fleet)

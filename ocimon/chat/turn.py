@@ -17,7 +17,7 @@ from ocimon.chat.reader.follow_ups import last_question
 from ocimon.chat.reader.services import may_need_services
 from ocimon.chat.reader.vocabulary import may_be_a_name, terms
 from ocimon.chat.suggestions import next_questions
-from ocimon.chat.unseen import OF_SERVICES, cannot, seen_elsewhere
+from ocimon.chat.unseen import OF_SERVICES, cannot, seen_elsewhere, true_of
 from ocimon.chat.variants import respelled
 from ocimon.chat.waiting import run_unless_stopped
 from ocimon.chat.wording import leads_on, summary_of
@@ -186,7 +186,10 @@ class Turn:
     def _sentences(self, lines: Sequence[Line], new: Sequence[Result], fleet: Fleet | None) -> Iterator[str]:
         """Chosen facts open the answer. Without any, what limits it comes first, and then each summary."""
         topics, shown = [*self.unseen, *self.conclusion.unseen], new
-        limits = sentences(cannot(topics), self._about_services(topics, fleet) if fleet and not new else "")
+        limits = sentences(
+            cannot(true_of(topics, fleet) if fleet else topics),
+            self._about_services(topics, fleet) if fleet and not new else "",
+        )
         if self.explained:
             yield self.explained.answer
         if lines:

@@ -8,18 +8,18 @@ from ocimon.core.i18n import N_, _, all_of, listed, pgettext, sentences
 
 OTHER = "other"
 TOPICS = {
-    "latency": N_("latency"),
-    "errors": N_("error rates"),
-    "disk_space": N_("disk space"),
+    "latency": N_("the latency of an instance or an application"),
+    "errors": N_("the errors of an instance or an application"),
+    "disk_space": N_("an instance's disk space"),
     "processes": N_("processes"),
     "logs": N_("logs"),
-    "deploys": N_("deployments and who changed what"),
+    "versions": N_("versions and what a deployment contained"),
     "billing": N_("the bill"),
-    "load_balancers": N_("load balancers"),
-    "databases": N_("managed databases"),
+    "load_balancers": N_("any load balancer in this fleet"),
+    "databases": N_("any managed database in this fleet"),
     "in_a_database": N_("the queries, locks and replication in a database"),
     "kubernetes": N_("pods and containers"),
-    "restarts": N_("restarts and uptime"),
+    "restarts": N_("uptime or a reboot from inside an instance"),
     "inside": N_("the software and users on an instance"),
     "what_if": N_("what a failure or more load would do"),
     "other_metrics": N_("that metric"),
@@ -28,10 +28,11 @@ TOPICS = {
     "notifications": N_("who an alarm notifies"),
     OTHER: N_("some of what this question needs"),
 }
+ROLE_TOPICS = {"balancer": "load_balancers", "database": "databases", None: "other_services"}
 _METRIC_KEYS = {"disk_space": "storage"}
 OF_SERVICES = {"latency", "errors", "load_balancers", "databases"}
 """ocimon sees these in a fleet where it finds such services."""
-SYMPTOMS = ("latency", "errors", "restarts", "deploys")
+SYMPTOMS = ("latency", "errors", "restarts")
 """What ocimon does see may explain these."""
 LOOSELY_MEANT = ("inside", "what_if")
 """Words for these, such as "patch", often only give the reason for a question."""
@@ -49,13 +50,20 @@ def cannot(topics: Iterable[str]) -> str:
     )
 
 
+def true_of(topics: Iterable[str], fleet: Fleet) -> list[str]:
+    """In a fleet that has some load balancer or database, what cannot be seen is only some other one."""
+    roles = {RESOURCE_KINDS[service.kind].role for service in fleet.services.values()}
+    present = {ROLE_TOPICS[role] for role in roles}
+    return [ROLE_TOPICS[None] if topic in present else topic for topic in topics]
+
+
 def seen_elsewhere(topics: Iterable[str], fleet: Fleet) -> str:
     """These sentences say which of the fleet's services do have what could not be seen."""
     present, said = {service.kind for service in fleet.services.values()}, []
     for key in dict.fromkeys(_METRIC_KEYS.get(topic, topic) for topic in topics):
         if metrics := [metric for metric in METRICS_BY_KEY.get(key, ()) if metric.kind in present]:
             kinds = all_of(RESOURCE_KINDS[metric.kind].plural_title for metric in metrics)
-            said.append(_("It reads {metric} only from {kinds}.", metric=metrics[0].title, kinds=kinds))
+            said.append(_("It does read {metric} from {kinds}.", metric=metrics[0].title, kinds=kinds))
     return sentences(*said)
 
 

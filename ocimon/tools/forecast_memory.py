@@ -172,7 +172,7 @@ FORECAST_MEMORY = Tool(
         枯渇, リーク, 予測, 不足, 足りなくな(る|り), 尽き(|る), 使い切(る|り), いっぱい"""
     },
     asides="""next, soon, left, about to, going to, will, likely, risk, heading, when, since when, where,
-        on (course|track), そう, もうすぐ, いつ, 何時(ごろ|頃|くらい|ぐらい)""",
+        on (course|track), そう, もうすぐ, いつ, いつから, 何時(ごろ|頃|くらい|ぐらい)""",
     outranks=["triage", "get_history"],
     implied={"metric_type": [MEMORY.key], "filter": ["gt", "ge"]},
     # It looks as far ahead as it can, and says when.

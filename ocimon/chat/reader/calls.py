@@ -8,7 +8,7 @@ from ocimon.catalog.fleet import INSTANCE, Fleet
 from ocimon.catalog.kinds import METRICS_BY_KEY
 from ocimon.catalog.metric import MEMORY, METRICS
 from ocimon.chat.answer import Call
-from ocimon.chat.reader.follow_ups import LastQuestion, follows, inherited, with_figure_placed
+from ocimon.chat.reader.follow_ups import LastQuestion, about_the_last, follows, inherited, with_figure_placed
 from ocimon.chat.reader.kinds import having, metric_of
 from ocimon.chat.reader.parts import Condition, Parts, parts_of
 from ocimon.chat.reader.scopes import names_one
@@ -39,6 +39,8 @@ def compose(terms: Sequence[Term], fleet: Fleet, view: View, last: LastQuestion)
     levels = [result.arguments for result in last.results if {"threshold", "limit"} & result.arguments.keys()]
     placed = with_figure_placed(terms, levels[-1]) if levels else terms
     parts = _among_those_shown(parts_of(Terms(placed), fleet, view, last.previous), last)
+    if parts.tool and parts.tool.explains:
+        return _calls(about_the_last(parts, last, view), {})
     if not (last.results and follows(parts)):
         return _calls(parts, {})
     if parts.terms.value("refer") == "those":
@@ -268,8 +270,11 @@ def _arguments(
     if parts.statistic not in (None, "latest"):
         given["statistic"] = parts.statistic
     given = tool.adapt({key: value for key, value in given.items() if value not in tool.implied.get(key, ())})
+    for key in (key for key, value in parts.options.items() if not value):
+        given[key] = given.pop("end", None)
+    given = {key: value for key, value in given.items() if value is not None}
     if given.get("end", "now") != "now" and "window" not in given and tool.takes("window"):
-        given["window"] = f"around {given.pop('end')}"
+        given["window"] = f"around {given.pop('end').removeprefix('at ')}"
     return given
 
 

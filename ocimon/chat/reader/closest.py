@@ -21,9 +21,10 @@ from ocimon.chat.reader.parts import COMPARISON, RANGE
 from ocimon.chat.reader.phrasing import phrase, templates, worded
 from ocimon.chat.reader.read import calls_for, understood
 from ocimon.chat.reader.sentence import Sentence, Terms
-from ocimon.chat.reader.subject import Said, said_in
+from ocimon.chat.reader.subject import Said, has_unknown_subject, said_in
 from ocimon.chat.reader.vocabulary import Term
 from ocimon.tools.kit.arguments import Period, Scope
+from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
 
 ENOUGH = 0.38
@@ -156,6 +157,9 @@ class Question:
             return None
         dropped = [term for term in essential(self.found, AS_SAID) if term in self._passed_over]
         candidate = self._tidied(self._cut())
+        # Without "site", "why is the site slow?" would be about the last answer.
+        if candidate and TOOLS[candidate.calls[0].tool].explains and has_unknown_subject(self.found):
+            return None
         return candidate and replace(candidate, dropped=dropped)
 
     def _cut(self, *replaced: tuple[Term, str]) -> str:

@@ -1,18 +1,22 @@
 """This module decides what "and memory?" or "only prod" keeps of the question before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ocimon.catalog.fleet import INSTANCE
+from ocimon.catalog.metric import METRICS
 from ocimon.chat.answer import Answer
 from ocimon.chat.reader.kinds import metric_of
 from ocimon.chat.reader.parts import Parts
-from ocimon.chat.reader.sentence import Sentence
+from ocimon.chat.reader.sentence import CannotRead, Sentence
 from ocimon.chat.reader.vocabulary import Term
-from ocimon.chat.reader.words import OPPOSITE
+from ocimon.chat.reader.words import EVERYTHING, OPPOSITE
+from ocimon.core.periods.sentences import length_of
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.result import Result
-from ocimon.tools.kit.tool import ArgumentValues
+from ocimon.tools.kit.tool import ArgumentValues, Tool, names_instances
+from ocimon.tools.registry import TOOLS
+from ocimon.tools.view import View
 
 _CONDITION = ("filter", "threshold", "upper")
 _RANKING = ("order", "limit")
@@ -119,6 +123,51 @@ def follows(parts: Parts) -> bool:
         or (bare and not terms.of("resource"))
         or bool(terms.of("ordinal"))
     )
+
+
+def about_the_last(parts: Parts, last: LastQuestion, view: View) -> Parts:
+    """A bare "why?" or "since when?" takes its subject, metric and time from the answer before it.
+
+    With no such answer, it is about the instance on the page.
+    """
+    terms, result = parts.terms, last.those
+    refers = terms.value("refer") in ("it", "here", "those") or terms[0].kind == "and"
+    is_open = terms.of("resource") or any(word.text in EVERYTHING for word in terms)
+    if terms.of("name") or parts.ranking or _names_a_service(parts) or (is_open and not refers):
+        return parts
+    given = (one.arguments for one in last.shown)
+    measured = list(dict.fromkeys(one["metric_type"] for one in given if "metric_type" in one))
+    if not result or (not refers and (parts.period or {*parts.metrics} - {*measured})):
+        is_here = view.instance_id and parts.scopes == [{}] and {*parts.metrics} <= METRICS.keys()
+        return replace(parts, scopes=[{"instances": [view.instance_id]}]) if is_here else parts
+    tool = TOOLS.get(result.tool)
+    if not (tool and (tool.role or tool.counts_trouble or tool.takes("end"))):
+        raise CannotRead  # "Why?" then asks for the reasons behind some advice.
+    # "Why is it slow?" names a symptom of its own.
+    is_bare = len(terms.of("intent")) == 1 and len(measured) == 1
+    return replace(
+        parts,
+        scopes=parts.scopes if parts.scopes != [{}] else [_subject_of(result, tool)],
+        metrics=parts.metrics or (measured if is_bare else []),
+        period=parts.period or _period_of(result.arguments, is_repeated=tool is parts.tool),
+    )
+
+
+def _subject_of(result: Result, tool: Tool) -> ArgumentValues:
+    """This is what a result picked out, or else all that it was asked about."""
+    scope = {key: result.arguments[key] for key in (*Scope.model_fields, "kind") if key in result.arguments}
+    ids = list(dict.fromkeys(row["id"] for row in result.rows if row.get("id")))
+    picks = (tool.counts_trouble and not tool.explains) or {"filter", "limit"} & result.arguments.keys()
+    if ids and (result.narrows or picks) and not names_instances(scope):
+        return {"instances": ids} if len(ids) == 1 else {"within": "previous"}
+    return scope
+
+
+def _period_of(earlier: ArgumentValues, is_repeated: bool) -> ArgumentValues:
+    """What is asked of the last hour's chart may have begun before it. A peak lies inside its window."""
+    is_a_backdrop = length_of(earlier.get("window", "")) and earlier.get("statistic") != "max"
+    keys = () if is_a_backdrop and not is_repeated else Period.model_fields
+    return {key: earlier[key] for key in keys if key in earlier}
 
 
 def _names_a_service(parts: Parts) -> bool:

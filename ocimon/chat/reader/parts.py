@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.chat.reader.kinds import Kinds, having, metric_of
-from ocimon.chat.reader.scopes import compares, names_one, scopes_in
+from ocimon.chat.reader.scopes import compares, names_one, referred_to, scopes_in
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
-from ocimon.chat.reader.words import OPPOSITE, SIDES
+from ocimon.chat.reader.words import ASIDES, OPPOSITE, SIDES
 from ocimon.core.periods.sentences import is_moment, length_of
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.tool import ArgumentValues, Tool, names_instances
@@ -21,6 +21,7 @@ COMPARISON = (
     "| number metric? time? (after|reach) (span|place)* not?"
 )
 RANGE = "before number (and|to) number | number to number"
+_LEVEL = ("before", "reach", "number", "after")
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ def parts_of(terms: Terms, fleet: Fleet, view: View, previous: Result | None) ->
     # For "alert me if this happens again" the tool itself takes what it needs from the last result.
     if tool and tool.continues and (sentence.take("refer (?!resource)") or terms.of("aside")):
         options |= {"within": "previous"} if previous and not terms.of("name") else {}
+    if tool and tool.explains:
+        _take_symptom(sentence, view, previous)
     bad = {metric_of(key).bad for term in terms.of("metric") for key in term.value.split()}
     worst = "asc" if bad == {"low"} else "desc"
     period, conditions, ranking = _period(sentence), _conditions(sentence, worst), _ranking(sentence, worst)
@@ -124,7 +127,10 @@ def _worded(phrase: Terms) -> str:
 
 def _intent(sentence: Sentence) -> tuple[Tool | None, ArgumentValues]:
     limit = _limit_of_a_sorted_list(sentence)
-    meanings = [word.value.partition(" ") for [word] in sentence.take("intent")]
+    words = [word for [word] in sentence.take("intent")]
+    asked = {word.value.split()[0] for word in words}
+    # "Since when" asks for a tool of its own, but not in "since when has it been firing?".
+    meanings = [word.value.partition(" ") for word in words if not any(word.text in ASIDES[t] for t in asked)]
     tools = {tool for tool, _, _ in meanings}
     tools -= {outranked for tool in tools for outranked in TOOLS[tool].outranks}
     options = {option for tool, _, option in meanings if option and tool in tools}
@@ -135,6 +141,24 @@ def _intent(sentence: Sentence) -> tuple[Tool | None, ArgumentValues]:
     if len(tools) > 1 or len(options) > 1 or stray or asks_of_all:
         raise CannotRead
     return next(map(TOOLS.get, tools), None), dict(option.split("=") for option in options) | limit
+
+
+def _take_symptom(sentence: Sentence, view: View, previous: Result | None) -> None:
+    """In "why is it so high?" and "why is web-01 at 99%?" nothing ranks or filters."""
+    terms = sentence.all
+    if not terms.of("rank"):
+        sentence.take("sort")
+    sentence.discard([word for word in terms.of("statistic") if word.value == "max"])
+    sentence.take("span")
+    if terms.of("name") or terms.of("refer"):
+        sentence.discard(
+            [word for words in sentence.find(COMPARISON) for word in words if word.kind in _LEVEL]
+        )
+        sentence.discard([word for word in terms.of("number") if word.value])
+    try:
+        referred_to(Sentence(terms), view, previous)
+    except CannotRead:
+        sentence.take("refer")  # "It" is then whatever was last asked about.
 
 
 def _limit_of_a_sorted_list(sentence: Sentence) -> ArgumentValues:

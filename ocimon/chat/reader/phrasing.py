@@ -21,7 +21,7 @@ _USUAL_COUNT = 5
 _WIDEST = ("compartment", "region")
 _NARROWEST_FIRST = (*(kind for kind in NAME_KINDS if kind not in _WIDEST), *_WIDEST)
 _SHORT_LENGTH = re.compile(r"(\d+)([mhdw])")
-_OPENER = re.compile("^(?:at|around|about) |(?:ごろ|頃)$")
+_AROUND_A_MOMENT = re.compile("^(?:at|around|about|since|after|from) |(?:ごろ|頃|の?前後|以降|から)$")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Subject:
     grouping: Mapping[str, str] = field(default_factory=dict)
     kinds: Sequence[str] = ()
     """It is about these kinds of service, if it says so."""
+    is_implied: bool = False
+    """With no scope, it is whatever was last asked about, and not everything."""
 
 
 def templates(intent: Intent) -> list[str]:
@@ -59,6 +61,7 @@ def worded(template: str, intent: Intent, subject: Subject, fleet: Fleet) -> str
     slots = {
         "resources": resources,
         "scope": _scope(subject.scopes, fleet, kinds=resources if subject.kinds and not is_told else ""),
+        "subject": _subject(subject, fleet, resources if subject.kinds and not instances else ""),
         "time": _time(subject.time),
         "group": phrase("group", group) if group else "",
         "count": str(subject.count or _USUAL_COUNT),
@@ -72,7 +75,7 @@ def worded(template: str, intent: Intent, subject: Subject, fleet: Fleet) -> str
         "instances": instances,
         "named": instances and _scope(subject.scopes, fleet, lead="bare"),
         "level": subject.level,
-        "since": _since(subject.time),
+        "moment": _moment(subject.time),
     }
     try:
         return template.format_map(slots | {name: text for name, text in needed.items() if text})
@@ -112,6 +115,13 @@ def _scope(
     return "".join(parts if phrase("place", "").startswith(" ") else reversed(parts))
 
 
+def _subject(subject: Subject, fleet: Fleet, kinds: str) -> str:
+    """This is a scope as the object of a verb: "prod in Tokyo", and not "in prod in Tokyo"."""
+    before, _, after = phrase("place", "|").partition("|")
+    scope = _scope(subject.scopes, fleet, lead="bare", kinds=kinds).removeprefix(before).removesuffix(after)
+    return scope if scope[:1].strip() else phrase("that" if subject.is_implied else "everything") + scope
+
+
 def _names(scopes: Sequence[Mapping[str, Any]], kind: str, fleet: Fleet) -> str:
     if kind == "instance":
         names = [fleet.labels.get(name, name) for scope in scopes for name in scope.get("instances", ())]
@@ -139,7 +149,6 @@ def _time(time: str) -> str:
     return phrase("bare_length" if time[0].isdigit() else "length", time)
 
 
-def _since(time: str) -> str:
-    if re.search("^(?:since|after|from) |(?:以降|から)$", time):
-        return _time(time)
-    return phrase("since", _OPENER.sub("", time)) if is_moment(time) else ""
+def _moment(time: str) -> str:
+    moment = _AROUND_A_MOMENT.sub("", time)
+    return moment if is_moment(moment) else ""

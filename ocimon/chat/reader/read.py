@@ -17,6 +17,7 @@ from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.services import with_services
 from ocimon.chat.reader.vocabulary import Term, may_be_a_name, terms
 from ocimon.chat.reader.words import MEANINGS
+from ocimon.core.periods.sentences import is_moment, is_time
 from ocimon.tools.kit.names import names_in
 from ocimon.tools.view import View
 
@@ -54,7 +55,7 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     if (ticket := _TICKET.match(question)) and not any(t.names for t in found if t.start < ticket.end()):
         found = [term for term in found if term.start >= ticket.end()]
     found = _with_disk_traffic(_without_reasons(_with_alarm_names(found, question, fleet)))
-    found = with_services(_with_open_end(found), fleet)
+    found = with_services(_with_open_end(_with_whole_moment(found)), fleet)
     named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
     return with_figures_read(_with_shapes(named), question)
 
@@ -80,6 +81,17 @@ def _without_reasons(found: list[Term]) -> list[Term]:
         is_a_reason = all(term.kind in ("filler", "refer", "span", "sort") for term in rest)
         if rest and is_a_reason and rest[0].text in _PRONOUNS:
             return found[: -len(rest)]
+    return found
+
+
+def _with_whole_moment(found: list[Term]) -> list[Term]:
+    """The day and the hour are one time in "yesterday's 14:00 deploy" and "the 14:00 deploy yesterday"."""
+    for words in Sentence(found).find("time aside? time"):
+        day, hour = sorted(words.of("time"), key=lambda time: is_moment(time.value))
+        both = f"{day.value} {hour.value.removeprefix('the ')}"
+        is_of_an_event = Sentence(found).find("time aside") and not is_moment(day.value)
+        if is_of_an_event and is_time(both) and is_moment(both):
+            return [replace(hour, value=both) if term is hour else term for term in found if term is not day]
     return found
 
 
@@ -134,6 +146,12 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
         # The first word of all is a verb, unless it touches what is asked of it: "frodo cpu".
         subjects = sentence.find("^unknown (metric|before|intent|state)")
         phrases += [words for words in subjects if words[0].start or words.unbroken]
+        # So it is in "why is frodo slow?" and "what's wrong with frodo?".
+        phrases += [
+            words
+            for words in sentence.find("^intent unknown (metric|intent|sort|$)")
+            if _is_named_after(words, found)
+        ]
     kinds = {
         word.start: "compartment" if phrase[0].text == "in" else "instance"
         for phrase in phrases
@@ -156,6 +174,11 @@ def _with_unknown_names(found: Sequence[Term], fleet: Fleet) -> list[Term]:
     for phrase in sentence.find("place field unknown | place unknown field | unknown field place"):
         kinds[phrase.of("unknown")[0].start] = phrase.of("field")[0].value
     return [replace(t, kind=kinds[t.start], guessed=True) if t.start in kinds else t for t in found]
+
+
+def _is_named_after(words: Terms, found: Sequence[Term]) -> bool:
+    """A name follows "is" or "with", where any other noun would have an article."""
+    return found[found.index(words[1]) - 1].text.endswith(("is", "was", "'s", " with"))
 
 
 def _is_ordinary(word: Term, phrase: Terms, found: Sequence[Term]) -> bool:

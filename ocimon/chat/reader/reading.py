@@ -127,9 +127,8 @@ def _closest(asked: Question) -> Reading:
         return _without_a_query(best.intent, asked)
     if best.dropped or best.confidence < max(ENOUGH, _CLEAR_LEAD * second.confidence):
         return _choosing(asked, best)
-    # A word such as "patch" may only give a reason, and a deployment whose time is given need not be seen.
-    needless: tuple[str, ...] = () if INTENTS[best.intent].explains else LOOSELY_MEANT
-    needless += ("deploys",) if asked.found.of("time") else ()
+    # A word such as "patch" may only give a reason.
+    needless = () if INTENTS[best.intent].explains else LOOSELY_MEANT
     topics = dict.fromkeys([*_topics(asked.found), INTENTS[best.intent].unseen])
     unseen = [topic for topic in topics if topic and topic not in needless]
     return Reading(best.calls, text=_closest_is(best.question), unseen=unseen)

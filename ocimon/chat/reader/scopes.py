@@ -123,7 +123,9 @@ def referred_to(sentence: Sentence, view: View, previous: Result | None) -> dict
     one_resource = any(phrase[-1].value == "one" for phrase in sentence.find("refer resource"))
     refer, ordinal = sentence.take_one("refer"), sentence.take_one("ordinal")
     if ordinal:
-        if not rows or int(ordinal) > len(rows) or sentence.all.of("rank") or sentence.all.of("sort"):
+        # "The second highest" is no row, but "why is the second one high?" is about one.
+        ranks = sentence.all.of("rank") or (sentence.all.of("sort") and not sentence.all.of("intent"))
+        if not rows or int(ordinal) > len(rows) or ranks:
             raise CannotRead
         if rows[int(ordinal) - 1] is None:  # That row is an alarm that names no instance.
             raise CannotRead
@@ -135,7 +137,8 @@ def referred_to(sentence: Sentence, view: View, previous: Result | None) -> dict
         return {"within": "previous"}
     if refer is None or sentence.all.of("name") or refer == "those":
         return {}
-    candidates = [rows[0] if len(set(rows)) == 1 else None, view.instance_id]
+    named = previous.arguments["instances"] if previous and names_one([previous.arguments]) else [None]
+    candidates = [rows[0] if len(set(rows)) == 1 else named[0], view.instance_id]
     if refer == "here":
         candidates = candidates[::-1] if one_resource else [view.instance_id]
     if instance := next(filter(None, candidates), None):

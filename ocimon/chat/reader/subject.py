@@ -12,7 +12,7 @@ from ocimon.chat.reader.phrasing import Subject, phrase
 from ocimon.chat.reader.scopes import grouping_by_tag, named_scopes, referred_to
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
-from ocimon.chat.reader.words import OPPOSITE
+from ocimon.chat.reader.words import EVERYTHING, OPPOSITE
 from ocimon.tools.kit.result import Result
 from ocimon.tools.view import View
 
@@ -51,10 +51,21 @@ def said_in(found: Terms, question: str, view: View, previous: Result | None) ->
         int(counts[0].number) if counts else _implied_count(found),
         grouping,
         [kind for kind in kinds_said(found) if kind != INSTANCE],
+        bool(previous or view.instance_id) and not has_unknown_subject(found),
     )
-    slots = {"": scoping, "{time}": times, "{since}": times, "{level}": compared, "{group}": groups}
+    slots = {"": scoping, "{time}": times, "{moment}": times, "{level}": compared, "{group}": groups}
     slots |= dict.fromkeys(("{metric}", "{first}"), found.of("metric"))
     return Said(subject, slots | {"{count}": counts[:1]})
+
+
+def has_unknown_subject(found: Terms) -> bool:
+    """The question is about "the site", or 「サイト」, whatever the one before was about."""
+    return any(
+        (first.text in ("the", "our") and second.kind == "unknown" and not found.of("refer"))
+        or (first.kind == "unknown" and len(first.text) > 1 and second.text in ("が", "は"))
+        or second.text in EVERYTHING
+        for first, second in pairwise(found)
+    )
 
 
 def _implied_count(found: Terms) -> int | None:
@@ -80,11 +91,7 @@ def _grouping(sentence: Sentence) -> tuple[dict[str, str], Sequence[Term]]:
 def _scopes(sentence: Sentence, view: View, previous: Result | None) -> list[dict[str, object]]:
     """A pronoun that refers to nothing is passed over, as in "how is it going?"."""
     referred: dict[str, object] = {}
-    found = sentence.all
-    # A bare "since when?" asks about what was just shown.
-    if all(term.kind in ("aside", "filler", "to", "and") for term in found) and found.of("aside"):
-        found = Terms([Term("refer", "it")])
-    pronouns = Sentence([term for term in found if term.text not in ("last", "first", "最初", "最後")])
+    pronouns = Sentence([term for term in sentence.all if term.text not in ("last", "first", "最初", "最後")])
     with suppress(CannotRead):
         referred = referred_to(pronouns, view, previous)
         sentence.discard(pronouns.taken)

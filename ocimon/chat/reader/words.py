@@ -11,13 +11,13 @@ from ocimon.catalog.entries import Metric, ResourceKind
 from ocimon.catalog.fleet import INSTANCE
 from ocimon.catalog.kinds import RESOURCE_KINDS, SERVICE_KINDS
 from ocimon.catalog.metric import METRICS
+from ocimon.chat.unseen import ROLE_TOPICS
 from ocimon.core.text import fold
 from ocimon.tools.registry import TOOLS
 
 T = TypeVar("T")
 WORDS: dict[str, dict[str, str]] = tomllib.loads((files("ocimon.locales") / "words.toml").read_text("utf-8"))
 _ROLES, _LOOSE = WORDS.pop("role"), WORDS.pop("of_a_service")
-_ROLE_TOPICS = {"balancer": "load_balancers", "database": "databases", None: "other_services"}
 _SERVICE_METRICS = [
     metric for kind in SERVICE_KINDS.values() for metric in kind.metrics.values() if metric.key not in METRICS
 ]
@@ -37,7 +37,7 @@ def _declared() -> Iterator[tuple[str, str, str]]:
     """This yields each kind, meaning and list of words, from words.toml, the catalogue and the tools."""
     # Until services.py finds that a fleet has such a service, its words are for what ocimon cannot see.
     for service in SERVICE_KINDS.values():
-        yield "elsewhere", _ROLE_TOPICS[service.role], _words_for(service)
+        yield "elsewhere", ROLE_TOPICS[service.role], _words_for(service)
     for metric in _SERVICE_METRICS:
         topic = metric.key if metric.key in WORDS["elsewhere"] else "other_metrics"
         yield "elsewhere", topic, _words_for(metric)
@@ -46,8 +46,9 @@ def _declared() -> Iterator[tuple[str, str, str]]:
     for key, metric in METRICS.items():
         yield "metric", key, _words_for(metric)
     for name, tool in TOOLS.items():
-        yield from (("intent", f"{name} {option}".strip(), words) for option, words in tool.words.items())
         yield "aside", name, tool.asides
+    for name, tool in TOOLS.items():
+        yield from (("intent", f"{name} {option}".strip(), words) for option, words in tool.words.items())
 
 
 def _listed() -> dict[str, tuple[str, str]]:
@@ -76,6 +77,8 @@ def _kinds_with(role: str) -> str:
 LISTED = _listed()
 MEANINGS = _inflected(LISTED)
 """Each form of each word has a kind and a meaning."""
+ASIDES = {name: set(_spelled_out(tool.asides)) for name, tool in TOOLS.items()}
+"""These are each tool's asides, even those that are another tool's own words."""
 KIND_WORDS = _table(
     [(key, _words_for(kind)) for key, kind in RESOURCE_KINDS.items()]
     + [(_kinds_with(role), words) for role, words in _ROLES.items()]
@@ -84,6 +87,9 @@ KIND_WORDS = _table(
 SERVICE_METRIC_WORDS = _table((metric.key, _words_for(metric)) for metric in _SERVICE_METRICS)
 LOOSE_METRIC_WORDS = _table(_LOOSE.items())
 """These mean a metric only in a question that names a service."""
+
+EVERYTHING = {"everything", "anything", "things", "fleet", "全体", "全部", "すべて", "全て"}
+"""These say that a question is about no one thing."""
 
 OPPOSITE = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
 SIDES = {"gt": "above", "ge": "above", "lt": "below", "le": "below"}

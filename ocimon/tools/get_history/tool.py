@@ -99,7 +99,7 @@ GET_HISTORY = Tool(
     starters=[(4, N_("Show the CPU of {instance} over the last 24 hours"))],
     role="history",
     words={
-        "": "history, trend, chart, graph, plot, over time, timeline, 推移, 履歴, グラフ, 傾向",
+        "": "history, trend, chart, graph, plot, over time, 推移, 履歴, グラフ, 傾向",
         "profile=hour": "(by hour|time) of (|the )day, 時間帯(別|ごと)",
         "profile=weekday": "by (weekday|day of week|day of the week), 曜日(別|ごと)",
         **{

@@ -80,6 +80,20 @@ def _searched(query: InvestigationQuery, context: Context) -> Search:
 
 
 INVESTIGATE = Tool(
-    investigate, counts_trouble=True, words={"": "investigate, investigation, root cause, 調査"}
+    investigate,
+    counts_trouble=True,
+    words={
+        "": """investigate, investigation, diagnose, (root|the) cause, why, why's, how come,
+        what('s| is|s| was) (causing|behind), what caused, what happened (to|with),
+        what('s| is|s| was| went) (wrong|the matter) with,
+        since when, when did (it|this|that) (start|begin), how long has (it|this|that) been going on,
+        is it (only|just), 調査, 診断, (|根本)原因, なぜ, 何故, なんで, 何で, どうして, どうした, いつから(|なの),
+        この(ホスト|サーバ|サーバー|インスタンス|マシン|1台)だけ(|の問題|なの)""",
+        "start=": """before (and|vs|versus) after, before/after, pre and post, we (deployed|released),
+        前と後, 前後で(比べ|比較), (デプロイ|リリース)(前後|の前後|したけど|したんだけど)""",
+    },
+    asides="deploy, deployment, release, rollout, デプロイ, リリース",
+    outranks=["triage", "what_changed", "timeline"],
+    explains=True,
 )
 FIRST_LINES = Tool(first_lines)

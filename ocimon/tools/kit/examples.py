@@ -37,9 +37,9 @@ class Intent(Frozen):
     plainly: dict[Language, list[str]] = {}
     """The grammar reads these questions exactly, which gives the intent its arguments.
 
-    The first that can hold all that was asked is used. They may have `{scope}`, `{time}`, `{group}`,
-    `{count}`, `{resources}`, `{metric}`, and `{first}` and `{second}` for each of two metrics.
-    One with `{since}`, `{level}`, `{instances}` or `{named}`, which is the
+    The first that can hold all that was asked is used. They may have `{scope}`, `{subject}` (the scope with
+    no preposition), `{time}`, `{group}`, `{count}`, `{resources}`, `{metric}`, and `{first}` and `{second}`
+    for each of two metrics. One with `{moment}`, `{level}`, `{instances}` or `{named}`, which is the
     instances with the rest of the scope, needs a question that gives it.
     """
     metrics: list[str] = []

@@ -41,9 +41,12 @@ class Tool:
     role: Role | None = None
     """The tool answers questions of this sort that have no word for any tool."""
     words: Mapping[str, str] = field(default_factory=dict)
-    """These ask for the tool. Each key is the `argument=value` that they also settle, or is empty."""
+    """These ask for the tool. Each key is the `argument=value` that they also settle, or is empty.
+
+    With no value, the argument takes the moment that the question names.
+    """
     asides: str = ""
-    """These words mean nothing more beside the tool's own, and cannot be answered without them."""
+    """These words mean nothing more beside the tool's own, and alone they ask for no tool or for another."""
     outranks: Sequence[str] = ()
     """Questions for the tool use the words of these tools in passing."""
     implied: Mapping[str, Sequence[object]] = field(default_factory=dict)
@@ -52,6 +55,8 @@ class Tool:
     """This puts what a question gives in the form that the tool takes."""
     continues: bool = False
     """Words such as "this" and "again" mean the last result."""
+    explains: bool = False
+    """Words such as "high" only describe its symptom, and with no subject it is about the last answer."""
 
     @property
     def name(self) -> str:

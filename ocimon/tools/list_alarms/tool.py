@@ -267,7 +267,7 @@ LIST_ALARMS = Tool(
     counts_trouble=True,
     words={
         "": """(|open )(alarm|alert), firing(|:1|:2|:3|:4|:5),
-        アラーム, アラート, 発報(|中), 発火(|中), 鳴って""",
+        アラーム, アラート, 発報(|中), 発火(|中), 鳴って(|る)""",
         "state=all": """(alarm|alert) definition, (all|every)(| the| our) (alarm|alert),
         (アラーム|アラート)(定義|を全部|をすべて|を全て), (すべて|全て)の(アラーム|アラート)""",
         "state=uncovered": """uncovered, (not|aren't|isn't) covered(| by),
@@ -275,6 +275,6 @@ LIST_ALARMS = Tool(
         (no|zero|without|without an|without any|lack|lack an|missing) (alarm|alert)(| coverage),
         (アラーム|アラート)(|が|の)(ない|無い|未設定|設定されていない)""",
     },
-    asides="when, since when, trigger, (go|goes|going|gone) off, いつ",
+    asides="why, when, since when, trigger, (go|goes|going|gone) off, なぜ, なんで, いつ, いつから",
     outranks=["triage"],
 )

@@ -205,5 +205,5 @@ RIGHTSIZE = Tool(
         "verdict=idle": "idle, アイドル(|状態), 遊休, 使われていない, 遊んで",
         "verdict=undersized": "under(|-)(sized|provisioned), too small, スペック(不足|足りてない|が足りない)",
     },
-    asides="money, cost, candidate, recommendation, where, spend, spent, コスト, 費用, 候補",
+    asides="money, cost, candidate, recommendation, where, why, spend, spent, なぜ, コスト, 費用, 候補",
 )

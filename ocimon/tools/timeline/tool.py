@@ -136,8 +136,16 @@ def _note(context: Context, result: Result, window: Window) -> str:
 TIMELINE = Tool(
     timeline,
     words={
-        "": """post(|-| )mortem(| timeline), (event|incident|change) timeline, timeline of (events|changes),
-        audit (log|trail|events), ポストモーテム, タイムライン, 監査ログ, 変更履歴, 操作履歴"""
+        "": """timeline(| of events| of changes), post(|-| )mortem, audit (log|trail|events), change(| )log,
+        (change|alarm|alert|deploy|deployment|release) history, (was|were|been|got) changed, fired, went off,
+        deploys, deployments, releases, rollouts, (who|was|were|got) (deployed|released),
+        (any|last|latest) (deploy|deployment|release), (have|did) we (deploy|release),
+        who (rebooted|restarted|stopped|started|launched|created|terminated|deleted|resized|changed|touched),
+        タイムライン, ポストモーテム(|用), 監査ログ, 変更され, 鳴った, 発報した,
+        (変更|操作|アラーム|アラート|発報|デプロイ|リリース)(|の)履歴,
+        (デプロイ|リリース)(|は)あ(った|りました)"""
     },
-    outranks=["get_history", "what_changed"],
+    asides="""deploy, deployment, release, rollout, incident, event, write, export, when, recent, recently,
+        lately, デプロイ, リリース, 障害, 作成, 作っ, いつ, 最近""",
+    outranks=["get_history", "list_alarms"],
 )

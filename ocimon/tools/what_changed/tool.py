@@ -179,14 +179,15 @@ _VERSUS = "(with|compare to|compared to|vs|vs.|versus|against|than|different fro
 WHAT_CHANGED = Tool(
     what_changed,
     words={
-        "": """change, changing, happen, different, move,
+        "": """change, changing, happen, different, move, who changed (|the )most,
         変化, 変更点, 変わ(っ|り|る), 変動, 何(が|か)(起き|起こっ|あっ)""",
         "against=yesterday": f"{_VERSUS} yesterday, 昨日(と比べ|に比べ|と比較|との比較|と違う)",
         "against=last_week": f"{_VERSUS} last week, 先週(と比べ|に比べ|と比較|との比較|と違う)",
         "against=peers": """odd one out, outlier, (|its |their |from its |from their )peers, stand(|s) out,
         仲間(外れ|はずれ), 外れ値, (他|ほか)と(違う|比べ)""",
     },
-    asides="when, since when, why, recent, recently, lately, いつ, なぜ, 最近, さっき",
+    asides="""when, recent, recently, lately, deploy, deployment, release, rollout,
+        いつ, 最近, さっき, デプロイ, リリース""",
     outranks=["triage"],
     implied={"order": ["desc"]},
 )

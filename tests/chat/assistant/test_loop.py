@@ -20,6 +20,7 @@ from tests.stand_ins.model import Reply, calls, fails, says
 from tests.stand_ins.source import fleet_of, instance
 
 QUESTION = "Which instances are over 80% CPU?"
+LATENCY = "the latency of an instance or an application"
 
 
 def metrics(metric="cpu", **arguments):
@@ -136,7 +137,7 @@ def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
     assert answer.answer.splitlines() == [
         f"web-01: {now.facts[1].text}",
         f"web-01: {history.facts[0].text}",
-        "ocimon cannot see latency or some of what this question needs.",
+        f"ocimon cannot see {LATENCY} or some of what this question needs.",
     ]
     assert (answer.featured, answer.topic) == ([0, 2], now)
     assert answer.commentary == "This looks like a runaway process on web-01."
@@ -176,7 +177,7 @@ def test_a_failed_explanation_keeps_the_answer(assistant, model):
 
 
 @pytest.mark.parametrize(
-    ("topic", "words"), [("databases", "cannot see managed databases"), ("acting", "only reads")]
+    ("topic", "words"), [("databases", "cannot see any managed database"), ("acting", "only reads")]
 )
 def test_the_model_can_say_what_is_not_covered(connect, model, topic, words):
     model.will(calls("answer", unseen=[topic]))
@@ -190,7 +191,7 @@ def test_no_word_keeps_a_question_from_the_model(connect, model):
         calls("what_changed", scope=["compartment=compartment_1"]) + calls("answer", unseen=["latency"])
     )
     answer = connect().ask("Latency is up in prod, what changed?")
-    assert answer.answer == f"ocimon cannot see latency.\n{answer.results[0].summary}"
+    assert answer.answer == f"ocimon cannot see {LATENCY}.\n{answer.results[0].summary}"
     assert (answer.answered_by, len(model.requests)) == ("model", 1)
 
 

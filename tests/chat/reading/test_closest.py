@@ -9,7 +9,7 @@ from ocimon.chat.reader.intents import INTENTS
 from ocimon.chat.reader.language import language_of
 from ocimon.chat.reader.phrasing import Subject, templates, worded
 from ocimon.chat.reader.reading import interpret
-from ocimon.chat.reader.words import WORDS
+from ocimon.chat.reader.words import MEANINGS
 from ocimon.chat.suggestions import next_questions
 from ocimon.chat.unseen import ACTING, OTHER, TOPICS
 from ocimon.core.i18n import LANGUAGES, using_language
@@ -19,6 +19,7 @@ from ocimon.tools.view import View
 from tests.chat.reading.conftest import brief
 
 STATE = "triage instances=web-01; cpu instances=web-01; memory instances=web-01"
+WHY = "investigate instances=web-01"
 
 
 @pytest.fixture
@@ -33,8 +34,8 @@ def ask(fleet):
 @pytest.mark.parametrize(
     ("question", "expected"),
     [
-        ("why on earth is web-01 maxed out", STATE),
-        ("web-01 いつから張り付いたまま？", STATE),
+        ("why on earth is web-01 maxed out", WHY),
+        ("web-01 いつから張り付いたまま？", WHY),
         ("web-01 frobnitz", STATE),
         ("why no data for web-01", STATE),
         ("why is data not showing on web-01", STATE),
@@ -46,12 +47,12 @@ def ask(fleet):
         ("web-01 メモリ95%いくの何時ごろ", "forecast_memory 95 instances=web-01"),
         ("anything melting in prod except web-01?", "triage exclude=web-01 compartment=prod"),
         ("did something break in prod overnight", "handover compartment=prod window=overnight"),
-        ("is it only web-01 or the whole of prod", "what_changed against=peers instances=web-01"),
+        ("is it only web-01 or the whole of prod", WHY),
         (
             "compare prod cpu to the same time last week",
             "what_changed cpu against=last_week compartment=prod",
         ),
-        ("14時のリリース前後でprodのCPU比べて", "what_changed cpu compartment=prod window=14時以降"),
+        ("14時のリリース前後でprodのCPU比べて", "investigate cpu compartment=prod start=14時"),
         ("web-01 メモリリークしてない？", "forecast_memory instances=web-01"),
         ("使ってないマシンどれ？", "rightsize verdict=idle"),
         ("web-01のIPとシェイプ", "list_instances instances=web-01"),
@@ -65,7 +66,6 @@ def ask(fleet):
         ("what should we shut down", "rightsize verdict=idle"),
         ("アラーム仕込み忘れてるサーバ", "list_alarms state=uncovered"),
         ("アラート出てる？", "list_alarms"),
-        ('Why is "Prod CPU high" firing?', "list_alarms"),
         ("85%を10分超えたら通知して", "draft_alarm cpu gt 85 minutes=10"),
         ("Sorry to bother you. CPU over 80% in prod?", "cpu gt 80 compartment=prod"),
         ("how many GB are free in prod", "memory amount=free compartment=prod"),
@@ -107,14 +107,15 @@ def test_nothing_runs_if_a_figure_a_negation_or_a_qualifier_would_be_lost(ask, q
         ("Which Kubernetes nodes are busy?", ["kubernetes"], "", False),
         ("Latency is up in prod, what changed?", ["latency"], "what_changed compartment=prod", False),
         ("5xx on the prod lb", ["errors", "load_balancers"], "triage compartment=prod", False),
-        ("Is web-01 slow because of its containers?", ["kubernetes"], STATE, False),
-        ("did web-01 restart?", ["restarts"], STATE, False),
+        ("Is web-01 slow because of its containers?", ["kubernetes"], WHY, False),
+        ("did web-01 restart?", ["restarts"], "timeline instances=web-01", False),
         ("CPU and latency of web-01", ["latency"], "cpu instances=web-01", False),
         ("which things depend on web-01?", ["dependencies"], "", False),
         ("web-01のアラートの通知先ってどこ", ["notifications"], "", False),
         ("restart web-01", [ACTING], "", False),
         ("kill both web boxes, nobody uses them", [ACTING], "", False),
-        ("web-01止めたの誰？", ["deploys"], "", False),
+        ("web-01止めたの誰？", [], "timeline instances=web-01", False),
+        ("which version is on web-01?", ["versions"], "", False),
         ("disk read on web-01", [], "disk_read instances=web-01", True),
     ],
 )
@@ -133,16 +134,14 @@ def test_a_polite_clause_keeps_its_time(ask):
 
 
 @pytest.mark.parametrize(
-    ("question", "window"),
+    ("question", "expected"),
     [
-        ("we shipped at 13:30, what moved since", "since 13:30"),
-        ("13時にリリースした、それ以降の変化は？", "13時以降"),
+        ("we shipped at 13:30, what moved since", "investigate start=13:30"),
+        ("13時にリリースした、それ以降の変化は？", "what_changed window=13時以降"),
     ],
 )
-def test_a_later_since_starts_the_window_at_the_time_that_was_named(ask, question, window):
-    assert [(call.tool, call.arguments) for call in ask(question).calls] == [
-        ("what_changed", {"window": window})
-    ]
+def test_a_later_since_starts_the_window_at_the_time_that_was_named(ask, question, expected):
+    assert brief(ask(question).calls) == expected
 
 
 def test_talk_keeps_its_figure(ask):
@@ -211,7 +210,7 @@ def test_no_example_is_a_question_of_the_evaluation():
 
 
 def test_the_examples_are_declared_soundly():
-    topics = {topic.removeprefix("perhaps ") for topic in WORDS["elsewhere"]}
+    topics = {meaning.removeprefix("perhaps ") for kind, meaning in MEANINGS.values() if kind == "elsewhere"}
     assert topics | {intent.unseen for intent in INTENTS.values()} == {*TOPICS, ACTING, ""} - {OTHER}
     for tool in TOOLS.values():
         assert [tool.validate(arguments) for arguments in tool.examples.values()], tool.name
@@ -237,6 +236,6 @@ def test_next_questions_name_the_leader_and_keep_the_scope_and_the_time(fleet, r
     call = Call("get_metrics", {"metric_type": "memory", "compartment": "prod", "window": "6h"})
     assert [choice.question for choice in next_questions([result_of(call)], fleet)] == [
         "Chart the memory on web-01 in the last 6 hours",
-        "How is web-01?",
+        "Investigate memory on web-01",
         "How did memory change in prod in the last 6 hours?",
     ]

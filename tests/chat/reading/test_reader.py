@@ -85,7 +85,7 @@ READINGS = {
     "list_instances state=stopped": ["Which are not running?", "停止中のインスタンスは？"],
     "triage": ["What needs attention?", "is everything ok?", "何か異常はある？"],
     "what_changed window=between 2 and 3 last night": ["What changed between 2 and 3 last night?"],
-    "what_changed window=around at 3am": ["What happened at 3am?"],
+    "what_changed window=around 3am": ["What happened at 3am?"],
     "what_changed against=yesterday instances=web-01": ["Compare web-01 with yesterday"],
     "what_changed memory 1": ["Whose memory changed the most?"],
     "cpu desc 3; what_changed cpu against=yesterday within=previous": [
