@@ -9,7 +9,7 @@ from ocimon.tools.kit.selection import UnknownName
 from ocimon.ui import plain
 from ocimon.ui.state.visit import current
 from ocimon.ui.views.inquiry import chosen_resource, draw_controls, load_subject, when_of
-from ocimon.ui.views.investigation import draw_facts, draw_origin, draw_ways_out
+from ocimon.ui.views.investigation import draw_facts, draw_further_facts, draw_origin, draw_ways_out
 from ocimon.ui.widgets.charts import draw_stack
 from ocimon.ui.widgets.results import as_answer, draw_explain, draw_exports, draw_footnotes, toolbar
 from ocimon.ui.widgets.table import draw_table
@@ -54,6 +54,7 @@ if result:
         if result.rows:
             visit.instance_id = visit.instance_id or result.rows[0]["id"]
             draw_table(visit, result, "clues-table", 8)
+        draw_further_facts(result)
     draw_footnotes(visit, result, "clues")
     with toolbar():
         draw_exports(visit, result, "clues")

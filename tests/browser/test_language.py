@@ -14,7 +14,16 @@ from tests.stand_ins.oci import Vm
 
 FLEET = [Vm("web-01", cpu=97), Vm("web-02", cpu=8)]
 JAPANESE = re.compile("[ぁ-んァ-ヶ一-龠]")
-NAMES = ["ocimon", "English", "Markdown", "Kubernetes", "Oracle", "Asia/Tokyo"]
+NAMES = [
+    "ocimon",
+    "English",
+    "Markdown",
+    "Kubernetes",
+    "Oracle",
+    "MySQL",
+    "Autonomous Database",
+    "Asia/Tokyo",
+]
 ACRONYMS = [
     "OCI",
     "OCID",
@@ -96,6 +105,8 @@ def test_no_page_has_english_for_a_japanese_browser(japanese, demo_url):
         f"/?focus={stamp(now - 30 * MINUTE)}/{stamp(now - 5 * MINUTE)}",
         f"/heat_map?from={stamp(now - 2 * DAY)}&to={stamp(now - DAY)}",
         "/triage",
+        "/investigate?compartment=checkout",
+        "/timeline?compartment=checkout&range=3d",
         "/instance",
         "/instance?instance=web-0*",
         "/instance?instance=render-01",

@@ -5,9 +5,11 @@ from datetime import UTC
 import pytest
 
 from ocimon.core.times import DAY, MINUTE
+from ocimon.tools.view import View
 from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import time_spec
 from ocimon.ui.widgets.onward import inquiry_of
+from ocimon.ui.widgets.story import lines_of
 from tests.stand_ins.oci import Vm
 from tests.tools.stories import NOW, serving, signal, since
 
@@ -18,6 +20,17 @@ HOT = Vm("web-01", cpu=signal(20, since(20 * MINUTE, 99)))
 def oci():
     with serving([HOT, Vm("web-02", cpu=20)]) as served:
         yield served
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+@pytest.mark.parametrize("name", ["web-01", "web-02", "web-*"])
+def test_the_summary_is_cut_into_lines_and_loses_nothing(oci, name, language):
+    result = oci.ask("investigate", View(language=language), instances=name)
+    lines = list(lines_of(result.summary, result))
+    assert "".join(map(str, lines)).replace(" ", "") == result.summary.replace(" ", "")
+    assert {fact.text for fact in result.facts[1:]} <= {line.text for line in lines}
+    if result.rows:
+        assert str(lines[0]) == oci.ask("first_lines", View(language=language), instances=name).summary
 
 
 def test_last_week_is_drawn_apart_in_the_colour_of_its_line(oci):

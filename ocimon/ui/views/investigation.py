@@ -1,5 +1,6 @@
 """This module draws an investigation: where it came from, its facts, and the ways on from it."""
 
+import re
 from datetime import datetime
 from html import escape
 
@@ -9,14 +10,17 @@ from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import _, pgettext, sentences
 from ocimon.core.times import HOUR, Window
 from ocimon.tools.investigate.symptom import RECENT
-from ocimon.tools.kit.result import Fact, Result
+from ocimon.tools.kit.result import Result
 from ocimon.ui import plain
 from ocimon.ui.state.url import FILTERS, fixed
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.views.alarm_link import Subject, fired_at
 from ocimon.ui.views.inquiry import When, back_to_now
-from ocimon.ui.widgets.caveats import fact_line, prominent
+from ocimon.ui.widgets.caveats import without_prominent
 from ocimon.ui.widgets.results import toolbar
+from ocimon.ui.widgets.story import Line, lines_of
+
+_SENTENCE_END = re.compile(r"(?<=\.) |(?<=。)")
 
 
 def draw_origin(visit: Visit, subject: Subject, when: When) -> None:
@@ -43,14 +47,29 @@ def draw_origin(visit: Visit, subject: Subject, when: When) -> None:
 
 
 def draw_facts(result: Result) -> None:
-    """The headline stands out, and each other fact of the summary has a line."""
-    headline, *others = result.facts or [Fact(text=result.summary)]
-    told = [fact for fact in others if fact.text in result.summary]
-    lines = [f"<b>{escape(f.about)}</b>: {escape(f.text)}" if f.about else escape(f.text) for f in told]
-    lines += [escape(one.text) for one in result.caveats if one not in prominent([result])]
-    first = headline.text if result.rows or headline.about in headline.text else fact_line(headline)
-    items = "".join(f"<li>{line}</li>" for line in lines)
-    st.html(f'<div class="facts"><p>{escape(first)}</p>{items and f"<ul>{items}</ul>"}</div>')
+    """The first line stands out, and so does each resource's name."""
+    lines = list(lines_of(without_prominent(result.summary, [result]), result))
+    if not lines:
+        return
+    first, *others = lines
+    if not result.rows and result.checked is not None:  # A verdict is followed by all that was checked.
+        verdict, *checked = _SENTENCE_END.split(first.text, maxsplit=1)
+        first, others = first._replace(text=verdict), [*(Line(text) for text in checked if text), *others]
+    items, under_a_name = "", False
+    for line in others:
+        under_a_name = bool(line.about) or (under_a_name and line.goes_on)
+        name = f"<b>{escape(line.about)}</b>: " if line.about else ""
+        indent = ' class="goes-on"' if under_a_name and line.goes_on else ""
+        items += f"<li{indent}>{name}{escape(line.text)}</li>"
+    st.html(f'<div class="facts"><p>{escape(str(first))}</p><ul>{items}</ul></div>')
+
+
+def draw_further_facts(result: Result) -> None:
+    """The summary only counts these, or has no room for them."""
+    further = [Line(fact.text, fact.about) for fact in result.facts[1:] if fact.text not in result.summary]
+    if further:
+        label = _("Further facts: {count:,}", count=len(further))
+        st.expander(label, type="compact", key="further-facts").text("\n".join(map(str, further)))
 
 
 def draw_ways_out(visit: Visit, result: Result, chosen: Resource | None) -> None:

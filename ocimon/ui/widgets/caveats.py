@@ -6,8 +6,9 @@ import streamlit as st
 
 from ocimon.catalog.fleet import Gap
 from ocimon.core.i18n import sentences
-from ocimon.tools.kit.result import Caveat, Fact, Result
+from ocimon.tools.kit.result import Caveat, Result
 from ocimon.ui import plain
+from ocimon.ui.widgets.story import lines_of
 
 _LEVELS: dict[str, plain.Level] = {
     "unread": "warning",
@@ -16,12 +17,6 @@ _LEVELS: dict[str, plain.Level] = {
     "unseen": "info",
 }
 """These kinds stand out. The others stay in the answer's sentence."""
-_STORIES = ("investigate", "timeline")
-"""The summary of these is many facts in a row, and is drawn with each on a line."""
-
-
-def fact_line(fact: Fact) -> str:
-    return f"{fact.about}: {fact.text}" if fact.about else fact.text
 
 
 def prominent(results: Iterable[Result]) -> list[Caveat]:
@@ -52,12 +47,17 @@ def draw_caveats(caveats: Iterable[Caveat]) -> None:
         plain.alert("info", sentences(*asides))
 
 
-def draw_sentence(text: str, results: Sequence[Result]) -> None:
-    """The sentence is drawn without the caveats that `draw_caveats` sets apart."""
+def without_prominent(text: str, results: Sequence[Result]) -> str:
     for caveat in prominent(results):
         text = text.replace(caveat.text, "")
-    for fact in (fact for result in results if result.tool in _STORIES for fact in result.facts[1:]):
-        text = text.replace(line := fact_line(fact), f"\n{line}\n", 1)
+    return text
+
+
+def draw_sentence(text: str, results: Sequence[Result]) -> None:
+    """The sentence is drawn without the caveats that `draw_caveats` sets apart."""
+    for result in (one for one in results if one.tool == "investigate"):
+        text = text.replace(result.summary, "\n".join(map(str, lines_of(result.summary, result))))
+    text = without_prominent(text, results)
     # A gap tells where a fact that has wrapped ends.
     with st.container(gap="xsmall"):
         for line in filter(None, map(str.strip, text.splitlines())):
