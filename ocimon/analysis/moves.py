@@ -1,11 +1,13 @@
 """This module finds where series left their level within a window, from frames that have a row a minute."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ocimon.analysis.departures import SATURATED
 from ocimon.analysis.onset import SIDE, Estimate, furthest_runs, refine, run_start
@@ -94,52 +96,63 @@ def current(frame: pd.DataFrame) -> np.ndarray:
     return np.asarray(np.where(np.isfinite(last[: STALE_AFTER // MINUTE]).any(axis=0), levels, np.nan))
 
 
+class _Run(NamedTuple):
+    """These rows of a column lie around `level`, away from its `usual` one."""
+
+    column: int
+    first: int
+    last: int
+    usual: float
+    level: float
+
+
 def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: float) -> list[Move]:
     """These moves began in the window, and are at least so many times the metric's noise."""
     values = frame.to_numpy()
-    frame = frame.loc[
-        :, np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf) >= metric.noise
-    ]
+    spans = np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf)
+    may_be_trouble = in_trouble(metric, values).any(axis=0) & (spans >= metric.noise)
+    frame = frame.loc[:, (spans >= noises * metric.noise) | may_be_trouble]
     values, inside = frame.to_numpy(), np.asarray(frame.index > window.start)[:, None]
     # A resource that is younger than the frame starts from its own first points.
     early = np.isfinite(values).cumsum(axis=0) <= LEAD_IN // MINUTE // 4
-    moves: dict[tuple[str, datetime], Move] = {}
+    found: dict[tuple[int, int, int], _Run] = {}
     # The frame may begin in the middle of an earlier incident, so its lower quartile is tried as usual too.
     for known in (~inside | early, values <= median(values)):
-        usual = median(np.where(known, values, np.nan))
-        for move in _departures(frame, metric, usual, inside, noises / 2):
-            if window.start <= move.began < window.end and is_far(metric, move.before, move.after, noises):
-                moves.setdefault((move.id, move.began), move)
-    return list(moves.values())
+        for run in _runs_away(frame, median(np.where(known, values, np.nan)), inside, metric.noise):
+            if run.first and is_far(metric, run.usual, run.level, noises / 2):
+                found.setdefault((run.column, run.first, run.last), run)
+    moves: dict[tuple[str, datetime], Move] = {}
+    ids, times = frame.columns.tolist(), frame.index.tolist()
+    for run in found.values():
+        move = _described(ids[run.column], metric, values[:, run.column], times, run)
+        if move and is_far(metric, move.before, move.after, noises):
+            move = to_the_minute(move, frame[move.id])
+            moves.setdefault((move.id, move.began), move)
+    return [move for move in moves.values() if window.start <= move.began < window.end]
 
 
-def _departures(
-    frame: pd.DataFrame, metric: Metric, usual: np.ndarray, inside: np.ndarray, noises: float
-) -> Iterator[Move]:
+def _runs_away(frame: pd.DataFrame, usual: np.ndarray, inside: np.ndarray, least: float) -> Iterator[_Run]:
     """Each column may be away from its usual level now, and may have risen or fallen in the rows `inside`."""
     values, offset = frame.to_numpy(), current(frame) - usual
     is_last = np.isfinite(values)[::-1].cumsum(axis=0)[::-1] < FRESH
     searches = [(np.sign(offset), np.abs(offset), is_last)]
     for sign in (1, -1):
-        held = pd.DataFrame(sign * (values - usual)).rolling(BRIEF).min().to_numpy()
-        searches.append((np.full(len(usual), sign), np.fmax.reduce(np.where(inside, held, 0)), inside))
+        held = sliding_window_view(sign * (values - usual), BRIEF, axis=0).min(axis=-1)
+        size = np.fmax.reduce(np.where(inside[BRIEF - 1 :], held, 0))
+        searches.append((np.full(len(usual), sign), size, inside))
     for signs, size, may_end in searches:
-        some = np.flatnonzero(size >= metric.noise)
+        some = np.flatnonzero(size >= least)
         excess = (values[:, some] - usual[some]) * signs[some]
         furthest = furthest_runs(excess, size[some], np.broadcast_to(may_end, values.shape)[:, some])
         for column, first, last, height in zip(some, *furthest, strict=True):
-            level = usual[column] + signs[column] * height
-            if not (first and is_far(metric, usual[column], level, noises)):
-                continue
-            if move := _described(frame.iloc[:, int(column)], metric, usual[column], level, first, last):
-                yield move
+            yield _Run(int(column), first, last, usual[column], usual[column] + signs[column] * height)
 
 
 def _described(
-    series: pd.Series, metric: Metric, usual: float, level: float, first: int, last: int
+    ocid: str, metric: Metric, values: np.ndarray, times: Sequence[datetime], run: _Run
 ) -> Move | None:
-    """The rows from `first` to `last` lie around `level`. What came before a long lull is another move."""
-    values, times, width = series.to_numpy(), series.index, LEVEL // MINUTE
+    """This tells a step from a climb. What came before a long lull in the run is another move."""
+    (_column, first, last, usual, level), width = run, LEVEL // MINUTE
     lulls = runs(np.abs(values[first : last + 1] - usual) < abs(level - usual) / 4)
     first += max((stop for start, stop in lulls if stop - start >= width), default=0)
     later = np.isfinite(values[last + 1 :]).sum()
@@ -155,10 +168,8 @@ def _described(
     before = float(median(values[max(0, start - width) : start]))
     after = top if is_climb else float(median(values[first : min(last + 1, first + width)]))
     rise = 2 * (high - low) * MINUTE if is_climb else timedelta(0)
-    move = Move(
-        str(series.name), metric, times[start] - MINUTE, before, after, times[last] if is_over else None, rise
-    )
-    return None if np.isnan(before) else to_the_minute(move, series)
+    move = Move(ocid, metric, times[start] - MINUTE, before, after, times[last] if is_over else None, rise)
+    return None if np.isnan(before) else move
 
 
 def to_the_minute(move: Move, series: pd.Series) -> Move:

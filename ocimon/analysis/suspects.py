@@ -48,15 +48,20 @@ def rank_clues(
     lag = max(1, pace // (past.index[1] - past.index[0])) if len(past) > 1 else 1
     usual = past.reindex(columns=around.columns).diff(lag).std().to_numpy()
     unusual = np.abs(move) / np.fmax(usual, _STILL * noise[around.columns].to_numpy())
-    with np.errstate(invalid="ignore", divide="ignore"):
-        follows = around.corrwith(around[symptom]).abs().fillna(0).to_numpy()
     # Any two points correlate, so a series counts only for the share of the time that it was there.
-    follows = follows * np.isfinite(values[np.isfinite(own)]).mean(axis=0)
+    follows = np.abs(_correlations(values, own)) * np.isfinite(values[np.isfinite(own)]).mean(axis=0)
     lead = np.clip((moved_at[around.columns.get_loc(symptom)] - moved_at) / pace, -1, 1)
     score = np.tanh(unusual / CLEARLY) * follows**2 * _FIRST**lead
     columns = {"before": before, "after": median(held), "moved_at": moved_at, "unusual": unusual}
     table = pd.DataFrame(columns | {"follows": follows, "score": np.nan_to_num(score)}, around.columns)
     return table.sort_values("score", ascending=False, kind="stable")
+
+
+def _correlations(values: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Each column is compared over the rows that both have, and a still one gets 0. Pandas would loop."""
+    a, b = (np.ma.masked_invalid(x + 0 * y) for x, y in ((values, own[:, None]), (own[:, None], values)))
+    a, b = a - a.mean(axis=0), b - b.mean(axis=0)
+    return np.asarray(((a * b).sum(axis=0) / np.ma.sqrt((a * a).sum(axis=0) * (b * b).sum(axis=0))).filled(0))
 
 
 def _furthest(offsets: np.ndarray) -> np.ndarray:

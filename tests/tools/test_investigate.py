@@ -128,6 +128,11 @@ def test_a_calm_scope_has_no_suspect(incident):
     assert (result.rows, result.charts) == ([], [])
 
 
+def test_a_symptom_that_the_scope_has_no_data_for_is_not_passed_over(incident):
+    summary = incident.ask("investigate", compartment="dev", metric_type="latency").summary
+    assert "There is no latency data here, so the other metrics were searched." in summary
+
+
 def test_before_it_began_nothing_stood_out(incident):
     result = incident.ask("investigate", compartment="checkout", end="04:50")
     assert (result.rows, result.until) == ([], NOW - 42 * MINUTE)

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from ocimon.analysis.events import events
@@ -69,7 +71,11 @@ class Evidence:
         return [move for move in alike if move.is_silence or move.size * symptom.size > 0]
 
     def heard(self, ocid: str) -> list[Metric]:
-        return [m for m, frame in self.frames.items() if ocid in frame and frame[ocid].notna().any()]
+        return [metric for metric, ids in self._with_data.items() if ocid in ids]
+
+    @cached_property
+    def _with_data(self) -> dict[Metric, set[str]]:
+        return {metric: set(frame.columns[frame.notna().any()]) for metric, frame in self.frames.items()}
 
 
 def gather(
@@ -124,11 +130,10 @@ def _ranked(symptom: Move, frames: Frames, pasts: Frames) -> list[Clue]:
     key = (symptom.metric.id, symptom.id)
     around = pd.concat({metric.id: frame for metric, frame in frames.items()}, axis=1)
     noise = pd.Series([metrics[name].noise for name in around.columns.get_level_values(0)], around.columns)
-    is_lively = (around.max() - around.min() >= noise) | (around.columns == key)
+    around = around.loc[:, (around.max() - around.min() >= noise) | (around.columns == key)]
     # One stray minute is no move.
-    around = (
-        around.loc[:, is_lively].rolling(FRESH, center=True, min_periods=1).median().where(around.notna())
-    )
+    steadied = median(np.stack([around.shift(rows).to_numpy() for rows in (-1, 0, 1)]))
+    around = pd.DataFrame(steadied, around.index, around.columns).where(around.notna())
     if symptom.is_silence:
         around[key] = (around.index > symptom.began).astype(float)
     past = pd.concat({m.id: frame for m, frame in pasts.items()}, axis=1) if pasts else pd.DataFrame()

@@ -53,7 +53,7 @@ def calm(context: Context, search: Search, is_moment: bool) -> Result:
         search.selection, [*search.reader.provenance.gaps, *context.snapshot.service_gaps]
     ):
         verdict = _("Nothing stands out over {period} in what could be read.", period=period)
-    elif troubles:
+    elif any(fact.id in search.own_ids for fact in troubles):
         verdict = _("No change stands out over {period}, but not all is well.", period=period)
     elif is_moment:
         message = N_("Nothing stands out after {time}, against the time before and the daily rhythm.")
@@ -68,13 +68,13 @@ def calm(context: Context, search: Search, is_moment: bool) -> Result:
         metrics=listed(dict.fromkeys(titles)),
     )
     headline, lesser = Fact(text=sentences(verdict, checked)), list(asides.lesser_moves(context, search))
-    beside = [one.id for one in search.resources if one.id in search.heard - own]
+    beside = sorted(search.heard - own, key=context.fleet.labels.__getitem__)
     quoted, others = _quoted(troubles + (lesser if search.is_narrow else []))
     told = [
         headline,
         *quoted,
         *([wording.about(context, beside, _("This was checked too."))] if beside else []),
-        *wording.unchecked(context, [one.id for one in no_data]),
+        *wording.unchecked(context, search, [one.id for one in no_data]),
     ]
     more = others + ([] if search.is_narrow else lesser)
     return _result(context, search, headline, told, more, no_data=no_data)
@@ -122,7 +122,7 @@ def explained(context: Context, search: Search) -> Result:
         *of_subject(wording.normality(symptom), wording.unmoved_metrics(evidence), wording.owner(subject)),
         *own_trouble[:QUOTED],
         *troubles,
-        *wording.unchecked(context, [*(one.id for one in no_data), *unheard], neighbours.unasked),
+        *wording.unchecked(context, search, [*(one.id for one in no_data), *unheard], neighbours.unasked),
     ]
     family = [subject, *neighbours.peers] if subject.kind == INSTANCE else neighbours.peers
     return _result(

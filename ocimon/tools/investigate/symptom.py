@@ -140,7 +140,7 @@ class Search:
         if self.timing != "open":
             return False
         if not self.is_narrow:
-            wrong = {(ocid, metric) for ocid, metric in self.bad_levels if self._is_alarmed(ocid)}
+            wrong = {(ocid, metric) for ocid, metric in self.bad_levels if ocid in self._alarmed}
             asked = {m: some for m in asked if (some := [r for r in asked[m] if (r.id, m) in wrong])}
         return any(self._look(asked, Window.ending(self.window.end, length)) for length in OLDER)
 
@@ -179,8 +179,9 @@ class Search:
             return False
         if any(one.move.overlaps(move) for one in self.found):
             return False
-        is_history = self._is_old(move) and (move.ended or not (move.is_bad or self.is_named))
-        return self._is_pressing(move) or (self._breadth(move) < _ONLY_PRESSING and not is_history)
+        if self._is_old(move) and (move.ended or not (move.is_bad or self.is_named)):
+            return move.id in self.own_ids and self._is_pressing(move)
+        return self._is_pressing(move) or self._breadth(move) < _ONLY_PRESSING
 
     def _is_old(self, move: Move) -> bool:
         return self.timing == "open" and move.began < self.window.start
@@ -213,7 +214,7 @@ class Search:
         move, past = symptom
         breadth = self._breadth(move)
         if past.is_routine:
-            return not move.ended and move.is_trouble and (not breadth or self._is_alarmed(move.id))
+            return not move.ended and move.is_trouble and (not breadth or move.id in self._alarmed)
         if self._is_pressing(move) or (move.is_bad and not past.is_known):
             return True
         bars = (True, past.is_news or move.is_bad, past.is_unheard_of or (past.is_news and move.is_bad))
@@ -221,11 +222,12 @@ class Search:
 
     def _is_pressing(self, move: Move) -> bool:
         """A busy machine may just be working. These are trouble whatever it is for."""
-        is_alarmed = not move.ended and self._is_alarmed(move.id)
+        is_alarmed = not move.ended and move.id in self._alarmed
         return move.is_bad and (move.is_silence or move.metric.kind != INSTANCE or is_alarmed)
 
-    def _is_alarmed(self, ocid: str) -> bool:
-        return any(one.instance and one.instance.id == ocid for one in self.firing)
+    @cached_property
+    def _alarmed(self) -> set[str]:
+        return {one.instance.id for one in self.firing if one.instance}
 
     def _rank(self) -> None:
         """What went wrong on one resource began with the first of its moves."""
@@ -245,6 +247,7 @@ class Search:
             move.id in self.own_ids,
             -age if self.timing == "open" else 0,
             move.is_bad,
+            move.id in self._alarmed,
             symptom.precedent.is_unheard_of,
             move.metric.kind == INSTANCE,
             move.strength,

@@ -10,12 +10,13 @@ from ocimon.analysis.moves import RATIO, Move
 from ocimon.analysis.triage import SUSTAINED
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
+from ocimon.catalog.kinds import METRICS_BY_KEY
 from ocimon.core.i18n import N_, _, all_of, listed, ngettext, sentences, some_of
 from ocimon.core.text import fold
 from ocimon.core.times import FIVE_MINUTES, MINUTE
 from ocimon.tools.investigate.clues import Evidence
 from ocimon.tools.investigate.neighbours import Neighbours
-from ocimon.tools.investigate.symptom import Symptom
+from ocimon.tools.investigate.symptom import Search, Symptom
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import Event
@@ -229,7 +230,13 @@ def unmoved_neighbours(context: Context, evidence: Evidence, neighbours: Neighbo
     yield Fact(text=text)
 
 
-def unchecked(context: Context, silent: Sequence[str], unasked: int = 0) -> Iterator[Fact]:
+def unchecked(context: Context, search: Search, silent: Sequence[str], unasked: int = 0) -> Iterator[Fact]:
+    heard = {metric.key for metric, ids in search.checked.items() if ids}
+    if search.metric_type and search.metric_type not in heard:
+        title = METRICS_BY_KEY[search.metric_type].title
+        yield Fact(
+            text=_("There is no {metric} data here, so the other metrics were searched.", metric=title)
+        )
     backends = ngettext(
         "the backends of {count:,} load balancer", "the backends of {count:,} load balancers", unasked
     )
