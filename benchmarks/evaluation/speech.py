@@ -9,12 +9,14 @@ from pathlib import Path
 
 from benchmarks.evaluation.truth import ZONE, clock
 from benchmarks.trace import print_table
+from ocimon.catalog.fleet import INSTANCE
 from ocimon.chat.answer import Answer
 from ocimon.chat.assistant import Assistant
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.kinds import AnyKindScope
 from ocimon.tools.kit.result import Result
 from ocimon.tools.registry import TOOLS, run
 from ocimon.tools.view import View
@@ -22,12 +24,16 @@ from ocimon.tools.view import View
 VIEW = View(zone=ZONE)
 VERDICTS = ("helped", "one click", "dead end", "wrong")
 _SHRUGS = ("I am not sure", "I cannot take", "絞り込めません", "反映できません")
+_SCOPE = Scope.model_fields.keys() - {"within"}
 _NEVER_ADDED = {"filter", "statistic", "group_by"}
 _ADMISSIONS = ("ocimon cannot see", "ocimon only reads", "は確認できません", "読み取り専用")
 
 
 def load(path: Path) -> list[dict]:
-    """A question has `ask`, and `accept` (the calls that would help), `unseen` or `words` (no query)."""
+    """A question has `ask`, and `accept` (the calls that would help), `unseen` or `words` (no query).
+
+    Those in `after` come before it in the conversation.
+    """
     return tomllib.loads(path.read_text("utf-8"))["questions"]
 
 
@@ -42,7 +48,8 @@ def is_like(result: Result, call: dict, layer: MetricsLayer) -> bool:
     context = Context(layer.snapshot(), VIEW)
     got, right = (TOOLS[result.tool].validate(given).model_dump() for given in (result.arguments, wanted))
     scopes = (
-        Scope(**{key: one[key] for key in Scope.model_fields if key != "within"}) for one in (got, right)
+        AnyKindScope(**{key: one[key] for key in _SCOPE}, kind=one.get("kind", INSTANCE))
+        for one in (got, right)
     )
     first, second = ({instance.id for instance in context.select(scope).instances} for scope in scopes)
     period = {key: right[key] for key in Period.model_fields if key in right}
@@ -65,12 +72,14 @@ def helps(question: dict, answer: Answer, layer: MetricsLayer) -> bool:
 
 
 def grade(question: dict, assistant: Assistant, layer: MetricsLayer) -> tuple[str, Answer]:
-    answer = assistant.ask(question["ask"], view=VIEW)
+    history: list[Answer] = []
+    for text in (*question.get("after", ()), question["ask"]):
+        history.append(answer := assistant.ask(text, history, VIEW))
     if helps(question, answer, layer):
         return "helped", answer
     if answer.results:
         return "wrong", answer
-    clicked = (assistant.ask(choice.question, [answer], VIEW) for choice in answer.choices)
+    clicked = (assistant.ask(choice.question, history, VIEW) for choice in answer.choices)
     return "one click" if any(helps(question, one, layer) for one in clicked) else "dead end", answer
 
 
