@@ -66,6 +66,7 @@ services = [
 types = (*SEARCH_TYPES, "NetworkLoadBalancer", "PostgresqlDbSystem", "Volume")
 jobs = {"metric_type": "jobs"}
 questions = ["worst job rate", "完了ジョブが3未満", "alert me if job rate hits 2"]
+kinds = ["CPU of pg", "list the network load balancers", "why is the network load balancer slow?"]
 with serving([fast, slow], services=services, search_types=types) as oci:
     def values(key, **more):
         return [[row["name"], row["value"]] for row in oci.ask("get_metrics", metric_type=key, **more).rows]
@@ -84,6 +85,7 @@ with serving([fast, slow], services=services, search_types=types) as oci:
         "checks": {check.name: [check.status, check.detail] for check in oci.layer.source.checks()},
         "drafted": TOOLS["draft_alarm"].schema()["properties"]["metric_type"]["enum"],
         "of_compute": list(NAMESPACES),
+        "asked": [[c.tool, c.arguments] for q in kinds for c in read(q, oci.layer.snapshot().fleet, View())],
         "pools": {i.name: bool(i.pool_id) for i in oci.layer.snapshot().renewed().fleet.instances.values()},
     }
 with open_layer(demo=True) as demo:
@@ -155,6 +157,14 @@ def test_alarms_are_drafted_and_counted_only_for_metrics_that_are_plainly_of_ins
 
 def test_the_demo_has_untroubled_members_of_a_new_kind(found):
     assert found["demo_kind"] == {"network-load-balancer-01": 0, "network-load-balancer-02": 0}
+
+
+def test_the_reader_knows_a_users_own_kinds(found):
+    assert found["asked"] == [
+        ["get_metrics", {"metric_type": "cpu", "kind": "postgresql", "instances": ["pg"]}],
+        ["list_instances", {"kind": "network_load_balancer"}],
+        ["investigate", {"kind": "network_load_balancer"}],
+    ]
 
 
 def test_the_chat_knows_no_tool_by_name():

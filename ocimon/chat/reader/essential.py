@@ -6,6 +6,7 @@ from ocimon.chat.reader.parts import COMPARISON
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term, may_be_a_name
 from ocimon.chat.unseen import SYMPTOMS
+from ocimon.tools.registry import TOOLS
 
 _WEIGHTY = ("number", "time", "metric", "not", "except", "excepted", "statistic", "ordinal", "state")
 _ANSWERABLE = [name for name, intent in INTENTS.items() if not intent.unseen]
@@ -30,6 +31,8 @@ def _is_weighty(term: Term, found: Terms) -> bool:
         # 「リークしてない？」 asks whether there is a leak, but 「リークしてないのは？」 negates.
         rest = "".join(one.text for one in found if one.start > term.start and one.clause == term.clause)
         return bool(rest) and not rest.startswith(("か", "です", "でしょう", "よね"))
+    if term.kind == "intent" and TOOLS[term.value.split()[0]].explains:
+        return True  # An answer to "what" is none to "why".
     if term.kind in ("rank", "sort", "intent"):
         return term.value.startswith("asc") or "=" in term.value
     if term.kind in ("unsupported", "elsewhere"):
@@ -66,6 +69,10 @@ def _is_implied(term: Term, sentence: Sentence, intent: str) -> bool:
         return is_named or term.value.removeprefix("perhaps ") in SYMPTOMS
     # Whatever is "not working" or "at 91%", its findings are the answer.
     if explains and (term.kind in ("not", "sort") or (term.value == "%" and is_named)):
+        return True
+    # Words such as "doubled" and "exactly" only describe what a tool is asked to explain.
+    tool = TOOLS.get(intent.partition(".")[0])
+    if tool and tool.explains and term.value == "decisive" and term not in unread_times(sentence.all):
         return True
     if term.kind in ("not", "number", "before", "sort") or term in unread_times(sentence.all):
         return term.number in _FIGURES_OF_SPEECH and _is_in_a_usual_pair(term, sentence.all, intent)

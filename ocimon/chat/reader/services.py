@@ -19,7 +19,8 @@ from ocimon.chat.reader.words import KIND_WORDS, LOOSE_METRIC_WORDS, MEANINGS, S
 from ocimon.core.numerals import NUMBER, number
 from ocimon.tools.kit.names import names_in
 
-_SECONDS = re.compile(rf"({NUMBER}|an?) ?(?:s|secs?|seconds?|秒)")
+_SECONDS = re.compile(rf"({NUMBER}|an?|half a) ?(?:s|secs?|seconds?|秒)")
+_FRACTIONS = {"a": 1, "an": 1, "half a": 0.5}
 _MILLISECONDS = 1000
 _KUBERNETES = re.compile("kube|k8s|oke|クバ")
 _EVERY_CLUSTER = "*"
@@ -137,7 +138,7 @@ def _with_seconds(found: list[Term]) -> list[Term]:
     levels = {}
     for time in times if "ms" in units or not units else ():
         if match := _SECONDS.fullmatch(time.text):
-            seconds = 1 if match[1] in ("a", "an") else number(match[1])
+            seconds = _FRACTIONS.get(match[1]) or number(match[1])
             levels[time] = replace(time, kind="number", value="ms", number=seconds * _MILLISECONDS)
     return [levels.get(term, term) for term in found] if levels else found
 

@@ -51,7 +51,7 @@ _LONGEST_KEPT = 300
 _CONTEXT = 20
 """No more of the terms before one can change its meaning."""
 _LENGTHS = sorted({len(word) for word in MEANINGS}, reverse=True)
-_SPELLINGS = [word for word in LISTED if re.fullmatch("[a-z]{4,}", word)]
+_SPELLINGS = [word for word in LISTED if re.fullmatch("[a-z]{5,}", word)]
 _PAIR = re.compile("[a-z]+ [a-z]+")
 _PAIRS = [word for word in filter(_PAIR.fullmatch, LISTED) if LISTED[word][0] in ("field", "metric")]
 
@@ -180,7 +180,7 @@ def _whole_words(
 
 def _unknown(word: str) -> Term:
     """A word is unknown unless it is one typing slip from a known one."""
-    near = process.extract(word, _SPELLINGS, scorer=OSA.distance, score_cutoff=1) if len(word) > 3 else []
+    near = process.extract(word, _SPELLINGS, scorer=OSA.distance, score_cutoff=1) if len(word) > 4 else []
     meanings = {MEANINGS[known] for known, _, _ in near if known[0] == word[0] and _is_a_slip(word, known)}
     if len(meanings) == 1:
         return Term(*meanings.pop(), word)
@@ -204,10 +204,7 @@ def _is_a_slip(word: str, known: str) -> bool:
     """One other letter in a short word is as often another word: "share" is not "shape".
 
     A word that picks a tool must be longer still, since "chance" is not "change".
-    In a word of four letters, only two that are swapped count.
     """
-    if min(len(word), len(known)) <= 4:
-        return sorted(word) == sorted(known)
     is_short = len(word) <= (6 if MEANINGS[known][0] == "intent" else 5)
     return not is_short or len(known) != len(word) or set(known) == set(word)
 

@@ -83,7 +83,7 @@ INVESTIGATE = Tool(
     investigate,
     counts_trouble=True,
     words={
-        "": """investigate, investigation, diagnose, (root|the) cause, why, why's, how come,
+        "": """investigate, investigation, diagnose, (root|the) cause, why, why's, y is, how come,
         what('s| is|s| was) (causing|behind), what caused, what happened (to|with),
         what('s| is|s| was| went) (wrong|the matter) with,
         since when, when did (it|this|that) (start|begin), how long has (it|this|that) been going on,

@@ -138,10 +138,10 @@ TIMELINE = Tool(
     words={
         "": """timeline(| of events| of changes), post(|-| )mortem, audit (log|trail|events), change(| )log,
         (change|alarm|alert|deploy|deployment|release) history, (was|were|been|got) changed, fired, went off,
-        deploys, deployments, releases, rollouts, (who|was|were|got) (deployed|released),
-        (any|last|latest) (deploy|deployment|release), (have|did) we (deploy|release),
+        deploys, deployments, releases, rollouts, (who|was|were|get|got) (deployed|released),
+        (any|last|latest) (deploy|deployment|release), (have|did) we (deploy|release), changes (|were )made,
         who (rebooted|restarted|stopped|started|launched|created|terminated|deleted|resized|changed|touched),
-        タイムライン, ポストモーテム(|用), 監査ログ, 変更され, 鳴った, 発報した,
+        タイムライン, ポストモーテム(|用), 監査ログ, 変更され, 変更作業, 鳴った, 発報した,
         (変更|操作|アラーム|アラート|発報|デプロイ|リリース)(|の)履歴,
         (デプロイ|リリース)(|は)あ(った|りました)"""
     },

@@ -258,7 +258,7 @@ TRIAGE = Tool(
         "": """triage, attention, wrong, problem, issue, trouble, unhealthy, healthy, health, ok, okay, fine,
         alright, broken, on fire, worry, worried, concern, anomaly, anomalies, anomalous, unusual, normal,
         abnormal, weird, strange, slow, incident, should i look (at|into), what('s| is) going on,
-        who stopped (reporting|responding),
+        who stopped (reporting|responding), 何が起きて(る|いる),
         (異常|問題)(|ない|なし), 障害, トラブル, (|要)対応, (|要)注意, 大丈夫, トリアージ, 遅い, 重い,
         おかしい, 正常, 調子, 危ない"""
     },
