@@ -12,10 +12,10 @@ from ocimon.catalog.fleet import INSTANCE, Gap
 from ocimon.core.threads import in_thread
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, Window
 from ocimon.tools.handover.ended import ended_in
+from ocimon.tools.handover.ended_services import look_back
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.triage.attention import Attention, attention
-from ocimon.tools.triage.catalogued import look_back
 
 _LONGEST = 7 * DAY
 _POINT_BUDGET = 8_000_000
