@@ -233,7 +233,7 @@ def unmoved_neighbours(context: Context, evidence: Evidence, neighbours: Neighbo
 def unchecked(context: Context, search: Search, silent: Sequence[str], unasked: int = 0) -> Iterator[Fact]:
     heard = {metric.key for metric, ids in search.checked.items() if ids}
     if search.metric_type and search.metric_type not in heard:
-        title = METRICS_BY_KEY[search.metric_type].title
+        title = METRICS_BY_KEY[search.metric_type][0].title
         yield Fact(
             text=_("There is no {metric} data here, so the other metrics were searched.", metric=title)
         )
