@@ -10,7 +10,7 @@ from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES
 from ocimon.metrics.percentile import percentiles
-from ocimon.tools.investigate.clues import Evidence
+from ocimon.tools.investigate.clues import Scene
 from ocimon.tools.kit.charts import capitalized, points
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Band, Chart, Mark, Series
@@ -20,25 +20,23 @@ _MOST_POINTS = 240
 
 
 def clue_charts(
-    context: Context, evidence: Evidence, family: Sequence[Resource], marks: Sequence[Mark]
+    context: Context, scene: Scene, family: Sequence[Resource], marks: Sequence[Mark]
 ) -> list[Chart]:
     """A metric that several of the `family` moved in is charted once."""
     moves: dict[object, Move] = {}
     ids = [one.id for one in family]
-    for move in (clue.move for clue in evidence.clues):
+    for move in (clue.move for clue in scene.clues):
         moves.setdefault(move.metric if move.id in ids else (move.metric, move.id), move)
-    marks = [Mark(label=_("Began"), start=evidence.symptom.began), *marks]
-    return [_chart(context, evidence, move, ids, marks) for move in list(moves.values())[:MOST_CHARTS]]
+    marks = [Mark(label=_("Began"), start=scene.symptom.began), *marks]
+    return [_chart(context, scene, move, ids, marks) for move in list(moves.values())[:MOST_CHARTS]]
 
 
-def _chart(
-    context: Context, evidence: Evidence, move: Move, family: Sequence[str], marks: list[Mark]
-) -> Chart:
-    frame, label = evidence.frames[move.metric], context.fleet.labels[move.id]
+def _chart(context: Context, scene: Scene, move: Move, family: Sequence[str], marks: list[Mark]) -> Chart:
+    frame, label = scene.frames[move.metric], context.fleet.labels[move.id]
     frame = frame.iloc[::-1].iloc[:: 1 + len(frame) // _MOST_POINTS].iloc[::-1]
     times = pd.DatetimeIndex(frame.index)
     series = [Series(label=label, id=move.id, values=points(frame[move.id]))]
-    past = evidence.pasts[move.metric].get(move.id, pd.Series(dtype=float))
+    past = scene.pasts[move.metric].get(move.id, pd.Series(dtype=float))
     if (last_week := past.reindex((times - HISTORY).ceil(FIVE_MINUTES))).notna().any():
         series.append(Series(label=_("Last week"), values=points(last_week), behind=True))
     band, peers = None, [ocid for ocid in family if ocid != move.id and ocid in frame]
@@ -48,8 +46,8 @@ def _chart(
     return Chart(
         title=f"{label} · {capitalized(move.metric.title)}",
         unit=move.metric.unit,
-        start=evidence.window.start,
-        end=evidence.window.end,
+        start=scene.window.start,
+        end=scene.window.end,
         times=list(times.to_pydatetime()),
         series=series,
         band=band,

@@ -18,7 +18,7 @@ from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.core.times import FIVE_MINUTES, MINUTE, STALE_AFTER, Window
 from ocimon.tools.investigate.neighbours import Neighbours
-from ocimon.tools.investigate.reading import Frames, Reader, is_telling, is_vital, metrics_of
+from ocimon.tools.investigate.reading import Frames, SeriesReader, is_telling, is_vital, metrics_of
 from ocimon.tools.investigate.symptom import MOST_JUDGED, NARROW
 
 _NOISES = 2
@@ -51,7 +51,9 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Scene:
+    """A Scene is the time around a symptom: the series that were read, and the clues among them."""
+
     clues: list[Clue]
     """The symptom is first, and then the best of the others."""
     window: Window
@@ -79,8 +81,8 @@ class Evidence:
 
 
 def gather(
-    reader: Reader, symptom: Move, neighbours: Neighbours, scope: Sequence[Resource], end: datetime
-) -> Evidence:
+    reader: SeriesReader, symptom: Move, neighbours: Neighbours, scope: Sequence[Resource], end: datetime
+) -> Scene:
     subject, margin = reader.snapshot.fleet.resources[symptom.id], max(LEVEL, symptom.rise / 2)
     window = Window(symptom.began - margin, min(end, symptom.began + symptom.rise + LEVEL))
     kin = neighbours.peers if len(neighbours.peers) <= _MOST_KIN else []
@@ -113,10 +115,10 @@ def gather(
             for move in find_silences(frames[symptom.metric], symptom.metric, window)
             if move.id != symptom.id and abs(move.began - symptom.began) <= STALE_AFTER
         )
-    return Evidence(clues, window, frames, pasts, _reach(reader, symptom, window))
+    return Scene(clues, window, frames, pasts, _reach(reader, symptom, window))
 
 
-def _exact(reader: Reader, move: Move, window: Window) -> Move:
+def _exact(reader: SeriesReader, move: Move, window: Window) -> Move:
     """Among many, the symptom was found in five-minute buckets."""
     asked = {move.metric: reader.snapshot.fleet.of([move.id])}
     series = reader.minutes(asked, window)[move.metric][move.id]
@@ -179,7 +181,7 @@ def _is_no_chance(move: Move, symptom: Move, past: Precedent, is_near: bool) -> 
     return past.is_unheard_of or _is_twin(move, symptom) or not past.is_known
 
 
-def _reach(reader: Reader, symptom: Move, window: Window) -> Reach | None:
+def _reach(reader: SeriesReader, symptom: Move, window: Window) -> Reach | None:
     """A fault domain or a region can fail as one, whatever the scope, so all of the region is looked at."""
     fleet = reader.snapshot.fleet
     subject = fleet.resources[symptom.id]

@@ -46,8 +46,8 @@ def is_telling(metric: Metric) -> bool:
 
 
 @dataclass
-class Reader:
-    """A Reader keeps the provenance of all that it has read."""
+class SeriesReader:
+    """A SeriesReader keeps the provenance of all that it has read."""
 
     snapshot: Snapshot
     parts: list[Provenance] = field(default_factory=list)

@@ -12,9 +12,9 @@ from ocimon.core.threads import in_thread
 from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, Window
 from ocimon.tools.investigate import asides, wording
 from ocimon.tools.investigate.charts import clue_charts
-from ocimon.tools.investigate.clues import Clue, Evidence, gather
+from ocimon.tools.investigate.clues import Clue, Scene, gather
 from ocimon.tools.investigate.neighbours import Neighbours, neighbours_of
-from ocimon.tools.investigate.reading import Reader
+from ocimon.tools.investigate.reading import SeriesReader
 from ocimon.tools.investigate.symptom import Search
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import event_marks, events_in, foremost
@@ -88,38 +88,38 @@ def explained(context: Context, search: Search) -> Result:
     before = Window(began - _JUST_BEFORE - symptom.move.rise / 4, began + FIVE_MINUTES)
     around = [subject, *neighbours.services, *neighbours.peers, *neighbours.stopped]
     changes = in_thread(lambda: events_in(context, around, before, alarms=False), "ocimon-changes")
-    evidence = gather(reader, symptom.move, neighbours, search.resources, end)
-    move, happened = evidence.symptom, changes.result()
+    scene = gather(reader, symptom.move, neighbours, search.resources, end)
+    move, happened = scene.symptom, changes.result()
     earlier = foremost([e for e in happened.events if not e.failed and e.time <= move.began + MINUTE], QUOTED)
 
     def of_subject(*texts: str) -> list[Fact]:
         return [wording.about(context, [subject.id], text) for text in texts if text]
 
-    clues = wording.clue_facts(context, evidence, _backend_counts(reader, evidence))
-    alike = [one.id for one in evidence.same_moves]
+    clues = wording.clue_facts(context, scene, _backend_counts(reader, scene))
+    alike = [one.id for one in scene.same_moves]
     quoted, others = _quoted([fact for ocid, fact in clues.items() if ocid not in (subject.id, *alike)])
     fired = asides.alarms(context, search)
     own_trouble = [fact for fact in fired if fact.id == subject.id]
     if move.is_silence:
         findings = search.triaged([subject])
         own_trouble += (open_fact(context, finding, end) for finding in findings if finding.kind != "silent")
-    moved = {(clue.move.id, clue.move.metric) for clue in evidence.clues}
+    moved = {(clue.move.id, clue.move.metric) for clue in scene.clues}
     troubles, other_troubles = _quoted(
         [*asides.other_troubles(context, search, moved), *(one for one in fired if one.id != subject.id)]
     )
     unchanged = _(_UNCHANGED, length=format_duration(_JUST_BEFORE))
     no_data = _no_data(context, search, besides=moved)
-    unheard = (one.id for one in neighbours.services if not evidence.heard(one.id))
+    unheard = (one.id for one in neighbours.services if not scene.heard(one.id))
     told = [
         wording.move_fact(context, move, wording.onset(context, move, end)),
         *([clues[subject.id]] if subject.id in clues else []),
-        *of_subject(wording.reach(context, evidence, neighbours)),
+        *of_subject(wording.reach(context, scene, neighbours)),
         *([wording.about(context, alike, _("The same move was made at the onset."))] if alike else []),
         *quoted,
-        *wording.unmoved_neighbours(context, evidence, neighbours),
+        *wording.unmoved_neighbours(context, scene, neighbours),
         *(wording.changed_before(context, move, event) for event in reversed(earlier)),
         *([Fact(text=unchanged)] if happened.audited and not earlier else []),
-        *of_subject(wording.normality(symptom), wording.unmoved_metrics(evidence), wording.owner(subject)),
+        *of_subject(wording.normality(symptom), wording.unmoved_metrics(scene), wording.owner(subject)),
         *own_trouble[:QUOTED],
         *troubles,
         *wording.unchecked(context, search, [*(one.id for one in no_data), *unheard], neighbours.unasked),
@@ -128,15 +128,15 @@ def explained(context: Context, search: Search) -> Result:
     return _result(
         context,
         search,
-        wording.headline(context, evidence),
+        wording.headline(context, scene),
         told,
         [*others, *other_troubles, *(clues[ocid] for ocid in alike)],
         gaps=happened.gaps,
         caveats=happened.caveats,
         no_data=no_data,
-        total=len(evidence.clues),
-        rows=[_row(context, clue, subject, neighbours) for clue in evidence.clues[:_MOST_CLUES]],
-        charts=clue_charts(context, evidence, family, event_marks(earlier, evidence.window)),
+        total=len(scene.clues),
+        rows=[_row(context, clue, subject, neighbours) for clue in scene.clues[:_MOST_CLUES]],
+        charts=clue_charts(context, scene, family, event_marks(earlier, scene.window)),
         notes=[_(_NO_PROOF)],
     )
 
@@ -196,12 +196,12 @@ def _no_data(context: Context, search: Search, besides: Iterable[tuple[str, Metr
     return reasons
 
 
-def _backend_counts(reader: Reader, evidence: Evidence) -> dict[str, float]:
+def _backend_counts(reader: SeriesReader, scene: Scene) -> dict[str, float]:
     """A count of unhealthy backends says more beside the count of all."""
     counts: dict[str, float] = {}
-    for move in (clue.move for clue in evidence.clues if clue.move.metric.key == "unhealthy_backends"):
+    for move in (clue.move for clue in scene.clues if clue.move.metric.key == "unhealthy_backends"):
         if metric := RESOURCE_KINDS[move.metric.kind].all_metrics.get("backends"):
-            frame = reader.minutes({metric: reader.snapshot.fleet.of([move.id])}, evidence.window)[metric]
+            frame = reader.minutes({metric: reader.snapshot.fleet.of([move.id])}, scene.window)[metric]
             counts |= {move.id: float(frame[move.id].max())} if frame[move.id].notna().any() else {}
     return counts
 

@@ -19,7 +19,7 @@ from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.catalog.metric import CPU
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
-from ocimon.tools.investigate.reading import Asked, Reader, is_telling, is_vital, metrics_of
+from ocimon.tools.investigate.reading import Asked, SeriesReader, is_telling, is_vital, metrics_of
 from ocimon.tools.kit.alarms import firing_on
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import FEW
@@ -54,7 +54,7 @@ class Search:
     """A Search keeps what it has seen on the way, as a calm answer must account for it."""
 
     context: Context
-    reader: Reader
+    reader: SeriesReader
     selection: Selection
     resources: Sequence[Resource]
     """These are the scope's, and for a narrow one the services beside it."""

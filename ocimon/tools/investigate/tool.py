@@ -9,7 +9,7 @@ from ocimon.core.i18n import _
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, Window, floor
 from ocimon.tools.investigate import wording
 from ocimon.tools.investigate.neighbours import MOST_SERVICES, services_beside
-from ocimon.tools.investigate.reading import Reader
+from ocimon.tools.investigate.reading import SeriesReader
 from ocimon.tools.investigate.report import calm, explained
 from ocimon.tools.investigate.symptom import NARROW, OLDER, RECENT, Search, Timing
 from ocimon.tools.kit.arguments import Period
@@ -71,7 +71,7 @@ def _searched(query: InvestigationQuery, context: Context) -> Search:
     if len(selection.instances) <= NARROW and not query.kind:
         resources += services_beside(context.fleet, resources)[:MOST_SERVICES]
     search = Search(
-        context, Reader(context.snapshot), selection, resources, window, timing, query.metric_type
+        context, SeriesReader(context.snapshot), selection, resources, window, timing, query.metric_type
     )
     search.run()
     if not search.heard and (gaps := search.reader.provenance.gaps):

@@ -14,7 +14,7 @@ from ocimon.catalog.kinds import METRICS_BY_KEY
 from ocimon.core.i18n import N_, _, all_of, listed, ngettext, sentences, some_of
 from ocimon.core.text import fold
 from ocimon.core.times import FIVE_MINUTES, MINUTE
-from ocimon.tools.investigate.clues import Evidence
+from ocimon.tools.investigate.clues import Scene
 from ocimon.tools.investigate.neighbours import Neighbours
 from ocimon.tools.investigate.symptom import Search, Symptom
 from ocimon.tools.kit.charts import capitalized
@@ -66,13 +66,13 @@ def change(move: Move) -> str:
     return _("{metric} {before} → {after}", **words)
 
 
-def headline(context: Context, evidence: Evidence) -> Fact:
-    count = len({clue.move.id for clue in evidence.clues})
+def headline(context: Context, scene: Scene) -> Fact:
+    count = len({clue.move.id for clue in scene.clues})
     text = ngettext(
         "{count:,} resource made a move that stands out, at {time}.",
         "{count:,} resources moved together, at {time}.",
         count,
-        time=context.time(evidence.symptom.began),
+        time=context.time(scene.symptom.began),
     )
     return Fact(text=text, figures={"count": Figure(title=_("resources that moved"), value=count)})
 
@@ -100,17 +100,17 @@ def move_fact(context: Context, move: Move, text: str) -> Fact:
     return fact.model_copy(update={"shows": ["rise" if move.size > 0 else "fall"], "figures": figures})
 
 
-def reach(context: Context, evidence: Evidence, neighbours: Neighbours) -> str:
-    symptom = evidence.symptom
+def reach(context: Context, scene: Scene, neighbours: Neighbours) -> str:
+    symptom = scene.symptom
     subject = context.fleet.resources[symptom.id]
-    if found := evidence.reach:
+    if found := scene.reach:
         domain = listed([subject.fault_domain, subject.availability_domain.rpartition(":")[2]])
         place = subject.region if found.place == "region" else domain
         return _(_SPREAD[found.place], moved=found.moved, total=found.total, place=place)
-    alike = {move.id for move in evidence.same_moves}
+    alike = {move.id for move in scene.same_moves}
     if subject.kind != INSTANCE:
         return ""
-    peers = {peer.id for peer in neighbours.peers if symptom.metric in evidence.heard(peer.id)}
+    peers = {peer.id for peer in neighbours.peers if symptom.metric in scene.heard(peer.id)}
     if peers and peers <= alike:
         if pool := subject.pool or subject.node_pool:
             return _("It reaches all of {pool}.", pool=pool)
@@ -128,10 +128,10 @@ def reach(context: Context, evidence: Evidence, neighbours: Neighbours) -> str:
     return sentences(_("It is this host only."), still) if peers else _("It has no peers to compare with.")
 
 
-def clue_facts(context: Context, evidence: Evidence, backends: Mapping[str, float]) -> dict[str, Fact]:
+def clue_facts(context: Context, scene: Scene, backends: Mapping[str, float]) -> dict[str, Fact]:
     """Each resource's other moves are one fact, by OCID, in the order of its best clue."""
-    symptom, by_resource, facts = evidence.symptom, defaultdict(list), {}
-    for clue in evidence.clues[1:]:
+    symptom, by_resource, facts = scene.symptom, defaultdict(list), {}
+    for clue in scene.clues[1:]:
         by_resource[clue.move.id].append(clue.move)
     for ocid, moves in by_resource.items():
         changes = some_of([_of_backends(move, backends) or change(move) for move in moves], QUOTED)
@@ -198,20 +198,20 @@ def owner(resource: Resource) -> str:
     return _("Its owner, by its tags: {tags}.", tags=some_of(tags, QUOTED)) if tags else ""
 
 
-def unmoved_metrics(evidence: Evidence) -> str:
-    symptom = evidence.symptom
-    moved = {clue.move.metric for clue in evidence.clues if clue.move.id == symptom.id}
-    titles = [m.title for m in evidence.heard(symptom.id) if m not in moved and not m.internal]
+def unmoved_metrics(scene: Scene) -> str:
+    symptom = scene.symptom
+    moved = {clue.move.metric for clue in scene.clues if clue.move.id == symptom.id}
+    titles = [m.title for m in scene.heard(symptom.id) if m not in moved and not m.internal]
     if not titles or symptom.is_silence:
         return ""
     return _("These did not move at the onset: {metrics}.", metrics=listed(titles))
 
 
-def unmoved_neighbours(context: Context, evidence: Evidence, neighbours: Neighbours) -> Iterator[Fact]:
-    symptom, moved = evidence.symptom, {clue.move.id for clue in evidence.clues}
+def unmoved_neighbours(context: Context, scene: Scene, neighbours: Neighbours) -> Iterator[Fact]:
+    symptom, moved = scene.symptom, {clue.move.id for clue in scene.clues}
 
     def still(resources: Sequence[Resource]) -> list[str]:
-        return [one.id for one in resources if one.id not in moved and evidence.heard(one.id)]
+        return [one.id for one in resources if one.id not in moved and scene.heard(one.id)]
 
     if services := still(neighbours.services):
         yield about(context, services, _("No metric moved at the onset."))
