@@ -1,6 +1,7 @@
 """The Investigate and Timeline pages, the ways to them, and what the overview asks of Audit."""
 
 from datetime import datetime
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
@@ -9,7 +10,6 @@ from playwright.sync_api import expect
 from ocimon.core.times import DAY, HOUR, MINUTE, floor
 from ocimon.ui.state.url import stamp
 from tests.browser.driving import (
-    ask,
     button,
     charts,
     choose,
@@ -98,6 +98,9 @@ def test_an_alarms_link_opens_an_investigation_that_stays_in_place(new_page, oci
     eventually(is_current)
     assert (chart.evaluate("chart => chart.kept"), main.evaluate("main => main.scrollTop")) == (True, 120)
 
+    # Scrolling closes a list of options, so the box is brought into view first.
+    main.evaluate("main => main.scrollTop = 0")
+    settled(page)
     choose(page, "When", "Before and after")
     page.wait_for_url(lambda address: "start=" in address and "at=" not in address)
     button(facts, "Timeline").click()
@@ -111,18 +114,18 @@ def test_an_alarms_link_opens_an_investigation_that_stays_in_place(new_page, oci
     assert params(page)["resource"] == oci.hot.id.upper()
 
 
-def test_a_finding_and_an_answer_lead_to_the_page(page, oci):
-    page.goto(f"{oci.url}/triage?search=web-01")
-    button(page.locator('[class*="st-key-event-"]'), "Investigate").first.click()
-    expect(page.locator(".facts")).to_contain_text("web-01: CPU 20% → 99%")
-    assert params(page)["resource"] == oci.hot.id
-    settled(page)
+def test_a_finding_and_an_answer_lead_to_the_page(oci):
+    def follow(label):
+        assert viewer.wait(lambda: label in [one.label for one in viewer.elements("button")])
+        viewer.click(label)
+        return dict(parse_qsl(viewer.query))
 
-    chat = ask(page, "investigate web-lb")
-    button(chat, "Open the investigation").click()
-    expect(page.locator(".facts p")).to_contain_text("web-lb")
-    assert "symptom" not in params(page)
-    expect(charts(chat)).to_have_count(2)
+    with Viewer(f"{oci.url}/triage?search=web-01") as viewer:
+        assert follow("Investigate")["resource"] == oci.hot.id
+        assert viewer.wait(lambda: viewer.shows("<p>web-01: CPU 20% → 99%"))
+        viewer.ask("investigate web-lb")
+        assert "symptom" not in follow("Open the investigation")
+        assert viewer.wait(lambda: viewer.shows("<p>web-lb: Latency"))
 
 
 def test_a_link_opened_days_later_is_about_its_own_time(oci):

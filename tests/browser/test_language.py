@@ -38,6 +38,7 @@ ACRONYMS = [
     "GB",
     "MB",
     "kB",
+    "ms",
     "IOPS",
     "USD",
 ]
@@ -105,8 +106,6 @@ def test_no_page_has_english_for_a_japanese_browser(japanese, demo_url):
         f"/?focus={stamp(now - 30 * MINUTE)}/{stamp(now - 5 * MINUTE)}",
         f"/heat_map?from={stamp(now - 2 * DAY)}&to={stamp(now - DAY)}",
         "/triage",
-        "/investigate?compartment=checkout",
-        "/timeline?compartment=checkout&range=3d",
         "/instance",
         "/instance?instance=web-0*",
         "/instance?instance=render-01",

@@ -53,6 +53,11 @@ class Viewer:
         [(box, fragment)] = [drawn for drawn in self._drawn.values() if drawn[0].HasField("chat_input")]
         self.run(fragment, {"id": box.chat_input.id, "chat_input_value": {"data": question}})
 
+    def click(self, label):
+        drawn = (one for one in self._drawn.values() if one[0].button.label == label)
+        element, fragment = next(drawn)
+        self.run(fragment, {"id": element.button.id, "trigger_value": True})
+
     def wait(self, until, seconds=PATIENCE):
         """Refreshes fragments when the page asked for it, as a browser does. Returns whether `until` came."""
         deadline = time.monotonic() + seconds
