@@ -27,7 +27,7 @@ Place = tuple[PlaceKind, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
-class Event:
+class JointEvent:
     findings: tuple[Finding, ...]
     since: datetime
     place: PlaceKind | None = None
@@ -37,7 +37,7 @@ class Event:
         return list(dict.fromkeys(finding.id for finding in self.findings))
 
 
-def events(findings: Sequence[Finding], population: Collection[Resource]) -> list[Event]:
+def events(findings: Sequence[Finding], population: Collection[Resource]) -> list[JointEvent]:
     """`population` is every instance that was judged. A finding that began alone is in no event."""
     places = {one.id: list(_places(one)) for one in population if one.kind == INSTANCE}
     sizes = Counter(place for held in places.values() for place in held)
@@ -57,9 +57,9 @@ def events(findings: Sequence[Finding], population: Collection[Resource]) -> lis
     return found
 
 
-def _event(burst: Sequence[tuple[datetime, Finding]], ids: set[str], place: PlaceKind | None) -> Event:
+def _event(burst: Sequence[tuple[datetime, Finding]], ids: set[str], place: PlaceKind | None) -> JointEvent:
     members = [(since, finding) for since, finding in burst if finding.id in ids]
-    return Event(tuple(finding for _, finding in members), members[0][0], place)
+    return JointEvent(tuple(finding for _, finding in members), members[0][0], place)
 
 
 def _bursts(starts: np.ndarray) -> Iterator[list[int]]:

@@ -135,7 +135,7 @@ class Details:
 
 
 @dataclass(frozen=True)
-class Services:
+class FoundServices:
     found: Mapping[str, Resource] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
     """These regions could not be searched."""
@@ -158,7 +158,7 @@ class Source(Protocol):
     def inventory(self) -> Fleet:
         """What could not be read is in `gaps`. It raises only when nothing at all could be."""
 
-    def services(self, fleet: Fleet) -> Services:
+    def services(self, fleet: Fleet) -> FoundServices:
         """These are the resources of every other kind, in the fleet's regions and compartments."""
 
     def read(self, request: MetricRequest) -> MetricReply: ...

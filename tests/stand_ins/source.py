@@ -17,9 +17,9 @@ from ocimon.sources.protocol import (
     MAX_POINTS,
     MAX_STREAMS,
     Details,
+    FoundServices,
     MetricReply,
     Refused,
-    Services,
 )
 
 TENANCY = "ocid1.tenancy.oc1..test"
@@ -87,7 +87,7 @@ class MemorySource:
         return fleet_of(list(self.listed.values()), self.whole_tenancy)
 
     def services(self, fleet):
-        return Services()
+        return FoundServices()
 
     def read(self, request):
         assert_within_limits(request, self.clock())

@@ -21,7 +21,7 @@ from ocimon.sources.demo.changes import changes
 from ocimon.sources.demo.services import BACKENDS, Service, services
 from ocimon.sources.demo.signals import DAY, HOUR, Machine, Values, minute_of
 from ocimon.sources.demo.tenancy import ASHBURN, COMPARTMENT_IDS, TENANCY, TOKYO, moment_of
-from ocimon.sources.protocol import Aggregate, Details, MetricReply, MetricRequest, Services
+from ocimon.sources.protocol import Aggregate, Details, FoundServices, MetricReply, MetricRequest
 
 _POOL_SIZE = 4
 _PENDING = 10
@@ -66,8 +66,8 @@ class DemoSource:
             TENANCY,
         )
 
-    def services(self, fleet: Fleet) -> Services:
-        return Services({service.instance.id: service.instance for service in self._services})
+    def services(self, fleet: Fleet) -> FoundServices:
+        return FoundServices({service.instance.id: service.instance for service in self._services})
 
     def read(self, request: MetricRequest) -> MetricReply:
         step, start = request.step // MINUTE, minute_of(request.window.start)

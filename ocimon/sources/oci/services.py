@@ -10,7 +10,7 @@ from ocimon.core.i18n import N_
 from ocimon.sources.oci.connection import Connection, Json, attempt_each, parsing
 from ocimon.sources.oci.inventory import parse_time, search, tags_of
 from ocimon.sources.oci.policy import LIST_SEARCH_TYPES
-from ocimon.sources.protocol import Denied, Refused, Services, SourceError
+from ocimon.sources.protocol import Denied, FoundServices, Refused, SourceError
 
 _KINDS = {kind.search_type.lower(): key for key, kind in SERVICE_KINDS.items()}
 _STATES = {
@@ -30,7 +30,7 @@ class ServiceFinder:
         self._types: dict[str, Collection[str]] = {}
         """Search knows only these of the catalogue's types, in the regions where it refused another."""
 
-    def read(self, fleet: Fleet) -> Services:
+    def read(self, fleet: Fleet) -> FoundServices:
         """Search leaves out whatever may not be inspected, so a lack of rights is no gap."""
         found, gaps = dict[str, Resource](), []
         for region, outcome in attempt_each(partial(self._find, fleet), fleet.regions).items():
@@ -38,7 +38,7 @@ class ServiceFinder:
                 found |= {service.id: service for service in outcome}
             elif not isinstance(outcome, Denied):
                 gaps.append(Gap(region, "", outcome.cause, outcome.remedy, "services"))
-        return Services(found, tuple(gaps))
+        return FoundServices(found, tuple(gaps))
 
     @parsing(N_("list of resources"))
     def _find(self, fleet: Fleet, region: str) -> list[Resource]:

@@ -22,7 +22,7 @@ from ocimon.sources.oci.inventory import InstanceLister
 from ocimon.sources.oci.services import ServiceFinder
 from ocimon.sources.oci.settings import OciSettings
 from ocimon.sources.oci.spellings import Spellings
-from ocimon.sources.protocol import Details, MetricReply, MetricRequest, Services
+from ocimon.sources.protocol import Details, FoundServices, MetricReply, MetricRequest
 
 _LARGE_REPLY = 10_000
 
@@ -51,7 +51,7 @@ class OciSource:
     def inventory(self) -> Fleet:
         return self._lister.read()
 
-    def services(self, fleet: Fleet) -> Services:
+    def services(self, fleet: Fleet) -> FoundServices:
         return self._services.read(fleet)
 
     def read(self, request: MetricRequest) -> MetricReply:

@@ -167,6 +167,9 @@ def normality(symptom: Symptom) -> str:
             alike=past.days_alike,
             known=past.days_known,
         )
+    elif past.has_been_there:
+        message = N_("It made no such move in the {known} days before, but has been there within two weeks.")
+        verdict = _(message, known=past.days_known)
     else:
         verdict = _("It made no such move in the {known} days before.", known=past.days_known)
     then = [

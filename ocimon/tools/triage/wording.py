@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from ocimon.analysis import triage
 from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED
-from ocimon.analysis.events import Event, events
+from ocimon.analysis.events import JointEvent, events
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL
 from ocimon.catalog.fleet import INSTANCE, Resource
@@ -219,7 +219,7 @@ def event_facts(
             yield Fact(about=_place_name(context, event), text=text)
 
 
-def _event_title(context: Context, event: Event) -> str:
+def _event_title(context: Context, event: JointEvent) -> str:
     count, when = len(event.ids), context.time(event.since)
     if event.place is None:
         return _("{count:,} instances together, from {when}", count=count, when=when)
@@ -229,7 +229,7 @@ def _event_title(context: Context, event: Event) -> str:
     )
 
 
-def _place_name(context: Context, event: Event) -> str:
+def _place_name(context: Context, event: JointEvent) -> str:
     instance = context.fleet.resources[event.ids[0]]
     name: str = getattr(instance, str(event.place))
     return listed([name, instance.availability_domain]) if event.place == "fault_domain" else name

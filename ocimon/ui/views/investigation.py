@@ -18,7 +18,7 @@ from ocimon.ui.views.alarm_link import Subject, fired_at
 from ocimon.ui.views.inquiry import When, back_to_now
 from ocimon.ui.widgets.caveats import without_prominent
 from ocimon.ui.widgets.results import toolbar
-from ocimon.ui.widgets.story import Line, lines_of
+from ocimon.ui.widgets.story import StoryLine, lines_of
 
 _SENTENCE_END = re.compile(r"(?<=\.) |(?<=。)")
 
@@ -54,7 +54,10 @@ def draw_facts(result: Result) -> None:
     first, *others = lines
     if not result.rows and result.checked is not None:  # A verdict is followed by all that was checked.
         verdict, *checked = _SENTENCE_END.split(first.text, maxsplit=1)
-        first, others = first._replace(text=verdict), [*(Line(text) for text in checked if text), *others]
+        first, others = (
+            first._replace(text=verdict),
+            [*(StoryLine(text) for text in checked if text), *others],
+        )
     items, under_a_name = "", False
     for line in others:
         under_a_name = bool(line.about) or (under_a_name and line.goes_on)
@@ -66,7 +69,9 @@ def draw_facts(result: Result) -> None:
 
 def draw_further_facts(result: Result) -> None:
     """The summary only counts these, or has no room for them."""
-    further = [Line(fact.text, fact.about) for fact in result.facts[1:] if fact.text not in result.summary]
+    further = [
+        StoryLine(fact.text, fact.about) for fact in result.facts[1:] if fact.text not in result.summary
+    ]
     if further:
         label = _("Further facts: {count:,}", count=len(further))
         st.expander(label, type="compact", key="further-facts").text("\n".join(map(str, further)))

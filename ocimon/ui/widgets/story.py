@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ocimon.tools.kit.result import Result
 
 
-class Line(NamedTuple):
+class StoryLine(NamedTuple):
     text: str
     about: str = ""
     """The summary names this resource before the text."""
@@ -17,7 +17,7 @@ class Line(NamedTuple):
         return f"{self.about}: {self.text}" if self.about else self.text
 
 
-def lines_of(summary: str, result: Result) -> Iterator[Line]:
+def lines_of(summary: str, result: Result) -> Iterator[StoryLine]:
     """The facts say only where to cut, so no word of the summary is lost, and none is added."""
     for fact in result.facts[1:]:
         before, found, after = summary.partition(fact.text)
@@ -25,9 +25,9 @@ def lines_of(summary: str, result: Result) -> Iterator[Line]:
             continue
         unnamed = before.removesuffix(f"{fact.about}: ") if fact.about else before
         if unnamed.strip():
-            yield Line(unnamed.strip())
+            yield StoryLine(unnamed.strip())
         is_named = unnamed != before
-        yield Line(fact.text, fact.about if is_named else "", bool(fact.about) and not is_named)
+        yield StoryLine(fact.text, fact.about if is_named else "", bool(fact.about) and not is_named)
         summary = after
     if summary.strip():
-        yield Line(summary.strip())
+        yield StoryLine(summary.strip())
