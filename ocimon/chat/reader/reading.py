@@ -209,10 +209,15 @@ def _alternatives(asked: Question) -> Iterator[Candidate]:
     """These are the likeliest first. A figure that was typed counts for more than a faint likeness."""
     yield from (one for one in asked.candidates if one.confidence >= POSSIBLE)
     yield from asked.guesses()
-    yield from asked.candidates
     is_anchored = asked.has_scope or asked.found.of("metric")
+    # A faint likeness is no reason to look for the cause of nothing in particular.
+    yield from (one for one in asked.candidates if is_anchored or not any(map(_explains, one.calls)))
     usual = (name for name, intent in INTENTS.items() if intent.fallback and is_anchored)
     yield from filter(None, map(asked.candidate, usual))
+
+
+def _explains(call: Call) -> bool:
+    return TOOLS[call.tool].explains
 
 
 def _options(asked: Question) -> list[Option]:
