@@ -210,14 +210,16 @@ def _alternatives(asked: Question) -> Iterator[Candidate]:
     yield from (one for one in asked.candidates if one.confidence >= POSSIBLE)
     yield from asked.guesses()
     is_anchored = asked.has_scope or asked.found.of("metric")
-    # A faint likeness is no reason to look for the cause of nothing in particular.
-    yield from (one for one in asked.candidates if is_anchored or not any(map(_explains, one.calls)))
-    usual = (name for name, intent in INTENTS.items() if intent.fallback and is_anchored)
-    yield from filter(None, map(asked.candidate, usual))
+    names = (name for name, intent in INTENTS.items() if intent.fallback and is_anchored)
+    usual = list(filter(None, map(asked.candidate, names)))
+    # An unclear question about something often asks for a cause. One about nothing in particular does not.
+    yield from filter(_explains, usual if not asked.found.of("metric") else ())
+    yield from (one for one in asked.candidates if is_anchored or not _explains(one))
+    yield from usual
 
 
-def _explains(call: Call) -> bool:
-    return TOOLS[call.tool].explains
+def _explains(candidate: Candidate) -> bool:
+    return any(TOOLS[call.tool].explains for call in candidate.calls)
 
 
 def _options(asked: Question) -> list[Option]:

@@ -202,3 +202,8 @@ def test_the_next_step_of_an_incident_is_offered(ask, shop, result_of, language,
     with using_language(language):
         choices = next_questions(list(map(result_of, ask(question).calls)), shop)
     assert offered in [brief(ask(question, choice.question).calls) for choice in choices]
+
+
+def test_an_unclear_question_about_something_is_offered_its_investigation(ask):
+    assert "Investigate web-01" in [one.question for one in ask("what made web-01 lose its mind").choices]
+    assert "Investigate everything" not in [one.question for one in ask("Which pods are busy?").choices]
