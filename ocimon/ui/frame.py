@@ -17,7 +17,8 @@ from ocimon.storage.records import SharedView
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.ui import plain
-from ocimon.ui.live import BEHIND, Screen
+from ocimon.ui.ago import BEHIND
+from ocimon.ui.live import Screen
 from ocimon.ui.sidebar import draw_sidebar
 from ocimon.ui.state.url import ALARM_LINK, HOME_PAGE, UrlState, setting_like, window_text
 from ocimon.ui.state.visit import Visit, go, snapshot_to_show
@@ -32,7 +33,8 @@ _ICON = (
 )
 """Without an icon of its own, Streamlit has the browser fetch each page's from Google."""
 
-_STYLE = f"<style>{files(__package__).joinpath('style.css').read_text('utf-8')}</style>"
+_SHEETS = sorted((file for file in files(__package__).iterdir() if file.name.endswith(".css")), key=str)
+_STYLE = f"<style>{''.join(sheet.read_text('utf-8') for sheet in _SHEETS)}</style>"
 _HISTORY = files(__package__).joinpath("history.js").read_text("utf-8")
 _RANGED_PAGES = ("overview", "instance", "heat_map", "timeline")
 _FLEET_PAGES = (*_RANGED_PAGES, "triage", "investigate", "capacity", "alarms")
@@ -82,6 +84,8 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
     # Each part has a container of its own: what comes and goes above a chart would otherwise redraw it anew.
     with st.container(horizontal=True, vertical_alignment="center"):
         heading = st.container(width="content")
+        if visit.services.demo:
+            _draw_demo()
         if visit.page != "shared":
             _draw_age(visit)
         st.container(key="to-chat", width="content").markdown(_("[Ask](#ask)"))
@@ -116,6 +120,11 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
         _draw_notices(visit)
 
 
+def _draw_demo() -> None:
+    with st.popover(_("Demo fleet, made up"), icon=":material/science:", size="small", key="demo"):
+        st.markdown(_("To connect OCI, run `oci setup config` and restart without `--demo`."))
+
+
 def _heading(visit: Visit) -> str:
     """A service's page is headed by its kind, which is known only once the page has found it."""
     service = visit.snapshot and visit.snapshot.fleet.services.get(visit.instance_id or "")
@@ -148,11 +157,6 @@ def _draw_notices(visit: Visit) -> None:
     """Notices are drawn last, since they cover every Result that the page drew, and the oldest one's age."""
     error, snapshot = visit.services.layer.status().error, visit.snapshot
     oldest = min([visit.as_of, *(result.as_of for result in visit.results)])
-    if visit.services.demo:
-        demo = _(
-            "**Demo fleet**, made up. To connect OCI, run `oci setup config` and restart without `--demo`."
-        )
-        st.info(demo, icon=":material/science:")
     if error:
         kept = _("Showing the last good data, from {time}.", time=visit.time(oldest)) if snapshot else ""
         retry = _("ocimon tries again each minute.")

@@ -17,6 +17,7 @@ from ocimon.core.i18n import set_language
 from ocimon.core.times import MINUTE, floor
 from ocimon.server.internals import handle_uncaught_app_exception, on_each_tick, rerun_fragments
 from ocimon.server.services import Services
+from ocimon.ui.ago import BEHIND
 from ocimon.ui.sidebar import filter_options
 from ocimon.ui.state.conversation import Conversation
 from ocimon.ui.state.visit import Visit, draw_toasts
@@ -24,7 +25,6 @@ from ocimon.ui.widgets.chat import draw_chat
 from ocimon.ui.widgets.results import AGES
 from ocimon.ui.widgets.sharing import shown_link
 
-BEHIND = 3 * MINUTE
 _CONTENT, _CHAT = "content", "chat"
 _TICK_SECONDS = 4
 _BUSY_TICK_SECONDS = 0.5

@@ -24,7 +24,8 @@ def test_every_page_draws(page, demo_url):
         page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
         expect(page.get_by_test_id("stMain")).to_contain_text(sign)
         settled(page)
-        expect(page.get_by_test_id("stAlert")).to_have_text([re.compile("Demo fleet")])
+        expect(page.get_by_role("button", name="Demo fleet, made up")).to_be_in_viewport()
+        expect(page.get_by_test_id("stAlert")).to_have_count(0)
 
 
 def test_an_incident_goes_from_the_triage_row_to_the_hand_over_note(page, demo_url):

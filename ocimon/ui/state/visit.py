@@ -86,6 +86,11 @@ class Visit:
         return self.window.end >= self.as_of
 
     @property
+    def about_now(self) -> bool:
+        """The page shows the present, either since its range reaches it or since it has no past."""
+        return self.page not in _PAGES_WITH_A_PAST or (self.period or self.window).end >= self.as_of
+
+    @property
     def past_end(self) -> str | None:
         """A tool is given this `end`, so that its Result is as of the end of the page's range."""
         return None if self.live else stamp(self.window.end)
