@@ -27,10 +27,12 @@ RANGE = ("range", "from", "to")
 DEFAULT_RANGE = "1h"
 HOME_PAGE = "overview"
 _CONTROLS = ("instance", "focus", "against", "metric", "show", "except", "total_by", "sort", "marks")
+LINES = ("line", "pin", "lines")
+"""These choose the overview's lines: the isolated one, the pinned ones, and what they are grouped by."""
 ALARM_LINK = ("resource", "at", "alarm")
 INQUIRY = (*ALARM_LINK, "start", "end", "symptom")
 """These say what the Investigate page is about. No other page keeps them."""
-_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, *INQUIRY, "tz", "lang", "chat", "link")
+_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, *LINES, *INQUIRY, "tz", "lang", "chat", "link")
 _TRACKING = "utm_"
 _LONGEST = 600
 _MIN_SIMILARITY = 70
