@@ -1,54 +1,47 @@
-"""This page shows headline counts, CPU and memory over time, every instance, and the services."""
+"""This page shows the state of the fleet, CPU and memory over time, every instance, and the services."""
 
 import streamlit as st
 
 from ocimon.core.i18n import _
+from ocimon.ui.state.background import Loaded
 from ocimon.ui.state.visit import current
+from ocimon.ui.views.fleet_charts import draw_fleet_charts
 from ocimon.ui.views.fleet_data import past_values
-from ocimon.ui.views.marks import changes_if_asked, draw_marks_switch
+from ocimon.ui.views.fleet_state import state_of, table_with_states
 from ocimon.ui.views.services import draw_services, only_services
-from ocimon.ui.widgets.brush import draw_brushable, draw_changes
+from ocimon.ui.widgets.brush import draw_changes
 from ocimon.ui.widgets.findings import draw_attention
 from ocimon.ui.widgets.results import draw_exports, toolbar
+from ocimon.ui.widgets.state import draw_headlines, draw_map, draw_map_controls, grouping
 from ocimon.ui.widgets.table import draw_table
 
+CHARTS_HEIGHT = 420
+
 visit = current()
-headline = st.container(key="headline", horizontal=True, vertical_alignment="center", gap="medium")
-charts, under = st.container(gap="xsmall"), st.container(horizontal=True, vertical_alignment="center")
-changes, table, services = st.container(), st.container(gap="xsmall"), st.container(gap="xsmall")
+by = grouping(visit)
+with st.container(gap="xsmall"):
+    headline = st.container(key="headline", horizontal=True, vertical_alignment="center", gap="medium")
+    findings = st.container(key="findings")
+    with st.container(key="map-controls", horizontal=True, vertical_alignment="center", wrap=False):
+        draw_map_controls(visit, by)
+    tiles = st.container(key="map")
+charts, changes = st.container(gap="xsmall"), st.container()
+table, services = st.container(gap="xsmall"), st.container(gap="xsmall")
 
 # Each starts once the one before it is in, so that the most urgent has OCI's request budget to itself.
-now = None
-if only_services(visit):
-    with services:
-        if not draw_services(visit):
-            st.info(_("The other filters leave out all that the search finds."))
-else:
+now, past, may_judge = None, None, bool(only_services(visit))
+if not may_judge:
     with table:
         now = visit.ready(visit.tool("overview", end=visit.past_end), _("Reading current values"), 400)
 if now:
     with charts:
         loaded = visit.read(past_values)
-        past = visit.ready(loaded, _("Reading history"), 440)
+        past = visit.ready(loaded, _("Reading history"), CHARTS_HEIGHT - 30)
+        may_judge = bool(past or loaded.error)
         if past and not (now.rows or past.has_lines):
             st.info(_("No instance was found. Widen the filters, or see Status for what ocimon may read."))
         elif past:
-            events = changes_if_asked(visit)
-            marks = events.value.marks if events.value else ()
-            draw_brushable(visit, past.result.charts, height=195, lesser=130, events=marks)
-            with under:
-                draw_marks_switch(visit, events)
-    with table:
-        if now.rows:
-            draw_table(visit, now, "fleet-table", 15, past.trends if past else None)
-            with toolbar():
-                draw_exports(visit, now, "fleet")
-    # Until a range is dragged there is only a hint, which needs no line of its own.
-    with changes if visit.focus else under:
-        draw_changes(visit)
-    with services, visit.unhurried():
-        if past or loaded.error:
-            draw_services(visit)
+            draw_fleet_charts(visit, past, CHARTS_HEIGHT)
     with headline:
         running = sum(row["running"] for row in now.rows)
         if now.incomplete:
@@ -57,5 +50,31 @@ if now:
         else:
             st.markdown(_("**{count:,}** running", count=running), width="content")
             st.markdown(_("**{count:,}** reporting", count=now.checked), width="content")
-        if past or loaded.error:
-            draw_attention(visit)
+
+# Triage can take many seconds, and nothing waits for it.
+with visit.unhurried():
+    judged = state_of(visit) if may_judge else Loaded()
+if now or may_judge:
+    with findings:
+        if state := visit.ready(judged, _("Checking what needs attention"), 90):
+            draw_headlines(visit, state)
+    if state or judged.error:
+        with headline:
+            draw_attention(visit, state.result if state else None)
+    if state:
+        with tiles:
+            draw_map(visit, state, by)
+
+if now and now.rows:
+    with table:
+        stated = table_with_states(now, judged.value)
+        draw_table(visit, stated, "fleet-table", 15, past.trends if past else None)
+        with toolbar():
+            draw_exports(visit, stated, "fleet")
+if now:
+    with changes:
+        draw_changes(visit)
+if may_judge:
+    with services, visit.unhurried():
+        if not draw_services(visit, judged.value) and not now:
+            st.info(_("The other filters leave out all that the search finds."))

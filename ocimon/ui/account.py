@@ -21,7 +21,7 @@ def signed_in_user() -> str | None:
     except AccessDenied as denied:
         log.warning("turned away cause=%r", denied.cause)
         refusal = str(denied)
-    with st.container(horizontal_alignment="center"), st.container(width=420):
+    with st.container(horizontal_alignment="center"), st.container(key="sign-in", width=420):
         st.title("ocimon")
         if refusal:
             plain.alert("error", refusal)

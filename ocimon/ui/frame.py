@@ -23,6 +23,7 @@ from ocimon.ui.sidebar import draw_sidebar
 from ocimon.ui.state.url import ALARM_LINK, HOME_PAGE, UrlState, setting_like, window_text
 from ocimon.ui.state.visit import Visit, go, snapshot_to_show
 from ocimon.ui.views.services import draw_instead_of_instances, only_services
+from ocimon.ui.wall import draw_wall, watchdog
 from ocimon.ui.widgets.caveats import draw_caveats, page_caveats
 from ocimon.ui.widgets.results import as_answer
 from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view, redirect
@@ -36,6 +37,7 @@ _ICON = (
 _SHEETS = sorted((file for file in files(__package__).iterdir() if file.name.endswith(".css")), key=str)
 _STYLE = f"<style>{''.join(sheet.read_text('utf-8') for sheet in _SHEETS)}</style>"
 _HISTORY = files(__package__).joinpath("history.js").read_text("utf-8")
+_LINKS = files(__package__).joinpath("links.js").read_text("utf-8")
 _RANGED_PAGES = ("overview", "instance", "heat_map", "timeline")
 _FLEET_PAGES = (*_RANGED_PAGES, "triage", "investigate", "capacity", "alarms")
 _COMPUTE_PAGES = ("heat_map", "capacity")
@@ -45,12 +47,15 @@ _LONGEST_QUOTE = 60
 
 def set_up_page() -> None:
     """This sets the language and the style, which the sign-in page needs too."""
-    language = UrlState(st.query_params.to_dict()).language(st.context.locale)
+    url = UrlState(st.query_params.to_dict())
+    language = url.language(st.context.locale)
     set_language(language)
     st.set_page_config(page_title="ocimon", page_icon=_ICON, layout="wide", initial_sidebar_state=230)
     st.html(_STYLE)
     # The browser chooses the forms of Japanese characters, and where lines break, by this attribute.
-    script = f"<script>document.documentElement.lang = '{language}'; ({_HISTORY})()</script>"
+    script = f"<script>document.documentElement.lang = '{language}'; ({_HISTORY})(); ({_LINKS})()</script>"
+    if url.is_wall:  # Even its sign-in page is watched.
+        script += f"<script>{watchdog()}</script>"
     st.container(key="language").html(script, unsafe_allow_javascript=True)
 
 
@@ -65,10 +70,14 @@ def draw_frame(user: str, page: st.Page, listed: Sequence[st.Page]) -> None:
         st.button(_("Try again"))
         return
     url = UrlState(st.query_params.to_dict())
-    zone, name = url.zone(st.context.timezone), page.url_path or HOME_PAGE
+    zone, name = url.zone(st.context.timezone), HOME_PAGE if url.is_wall else page.url_path or HOME_PAGE
     visit = Visit(user, shared, snapshot_to_show(shared.layer), url, zone, name, page.title)
     st.session_state["visit"] = visit
     screen = Screen(visit)
+    if url.is_wall:
+        screen.draw_content(lambda: draw_wall(visit))
+        screen.keep_live()
+        return
 
     with st.sidebar:
         draw_sidebar(visit, listed)

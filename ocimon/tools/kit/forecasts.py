@@ -39,8 +39,8 @@ def describe_trend(trend: Trend, limit: float) -> str:
         pace = _("{points:.1f} points a day", points=trend.slope * 24)
     if not (hours := trend.hours_to(limit)):
         return _(_DISTANT, level=level, pace=pace, target=target, days=HORIZON.days)
-    early, likely, late = (format_duration(_rounded(time)) for time in hours)
-    message = _DUE if _rounded(hours[1]) else _IMMINENT
+    early, likely, late = (format_duration(rounded_hours(time)) for time in hours)
+    message = _DUE if rounded_hours(hours[1]) else _IMMINENT
     return _(message, level=level, pace=pace, target=target, early=early, likely=likely, late=late)
 
 
@@ -56,7 +56,7 @@ def describe_resets(context: Context, trend: Trend, tops: "pd.Series[float]") ->
     times = pd.DatetimeIndex(tops.index)
     last = context.time(times[-1])
     if is_sawtooth and len(times) > 1:
-        every = format_duration(_rounded(float(np.median((times[1:] - times[:-1]) / HOUR))))
+        every = format_duration(rounded_hours(float(np.median((times[1:] - times[:-1]) / HOUR))))
         return _("Resets come about every {length}, last within an hour of {time}.", length=every, time=last)
     return ngettext(
         "In {days} days memory climbed to an hourly mean of {top:.0f}% and reset once, "
@@ -112,7 +112,7 @@ def forecast_chart(
     )
 
 
-def _rounded(hours: float) -> timedelta:
+def rounded_hours(hours: float) -> timedelta:
     """The further off a forecast is, the more coarsely it is rounded."""
     unit = FIVE_MINUTES if hours < 3 else HOUR if hours < 96 else DAY
     return round(hours * HOUR / unit) * unit

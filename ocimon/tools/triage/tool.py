@@ -44,6 +44,11 @@ def triage(query: TriageQuery, context: Context) -> Result:
     """What is wrong, ranked: saturated CPU, memory filling, steps, anomalies, silent agents, host faults,
     firing alarms, ailing services. Also whether one is behaving normally.
     """
+    return assess(query, context)[0]
+
+
+def assess(query: TriageQuery, context: Context) -> tuple[Result, Attention]:
+    """The Result comes with all that was judged, which a page needs to tell the healthy from the unknown."""
     end = context.window(Period(end=query.end), HOUR).end
     live = end >= context.snapshot.as_of
     if FIVE_MINUTES not in steps_for(end - RECENT, context.snapshot.as_of):
@@ -87,7 +92,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
     told = _("Needs attention.") if selection.is_lone and len(rows) == troubled == 1 else counts
     headline = sentences(told if when in told else context.dated(told, end), found.unlisted)
     states_each = (selection.named or found.checked <= SEVERAL) and not selection.is_lone
-    return context.result(
+    result = context.result(
         sentences(
             counts,
             *_first_findings(rows),
@@ -119,6 +124,7 @@ def triage(query: TriageQuery, context: Context) -> Result:
         columns=columns,
         charts=[evidence(context, finding, end) for finding in [f for f in charted if f.id][:MOST_CHARTS]],
     )
+    return result, found
 
 
 def _headline(found: Attention, when: str, is_whole: bool) -> str:

@@ -216,20 +216,20 @@ def event_facts(
                 kind=kind_title(event.place),
                 when=when,
             )
-            yield Fact(about=_place_name(context, event), text=text)
+            yield Fact(about=place_name(context, event), text=text)
 
 
 def _event_title(context: Context, event: JointEvent) -> str:
     count, when = len(event.ids), context.time(event.since)
     if event.place is None:
         return _("{count:,} instances together, from {when}", count=count, when=when)
-    kind, name = kind_title(event.place), _place_name(context, event)
+    kind, name = kind_title(event.place), place_name(context, event)
     return _(
         "{count:,} instances in {kind} {name}, from {when}", count=count, kind=kind, name=name, when=when
     )
 
 
-def _place_name(context: Context, event: JointEvent) -> str:
+def place_name(context: Context, event: JointEvent) -> str:
     instance = context.fleet.resources[event.ids[0]]
     name: str = getattr(instance, str(event.place))
     return listed([name, instance.availability_domain]) if event.place == "fault_domain" else name

@@ -27,12 +27,13 @@ RANGE = ("range", "from", "to")
 DEFAULT_RANGE = "1h"
 HOME_PAGE = "overview"
 _CONTROLS = ("instance", "focus", "against", "metric", "show", "except", "total_by", "sort", "marks")
+_STATE = ("map", "wall")
 LINES = ("line", "pin", "lines")
 """These choose the overview's lines: the isolated one, the pinned ones, and what they are grouped by."""
 ALARM_LINK = ("resource", "at", "alarm")
 INQUIRY = (*ALARM_LINK, "start", "end", "symptom")
 """These say what the Investigate page is about. No other page keeps them."""
-_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, *LINES, *INQUIRY, "tz", "lang", "chat", "link")
+_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, *_STATE, *LINES, *INQUIRY, "tz", "lang", "chat", "link")
 _TRACKING = "utm_"
 _LONGEST = 600
 _MIN_SIMILARITY = 70
@@ -87,6 +88,10 @@ class UrlState:
     def only(self, *keys: str) -> tuple[str, ...]:
         return tuple(self[key] for key in keys)
 
+    @property
+    def is_wall(self) -> bool:
+        return self["wall"] == "1"
+
     def check(self) -> None:
         """A link that lost part of a filter must not pass for a view of the whole fleet."""
         for key in self.known.params:
@@ -96,6 +101,7 @@ class UrlState:
                 raise InputError(_('This link is damaged: its "{key}" is empty or too long.', key=key))
             if "\0" in self[key]:
                 raise InputError(_('This link is damaged: its "{key}" is not text.', key=key))
+        self.choice("wall", ("0", "1"))
         if (zone := self["tz"]) and fold(zone) != "utc":
             cause = _('This link asks for the zone "{zone}", but only "UTC" can be asked for.', zone=zone)
             raise InputError(cause)

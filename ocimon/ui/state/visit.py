@@ -135,10 +135,20 @@ class Visit:
 
     def tool(self, name: str, **arguments: Hashable) -> Loaded[Result]:
         """This loads what the chat's tool returns, within the page's filters unless it names instances."""
+        return self._with_mutes((name, *arguments.items()), partial(run, name, arguments))
+
+    def judge(self, compute: Callable[..., T], *arguments: Hashable) -> Loaded[T]:
+        """This is as `read`, but the context is a tool's: it has the mutes, and no range."""
+
+        def work(snapshot: Snapshot, view: View) -> T:
+            return compute(Context(snapshot.renewed(), view), *arguments)
+
+        return self._with_mutes((compute, arguments), work)
+
+    def _with_mutes(self, key: Hashable, work: Callable[..., T]) -> Loaded[T]:
         mutes = tuple(self.services.store.mutes())
         view = View(self.zone, self.language, self.url.scope, mutes=lambda: mutes)
-        key = (name, *arguments.items(), self.zone, self.url.only(*FILTERS))
-        return self._of_snapshot(key, mutes, partial(run, name, arguments, view=view))
+        return self._of_snapshot((key, self.zone, self.url.only(*FILTERS)), mutes, partial(work, view=view))
 
     def _of_snapshot(self, key: Hashable, version: Hashable, work: Callable[[Snapshot], T]) -> Loaded[T]:
         if self.snapshot is None:

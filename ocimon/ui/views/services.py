@@ -10,6 +10,7 @@ from ocimon.core.i18n import _
 from ocimon.tools.kit.terms import term
 from ocimon.ui import plain
 from ocimon.ui.state.visit import Visit, go, open_instance
+from ocimon.ui.views.fleet_state import FleetState, table_with_states
 from ocimon.ui.views.service_data import searched_alone, services_in
 from ocimon.ui.widgets.table import draw_table
 
@@ -26,7 +27,7 @@ def only_services(visit: Visit) -> list[Resource]:
     return searched_alone(_fleet(visit), visit.url)
 
 
-def draw_services(visit: Visit) -> bool:
+def draw_services(visit: Visit, state: FleetState | None) -> bool:
     """Each kind in the page's filters gets a table of current values. It returns whether there is any."""
     present = {service.kind for service in services_in(_fleet(visit), visit.url)}
     loads = {
@@ -38,7 +39,7 @@ def draw_services(visit: Visit) -> bool:
         with st.container():
             task = _("Reading {kinds}", kinds=SERVICE_KINDS[key].plural_title)
             if (result := visit.ready(loaded, task)) and result.rows:
-                draw_table(visit, result, f"{key}-table", _VISIBLE_ROWS)
+                draw_table(visit, table_with_states(result, state), f"{key}-table", _VISIBLE_ROWS)
     return bool(present)
 
 

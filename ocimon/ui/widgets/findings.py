@@ -1,14 +1,13 @@
 """This module draws triage's findings as cards: what is wrong, and the evidence."""
 
-from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby
 
 import streamlit as st
 
-from ocimon.analysis.findings import CATALOGUED
 from ocimon.catalog.kinds import METRICS_BY_KEY, SERVICE_KINDS
-from ocimon.core.i18n import _, ngettext, pgettext
+from ocimon.core.i18n import _, ngettext
 from ocimon.core.times import DAY, HOUR
 from ocimon.tools.kit.export import file_name
 from ocimon.tools.kit.result import Result, Row
@@ -16,6 +15,7 @@ from ocimon.ui import plain
 from ocimon.ui.state.background import Loaded
 from ocimon.ui.state.url import RANGE
 from ocimon.ui.state.visit import Visit, go
+from ocimon.ui.views.state_data import Severity, finding_title, severity_of
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import draw_segments, page_of
 from ocimon.ui.widgets.mutes import draw_mute
@@ -23,7 +23,6 @@ from ocimon.ui.widgets.onward import draw_investigate
 from ocimon.ui.widgets.table import draw_table
 
 _CARDS_PER_PAGE = 20
-_URGENT = ("host_down", "memory_full", "saturated", "leak", "silent", "alarm", *CATALOGUED)
 _RANGES = {"1h": HOUR, "3h": 3 * HOUR, "6h": 6 * HOUR, "24h": DAY, "3d": 3 * DAY, "7d": 7 * DAY}
 
 
@@ -46,8 +45,8 @@ def draw_events(visit: Visit, result: Result) -> None:
 def _draw_event(visit: Visit, result: Result, findings: list[Row], key: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.markdown(f"**{plain.literal(findings[0]['event'])}**", width="content")
-        for kind, count in Counter(finding["kind"] for finding in findings).items():
-            _draw_kind(kind, count)
+        for kind in dict.fromkeys(finding["kind"] for finding in findings):
+            _draw_kind([finding for finding in findings if finding["kind"] == kind], counted=True)
         st.space("stretch")
         _draw_investigate(findings[0])
         draw_mute(visit, findings)
@@ -60,7 +59,7 @@ def draw_findings(visit: Visit, row: Row, *, linked: bool = False) -> None:
     for place, finding in enumerate(_findings(row)):
         leads = linked and place == 0
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            _draw_kind(finding["kind"])
+            _draw_kind([finding])
             if leads and row["id"]:
                 label = f":primary[**{plain.literal(row['label'])}**]"
                 st.button(label, f"open-{row['id']}", type="tertiary", on_click=_open, args=[visit, row])
@@ -94,30 +93,14 @@ def _name(row: Row) -> str:
     return str(row["id"] or row["key"])
 
 
-def finding_title(kind: str) -> str:
-    return {
-        "host_down": pgettext("finding", "host down"),
-        "memory_full": pgettext("finding", "memory full"),
-        "saturated": pgettext("finding", "saturated"),
-        "unavailable": pgettext("finding", "unavailable"),
-        "unhealthy": pgettext("finding", "unhealthy"),
-        "degraded": pgettext("finding", "degraded"),
-        "threshold": pgettext("finding", "past threshold"),
-        "leak": pgettext("finding", "leak"),
-        "silent": pgettext("finding", "silent"),
-        "alarm": pgettext("finding", "alarm"),
-        "throttled": pgettext("finding", "throttled"),
-        "step": pgettext("finding", "step"),
-        "anomaly": pgettext("finding", "anomaly"),
-        "outlier": pgettext("finding", "outlier"),
-        "maintenance": pgettext("finding", "maintenance"),
-    }[kind]
-
-
-def _draw_kind(kind: str, count: int | None = None) -> None:
-    title = finding_title(kind).capitalize()
-    icon, colour = (":material/error:", "red") if kind in _URGENT else (":material/info:", "gray")
-    st.badge(f"{title}: {count:,}" if count else title, icon=icon, color=colour)  # type: ignore[arg-type]
+def _draw_kind(findings: Sequence[Row], *, counted: bool = False) -> None:
+    """The findings are of one kind, and the worst of them gives the colour."""
+    title = finding_title(findings[0]["kind"]).capitalize()
+    label = f"{title}: {len(findings):,}" if counted else title
+    if any(severity_of(one["kind"], one["severity"]) is Severity.CRITICAL for one in findings):
+        st.badge(label, icon=":material/error:", color="red")
+    else:
+        st.badge(label, icon=":material/warning:", color="orange")
 
 
 def _open(visit: Visit, row: Row) -> None:
@@ -151,8 +134,10 @@ def attention_count(result: Result) -> str:
             "At least **{count:,}** needs attention", "At least **{count:,}** need attention", count
         )
     else:
-        text = _(":orange[Attention: **unknown**]")
-    parts = [f":red[{text}]" if count else text]
+        text = _(":gray[Attention: **unknown**]")
+    findings = (finding for row in result.rows for finding in (row, *row["others"]))
+    is_critical = any(severity_of(one["kind"], one["severity"]) is Severity.CRITICAL for one in findings)
+    parts = [f":{'red' if is_critical else 'orange'}[{text}]" if count else text]
     if result.muted:
         parts.append(_("{count:,} muted", count=len(result.muted)))
     if result.no_data:
@@ -160,16 +145,12 @@ def attention_count(result: Result) -> str:
     return " · ".join(parts)
 
 
-def draw_attention(visit: Visit) -> None:
-    """This draws the overview's count, which leads to the triage page."""
-    loaded = triage_of(visit)
-    if loaded.error:
-        label, why = _(":orange[Attention: **unknown**] · see why"), plain.literal(str(loaded.error))
-        st.page_link("pages/triage.py", label=label, help=why, query_params=visit.url.changed({}))
-    elif result := visit.ready(loaded, _("Checking what needs attention")):
-        st.page_link("pages/triage.py", label=attention_count(result), query_params=visit.url.changed({}))
-        if result.rows:
-            draw_investigate({}, "fleet")
+def draw_attention(visit: Visit, result: Result | None) -> None:
+    """This draws the overview's count, which leads to the triage page. With no result, triage has failed."""
+    label = attention_count(result) if result else _(":gray[Attention: **unknown**]")
+    st.page_link("pages/triage.py", label=label, query_params=visit.url.changed({}))
+    if result and result.rows:
+        draw_investigate({}, "fleet")
 
 
 def triage_of(visit: Visit, instance: str | None = None) -> Loaded[Result]:

@@ -19,8 +19,11 @@ from ocimon.tools.kit.export import cell
 from ocimon.tools.kit.result import Column, Result, Row
 from ocimon.ui.state.built import built_once
 from ocimon.ui.state.visit import Visit, go, open_instance
+from ocimon.ui.views.state_data import STATE, Severity
 
 MOST_ROWS = 200
+_STATE_COLOURS = {Severity.CRITICAL: "red", Severity.WARNING: "orange", Severity.UNKNOWN: "gray"}
+_TYPES = {STATE: pa.list_(pa.string())}
 _WIDEST = 900
 _WIDEST_NAME = 230
 _ROW_HEIGHT = 30
@@ -34,8 +37,9 @@ _SPARKLINE = (
 def sorted_rows(rows: Sequence[Row], column: Column, descending: bool) -> list[Row]:
     """Rows without a value come last in either direction."""
     known = [row for row in rows if row.get(column.key) not in (None, "")]
-    is_text = column.kind == "text"
-    known.sort(key=lambda row: fold(str(row[column.key])) if is_text else row[column.key], reverse=descending)
+    key = "rank" if column.key == STATE else column.key
+    is_text = column.kind == "text" and key == column.key
+    known.sort(key=lambda row: fold(str(row[key])) if is_text else row[key], reverse=descending)
     return known + [row for row in rows if row.get(column.key) in (None, "")]
 
 
@@ -74,11 +78,21 @@ def _grid(
         width = min(_WIDEST_NAME if name == "label" else _WIDEST, 22 + int(6.3 * longest))
         alignment: Literal["left", "right"] = "right" if column.kind == "number" else "left"
         config[name] = st.column_config.TextColumn(title, width=width, alignment=alignment)
+        if name == STATE:
+            cells[name], config[name] = [[text] for text in cells[name]], _states(title, rows)
         if name in trends:
             lines = trends[name].reindex(columns=[row.get("id") for row in rows]).to_numpy().T
             cells[f"{name} trend"] = [sparkline(line) for line in lines]
             config[f"{name} trend"] = st.column_config.ImageColumn(_("Peaks"), width=96)
-    return pa.table({name: pa.array(texts, pa.string()) for name, texts in cells.items()}), config
+    return pa.table(
+        {name: pa.array(texts, _TYPES.get(name, pa.string())) for name, texts in cells.items()}
+    ), config
+
+
+def _states(title: str, rows: Sequence[Row]) -> Any:
+    """Only a list's items can have colours. The width is fixed, so nothing moves when the states come in."""
+    colours = {row[STATE]: _STATE_COLOURS.get(row["rank"], "#00000000") for row in rows}
+    return st.column_config.MultiselectColumn(title, width=150, options=colours, color=[*colours.values()])
 
 
 def _has_a_page(visit: Visit, ocid: str) -> bool:

@@ -1,0 +1,63 @@
+"""This module loads all that the overview and the wall show of triage, once for all who look."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ocimon.catalog.fleet import Gap
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.result import Result, Row
+from ocimon.tools.triage.tool import TriageQuery, assess
+from ocimon.ui.state.background import Loaded
+from ocimon.ui.state.built import built_once
+from ocimon.ui.state.visit import Visit
+from ocimon.ui.views.headlines import Headline, headlines_of
+from ocimon.ui.views.state_data import Standing, Tile, standings_of, tiles_of, with_states
+
+
+@dataclass(frozen=True)
+class FleetState:
+    result: Result
+    standings: Mapping[str, Standing]
+    headlines: Sequence[Headline]
+    unlisted: Sequence[Gap]
+    _tiles: dict[str, list[Tile]] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> Sequence[Row] | range:
+        """The background weighs what it keeps by this."""
+        return range(len(self.standings) // 2)
+
+    @property
+    def is_all_clear(self) -> bool:
+        """Something was judged, and nothing was found, muted, missed or left unread."""
+        result = self.result
+        return bool(result.checked) and not (result.rows or result.no_data or result.caveats)
+
+    def tiles(self, by: str) -> list[Tile]:
+        if by not in self._tiles:
+            self._tiles[by] = tiles_of(self.standings, self.unlisted, by)
+        return self._tiles[by]
+
+
+def fleet_state(context: Context, end: str | None = None) -> FleetState:
+    result, found = assess(TriageQuery(end=end), context)
+    # In an outage all is as of the last good data, and the page says so.
+    gaps = [gap for gap in result.gaps if gap != context.snapshot.outage]
+    standings = standings_of(result, [*found.judged, *found.services], gaps, context.fleet)
+    lines = headlines_of(context, found, result.until or result.as_of)
+    return FleetState(result, standings, lines, [gap for gap in gaps if gap.subject == "instances"])
+
+
+def state_of(visit: Visit) -> Loaded[FleetState]:
+    return visit.judge(fleet_state, visit.past_end)
+
+
+def table_with_states(table: Result, state: FleetState | None) -> Result:
+    def build() -> tuple[Result, object]:
+        # The sources are kept, so that nothing else can come to have their ids.
+        stated = (
+            with_states(table, state.standings, state.result) if state else with_states(table, None, None)
+        )
+        return stated, (table, state)
+
+    return built_once(f"states {id(table)} {id(state)}", build)[0]

@@ -1,0 +1,120 @@
+"""This module draws the overview for a large screen that nobody touches. wall.js watches over it."""
+
+import json
+import time
+from html import escape
+from importlib.resources import files
+
+import streamlit as st
+
+from ocimon.core.errors import OcimonError
+from ocimon.core.i18n import _, listed, sentences, set_language
+from ocimon.core.times import clock_time
+from ocimon.ui import plain
+from ocimon.ui.ago import BEHIND, ago
+from ocimon.ui.state.url import FILTERS, HOME_PAGE, window_text
+from ocimon.ui.state.visit import Visit
+from ocimon.ui.views.fleet_charts import draw_fleet_charts
+from ocimon.ui.views.fleet_data import past_values
+from ocimon.ui.views.fleet_state import state_of
+from ocimon.ui.views.services import only_services
+from ocimon.ui.widgets.caveats import page_caveats
+from ocimon.ui.widgets.findings import attention_count
+from ocimon.ui.widgets.state import draw_headlines, draw_map, grouping, link
+
+_WATCHDOG = files(__package__).joinpath("wall.js").read_text("utf-8")
+_PULSE_SECONDS = 5
+_CHARTS_HEIGHT = 560
+
+
+def watchdog() -> str:
+    """The script takes its words along, since it needs them when the server is gone."""
+    words = {
+        "lost": _("No connection to ocimon"),
+        "signedOut": _("Signed out"),
+        "age": _("This data is {minutes} min old. The screen recovers by itself.", minutes="{minutes}"),
+        "waiting": _("The screen recovers by itself."),
+        "signIn": _("Sign in again to see the fleet."),
+    }
+    return f"({_WATCHDOG})({json.dumps(words)})"
+
+
+def draw_wall(visit: Visit) -> None:
+    with st.container(key="wall", gap=None):
+        pulse = st.container(key="wall-pulse")
+        heading = st.container(key="wall-heading", horizontal=True, vertical_alignment="center", wrap=False)
+        with heading:
+            _draw_title(visit)
+        with st.container(key="wall-body", gap=None):
+            try:
+                visit.url.check()
+                _draw_body(visit, heading)
+            except OcimonError as error:
+                plain.alert("error", str(error))
+        with heading:
+            _draw_time(visit)
+        with st.container(key="wall-caveats"):
+            if caveats := page_caveats(visit.results):
+                st.html(f"<p>{escape(sentences(*(caveat.text for caveat in caveats)))}</p>")
+        with pulse:
+            _draw_pulse(visit)
+
+
+def _draw_title(visit: Visit) -> None:
+    title = listed(filter(None, visit.url.only(*FILTERS))) or _("Whole fleet")
+    demo = f"<mark>{_('Demo fleet, made up')}</mark>" if visit.services.demo else ""
+    st.html(f'<div class="wall-title"><h1>{escape(title)}</h1>{demo}</div>', width="content")
+
+
+def _draw_time(visit: Visit) -> None:
+    when = escape(_("as of {time}", time=visit.time(visit.as_of))) if visit.snapshot else ""
+    st.html(f'<div class="wall-time">{when}{link(visit, HOME_PAGE, {}, _("Exit"))}</div>')
+
+
+def _draw_body(visit: Visit, heading: st.delta_generator.DeltaGenerator) -> None:
+    by = grouping(visit)
+    findings = st.container(key="findings")
+    with st.container(key="wall-lower", horizontal=True, wrap=False):
+        tiles, charts = st.container(key="map"), st.container(key="wall-charts", gap="xsmall")
+    if not only_services(visit):
+        with charts:
+            if past := visit.ready(visit.read(past_values), _("Reading history")):
+                draw_fleet_charts(visit, past, _CHARTS_HEIGHT, wall=True)
+    with findings:
+        if state := visit.ready(state_of(visit), _("Checking what needs attention")):
+            draw_headlines(visit, state)
+    if state:
+        heading.markdown(attention_count(state.result), width="content")
+        with tiles:
+            draw_map(visit, state, by)
+
+
+@st.fragment(run_every=_PULSE_SECONDS)
+def _draw_pulse(visit: Visit) -> None:
+    """The pulse tells the browser that the server lives and how old the data is. It warns if that is old."""
+    set_language(visit.language)
+    layer = visit.services.layer
+    oldest = min([visit.as_of, *(result.as_of for result in visit.results)])
+    age, error = layer.clock() - oldest, layer.status().error
+    dated = _("Last read {age}, at {time}.", age=ago(age), time=clock_time(oldest, visit.zone, layer.clock()))
+    if error:
+        warning = _warning(_("OCI cannot be read"), dated if visit.snapshot else str(error))
+    elif not visit.snapshot:
+        warning = _warning(_("No data yet"), _("The screen recovers by itself."))
+    elif age > BEHIND:
+        warning = _warning(_("This data is old"), dated)
+    else:
+        warning = _not_live(visit)
+    seconds = f"{age.total_seconds():.0f}" if visit.snapshot else ""
+    st.html(f'<div id="pulse" data-beat="{time.time()}" data-age="{seconds}">{warning}</div>')
+
+
+def _not_live(visit: Visit) -> str:
+    try:
+        return "" if visit.live else _warning(_("Not live"), window_text(visit.window, visit.zone))
+    except OcimonError:
+        return ""  # The range is damaged, and the wall says so.
+
+
+def _warning(title: str, text: str) -> str:
+    return f'<div class="wall-warning" role="alert"><b>{escape(title)}</b> <span>{escape(text)}</span></div>'

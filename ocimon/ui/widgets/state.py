@@ -1,0 +1,177 @@
+"""This module draws the state of the fleet: the worst findings in words, and a map of its groups.
+
+Each is one piece of HTML of a fixed height, so the charts below stay where they are when triage comes in.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from html import escape
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from ocimon.core.errors import InputError
+from ocimon.core.i18n import _, pgettext
+from ocimon.core.text import fold
+from ocimon.server.sign_in import base_path
+from ocimon.tools.kit.selection import UnknownName, kind_title, tag_value
+from ocimon.ui.ago import ago_html
+from ocimon.ui.state.url import HOME_PAGE, Changes
+from ocimon.ui.state.visit import Visit
+from ocimon.ui.views.fleet_state import FleetState
+from ocimon.ui.views.headlines import Headline, chosen
+from ocimon.ui.views.state_data import TAG, Severity, Tile, groupings
+from ocimon.ui.widgets.controls import bound, draw_select
+
+_LINES = 5
+_TILES = 12
+
+
+def address(visit: Visit, page: str, changes: Changes) -> str:
+    """The address is escaped for HTML. It keeps the view, but leaves the wall unless it asks for it."""
+    query = urlencode(visit.url.on_page(page, {"wall": None, "link": None, **changes}))
+    return escape(f"{base_path()}/{'' if page == HOME_PAGE else page}?{query}".removesuffix("?"))
+
+
+def link(visit: Visit, page: str, changes: Changes, html: str, style: str = "", hint: str = "") -> str:
+    """links.js follows such a link without loading the page anew."""
+    title = f' title="{escape(hint)}"' if hint else ""
+    return f'<a class="in-app {style}" href="{address(visit, page, changes)}"{title}>{html}</a>'
+
+
+def _shape(severity: Severity) -> str:
+    return f'<i class="{severity.name.lower()}" role="img" aria-label="{severity.title}">{severity.shape}</i>'
+
+
+def draw_headlines(visit: Visit, state: FleetState) -> None:
+    if not state.headlines:
+        severity = Severity.OK if state.is_all_clear else Severity.UNKNOWN
+        verdict = escape(state.result.facts[0].text)
+        st.html(f'<div class="headlines verdict">{_shape(severity)}<p>{verdict}</p></div>')
+        return
+    new, ongoing = chosen(state.headlines, _LINES)
+    count = sum(line.is_new for line in state.headlines)
+    sections = [
+        (pgettext("findings", "New"), _("Began in the last 24 hours"), new, count),
+        (
+            pgettext("findings", "Ongoing"),
+            _("Began over 24 hours ago"),
+            ongoing,
+            len(state.headlines) - count,
+        ),
+    ]
+    html = "".join(_section(visit, *section) for section in sections if section[2])
+    st.html(f'<div class="headlines">{html}</div>')
+
+
+def _section(visit: Visit, title: str, hint: str, lines: Sequence[Headline], total: int) -> str:
+    left = total - len(lines)
+    more = link(visit, "triage", {}, f"+{left:,}", hint=_("{count:,} more", count=left)) if left else ""
+    items = "".join(_line(visit, line) for line in lines)
+    style = "new" if lines[0].is_new else "ongoing"
+    heading = f'<div><span title="{escape(hint)}">{title}</span> {more}</div>'
+    return f'<section class="{style}" aria-label="{title}">{heading}{items}</section>'
+
+
+def _line(visit: Visit, line: Headline) -> str:
+    also = f" <small>+ {escape(line.also)}</small>" if line.also else ""
+    age = ago_html(visit, line.since) if line.since else escape(line.at_least)
+    words = f"<b>{escape(line.subject)}</b> <span>{escape(line.text)}{also}</span>"
+    html = link(visit, "investigate", line.inquiry, f"{_shape(line.severity)}{words}", hint=line.detail)
+    return f"<p>{html}<small>{age}</small></p>"
+
+
+def grouping(visit: Visit) -> str:
+    """The URL's `map` says what a tile stands for."""
+    by = visit.url["map"] or "compartment"
+    if fold(by) in ("compartment", "pool"):
+        return fold(by)
+    if not (fold(by[: len(TAG)]) == TAG and (key := by[len(TAG) :].strip())):
+        options = "compartment, pool, tag:KEY"
+        raise InputError(
+            _('This link is damaged: its "{key}" must be one of {options}.', key="map", options=options)
+        )
+    if visit.snapshot and TAG + key not in groupings(fleet := visit.snapshot.fleet):
+        resources = fleet.resources.values()
+        if all(tag_value(one, key) is None for one in resources):
+            raise UnknownName("tag", key, (name for one in resources for name in one.tags))
+    return TAG + key
+
+
+def _filter(by: str, name: str | None) -> Changes:
+    if by.startswith(TAG):
+        return {"tag": name and f"{by.removeprefix(TAG)}={name}"}
+    return {by: name}
+
+
+def _grouping_title(by: str) -> str:
+    if by.startswith(TAG):
+        return _("By tag {key}", key=by.removeprefix(TAG))
+    return _("By {kind}", kind=kind_title(by))
+
+
+def draw_map_controls(visit: Visit, by: str) -> None:
+    """These choose what a tile stands for, undo a click on one, and lead to the wall."""
+    options = [*(groupings(visit.snapshot.fleet) if visit.snapshot else ()), by]
+    titles = {option: _grouping_title(option) for option in options}
+    draw_select(_("Map"), titles, by, label_visibility="collapsed", width=190, **bound(visit, "map"))
+    [kind], back = _filter(by, None), ""
+    if value := visit.url[kind]:
+        label = escape(_("Back from {filter}", filter=value))
+        back = link(visit, HOME_PAGE, _filter(by, None), f"← {label}")
+    hint = _("Show this view on a large screen")
+    wall = link(
+        visit, HOME_PAGE, {"wall": "1", "chat": None, "focus": None}, _("Wall screen"), "to-wall", hint
+    )
+    st.html(f'<div class="map-links">{back}{wall}</div>')
+
+
+def draw_map(visit: Visit, state: FleetState, by: str) -> None:
+    tiles = state.tiles(by)
+    shown = tiles if len(tiles) <= _TILES else tiles[: _TILES - 1]
+    html = "".join(_tile(visit, tile, by) for tile in shown)
+    if rest := tiles[len(shown) :]:
+        counts: Counter[Severity] = Counter()
+        for tile in rest:
+            counts.update(tile.counts)
+        others = Tile(_("{count:,} more", count=len(rest)), counts, any(tile.partial for tile in rest))
+        html += _framed(visit, others, others.name, "triage", {} if others.severity < Severity.OK else None)
+    st.html(f'<div class="fleet-map" role="group" aria-label="{escape(_grouping_title(by))}">{html}</div>')
+
+
+def _tile(visit: Visit, tile: Tile, by: str) -> str:
+    if tile.standing:
+        one = tile.standing.resource
+        return _framed(visit, tile, tile.name, "instance" if one else "triage", {"instance": one and one.id})
+    if not tile.name:
+        return _framed(visit, tile, pgettext("group", "(none)"), HOME_PAGE, None)
+    # A filter on the root compartment is the whole fleet.
+    changes = None if (by, tile.name) == ("compartment", "root") else _filter(by, tile.name)
+    return _framed(visit, tile, tile.name, HOME_PAGE, changes)
+
+
+def _framed(visit: Visit, tile: Tile, name: str, page: str, changes: Changes | None) -> str:
+    counts = (f"{severity.title}: {count:,}" for severity, count in sorted(tile.counts.items()))
+    hint, style = "\n".join([name, *counts]), f"tile {tile.severity.name.lower()}"
+    html = (
+        f"<b><bdi>{escape(name)}</bdi></b> <span>{_shape(tile.severity)} {escape(_tile_words(tile))}</span>"
+    )
+    if changes is None:
+        return f'<div class="{style}" title="{escape(hint)}">{html}</div>'
+    return link(visit, page, changes, html, style, hint)
+
+
+def _tile_words(tile: Tile) -> str:
+    counts, total = tile.counts, tile.counts.total()
+    if tile.standing:
+        return tile.standing.words
+    if tile.severity < Severity.UNKNOWN:
+        troubled = counts[Severity.CRITICAL] + counts[Severity.WARNING]
+        return pgettext("tile", "{count:,} of {total:,}", count=troubled, total=total)
+    if counts[Severity.UNKNOWN]:
+        return _("{count:,} not judged", count=counts[Severity.UNKNOWN])
+    if tile.partial:
+        return _("Not fully read") if total else _("Not read")
+    if counts[Severity.MUTED]:
+        return _("{count:,} muted", count=counts[Severity.MUTED])
+    return _("{count:,} OK", count=total)
