@@ -8,7 +8,7 @@ from ocimon.core.i18n import _, one_of
 from ocimon.tools.kit.charts import capitalized
 from ocimon.ui.state.visit import current, open_instance
 from ocimon.ui.views.heat import ROW_HEIGHT, heat_map, heat_spec
-from ocimon.ui.widgets.controls import bound, draw_segments
+from ocimon.ui.widgets.controls import bound, draw_segments, draw_select
 from ocimon.ui.widgets.results import draw_footnotes
 
 visit = current()
@@ -37,11 +37,21 @@ elif heat:
             if point.get("cell") in ids.index:
                 open_instance(ids[point["cell"]])
 
-    controls.markdown(f"**{heat.title}** :gray[:small[{visit.as_of.astimezone(visit.zone).tzname()}]]")
+    def chosen() -> None:
+        if ocid := st.session_state["heat-open"]:
+            open_instance(ocid)
+
+    with controls:
+        st.markdown(f"**{heat.title}**")
+        # A keyboard cannot reach a cell, so the instance of each row's hottest cell is also listed.
+        hottest = heat.cells.loc[heat.cells.groupby("row")["value"].idxmax()]
+        names, label = dict(zip(hottest["id"], hottest["who"], strict=True)), _("Open an instance")
+        look = {"label_visibility": "collapsed", "width": 200}
+        draw_select(label, names, None, label, key="heat-open", on_change=chosen, **look)
     st.caption(
         _("A row marked +N shows the highest of several. Blank is no data. A click opens the instance.")
     )
-    spec = heat_spec(heat, visit.zone, dark=st.context.theme.type == "dark")
+    spec = heat_spec(heat, visit.zone)
     height = 80 + ROW_HEIGHT * len(heat.lanes)
     st.vega_lite_chart(spec=spec, height=height, key="heat", on_select=clicked, alt=heat.title)
 if heat:

@@ -11,7 +11,7 @@ from ocimon.catalog.alarm import Alarm, gravity, urgency
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Fleet, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
-from ocimon.catalog.metric import CPU
+from ocimon.catalog.metric import CPU, HYPERVISOR_CPU
 
 _LEVEL = re.compile(
     r"\w+\[\w+\](?:\{[^{}]*\})?(?:\.groupBy\(resourceId\))?\.(?P<statistic>mean|max|min)\(\)"
@@ -42,6 +42,12 @@ def metric_of(alarm: Alarm, on: Resource | None = None) -> Metric:
         named = (metric for metric in alarm.metrics if metric.kind == on.kind)
         return next(named, RESOURCE_KINDS[on.kind].main_metrics[0])
     return next((metric for metric in metrics_in(alarm, [alarm.query]) if not metric.internal), CPU)
+
+
+def reads(alarm: Alarm, metric: Metric) -> bool:
+    """An alarm on the hypervisor's CPU is about the same thing as the agent's."""
+    named = metrics_in(alarm, [alarm.query]) if metric.kind == INSTANCE else alarm.metrics
+    return metric in named or (metric == CPU and HYPERVISOR_CPU in named)
 
 
 def level_of(alarm: Alarm) -> AlarmLevel | None:

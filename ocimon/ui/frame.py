@@ -36,6 +36,7 @@ _ICON = (
 
 _SHEETS = sorted((file for file in files(__package__).iterdir() if file.name.endswith(".css")), key=str)
 _STYLE = f"<style>{''.join(sheet.read_text('utf-8') for sheet in _SHEETS)}</style>"
+_CHARTS = files(__package__).joinpath("charts.js").read_text("utf-8")
 _HISTORY = files(__package__).joinpath("history.js").read_text("utf-8")
 _LINKS = files(__package__).joinpath("links.js").read_text("utf-8")
 _RANGED_PAGES = ("overview", "instance", "heat_map", "timeline")
@@ -53,7 +54,8 @@ def set_up_page() -> None:
     st.set_page_config(page_title="ocimon", page_icon=_ICON, layout="wide", initial_sidebar_state=230)
     st.html(_STYLE)
     # The browser chooses the forms of Japanese characters, and where lines break, by this attribute.
-    script = f"<script>document.documentElement.lang = '{language}'; ({_HISTORY})(); ({_LINKS})()</script>"
+    calls = "; ".join(f"({source})()" for source in (_HISTORY, _LINKS, _CHARTS))
+    script = f"<script>document.documentElement.lang = '{language}'; {calls}</script>"
     if url.is_wall:  # Even its sign-in page is watched.
         script += f"<script>{watchdog()}</script>"
     st.container(key="language").html(script, unsafe_allow_javascript=True)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ocimon.analysis.alarms import Firing, firing, firing_elsewhere, suspected_services
+from ocimon.analysis.alarms import Firing, firing, firing_elsewhere, reads, suspected_services
 from ocimon.catalog.alarm import Alarm, gravity
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Gap, Resource, gaps_about
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import Window
@@ -93,11 +94,25 @@ def alarm_gaps(context: Context, selection: Selection) -> list[Gap]:
     return [gap for gap in context.snapshot.alarms().gaps if gap.region in in_scope or not selection.words]
 
 
-def alarm_marks(context: Context, instances: Sequence[Resource], window: Window) -> list[Mark]:
-    """There is a mark for each alarm that is firing on these instances and began by the window's end."""
-    fired = [f for f in firing_on(context, instances) if f.instance and f.since <= window.end]
+def alarm_marks(
+    context: Context, instances: Sequence[Resource], window: Window, metric: Metric | None = None
+) -> list[Mark]:
+    """There is a mark for each alarm that is firing on these instances and began by the window's end.
+
+    Given a metric, only the alarms that read it are marked.
+    """
+    fired = [
+        f
+        for f in firing_on(context, instances)
+        if f.instance and f.since <= window.end and (metric is None or reads(f.alarm, metric))
+    ]
     return [
-        Mark(label=firing_title(context, f), start=max(f.since, window.start), end=window.end)
+        Mark(
+            label=firing_title(context, f),
+            start=max(f.since, window.start),
+            end=window.end,
+            kind="critical_alarm" if f.alarm.severity == "CRITICAL" else "alarm",
+        )
         for f in fired[:_MOST_MARKS]
     ]
 

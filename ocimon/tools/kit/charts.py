@@ -1,6 +1,6 @@
 """This module turns a history into a chart of bounded size."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,29 +29,29 @@ def chart_of(
     marks: Iterable[Mark] = (),
 ) -> Chart:
     """The chart has a line for each of `ids`, and with `band` the spread of every instance in the history."""
-    columns = past.mean.columns.get_indexer(pd.Index(ids, dtype=object))
-    means = past.mean.to_numpy()
-    peaks = None if past.peak is None else past.peak.to_numpy()
-    series = [
-        Series(
-            label=context.fleet.labels[ocid],
-            id=ocid,
-            values=points(means[:, column]),
-            peaks=None if peaks is None else points(peaks[:, column]),
-        )
-        for ocid, column in zip(ids, columns, strict=True)
-    ]
     return Chart(
         title=chart_title(past),
         unit=past.metric.unit,
         start=past.window.start,
         end=past.window.end,
         times=list(pd.DatetimeIndex(past.mean.index).to_pydatetime()),
-        series=series,
-        band=_band(means) if band else None,
+        series=series_of(past, ids, context.fleet.labels),
+        band=band_of(past.mean.to_numpy(), _("All: median, 5th to 95th percentile")) if band else None,
         levels=list(levels),
         marks=list(marks),
     )
+
+
+def series_of(past: History, ids: Sequence[str], labels: Mapping[str, str]) -> list[Series]:
+    return [
+        Series(
+            label=labels[ocid],
+            id=ocid,
+            values=points(past.mean[ocid]),
+            peaks=None if past.peak is None else points(past.peak[ocid]),
+        )
+        for ocid in ids
+    ]
 
 
 def read_chart(context: Context, metric: Metric, window: Window, ids: Sequence[str], **drawn: Any) -> Chart:
@@ -74,6 +74,7 @@ def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _band(means: np.ndarray) -> Band:
+def band_of(means: np.ndarray, label: str) -> Band:
+    """`means` has a row for each time."""
     low, middle, high = map(points, percentiles(means.T, [5, 50, 95]))
-    return Band(label=_("All: median, 5th to 95th percentile"), low=low, middle=middle, high=high)
+    return Band(label=label, low=low, middle=middle, high=high)

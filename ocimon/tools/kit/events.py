@@ -116,7 +116,7 @@ def event_fact(context: Context, event: Event) -> Fact:
 def event_marks(events: Iterable[Event], window: Window | None = None, most: int = MOST_MARKS) -> list[Mark]:
     """A few events become moments on a chart of the window. A call that failed changed nothing."""
     shown = [e for e in events if not e.failed and (window is None or window.start <= e.time <= window.end)]
-    return [Mark(label=event.title, start=event.time) for event in foremost(shown, most)]
+    return [Mark(label=event.title, start=event.time, kind="event") for event in foremost(shown, most)]
 
 
 def _limits(context: Context, changes: Changes, places: set[Place], window: Window) -> list[Caveat]:

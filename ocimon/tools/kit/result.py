@@ -61,11 +61,12 @@ class Level(Frozen):
 
 
 class Mark(Frozen):
-    """A Mark is a moment, or with `end` a shaded stretch of time."""
+    """A Mark is a moment, or with `end` a stretch of time."""
 
     label: str
     start: datetime
     end: datetime | None = None
+    kind: Literal["note", "event", "alarm", "critical_alarm"] = "note"
 
 
 class Chart(Frozen):

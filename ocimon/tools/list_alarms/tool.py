@@ -258,7 +258,7 @@ def _charts(context: Context, fired: Sequence[Firing]) -> list[Chart]:
     shown = [f for f in named if metric_of(f.alarm, f.instance) == metric][:MOST_LINES]
     instances = {f.instance.id: f.instance for f in shown if f.instance}
     window = Window.ending(now, 1.5 * (now - min(f.since for f in shown)) + HOUR)
-    marks = alarm_marks(context, list(instances.values()), window)
+    marks = alarm_marks(context, list(instances.values()), window, metric)
     return [read_chart(context, metric, window, list(instances), marks=marks)]
 
 

@@ -1,13 +1,38 @@
 """This module draws the overview's charts, with the controls that choose their lines."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
 import streamlit as st
 
+from ocimon.core.i18n import _, pgettext
+from ocimon.tools.kit.charts import band_of, capitalized, points, series_of
+from ocimon.tools.kit.numbers import format_duration
+from ocimon.tools.kit.result import Chart, Row, Series
+from ocimon.ui import plain
+from ocimon.ui.state.url import Changes
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.fleet_data import Past
+from ocimon.ui.views.line_controls import chosen_lines, draw_line_controls, grouping
+from ocimon.ui.views.lines import GROUP_LINES, LINES, TAG, choose, group_means, group_of, in_order_of, steady
 from ocimon.ui.views.marks import changes_if_asked, draw_marks_switch
 from ocimon.ui.widgets.brush import draw_brushable
+from ocimon.ui.widgets.chart_data import colours_for
+from ocimon.ui.widgets.charts import Line, Look
+from ocimon.ui.widgets.findings import finding_title
 
-_CONTROLS_HEIGHT, _TITLE_HEIGHT = 36, 28
+_CONTROLS_HEIGHT, _TITLE_HEIGHT, _LARGE_TITLE_HEIGHT, _MEMBERS_HEIGHT = 40, 42, 76, 110
+
+Drawn = tuple[Chart, dict[str, Line]]
+
+
+@dataclass
+class _Memory:
+    """A viewer's last lines, by metric, and their colours are kept, so that a refresh changes few."""
+
+    lines: dict[str, list[str]] = field(default_factory=dict)
+    colours: dict[str, str] = field(default_factory=dict)
 
 
 def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool = False) -> None:
@@ -15,9 +40,95 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
 
     A wall has large type and no controls. The page draws what changed in a dragged range itself.
     """
+    memory: _Memory = st.session_state.setdefault("lines-drawn", _Memory())
+    with visit.unhurried():
+        triage = visit.tool("triage", instances=None, end=visit.past_end).value
+    findings = [row for row in (triage.rows if triage else ()) if row["id"] in past.ids]
+    by, chosen = grouping(visit), chosen_lines(visit, past)
+    if by:
+        drawn = _of_groups(past, by, findings, memory)
+    else:
+        drawn = _of_instances(past, chosen.pinned, chosen.isolated, findings, memory)
+        visit.instance_id = chosen.isolated or visit.instance_id
+    drawn += [(chart, {}) for chart in past.result.charts[len(drawn) :]]
+    charts = [chart for chart, _lines in drawn]
+    memory.colours = colours_for(charts, memory.colours)
+    each = height // 2 - _LARGE_TITLE_HEIGHT if wall else (height - _CONTROLS_HEIGHT) // 2 - _TITLE_HEIGHT
+    looks = [
+        Look(each if chart.unit == "%" else _MEMBERS_HEIGHT, large=wall, smooth=True, lines=lines)
+        for chart, lines in drawn
+    ]
     events = changes_if_asked(visit)
-    each = (height - (0 if wall else _CONTROLS_HEIGHT)) // 2 - _TITLE_HEIGHT
-    draw_brushable(visit, past.result.charts, each, 110, events.value.marks if events.value else ())
-    if not wall:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            draw_marks_switch(visit, events)
+    with st.container(gap="xxsmall"):
+        draw_brushable(visit, charts, looks, events.value.marks if events.value else (), memory.colours)
+        if not wall:
+            with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+                draw_line_controls(visit, past, chosen)
+                draw_marks_switch(visit, events)
+        plain.caption(*chosen.problems)
+
+
+def _of_instances(
+    past: Past, pinned: Sequence[str], isolated: str | None, findings: Sequence[Row], memory: _Memory
+) -> list[Drawn]:
+    drawn, labels = [], past.fleet.labels
+    for history, candidates, chart in zip(past.histories, past.candidates, past.result.charts, strict=False):
+        key = history.metric.key
+        troubles = {row["id"]: kind for row in findings if (kind := _trouble_with(key, row))}
+        troubled = [ocid for ocid in troubles if history.mean[ocid].notna().any()]
+        ids = memory.lines[key] = choose(candidates, pinned, troubled, memory.lines.get(key, []))
+        # The later of these wins. Where every instance is drawn, none is there for being busy.
+        why = dict.fromkeys(ids if len(past.ids) > LINES else (), pgettext("line", "busy"))
+        why |= dict.fromkeys(candidates.unusual, pgettext("line", "unusual"))
+        why |= dict.fromkeys(pinned, pgettext("line", "pinned"))
+        why |= {ocid: finding_title(kind) for ocid, kind in troubles.items()}
+        ids = list(dict.fromkeys([*ids, isolated] if isolated else ids))
+        lines = {
+            labels[ocid]: Line(
+                why.get(ocid, ""), {"line": None if ocid == isolated else ocid}, ocid == isolated
+            )
+            for ocid in ids
+        }
+        drawn.append((chart.model_copy(update={"series": series_of(history, ids, labels)}), lines))
+    return drawn
+
+
+def _trouble_with(metric: str, row: Row) -> str | None:
+    """This is the kind of the row's worst finding about that metric."""
+    return next((found["kind"] for found in (row, *row["others"]) if found["metric"] == metric), None)
+
+
+def _of_groups(past: Past, by: str, findings: Sequence[Row], memory: _Memory) -> list[Drawn]:
+    """Both charts have the same groups: those with findings, and then the busiest."""
+    groups = {ocid: group_of(past.fleet.instances[ocid], by) for ocid in past.ids}
+    means = [group_means(history, groups) for history in past.histories]
+    load = pd.concat([frame.mean() for frame in means], axis=1).max(axis=1).dropna()
+    troubled = pd.Series([groups[row["id"]] for row in findings], dtype=object)
+    ranked = dict.fromkeys([*troubled[troubled.isin(load.index)], *load.nlargest(2 * GROUP_LINES).index])
+    before = memory.lines.get(by, [])
+    names = memory.lines[by] = in_order_of(before, steady(list(ranked), before, GROUP_LINES))
+    labels, counts = {name: name or pgettext("group", "(none)") for name in names}, troubled.value_counts()
+    lines = {
+        label: Line(
+            _("{count:,} in trouble", count=counts[name]) if name in counts else "", _opening(by, name)
+        )
+        for name, label in labels.items()
+    }
+    drawn = []
+    for history, frame, chart in zip(past.histories, means, past.result.charts, strict=False):
+        metric, step = capitalized(history.metric.title), format_duration(history.step)
+        every = _("All {count:,} groups: median, 5th to 95th percentile", count=len(load))
+        parts = {
+            "title": _("{metric}, mean of each group per {step}", metric=metric, step=step),
+            "series": [Series(label=label, values=points(frame[name])) for name, label in labels.items()],
+            "band": band_of(frame.to_numpy(), every) if len(load) > len(names) else None,
+        }
+        drawn.append((chart.model_copy(update=parts), lines))
+    return drawn
+
+
+def _opening(by: str, name: str) -> Changes | None:
+    """These changes show the group's own instances."""
+    if not name:
+        return None
+    return {"lines": None} | ({"tag": f"{by.removeprefix(TAG)}={name}"} if by.startswith(TAG) else {by: name})

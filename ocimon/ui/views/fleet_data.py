@@ -1,5 +1,6 @@
 """This module computes the overview's charts. It runs in the background and draws nothing."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,7 +9,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ocimon.catalog.metric import CPU, LIVE_METRICS
+from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.core.i18n import _
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import HOUR, MINUTE, Window
@@ -22,16 +24,26 @@ from ocimon.tools.kit.events import event_marks, events_in
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Chart, Mark, Result, Series
 from ocimon.tools.registry import run
+from ocimon.ui.views.lines import LINES, Candidates, candidates_in, choose
 
-LINES = 4
-"""Each of two charts has this many, so that no two instances need share one of the eight colours."""
+_MOST_TAG_KEYS = 20
+_VALUES_IN_A_ROW = 100
 _SPARK_POINTS = 30
 
 
 @dataclass(frozen=True)
 class Past:
     result: Result
+    """Its charts have the lines that are drawn while no finding or pin is known."""
     trends: dict[str, pd.DataFrame]
+    histories: Sequence[History]
+    candidates: Sequence[Candidates]
+    fleet: Fleet
+    tag_keys: Sequence[str]
+
+    @property
+    def ids(self) -> "pd.Index[str]":
+        return self.histories[0].mean.columns
 
     @property
     def has_lines(self) -> bool:
@@ -39,7 +51,8 @@ class Past:
 
     @property
     def rows(self) -> range:
-        return range(len(self.trends[CPU.key].columns) // 2)
+        """The background weighs what it keeps in table rows."""
+        return range(sum(past.mean.size for past in self.histories) // _VALUES_IN_A_ROW)
 
 
 @dataclass(frozen=True)
@@ -61,12 +74,18 @@ def past_values(context: Context) -> Past:
     # The refresh has read the minutes' means already, and their peaks would double every minute's requests.
     read = partial(history, context.snapshot, window=window, instances=instances, peaks="of_coarse_steps")
     histories = in_parallel(read, LIVE_METRICS.values())
-    charts = [chart_of(context, past, _lines(past), band=len(instances) > LINES) for past in histories]
+    candidates = [candidates_in(past) for past in histories]
+    charts = [
+        chart_of(context, past, choose(best, (), (), ()), band=len(instances) > LINES)
+        for past, best in zip(histories, candidates, strict=True)
+    ]
     if context.view.filters.pool:
         charts.append(_members(histories[0], charts[0]))
     trends = {past.metric.key: highest_in(past, _SPARK_POINTS)[0] for past in histories}
     gaps = Provenance.combine(histories).gaps
-    return Past(context.result("", selection=selection, gaps=gaps, charts=charts), trends)
+    result = context.result("", selection=selection, gaps=gaps, charts=charts)
+    tags = Counter(key for instance in instances for key in instance.tags).most_common(_MOST_TAG_KEYS)
+    return Past(result, trends, histories, candidates, context.fleet, sorted(key for key, _count in tags))
 
 
 def events_of(context: Context, ocid: str | None = None) -> Marked:
@@ -101,14 +120,6 @@ def highest_in(past: History, buckets: int) -> tuple[pd.DataFrame, timedelta]:
     ends = np.arange(len(frame), 0, -size)[::-1]
     highest = np.fmax.reduceat(frame.to_numpy(), np.maximum(ends - size, 0))
     return pd.DataFrame(highest, frame.index[ends - 1], frame.columns), size * past.step
-
-
-def _lines(past: History) -> list[str]:
-    """The busiest now, over the range and at their peak take turns: each is a reason to be paged."""
-    measures = (past.mean.tail(5).mean(), past.mean.mean(), past.highest.max())
-    leaders = [measure.dropna().nlargest(LINES).index for measure in measures]
-    in_turn = (ranked[place] for place in range(LINES) for ranked in leaders if place < len(ranked))
-    return list(dict.fromkeys(in_turn))[:LINES]
 
 
 def _members(cpu: History, like: Chart) -> Chart:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from itertools import accumulate
+from unicodedata import east_asian_width
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,8 @@ MOST_ROWS = 72
 MOST_COLUMNS = 60
 ROW_HEIGHT = 13
 _MOST_GROUPS = 36
+_NAME_WIDTH, _GROUP_WIDTH = 24, 17
+"""A label has room for this many narrow characters."""
 
 
 @dataclass(frozen=True)
@@ -95,10 +99,27 @@ def _lanes(groups: "pd.Series[str]", heat: np.ndarray) -> list[tuple[str, np.nda
     return lanes
 
 
-def heat_spec(heat: HeatMap, zone: tzinfo, dark: bool) -> Spec:
+def shortened(names: Sequence[str], width: int) -> list[str]:
+    """Long names lose their middle. The end keeps the most room, unless another cut tells more of them apart."""
+
+    def fitting(text: str, room: int) -> str:
+        widths = accumulate(2 if east_asian_width(character) in "WF" else 1 for character in text)
+        return text[: sum(taken <= room for taken in widths)]
+
+    def cut(name: str, head: int) -> str:
+        if fitting(name, width) == name:
+            return name
+        return f"{fitting(name, head)}…{fitting(name[::-1], width - head - 1)[::-1]}"
+
+    heads = sorted(range(width - 1), key=lambda head: abs(head - width // 3))
+    return max(([cut(name, head) for name in names] for head in heads), key=lambda cuts: len(set(cuts)))
+
+
+def heat_spec(heat: HeatMap, zone: tzinfo) -> Spec:
+    groups = heat.lanes.drop_duplicates("group")[["row", "group"]]
     datasets = {
         "cells": heat.cells.drop(columns="id").rename_axis("cell").reset_index(),
-        "lanes": heat.lanes[["row", "label"]],
-        "groups": heat.lanes.drop_duplicates("group")[["row", "group"]],
+        "lanes": heat.lanes[["row", "label"]].assign(short=shortened(list(heat.lanes["label"]), _NAME_WIDTH)),
+        "groups": groups.assign(short=shortened(list(groups["group"]), _GROUP_WIDTH)),
     }
-    return with_datasets(heat_layers(len(heat.lanes), zone is UTC, dark), datasets)
+    return with_datasets(heat_layers(len(heat.lanes), zone is UTC), datasets)

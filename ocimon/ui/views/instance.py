@@ -23,7 +23,7 @@ from ocimon.ui.views.instance_data import OTHERS, alarm_draft, metric_charts
 from ocimon.ui.views.service_data import BALANCER, backends_of, balancers_before
 from ocimon.ui.widgets.brush import draw_brushable, draw_changes
 from ocimon.ui.widgets.caveats import draw_sentence
-from ocimon.ui.widgets.charts import draw_chart
+from ocimon.ui.widgets.charts import Look, draw_chart
 from ocimon.ui.widgets.controls import draw_select
 from ocimon.ui.widgets.findings import draw_findings, draw_handover, triage_of
 from ocimon.ui.widgets.mutes import draw_muted
@@ -49,12 +49,13 @@ def draw_instance(visit: Visit, resource: Resource) -> None:
         marked = visit.read(metric_charts, resource.id, metrics, True)
         with visit.unhurried():
             events = visit.read(events_of, resource.id).value or Marked()
-        draw_brushable(
-            visit, (marked.value or charts).charts, 170 if is_compute else 125, events=events.marks
-        )
+        shown = (marked.value or charts).charts
+        draw_brushable(visit, shown, [Look(170 if is_compute else 125)] * len(shown), events.marks)
         plain.caption(*charts.notes, *events.limits)
         if marked.error:
-            plain.caption(sentences(_("Anomalies and alarms are not marked."), str(marked.error)))
+            plain.caption(
+                sentences(_("Anomalies, alarms, last week and peers are not drawn."), str(marked.error))
+            )
     with st.container():
         draw_changes(visit, resource.id)
     with findings:
@@ -80,7 +81,7 @@ def _draw_compute_parts(visit: Visit, instance: Resource) -> None:
         if others := visit.ready(loaded, _("Reading the other metrics"), 200):
             with st.grid(2, min_column_width=280, gap="small"):
                 for number, chart in enumerate(others.charts):
-                    draw_chart(chart, visit.zone, f"other-{number}", height=120, legend=False)
+                    draw_chart(chart, visit.zone, f"other-{number}", Look(120, legend=False))
             plain.caption(*others.notes)
     with st.container(gap="xsmall"):
         _draw_size(visit, instance)

@@ -19,6 +19,7 @@ from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Level, Mark, Result
 from ocimon.tools.overview import needs_no_decimal
 from ocimon.tools.registry import run
+from ocimon.ui.views.backdrop import with_backdrop
 from ocimon.ui.views.fleet_data import page_window
 from ocimon.ui.views.state_data import finding_title
 
@@ -32,7 +33,7 @@ def resources_called(context: Context, text: str) -> Sequence[Resource]:
 def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], marked: bool = False) -> Result:
     """The result has a chart for each metric that the instance can have, or a note if it has no data.
 
-    Marking anomalies and alarms takes weeks of history, so a page draws the unmarked charts first.
+    Anomalies, alarms, last week and peers take more reading, so a page draws the unmarked charts first.
     """
     instance, window = context.fleet.resources[ocid], page_window(context)
     applicable = [metric for metric in metrics if metric.applies_to(instance)]
@@ -61,9 +62,11 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
             marks += anomaly_marks(context, past.metric, instance, window)
             if instance.kind != INSTANCE:
                 marks = [mark.model_copy(update={"label": _("Unusual for it")}) for mark in marks]
-            marks += alarm_marks(context, [instance], window)
+            marks += alarm_marks(context, [instance], window, past.metric)
             marks += [mark for key, mark in onsets if key == past.metric.key and mark.start > window.start]
         chart = chart_of(context, past, [ocid], levels=_levels(past.metric, instance), marks=marks)
+        if marked:
+            chart = with_backdrop(context, chart, past, instance)
         title, posted = chart.title, past.metric.interval_minutes * MINUTE
         if posted > past.step:
             name, every = capitalized(past.metric.title), format_duration(posted)

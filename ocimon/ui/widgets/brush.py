@@ -1,6 +1,7 @@
 """This module draws charts on which a range can be dragged, and what changed in that range."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from html import escape
@@ -8,45 +9,57 @@ from html import escape
 import streamlit as st
 
 from ocimon.core.i18n import _
-from ocimon.core.times import MINUTE, ceil, floor
+from ocimon.core.times import MINUTE, floor
 from ocimon.tools.kit.result import Chart, Mark
 from ocimon.ui.state.url import stamp
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.widgets.chart_data import EventMark, colours_for
-from ocimon.ui.widgets.charts import draw_chart
+from ocimon.ui.widgets.chart_data import GREY, colours_for
+from ocimon.ui.widgets.charts import Line, Look, draw_chart
 from ocimon.ui.widgets.controls import bound, draw_select
 from ocimon.ui.widgets.onward import draw_investigate
 from ocimon.ui.widgets.results import draw_result
 
+_RELAY = """
+export default ({ setTriggerValue }) => {
+  const relay = (event) => setTriggerValue("action", event.detail)
+  addEventListener("chart-action", relay)
+  return () => removeEventListener("chart-action", relay)
+}
+"""
+_ACTIONS = "chart-actions"
+
 
 def draw_brushable(
-    visit: Visit, charts: Sequence[Chart], height: int, lesser: int | None = None, events: Sequence[Mark] = ()
+    visit: Visit,
+    charts: Sequence[Chart],
+    looks: Sequence[Look],
+    events: Sequence[Mark] = (),
+    colours: Mapping[str, str] | None = None,
 ) -> None:
-    """A chart of anything but percentages has the `lesser` height, if one is given."""
-    colours, focus = colours_for(charts), visit.focus
-    marks: list[Mark] = [EventMark(label=event.label, start=event.start) for event in events]
-    marks += [Mark(label=_("Selected"), start=focus.start, end=focus.end)] if focus else []
-    for number, chart in enumerate(charts):
-        # The URL keeps the range, and every chart shades it. A new key wipes the brush that made it.
-        key = f"{visit.page}-chart-{number}-{visit.url['focus']}"
-        draw_chart(
-            chart.model_copy(update={"marks": [*chart.marks, *marks]}) if marks else chart,
-            visit.zone,
-            key,
-            height=height if chart.unit == "%" else lesser or height,
-            colours=colours,
-            on_brush=partial(_brushed, key),
-        )
+    """The URL keeps the dragged range, and every chart shades it. A page makes this call once."""
+    colours = colours or colours_for(charts)
+    for number, (chart, look) in enumerate(zip(charts, looks, strict=True)):
+        shared = replace(look, ranged=not look.large, focus=visit.focus, events=events)
+        draw_chart(chart, visit.zone, f"{visit.page}-chart-{number}", shared, colours=colours)
+    lines = {label: line for look in looks for label, line in look.lines.items()}
+    relay = st.components.v2.component("chart_actions", js=_RELAY)
+    relay(key=_ACTIONS, on_action_change=partial(_act, lines))
     if events and charts:
         texts = (escape(f"{visit.time(event.start)} {event.label}") for event in events)
-        keys = "".join(f'<span><i class="event"></i>{text}</span>' for text in texts)
+        keys = "".join(f'<span><i class="event" style="color:{GREY}"></i>{text}</span>' for text in texts)
         st.html(f'<div class="chart-legend events">{keys}</div>')
 
 
-def _brushed(key: str) -> None:
-    if edges := st.session_state[key]["selection"].get("brush", {}).get("time"):
-        start, end = sorted(datetime.fromtimestamp(edge / 1000, UTC) for edge in edges)
-        go({"focus": f"{stamp(floor(start, MINUTE))}/{stamp(ceil(end, MINUTE))}"})
+def _act(lines: Mapping[str, Line]) -> None:
+    """The browser names a line or a range. A line that a refresh has since taken away is passed over."""
+    match st.session_state[_ACTIONS].get("action"):
+        case {"line": str(label)} if label in lines:
+            go(lines[label].changes or {})
+        case {"range": [int() | float() as one, int() | float() as other]}:
+            start, end = sorted(datetime.fromtimestamp(edge / 1000, UTC) for edge in (one, other))
+            start = floor(start + MINUTE / 2, MINUTE)
+            end = max(floor(end + MINUTE / 2, MINUTE), start + MINUTE)
+            go({"focus": f"{stamp(start)}/{stamp(end)}"})
 
 
 def draw_changes(visit: Visit, instance: str | None = None) -> None:

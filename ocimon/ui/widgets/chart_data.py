@@ -1,31 +1,37 @@
-"""This module turns a time chart into the tables that Vega draws from, with colours and tooltips."""
+"""This module turns a time chart into the tables that Vega draws from, and gives its parts their colours."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ocimon.core.i18n import _
-from ocimon.core.times import FIVE_MINUTES, clock_time
-from ocimon.tools.kit.numbers import format_value
+from ocimon.core.times import FIVE_MINUTES, Window
 from ocimon.tools.kit.result import Chart, Mark, Series
 
-# After Okabe and Ito's colour-blind-safe set, with its yellow and black changed to show on both themes.
-PALETTE = ("#1F83C3", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8A63D2", "#A39B00")
+# No line is red or amber, which mean severity. Each hue shows on both themes, and the first differ most.
+PALETTE = (
+    *("#1F83C3", "#009E73", "#C95FB5", "#7A62E0", "#2BB8D9"),
+    *("#7FA322", "#96796A", "#2F7F86", "#9A3FA8", "#8AA2F2"),
+)
 GREY = "#87919E"
-ALERT = "#D55E00"
+ALERT, WARNING = "#E5484D", "#D98A00"
+_SEVERITIES = {"critical_alarm": ALERT, "alarm": WARNING}
+_NEUTRALS = ("#66717F", "#B0B8C3")
+_MOST_LANES = 3
+_NOISY_POINTS, _NOISY_TURNS = 4, 5
+"""A line is noisy if it moves this far on average, and turns back from such a move this often."""
+_SMOOTHED_PARTS = 16
 
 
-class EventMark(Mark):
-    """An EventMark stands on all the charts of a page, so it is grey, and no chart's legend names it."""
-
-
-def colours_for(charts: Iterable[Chart]) -> dict[str, str]:
-    """Colours go by label, so that an instance has the same one in all the charts."""
+def colours_for(charts: Iterable[Chart], before: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Colours go by label, so that an instance has the same one in all the charts, and as it had `before`."""
     labels = dict.fromkeys(series.label for chart in charts for series in chart.series if not series.behind)
-    return dict(zip(labels, cycle(PALETTE), strict=False))
+    kept = {label: colour for label, colour in (before or {}).items() if label in labels}
+    free = [colour for colour in PALETTE if colour not in kept.values()] or list(PALETTE)
+    return kept | dict(zip((label for label in labels if label not in kept), cycle(free), strict=False))
 
 
 def colour_of(series: Series, chart: Chart, colours: Mapping[str, str]) -> str:
@@ -34,11 +40,39 @@ def colour_of(series: Series, chart: Chart, colours: Mapping[str, str]) -> str:
     return colours.get(owner.label, GREY)
 
 
-def mark_colours(chart: Chart) -> dict[str, str]:
-    """Each kind of mark has a colour, so that an anomaly and an alarm can be told apart."""
-    labels = dict.fromkeys(mark.label for mark in chart.marks if not isinstance(mark, EventMark))
-    shades = dict(zip(labels, cycle((ALERT, *PALETTE[-2:])), strict=False))
-    return {mark.label: GREY for mark in chart.marks} | shades
+def mark_colours(chart: Chart, colours: Mapping[str, str]) -> dict[str, str]:
+    """An alarm has the colour of its severity, a mark named for a line has the line's, and the rest are grey."""
+    stretches = dict.fromkeys(mark.label for mark in chart.marks if mark.end and mark.kind == "note")
+    greys = dict(zip(stretches, cycle(_NEUTRALS), strict=False))
+    return {
+        mark.label: _SEVERITIES.get(mark.kind) or colours.get(mark.label) or greys.get(mark.label, GREY)
+        for mark in chart.marks
+    }
+
+
+def shape_of(mark: Mark) -> str:
+    return "stretch" if mark.end else "event" if mark.kind == "event" else "moment"
+
+
+def is_noisy(series: Series) -> bool:
+    """A spike, a step or a slow wave is not noise, however large."""
+    moves = np.diff([value for value in series.values if value is not None])
+    large = np.sign(moves[np.abs(moves) >= _NOISY_POINTS])
+    return bool(np.count_nonzero(np.diff(large)) >= _NOISY_TURNS and np.abs(moves).mean() >= _NOISY_POINTS)
+
+
+def has_noise(chart: Chart) -> bool:
+    """One line alone tangles with nothing, so it is never smoothed."""
+    return chart.unit == "%" and len(chart.series) > 1 and any(map(is_noisy, chart.series))
+
+
+def _smoothed(line: pd.DataFrame) -> pd.DataFrame:
+    """The line becomes a moving mean, and what was measured stays behind it. No mean spans a gap."""
+    values = line["value"]
+    span = max(5, values.count() // _SMOOTHED_PARTS) | 1
+    runs = values.dropna().groupby(values.isna().cumsum())
+    means = runs.transform(lambda run: run.rolling(span, center=True, min_periods=1).mean())
+    return line.assign(value=means, peak=line["peak"].fillna(values))
 
 
 def values_of(chart: Chart) -> list[float]:
@@ -55,32 +89,6 @@ def milliseconds(moments: Iterable[Any]) -> "pd.Index[float]":
     return (pd.to_datetime(list(moments), utc=True) - pd.Timestamp(0, tz=UTC)) / pd.Timedelta("1ms")
 
 
-def _tooltips(chart: Chart, zone: tzinfo) -> list[str]:
-    decimals = 0 if counts_things(chart) else 1
-
-    def show(value: float | None) -> str:
-        return _("no data") if value is None else format_value(value, chart.unit, decimals)
-
-    tips = []
-    for at, moment in enumerate(chart.times):
-        lines = [clock_time(moment, zone)]
-        for series in chart.series:
-            peak = series.peaks[at] if series.peaks else None
-            value = show(series.values[at])
-            if peak not in (None, series.values[at]):
-                value = _("{mean}, max {peak}", mean=value, peak=show(peak))
-            lines.append(f"{series.label}: {value}")
-        if (band := chart.band) and band.low[at] is not None:
-            middle, low, high = (show(edge[at]) for edge in (band.middle, band.low, band.high))
-            lines.append(
-                _("{label}: {middle}, {low} to {high}", label=band.label, middle=middle, low=low, high=high)
-            )
-        before = chart.times[at - 1] if at else chart.start
-        lines += [m.label for m in chart.marks if m.start <= moment and (m.end or m.start) > before]
-        tips.append("\n".join(lines))
-    return tips
-
-
 def _bridged(line: pd.DataFrame) -> pd.DataFrame:
     """This drops the gaps between timely reports of a source that, like the hypervisor, skips minutes."""
     reported = line["time"].where(line["value"].notna())
@@ -89,18 +97,22 @@ def _bridged(line: pd.DataFrame) -> pd.DataFrame:
     return line[reported.notna() | ~(reported.bfill() - reported.ffill() <= usual)]
 
 
-def datasets_of(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[str, pd.DataFrame]:
+def datasets_of(
+    chart: Chart, colours: Mapping[str, str], smooth: bool = False, focus: Window | None = None
+) -> dict[str, pd.DataFrame]:
     start, end = milliseconds([chart.start, chart.end])
     times = pd.Series(milliseconds(chart.times)).clip(start, end)
 
     def numbers(values: list[float | None] | None) -> "pd.Series[float]":
         return pd.Series(values, index=times.index, dtype="float64")
 
-    lines, behind, shades = [], [], mark_colours(chart)
+    lines, behind = [], []
     for number, series in enumerate(chart.series):
         line = _bridged(
             pd.DataFrame({"time": times, "value": numbers(series.values), "peak": numbers(series.peaks)})
         )
+        if smooth and is_noisy(series):
+            line = _smoothed(line)
         line = line.assign(line=number, colour=colour_of(series, chart, colours))
         values = line["value"]
         if series.behind:
@@ -116,27 +128,43 @@ def datasets_of(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[
         "lines": pd.concat(lines, ignore_index=True) if lines else pd.DataFrame(),
         "behind": pd.concat(behind, ignore_index=True) if behind else pd.DataFrame(),
         "band": _bridged(pd.DataFrame({"time": times, **band_values})),
-        "moments": pd.DataFrame(
-            {
-                "from": ((times + times.shift()) / 2).fillna(times),
-                "to": ((times + times.shift(-1)) / 2).fillna(end),
-                "tip": _tooltips(chart, zone),
-            }
-        ),
         "levels": pd.DataFrame(
             # Side by side, because levels that lie close would write over each other.
             level.model_dump() | {"time": start + (end - start) * place / len(chart.levels)}
             for place, level in enumerate(chart.levels)
         ),
-        # The first is unseen. It stretches the charts of a page over one time, wherever their data ends.
-        "marks": pd.DataFrame(
-            [(start, end, 0.0, ALERT)]
-            + [
-                (max(begins, start), min(ends, end), 1.0, shades[mark.label])
-                for mark in chart.marks
-                for begins, ends in [milliseconds([mark.start, mark.end or mark.start])]
-                if ends >= start and begins <= end
-            ],
-            columns=["time", "to", "seen", "colour"],
-        ),
+        # This is unseen. It stretches the charts of a page over one time, wherever their data ends.
+        "span": pd.DataFrame({"time": [start, end]}),
+        "focus": _within(chart, [(focus.start, focus.end, GREY, 0)] if focus else []),
+        **_marks(chart, colours),
     }
+
+
+def _marks(chart: Chart, colours: Mapping[str, str]) -> dict[str, pd.DataFrame]:
+    """Stretches lie in lanes above the plot, so that an alarm and an anomaly at one time both show."""
+    shades = mark_colours(chart, colours)
+    # Where lanes run out, the gravest is drawn last, and so on top.
+    marks = sorted(chart.marks, key=lambda mark: (mark.kind == "critical_alarm", mark.kind == "alarm"))
+    lanes = dict(zip(dict.fromkeys(shades[m.label] for m in marks if m.end), cycle(range(_MOST_LANES))))
+    return {
+        shape: _within(
+            chart,
+            [
+                (mark.start, mark.end or mark.start, shades[mark.label], lanes.get(shades[mark.label], 0))
+                for mark in marks
+                if shape_of(mark) == shape
+            ],
+        )
+        for shape in ("stretch", "moment", "event")
+    }
+
+
+def _within(chart: Chart, spans: Iterable[tuple[datetime, datetime, str, int]]) -> pd.DataFrame:
+    return pd.DataFrame(
+        [
+            (*milliseconds([max(start, chart.start), min(end, chart.end)]), colour, lane)
+            for start, end, colour, lane in spans
+            if end >= chart.start and start <= chart.end
+        ],
+        columns=["time", "to", "colour", "lane"],
+    )

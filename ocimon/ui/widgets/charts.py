@@ -1,52 +1,80 @@
 """This module draws time charts, with their title and legend."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from html import escape
-from typing import Literal
 
 import streamlit as st
 
 from ocimon.catalog.realms import is_of_an_instance
+from ocimon.core.i18n import _
+from ocimon.core.times import Window
 from ocimon.server.internals import arrow_bytes
-from ocimon.tools.kit.result import Chart
+from ocimon.tools.kit.result import Chart, Mark
 from ocimon.ui.state.built import built_once
+from ocimon.ui.state.url import Changes
 from ocimon.ui.widgets.chart_data import (
     GREY,
-    EventMark,
     colour_of,
     colours_for,
     counts_things,
     datasets_of,
+    has_noise,
     mark_colours,
+    shape_of,
     values_of,
 )
+from ocimon.ui.widgets.readout import readout_of
 from ocimon.ui.widgets.specs import Spec, ValueAxis, time_layers, with_datasets
 
 LEGEND_MARKS = 3
 _PERCENT_TOPS = (2, 8, 20)
-_SMALL = 120
+_SMALL = 150
 _STACKED_HEIGHT, _TIMES_HEIGHT = 76, 18
 
 
-def time_spec(
-    chart: Chart,
-    zone: tzinfo,
-    colours: Mapping[str, str],
-    brush: bool = False,
-    *,
-    small: bool = False,
-    times: bool = True,
-) -> Spec:
-    axis = replace(_axis_of(chart), small=small)
+@dataclass(frozen=True)
+class Line:
+    """A Line is what a page adds to one of a chart's series."""
+
+    why: str = ""
+    changes: Changes | None = None
+    """A click makes these changes to the URL. Without any, it isolates the line in the browser alone."""
+    isolated: bool = False
+
+
+@dataclass(frozen=True)
+class Look:
+    height: int = 190
+    legend: bool = True
+    times: bool = True
+    large: bool = False
+    """It is on a wall."""
+    smooth: bool = False
+    """Noisy lines may be drawn as moving means."""
+    ranged: bool = False
+    """A range can be chosen on it."""
+    focus: Window | None = None
+    events: Sequence[Mark] = ()
+    """These stand on all the charts of a page, so no chart's legend names them."""
+    lines: Mapping[str, Line] = field(default_factory=dict)
+    """They go by the label of their series."""
+
+
+_USUAL = Look()
+
+
+def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], look: Look = _USUAL) -> Spec:
+    axis = replace(_axis_of(chart), small=look.height < _SMALL * (2 if look.large else 1), large=look.large)
     if axis.top < 100:  # A level far above every value would flatten them, so it is left out.
         chart = chart.model_copy(update={"levels": [one for one in chart.levels if one.value <= axis.top]})
-    datasets = datasets_of(chart, zone, colours)
+    datasets = datasets_of(chart, colours, look.smooth, look.focus)
     filled = {
         (name, column) for name, frame in datasets.items() for column in frame.columns[frame.count() > 0]
     }
-    return with_datasets(time_layers(axis, zone is UTC, brush, frozenset(filled), times), datasets)
+    return with_datasets(time_layers(axis, zone is UTC, frozenset(filled), look.times), datasets)
 
 
 def _axis_of(chart: Chart) -> ValueAxis:
@@ -63,51 +91,72 @@ def _encoded(spec: Spec) -> Spec:
     return spec | {"datasets": {name: arrow_bytes(frame) for name, frame in spec["datasets"].items()}}
 
 
-def _legend(chart: Chart, colours: Mapping[str, str]) -> str:
-    """The legend is HTML, because Vega's legends do not wrap."""
-    shades = mark_colours(chart)
-    keys = [
-        ("behind" if series.behind else "line", colour_of(series, chart, colours), series.label)
-        for series in chart.series
-    ]
-    keys += [("area", GREY, chart.band.label)] if chart.band else []
-    named = [mark for mark in chart.marks if not isinstance(mark, EventMark)]
-    marks = dict.fromkeys(("area" if m.end else "moment", shades[m.label], m.label) for m in named)
-    keys += list(marks)[-LEGEND_MARKS:]
-    legend = "".join(
-        f'<span><i class="{kind}" style="color:{colour}"></i>{escape(label)}</span>'
-        for kind, colour, label in keys
+def _legend(chart: Chart, colours: Mapping[str, str], lines: Mapping[str, Line]) -> str:
+    """The legend is HTML, because Vega's legends do not wrap and cannot be reached by keyboard."""
+
+    def key(shape: str, colour: str, label: str) -> str:
+        return f'<i class="{shape}" style="color:{colour}"></i>{escape(label)}'
+
+    keys, has_several = [], sum(not series.behind for series in chart.series) > 1
+    for series in chart.series:
+        colour, line = colour_of(series, chart, colours), lines.get(series.label, Line())
+        text = key("behind" if series.behind else "line", colour, series.label)
+        text += f" <small>{escape(line.why)}</small>" if line.why else ""
+        is_button = not series.behind and (has_several or line.changes)
+        keys.append(
+            f'<button data-colour="{colour}">{text}</button>' if is_button else f"<span>{text}</span>"
+        )
+    others = [key("area", GREY, chart.band.label)] if chart.band else []
+    shades = mark_colours(chart, colours)
+    marks = dict.fromkeys(key(shape_of(mark), shades[mark.label], mark.label) for mark in chart.marks)
+    keys += [f"<span>{text}</span>" for text in (*others, *list(marks)[-LEGEND_MARKS:])]
+    return f'<div class="chart-legend">{"".join(keys)}</div>'
+
+
+def _heading(chart: Chart, colours: Mapping[str, str], look: Look) -> str:
+    """The title takes the keyboard's focus for its chart."""
+    title = f'<b role="slider" tabindex="0" aria-valuenow="100" aria-label="{escape(chart.title)}">'
+    note = f" <small>{escape(_('noise smoothed'))}</small>" if look.smooth else ""
+    legend = _legend(chart, colours, look.lines) if look.legend else ""
+    classes = "chart-title large" if look.large else "chart-title"
+    return f'<div class="{classes}"><div>{title}{escape(chart.title)}</b>{note}</div>{legend}</div>'
+
+
+def _readout(chart: Chart, zone: tzinfo, colours: Mapping[str, str], look: Look) -> str:
+    readout = readout_of(chart, zone, colours)
+    for told in readout["lines"]:
+        if line := look.lines.get(told["label"]):
+            told |= {"action": line.changes and told["label"], "isolated": line.isolated}
+    keys = _("← → move. With Shift they select, and Enter applies.") if look.ranged else _("← → move.")
+    text = json.dumps(readout | {"ranged": look.ranged, "keys": keys}, separators=(",", ":"))
+    # The browser's sanitizer drops an attribute in which a name looks like markup.
+    text = (
+        text.replace("<", r"\u003c").replace(">", r"\u003e").replace("'", r"\u0027").replace("&", r"\u0026")
     )
-    return f'<div class="chart-legend">{legend}</div>'
+    return f"<div data-readout='{text}'></div>"
 
 
 def draw_chart(
     chart: Chart,
     zone: tzinfo,
     key: str,
+    look: Look = _USUAL,
     *,
-    height: int = 190,
-    legend: bool = True,
-    times: bool = True,
+    height: int | None = None,
     colours: Mapping[str, str] | None = None,
-    on_brush: Callable[[], None] | Literal["ignore"] = "ignore",
 ) -> None:
     colours = colours or colours_for([chart])
-    brush, look = callable(on_brush), {"small": height < _SMALL, "times": times}
-    cache_key = f"{zone} {brush} {look} {colours} {chart.model_dump_json(warnings=False)}"
-    zone_name = chart.end.astimezone(zone).tzname() if times else ""
-    title = f"<div><b>{escape(chart.title)}</b> <small>{zone_name}</small></div>"
-    with st.container(gap=None):
-        keys = _legend(chart, colours) if legend else ""
-        st.html(f'<div class="chart-title">{title}{keys}</div>')
-        st.vega_lite_chart(
-            spec=built_once(cache_key, lambda: _encoded(time_spec(chart, zone, colours, brush, **look))),
-            height=height,
-            key=key,
-            on_select=on_brush,
-            selection_mode="brush" if brush else None,
-            alt=chart.title,
-        )
+    look = replace(look, height=height or look.height, smooth=look.smooth and has_noise(chart))
+    marked = chart.model_copy(update={"marks": [*chart.marks, *look.events]})
+    spec, readout = built_once(
+        f"{zone} {look} {colours} {chart.model_dump_json(warnings=False)}",
+        lambda: (_encoded(time_spec(marked, zone, colours, look)), _readout(marked, zone, colours, look)),
+    )
+    with st.container(gap=None, key=f"time-chart-{key}"):
+        st.html(_heading(chart, colours, look))
+        st.vega_lite_chart(spec=spec, height=look.height, key=key, alt=chart.title)
+        # Apart from the heading, so that new values do not take the focus from the legend.
+        st.html(readout)
 
 
 def draw_stack(charts: Sequence[Chart], zone: tzinfo, key: str) -> None:
@@ -121,5 +170,5 @@ def draw_stack(charts: Sequence[Chart], zone: tzinfo, key: str) -> None:
         unnamed = (one for one in chart.series if not chart.title.startswith(one.label))
         labels = {one.label for one in (*unnamed, chart.band, *chart.marks) if one}
         height, legend = _STACKED_HEIGHT + (_TIMES_HEIGHT if times else 0), not labels <= explained
-        draw_chart(chart, zone, f"{key}-{number}", height=height, legend=legend, times=times, colours=colours)
+        draw_chart(chart, zone, f"{key}-{number}", Look(height, legend, times), colours=colours)
         explained |= labels
