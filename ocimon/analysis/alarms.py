@@ -45,8 +45,9 @@ def metric_of(alarm: Alarm, on: Resource | None = None) -> Metric:
 
 
 def reads(alarm: Alarm, metric: Metric) -> bool:
-    """An alarm on the hypervisor's CPU is about the same thing as the agent's."""
-    named = metrics_in(alarm, [alarm.query]) if metric.kind == INSTANCE else alarm.metrics
+    """This is whether the rule in force names the metric. The hypervisor's CPU counts as CPU."""
+    names = mql.metric_names(alarm.query)
+    named = [one for one in alarm.metrics if one.oci_name.lower() in names]
     return metric in named or (metric == CPU and HYPERVISOR_CPU in named)
 
 

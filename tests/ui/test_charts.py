@@ -36,7 +36,7 @@ def context_of(source, clock, length=HOUR, **filters):
 
 
 def spec_of(chart, zone=UTC):
-    return time_spec(chart, zone, colours_for([chart]), brush=True)
+    return time_spec(chart, zone, colours_for([chart]))
 
 
 def cells(spec):
@@ -49,7 +49,7 @@ def test_specs_are_valid_vega_lite_and_hold_no_name(clock):
     more = {"levels": [Level(value=80, label="render-01")], "marks": [Mark(label="x", start=chart.end)]}
     for spec in (
         spec_of(chart.model_copy(update=more), ZoneInfo("Asia/Tokyo")),
-        heat.heat_spec(heat.heat_map(context, CPU), UTC, dark=True),
+        heat.heat_spec(heat.heat_map(context, CPU), UTC),
     ):
         assert "render-01" in "".join(frame.to_csv() for frame in spec.pop("datasets").values())
         alt.LayerChart.validate(spec)
@@ -89,7 +89,7 @@ def test_a_chart_sends_exactly_the_datasets_that_its_layers_read(chart):
 
 
 def test_the_heat_map_sends_exactly_the_datasets_that_its_layers_read(clock):
-    spec = heat.heat_spec(heat.heat_map(context_of(DemoSource(clock), clock), CPU), UTC, dark=False)
+    spec = heat.heat_spec(heat.heat_map(context_of(DemoSource(clock), clock), CPU), UTC)
     assert set(spec["datasets"]) == datasets_read_by(spec)
 
 

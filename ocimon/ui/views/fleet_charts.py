@@ -15,7 +15,17 @@ from ocimon.ui.state.url import Changes
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.fleet_data import Past
 from ocimon.ui.views.line_controls import chosen_lines, draw_line_controls, grouping
-from ocimon.ui.views.lines import GROUP_LINES, LINES, TAG, choose, group_means, group_of, in_order_of, steady
+from ocimon.ui.views.lines import (
+    GROUP_LINES,
+    LINES,
+    TAG,
+    choose,
+    group_means,
+    group_of,
+    in_order_of,
+    steady,
+    varied,
+)
 from ocimon.ui.views.marks import changes_if_asked, draw_marks_switch
 from ocimon.ui.widgets.brush import draw_brushable
 from ocimon.ui.widgets.chart_data import colours_for
@@ -43,7 +53,7 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
     memory: _Memory = st.session_state.setdefault("lines-drawn", _Memory())
     with visit.unhurried():
         triage = visit.tool("triage", instances=None, end=visit.past_end).value
-    findings = [row for row in (triage.rows if triage else ()) if row["id"] in past.ids]
+    findings = varied([row for row in (triage.rows if triage else ()) if row["id"] in past.ids])
     by, chosen = grouping(visit), chosen_lines(visit, past)
     if by:
         drawn = _of_groups(past, by, findings, memory)

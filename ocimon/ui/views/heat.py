@@ -100,7 +100,7 @@ def _lanes(groups: "pd.Series[str]", heat: np.ndarray) -> list[tuple[str, np.nda
 
 
 def shortened(names: Sequence[str], width: int) -> list[str]:
-    """Long names lose their middle. The end keeps the most room, unless another cut tells more of them apart."""
+    """Long names lose their middle. The end keeps most room, unless another cut tells more apart."""
 
     def fitting(text: str, room: int) -> str:
         widths = accumulate(2 if east_asian_width(character) in "WF" else 1 for character in text)

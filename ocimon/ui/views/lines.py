@@ -9,6 +9,7 @@ import pandas as pd
 from ocimon.catalog.fleet import Resource
 from ocimon.metrics.history import History
 from ocimon.metrics.percentile import percentiles
+from ocimon.tools.kit.result import Row
 
 LINES = 4
 """Each of two charts has this many, so that no two instances need share a colour."""
@@ -45,6 +46,12 @@ def _unusual(means: pd.DataFrame) -> list[str]:
     [recent] = percentiles(values[-max(_LEAST_RECENT, len(values) // 6) :], [50])
     outside = pd.Series(np.maximum(recent - high, low - recent), means.columns)
     return list(outside[outside >= _UNUSUAL_POINTS].nlargest(2 * LINES).index)
+
+
+def varied(findings: Sequence[Row]) -> list[Row]:
+    """Instances whose trouble began together draw one shape, so all but the first of them go last."""
+    firsts = {row["event"]: row for row in reversed(findings)}
+    return sorted(findings, key=lambda row: bool(row["event"]) and row is not firsts[row["event"]])
 
 
 def steady(ranked: Sequence[str], drawn: Collection[str], count: int) -> list[str]:

@@ -1,8 +1,9 @@
 """This module turns a time chart into the tables that Vega draws from, and gives its parts their colours."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import cycle
+from math import dist
 from typing import Any
 
 import numpy as np
@@ -20,18 +21,34 @@ GREY = "#87919E"
 ALERT, WARNING = "#E5484D", "#D98A00"
 _SEVERITIES = {"critical_alarm": ALERT, "alarm": WARNING}
 _NEUTRALS = ("#66717F", "#B0B8C3")
+_ALIKE = 85
+"""Colours that are nearer than this in RGB are easily confused."""
 _MOST_LANES = 3
 _NOISY_POINTS, _NOISY_TURNS = 4, 5
 """A line is noisy if it moves this far on average, and turns back from such a move this often."""
 _SMOOTHED_PARTS = 16
 
 
-def colours_for(charts: Iterable[Chart], before: Mapping[str, str] | None = None) -> dict[str, str]:
-    """Colours go by label, so that an instance has the same one in all the charts, and as it had `before`."""
-    labels = dict.fromkeys(series.label for chart in charts for series in chart.series if not series.behind)
-    kept = {label: colour for label, colour in (before or {}).items() if label in labels}
-    free = [colour for colour in PALETTE if colour not in kept.values()] or list(PALETTE)
-    return kept | dict(zip((label for label in labels if label not in kept), cycle(free), strict=False))
+def colours_for(charts: Sequence[Chart], before: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Colours go by label, so that an instance has the same one in all the charts, and as it had `before`.
+
+    A new line gets a colour that no other has, if one is left, and unlike those in its own chart.
+    """
+    together = [[series.label for series in chart.series if not series.behind] for chart in charts]
+    colours = {label: colour for label, colour in (before or {}).items() if any(label in t for t in together)}
+    for labels in together:
+        for label in (label for label in labels if label not in colours):
+            taken, beside = list(colours.values()), [colours[one] for one in labels if one in colours]
+            ranks = {
+                hue: (beside.count(hue), taken.count(hue), sum(_are_alike(hue, one) for one in beside))
+                for hue in PALETTE
+            }
+            colours[label] = min(ranks, key=ranks.__getitem__)
+    return colours
+
+
+def _are_alike(one: str, other: str) -> bool:
+    return dist(bytes.fromhex(one[1:]), bytes.fromhex(other[1:])) < _ALIKE
 
 
 def colour_of(series: Series, chart: Chart, colours: Mapping[str, str]) -> str:
@@ -41,7 +58,7 @@ def colour_of(series: Series, chart: Chart, colours: Mapping[str, str]) -> str:
 
 
 def mark_colours(chart: Chart, colours: Mapping[str, str]) -> dict[str, str]:
-    """An alarm has the colour of its severity, a mark named for a line has the line's, and the rest are grey."""
+    """An alarm has the colour of its severity, and a mark named for a line has that line's."""
     stretches = dict.fromkeys(mark.label for mark in chart.marks if mark.end and mark.kind == "note")
     greys = dict(zip(stretches, cycle(_NEUTRALS), strict=False))
     return {

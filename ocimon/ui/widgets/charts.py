@@ -116,7 +116,7 @@ def _legend(chart: Chart, colours: Mapping[str, str], lines: Mapping[str, Line])
 def _heading(chart: Chart, colours: Mapping[str, str], look: Look) -> str:
     """The title takes the keyboard's focus for its chart."""
     title = f'<b role="slider" tabindex="0" aria-valuenow="100" aria-label="{escape(chart.title)}">'
-    note = f" <small>{escape(_('noise smoothed'))}</small>" if look.smooth else ""
+    note = f" <small>· {escape(_('noise smoothed'))}</small>" if look.smooth else ""
     legend = _legend(chart, colours, look.lines) if look.legend else ""
     classes = "chart-title large" if look.large else "chart-title"
     return f'<div class="{classes}"><div>{title}{escape(chart.title)}</b>{note}</div>{legend}</div>'
