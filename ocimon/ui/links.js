@@ -11,13 +11,13 @@
   })
   // A refresh replaces the HTML around a link, which would send the keyboard back to the top of the page.
   addEventListener("focusin", ({ target }) => {
-    const place = target.matches?.("a.in-app") && target.closest("[data-testid=stElementContainer]")
+    const place = target.matches?.("a.in-app") && target.closest("[data-testid=stVerticalBlock]")
     if (!place) return
     const observer = new MutationObserver(() => {
-      if (target.isConnected) return
+      const links = [...place.querySelectorAll("a.in-app")]
+      if (target.isConnected || !links.length) return
       observer.disconnect()
       if (document.activeElement !== document.body) return
-      const links = [...place.querySelectorAll("a.in-app")]
       ;(links.find((link) => link.href === target.href) ?? links[0])?.focus({ preventScroll: true })
     })
     observer.observe(place, { childList: true, subtree: true })

@@ -22,7 +22,7 @@ from ocimon.ui.state.visit import Visit, go, open_instance
 from ocimon.ui.views.state_data import STATE, Severity
 
 MOST_ROWS = 200
-_STATE_COLOURS = {Severity.CRITICAL: "red", Severity.WARNING: "orange", Severity.UNKNOWN: "gray"}
+_STATE_COLOURS = {Severity.CRITICAL: "#C62F35", Severity.WARNING: "#F2B13C", Severity.UNKNOWN: "gray"}
 _TYPES = {STATE: pa.list_(pa.string())}
 _WIDEST = 900
 _WIDEST_NAME = 230

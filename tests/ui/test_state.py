@@ -1,0 +1,132 @@
+"""What the overview and the wall say of the fleet's state."""
+
+import csv
+import io
+from dataclasses import replace
+
+import pytest
+
+from ocimon.catalog.fleet import Gap
+from ocimon.catalog.mute import Mute
+from ocimon.core.times import DAY, HOUR, MINUTE
+from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.export import to_csv
+from ocimon.tools.view import View
+from ocimon.ui.views.fleet_state import fleet_state
+from ocimon.ui.views.headlines import chosen
+from ocimon.ui.views.state_data import Severity, with_states
+from ocimon.ui.widgets.table import sorted_rows
+from tests.stand_ins.oci import AlarmRule, Vm, balancer
+from tests.tools.stories import NOW, serving, signal, since
+
+PAGED = Vm("paged", cpu=3, compartment="web", tags={"team": "shop"})
+NAGGED = Vm("nagged", cpu=2, compartment="tools")
+OLD = Vm("old-00", cpu=97, compartment="batch")
+CALM = Vm("calm", cpu=60, compartment="calm", tags={"team": "shop"})
+FLEET = [
+    *(PAGED, NAGGED, OLD, CALM),
+    *(Vm(f"old-{n:02}", cpu=99, compartment="batch") for n in range(1, 7)),
+    *(Vm(f"pay-{n}", cpu=signal(20, since(2 * HOUR, 97)), compartment="pay") for n in range(3)),
+    Vm("unheard", cpu=None, memory=None, compartment="dark"),
+    Vm("off", state="STOPPED", compartment="calm"),
+]
+ALARMS = [
+    AlarmRule("Page", firing={PAGED.id: NOW - 3 * HOUR}, severity="CRITICAL"),
+    AlarmRule("Nag", firing={NAGGED.id: NOW - 5 * MINUTE}, severity="WARNING"),
+]
+SICK = balancer("lb", compartment="edge", unhealthy=signal(0, since(30 * MINUTE, 1)))
+
+
+@pytest.fixture(scope="module")
+def oci():
+    with serving(FLEET, alarms=ALARMS, services=[SICK]) as served:
+        yield served
+
+
+def state_in(oci, mutes=(), **filters):
+    return fleet_state(Context(oci.layer.snapshot(), View(filters=Scope(**filters), mutes=lambda: mutes)))
+
+
+def severities(state, by="compartment"):
+    return [(tile.name, tile.severity.name) for tile in state.tiles(by)]
+
+
+def test_old_trouble_does_not_drown_the_new_and_an_event_is_told_once(oci):
+    new, ongoing = chosen(state_in(oci).headlines, 5)
+    assert [(line.subject, line.text) for line in new] == [
+        ("pay", "3 instances together: saturated"),
+        ("lb", "1 of 5 backends unhealthy"),
+        ("paged", "CRITICAL alarm Page is firing"),
+        ("nagged", "WARNING alarm Nag is firing"),
+    ]
+    assert [(line.subject, line.text) for line in ongoing] == [("old-01", "CPU is saturated, at 99.0%")]
+    assert new[2].inquiry == {"resource": PAGED.id, "symptom": "cpu"}
+
+
+def test_the_latest_finding_has_a_line_however_mild(oci):
+    new, _ongoing = chosen(state_in(oci).headlines, 3)
+    assert [line.subject for line in new] == ["pay", "nagged"]
+
+
+def test_a_new_alarm_on_an_old_finding_is_new():
+    with serving([OLD], alarms=[AlarmRule("Page", firing={OLD.id: NOW - HOUR})]) as oci:
+        [line] = state_in(oci).headlines
+    assert (line.is_new, line.since, line.also) == (True, NOW - HOUR, "saturated")
+
+
+def test_a_tile_takes_its_worst_member_and_services_count(oci):
+    assert severities(state_in(oci)) == [
+        *(("batch", "CRITICAL"), ("pay", "CRITICAL"), ("edge", "CRITICAL"), ("web", "CRITICAL")),
+        *(("tools", "WARNING"), ("dark", "UNKNOWN"), ("calm", "OK")),
+    ]
+    by_team = {tile.name: tile.counts for tile in state_in(oci).tiles("tag:team")}
+    assert by_team["shop"] == {Severity.CRITICAL: 1, Severity.OK: 1}
+    assert by_team[""].total() == 13
+
+
+def test_a_lone_group_is_shown_by_its_members(oci):
+    assert severities(state_in(oci, tag="team=shop"), "tag:team") == [("paged", "CRITICAL"), ("calm", "OK")]
+
+
+def test_an_all_clear_is_earned(oci):
+    mute = Mute(PAGED.id, "alarm", "paged", 4, "Known", "me", NOW + DAY)
+    muted = state_in(oci, [mute], compartment="web")
+    assert severities(muted) == [("paged", "MUTED")]
+    assert not (muted.headlines or muted.is_all_clear)
+    assert not state_in(oci, compartment="dark").is_all_clear
+    assert state_in(oci, compartment="calm").is_all_clear
+
+
+def test_nothing_is_healthy_while_alarms_cannot_be_read():
+    with serving([CALM, PAGED]) as oci:
+        oci.fail(404, operation="list_alarms")
+        state = state_in(oci)
+        table = with_states(oci.ask("overview"), state.standings, state.result)
+    assert severities(state) == [("calm", "UNKNOWN"), ("web", "UNKNOWN")]
+    assert not state.is_all_clear
+    assert "Alarms could not be read" in to_csv(table).decode()
+
+
+def test_a_compartment_that_cannot_be_listed_has_a_tile(oci):
+    state = state_in(oci, compartment="calm")
+    gap = Gap("", "secret", "Denied")
+    unlisted = replace(state, unlisted=[gap], _tiles={})
+    assert severities(unlisted) == [("secret", "UNKNOWN"), ("calm", "OK")]
+    assert severities(unlisted, "tag:team") == [("shop", "UNKNOWN")]
+
+
+def test_the_table_and_its_export_begin_with_the_troubled(oci):
+    state = state_in(oci)
+    table = with_states(oci.ask("overview"), state.standings, state.result)
+    header, *rows = csv.reader(io.StringIO(to_csv(table).decode("utf-8-sig")))
+    assert header[:2] == ["Instance", "State"]
+    assert [row[:2] for row in rows[10:13]] == [["paged", "● Alarm"], ["nagged", "▲ Alarm"], ["calm", "✓ OK"]]
+    assert {row[0]: row[1] for row in rows[13:]} == {"unheard": "? Not judged", "off": "Not running"}
+    by_state = sorted_rows(table.rows, table.columns[1], descending=False)
+    assert [row["label"] for row in by_state[-4:]] == ["nagged", "unheard", "calm", "off"]
+
+
+def test_no_row_is_healthy_before_triage_is_in(oci):
+    table = with_states(oci.ask("overview"), None, None)
+    assert {row["standing"] for row in table.rows} == {"? Not checked yet", "Not running"}
