@@ -189,7 +189,7 @@ def test_a_move_to_constrained_calls_shows_on_status_and_under_the_input(page, s
         expect(page.locator(".st-key-chat").get_by_text("failed 3 times in a row")).to_be_in_viewport(ratio=1)
 
 
-def test_a_question_lost_to_a_killed_server_says_so_and_is_asked_again(page, start_server, model):
+def test_a_killed_server_is_noticed_by_a_question_and_by_a_wall(page, new_page, start_server, model):
     options = {"environment": model.environment | {"OCIMON_MODEL_TIMEOUT": "120"}}
     server, reached = start_server("--demo", **options), threading.Event()
     model.will(lambda request: reached.set() or OVER_80.but(delay=120))
@@ -198,10 +198,22 @@ def test_a_question_lost_to_a_killed_server_says_so_and_is_asked_again(page, sta
     expect(button(chat, "Stop")).to_be_visible()
     expect(page.locator(".st-key-page-conversations")).to_contain_text(QUESTION)
     assert reached.wait(60)
+    wall = new_page(viewport={"width": 1920, "height": 1080})
+    wall.clock.install()
+    wall.goto(f"{server.url}/?wall=1&compartment=staging")
+    warning = wall.locator(".wall-warning")
+    expect(wall.locator(".headlines")).to_contain_text("stg-web")
+    expect(charts(wall).last).to_be_in_viewport(ratio=1)
+    expect(wall.get_by_test_id("stChatInput").or_(warning)).to_have_count(0)
 
     server.process.kill()
     server.process.wait()
+    wall.clock.run_for("00:02")
+    wall.clock.fast_forward("02:00:00")
+    expect(warning).to_contain_text(re.compile(r"No connection.*12\d min old"))
     start_server("--demo", port=urlsplit(server.url).port, **options)
+    expect(warning).to_have_count(0)
+    expect(wall.locator(".headlines")).to_contain_text("stg-web")
     expect(chat).to_contain_text("The server stopped before it had answered")
     button(chat, "Ask again").click()
     answered(chat, 1)

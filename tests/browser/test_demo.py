@@ -30,6 +30,12 @@ def test_every_page_draws(page, demo_url):
 
 def test_an_incident_goes_from_the_triage_row_to_the_hand_over_note(page, demo_url):
     page.goto(demo_url)
+    page.locator(".fleet-map").get_by_role("link", name="prod/workers").press("Enter")
+    expect(page.get_by_role("link", name="Back from prod/workers")).to_be_visible()
+    expect(page.locator(".fleet-map a:focus")).to_have_count(1)
+    expect(page.locator(".headlines")).not_to_contain_text("stg-web")
+    finding = page.locator(".headlines").get_by_role("link", name="render-01")
+    expect(finding).to_have_attribute("href", re.compile("/investigate.*resource=ocid1.*symptom=cpu"))
     page.get_by_role("link", name="need attention").click()
     page.get_by_role("button", name="render-01").click()
     expect(page.get_by_role("heading", name="render-01")).to_be_visible()

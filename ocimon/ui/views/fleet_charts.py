@@ -14,6 +14,7 @@ from ocimon.ui import plain
 from ocimon.ui.state.url import Changes
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.fleet_data import Past
+from ocimon.ui.views.fleet_state import state_of
 from ocimon.ui.views.line_controls import chosen_lines, draw_line_controls, grouping
 from ocimon.ui.views.lines import (
     GROUP_LINES,
@@ -27,10 +28,10 @@ from ocimon.ui.views.lines import (
     varied,
 )
 from ocimon.ui.views.marks import changes_if_asked, draw_marks_switch
+from ocimon.ui.views.state_data import finding_title
 from ocimon.ui.widgets.brush import draw_brushable
 from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import Line, Look
-from ocimon.ui.widgets.findings import finding_title
 
 _CONTROLS_HEIGHT, _TITLE_HEIGHT, _LARGE_TITLE_HEIGHT, _MEMBERS_HEIGHT = 40, 42, 76, 110
 
@@ -52,8 +53,8 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
     """
     memory: _Memory = st.session_state.setdefault("lines-drawn", _Memory())
     with visit.unhurried():
-        triage = visit.tool("triage", instances=None, end=visit.past_end).value
-    findings = varied([row for row in (triage.rows if triage else ()) if row["id"] in past.ids])
+        state = state_of(visit).value
+    findings = varied([row for row in (state.result.rows if state else ()) if row["id"] in past.ids])
     by, chosen = grouping(visit), chosen_lines(visit, past)
     if by:
         drawn = _of_groups(past, by, findings, memory)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ocimon.catalog.fleet import Gap
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.result import Result, Row
+from ocimon.tools.kit.result import Result
 from ocimon.tools.triage.tool import TriageQuery, assess
 from ocimon.ui.state.background import Loaded
 from ocimon.ui.state.built import built_once
@@ -23,7 +23,7 @@ class FleetState:
     _tiles: dict[str, list[Tile]] = field(default_factory=dict)
 
     @property
-    def rows(self) -> Sequence[Row] | range:
+    def rows(self) -> range:
         """The background weighs what it keeps by this."""
         return range(len(self.standings) // 2)
 

@@ -141,8 +141,9 @@ def draw_map(visit: Visit, state: FleetState, by: str) -> None:
 
 def _tile(visit: Visit, tile: Tile, by: str) -> str:
     if tile.standing:
-        one = tile.standing.resource
-        return _framed(visit, tile, tile.name, "instance" if one else "triage", {"instance": one and one.id})
+        if one := tile.standing.resource:
+            return _framed(visit, tile, tile.name, "instance", {"instance": one.id})
+        return _framed(visit, tile, tile.name, "triage", {})
     if not tile.name:
         return _framed(visit, tile, pgettext("group", "(none)"), HOME_PAGE, None)
     # A filter on the root compartment is the whole fleet.
