@@ -92,7 +92,7 @@ def is_right(result, metric, hit, began):
     return named == hit and abs(datetime.fromisoformat(first["began"]) - began) <= FIVE_MINUTES
 
 
-def replay(trace, trials, seed=0, sizes=SCOPES, report=None):
+def replay(trace, trials, seed=0, sizes=SCOPES):
     """Each scope and incident counts its trials, those that were right, and the calm ones with a suspect."""
     random, frames, counts = (
         np.random.default_rng(seed),
@@ -113,8 +113,8 @@ def replay(trace, trials, seed=0, sizes=SCOPES, report=None):
                 right = is_right(result, INCIDENTS[incident][0], hit, began)
                 for key in (scope, incident):
                     counts.update({(key, "planted"): 1, (key, "right"): right})
-                if report:
-                    report(scope, incident, hit, began, right, result, calm)
+                told = {row["name"] for row in result.rows} | {fact.about for fact in result.facts}
+                counts[scope, "mentioned"] += hit <= told
     return counts
 
 
@@ -165,8 +165,16 @@ def main():
     parser.add_argument("--trials", type=int, default=100)
     options = parser.parse_args()
     counts = replay(load(options.folder), options.trials)
-    rows = [(s, share(counts, s, "right", "planted"), share(counts, s, "suspected", "calm")) for s in SCOPES]
-    print_table(("Scope", "Right machines, metric and onset", "Calm, with a suspect named"), *rows)
+    parts = (("right", "planted"), ("mentioned", "planted"), ("suspected", "calm"))
+    print_table(
+        (
+            "Scope",
+            "Right machines, metric and onset",
+            "Machines mentioned",
+            "Unplanted, with a suspect named",
+        ),
+        *((scope, *(share(counts, scope, *part) for part in parts)) for scope in SCOPES),
+    )
     print_table(
         ("Incident", "Right"), *((name, share(counts, name, "right", "planted")) for name in INCIDENTS)
     )

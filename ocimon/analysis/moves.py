@@ -42,6 +42,8 @@ class Move:
     ended: datetime | None = None
     rise: timedelta = timedelta(0)
     """A gradual move took this long to reach its level."""
+    swings: int = 0
+    """A series that flaps went to its new level this many times."""
 
     @property
     def is_silence(self) -> bool:
@@ -174,7 +176,7 @@ def _described(
 
 def to_the_minute(move: Move, series: pd.Series) -> Move:
     """A step is dated as every other tool dates it."""
-    if move.rise or move.is_silence:
+    if move.rise or move.swings or move.is_silence:
         return move
     estimate = Estimate(move.began, SIDE / 3, move.size > 0, abs(move.size) / 2, move.after)
     began = refine(series.loc[move.began - 2 * SIDE : move.began + 2 * SIDE], MINUTE, estimate)
@@ -183,7 +185,10 @@ def to_the_minute(move: Move, series: pd.Series) -> Move:
 
 def with_its_end(move: Move, series: pd.Series) -> Move:
     """A move is over if the series, whose buckets may differ in length, has come back over half way."""
-    share = (series.loc[move.began + MINUTE :].dropna() - move.before) / move.size
+    later = series.loc[move.began + MINUTE :].dropna()
+    if move.is_silence:
+        return replace(move, ended=later.index[0] if len(later) else None)
+    share = (later - move.before) / move.size
     if len(share) <= FRESH or share.iloc[-FRESH:].max() >= 0.5 or share.max() < 0.5:
         return move
     return replace(move, ended=share.index[share >= 0.5][-1])

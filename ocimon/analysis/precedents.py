@@ -50,6 +50,8 @@ def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
     if move.is_silence:  # Being silent is then the level, from the first point on.
         past = past.isna().astype(float).where(past.notna().cummax())
     before, after = (0, 1) if move.is_silence else (move.before, move.after)
+    if move.swings:  # Five-minute means blur swings to about half their height.
+        after = (before + after) / 2
     sign, size = np.sign(after - before), abs(after - before)
     held = max(FIVE_MINUTES, min(_LONGEST_HOLD, (move.ended or end) - reached))
     befores = _each_day(past, Window.ending(move.began, LEVEL))

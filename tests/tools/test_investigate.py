@@ -9,7 +9,17 @@ import pytest
 from ocimon.core.errors import InputError
 from ocimon.core.times import DAY, HOUR, MINUTE
 from ocimon.tools.view import View
-from tests.stand_ins.oci import OSAKA, AlarmRule, Vm, autonomous, balancer, deployment, done_to, synthetic
+from tests.stand_ins.oci import (
+    OSAKA,
+    AlarmRule,
+    Vm,
+    autonomous,
+    balancer,
+    deployment,
+    done_to,
+    mysql,
+    synthetic,
+)
 from tests.tools.stories import NOW, serving, signal, since
 
 AGO = 31 * MINUTE
@@ -117,7 +127,9 @@ def test_from_the_balancer_the_backend_is_the_best_suspect(incident):
 
 
 def test_a_calm_host_behind_a_slow_balancer_leads_to_its_hot_peer(incident):
-    assert ("api-02", "cpu") in clues(incident.ask("investigate", instances=["api-04"]))
+    result = incident.ask("investigate", instances=["api-04"])
+    assert ("api-02", "cpu") in clues(result)
+    assert "api-04: It did not move at the onset." in result.summary
 
 
 def test_a_calm_scope_has_no_suspect(incident):
@@ -169,7 +181,7 @@ def test_a_blip_that_is_over_does_not_hide_older_trouble():
         result = oci.ask("investigate", instances=["api"])
     assert (clues(result), began(result)) == ([("api", "cpu")], 20 * HOUR)
     assert (
-        "Apart from that: Memory 30% → 70% from 03:32 UTC to 04:32 UTC today, and then back."
+        "Memory 30% → 70% from 03:32 UTC to 04:32 UTC today, and then back. That is a separate"
         in result.summary
     )
 
@@ -259,7 +271,7 @@ def test_a_silent_agent_is_a_symptom_and_its_host_is_looked_at():
     down = Vm("api", cpu=signal(25, since(AGO, np.nan)), health={"instance_status": signal(0, since(AGO, 1))})
     with serving([down, *pool(name="web")]) as oci:
         result = oci.ask("investigate")
-    assert result.summary.startswith("api: No more data from its agent since 05:01 UTC today.")
+    assert result.summary.startswith("api: No more data since 05:01 UTC today.")
     assert "down" in result.summary
     assert (result.rows[0]["after"], result.no_data) == (None, [])
 
@@ -273,6 +285,79 @@ def test_a_backend_that_was_stopped_is_named_though_it_has_no_metrics():
         result = oci.ask("investigate", compartment="checkout")
     assert result.rows[0]["name"] == "checkout-lb"
     assert "api-02: 2 min before the onset: Stop" in result.summary
+
+
+@pytest.mark.parametrize("state", ["RUNNING", "STOPPED", "TERMINATED"])
+def test_a_dead_backend_is_the_first_suspect_from_its_balancer(state):
+    machines, around = checkout()
+    machines[1].cpu = signal(25, since(AGO, np.nan))
+    if state != "RUNNING":
+        machines[1].end(NOW - AGO, state)
+    with serving(machines, **around) as oci:
+        result = oci.ask("investigate", instances=["checkout-lb"])
+        named = oci.ask("investigate", instances=["api-02"]) if state != "TERMINATED" else result
+    assert (result.rows[1]["name"], result.rows[1]["after"]) == ("api-02", None)
+    assert "4 backends did not move with it." in result.summary
+    assert "api-02: No more data" in named.summary
+    assert (f"Its state is now {state}." in named.summary) == (state != "RUNNING")
+
+
+@pytest.mark.parametrize(
+    ("ago", "told"), [(AGO, "No more data"), (7 * MINUTE, "There is no data to judge from")]
+)
+def test_a_database_that_falls_silent_is_not_called_unmoved(ago, told):
+    dead = dict.fromkeys(("cpu", "memory", "storage", "connections"), signal(30, since(ago, np.nan)))
+    services = [balancer("lb", failures=signal(0.1, since(ago - MINUTE, 60))), mysql("db", **dead)]
+    with serving(pool(), services=services) as oci:
+        assert f"db: {told}" in oci.ask("investigate", instances=["lb"]).summary
+
+
+def test_databases_are_sought_elsewhere_only_if_the_compartment_has_none():
+    front = balancer("lb", latency=signal(50, since(AGO, 900)), compartment="prod/shop")
+    far = autonomous("far-db", cpu=signal(20, since(AGO, 98)), compartment="prod/data")
+    with serving(pool(), services=[front, far]) as oci:
+        assert ("far-db", "cpu") in clues(oci.ask("investigate", instances=["lb"]))
+    with serving(pool(), services=[front, far, autonomous("own-db", compartment="prod/shop")]) as oci:
+        summary = oci.ask("investigate", instances=["lb"]).summary
+    assert "Not checked: logs, processes, the backends of 1 load balancer, 1 database elsewhere." in summary
+
+
+@pytest.mark.parametrize("elders", ["terminated", "unlisted", "running"])
+@pytest.mark.parametrize("level", [78, 31])
+def test_new_pool_members_are_compared_with_the_old(elders, level):
+    old = [Vm(f"old-{n}", cpu=30, pool="web") for n in range(3)]
+    for member in old if elders != "running" else ():
+        member.end(NOW - 45 * MINUTE, listed=elders == "terminated")
+    cpu = signal(level, (50 * MINUTE, 44 * MINUTE, 85))
+    new = [Vm(f"new-{n}", cpu=cpu, pool="web", created=NOW - 50 * MINUTE) for n in range(3)]
+    with serving(old + new) as oci:
+        result = oci.ask("investigate")
+    risen = {row["name"] for row in result.rows if row["after"]}
+    assert risen == ({"new-0", "new-1", "new-2"} if level == 78 else set())
+    if risen:
+        assert "CPU 30% → 78% since 04:42 UTC today. It was launched then" in result.summary
+
+
+@pytest.mark.parametrize("phase", [4, 6, 8, 20])
+@pytest.mark.parametrize("now_high", [True, False])
+def test_flapping_is_one_move_from_its_first_swing(phase, now_high):
+    ago = (6 + now_high) * phase * MINUTE
+
+    def cpu(at):
+        minutes = np.ceil((at - (NOW - ago).timestamp()) / 60) - 1
+        return np.where((minutes >= 0) & (minutes % (2 * phase) < phase), 99.0, 30.0)
+
+    with serving([Vm("flap", cpu=cpu), *pool()]) as oci:
+        result = oci.ask("investigate")
+    assert (clues(result), began(result)) == ([("flap", "cpu")], ago)
+    assert f"CPU 30% → 99% and back, {3 + now_high} times since" in result.summary
+
+
+def test_the_symptom_that_is_named_leads_though_another_came_first():
+    front = balancer("lb", latency=signal(50, since(AGO + MINUTE, 900)), failures=signal(0.1, since(AGO, 9)))
+    with serving(pool(), services=[front]) as oci:
+        result = oci.ask("investigate", instances=["lb"], metric_type="errors")
+    assert clues(result) == [("lb", "errors"), ("lb", "latency")]
 
 
 def test_a_boot_is_no_incident():

@@ -28,7 +28,7 @@ def other_troubles(context: Context, search: Search, told: Collection[tuple[str,
     for move, _past in search.found:
         if (move.id, move.metric) not in seen:
             seen.add((move.id, move.metric))
-            text = _("Apart from that: {statement}", statement=wording.onset(context, move, end))
+            text = sentences(wording.onset(context, move, end), _("That is a separate change."))
             yield wording.move_fact(context, move, text)
     for (ocid, metric), value in search.bad_levels.items():
         if (ocid, metric) not in seen:

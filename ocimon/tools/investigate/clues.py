@@ -18,7 +18,7 @@ from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.core.times import FIVE_MINUTES, MINUTE, STALE_AFTER, Window
 from ocimon.tools.investigate.neighbours import Neighbours
-from ocimon.tools.investigate.reading import Frames, SeriesReader, is_telling, is_vital, metrics_of
+from ocimon.tools.investigate.reading import Frames, SeriesReader, is_pulse, is_telling, is_vital, metrics_of
 from ocimon.tools.investigate.symptom import MOST_JUDGED, NARROW
 
 _NOISES = 2
@@ -36,9 +36,10 @@ _MOST_KIN = 12
 @dataclass(frozen=True)
 class Clue:
     move: Move
-    unusual: float
-    follows: float
-    score: float
+    unusual: float | None = None
+    follows: float | None = None
+    score: float | None = None
+    """A silence has none of these."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ class Scene:
 
     @cached_property
     def _with_data(self) -> dict[Metric, set[str]]:
-        return {metric: set(frame.columns[frame.notna().any()]) for metric, frame in self.frames.items()}
+        """Only what has posted since the onset can be said not to have moved."""
+        since = self.symptom.began + FRESH * MINUTE
+        return {m: set(frame.columns[frame.loc[since:].notna().any()]) for m, frame in self.frames.items()}
 
 
 def gather(
@@ -89,33 +92,37 @@ def gather(
     near, everyone = [subject, *neighbours.services, *kin], [*neighbours.peers, *scope]
     asked = metrics_of([*near, *(scope if len(scope) <= NARROW else ())], is_telling)
     asked |= metrics_of([*near, *everyone], lambda metric: is_vital(metric) or metric == symptom.metric)
+    stopped = [one for one in neighbours.stopped if one.existed_in(window)]
+    asked |= metrics_of([*near, *everyone, *stopped], is_pulse)
     frames = reader.minutes(asked, window)
     symptom = _exact(reader, symptom, window)
 
     # A first ranking knows no past, and so says whose past is worth reading.
     likely = [clue.move for clue in _ranked(symptom, frames, {}) if _follows(clue, symptom)][:MOST_JUDGED]
-    wanted = {(move.metric, move.id) for move in (symptom, *likely)}
+    silences = _silences(symptom, frames)[:MOST_JUDGED]
+    wanted = {(move.metric, move.id) for move in (symptom, *silences, *likely)}
     shortlist = {m: some for m in asked if (some := [r for r in asked[m] if (m, r.id) in wanted])}
     pasts = reader.weeks(shortlist, symptom.began, end)
     shown = {metric: frames[metric][[one.id for one in some]] for metric, some in shortlist.items()}
-    clues, near_ids = list[Clue](), {one.id for one in near}
-    for clue in _ranked(symptom, shown, pasts):
-        ocid, metric = clue.move.id, clue.move.metric
-        if (ocid, metric) == (symptom.id, symptom.metric):
-            clues.insert(0, replace(clue, move=symptom))
-        elif _follows(clue, symptom):
-            around, past = frames[metric][ocid], pasts[metric][ocid]
-            move = to_the_minute(clue.move, around)
+    ranked = {(clue.move.id, clue.move.metric): clue for clue in _ranked(symptom, shown, pasts)}
+    clues = [replace(ranked.pop((symptom.id, symptom.metric)), move=symptom)]
+    near_ids = {one.id for one in (*near, *stopped)}
+    for clue in [*map(Clue, silences), *(clue for clue in ranked.values() if _follows(clue, symptom))]:
+        move = clue.move
+        around, past = frames[move.metric][move.id], pasts[move.metric][move.id]
+        move = to_the_minute(move, around)
+        if not symptom.swings:
             move = with_its_end(move, pd.concat([around, past[past.index > window.end]]))
-            if _is_no_chance(move, symptom, precedent(past, move, end), ocid in near_ids):
-                clues.append(replace(clue, move=move))
-    if symptom.is_silence:
-        clues[1:1] = (
-            replace(clues[0], move=move)
-            for move in find_silences(frames[symptom.metric], symptom.metric, window)
-            if move.id != symptom.id and abs(move.began - symptom.began) <= STALE_AFTER
-        )
+        if _is_no_chance(move, symptom, precedent(past, move, end), move.id in near_ids):
+            clues.append(replace(clue, move=move))
     return Scene(clues, window, frames, pasts, _reach(reader, symptom, window))
+
+
+def _silences(symptom: Move, frames: Frames) -> list[Move]:
+    """A resource that died has no series left to follow the symptom, and is the first suspect."""
+    onset = Window(symptom.began - PACE, symptom.began + STALE_AFTER)
+    found = (m for metric in filter(is_pulse, frames) for m in find_silences(frames[metric], metric, onset))
+    return sorted((move for move in found if move.id != symptom.id), key=lambda move: move.began)
 
 
 def _exact(reader: SeriesReader, move: Move, window: Window) -> Move:
@@ -154,7 +161,7 @@ def _ranked(symptom: Move, frames: Frames, pasts: Frames) -> list[Clue]:
 
 def _follows(clue: Clue, symptom: Move) -> bool:
     move = clue.move
-    if move.is_silence or not is_far(move.metric, move.before, move.after, _NOISES):
+    if not (clue.follows and clue.unusual and is_far(move.metric, move.before, move.after, _NOISES)):
         return False
     if _is_twin(move, symptom):
         return clue.follows >= _FOLLOWS
@@ -174,7 +181,7 @@ def _is_no_chance(move: Move, symptom: Move, past: Precedent, is_near: bool) -> 
     """Among many machines, some start a job at any given minute."""
     if past.is_routine:
         return False
-    if is_near:
+    if is_near or move.is_silence:
         return True
     if move.ended and move.ended + PACE < (symptom.ended or move.ended + 2 * PACE):
         return False
@@ -185,7 +192,7 @@ def _reach(reader: SeriesReader, symptom: Move, window: Window) -> Reach | None:
     """A fault domain or a region can fail as one, whatever the scope, so all of the region is looked at."""
     fleet = reader.snapshot.fleet
     subject = fleet.resources[symptom.id]
-    if subject.kind != INSTANCE or symptom.rise or not symptom.metric.live:
+    if subject.kind != INSTANCE or symptom.rise or symptom.swings or not symptom.metric.live:
         return None
     everyone = [i for i in fleet.instances.values() if i.region == subject.region and i.existed_in(window)]
     frame = reader.minutes({symptom.metric: everyone}, window)[symptom.metric]

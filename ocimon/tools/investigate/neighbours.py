@@ -1,11 +1,11 @@
 """This module finds what stands around a resource: its peers, balancers or backends, and databases."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from ocimon.analysis.changes import peer_groups
-from ocimon.catalog.fleet import INSTANCE, Fleet, Place, Resource
+from ocimon.catalog.fleet import INSTANCE, UNLISTED, Fleet, Place, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.metrics.snapshot import Snapshot
 
@@ -19,12 +19,12 @@ class Neighbours:
     peers: Sequence[Resource]
     """These are the rest of an instance's pool or kin. A service has the instances that it serves instead."""
     services: Sequence[Resource]
-    stopped: Sequence[Resource]
-    """These instances of its compartment do not run. To stop one may be the change that was made."""
-    are_backends: bool
-    """The peers are known to stand behind it."""
     unasked: int
     """It is unknown what stands behind this many balancers of the region."""
+    are_backends: bool = False
+    """The peers are known to stand behind it."""
+    stopped: Sequence[Resource] = ()
+    """These resources of its compartment do not run. To stop one may be the change that was made."""
 
 
 def is_balancer(resource: Resource) -> bool:
@@ -38,24 +38,40 @@ def services_beside(fleet: Fleet, resources: Sequence[Resource]) -> list[Resourc
     return sorted((one for one in beside if one.running), key=lambda one: one.name)
 
 
+def is_database(resource: Resource) -> bool:
+    return RESOURCE_KINDS[resource.kind].role == "database"
+
+
 def neighbours_of(snapshot: Snapshot, subject: Resource) -> Neighbours:
     fleet = snapshot.fleet
-    beside_it = [i for i in fleet.instances.values() if Place.of(i) == Place.of(subject)]
-    mates, stopped = [i for i in beside_it if i.running], [i for i in beside_it if not i.running]
-    if subject.kind != INSTANCE:
-        backends = snapshot.backends([subject], mates) if is_balancer(subject) else {}
-        behind = [one for one in fleet.of(backends[subject.id].ids) if one.running] if backends else []
-        beside = [one for one in services_beside(fleet, [subject, *behind]) if one.kind != subject.kind]
-        unasked = int(is_balancer(subject) and not behind)
-        return Neighbours(behind or mates, beside[:MOST_SERVICES], stopped, bool(behind), unasked)
+    beside_it = [one for one in fleet.resources.values() if Place.of(one) == Place.of(subject)]
+    mates = [one for one in beside_it if one.running and one.kind == INSTANCE]
+    stopped = [one for one in beside_it if not one.running and one.state != UNLISTED]
+    found = (_of_an_instance if subject.kind == INSTANCE else _of_a_service)(snapshot, subject, mates)
+    services = list(found.services)
+    if not any(map(is_database, [subject, *services])):  # They often have a compartment of their own.
+        services += _nearest(fleet, subject, is_database)
+    return replace(found, services=services[:MOST_SERVICES], stopped=stopped)
 
+
+def _nearest(fleet: Fleet, subject: Resource, wanted: Callable[[Resource], bool]) -> list[Resource]:
+    """These services are in its region. Those whose compartment shares most of its path come first."""
+    found = (one for one in fleet.services.values() if one.running and one.region == subject.region)
+    return sorted(filter(wanted, found), key=lambda one: (-len(_lineage(one) & _lineage(subject)), one.name))
+
+
+def _of_a_service(snapshot: Snapshot, subject: Resource, mates: Sequence[Resource]) -> Neighbours:
+    fleet = snapshot.fleet
+    backends = snapshot.backends([subject], mates) if is_balancer(subject) else {}
+    behind = [one for one in fleet.of(backends[subject.id].ids) if one.running] if backends else []
+    beside = [one for one in services_beside(fleet, [subject, *behind]) if one.kind != subject.kind]
+    return Neighbours(behind or mates, beside, int(is_balancer(subject) and not behind), bool(behind))
+
+
+def _of_an_instance(snapshot: Snapshot, subject: Resource, mates: Sequence[Resource]) -> Neighbours:
+    fleet = snapshot.fleet
     peers = _peers(fleet, subject, mates)
-    balancers = [
-        one
-        for one in fleet.services.values()
-        if is_balancer(one) and one.running and one.region == subject.region
-    ]
-    balancers.sort(key=lambda one: (-len(_lineage(one) & _lineage(subject)), one.name))
+    balancers = _nearest(fleet, subject, is_balancer)
     places = list(dict.fromkeys(map(Place.of, balancers)))[:_MOST_PLACES]
     backends = (
         snapshot.backends([one for one in balancers if Place.of(one) in places], mates) if places else {}
@@ -71,7 +87,7 @@ def neighbours_of(snapshot: Snapshot, subject: Resource) -> Neighbours:
     ]
     services = [*in_front, *beside][:MOST_SERVICES]
     unasked = sum(one.id not in backends and one not in services for one in balancers)
-    return Neighbours(peers, services, stopped, False, 0 if in_front else unasked)
+    return Neighbours(peers, services, 0 if in_front else unasked)
 
 
 def _peers(fleet: Fleet, subject: Resource, mates: Sequence[Resource]) -> list[Resource]:

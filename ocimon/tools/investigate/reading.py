@@ -4,19 +4,25 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import chain
 
+import numpy as np
 import pandas as pd
 
+from ocimon.analysis.moves import Move
 from ocimon.analysis.precedents import LONG_HISTORY
 from ocimon.analysis.stretches import held
+from ocimon.analysis.usage import median
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import Resource
+from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
+from ocimon.catalog.metric import CPU
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, STALE_AFTER, Window, ceil, floor
 from ocimon.metrics.grid import steps_for
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.sources.protocol import MAX_POINTS
+from ocimon.tools.triage.catalogued import signs_of_life
 
 Asked = Mapping[Metric, Sequence[Resource]]
 """Each metric is to be read of these resources."""
@@ -45,16 +51,28 @@ def is_telling(metric: Metric) -> bool:
     return is_vital(metric) or not metric.internal
 
 
+def is_pulse(metric: Metric) -> bool:
+    """A resource that stops posting this metric has fallen silent."""
+    return metric == CPU if metric.kind == INSTANCE else signs_of_life(metric.kind)[:1] == [metric]
+
+
 @dataclass
 class SeriesReader:
     """A SeriesReader keeps the provenance of all that it has read."""
 
     snapshot: Snapshot
+    elders: Mapping[str, Sequence[Resource]]
+    """A new pool member has the past of these, so that a release that replaces a pool shows as a move."""
     parts: list[Provenance] = field(default_factory=list)
 
     @property
     def provenance(self) -> Provenance:
         return Provenance.combine(self.parts)
+
+    def is_from_elders(self, move: Move) -> bool:
+        """The level that the move left is not the resource's own."""
+        created = self.snapshot.fleet.resources[move.id].created
+        return move.id in self.elders and created is not None and move.began <= created + FIVE_MINUTES
 
     def minutes(self, asked: Asked, window: Window, ahead_of: Window | None = None) -> Frames:
         """Each frame has a row for every minute. `ahead_of` is read too, if it takes no more requests."""
@@ -94,9 +112,16 @@ class SeriesReader:
     def _read(
         self, metric: Metric, resources: Sequence[Resource], step: timedelta, window: Window
     ) -> pd.DataFrame:
-        """A series that was read only in part would look as if it had moved, so it counts as empty."""
-        reading = self.snapshot.read(metric, metric.level, step, window, resources)
+        elders = {one.id: self.elders[one.id] for one in resources if one.id in self.elders}
+        everyone = {one.id: one for one in chain(resources, *elders.values())}
+        reading = self.snapshot.read(metric, metric.level, step, window, list(everyone.values()))
         self.parts.append(Provenance.combine([reading]))
-        if not reading.unread:
-            return reading.frame
-        return reading.frame.drop(columns=list(reading.unread)).reindex(columns=reading.frame.columns)
+        frame = reading.frame
+        values = frame.to_numpy(copy=True)
+        # A series that was read only in part would look as if it had moved, so it counts as empty.
+        values[:, frame.columns.isin(reading.unread)] = np.nan
+        for ocid, some in elders.items():
+            rows = frame.index.searchsorted(everyone[ocid].created or window.start, "right")
+            lent = values[:rows, frame.columns.get_indexer(pd.Index([one.id for one in some]))]
+            values[:rows, frame.columns.get_loc(ocid)] = median(lent.T)
+        return pd.DataFrame(values, frame.index, frame.columns)[[one.id for one in resources]]

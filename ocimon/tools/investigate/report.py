@@ -27,6 +27,8 @@ from ocimon.tools.triage.wording import open_fact
 _JUST_BEFORE = HOUR
 _MOST_CLUES = 30
 _UNCHANGED = N_("Audit shows no change in the {length} before the onset.")
+_BESIDE = N_("It was checked as well, being in the same compartment.")
+_LAUNCHED = N_("It was launched then, and is compared with its pool's older members.")
 _NO_PROOF = N_(
     "These are suspects, ranked by how unusual each move is, how closely it follows the symptom and which "
     "came first. Moving together does not prove a cause."
@@ -73,7 +75,7 @@ def calm(context: Context, search: Search, is_moment: bool) -> Result:
     told = [
         headline,
         *quoted,
-        *([wording.about(context, beside, _("This was checked too."))] if beside else []),
+        *([wording.about(context, beside, _(_BESIDE))] if beside else []),
         *wording.unchecked(context, search, [one.id for one in no_data]),
     ]
     more = others + ([] if search.is_narrow else lesser)
@@ -109,20 +111,27 @@ def explained(context: Context, search: Search) -> Result:
     )
     unchanged = _(_UNCHANGED, length=format_duration(_JUST_BEFORE))
     no_data = _no_data(context, search, besides=moved)
-    unheard = (one.id for one in neighbours.services if not scene.heard(one.id))
+    stirred = {ocid for ocid, _metric in moved}
+    close = [*neighbours.services, *(neighbours.peers if neighbours.are_backends else ())]
+    unheard = (one.id for one in close if not (one.id in stirred or scene.heard(one.id)))
+    # Whoever named a resource wants to hear of it, wherever the trouble is.
+    is_elsewhere = search.is_named and subject.id not in search.own_ids
+    spared = sorted((search.own_ids & search.heard) - stirred) if is_elsewhere else []
     told = [
         wording.move_fact(context, move, wording.onset(context, move, end)),
+        *of_subject(_(_LAUNCHED) if reader.is_from_elders(move) else ""),
         *([clues[subject.id]] if subject.id in clues else []),
         *of_subject(wording.reach(context, scene, neighbours)),
         *([wording.about(context, alike, _("The same move was made at the onset."))] if alike else []),
         *quoted,
+        *([wording.about(context, spared, _("It did not move at the onset."))] if spared else []),
         *wording.unmoved_neighbours(context, scene, neighbours),
         *(wording.changed_before(context, move, event) for event in reversed(earlier)),
         *([Fact(text=unchanged)] if happened.audited and not earlier else []),
         *of_subject(wording.normality(symptom), wording.unmoved_metrics(scene), wording.owner(subject)),
         *own_trouble[:QUOTED],
         *troubles,
-        *wording.unchecked(context, search, [*(one.id for one in no_data), *unheard], neighbours.unasked),
+        *wording.unchecked(context, search, [*(one.id for one in no_data), *unheard], neighbours),
     ]
     family = [subject, *neighbours.peers] if subject.kind == INSTANCE else neighbours.peers
     return _result(
@@ -144,7 +153,7 @@ def explained(context: Context, search: Search) -> Result:
 def _quoted(facts: list[Fact]) -> tuple[list[Fact], list[Fact]]:
     """The summary has the first few, and counts the others."""
     count = len(facts) - QUOTED
-    more = ngettext("There is {count:,} more like that.", "There are {count:,} more like that.", count)
+    more = ngettext("{count:,} more is left out here.", "{count:,} more are left out here.", count)
     return facts[:QUOTED] + ([_Elision(text=more)] if count > 0 else []), facts[QUOTED:]
 
 
@@ -211,7 +220,7 @@ def _row(context: Context, clue: Clue, subject: Resource, neighbours: Neighbours
     relation = "scope"
     if resource.id == subject.id:
         relation = "itself"
-    elif resource in neighbours.services:
+    elif resource.kind != INSTANCE and resource in (*neighbours.services, *neighbours.stopped):
         relation = RESOURCE_KINDS[resource.kind].role or "service"
     elif resource in neighbours.peers:
         relation = "backend" if neighbours.are_backends else "peer" if subject.kind == INSTANCE else "scope"

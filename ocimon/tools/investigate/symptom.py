@@ -14,12 +14,19 @@ from ocimon.analysis.alarms import Firing
 from ocimon.analysis.findings import Finding, by_subject
 from ocimon.analysis.moves import LEAD_IN, Move, current, find_moves, find_silences, in_trouble
 from ocimon.analysis.precedents import Precedent, precedent
-from ocimon.analysis.triage import BOOT
+from ocimon.analysis.swings import find_swings
+from ocimon.analysis.triage import BOOT, SUSTAINED
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
-from ocimon.catalog.metric import CPU
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
-from ocimon.tools.investigate.reading import Asked, SeriesReader, is_telling, is_vital, metrics_of
+from ocimon.tools.investigate.reading import (
+    Asked,
+    SeriesReader,
+    is_pulse,
+    is_telling,
+    is_vital,
+    metrics_of,
+)
 from ocimon.tools.kit.alarms import firing_on
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import FEW
@@ -151,8 +158,11 @@ class Search:
         moves = []
         for metric, frame in frames.items():
             self._note(metric, frame)
-            moves += find_moves(frame, metric, window, noises)
-            if metric == CPU:
+            swings = list(find_swings(frame, metric, window, _NOISES))
+            flapping = {move.id: move for move in swings}
+            steps = find_moves(frame, metric, window, noises)
+            moves += swings + [m for m in steps if not (m.id in flapping and flapping[m.id].overlaps(m))]
+            if is_pulse(metric):
                 moves += find_silences(frame, metric, window)
         for symptom in self._with_precedents(list(filter(self._may_count, moves))):
             if self._stands_out(symptom):
@@ -172,13 +182,16 @@ class Search:
     def _may_count(self, move: Move) -> bool:
         """This needs no history, and so spares the reading of it."""
         resource = self.context.fleet.resources[move.id]
-        if move.is_silence:
-            return resource.running
-        booted = resource.created + BOOT if resource.created else move.began
-        if move.began < booted and not (move.is_trouble and self.window.end > booted):
-            return False
         if any(one.move.overlaps(move) for one in self.found):
             return False
+        if move.is_silence:
+            return resource.running or (self.is_named and move.id in self.own_ids)
+        if resource.created and move.began < resource.created + BOOT:
+            # A start is busy. What counts is where it settles: in trouble, or away from its pool's past.
+            is_lent = self.reader.is_from_elders(move)
+            age = self.window.end - resource.created
+            if move.ended or not (age >= SUSTAINED if is_lent else move.is_trouble and age >= BOOT):
+                return False
         if self._is_old(move) and (move.ended or not (move.is_bad or self.is_named)):
             return move.id in self.own_ids and self._is_pressing(move)
         return self._is_pressing(move) or self._breadth(move) < _ONLY_PRESSING
@@ -217,7 +230,11 @@ class Search:
             return not move.ended and move.is_trouble and (not breadth or move.id in self._alarmed)
         if self._is_pressing(move) or (move.is_bad and not past.is_known):
             return True
-        bars = (True, past.is_news or move.is_bad, past.is_unheard_of or (past.is_news and move.is_bad))
+        bars = (
+            True,
+            move.is_bad or not past.days_alike,
+            past.is_unheard_of or (past.is_news and move.is_bad),
+        )
         return bars[breadth]
 
     def _is_pressing(self, move: Move) -> bool:
@@ -230,9 +247,11 @@ class Search:
         return {one.instance.id for one in self.firing if one.instance}
 
     def _rank(self) -> None:
-        """What went wrong on one resource began with the first of its moves."""
+        """Unless the asker named it, the symptom is the first of the moves that a resource made at once."""
         self.found.sort(key=self._weight, reverse=True)
         lead = self.found[0].move
+        if lead.metric.key == self.metric_type:
+            return
         own = (s for s in self.found if s.move.id == lead.id and bool(s.move.ended) == bool(lead.ended))
         together = (one for one in own if abs(one.move.began - lead.began) <= FIVE_MINUTES)
         first = min(together, key=lambda symptom: symptom.move.began)
@@ -244,6 +263,7 @@ class Search:
         age = (self.window.end - move.began) // RECENT
         return (
             self.timing == "window" or not move.ended,
+            move.metric.key == self.metric_type,
             move.id in self.own_ids,
             -age if self.timing == "open" else 0,
             move.is_bad,

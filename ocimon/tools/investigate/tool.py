@@ -8,6 +8,7 @@ from ocimon.core.errors import InputError
 from ocimon.core.i18n import _
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LOOK_BACK, MINUTE, Window, floor
 from ocimon.tools.investigate import wording
+from ocimon.tools.investigate.elders import elders_of
 from ocimon.tools.investigate.neighbours import MOST_SERVICES, services_beside
 from ocimon.tools.investigate.reading import SeriesReader
 from ocimon.tools.investigate.report import calm, explained
@@ -70,9 +71,10 @@ def _searched(query: InvestigationQuery, context: Context) -> Search:
     resources = [one for one in selection.instances if one.may_report or window.end < now or selection.named]
     if len(selection.instances) <= NARROW and not query.kind:
         resources += services_beside(context.fleet, resources)[:MOST_SERVICES]
-    search = Search(
-        context, SeriesReader(context.snapshot), selection, resources, window, timing, query.metric_type
-    )
+    # A move may begin a little before the moment that is given.
+    elders = elders_of(context, resources, Window(window.start - FIVE_MINUTES, window.end))
+    reader = SeriesReader(context.snapshot, elders)
+    search = Search(context, reader, selection, resources, window, timing, query.metric_type)
     search.run()
     if not search.heard and (gaps := search.reader.provenance.gaps):
         raise nothing_read(gaps)

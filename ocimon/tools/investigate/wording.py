@@ -15,13 +15,14 @@ from ocimon.core.i18n import N_, _, all_of, listed, ngettext, sentences, some_of
 from ocimon.core.text import fold
 from ocimon.core.times import FIVE_MINUTES, MINUTE
 from ocimon.tools.investigate.clues import Scene
-from ocimon.tools.investigate.neighbours import Neighbours
+from ocimon.tools.investigate.neighbours import Neighbours, is_database
 from ocimon.tools.investigate.symptom import Search, Symptom
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import Event
 from ocimon.tools.kit.numbers import FEW, QUOTED, format_duration, format_value
 from ocimon.tools.kit.result import Fact, Figure
+from ocimon.tools.kit.terms import term
 
 _OWNER_KEYS = re.compile(r"(?<![a-z])(owner|team|squad|contact|on.?call)(?![a-z])|担当|チーム|所有者")
 _SPREAD = {
@@ -59,7 +60,7 @@ def change(move: Move) -> str:
     """This is such as "CPU 25% → 99%". A rate of bytes says more by its ratio, so it has that too."""
     metric = move.metric
     if move.is_silence:
-        return _("no more data from its agent")
+        return _("no more data")
     words = {"metric": metric.title, "before": level(metric, move.before), "after": level(metric, move.after)}
     if metric.unit in ("B/s", "ops/s") and move.before > 0 and move.after >= RATIO * move.before:
         return _("{metric} {before} → {after} (×{ratio:,.1f})", ratio=move.after / move.before, **words)
@@ -79,6 +80,11 @@ def headline(context: Context, scene: Scene) -> Fact:
 
 def onset(context: Context, move: Move, end: datetime) -> str:
     words = {"change": capitalized(change(move)), "time": context.time(move.began)}
+    if move.swings and move.ended:
+        span = context.span(move.began, move.ended)
+        return _("{change} and back, {count:,} times from {span}.", count=move.swings, span=span, **words)
+    if move.swings:
+        return _("{change} and back, {count:,} times since {time}.", count=move.swings, **words)
     if move.ended:
         return _("{change} from {span}, and then back.", span=context.span(move.began, move.ended), **words)
     if move.rise:
@@ -89,6 +95,8 @@ def onset(context: Context, move: Move, end: datetime) -> str:
 
 
 def move_fact(context: Context, move: Move, text: str) -> Fact:
+    if move.is_silence and not (resource := context.fleet.resources[move.id]).running:
+        text = sentences(text, _("Its state is now {state}.", state=term("state", resource.state)))
     fact, metric = about(context, [move.id], text), move.metric
     if move.is_silence:
         return fact
@@ -233,17 +241,23 @@ def unmoved_neighbours(context: Context, scene: Scene, neighbours: Neighbours) -
     yield Fact(text=text)
 
 
-def unchecked(context: Context, search: Search, silent: Sequence[str], unasked: int = 0) -> Iterator[Fact]:
+def unchecked(
+    context: Context, search: Search, silent: Sequence[str], neighbours: Neighbours | None = None
+) -> Iterator[Fact]:
     heard = {metric.key for metric, ids in search.checked.items() if ids}
     if search.metric_type and search.metric_type not in heard:
         title = METRICS_BY_KEY[search.metric_type][0].title
         yield Fact(
             text=_("There is no {metric} data here, so the other metrics were searched.", metric=title)
         )
+    unasked, looked_at = (neighbours.unasked, neighbours.services) if neighbours else (0, ())
+    others = context.fleet.services.keys() - {one.id for one in (*search.resources, *looked_at)}
+    count = sum(one.running and is_database(one) for one in context.fleet.of(others))
+    databases = ngettext("{count:,} database elsewhere", "{count:,} databases elsewhere", count)
     backends = ngettext(
         "the backends of {count:,} load balancer", "the backends of {count:,} load balancers", unasked
     )
-    names = listed([_("logs"), _("processes"), backends if unasked else ""])
+    names = listed([_("logs"), _("processes"), backends if unasked else "", databases if count else ""])
     yield Fact(text=_("Not checked: {names}.", names=names))
     if silent:
         yield about(context, list(dict.fromkeys(silent)), _("There is no data to judge from."))
