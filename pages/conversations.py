@@ -6,6 +6,7 @@ import streamlit as st
 
 from ocimon.core.i18n import _, using_language
 from ocimon.storage.records import Entry
+from ocimon.ui.ago import ago_html
 from ocimon.ui.state.conversation import delete
 from ocimon.ui.state.visit import current, go, in_callback
 from ocimon.ui.widgets.controls import page_of
@@ -21,7 +22,10 @@ export = using_language(visit.language)(store.export)
 
 def draw_entry(entry: Entry) -> None:
     st.text(entry.title[:200], width="stretch")
-    st.caption(visit.time(entry.updated) if entry.updated else _("Date unknown"), width="content")
+    if entry.updated:
+        st.html(f"<small>{ago_html(visit, entry.updated)}</small>", width="content")
+    else:
+        st.caption(_("Date unknown"), width="content")
 
 
 conversations = store.conversations(user)

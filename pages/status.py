@@ -32,6 +32,8 @@ parts = [
     visit.ready(oci, _("Checking credentials and permissions"), 300),
     visit.ready(model, _("Checking the model")),
 ]
+if oci.value and not layer.status().error:
+    visit.services.failed_checks[:] = [check.name for check in oci.value[1] if check.status == "failed"]
 checks = [check for part in parts if part for check in part[1]]
 if limitation := assistant.limitation:
     checks.append(Check(_("Function calling"), "warning", limitation))

@@ -8,13 +8,13 @@ from ocimon.tools.kit.export import file_name
 from ocimon.ui.state.visit import current, go
 from ocimon.ui.views.fleet_data import page_timeline
 from ocimon.ui.views.timeline import draw_event_list
-from ocimon.ui.widgets.caveats import draw_sentence
+from ocimon.ui.widgets.caveats import draw_headline
 from ocimon.ui.widgets.charts import draw_stack
-from ocimon.ui.widgets.results import as_answer, draw_explain, draw_exports, draw_footnotes, toolbar
+from ocimon.ui.widgets.results import draw_footnotes, draw_toolbar, toolbar
 
 visit = current()
 if result := visit.ready(visit.read(page_timeline), _("Reading Audit, alarm history and findings"), 300):
-    draw_sentence(" ".join([result.facts[0].text, *(caveat.text for caveat in result.caveats)]), [result])
+    draw_headline(result)
     with toolbar():
         note, name = result.snippets[0].text, file_name(result, "timeline", "md")
         label, icon = _("Post-mortem timeline"), ":material/download:"
@@ -27,6 +27,4 @@ if result := visit.ready(visit.read(page_timeline), _("Reading Audit, alarm hist
     with st.container(gap="xsmall"):
         draw_event_list(visit, result.rows)
     draw_footnotes(visit, result, "events")
-    with toolbar():
-        draw_exports(visit, result, "events")
-        draw_explain(visit, as_answer(result.read_as, [result]), "events")
+    draw_toolbar(visit, result, "events")

@@ -38,6 +38,8 @@ class Assistant:
         self._settings = settings or ModelSettings.load()
         self._provider = provider or choose_provider(self._settings)
         self._mode = CallingMode(self._settings.calls == "constrained", lambda: layer.clock())
+        self.has_failed = False
+        """The model failed the last question or check that was put to it."""
 
     @property
     def has_model(self) -> bool:
@@ -102,11 +104,13 @@ class Assistant:
             return Check(name, "ok", self.destination)
         greeting = [ChatMessage("user", "Reply with the word OK.")]
         small = self._mode.always_constrained
+        self.has_failed = False
         try:
             self._client.send(ModelRequest(greeting, () if small else functions()[-1:], small=small), [])
         except CannotCall as error:
             return Check(name, "warning", error.cause, _("Set OCIMON_CALLS=constrained to skip trying."))
         except ModelError as error:
+            self.has_failed = True
             return Check(name, "failed", error.cause, error.remedy or _("Check the model's settings."))
         return Check(name, "ok", self.destination)
 
@@ -151,7 +155,7 @@ class Assistant:
         small_model = None
         if self._provider and turn.question and not wants_other_reading:
             dialogue = Dialogue(turn, reading, self._client, self._settings.share_names)
-            with _noting_failure(turn):
+            with self._noting_failure(turn):
                 if not self._calls_functions(dialogue, turn, explain):
                     dialogue.choose_reading()
                     small_model = dialogue
@@ -160,7 +164,7 @@ class Assistant:
         if not turn.is_answered:
             self._leave_to_reader(turn, reading)
         if small_model and explain and turn.results:
-            with _noting_failure(turn):
+            with self._noting_failure(turn):
                 small_model.comment()
 
     def _calls_functions(self, dialogue: Dialogue, turn: Turn, explain: bool) -> bool:
@@ -190,11 +194,11 @@ class Assistant:
             turn.method = _("Answered by the built-in reader, which left the model nothing to decide.")
         turn.run_or_decline(reading.calls)
 
-
-@contextmanager
-def _noting_failure(turn: Turn) -> Iterator[None]:
-    """The turn goes on without a model that fails."""
-    try:
-        yield
-    except ModelError as error:
-        turn.notice = str(error)
+    @contextmanager
+    def _noting_failure(self, turn: Turn) -> Iterator[None]:
+        """The turn goes on without a model that fails."""
+        try:
+            yield
+            self.has_failed = self.has_failed and not turn.exchanges
+        except ModelError as error:
+            turn.notice, self.has_failed = str(error), True

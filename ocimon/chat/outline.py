@@ -7,6 +7,12 @@ from ocimon.core.i18n import _
 from ocimon.tools.kit.result import Chart, Result
 
 _MOST_FEATURED_CHARTS = 2
+_CLOSE_UP = 24
+"""A chart of less than this fraction of another's time shows what that one cannot."""
+_ALIKE = 0.9
+"""Two charts are of one time if this share of the shorter lies within the longer."""
+_WIDER = 3
+"""A chart of more than this many times another's time adds to it."""
 
 
 def unfolded(answer: Answer) -> list[Result]:
@@ -39,9 +45,26 @@ def new_charts(charts: list[Chart], drawn: list[Chart]) -> list[Chart]:
     """This leaves out each chart whose lines are those of one that was drawn, or of one before it."""
     new: list[Chart] = []
     for chart in charts:
-        if not any(_lines(chart) == _lines(other) for other in (*drawn, *new)):
+        if not any(_repeats(chart, other) for other in (*drawn, *new)):
             new.append(chart)
     return new
+
+
+def _repeats(chart: Chart, other: Chart) -> bool:
+    """The other has the same lines over the same time, though perhaps at another step or among more."""
+    if _lines(chart) == _lines(other):
+        return True
+    length, ids = chart.end - chart.start, {series.id for series in chart.series if not series.behind}
+    overlap = min(chart.end, other.end) - max(chart.start, other.start)
+    other_length = other.end - other.start
+    return (
+        bool(chart.metric and ids and all(ids))
+        and (chart.metric, chart.unit) == (other.metric, other.unit)
+        and ids <= {series.id for series in other.series}
+        and (chart.band is None or chart.band == other.band)
+        and overlap >= _ALIKE * min(length, other_length)
+        and length / _WIDER <= other_length <= _CLOSE_UP * length
+    )
 
 
 def _lines(chart: Chart) -> object:

@@ -9,6 +9,7 @@ from ocimon.chat.functions import ANSWER, READ, packed
 from ocimon.chat.model.messages import ChatMessage, ModelReply, Step, ToolCall, compact
 from ocimon.chat.privacy.handles import Handles
 from ocimon.chat.reader.kinds import kinds_in
+from ocimon.chat.reader.parts import dragged_period
 from ocimon.chat.unseen import ACTING
 from ocimon.core.i18n import LANGUAGES, Language
 from ocimon.core.times import clock_time
@@ -64,11 +65,14 @@ def instructions(view: View, fleet: Fleet, now: datetime, handles: Handles) -> C
     if view.instance_id:
         label = fleet.labels.get(view.instance_id, view.instance_id)
         page.append(f'"This instance" is {handles.of(handles.learn(label, "instance", view.instance_id))}.')
+        page.append('So is a bare "this" or "here".')
     if filters := packed(handles.arguments(view.filters.model_dump())):
         page.append(f'"Here" is the page\'s filters, {compact(filters)}. They apply by themselves.')
     if view.window:
         start, end = (clock_time(moment, view.zone) for moment in (view.window.start, view.window.end))
         page.append(f"The page's range is {start} to {end}, which applies unless a call names a time.")
+    if period := dragged_period(view):
+        page.append(f'The user dragged that range. For "this" or "here", pass {compact(period)}.')
     return ChatMessage("system", "\n".join([_JOB.format(language=_name_of(view.language)), *page]))
 
 

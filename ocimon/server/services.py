@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from ocimon.chat.answer import Answer
@@ -33,6 +33,15 @@ class Services:
     store: Store
     limits: Limits
     demo: bool
+    failed_checks: list[str] = field(default_factory=list)
+    """These checks of OCI failed when Status last ran them."""
+
+    @property
+    def has_failed_check(self) -> bool:
+        """This is known without a request: from the refresh, the last save and question, and Status."""
+        snapshot = self.layer.peek()
+        is_unread = self.layer.status().error or (snapshot and snapshot.fleet.gaps)
+        return bool(is_unread or self.failed_checks or self.store.problem or self.assistant.has_failed)
 
     def ask(
         self,

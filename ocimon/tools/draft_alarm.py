@@ -138,6 +138,9 @@ def _refuse_services(query: DraftQuery, context: Context) -> None:
 
 def _rule(query: DraftQuery, context: Context, selection: Selection) -> tuple[MetricCondition, drafts.Rule]:
     key, side, threshold = _defaults_from_previous(context, selection)
+    # A threshold alone is about CPU, unless the last result showed a metric that it could be a level of.
+    if query.threshold is not None and (not key or (METRICS[key].unit == "B/s" and query.threshold <= 100)):
+        key = CPU.key
     if not (key or query.metric_type):
         raise InputError(
             _("ocimon drafts only alarms on a metric's level."), _("Give a metric and a threshold.")
@@ -290,6 +293,7 @@ DRAFT_ALARM = Tool(
     draft_alarm,
     words={
         "": """(alert|alarm|notify|warn|page|ping)(| me| us) (if|when|whenever),
+        (alert|alarm|notify|warn|page|ping) (me|us) at,
         (draft|create|make|write|add|set|set up) (|an |a )(alarm|alert)(| if| when),
         通知, 知らせ, (アラーム|アラート)を(作成|作っ|設定)"""
     },

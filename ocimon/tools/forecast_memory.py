@@ -67,7 +67,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
     rows = [_row(context, memory, instance, found[instance.id], limit) for instance in listed]
     no_data = explain_missing(context, MEMORY, selection.other_than(found), read, Window(now, now))
     no_data += (context.no_data(i, _("less than an hour of history")) for i in asked if i.id in brief)
-    notes = [_(_TREND_RULE)]
+    notes = []
     sawtooth = [instance for instance in judged if found[instance.id].pattern == "sawtooth"]
     if count := len(sawtooth):
         notes.append(
@@ -113,6 +113,7 @@ def forecast_memory(query: ForecastQuery, context: Context) -> Result:
         read_as=_("Time until memory reaches {target}", target=target),
         rows=rows,
         no_data=no_data,
+        rules=[_(_TREND_RULE)],
         notes=notes,
         columns=[
             context.column("instance"),

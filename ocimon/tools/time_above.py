@@ -97,7 +97,8 @@ def time_above(query: TimeAboveQuery, context: Context) -> Result:
         total=total,
         rows=rows,
         no_data=no_data,
-        notes=[rule, *hypervisor_notes(context, found, (row["id"] for row in rows))],
+        rules=[rule],
+        notes=hypervisor_notes(context, found, (row["id"] for row in rows)),
         columns=_columns(context),
         charts=found.charts(context, [row["id"] for row in rows], found.stretches),
     )

@@ -25,3 +25,5 @@ class View:
     """Returns the team's mutes that are in force, or raises OcimonError. Few tools need them."""
     about_now: bool = False
     """A call that names no time is about now, however long ago `window` ended."""
+    dragged: bool = False
+    """`window` was dragged across a chart, so it is what "this" and "here" mean."""

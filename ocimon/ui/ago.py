@@ -20,10 +20,15 @@ def ago(age: timedelta) -> str:
     return _("{hours} h ago", hours=age // HOUR) if age < 2 * DAY else _("{days} days ago", days=age // DAY)
 
 
+def says_ages(visit: Visit) -> bool:
+    """Times stay exact on a page about the past, and while no new data comes to redraw it."""
+    return visit.about_now and visit.services.layer.clock() - visit.as_of <= BEHIND
+
+
 def ago_text(visit: Visit, moment: datetime) -> str:
-    """A time stays exact if it is still to come, on a page about the past, and while no new data comes."""
+    """A time that is still to come stays exact too."""
     now = visit.services.layer.clock()
-    if moment > now + MINUTE or not visit.about_now or now - visit.as_of > BEHIND:
+    if moment > now + MINUTE or not says_ages(visit):
         return clock_time(moment, visit.zone)
     return ago(now - moment)
 

@@ -1,5 +1,6 @@
 """This module draws what surrounds every page: sidebar, notices and chat."""
 
+import json
 from collections.abc import Sequence
 from datetime import timedelta
 from importlib.resources import files
@@ -25,6 +26,7 @@ from ocimon.ui.state.visit import Visit, go, snapshot_to_show
 from ocimon.ui.views.services import draw_instead_of_instances, only_services
 from ocimon.ui.wall import draw_wall, watchdog
 from ocimon.ui.widgets.caveats import draw_caveats, page_caveats
+from ocimon.ui.widgets.chat_panel import draw_way_to_chat
 from ocimon.ui.widgets.results import as_answer
 from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view, redirect
 
@@ -39,6 +41,7 @@ _STYLE = f"<style>{''.join(sheet.read_text('utf-8') for sheet in _SHEETS)}</styl
 _CHARTS = files(__package__).joinpath("charts.js").read_text("utf-8")
 _HISTORY = files(__package__).joinpath("history.js").read_text("utf-8")
 _LINKS = files(__package__).joinpath("links.js").read_text("utf-8")
+_FRAME = files(__package__).joinpath("frame.js").read_text("utf-8")
 _RANGED_PAGES = ("overview", "instance", "heat_map", "timeline")
 _FLEET_PAGES = (*_RANGED_PAGES, "triage", "investigate", "capacity", "alarms")
 _COMPUTE_PAGES = ("heat_map", "capacity")
@@ -55,6 +58,8 @@ def set_up_page() -> None:
     st.html(_STYLE)
     # The browser chooses the forms of Japanese characters, and where lines break, by this attribute.
     calls = "; ".join(f"({source})()" for source in (_HISTORY, _LINKS, _CHARTS))
+    skip = json.dumps(_("Skip to the chat (/)"))
+    calls += f"; ({_FRAME})({skip})"
     script = f"<script>document.documentElement.lang = '{language}'; {calls}</script>"
     if url.is_wall:  # Even its sign-in page is watched.
         script += f"<script>{watchdog()}</script>"
@@ -99,9 +104,9 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
             _draw_demo()
         if visit.page != "shared":
             _draw_age(visit)
-        st.container(key="to-chat", width="content").markdown(_("[Ask](#ask)"))
         if visit.page in _FLEET_PAGES:
             draw_share(visit, visit.page, lambda: _to_share(visit))
+        draw_way_to_chat()
     notices = st.container(gap="xsmall")
     with notices:
         of_the_data = st.container(gap="xsmall")
@@ -200,7 +205,7 @@ def _draw_frozen(visit: Visit) -> None:
         plain.alert("info", _("This page shows the present. The time range does not apply to it."))
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.badge(_("Not live"), icon=":material/pause:", color="orange")
+        st.badge(_("Not live"), icon=":material/pause:", color="blue")
         st.text(window_text(visit.window, visit.zone))
         resumed = visit.url.resumed(visit.as_of, visit.zone)
         st.button(_("Back to now"), size="small", on_click=go, args=[resumed])

@@ -42,7 +42,7 @@ class Screen:
     _outdated_at: float | None = None
     _conversation: Conversation | None = None
     _revision: int = 0
-    _chat_faults: Hashable = None
+    _chat_state: Hashable = None
 
     def __post_init__(self) -> None:
         self._frame = self._frame_state()
@@ -89,7 +89,7 @@ class Screen:
         return bool(self.visit.pending) or not self.visit.snapshot
 
     def _draw_chat(self) -> bool:
-        self._chat_faults, self._conversation = _faults(self.visit.services), None
+        self._chat_state, self._conversation = self._around_chat(), None
         with st.container(key="chat", gap="xsmall"):
             self._conversation, self._revision = draw_chat(self.visit)
         return bool(self._conversation and self._conversation.pending) or self._conversation_changed()
@@ -100,7 +100,7 @@ class Screen:
         set_language(visit.language)
         new_data = _data_state(visit.services) != self._data and self._may_refresh()
         content = new_data or any(future.done() for future in visit.pending)
-        chat = self._conversation_changed() or _faults(visit.services) != self._chat_faults
+        chat = self._conversation_changed() or self._around_chat() != self._chat_state
         unopened = new_data and self._conversation is None
         if self._all_outdated() or (content and chat) or unopened:
             st.rerun()
@@ -117,15 +117,20 @@ class Screen:
             or (self.visit.page == "conversations" and self._conversation_changed())
         )
 
+    def _around_chat(self) -> Hashable:
+        """The chat also shows faults, and the resource that "this" means."""
+        return _faults(self.visit.services), self.visit.instance_id
+
     def _conversation_changed(self) -> bool:
         return self._conversation is not None and self._conversation.revision != self._revision
 
     def _frame_state(self) -> object:
         """The sidebar, and an empty chat, show this much of the data."""
+        has_failed = self.visit.services.has_failed_check
         if (snapshot := self.visit.snapshot) is None:
-            return None
+            return has_failed
         fleet, zone_name = snapshot.fleet, snapshot.as_of.astimezone(self.visit.zone).tzname()
-        return filter_options(fleet), zone_name, examples(fleet, self.visit.language)
+        return filter_options(fleet), zone_name, examples(fleet, self.visit.language), has_failed
 
     def _this_minute(self) -> datetime:
         return floor(self.visit.services.layer.clock(), MINUTE)
@@ -147,5 +152,5 @@ def _data_state(shared: Services) -> Hashable:
     """The content is redrawn when this value changes. Peeking also keeps the layer's refresh awake."""
     layer, snapshot = shared.layer, shared.layer.peek()
     behind = snapshot and layer.clock() - snapshot.as_of > BEHIND
-    faults = str(layer.status().error), _faults(shared)
+    faults = str(layer.status().error), _faults(shared), shared.has_failed_check
     return snapshot and snapshot.version, behind, faults, *shared.store.mutes()

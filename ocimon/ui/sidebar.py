@@ -9,6 +9,8 @@ import streamlit as st
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.core.i18n import LANGUAGES, N_, _, pgettext
+from ocimon.core.periods.sentences import length_of
+from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.selection import kind_title
 from ocimon.ui import plain
 from ocimon.ui.account import draw_account
@@ -23,6 +25,8 @@ _RANGES = {
     "3h": N_("Last 3 hours"),
     "6h": N_("Last 6 hours"),
     "24h": N_("Last 24 hours"),
+    "today": N_("Today"),
+    "yesterday": N_("Yesterday"),
     "3d": N_("Last 3 days"),
     "7d": N_("Last 7 days"),
     "30d": N_("Last 30 days"),
@@ -32,14 +36,15 @@ _RANGES = {
 _ALWAYS_SHOWN = ("region", "compartment", "tag")
 _SHOWN_IF_USED = ("cluster", "node_pool")
 _MOST_OPTIONS = 500
+_IN_THE_MENU = ("conversations", "status")
 
 
 def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
     url = visit.url
     options = filter_options(visit.snapshot.fleet) if visit.snapshot else {}
     with st.container(gap="xxsmall"):
-        for page in pages:
-            st.page_link(page, query_params=url.on_page(page.url_path, {"link": None}), width="stretch")
+        _draw_links(visit, [page for page in pages if page.url_path not in _IN_THE_MENU])
+        _draw_menu(visit, [page for page in pages if page.url_path in _IN_THE_MENU])
     with st.container(gap="xsmall"):
         _draw_range(visit)
         _draw_zone(visit)
@@ -48,6 +53,7 @@ def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
     with st.container(gap="xsmall"):
         control, hint = bound(visit, "search", _searched), _("Name, IP or host name")
         st.text_input(_("Search"), url["search"], type="search", placeholder=hint, **control)
+        _draw_list(visit)
         for kind in _ALWAYS_SHOWN:
             _draw_filter(visit, kind, options.get(kind, []))
         others = [kind for kind in DIMENSIONS if kind not in _ALWAYS_SHOWN]
@@ -64,9 +70,38 @@ def draw_sidebar(visit: Visit, pages: Sequence[st.Page]) -> None:
     draw_account(visit.user)
 
 
+def _draw_links(visit: Visit, pages: Sequence[st.Page]) -> None:
+    for page in pages:
+        is_marked = page.url_path == "status" and visit.services.has_failed_check
+        label = f"{page.title} {_failure_mark()}" if is_marked else None
+        params = visit.url.on_page(page.url_path, {"link": None})
+        st.page_link(page, label=label, query_params=params, width="stretch")
+
+
+def _draw_menu(visit: Visit, pages: Sequence[st.Page]) -> None:
+    label = f"{_('More')} {_failure_mark()}" if visit.services.has_failed_check else _("More")
+    # A new key closes the menu once one of its pages is open.
+    menu = st.popover(label, icon=":material/more_horiz:", type="tertiary", key=f"menu-{visit.page}")
+    with menu, st.container(gap="xxsmall"):
+        _draw_links(visit, pages)
+
+
+def _failure_mark() -> str:
+    return ":red-badge[:material/error: {}]".format(_("Check failed"))
+
+
+def _draw_list(visit: Visit) -> None:
+    """An answer puts its instances here. Each can be taken out again."""
+    if names := list(dict.fromkeys(visit.url.listed("instances"))):
+        labels = visit.snapshot.fleet.labels if visit.snapshot else {}
+        control = bound(visit, "instances", lambda kept: {"instances": ",".join(kept)})
+        label = _("Only these ({count:,})", count=len(names))
+        st.multiselect(label, names, names, format_func=lambda name: labels.get(name, name), **control)
+
+
 def _searched(text: str) -> Changes:
     """A search also closes the open resource, since its page shows what was looked for last."""
-    closed = dict.fromkeys(("instance", *ALARM_LINK)) if text.strip() else {}
+    closed = dict.fromkeys(("instance", "instances", *ALARM_LINK)) if text.strip() else {}
     return {**closed, "search": text.strip()}
 
 
@@ -99,7 +134,8 @@ def _draw_range(visit: Visit) -> None:
 
     value = _FIXED if any(visit.url.only("from", "to")) else visit.url["range"] or DEFAULT_RANGE
     titles = {name: _(title) for name, title in _RANGES.items()}
-    titles.setdefault(value, value)
+    length = length_of(value) if value not in titles else None
+    titles.setdefault(value, _("Last {length}", length=format_duration(length)) if length else value)
     draw_select(_("Time range"), titles, value, **bound(visit, "range", chosen, shown=value))
     if value == _FIXED:
         _draw_edge(visit, "from", pgettext("time range", "From"))
@@ -118,7 +154,7 @@ def _draw_edge(visit: Visit, edge: str, label: str) -> None:
 
 def _draw_zone(visit: Visit) -> None:
     control = bound(visit, "tz", lambda on: {"tz": "UTC" if on else None})
-    st.toggle("UTC", bool(visit.url["tz"]), **control)
     name = visit.as_of.astimezone(visit.zone).tzname()
     local = _("Times are in {zone} ({abbreviation}).", zone=visit.zone, abbreviation=name)
-    plain.caption(_("Times are in UTC.") if visit.zone is UTC else local)
+    hint = _("Times are in UTC.") if visit.zone is UTC else plain.literal(local)
+    st.toggle("UTC", bool(visit.url["tz"]), help=hint, **control)

@@ -150,9 +150,14 @@ def choose(page, label, option):
     page.get_by_role("option", name=option, exact=True).click()
 
 
+def open_from_menu(page, title):
+    page.get_by_test_id("stSidebar").get_by_role("button", name="More").click()
+    page.get_by_role("link", name=title).click()
+
+
 def column(place, number=0):
     """The cells in one column of the tables in `place`, as a screen reader gets them."""
-    return place.locator(f'[data-testid^="glide-cell-{number}-"]')
+    return place.locator(f'[data-testid^="glide-cell-{number}-"], .rows tbody td:nth-child({number + 1})')
 
 
 def charts(place):

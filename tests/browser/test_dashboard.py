@@ -17,6 +17,7 @@ from tests.browser.driving import (
     choose,
     column,
     drag_across,
+    open_from_menu,
     params,
     running_server,
     settled,
@@ -228,7 +229,7 @@ def test_shared_links_freeze_the_time_until_they_are_revoked(new_page, url):
     visit(colleague, answer)
     expect(column(colleague)).to_have_text(["web-01"])
 
-    author.get_by_role("link", name="Conversations").click()
+    open_from_menu(author, "Conversations")
     author.locator(f".st-key-revoke-{answer[-32:]} button").click()
     expect(button(author, "Revoke")).to_have_count(1)
     colleague.reload()

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import ask, settled
+from tests.browser.driving import ask, open_from_menu, settled
 
 
 def test_every_page_draws(page, demo_url):
@@ -21,7 +21,10 @@ def test_every_page_draws(page, demo_url):
         "Conversations": "Links you shared",
         "Status": "Points read",
     }.items():
-        page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
+        if title in ("Conversations", "Status"):
+            open_from_menu(page, title)
+        else:
+            page.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
         expect(page.get_by_test_id("stMain")).to_contain_text(sign)
         settled(page)
         expect(page.get_by_role("button", name="Demo fleet, made up")).to_be_in_viewport()

@@ -1,5 +1,6 @@
 """A busy browser's messages cross the server's. None may undo a click, or bring back a view that was left."""
 
+import re
 from functools import partial
 
 import pytest
@@ -85,7 +86,7 @@ def back_to_now(page, clock):
 
 def toggle_utc(page):
     page.get_by_test_id("stSidebar").get_by_text("UTC", exact=True).click()
-    expect(page.get_by_text("Times are in UTC.")).to_be_visible()
+    expect(page.get_by_text(re.compile("^as of .* UTC, "))).to_be_visible()
     settled(page)
 
 
@@ -133,12 +134,12 @@ def test_a_tick_that_overtakes_a_click_does_not_use_it_up(page, wire, url):
     visit(page, url)
     # Any later tick would mend the page. Without them, its slow parts stay placeholders.
     wire.passes_ticks = False
-    for tick, zone in zip(wire.next_ticks(2), ["UTC", "Asia/Tokyo"], strict=False):
+    for tick, zone in zip(wire.next_ticks(2), ["UTC", "JST"], strict=False):
         wire.before_click = partial(overtake, tick)
         page.get_by_test_id("stSidebar").get_by_text("UTC", exact=True).click()
         eventually(has_clicked)
         wire.send(held.pop())
-        expect(page.get_by_text(f"Times are in {zone}")).to_be_visible()
+        expect(page.get_by_text(re.compile(f"^as of .* {zone}, "))).to_be_visible()
         page.locator("[data-test-script-state=notRunning]").wait_for()
     assert params(page) == {}
 

@@ -11,6 +11,7 @@ from tests.browser.driving import (
     button,
     choose,
     column,
+    open_from_menu,
     params,
     settled,
     type_into,
@@ -89,7 +90,7 @@ def test_a_past_range_has_both_its_dates_on_the_page_and_in_its_link(page, url, 
     expect(page.get_by_text(written)).to_be_visible()
     button(page, "Share").click()
     button(page, "Done").click()
-    page.get_by_role("link", name="Conversations").click()
+    open_from_menu(page, "Conversations")
     expect(page.get_by_text(f"Overview, {written}")).to_be_visible()
 
 

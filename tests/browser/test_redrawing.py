@@ -75,7 +75,7 @@ def test_cpu_and_memory_follow_the_clock_the_range_and_a_zoom(page, url, clock, 
 
     settled(page)
     drag_across(page, charts(page).first)
-    expect(page.get_by_text("Read as: mean CPU")).to_be_visible()
+    expect(page.get_by_text("Read as: mean CPU")).to_be_attached()
     settled(page)
     button(page, "Zoom in").click()
     expect(page.get_by_text("Not live")).to_be_visible()

@@ -52,13 +52,13 @@ def assert_in_order(text, parts):
 
 def test_the_chat_shows_what_is_featured_and_folds_the_queries(chat):
     shown = chat(analysis())
-    assert_in_order(shown, [*FACTS, "vega_lite_chart", "dataframe", *MODEL_TEXTS, "button  Memory", *QUERIES])
-    assert (shown.count("vega_lite_chart"), shown.count("dataframe"), "Summary of" in shown) == (1, 1, False)
+    assert_in_order(shown, [*FACTS, "vega_lite_chart", "<table", *MODEL_TEXTS, "button  Memory", *QUERIES])
+    assert (shown.count("vega_lite_chart"), shown.count("<table"), "Summary of" in shown) == (1, 1, False)
 
 
 def test_a_lookup_draws_every_table_but_no_chart_twice(chat):
     shown = chat(analysis().model_copy(update={"featured": None}))
-    assert (shown.count("vega_lite_chart"), shown.count("dataframe")) == (2, 4)
+    assert (shown.count("vega_lite_chart"), shown.count("<table")) == (2, 4)
 
 
 def test_two_charts_are_featured_at_most_and_a_snippet_always(chat):
@@ -79,7 +79,7 @@ def test_the_featured_chart_is_of_the_instance_that_the_facts_are_about(chat, cl
     last = next(fact for fact in triage.facts if fact.id == charted[-1])
     assert featured_charts(stating(last)) == triage.charts[-1:] != triage.charts[:1]
     shown = chat(stating(next(fact for fact in triage.facts if fact.id and fact.id not in charted)))
-    assert (shown.count("vega_lite_chart"), shown.count("dataframe")) == (0, 1)
+    assert (shown.count("vega_lite_chart"), shown.count("<table")) == (0, 1)
 
 
 def test_the_terminal_and_a_transcript_keep_that_order(capsys):

@@ -131,6 +131,8 @@ def about_the_last(parts: Parts, last: LastQuestion, view: View) -> Parts:
     With no such answer, it is about the instance on the page.
     """
     terms, result = parts.terms, last.those
+    if terms.value("refer") in ("here", "then") and _points_elsewhere(view, result):
+        result = None
     refers = terms.value("refer") in ("it", "here", "those") or terms[0].kind == "and"
     is_open = terms.of("resource") or any(word.text in EVERYTHING for word in terms)
     if terms.of("name") or parts.ranking or _names_a_service(parts) or (is_open and not refers):
@@ -151,6 +153,12 @@ def about_the_last(parts: Parts, last: LastQuestion, view: View) -> Parts:
         metrics=parts.metrics or (measured if is_bare else []),
         period=parts.period or _period_of(result.arguments, is_repeated=tool is parts.tool),
     )
+
+
+def _points_elsewhere(view: View, result: Result | None) -> bool:
+    """What is picked on the page is "this", unless the last answer was about that very instance."""
+    shown = {row.get("id") for row in result.rows} if result else set()
+    return view.dragged or bool(view.instance_id and shown != {view.instance_id})
 
 
 def _subject_of(result: Result, tool: Tool) -> ArgumentValues:

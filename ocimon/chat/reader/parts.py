@@ -1,7 +1,9 @@
 """This module sorts what a question says by the arguments that it will become."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC
 
 from ocimon.catalog.fleet import Fleet
 from ocimon.catalog.kinds import RESOURCE_KINDS
@@ -10,8 +12,12 @@ from ocimon.chat.reader.scopes import compares, names_one, referred_to, scopes_i
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.vocabulary import Term
 from ocimon.chat.reader.words import ASIDES, OPPOSITE, SIDES
+from ocimon.core.errors import InputError
 from ocimon.core.periods.sentences import is_moment, length_of
-from ocimon.tools.kit.result import Result
+from ocimon.core.periods.windows import resolve
+from ocimon.core.times import DAY, clock_time
+from ocimon.tools.kit.numbers import SEVERAL
+from ocimon.tools.kit.result import Result, iso
 from ocimon.tools.kit.tool import ArgumentValues, Tool, names_instances
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
@@ -77,8 +83,8 @@ def parts_of(terms: Terms, fleet: Fleet, view: View, previous: Result | None) ->
     sentence = Sentence(terms)
     tool, options = _intent(sentence)
     # For "alert me if this happens again" the tool itself takes what it needs from the last result.
-    if tool and tool.continues and (sentence.take("refer (?!resource)") or terms.of("aside")):
-        options |= {"within": "previous"} if previous and not terms.of("name") else {}
+    if tool and tool.continues:
+        options |= _continued(sentence, view, previous)
     if tool and tool.explains:
         _take_symptom(sentence, view, previous)
     bad = {metric_of(key).bad for term in terms.of("metric") for key in term.value.split()}
@@ -94,6 +100,9 @@ def parts_of(terms: Terms, fleet: Fleet, view: View, previous: Result | None) ->
     statistic, span, state = map(sentence.take_one, ("statistic", "span", "state"))
     counts = bool(sentence.take("count"))
     sentence.finish()
+    is_timed = tool.takes("window") if tool else bool(metrics or conditions or ranking)
+    if is_timed and not period and statistic != "latest" and terms.value("refer") in ("here", "then"):
+        period = dragged_period(view)
     return Parts(
         terms,
         tool,
@@ -110,6 +119,34 @@ def parts_of(terms: Terms, fleet: Fleet, view: View, previous: Result | None) ->
         counts,
         Kinds(fleet, said, previous),
     )
+
+
+def dragged_period(view: View) -> ArgumentValues:
+    """The times are written out, so that the answer keeps them after another range is dragged."""
+    if not (view.dragged and view.window):
+        return {}
+    start, end, zone = view.window.start, view.window.end, view.zone
+    words = f"{clock_time(start, zone)} to {clock_time(end, zone, start)}"
+    # Not every zone's abbreviation can be read back.
+    with suppress(InputError):
+        if resolve(words, None, None, now=end + DAY, zone=UTC, default=DAY) == view.window:
+            return {"window": words}
+    return {"window": f"{iso(start)} to {iso(end)}"}
+
+
+def _continued(sentence: Sentence, view: View, previous: Result | None) -> ArgumentValues:
+    """This is the scope of "alert me if this happens again", and of a level alone: "alert at 85%"."""
+    terms = sentence.all
+    refers = sentence.take("refer (?!resource)") or terms.of("aside")
+    if terms.of("name") or terms.value("refer") == "fleet":
+        return {}
+    is_bare = terms.of("number") and not Sentence(terms).find("metric|resource|refer")
+    is_here = terms.value("refer") == "here" and not terms.of("aside")
+    if view.instance_id and (is_bare or (refers and (is_here or not previous))):
+        return {"instances": [view.instance_id]}
+    rows = previous.rows if previous else []
+    is_short_list = 0 < len(rows) <= SEVERAL and all(row.get("id") for row in rows)
+    return {"within": "previous"} if previous and (refers or (is_bare and is_short_list)) else {}
 
 
 def kinds_said(terms: Terms) -> list[str]:

@@ -25,6 +25,8 @@ _MAX_LOOKED_UP = 8
 _LOOKS_ALIKE = 85
 _DISK_TRAFFIC = {"writ[ei]|書[きい]": "disk write", "read[si]|読[みん]": "disk read", "i/?o$": "disk io"}
 _ALARM = Term(*MEANINGS["alarm"], "alarm")
+_DRAFT = Term(*MEANINGS["create an alarm"], "create an alarm")
+_ORDERS = ("alert", "alarm", "アラート", "アラーム")
 _QUOTED_WORDS = re.compile('["“「]([^"“”「」]{1,255})["”」]')
 _TICKET = re.compile(r"\[?[A-Z]{2,10}-\d{3,10}[:\]]")
 """A question may open with the number of its incident, which is shaped like a name."""
@@ -55,6 +57,7 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     if (ticket := _TICKET.match(question)) and not any(t.names for t in found if t.start < ticket.end()):
         found = [term for term in found if term.start >= ticket.end()]
     found = _with_disk_traffic(_without_reasons(_with_alarm_names(found, question, fleet)))
+    found = _with_alarm_level(found, question)
     found = with_services(_with_open_end(_with_whole_moment(found)), fleet)
     named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
     return with_figures_read(_with_shapes(named), question)
@@ -72,6 +75,24 @@ def _with_alarm_names(found: list[Term], question: str, fleet: Fleet) -> list[Te
             alarm = replace(_ALARM, start=start, end=inside[-1].end, clause=inside[0].clause)
             return [alarm if term is inside[0] else term for term in found if term not in inside[1:]]
     return found
+
+
+def _with_alarm_level(found: list[Term], question: str) -> list[Term]:
+    """ "Alert at 85%" and 「85%でアラート」 ask for a draft, which fires over that level."""
+    levels = [term for term in found if term.kind == "number" and term.value == "%"]
+    words = [term for term in found if term.kind != "filler"]
+    if len(levels) != 1:
+        return found
+    # As a verb, the word opens an English sentence and ends a Japanese one. "An alarm at 85%?" is a noun.
+    verb = found[0] if found[0].text.isascii() and found[0].text in _ORDERS else words[-1]
+    is_asking = re.search("[?？]|ある|あり|どれ", question) and verb is not found[0]
+    if verb.text in _ORDERS and (verb is found[0] or not verb.text.isascii()) and not is_asking:
+        found = [replace(term, value=_DRAFT.value) if term is verb else term for term in found]
+    is_draft = any((term.kind, term.value) == (_DRAFT.kind, _DRAFT.value) for term in found)
+    if not is_draft or Sentence(found).find("before|after|reach|to"):
+        return found
+    place = found.index(levels[0])
+    return [*found[:place], replace(levels[0], kind="before", value="gt", text=""), *found[place:]]
 
 
 def _without_reasons(found: list[Term]) -> list[Term]:

@@ -45,6 +45,14 @@ _DEFINITION = re.compile(
 _WHAT_IS = re.compile(r"(?:what|wt[fh])(?: the \w+| on earth| exactly)?(?:'s|s| is| are) (?:an? )?")
 _FRAGMENT = re.compile("[ぁ-ゖ]|^[一-鿿]$")
 """Japanese has no spaces, so such an unknown term may be a piece of a word, and is never quoted."""
+_WHAT_IS_THIS = re.compile(
+    r"(?:what(?:'s|s| is| was)|explain) (?:this|that)"
+    r"(?: (?:spike|peak|dip|drop|bump|jump|gap))?(?: here)?[?.! ]*"
+    r"|(?:これ|ここ|この(?:スパイク|山|ピーク|急増|落ち込み))(?:は|って)?"
+    r"(?:何|なに|なん)(?:ですか|でしょう|だろう|なの|だ)?[?。! ]*"
+    r"|(?:これ|ここ)を説明して(?:ください)?[?。! ]*"
+)
+"""Of something that is picked on a chart, this asks "why this?"."""
 _JARGON = ("metric", "statistic", "field", "unsupported")
 _REPLIES = {
     "help": N_(
@@ -82,6 +90,9 @@ class Reading:
 
 
 def interpret(question: str, fleet: Fleet, view: View, history: Sequence[Answer] = ()) -> Reading:
+    is_picked = view.dragged or view.instance_id
+    if is_picked and _WHAT_IS_THIS.fullmatch(fold(question)):
+        question = "why this?"
     found = Terms(understood(question, fleet))
     if len(found) > MAX_TERMS:
         return Reading(text=_("That is too long for me to read. Try one of these."), choices=starters(fleet))

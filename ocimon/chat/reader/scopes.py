@@ -135,7 +135,7 @@ def referred_to(sentence: Sentence, view: View, previous: Result | None) -> dict
     # "Those over 80%" needs no earlier answer, and "of those" does.
     if refer == "those" and (previous or any(word.text != "those" for word in sentence.all.of("refer"))):
         return {"within": "previous"}
-    if refer is None or sentence.all.of("name") or refer == "those":
+    if refer in (None, "those", "then") or sentence.all.of("name"):
         return {}
     named = previous.arguments["instances"] if previous and names_one([previous.arguments]) else [None]
     candidates = [rows[0] if len(set(rows)) == 1 else named[0], view.instance_id]

@@ -39,6 +39,7 @@ def chart_of(
         band=band_of(past.mean.to_numpy(), _("All: median, 5th to 95th percentile")) if band else None,
         levels=list(levels),
         marks=list(marks),
+        metric=past.metric.key,
     )
 
 

@@ -158,6 +158,8 @@ class Context:
         facts: Iterable[Fact] = (),
         rows: Sequence[Row] = (),
         total: int | None = None,
+        rules: Sequence[str] = (),
+        notes: Sequence[str] = (),
         **fields: Any,
     ) -> Result:
         """A tool's own words are followed by the scope, and by whatever limits the answer.
@@ -205,6 +207,8 @@ class Context:
             rows=list(rows),
             gaps=[gap.translated() for gap in lacking],
             caveats=limits,
+            notes=[*rules, *notes],
+            rules=list(rules),
             **fields,
         )
 

@@ -82,6 +82,8 @@ class Chart(Frozen):
     band: Band | None = None
     levels: list[Level] = []
     marks: list[Mark] = []
+    metric: str = ""
+    """This is the metric's key, where the lines are its plain history."""
 
 
 class NoData(Frozen):
@@ -177,6 +179,8 @@ class Result(Frozen):
     caveats: list[Caveat] = []
     muted: list[Muted] = []
     notes: list[str] = []
+    rules: list[str] = []
+    """These of the notes only describe the method, so a page may fold them away."""
     columns: list[Column] = []
     charts: list[Chart] = []
     snippets: list[Snippet] = []

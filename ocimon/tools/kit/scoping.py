@@ -121,10 +121,12 @@ def select(
     if foreign := _of_other_kinds(snapshot.fleet, scope, kept):
         rest = replace(view, filters=view.filters.model_copy(update=dict.fromkeys(foreign)))
         snapshot, selection = select(snapshot, rest, previous, scope, window, remembered)
-        told, filters = selection.words or _("all instances"), _words(snapshot.fleet, Scope(**foreign))
+        told, filters = selection.words or _("all instances"), _filter_words(snapshot.fleet, foreign)
         return snapshot, replace(selection, words=_(_BESIDE_PAGE, scope=told, filters=filters))
 
-    words = {"scope": _words(snapshot.fleet, scope), "filters": _words(snapshot.fleet, Scope(**kept))}
+    words = {"scope": _words(snapshot.fleet, scope), "filters": _filter_words(snapshot.fleet, kept)}
+    if "instances" in kept:
+        kept["instances"] = names_of_kinds(snapshot.fleet, kept["instances"], scope.kinds)
     try:
         known, both = _select(snapshot, previous, scope.model_copy(update=kept), window, remembered, named)
         if both.instances or both.gaps or both.untagged or not own:
@@ -135,6 +137,25 @@ def select(
     # Whoever names a place that the page hides wants that place, not an empty answer.
     snapshot, alone = _select(snapshot, previous, scope, window, remembered, named)
     return snapshot, replace(alone, words=_(_BEYOND_PAGE, **words))
+
+
+def names_of_kinds(fleet: Fleet, names: Sequence[str], kinds: Container[str]) -> list[str]:
+    """A page's list may mix kinds. These of its names are left for a query of some kinds, unless none is."""
+
+    def fits(name: str) -> bool:
+        with suppress(UnknownName):
+            return any(one.kind in kinds for one in find(fleet, name, fleet.resources))
+        return INSTANCE in kinds  # It may have gone, and then only its metrics know it.
+
+    return [*filter(fits, names)] or [*names]
+
+
+def _filter_words(fleet: Fleet, filters: Mapping[str, Any]) -> str:
+    """The sidebar shows a long list, so an answer only counts it."""
+    if (count := len(filters.get("instances", ()))) <= FEW:
+        return _words(fleet, Scope(**filters))
+    rest = Scope(**{**filters, "instances": None})
+    return listed([_("a list of {count:,}", count=count), _words(fleet, rest)])
 
 
 def _of_other_kinds(fleet: Fleet, scope: Scope, filters: Mapping[str, Any]) -> dict[str, Any]:

@@ -162,7 +162,7 @@ def list_alarms(query: AlarmQuery, context: Context) -> Result:
         read_as=read_as,
         rows=rows,
         no_data=no_data,
-        notes=[_("An instance is covered when an enabled alarm's region, compartment and query select it.")],
+        rules=[_("An instance is covered when an enabled alarm's region, compartment and query select it.")],
         columns=columns,
         charts=_charts(context, [*fired, *others]) if query.state == "firing" else [],
     )

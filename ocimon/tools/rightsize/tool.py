@@ -98,6 +98,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
         read_as=_("Sizes from up to {days} days of hourly peaks", days=sizing.HISTORY.days),
         rows=shown,
         no_data=no_data,
+        rules=[wording.sizing_rule()],
         notes=[
             *wording.notes(listed, own_prices=prices is not LIST_PRICES),
             *wording.churn_notes(read.churning),

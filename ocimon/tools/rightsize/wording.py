@@ -236,8 +236,8 @@ def churn_notes(members: Sequence[Resource]) -> Iterator[str]:
         )
 
 
-def notes(rows: Sequence[Row], *, own_prices: bool) -> Iterator[str]:
-    yield _(
+def sizing_rule() -> str:
+    return _(
         "A new size holds the CPU peak × {cpu} and the memory peak × {memory} + {spare} GB, "
         "and memory is cut only by {cut} GB or more.",
         cpu=sizing.CPU_HEADROOM,
@@ -245,6 +245,9 @@ def notes(rows: Sequence[Row], *, own_prices: bool) -> Iterator[str]:
         spare=sizing.MEMORY_SPARE_GB,
         cut=sizing.LEAST_CUT_GB,
     )
+
+
+def notes(rows: Sequence[Row], *, own_prices: bool) -> Iterator[str]:
     yield _("Resizing reboots the instance, and fewer OCPUs also mean less network bandwidth.")
     yield _("Kubernetes requests are unseen: a node that looks empty may be fully reserved.")
     if own_prices:

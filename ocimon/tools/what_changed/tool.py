@@ -100,7 +100,8 @@ def what_changed(query: ChangeQuery, context: Context) -> Result:
         total=len(shown),
         rows=rows,
         no_data=no_data,
-        notes=[*wording.rules(), *hypervisor_notes(context, read, (row["id"] for row in rows))],
+        rules=wording.rules(),
+        notes=hypervisor_notes(context, read, (row["id"] for row in rows)),
         columns=wording.columns(rows),
         charts=[chart for metric in metrics for chart in _chart(wording, metric, rows, span)],
     )

@@ -22,7 +22,9 @@ Changes = Mapping[str, str | None]
 """Changes are new values for settings in the URL. None removes one."""
 
 DIMENSIONS = tuple(kind for kind in KINDS if kind != "instance")
-FILTERS = (*DIMENSIONS, "search")
+FILTERS = (*DIMENSIONS, "search", "instances")
+MOST_LISTED = 50
+"""`instances` lists at most this many, so that even their OCIDs fit a proxy's limit on an address."""
 RANGE = ("range", "from", "to")
 DEFAULT_RANGE = "1h"
 HOME_PAGE = "overview"
@@ -33,9 +35,10 @@ LINES = ("line", "pin", "lines")
 ALARM_LINK = ("resource", "at", "alarm")
 INQUIRY = (*ALARM_LINK, "start", "end", "symptom")
 """These say what the Investigate page is about. No other page keeps them."""
-_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, *_STATE, *LINES, *INQUIRY, "tz", "lang", "chat", "link")
+_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, *_STATE, *LINES, *INQUIRY, "draft", "tz", "lang", "chat", "link")
 _TRACKING = "utm_"
 _LONGEST = 600
+_LONGEST_LIST = 130 * MOST_LISTED
 _MIN_SIMILARITY = 70
 """An unknown setting must be this alike, out of 100, to a known one for that to be suggested."""
 _COMMAS = re.compile("[,，、､]")
@@ -72,7 +75,8 @@ class UrlState:
 
     def on_page(self, page: str, changes: Changes) -> dict[str, str]:
         """These settings open that page. Had the home page an alarm link's, it would lead back."""
-        return self.changed({**({} if page == "investigate" else dict.fromkeys(INQUIRY)), **changes})
+        dropped = (*(() if page == "investigate" else INQUIRY), *(() if page == "alarms" else ["draft"]))
+        return self.changed({**dict.fromkeys(dropped), **changes})
 
     def listed(self, key: str) -> tuple[str, ...]:
         return tuple(filter(None, map(str.strip, _COMMAS.split(self[key]))))
@@ -97,11 +101,16 @@ class UrlState:
         for key in self.known.params:
             # An alarm can leave a variable empty, which its page explains.
             may_be_empty = key in ALARM_LINK and self["alarm"]
-            if len(self[key]) > _LONGEST or not (self[key] or may_be_empty):
+            longest = _LONGEST_LIST if key == "instances" else _LONGEST
+            if len(self[key]) > longest or not (self[key] or may_be_empty):
                 raise InputError(_('This link is damaged: its "{key}" is empty or too long.', key=key))
             if "\0" in self[key]:
                 raise InputError(_('This link is damaged: its "{key}" is not text.', key=key))
         self.choice("wall", ("0", "1"))
+        if self["instances"] and (self["search"] or not self.listed("instances")):
+            raise InputError(
+                _('This link is damaged: "instances" must list some, and cannot go with "search".')
+            )
         if (zone := self["tz"]) and fold(zone) != "utc":
             cause = _('This link asks for the zone "{zone}", but only "UTC" can be asked for.', zone=zone)
             raise InputError(cause)
@@ -125,8 +134,9 @@ class UrlState:
     @property
     def scope(self) -> Scope:
         dimensions = {kind: self[kind] for kind in DIMENSIONS}
+        names = self.search_pattern or [*self.listed("instances")]
         try:
-            return Scope.model_validate(dimensions | {"instances": self.search_pattern})
+            return Scope.model_validate(dimensions | {"instances": names})
         except ValidationError:
             raise InputError(_("This link is damaged: a filter is too long, or is not text.")) from None
 
@@ -141,6 +151,9 @@ class UrlState:
             start = oldest
         # Beside both ends, `range` only says where "Back to now" leads.
         length = None if start and self["to"] else self["range"]
+        if length == "today" and not (start or self["to"]) and f"{now.astimezone(zone):%H%M}" == "0000":
+            # The day has no minute yet, and a page that is left open must not fail at midnight.
+            return Window.ending(now, MINUTE)
         return resolve(length, start, self["to"], now=now, zone=zone, default=HOUR)
 
     def live_range(self, now: datetime, zone: tzinfo) -> str:

@@ -103,8 +103,9 @@ class Visit:
         page, window = self.page.replace("_", " ").capitalize(), self.period or self.focus or self.window
         mutes = self.services.store.mutes
         about_now = window.end >= self.as_of or self.page not in _PAGES_WITH_A_PAST
+        scope, dragged = self.url.scope, bool(self.focus and not self.period)
         return View(
-            self.zone, self.language, self.url.scope, page, self.instance_id, window, mutes, about_now
+            self.zone, self.language, scope, page, self.instance_id, window, mutes, about_now, dragged
         )
 
     def time(self, moment: datetime) -> str:

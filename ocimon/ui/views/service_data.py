@@ -11,6 +11,7 @@ from ocimon.metrics.snapshot import Snapshot
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Result, iso
+from ocimon.tools.kit.scoping import names_of_kinds
 from ocimon.tools.kit.selection import find, matching
 from ocimon.tools.overview import OverviewQuery, overview
 from ocimon.ui.state.url import UrlState
@@ -31,17 +32,19 @@ class _Services(Scope):
 def services_in(fleet: Fleet, url: UrlState) -> list[Resource]:
     """These services pass the page's filters. The instances' part reports a filter that is wrong."""
     with suppress(InputError):
-        found = matching(fleet, _Services(**url.scope.model_dump())) if fleet.services else []
+        names = names_of_kinds(fleet, url.scope.instances or (), SERVICE_KINDS)
+        scope = _Services(**url.scope.model_dump() | {"instances": names})
+        found = matching(fleet, scope) if fleet.services else []
         return [service for service in found if service.state != "TERMINATED"]
     return []
 
 
 def searched_alone(fleet: Fleet, url: UrlState) -> list[Resource]:
     """These are the services that the search finds, if it finds no instance."""
-    if not (url.search_pattern and fleet.services):
+    if not fleet.services:
         return []
     with suppress(InputError):
-        found = find(fleet, url.search_pattern, fleet.resources)
+        found = [one for name in url.scope.instances or () for one in find(fleet, name, fleet.resources)]
         return [] if any(one.id in fleet.instances for one in found) else found
     return []
 

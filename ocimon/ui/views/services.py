@@ -65,10 +65,15 @@ def draw_choices(found: Sequence[Resource]) -> None:
 
 def draw_instead_of_instances(visit: Visit, found: Sequence[Resource]) -> None:
     text = _(
-        'This page is only about instances. The search for "{typed}" finds these:', typed=visit.url["search"]
+        'This page is only about instances. The search for "{typed}" finds these:',
+        typed=visit.url["search"] or visit.url["instances"],
     )
     plain.alert("info", text)
     draw_choices(found)
     st.button(
-        _("Clear the search"), icon=":material/close:", type="tertiary", on_click=go, args=[{"search": None}]
+        _("Clear the search"),
+        icon=":material/close:",
+        type="tertiary",
+        on_click=go,
+        args=[{"search": None, "instances": None}],
     )

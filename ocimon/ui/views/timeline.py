@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from html import escape
 from itertools import groupby
-from urllib.parse import urlencode
 
 import streamlit as st
 
 from ocimon.core.i18n import _
-from ocimon.server.sign_in import base_path
 from ocimon.tools.kit.result import Row
+from ocimon.ui.ago import ago_html, says_ages
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.widgets.chart_data import ALERT, GREY, PALETTE
 from ocimon.ui.widgets.controls import page_of
+from ocimon.ui.widgets.rows import link
 
 _PER_PAGE = 50
 _CHANGE = PALETTE[0]
@@ -27,7 +27,7 @@ def draw_event_list(visit: Visit, rows: Sequence[Row]) -> None:
     timed = [(datetime.fromisoformat(row["time"]).astimezone(visit.zone), row) for row in shown]
     days = [
         f"<b>{day}</b>" + "".join(_line(visit, time, row) for time, row in events)
-        for day, events in groupby(timed, lambda event: f"{event[0]:%Y-%m-%d} <small>{event[0]:%Z}</small>")
+        for day, events in groupby(timed, lambda event: f"{event[0]:%Y-%m-%d}")
     ]
     if days:
         place.html(f'<div class="events-by-day">{"".join(days)}</div>')
@@ -38,10 +38,9 @@ def draw_event_list(visit: Visit, rows: Sequence[Row]) -> None:
 
 
 def _line(visit: Visit, time: datetime, row: Row) -> str:
-    text = escape(row["text"])
-    if row["id"]:
-        params = urlencode(visit.url.on_page("instance", {"instance": row["id"]}))
-        text = f'<a href="{escape(base_path())}/instance?{escape(params)}">{text}</a>'
+    text = link(visit, row["text"], {"instance": row["id"]}, "instance") if row["id"] else escape(row["text"])
+    # The order of events is told by their minutes, so the clock stays beside the age.
+    age = f"<small>{ago_html(visit, time)}</small>" if says_ages(visit) else ""
     dot = f'<i style="background:{_COLOURS.get(row["type"], _CHANGE)}"></i>'
     where = f"<small>{escape(row['compartment'])}</small>"
-    return f"<div><time>{time:%H:%M}</time>{dot}<span>{text} {where}</span></div>"
+    return f'<div><time title="{time:%Z}">{time:%H:%M}</time>{dot}<span>{text} {where}</span>{age}</div>'

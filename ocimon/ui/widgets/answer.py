@@ -23,10 +23,11 @@ from ocimon.ui.widgets.results import (
     draw_reading,
     draw_snippets,
     toolbar,
+    with_rules_apart,
 )
+from ocimon.ui.widgets.rows import draw_rows
 from ocimon.ui.widgets.sent import draw_sent
 from ocimon.ui.widgets.sharing import draw_link, draw_share
-from ocimon.ui.widgets.table import draw_table
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def draw_answer(visit: Visit, answer: Answer, key: str, *, folded: bool, latest:
             st.button(_("Ask again"), f"{key}-again", on_click=choose, args=again, size="small")
         draw_sentence(answer.answer, answer.results)
         draw_caveats(prominent(answer.results))
-        draw_ways_on(visit, answer.results, key)
+        draw_ways_on(visit, answer, key)
         if answer.featured is None:
             _draw_lookup(visit, answer, key, folded=folded, latest=latest, own=own)
         else:
@@ -99,7 +100,7 @@ def _draw_evidence(visit: Visit, result: Result, key: str) -> None:
         if len(result.charts) > _CLUE_CHARTS:
             st.toggle(_("All {count:,} charts", count=len(result.charts)), key=f"{key}-all-charts")
         result = result.model_copy(update={"charts": []})
-    draw_evidence(visit, result, key, visible_rows=_VISIBLE_ROWS, chart_height=_CHART_HEIGHT)
+    draw_evidence(visit, result, key, visible_rows=_VISIBLE_ROWS, chart_height=_CHART_HEIGHT, stored=True)
 
 
 def _unfolds(key: str) -> bool:
@@ -115,7 +116,7 @@ def _draw_featured(visit: Visit, answer: Answer, charts: list[Chart], key: str) 
         is_shown = outline.telling_charts(answer, result) or result.snippets
         as_table = result.rows and result.columns and not is_shown
         if as_table:
-            draw_table(visit, result, f"{key}-featured-{number}-table", _VISIBLE_ROWS)
+            draw_rows(visit, with_rules_apart(result), f"{key}-featured-{number}-table", _VISIBLE_ROWS)
         draw_snippets(result)
         if own_charts or as_table or result.snippets:
             draw_reading(visit, result)

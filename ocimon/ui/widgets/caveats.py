@@ -53,6 +53,11 @@ def without_prominent(text: str, results: Sequence[Result]) -> str:
     return text
 
 
+def draw_headline(result: Result) -> None:
+    """This is for a page that lists the rows, and so need not quote them."""
+    draw_sentence(sentences(result.facts[0].text, *(caveat.text for caveat in result.caveats)), [result])
+
+
 def draw_sentence(text: str, results: Sequence[Result]) -> None:
     """The sentence is drawn without the caveats that `draw_caveats` sets apart."""
     for result in (one for one in results if one.tool == "investigate"):

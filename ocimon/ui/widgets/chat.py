@@ -16,6 +16,7 @@ from ocimon.ui import plain
 from ocimon.ui.state.conversation import Conversation, PendingQuestion, ask, choose, open_conversation
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.answer import draw_answer
+from ocimon.ui.widgets.chat_panel import draw_size_buttons, draw_this
 
 _SCROLL = files("ocimon.ui").joinpath("scroll.js").read_text("utf-8")
 _SHOWN_TURNS = 4
@@ -28,11 +29,15 @@ _QUICK_ANSWER_SECONDS = 0.3
 
 def draw_chat(visit: Visit) -> tuple[Conversation | None, int]:
     """This returns the conversation, unless it could not be opened, and the revision of it that was drawn."""
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
         st.subheader(_("Ask"), anchor="ask")
         if visit.url["chat"]:
             st.button(_("New chat"), icon=":material/add:", size="small", on_click=go, args=[{"chat": None}])
+        draw_size_buttons()
     messages = st.container(key="messages", height=640, border=False)
+    # The container stays when "this" goes, so that the input below it keeps its text.
+    with st.container():
+        draw_this(visit)
     hint = _("Ask about the fleet, in English or Japanese")
     st.chat_input(hint, key="question", on_submit=lambda: ask(visit, st.session_state["question"] or ""))
     plain.caption(translate(visit.services.assistant.destination))

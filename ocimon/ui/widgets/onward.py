@@ -1,18 +1,21 @@
-"""This module draws the buttons that lead to the Investigate page."""
+"""This module draws the buttons that lead from a finding or an answer to a page."""
 
-from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 import streamlit as st
 
-from ocimon.core.errors import InputError
+from ocimon.chat.answer import Answer
+from ocimon.chat.reader.follow_ups import last_question
+from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import _, pgettext
 from ocimon.core.periods.windows import resolve
 from ocimon.core.times import STALE_AFTER
 from ocimon.tools.investigate.symptom import RECENT
 from ocimon.tools.kit.result import Result
+from ocimon.ui import plain
+from ocimon.ui.state.showing import showing
 from ocimon.ui.state.url import DIMENSIONS, FILTERS, Changes, stamp
-from ocimon.ui.state.visit import Visit, open_investigation
+from ocimon.ui.state.visit import Visit, go, in_callback, open_investigation, toast
 
 _ICON = ":material/troubleshoot:"
 _NOT_IN_A_URL = {"exclude", "within", "kind"}
@@ -25,11 +28,30 @@ def draw_investigate(about: Changes, key: str, label: str = "") -> None:
     )
 
 
-def draw_ways_on(visit: Visit, results: Sequence[Result], key: str) -> None:
-    """An answer that investigated leads to the page for the same question, and the same time."""
-    result = next((one for one in reversed(results) if one.tool == "investigate"), None)
-    if result and (about := inquiry_of(result, visit.as_of, visit.zone, shared=visit.page == "shared")):
-        draw_investigate(about, key, _("Open the investigation"))
+def draw_ways_on(visit: Visit, answer: Answer, key: str) -> None:
+    """An answer that investigated also leads to the page for the same question, and the same time."""
+    if not answer.results:
+        return
+    with st.container(horizontal=True, gap="xxsmall"):
+        label, icon = _("Show on the dashboard"), ":material/monitoring:"
+        st.button(label, f"{key}-on-dashboard", icon=icon, size="small", on_click=_show, args=[visit, answer])
+        result = next((one for one in reversed(answer.results) if one.tool == "investigate"), None)
+        if result and (about := inquiry_of(result, visit.as_of, visit.zone, shared=visit.page == "shared")):
+            draw_investigate(about, key, _("Open the investigation"))
+
+
+def _show(visit: Visit, answer: Answer) -> None:
+    with in_callback():
+        if not visit.snapshot:
+            raise OcimonError(_("No data yet"), _("Wait for the page to load."))
+        results = last_question([answer]).shown
+        shown = showing(results, visit.snapshot.fleet, visit.url, visit.page, visit.as_of, visit.zone)
+        if shown.limit:
+            toast(plain.literal(shown.limit), icon=":material/info:", duration="long")
+        if shown.page == visit.page and visit.url.changed(shown.changes) == visit.url.settings:
+            toast(_("The page shows this already."))
+        else:
+            go(shown.changes, None if shown.page == visit.page else shown.page)
 
 
 def inquiry_of(result: Result, now: datetime, zone: tzinfo, *, shared: bool = False) -> Changes | None:

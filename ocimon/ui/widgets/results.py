@@ -20,7 +20,7 @@ from ocimon.ui.state.visit import Visit
 from ocimon.ui.widgets.caveats import draw_sentence
 from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import draw_chart
-from ocimon.ui.widgets.table import draw_table
+from ocimon.ui.widgets.rows import Action, draw_rows
 
 AGES = "ages"
 """The fragments with this key are redrawn each minute, even in a chat that has not changed."""
@@ -32,6 +32,10 @@ def draw_result(visit: Visit, result: Result, key: str, *, visible_rows: int = 1
     """A page shows the sentence, and then the evidence."""
     draw_sentence(result.summary, [result])
     draw_evidence(visit, result, key, visible_rows=visible_rows)
+    draw_toolbar(visit, result, key)
+
+
+def draw_toolbar(visit: Visit, result: Result, key: str) -> None:
     with toolbar():
         draw_exports(visit, result, key)
         draw_explain(visit, as_answer(result.read_as or visit.title, [result]), key)
@@ -43,10 +47,20 @@ def as_answer(title: str, results: Sequence[Result]) -> Answer:
 
 
 def draw_evidence(
-    visit: Visit, result: Result, key: str, *, visible_rows: int, chart_height: int = 170
+    visit: Visit,
+    result: Result,
+    key: str,
+    *,
+    visible_rows: int,
+    chart_height: int = 170,
+    action: Action | None = None,
+    stored: bool = False,
 ) -> None:
+    """A stored result is read long afterwards, so its times stay exact."""
+    result = with_rules_apart(result)
     if result.rows and result.columns:
-        draw_table(visit, result, f"{key}-table", visible_rows)
+        ages = not (stored or result.until)
+        draw_rows(visit, result, f"{key}-table", visible_rows, ages=ages, action=action)
     colours = colours_for(result.charts)
     for number, chart in enumerate(result.charts):
         draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=chart_height, colours=colours)
@@ -54,7 +68,16 @@ def draw_evidence(
         label = _("Muted: {count:,}", count=len(muted))
         st.expander(label, len(muted) <= _REASONS_AS_TEXT, type="compact").text("\n".join(muted))
     draw_snippets(result)
-    draw_footnotes(visit, result, key)
+    draw_footnotes(visit, result, key, stored=stored)
+
+
+def with_rules_apart(result: Result) -> Result:
+    """A column of rules is method, and says the same on many rows."""
+    columns = [column for column in result.columns if column.key != "rule"]
+    if columns == result.columns:
+        return result
+    rules = dict.fromkeys(row["rule"] for row in result.rows if row.get("rule"))
+    return result.model_copy(update={"columns": columns, "rules": [*result.rules, *rules]})
 
 
 def draw_snippets(result: Result) -> None:
@@ -67,11 +90,18 @@ def draw_snippets(result: Result) -> None:
             )
 
 
-def draw_footnotes(visit: Visit, result: Result, key: str) -> None:
+def draw_footnotes(visit: Visit, result: Result, key: str, *, stored: bool = False) -> None:
+    """The method is folded away. A page's controls say what was queried, but an answer must say it itself."""
     with st.container(gap="xxsmall"):
-        plain.caption(*result.notes)
-        draw_reading(visit, result)
+        plain.caption(*(note for note in result.notes if note not in result.rules))
+        if stored:
+            draw_reading(visit, result)
         _draw_no_data(visit, result, key)
+        if result.rules or not stored:
+            with st.expander(_("How this is worked out"), type="compact"), st.container(gap="xxsmall"):
+                plain.caption(*result.rules)
+                if not stored:
+                    draw_reading(visit, result)
 
 
 def draw_reading(visit: Visit, result: Result) -> None:
@@ -110,7 +140,7 @@ def _draw_no_data(visit: Visit, result: Result, key: str) -> None:
         columns = [Column(key="label", title=title), Column(key="reason", title=_("Reason"))]
         with reasons:
             missing = result.model_copy(update={"rows": rows, "columns": columns})
-            draw_table(visit, missing, f"{key}-reasons", 6)
+            draw_rows(visit, missing, f"{key}-reasons", 6)
 
 
 def toolbar() -> AbstractContextManager[object]:
