@@ -40,7 +40,7 @@ st.altair_chart(alt.Chart(pd.DataFrame({"x": [0, 1, 2], "y": [1, 3, 2]})).mark_l
 """
 DRAWN = """([charts, tables]) =>
     document.querySelectorAll('[data-testid=stVegaLiteChart] :is(canvas, svg.marks)').length >= charts
-    && document.querySelectorAll('[data-testid=glide-cell-0-0]').length >= tables
+    && document.querySelectorAll('.rows tbody').length >= tables
     && performance.now()"""
 
 

@@ -79,7 +79,7 @@ def _draw_links(visit: Visit, pages: Sequence[st.Page]) -> None:
 
 
 def _draw_menu(visit: Visit, pages: Sequence[st.Page]) -> None:
-    label = f"{_('More')} {_failure_mark()}" if visit.services.has_failed_check else _("More")
+    label = " ".join([_("More"), _failure_mark()]) if visit.services.has_failed_check else _("More")
     # A new key closes the menu once one of its pages is open.
     menu = st.popover(label, icon=":material/more_horiz:", type="tertiary", key=f"menu-{visit.page}")
     with menu, st.container(gap="xxsmall"):

@@ -156,8 +156,8 @@ def open_from_menu(page, title):
 
 
 def column(place, number=0):
-    """The cells in one column of the tables in `place`, as a screen reader gets them."""
-    return place.locator(f'[data-testid^="glide-cell-{number}-"], .rows tbody td:nth-child({number + 1})')
+    """The cells in one column of the tables in `place`."""
+    return place.locator(f".rows tbody td:nth-child({number + 1})")
 
 
 def charts(place):

@@ -54,12 +54,6 @@ def url(tmp_path_factory, model):
             assert "Traceback" not in server.log.read_text()
 
 
-def click_table(page, x, y):
-    table = page.locator(".st-key-fleet-table")
-    table.scroll_into_view_if_needed()
-    table.click(position={"x": x, "y": y})
-
-
 def test_both_charts_are_in_view_and_a_question_finds_the_right_instances(page, url):
     visit(page, url)
     charts = page.get_by_test_id("stVegaLiteChart")
@@ -153,14 +147,15 @@ def test_a_heading_sorts_the_whole_scope_and_a_row_opens_its_instance(page, url)
     visit(page, f"{url}/?compartment=bulk")
     table = page.locator(".st-key-fleet-table")
     expect(column(table).first).to_have_text("bulk-209")
-    expect(page.get_by_text("The first 200 of 210")).to_be_visible()
+    page.get_by_text("200 of 210 rows").click()
+    expect(column(table)).to_have_count(200)
     with page.expect_download() as download:
         button(page, "CSV").click()
     assert len(download.value.path().read_text().splitlines()) == 211
 
-    click_table(page, 25, 15)
+    table.get_by_role("link", name="Instance").press("Enter")
     expect(column(table).first).to_have_text("bulk-000")
-    click_table(page, 25, 78)
+    column(table, 2).nth(1).click()
     expect(page.get_by_role("heading", name="bulk-001")).to_be_visible()
     console = f"https://cloud.oracle.com/compute/instances/{params(page)['instance']}?region=ap-tokyo-1"
     expect(page.get_by_role("link", name="OCI Console")).to_have_attribute("href", console)

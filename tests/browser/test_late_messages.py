@@ -111,7 +111,7 @@ def test_a_late_tick_does_not_draw_its_own_url_when_there_is_news(page, wire, cl
 def test_a_late_tick_does_not_bring_back_the_page_before(page, wire, url):
     visit(page, url)
     ticks = wire.next_ticks(2)
-    page.locator(".st-key-fleet-table").click(position={"x": 25, "y": 45})
+    page.locator(".st-key-fleet-table").locator("a.opens").first.click()
     heading = page.get_by_role("heading", name="web-01")
     expect(heading).to_be_visible()
     settled(page)

@@ -119,7 +119,7 @@ def test_a_comparison_and_a_tables_order_outlast_a_reload(page, url, clock):
     choose(page, "Against", "against last week")
     page.wait_for_url(re.compile("against=last_week"))
     settled(page)
-    page.locator(".st-key-fleet-table").click(position={"x": 25, "y": 15})
+    page.locator(".st-key-fleet-table").get_by_role("link", name="Instance").click()
     expect(names(page)).to_have_text(["build-01", "web-01", "web-02"])
     page.reload()
     expect(names(page)).to_have_text(["build-01", "web-01", "web-02"])

@@ -1,6 +1,7 @@
 """This module leads from instances that no alarm covers to the draft of one."""
 
 from collections import Counter
+from html import escape
 
 import streamlit as st
 
@@ -14,15 +15,15 @@ from ocimon.tools.kit.selection import kind_title
 from ocimon.ui import plain
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.controls import draw_select
+from ocimon.ui.widgets.links import link
 from ocimon.ui.widgets.results import draw_result
-from ocimon.ui.widgets.rows import link
 
 _GROUPS = ("pool", "compartment")
 _MOST_GROUPS = 6
 
 
 def draft_link(visit: Visit, row: Row) -> str:
-    return link(visit, _("Draft an alarm"), {"draft": row["id"]})
+    return link(visit, "alarms", {"draft": row["id"]}, escape(_("Draft an alarm")))
 
 
 def draw_groups(visit: Visit, uncovered: Result) -> None:

@@ -28,7 +28,7 @@ from ocimon.ui.widgets.controls import draw_select
 from ocimon.ui.widgets.findings import draw_findings, draw_handover, triage_of
 from ocimon.ui.widgets.mutes import draw_muted
 from ocimon.ui.widgets.onward import draw_investigate
-from ocimon.ui.widgets.results import draw_result
+from ocimon.ui.widgets.results import draw_method, draw_result
 from ocimon.ui.widgets.table import draw_table
 
 _MOST_BALANCERS = 5
@@ -151,7 +151,7 @@ def _draw_findings(visit: Visit, instance: Resource) -> None:
         for row in result.rows:
             with st.container(border=True, gap="xxsmall"):
                 draw_findings(visit, row)
-                plain.caption(_("Rule: {rule}", rule=row["rule"]))
+                draw_method([_("Rule: {rule}", rule=row["rule"])])
         draw_muted(visit, result.muted)
         if not (result.rows or result.muted):
             draw_sentence(result.summary, [result])
@@ -182,7 +182,7 @@ def _draw_forecast(visit: Visit, instance: Resource) -> None:
         draw_sentence(result.summary, [result])
         for chart in (chart for chart in result.charts if chart.band):
             draw_chart(chart, visit.zone, "forecast", height=160)
-            plain.caption(result.notes[0])
+            draw_method(result.rules)
 
 
 def _draw_size(visit: Visit, instance: Resource) -> None:
@@ -192,7 +192,9 @@ def _draw_size(visit: Visit, instance: Resource) -> None:
     if result := visit.ready(visit.tool("rightsize", instances=instance.id), _("Reading 35 days of peaks")):
         workings = (row["working"] for row in result.rows if row["working"] not in result.summary)
         draw_sentence("\n".join([result.summary, *workings]), [result])
-        plain.caption(sentences(*result.notes) if result.rows else "")
+        if result.rows:
+            plain.caption(sentences(*(note for note in result.notes if note not in result.rules)))
+            draw_method(result.rules)
 
 
 def _draw_details(visit: Visit, instance: Resource) -> None:

@@ -13,7 +13,7 @@ from ocimon.ui.ago import ago_html, says_ages
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.widgets.chart_data import ALERT, GREY, PALETTE
 from ocimon.ui.widgets.controls import page_of
-from ocimon.ui.widgets.rows import link
+from ocimon.ui.widgets.links import link
 
 _PER_PAGE = 50
 _CHANGE = PALETTE[0]
@@ -38,7 +38,9 @@ def draw_event_list(visit: Visit, rows: Sequence[Row]) -> None:
 
 
 def _line(visit: Visit, time: datetime, row: Row) -> str:
-    text = link(visit, row["text"], {"instance": row["id"]}, "instance") if row["id"] else escape(row["text"])
+    text = escape(row["text"])
+    if row["id"]:
+        text = link(visit, "instance", {"instance": row["id"]}, text)
     # The order of events is told by their minutes, so the clock stays beside the age.
     age = f"<small>{ago_html(visit, time)}</small>" if says_ages(visit) else ""
     dot = f'<i style="background:{_COLOURS.get(row["type"], _CHANGE)}"></i>'

@@ -25,9 +25,9 @@ from ocimon.ui.widgets.results import (
     toolbar,
     with_rules_apart,
 )
-from ocimon.ui.widgets.rows import draw_rows
 from ocimon.ui.widgets.sent import draw_sent
 from ocimon.ui.widgets.sharing import draw_link, draw_share
+from ocimon.ui.widgets.table import draw_table
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +116,9 @@ def _draw_featured(visit: Visit, answer: Answer, charts: list[Chart], key: str) 
         is_shown = outline.telling_charts(answer, result) or result.snippets
         as_table = result.rows and result.columns and not is_shown
         if as_table:
-            draw_rows(visit, with_rules_apart(result), f"{key}-featured-{number}-table", _VISIBLE_ROWS)
+            draw_table(
+                visit, with_rules_apart(result), f"{key}-featured-{number}-table", _VISIBLE_ROWS, stored=True
+            )
         draw_snippets(result)
         if own_charts or as_table or result.snippets:
             draw_reading(visit, result)

@@ -20,7 +20,7 @@ from ocimon.ui.state.visit import Visit
 from ocimon.ui.widgets.caveats import draw_sentence
 from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import draw_chart
-from ocimon.ui.widgets.rows import Action, draw_rows
+from ocimon.ui.widgets.table import Action, draw_table
 
 AGES = "ages"
 """The fragments with this key are redrawn each minute, even in a chat that has not changed."""
@@ -59,8 +59,7 @@ def draw_evidence(
     """A stored result is read long afterwards, so its times stay exact."""
     result = with_rules_apart(result)
     if result.rows and result.columns:
-        ages = not (stored or result.until)
-        draw_rows(visit, result, f"{key}-table", visible_rows, ages=ages, action=action)
+        draw_table(visit, result, f"{key}-table", visible_rows, stored=stored, action=action)
     colours = colours_for(result.charts)
     for number, chart in enumerate(result.charts):
         draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=chart_height, colours=colours)
@@ -98,10 +97,17 @@ def draw_footnotes(visit: Visit, result: Result, key: str, *, stored: bool = Fal
             draw_reading(visit, result)
         _draw_no_data(visit, result, key)
         if result.rules or not stored:
-            with st.expander(_("How this is worked out"), type="compact"), st.container(gap="xxsmall"):
-                plain.caption(*result.rules)
+            with draw_method(result.rules):
                 if not stored:
                     draw_reading(visit, result)
+
+
+def draw_method(rules: Sequence[str]) -> AbstractContextManager[object]:
+    """This folds the rules away, and returns their place."""
+    place = st.expander(_("How this is worked out"), type="compact").container(gap="xxsmall")
+    with place:
+        plain.caption(*rules)
+    return place
 
 
 def draw_reading(visit: Visit, result: Result) -> None:
@@ -140,7 +146,7 @@ def _draw_no_data(visit: Visit, result: Result, key: str) -> None:
         columns = [Column(key="label", title=title), Column(key="reason", title=_("Reason"))]
         with reasons:
             missing = result.model_copy(update={"rows": rows, "columns": columns})
-            draw_rows(visit, missing, f"{key}-reasons", 6)
+            draw_table(visit, missing, f"{key}-reasons", 6)
 
 
 def toolbar() -> AbstractContextManager[object]:

@@ -6,14 +6,12 @@ Each is one piece of HTML of a fixed height, so the charts below stay where they
 from collections import Counter
 from collections.abc import Sequence
 from html import escape
-from urllib.parse import urlencode
 
 import streamlit as st
 
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, pgettext
 from ocimon.core.text import fold
-from ocimon.server.sign_in import base_path
 from ocimon.tools.kit.selection import UnknownName, kind_title, tag_value
 from ocimon.ui.ago import ago_html
 from ocimon.ui.state.url import HOME_PAGE, Changes
@@ -22,21 +20,10 @@ from ocimon.ui.views.fleet_state import FleetState
 from ocimon.ui.views.headlines import Headline, chosen
 from ocimon.ui.views.state_data import TAG, Severity, Tile, groupings
 from ocimon.ui.widgets.controls import bound, draw_select
+from ocimon.ui.widgets.links import link
 
 _LINES = 5
 _TILES = 12
-
-
-def address(visit: Visit, page: str, changes: Changes) -> str:
-    """The address is escaped for HTML. It keeps the view, but leaves the wall unless it asks for it."""
-    query = urlencode(visit.url.on_page(page, {"wall": None, "link": None, **changes}))
-    return escape(f"{base_path()}/{'' if page == HOME_PAGE else page}?{query}".removesuffix("?"))
-
-
-def link(visit: Visit, page: str, changes: Changes, html: str, style: str = "", hint: str = "") -> str:
-    """links.js follows such a link without loading the page anew."""
-    title = f' title="{escape(hint)}"' if hint else ""
-    return f'<a class="in-app {style}" href="{address(visit, page, changes)}"{title}>{html}</a>'
 
 
 def _shape(severity: Severity) -> str:

@@ -1,33 +1,39 @@
-"""This module draws a result's rows. All are sorted, at most 200 are drawn, and a click opens a resource."""
+"""This module draws a result's rows as an HTML table, which wraps its text and works by keyboard.
 
-from collections.abc import Mapping, Sequence
-from datetime import tzinfo
+All the rows are sorted, and at most 200 are drawn.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from functools import lru_cache
+from html import escape
 from math import isnan
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import streamlit as st
-from rich.cells import cell_len
 
 from ocimon.catalog.realms import is_of_an_instance
 from ocimon.core.i18n import _
 from ocimon.core.text import fold
 from ocimon.tools.kit.export import cell
-from ocimon.tools.kit.result import Column, Result, Row
-from ocimon.ui.state.built import built_once
-from ocimon.ui.state.visit import Visit, go, open_instance
+from ocimon.tools.kit.result import Column, Result, Row, iso
+from ocimon.ui.ago import ago_html
+from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.state_data import STATE, Severity
+from ocimon.ui.widgets.links import link
+
+Action = Callable[[Row], str]
+"""An Action returns the HTML of a last cell for the row."""
 
 MOST_ROWS = 200
-_STATE_COLOURS = {Severity.CRITICAL: "#C62F35", Severity.WARNING: "#F2B13C", Severity.UNKNOWN: "gray"}
-_TYPES = {STATE: pa.list_(pa.string())}
-_WIDEST = 900
-_WIDEST_NAME = 230
-_ROW_HEIGHT = 30
-_HEADER_HEIGHT = 33
+_SPARE_ROWS = 2
+"""So few rows take no more room than the switch that would unfold them."""
+_LONG_TEXT = 24
+_EM_OF_A_LETTER, _EM_OF_A_GAP = 0.5, 1.2
+_WIDTHS = (22, 28, 35, 45, 60)
+"""A table needs one of these widths, in em. In a narrower place, table.css stacks its cells."""
+_SEVERITIES = {severity: severity.name.lower() for severity in Severity}
 _SPARKLINE = (
     "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='264' height='72' viewBox='0 0 88 24'>"
     "<path d='{}' fill='none' stroke='rgb(31,131,195)' stroke-width='1.4' stroke-linecap='round'/></svg>"
@@ -59,96 +65,96 @@ def _sparkline(packed: bytes) -> str | None:
     return _SPARKLINE.format(path) if path else None
 
 
-def _grid(
-    rows: Sequence[Row],
-    columns: Mapping[str, Column],
-    trends: Mapping[str, pd.DataFrame],
-    order: tuple[str | None, bool],
-    zone: tzinfo,
-) -> tuple[pa.Table, dict[str, Any]]:
-    """This returns the text of every cell, and the look of every column."""
-    sorted_by, descending = order
-    cells: dict[str, list[Any]] = {}
-    config: dict[str, Any] = {}
-    for name, column in columns.items():
-        cells[name] = [cell(row, column, zone) for row in rows]
-        title = column.title + ((" ↓" if descending else " ↑") if name == sorted_by else "")
-        # Streamlit would size a column by its first rows alone.
-        longest = max(map(cell_len, [title, *cells[name]]))
-        width = min(_WIDEST_NAME if name == "label" else _WIDEST, 22 + int(6.3 * longest))
-        alignment: Literal["left", "right"] = "right" if column.kind == "number" else "left"
-        config[name] = st.column_config.TextColumn(title, width=width, alignment=alignment)
-        if name == STATE:
-            cells[name], config[name] = [[text] for text in cells[name]], _states(title, rows)
-        if name in trends:
-            lines = trends[name].reindex(columns=[row.get("id") for row in rows]).to_numpy().T
-            cells[f"{name} trend"] = [sparkline(line) for line in lines]
-            config[f"{name} trend"] = st.column_config.ImageColumn(_("Peaks"), width=96)
-    return pa.table(
-        {name: pa.array(texts, _TYPES.get(name, pa.string())) for name, texts in cells.items()}
-    ), config
+def draw_table(
+    visit: Visit,
+    result: Result,
+    key: str,
+    visible: int,
+    trends: Mapping[str, pd.DataFrame] | None = None,
+    *,
+    stored: bool = False,
+    action: Action | None = None,
+) -> None:
+    """A column in `trends`, which has percentages by OCID, gains sparklines.
+
+    A time is drawn as an age, unless the result is about the past, or is stored to be read later.
+    """
+    table = key.removesuffix("-table")
+    columns = {column.key: column for column in result.columns if not _repeats_as_of(result, column)}
+    order, descending = visit.url.order(table)
+    rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
+    with st.container(key=key, gap="xxsmall"):
+        place = st.container()
+        if len(rows) > visible + _SPARE_ROWS:
+            rows = rows[: MOST_ROWS if _unfolds(len(rows), key) else visible]
+        ages, ids = not (stored or result.until), [row.get("id") for row in rows]
+        lines = {name: frame.reindex(columns=ids).to_numpy().T for name, frame in (trends or {}).items()}
+        head = "".join(_heading(visit, table, column) for column in columns.values())
+        body = []
+        for number, row in enumerate(rows):
+            cells = [
+                _cell(visit, row, column, ages, lines[name][number] if name in lines else None)
+                for name, column in columns.items()
+            ]
+            body.append("".join(["<tr>", *cells, f"<td>{action(row)}</td>" if action else "", "</tr>"]))
+        width, title = _width(visit, rows, [*columns.values()], bool(action)), result.read_as or _("Result")
+        place.html(
+            f'<div class="rows needs-{width}"><table aria-label="{escape(title)}">'
+            f"<thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table></div>"
+        )
 
 
-def _states(title: str, rows: Sequence[Row]) -> Any:
-    """Only a list's items can have colours. The width is fixed, so nothing moves when the states come in."""
-    colours = {row[STATE]: _STATE_COLOURS.get(row["rank"], "#00000000") for row in rows}
-    return st.column_config.MultiselectColumn(title, width=150, options=colours, color=[*colours.values()])
+def _repeats_as_of(result: Result, column: Column) -> bool:
+    """The result's own time is said once, below it, and need not be on each of its current values."""
+    as_of = iso(result.as_of)
+    return column.key == "timestamp" and all(row.get(column.key) == as_of for row in result.rows)
+
+
+def _unfolds(count: int, key: str) -> bool:
+    label = _("All {count:,} rows", count=count)
+    if count > MOST_ROWS:
+        label = _("{shown} of {count:,} rows (exports hold all)", shown=MOST_ROWS, count=count)
+    return st.toggle(label, key=f"{key}-all")
+
+
+def _width(visit: Visit, rows: Sequence[Row], columns: Sequence[Column], has_action: bool) -> int:
+    longest = (max((len(cell(row, column, visit.zone)) for row in rows), default=0) for column in columns)
+    letters = [min(count, _LONG_TEXT) for count in longest] + ([_LONG_TEXT // 2] if has_action else [])
+    needed = sum(_EM_OF_A_GAP + _EM_OF_A_LETTER * count for count in letters)
+    # Two columns fit anywhere, since the longer one wraps.
+    return next((width for width in _WIDTHS if needed <= width), _WIDTHS[-1]) if len(letters) > 2 else 0
+
+
+def _heading(visit: Visit, table: str, column: Column) -> str:
+    order, descending = visit.url.order(table)
+    highest_first = not descending if order == column.key else column.kind != "text"
+    sort = f' aria-sort="{"descending" if descending else "ascending"}"' if order == column.key else ""
+    title = link(
+        visit, visit.page, visit.url.reordered(table, column.key, highest_first), escape(column.title)
+    )
+    return f'<th scope="col" class="{column.kind}"{sort}>{title}</th>'
+
+
+def _cell(visit: Visit, row: Row, column: Column, ages: bool, trend: np.ndarray | None) -> str:
+    text, ocid = cell(row, column, visit.zone), row.get("id")
+    content = escape(text)
+    if text and column.kind == "time" and ages:
+        content = ago_html(visit, datetime.fromisoformat(row[column.key]))
+    elif text and column.key == "label" and ocid and _has_a_page(visit, ocid):
+        content = link(visit, "instance", {"instance": ocid}, content, "opens")
+    elif text and column.key == STATE:
+        content = f'<span class="state {_SEVERITIES.get(row["rank"], "stopped")}">{content}</span>'
+    if trend is not None:
+        image, hint = sparkline(trend), escape(_("Peaks"))
+        content += (
+            f'<img src="{escape(image)}" alt="" title="{hint}">'
+            if image
+            else '<span class="no-trend"></span>'
+        )
+    look = "long" if len(text) > _LONG_TEXT else column.kind
+    return f'<td class="{look}" data-title="{escape(column.title)}">{content}</td>'
 
 
 def _has_a_page(visit: Visit, ocid: str) -> bool:
     """A row can also be about what ocimon does not watch, such as a deployment."""
     return is_of_an_instance(ocid) or bool(visit.snapshot and ocid in visit.snapshot.fleet.resources)
-
-
-def draw_table(
-    visit: Visit, result: Result, key: str, visible: int, trends: Mapping[str, pd.DataFrame] | None = None
-) -> None:
-    """This draws the rows. A column in `trends`, which has percentages by OCID, gains sparklines."""
-    columns = {column.key: column for column in result.columns}
-    url, table = visit.url, key.removesuffix("-table")
-    order, descending = url.order(table)
-    rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
-    rows = rows[:MOST_ROWS]
-    ids = [row.get("id") for row in rows]
-    trends = trends or {}
-    sources = (*rows, *result.columns, *trends.values())
-    identity = f"{visit.zone} {order} {descending} {[*map(id, sources)]}"
-    # The sources are kept with the grid, so that nothing else can come to have their ids.
-    (cells, config), _kept = built_once(
-        identity, lambda: (_grid(rows, columns, trends, (order, descending), visit.zone), sources)
-    )
-
-    def clicked() -> None:
-        # This closure is from the run that drew the table, so a later refresh cannot shift the rows under it.
-        selection = st.session_state[key]["selection"]
-        st.session_state[key] = {"selection": {"rows": [], "columns": [], "cells": []}}
-        for name in selection["columns"]:
-            name = name.removesuffix(" trend")
-            highest_first = not descending if name == order else columns[name].kind != "text"
-            go(url.reordered(table, name, highest_first))
-        for position, _column in selection["cells"]:
-            if position < len(ids) and (ocid := ids[position]) and _has_a_page(visit, ocid):
-                open_instance(ocid)
-
-    # Selectable columns turn off the browser's own sorting, which would sort only the rows drawn.
-    st.dataframe(
-        cells,
-        key=key,
-        hide_index=True,
-        placeholder="",
-        column_config=config,
-        on_select=clicked,
-        selection_mode=["single-cell", "single-column"],
-        row_height=_ROW_HEIGHT,
-        height=_HEADER_HEIGHT + _ROW_HEIGHT * min(visible, len(rows)),
-        alt=result.read_as or _("Result"),
-    )
-    if len(result.rows) > MOST_ROWS:
-        shown, total = MOST_ROWS, len(result.rows)
-        st.caption(
-            _(
-                "The first {shown} of {total:,}. A heading sorts all; exports hold all.",
-                shown=shown,
-                total=total,
-            )
-        )
