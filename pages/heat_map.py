@@ -52,7 +52,7 @@ elif heat:
         _("A row marked +N shows the highest of several. Blank is no data. A click opens the instance.")
     )
     spec = heat_spec(heat, visit.zone)
-    height = 80 + ROW_HEIGHT * len(heat.lanes)
+    height = 80 + ROW_HEIGHT * heat.row_count
     st.vega_lite_chart(spec=spec, height=height, key="heat", on_select=clicked, alt=heat.title)
 if heat:
     draw_footnotes(visit, heat.result, "heat")

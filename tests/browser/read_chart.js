@@ -22,5 +22,5 @@
   );
   return itemsIn(view.scenegraph().root)
     .filter((item) => shows(item, item.datum[field]))
-    .map((item) => [+x.invert(type === "rect" ? item.x2 - 0.6 : item.x), item.datum[field]]);
+    .map((item) => [+x.invert(type === "rect" ? item.x2 : item.x), item.datum[field]]);
 }

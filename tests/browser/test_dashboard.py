@@ -203,6 +203,48 @@ def test_a_drag_asks_what_changed_and_can_be_zoomed_into(page, url):
     assert 25 * MINUTE < end - start < 40 * MINUTE
 
 
+def test_the_charts_share_a_crosshair_and_can_be_worked_by_keyboard(page, url):
+    visit(page, f"{url}/?compartment=prod")
+    readouts = page.locator(".chart-readout")
+    page.locator("svg.marks").last.hover()
+    expect(readouts).to_have_count(2)
+    expect(readouts.first).to_contain_text("web-0193.4%")
+
+    page.locator(".chart-legend button", has_text="web-02").first.press("Enter")
+    expect(button(page, "Open web-02")).to_be_visible()
+    settled(page)
+    button(page, re.compile("^Pin$")).press("Enter")
+    expect(button(page, "Unpin")).to_be_visible()
+    assert params(page)["pin"] == params(page)["line"]
+    expect(readouts.filter(has_text="web-01")).to_have_count(0)
+
+    settled(page)
+    for key in ("End", "Shift+PageUp", "Shift+ArrowLeft", "Enter"):
+        page.get_by_role("slider").first.press(key)
+    expect(button(page, "Zoom in")).to_be_visible()
+    start, end = map(datetime.fromisoformat, params(page)["focus"].split("/"))
+    assert end - start == 11 * MINUTE
+
+
+def test_on_a_phone_a_tap_shows_values_and_a_drag_selects_what_was_dragged(new_page, url):
+    page = new_page(viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True)
+    visit(page, f"{url}/?compartment=prod")
+    plot = page.locator("svg.marks .role-frame .background").first
+    plot.scroll_into_view_if_needed()
+    box, finger = plot.bounding_box(), page.context.new_cdp_session(page)
+    points = [{"x": box["x"] + box["width"] * part / 12, "y": box["y"] + 40} for part in range(3, 10)]
+    page.touchscreen.tap(**points[0])
+    expect(page.locator(".chart-readout").first).to_contain_text("93.4%")
+
+    for point in points:
+        kind = "touchStart" if point is points[0] else "touchMove"
+        finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    expect(button(page, "Zoom in")).to_be_attached()
+    start, end = map(datetime.fromisoformat, params(page)["focus"].split("/"))
+    assert (end - start, "line" in params(page)) == (30 * MINUTE, False)
+
+
 def test_shared_links_freeze_the_time_until_they_are_revoked(new_page, url):
     author, colleague = new_page(), new_page()
 

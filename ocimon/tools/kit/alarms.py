@@ -108,7 +108,7 @@ def alarm_marks(
     ]
     return [
         Mark(
-            label=firing_title(context, f),
+            label=f"{firing_title(context, f)} ({term('severity', f.alarm.severity)})",
             start=max(f.since, window.start),
             end=window.end,
             kind="critical_alarm" if f.alarm.severity == "CRITICAL" else "alarm",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 import pandas as pd
 import streamlit as st
@@ -11,7 +12,7 @@ from ocimon.tools.kit.charts import band_of, capitalized, points, series_of
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Chart, Row, Series
 from ocimon.ui import plain
-from ocimon.ui.state.url import Changes
+from ocimon.ui.state.url import FILTERS, RANGE, Changes
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.fleet_data import Past
 from ocimon.ui.views.fleet_state import state_of
@@ -30,7 +31,6 @@ from ocimon.ui.views.lines import (
 from ocimon.ui.views.marks import changes_if_asked, draw_marks_switch
 from ocimon.ui.views.state_data import finding_title
 from ocimon.ui.widgets.brush import draw_brushable
-from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import Line, Look
 
 _CONTROLS_HEIGHT, _TITLE_HEIGHT, _LARGE_TITLE_HEIGHT, _MEMBERS_HEIGHT = 40, 42, 76, 110
@@ -40,10 +40,10 @@ Drawn = tuple[Chart, dict[str, Line]]
 
 @dataclass
 class _Memory:
-    """A viewer's last lines, by metric, and their colours are kept, so that a refresh changes few."""
+    """A viewer's last lines, by metric, are kept while the view stays, so that a refresh changes few."""
 
+    view: tuple[str, ...] = ()
     lines: dict[str, list[str]] = field(default_factory=dict)
-    colours: dict[str, str] = field(default_factory=dict)
 
 
 def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool = False) -> None:
@@ -52,6 +52,8 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
     A wall has large type and no controls. The page draws what changed in a dragged range itself.
     """
     memory: _Memory = st.session_state.setdefault("lines-drawn", _Memory())
+    if memory.view != (view := visit.url.only(*FILTERS, *RANGE)):
+        memory.view, memory.lines = view, {}
     with visit.unhurried():
         state = state_of(visit).value
     findings = varied([row for row in (state.result.rows if state else ()) if row["id"] in past.ids])
@@ -63,7 +65,6 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
         visit.instance_id = chosen.isolated or visit.instance_id
     drawn += [(chart, {}) for chart in past.result.charts[len(drawn) :]]
     charts = [chart for chart, _lines in drawn]
-    memory.colours = colours_for(charts, memory.colours)
     each = height // 2 - _LARGE_TITLE_HEIGHT if wall else (height - _CONTROLS_HEIGHT) // 2 - _TITLE_HEIGHT
     looks = [
         Look(each if chart.unit == "%" else _MEMBERS_HEIGHT, large=wall, smooth=True, lines=lines)
@@ -71,7 +72,7 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
     ]
     events = changes_if_asked(visit)
     with st.container(gap="xxsmall"):
-        draw_brushable(visit, charts, looks, events.value.marks if events.value else (), memory.colours)
+        draw_brushable(visit, charts, looks, events.value.marks if events.value else ())
         if not wall:
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 draw_line_controls(visit, past, chosen)
@@ -86,7 +87,7 @@ def _of_instances(
     for history, candidates, chart in zip(past.histories, past.candidates, past.result.charts, strict=False):
         key = history.metric.key
         troubles = {row["id"]: kind for row in findings if (kind := _trouble_with(key, row))}
-        troubled = [ocid for ocid in troubles if history.mean[ocid].notna().any()]
+        troubled = list(islice((ocid for ocid in troubles if history.mean[ocid].count()), 2 * LINES))
         ids = memory.lines[key] = choose(candidates, pinned, troubled, memory.lines.get(key, []))
         # The later of these wins. Where every instance is drawn, none is there for being busy.
         why = dict.fromkeys(ids if len(past.ids) > LINES else (), pgettext("line", "busy"))
@@ -116,9 +117,10 @@ def _of_groups(past: Past, by: str, findings: Sequence[Row], memory: _Memory) ->
     load = pd.concat([frame.mean() for frame in means], axis=1).max(axis=1).dropna()
     troubled = pd.Series([groups[row["id"]] for row in findings], dtype=object)
     ranked = dict.fromkeys([*troubled[troubled.isin(load.index)], *load.nlargest(2 * GROUP_LINES).index])
-    before = memory.lines.get(by, [])
-    names = memory.lines[by] = in_order_of(before, steady(list(ranked), before, GROUP_LINES))
-    labels, counts = {name: name or pgettext("group", "(none)") for name in names}, troubled.value_counts()
+    before, counts = memory.lines.get(by, []), troubled.value_counts()
+    names = in_order_of(before, steady(list(ranked), before, GROUP_LINES))
+    names = memory.lines[by] = sorted(names, key=lambda name: name not in counts)
+    labels = {name: name or pgettext("group", "(none)") for name in names}
     lines = {
         label: Line(
             _("{count:,} in trouble", count=counts[name]) if name in counts else "", _opening(by, name)

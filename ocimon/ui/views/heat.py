@@ -26,7 +26,7 @@ MOST_ROWS = 72
 MOST_COLUMNS = 60
 ROW_HEIGHT = 13
 _MOST_GROUPS = 36
-_NAME_WIDTH, _GROUP_WIDTH = 24, 17
+_NAME_WIDTH, _GROUP_WIDTH = 24, 48
 """A label has room for this many narrow characters."""
 
 
@@ -42,6 +42,10 @@ class HeatMap:
     @property
     def rows(self) -> pd.DataFrame:
         return self.cells
+
+    @property
+    def row_count(self) -> int:
+        return len(self.lanes) + self.lanes["group"].nunique()
 
 
 def heat_map(context: Context, metric: Metric) -> HeatMap:
@@ -116,10 +120,14 @@ def shortened(names: Sequence[str], width: int) -> list[str]:
 
 
 def heat_spec(heat: HeatMap, zone: tzinfo) -> Spec:
-    groups = heat.lanes.drop_duplicates("group")[["row", "group"]]
+    """Each group's name has a row of its own, which leaves a phone's width to the cells."""
+    rows = heat.lanes["row"] + pd.factorize(heat.lanes["group"])[0] + 1
+    groups = heat.lanes.assign(row=rows - 1).drop_duplicates("group")[["row", "group"]]
+    cells = heat.cells.drop(columns="id").assign(row=heat.cells["row"].map(rows))
+    names = heat.lanes["label"]
     datasets = {
-        "cells": heat.cells.drop(columns="id").rename_axis("cell").reset_index(),
-        "lanes": heat.lanes[["row", "label"]].assign(short=shortened(list(heat.lanes["label"]), _NAME_WIDTH)),
+        "cells": cells.rename_axis("cell").reset_index(),
+        "lanes": pd.DataFrame({"row": rows, "label": names, "short": shortened(list(names), _NAME_WIDTH)}),
         "groups": groups.assign(short=shortened(list(groups["group"]), _GROUP_WIDTH)),
     }
-    return with_datasets(heat_layers(len(heat.lanes), zone is UTC), datasets)
+    return with_datasets(heat_layers(heat.row_count, zone is UTC), datasets)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from ocimon.catalog.fleet import Resource
 from ocimon.metrics.history import History
-from ocimon.metrics.percentile import percentiles
 from ocimon.tools.kit.result import Row
 
 LINES = 4
@@ -42,10 +41,16 @@ def _unusual(means: pd.DataFrame) -> list[str]:
     values = means.dropna(how="all").to_numpy()
     if len(values) < _LEAST_TIMES:
         return []
-    low, high = percentiles(values[: len(values) // 2], [5, 95])
-    [recent] = percentiles(values[-max(_LEAST_RECENT, len(values) // 6) :], [50])
+    earlier, lately = values[: len(values) // 2], values[-max(_LEAST_RECENT, len(values) // 6) :]
+    low, high, recent = _ranked(earlier, 0.05), _ranked(earlier, 0.95), _ranked(lately, 0.5)
     outside = pd.Series(np.maximum(recent - high, low - recent), means.columns)
     return list(outside[outside >= _UNUSUAL_POINTS].nlargest(2 * LINES).index)
+
+
+def _ranked(values: np.ndarray, share: float) -> np.ndarray:
+    """This is each column's quantile, past its gaps. NumPy's own loops over the columns, which is slow."""
+    places = np.round((np.count_nonzero(~np.isnan(values), axis=0) - 1) * share).astype(int)
+    return np.asarray(np.sort(values, axis=0)[places, np.arange(len(places))])
 
 
 def varied(findings: Sequence[Row]) -> list[Row]:

@@ -26,7 +26,7 @@ export default ({ setTriggerValue }) => {
   return () => removeEventListener("chart-action", relay)
 }
 """
-_ACTIONS = "chart-actions"
+_ACTIONS, _COLOURS = "chart-actions", "chart-colours"
 
 
 def draw_brushable(
@@ -34,10 +34,12 @@ def draw_brushable(
     charts: Sequence[Chart],
     looks: Sequence[Look],
     events: Sequence[Mark] = (),
-    colours: Mapping[str, str] | None = None,
 ) -> None:
     """The URL keeps the dragged range, and every chart shades it. A page makes this call once."""
-    colours = colours or colours_for(charts)
+    # Lines that come and go with each refresh keep their colours while they stay.
+    colours = st.session_state[_COLOURS] = colours_for(
+        charts, st.session_state.get(_COLOURS) if any(look.lines for look in looks) else None
+    )
     for number, (chart, look) in enumerate(zip(charts, looks, strict=True)):
         shared = replace(look, ranged=not look.large, focus=visit.focus, events=events)
         draw_chart(chart, visit.zone, f"{visit.page}-chart-{number}", shared, colours=colours)
@@ -86,4 +88,4 @@ def draw_changes(visit: Visit, instance: str | None = None) -> None:
             st.button(_("Clear"), size="small", on_click=go, args=[{"focus": None}])
         loaded = visit.tool("what_changed", start=start, end=end, against=against, instances=instance)
         if result := visit.ready(loaded, _("Comparing")):
-            draw_result(visit, result, "changes", visible_rows=6)
+            draw_result(visit, result, "changes", visible_rows=6, beside=st.session_state.get(_COLOURS))

@@ -32,7 +32,7 @@ _SMOOTHED_PARTS = 16
 def colours_for(charts: Sequence[Chart], before: Mapping[str, str] | None = None) -> dict[str, str]:
     """Colours go by label, so that an instance has the same one in all the charts, and as it had `before`.
 
-    A new line gets a colour that no other has, if one is left, and unlike those in its own chart.
+    As far as colours last, a new line's is its own, unlike those in its chart, and unused before.
     """
     together = [[series.label for series in chart.series if not series.behind] for chart in charts]
     colours = {label: colour for label, colour in (before or {}).items() if any(label in t for t in together)}
@@ -40,7 +40,12 @@ def colours_for(charts: Sequence[Chart], before: Mapping[str, str] | None = None
         for label in (label for label in labels if label not in colours):
             taken, beside = list(colours.values()), [colours[one] for one in labels if one in colours]
             ranks = {
-                hue: (beside.count(hue), taken.count(hue), sum(_are_alike(hue, one) for one in beside))
+                hue: (
+                    beside.count(hue),
+                    taken.count(hue),
+                    sum(_are_alike(hue, one) for one in beside),
+                    hue in (before or {}).values(),
+                )
                 for hue in PALETTE
             }
             colours[label] = min(ranks, key=ranks.__getitem__)
@@ -114,6 +119,16 @@ def _bridged(line: pd.DataFrame) -> pd.DataFrame:
     return line[reported.notna() | ~(reported.bfill() - reported.ffill() <= usual)]
 
 
+def telling_times(chart: Chart) -> list[int]:
+    """These are the places in `times` at which some line has a report, or a real gap."""
+    times = milliseconds(chart.times)
+    lines = [
+        pd.DataFrame({"time": times, "value": s.values}, dtype=float) for s in chart.series if not s.behind
+    ]
+    kept = {place for line in lines if line["value"].count() for place in _bridged(line).index}
+    return sorted(kept or range(len(times)))
+
+
 def datasets_of(
     chart: Chart, colours: Mapping[str, str], smooth: bool = False, focus: Window | None = None
 ) -> dict[str, pd.DataFrame]:
@@ -142,7 +157,8 @@ def datasets_of(
     band = {"value": "middle", "low": "low", "high": "high"}
     band_values = {name: numbers(getattr(chart.band, edge, None)) for name, edge in band.items()}
     return {
-        "lines": pd.concat(lines, ignore_index=True) if lines else pd.DataFrame(),
+        # The first line matters most, so it is drawn last, on top.
+        "lines": pd.concat(lines[::-1], ignore_index=True) if lines else pd.DataFrame(),
         "behind": pd.concat(behind, ignore_index=True) if behind else pd.DataFrame(),
         "band": _bridged(pd.DataFrame({"time": times, **band_values})),
         "levels": pd.DataFrame(

@@ -91,24 +91,24 @@ def _encoded(spec: Spec) -> Spec:
     return spec | {"datasets": {name: arrow_bytes(frame) for name, frame in spec["datasets"].items()}}
 
 
+def _key(shape: str, colour: str, label: str) -> str:
+    return f'<i class="{shape}" style="color:{colour}"></i>{escape(label)}'
+
+
 def _legend(chart: Chart, colours: Mapping[str, str], lines: Mapping[str, Line]) -> str:
     """The legend is HTML, because Vega's legends do not wrap and cannot be reached by keyboard."""
-
-    def key(shape: str, colour: str, label: str) -> str:
-        return f'<i class="{shape}" style="color:{colour}"></i>{escape(label)}'
-
     keys, has_several = [], sum(not series.behind for series in chart.series) > 1
     for series in chart.series:
         colour, line = colour_of(series, chart, colours), lines.get(series.label, Line())
-        text = key("behind" if series.behind else "line", colour, series.label)
+        text = _key("behind" if series.behind else "line", colour, series.label)
         text += f" <small>{escape(line.why)}</small>" if line.why else ""
         is_button = not series.behind and (has_several or line.changes)
         keys.append(
             f'<button data-colour="{colour}">{text}</button>' if is_button else f"<span>{text}</span>"
         )
-    others = [key("area", GREY, chart.band.label)] if chart.band else []
+    others = [_key("area", GREY, chart.band.label)] if chart.band and not lines else []
     shades = mark_colours(chart, colours)
-    marks = dict.fromkeys(key(shape_of(mark), shades[mark.label], mark.label) for mark in chart.marks)
+    marks = dict.fromkeys(_key(shape_of(mark), shades[mark.label], mark.label) for mark in chart.marks)
     keys += [f"<span>{text}</span>" for text in (*others, *list(marks)[-LEGEND_MARKS:])]
     return f'<div class="chart-legend">{"".join(keys)}</div>'
 
@@ -116,10 +116,13 @@ def _legend(chart: Chart, colours: Mapping[str, str], lines: Mapping[str, Line])
 def _heading(chart: Chart, colours: Mapping[str, str], look: Look) -> str:
     """The title takes the keyboard's focus for its chart."""
     title = f'<b role="slider" tabindex="0" aria-valuenow="100" aria-label="{escape(chart.title)}">'
-    note = f" <small>· {escape(_('noise smoothed'))}</small>" if look.smooth else ""
+    notes = ["<small>" + escape(_("noise smoothed")) + "</small>"] if look.smooth else []
+    # Beside the title, it leaves the legend's one row to the lines and their reasons.
+    if chart.band and look.lines:
+        notes.append(f"<small>{_key('area', GREY, chart.band.label)}</small>")
     legend = _legend(chart, colours, look.lines) if look.legend else ""
     classes = "chart-title large" if look.large else "chart-title"
-    return f'<div class="{classes}"><div>{title}{escape(chart.title)}</b>{note}</div>{legend}</div>'
+    return f'<div class="{classes}"><div>{title}{escape(chart.title)}</b>{"".join(notes)}</div>{legend}</div>'
 
 
 def _readout(chart: Chart, zone: tzinfo, colours: Mapping[str, str], look: Look) -> str:

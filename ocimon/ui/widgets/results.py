@@ -1,6 +1,6 @@
 """This module draws any tool's result, in the chat and on the pages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 
 import streamlit as st
@@ -28,10 +28,12 @@ _REASONS_AS_TEXT = 5
 _MOST_SNIPPET_LINES = 20
 
 
-def draw_result(visit: Visit, result: Result, key: str, *, visible_rows: int = 12) -> None:
-    """A page shows the sentence, and then the evidence."""
+def draw_result(
+    visit: Visit, result: Result, key: str, *, visible_rows: int = 12, beside: Mapping[str, str] | None = None
+) -> None:
+    """A page shows the sentence, and then the evidence. `beside` has the colours of its other lines."""
     draw_sentence(result.summary, [result])
-    draw_evidence(visit, result, key, visible_rows=visible_rows)
+    draw_evidence(visit, result, key, visible_rows=visible_rows, beside=beside)
     draw_toolbar(visit, result, key)
 
 
@@ -55,12 +57,13 @@ def draw_evidence(
     chart_height: int = 170,
     action: Action | None = None,
     stored: bool = False,
+    beside: Mapping[str, str] | None = None,
 ) -> None:
     """A stored result is read long afterwards, so its times stay exact."""
     result = with_rules_apart(result)
     if result.rows and result.columns:
         draw_table(visit, result, f"{key}-table", visible_rows, stored=stored, action=action)
-    colours = colours_for(result.charts)
+    colours = colours_for(result.charts, beside)
     for number, chart in enumerate(result.charts):
         draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=chart_height, colours=colours)
     if muted := muted_lines(result):

@@ -19,12 +19,12 @@ from ocimon.ui.widgets.chart_data import GREY
 Spec = dict[str, Any]
 P = ParamSpec("P")
 
-_GROUPS_AT = -225
+_GROUPS_AT = -130
 _AXIS_WIDTH = 54
 """It has room for "1,000 ms", so that the times of stacked charts line up."""
 _LARGE_TYPE = 20
 _FOCUS: Spec = {"fill": GREY, "fillOpacity": 0.14, "stroke": GREY, "strokeWidth": 0.7}
-_HEAT = ("rgba(135,145,158,0.1)", "rgba(31,131,195,0.45)", "rgba(96,92,226,0.85)", "rgba(204,51,214,1)")
+_HEAT = ("rgba(135,145,158,0.14)", "rgba(31,131,195,0.45)", "rgba(96,92,226,0.85)", "rgba(204,51,214,1)")
 """Idle is nearly transparent, so it is the quietest colour on either theme."""
 _TICK_LABELS = {
     "%": "datum.value + '%'",
@@ -128,7 +128,7 @@ def heat_layers(lanes: int, utc: bool) -> Spec:
     cells = (
         _chart_of("cells")
         .transform_calculate(bottom="datum.row + 0.92", when=when)
-        .mark_rect(cursor="pointer", x2Offset=0.6)
+        .mark_rect(cursor="pointer")
         .encode(row, _time_axis("from", utc, orient="top"), colour, y2="bottom", x2="to", tooltip=tooltip)
         .add_params(alt.selection_point("lane", fields=["cell"], toggle=False))
     )

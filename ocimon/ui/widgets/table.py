@@ -36,7 +36,7 @@ _WIDTHS = (22, 28, 35, 45, 60)
 _SEVERITIES = {severity: severity.name.lower() for severity in Severity}
 _SPARKLINE = (
     "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='264' height='72' viewBox='0 0 88 24'>"
-    "<path d='{}' fill='none' stroke='rgb(31,131,195)' stroke-width='1.4' stroke-linecap='round'/></svg>"
+    "<path d='{}' fill='none' stroke='rgb(135,145,158)' stroke-width='1.4' stroke-linecap='round'/></svg>"
 )
 
 
