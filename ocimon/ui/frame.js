@@ -40,6 +40,10 @@ skipLabel => {
     if (within('[class*="-explain"] button')) unfold()
     // On a phone the page is above the chat.
     if (within('[class*="-on-dashboard"] button')) document.querySelector(".stMain").scrollTo(0, 0)
+    // There the sidebar covers the page that it leads to.
+    if (innerWidth <= 640 && within(':is(.stSidebar, [data-testid="stPopoverBody"]) .stPageLink a')) {
+      document.querySelector('[data-testid="stSidebarCollapseButton"] button')?.click()
+    }
     const isOnRow = !within("a, time") && getSelection().isCollapsed
     if (isOnRow) within(".rows tbody tr")?.querySelector("a.opens")?.click()
   })

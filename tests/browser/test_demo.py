@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.driving import ask, open_from_menu, settled
+from tests.browser.driving import ask, button, column, open_from_menu, params, settled
 
 
 def test_every_page_draws(page, demo_url):
@@ -58,3 +58,27 @@ def test_a_phone_needs_no_sideways_scrolling(new_page, demo_url):
     expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(2)
     settled(page)
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+    assert page.locator(".rows").first.evaluate("rows => rows.scrollWidth <= rows.clientWidth")
+    button(page, "Ask").click()
+    expect(page.get_by_test_id("stChatInputTextArea")).to_be_focused()
+
+
+def test_an_answer_goes_to_the_dashboard_and_a_hidden_chat_keeps_its_question(page, demo_url):
+    page.goto(f"{demo_url}/alarms")
+    page.get_by_role("link", name="Draft an alarm").first.press("Enter")
+    expect(page.get_by_text("oci monitoring alarm create")).to_be_visible()
+    ask(page, "top 2 by memory over the last 6 hours")
+    button(page, "Show on the dashboard").click()
+    expect(column(page.locator(".st-key-fleet-table"))).to_have_count(2)
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("Only these (2)")
+    assert params(page).keys() == {"chat", "instances", "range"}
+
+    box = page.get_by_test_id("stChatInputTextArea")
+    box.fill("half a quest")
+    button(page, "Hide the chat").click()
+    expect(box).to_be_hidden()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Firing")).to_be_visible()
+    page.keyboard.press("/")
+    expect(box).to_be_focused()
+    expect(box).to_have_value("half a quest")

@@ -47,7 +47,8 @@ def showing(
     if not known:
         return Showing(page, changes)
     listed = known[:MOST_LISTED]
-    total = max(len(ids), *(result.total for result in results if len(result.rows) == len(ids)), 0)
+    unlimited = (one.total for one in results if "limit" not in one.arguments and len(one.rows) == len(ids))
+    total = max([len(ids), *unlimited])
     limit = _("The page shows {count:,} of the answer's {total:,}.", count=len(listed), total=total)
     names = ",".join(_name_of(fleet, one) for one in listed)
     return Showing(page, changes | {"instances": names}, limit if len(listed) < total else "")

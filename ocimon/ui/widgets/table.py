@@ -84,9 +84,10 @@ def draw_table(
     order, descending = visit.url.order(table)
     rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
     with st.container(key=key, gap="xxsmall"):
-        place = st.container()
+        place, look = st.container(), "rows"
         if len(rows) > visible + _SPARE_ROWS:
-            rows = rows[: MOST_ROWS if _unfolds(len(rows), key) else visible]
+            is_unfolded = _unfolds(len(rows), key)
+            rows, look = (rows[:MOST_ROWS], "rows unfolded") if is_unfolded else (rows[:visible], look)
         ages, ids = not (stored or result.until), [row.get("id") for row in rows]
         lines = {name: frame.reindex(columns=ids).to_numpy().T for name, frame in (trends or {}).items()}
         head = "".join(_heading(visit, table, column) for column in columns.values())
@@ -99,7 +100,7 @@ def draw_table(
             body.append("".join(["<tr>", *cells, f"<td>{action(row)}</td>" if action else "", "</tr>"]))
         width, title = _width(visit, rows, [*columns.values()], bool(action)), result.read_as or _("Result")
         place.html(
-            f'<div class="rows needs-{width}"><table aria-label="{escape(title)}">'
+            f'<div class="{look} needs-{width}"><table aria-label="{escape(title)}">'
             f"<thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table></div>"
         )
 
@@ -144,13 +145,11 @@ def _cell(visit: Visit, row: Row, column: Column, ages: bool, trend: np.ndarray 
         content = link(visit, "instance", {"instance": ocid}, content, "opens")
     elif text and column.key == STATE:
         content = f'<span class="state {_SEVERITIES.get(row["rank"], "stopped")}">{content}</span>'
-    if trend is not None:
-        image, hint = sparkline(trend), escape(_("Peaks"))
-        content += (
-            f'<img src="{escape(image)}" alt="" title="{hint}">'
-            if image
-            else '<span class="no-trend"></span>'
-        )
+    elif text and column.key == "working":  # It is the method behind one row.
+        content = f"<details><summary>{escape(column.title)}</summary>{content}</details>"
+    if trend is not None and (image := sparkline(trend)):
+        hint = escape(_("Peaks"))
+        content += f'<img src="{escape(image)}" alt="" title="{hint}">'
     look = "long" if len(text) > _LONG_TEXT else column.kind
     return f'<td class="{look}" data-title="{escape(column.title)}">{content}</td>'
 
