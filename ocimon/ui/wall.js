@@ -48,9 +48,10 @@
     if (!isWall() || asksToSignIn) heardAt = now
     if (isWall() && asksToSignIn) return warn(words.signedOut, words.signIn)
     if (now - heardAt <= LOST_AFTER) return banner.remove()
-    const age = dataAt && words.age.replace("{minutes}", Math.max(1, Math.round((now - dataAt) / 60_000)))
+    const minutes = Math.max(1, Math.round((now - dataAt) / 60_000))
+    const [unit, count] = minutes >= 120 ? ["hours", Math.floor(minutes / 60)] : ["minutes", minutes]
     if (refused) warn(words.signedOut, words.signIn)
-    else warn(words.lost, age || words.waiting)
+    else warn(words.lost, dataAt ? words[unit].replace(`{${unit}}`, count) : words.waiting)
     // A hidden tab's timers are slowed, so it misses pulses that it never asked for.
     if (!document.hidden && now - probedAt >= PROBE_EVERY) probe()
   }

@@ -33,7 +33,8 @@ def watchdog() -> str:
     words = {
         "lost": _("No connection to ocimon"),
         "signedOut": _("Signed out"),
-        "age": _("This data is {minutes} min old. The screen recovers by itself.", minutes="{minutes}"),
+        "hours": _("This data is {hours} h old. The screen recovers by itself.", hours="{hours}"),
+        "minutes": _("This data is {minutes} min old. The screen recovers by itself.", minutes="{minutes}"),
         "waiting": _("The screen recovers by itself."),
         "signIn": _("Sign in again to see the fleet."),
     }

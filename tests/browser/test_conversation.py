@@ -210,7 +210,7 @@ def test_a_killed_server_is_noticed_by_a_question_and_by_a_wall(page, new_page, 
     server.process.wait()
     wall.clock.run_for("00:02")
     wall.clock.fast_forward("02:00:00")
-    expect(warning).to_contain_text(re.compile(r"No connection.*12\d min old"))
+    expect(warning).to_contain_text(re.compile("No connection.*is 2 h old"))
     start_server("--demo", port=urlsplit(server.url).port, **options)
     expect(warning).to_have_count(0)
     expect(wall.locator(".headlines")).to_contain_text("stg-web")

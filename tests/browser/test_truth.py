@@ -84,12 +84,15 @@ def test_an_outage_leaves_the_last_good_triage_and_turns_status_red(new_page, se
         other = new_page()
         visit(other, f"{oci.url}/instance?instance=paged")
         expect(other.locator(".chart-title").first).to_contain_text("peak unknown")
+        other.goto(f"{oci.url}/?wall=1")
+        expect(other.locator(".wall-warning")).to_contain_text(re.compile(r"OCI cannot be read.*\d min ago"))
         mute(page, cards(page).filter(has_text="Average"), "In the outage")
         expect(headline(page)).to_contain_text("3 need attention · 1 muted")
 
         oci.recover()
         oci.clock.advance(MINUTE)
         expect(page.get_by_test_id("stAlert")).to_have_count(0)
+        expect(other.locator(".wall-warning")).to_have_count(0)
         expect(status.get_by_text("Signed in by")).to_be_visible()
         expect(status.get_by_text("is failing")).to_have_count(0)
 
