@@ -255,8 +255,8 @@
   addEventListener("pointerdown", (event) => (isTouch = event.pointerType === "touch"), true)
   addEventListener("click", (event) => {
     const cell = isTouch && event.target.closest?.(".st-key-heat .mark-rect path")
-    const isFirst = cell && cell !== tapped
-    tapped = cell
+    const place = cell && cell.getAttribute("d"), isFirst = cell && place !== tapped
+    tapped = place
     if (!isFirst) return
     event.stopPropagation()
     cell.dispatchEvent(new PointerEvent("pointermove", event))

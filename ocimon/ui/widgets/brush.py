@@ -11,7 +11,7 @@ import streamlit as st
 from ocimon.core.i18n import _
 from ocimon.core.times import MINUTE, floor
 from ocimon.tools.kit.result import Chart, Mark
-from ocimon.ui.state.url import stamp
+from ocimon.ui.state.url import FILTERS, RANGE, stamp
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.chart_data import GREY, colours_for
 from ocimon.ui.widgets.charts import Line, Look, draw_chart
@@ -26,7 +26,7 @@ export default ({ setTriggerValue }) => {
   return () => removeEventListener("chart-action", relay)
 }
 """
-_ACTIONS, _COLOURS = "chart-actions", "chart-colours"
+_ACTIONS, _COLOURS, _VIEW = "chart-actions", "chart-colours", "chart-view"
 
 
 def draw_brushable(
@@ -36,10 +36,11 @@ def draw_brushable(
     events: Sequence[Mark] = (),
 ) -> None:
     """The URL keeps the dragged range, and every chart shades it. A page makes this call once."""
-    # Lines that come and go with each refresh keep their colours while they stay.
-    colours = st.session_state[_COLOURS] = colours_for(
-        charts, st.session_state.get(_COLOURS) if any(look.lines for look in looks) else None
-    )
+    # Lines come and go with each refresh, and keep their colours as long as the view stays.
+    view = (visit.page, *visit.url.only(*FILTERS, *RANGE, "instance", "lines"))
+    before = st.session_state.get(_COLOURS) if st.session_state.get(_VIEW) == view else None
+    colours = colours_for(charts, before)
+    st.session_state.update({_VIEW: view, _COLOURS: colours})
     for number, (chart, look) in enumerate(zip(charts, looks, strict=True)):
         shared = replace(look, ranged=not look.large, focus=visit.focus, events=events)
         draw_chart(chart, visit.zone, f"{visit.page}-chart-{number}", shared, colours=colours)

@@ -158,8 +158,11 @@ def _chart_of(dataset: str) -> alt.Chart:
 
 
 def _finished(chart: alt.LayerChart | alt.FacetChart) -> Spec:
-    """Streamlit sizes and themes the chart, and describes it as a whole to screen readers."""
-    return chart.to_dict() | {"config": {"mark": {"aria": False}}}
+    """Streamlit sizes and themes the chart, and describes it as a whole to screen readers.
+
+    Its theme would give every mark a tooltip of raw fields.
+    """
+    return chart.to_dict() | {"config": {"mark": {"aria": False, "tooltip": None}}}
 
 
 def _time_axis(column: str, utc: bool, **axis: Any) -> alt.X:
