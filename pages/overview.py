@@ -61,9 +61,9 @@ if now or may_judge:
     if state or judged.error:
         with headline:
             draw_attention(visit, state.result if state else None)
-    if state:
-        with tiles:
-            draw_map(visit, state, by)
+
+with tiles:
+    draw_map(visit, judged.value, by)
 
 if now and now.rows:
     with table:

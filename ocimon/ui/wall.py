@@ -70,7 +70,8 @@ def _draw_title(visit: Visit) -> None:
 
 def _draw_time(visit: Visit) -> None:
     when = escape(_("as of {time}", time=visit.time(visit.as_of))) if visit.snapshot else ""
-    st.html(f'<div class="wall-time">{when}{link(visit, HOME_PAGE, {}, _("Exit"))}</div>')
+    way_out = link(visit, HOME_PAGE, {}, _("Exit"))
+    st.html(f'<div class="wall-time">{when}{way_out}</div>')
 
 
 def _draw_body(visit: Visit, heading: st.delta_generator.DeltaGenerator) -> None:
@@ -87,8 +88,8 @@ def _draw_body(visit: Visit, heading: st.delta_generator.DeltaGenerator) -> None
             draw_headlines(visit, state)
     if state:
         heading.markdown(attention_count(state.result), width="content")
-        with tiles:
-            draw_map(visit, state, by)
+    with tiles:
+        draw_map(visit, state, by)
 
 
 @st.fragment(run_every=_PULSE_SECONDS)

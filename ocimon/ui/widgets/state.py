@@ -113,8 +113,9 @@ def draw_map_controls(visit: Visit, by: str) -> None:
     st.html(f'<div class="map-links">{back}{wall}</div>')
 
 
-def draw_map(visit: Visit, state: FleetState, by: str) -> None:
-    tiles = state.tiles(by)
+def draw_map(visit: Visit, state: FleetState | None, by: str) -> None:
+    """Until the state is in, an empty map holds its place."""
+    tiles = state.tiles(by) if state else []
     shown = tiles if len(tiles) <= _TILES else tiles[: _TILES - 1]
     html = "".join(_tile(visit, tile, by) for tile in shown)
     if rest := tiles[len(shown) :]:
