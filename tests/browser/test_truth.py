@@ -80,7 +80,8 @@ def test_an_outage_leaves_the_last_good_triage_and_turns_status_red(new_page, se
         expect(page.get_by_test_id("stAlert")).to_have_text([re.compile("Showing the last good data")])
         expect(headline(page)).to_contain_text("4 need attention")
         expect(cards(page)).to_have_count(4)
-        expect(status.get_by_text("Failed").first).to_be_visible()
+        expect(status.get_by_test_id("stMain").get_by_text("Failed").first).to_be_visible()
+        expect(page.get_by_role("button", name="Check failed")).to_be_visible()
         other = new_page()
         visit(other, f"{oci.url}/instance?instance=paged")
         expect(other.locator(".chart-title").first).to_contain_text("peak unknown")
@@ -95,6 +96,7 @@ def test_an_outage_leaves_the_last_good_triage_and_turns_status_red(new_page, se
         expect(other.locator(".wall-warning")).to_have_count(0)
         expect(status.get_by_text("Signed in by")).to_be_visible()
         expect(status.get_by_text("is failing")).to_have_count(0)
+        expect(page.get_by_role("button", name="Check failed")).to_have_count(0)
 
 
 def test_check_again_holds_for_everyone_and_through_a_reload(page, serving):

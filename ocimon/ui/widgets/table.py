@@ -17,7 +17,8 @@ from ocimon.catalog.realms import is_of_an_instance
 from ocimon.core.i18n import _
 from ocimon.core.text import fold
 from ocimon.tools.kit.export import cell
-from ocimon.tools.kit.result import Column, Result, Row, iso
+from ocimon.tools.kit.result import Column, Result, Row
+from ocimon.ui import plain
 from ocimon.ui.ago import ago_html
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.state_data import STATE, Severity
@@ -80,11 +81,13 @@ def draw_table(
     A time is drawn as an age, unless the result is about the past, or is stored to be read later.
     """
     table = key.removesuffix("-table")
-    columns = {column.key: column for column in result.columns if not _repeats_as_of(result, column)}
+    columns = {column.key: column for column in result.columns if not _is_one_time(result, column)}
     order, descending = visit.url.order(table)
     rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
     with st.container(key=key, gap="xxsmall"):
         place, look = st.container(), "rows"
+        for column in (column for column in result.columns if column.key not in columns):
+            plain.caption(_("{name}: {value}", name=column.title, value=cell(rows[0], column, visit.zone)))
         if len(rows) > visible + _SPARE_ROWS:
             is_unfolded = _unfolds(len(rows), key)
             rows, look = (rows[:MOST_ROWS], "rows unfolded") if is_unfolded else (rows[:visible], look)
@@ -105,16 +108,16 @@ def draw_table(
         )
 
 
-def _repeats_as_of(result: Result, column: Column) -> bool:
-    """The result's own time is said once, below it, and need not be on each of its current values."""
-    as_of = iso(result.as_of)
-    return column.key == "timestamp" and all(row.get(column.key) == as_of for row in result.rows)
+def _is_one_time(result: Result, column: Column) -> bool:
+    """Values that are all of one minute say so once, below the table."""
+    times = {row.get(column.key) for row in result.rows} if column.key == "timestamp" else set()
+    return len(times) == 1 and all(times)
 
 
 def _unfolds(count: int, key: str) -> bool:
-    label = _("All {count:,} rows", count=count)
+    label = _("Show all {count:,} rows", count=count)
     if count > MOST_ROWS:
-        label = _("{shown} of {count:,} rows (exports hold all)", shown=MOST_ROWS, count=count)
+        label = _("Show {shown} of {count:,} rows (exports hold all)", shown=MOST_ROWS, count=count)
     return st.toggle(label, key=f"{key}-all")
 
 
