@@ -21,6 +21,6 @@
     type === "rect" ? item.fill === view.scale("color")(value) : Math.abs(y(value) - item.y) < 0.01
   );
   return itemsIn(view.scenegraph().root)
-    .filter((item) => shows(item, item.datum[field]))
+    .filter((item) => !item.strokeDash && shows(item, item.datum[field])) // A dashed line is last week.
     .map((item) => [+x.invert(type === "rect" ? item.x2 : item.x), item.datum[field]]);
 }

@@ -116,7 +116,7 @@ def test_hostile_text_stays_text_and_no_request_leaves_the_host(page, url, model
     page.on("request", lambda request: requests.append(request.url))
     content = page.get_by_test_id("stMain")
     visit(page, f"{url}/?compartment=lab")
-    expect(page.locator(".chart-legend").first).to_have_text(HOSTILE)
+    expect(page.locator(".chart-legend").first).to_have_text(f"{HOSTILE} saturated")
     ask(page, f"over 80% CPU? {HOSTILE}")
     expect(page.get_by_test_id("stChatMessage").first).to_contain_text(HOSTILE)
     expect(button(page, "CSV")).to_have_count(2)
