@@ -1,4 +1,4 @@
-"""This module holds the rules on the catalogue's `trouble_at` and `watch_normal`, and on states."""
+"""This module holds the rules on the catalogue's `trouble_at`, `watch_normal` and `watch_collapse`."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
@@ -23,6 +23,8 @@ Levels = TypeVar("Levels", "pd.Series[float]", pd.DataFrame)
 
 TIMES_AS_FAR = 2
 """A metric is far from its normal at twice that, or at half of it where low is bad."""
+COLLAPSE = 10
+"""A metric has collapsed at this many times less than its normal. Traffic often halves for no bad reason."""
 LEAST_FAILURES = 20
 """A share that rests on fewer bad events than this says nothing, however large it is."""
 WEEK = 7 * DAY
@@ -44,14 +46,13 @@ _STATES: dict[str, Kind] = {
 
 
 def watched(kind: str) -> list[Metric]:
-    return [
-        m for m in RESOURCE_KINDS[kind].all_metrics.values() if m.trouble_at is not None or m.watch_normal
-    ]
+    metrics = RESOURCE_KINDS[kind].all_metrics.values()
+    return [m for m in metrics if m.trouble_at is not None or m.watch_normal or m.watch_collapse]
 
 
 def sign(metric: Metric) -> int:
     """Multiplied by this, a higher value is always worse."""
-    return 1 if metric.bad == "high" else -1
+    return 1 if metric.watched_side == "high" else -1
 
 
 def present(recent: pd.DataFrame, metric: Metric) -> tuple["pd.Series[float]", "pd.Series[float]"]:
@@ -79,15 +80,16 @@ def reaching(held: pd.DataFrame, metric: Metric, levels: float | pd.DataFrame) -
 
 def far_from(metric: Metric, normal: Levels) -> Levels:
     """A metric is far from its normal once it reaches this level."""
-    move = normal.abs() * (TIMES_AS_FAR - 1 if metric.bad == "high" else 1 - 1 / TIMES_AS_FAR)
+    times = COLLAPSE if metric.watch_collapse else TIMES_AS_FAR
+    move = normal.abs() * (times - 1 if metric.watched_side == "high" else 1 - 1 / times)
     # A percentage that is usually high has no room to double.
-    move = move.clip(upper=LEAST_STEP) if metric.unit == "%" else move
+    move = move.clip(upper=LEAST_STEP) if metric.unit == "%" and not metric.watch_collapse else move
     return normal + sign(metric) * move.clip(lower=metric.noise)
 
 
 def may_be_far(held: pd.DataFrame, metric: Metric) -> list[str]:
     """The rest are too near zero to be far above any normal, so their history need not be read."""
-    return list(reaching(held, metric, metric.noise if metric.bad == "high" else np.inf).columns)
+    return list(reaching(held, metric, metric.noise if metric.watched_side == "high" else np.inf).columns)
 
 
 class Normal(NamedTuple):
@@ -112,6 +114,9 @@ def normal(past: pd.DataFrame, metric: Metric, moments: pd.DatetimeIndex) -> Nor
 
     daily_worst = by_day(lasting, AROUND, "max")
     typical, worst = median(by_day(signed, HOUR, "median")), median(daily_worst)
+    if metric.watch_collapse:
+        # The second quietest day allows for a weekend, and still keeps one earlier outage out.
+        worst = -np.sort(-daily_worst, axis=0)[1]
     overall = signed.median().where(signed.count() >= _LEAST_HISTORY / step).to_numpy()
     has_rhythm = np.isfinite(daily_worst).sum(axis=0) >= _LEAST_DAYS
     usual = (np.where(np.isnan(typical), worst, typical), worst)
@@ -125,7 +130,7 @@ def normal(past: pd.DataFrame, metric: Metric, moments: pd.DatetimeIndex) -> Nor
 
 def rests_on_enough(shares: "pd.Series[float]", totals: "pd.Series[float]", metric: Metric) -> bool:
     """At some time, the shares are made of more than a handful of bad events. `totals` counts all events."""
-    bad = ((shares if metric.bad == "high" else 100 - shares) / 100 * totals).dropna()
+    bad = ((shares if metric.watched_side == "high" else 100 - shares) / 100 * totals).dropna()
     return bool((bad.rolling(_BUCKETS, min_periods=1).sum().round() >= LEAST_FAILURES).any())
 
 
@@ -155,7 +160,7 @@ def degraded(usage: Usage, metric: Metric, ocid: str, value: float, typical: flo
     severity = 1 + int(log2(1 + abs(value - typical) / max(abs(typical), metric.noise)))
     far = float(far_from(metric, pd.Series([typical])).iloc[0])
     # Trouble may have grown since it began, and a day's usual swing must not pass for its start.
-    level = min((far + value) / 2, far + abs(far - typical), key=lambda level: sign(metric) * level)
+    level = min((far + value) / 2, 2 * far - typical, key=lambda level: sign(metric) * level)
     since, first = _since(usage, metric, ocid, level), usage.first_heard(ocid)
     return Finding(ocid, "degraded", severity, since, metric, value, typical, known_from=first)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import islice, product
+from math import inf
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
@@ -135,6 +136,7 @@ class Metric:
     least_move: float | None = Field(None, gt=0)
     trouble_at: float | None = None
     watch_normal: bool = False
+    watch_collapse: bool = False
     words: tuple[_Word, ...] = ()
     shapes: tuple[str, ...] = Field(("*",), min_length=1)
     fallback: str | None = None
@@ -149,6 +151,14 @@ class Metric:
             raise ValueError(_("live is only for built-in metrics; yours is read whenever it is asked for"))
         if self.kind == INSTANCE and (self.trouble_at is not None or self.watch_normal):
             raise ValueError(_("trouble_at and watch_normal are not for metrics of instances"))
+        if self.watch_collapse and (
+            self.kind == INSTANCE or self.trouble_at is not None or self.watch_normal
+        ):
+            raise ValueError(_("watch_collapse is not for instances, nor beside trouble_at or watch_normal"))
+        # A sum of percentages can pass 100.
+        most = inf if self.combine == "sum" or self.add_over else 100
+        if self.unit == "%" and not 0 <= (self.trouble_at or 0) <= most:
+            raise ValueError(_("trouble_at must be from 0 to 100, since the unit is a percentage"))
         if self.kind != INSTANCE and (self.live or self.percent_of or self.fallback or self.shapes != ("*",)):
             raise ValueError(_("live, percent_of, fallback and shapes are only for metrics of instances"))
         if self.live and (self.unit, self.bad, self.shapes) != ("%", "high", ("*",)):
@@ -177,6 +187,11 @@ class Metric:
     def level(self) -> Literal["mean", "rate"]:
         """This aggregate gives the value that people mean by the metric."""
         return "mean" if self.type == "gauge" else "rate"
+
+    @property
+    def watched_side(self) -> Literal["high", "low"]:
+        """Triage looks for trouble on this side. Traffic ranks by the most, but fails by falling."""
+        return "low" if self.watch_collapse else self.bad
 
     @property
     def noise(self) -> float:

@@ -209,7 +209,7 @@ def _targets(
     present = [instance for instance in selection.instances if instance.gone_by is None]
     if not (present := list(filter(metric.applies_to, present))):
         raise InputError(_("No instance in this scope has {metric} to watch.", metric=metric.title))
-    watched = drafts.targets(present, context.fleet, widest, metric)
+    watched = drafts.targets(context.with_group_names(present), context.fleet, widest, metric)
     targets = [target for target, members in watched.items() if not all(map(metric.is_turned_off, members))]
     if not targets:
         raise InputError(

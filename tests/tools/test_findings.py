@@ -92,7 +92,7 @@ def test_different_findings_that_began_together_are_each_told():
     ]
     with serving(fleet) as oci:
         still_open = oci.ask("handover").snippets[0].text.split("## Still open")[1]
-    assert "3 instances in compartment pay, from 03:32 UTC" in still_open
+    assert "3 instances in compartment pay, from 2026-06-17 03:32 UTC" in still_open
     for name, told in {
         "down": "host down",
         "hot": "saturated",
@@ -114,7 +114,7 @@ def test_a_burst_across_fault_domains_and_an_hour_is_one_line_that_blames_none(e
     with serving(fleet) as oci:
         told = oci.ask("handover").snippets[0].text.split("\n## ")[1]
     assert told.count("\n- ") == 1
-    assert "16 instances together, from 02:58 UTC" in told
+    assert "16 instances together, from 2026-06-17 02:58 UTC" in told
     assert "and 8 more" in told
 
 

@@ -193,7 +193,7 @@ def test_a_climb_is_dated_from_its_foot_on_each_machine():
     with serving([Vm(f"api-{n}", memory=noisy(climb, 0.5, n), pool="api") for n in range(3)]) as oci:
         result = oci.ask("investigate")
     assert "gradually since about" in result.summary
-    assert "It reaches all of pool-" in result.summary
+    assert "It reaches all of api." in result.summary
     for row in result.rows:
         assert abs(NOW - datetime.fromisoformat(row["began"]) - 90 * MINUTE) <= 3 * MINUTE
 
@@ -201,7 +201,7 @@ def test_a_climb_is_dated_from_its_foot_on_each_machine():
 @pytest.mark.parametrize(
     ("fleet", "reach"),
     [
-        (pool(hit=range(1, 6)) + pool(9, name="web"), "It reaches all of pool-"),
+        (pool(hit=range(1, 6)) + pool(9, name="web"), "It reaches all of api."),
         (pool(hit=[1, 2]), "1 other instance made the same move. 3 peers did not move with it."),
         (
             pool(12, hit=[3, 6, 9, 12]) + pool(12, hit=[3, 6, 9, 12], name="web", compartment="dev"),

@@ -126,7 +126,7 @@ def test_services_cost_few_requests_and_none_where_they_may_not_be_seen():
     summary, requests = cost()
     assert cost(balancer("lb", unhealthy=2), uninspectable=("LoadBalancer",)) == (summary, requests)
     calm = [make(f"{make.__name__}-{n}") for make in (balancer, autonomous, mysql) for n in range(3)]
-    assert cost(*calm) == ("Nothing needs attention (10 checked).", requests + 11)
+    assert cost(*calm) == ("Nothing needs attention (10 checked).", requests + 13)
 
 
 @pytest.mark.parametrize("fault", [400, "hang"])
@@ -238,7 +238,7 @@ def test_the_hand_over_and_the_timeline_have_what_came_and_went():
         japanese = oci.ask("handover", View(language="ja"), instances="down").snippets[0].text
     told = [(row["name"], row["finding"].replace("2026-06-17 ", "")) for row in result.rows]
     assert told == [
-        ("lb", "1 of 5 backends unhealthy since about 05:12 UTC today."),
+        ("lb", "1 of 5 backends unhealthy since about 05:12 UTC."),
         ("full", "Storage is at 93.0%, and has been 90% or more for at least 8 days."),
         ("lb", "Error rate was at 4.0% instead of 0.1% from about 01:26 UTC until about 03:30 UTC."),
         ("lb", "Latency was at 900.0 ms instead of 180.0 ms from about 01:25 UTC until about 03:30 UTC."),
@@ -282,3 +282,24 @@ def test_a_split_alarm_is_on_its_service_in_the_timeline():
     with tenancy(a, b, alarms=[AlarmRule("DB", namespace=ADB, firing={b.id.upper(): NOW - HOUR})]) as oci:
         texts = {name: [row["text"] for row in oci.ask("timeline", instances=name).rows] for name in "ab"}
     assert texts == {"a": [], "b": ['Alarm "DB" fired (CRITICAL), on b.']}
+
+
+def test_traffic_that_collapses_is_found_but_a_dip_a_quiet_night_or_a_weekend_is_not():
+    weekend = signal(100, (7 * DAY + 6 * HOUR, 5 * DAY + 18 * HOUR, 2), since(6 * HOUR, 2))
+    again = signal(100, (DAY + HOUR, DAY, 0), since(30 * MINUTE, 0))
+    traffic = {
+        "dead": signal(100, since(30 * MINUTE, 0)),
+        "again": again,
+        "ended": signal(100, (3 * HOUR, 2 * HOUR, 0)),
+        "halved": signal(100, since(30 * MINUTE, 40)),
+        "tiny": signal(0.5, since(30 * MINUTE, 0)),
+        "nightly": daily(100, 1, 180),
+        "weekend": weekend,
+    }
+    with tenancy(*(balancer(name, requests=one, failures=None) for name, one in traffic.items())) as oci:
+        found, shift = findings(oci.ask("triage")), oci.ask("handover")
+    assert found.keys() == {("dead", "degraded/requests"), ("again", "degraded/requests")}
+    assert found["dead", "degraded/requests"]["finding"] == (
+        "Request rate is at 0.0 req/s, against a usual 100.0 req/s, since about 05:02 UTC today."
+    )
+    assert [row["name"] for row in shift.rows if row["status"] == "ended"] == ["ended"]

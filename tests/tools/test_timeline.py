@@ -119,7 +119,7 @@ def test_the_changes_of_a_large_scope_do_not_wait_for_its_findings(incident, mon
 
 def test_a_fact_is_about_the_resource_that_its_words_leave_out(incident):
     facts = {(fact.about, fact.text) for fact in incident.ask("timeline").facts}
-    assert ("web-01", 'At 03:31 UTC today: Reboot, done by "oncall@example.com".') in facts
+    assert ("web-01", 'At 2026-06-17 03:31 UTC: Reboot, done by "oncall@example.com".') in facts
     assert ("", 'At 04:32 UTC today: Deployment "elsewhere", done by "deploy-pipeline".') in facts
 
 
@@ -198,10 +198,12 @@ def test_without_the_permission_the_inventory_tells_what_it_can():
         ("05:37", "resize", "web-01"),
     ]
     (caveat,) = result.caveats
-    assert caveat.text.startswith("Audit may not be read. Changes are taken from the inventory")
+    assert caveat.text.startswith(
+        "ocimon has no permission to read Audit. Changes are taken from the inventory"
+    )
     assert "Allow group ocimon to read audit-events in tenancy" in caveat.remedy
     assert not handover.caveats
-    assert "Audit may not be read" in handover.snippets[0].text
+    assert "ocimon has no permission to read Audit" in handover.snippets[0].text
 
 
 def test_whatever_cannot_be_read_the_rest_is_told_and_called_incomplete():

@@ -136,8 +136,10 @@ def _calls(parts: Parts, earlier: ArgumentValues) -> list[Call]:
 
 
 def _chained(tool: Tool, steps: Sequence[Sequence[Call]]) -> list[Call]:
-    """Each kind has a chain of its own, in which a call narrows the one before."""
-    if len({tuple(map(_kind, step)) for step in steps}) > 1:
+    """Each kind has a chain of its own, in which a call narrows the one before. It must have every metric."""
+    shared = set.intersection(*(set(map(_kind, step)) for step in steps))
+    steps = [[call for call in step if _kind(call) in shared] for step in steps]
+    if not shared or len({tuple(map(_kind, step)) for step in steps}) > 1:
         raise CannotRead
     calls = []
     for first, *rest in zip(*steps, strict=True):

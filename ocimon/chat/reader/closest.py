@@ -23,6 +23,7 @@ from ocimon.chat.reader.read import calls_for, understood
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.subject import Said, has_unknown_subject, said_in
 from ocimon.chat.reader.vocabulary import Term
+from ocimon.chat.reader.words import COMPLAINTS
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
@@ -34,6 +35,7 @@ POSSIBLE = 0.2
 _FAINT = 0.05
 """An intent with a lower score gives no candidate."""
 _STATE = next(name for name, intent in INTENTS.items() if intent.fallback and intent.explains)
+_CAUSE = "investigate.why"
 _DETAILS = {*Scope.model_fields, *Period.model_fields, "limit", "statistic", "metric_type", "group_by"}
 """These arguments come from the question. The others tell a tool's intents apart."""
 _MOST_TAG_KEYS = 3
@@ -84,6 +86,9 @@ class Question:
         scored = scores(self.found) | {TALK: 0}
         if self.has_scope and all(scored[name] < POSSIBLE / 2 for name in scored if name != _STATE):
             scored[_STATE] = max(scored[_STATE], ENOUGH)
+        if any(term.value == COMPLAINTS.get(term.text) for term in self.found):
+            # It is a complaint about something named, which asks for more than its state.
+            scored[_CAUSE], scored[_STATE] = scored[_CAUSE] + max(0, scored[_STATE]), 0
         pooled: dict[str, Candidate] = {}
         for name in sorted(scored, key=scored.__getitem__, reverse=True):
             if scored[name] >= _FAINT and (one := self.candidate(name)):

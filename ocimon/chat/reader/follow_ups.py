@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ocimon.catalog.fleet import INSTANCE
 from ocimon.catalog.metric import METRICS
 from ocimon.chat.answer import Answer
-from ocimon.chat.reader.kinds import metric_of
+from ocimon.chat.reader.kinds import having, metric_of
 from ocimon.chat.reader.parts import Parts
 from ocimon.chat.reader.sentence import CannotRead, Sentence
 from ocimon.chat.reader.vocabulary import Term
@@ -149,7 +149,9 @@ def about_the_last(parts: Parts, last: LastQuestion, view: View) -> Parts:
     is_bare = len(terms.of("intent")) == 1 and len(measured) == 1
     return replace(
         parts,
-        scopes=parts.scopes if parts.scopes != [{}] else [_subject_of(result, tool)],
+        scopes=parts.scopes
+        if parts.scopes != [{}]
+        else [_services_of(result, parts) or _subject_of(result, tool)],
         metrics=parts.metrics or (measured if is_bare else []),
         period=parts.period or _period_of(result.arguments, is_repeated=tool is parts.tool),
     )
@@ -159,6 +161,18 @@ def _points_elsewhere(view: View, result: Result | None) -> bool:
     """What is picked on the page is "this", unless the last answer was about that very instance."""
     shown = {row.get("id") for row in result.rows} if result else set()
     return view.dragged or bool(view.instance_id and shown != {view.instance_id})
+
+
+def _services_of(result: Result, parts: Parts) -> ArgumentValues:
+    """ "Which backend?" is about the balancers that a result showed, or else those where it looked."""
+    kinds = {kind for key in parts.metrics for kind in having(key)}
+    if len(kinds) != 1 or INSTANCE in kinds or "instances" in result.arguments:
+        return {}
+    shown = (parts.kinds.fleet.services.get(row.get("id") or "") for row in result.rows)
+    if ids := list(dict.fromkeys(one.id for one in shown if one and one.kind in kinds)):
+        return {"instances": ids}
+    places = {key: result.arguments[key] for key in ("compartment", "region") if key in result.arguments}
+    return places | {"kind": kinds.pop()}
 
 
 def _subject_of(result: Result, tool: Tool) -> ArgumentValues:

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from pydantic import ValidationError
+
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Fleet
 from ocimon.catalog.kinds import METRICS_BY_KEY, RESOURCE_KINDS
@@ -41,6 +43,13 @@ def kinds_named(name: str, fleet: Fleet) -> list[str]:
     return []
 
 
+def _scope_of(given: ArgumentValues) -> AnyKindScope:
+    try:
+        return AnyKindScope(**{key: value for key, value in given.items() if key in Scope.model_fields})
+    except ValidationError:
+        raise CannotRead from None
+
+
 def _in_order(kinds: Collection[str]) -> list[str]:
     return [kind for kind in RESOURCE_KINDS if kind in kinds]
 
@@ -61,6 +70,8 @@ class Kinds:
     said: Sequence[str]
     """The question has a word for these, such as "databases"."""
     previous: Result | None
+    namesakes: ArgumentValues
+    """That word also means the instances of this scope."""
 
     def meant(self, given: ArgumentValues) -> list[str]:
         """Names tell the kinds, or else a word, the earlier answer or the metric."""
@@ -83,12 +94,35 @@ class Kinds:
         return list(dict.fromkeys(metric.key for metric in metrics))
 
     def split(self, tool: Tool, given: ArgumentValues) -> Iterator[ArgumentValues]:
-        """This yields the arguments of a call for each kind."""
+        """This yields the arguments of a call for each kind, and of one for the instances named after it."""
+        hosts = self._hosts(tool, given)
+        if hosts is None:
+            yield from self._by_kind(tool, given)
+            return
+        managed: list[ArgumentValues] = []
+        with suppress(CannotRead):  # Only instances may have the metric or the tool.
+            if {*self.said} & {*kinds_in(self.fleet, given)}:
+                managed = list(self._by_kind(tool, given))
+        if managed and "instances" in managed[0] and "instances" in hosts:
+            yield hosts | {"instances": [*managed[0]["instances"], *hosts["instances"]]}
+        else:
+            yield from (*managed, hosts)
+
+    def _hosts(self, tool: Tool, given: ArgumentValues) -> ArgumentValues | None:
+        """These arguments ask the same of the namesakes, if the scope has any and they have the metric."""
+        is_taken = {"instances", *self.namesakes} & given.keys() or given.get("within") == "previous"
+        if not self.namesakes or is_taken or INSTANCE not in _able(given):
+            return None
+        hosts = {key: value for key, value in given.items() if key != "kind"} | self.namesakes
+        with suppress(UnknownName):
+            if any(one.kind == INSTANCE for one in matching(self.fleet, _scope_of(hosts))):
+                return hosts | ({"kind": INSTANCE} if issubclass(tool.arguments, AnyKindScope) else {})
+        return None
+
+    def _by_kind(self, tool: Tool, given: ArgumentValues) -> Iterator[ArgumentValues]:
         rest = {key: value for key, value in given.items() if key != "kind"}
         if not tool.takes("kind"):
-            if {*self.said} - {INSTANCE}:
-                raise CannotRead
-            yield rest
+            yield rest | {"instances": self._members(tool, rest)} if {*self.said} - {INSTANCE} else rest
         elif issubclass(tool.arguments, KindScope):
             kinds = self.meant(given)
             yield from (self._of_kind(rest, kind, is_alone=len(kinds) == 1) for kind in kinds)
@@ -98,6 +132,19 @@ class Kinds:
             yield from (rest | {"kind": kind} for kind in self._present(self.said, given))
         else:
             yield rest if self.said else given
+
+    def _members(self, tool: Tool, given: ArgumentValues) -> list[str]:
+        """A tool that covers every kind, but cannot be told one, is given the names of its members."""
+        kinds = getattr(tool.arguments.model_construct(**given), "kinds", ())
+        if INSTANCE in self.said or not {*self.said} <= {*kinds}:
+            raise CannotRead
+        if "instances" in given:
+            return list(given["instances"])
+        with suppress(UnknownName):
+            members = [one for one in matching(self.fleet, _scope_of(given)) if one.kind in self.said]
+            if members:
+                return sorted(self.fleet.labels[one.id] for one in members)
+        raise CannotRead
 
     def _of_kind(self, given: ArgumentValues, kind: str, is_alone: bool) -> ArgumentValues:
         if "instances" in given and not is_alone:

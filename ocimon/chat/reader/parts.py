@@ -117,7 +117,7 @@ def parts_of(terms: Terms, fleet: Fleet, view: View, previous: Result | None) ->
         span,
         state,
         counts,
-        Kinds(fleet, said, previous),
+        Kinds(fleet, said, previous, next((dict(t.namesakes) for t in terms if t.namesakes), {})),
     )
 
 

@@ -39,6 +39,8 @@ class Subject:
     """It is about these kinds of service, if it says so."""
     is_implied: bool = False
     """With no scope, it is whatever was last asked about, and not everything."""
+    noun: str = ""
+    """This word for the kinds means more than their titles would, as "db" does."""
 
 
 def templates(intent: Intent) -> list[str]:
@@ -56,7 +58,7 @@ def worded(template: str, intent: Intent, subject: Subject, fleet: Fleet) -> str
     instances = _names(subject.scopes, "instance", fleet)
     group = subject.grouping.get("group_tag") or _phrases()["fields"].get(subject.grouping.get("group_by"))
     kinds = _kinds(subject, fleet)
-    resources = phrase("and").join(RESOURCE_KINDS[kind].plural_title for kind in kinds)
+    resources = subject.noun or phrase("and").join(RESOURCE_KINDS[kind].plural_title for kind in kinds)
     is_told = instances or "{resources}" in template
     slots = {
         "resources": resources,

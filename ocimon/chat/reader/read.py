@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 
-from ocimon.catalog.fleet import Fleet
+from ocimon.catalog.fleet import INSTANCE, Fleet
 from ocimon.chat.answer import Call
 from ocimon.chat.reader.ambiguous import time_words, with_figures_read
 from ocimon.chat.reader.calls import MAX_TERMS, compose
@@ -14,9 +14,9 @@ from ocimon.chat.reader.follow_ups import NO_QUESTION, LastQuestion
 from ocimon.chat.reader.intents import is_familiar, is_usual
 from ocimon.chat.reader.kinds import metric_of
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
-from ocimon.chat.reader.services import with_services
+from ocimon.chat.reader.services import DATABASE, with_services
 from ocimon.chat.reader.vocabulary import Term, may_be_a_name, terms
-from ocimon.chat.reader.words import MEANINGS
+from ocimon.chat.reader.words import COMPLAINTS, EVERYTHING, MEANINGS
 from ocimon.core.periods.sentences import is_moment, is_time
 from ocimon.tools.kit.names import names_in
 from ocimon.tools.view import View
@@ -32,8 +32,23 @@ _TICKET = re.compile(r"\[?[A-Z]{2,10}-\d{3,10}[:\]]")
 """A question may open with the number of its incident, which is shaped like a name."""
 _SINCE = {"since": "since {}", "以降": "{}以降"}
 _PRONOUNS = ("that", "thats", "that one", "which", "it", "its", "they", "those")
+_SEEKING = (
+    "which",
+    "what",
+    "who",
+    "any",
+    "anyone",
+    "something",
+    "where",
+    "どれ",
+    "どの",
+    "どこ",
+    "何",
+    "なに",
+)
+_ACT = re.compile("rollback|revert|restart|reboot|resize|failover|(?:hot)?fix|patch|upgrade|deploy|release")
+_OUTCOME = re.compile("(?:help|work|fix)(?:ed)?")
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
-_DATABASE = ("database", "databases", "dbs", "データベース")
 
 
 def read(question: str, fleet: Fleet, view: View, last: LastQuestion = NO_QUESTION) -> list[Call]:
@@ -59,7 +74,7 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     found = _with_disk_traffic(_without_reasons(_with_alarm_names(found, question, fleet)))
     found = _with_alarm_level(found, question)
     found = with_services(_with_open_end(_with_whole_moment(found)), fleet)
-    named = _with_whole_families(_with_unknown_names(found, fleet), fleet)
+    named = _with_complaint(_with_whole_families(_with_unknown_names(_with_outcome(found), fleet), fleet))
     return with_figures_read(_with_shapes(named), question)
 
 
@@ -136,6 +151,39 @@ def _with_disk_traffic(found: list[Term]) -> list[Term]:
             metric = replace(word, kind="metric", value=MEANINGS[traffic][1])
             return [metric if term is word else term for term in found if term not in disks]
     return found
+
+
+def _with_outcome(found: list[Term]) -> list[Term]:
+    """ "Rollback helped?" and "did the restart work?" give no order, but compare before and after."""
+    acts = [term for term in found if _ACT.fullmatch(term.text)]
+    opens = any(term.text in ("did", "has", "have") for term in found if acts and term.start < acts[0].start)
+    for term in (
+        term for term in found if acts and term.start > acts[0].start and _OUTCOME.fullmatch(term.text)
+    ):
+        if (opens or term.text.endswith("ed")) and term.clause == acts[0].clause:
+            kind, value = MEANINGS["before and after"]
+            return [replace(t, kind=kind, value=value) if t in (acts[0], term) else t for t in found]
+    return found
+
+
+def _with_complaint(found: list[Term]) -> list[Term]:
+    """ "Checkout is slow" asks why, but "is anything slow in checkout?" asks what."""
+    sentence, complaints = Sentence(found), [term for term in found if term.text in COMPLAINTS]
+    # 「エラー出てる」 is "throwing errors".
+    for metric, verb in sentence.find("metric unknown"):
+        if metric.value == "errors" and verb.text == "出":
+            return _with_complaint([replace(t, text="throwing") if t is verb else t for t in found])
+    nouns = sentence.all.of("resource")
+    is_named = all(noun.kinds and INSTANCE not in noun.kinds for noun in nouns) and (
+        nouns or sentence.find("name")
+    )
+    is_open = any(term.text in EVERYTHING or term.text in _SEEKING for term in found)
+    asks_more = sentence.find("rank|by|count|number|not|except|excepted|state") or any(
+        term.value != "triage" for term in sentence.all.of("intent")
+    )
+    if not is_named or is_open or asks_more:
+        return found
+    return [replace(t, kind="intent", value=COMPLAINTS[t.text]) if t in complaints else t for t in found]
 
 
 def _with_shapes(found: list[Term]) -> list[Term]:
@@ -225,7 +273,7 @@ def _with_whole_families(found: Sequence[Term], fleet: Fleet) -> list[Term]:
     """By "the db" people mean checkout-db-01 as well as db-01, though nothing makes that certain."""
     widened = []
     for term in found:
-        if term.kind == "elsewhere" and term.text in _DATABASE and "db" in names_in(fleet).meanings:
+        if term.kind == "elsewhere" and term.text in DATABASE and "db" in names_in(fleet).meanings:
             [(kind, value), *_others] = names_in(fleet).meanings["db"].items()
             term = replace(term, kind=kind, value=value, guessed=True)
         widened.append(term)

@@ -3,9 +3,12 @@
 "Latency" is a load balancer's metric, but of an instance it stays something that ocimon cannot see.
 """
 
+import fnmatch
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -24,18 +27,31 @@ _FRACTIONS = {"a": 1, "an": 1, "half a": 0.5}
 _MILLISECONDS = 1000
 _KUBERNETES = re.compile("kube|k8s|oke|クバ")
 _EVERY_CLUSTER = "*"
+DATABASE = ("db", "dbs", "database", "databases", "データベース")
+"""These words do not say whether a database is a managed one or runs on an instance."""
+_DATABASE_HOSTS = [
+    glob.replace("-", mark).replace("db", stem)
+    for stem in ("db", "database")
+    for mark in "-_"
+    for glob in ("db-*", "*-db-*", "*-db")
+]
+_BACKEND = re.compile("(?:which|what|どの|どれの) ?(?:backends?|バックエンド)")
+_AILING = ("down", "failing", "bad", "dead", "sick", "server", "servers", "サーバー")
+_UNHEALTHY = "unhealthy_backends"
 _VAGUE = ("filler", "unsupported", "unknown")
 
 
 def may_need_services(found: Sequence[Term]) -> bool:
     """The question may read differently once the services are known, since any strange word may name one."""
-    is_strange = (term.kind in NAME_KINDS and not term.names for term in found)
+    is_strange = (t.kind in NAME_KINDS and (not t.names or t.text in KIND_WORDS) for t in found)
     return any(is_strange) or any(t.kind in ("elsewhere", "unknown") or t.value == "ms" for t in found)
 
 
 def with_services(found: Sequence[Term], fleet: Fleet) -> list[Term]:
     found = _with_kinds(_with_clusters(found, fleet), fleet)
-    return _with_seconds(_with_metrics(_with_stems(found, fleet), fleet)) if fleet.services else found
+    if not fleet.services:
+        return found
+    return _with_seconds(_with_metrics(_with_stems(_with_backend_sought(found, fleet), fleet), fleet))
 
 
 def without_services(found: Sequence[Term]) -> list[Term]:
@@ -54,31 +70,53 @@ def _spelled(term: Term, words: Iterable[str]) -> str:
 def _with_kinds(found: list[Term], fleet: Fleet) -> list[Term]:
     """A word such as "databases" then stands where "instances" can."""
     present = kinds_in(fleet)
-    keys = {SERVICE_METRIC_WORDS.get(term.text) for term in found if term.kind == "elsewhere"}
+    words = SERVICE_METRIC_WORDS | LOOSE_METRIC_WORDS
+    keys = {words.get(term.text) for term in found if term.kind in ("elsewhere", "unsupported")}
     measured = {kind for key in filter(None, keys) for kind in having(key)}
     # What is left out is left out by name, and "database servers" are instances where some are so named.
     sentence = Sentence(found)
-    kept = [words[-1] for words in sentence.find("(except|not) elsewhere")]
-    kept += [words[0] for words in sentence.find("elsewhere excepted")]
+    kept = [words[-1] for words in sentence.find("(except|not) (elsewhere|name)")]
+    kept += [words[0] for words in sentence.find("(elsewhere|name) excepted")]
     if "db" in names_in(fleet).meanings and not measured:
-        pairs = (words for words in sentence.find("elsewhere resource") if words.unbroken)
-        kept += [word for word, _ in pairs if word.text in ("database", "データベース")]
+        pairs = (words for words in sentence.find("(elsewhere|name) resource") if words.unbroken)
+        kept += [word for word, noun in pairs if word.text in DATABASE and INSTANCE in _kinds_of(noun)]
     read = []
     for term in found:
-        meant = KIND_WORDS.get(_spelled(term, KIND_WORDS), "").split()
+        meant = _kinds_of(term)
         kinds = tuple(kind for kind in meant if kind in present and term not in kept)
         if term.kind == "resource":
             term = replace(term, kinds=tuple(meant))
-        # "DB" is db-01 and db-02, but not in 「DBの接続数」, which they do not have.
-        elif kinds and (term.kind == "elsewhere" or _is_another_name(term, fleet, measured & {*kinds})):
+        elif kinds and (term.kind == "elsewhere" or _means_a_kind(term, found, fleet, measured & {*kinds})):
             many = "many" if term.text.endswith("s") else "one"
-            term = replace(term, kind="resource", value=many, kinds=kinds)
+            term = replace(term, kind="resource", value=many, kinds=kinds, namesakes=_namesakes(term, fleet))
         read.append(term)
     return _without_apposition(read)
 
 
-def _is_another_name(term: Term, fleet: Fleet, wanted: set[str]) -> bool:
-    return bool(wanted) and term.kind in NAME_KINDS and wanted.isdisjoint(kinds_named(term.value, fleet))
+def _kinds_of(term: Term) -> list[str]:
+    return KIND_WORDS.get(_spelled(term, KIND_WORDS), "").split()
+
+
+def _means_a_kind(name: Term, found: list[Term], fleet: Fleet, wanted: set[str]) -> bool:
+    """ "DB" stays a name as a host's own or in "the db pool", but not in 「DBの接続数」."""
+    if name.kind not in NAME_KINDS:
+        return False
+    if wanted:
+        return wanted.isdisjoint(kinds_named(name.value, fleet))
+    place = found.index(name)
+    beside = found[max(place - 1, 0) : place + 2]
+    is_a_place = any((t.kind, t.value) == ("field", name.kind) for t in beside) or beside[0].text == "in"
+    return name.text in DATABASE and not (is_a_place or (name.kind == "instance" and "*" not in name.value))
+
+
+def _namesakes(word: Term, fleet: Fleet) -> dict[str, Any]:
+    """People call db-01 and checkout-db-01 databases too, or else the members of a pool or tag so named."""
+    if word.text not in DATABASE:
+        return {}
+    names = [one.name.lower() for one in fleet.instances.values()]
+    if globs := [glob for glob in _DATABASE_HOSTS if fnmatch.filter(names, glob)]:
+        return {"instances": globs}
+    return {word.kind: word.value} if word.kind in NAME_KINDS and word.kind != "instance" else {}
 
 
 def _without_apposition(found: list[Term]) -> list[Term]:
@@ -86,8 +124,23 @@ def _without_apposition(found: list[Term]) -> list[Term]:
     for first, second in (pair for pair in Sentence(found).find("resource resource") if pair.unbroken):
         if first.kinds and INSTANCE not in first.kinds and second.start - first.end <= second.text.isascii():
             kinds = tuple(kind for kind in first.kinds if kind in second.kinds) or first.kinds
-            both = replace(first, value=second.value, end=second.end, kinds=kinds)
+            both = replace(first, value=second.value, end=second.end, kinds=kinds, namesakes={})
             found = [both if term is first else term for term in found if term is not second]
+    return found
+
+
+def _with_backend_sought(found: list[Term], fleet: Fleet) -> list[Term]:
+    """OCI's metrics only count unhealthy backends, so "which backend?" asks what moved with that count."""
+    for which, backend in pairwise(found):
+        if backend.kind == "unknown" and _BACKEND.fullmatch(f"{which.text} {backend.text}"):
+            rest = [term for term in found if term not in (which, backend) and term.text not in _AILING]
+            asks_more = Sentence(rest).find("(?!name|place|refer|and|time|resource|intent).")
+            asks_more += [Terms([term]) for term in Terms(rest).of("intent") if term.value != "triage"]
+            if not asks_more and {*having(_UNHEALTHY)} & {*kinds_in(fleet)}:
+                why = replace(which, kind="intent", value="investigate")
+                count = replace(backend, kind="metric", value=_UNHEALTHY)
+                # As after "and", it is about the last answer.
+                return [Term("and", ""), *sorted([why, count, *rest], key=lambda term: term.start)]
     return found
 
 

@@ -52,6 +52,7 @@ def said_in(found: Terms, question: str, view: View, previous: Result | None) ->
         grouping,
         [kind for kind in kinds_said(found) if kind != INSTANCE],
         bool(previous or view.instance_id) and not has_unknown_subject(found),
+        next((question[term.start : term.end] for term in found if term.namesakes), ""),
     )
     slots = {"": scoping, "{time}": times, "{moment}": times, "{level}": compared, "{group}": groups}
     slots |= dict.fromkeys(("{metric}", "{first}"), found.of("metric"))
@@ -72,7 +73,9 @@ def _implied_count(found: Terms) -> int | None:
     """A superlative or a singular noun asks for one, unless there is a plural."""
     if any(term.value == "many" for term in found):
         return None
-    is_singular = any(term.value == "one" and term.text.isascii() for term in found.of("resource"))
+    is_singular = any(term.value == "one" for term in found.of("resource")) and all(
+        term.text.isascii() for term in found if term.kind in ("resource", "place", "filler")
+    )
     is_superlative = any(term.value or term.text in ("一番", "いちばん", "最も") for term in found.of("rank"))
     may_be_plural = any(term.text.endswith("s") for term in found.of("unknown"))
     return 1 if is_singular or (is_superlative and not may_be_plural) else None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import islice
+from typing import Any
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -41,6 +42,8 @@ class Term:
     """This many marks of punctuation stand before it."""
     kinds: tuple[str, ...] = ()
     """A word such as "databases" means these kinds of resource."""
+    namesakes: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Such a word also means the instances of this scope, which are named after it, as db-01 is."""
     topic: str = ""
     """A service's metric is this topic of `unseen.py` for whatever else it is asked of."""
 

@@ -19,7 +19,7 @@ SECTIONS = {"open": N_("Still open"), "running_out": N_("About to run out"), "en
 
 
 def note(context: Context, result: Result, shift: Window, events: Sequence[Event]) -> str:
-    zone = context.view.zone
+    zone, result = context.view.zone, context.for_filing(result, shift)
 
     def when(row: Row) -> datetime | None:
         """This is the moment in the shift at which it began, or else ended."""
@@ -52,10 +52,11 @@ def note(context: Context, result: Result, shift: Window, events: Sequence[Event
     unjudged = [escape_markdown(f"{missing.label}: {missing.reason}") for missing in result.no_data]
     in_summary = {caveat.text for caveat in result.caveats}
     start, end = clock_time(shift.start, zone), clock_time(shift.end, zone)
+    as_of = _("Levels and forecasts are as of {time}.", time=context.time(result.until or result.as_of))
     parts = [
         "# " + _("Hand-over: {start} – {end}", start=start, end=end),
         escape_markdown(result.summary),
-        escape_markdown(sentences(*(note for note in result.notes if note not in in_summary))),
+        escape_markdown(sentences(as_of, *(note for note in result.notes if note not in in_summary))),
         section(
             _("Events"), [f"{clock_time(at, zone)} {line}" for at, line in timeline], len(others) - len(shown)
         ),

@@ -66,6 +66,7 @@ class ShiftQuery(Period, Scope):
 
 def handover(query: ShiftQuery, context: Context) -> Result:
     """A shift hand-over note: what happened, is still open or is about to run out. Default window: 8h."""
+    context.is_filed = True
     shift = context.window(query, SHIFT)
     selection = context.select(query, shift)
     _refuse_if_too_large(context, shift, selection)

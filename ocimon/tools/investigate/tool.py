@@ -93,9 +93,12 @@ INVESTIGATE = Tool(
         いつから(|なの),
         この(ホスト|サーバ|サーバー|インスタンス|マシン|1台)だけ(|の問題|なの)""",
         "start=": """before (and|vs|versus) after, before/after, pre and post, we (deployed|released),
-        前と後, 前後で(比べ|比較), (デプロイ|リリース)(前後|の前後|したけど|したんだけど)""",
+        前と後, 前後で(比べ|比較), (デプロイ|リリース)(前後|の前後|したけど|したんだけど),
+        (ロールバック|切り戻し|再起動)(|は|が|の|で|して|したら)(効いた|効果|効果あった|直った|治った|改善した)""",
     },
     asides="deploy, deployment, release, rollout, デプロイ, リリース",
+    complaints="""slow, slower, sluggish, laggy, lagging, crawling, throwing, erroring, wtf,
+        遅(い|かった|すぎる), 重(い|かった|たい|すぎる), もっさり""",
     outranks=["triage", "what_changed", "timeline"],
     explains=True,
 )

@@ -120,6 +120,7 @@ def reach(context: Context, scene: Scene, neighbours: Neighbours) -> str:
         return ""
     peers = {peer.id for peer in neighbours.peers if symptom.metric in scene.heard(peer.id)}
     if peers and peers <= alike:
+        [subject] = context.with_group_names([subject])
         if pool := subject.pool or subject.node_pool:
             return _("It reaches all of {pool}.", pool=pool)
         return _("It reaches all its peers.")

@@ -52,8 +52,8 @@ def provisional() -> Caveat:
     return Caveat(kind="unseen", text=text)
 
 
-def stale(view: View, as_of: datetime, outage: Gap) -> Caveat:
-    time = clock_time(as_of, view.zone, as_of)
+def stale(view: View, as_of: datetime, outage: Gap, with_date: bool = False) -> Caveat:
+    time = clock_time(as_of, view.zone, None if with_date else as_of)
     text = _("This is the last good data, from {time}, as nothing newer could be read.", time=time)
     return Caveat(kind="stale", text=sentences(text, outage.cause), remedy=translate(outage.remedy))
 
@@ -72,12 +72,12 @@ def cleared_alarms() -> Caveat:
 
 def audit_denied(denials: Sequence[Gap], everywhere: bool) -> Caveat:
     """The permission is optional, so an answer without it is not called incomplete."""
-    denied = _("Audit may not be read in {places}.", places=_places(denials))
+    denied = _("ocimon has no permission to read Audit in {places}.", places=_places(denials))
     instead = _(
         "Changes are taken from the inventory instead, which shows launches, terminations and resizes, "
         "but no reboots or deployments, nor who acted."
     )
-    text = sentences(_("Audit may not be read.") if everywhere else denied, instead)
+    text = sentences(_("ocimon has no permission to read Audit.") if everywhere else denied, instead)
     return Caveat(kind="unseen", text=text, remedy=sentences(*_once(gap.remedy for gap in denials)))
 
 

@@ -1,13 +1,13 @@
 """A Context is what a tool works with: the data, the asker, and the steps that all tools share."""
 
 from collections.abc import Iterable, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from ocimon.catalog.fleet import INSTANCE, Fleet, Gap, Resource, distinct
-from ocimon.catalog.nouns import _
+from ocimon.catalog.fleet import GROUPS, INSTANCE, Fleet, Gap, Resource, distinct, nickname
+from ocimon.catalog.nouns import _, is_of_services
 from ocimon.core.i18n import all_of, listed, sentences
 from ocimon.core.periods.windows import resolve
 from ocimon.core.times import DAY, MINUTE, RETENTION, Window, clock_time
@@ -33,6 +33,8 @@ class Context:
     previous: Result | None = None
     asked_at: datetime | None = None
     """When it differs from the snapshot's time, what is stale by then is not current."""
+    is_filed: bool = field(default=False, init=False)
+    """A tool sets this if its words go into a note, which is read on another day than today."""
     _took_page_end: bool = field(default=False, init=False)
 
     @property
@@ -45,6 +47,8 @@ class Context:
 
     def time(self, moment: datetime) -> str:
         """A time has its date, or says that it is today's."""
+        if self.is_filed:
+            return clock_time(moment, self.view.zone)
         time = clock_time(moment, self.view.zone, self.snapshot.as_of)
         return _("{time} today", time=time) if self._same_day(moment, self.snapshot.as_of) else time
 
@@ -65,9 +69,16 @@ class Context:
         """Two times of one day name that day once."""
         if not self._same_day(start, end):
             return _("{start} to {end}", start=self.time(start), end=self.time(end))
-        now, zone = self.snapshot.as_of, self.view.zone
+        now, zone = None if self.is_filed else self.snapshot.as_of, self.view.zone
         span = _("{start} to {end}", start=clock_time(start, zone, now), end=clock_time(end, zone, start))
-        return _("{time} today", time=span) if self._same_day(start, now) else span
+        return _("{time} today", time=span) if now and self._same_day(start, now) else span
+
+    def for_filing(self, result: Result, window: Window) -> Result:
+        """The copy gives both ends of the window wherever the result says "the last 24 h"."""
+        period, span = self.period(window), self.span(window.start, window.end)
+        headline = result.facts[0].model_copy(update={"text": result.facts[0].text.replace(period, span, 1)})
+        texts = {key: getattr(result, key).replace(period, span, 1) for key in ("summary", "read_as")}
+        return result.model_copy(update={**texts, "facts": [headline, *result.facts[1:]]})
 
     @property
     def _past_end(self) -> datetime | None:
@@ -107,6 +118,15 @@ class Context:
     def include_details(self) -> None:
         """A tool that needs every address, and not only those of its scope, calls this first."""
         self.snapshot = self.snapshot.with_details()
+
+    def with_group_names(self, instances: Sequence[Resource]) -> list[Resource]:
+        """A pool or cluster has only a nickname until the details are read, so whatever names one waits."""
+        ids = ((one, group, getattr(one, f"{group}_id")) for one in instances for group in GROUPS)
+        if any(ocid and getattr(one, group) == nickname(group, ocid) for one, group, ocid in ids):
+            self.include_details()
+        known = (self.fleet.resources.get(one.id, one) for one in instances)
+        names = ({group: getattr(one, group) for group in GROUPS} for one in known)
+        return [replace(one, **its) for one, its in zip(instances, names, strict=True)]
 
     def include_services(self, patience: float = SERVICE_PATIENCE) -> None:
         """A tool that looks at services beyond its scope calls this first."""
@@ -171,7 +191,7 @@ class Context:
         lacking = distinct((*(selection.gaps if selection else ()), *snapshot.unsurveyed, *read.gaps, *gaps))
         limits = wording.unread(lacking)
         if outage:
-            limits.append(wording.stale(self.view, snapshot.as_of, outage))
+            limits.append(wording.stale(self.view, snapshot.as_of, outage, with_date=self.is_filed))
             lacking = distinct((*lacking, outage))
         if selection and selection.untagged:
             limits.append(wording.untagged(selection.untagged))
@@ -184,10 +204,13 @@ class Context:
         if selection:
             if selection.emptied:
                 summary, headline = selection.emptied, Fact(text=selection.emptied)
-            read_as = listed([read_as, selection.words or _("the whole fleet")])
+            words = listed([selection.kind_words, selection.words])
+            unsaid = selection.words if selection.kind_words in read_as else words
+            read_as = listed([read_as, unsaid or _("the whole fleet")])
             few = self._few(selection)
-            if selection.words and not selection.named:
-                scope = _("Scope: {scope}.", scope=selection.words)
+            # A tool that speaks of one kind has already named it.
+            if (told := selection.words if is_of_services() else words) and not selection.named:
+                scope = _("Scope: {scope}.", scope=told)
             if few and scope and is_plain:
                 scope = "" if few in summary else _("Scope: {scope}.", scope=few)
             if few and not headline.about:

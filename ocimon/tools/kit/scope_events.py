@@ -16,14 +16,14 @@ _MOST_LIVES = 500
 """The metrics of up to this many departed instances are read to date their coming and going."""
 
 
-def scope_events(context: Context, selection: Selection, window: Window) -> Events:
+def scope_events(context: Context, selection: Selection, window: Window, alarms: bool = True) -> Events:
     resources, places = selection.instances, _places(context, selection)
     unread = context.snapshot.changes(places | set(map(Place.of, resources)), window).unread
     departed = [one for one in resources if one.kind == INSTANCE and one.gone_by and Place.of(one) in unread]
     if 0 < len(departed) <= _MOST_LIVES:
         dated = {one.id: one for one in _dated(context, departed, window)}
         resources = [dated.get(one.id, one) for one in resources]
-    return events_in(context, resources, window, places=places)
+    return events_in(context, resources, window, places=places, alarms=alarms)
 
 
 def _places(context: Context, selection: Selection) -> set[Place]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import GROUPS, INSTANCE, UNLISTED, Fleet, Gap, Resource, distinct
+from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.catalog.nouns import _
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import N_, listed, one_of, sentences
@@ -17,6 +18,7 @@ from ocimon.metrics.snapshot import Snapshot
 from ocimon.metrics.statistics import LIVE
 from ocimon.tools.kit import caveats as wording
 from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.names import names_in
 from ocimon.tools.kit.numbers import FEW, SEVERAL
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.selection import (
@@ -61,6 +63,13 @@ class Selection:
     """This many more ran in the window, but could not be tested against the scope's tag."""
     emptied: str = ""
     """This sentence replaces a tool's own, where none of the scope has the metric."""
+
+    @property
+    def kind_words(self) -> str:
+        """This names the kind that the scope keeps to, unless its names or its tool leave no doubt."""
+        kind = getattr(self.scope, "kind", None)
+        is_assumed = kind is None or kind == type(self.scope).model_fields["kind"].default
+        return "" if is_assumed or self.named else RESOURCE_KINDS[str(kind)].plural_title
 
     @property
     def running(self) -> list[Resource]:
@@ -124,19 +133,23 @@ def select(
         told, filters = selection.words or _("all instances"), _filter_words(snapshot.fleet, foreign)
         return snapshot, replace(selection, words=_(_BESIDE_PAGE, scope=told, filters=filters))
 
-    words = {"scope": _words(snapshot.fleet, scope), "filters": _filter_words(snapshot.fleet, kept)}
+    def worded(message: str, fleet: Fleet) -> str:
+        return _(message, scope=_words(fleet, scope), filters=_filter_words(fleet, shown))
+
+    shown = dict(kept)
     if "instances" in kept:
         kept["instances"] = names_of_kinds(snapshot.fleet, kept["instances"], scope.kinds)
     try:
         known, both = _select(snapshot, previous, scope.model_copy(update=kept), window, remembered, named)
         if both.instances or both.gaps or both.untagged or not own:
-            return known, replace(both, words=_(_WITHIN_PAGE if words["scope"] else _FROM_PAGE, **words))
+            message = _WITHIN_PAGE if own or scope.exclude else _FROM_PAGE
+            return known, replace(both, words=worded(message, known.fleet))
     except UnknownName:
         if not own:
             raise
     # Whoever names a place that the page hides wants that place, not an empty answer.
     snapshot, alone = _select(snapshot, previous, scope, window, remembered, named)
-    return snapshot, replace(alone, words=_(_BEYOND_PAGE, **words))
+    return snapshot, replace(alone, words=worded(_BEYOND_PAGE, snapshot.fleet))
 
 
 def names_of_kinds(fleet: Fleet, names: Sequence[str], kinds: Container[str]) -> list[str]:
@@ -205,6 +218,8 @@ def _select(
         gaps = tuple(gap for gap in gaps if any(map(gap.hides, present)))
     if gaps and not present and (scope.region or scope.compartment):
         raise nothing_read(gaps)
+    if any(fold(getattr(scope, group) or "").startswith("ocid1.") for group in GROUPS):
+        snapshot = snapshot.with_details()  # They have the name that the OCID is to read as.
     words = _words(snapshot.fleet, scope)
     return snapshot, Selection(present, words, named, gaps, scope, len(untagged))
 
@@ -302,9 +317,9 @@ def _words(fleet: Fleet, scope: Scope) -> str:
     parts = [_("the previous result")] if scope.within == "previous" else []
     for kind, text in conditions(scope).items():
         if kind == "instances":
-            parts += [fleet.labels.get(name, name) for name in text]
+            parts += [_label(fleet, name) for name in text]
         else:
-            parts.append(_("{kind} {name}", kind=kind_title(kind), name=text))
+            parts.append(_("{kind} {name}", kind=kind_title(kind), name=_label(fleet, text)))
     if excluded := listed(_as_matched(fleet, name) for name in scope.exclude or ()):
         parts.append(_("all except {names}", names=excluded))
     return listed(parts)
@@ -315,7 +330,15 @@ def _as_matched(fleet: Fleet, text: str) -> str:
     with suppress(UnknownName):
         if is_glob(fleet, text) and len(found := find(fleet, text, fleet.resources)) <= FEW:
             return listed(fleet.labels[instance.id] for instance in found)
-    return fleet.labels.get(text, text)
+    return _label(fleet, text)
+
+
+def _label(fleet: Fleet, text: str) -> str:
+    """An OCID reads as the name of what it stands for. An alarm may give it in capitals."""
+    if not (ocid := fold(text)).startswith("ocid1."):
+        return text
+    groups = (name for group in GROUPS for name in names_in(fleet).targets(group, ocid))
+    return fleet.labels.get(ocid) or fleet.compartments.get(ocid) or next(groups, text)
 
 
 def conditions(scope: Scope) -> dict[str, Any]:

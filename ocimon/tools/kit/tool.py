@@ -47,6 +47,8 @@ class Tool:
     """
     asides: str = ""
     """These words mean nothing more beside the tool's own, and alone they ask for no tool or for another."""
+    complaints: str = ""
+    """These words ask for the tool when they are said of something that is named: "checkout is slow"."""
     outranks: Sequence[str] = ()
     """Questions for the tool use the words of these tools in passing."""
     implied: Mapping[str, Sequence[object]] = field(default_factory=dict)

@@ -48,7 +48,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     demands = read.demands
 
     rows, no_data, dataless = [], [], []
-    for instance in selection.expected:
+    for instance in context.with_group_names(selection.expected):
         demand = demands.get(instance.id)
         if not (instance.running and instance.monitoring) or instance.id in read.unread:
             dataless.append(instance)

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
 
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.i18n import N_, _, pgettext, sentences
@@ -19,9 +22,11 @@ from ocimon.tools.kit.result import MOST_FACTS, Chart, Column, Fact, Figure, Res
 from ocimon.tools.kit.scope_events import scope_events
 from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.kit.tool import Tool
-from ocimon.tools.timeline.findings import finding_events
+from ocimon.tools.timeline.findings import FindingEvents, finding_events
 
 MOST_ROWS = 1000
+_ONE_SEARCH = 14 * DAY
+"""Logging Search covers this long in one query."""
 _COUNTED = {
     "changes": N_("changes"),
     "alarm_fired": N_("alarms that fired"),
@@ -33,16 +38,17 @@ _SHORTENED = N_("Only the newest {shown:,} of {total:,} events are listed, with 
 
 
 class TimelineQuery(Period, AnyKindScope):
-    pass
+    only: Literal["changes"] | None = Field(None, description="For who or the last one. Default: 14d.")
 
 
 def timeline(query: TimelineQuery, context: Context) -> Result:
     """Deployments, reboots and other changes, by whom; past alarms. Default: 24h."""
-    asked = context.window_or_page(query, DAY)
+    context.is_filed = True
+    asked = context.window(query, _ONE_SEARCH) if query.only else context.window_or_page(query, DAY)
     window = Window(asked.start, min(asked.end, context.snapshot.as_of))
     selection = context.select(query, window)
-    found = scope_events(context, selection, window)
-    findings = finding_events(context, selection, window)
+    found = scope_events(context, selection, window, alarms=not query.only)
+    findings = FindingEvents(None) if query.only else finding_events(context, selection, window)
     events = in_order([*found.events, *(findings.events or ())])
     shown = foremost(events, MOST_ROWS)
     period, notes = context.period(window), []
@@ -51,16 +57,26 @@ def timeline(query: TimelineQuery, context: Context) -> Result:
     gaps, unfound = [*found.gaps, *findings.gaps], unsearched(context, selection)
     limits = [*found.caveats, *findings.caveats, *unfound]
     is_whole = found.audited and not unfound and context.is_whole(selection, gaps, limits)
-    headline = _headline(events, period, is_whole, has_findings=findings.events is not None)
+    sought = [
+        "changes",
+        *([] if query.only else ["alarm"]),
+        *([] if findings.events is None else ["finding"]),
+    ]
+    headline = _headline(events, period, is_whole, tuple(sought))
+    # Whoever asks for the last change often means the last deployment, whatever has followed it.
+    deployed = [event for event in shown if query.only and event.type == "deployment"][-1:]
+    quoted = in_order([*deployed, *foremost([e for e in shown if e not in deployed], QUOTED - len(deployed))])
     result = context.result(
-        sentences(headline.text, *(event_sentence(context, e) for e in foremost(shown, QUOTED))),
+        sentences(headline.text, *(event_sentence(context, e) for e in quoted)),
         headline=headline,
         facts=(event_fact(context, event) for event in foremost(shown, MOST_FACTS)),
         selection=selection,
         gaps=gaps,
         caveats=limits,
         until=window.end,
-        read_as=_("timeline for {period}", period=period),
+        read_as=_("changes in {period}", period=period)
+        if query.only
+        else _("timeline for {period}", period=period),
         rows=[_row(context, event) for event in shown],
         total=len(events),
         no_data=findings.no_data,
@@ -78,10 +94,10 @@ def timeline(query: TimelineQuery, context: Context) -> Result:
     return result.model_copy(update={"snippets": [snippet]})
 
 
-def _headline(events: Sequence[Event], period: str, is_whole: bool, has_findings: bool) -> Fact:
-    """Where findings were not sought, they are not counted as none."""
+def _headline(events: Sequence[Event], period: str, is_whole: bool, sought: tuple[str, ...]) -> Fact:
+    """What was not sought is not counted as none."""
     counted = Counter("changes" if event.source in ("audit", "inventory") else event.type for event in events)
-    counts = {key: counted[key] for key in _COUNTED if has_findings or not key.startswith("finding")}
+    counts = {key: counted[key] for key in _COUNTED if key.startswith(sought)}
     failed = sum(event.failed for event in events)
     text = sentences(
         _("Timeline for {period}.", period=period),
@@ -89,8 +105,12 @@ def _headline(events: Sequence[Event], period: str, is_whole: bool, has_findings
         _("Changes: {changes:,}, of which {failed:,} failed.", failed=failed, **counts)
         if failed
         else _("Changes: {changes:,}.", **counts),
-        _("Alarms fired: {alarm_fired:,}; cleared: {alarm_cleared:,}.", **counts),
-        _("Findings began: {finding_began:,}; ended: {finding_ended:,}.", **counts) if has_findings else "",
+        _("Alarms fired: {alarm_fired:,}; cleared: {alarm_cleared:,}.", **counts)
+        if "alarm" in sought
+        else "",
+        _("Findings began: {finding_began:,}; ended: {finding_ended:,}.", **counts)
+        if "finding" in sought
+        else "",
     )
     return Fact(text=text, figures={key: Figure(title=_(_COUNTED[key]), value=counts[key]) for key in counts})
 
@@ -126,7 +146,7 @@ def _charts(context: Context, selection: Selection, window: Window, events: Sequ
 
 
 def _note(context: Context, result: Result, window: Window) -> str:
-    zone = context.view.zone
+    zone, result = context.view.zone, context.for_filing(result, window)
     title = _(
         "Timeline: {start} – {end}", start=clock_time(window.start, zone), end=clock_time(window.end, zone)
     )

@@ -48,7 +48,7 @@ class MetricReader:
     def far_from_normal(self, held: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The first frame says where the values were far from normal, and the second what was typical."""
         metric, moments = self.metric, pd.DatetimeIndex(held.index)
-        if not (metric.watch_normal and (ids := rules.may_be_far(held, metric))):
+        if not ((metric.watch_normal or metric.watch_collapse) and (ids := rules.may_be_far(held, metric))):
             return held[[]], held[[]]
 
         def judged(step: timedelta, past: Window, ids: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -82,7 +82,7 @@ def dated(snapshot: Snapshot, findings: list[Finding], finely_read: Window) -> l
         slack = SIDE if since > finely_read.start else HOUR + SIDE
         reaches = None if finding.kind == "degraded" else metric.trouble_at
         return RoughOnset(
-            finding.id, metric, Estimate(since, slack, metric.bad == "high", metric.noise, reaches)
+            finding.id, metric, Estimate(since, slack, metric.watched_side == "high", metric.noise, reaches)
         )
 
     began = refine_onsets(snapshot, {f: rough(f, f.since) for f in findings if f.since})

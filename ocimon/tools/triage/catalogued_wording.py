@@ -39,6 +39,7 @@ _FAR_FROM_NORMAL = {
     "high": N_("{metric} far above what most days saw at this time, by {noise} at the least, for {length}."),
     "low": N_("{metric} far below what most days saw at this time, by {noise} at the least, for {length}."),
 }
+_COLLAPSED = N_("{metric} at a tenth or less of what even quiet days saw at this time, for {length}.")
 
 
 def describe(finding: Finding, when: str, lasted: str) -> str:
@@ -49,7 +50,7 @@ def describe(finding: Finding, when: str, lasted: str) -> str:
         return _("It has posted no metrics since about {when} ({lasted}).", when=when, lasted=lasted)
     metric = finding.metric
     by_kind = {"degraded": _DEGRADED, "unavailable": _UNAVAILABLE, "unhealthy": _UNHEALTHY}
-    dated, undated, *slow = by_kind.get(finding.kind, _ABOVE if metric.bad == "high" else _BELOW)
+    dated, undated, *slow = by_kind.get(finding.kind, _ABOVE if metric.watched_side == "high" else _BELOW)
     return _(
         undated if not when else slow[0] if slow and finding.gradual else dated,
         metric=capitalized(metric.title),
@@ -77,8 +78,10 @@ def rule(finding: Finding) -> str:
     if finding.kind == "silent":
         return _("OCI lists it as running, but its metrics have stopped.")
     metric = finding.metric
+    if metric.watch_collapse:
+        return _(_COLLAPSED, metric=capitalized(metric.title), length=format_duration(SUSTAINED))
     text = _(
-        (_FAR_FROM_NORMAL if finding.kind == "degraded" else _PAST_LEVEL)[metric.bad],
+        (_FAR_FROM_NORMAL if finding.kind == "degraded" else _PAST_LEVEL)[metric.watched_side],
         metric=capitalized(metric.title),
         level=format_threshold(metric.trouble_at or 0, metric.unit),
         noise=format_threshold(metric.noise, metric.unit),

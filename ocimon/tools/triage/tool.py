@@ -265,8 +265,8 @@ TRIAGE = Tool(
         alright, broken, on fire, worry, worried, concern, anomaly, anomalies, anomalous, unusual, normal,
         abnormal, weird, strange, slow, incident, should i look (at|into), what('s| is) going on,
         who stopped (reporting|responding), 何が起きて(る|いる),
-        (異常|問題)(|ない|なし), 障害, トラブル, (|要)対応, (|要)注意, 大丈夫, トリアージ, 遅い, 重い,
-        おかしい, 正常, 調子, 危ない"""
+        (異常|問題)(|ない|なし), 障害, トラブル, (|要)対応, (|要)注意, 大丈夫, トリアージ,
+        遅(い|かった|すぎる), 重(い|かった|たい|すぎる), もっさり, おかしい, 正常, 調子, 危ない"""
     },
     asides="where, recent, recently, lately, 最近, さっき",
     implied={"window": ["today", "tonight", "今日", "今夜"]},

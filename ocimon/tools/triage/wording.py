@@ -93,6 +93,10 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
     if alarm := finding.alarm:
         return describe_firing(alarm, when, on_instance=bool(finding.id))
     lasted = format_duration(end - finding.since if finding.since else _at_least(finding, end))
+    if finding.kind == "silent" and context.is_filed:  # Its length would be out of date by the next minute.
+        if finding.metric.kind == INSTANCE:
+            return _("The agent has sent nothing since about {when}.", when=when)
+        return _("It has posted no metrics since about {when}.", when=when)
     if finding.metric.kind != INSTANCE:
         return catalogued.describe(finding, when, lasted)
     if finding.kind == "maintenance":
@@ -231,6 +235,8 @@ def _event_title(context: Context, event: JointEvent) -> str:
 
 def place_name(context: Context, event: JointEvent) -> str:
     instance = context.fleet.resources[event.ids[0]]
+    if event.place == "pool":
+        [instance] = context.with_group_names([instance])
     name: str = getattr(instance, str(event.place))
     return listed([name, instance.availability_domain]) if event.place == "fault_domain" else name
 

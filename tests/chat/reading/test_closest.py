@@ -114,7 +114,7 @@ def test_nothing_runs_if_a_figure_a_negation_or_a_qualifier_would_be_lost(ask, q
         ("web-01のアラートの通知先ってどこ", ["notifications"], "", False),
         ("restart web-01", [ACTING], "", False),
         ("kill both web boxes, nobody uses them", [ACTING], "", False),
-        ("web-01止めたの誰？", [], "timeline instances=web-01", False),
+        ("web-01止めたの誰？", [], "timeline instances=web-01 only=changes", False),
         ("which version is on web-01?", ["versions"], "", False),
         ("disk read on web-01", [], "disk_read instances=web-01", True),
     ],

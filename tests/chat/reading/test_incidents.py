@@ -79,14 +79,16 @@ def test_a_why_is_read_exactly_as_an_investigation(ask, question, arguments):
 @pytest.mark.parametrize(
     ("question", "arguments"),
     [
-        ("who rebooted web-01", "instances=web-01"),
+        ("who rebooted web-01", "instances=web-01 only=changes"),
+        ("when was the last deploy?", "only=changes"),
+        ("who deployed today", "window=today"),
         ("any deploys today?", "window=today"),
         ("what was deployed in prod", "compartment=prod"),
         ("what have we deployed today", "window=today"),
         ("what was changed", ""),
         ("which alarms fired last night", "window=last night"),
         ("post-mortem timeline for prod yesterday", "compartment=prod window=yesterday"),
-        ("who changed the load balancer", "kind=load_balancer"),
+        ("who changed the load balancer", "kind=load_balancer only=changes"),
         ("今日デプロイあった？", "window=今日"),
         ("昨夜鳴ったアラームは？", "window=昨夜"),
     ],
@@ -102,7 +104,7 @@ def test_a_who_or_a_past_alarm_is_read_exactly_as_a_timeline(ask, question, argu
         ("how come memory on web-01 doubled", "investigate memory instances=web-01"),
         ("昨夜web-01が重かったのはなぜ", "investigate instances=web-01 window=昨夜"),
         ("why is frodo slow", "investigate instances=frodo"),
-        ("web-01を再起動したのは誰？", "timeline instances=web-01"),
+        ("web-01を再起動したのは誰？", "timeline instances=web-01 only=changes"),
         ("why is the busiest host so busy", "cpu desc 1; investigate cpu within=previous"),
         ('Why is "Prod CPU high" firing?', "list_alarms"),
         ("アラームはいつから鳴ってる", "list_alarms"),
@@ -112,6 +114,18 @@ def test_a_who_or_a_past_alarm_is_read_exactly_as_a_timeline(ask, question, argu
         ("what changed since the 14:00 deploy", "what_changed window=since the 14:00"),
         ("cpu timeline of web-01", "get_history cpu instances=web-01"),
         ("deploy web-01", ""),
+        ("prod is slow", "investigate compartment=prod"),
+        ("prod feels really sluggish", "investigate compartment=prod"),
+        ("the load balancer is slow", "investigate kind=load_balancer"),
+        ("prodが遅い", "investigate compartment=prod"),
+        ("prod重いんだけど何が起きてる？", "investigate compartment=prod"),
+        ("anything slow in prod?", "triage compartment=prod"),
+        ("which hosts are slow in prod", "triage compartment=prod"),
+        ("rollback helped prod?", "investigate compartment=prod"),
+        ("did the restart of web-01 work?", "investigate instances=web-01"),
+        ("prodのロールバックの効果は？", "investigate compartment=prod"),
+        ("rollback prod", ""),
+        ("restart web-01 to fix it", ""),
         ("reboot web-01", ""),
         ("why does linux use so much memory", ""),
     ],
@@ -128,7 +142,7 @@ def test_the_rest_of_a_question_decides_what_such_words_ask_for(ask, question, e
         ("CPU of web-01", "why though", "investigate cpu instances=web-01"),
         ("CPU of web-01", "is it only this host?", "investigate cpu instances=web-01"),
         ("CPU of web-01", "why is it slow?", "investigate instances=web-01"),
-        ("CPU of web-01", "who rebooted it?", "timeline instances=web-01"),
+        ("CPU of web-01", "who rebooted it?", "timeline instances=web-01 only=changes"),
         ("CPU of web-01", "why is the site slow?", "investigate"),
         ("CPU of web-01", "サイトが遅いのはなぜ", "investigate"),
         ("CPU of web-01", "why is everything slow?", "investigate"),
@@ -142,6 +156,13 @@ def test_the_rest_of_a_question_decides_what_such_words_ask_for(ask, question, e
         ("why is prod slow?", "what about yesterday?", "investigate compartment=prod window=yesterday"),
         ("why is prod slow?", "and what was changed?", "timeline compartment=prod"),
         ("what can shrink?", "why?", ""),
+        ("is front-lb ok?", "which backend?", "investigate unhealthy_backends instances=front-lb"),
+        ("is front-lb ok?", "どのバックエンド？", "investigate unhealthy_backends instances=front-lb"),
+        (
+            "anything wrong in prod?",
+            "which backend is unhealthy?",
+            "investigate kind=load_balancer unhealthy_backends compartment=prod",
+        ),
     ],
 )
 def test_a_bare_why_is_about_the_last_answer(ask, first, then, expected):
@@ -207,3 +228,12 @@ def test_the_next_step_of_an_incident_is_offered(ask, shop, result_of, language,
 def test_an_unclear_question_about_something_is_offered_its_investigation(ask):
     assert "Investigate web-01" in [one.question for one in ask("what made web-01 lose its mind").choices]
     assert "Investigate everything" not in [one.question for one in ask("Which pods are busy?").choices]
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["prod 500s wtf", "why is prod throwing 500s", "prod is throwing 502s", "prodで500エラー出てる"],
+)
+def test_a_status_code_is_the_error_rate_of_a_scope_that_has_a_balancer(ask, question):
+    reading = ask(question)
+    assert (brief(reading.calls), list(reading.unseen)) == ("investigate errors compartment=prod", [])
