@@ -9,10 +9,10 @@ from ocimon.ui.views.fleet_charts import draw_fleet_charts
 from ocimon.ui.views.fleet_data import past_values
 from ocimon.ui.views.fleet_state import state_of, table_with_states
 from ocimon.ui.views.services import draw_services, only_services
+from ocimon.ui.views.state_panel import draw_headlines, draw_map, draw_map_controls, grouping
 from ocimon.ui.widgets.brush import draw_changes
 from ocimon.ui.widgets.findings import draw_attention
 from ocimon.ui.widgets.results import draw_exports, toolbar
-from ocimon.ui.widgets.state import draw_headlines, draw_map, draw_map_controls, grouping
 from ocimon.ui.widgets.table import draw_table
 
 CHARTS_HEIGHT = 420

@@ -18,10 +18,10 @@ from ocimon.ui.views.fleet_charts import draw_fleet_charts
 from ocimon.ui.views.fleet_data import past_values
 from ocimon.ui.views.fleet_state import state_of
 from ocimon.ui.views.services import only_services
+from ocimon.ui.views.state_panel import draw_headlines, draw_map, grouping
 from ocimon.ui.widgets.caveats import page_caveats
 from ocimon.ui.widgets.findings import attention_count
 from ocimon.ui.widgets.links import link
-from ocimon.ui.widgets.state import draw_headlines, draw_map, grouping
 
 _WATCHDOG = files(__package__).joinpath("wall.js").read_text("utf-8")
 _PULSE_SECONDS = 5

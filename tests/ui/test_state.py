@@ -13,9 +13,9 @@ from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.export import to_csv
 from ocimon.tools.view import View
+from ocimon.ui.standings import Severity, with_states
 from ocimon.ui.views.fleet_state import fleet_state
 from ocimon.ui.views.headlines import chosen
-from ocimon.ui.views.state_data import Severity, with_states
 from ocimon.ui.widgets.table import sorted_rows
 from tests.stand_ins.oci import AlarmRule, Vm, balancer
 from tests.tools.stories import NOW, serving, signal, since

@@ -12,6 +12,7 @@ from ocimon.tools.kit.charts import band_of, capitalized, points, series_of
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Chart, Row, Series
 from ocimon.ui import plain
+from ocimon.ui.standings import finding_title
 from ocimon.ui.state.url import FILTERS, RANGE, Changes
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.fleet_data import Past
@@ -29,7 +30,6 @@ from ocimon.ui.views.lines import (
     varied,
 )
 from ocimon.ui.views.marks import changes_if_asked, draw_marks_switch
-from ocimon.ui.views.state_data import finding_title
 from ocimon.ui.widgets.brush import draw_brushable
 from ocimon.ui.widgets.charts import Line, Look
 

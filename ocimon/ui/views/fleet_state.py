@@ -7,11 +7,11 @@ from ocimon.catalog.fleet import Gap
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Result
 from ocimon.tools.triage.tool import TriageQuery, assess
+from ocimon.ui.standings import Standing, Tile, standings_of, tiles_of, with_states
 from ocimon.ui.state.background import Loaded
 from ocimon.ui.state.built import built_once
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.headlines import Headline, headlines_of
-from ocimon.ui.views.state_data import Standing, Tile, standings_of, tiles_of, with_states
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from ocimon.tools.kit.terms import term
 from ocimon.tools.triage.attention import Attention
 from ocimon.tools.triage.catalogued_wording import backends
 from ocimon.tools.triage.wording import describe, place_name, subject_row
+from ocimon.ui.standings import Severity, finding_title, severity_of
 from ocimon.ui.state.url import Changes
-from ocimon.ui.views.state_data import Severity, finding_title, severity_of
 
 NEW_FOR = DAY
 _BRIEFLY = {

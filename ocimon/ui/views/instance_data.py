@@ -19,9 +19,9 @@ from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Level, Mark, Result
 from ocimon.tools.overview import needs_no_decimal
 from ocimon.tools.registry import run
+from ocimon.ui.standings import finding_title
 from ocimon.ui.views.backdrop import with_backdrop
 from ocimon.ui.views.fleet_data import page_window
-from ocimon.ui.views.state_data import finding_title
 
 OTHERS = tuple(metric for metric in METRICS.values() if not metric.live)
 

@@ -12,10 +12,10 @@ from ocimon.core.times import DAY, HOUR
 from ocimon.tools.kit.export import file_name
 from ocimon.tools.kit.result import Result, Row
 from ocimon.ui import plain
+from ocimon.ui.standings import Severity, finding_title, severity_of
 from ocimon.ui.state.background import Loaded
 from ocimon.ui.state.url import RANGE
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.views.state_data import Severity, finding_title, severity_of
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import draw_segments, page_of
 from ocimon.ui.widgets.mutes import draw_mute

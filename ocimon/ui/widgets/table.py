@@ -20,8 +20,8 @@ from ocimon.tools.kit.export import cell
 from ocimon.tools.kit.result import Column, Result, Row
 from ocimon.ui import plain
 from ocimon.ui.ago import ago_html
+from ocimon.ui.standings import STATE, Severity
 from ocimon.ui.state.visit import Visit
-from ocimon.ui.views.state_data import STATE, Severity
 from ocimon.ui.widgets.links import link
 
 Action = Callable[[Row], str]

@@ -14,11 +14,11 @@ from ocimon.core.i18n import _, pgettext
 from ocimon.core.text import fold
 from ocimon.tools.kit.selection import UnknownName, kind_title, tag_value
 from ocimon.ui.ago import ago_html
+from ocimon.ui.standings import TAG, Severity, Tile, groupings
 from ocimon.ui.state.url import HOME_PAGE, Changes
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.fleet_state import FleetState
 from ocimon.ui.views.headlines import Headline, chosen
-from ocimon.ui.views.state_data import TAG, Severity, Tile, groupings
 from ocimon.ui.widgets.controls import bound, draw_select
 from ocimon.ui.widgets.links import link
 
