@@ -13,7 +13,7 @@ from ocimon.ui.state.visit import Visit, go
 
 def _button(size: str, icon: str, hint: str, text: str = "") -> str:
     label = f'title="{escape(hint)}" aria-label="{escape(text or hint)}"'
-    return f'<button data-chat-to="{size}" {label}><i aria-hidden="true">{icon}</i>{escape(text)}</button>'
+    return f'<button data-chat-to="{size}" {label}><i data-icon="{icon}"></i>{escape(text)}</button>'
 
 
 def draw_size_buttons() -> None:
