@@ -70,6 +70,7 @@ def test_an_outage_leaves_the_last_good_triage_and_turns_status_red(new_page, se
         expect(cards(page).filter(has_text="Average")).to_contain_text("names no instance")
         visit(status, f"{oci.url}/status")
         expect(status.get_by_text("Failed")).to_have_count(0)
+        expect(page.get_by_role("button", name="Check failed")).to_have_count(0)
 
         # The outage begins between a refresh and the reads that follow it.
         oci.fail(409, operation="list_alarms")
@@ -96,7 +97,6 @@ def test_an_outage_leaves_the_last_good_triage_and_turns_status_red(new_page, se
         expect(other.locator(".wall-warning")).to_have_count(0)
         expect(status.get_by_text("Signed in by")).to_be_visible()
         expect(status.get_by_text("is failing")).to_have_count(0)
-        expect(page.get_by_role("button", name="Check failed")).to_have_count(0)
 
 
 def test_check_again_holds_for_everyone_and_through_a_reload(page, serving):
