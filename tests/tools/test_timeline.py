@@ -120,7 +120,7 @@ def test_the_changes_of_a_large_scope_do_not_wait_for_its_findings(incident, mon
 def test_a_fact_is_about_the_resource_that_its_words_leave_out(incident):
     facts = {(fact.about, fact.text) for fact in incident.ask("timeline").facts}
     assert ("web-01", 'At 2026-06-17 03:31 UTC: Reboot, done by "oncall@example.com".') in facts
-    assert ("", 'At 04:32 UTC today: Deployment "elsewhere", done by "deploy-pipeline".') in facts
+    assert ("", 'At 2026-06-17 04:32 UTC: Deployment "elsewhere", done by "deploy-pipeline".') in facts
 
 
 @pytest.mark.parametrize("rights", ["root", "lz"])

@@ -23,7 +23,7 @@ from ocimon.chat.reader.read import calls_for, understood
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.subject import Said, has_unknown_subject, said_in
 from ocimon.chat.reader.vocabulary import Term
-from ocimon.chat.reader.words import COMPLAINTS
+from ocimon.chat.reader.words import COMPLAINTS, FINDS_CAUSES
 from ocimon.tools.kit.arguments import Period, Scope
 from ocimon.tools.registry import TOOLS
 from ocimon.tools.view import View
@@ -35,7 +35,7 @@ POSSIBLE = 0.2
 _FAINT = 0.05
 """An intent with a lower score gives no candidate."""
 _STATE = next(name for name, intent in INTENTS.items() if intent.fallback and intent.explains)
-_CAUSE = "investigate.why"
+_CAUSE = next(name for name in INTENTS if name.startswith(f"{FINDS_CAUSES}."))
 _DETAILS = {*Scope.model_fields, *Period.model_fields, "limit", "statistic", "metric_type", "group_by"}
 """These arguments come from the question. The others tell a tool's intents apart."""
 _MOST_TAG_KEYS = 3

@@ -16,7 +16,7 @@ from ocimon.chat.reader.kinds import metric_of
 from ocimon.chat.reader.sentence import CannotRead, Sentence, Terms
 from ocimon.chat.reader.services import DATABASE, with_services
 from ocimon.chat.reader.vocabulary import Term, may_be_a_name, terms
-from ocimon.chat.reader.words import COMPLAINTS, EVERYTHING, MEANINGS
+from ocimon.chat.reader.words import COMPLAINTS, EVERYTHING, FINDS_TROUBLE, MEANINGS
 from ocimon.core.periods.sentences import is_moment, is_time
 from ocimon.tools.kit.names import names_in
 from ocimon.tools.view import View
@@ -179,7 +179,7 @@ def _with_complaint(found: list[Term]) -> list[Term]:
     )
     is_open = any(term.text in EVERYTHING or term.text in _SEEKING for term in found)
     asks_more = sentence.find("rank|by|count|number|not|except|excepted|state") or any(
-        term.value != "triage" for term in sentence.all.of("intent")
+        term.value != FINDS_TROUBLE for term in sentence.all.of("intent")
     )
     if not is_named or is_open or asks_more:
         return found

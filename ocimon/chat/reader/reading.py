@@ -30,7 +30,6 @@ from ocimon.core.input_limits import excerpt
 from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Period
 from ocimon.tools.registry import TOOLS
-from ocimon.tools.timeline.tool import TIMELINE
 from ocimon.tools.view import View
 
 _CLEAR_LEAD = 1.4
@@ -54,12 +53,6 @@ _WHAT_IS_THIS = re.compile(
     r"|(?:これ|ここ)を説明して(?:ください)?[?。! ]*"
 )
 """Of something that is picked on a chart, this asks "why this?"."""
-_SEEKS_A_CHANGE = re.compile(
-    r"(?<![\w-])(?:who[ms]?e?|when|last|latest|most recent)(?![\w-])|誰|だれ|どなた|いつ|最後|直近|前回|最新"
-)
-_MORE_THAN_CHANGES = re.compile(
-    "alarm|alert|fired|went off|timeline|mortem|アラー|鳴|発報|タイムライン|時系列|ポストモーテム"
-)
 _JARGON = ("metric", "statistic", "field", "unsupported")
 _REPLIES = {
     "help": N_(
@@ -116,15 +109,15 @@ def interpret(question: str, fleet: Fleet, view: View, history: Sequence[Answer]
         reading = replace(reading, text=reading.text or _closest_is(shorter)) if reading.calls else reading
     else:
         reading = _closest(asked) if found else _without_a_query("help", asked)
-    if _SEEKS_A_CHANGE.search(fold(question)) and not _MORE_THAN_CHANGES.search(fold(question)):
-        reading = replace(reading, calls=list(map(_looking_back, reading.calls)))
+    reading = replace(reading, calls=[_with_reach(call, question) for call in reading.calls])
     return _as_of_now(reading) if view.window and not view.about_now and _says_now(asked) else reading
 
 
-def _looking_back(call: Call) -> Call:
-    """ "Who deployed?" and "when was the last deploy?" are about a change, however long ago it was made."""
-    is_open = call.tool == TIMELINE.name and call.arguments.keys().isdisjoint(Period.model_fields)
-    return Call(call.tool, call.arguments | {"only": "changes"}) if is_open else call
+def _with_reach(call: Call, question: str) -> Call:
+    """With no time in a question, its words may still say how far back the tool is to look."""
+    if call.arguments.keys().isdisjoint(Period.model_fields):
+        return Call(call.tool, call.arguments | TOOLS[call.tool].undated(fold(question)))
+    return call
 
 
 def _says_now(asked: Question) -> bool:

@@ -18,7 +18,14 @@ from ocimon.chat.reader.kinds import having, kinds_in, kinds_named, metric_of
 from ocimon.chat.reader.scopes import named_scopes
 from ocimon.chat.reader.sentence import Sentence, Terms
 from ocimon.chat.reader.vocabulary import NAME_KINDS, Term
-from ocimon.chat.reader.words import KIND_WORDS, LOOSE_METRIC_WORDS, MEANINGS, SERVICE_METRIC_WORDS
+from ocimon.chat.reader.words import (
+    FINDS_CAUSES,
+    FINDS_TROUBLE,
+    KIND_WORDS,
+    LOOSE_METRIC_WORDS,
+    MEANINGS,
+    SERVICE_METRIC_WORDS,
+)
 from ocimon.core.numerals import NUMBER, number
 from ocimon.tools.kit.names import names_in
 
@@ -135,9 +142,9 @@ def _with_backend_sought(found: list[Term], fleet: Fleet) -> list[Term]:
         if backend.kind == "unknown" and _BACKEND.fullmatch(f"{which.text} {backend.text}"):
             rest = [term for term in found if term not in (which, backend) and term.text not in _AILING]
             asks_more = Sentence(rest).find("(?!name|place|refer|and|time|resource|intent).")
-            asks_more += [Terms([term]) for term in Terms(rest).of("intent") if term.value != "triage"]
+            asks_more += [Terms([term]) for term in Terms(rest).of("intent") if term.value != FINDS_TROUBLE]
             if not asks_more and {*having(_UNHEALTHY)} & {*kinds_in(fleet)}:
-                why = replace(which, kind="intent", value="investigate")
+                why = replace(which, kind="intent", value=FINDS_CAUSES)
                 count = replace(backend, kind="metric", value=_UNHEALTHY)
                 # As after "and", it is about the last answer.
                 return [Term("and", ""), *sorted([why, count, *rest], key=lambda term: term.start)]

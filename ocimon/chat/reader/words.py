@@ -79,6 +79,8 @@ MEANINGS = _inflected(LISTED)
 """Each form of each word has a kind and a meaning."""
 ASIDES = {name: set(_spelled_out(tool.asides)) for name, tool in TOOLS.items()}
 """These are each tool's asides, even those that are another tool's own words."""
+FINDS_TROUBLE = next(name for name, tool in TOOLS.items() if tool.role == "findings")
+FINDS_CAUSES = next(name for name, tool in TOOLS.items() if tool.explains)
 COMPLAINTS = {word: name for name, tool in TOOLS.items() for word in _spelled_out(tool.complaints) if word}
 """Each of these asks for its tool when it is said of something that is named."""
 KIND_WORDS = _table(

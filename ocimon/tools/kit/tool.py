@@ -55,6 +55,8 @@ class Tool:
     """A question may give these values, which are no arguments because the tool assumes them."""
     adapt: Callable[[ArgumentValues], ArgumentValues] = dict
     """This puts what a question gives in the form that the tool takes."""
+    undated: Callable[[str], ArgumentValues] = lambda _question: {}
+    """This gives further arguments for a folded question that names no time."""
     continues: bool = False
     """Words such as "this" and "again" mean the last result."""
     explains: bool = False

@@ -1,5 +1,6 @@
 """This tool lists changes, alarms and findings in order of time, and writes them up for a post-mortem."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
@@ -21,7 +22,7 @@ from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.result import MOST_FACTS, Chart, Column, Fact, Figure, Result, Row, Snippet, iso
 from ocimon.tools.kit.scope_events import scope_events
 from ocimon.tools.kit.scoping import Selection
-from ocimon.tools.kit.tool import Tool
+from ocimon.tools.kit.tool import ArgumentValues, Tool
 from ocimon.tools.timeline.findings import FindingEvents, finding_events
 
 MOST_ROWS = 1000
@@ -34,6 +35,12 @@ _COUNTED = {
     "finding_began": N_("findings that began"),
     "finding_ended": N_("findings that ended"),
 }
+_SEEKS_A_CHANGE = re.compile(
+    r"(?<![\w-])(?:who[ms]?e?|when|last|latest|most recent)(?![\w-])|誰|だれ|どなた|いつ|最後|直近|前回|最新"
+)
+_MORE_THAN_CHANGES = re.compile(
+    "alarm|alert|fired|went off|timeline|mortem|アラー|鳴|発報|タイムライン|時系列|ポストモーテム"
+)
 _SHORTENED = N_("Only the newest {shown:,} of {total:,} events are listed, with routine ones left out first.")
 
 
@@ -153,6 +160,12 @@ def _note(context: Context, result: Result, window: Window) -> str:
     return f"# {title}\n\n{escape_markdown(result.facts[0].text)}\n\n{to_markdown(result, zone)}\n"
 
 
+def _undated(question: str) -> ArgumentValues:
+    """ "Who deployed?" and "when was the last deploy?" are about a change, however long ago it was made."""
+    seeks_one = _SEEKS_A_CHANGE.search(question) and not _MORE_THAN_CHANGES.search(question)
+    return {"only": "changes"} if seeks_one else {}
+
+
 TIMELINE = Tool(
     timeline,
     words={
@@ -167,5 +180,6 @@ TIMELINE = Tool(
     },
     asides="""deploy, deployment, release, rollout, incident, event, write, export, when, recent, recently,
         lately, デプロイ, リリース, 障害, 作成, 作っ, いつ, 最近""",
+    undated=_undated,
     outranks=["get_history", "list_alarms"],
 )

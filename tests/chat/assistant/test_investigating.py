@@ -83,7 +83,7 @@ def test_the_owner_of_a_service_does_not_leave(assistant, model):
         ("Why is zqjshop slow?", calls("investigate", metric_type="latency", scope=["compartment_1"])),
         ("Before and after the deploy 43 minutes ago", calls("investigate", start="43 minutes ago")),
         ("Any deploys today?", calls("timeline", window="today")),
-        ("Who changed the load balancers?", calls("timeline", kind="load_balancer")),
+        ("Who changed the load balancers?", calls("timeline", kind="load_balancer", only="changes")),
         ("CPU of the databases", calls("get_metrics", metric_type="cpu", kind="autonomous_database")),
         ("Latency of zqjfront", calls("get_metrics", metric_type="latency", scope=["instance_1"])),
     ],
