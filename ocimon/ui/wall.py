@@ -64,7 +64,8 @@ def draw_wall(visit: Visit) -> None:
 
 def _draw_title(visit: Visit) -> None:
     title = listed(filter(None, visit.url.only(*FILTERS))) or _("Whole fleet")
-    demo = f"<mark>{_('Demo fleet, made up')}</mark>" if visit.services.demo else ""
+    notice = _("Demo fleet, made up")
+    demo = f"<mark>{notice}</mark>" if visit.services.demo else ""
     st.html(f'<div class="wall-title"><h1>{escape(title)}</h1>{demo}</div>', width="content")
 
 

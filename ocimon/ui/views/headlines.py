@@ -10,7 +10,7 @@ from ocimon.analysis.findings import Finding
 from ocimon.catalog.fleet import INSTANCE
 from ocimon.catalog.kinds import METRICS_BY_KEY
 from ocimon.catalog.metric import HOST_DEFECT
-from ocimon.core.i18n import N_, _, listed, sentences
+from ocimon.core.i18n import N_, _, listed, pgettext, sentences
 from ocimon.core.times import DAY
 from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
@@ -118,7 +118,10 @@ def _of_event(context: Context, event: JointEvent, others: Sequence[Finding], en
     """`others` are what else was found on its instances."""
     count, worst = len(event.ids), min(event.findings, key=lambda one: (_severity(one), one.rank))
     kinds = Counter(one.kind for one in sorted(event.findings, key=lambda one: one.rank))
-    counts = listed(_("{count:,} {kind}", count=n, kind=finding_title(kind)) for kind, n in kinds.items())
+    counts = listed(
+        pgettext("findings", "{count:,} {kind}", count=n, kind=finding_title(kind))
+        for kind, n in kinds.items()
+    )
     what = counts if len(kinds) > 1 else finding_title(worst.kind)
     return Headline(
         subject=place_name(context, event) if event.place else _("Across the fleet"),
