@@ -150,7 +150,7 @@ def heat_layers(lanes: int, utc: bool) -> Spec:
 
 
 def _type_of(axis: ValueAxis) -> Spec:
-    return {"labelFontSize": _LARGE_TYPE} if axis.large else {}
+    return {"labelFontSize": _LARGE_TYPE, "labelLimit": 0} if axis.large else {}
 
 
 def _chart_of(dataset: str) -> alt.Chart:
