@@ -69,7 +69,8 @@ def trends(memory: Usage) -> dict[str, Trend]:
 
 def climbing_since(memory: Usage, ocid: str, trend: Trend) -> datetime:
     """This is when a rising trend began, or the first point if it was already under way by then."""
-    return min(memory.end - trend.window, climb_start(memory.timeline[ocid], trend.slope))
+    # It rose through most of the trend's window, so a dip in the later half is not its foot.
+    return climb_start(memory.timeline[ocid].loc[: memory.end - trend.window / 2], trend.slope)
 
 
 def _rising(memory: Usage, rhythm: np.ndarray) -> dict[str, Trend]:

@@ -209,8 +209,10 @@ def _leaks(memory: Usage) -> Iterator[Finding]:
     for ocid, trend in trends(memory).items():
         if (hours := trend.hours_to(100)) and hours[1] <= LEAK_HORIZON / HOUR:
             severity = 1 + sum(hours[1] <= bound for bound in (24, 6, 1))
-            since = climbing_since(memory, ocid, trend)
-            yield Finding(ocid, "leak", severity, since, MEMORY, trend.now, trend=trend)
+            foot = climbing_since(memory, ocid, trend)
+            # A climb that is older than the history seems to begin at the low of its first day.
+            since = foot if foot > memory.hourly.index[0] + DAY else None
+            yield Finding(ocid, "leak", severity, since, MEMORY, trend.now, trend=trend, known_from=foot)
 
 
 def _release_steps(members: list[Resource], memory: Usage, past: PoolPast | None) -> Iterator[Finding]:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.trace import hourly, usage_at
-from ocimon.analysis.forecast import trends
+from ocimon.analysis.forecast import climbing_since, trends
 from ocimon.analysis.usage import MEMORY_HISTORY
 
 TIMES = pd.date_range(end="2026-03-20 14:35", periods=16 * 288, freq="5min", tz="UTC")
@@ -12,10 +12,14 @@ HOURS = ((TIMES - TIMES[-1]) / pd.Timedelta("1h")).to_numpy()
 PHASES = np.arange(12) / 12
 
 
-def judged(*machines):
+def usage_of(*machines):
     noise = np.random.default_rng(0).normal(0, 0.4, (len(TIMES), len(machines)))
     frame = pd.DataFrame(np.transpose(machines) + noise, TIMES)
-    return list(trends(usage_at(frame, hourly(frame, "mean"), TIMES[-1], MEMORY_HISTORY)).values())
+    return usage_at(frame, hourly(frame, "mean"), TIMES[-1], MEMORY_HISTORY)
+
+
+def judged(*machines):
+    return list(trends(usage_of(*machines)).values())
 
 
 def rhythm(phase):
@@ -62,3 +66,10 @@ def test_steps_rhythms_plateaus_and_restarts_have_no_trend():
 
 def test_a_machine_that_has_gone_quiet_gets_no_forecast():
     assert judged(np.where(HOURS > -0.5, np.nan, 90 + HOURS / 10)) == []
+
+
+@pytest.mark.parametrize("rate, age", [(1, 21), (1, 40), (1, 58), (0.5, 100), (6, 5), (20, 1.7)])
+def test_a_leak_is_dated_from_its_foot_whatever_window_found_it(rate, age):
+    memory = usage_of(30 + rate * (HOURS + age).clip(0))
+    since = climbing_since(memory, 0, trends(memory)[0])
+    assert (TIMES[-1] - since) / pd.Timedelta("1h") == pytest.approx(age, abs=min(1.5, age / 10))
