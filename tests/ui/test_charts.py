@@ -21,13 +21,13 @@ from ocimon.tools.kit.result import Band, Chart, Column, Level, Mark, Series
 from ocimon.tools.registry import run
 from ocimon.tools.view import View
 from ocimon.ui.views import heat
-from ocimon.ui.views.fleet_data import past_values
+from ocimon.ui.views.fleet_data import events_of, past_values
 from ocimon.ui.views.instance_data import metric_charts
 from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import time_spec
 from ocimon.ui.widgets.table import sorted_rows, sparkline
 from tests.conftest import FakeClock
-from tests.stand_ins.oci import OciStandIn, Vm
+from tests.stand_ins.oci import AlarmRule, OciStandIn, Vm
 
 
 def context_of(source, clock, length=HOUR, **filters):
@@ -179,3 +179,22 @@ def test_the_heat_map_names_an_instance_that_it_has_no_row_for(clock):
         heat_map = heat.heat_map(context_of(oci.source(), clock), CPU)
     assert list(heat_map.lanes["label"]) == ["web-01"]
     assert [one.name for one in heat_map.result.no_data] == ["dead-01"]
+
+
+def test_an_instances_page_marks_only_the_alarm_changes_that_are_its_own(clock):
+    calm, hot = Vm("web-01"), Vm("web-02")
+    spell = (clock.now - 5 * HOUR, clock.now - 4 * HOUR)
+    alarm = AlarmRule("Hot", firing={hot.id: clock.now - HOUR}, spells=[spell])
+    with OciStandIn([calm, hot], alarms=[alarm], clock=clock, rate_limit=None) as oci:
+        context = context_of(oci.source(), clock, DAY)
+        of_calm, of_hot = events_of(context, calm.id), events_of(context, hot.id)
+    assert (of_calm.marks, [mark.label for mark in of_hot.marks]) == ([], ['Alarm "Hot" fired'])
+    assert "may be another resource's" in of_calm.limits[0]
+
+
+def test_a_leak_that_is_older_than_the_history_has_no_beginning(clock):
+    now = clock.now.timestamp()
+    old = Vm("old", memory=lambda seconds: 94 + (seconds - now) / DAY.total_seconds() * 4)
+    with OciStandIn([old], clock=clock, rate_limit=None) as oci:
+        [row] = run("triage", {}, context_of(oci.source(), clock).snapshot).rows
+    assert (row["kind"], row["since"]) == ("leak", None)

@@ -96,10 +96,14 @@ def events_of(context: Context, ocid: str | None = None) -> Marked:
     window = page_window(context)
     resources = context.fleet.of([ocid]) if ocid else context.select(PlainScope(), window).instances
     found = events_in(context, resources, window, alarms=bool(ocid))
-    marks, limits = event_marks(found.events, window), [caveat.text for caveat in unread(found.gaps)]
+    # An alarm's history names no resource, so what it tells may have happened to a peer.
+    own = [event for event in found.events if event.source != "alarm" or event.id == ocid]
+    marks, limits = event_marks(own, window), [caveat.text for caveat in unread(found.gaps)]
+    if len(own) < len(found.events):
+        limits.append(_("Alarm changes that may be another resource's are not marked. Timeline lists them."))
     if not found.audited:
         limits.append(_("Without Audit, only launches, terminations and resizes are marked."))
-    if len(marks) < sum(not event.failed for event in found.events):
+    if len(marks) < sum(not event.failed for event in own):
         limits.append(_("Only {count:,} events are marked. Timeline lists them all.", count=len(marks)))
     return Marked(marks, limits, window.end)
 
