@@ -303,7 +303,7 @@ def test_a_dead_backend_is_the_first_suspect_from_its_balancer(state):
 
 
 @pytest.mark.parametrize(
-    ("ago", "told"), [(AGO, "No more data"), (7 * MINUTE, "There is no data to judge from")]
+    ("ago", "told"), [(AGO, "No more data"), (7 * MINUTE, "Not judged: no data since the onset")]
 )
 def test_a_database_that_falls_silent_is_not_called_unmoved(ago, told):
     dead = dict.fromkeys(("cpu", "memory", "storage", "connections"), signal(30, since(ago, np.nan)))
@@ -370,7 +370,10 @@ def test_trouble_without_a_recent_move_is_no_all_clear():
     leak = Vm("leaky", memory=lambda at: np.clip(93 - (NOW.timestamp() - at) / 86400 * 4, 20, 100))
     with serving([leak, Vm("hot", cpu=99)], services=[autonomous("full", storage=95)]) as oci:
         result = oci.ask("investigate")
-    assert result.summary.startswith("No change stands out over the last 3 h, but not all is well.")
+    assert result.summary.startswith(
+        "hot: CPU is at 99.0%, saturated for at least 8 days. No change stands out"
+    )
+    assert len(result.charts) == 2
     assert {fact.about for fact in result.facts if fact.id} == {"leaky", "hot", "full"}
 
 
@@ -388,7 +391,7 @@ def test_in_a_wide_scope_a_machine_that_often_works_hard_counts_only_with_an_ala
     with serving([busy, *pool(30)]) as oci:
         result = oci.ask("investigate")
         assert not result.rows
-        assert "busy: CPU is at 99%, which is a bad level." in result.summary
+        assert "busy: CPU is at 99%, past the threshold for trouble." in result.summary
         assert clues(oci.ask("investigate", instances=["busy"])) == [("busy", "cpu")]
     with serving([busy, *pool(30)], alarms=[AlarmRule("Hot", firing={busy.id: NOW - 20 * MINUTE})]) as oci:
         result = oci.ask("investigate")

@@ -1,7 +1,8 @@
 """This module tells a scope's other troubles, which neither a suspect nor an all-clear may hide."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
+from ocimon.analysis.alarms import Firing
 from ocimon.catalog.entries import Metric
 from ocimon.core.i18n import _, sentences
 from ocimon.tools.investigate import wording
@@ -12,12 +13,12 @@ from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Fact
 
 
-def alarms(context: Context, search: Search) -> list[Fact]:
+def alarms(context: Context, firing: Iterable[Firing]) -> list[Fact]:
     return [
         wording.about(
             context, [one.instance.id], describe_firing(one.alarm, context.time(one.since), on_instance=True)
         )
-        for one in search.firing
+        for one in firing
         if one.instance and not one.alarm.suppressed
     ]
 
@@ -33,7 +34,7 @@ def other_troubles(context: Context, search: Search, told: Collection[tuple[str,
     for (ocid, metric), value in search.bad_levels.items():
         if (ocid, metric) not in seen:
             words = {"metric": capitalized(metric.title), "value": wording.level(metric, value)}
-            text = _("{metric} is at {value}, which is a bad level.", **words)
+            text = _("{metric} is at {value}, past the threshold for trouble.", **words)
             yield wording.about(context, [ocid], context.dated(text, end))
 
 

@@ -41,8 +41,8 @@ def _chart(context: Context, scene: Scene, move: Move, family: Sequence[str], ma
         series.append(Series(label=_("Last week"), values=points(last_week), behind=True))
     band, peers = None, [ocid for ocid in family if ocid != move.id and ocid in frame]
     if peers and move.id in family:
-        low, middle, high = map(points, percentiles(frame[peers].to_numpy().T, [5, 50, 95]))
-        band = Band(label=_("Peers"), low=low, middle=middle, high=high)
+        low, middle, high = map(points, percentiles(frame[peers].to_numpy().T, [25, 50, 75]))
+        band = Band(label=_("Peers, middle half"), low=low, middle=middle, high=high)
     return Chart(
         title=f"{label} · {capitalized(move.metric.title)}",
         unit=move.metric.unit,

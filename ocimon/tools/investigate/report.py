@@ -22,7 +22,7 @@ from ocimon.tools.kit.numbers import QUOTED, format_duration
 from ocimon.tools.kit.reasons import explain_missing
 from ocimon.tools.kit.result import Caveat, Column, Fact, NoData, Result, Row, iso
 from ocimon.tools.kit.statements import not_judged
-from ocimon.tools.triage.wording import open_fact
+from ocimon.tools.triage.wording import evidence, open_fact
 
 _JUST_BEFORE = HOUR
 _MOST_CLUES = 30
@@ -47,8 +47,8 @@ def calm(context: Context, search: Search, is_moment: bool) -> Result:
     findings = search.findings
     troubles = [
         *(open_fact(context, finding, search.window.end) for finding in findings),
+        *asides.alarms(context, search.firing),
         *asides.other_troubles(context, search, {(finding.id, finding.metric) for finding in findings}),
-        *asides.alarms(context, search),
     ]
     period = context.period(search.window)
     if not context.is_whole(
@@ -71,15 +71,20 @@ def calm(context: Context, search: Search, is_moment: bool) -> Result:
     )
     headline, lesser = Fact(text=sentences(verdict, checked)), list(asides.lesser_moves(context, search))
     beside = sorted(search.heard - own, key=context.fleet.labels.__getitem__)
-    quoted, others = _quoted(troubles + (lesser if search.is_narrow else []))
+    remarks = troubles + (lesser if search.is_narrow else [])
+    quoted, others = _quoted(sorted(remarks, key=lambda fact: fact.id not in search.own_ids))
+    # Whoever comes from a finding is told of it first, and only then that nothing moved.
+    opening = quoted[:1] if findings else []
     told = [
+        *opening,
         headline,
-        *quoted,
+        *quoted[len(opening) :],
         *([wording.about(context, beside, _(_BESIDE))] if beside else []),
-        *wording.unchecked(context, search, [one.id for one in no_data]),
+        *wording.unchecked(context, search, no_data),
     ]
     more = others + ([] if search.is_narrow else lesser)
-    return _result(context, search, headline, told, more, no_data=no_data)
+    charts = [evidence(context, finding, search.window.end) for finding in findings[:QUOTED]]
+    return _result(context, search, headline, told, more, no_data=no_data, charts=charts)
 
 
 def explained(context: Context, search: Search) -> Result:
@@ -100,20 +105,26 @@ def explained(context: Context, search: Search) -> Result:
     clues = wording.clue_facts(context, scene, _backend_counts(reader, scene))
     alike = [one.id for one in scene.same_moves]
     quoted, others = _quoted([fact for ocid, fact in clues.items() if ocid not in (subject.id, *alike)])
-    fired = asides.alarms(context, search)
+    stirred = {clue.move.id for clue in scene.clues}
+    involved = {one.id: one for one in (*search.resources, *context.fleet.of(stirred))}
+    fired = asides.alarms(context, search.firing_on(list(involved.values())))
     own_trouble = [fact for fact in fired if fact.id == subject.id]
     if move.is_silence:
         findings = search.triaged([subject])
         own_trouble += (open_fact(context, finding, end) for finding in findings if finding.kind != "silent")
     moved = {(clue.move.id, clue.move.metric) for clue in scene.clues}
     troubles, other_troubles = _quoted(
-        [*asides.other_troubles(context, search, moved), *(one for one in fired if one.id != subject.id)]
+        [*(one for one in fired if one.id != subject.id), *asides.other_troubles(context, search, moved)]
     )
     unchanged = _(_UNCHANGED, length=format_duration(_JUST_BEFORE))
     no_data = _no_data(context, search, besides=moved)
-    stirred = {ocid for ocid, _metric in moved}
     close = [*neighbours.services, *(neighbours.peers if neighbours.are_backends else ())]
-    unheard = (one.id for one in close if not (one.id in stirred or scene.heard(one.id)))
+    accounted = stirred | {one.id for one in no_data}
+    unheard = [
+        context.no_data(one, _("no data since the onset"))
+        for one in close
+        if not (one.id in accounted or scene.heard(one.id))
+    ]
     # Whoever named a resource wants to hear of it, wherever the trouble is.
     is_elsewhere = search.is_named and subject.id not in search.own_ids
     spared = sorted((search.own_ids & search.heard) - stirred) if is_elsewhere else []
@@ -131,7 +142,7 @@ def explained(context: Context, search: Search) -> Result:
         *of_subject(wording.normality(symptom), wording.unmoved_metrics(scene), wording.owner(subject)),
         *own_trouble[:QUOTED],
         *troubles,
-        *wording.unchecked(context, search, [*(one.id for one in no_data), *unheard], neighbours),
+        *wording.unchecked(context, search, [*no_data, *unheard], neighbours),
     ]
     family = [subject, *neighbours.peers] if subject.kind == INSTANCE else neighbours.peers
     return _result(

@@ -98,7 +98,10 @@ class Search:
 
     @cached_property
     def firing(self) -> list[Firing]:
-        fired = firing_on(self.context, self.resources)
+        return self.firing_on(self.resources)
+
+    def firing_on(self, resources: Sequence[Resource]) -> list[Firing]:
+        fired = firing_on(self.context, resources)
         return [one for one in fired if one.instance and one.since <= self.window.end]
 
     def run(self) -> None:

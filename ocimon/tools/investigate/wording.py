@@ -21,7 +21,8 @@ from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import Event
 from ocimon.tools.kit.numbers import FEW, QUOTED, format_duration, format_value
-from ocimon.tools.kit.result import Fact, Figure
+from ocimon.tools.kit.result import Fact, Figure, NoData
+from ocimon.tools.kit.statements import not_judged
 from ocimon.tools.kit.terms import term
 
 _OWNER_KEYS = re.compile(r"(?<![a-z])(owner|team|squad|contact|on.?call)(?![a-z])|担当|チーム|所有者")
@@ -243,7 +244,7 @@ def unmoved_neighbours(context: Context, scene: Scene, neighbours: Neighbours) -
 
 
 def unchecked(
-    context: Context, search: Search, silent: Sequence[str], neighbours: Neighbours | None = None
+    context: Context, search: Search, silent: Sequence[NoData], neighbours: Neighbours | None = None
 ) -> Iterator[Fact]:
     heard = {metric.key for metric, ids in search.checked.items() if ids}
     if search.metric_type and search.metric_type not in heard:
@@ -260,5 +261,7 @@ def unchecked(
     )
     names = listed([_("logs"), _("processes"), backends if unasked else "", databases if count else ""])
     yield Fact(text=_("Not checked: {names}.", names=names))
-    if silent:
-        yield about(context, list(dict.fromkeys(silent)), _("There is no data to judge from."))
+    if len(silent) > QUOTED:
+        yield about(context, [one.id for one in silent], _("There is no data to judge from."))
+    else:
+        yield from not_judged(silent)
