@@ -4,11 +4,11 @@ from datetime import UTC
 
 import pytest
 
-from ocimon.core.times import DAY, MINUTE
+from ocimon.core.times import DAY, HOUR, MINUTE
 from ocimon.tools.view import View
 from ocimon.ui.widgets.chart_data import colours_for
 from ocimon.ui.widgets.charts import time_spec
-from ocimon.ui.widgets.onward import inquiry_of
+from ocimon.ui.widgets.onward import inquiry_into, inquiry_of
 from ocimon.ui.widgets.story import lines_of
 from tests.stand_ins.oci import Vm
 from tests.tools.stories import NOW, serving, signal, since
@@ -61,3 +61,12 @@ def test_last_week_is_drawn_apart_in_the_colour_of_its_line(oci):
 def test_an_answer_leads_to_its_own_scope_and_time(oci, asked, later, settings):
     changes = inquiry_of(oci.ask("investigate", **asked), NOW + later, UTC)
     assert {key: value for key, value in changes.items() if value} == settings
+
+
+@pytest.mark.parametrize(
+    ("key", "hours", "start"),
+    [("step/cpu", 9, "2026-06-16T20:32Z"), ("step/cpu", 1, None), ("saturated/cpu", 9, None)],
+)
+def test_an_older_step_is_investigated_at_its_own_time(key, hours, start):
+    asked = inquiry_into("ocid", key, "cpu", NOW - hours * HOUR, NOW)
+    assert asked == {"resource": "ocid", "symptom": "cpu", "start": start}

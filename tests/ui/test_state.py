@@ -61,7 +61,7 @@ def test_old_trouble_does_not_drown_the_new_and_an_event_is_told_once(oci):
         ("nagged", "WARNING alarm Nag is firing"),
     ]
     assert [(line.subject, line.text) for line in ongoing] == [("old-01", "CPU is saturated, at 99.0%")]
-    assert new[2].inquiry == {"resource": PAGED.id, "symptom": "cpu"}
+    assert new[2].inquiry == {"resource": PAGED.id, "symptom": "cpu", "start": None}
 
 
 def test_the_latest_finding_has_a_line_however_mild(oci):

@@ -8,7 +8,6 @@ from datetime import datetime
 from ocimon.analysis.events import JointEvent, events
 from ocimon.analysis.findings import Finding
 from ocimon.catalog.fleet import INSTANCE
-from ocimon.catalog.kinds import METRICS_BY_KEY
 from ocimon.catalog.metric import HOST_DEFECT
 from ocimon.core.i18n import N_, _, listed, pgettext, sentences
 from ocimon.core.times import DAY
@@ -22,6 +21,7 @@ from ocimon.tools.triage.catalogued_wording import backends
 from ocimon.tools.triage.wording import describe, place_name, subject_row
 from ocimon.ui.standings import Severity, finding_title, severity_of
 from ocimon.ui.state.url import Changes
+from ocimon.ui.widgets.onward import inquiry_into
 
 NEW_FOR = DAY
 _BRIEFLY = {
@@ -92,11 +92,8 @@ def _is_new(finding: Finding, end: datetime) -> bool:
     return end - began < NEW_FOR if began else finding.kind != "maintenance"
 
 
-def _inquiry(finding: Finding) -> Changes:
-    if not finding.id and finding.alarm:
-        return {"alarm": finding.alarm.id}
-    key = finding.metric.key
-    return {"resource": finding.id, "symptom": key if key in METRICS_BY_KEY else None}
+def _inquiry(finding: Finding, end: datetime) -> Changes:
+    return inquiry_into(finding.id, finding.key, finding.metric.key, finding.since, end)
 
 
 def _of_resource(context: Context, told: Finding, findings: Sequence[Finding], end: datetime) -> Headline:
@@ -108,7 +105,7 @@ def _of_resource(context: Context, told: Finding, findings: Sequence[Finding], e
         severity=min(map(_severity, findings)),
         since=told.since,
         is_new=_is_new(told, end),
-        inquiry=_inquiry(told),
+        inquiry=_inquiry(told, end),
         also=_kinds(one for one in findings if one is not told),
         at_least=_("{days}+ days", days=days) if days > 1 else "",
     )
@@ -130,7 +127,7 @@ def _of_event(context: Context, event: JointEvent, others: Sequence[Finding], en
         severity=min(map(_severity, [worst, *others])),
         since=event.since,
         is_new=end - event.since < NEW_FOR,
-        inquiry=_inquiry(worst),
+        inquiry=_inquiry(worst, end),
         also=_kinds(others),
     )
 

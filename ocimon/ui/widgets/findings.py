@@ -6,7 +6,7 @@ from itertools import groupby
 
 import streamlit as st
 
-from ocimon.catalog.kinds import METRICS_BY_KEY, SERVICE_KINDS
+from ocimon.catalog.kinds import SERVICE_KINDS
 from ocimon.core.i18n import _, ngettext
 from ocimon.core.times import DAY, HOUR
 from ocimon.tools.kit.export import file_name
@@ -19,7 +19,7 @@ from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import draw_segments, page_of
 from ocimon.ui.widgets.mutes import draw_mute
-from ocimon.ui.widgets.onward import draw_investigate
+from ocimon.ui.widgets.onward import draw_investigate, inquiry_into
 from ocimon.ui.widgets.table import draw_table
 
 _CARDS_PER_PAGE = 20
@@ -48,7 +48,7 @@ def _draw_event(visit: Visit, result: Result, findings: list[Row], key: str) -> 
         for kind in dict.fromkeys(finding["kind"] for finding in findings):
             _draw_kind([finding for finding in findings if finding["kind"] == kind], counted=True)
         st.space("stretch")
-        _draw_investigate(findings[0])
+        _draw_investigate(visit, findings[0])
         draw_mute(visit, findings)
     columns = [column for column in result.columns if column.key not in ("event", "also")]
     draw_table(visit, result.model_copy(update={"rows": findings, "columns": columns}), f"{key}-table", 5)
@@ -69,19 +69,16 @@ def draw_findings(visit: Visit, row: Row, *, linked: bool = False) -> None:
             about = [kind.title if kind else None, row["compartment"]] if leads else []
             plain.caption(" · ".join(filter(None, [*about, since])))
             if leads:
-                _draw_investigate(finding)
+                _draw_investigate(visit, finding)
             draw_mute(visit, [finding])
         st.text(finding["finding"])
 
 
-def _draw_investigate(finding: Row) -> None:
-    """An alarm that names no resource is investigated by what it watches. Maintenance is no mystery."""
-    kind, _slash, subject = finding["key"].partition("/")
-    if kind == "maintenance":
-        return
-    symptom = finding["metric"] if finding["metric"] in METRICS_BY_KEY else None
-    about = {"resource": finding["id"], "symptom": symptom} if finding["id"] else {"alarm": subject}
-    draw_investigate(about, _name(finding))
+def _draw_investigate(visit: Visit, finding: Row) -> None:
+    if finding["kind"] != "maintenance":  # That is no mystery.
+        since = finding["since"] and datetime.fromisoformat(finding["since"])
+        about = inquiry_into(finding["id"], finding["key"], finding["metric"], since, visit.as_of)
+        draw_investigate(about, _name(finding))
 
 
 def _findings(row: Row) -> list[Row]:

@@ -4,6 +4,7 @@ from datetime import datetime, tzinfo
 
 import streamlit as st
 
+from ocimon.catalog.kinds import METRICS_BY_KEY
 from ocimon.chat.answer import Answer
 from ocimon.chat.reader.follow_ups import last_question
 from ocimon.core.errors import InputError, OcimonError
@@ -19,6 +20,18 @@ from ocimon.ui.state.visit import Visit, go, in_callback, open_investigation, to
 
 _ICON = ":material/troubleshoot:"
 _NOT_IN_A_URL = {"exclude", "within", "kind"}
+
+
+def inquiry_into(
+    ocid: str | None, key: str, metric: str | None, since: datetime | None, now: datetime
+) -> Changes:
+    """These settings investigate a finding. An alarm that names no resource goes by what it watches."""
+    kind, _slash, subject = key.partition("/")
+    if not ocid:
+        return {"alarm": subject}
+    # A restless machine may have moved again since, and that later move would be the one that is found.
+    start = stamp(since) if kind in ("step", "anomaly") and since and now - since > RECENT else None
+    return {"resource": ocid, "symptom": metric if metric in METRICS_BY_KEY else None, "start": start}
 
 
 def draw_investigate(about: Changes, key: str, label: str = "") -> None:
