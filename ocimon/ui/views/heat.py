@@ -92,9 +92,13 @@ def _groups(paths: Sequence[str]) -> "pd.Series[str]":
 
 
 def _lanes(groups: "pd.Series[str]", heat: np.ndarray) -> list[tuple[str, np.ndarray]]:
-    """Rows grow geometrically down a group: its hottest instances stand alone, and the quiet ones share."""
+    """The group with the hottest instance is first.
+
+    Rows grow geometrically down a group: its hottest instances stand alone, and the quiet ones share.
+    """
     lanes, spare = [], MOST_ROWS - groups.nunique()
-    for group, positions in sorted(groups.groupby(groups).indices.items()):
+    by_name = sorted(groups.groupby(groups).indices.items())
+    for group, positions in sorted(by_name, key=lambda pair: -heat[pair[1]].max()):
         members = np.asarray(positions)[np.argsort(-heat[positions], kind="stable")]
         count = len(members)
         rows = count if len(groups) <= MOST_ROWS else min(count, 1 + spare * count // len(groups))
