@@ -14,6 +14,8 @@ from ocimon.catalog.metric import NAMESPACES
 OCI_PREFIX = "oci_"
 """No custom namespace begins so."""
 _GRAVITY = {"WARNING": 2, "ERROR": 3, "CRITICAL": 4}
+GRAVE = _GRAVITY["ERROR"]
+"""An alarm of this gravity or more is shown in red."""
 _METRICS: dict[str, list[Metric]] = {}
 """The metrics of every kind are here by namespace."""
 for _metric in (metric for kind in RESOURCE_KINDS.values() for metric in kind.all_metrics.values()):

@@ -7,6 +7,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from ocimon.analysis.findings import CATALOGUED
+from ocimon.catalog.alarm import GRAVE
 from ocimon.catalog.fleet import INSTANCE, Fleet, Gap, Resource
 from ocimon.core.i18n import _, listed, pgettext
 from ocimon.core.text import fold
@@ -15,8 +16,6 @@ from ocimon.tools.kit.result import Column, Result, Row
 from ocimon.tools.kit.selection import tag_value
 
 _URGENT = ("host_down", "memory_full", "saturated", "leak", "silent", *CATALOGUED)
-_GRAVE_ALARM = 3
-"""An alarm's finding has this severity if OCI calls it ERROR, and more if CRITICAL."""
 _MOST_TAGS = 50
 TAG = "tag:"
 STATE = "standing"
@@ -79,7 +78,7 @@ class Tile:
 
 
 def severity_of(kind: str, severity: float) -> Severity:
-    is_urgent = severity >= _GRAVE_ALARM if kind == "alarm" else kind in _URGENT
+    is_urgent = severity >= GRAVE if kind == "alarm" else kind in _URGENT
     return Severity.CRITICAL if is_urgent else Severity.WARNING
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ocimon.analysis.alarms import Firing, firing, firing_elsewhere, reads, suspected_services
-from ocimon.catalog.alarm import Alarm, gravity
+from ocimon.catalog.alarm import GRAVE, Alarm, gravity
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Gap, Resource, gaps_about
 from ocimon.core.i18n import N_, _
@@ -111,7 +111,7 @@ def alarm_marks(
             label=f"{firing_title(context, f)} ({term('severity', f.alarm.severity)})",
             start=max(f.since, window.start),
             end=window.end,
-            kind="critical_alarm" if f.alarm.severity == "CRITICAL" else "alarm",
+            kind="critical_alarm" if gravity(f.alarm) >= GRAVE else "alarm",
         )
         for f in fired[:_MOST_MARKS]
     ]
