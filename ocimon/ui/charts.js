@@ -4,7 +4,7 @@
 () => {
   if (document.querySelector(".chart-overlay")) return
   const CHART = "[class*='st-key-time-chart-']"
-  const DRAG_PIXELS = 6, MOUSE_REACH = 12, FINGER_REACH = 16, PAGE_STEP = 10
+  const DRAG_PIXELS = 6, MOUSE_REACH = 12, FINGER_REACH = 16, PAGE_STEP = 10, REVEAL_MS = 10000
 
   const make = (parent, tag, className, text = "") =>
     parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }))
@@ -76,9 +76,21 @@
     const name = nameOf(chart)
     isolated.get(name) === line.label ? isolated.delete(name) : isolated.set(name, line.label)
   }
+  // What a range offers is drawn below the charts a moment later, and often below the fold.
+  let revealUntil = 0
+  const reveal = () => {
+    const row = performance.now() < revealUntil && document.querySelector(".st-key-range-actions:has(button)")
+    if (!row) return
+    revealUntil = 0
+    // A row that is just in sight would not be scrolled to, whatever its margin.
+    const { bottom } = row.getBoundingClientRect(), margin = parseFloat(getComputedStyle(row).scrollMarginBottom)
+    if (bottom + margin > innerHeight) row.scrollIntoView({ block: "end" })
+  }
   const chooseRange = (chart) => {
     if (cursor?.from != null && cursor.from !== cursor.time && dataOf(chart).ranged) {
       act({ range: [cursor.from, cursor.time] })
+      revealUntil = performance.now() + REVEAL_MS
+      reveal()
     }
     cursor = cursor?.by === "key" ? { ...cursor, from: null } : null
   }
@@ -247,6 +259,7 @@
     if (focused?.target.isConnected === false && document.activeElement === document.body) {
       named(focused.name)?.querySelector(focused.selector)?.focus({ preventScroll: true })
     }
+    reveal()
     paint()
   }).observe(document.getElementById("root"), { childList: true, subtree: true })
 

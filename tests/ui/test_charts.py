@@ -47,11 +47,11 @@ def test_specs_are_valid_vega_lite_and_hold_no_name(clock):
     context = context_of(DemoSource(clock), clock, DAY)
     chart = past_values(context).result.charts[0]
     more = {"levels": [Level(value=80, label="render-01")], "marks": [Mark(label="x", start=chart.end)]}
-    for spec in (
-        spec_of(chart.model_copy(update=more), ZoneInfo("Asia/Tokyo")),
-        heat.heat_spec(heat.heat_map(context, CPU), UTC),
-    ):
-        assert "render-01" in "".join(frame.to_csv() for frame in spec.pop("datasets").values())
+    heat_spec = heat.heat_spec(heat.heat_map(context, CPU), UTC)
+    assert "render-01" in [series.label for series in chart.series]
+    assert "render-01" in heat_spec["datasets"]["lanes"].to_csv()
+    for spec in (spec_of(chart.model_copy(update=more), ZoneInfo("Asia/Tokyo")), heat_spec):
+        del spec["datasets"]
         alt.LayerChart.validate(spec)
         assert "render-01" not in json.dumps(spec)
 
@@ -198,3 +198,9 @@ def test_a_leak_that_is_older_than_the_history_has_no_beginning(clock):
     with OciStandIn([old], clock=clock, rate_limit=None) as oci:
         [row] = run("triage", {}, context_of(oci.source(), clock).snapshot).rows
     assert (row["kind"], row["since"]) == ("leak", None)
+
+
+def test_the_heat_map_begins_with_the_hottest_compartment(clock):
+    fleet = [Vm(name, cpu=cpu, compartment=name) for name, cpu in (("a", 2), ("b", 90), ("c", 40))]
+    with OciStandIn(fleet, clock=clock, rate_limit=None) as oci:
+        assert list(heat.heat_map(context_of(oci.source(), clock), CPU).lanes["group"]) == ["b", "c", "a"]

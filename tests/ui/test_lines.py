@@ -7,6 +7,7 @@ import pytest
 
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.times import DAY, HOUR, MINUTE
+from ocimon.sources.demo import DemoSource
 from ocimon.tools.kit.result import Chart, Series
 from ocimon.ui.views.fleet_data import past_values
 from ocimon.ui.views.heat import shortened
@@ -64,17 +65,54 @@ def test_a_line_keeps_its_colour_and_a_new_one_inherits_none():
 
 
 def test_smoothing_hides_no_peak_bridges_no_gap_and_changes_no_quoted_value():
-    jitter = [10.0, 90.0] * 15 + [None] * 10 + [20.0, 60.0] * 10
-    chart = chart_with(noisy=jitter, calm=[5.0] * 60)
+    jitter = [10.0, 90.0] * 25 + [None] * 10 + [20.0, 60.0] * 15
+    chart = chart_with(noisy=jitter, calm=[5.0] * 90)
     colours = colours_for([chart])
     line = datasets_of(chart, colours, smooth=True)["lines"].query("line == 0")
     assert (round(line["value"].max()), line["peak"].max(), line["value"].isna().sum()) == (63, 90, 10)
     assert readout_of(chart, UTC, colours)["lines"][0]["values"][:2] == ["10.0%", "90.0%"]
 
 
-@pytest.mark.parametrize("values", [[2] * 10 + [97] + [2] * 9, [2] * 10 + [97] * 10, list(range(0, 100, 5))])
+@pytest.mark.parametrize(
+    "values", [[2] * 50 + [97] + [2] * 49, [2] * 50 + [97] * 50, sorted([*range(0, 100, 5)] * 5)]
+)
 def test_a_spike_a_step_and_a_ramp_are_not_noise(values):
-    assert not has_noise(chart_with(one=values, other=[5] * 20))
+    assert not has_noise(chart_with(one=values, other=[5] * 100))
+
+
+@pytest.mark.parametrize("count", [12, 60])
+def test_an_hours_points_are_too_few_to_smooth(count):
+    assert not has_noise(chart_with(one=[10, 90] * (count // 2), other=[5] * count))
+
+
+def test_the_crosshair_gives_the_point_that_covers_a_minute():
+    sparse = [minute if minute in (0, 3, 6, 9, 14) else None for minute in range(15)]
+    lines = readout_of(chart_with(dense=[1] * 15, sparse=sparse), UTC, {})["lines"]
+    assert lines[1]["values"] == [
+        "0.0%",
+        *["3.0%"] * 3,
+        *["6.0%"] * 3,
+        *["9.0%"] * 3,
+        *["no data"] * 4,
+        "14.0%",
+    ]
+
+
+def test_a_title_says_how_far_apart_the_points_are(clock):
+    charts = past_values(context_of(DemoSource(clock), clock, instances=["legacy-erp-01"])).result.charts
+    assert charts[0].title == "CPU, mean per 3 min"
+
+
+def test_an_instance_has_its_colour_in_any_company_and_no_two_share_one():
+    def colours(*names):
+        series = [Series(label=name, id=f"ocid1.instance.oc1..{name}", values=[1]) for name in names]
+        return colours_for([chart_with(a=[1]).model_copy(update={"series": series})])
+
+    alone = {name: colours(name)[name] for name in "abcdefgh"}
+    assert len(set(alone.values())) > 3
+    for name, hue in alone.items():
+        together = colours(name, *sorted(alone.keys() - {name}))
+        assert (together[name], len(set(together.values()))) == (hue, 8)
 
 
 def test_the_crosshair_stops_at_reports_and_real_gaps_only():
@@ -89,14 +127,14 @@ def test_a_detail_chart_has_last_week_its_peers_and_only_its_own_alarms(clock):
     fleet = [hot, *(Vm(f"web-0{n}", cpu=10 * n) for n in range(2, 7)), Vm("db", cpu=99)]
     firing = {hot.id: clock.now - HOUR / 2}
     alarms = [
-        AlarmRule("CPU high", firing=firing),
+        AlarmRule("CPU high", firing=firing, severity="ERROR"),
         AlarmRule("Other", "NotInTheCatalogue[5m].mean() > 1", firing=firing),
     ]
     with OciStandIn(fleet, alarms=alarms, clock=clock, rate_limit=None) as oci:
         cpu, memory = metric_charts(context_of(oci.source(), clock), hot.id, (CPU, MEMORY), True).charts
     assert (cpu.series[1].label, set(cpu.series[1].values)) == ("Last week", {15})
     assert (cpu.band.label, cpu.band.middle[5]) == ("5 peers", 40)
-    assert [mark.label for mark in cpu.marks if mark.kind != "note"] == ["CPU high on web-01 (CRITICAL)"]
+    assert [mark.label for mark in cpu.marks if mark.kind != "note"] == ["CPU high on web-01 (ERROR)"]
     assert ALERT in set(datasets_of(cpu, {})["stretch"]["colour"])
     assert memory.marks == []
 

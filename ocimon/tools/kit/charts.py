@@ -1,6 +1,7 @@
 """This module turns a history into a chart of bounded size."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from ocimon.catalog.entries import Metric
 from ocimon.core.i18n import _
-from ocimon.core.times import Window
+from ocimon.core.times import FIVE_MINUTES, Window
 from ocimon.metrics.history import History, history
 from ocimon.metrics.percentile import percentiles
 from ocimon.tools.kit.context import Context
@@ -61,10 +62,19 @@ def read_chart(context: Context, metric: Metric, window: Window, ids: Sequence[s
 
 
 def chart_title(past: History) -> str:
-    metric, step = capitalized(past.metric.title), format_duration(past.step)
+    metric, step = capitalized(past.metric.title), format_duration(spacing(past))
     if past.peak is None:
         return _("{metric}, mean per {step}", metric=metric, step=step)
     return _("{metric}, mean and max per {step}", metric=metric, step=step)
+
+
+def spacing(past: History) -> timedelta:
+    """Points are a step apart, unless the source regularly skips minutes, as the hypervisor does."""
+    if past.step < FIVE_MINUTES:
+        gaps = past.mean.index[past.mean.notna().any(axis=1)].to_series().diff().dropna()
+        if len(gaps) > 2 and gaps.min() == gaps.median() <= FIVE_MINUTES:
+            return timedelta(seconds=gaps.min().total_seconds())
+    return past.step
 
 
 def points(values: "np.ndarray | pd.Series[float]") -> list[float | None]:

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from ocimon.core.i18n import _, pgettext
-from ocimon.tools.kit.charts import band_of, capitalized, points, series_of
+from ocimon.tools.kit.charts import band_of, capitalized, points, series_of, spacing
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Chart, Row, Series
 from ocimon.ui import plain
@@ -72,7 +72,9 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
     ]
     events = changes_if_asked(visit)
     with st.container(gap="xxsmall"):
-        draw_brushable(visit, charts, looks, events.value.marks if events.value else ())
+        draw_brushable(
+            visit, charts, looks, events.value.marks if events.value else (), provisional=state is None
+        )
         if not wall:
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 draw_line_controls(visit, past, chosen)
@@ -129,7 +131,7 @@ def _of_groups(past: Past, by: str, findings: Sequence[Row], memory: _Memory) ->
     }
     drawn = []
     for history, frame, chart in zip(past.histories, means, past.result.charts, strict=False):
-        metric, step = capitalized(history.metric.title), format_duration(history.step)
+        metric, step = capitalized(history.metric.title), format_duration(spacing(history))
         every = _("All {count:,} groups: median, 5th to 95th percentile", count=len(load))
         parts = {
             "title": _("{metric}, mean of each group per {step}", metric=metric, step=step),

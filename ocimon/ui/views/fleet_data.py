@@ -18,7 +18,7 @@ from ocimon.metrics.history import History, history
 from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.kit.arguments import PlainScope
 from ocimon.tools.kit.caveats import unread
-from ocimon.tools.kit.charts import chart_of, points
+from ocimon.tools.kit.charts import chart_of, points, spacing
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import event_marks, events_in
 from ocimon.tools.kit.numbers import format_duration
@@ -130,6 +130,6 @@ def _members(cpu: History, like: Chart) -> Chart:
     counts = cpu.mean.count(axis=1).astype(float)
     # Where a read failed, or OCI has yet to ingest, a low count would be false.
     counts = counts.where(counts[::-1].cummax()[::-1] > 0) * (np.nan if cpu.unread else 1)
-    title = _("Members reporting, count per {step}", step=format_duration(cpu.step))
+    title = _("Members reporting, count per {step}", step=format_duration(spacing(cpu)))
     series = [Series(label=_("Members"), values=points(counts))]
     return like.model_copy(update={"title": title, "unit": "", "series": series, "band": None})

@@ -34,10 +34,14 @@ def draw_brushable(
     charts: Sequence[Chart],
     looks: Sequence[Look],
     events: Sequence[Mark] = (),
+    provisional: bool = False,
 ) -> None:
-    """The URL keeps the dragged range, and every chart shades it. A page makes this call once."""
+    """The URL keeps the dragged range, and every chart shades it. A page makes this call once.
+
+    The colours of `provisional` lines are not kept, or they would depend on what happened to load first.
+    """
     # Lines come and go with each refresh, and keep their colours as long as the view stays.
-    view = (visit.page, *visit.url.only(*FILTERS, *RANGE, "instance", "lines"))
+    view = (visit.page, provisional, *visit.url.only(*FILTERS, *RANGE, "instance", "lines"))
     before = st.session_state.get(_COLOURS) if st.session_state.get(_VIEW) == view else None
     colours = colours_for(charts, before)
     st.session_state.update({_VIEW: view, _COLOURS: colours})
@@ -80,7 +84,7 @@ def draw_changes(visit: Visit, instance: str | None = None) -> None:
     zoomed = visit.url.paused(focus, visit.as_of, visit.zone)
     start, end = stamp(focus.start), stamp(focus.end)
     with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="range-actions"):
             st.subheader(_("What changed"), anchor=False)
             control = bound(visit, "against")
             draw_select(_("Against"), titles, against, label_visibility="collapsed", width=170, **control)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import cycle
+from itertools import chain, cycle, zip_longest
 from math import dist
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -26,16 +27,27 @@ _ALIKE = 85
 _MOST_LANES = 3
 _NOISY_POINTS, _NOISY_TURNS = 4, 5
 """A line is noisy if it moves this far on average, and turns back from such a move this often."""
-_SMOOTHED_PARTS = 16
+_SMOOTHED_PARTS, _LEAST_SPAN = 16, 5
+"""A moving mean spans this part of a line, so a line with too few points for the least span is left alone."""
 
 
 def colours_for(charts: Sequence[Chart], before: Mapping[str, str] | None = None) -> dict[str, str]:
     """Colours go by label, so that an instance has the same one in all the charts, and as it had `before`.
 
-    As far as colours last, a new line's is its own, unlike those in its chart, and unused before.
+    A resource has the hue that its OCID gives it, unless a line that matters more has that or one like it.
+    As far as colours last, any other line's is its own, unlike those in its chart, and unused before.
     """
-    together = [[series.label for series in chart.series if not series.behind] for chart in charts]
+    drawn = [[series for series in chart.series if not series.behind] for chart in charts]
+    together = [[series.label for series in lines] for lines in drawn]
     colours = {label: colour for label, colour in (before or {}).items() if any(label in t for t in together)}
+    for series in chain.from_iterable(zip_longest(*drawn)):
+        if series and series.id and series.label not in colours:
+            hue = PALETTE[crc32(series.id.encode()) % len(PALETTE)]
+            near = {label for labels in together if series.label in labels for label in labels}
+            if not any(
+                hue == used or (label in near and _are_alike(hue, used)) for label, used in colours.items()
+            ):
+                colours[series.label] = hue
     for labels in together:
         for label in (label for label in labels if label not in colours):
             taken, beside = list(colours.values()), [colours[one] for one in labels if one in colours]
@@ -79,6 +91,8 @@ def shape_of(mark: Mark) -> str:
 def is_noisy(series: Series) -> bool:
     """A spike, a step or a slow wave is not noise, however large."""
     moves = np.diff([value for value in series.values if value is not None])
+    if len(moves) + 1 < _SMOOTHED_PARTS * _LEAST_SPAN:
+        return False
     large = np.sign(moves[np.abs(moves) >= _NOISY_POINTS])
     return bool(np.count_nonzero(np.diff(large)) >= _NOISY_TURNS and np.abs(moves).mean() >= _NOISY_POINTS)
 
@@ -91,7 +105,7 @@ def has_noise(chart: Chart) -> bool:
 def _smoothed(line: pd.DataFrame) -> pd.DataFrame:
     """The line becomes a moving mean, and what was measured stays behind it. No mean spans a gap."""
     values = line["value"]
-    span = max(5, values.count() // _SMOOTHED_PARTS) | 1
+    span = values.count() // _SMOOTHED_PARTS | 1
     runs = values.dropna().groupby(values.isna().cumsum())
     means = runs.transform(lambda run: run.rolling(span, center=True, min_periods=1).mean())
     return line.assign(value=means, peak=line["peak"].fillna(values))
@@ -117,6 +131,13 @@ def _bridged(line: pd.DataFrame) -> pd.DataFrame:
     longest = FIVE_MINUTES.total_seconds() * 1000
     usual = min(reported.dropna().diff().median(), longest) if reported.count() > 2 else 0
     return line[reported.notna() | ~(reported.bfill() - reported.ffill() <= usual)]
+
+
+def covering(chart: Chart, values: Sequence[float | None]) -> list[int]:
+    """Each time gets the place of the point that covers it: its own, or the next one across a bridge."""
+    line = pd.DataFrame({"time": milliseconds(chart.times), "value": values}, dtype=float)
+    kept = _bridged(line).index
+    return [int(place) for place in kept[kept.searchsorted(line.index)]]
 
 
 def telling_times(chart: Chart) -> list[int]:
@@ -161,11 +182,7 @@ def datasets_of(
         "lines": pd.concat(lines[::-1], ignore_index=True) if lines else pd.DataFrame(),
         "behind": pd.concat(behind, ignore_index=True) if behind else pd.DataFrame(),
         "band": _bridged(pd.DataFrame({"time": times, **band_values})),
-        "levels": pd.DataFrame(
-            # Side by side, because levels that lie close would write over each other.
-            level.model_dump() | {"time": start + (end - start) * place / len(chart.levels)}
-            for place, level in enumerate(chart.levels)
-        ),
+        "levels": pd.DataFrame({"value": [level.value for level in chart.levels]}),
         # This is unseen. It stretches the charts of a page over one time, wherever their data ends.
         "span": pd.DataFrame({"time": [start, end]}),
         "focus": _within(chart, [(focus.start, focus.end, GREY, 0)] if focus else []),

@@ -12,7 +12,7 @@ from ocimon.catalog.realms import is_of_an_instance
 from ocimon.core.i18n import _
 from ocimon.core.times import Window
 from ocimon.server.internals import arrow_bytes
-from ocimon.tools.kit.result import Chart, Mark
+from ocimon.tools.kit.result import Chart, Level, Mark
 from ocimon.ui.state.built import built_once
 from ocimon.ui.state.url import Changes
 from ocimon.ui.widgets.chart_data import (
@@ -68,8 +68,7 @@ _USUAL = Look()
 
 def time_spec(chart: Chart, zone: tzinfo, colours: Mapping[str, str], look: Look = _USUAL) -> Spec:
     axis = replace(_axis_of(chart), small=look.height < _SMALL * (2 if look.large else 1), large=look.large)
-    if axis.top < 100:  # A level far above every value would flatten them, so it is left out.
-        chart = chart.model_copy(update={"levels": [one for one in chart.levels if one.value <= axis.top]})
+    chart = chart.model_copy(update={"levels": _levels_of(chart)})
     datasets = datasets_of(chart, colours, look.smooth, look.focus)
     filled = {
         (name, column) for name, frame in datasets.items() for column in frame.columns[frame.count() > 0]
@@ -84,6 +83,12 @@ def _axis_of(chart: Chart) -> ValueAxis:
         return ValueAxis(chart.unit, whole=counts_things(chart))
     highest = max(values_of(chart), default=0)
     return ValueAxis("%", next((top for top in _PERCENT_TOPS if highest <= top), 100))
+
+
+def _levels_of(chart: Chart) -> list[Level]:
+    """A level far above every value would flatten them, so it is left out. The highest comes first."""
+    top = _axis_of(chart).top
+    return sorted((one for one in chart.levels if top == 100 or one.value <= top), key=lambda one: -one.value)
 
 
 def _encoded(spec: Spec) -> Spec:
@@ -107,6 +112,7 @@ def _legend(chart: Chart, colours: Mapping[str, str], lines: Mapping[str, Line])
             f'<button data-colour="{colour}">{text}</button>' if is_button else f"<span>{text}</span>"
         )
     others = [_key("area", GREY, chart.band.label)] if chart.band and not lines else []
+    others += [_key("level", GREY, level.label) for level in _levels_of(chart)]
     shades = mark_colours(chart, colours)
     marks = dict.fromkeys(_key(shape_of(mark), shades[mark.label], mark.label) for mark in chart.marks)
     keys += [f"<span>{text}</span>" for text in (*others, *list(marks)[-LEGEND_MARKS:])]
@@ -171,7 +177,7 @@ def draw_stack(charts: Sequence[Chart], zone: tzinfo, key: str) -> None:
     for number, chart in enumerate(charts):
         times = number in (0, len(charts) - 1)
         unnamed = (one for one in chart.series if not chart.title.startswith(one.label))
-        labels = {one.label for one in (*unnamed, chart.band, *chart.marks) if one}
+        labels = {one.label for one in (*unnamed, chart.band, *chart.levels, *chart.marks) if one}
         height, legend = _STACKED_HEIGHT + (_TIMES_HEIGHT if times else 0), not labels <= explained
         draw_chart(chart, zone, f"{key}-{number}", Look(height, legend, times), colours=colours)
         explained |= labels

@@ -13,6 +13,7 @@ from ocimon.ui.widgets.chart_data import (
     GREY,
     colour_of,
     counts_things,
+    covering,
     mark_colours,
     milliseconds,
     shape_of,
@@ -35,19 +36,23 @@ def readout_of(chart: Chart, zone: tzinfo, colours: Mapping[str, str]) -> dict[s
             show(mean) if peak in (None, mean) else _("{mean}, max {peak}", mean=show(mean), peak=show(peak))
         )
 
+    def told(values: list[float | None]) -> list[int]:
+        points = covering(chart, values)
+        return [points[at] for at in places]
+
     lines = [
         {
             "kind": "behind" if series.behind else "line",
             "colour": colour_of(series, chart, colours),
             "label": series.label,
-            "values": [value(series, at) for at in places],
+            "values": [value(series, at) for at in told(series.values)],
         }
         for series in chart.series
     ]
     if band := chart.band:
         spread = [
             "" if low is None else f"{show(middle)} ({show(low)}–{show(high)})"
-            for low, middle, high in ((band.low[at], band.middle[at], band.high[at]) for at in places)
+            for low, middle, high in ((band.low[at], band.middle[at], band.high[at]) for at in told(band.low))
         ]
         # What follows a colon explains the band, which the legend has room for.
         lines.append({"kind": "area", "colour": GREY, "label": band.label.split(":")[0], "values": spread})

@@ -78,8 +78,6 @@ def time_layers(axis: ValueAxis, utc: bool, filled: frozenset[tuple[str, str]], 
     band, levels = _chart_of("band").encode(x), _chart_of("levels").encode(y("value"))
     lines = _chart_of("lines").encode(x, colour, detail="line:N")
     behind = _chart_of("behind").encode(x, y("value"), colour, detail="line:N")
-    below = alt.ExprRef("scale('y', datum.value) > height - 16 ? -13 : 3")
-    labels = levels.mark_text(color=GREY, align="left", baseline="top", dx=4, dy=below)
     layers = [
         ("span", "time", _chart_of("span").mark_rule(opacity=0).encode(x)),
         ("focus", "time", _chart_of("focus").mark_rect(**_FOCUS).encode(x, x2="to")),
@@ -98,7 +96,6 @@ def time_layers(axis: ValueAxis, utc: bool, filled: frozenset[tuple[str, str]], 
         ("lines", "dot", lines.mark_circle(size=16, opacity=1).encode(y("dot"))),
         ("lines", "peak_dot", lines.mark_circle(size=16, opacity=0.45).encode(y("peak_dot"))),
         ("levels", "value", levels.mark_rule(color=GREY, strokeDash=[5, 4])),
-        ("levels", "value", labels.encode(x, text="label:N")),
     ]
     drawn = alt.layer(*(layer for dataset, column, layer in layers if (dataset, column) in filled))
     return _finished(drawn.properties(padding={"top": 4, "right": 4, "bottom": 4}))
