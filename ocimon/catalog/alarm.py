@@ -13,8 +13,8 @@ from ocimon.catalog.metric import NAMESPACES
 
 OCI_PREFIX = "oci_"
 """No custom namespace begins so."""
-_GRAVITY = {"WARNING": 2, "ERROR": 3, "CRITICAL": 4}
-GRAVE = _GRAVITY["ERROR"]
+GRAVITY = {"WARNING": 2, "ERROR": 3, "CRITICAL": 4}
+GRAVE = GRAVITY["ERROR"]
 """An alarm of this gravity or more is shown in red."""
 _METRICS: dict[str, list[Metric]] = {}
 """The metrics of every kind are here by namespace."""
@@ -110,7 +110,7 @@ class Alarms:
 
 
 def gravity(alarm: Alarm | Trigger) -> int:
-    return _GRAVITY.get(alarm.severity, 1)
+    return GRAVITY.get(alarm.severity, 1)
 
 
 def urgency(alarm: Alarm | Trigger) -> tuple[bool, int]:

@@ -147,7 +147,7 @@ def test_a_heading_sorts_the_whole_scope_and_a_row_opens_its_instance(page, url)
     visit(page, f"{url}/?compartment=bulk")
     table = page.locator(".st-key-fleet-table")
     expect(column(table).first).to_have_text("bulk-209")
-    page.get_by_text("Show 200 of 210 rows").click()
+    page.get_by_text("Show all 210 rows").click()
     expect(column(table)).to_have_count(200)
     with page.expect_download() as download:
         button(page, "CSV").click()

@@ -1,6 +1,6 @@
 """This module draws a result's rows as an HTML table, which wraps its text and works by keyboard.
 
-All the rows are sorted, and at most 200 are drawn.
+All the rows are sorted, and drawn in pages of 200.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from ocimon.catalog.alarm import GRAVITY
 from ocimon.catalog.realms import is_of_an_instance
 from ocimon.core.i18n import _
 from ocimon.core.text import fold
@@ -20,8 +21,9 @@ from ocimon.tools.kit.export import cell
 from ocimon.tools.kit.result import Column, Result, Row
 from ocimon.ui import plain
 from ocimon.ui.ago import ago_html
-from ocimon.ui.standings import STATE, Severity
+from ocimon.ui.standings import STATE, Severity, severity_of
 from ocimon.ui.state.visit import Visit
+from ocimon.ui.widgets.controls import page_of
 from ocimon.ui.widgets.links import link
 
 Action = Callable[[Row], str]
@@ -83,17 +85,27 @@ def draw_table(
     table = key.removesuffix("-table")
     columns = {column.key: column for column in result.columns if not _is_one_time(result, column)}
     order, descending = visit.url.order(table)
-    rows = sorted_rows(result.rows, columns[order], descending) if order in columns else result.rows
+    rows: Sequence[Row] = result.rows
+    if order in columns:
+        rows = sorted_rows(rows, columns[order], descending)
     with st.container(key=key, gap="xxsmall"):
         place, look = st.container(), "rows"
         for column in (column for column in result.columns if column.key not in columns):
             plain.caption(_("{name}: {value}", name=column.title, value=cell(rows[0], column, visit.zone)))
+        if STATE in columns:  # A note explains the state, and goes under it.
+            columns.pop("note", None)
         if len(rows) > visible + _SPARE_ROWS:
-            is_unfolded = _unfolds(len(rows), key)
-            rows, look = (rows[:MOST_ROWS], "rows unfolded") if is_unfolded else (rows[:visible], look)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                if st.toggle(_("Show all {count:,} rows", count=len(rows)), key=f"{key}-all"):
+                    # A new order begins at its first page, and a new page at its top.
+                    pages = f"{key}-page-{order}-{descending}"
+                    rows, look = page_of(rows, MOST_ROWS, pages), "rows unfolded"
+                    place = place.container(key=f"{pages}-{st.session_state.get(pages, 1)}")
+                else:
+                    rows = rows[:visible]
         ages, ids = not (stored or result.until), [row.get("id") for row in rows]
         lines = {name: frame.reindex(columns=ids).to_numpy().T for name, frame in (trends or {}).items()}
-        head = "".join(_heading(visit, table, column) for column in columns.values())
+        head = "".join(_heading(visit, table, column, name in lines) for name, column in columns.items())
         body = []
         for number, row in enumerate(rows):
             cells = [
@@ -102,9 +114,11 @@ def draw_table(
             ]
             body.append("".join(["<tr>", *cells, f"<td>{action(row)}</td>" if action else "", "</tr>"]))
         width, title = _width(visit, rows, [*columns.values()], bool(action)), result.read_as or _("Result")
+        sort_by = escape(_("Sort by"))
         place.html(
             f'<div class="{look} needs-{width}"><table aria-label="{escape(title)}">'
-            f"<thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table></div>"
+            f'<thead><tr data-title="{sort_by}">{head}</tr></thead>'
+            f"<tbody>{''.join(body)}</tbody></table></div>"
         )
 
 
@@ -112,13 +126,6 @@ def _is_one_time(result: Result, column: Column) -> bool:
     """Values that are all of one minute say so once, below the table."""
     times = {row.get(column.key) for row in result.rows} if column.key == "timestamp" else set()
     return len(times) == 1 and all(times)
-
-
-def _unfolds(count: int, key: str) -> bool:
-    label = _("Show all {count:,} rows", count=count)
-    if count > MOST_ROWS:
-        label = _("Show {shown} of {count:,} rows (exports hold all)", shown=MOST_ROWS, count=count)
-    return st.toggle(label, key=f"{key}-all")
 
 
 def _width(visit: Visit, rows: Sequence[Row], columns: Sequence[Column], has_action: bool) -> int:
@@ -129,14 +136,15 @@ def _width(visit: Visit, rows: Sequence[Row], columns: Sequence[Column], has_act
     return next((width for width in _WIDTHS if needed <= width), _WIDTHS[-1]) if len(letters) > 2 else 0
 
 
-def _heading(visit: Visit, table: str, column: Column) -> str:
+def _heading(visit: Visit, table: str, column: Column, has_trend: bool) -> str:
     order, descending = visit.url.order(table)
     highest_first = not descending if order == column.key else column.kind != "text"
     sort = f' aria-sort="{"descending" if descending else "ascending"}"' if order == column.key else ""
     title = link(
         visit, visit.page, visit.url.reordered(table, column.key, highest_first), escape(column.title)
     )
-    return f'<th scope="col" class="{column.kind}"{sort}>{title}</th>'
+    look = f"{column.kind} trend" if has_trend else column.kind
+    return f'<th scope="col" class="{look}"{sort}>{title}</th>'
 
 
 def _cell(visit: Visit, row: Row, column: Column, ages: bool, trend: np.ndarray | None) -> str:
@@ -148,12 +156,20 @@ def _cell(visit: Visit, row: Row, column: Column, ages: bool, trend: np.ndarray 
         content = link(visit, "instance", {"instance": ocid}, content, "opens")
     elif text and column.key == STATE:
         content = f'<span class="state {_SEVERITIES.get(row["rank"], "stopped")}">{content}</span>'
+        content += f"<small>{escape(row['note'])}</small>" if row.get("note") else ""
+    elif column.key in ("severity", "status") and "alarm_id" in row and row.get("status") == _("firing"):
+        severity = severity_of("alarm", GRAVITY.get(row["severity"], 1))
+        shape = f"{severity.shape} " if column.key == "severity" else ""
+        content = f'<span class="state {_SEVERITIES[severity]}">{shape}{content}</span>'
+    elif column.key in ("compartment", "shape"):  # These wrap before a column would be cut off.
+        content = content.replace("/", "/<wbr>").replace(".", ".<wbr>")
     elif text and column.key == "working":  # It is the method behind one row.
         content = f"<details><summary>{escape(column.title)}</summary>{content}</details>"
     if trend is not None and (image := sparkline(trend)):
         hint = escape(_("Peaks"))
         content += f'<img src="{escape(image)}" alt="" title="{hint}">'
-    look = "long" if len(text) > _LONG_TEXT else column.kind
+    look: str = "long" if len(text) > _LONG_TEXT else column.kind
+    look += "" if trend is None else " trend"
     return f'<td class="{look}" data-title="{escape(column.title)}">{content}</td>'
 
 
