@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import cache
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,9 @@ THROTTLED_FOR = 30 * MINUTE
 YOUNG = 2 * DAY
 """Until then an instance has no daily rhythm of its own."""
 FROM_POOL = 25
+_ABOVE_USUAL = 4
+
+Excuse = Literal["boot", "cpu_job", "cpu_brief", "memory_job", "memory_brief", "memory_usual"]
 
 
 def in_usage(
@@ -70,6 +74,32 @@ def in_usage(
         for finding in (*at_limits, *changes)
         if instances[finding.id].running and _age(instances[finding.id], cpu) >= BOOT / HOUR
     ]
+
+
+def excuses(
+    instances: Mapping[str, Resource], cpu: Usage, cpu_now: pd.Series, memory: Usage, found: Iterable[Finding]
+) -> dict[str, list[Excuse]]:
+    """This says why an instance at a limit is not among what `in_usage` found."""
+    listed = {(finding.id, finding.kind) for finding in found}
+    memory_now = memory.recent.tail(3).ffill().iloc[-1]
+    reasons: dict[str, list[Excuse]] = defaultdict(list)
+    for usage, now, level, kind in (
+        (cpu, cpu_now, SATURATED, "saturated"),
+        (memory, memory_now, NEARLY_FULL, "memory_full"),
+    ):
+        held = {ocid: value for ocid, value, _since in _held_above(usage, level)}
+        for ocid in usage.ids.intersection(now.index[now >= level]):
+            if (ocid, kind) in listed or not instances[ocid].running or "boot" in reasons[ocid]:
+                continue
+            if _age(instances[ocid], usage) < BOOT / HOUR or _has_just_started(usage, ocid):
+                reasons[ocid].append("boot")
+            elif usage is cpu:
+                reasons[ocid].append("cpu_job" if ocid in held else "cpu_brief")
+            elif held.get(ocid, now[ocid]) - _usual_memory(memory, ocid) < _ABOVE_USUAL:
+                reasons[ocid].append("memory_usual")
+            else:
+                reasons[ocid].append("memory_job" if ocid in held else "memory_brief")
+    return dict(reasons)
 
 
 def silent(quiet: Usage, exact: Mapping[str, datetime]) -> Iterator[Finding]:
@@ -193,16 +223,19 @@ def _throttled(cpu: Usage, instances: Mapping[str, Resource]) -> Iterator[Findin
         yield Finding(ocid, "throttled", 1, since, CPU, value, float(base), known_from=cpu.first_heard(ocid))
 
 
+def _usual_memory(memory: Usage, ocid: str) -> float:
+    """A database that fills its memory by design is there nearly all the time."""
+    return float(memory.hourly[ocid].quantile(0.2))
+
+
 def _memory_full(memory: Usage) -> Iterator[Finding]:
     for ocid, value, since in _held_above(memory, NEARLY_FULL):
-        hourly = memory.hourly[ocid]
-        # A database that fills its memory by design is there nearly all the time.
-        usual = hourly.quantile(0.2)
+        hourly, usual = memory.hourly[ocid], _usual_memory(memory, ocid)
         # Memory's peaks are not read, so every hour counts as having reached the level.
         routine = _is_daily_job(hourly.to_numpy(), np.full(len(hourly), 100), memory, since)
-        if value - usual >= 4 and not routine and not _has_just_started(memory, ocid):
+        if value - usual >= _ABOVE_USUAL and not routine and not _has_just_started(memory, ocid):
             severity, first = 1 + (value >= 99), memory.first_heard(ocid)
-            yield Finding(ocid, "memory_full", severity, since, MEMORY, value, float(usual), known_from=first)
+            yield Finding(ocid, "memory_full", severity, since, MEMORY, value, usual, known_from=first)
 
 
 def _leaks(memory: Usage) -> Iterator[Finding]:

@@ -2,16 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import lru_cache
 
 from ocimon.analysis.findings import CATALOGUED
+from ocimon.analysis.triage import SUSTAINED, Excuse
 from ocimon.catalog.alarm import GRAVE
 from ocimon.catalog.fleet import INSTANCE, Fleet, Gap, Resource
 from ocimon.core.i18n import _, listed, pgettext
 from ocimon.core.text import fold
 from ocimon.tools.kit.charts import capitalized
+from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Column, Result, Row
 from ocimon.tools.kit.selection import tag_value
 
@@ -56,6 +58,8 @@ class Standing:
     compartment: str
     severity: Severity
     kinds: tuple[str, ...] = ()
+    excuse: str = ""
+    """This says why a high CPU or memory is no finding."""
 
     @property
     def words(self) -> str:
@@ -102,8 +106,24 @@ def finding_title(kind: str) -> str:
     }[kind]
 
 
+def _excuse_words(excuse: Excuse) -> str:
+    length = format_duration(SUSTAINED)
+    return {
+        "boot": _("just started"),
+        "cpu_job": _("CPU is high daily at this time"),
+        "cpu_brief": _("CPU high for under {length}", length=length),
+        "memory_job": _("memory is high daily at this time"),
+        "memory_brief": _("memory high for under {length}", length=length),
+        "memory_usual": _("memory is usually this high"),
+    }[excuse]
+
+
 def standings_of(
-    result: Result, judged: Iterable[Resource], gaps: Sequence[Gap], fleet: Fleet
+    result: Result,
+    judged: Iterable[Resource],
+    gaps: Sequence[Gap],
+    fleet: Fleet,
+    excuses: Mapping[str, Sequence[Excuse]],
 ) -> dict[str, Standing]:
     """These are by OCID, or an alarm's key, in triage's order. What is stopped has none."""
     standings = {}
@@ -125,6 +145,8 @@ def standings_of(
             add(one, Severity.UNKNOWN)
         else:
             add(one, Severity.MUTED if one.id in muted else Severity.OK)
+    for ocid in excuses.keys() & standings.keys():
+        standings[ocid] = replace(standings[ocid], excuse=listed(map(_excuse_words, excuses[ocid])))
     return standings
 
 
@@ -153,8 +175,10 @@ def _group_of(standing: Standing, by: str) -> str:
     )
 
 
-def tiles_of(standings: Mapping[str, Standing], unlisted: Sequence[Gap], by: str) -> list[Tile]:
-    """The troubled come first, and the rest by name. A lone group is shown by its members."""
+def tiles_of(
+    standings: Mapping[str, Standing], unlisted: Sequence[Gap], by: str, opened: str | None = None
+) -> list[Tile]:
+    """The troubled come first, and the rest by name. A lone or opened group is shown by its members."""
     counts: dict[str, Counter[Severity]] = defaultdict(Counter)
     for standing in standings.values():
         counts[_group_of(standing, by)][standing.severity] += 1
@@ -162,8 +186,10 @@ def tiles_of(standings: Mapping[str, Standing], unlisted: Sequence[Gap], by: str
     hidden = {gap.compartment if by == "compartment" else "" for gap in unlisted}
     for name in hidden - {""}:
         counts.setdefault(name, Counter())
-    if len(counts) == 1 and not hidden and "" not in counts:
-        tiles = [Tile(one.label, Counter([one.severity]), standing=one) for one in standings.values()]
+    if len(counts) == 1 and not hidden:
+        [opened] = counts
+    if members := [one for one in standings.values() if _group_of(one, by) == opened]:
+        tiles = [Tile(one.label, Counter([one.severity]), standing=one) for one in members]
     else:
         tiles = [Tile(name, its, partial=bool(hidden & {"", name})) for name, its in counts.items()]
     return sorted(tiles, key=lambda one: (one.severity, -_troubled(one), not one.name, fold(one.name)))
@@ -180,6 +206,8 @@ def with_states(table: Result, standings: Mapping[str, Standing] | None, triage:
     def stated(row: Row) -> Row:
         if standing := (standings or {}).get(row["id"]):
             severity, words = standing.severity, standing.words
+            if standing.excuse:
+                row = row | {"note": listed(filter(None, [row.get("note"), standing.excuse]))}
         elif row["running"]:
             severity, words = Severity.UNKNOWN, Severity.UNKNOWN.title if triage else _("Not checked yet")
         else:
@@ -194,6 +222,8 @@ def with_states(table: Result, standings: Mapping[str, Standing] | None, triage:
     column = Column(key=STATE, title=pgettext("column", "State"))
     limits = [one for one in (triage.caveats if triage else []) if one not in table.caveats]
     rows = sorted(map(stated, table.rows), key=place)
+    if all(one.key != "note" for one in others) and any(row.get("note") for row in rows):
+        others.append(Column(key="note", title=_("Note")))
     return table.model_copy(
         update={"rows": rows, "columns": [name, column, *others], "caveats": [*table.caveats, *limits]}
     )

@@ -46,6 +46,8 @@ class Attention(Provenance):
     muted: list[Muted]
     all_findings: list[Finding]
     """This includes the muted ones."""
+    excuses: Mapping[str, Sequence[rules.Excuse]]
+    """These say, by OCID, why a high CPU or memory is no finding."""
     judged: list[Resource]
     """These are the instances that were judged."""
     services: list[Resource]
@@ -110,6 +112,7 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
         ranked=ranked,
         muted=muted,
         all_findings=findings,
+        excuses=survey.excuses,
         judged=instances,
         services=services,
         checked=len(instances if has_instances else services),

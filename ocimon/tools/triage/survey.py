@@ -1,6 +1,6 @@
 """This module reads what triage needs, and applies the rules to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -26,6 +26,7 @@ _HEALTH: dict[Metric, Kind] = {HOST_DOWN: "host_down", HOST_DEFECT: "host_down",
 @dataclass(frozen=True, kw_only=True)
 class Survey(Provenance):
     findings: list[Finding]
+    excuses: Mapping[str, Sequence[rules.Excuse]]
     heard: frozenset[str]
     """These instances had a current CPU value, and a history that could be read."""
     health_gaps: tuple[Gap, ...]
@@ -60,6 +61,7 @@ def survey_of(
     # Against half a history, a nightly job would look like news.
     found = rules.in_usage(as_then, cpu, peaks.frame, memory, pasts)
     findings = [finding for finding in found if finding.id not in read.unread]
+    excuses = rules.excuses(as_then, cpu, current.values, memory, found)
     running = [instance for instance in candidates if instance.running]
     quiet = [i for i in running if i.monitoring and i.id not in heard and i.id not in read.unread]
     quiet = [instance for instance in quiet if not snapshot.fleet.barrier(instance)]
@@ -80,6 +82,7 @@ def survey_of(
         read.gaps,
         read.unread,
         findings=with_onsets(snapshot, [finding for finding in findings if finding.id in asked], end),
+        excuses={ocid: why for ocid, why in excuses.items() if ocid not in read.unread},
         heard=heard - read.unread,
         health_gaps=gaps_about("host_health", of_health.gaps, besides=read.gaps),
         without_memory=without_memory,

@@ -29,7 +29,7 @@ RANGE = ("range", "from", "to")
 DEFAULT_RANGE = "1h"
 HOME_PAGE = "overview"
 _CONTROLS = ("instance", "focus", "against", "metric", "show", "except", "total_by", "sort", "marks")
-_STATE = ("map", "wall")
+_STATE = ("map", "members", "tiles", "wall")
 LINES = ("line", "pin", "lines")
 """These choose the overview's lines: the isolated one, the pinned ones, and what they are grouped by."""
 ALARM_LINK = ("resource", "at", "alarm")

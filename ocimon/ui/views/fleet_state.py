@@ -20,7 +20,7 @@ class FleetState:
     standings: Mapping[str, Standing]
     headlines: Sequence[Headline]
     unlisted: Sequence[Gap]
-    _tiles: dict[str, list[Tile]] = field(default_factory=dict)
+    _tiles: dict[tuple[str, str | None], list[Tile]] = field(default_factory=dict)
 
     @property
     def rows(self) -> range:
@@ -33,17 +33,17 @@ class FleetState:
         result = self.result
         return bool(result.checked) and not (result.rows or result.no_data or result.caveats)
 
-    def tiles(self, by: str) -> list[Tile]:
-        if by not in self._tiles:
-            self._tiles[by] = tiles_of(self.standings, self.unlisted, by)
-        return self._tiles[by]
+    def tiles(self, by: str, opened: str | None = None) -> list[Tile]:
+        if (key := (by, opened)) not in self._tiles:
+            self._tiles[key] = tiles_of(self.standings, self.unlisted, by, opened)
+        return self._tiles[key]
 
 
 def fleet_state(context: Context, end: str | None = None) -> FleetState:
     result, found = assess(TriageQuery(end=end), context)
     # In an outage all is as of the last good data, and the page says so.
     gaps = [gap for gap in result.gaps if gap != context.snapshot.outage]
-    standings = standings_of(result, [*found.judged, *found.services], gaps, context.fleet)
+    standings = standings_of(result, [*found.judged, *found.services], gaps, context.fleet, found.excuses)
     lines = headlines_of(context, found, result.until or result.as_of)
     return FleetState(result, standings, lines, [gap for gap in gaps if gap.subject == "instances"])
 

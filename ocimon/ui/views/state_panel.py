@@ -23,7 +23,10 @@ from ocimon.ui.widgets.controls import bound, draw_select
 from ocimon.ui.widgets.links import link
 
 _LINES = 5
-_TILES = 12
+_TILES, _UNFOLDED_TILES = 12, 120
+_NO_GROUP = "(none)"
+"""In the URL, `members` has this for the group without a name."""
+_FOLDED: Changes = {"members": None, "tiles": None}
 
 
 def _shape(severity: Severity) -> str:
@@ -101,9 +104,16 @@ def draw_map_controls(visit: Visit, by: str) -> None:
     """These choose what a tile stands for, undo a click on one, and lead to the wall."""
     options = [*(groupings(visit.snapshot.fleet) if visit.snapshot else ()), by]
     titles = {option: _grouping_title(option) for option in options}
-    draw_select(_("Map"), titles, by, label_visibility="collapsed", width=190, **bound(visit, "map"))
+    control = bound(visit, "map", lambda choice: {"map": choice, **_FOLDED})
+    draw_select(_("Map"), titles, by, label_visibility="collapsed", width=190, **control)
     [kind], back = _filter(by, None), ""
-    if value := visit.url[kind]:
+    if page := _page(visit):
+        label = _("Previous tiles") if page > 1 else _("Fewer tiles")
+        back = link(visit, HOME_PAGE, {"tiles": str(page - 1) if page > 1 else None}, f"← {label}")
+    elif group := visit.url["members"]:
+        name = pgettext("group", "(none)") if group == _NO_GROUP else group
+        back = link(visit, HOME_PAGE, _FOLDED, f"← {escape(_('Back from {filter}', filter=name))}")
+    elif value := visit.url[kind]:
         label = escape(_("Back from {filter}", filter=value))
         back = link(visit, HOME_PAGE, _filter(by, None), f"← {label}")
     hint = _("Show this view on a large screen")
@@ -113,18 +123,35 @@ def draw_map_controls(visit: Visit, by: str) -> None:
     st.html(f'<div class="map-links">{back}{wall}</div>')
 
 
+def _page(visit: Visit) -> int:
+    """The URL's `tiles` is the page of an unfolded map. A folded one, as the wall always is, has 0."""
+    page = visit.url["tiles"] or "0"
+    return int(page) if page.isdecimal() and not visit.url.is_wall else 0
+
+
 def draw_map(visit: Visit, state: FleetState | None, by: str) -> None:
     """Until the state is in, an empty map holds its place."""
-    tiles = state.tiles(by) if state else []
-    shown = tiles if len(tiles) <= _TILES else tiles[: _TILES - 1]
-    html = "".join(_tile(visit, tile, by) for tile in shown)
-    if rest := tiles[len(shown) :]:
+    html = map_tiles(visit, state, by) if state else ""
+    st.html(f'<div class="fleet-map" role="group" aria-label="{escape(_grouping_title(by))}">{html}</div>')
+
+
+def map_tiles(visit: Visit, state: FleetState, by: str) -> str:
+    """Each tile is a link that leads to its members."""
+    group = "" if visit.url.is_wall else visit.url["members"]  # Nothing on a wall would say what is left out.
+    tiles = state.tiles(by, "" if group == _NO_GROUP else group or None)
+    page = min(_page(visit), -(-len(tiles) // _UNFOLDED_TILES))
+    if page:
+        tiles, room = tiles[(page - 1) * _UNFOLDED_TILES :], _UNFOLDED_TILES
+    else:
+        room = _TILES if len(tiles) <= _TILES else _TILES - 1
+    html = "".join(_tile(visit, tile, by) for tile in tiles[:room])
+    if rest := tiles[room:]:
         counts: Counter[Severity] = Counter()
         for tile in rest:
             counts.update(tile.counts)
         others = Tile(_("{count:,} more", count=len(rest)), counts, any(tile.partial for tile in rest))
-        html += _framed(visit, others, others.name, "triage", {} if others.severity < Severity.OK else None)
-    st.html(f'<div class="fleet-map" role="group" aria-label="{escape(_grouping_title(by))}">{html}</div>')
+        html += _framed(visit, others, others.name, HOME_PAGE, {"tiles": str(page + 1)})
+    return html
 
 
 def _tile(visit: Visit, tile: Tile, by: str) -> str:
@@ -132,21 +159,22 @@ def _tile(visit: Visit, tile: Tile, by: str) -> str:
         if one := tile.standing.resource:
             return _framed(visit, tile, tile.name, "instance", {"instance": one.id})
         return _framed(visit, tile, tile.name, "triage", {})
-    if not tile.name:
-        return _framed(visit, tile, pgettext("group", "(none)"), HOME_PAGE, None)
-    # A filter on the root compartment is the whole fleet.
-    changes = None if (by, tile.name) == ("compartment", "root") else _filter(by, tile.name)
-    return _framed(visit, tile, tile.name, HOME_PAGE, changes)
+    changes = _filter(by, tile.name)
+    # A filter on the root compartment is the whole fleet, and the filter in force would change nothing.
+    is_futile = (by, tile.name) == ("compartment", "root") or visit.url.changed(changes) == visit.url.settings
+    if is_futile or not tile.name:
+        changes = {"members": tile.name or _NO_GROUP}
+    name = tile.name or pgettext("group", "(none)")
+    return _framed(visit, tile, name, HOME_PAGE, {**_FOLDED, **changes})
 
 
-def _framed(visit: Visit, tile: Tile, name: str, page: str, changes: Changes | None) -> str:
+def _framed(visit: Visit, tile: Tile, name: str, page: str, changes: Changes) -> str:
     counts = (f"{severity.title}: {count:,}" for severity, count in sorted(tile.counts.items()))
-    hint, style = "\n".join([name, *counts]), f"tile {tile.severity.name.lower()}"
+    excuse = [tile.standing.excuse] if tile.standing and tile.standing.excuse else []
+    hint, style = "\n".join([name, *counts, *excuse]), f"tile {tile.severity.name.lower()}"
     html = (
         f"<b><bdi>{escape(name)}</bdi></b> <span>{_shape(tile.severity)} {escape(_tile_words(tile))}</span>"
     )
-    if changes is None:
-        return f'<div class="{style}" title="{escape(hint)}">{html}</div>'
     return link(visit, page, changes, html, style, hint)
 
 
