@@ -2,7 +2,11 @@
 
 import csv
 import io
+import re
 from dataclasses import replace
+from datetime import UTC
+from html import unescape
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -13,9 +17,12 @@ from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.export import to_csv
 from ocimon.tools.view import View
-from ocimon.ui.standings import Severity, with_states
+from ocimon.ui.standings import Severity, Standing, with_states
+from ocimon.ui.state.url import UrlState
+from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.fleet_state import fleet_state
 from ocimon.ui.views.headlines import chosen
+from ocimon.ui.views.state_panel import map_tiles
 from ocimon.ui.widgets.table import sorted_rows
 from tests.stand_ins.oci import AlarmRule, Vm, balancer
 from tests.tools.stories import NOW, serving, signal, since
@@ -56,12 +63,12 @@ def test_old_trouble_does_not_drown_the_new_and_an_event_is_told_once(oci):
     new, ongoing = chosen(state_in(oci).headlines, 5)
     assert [(line.subject, line.text) for line in new] == [
         ("pay", "3 instances together: saturated"),
-        ("lb", "1 of 5 backends unhealthy"),
         ("paged", "CRITICAL alarm Page is firing"),
+        ("lb", "1 of 5 backends unhealthy"),
         ("nagged", "WARNING alarm Nag is firing"),
     ]
     assert [(line.subject, line.text) for line in ongoing] == [("old-01", "CPU is saturated, at 99.0%")]
-    assert new[2].inquiry == {"resource": PAGED.id, "symptom": "cpu", "start": None}
+    assert new[1].inquiry == {"resource": PAGED.id, "symptom": "cpu", "start": None}
 
 
 def test_the_latest_finding_has_a_line_however_mild(oci):
@@ -130,3 +137,62 @@ def test_the_table_and_its_export_begin_with_the_troubled(oci):
 def test_no_row_is_healthy_before_triage_is_in(oci):
     table = with_states(oci.ask("overview"), None, None)
     assert {row["standing"] for row in table.rows} == {"? Not checked yet", "Not running"}
+
+
+def links_on_map(state, params, by="compartment"):
+    """Each tile's name has the settings that it leads to."""
+    html = map_tiles(Visit("ann", None, None, UrlState(params), UTC, "overview", ""), state, by)
+    links = re.findall(r'href="[^"?]*\??([^"]*)".*?<bdi>(.*?)</bdi>', html, re.S)
+    return {name: dict(parse_qsl(unescape(query))) for query, name in links}
+
+
+def test_the_tile_of_no_group_leads_to_its_members(oci):
+    state = state_in(oci)
+    opened = links_on_map(state, {}, "tag:team")["(none)"]
+    unfolded = links_on_map(state, opened, "tag:team")["2 more"]
+    members = links_on_map(state, unfolded, "tag:team")
+    assert len(members) == 13 and "paged" not in members
+    assert members["nagged"]["instance"] == NAGGED.id
+    assert severities(state_in(oci, compartment="tools"), "pool") == [("nagged", "WARNING")]
+
+
+def test_every_member_of_a_large_group_is_reached_in_bounded_steps(oci):
+    many = {str(n): Standing(None, f"vm-{n}", "root", Severity.OK) for n in range(300)}
+    state = replace(state_in(oci), standings=many | {"x": Standing(None, "x", "a", Severity.OK)}, _tiles={})
+    params, seen = links_on_map(state, {})["root"], set()
+    for more in ("289 more", "180 more", "60 more", None):
+        tiles = links_on_map(state, params)
+        params = tiles.pop(more) if more else None
+        assert len(tiles) <= 120
+        seen |= tiles.keys()
+    assert seen == {one.label for one in many.values()}
+    assert len(links_on_map(state, {"members": "root", "tiles": "99"})) == 60
+    assert links_on_map(state, {"members": "root", "tiles": "2", "wall": "1"}).keys() == {"a", "root"}
+
+
+def test_a_row_says_why_a_high_value_is_no_finding():
+    nightly = signal(10, *((n * DAY + HOUR, n * DAY - HOUR, 98) for n in range(9)))
+    fleet = [
+        *(OLD, CALM, Vm("job", cpu=nightly), Vm("cache", cpu=5, memory=97)),
+        Vm("spike", cpu=signal(10, since(5 * MINUTE, 98))),
+        Vm("booted", cpu=signal(float("nan"), since(20 * MINUTE, 98))),
+    ]
+    with serving(fleet) as oci:
+        state = state_in(oci)
+        table = with_states(oci.ask("overview"), state.standings, state.result)
+    assert {row["label"]: row["note"] for row in table.rows if row["note"]} == {
+        "job": "CPU is high daily at this time",
+        "cache": "memory is usually this high",
+        "spike": "CPU high for under 15 min",
+        "booted": "just started",
+    }
+    assert "just started" in to_csv(table).decode()
+
+
+def test_a_joint_line_names_its_place_and_quotes_a_change(oci):
+    assert [line.subject for line in state_in(oci, compartment="pay").headlines] == ["pay"]
+    rising = [Vm(f"up-{n}", cpu=signal(10, since(3 * HOUR, 60)), compartment=f"c{n}") for n in range(3)]
+    with serving(rising) as apart:
+        [line] = state_in(apart).headlines
+    assert line.subject == "Several compartments"
+    assert line.text == "3 instances together. up-0: CPU stepped from 10.0% to 60.0%"

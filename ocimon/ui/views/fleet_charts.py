@@ -7,7 +7,7 @@ from itertools import islice
 import pandas as pd
 import streamlit as st
 
-from ocimon.core.i18n import _, pgettext
+from ocimon.core.i18n import _, ngettext, pgettext
 from ocimon.tools.kit.charts import band_of, capitalized, points, series_of, spacing
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Chart, Row, Series
@@ -124,9 +124,7 @@ def _of_groups(past: Past, by: str, findings: Sequence[Row], memory: _Memory) ->
     names = memory.lines[by] = sorted(names, key=lambda name: name not in counts)
     labels = {name: name or pgettext("group", "(none)") for name in names}
     lines = {
-        label: Line(
-            _("{count:,} in trouble", count=counts[name]) if name in counts else "", _opening(by, name)
-        )
+        label: Line(_in_trouble(int(counts.get(name, 0))), _opening(by, name))
         for name, label in labels.items()
     }
     drawn = []
@@ -140,6 +138,13 @@ def _of_groups(past: Past, by: str, findings: Sequence[Row], memory: _Memory) ->
         }
         drawn.append((chart.model_copy(update=parts), lines))
     return drawn
+
+
+def _in_trouble(count: int) -> str:
+    """The words say "instance", since the map's count has services too."""
+    if not count:
+        return ""
+    return ngettext("{count:,} instance in trouble", "{count:,} instances in trouble", count)
 
 
 def _opening(by: str, name: str) -> Changes | None:

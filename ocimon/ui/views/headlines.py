@@ -1,6 +1,5 @@
 """This module words findings in a line each, and chooses the few that fit. It draws nothing."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +14,7 @@ from ocimon.tools.kit.charts import capitalized
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.forecasts import rounded_hours
 from ocimon.tools.kit.numbers import format_duration, format_value
+from ocimon.tools.kit.selection import kind_title
 from ocimon.tools.kit.terms import term
 from ocimon.tools.triage.attention import Attention
 from ocimon.tools.triage.catalogued_wording import backends
@@ -24,6 +24,7 @@ from ocimon.ui.state.url import Changes
 from ocimon.ui.widgets.onward import inquiry_into
 
 NEW_FOR = DAY
+_CHANGES = ("step", "anomaly", "outlier")
 _BRIEFLY = {
     "host_down": N_("The host is down"),
     "unavailable": N_("OCI reports it unavailable"),
@@ -54,6 +55,9 @@ class Headline:
     also: str = ""
     at_least: str = ""
     """A finding that began before the history that was read has lasted so long."""
+    count: int = 1
+    """It tells of this many resources."""
+    has_alarm: bool = False
 
 
 def headlines_of(context: Context, found: Attention, end: datetime) -> list[Headline]:
@@ -69,7 +73,7 @@ def headlines_of(context: Context, found: Attention, end: datetime) -> list[Head
             lines.append(_of_event(context, event, others, end))
         if not event or (new and end - event.since >= NEW_FOR):
             lines.append(_of_resource(context, min(new or findings, key=_severity), findings, end))
-    return sorted(lines, key=lambda line: line.severity)
+    return sorted(lines, key=lambda line: (line.severity, -line.count, not line.has_alarm))
 
 
 def chosen(lines: Sequence[Headline], room: int) -> tuple[list[Headline], list[Headline]]:
@@ -108,32 +112,53 @@ def _of_resource(context: Context, told: Finding, findings: Sequence[Finding], e
         inquiry=_inquiry(told, end),
         also=_kinds(one for one in findings if one is not told),
         at_least=_("{days}+ days", days=days) if days > 1 else "",
+        has_alarm=any(one.alarm for one in findings),
     )
 
 
 def _of_event(context: Context, event: JointEvent, others: Sequence[Finding], end: datetime) -> Headline:
     """`others` are what else was found on its instances."""
     count, worst = len(event.ids), min(event.findings, key=lambda one: (_severity(one), one.rank))
-    kinds = Counter(one.kind for one in sorted(event.findings, key=lambda one: one.rank))
-    counts = listed(
-        pgettext("findings", "{count:,} {kind}", count=n, kind=finding_title(kind))
-        for kind, n in kinds.items()
-    )
-    what = counts if len(kinds) > 1 else finding_title(worst.kind)
+    # A word such as "saturated" can speak for all. A change needs its metric and levels, so one is quoted.
+    if all(one.kind == worst.kind for one in event.findings) and worst.kind not in _CHANGES:
+        text = _("{count:,} instances together: {findings}", count=count, findings=finding_title(worst.kind))
+    else:
+        name, what = context.fleet.labels[worst.id], _briefly(context, worst, end)
+        text = _("{count:,} instances together. {name}: {finding}", count=count, name=name, finding=what)
+    findings = [*event.findings, *others]
     return Headline(
-        subject=place_name(context, event) if event.place else _("Across the fleet"),
-        text=_("{count:,} instances together: {findings}", count=count, findings=what),
+        subject=_place(context, event),
+        text=text,
         detail=context.some_labels(event.ids),
         severity=min(map(_severity, [worst, *others])),
         since=event.since,
         is_new=end - event.since < NEW_FOR,
         inquiry=_inquiry(worst, end),
-        also=_kinds(others),
+        also=_kinds(one for one in findings if _kind(one) != _kind(worst)),
+        count=count,
+        has_alarm=any(one.alarm for one in findings),
     )
 
 
+def _place(context: Context, event: JointEvent) -> str:
+    """No place stands out on a page that is filtered to it, so a shared compartment is named anyway."""
+    if event.place in (None, "compartment"):
+        first, *others = {one.compartment for one in context.fleet.of(event.ids)}
+        return _("Several compartments") if others else first
+    kind = capitalized(kind_title(str(event.place)))
+    return pgettext("place", "{kind} {name}", kind=kind, name=place_name(context, event))
+
+
 def _kinds(findings: Iterable[Finding]) -> str:
-    return listed(dict.fromkeys(finding_title(one.kind) for one in findings))
+    return listed(dict.fromkeys(map(_kind, findings)))
+
+
+def _kind(finding: Finding) -> str:
+    """Alone, "step" would not say what stepped."""
+    title = finding_title(finding.kind)
+    if finding.kind not in _CHANGES:
+        return title
+    return pgettext("finding", "{metric} {kind}", metric=finding.metric.title, kind=title)
 
 
 def _briefly(context: Context, finding: Finding, end: datetime) -> str:

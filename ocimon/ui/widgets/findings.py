@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from html import escape
 from itertools import groupby
 
 import streamlit as st
@@ -10,7 +11,7 @@ from ocimon.catalog.kinds import SERVICE_KINDS
 from ocimon.core.i18n import _, ngettext
 from ocimon.core.times import DAY, HOUR
 from ocimon.tools.kit.export import file_name
-from ocimon.tools.kit.result import Result, Row
+from ocimon.tools.kit.result import NoData, Result, Row
 from ocimon.ui import plain
 from ocimon.ui.standings import Severity, finding_title, severity_of
 from ocimon.ui.state.background import Loaded
@@ -18,11 +19,13 @@ from ocimon.ui.state.url import RANGE
 from ocimon.ui.state.visit import Visit, go
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import draw_segments, page_of
+from ocimon.ui.widgets.links import link
 from ocimon.ui.widgets.mutes import draw_mute
 from ocimon.ui.widgets.onward import draw_investigate, inquiry_into
 from ocimon.ui.widgets.table import draw_table
 
 _CARDS_PER_PAGE = 20
+_MOST_UNJUDGED = 10
 _RANGES = {"1h": HOUR, "3h": 3 * HOUR, "6h": 6 * HOUR, "24h": DAY, "3d": 3 * DAY, "7d": 7 * DAY}
 
 
@@ -121,7 +124,7 @@ def _draw_evidence(visit: Visit, row: Row, key: str, *, expanded: bool) -> None:
             plain.caption(_("Rule: {rule}", rule=row["rule"]))
 
 
-def attention_count(result: Result) -> str:
+def attention_count(result: Result, *, with_unjudged: bool = True) -> str:
     """The count is Markdown. It says "0" only where everything could be read and something was judged."""
     count = len(result.rows)
     if not result.incomplete:
@@ -137,17 +140,30 @@ def attention_count(result: Result) -> str:
     parts = [f":{'red' if is_critical else 'orange'}[{text}]" if count else text]
     if result.muted:
         parts.append(_("{count:,} muted", count=len(result.muted)))
-    if result.no_data:
+    if result.no_data and with_unjudged:
         parts.append(_("{count:,} not judged", count=len(result.no_data)))
     return " · ".join(parts)
 
 
 def draw_attention(visit: Visit, result: Result | None) -> None:
     """This draws the overview's count, which leads to the triage page. With no result, triage has failed."""
-    label = attention_count(result) if result else _(":gray[Attention: **unknown**]")
+    label = attention_count(result, with_unjudged=False) if result else _(":gray[Attention: **unknown**]")
     st.page_link("pages/triage.py", label=label, query_params=visit.url.changed({}))
+    if result and result.no_data:
+        _draw_unjudged(visit, result.no_data)
     if result and result.rows:
         draw_investigate({}, "fleet")
+
+
+def _draw_unjudged(visit: Visit, missing: Sequence[NoData]) -> None:
+    lines = [
+        f"{link(visit, 'instance', {'instance': one.id}, f'<b>{escape(one.label)}</b>')} {escape(one.reason)}"
+        for one in missing[:_MOST_UNJUDGED]
+    ]
+    if left := len(missing) - len(lines):
+        lines.append(link(visit, "triage", {}, f"<b>{_('{count:,} more', count=left)}</b>"))
+    with st.popover(_("{count:,} not judged", count=len(missing)), type="tertiary", key="unjudged"):
+        st.html("<br>".join(lines))
 
 
 def triage_of(visit: Visit, instance: str | None = None) -> Loaded[Result]:
