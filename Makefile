@@ -16,8 +16,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/runtime
 	$(BIN)/ocimon serve $(ARGS)
 
+# The tests often wait for a server, so three workers keep two cores busy. The slow browser tests start early.
 test: .venv/development .venv/oidc/installed programs
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/development
 	$(BIN)/ruff check .

@@ -2,6 +2,8 @@
 
 import json
 import time
+from collections.abc import Callable
+from functools import partial
 from html import escape
 from importlib.resources import files
 
@@ -50,7 +52,7 @@ def draw_wall(visit: Visit) -> None:
         with st.container(key="wall-body", gap=None):
             try:
                 visit.url.check()
-                _draw_body(visit, heading)
+                _draw_body(visit, partial(heading.markdown, width="content"))
             except OcimonError as error:
                 plain.alert("error", str(error))
         with heading:
@@ -75,7 +77,7 @@ def _draw_time(visit: Visit) -> None:
     st.html(f'<div class="wall-time">{when}{way_out}</div>')
 
 
-def _draw_body(visit: Visit, heading: st.delta_generator.DeltaGenerator) -> None:
+def _draw_body(visit: Visit, show_count: Callable[[str], object]) -> None:
     by = grouping(visit)
     findings = st.container(key="findings")
     with st.container(key="wall-lower", horizontal=True, wrap=False):
@@ -88,7 +90,7 @@ def _draw_body(visit: Visit, heading: st.delta_generator.DeltaGenerator) -> None
         if state := visit.ready(state_of(visit), _("Checking what needs attention")):
             draw_headlines(visit, state)
     if state:
-        heading.markdown(attention_count(state.result), width="content")
+        show_count(attention_count(state.result))
     with tiles:
         draw_map(visit, state, by)
 

@@ -27,7 +27,8 @@ def headline(page):
 
 
 def cards(page):
-    return page.locator('.st-key-page-triage [class*="st-key-event-"][data-testid=stVerticalBlock]')
+    card = '[class*="st-key-event-"][data-testid=stVerticalBlock]:not([class*="-table"])'
+    return page.locator(f".st-key-page-triage {card}")
 
 
 def mute(page, place, reason):

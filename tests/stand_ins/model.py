@@ -170,8 +170,10 @@ class _Handler(BaseHTTPRequestHandler):
                 stand_in.hung_up.set()
             return
         due = time.monotonic() + reply.delay
+        watch = select.poll()  # select() refuses the high descriptors of a long test run.
+        watch.register(self.connection, select.POLLIN)
         while time.monotonic() < due and not stand_in._closing.is_set():
-            if select.select([self.connection], [], [], 0.02)[0]:
+            if watch.poll(20):
                 stand_in.hung_up.set()
                 return
         self.send_response(reply.status)
