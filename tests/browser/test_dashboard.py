@@ -98,7 +98,13 @@ def test_a_slow_answer_survives_a_filter_a_page_and_a_reload(page, url, model):
 def test_stop_ends_an_answer_and_explain_adds_commentary(page, url, model):
     model.will(OVER_80.but(delay=120))
     visit(page, f"{url}/conversations")
-    chat = ask(page, "Which instances are over 80% CPU?")
+    earlier, chat = len(model.requests), ask(page, "Which instances are over 80% CPU?")
+
+    def has_arrived():
+        """Or the slow reply would be left for the next question."""
+        assert len(model.requests) > earlier
+
+    eventually(has_arrived)
     button(chat, "Stop").click()
     expect(chat).to_contain_text("Stopped")
 

@@ -33,7 +33,7 @@ def test_new_data_redraws_the_content_alone_and_a_question_the_chat_alone(url, c
         assert viewer.wait(
             lambda: answers() == 1 and viewer.shows("attention") and not viewer.shows("shimmer")
         )
-        assert viewer.sent["text_input"]  # It is the sidebar's search.
+        assert viewer.sent["button_group"]  # It is the sidebar's switch of language.
 
         viewer.sent.clear()
         viewer.ask(QUESTION)
@@ -44,7 +44,7 @@ def test_new_data_redraws_the_content_alone_and_a_question_the_chat_alone(url, c
         viewer.sent.clear()
         clock.advance(3 * MINUTE)
         assert viewer.wait(lambda: viewer.sent["vega_lite_chart"] and viewer.shows("3 min ago"))
-        assert viewer.sent["chat_input"] == viewer.sent["text_input"] == 0
+        assert viewer.sent["chat_input"] == viewer.sent["button_group"] == 0
 
 
 def test_the_chat_share_and_the_sidebar_follow_the_contents_new_minute(page, url, clock):

@@ -7,7 +7,7 @@ A relay leads only to the port that it was given, whatever it is asked for.
 """
 
 import re
-import select
+import selectors
 import socket
 import ssl
 import threading
@@ -99,8 +99,11 @@ class _Handler(BaseRequestHandler):
         return re.sub(rb"^(GET|POST) http://[^/]+", rb"\1 ", data)
 
     def pipe(self, client, server):
+        ends = selectors.PollSelector()  # select() refuses the high descriptors of a long test run.
+        for end in (client, server):
+            ends.register(end, selectors.EVENT_READ)
         while True:
-            for source in select.select([client, server], [], [])[0]:
+            for source in (key.fileobj for key, _events in ends.select()):
                 if not (data := source.recv(2**16)):
                     return
                 (server if source is client else client).sendall(self.forwarded(data))
