@@ -17,6 +17,7 @@ from tests.browser.driving import (
     choose,
     column,
     drag_across,
+    eventually,
     open_from_menu,
     params,
     running_server,
