@@ -49,6 +49,7 @@ READ_PAGE = """() => {
     const copy = document.body.cloneNode(true)
     const skipped = 'script, style, noscript, code, [data-testid=stIconMaterial], [translate=no]'
     copy.querySelectorAll(skipped).forEach(element => element.remove())
+    copy.querySelectorAll('td:has(> wbr)').forEach(cell => cell.replaceChildren(cell.textContent))
     const walker = document.createTreeWalker(copy, NodeFilter.SHOW_TEXT), texts = [document.title]
     while (walker.nextNode()) texts.push(walker.currentNode.data)
     return texts.concat([...copy.querySelectorAll('[placeholder]')].map(box => box.placeholder))
