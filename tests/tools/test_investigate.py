@@ -242,7 +242,7 @@ def test_a_daily_job_is_neither_a_symptom_nor_a_clue():
         alone = oci.ask("investigate", compartment="dev")
     assert not alone.rows
     assert (
-        "cron (dev): CPU 10% → 70% since 05:01 UTC today. That is normal for this time of day."
+        "cron (dev): CPU 10% → 70% since 05:01 UTC today. That level is normal for this time of day."
         in alone.summary
     )
 

@@ -45,7 +45,7 @@ def lesser_moves(context: Context, search: Search) -> Iterator[Fact]:
         moves.setdefault((symptom.move.id, symptom.move.metric), symptom)
     for move, past in moves.values():
         if past.is_routine:
-            remark = _("That is normal for this time of day.")
+            remark = _("That level is normal for this time of day.")
         elif past.days_alike or past.has_been_there:
             remark = _("It has been there before.")
         else:

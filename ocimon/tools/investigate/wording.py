@@ -170,7 +170,7 @@ def normality(symptom: Symptom) -> str:
     if not past.is_known:
         return _("There is too little history to say whether that is normal.")
     if past.is_routine:
-        verdict = _("That is normal for this time of day.")
+        verdict = _("That level is normal for this time of day.")
     elif past.days_alike:
         verdict = _(
             "It made such a move on {alike} of the {known} days before.",
