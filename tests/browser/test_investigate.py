@@ -103,6 +103,8 @@ def test_an_alarms_link_opens_an_investigation_that_stays_in_place(new_page, oci
     settled(page)
     choose(page, "When", "Before and after")
     page.wait_for_url(lambda address: "start=" in address and "at=" not in address)
+    expect(page.get_by_role("group", name="Time", exact=True)).to_be_visible()
+    settled(page)  # Until then, the button is that of the answer before.
     button(facts, "Timeline").click()
     expect(page.locator(".events-by-day")).to_contain_text(MARKUP)
     assert not {"resource", "alarm", "start"} & params(page).keys()

@@ -112,7 +112,8 @@ def draw_map_controls(visit: Visit, by: str) -> None:
         back = link(visit, HOME_PAGE, {"tiles": str(page - 1) if page > 1 else None}, f"← {label}")
     elif group := visit.url["members"]:
         name = pgettext("group", "(none)") if group == _NO_GROUP else group
-        back = link(visit, HOME_PAGE, _FOLDED, f"← {escape(_('Back from {filter}', filter=name))}")
+        label = escape(_("Back from {filter}", filter=name))
+        back = link(visit, HOME_PAGE, _FOLDED, f"← {label}")
     elif value := visit.url[kind]:
         label = escape(_("Back from {filter}", filter=value))
         back = link(visit, HOME_PAGE, _filter(by, None), f"← {label}")
