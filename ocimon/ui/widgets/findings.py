@@ -161,7 +161,8 @@ def _draw_unjudged(visit: Visit, missing: Sequence[NoData]) -> None:
         for one in missing[:_MOST_UNJUDGED]
     ]
     if left := len(missing) - len(lines):
-        lines.append(link(visit, "triage", {}, f"<b>{_('{count:,} more', count=left)}</b>"))
+        more = _("{count:,} more", count=left)
+        lines.append(link(visit, "triage", {}, f"<b>{more}</b>"))
     with st.popover(_("{count:,} not judged", count=len(missing)), type="tertiary", key="unjudged"):
         st.html("<br>".join(lines))
 
