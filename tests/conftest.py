@@ -1,3 +1,4 @@
+import gc
 import os
 from datetime import UTC, datetime
 from pathlib import Path
@@ -47,3 +48,10 @@ def shared():
 @pytest.fixture
 def clock():
     return FakeClock()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_collections():
+    """Collecting all that earlier modules left could outlast the one-second deadlines of some tests."""
+    gc.collect()
+    gc.freeze()

@@ -324,5 +324,5 @@ def test_a_grouped_alarm_is_suppressed_in_the_same_way(tenancy, given, of_b):
 def test_suppressions_that_cannot_be_read_hide_nothing(tenancy, status):
     oci = tenancy(A, B, alarms=[AlarmRule("hot", firing={A.id: ago(9)}, suppressions=[suppression()])])
     oci.fail(status, operation="list_suppressions")
-    found = fired(oci.source(OCIMON_OCI_TIMEOUT=1))
+    found = fired(oci.source(OCIMON_OCI_TIMEOUT=3))
     assert {name: f.alarm.suppressed for name, f in found.items()} == {"a": False}
