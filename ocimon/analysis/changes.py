@@ -85,6 +85,13 @@ def peer_groups(instances: Sequence[Resource]) -> pd.Series:
     return pd.Series(groups, dtype=str)
 
 
+def kin_of(resource: Resource, others: Sequence[Resource]) -> list[Resource]:
+    """These are those of the others that fall in the resource's peer group."""
+    groups = peer_groups([resource, *others])
+    kin = set(groups.index[groups == groups.get(resource.id)])
+    return [other for other in others if other.id in kin]
+
+
 def among_peers(values: pd.Series, groups: pd.Series, metric: Metric) -> pd.DataFrame:
     """Each instance gets its group's `median`, `lowest`, `highest` and `members`, and if it is `odd`."""
     table = pd.DataFrame({"value": values, "group": groups}).dropna()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from ocimon.analysis.changes import peer_groups
+from ocimon.analysis.changes import kin_of
 from ocimon.catalog.fleet import INSTANCE, UNLISTED, Fleet, Place, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.metrics.snapshot import Snapshot
@@ -95,10 +95,7 @@ def _peers(fleet: Fleet, subject: Resource, mates: Sequence[Resource]) -> list[R
         if own := getattr(subject, group):
             members = (i for i in fleet.instances.values() if i.running and getattr(i, group) == own)
             return [member for member in members if member.id != subject.id]
-    others = [mate for mate in mates if mate.id != subject.id]
-    groups = peer_groups([subject, *others])
-    kin = set(groups.index[groups == groups.get(subject.id)])
-    return [other for other in others if other.id in kin]
+    return kin_of(subject, [mate for mate in mates if mate.id != subject.id])
 
 
 def _lineage(resource: Resource) -> set[PurePosixPath]:

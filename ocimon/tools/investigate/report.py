@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Gap, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences
@@ -117,7 +116,7 @@ def explained(context: Context, search: Search) -> Result:
         [*(one for one in fired if one.id != subject.id), *asides.other_troubles(context, search, moved)]
     )
     unchanged = _(_UNCHANGED, length=format_duration(_JUST_BEFORE))
-    no_data = _no_data(context, search, besides=moved)
+    no_data = _no_data(context, search, besides=stirred)
     close = [*neighbours.services, *(neighbours.peers if neighbours.are_backends else ())]
     accounted = stirred | {one.id for one in no_data}
     unheard = [
@@ -207,8 +206,8 @@ def _result(
     )
 
 
-def _no_data(context: Context, search: Search, besides: Iterable[tuple[str, Metric]] = ()) -> list[NoData]:
-    missing, reasons = search.selection.other_than(search.heard | {ocid for ocid, _metric in besides}), []
+def _no_data(context: Context, search: Search, besides: Iterable[str] = ()) -> list[NoData]:
+    missing, reasons = search.selection.other_than(search.heard.union(besides)), []
     for key, kind in RESOURCE_KINDS.items():
         if some := [one for one in missing if one.kind == key]:
             metric = next(iter(kind.metrics.values()))

@@ -208,7 +208,10 @@ class Search:
         if not moves:
             return []
         fleet, end = self.context.fleet, self.window.end
-        asked = {m.metric: fleet.of({o.id: 0 for o in moves if o.metric == m.metric}) for m in moves}
+        moved: dict[Metric, list[str]] = defaultdict(list)
+        for move in moves:
+            moved[move.metric].append(move.id)
+        asked = {metric: fleet.of(dict.fromkeys(ids)) for metric, ids in moved.items()}
         pasts = self.reader.weeks(asked, min(move.began for move in moves), end)
         return [Symptom(move, precedent(pasts[move.metric][move.id], move, end)) for move in moves]
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ocimon.analysis.anomalies import HISTORY
-from ocimon.analysis.changes import peer_groups
+from ocimon.analysis.changes import kin_of
 from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.core.i18n import _, ngettext
 from ocimon.core.times import HOUR, RETENTION, Window, ceil
@@ -52,9 +52,7 @@ def _peers(fleet: Fleet, resource: Resource, window: Window) -> list[Resource]:
     for group in ("pool_id", "node_pool_id"):
         if own := getattr(resource, group):
             return [mate for mate in mates if getattr(mate, group) == own][-_MOST_PEERS:]
-    groups = peer_groups([resource, *mates])
-    kin = set(groups.index[groups == groups.get(resource.id)])
-    return [mate for mate in mates if mate.id in kin][:_MOST_PEERS]
+    return kin_of(resource, mates)[:_MOST_PEERS]
 
 
 def _at_times_of(past: History, other: History, later: pd.Timedelta) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from ocimon.tools.kit.charts import band_of, capitalized, points, series_of, spa
 from ocimon.tools.kit.numbers import format_duration
 from ocimon.tools.kit.result import Chart, Row, Series
 from ocimon.ui import plain
-from ocimon.ui.standings import finding_title
+from ocimon.ui.standings import TAG, finding_title
 from ocimon.ui.state.url import FILTERS, RANGE, Changes
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.fleet_data import Past
@@ -21,7 +21,6 @@ from ocimon.ui.views.line_controls import chosen_lines, draw_line_controls, grou
 from ocimon.ui.views.lines import (
     GROUP_LINES,
     LINES,
-    TAG,
     choose,
     group_means,
     group_of,

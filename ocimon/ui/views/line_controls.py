@@ -10,10 +10,11 @@ from ocimon.core.i18n import _, pgettext
 from ocimon.core.text import fold
 from ocimon.tools.kit.selection import UnknownName, find, kind_title
 from ocimon.ui import plain
+from ocimon.ui.standings import TAG
 from ocimon.ui.state.url import Changes
 from ocimon.ui.state.visit import Visit, go, in_callback, open_instance
 from ocimon.ui.views.fleet_data import Past
-from ocimon.ui.views.lines import LINES, TAG
+from ocimon.ui.views.lines import LINES
 from ocimon.ui.widgets.controls import bound, draw_select
 
 _FIELDS = ("compartment", "pool", "region")

@@ -9,11 +9,11 @@ import pandas as pd
 from ocimon.catalog.fleet import Resource
 from ocimon.metrics.history import History
 from ocimon.tools.kit.result import Row
+from ocimon.ui.standings import TAG
 
 LINES = 4
 """Each of two charts has this many, so that no two instances need share a colour."""
 GROUP_LINES = 6
-TAG = "tag:"
 _MOST_UNUSUAL = 2
 _UNUSUAL_POINTS = 15
 """An unusual line has lately been this many percentage points outside what it held before."""
