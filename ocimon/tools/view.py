@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
+from ocimon.catalog.decision import Decision
 from ocimon.catalog.mute import Mute
 from ocimon.core.i18n import Language
 from ocimon.core.times import Window
@@ -27,3 +28,5 @@ class View:
     """A call that names no time is about now, however long ago `window` ended."""
     dragged: bool = False
     """`window` was dragged across a chart, so it is what "this" and "here" mean."""
+    decisions: Callable[[], Sequence[Decision]] = tuple
+    """Returns what the team decided about sizing advice, or raises OcimonError."""

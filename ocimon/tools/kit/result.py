@@ -174,7 +174,11 @@ class Result(Frozen):
     checked: int | None = None
     """Where a tool judges a whole scope, this many instances had the data for it."""
     rows: list[Row] = []
+    totals: Row = {}
+    """These are sums over the whole scope. A table ends with those that its columns have."""
     no_data: list[NoData] = []
+    left_out: list[NoData] = []
+    """These could have been judged, but were set aside for the reason given."""
     gaps: list[Gap] = []
     caveats: list[Caveat] = []
     muted: list[Muted] = []

@@ -1,0 +1,26 @@
+"""A decision is what the team resolved about one piece of sizing advice."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from ocimon.catalog.fleet import Resource
+
+Choice = Literal["accepted", "rejected"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    key: str
+    """This is the `advice_key` of what was decided."""
+    label: str
+    choice: Choice
+    reason: str
+    author: str
+    made: datetime
+
+
+def advice_key(instance: Resource, verdict: str) -> str:
+    """Advice is the same until its verdict or the present size changes. A pool's outlasts its members."""
+    size = f"{instance.shape}/{instance.ocpus or 0:g}/{instance.memory_gb or 0:g}"
+    return f"{instance.pool_id or instance.id}/{size}/{verdict}"
