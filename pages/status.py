@@ -37,7 +37,7 @@ if oci.value and not layer.status().error:
 checks = [check for part in parts if part for check in part[1]]
 if limitation := assistant.limitation:
     checks.append(Check(_("Function calling"), "warning", limitation))
-saving = store.problem or _("Conversations, links and mutes are being saved.")
+saving = store.problem or _("Conversations, links, mutes and decisions are being saved.")
 checks.append(Check(pgettext("check", "Saving"), "failed" if store.problem else "ok", saving))
 badges = {
     "failed": ":red-badge[:material/error: {}]".format(pgettext("badge", "Failed")),

@@ -1,1 +1,1 @@
-"""This package stores what users keep: conversations, shared answers and mutes."""
+"""This package stores what users keep: conversations, shared answers, mutes and decisions."""

@@ -1,4 +1,4 @@
-"""This module stores one tenancy's conversations, shared links and mutes, and the model tokens spent."""
+"""This module stores one tenancy's conversations, shared links, mutes and decisions, and tokens spent."""
 
 import logging
 import re
@@ -21,6 +21,7 @@ from ocimon.core.i18n import _, translate
 from ocimon.core.settings import Settings
 from ocimon.core.times import DAY, HOUR, Clock, is_recent, utc_now
 from ocimon.storage.database import DEFAULT_FILE, Database, DatabaseUnavailable
+from ocimon.storage.decisions import Decisions
 from ocimon.storage.heartbeat import Heartbeat, end_beats
 from ocimon.storage.markdown import transcript
 from ocimon.storage.records import (
@@ -35,11 +36,11 @@ from ocimon.storage.records import (
 from ocimon.storage.retention import GRACE, purge
 from ocimon.storage.steady_clock import SteadyClock, advance_steady_clock, read_steady_clock
 from ocimon.storage.tables import answers, heartbeats, mutes, shares, spending, stamps
+from ocimon.storage.text import MAX_REASON, one_line
 from ocimon.tools.kit.result import Row
 
 log = logging.getLogger(__name__)
 
-MAX_REASON = 500
 _UPKEEP_SECONDS = 3
 _MUTE = TypeAdapter(Mute)
 _ID = re.compile(r"[0-9a-f]{32}")
@@ -48,7 +49,7 @@ _ID = re.compile(r"[0-9a-f]{32}")
 class StoreSettings(Settings):
     database_url: SecretStr | None = Field(
         None,
-        description="Where conversations, shared links and mutes are kept, such as "
+        description="Where conversations, shared links, mutes and decisions are kept, such as "
         "`postgresql://user:password@host/ocimon`. Default: a SQLite file in the user's data folder.",
     )
     retention_days: int = Field(
@@ -82,6 +83,7 @@ class Store:
     ) -> None:
         url = settings.database_url
         self._database = Database(url.get_secret_value() if url else None, timeout)
+        self.decisions = Decisions(self._database, tenancy, clock)
         self._tenancy = tenancy
         self._retention = settings.retention_days * DAY
         self._clock = clock
@@ -131,7 +133,7 @@ class Store:
     def expect(self, user: str, conversation: str, question: str) -> AwaitedAnswer:
         """This saves a question that is yet to be answered, if it can. End it with `append` or `withdraw`."""
         missing = MissingAnswer.to(question, new_id())
-        row = self._row(user, missing) | {"id": missing.row_id, "conversation": _one_line(conversation)}
+        row = self._row(user, missing) | {"id": missing.row_id, "conversation": one_line(conversation)}
 
         def work(connection: Connection) -> None:
             self._insert_stamped(connection, answers, row)
@@ -151,7 +153,7 @@ class Store:
     ) -> None:
         """If the database fails, this does not raise: the answer waits to be saved, and `problem` says so."""
         key = awaited.row_id if awaited else new_id()
-        row = self._row(user, answer) | {"id": key, "conversation": _one_line(conversation)}
+        row = self._row(user, answer) | {"id": key, "conversation": one_line(conversation)}
 
         def work(connection: Connection) -> None:
             if not connection.execute(answers.update().filter_by(id=key).values(body=row["body"])).rowcount:
@@ -226,12 +228,12 @@ class Store:
         return [Entry(*row) for row in self._rows(query.order_by(shares.c.created.desc()))]
 
     def revoke(self, user: str, share_id: str) -> None:
-        if not self._delete(shares, self._owned_by(shares, user), shares.c.id == _one_line(share_id)):
+        if not self._delete(shares, self._owned_by(shares, user), shares.c.id == one_line(share_id)):
             raise InputError(_("You have no such link."), _("Only its author can revoke one."))
 
     def mute(self, user: str, rows: Sequence[Row], reason: str, until: datetime) -> None:
         """The findings of these triage rows are muted for everybody: all of them, or none."""
-        reason = _one_line(reason)
+        reason = one_line(reason)
         if not 0 < len(reason) <= MAX_REASON:
             raise InputError(_("A mute needs a reason, of at most {limit} characters.", limit=MAX_REASON))
         if until <= self._clock():
@@ -239,7 +241,7 @@ class Store:
         # It is stored in steady time, so that it lasts as long as was meant if the clock is wrong.
         until += self._database.write(self._advance).shift
         new = [
-            Mute(row["id"] or "", row["key"], _one_line(row["label"]), row["severity"], reason, user, until)
+            Mute(row["id"] or "", row["key"], one_line(row["label"]), row["severity"], reason, user, until)
             for row in rows
         ]
         self._replace_mutes(new, new)
@@ -253,10 +255,10 @@ class Store:
         now = self._clock()
         return [mute for mute in self._mutes if mute.until > now]
 
-    def read_mutes(self) -> list[Mute]:
-        """This reads the mutes in force from the database, for a process that keeps no store open."""
+    def read_once(self) -> Self:
+        """This reads the mutes and the decisions, for a process that keeps no store open."""
         self._database.read_and_close(self._load)
-        return self.mutes()
+        return self
 
     def spend(self, tokens: int) -> None:
         key, day = new_id(), self._today()
@@ -294,6 +296,7 @@ class Store:
     def _load(self, connection: Connection) -> None:
         self._steady = read_steady_clock(connection, self._clock())
         self._load_mutes(connection)
+        self.decisions.load(connection)
         today = self._today()
         query = select(spending.c.id, spending.c.tokens).where(spending.c.day == today)
         spent = connection.execute(query).all()
@@ -356,14 +359,14 @@ class Store:
 
     def _row(self, user: str, content: Answer | SharedView) -> dict[str, object]:
         title = content.question if isinstance(content, Answer) else content.title
-        kept = {"title": _one_line(title), "body": content.model_dump_json()}
+        kept = {"title": one_line(title), "body": content.model_dump_json()}
         return {"id": new_id(), "tenancy": self._tenancy, "author": user, "created": self._clock(), **kept}
 
     def _owned_by(self, table: Table, user: str) -> ColumnElement[bool]:
         return (table.c.tenancy == self._tenancy) & (table.c.author == user)
 
     def _in_conversation(self, user: str, conversation: str) -> ColumnElement[bool]:
-        return self._owned_by(answers, user) & (answers.c.conversation == _one_line(conversation))
+        return self._owned_by(answers, user) & (answers.c.conversation == one_line(conversation))
 
     def _in_place_of(self, user: str, missing: MissingAnswer) -> ColumnElement[bool]:
         return self._owned_by(answers, user) & (answers.c.id == missing.row_id)
@@ -375,8 +378,3 @@ class Store:
 def _insert_once(connection: Connection, table: Table, row: dict[str, Any]) -> None:
     if connection.scalar(select(table.c.id).where(table.c.id == row["id"])) is None:
         connection.execute(table.insert().values(row))
-
-
-def _one_line(text: str) -> str:
-    """PostgreSQL takes no NUL in text."""
-    return " ".join(text.replace("\0", " ").split())

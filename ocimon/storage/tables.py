@@ -125,3 +125,15 @@ heartbeats = sa.Table(
     sa.Column("id", SafeText, primary_key=True),
     sa.Column("beat", SafeText, nullable=False),
 )
+
+decisions = sa.Table(
+    "ocimon_decisions",
+    metadata,
+    sa.Column("tenancy", SafeText, primary_key=True),
+    sa.Column("advice", SafeText, key="key", primary_key=True),
+    sa.Column("label", SafeText, nullable=False),
+    sa.Column("choice", SafeText, nullable=False),
+    sa.Column("reason", SafeText, nullable=False),
+    sa.Column("author", SafeText, nullable=False),
+    sa.Column("made", UtcDateTime, nullable=False),
+)

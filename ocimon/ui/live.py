@@ -153,4 +153,10 @@ def _data_state(shared: Services) -> Hashable:
     layer, snapshot = shared.layer, shared.layer.peek()
     behind = snapshot and layer.clock() - snapshot.as_of > BEHIND
     faults = str(layer.status().error), _faults(shared), shared.has_failed_check
-    return snapshot and snapshot.version, behind, faults, *shared.store.mutes()
+    return (
+        snapshot and snapshot.version,
+        behind,
+        faults,
+        shared.store.decisions.revision,
+        *shared.store.mutes(),
+    )

@@ -23,5 +23,6 @@ FIXED = {"from": "2026-06-16T01:00Z", "to": "2026-06-16T02:00Z"}
     ],
 )
 def test_only_a_page_that_shows_the_past_takes_the_chat_there(page, params, about_now):
-    services = SimpleNamespace(layer=SimpleNamespace(clock=lambda: NOW), store=SimpleNamespace(mutes=tuple))
+    store = SimpleNamespace(mutes=tuple, decisions=SimpleNamespace(all=tuple))
+    services = SimpleNamespace(layer=SimpleNamespace(clock=lambda: NOW), store=store)
     assert Visit("ann", services, None, UrlState(params), UTC, page, "").view.about_now == about_now

@@ -101,11 +101,12 @@ class Visit:
         self.url.check()
         # The model is told the page's name in English.
         page, window = self.page.replace("_", " ").capitalize(), self.period or self.focus or self.window
-        mutes = self.services.store.mutes
+        mutes, decisions = self.services.store.mutes, self.services.store.decisions.all
         about_now = window.end >= self.as_of or self.page not in _PAGES_WITH_A_PAST
         scope, dragged = self.url.scope, bool(self.focus and not self.period)
+        zone, language = self.zone, self.language
         return View(
-            self.zone, self.language, scope, page, self.instance_id, window, mutes, about_now, dragged
+            zone, language, scope, page, self.instance_id, window, mutes, about_now, dragged, decisions
         )
 
     def time(self, moment: datetime) -> str:
@@ -136,20 +137,22 @@ class Visit:
 
     def tool(self, name: str, **arguments: Hashable) -> Loaded[Result]:
         """This loads what the chat's tool returns, within the page's filters unless it names instances."""
-        return self._with_mutes((name, *arguments.items()), partial(run, name, arguments))
+        return self._with_team((name, *arguments.items()), partial(run, name, arguments))
 
     def judge(self, compute: Callable[..., T], *arguments: Hashable) -> Loaded[T]:
-        """This is as `read`, but the context is a tool's: it has the mutes, and no range."""
+        """This is as `read`, but the context is a tool's: it has mutes and decisions, and no range."""
 
         def work(snapshot: Snapshot, view: View) -> T:
             return compute(Context(snapshot.renewed(), view), *arguments)
 
-        return self._with_mutes((compute, arguments), work)
+        return self._with_team((compute, arguments), work)
 
-    def _with_mutes(self, key: Hashable, work: Callable[..., T]) -> Loaded[T]:
-        mutes = tuple(self.services.store.mutes())
-        view = View(self.zone, self.language, self.url.scope, mutes=lambda: mutes)
-        return self._of_snapshot((key, self.zone, self.url.only(*FILTERS)), mutes, partial(work, view=view))
+    def _with_team(self, key: Hashable, work: Callable[..., T]) -> Loaded[T]:
+        """The work is done again whenever the team's mutes or decisions change."""
+        mutes, decisions = tuple(self.services.store.mutes()), self.services.store.decisions
+        view = View(self.zone, self.language, self.url.scope, mutes=lambda: mutes, decisions=decisions.all)
+        version = mutes, decisions.revision
+        return self._of_snapshot((key, self.zone, self.url.only(*FILTERS)), version, partial(work, view=view))
 
     def _of_snapshot(self, key: Hashable, version: Hashable, work: Callable[[Snapshot], T]) -> Loaded[T]:
         if self.snapshot is None:

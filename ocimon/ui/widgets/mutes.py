@@ -6,7 +6,7 @@ import streamlit as st
 
 from ocimon.core.i18n import N_, _, pgettext
 from ocimon.core.times import DAY, HOUR
-from ocimon.storage.store import MAX_REASON
+from ocimon.storage.text import MAX_REASON
 from ocimon.tools.kit.result import Muted, Row
 from ocimon.ui.state.visit import Visit, in_callback
 from ocimon.ui.widgets.controls import draw_segments, draw_select, page_of
