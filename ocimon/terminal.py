@@ -17,7 +17,7 @@ from ocimon.chat.outline import is_declined, method_of, model_texts, query_label
 from ocimon.core.errors import Check
 from ocimon.core.i18n import N_, _, translate, using_language
 from ocimon.core.times import clock_time
-from ocimon.tools.kit.export import cell, markdown_table, muted_lines
+from ocimon.tools.kit.export import cell, left_out_lines, markdown_table, muted_lines, total_row
 from ocimon.tools.kit.result import Result
 
 _MARKS = {"ok": (N_("ok"), "green"), "warning": (N_("warn"), "yellow"), "failed": (N_("FAIL"), "bold red")}
@@ -77,7 +77,8 @@ def _show_result(result: Result, zone: tzinfo) -> None:
     print()
     for missing in result.no_data:
         _show(_("No data: {name}: {reason}", name=missing.label, reason=missing.reason))
-    for note in (*muted_lines(result), *result.notes, *dict.fromkeys(c.remedy for c in result.caveats)):
+    remedies = dict.fromkeys(caveat.remedy for caveat in result.caveats)
+    for note in (*left_out_lines(result), *muted_lines(result), *result.notes, *remedies):
         _show(note)
     as_of = clock_time(result.as_of, zone)
     _show(_("Read as: {reading}; as of {time}", reading=result.read_as, time=as_of), "dim")
@@ -93,10 +94,12 @@ def _show_queries(results: Sequence[Result]) -> None:
 
 
 def _table(result: Result, zone: tzinfo) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    total = total_row(result) or {}
+    table = Table(box=box.SIMPLE, show_edge=False, show_footer=bool(total))
     for column in result.columns:
         justify: JustifyMethod = "right" if column.kind == "number" else "left"
-        table.add_column(Text(printable(column.title)), justify=justify, overflow="fold")
+        title, foot = Text(printable(column.title)), Text(printable(cell(total, column, zone)))
+        table.add_column(title, foot, justify=justify, overflow="fold")
     for row in result.rows:
         table.add_row(*(Text(printable(cell(row, column, zone))) for column in result.columns))
     return table

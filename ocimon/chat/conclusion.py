@@ -48,10 +48,16 @@ class Conclusion:
 
     @property
     def leading(self) -> list[Result]:
-        """These are the quoted results, with only the rows of instances that the lines are about."""
+        """These are the quoted results, with only the rows of instances that the lines are about.
+
+        Their totals go, since those rows do not add up to them.
+        """
         ids = {entry.fact.id for line in self.lines for entry in line.entries}
         rows = ([row for row in result.rows if row.get("id") in ids] for result in self.quoted)
-        return [one.model_copy(update={"rows": kept}) for one, kept in zip(self.quoted, rows, strict=True)]
+        return [
+            one.model_copy(update={"rows": kept, "totals": {}})
+            for one, kept in zip(self.quoted, rows, strict=True)
+        ]
 
 
 def conclude(given: Mapping[str, Any], evidence: Evidence, question: str) -> Conclusion:

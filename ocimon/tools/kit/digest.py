@@ -12,8 +12,12 @@ from pydantic_core import to_jsonable_python
 from ocimon.analysis.series import merged
 from ocimon.tools.kit.result import Result, Row, iso
 
-_LISTS = ("gaps", "rows", "muted", "snippets", "notes", "no_data")
-"""These parts can be cut short. The most needed come first."""
+_LISTS = {name: name for name in ("gaps", "rows", "muted", "snippets", "notes", "no_data")} | {
+    "set_aside": "left_out"
+}
+"""These parts can be cut short, and each holds this field of the Result. The most needed come first."""
+_PERSONAL = {"rows": {"decided"}, "set_aside": {"reason"}}
+"""These say who decided on advice and why, which is not a model's business."""
 _FIRST_FEW = 2
 _POINT = {"timestamp", "value", "max"}
 """Rows with these keys are the points of a history."""
@@ -63,7 +67,7 @@ def _buckets(points: Sequence[Row], most: int) -> Sequence[Row]:
 
 
 def _cut(result: Result, limit: int) -> dict[str, Any]:
-    left_out = {name: len(getattr(result, name)) for name in _LISTS}
+    left_out = {name: len(getattr(result, field)) for name, field in _LISTS.items()}
     kept: dict[str, list[Any]] = {name: [] for name in _LISTS}
     head = {
         "tool": result.tool,
@@ -73,11 +77,14 @@ def _cut(result: Result, limit: int) -> dict[str, Any]:
         "total": result.total,
     }
     room = limit - _size({**head, **kept, "left_out": left_out})
+    totals = {"totals": to_jsonable_python(result.totals, inf_nan_mode="null")}
+    if result.totals and _size(totals) <= room:
+        head, room = head | totals, room - _size(totals)
     # The first few of every list go in before any one list may fill the rest.
     for most in (_FIRST_FEW, None):
         for name, items in kept.items():
-            for item in getattr(result, name)[len(items) : most]:
-                plain = to_jsonable_python(item, inf_nan_mode="null")
+            for item in getattr(result, _LISTS[name])[len(items) : most]:
+                plain = to_jsonable_python(item, exclude=_PERSONAL.get(name), inf_nan_mode="null")
                 cost = _size(plain) + len(", ")
                 if cost > room:
                     break

@@ -13,7 +13,7 @@ from ocimon.core.times import MINUTE, STALE_AFTER
 from ocimon.server.internals import draw_small_fragment
 from ocimon.tools.kit.export import file_name, muted_lines, to_csv, to_markdown
 from ocimon.tools.kit.numbers import format_duration
-from ocimon.tools.kit.result import Column, Result
+from ocimon.tools.kit.result import Column, NoData, Result
 from ocimon.ui import plain
 from ocimon.ui.state.conversation import explain
 from ocimon.ui.state.visit import Visit
@@ -98,7 +98,10 @@ def draw_footnotes(visit: Visit, result: Result, key: str, *, stored: bool = Fal
         plain.caption(*(note for note in result.notes if note not in result.rules))
         if stored:
             draw_reading(visit, result)
-        _draw_no_data(visit, result, key)
+        label = _("No data for {count:,}", count=len(result.no_data))
+        _draw_reasons(visit, result, result.no_data, label, f"{key}-no-data")
+        label = _("Left out: {count:,}", count=len(result.left_out))
+        _draw_reasons(visit, result, result.left_out, label, f"{key}-left-out")
         if result.rules or not stored:
             with draw_method(result.rules):
                 if not stored:
@@ -135,21 +138,21 @@ def _age(visit: Visit, result: Result) -> str:
     return _("Data as of {time}, {age} ago", time=time, age=format_duration(age))
 
 
-def _draw_no_data(visit: Visit, result: Result, key: str) -> None:
-    if not result.no_data:
+def _draw_reasons(visit: Visit, result: Result, entries: Sequence[NoData], label: str, key: str) -> None:
+    if not entries:
         return
-    few = len(result.no_data) <= _REASONS_AS_TEXT
-    label = _("No data for {count:,}", count=len(result.no_data))
-    reasons = st.expander(label, type="compact", key=f"{key}-no-data", on_change="ignore" if few else "rerun")
+    few = len(entries) <= _REASONS_AS_TEXT
+    reasons = st.expander(label, type="compact", key=key, on_change="ignore" if few else "rerun")
     if few:
-        reasons.text("\n".join(f"{missing.label}: {missing.reason}" for missing in result.no_data))
+        reasons.text("\n".join(f"{entry.label}: {entry.reason}" for entry in entries))
     elif reasons.open:
-        rows = [missing.model_dump() for missing in result.no_data]
+        rows = [entry.model_dump() for entry in entries]
         title = _("Instance") if all(is_of_an_instance(row["id"]) for row in rows) else _("Name")
         columns = [Column(key="label", title=title), Column(key="reason", title=_("Reason"))]
         with reasons:
-            missing = result.model_copy(update={"rows": rows, "columns": columns})
-            draw_table(visit, missing, f"{key}-reasons", 6)
+            draw_table(
+                visit, result.model_copy(update={"rows": rows, "columns": columns}), f"{key}-reasons", 6
+            )
 
 
 def toolbar() -> AbstractContextManager[object]:

@@ -17,7 +17,7 @@ from ocimon.catalog.alarm import GRAVITY
 from ocimon.catalog.realms import is_of_an_instance
 from ocimon.core.i18n import _
 from ocimon.core.text import fold
-from ocimon.tools.kit.export import cell
+from ocimon.tools.kit.export import cell, total_row
 from ocimon.tools.kit.result import Column, Result, Row
 from ocimon.ui import plain
 from ocimon.ui.ago import ago_html
@@ -113,13 +113,22 @@ def draw_table(
                 for name, column in columns.items()
             ]
             body.append("".join(["<tr>", *cells, f"<td>{action(row)}</td>" if action else "", "</tr>"]))
+        foot = _foot(visit, total_row(result), [*columns.values()], bool(action))
         width, title = _width(visit, rows, [*columns.values()], bool(action)), result.read_as or _("Result")
         sort_by = escape(_("Sort by"))
         place.html(
             f'<div class="{look} needs-{width}"><table aria-label="{escape(title)}">'
             f'<thead><tr data-title="{sort_by}">{head}</tr></thead>'
-            f"<tbody>{''.join(body)}</tbody></table></div>"
+            f"<tbody>{''.join(body)}</tbody>{foot}</table></div>"
         )
+
+
+def _foot(visit: Visit, total: Row | None, columns: Sequence[Column], has_action: bool) -> str:
+    """The total is of every row, however the table is sorted or cut short."""
+    if total is None:
+        return ""
+    cells = "".join(_cell(visit, total, column, False, None) for column in columns)
+    return f"<tfoot><tr>{cells}{'<td></td>' if has_action else ''}</tr></tfoot>"
 
 
 def _is_one_time(result: Result, column: Column) -> bool:
