@@ -41,6 +41,7 @@ QUESTIONS = {
     "handover": "Write the hand-over note",
     "timeline": "Show the post-mortem timeline",
     "investigate": "Why is web-00020 slow?",
+    "failover": "Which groups survive losing a member?",
     "services": "Top 5 load balancers by latency",
 }
 """Each asks for the tool of its name, but the last for `get_metrics`."""

@@ -21,7 +21,7 @@ from ocimon.tools.registry import TOOLS, find_tool
 
 READ, SCOPE, ANSWER = "read_result", "scope", "answer"
 _REPEATABLE = ("instances", "exclude")
-_MOST_REPEATED = 8
+_MOST_REPEATED = 3
 _TEXT, _TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 _KINDS = ", ".join(kind for kind in Scope.model_fields if kind not in (*_REPEATABLE, "within"))
 _CONDITION = re.compile(

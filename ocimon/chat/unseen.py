@@ -21,7 +21,7 @@ TOPICS = {
     "kubernetes": N_("pods and containers"),
     "restarts": N_("uptime or a reboot from inside an instance"),
     "inside": N_("the software and users on an instance"),
-    "what_if": N_("what a failure or more load would do"),
+    "what_if": N_("what more load, or losing more than one member or fault domain, would do"),
     "other_metrics": N_("that metric"),
     "other_services": N_("that service"),
     "dependencies": N_("what depends on an instance"),

@@ -11,6 +11,7 @@ from ocimon.core.input_limits import excerpt
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.metrics.snapshot import Snapshot
 from ocimon.tools.draft_alarm import DRAFT_ALARM
+from ocimon.tools.failover.tool import FAILOVER
 from ocimon.tools.forecast_memory import FORECAST_MEMORY
 from ocimon.tools.get_history.tool import GET_HISTORY
 from ocimon.tools.get_metrics.tool import GET_METRICS
@@ -35,7 +36,7 @@ TOOLS = {
     tool.name: tool
     for tool in (
         *(GET_METRICS, GET_HISTORY, LIST_INSTANCES, TRIAGE, FORECAST_MEMORY, RIGHTSIZE, WHAT_CHANGED),
-        *(TIME_ABOVE, LIST_ALARMS, DRAFT_ALARM, HANDOVER, TIMELINE, INVESTIGATE),
+        *(TIME_ABOVE, LIST_ALARMS, DRAFT_ALARM, HANDOVER, TIMELINE, INVESTIGATE, FAILOVER),
     )
 }
 _PAGE_TOOLS = {tool.name: tool for tool in (OVERVIEW, FIRST_LINES)}

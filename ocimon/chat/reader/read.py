@@ -18,6 +18,7 @@ from ocimon.chat.reader.services import DATABASE, with_services
 from ocimon.chat.reader.vocabulary import Term, may_be_a_name, terms
 from ocimon.chat.reader.words import COMPLAINTS, EVERYTHING, FINDS_TROUBLE, MEANINGS
 from ocimon.core.periods.sentences import is_moment, is_time
+from ocimon.core.text import fold
 from ocimon.tools.kit.names import names_in
 from ocimon.tools.view import View
 
@@ -46,8 +47,14 @@ _SEEKING = (
     "何",
     "なに",
 )
-_ACT = re.compile("rollback|revert|restart|reboot|resize|failover|(?:hot)?fix|patch|upgrade|deploy|release")
+_ACT = re.compile("rollback|revert|restart|reboot|resize|fail-?over|(?:hot)?fix|patch|upgrade|deploy|release")
 _OUTCOME = re.compile("(?:help|work|fix)(?:ed)?")
+_SUPPOSING = re.compile(r"\b(?:if|survive|withstand|cope|can|could)\b|[てで]も|たら|耐え")
+_LOST_BEFORE = re.compile(r"(?:los(?:e|t|ing)|loss of)(?: all of| the)? $")
+_LOST_AFTER = re.compile(
+    r"(?: region)? (?:go(?:es|ing)|went) down|(?: region)? (?:outage|failure|fails|dies)"
+    r"|(?:リージョン)?(?:(?:全体)?が(?:落ち|止ま|ダウン)|の?障害に|を失)"
+)
 _INFLECTED = re.compile(r"(?:ing|ed|ly|est|[ぁ-ゖ])$")
 
 
@@ -72,7 +79,7 @@ def understood(question: str, fleet: Fleet) -> list[Term]:
     if (ticket := _TICKET.match(question)) and not any(t.names for t in found if t.start < ticket.end()):
         found = [term for term in found if term.start >= ticket.end()]
     found = _with_disk_traffic(_without_reasons(_with_alarm_names(found, question, fleet)))
-    found = _with_alarm_level(found, question)
+    found = _with_lost_place(_with_alarm_level(found, question), question)
     found = with_services(_with_open_end(_with_whole_moment(found)), fleet)
     named = _with_complaint(_with_whole_families(_with_unknown_names(_with_outcome(found), fleet), fleet))
     return with_figures_read(_with_shapes(named), question)
@@ -108,6 +115,18 @@ def _with_alarm_level(found: list[Term], question: str) -> list[Term]:
         return found
     place = found.index(levels[0])
     return [*found[:place], replace(levels[0], kind="before", value="gt", text=""), *found[place:]]
+
+
+def _with_lost_place(found: list[Term], question: str) -> list[Term]:
+    """In "what if we lose Tokyo?" the place is no scope, but a wider failure than any tool weighs."""
+
+    def is_lost(place: Term) -> bool:
+        before, after = fold(question[: place.start] + "|")[:-1], fold("|" + question[place.end :])[1:]
+        return bool(_LOST_BEFORE.search(before) or _LOST_AFTER.match(after))
+
+    places = [term for term in found if term.kind in ("region", "availability_domain")]
+    lost = list(filter(is_lost, places)) if places and _SUPPOSING.search(fold(question)) else []
+    return [replace(term, kind="elsewhere", value="what_if") if term in lost else term for term in found]
 
 
 def _without_reasons(found: list[Term]) -> list[Term]:
