@@ -27,7 +27,9 @@ def advice(trace, first=8, last=21):
     cpu, memory = (trace.days(frame, first, last) for frame in (trace.cpu, trace.memory))
     means = hourly(cpu, "mean")
     this_week = means[means.index > means.index[-1] - CPU_HISTORY]
-    demands = sizing.demands(trace.instances.values(), hourly(cpu, "max"), hourly(memory, "max"), this_week)
+    newest = (frame[frame.index > frame.index[-1] - sizing.NEWEST] for frame in (cpu, memory))
+    past = sizing.Past(hourly(cpu, "max"), hourly(memory, "max"), this_week, *newest)
+    demands = sizing.demands(trace.instances.values(), past)
     sizes = present(trace)
     for vm, demand in demands.items():
         if demand.hours >= sizing.LEAST_HOURS:

@@ -1,6 +1,5 @@
 """This module works out the size that an instance needs, from its hourly peaks."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,25 +10,32 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ocimon.analysis.usage import median
 from ocimon.catalog.fleet import Resource
 from ocimon.core.times import DAY, HOUR
 
 HISTORY = 35 * DAY
 """The history is long enough to hold a month-end."""
+NEWEST = 2 * HOUR
+"""This much is also read by five minutes, since the last whole hour may have ended an hour ago."""
 LEAST_HOURS = 6 * 24
 """Advice takes a week of history, less a day of gaps."""
 
-# Too little CPU slows a machine, but too little memory kills it: so memory gets far more room.
-CPU_HEADROOM = 1.25
-MEMORY_HEADROOM = 2
-MEMORY_SPARE_GB = 4
-LEAST_CUT_GB = 6
+HEADROOM = 1.25
+"""Steady CPU and peak memory get this. A brief peak of CPU need only fit, as a shortage merely slows it."""
+SPARE_GB = 6
+"""Too little memory kills a machine, and even a quiet one can suddenly want this much more."""
+LEAST_CUT_GB = 4
 """A smaller cut is not worth the risk."""
 GB_PER_OCPU = (1, 64)
 """OCI allows a flexible shape this range."""
+_LEAST_VNICS = 2
+"""A flexible shape takes one VNIC for each OCPU, but never fewer than this."""
 
 IDLE_CPU, IDLE_MEMORY = 5, 50
 BUSY, BUSY_SHARE = 90, 0.25
+_GROWTH = 2
+"""Memory is growing if it is this many points above every peak from before the last day."""
 
 Verdict = Literal["undersized", "idle", "shrink", "keep"]
 
@@ -40,15 +46,25 @@ class Demand:
 
     hours: int
     cpu_peak: float
+    cpu_steady: float
+    """This is the highest mean of an hour in the last week, or of a quarter of an hour just now."""
     memory_peak: float
-    cpu_busy: float
+    cpu_busy: float = 0
     """This is the share of the last week's hours that were spent at the ceiling."""
-    memory_busy: float
-    idle: bool
+    memory_busy: float = 0
+    idle: bool = False
+    strained: bool = False
+    """It has been at its ceiling in the last hours."""
+    memory_grows: bool = False
+    vnics: int = 0
 
     @property
     def days(self) -> int:
         return round(self.hours / 24)
+
+    @property
+    def ocpus_for_vnics(self) -> int:
+        return self.vnics if self.vnics > _LEAST_VNICS else 1
 
 
 @dataclass(frozen=True)
@@ -58,40 +74,82 @@ class Advice:
     memory_gb: float
 
 
-def demands(
-    instances: Iterable[Resource], cpu_peak: pd.DataFrame, memory_peak: pd.DataFrame, cpu_mean: pd.DataFrame
-) -> dict[str, Demand]:
-    """Each running instance with any history gets a Demand. `cpu_mean` covers only the last week or so."""
-    times = pd.DatetimeIndex(cpu_peak.index)
-    this_week = times.isin(cpu_mean.index)
-    frames = [f.reindex(index=times, columns=cpu_peak.columns) for f in (cpu_peak, memory_peak, cpu_mean)]
-    arrays = [frame.to_numpy() for frame in frames]
-    columns = {ocid: place for place, ocid in enumerate(cpu_peak.columns)}
-    stamps = times.to_pydatetime().tolist()
+@dataclass(frozen=True, eq=False)
+class Past:
+    """Each frame of a Past has a column for each instance."""
+
+    cpu_peak: pd.DataFrame
+    memory_peak: pd.DataFrame
+    """These have a row for each hour."""
+    cpu_mean: pd.DataFrame
+    """This has only the hours of the last week or so."""
+    cpu_newest: pd.DataFrame
+    memory_newest: pd.DataFrame
+    """These have five-minute means, up to now."""
+
+
+def demands(instances: Iterable[Resource], past: Past) -> dict[str, Demand]:
+    """Each running instance with any history gets a Demand."""
+    groups = list(_sized_together(instances))
+    if not groups:
+        return {}
+    members = [member for group in groups for member in group]
+    firsts = np.cumsum([0, *map(len, groups)])[:-1]
+    ids, times = [member.id for member in members], pd.DatetimeIndex(past.cpu_peak.index)
+    hourly = [
+        frame.reindex(index=times, columns=ids).to_numpy()
+        for frame in (past.cpu_peak, past.memory_peak, past.cpu_mean)
+    ]
+    starts = _usable_starts(members, times, hourly[0])
+
+    def of_groups(values: np.ndarray, stamps: pd.Index) -> np.ndarray:
+        usable = stamps.to_numpy("datetime64[s]")[:, None] >= starts
+        return np.fmax.reduceat(np.where(usable, values, np.nan), firsts, axis=1)
+
+    cpu, memory, cpu_mean = (of_groups(values, times) for values in hourly)
+    cpu_now, memory_now = (
+        _highest_held(of_groups(frame.reindex(columns=ids).to_numpy(), frame.index))
+        for frame in (past.cpu_newest, past.memory_newest)
+    )
+    this_week = times.isin(past.cpu_mean.index)
+    cpu_peak, cpu_steady = np.fmax(_highest(cpu), cpu_now), np.fmax(_highest(cpu_mean), cpu_now)
+    # An earlier peak well above this week's is a job that runs now and then, so the machine is not idle.
+    occasional = cpu_peak > np.fmax(IDLE_CPU, 2 * np.fmax(_highest(cpu[this_week]), cpu_now))
+    holds_data = (_share(memory, IDLE_MEMORY) > 0.5) | (memory_now >= IDLE_MEMORY)
+    baselines = np.array([group[0].baseline or 1 for group in groups])
+    columns = {
+        "hours": np.isfinite(cpu + memory).sum(axis=0),
+        "cpu_peak": cpu_peak,
+        "cpu_steady": np.nan_to_num(cpu_steady),
+        "memory_peak": np.fmax(_highest(memory), memory_now),
+        "cpu_busy": _share(cpu_mean, BUSY * baselines),
+        "memory_busy": _share(memory[this_week], BUSY),
+        "idle": (cpu_steady < IDLE_CPU) & ~holds_data & ~occasional,
+        "strained": np.fmax(cpu_now / baselines, memory_now) >= BUSY,
+        "memory_grows": memory_now > _highest(memory[times <= times[-1] - DAY]) + _GROWTH,
+        "vnics": np.maximum.reduceat([member.vnics or 0 for member in members], firsts),
+    }
     found: dict[str, Demand] = {}
-    for group in _sized_together(instances):
-        usage = np.full((3, len(times)), np.nan)
-        for member in group:
-            own = np.array([array[:, columns[member.id]] for array in arrays])
-            first = _first_usable_hour(member, stamps, own[0])
-            usage[:, first:] = np.fmax(usage[:, first:], own[:, first:])
-        if np.isfinite(usage[0] + usage[1]).any():
-            demand = _demand(usage, this_week, group[0].baseline or 1)
+    for group, *values in zip(groups, *(column.tolist() for column in columns.values()), strict=True):
+        if (demand := Demand(**dict(zip(columns, values, strict=True)))).hours:
             found |= {member.id: demand for member in group if member.running}
     return found
 
 
 def advise(demand: Demand, ocpus: float, memory_gb: float, baseline: float | None = None) -> Advice:
-    """The advice is never a larger size, since an instance at its ceiling hides how much more it needs."""
+    """An instance at its ceiling keeps its size, since that hides how much it needs of anything."""
+    if (verdict := condition(demand)) == "undersized" or demand.strained:
+        return Advice(verdict or "keep", ocpus, memory_gb)
     fewest_gb, most_gb = GB_PER_OCPU
-    needed_gb = ceil(demand.memory_peak / 100 * memory_gb * MEMORY_HEADROOM + MEMORY_SPARE_GB)
-    needed_ocpus = ceil(demand.cpu_peak / 100 * ocpus * CPU_HEADROOM / (baseline or 1))
-    new_gb = max(needed_gb, min(needed_ocpus, ocpus) * fewest_gb)
-    if memory_gb - new_gb < LEAST_CUT_GB:
+    needed_ocpus = ceil(max(demand.cpu_peak, demand.cpu_steady * HEADROOM) / 100 * ocpus / (baseline or 1))
+    needed_gb = ceil(demand.memory_peak / 100 * memory_gb * HEADROOM + SPARE_GB)
+    least_ocpus = min(ocpus, max(needed_ocpus, demand.ocpus_for_vnics))
+    new_gb = max(needed_gb, least_ocpus * fewest_gb)
+    if memory_gb - new_gb < LEAST_CUT_GB or demand.memory_grows:
         new_gb = memory_gb
-    new_ocpus = min(ocpus, max(needed_ocpus, ceil(new_gb / most_gb)))
+    new_ocpus = min(ocpus, max(least_ocpus, ceil(new_gb / most_gb)))
     smaller = (new_ocpus, new_gb) != (ocpus, memory_gb)
-    return Advice(condition(demand) or ("shrink" if smaller else "keep"), new_ocpus, new_gb)
+    return Advice(verdict or ("shrink" if smaller else "keep"), new_ocpus, new_gb)
 
 
 def condition(demand: Demand) -> Verdict | None:
@@ -105,7 +163,7 @@ def _sized_together(instances: Iterable[Resource]) -> Iterable[Sequence[Resource
     """A running instance is sized with those of its pool that have, or may have had, its size."""
     pools = defaultdict(list)
     for instance in instances:
-        pools[instance.pool_id or instance.id, instance.shape].append(instance)
+        pools[instance.sized_as, instance.shape].append(instance)
     for members in pools.values():
         for size in {(member.ocpus, member.memory_gb) for member in members if member.running}:
             alike = (m for m in members if m.ocpus is None or (m.ocpus, m.memory_gb) == size)
@@ -118,28 +176,22 @@ def usable_from(instance: Resource) -> datetime | None:
     return began and began + 1.25 * HOUR
 
 
-def _first_usable_hour(instance: Resource, stamps: Sequence[datetime], cpu: np.ndarray) -> int:
-    if start := usable_from(instance):
-        return bisect_left(stamps, start)
-    first = int(np.isfinite(cpu).argmax())
-    return first + 2 if first else 0
+def _usable_starts(instances: Sequence[Resource], times: pd.DatetimeIndex, cpu: np.ndarray) -> np.ndarray:
+    """An instance whose launch is unknown is taken to have booted where its data begins."""
+    first = np.isfinite(cpu).argmax(axis=0)
+    guesses = times[first] + np.where(first, 2, 0) * pd.Timedelta(HOUR)
+    starts = pd.to_datetime(pd.Series(map(usable_from, instances), dtype=object), utc=True)
+    return np.where(starts.isna(), guesses.to_numpy("datetime64[s]"), starts.to_numpy("datetime64[s]"))
 
 
-def _demand(usage: np.ndarray, this_week: np.ndarray, baseline: float) -> Demand:
-    cpu, memory, cpu_mean = usage
-    cpu_peak = float(np.fmax.reduce(cpu))
-    # An earlier peak well above this week's is a job that runs now and then, so the machine is not idle.
-    occasional = cpu_peak > max(IDLE_CPU, 2 * np.fmax.reduce(cpu[this_week], initial=0))
-    in_use = _share(cpu_mean, IDLE_CPU) > 0 or _share(memory, IDLE_MEMORY) > 0.5
-    return Demand(
-        hours=int(np.count_nonzero(np.isfinite(cpu + memory))),
-        cpu_peak=cpu_peak,
-        memory_peak=float(np.fmax.reduce(memory)),
-        cpu_busy=_share(cpu_mean, BUSY * baseline),
-        memory_busy=_share(memory[this_week], BUSY),
-        idle=bool(np.isfinite(cpu_mean).any()) and not (in_use or occasional),
-    )
+def _highest(values: np.ndarray) -> np.ndarray:
+    return np.asarray(np.fmax.reduce(values, initial=np.nan))
 
 
-def _share(values: np.ndarray, level: float) -> float:
-    return float(np.count_nonzero(values >= level) / max(1, int(np.count_nonzero(np.isfinite(values)))))
+def _highest_held(values: np.ndarray) -> np.ndarray:
+    """This is the highest median of three buckets in a row, which is how triage takes a level."""
+    return _highest(median(np.array([values[:-2], values[1:-1], values[2:]])))
+
+
+def _share(values: np.ndarray, level: float | np.ndarray) -> np.ndarray:
+    return np.asarray((values >= level).sum(axis=0) / np.isfinite(values).sum(axis=0).clip(1))

@@ -23,4 +23,4 @@ class Decision:
 def advice_key(instance: Resource, verdict: str) -> str:
     """Advice is the same until its verdict or the present size changes. A pool's outlasts its members."""
     size = f"{instance.shape}/{instance.ocpus or 0:g}/{instance.memory_gb or 0:g}"
-    return f"{instance.pool_id or instance.id}/{size}/{verdict}"
+    return f"{instance.sized_as}/{size}/{verdict}"

@@ -18,6 +18,7 @@ INSTANCE = "instance"
 _AT_REST = ("PROVISIONING", "STARTING", "STOPPING", "STOPPED", "TERMINATING", "TERMINATED", "STANDBY")
 """A service in one of these states serves nobody, and is not meant to."""
 
+CapacityType = Literal["on_demand", "preemptible", "reserved", "dedicated"]
 Subject = Literal[
     "instances",
     "services",
@@ -48,6 +49,7 @@ class Resource:
     memory_gb: float | None = None
     baseline: float | None = None
     """For a burstable instance, the share of each OCPU that it is sure to get: 0.125 or 0.5."""
+    capacity_type: CapacityType = "on_demand"
     availability_domain: str = ""
     fault_domain: str = ""
     image: str = ""
@@ -66,6 +68,8 @@ class Resource:
     maintenance_due: datetime | None = None
     addresses: tuple[str, ...] = ()
     """Private IPs and host names."""
+    vnics: int | None = None
+    """This many VNICs are attached, if that could be read."""
     outlined: bool = False
     """It is known only from OCI Search and its metrics so far, which tell neither size nor maintenance."""
 
@@ -90,6 +94,11 @@ class Resource:
     def may_report(self) -> bool:
         """It is true if a recent point of its own counts as its current value."""
         return self.running or self.state == UNLISTED
+
+    @property
+    def sized_as(self) -> str:
+        """This is the OCID of whatever sets its size: its pool, its node pool or itself."""
+        return self.pool_id or self.node_pool_id or self.id
 
     def existed_in(self, window: Window) -> bool:
         gone = self.gone_by is not None and self.gone_by <= window.start

@@ -176,7 +176,10 @@ class FleetTracker:
             self.fleet = replace(self.fleet, alarm_names=tuple(sorted(names)))
 
     def _with_details(self, instance: Resource) -> Resource:
-        details: dict[str, Any] = {"addresses": self._details.addresses.get(instance.id, instance.addresses)}
+        details: dict[str, Any] = {
+            key: getattr(self._details, key).get(instance.id, getattr(instance, key))
+            for key in ("addresses", "vnics")
+        }
         for group in GROUPS if instance.pool_id or instance.pool or instance.cluster_id else ():
             ocid, known = getattr(instance, f"{group}_id"), getattr(instance, group)
             details[group] = ocid and (self._details.group_names.get(ocid) or known or nickname(group, ocid))
@@ -223,6 +226,7 @@ def _relisted(before: Resource | None, listed: Resource, now: datetime) -> Resou
         cluster=before.cluster,
         node_pool=before.node_pool,
         addresses=listed.addresses or before.addresses,
+        vnics=listed.vnics or before.vnics,
         barred_at=before.barred_at,
         resized=resized and min(resized, now),
         gone_by=min(before.gone_by or now, now) if listed.state == "TERMINATED" else None,

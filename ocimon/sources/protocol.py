@@ -132,6 +132,8 @@ class Details:
     group_names: Mapping[str, str] = field(default_factory=dict)
     """Pools, clusters and node pools are named by OCID."""
     alarm_names: frozenset[str] = frozenset()
+    vnics: Mapping[str, int] = field(default_factory=dict)
+    """Each instance's attached VNICs are counted."""
 
 
 @dataclass(frozen=True)

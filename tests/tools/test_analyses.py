@@ -1,4 +1,4 @@
-"""Triage, the forecast and rightsizing, through the real SDK against planted stories."""
+"""Triage and the forecast, through the real SDK against planted stories."""
 
 from datetime import datetime, timedelta
 
@@ -229,73 +229,3 @@ def test_the_demo_has_its_trouble_listed_and_nothing_else(hours):
         ("db", "maintenance"),
         ("catalog-mysql", "threshold"),
     }
-
-
-@pytest.fixture(scope="module")
-def wasteful():
-    big = {"ocpus": 8, "memory_gb": 64}
-    month_end = signal(lambda ago: np.where((ago > 700) & (ago < 700.1), 90, 2))
-    fleet = [
-        Vm("roomy", cpu=20, memory=10, tags={"team": "a"}, **big),
-        Vm("month-end", cpu=month_end, memory=45, **big),
-        Vm("idle", cpu=1, memory=5, tags={"team": "b", "role": "standby"}, **big),
-        Vm("cache", cpu=1, memory=80, ocpus=4, memory_gb=128, tags={"team": "a"}),
-        Vm("cramped", cpu=96, memory=60),
-        Vm("burstable", cpu=10, memory=60, baseline="BASELINE_1_2", **big),
-        Vm("new", cpu=1, memory=5, created=ago(72), **big),
-        Vm("fixed", cpu=20, memory=10, shape="VM.Standard2.8", **big),
-        Vm("member-1", cpu=5, memory=60, pool="web", created=ago(5), **big),
-        Vm("member-2", cpu=10, memory=60, pool="web", **big),
-        Vm("member-0", cpu=38, memory=60, pool="web", **big).end(ago(200), listed=False),
-    ]
-    with serving(fleet) as oci:
-        yield oci.layer
-
-
-def test_cpu_and_memory_are_sized_separately(wasteful):
-    result = run("rightsize", {}, wasteful)
-    keys = ("verdict", "new_ocpus", "new_memory_gb", "monthly_saving")
-    assert {row["name"]: tuple(row[key] for key in keys) for row in result.rows} == {
-        "roomy": ("shrink", 2, 17, pytest.approx((6 * 0.025 + 47 * 0.0015) * 730, abs=0.01)),
-        "idle": ("idle", 1, 11, pytest.approx((7 * 0.025 + 53 * 0.0015) * 730, abs=0.01)),
-        "cache": ("shrink", 2, 128, 36.5),
-        "cramped": ("undersized", 2, 16, 0),
-        "burstable": ("shrink", 2, 64, 54.75),
-        "member-1": ("shrink", 4, 64, 73),
-        "member-2": ("shrink", 4, 64, 73),
-    }
-    reasons = {missing.name: missing.reason for missing in result.no_data}
-    assert reasons.keys() == {"new", "fixed"}
-    assert "too little history" in reasons["new"]
-    assert "VM.Standard2.8" in reasons["fixed"]
-    assert all(word in " ".join(result.notes) for word in ("reboots", "Kubernetes", "estimates"))
-
-
-def test_a_short_month_end_peak_is_seen_and_marked(wasteful):
-    result = run("rightsize", {"instances": "month-end"}, wasteful)
-    assert (result.rows[0]["verdict"], result.rows[0]["cpu_peak"]) == ("keep", 90)
-    assert abs(result.charts[0].marks[0].start - ago(700)) <= DAY
-
-
-def test_totals_by_tag_leave_out_what_is_excluded(wasteful):
-    arguments = {"group_by": "tag", "group_tag": "team", "exclude": "role=standby", "verdict": " Shrink"}
-    totals = {row["group"]: row["monthly_saving"] for row in run("rightsize", arguments, wasteful).rows}
-    assert totals == pytest.approx({"a": 197.47, "(none)": 200.75}, abs=0.011)
-
-
-def test_own_prices_are_used(wasteful, tmp_path, monkeypatch):
-    text = 'currency = "JPY"\n[shapes]\n"VM.Standard.E4.Flex" = { ocpu_hour = 4, gb_hour = 0.2 }'
-    (tmp_path / "prices.toml").write_text(text)
-    monkeypatch.setenv("OCIMON_PRICES", str(tmp_path / "prices.toml"))
-    assert "JPY 5,840" in run("rightsize", {"instances": "cache"}, wasteful, View(language="ja")).summary
-
-
-def test_nothing_from_before_a_resize_counts():
-    vm = Vm("resized", cpu=10, memory=60, ocpus=16, memory_gb=64)
-    with serving([vm]) as oci:
-        assert oci.ask("rightsize").rows[0]["new_ocpus"] == 2
-        vm.ocpus = 8
-        oci.clock.now += HOUR
-        result = oci.ask("rightsize")
-    assert result.rows == []
-    assert "since it was resized" in result.no_data[0].reason

@@ -15,7 +15,7 @@ from tests.tools.stories import NOW, serving, signal, since
 
 JAPANESE = View(language="ja")
 NAMES = {"CPU", "OCI", "OCPU", "OCID", "GB", "UTC", "USD", "Oracle", "Kubernetes", "Terraform", "oci", "TOML"}
-IDENTIFIERS = re.compile(r"OCIMON_PRICES|UTF-8")
+IDENTIFIERS = re.compile(r"OCIMON_PRICES|UTF-8|VNIC")
 
 
 def english_in(*texts):
@@ -84,7 +84,7 @@ def test_a_mute_made_in_english_holds_in_japanese(oci):
     [
         (None, "ファイルが存在しません"),
         ('currency = "円"\n[shapes]', "3文字"),
-        ('[shapes]\n"BM.Standard2.52" = { ocpu_hour = 1, gb_hour = 1 }', "シェイプではありません"),
+        ('[shapes]\n"E4 Flex" = { ocpu_hour = 1, gb_hour = 1 }', "シェイプ名ではありません"),
     ],
 )
 def test_a_bad_price_file_is_explained_in_japanese(oci, tmp_path, monkeypatch, text, cause):

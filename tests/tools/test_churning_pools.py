@@ -43,7 +43,7 @@ def test_a_pool_is_sized_for_its_busiest_departed_member_without_reading_each(va
     with churning(*fleet, variables=variables) as oci:
         result = oci.ask("rightsize")
         rows, cold = by_name(result), len(oci.queries)
-        assert [rows["member"][key] for key in ("cpu_peak", "new_ocpus", "new_memory_gb")] == [38, 4, 30]
+        assert [rows["member"][key] for key in ("cpu_peak", "new_ocpus", "new_memory_gb")] == [38, 4, 22]
         # A pool that does not churn is still read member by member, which leaves out a first boot.
         assert rows["steady"]["cpu_peak"] == 55
         assert "first boots included" in result.notes[-1]

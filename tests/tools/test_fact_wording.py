@@ -252,8 +252,11 @@ def test_memory_that_resets_says_how_often_and_when(demo):
 def test_sizing_says_what_is_freed_and_has_room_for_the_undersized(demo):
     result = demo("rightsize")
     assert sum("Undersized." in line for line in lines(result)) == 3
-    total = next(fact for fact in result.facts if fact.text.startswith("Shrinking 36 instances would free"))
-    freed = sum(row["ocpus"] - row["new_ocpus"] for row in result.rows if row["monthly_saving"])
+    shrunk = [row for row in result.rows if row["verdict"] == "shrink"]
+    total = next(
+        f for f in result.facts if f.text.startswith(f"Shrinking {len(shrunk)} instances would free")
+    )
+    freed = sum(row["ocpus"] - row["new_ocpus"] for row in shrunk)
     assert total.figures["ocpus"].value == freed
     assert total.figures["yearly"].value == pytest.approx(12 * total.figures["saving"].value)
 

@@ -130,7 +130,7 @@ class DemoSource:
                 f"10.{network}.{number // 240}.{number % 240 + 10}",
                 f"{host}.{subnet}.demo.oraclevcn.com",
             )
-        return Details(addresses, tenancy.GROUP_NAMES, frozenset(_ALARMS))
+        return Details(addresses, tenancy.GROUP_NAMES, frozenset(_ALARMS), dict.fromkeys(addresses, 1))
 
     def backends(
         self, fleet: Fleet, balancers: Sequence[Resource], near: Sequence[Resource]

@@ -1,6 +1,6 @@
-"""This module reads private IPs and the names of hosts, groups and alarms. Its permissions are optional."""
+"""This module reads VNICs and the names of hosts, groups and alarms. Its permissions are optional."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
@@ -49,7 +49,9 @@ class DetailsReader:
         _each(self._read_node_pools, places_of(i for i in instances if i.node_pool_id))
         _each(self._read_clusters, {i.region for i in instances if i.cluster_id})
         _each(self._read_alarm_names, fleet.regions)
-        return Details(addresses, dict(self._group_names), frozenset().union(*self._alarm_names.values()))
+        alarm_names = frozenset[str]().union(*self._alarm_names.values())
+        vnics = Counter(owner for found in list(self._attachments.values()) for owner, *_rest in found)
+        return Details(addresses, dict(self._group_names), alarm_names, vnics)
 
     def addresses(self, instances: Iterable[Resource]) -> dict[str, tuple[str, ...]]:
         """The result has the private IPs and host names of all in these instances' compartments."""

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from itertools import chain
 
-from ocimon.catalog.fleet import Fleet, Resource
+from ocimon.catalog.fleet import CapacityType, Fleet, Resource
 from ocimon.core.i18n import N_, _
 from ocimon.core.times import MINUTE
 from ocimon.sources.oci.connection import Connection, Json, TransientError, attempt_each, parsing
@@ -23,6 +23,11 @@ SPOT_CHECKS = 16
 """Beyond that, each inventory lists this many of the places that Search calls empty, in rotation."""
 
 _USUAL_LAG = 10 * MINUTE
+_CAPACITY_TYPES: dict[str, CapacityType] = {
+    "dedicatedVmHostId": "dedicated",
+    "preemptibleInstanceConfig": "preemptible",
+    "capacityReservationId": "reserved",
+}
 _BASELINES = {"BASELINE_1_8": 0.125, "BASELINE_1_2": 0.5}
 Listing = dict[Place, list[Resource] | SourceError]
 
@@ -154,6 +159,7 @@ def parse_instance(item: Json, place: Place, compartment: str) -> Resource:
         ocpus=size.get("ocpus"),
         memory_gb=size.get("memoryInGBs"),
         baseline=_BASELINES.get(size.get("baselineOcpuUtilization", "")),
+        capacity_type=next((name for key, name in _CAPACITY_TYPES.items() if item.get(key)), "on_demand"),
         availability_domain=item.get("availabilityDomain") or "",
         fault_domain=item.get("faultDomain") or "",
         image=item.get("imageId") or (item.get("sourceDetails") or {}).get("imageId") or "",

@@ -176,12 +176,12 @@ class Services:
         return [
             {
                 "instanceId": vm.id,
-                "vnicId": vm.id.replace("instance", "vnic"),
+                "vnicId": vm.id.replace("instance", "vnic") + "x" * number,
                 "subnetId": f"ocid1.subnet.oc1.{vm.region}.main",
                 "lifecycleState": "DETACHED" if vm.state == "TERMINATED" else self.state("ATTACHED"),
             }
             for vm in self.list_instances(call)
-            if vm.address
+            for number in range(vm.vnics if vm.address else 0)
         ]
 
     def list_private_ips(self, call):

@@ -79,6 +79,10 @@ class Vm:
     ocpus: float = 2
     memory_gb: float = 16
     baseline: str | None = None
+    extra: dict = field(default_factory=dict)
+    """More fields of OCI's reply, such as `dedicatedVmHostId`."""
+    vnics: int = 1
+    """It has them if it has an address."""
     fault_domain: int = 1
     pool: str = ""
     cluster: str = ""
@@ -183,6 +187,7 @@ class Vm:
             },
             "timeCreated": stamp(self.created),
             "timeMaintenanceRebootDue": stamp(self.maintenance_due),
+            **self.extra,
         }
 
 
