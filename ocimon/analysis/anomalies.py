@@ -1,76 +1,96 @@
-"""This module finds the moments when a series does what it has not done before. It consults only the past."""
+"""This module finds the moments when a series does what it has not done before. It consults only the past.
+
+One rule is applied to five views of the series: a view is unusual when it leaves its own usual range.
+"""
 
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
+from ocimon.analysis.usual import AROUND, HISTORY, Usual
+from ocimon.catalog.entries import LEAST_MOVE
 from ocimon.core.times import DAY, HOUR, Window
 
-HISTORY = 7 * DAY
-"""A series is compared with this much of its past."""
-WARM_UP = 6 * HOUR
-"""A series with less history than this is not judged."""
-LATELY = 6 * HOUR
-RHYTHM_DAYS = 3
-"""It takes this many days to know the daily rhythm."""
-MARGIN = 0.15
-"""A value must leave the week's range by this share of that range."""
-QUIET = 2 * HOUR
-"""Breaks closer together than this are one anomaly."""
-
-# Noise is under 5% of the level, or too small to matter in any of the metrics' units.
-_NOISE_SHARE, _NOISE = 0.05, 0.25
+MARGIN = 0.4
+"""A view must leave its range by this share of it, over the root of the days known: records get rarer."""
+SHAPE = 12 * HOUR
+"""The last hours are compared with the same hours of whichever earlier day is most like them."""
+NOISE = 0.05
+"""A change is noise below this share of the series' level, or of the least move that counts in its metric."""
 
 
-def unusual(series: pd.Series) -> pd.Series:
-    """This flags each point that is a break, alone or as the mean of its hour. Times must not decrease."""
-    has_data = series.notna().to_numpy()
-    values = series[has_data]
-    flags = np.zeros(len(series), dtype=bool)
-    if has_data.any():
-        points = _breaks(values, timedelta(seconds=1))
-        hours = _breaks(values.rolling(HOUR).mean(), HOUR)
-        flags[has_data] = (points | hours) & (values.index >= values.index[0] + WARM_UP)
-    return pd.Series(flags, series.index)
+def unusual(series: pd.Series, least_move: float = 0, margin: float = MARGIN) -> pd.Series:
+    """This flags each point that is a break. Times must not decrease."""
+    return pd.Series(_breaks(series, least_move, margin).any(axis=0), series.index)
 
 
 def beginnings(flags: pd.Series) -> pd.Series:
-    """This flags the first break of each anomaly."""
-    return flags & (flags.rolling(QUIET, closed="both").sum() == 1)
+    """This flags the first break of each anomaly. Breaks within hours of each other are one."""
+    return flags & (flags.rolling(AROUND, closed="both").sum() == 1)
 
 
-def anomalies(series: pd.Series, step: timedelta) -> list[Window]:
-    """Each anomaly runs from the start of its first bucket to the end of its last."""
-    flags = unusual(series)
-    times = flags.index.to_series()[flags].groupby(beginnings(flags).cumsum()[flags])
-    return [Window(first - step, last) for first, last in zip(times.min(), times.max(), strict=True)]
+def anomalies(series: pd.Series, step: timedelta, least_move: float = LEAST_MOVE["%"]) -> list[Window]:
+    """Each anomaly runs from the start of its first bucket, or of the hour that showed it, to its last."""
+    sudden, gradual = _breaks(series, least_move, MARGIN)
+    flags = pd.Series(sudden | gradual, series.index)
+    ends = flags.index.to_series()[flags]
+    starts = (ends - step).where(sudden[flags], ends - max(step, HOUR))
+    number = beginnings(flags).cumsum()[flags].to_numpy()
+    return list(map(Window, starts.groupby(number).min(), ends.groupby(number).max()))
 
 
-def _breaks(values: pd.Series, lag: timedelta) -> np.ndarray:
-    """A break is a value outside the week's range or its time of day's. `lag` skips overlapping means."""
-    now = values.to_numpy()
-    week = values.rolling(HISTORY)
-    low, high, level = (_earlier(past, lag, HISTORY) for past in (week.min(), week.max(), week.mean()))
-    noise = np.maximum(_NOISE_SHARE * np.abs(level), _NOISE)
-    record = np.maximum(now - high, low - now) > np.maximum(MARGIN * (high - low), noise)
-
-    # The same time of day, give or take an hour, must be missed by twice its own spread.
-    around = values.rolling(2 * HOUR, closed="both")
-    lows, highs = (
-        np.array([_earlier(extremes, day * DAY - HOUR, HOUR) for day in range(1, HISTORY // DAY + 1)])
-        for extremes in (around.min(), around.max())
-    )
-    low, high = np.fmin.reduce(lows), np.fmax.reduce(highs)
-    miss = np.maximum(now - high, low - now)
-    # And by twice as much as it was missed lately, so that a new level stops being news.
-    lately = _earlier(pd.Series(miss, values.index).rolling(LATELY).max(), HOUR, HOUR)
-    off_rhythm = miss > np.fmax(2 * np.fmax(high - low, lately), noise)
-    return np.asarray(record | (off_rhythm & (np.isfinite(highs).sum(axis=0) >= RHYTHM_DAYS)))
+def _breaks(series: pd.Series, least_move: float, margin: float) -> np.ndarray:
+    """The first row flags the sudden breaks, and the second the points at which any change first showed."""
+    has_data = np.isfinite(series.to_numpy(float))
+    breaks = np.zeros((2, len(series)), dtype=bool)
+    if has_data.any():
+        breaks[:, has_data] = _judge(*_views(series[has_data]), least_move, margin)
+    return breaks
 
 
-def _earlier(values: pd.Series, ago: timedelta, tolerance: timedelta) -> np.ndarray:
-    """This gives each point the last value that was known `ago` before it."""
-    known = values[~values.index.duplicated(keep="last")]
-    then = pd.DatetimeIndex(values.index) - ago
-    return known.reindex(then, method="ffill", tolerance=pd.Timedelta(tolerance)).to_numpy()
+def _judge(views: pd.DataFrame, points: np.ndarray, least_move: float, margin: float) -> np.ndarray:
+    now, usual = views.to_numpy(), Usual(views, views.index)
+    lately = views.rolling(AROUND)
+    late_low, late_high = (_earlier(extremes, HOUR, AROUND) for extremes in (lately.min(), lately.max()))
+
+    # Until a whole day is known, the last hours stand in for it, and only for the value.
+    is_known = usual.days >= 1
+    low, high = np.where(is_known, [usual.low, usual.high], [late_low, late_high])
+    is_warm = (views.index >= views.index[0] + HOUR + AROUND)[:, None] & (views.columns == "value")
+    evidence = np.where(is_known, np.sqrt(usual.days), np.where(is_warm, AROUND / DAY, np.nan))
+
+    level = np.abs(low + high)[:, :1] / 2
+    needed = margin * (high - low) / evidence + NOISE * (level / np.sqrt(points) + least_move)
+    # To be nearer than ever to the earlier days is no anomaly.
+    breaks = (now > high + needed) | ((now < low - needed) & ~views.columns.isin(["off_hours", "shape"]))
+    # A new level stops being news after an hour.
+    is_old = (now <= late_high + needed) & (now >= late_low - needed)
+    sudden = (breaks & ~is_old)[:, views.columns.isin(["value", "off_hours"])].any(axis=1)
+    # A longer view goes on showing what is over, so only its first break counts.
+    return np.array([sudden, beginnings(pd.Series(breaks.any(axis=1), views.index))])
+
+
+def _views(values: pd.Series) -> tuple[pd.DataFrame, np.ndarray]:
+    """These are the views, and how many points each value of them rests on."""
+    frame, now = values.to_frame(), values.to_numpy(float)[:, None]
+    days = np.hstack([_earlier(frame, day * DAY, HOUR) for day in range(1, HISTORY.days + 1)])
+    distances = pd.DataFrame(np.abs(now - days), values.index).rolling(SHAPE).mean()
+    views = {
+        "value": values.to_numpy(float),
+        "off_hours": Usual(frame, frame.index, AROUND).outside(now)[:, 0],
+        "spread": values.rolling(HOUR).std().to_numpy(),
+        "held": values.rolling(AROUND).median().to_numpy(),
+        "shape": np.fmin.reduce(distances.to_numpy(), axis=1),
+    }
+    points = [values.rolling(span).count() for span in (1, 1, HOUR, AROUND, SHAPE)]
+    return pd.DataFrame(views, values.index), np.column_stack(points)
+
+
+def _earlier(frame: pd.DataFrame, ago: timedelta, tolerance: timedelta) -> np.ndarray:
+    """This gives each row the last one that was known `ago` before it."""
+    times = frame.index.to_numpy("datetime64[s]")
+    then = times - np.timedelta64(ago, "s")
+    rows = np.searchsorted(times, then, "right") - 1
+    is_known = (rows >= 0) & (then - times[rows] < np.timedelta64(tolerance))
+    return np.where(is_known[:, None], frame.to_numpy(float)[rows], np.nan)

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from ocimon.analysis.anomalies import HISTORY
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.onset import run_start, time_of_run
 from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import Usage, median, spans
+from ocimon.analysis.usual import WEEK
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.metric import MEMORY
 from ocimon.core.times import DAY, HOUR, MINUTE
@@ -33,7 +33,7 @@ def usual(hourly: pd.DataFrame, times: pd.Index, end: datetime) -> np.ndarray:
 
     The range takes in two hours either way, since jobs and people do not keep exact time. Unknown is NaN.
     """
-    week = hourly.loc[end - _JUDGED - HISTORY : end - _JUDGED]
+    week = hourly.loc[end - _JUDGED - WEEK : end - _JUDGED]
     values = week.to_numpy()
     padded = np.pad(values, ((1, 2), (0, 0)), constant_values=np.nan)
     # A short job that straddles two hours shows in each at half its height.
@@ -70,7 +70,7 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
         ocid, severity = usage.ids[column], float(abs(shift[column]) // 10)
         before, after = _either_side(judged.iloc[:, column], since)
         stepped = (after - before) * np.sign(shift[column]) >= max(LEAST_STEP, 0.6 * abs(shift[column]))
-        before_it = usage.hourly.iloc[:, column].loc[since - HISTORY - 3 * HOUR : since]
+        before_it = usage.hourly.iloc[:, column].loc[since - WEEK - 3 * HOUR : since]
         if metric == MEMORY and before_it.min() - LEAST_BREAK < after < before:
             continue  # A restart, back to where it began.
         job_ended = before >= SATURATED > after  # The end of a long computation.
@@ -127,5 +127,5 @@ def _is_rare(before: pd.Series, since: datetime, step: float) -> bool:
     """
     jumps = before.diff(2).abs() >= abs(step) / 2
     settled = before.tail(6).count() >= 4 and not jumps.tail(4).any()
-    weekly = jumps.loc[: since - HISTORY + 3 * HOUR].any()
+    weekly = jumps.loc[: since - WEEK + 3 * HOUR].any()
     return bool(settled and len(runs(jumps.to_numpy())) <= 2 and not weekly)

@@ -6,12 +6,14 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from ocimon.analysis.anomalies import HISTORY, RHYTHM_DAYS
 from ocimon.analysis.moves import LEVEL, Move
 from ocimon.analysis.usage import median
+from ocimon.analysis.usual import WEEK
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
 
-LONG_HISTORY = 2 * HISTORY
+LONG_HISTORY = 2 * WEEK
+RHYTHM_DAYS = 3
+"""It takes this many days to know the daily rhythm."""
 _LONGEST_HOLD = 3 * HOUR
 """A move is compared with those that lasted about as long, up to this."""
 _ALIKE = 0.7
@@ -62,8 +64,7 @@ def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
     left = signed.rolling(LEVEL // FIVE_MINUTES, min_periods=1).median().shift(length + rise + 1)
     days = (move.began - pd.DatetimeIndex(past.index)) // DAY
     alike, known = (
-        len(set(days[rows & (days < HISTORY.days)]))
-        for rows in (levels - left >= _ALIKE * size, past.notna())
+        len(set(days[rows & (days < WEEK.days)])) for rows in (levels - left >= _ALIKE * size, past.notna())
     )
     usual = float(median(afters)) if np.isfinite(afters).sum() >= RHYTHM_DAYS else np.nan
     # Either it has merely returned to its usual level, or it climbs by about as much on most days.
@@ -79,7 +80,7 @@ def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
 def _each_day(past: "pd.Series[float]", window: Window) -> np.ndarray:
     """This is the level in the window on each day of the week before, yesterday first."""
     values, seconds = past.to_numpy(), past.index.to_numpy("datetime64[s]").astype(float)
-    shifts = np.arange(1, HISTORY.days + 1) * DAY.total_seconds()
+    shifts = np.arange(1, WEEK.days + 1) * DAY.total_seconds()
     starts, stops = (
         np.searchsorted(seconds, (edge + FIVE_MINUTES / 2).timestamp() - shifts, "right")
         for edge in (window.start, window.end)

@@ -51,7 +51,9 @@ def test_a_nightly_job_that_keeps_loose_time_is_normal():
 
 
 def test_it_never_looks_ahead():
-    series = pd.Series(np.random.default_rng(1).pareto(1.5, len(TIMES)), TIMES)
+    series = pd.Series(
+        np.random.default_rng(1).pareto(1.5, len(TIMES)) * np.linspace(1, 9, len(TIMES)), TIMES
+    )
     flags = unusual(series)
     assert flags.sum() > 3
     for cut in [*np.flatnonzero(flags)[::7] + 1, 900, 2000]:
@@ -69,3 +71,59 @@ def test_hourly_series_are_judged_too():
     series = pd.Series(RHYTHM, TIMES).resample("h").mean()
     series.iloc[250] = 99
     assert anomalies(series, HOUR)[-1] == Window(series.index[249], series.index[250])
+
+
+def during(first, rows):
+    return (np.arange(len(TIMES)) >= first) & (np.arange(len(TIMES)) < first + rows)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pytest.param(np.where(during(3000, 200), 50, 50 + 30 * NOISE), id="stuck"),
+        pytest.param(50 + 30 * np.where(during(3000, 200), np.sign(NOISE), NOISE**3), id="flapping"),
+        pytest.param(np.where(during(3000, 200), 40 + NOISE, RHYTHM), id="no rhythm"),
+        pytest.param(np.where(during(3000, 200), 65 + 10 * NOISE, 50 + 30 * NOISE), id="held high"),
+    ],
+)
+def test_a_change_of_spread_or_shape_shows_inside_the_usual_range(values):
+    starts = [window.start for window in found(values) if window.start > TIMES[7 * DAY]]
+    assert 1 <= len(starts) <= 2
+    assert TIMES[2988] <= starts[0] <= TIMES[3060]
+
+
+@pytest.mark.parametrize("apart", [DAY // 3, DAY, 4 * DAY, 7 * DAY + 100])
+def test_a_second_incident_shows_though_it_is_smaller(apart):
+    values = 20 + NOISE + 70 * during(1000, 6) + 20 * during(1000 + apart, 6)
+    assert [window.start for window in found(values)] == [TIMES[999], TIMES[999 + apart]]
+
+
+def test_bursts_that_keep_coming_become_usual():
+    values = 5 + NOISE
+    values[1000::331] = 90
+    assert [window.start for window in found(values)] == [TIMES[999], TIMES[1330]]
+
+
+def test_a_weekly_job_is_news_only_once():
+    values = 5 + NOISE + 80 * (during(1000, 12) | during(1006 + 7 * DAY, 12))
+    assert [window.start for window in found(values)] == [TIMES[999]]
+
+
+def test_a_new_series_is_judged_after_six_hours_and_is_not_shaded_for_being_new():
+    assert anomalies(pd.Series(RHYTHM, TIMES), FIVE_MINUTES) == []
+    values = 20 + NOISE + 40 * (during(5, 1) | during(100, 1))
+    assert anomalies(pd.Series(values, TIMES), FIVE_MINUTES) == [Window(TIMES[99], TIMES[100])]
+
+
+@pytest.mark.parametrize("step", ["1min", "15min", "1h"])
+@pytest.mark.parametrize("scale", [1e-6, -1, 1e9])
+def test_neither_the_step_nor_the_unit_matters(step, scale):
+    series = pd.Series(RHYTHM + 60 * during(3000, 24), TIMES).resample(step).mean().interpolate()
+    flags = unusual(scale * series)
+    assert flags.any()
+    assert flags[TIMES[2988] : TIMES[3024]].sum() == flags.sum()
+
+
+@pytest.mark.parametrize("values", [[], [1.0], [np.inf, 1.0, 1.0]])
+def test_next_to_no_data_is_no_anomaly(values):
+    assert anomalies(pd.Series(values, TIMES[: len(values)], float), FIVE_MINUTES) == []

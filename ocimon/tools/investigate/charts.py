@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ocimon.analysis.anomalies import HISTORY
 from ocimon.analysis.moves import Move
+from ocimon.analysis.usual import WEEK
 from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES
@@ -37,7 +37,7 @@ def _chart(context: Context, scene: Scene, move: Move, family: Sequence[str], ma
     times = pd.DatetimeIndex(frame.index)
     series = [Series(label=label, id=move.id, values=points(frame[move.id]))]
     past = scene.pasts[move.metric].get(move.id, pd.Series(dtype=float))
-    if (last_week := past.reindex((times - HISTORY).ceil(FIVE_MINUTES))).notna().any():
+    if (last_week := past.reindex((times - WEEK).ceil(FIVE_MINUTES))).notna().any():
         series.append(Series(label=_("Last week"), values=points(last_week), behind=True))
     band, peers = None, [ocid for ocid in family if ocid != move.id and ocid in frame]
     if peers and move.id in family:

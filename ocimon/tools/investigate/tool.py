@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ocimon.analysis.anomalies import HISTORY
+from ocimon.analysis.usual import WEEK
 from ocimon.catalog.kinds import AnyMetricType
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _
@@ -20,7 +20,7 @@ from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.scoping import nothing_read
 from ocimon.tools.kit.tool import Tool
 
-_REACH = LOOK_BACK[FIVE_MINUTES] - HISTORY - 2 * DAY
+_REACH = LOOK_BACK[FIVE_MINUTES] - WEEK - 2 * DAY
 """Before this, OCI no longer has the five-minute buckets of the week to compare with."""
 _LONGEST = OLDER[-1]
 

@@ -4,15 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from ocimon.analysis.anomalies import HISTORY, anomalies
+from ocimon.analysis.anomalies import anomalies
 from ocimon.analysis.departures import LISTED_FOR
 from ocimon.analysis.usage import CPU_HISTORY, PoolPast, Usage, recent, settled
+from ocimon.analysis.usual import HISTORY, WEEK
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, MEMORY, SAMPLES_A_MINUTE
 from ocimon.core.i18n import _
 from ocimon.core.threads import in_parallel
-from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LATE, MINUTE, RETENTION, Window, ceil, floor
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, LATE, LOOK_BACK, MINUTE, Window, ceil, floor
 from ocimon.metrics.grid import Segment, steps_for
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.sources.protocol import MAX_FILTER_VALUES, Aggregate
@@ -92,13 +93,15 @@ def read_pool_pasts(
 
 
 def anomaly_marks(context: Context, metric: Metric, instance: Resource, window: Window) -> list[Mark]:
-    """The marks shade a window's unusual stretches, each judged by the week before it."""
+    """The marks shade a window's unusual stretches, each judged by up to four weeks before it."""
     snapshot = context.snapshot
-    start = max(floor(window.start - HISTORY, HOUR), ceil(snapshot.as_of - RETENTION, HOUR) + HOUR)
-    step = max(FIVE_MINUTES, steps_for(start, snapshot.as_of)[0])
-    frame = snapshot.read(metric, metric.level, step, Window(start, window.end), [instance]).frame
+    # Where OCI still has the week before by five minutes, that detail is worth more than a longer past.
+    step = max(FIVE_MINUTES, steps_for(window.start - WEEK - 2 * HOUR, snapshot.as_of)[0])
+    oldest = ceil(snapshot.as_of - LOOK_BACK[step], HOUR) + HOUR
+    read = Window(max(floor(window.start - HISTORY, HOUR), oldest), window.end)
+    frame = snapshot.read(metric, metric.level, step, read, [instance]).frame
     return [
         Mark(label=_("Unusual for this instance"), start=max(found.start, window.start), end=found.end)
-        for found in anomalies(frame[instance.id], step)
+        for found in anomalies(frame[instance.id], step, metric.noise)
         if found.end > window.start
     ]

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from ocimon.analysis.anomalies import HISTORY
 from ocimon.analysis.changes import kin_of
+from ocimon.analysis.usual import WEEK
 from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.core.i18n import _, ngettext
 from ocimon.core.times import HOUR, RETENTION, Window, ceil
@@ -23,11 +23,11 @@ def with_backdrop(context: Context, chart: Chart, past: History, resource: Resou
 
 def _last_week(context: Context, past: History, resource: Resource) -> list[Series]:
     oldest = ceil(context.snapshot.as_of - RETENTION, HOUR) + HOUR
-    start, end = max(oldest, past.window.start - HISTORY), past.window.end - HISTORY
+    start, end = max(oldest, past.window.start - WEEK), past.window.end - WEEK
     if start >= end:
         return []
     earlier = history(context.snapshot, past.metric, Window(start, end), [resource], peaks="never")
-    means = _at_times_of(past, earlier, pd.Timedelta(HISTORY))[resource.id]
+    means = _at_times_of(past, earlier, pd.Timedelta(WEEK))[resource.id]
     return [Series(label=_("Last week"), values=points(means), behind=True)] if means.notna().any() else []
 
 
