@@ -10,7 +10,6 @@ import pandas as pd
 from benchmarks.trace import CREDIT, DATA, hourly, load, print_table
 from ocimon.analysis import sizing
 from ocimon.analysis.prices import LIST_PRICES
-from ocimon.analysis.usage import CPU_HISTORY
 
 PRICE = LIST_PRICES.of("VM.Standard.E4.Flex")
 OTHER_SPLITS = ((1, 7, 14), (1, 14, 21), (4, 17, 24), (1, 21, 28))
@@ -25,10 +24,8 @@ def present(trace):
 def advice(trace, first=8, last=21):
     """A machine that gets no advice keeps its size."""
     cpu, memory = (trace.days(frame, first, last) for frame in (trace.cpu, trace.memory))
-    means = hourly(cpu, "mean")
-    this_week = means[means.index > means.index[-1] - CPU_HISTORY]
     newest = (frame[frame.index > frame.index[-1] - sizing.NEWEST] for frame in (cpu, memory))
-    past = sizing.Past(hourly(cpu, "max"), hourly(memory, "max"), this_week, *newest)
+    past = sizing.Past(hourly(cpu, "max"), hourly(memory, "max"), hourly(cpu, "mean"), *newest)
     demands = sizing.demands(trace.instances.values(), past)
     sizes = present(trace)
     for vm, demand in demands.items():

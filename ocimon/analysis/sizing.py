@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ocimon.analysis.usage import median
+from ocimon.analysis.usage import CPU_HISTORY, median
 from ocimon.catalog.fleet import Resource
 from ocimon.core.times import DAY, HOUR
 
@@ -47,7 +47,7 @@ class Demand:
     hours: int
     cpu_peak: float
     cpu_steady: float
-    """This is the highest mean of an hour in the last week, or of a quarter of an hour just now."""
+    """This is the highest mean of an hour, or of a quarter of an hour just now."""
     memory_peak: float
     cpu_busy: float = 0
     """This is the share of the last week's hours that were spent at the ceiling."""
@@ -80,9 +80,8 @@ class Past:
 
     cpu_peak: pd.DataFrame
     memory_peak: pd.DataFrame
-    """These have a row for each hour."""
     cpu_mean: pd.DataFrame
-    """This has only the hours of the last week or so."""
+    """These have a row for each hour."""
     cpu_newest: pd.DataFrame
     memory_newest: pd.DataFrame
     """These have five-minute means, up to now."""
@@ -111,7 +110,7 @@ def demands(instances: Iterable[Resource], past: Past) -> dict[str, Demand]:
         _highest_held(of_groups(frame.reindex(columns=ids).to_numpy(), frame.index))
         for frame in (past.cpu_newest, past.memory_newest)
     )
-    this_week = times.isin(past.cpu_mean.index)
+    this_week = times > times[-1] - CPU_HISTORY
     cpu_peak, cpu_steady = np.fmax(_highest(cpu), cpu_now), np.fmax(_highest(cpu_mean), cpu_now)
     # An earlier peak well above this week's is a job that runs now and then, so the machine is not idle.
     occasional = cpu_peak > np.fmax(IDLE_CPU, 2 * np.fmax(_highest(cpu[this_week]), cpu_now))
@@ -122,9 +121,9 @@ def demands(instances: Iterable[Resource], past: Past) -> dict[str, Demand]:
         "cpu_peak": cpu_peak,
         "cpu_steady": np.nan_to_num(cpu_steady),
         "memory_peak": np.fmax(_highest(memory), memory_now),
-        "cpu_busy": _share(cpu_mean, BUSY * baselines),
+        "cpu_busy": _share(cpu_mean[this_week], BUSY * baselines),
         "memory_busy": _share(memory[this_week], BUSY),
-        "idle": (cpu_steady < IDLE_CPU) & ~holds_data & ~occasional,
+        "idle": (np.fmax(_highest(cpu_mean[this_week]), cpu_now) < IDLE_CPU) & ~holds_data & ~occasional,
         "strained": np.fmax(cpu_now / baselines, memory_now) >= BUSY,
         "memory_grows": memory_now > _highest(memory[times <= times[-1] - DAY]) + _GROWTH,
         "vnics": np.maximum.reduceat([member.vnics or 0 for member in members], firsts),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ocimon.analysis import sizing
 from ocimon.analysis.sizing import Demand, Past, usable_from
-from ocimon.analysis.usage import CPU_HISTORY, settled
+from ocimon.analysis.usage import CPU_HISTORY
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import UNLISTED, Resource
 from ocimon.catalog.metric import CPU, MEMORY
@@ -29,7 +29,6 @@ class Demands(Provenance):
 
 def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Resource]) -> Demands:
     """A pool that churns is read as one more member, which ran all along, beside its members' last hours."""
-    week = settled(snapshot.as_of, CPU_HISTORY)
     newest = Window.ending(floor(snapshot.as_of, FIVE_MINUTES), sizing.NEWEST)
     churning = [i for i in everyone if any(churn.holds(i) for churn in snapshot.churning())]
     pooled = {member.id for member in churning}
@@ -37,7 +36,7 @@ def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Resource
     running = [instance for instance in everyone if instance.running]
     reads = [
         *(partial(_peaks, snapshot, metric, window, own) for metric in (CPU, MEMORY)),
-        partial(snapshot.read, CPU, "mean", HOUR, week, own),
+        partial(snapshot.read, CPU, "mean", HOUR, window, own),
         *(partial(snapshot.read, metric, "mean", FIVE_MINUTES, newest, running) for metric in (CPU, MEMORY)),
     ]
     readings = [[reading] for reading in in_parallel(lambda read: read(), reads)]
@@ -47,7 +46,7 @@ def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Resource
         series = (
             snapshot.read_pools(CPU, "max", HOUR, window, names, shape),
             snapshot.read_pools(MEMORY, "max", HOUR, window, names, shape),
-            snapshot.read_pools(CPU, "mean", HOUR, week, names, shape),
+            snapshot.read_pools(CPU, "mean", HOUR, window, names, shape),
         )
         for parts, one in zip(readings, series, strict=False):
             parts.append(replace(one, frame=one.frame.rename(columns=names)))
@@ -67,7 +66,7 @@ def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Resource
     for ocid in pooled & demands.keys():
         demand = demands[ocid]
         demands[ocid] = replace(demand, idle=demand.idle and demand.cpu_peak < sizing.IDLE_CPU)
-    reported = frozenset(past.cpu_mean.columns[past.cpu_mean.notna().any()])
+    reported = frozenset(past.cpu_mean.columns[past.cpu_mean.loc[window.end - CPU_HISTORY :].notna().any()])
     return Demands.combine([read], demands=demands, reported_lately=reported, churning=churning)
 
 

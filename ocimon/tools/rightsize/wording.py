@@ -194,7 +194,7 @@ def churn_notes(members: Sequence[Resource]) -> Iterator[str]:
 
 def sizing_rule() -> str:
     return _(
-        "A new size holds the CPU peak, last week's busiest hour × {headroom}, and the memory peak × "
+        "A new size holds the CPU peak, the busiest hour × {headroom}, and the memory peak × "
         "{headroom} + {spare} GB. Memory is cut only by {cut} GB or more.",
         headroom=sizing.HEADROOM,
         spare=sizing.SPARE_GB,
