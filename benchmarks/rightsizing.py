@@ -70,7 +70,7 @@ def shown(saved, hurt, shrunk):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog=CREDIT)
-    parser.add_argument("folder", type=Path, nargs="?", default=DATA / "bitbrains")
+    parser.add_argument("folder", type=Path, nargs="?", default=DATA / "bitbrains-august")
     parser.add_argument("--json", action="store_true", help="print each machine's size instead of the score")
     options = parser.parse_args()
     trace = load(options.folder)
@@ -84,7 +84,7 @@ def main():
         ("Rule", "Saved", "Hurt, of those shrunk"),
         *((name, *shown(*score(trace, sizes))) for name, sizes in rules.items()),
     )
-    # A day-long outage in the third week of the default data leaves few machines with 90% of their points.
+    # An outage of a day, as July's trace has, leaves few machines with 90% of their points.
     print_table(
         ("ocimon on other days (machines with 80% of their points)", "Saved", "Hurt, of those shrunk"),
         *(

@@ -20,6 +20,8 @@ NEWEST = 2 * HOUR
 """This much is also read by five minutes, since the last whole hour may have ended an hour ago."""
 LEAST_HOURS = 6 * 24
 """Advice takes a week of history, less a day of gaps."""
+LEAST_MEMORY_HOURS = 2 * LEAST_HOURS
+"""A cut of memory takes two, as one week too often misses the largest job."""
 
 HEADROOM = 1.25
 """Steady CPU and peak memory get this. A brief peak of CPU need only fit, as a shortage merely slows it."""
@@ -144,7 +146,7 @@ def advise(demand: Demand, ocpus: float, memory_gb: float, baseline: float | Non
     needed_gb = ceil(demand.memory_peak / 100 * memory_gb * HEADROOM + SPARE_GB)
     least_ocpus = min(ocpus, max(needed_ocpus, demand.ocpus_for_vnics))
     new_gb = max(needed_gb, least_ocpus * fewest_gb)
-    if memory_gb - new_gb < LEAST_CUT_GB or demand.memory_grows:
+    if memory_gb - new_gb < LEAST_CUT_GB or demand.memory_grows or demand.hours < LEAST_MEMORY_HOURS:
         new_gb = memory_gb
     new_ocpus = min(ocpus, max(least_ocpus, ceil(new_gb / most_gb)))
     smaller = (new_ocpus, new_gb) != (ocpus, memory_gb)

@@ -34,13 +34,14 @@ def test_anomalies_reach_their_target(shared, name, htm_score):
     assert anomalies.score(printed("anomalies", folder), labels, lengths)[0] >= 70
 
 
-def test_rightsizing_reaches_its_target(shared, trace):
+def test_rightsizing_keeps_its_score_on_the_next_month(shared, trace):
     krr = next(iter(rightsizing.peers(trace).values()))
     assert rightsizing.shown(*rightsizing.score(trace, krr)) == ("29.2%", "13.4% (32 of 239)")
-    sizes = pd.DataFrame.from_dict(printed("rightsizing", shared / "data/bitbrains"), orient="index")
-    saved, hurt, shrunk = rightsizing.score(trace, sizes)
-    assert saved >= 0.18
-    assert hurt / shrunk <= 0.02
+    august = shared / "data/bitbrains-august"
+    sizes = pd.DataFrame.from_dict(printed("rightsizing", august), orient="index")
+    saved, hurt, shrunk = rightsizing.score(load(august), sizes)
+    assert saved >= 0.21
+    assert hurt / shrunk <= 0.015
 
 
 def test_the_forecast_is_no_worse_than_the_last_value(trace):

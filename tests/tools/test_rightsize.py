@@ -143,12 +143,13 @@ def test_decisions_that_cannot_be_read_are_a_caveat(oci):
     assert "decisions could not be read" in oci.ask("rightsize", View(decisions=failing)).summary
 
 
-def test_what_is_in_trouble_now_is_not_shrunk():
+def test_what_is_in_trouble_now_or_too_young_to_tell_is_not_cut():
     fleet = [
         Vm("saturated", signal(20, since(20 * MINUTE, 99)), 10, ocpus=64, memory_gb=64),
         Vm("woken", signal(1, since(20 * MINUTE, 60)), 5, **BIG),
         Vm("full", 20, signal(10, since(20 * MINUTE, 98)), **BIG),
         Vm("leaking", 20, lambda seconds: (30 + (seconds - NOW.timestamp()) / 3600).clip(10), **BIG),
+        Vm("young", created=NOW - 8 * DAY, **ROOMY),
         Vm("worker-1", 2, 10, cluster="k", node_pool="n", **BIG),
         Vm("worker-2", signal(2, since(20 * MINUTE, 99)), 10, cluster="k", node_pool="n", **BIG),
     ]
@@ -157,6 +158,7 @@ def test_what_is_in_trouble_now_is_not_shrunk():
         assert advice(oci.ask("rightsize"), "new_ocpus", "new_memory_gb") == {
             "woken": (6, 10),
             "leaking": (2, 64),
+            "young": (2, 64),
         }
         assert advice(oci.ask("rightsize", instances="worker-1"), "verdict") == {"worker-1": ("keep",)}
 

@@ -116,6 +116,8 @@ def _formulas(instance: Resource, demand: Demand, advice: Advice) -> Iterator[st
         yield _("GB: {formula} fits in {size:g}.", formula=formula, size=advice.memory_gb)
     if demand.memory_grows:
         yield _("Memory is higher than on any earlier day, so it is not cut.")
+    elif demand.hours < sizing.LEAST_MEMORY_HOURS:
+        yield _("Memory is cut only with {days} days of history.", days=sizing.LEAST_MEMORY_HOURS // 24)
 
 
 def advice_for_one(row: Row) -> str:
