@@ -7,9 +7,10 @@ from typing import Literal
 from ocimon.analysis import failover
 from ocimon.analysis.failover import WORST_FIRST, Loss, LossKind, Verdict
 from ocimon.analysis.groups import Group, sharing_groups
+from ocimon.analysis.peak_search import Peak
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
-from ocimon.tools.failover.peaks import Peak, Peaks, month_before, read_peaks
+from ocimon.tools.failover.peaks import Peaks, month_before, read_peaks
 from ocimon.tools.kit.context import Context
 
 Doubt = Literal["", "unread", "unsized", "unplaced", "no_data", "young", "unheard"]

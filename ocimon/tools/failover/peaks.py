@@ -8,52 +8,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import compress
 from math import ceil as round_up
-from math import inf
 
 import numpy as np
 import pandas as pd
 
 from ocimon.analysis import failover
 from ocimon.analysis.groups import Group
+from ocimon.analysis.peak_search import BUCKETS, Peak, PeakSearch
 from ocimon.analysis.usage import settled
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import SAMPLES_A_MINUTE
 from ocimon.core.threads import in_parallel
 from ocimon.core.times import FIVE_MINUTES, HOUR, MINUTE, Window, ceil
-from ocimon.metrics.block import Mask, Values
 from ocimon.metrics.grid import Segment, steps_for
 from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.sources.protocol import MAX_FILTER_VALUES, MAX_POINTS
 
-_BUCKETS = HOUR // FIVE_MINUTES
-_BOOT = 15 * MINUTE
-"""For this long after its launch, a member's CPU is spent on starting up."""
-_KNOWN_AFTER = 24
-"""A member's own past tells what it may have used in a gap, once it has this many hours of data."""
-_LIKELY_HOURS = 3
-"""This many more hours are read where they may hold a higher peak, though no other verdict."""
 _POINTS_A_REQUEST = 10_000
 """This many more points are read to save a request."""
-
-
-@dataclass(frozen=True)
-class Peak:
-    """A Peak is the most that a group's members used together in five minutes, in OCPUs, GB or GPUs."""
-
-    load: float
-    time: datetime | None
-    members: int
-    """This many reported at that time."""
-    possible: float
-    """The load may have been this high, with what the `unheard` members could have used."""
-    unheard: Sequence[Resource]
-    hours: int
-    """The group has data for this many."""
-    means: "pd.Series[float]"
-    """This is the summed load by the hour."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,97 +73,15 @@ def _read_series(
     peaks = []
     for group, pool in zip(groups, pools, strict=True):
         size = max(failover.sizes(group.running, metric))
-        loads = sums.frame[pool] / samples / 100 * size
+        loads = sums.frame[pool].where(counts.frame[pool] > 0) / samples / 100 * size
         means = loads.resample(HOUR, closed="right", label="right").mean()
         time = pd.DatetimeIndex(loads.index)[int(loads.argmax())] if loads.count() else None
         load, members = (float(loads[time]), counts.frame[pool][time] / samples) if time else (0, 0)
         unheard = [member for member in group.running if not member.monitoring]
         possible = load + size * len(unheard)
-        peaks.append(
-            Peak(load, time, round_up(np.nan_to_num(members)), possible, unheard, int(means.count()), means)
-        )
+        peaks.append(Peak(load, time, round_up(members), possible, unheard, int(means.count()), means))
     unread = (member.id for group in groups for member in group.running if member.pool_id in read.unread)
     return peaks, Provenance(read.queries, read.gaps, frozenset(unread))
-
-
-class _Search:
-    """A _Search narrows down one group's peak. Its arrays have a row for each hour, oldest first."""
-
-    def __init__(self, group: Group, metric: Metric, start: datetime, means: Values, maxima: Values) -> None:
-        self.members, self._start = group.members, start
-        self._losses = failover.losses(group.running, metric).values()
-        self._sizes = np.array(failover.sizes(self.members, metric))
-        self._resized = np.array([self._bucket(member.resized) for member in self.members])
-        self._launched = np.array([self._bucket(member.created) for member in self.members])
-        self._running = np.array([member.running for member in self.members])
-        starts = np.arange(len(means))[:, None] * _BUCKETS
-        # Percentages from before a resize are of another size.
-        heard = np.isfinite(means) & (starts >= self._resized)
-        # An unlisted member has no launch time, but came at some point in the hour of its first data.
-        first = np.isfinite(means).argmax(axis=0)
-        came = np.where(first > 0, (first + 1) * _BUCKETS, -inf)
-        self._booted = np.where(np.isfinite(self._launched), self._launched, came) + _BOOT // FIVE_MINUTES
-        used = np.where(heard, means, 0) * self._sizes / 100
-        self.means = np.where(heard.any(axis=1), used.sum(axis=1), np.nan)
-        highest = np.nan_to_num(np.fmin(maxima, means * _BUCKETS))
-        self._bounds = np.where(starts + _BUCKETS > self._resized, highest, 0) @ self._sizes / 100
-        self._silent: Mask = ~heard & self._running & (starts >= self._launched + _BUCKETS)
-        self._silent &= heard.any(axis=1, keepdims=True)
-        self._most = np.where(heard.sum(axis=0) >= _KNOWN_AFTER, used.max(axis=0), self._sizes)
-        self._unread = np.ones(len(means), bool)
-        self.load, self._at, self._reporting = 0.0, -1, 0
-
-    def _bucket(self, moment: datetime | None) -> float:
-        return (moment - self._start) / FIVE_MINUTES if moment else -inf
-
-    def likeliest(self) -> Mask:
-        """These are the hours with the highest mean and with the highest bound."""
-        wanted = np.zeros_like(self._unread)
-        wanted[[np.nan_to_num(self.means).argmax(), self._bounds.argmax()]] = self._bounds.any()
-        return wanted
-
-    def doubtful(self) -> Mask:
-        """These hours could change a verdict or surely hold a higher peak, or are the likeliest to."""
-        limits = (loss.left * at / 100 for loss in self._losses for at in (failover.TIGHT, failover.FULL))
-        next_limit = min((limit for limit in limits if limit and limit >= self.load), default=inf)
-        wanted: Mask = (self._bounds > next_limit) | (self.means > self.load)
-        is_open = self._unread & (self._bounds > self.load)
-        guesses = np.where(is_open, self._bounds + np.nan_to_num(self.means), 0)
-        wanted[np.argsort(-guesses, kind="stable")[:_LIKELY_HOURS]] = True
-        wanted &= is_open
-        return wanted
-
-    def take(self, hour: int, percents: Values) -> None:
-        """This takes in the five-minute means of each member, from the start of an hour on."""
-        starts = hour * _BUCKETS + np.arange(len(percents))[:, None]
-        percents = np.where(starts >= self._resized, percents, np.nan)
-        # A first boot is not demand, so a new member counts for no more than the busiest of the others.
-        booting = starts < self._booted
-        busiest = np.fmax.reduce(np.where(booting, np.nan, percents), axis=1, keepdims=True)
-        percents = np.where(booting & (percents > busiest), busiest, percents)
-        heard = np.isfinite(percents)
-        loads = np.where(heard.any(axis=1), np.nan_to_num(percents) @ self._sizes / 100, np.nan)
-        for offset, at in enumerate(range(0, len(loads), _BUCKETS)):
-            if hour + offset < len(self.means):
-                known = loads[at : at + _BUCKETS][heard[at : at + _BUCKETS].any(axis=1)]
-                self.means[hour + offset] = known.mean() if len(known) else np.nan
-                self._unread[hour + offset] = False
-        if heard.any():
-            best = int(np.nanargmax(loads))
-            found = (float(loads[best]), -int(starts[best, 0]))
-            if self._at < 0 or found > (self.load, -self._at):
-                self.load, self._at, self._reporting = found[0], -found[1], int(heard[best].sum())
-
-    def peak(self) -> Peak:
-        known = np.nan_to_num(self.means)
-        known[min(self._at // _BUCKETS, len(known) - 1)] = self.load
-        possible = known + self._silent @ self._most
-        unheard = list(compress(self.members, self._silent[possible.argmax()]))
-        time = self._start + (self._at + 1) * FIVE_MINUTES if self._at >= 0 else None
-        means = pd.Series(self.means, pd.date_range(self._start + HOUR, periods=len(known), freq=HOUR))
-        return Peak(
-            self.load, time, self._reporting, float(possible.max()), unheard, int(means.count()), means
-        )
 
 
 def _read_members(
@@ -207,15 +99,15 @@ def _read_members(
     searches = []
     for group in groups:
         own = [columns[member.id] for member in group.members]
-        searches.append(search := _Search(group, metric, start, means[:, own], maxima[:, own]))
+        searches.append(search := PeakSearch(group, metric, start, means[:, own], maxima[:, own]))
         search.take(len(means), newest[:, own])
 
-    def read(batch: _Batch) -> tuple[list[Values], Provenance]:
+    def read(batch: _Batch) -> tuple[list[np.ndarray], Provenance]:
         hours = Window(start + batch.first * HOUR, start + batch.stop * HOUR)
         reading = snapshot.read(metric, "mean", FIVE_MINUTES, hours, list(batch.members.values()))
         percents, places = reading.frame.to_numpy(), {ocid: at for at, ocid in enumerate(batch.members)}
         parts = [
-            percents[(first - batch.first) * _BUCKETS : (stop - batch.first) * _BUCKETS][
+            percents[(first - batch.first) * BUCKETS : (stop - batch.first) * BUCKETS][
                 :, [places[member.id] for member in search.members]
             ]
             for first, stop, search in batch.runs
@@ -223,7 +115,7 @@ def _read_members(
         return parts, Provenance.combine([reading])
 
     reads: list[Provenance] = list(readings)
-    for choose in (_Search.likeliest, _Search.doubtful):
+    for choose in (PeakSearch.likeliest, PeakSearch.doubtful):
         batches = _batches([run for search in searches for run in _runs(search, choose(search))])
         for batch, (parts, provenance) in zip(batches, in_parallel(read, batches), strict=True):
             reads.append(provenance)
@@ -232,12 +124,12 @@ def _read_members(
     return [search.peak() for search in searches], Provenance.combine(reads)
 
 
-_Run = tuple[int, int, _Search]
+_Run = tuple[int, int, PeakSearch]
 """A run is the first of some hours in a row, the one after the last, and the search that wants them."""
 
 
-def _runs(search: _Search, wanted: Mask) -> Iterator[_Run]:
-    longest = max(1, MAX_POINTS // (_BUCKETS * len(search.members)))
+def _runs(search: PeakSearch, wanted: np.ndarray) -> Iterator[_Run]:
+    longest = max(1, MAX_POINTS // (BUCKETS * len(search.members)))
     edges = np.flatnonzero(np.diff(wanted, prepend=False, append=False)).tolist()
     for first, stop in zip(edges[::2], edges[1::2], strict=True):
         yield from ((at, min(at + longest, stop), search) for at in range(first, stop, longest))
@@ -257,7 +149,7 @@ def _batches(runs: Sequence[_Run]) -> list[_Batch]:
     """Runs are taken in order of time, and each joins the last batch if that is cheaper than one more."""
 
     def cost(members: int, hours: int) -> int:
-        points = members * hours * _BUCKETS
+        points = members * hours * BUCKETS
         return points + _POINTS_A_REQUEST * round_up(max(members / MAX_FILTER_VALUES, points / MAX_POINTS))
 
     by_region: dict[str, list[_Batch]] = defaultdict(list)

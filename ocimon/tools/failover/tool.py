@@ -7,7 +7,7 @@ import pandas as pd
 from ocimon.analysis import failover as analysis
 from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, MEMORY
-from ocimon.core.i18n import _, pgettext, sentences
+from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.failover import wording
@@ -32,10 +32,13 @@ def failover(query: Scope, context: Context) -> Result:
     # Only its metrics say which pool an instance is in, so one that could not be read may not be alone.
     others, outages = selection.other_than(members), context.snapshot.outages
     gaps = [gap for gap in outages if not gap.everywhere and any(map(gap.hides, others))]
-    lone = [instance for instance in others if not any(gap.hides(instance) for gap in gaps)]
-    unread = read.unread | {instance.id for instance in others}.difference(one.id for one in lone)
-    missing = [one for one in (*others, *(m for g in groups for m in g.running)) if one.id in unread]
-    no_data = explain_missing(context, CPU, missing, Provenance(unread=unread), read.window)
+    hidden = {instance.id: instance for instance in others if any(gap.hides(instance) for gap in gaps)}
+    lone = [instance for instance in others if instance.id not in hidden]
+    unread = hidden | {one.id: one for group in groups for one in group.running if one.id in read.unread}
+    no_data = explain_missing(
+        context, CPU, [*unread.values()], Provenance(unread=frozenset(unread)), read.window
+    )
+    no_data += _unheard(context, judged)
     left_out = [_alone(context, instance) for instance in lone]
 
     rows = [_row(context, one) for one in judged]
@@ -46,6 +49,7 @@ def failover(query: Scope, context: Context) -> Result:
         summary = sentences(*told, aside)
     else:
         summary = sentences(counts, *told[:1], aside)
+    charted = [one for one in judged if one.worst.has_peak and one.worst.peak.hours]
     facts = (fact for one in judged for fact in _facts(context, one, with_peaks=len(judged) <= SEVERAL))
     return context.result(
         summary,
@@ -67,16 +71,24 @@ def failover(query: Scope, context: Context) -> Result:
         rules=wording.rules(),
         notes=hypervisor_notes(context, read, sorted(members)),
         columns=_columns(rows),
-        charts=[_chart(one, read.window) for one in judged if one.worst.peak.hours][:1],
+        charts=[_chart(one, read.window) for one in charted[:1]],
     )
 
 
 def _facts(context: Context, judged: Judged, with_peaks: bool) -> Iterator[Fact]:
     name = judged.group.name
-    for text, outcome in zip(wording.verdicts(context, judged), judged.outcomes.values(), strict=False):
+    for text, outcome in zip(wording.verdicts(judged), judged.outcomes.values(), strict=False):
         yield Fact(about=name, text=text, figures=wording.load_figures(outcome))
     for metric, text in wording.peaks(context, judged).items() if with_peaks else ():
         yield Fact(about=name, text=text, figures=wording.peak_figures(judged, metric))
+
+
+def _unheard(context: Context, judged: Sequence[Judged]) -> list[NoData]:
+    """These members lack so much data that their group's verdict is unknown."""
+    outcomes = (outcome for one in judged for outcome in one.outcomes.values() if outcome.doubt == "unheard")
+    found = {member.id: (member, one.metric) for one in outcomes for member in one.peak.unheard}
+    reason = N_("it has no {metric} data at its present size for some or all of the month")
+    return [context.no_data(member, _(reason, metric=metric.title)) for member, metric in found.values()]
 
 
 def _alone(context: Context, instance: Resource) -> NoData:
@@ -115,7 +127,7 @@ def _row(context: Context, judged: Judged) -> Row:
             f"{kind}_more": wording.more_members(judged, kind),
         }
     known = [more for more in (row["member_more"], row["domain_more"]) if more is not None]
-    working = sentences(*wording.verdicts(context, judged), *wording.peaks(context, judged).values())
+    working = sentences(*wording.verdicts(judged), *wording.peaks(context, judged).values())
     return row | {"more": max(known, default=None), "working": working}
 
 

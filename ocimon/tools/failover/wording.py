@@ -11,7 +11,7 @@ from ocimon.catalog.metric import CPU, GPU, MEMORY
 from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences
 from ocimon.tools.failover.judging import LOSSES, Doubt, Judged, Outcome
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.numbers import decimals_for, format_value
+from ocimon.tools.kit.numbers import decimals_for, format_threshold, format_value
 from ocimon.tools.kit.result import Figure
 
 UNITS = {CPU: "OCPUs", MEMORY: "GB", GPU: "GPUs"}
@@ -49,7 +49,7 @@ _DOUBTS: dict[Doubt, str] = {
     "unplaced": N_("the fault domain of a member is not known"),
     "no_data": N_("it has no {metric} data"),
     "young": N_("it has under {days} days of {metric} data"),
-    "unheard": N_("{labels} had no usable {metric} data for some or all of the time"),
+    "unheard": N_("{metric} data is missing for {count:,} of its members"),
 }
 _REMEDIES: dict[LossKind, str] = {
     "member": N_("It needs {count:,} more of its largest size."),
@@ -85,9 +85,9 @@ def percent_decimals(percents: Sequence[float]) -> int:
     )
 
 
-def verdicts(context: Context, judged: Judged) -> list[str]:
+def verdicts(judged: Judged) -> list[str]:
     """Each kind of loss gets a statement, which ends with what would mend the group."""
-    reasons = {kind: _reason(context, outcome) for kind, outcome in judged.outcomes.items()}
+    reasons = {kind: _reason(outcome) for kind, outcome in judged.outcomes.items()}
     if reasons["member"] and reasons["member"] == reasons["domain"]:
         return [_(_UNKNOWN[LOSSES], reason=reasons["member"])]
     return [
@@ -104,12 +104,11 @@ def peaks(context: Context, judged: Judged) -> dict[Metric, str]:
     return {one.metric: _peak(context, judged, one) for one in outcomes}
 
 
-def _reason(context: Context, outcome: Outcome) -> str:
+def _reason(outcome: Outcome) -> str:
     if not outcome.doubt:
         return ""
-    labels = context.some_labels([member.id for member in outcome.peak.unheard])
     days = failover.LEAST_HOURS // 24
-    return _(_DOUBTS[outcome.doubt], metric=outcome.metric.title, days=days, labels=labels)
+    return _(_DOUBTS[outcome.doubt], metric=outcome.metric.title, days=days, count=len(outcome.peak.unheard))
 
 
 def _outcome(kind: LossKind, outcome: Outcome) -> str:
@@ -218,8 +217,8 @@ def rules() -> list[str]:
             "Its load is what all members used in the same five minutes, departed ones included. That is "
             "set against the members running now, less the largest one or the fullest fault domain. "
             "Over {tight} of what is left is tight, and over {full} fails.",
-            tight=f"{failover.TIGHT}%",
-            full=f"{failover.FULL}%",
+            tight=format_threshold(failover.TIGHT, "%"),
+            full=format_threshold(failover.FULL, "%"),
         ),
         _(
             "Load is taken to spread by size, with no scaling out. Memory counts only in node pools, where "
