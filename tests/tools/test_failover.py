@@ -217,7 +217,7 @@ def tenancy():
         ("shop", ["cpu", 210, 210, 4, 6], "6 reporting then, 3 running now"),
         ("pods", ["memory", 90, 90, 1, 2], "Is tight after losing one member: memory"),
         ("cache-*", ["cpu", 15, 15, 0, 0], "Survives losing one member"),
-        ("burst-*", ["cpu", 120, 120, 1, 2], "It needs 1 more of its largest size"),
+        ("burst-*", ["cpu", 120, 120, 1, 2], "Staying within 80% takes 1 more of its largest size"),
         ("train-*", ["gpu", 135, 135, 2, 3], "5.4 GPUs"),
         ("rack-*", ["cpu", 15, None, 0, 1], "no member outside it could take the load"),
         ("roll-*", ["cpu", 30, 30, 0, 0], "Members: 3."),

@@ -94,7 +94,7 @@ def _unheard(context: Context, judged: Sequence[Judged]) -> list[NoData]:
 def _alone(context: Context, instance: Resource) -> NoData:
     if not instance.running:
         return context.no_data(instance, _("not running, and in no group that is"))
-    reason = _("in no pool, and none beside it is named alike, so nothing is known to take its load")
+    reason = _("in no pool and named like no other of its compartment and region, so it has no known spare")
     return context.no_data(instance, reason)
 
 

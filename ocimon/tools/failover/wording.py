@@ -52,8 +52,8 @@ _DOUBTS: dict[Doubt, str] = {
     "unheard": N_("{metric} data is missing for {count:,} of its members"),
 }
 _REMEDIES: dict[LossKind, str] = {
-    "member": N_("It needs {count:,} more of its largest size."),
-    "domain": N_("It needs {count:,} more, in its emptiest fault domains."),
+    "member": N_("Staying within {limit} takes {count:,} more of its largest size."),
+    "domain": N_("Staying within {limit} takes {count:,} more, in its emptiest fault domains."),
 }
 _COUNTS: dict[LossKind, str] = {
     "member": N_("Losing one member: {counts}."),
@@ -146,7 +146,7 @@ def days_of(outcome: Outcome) -> int:
 
 
 def _remedy(kind: LossKind, count: int) -> str:
-    return _(_REMEDIES[kind], count=count) if count else ""
+    return _(_REMEDIES[kind], count=count, limit=format_threshold(failover.TIGHT, "%")) if count else ""
 
 
 def more_members(judged: Judged, kind: LossKind) -> int | None:
