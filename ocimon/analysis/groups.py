@@ -16,7 +16,7 @@ GroupKind = Literal["node_pool", "pool", "name"]
 
 _ROLE = re.compile(
     r"(?<![a-z])(?:primary|secondary|master|slave|replica|leader|follower|active|passive|standby|stby"
-    r"|failover|spare|[a-c])(?![a-z])|プライマリー?|セカンダリー?|スタンバイ|レプリカ|(?:現用|稼働|待機|予備)[系機]?|号機"
+    r"|sby|dr|failover|spare|[a-c])(?![a-z])|プライマリー?|セカンダリー?|スタンバイ|レプリカ|(?:現用|稼働|待機|予備)[系機]?|号機"
 )
 """These parts of a name tell the members of one group apart, as numbers do."""
 _WORD = re.compile(r"[^\W\d_]+")

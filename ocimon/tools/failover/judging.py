@@ -1,7 +1,7 @@
 """This module finds the groups that some instances are in, and gives each its verdicts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ocimon.analysis import failover
@@ -12,6 +12,7 @@ from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.tools.failover.peaks import Peaks, month_before, read_peaks
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.resizes import with_resizes
 
 Doubt = Literal["", "unread", "unsized", "unplaced", "no_data", "young", "unheard"]
 LOSSES: tuple[LossKind, ...] = ("member", "domain")
@@ -67,8 +68,11 @@ class Judged:
         return self.worst.rank[0], member[0], member[1], domain[1], self.group.name
 
 
-def groups_with(context: Context, instances: Iterable[Resource]) -> list[Group]:
-    """These are the groups of any of the instances, each with all the members that it had this month."""
+def groups_with(context: Context, instances: Iterable[Resource]) -> tuple[list[Group], list[str]]:
+    """These are the groups of any of the instances, each with all the members that it had this month.
+
+    The notes say where a resize may be unknown.
+    """
     ids, window = {instance.id for instance in instances}, month_before(context.snapshot.as_of)
 
     def chosen(everyone: Iterable[Resource]) -> list[Group]:
@@ -77,12 +81,15 @@ def groups_with(context: Context, instances: Iterable[Resource]) -> list[Group]:
     known = chosen(i for i in context.fleet.instances.values() if i.existed_in(window))
     # Only metrics show which pool a stopped instance was in.
     if not known and all(instance.running for instance in context.fleet.of(ids)):
-        return []
+        return [], []
     context.with_group_names([group.running[0] for group in known])
     churns = context.snapshot.churning()
     context.include_departed(window, churns)
     steady = (i for i in context.fleet.instances.values() if i.running or not any(c.holds(i) for c in churns))
-    return chosen(context.snapshot.present_in(window, steady))
+    groups = chosen(context.snapshot.present_in(window, steady))
+    running, notes = with_resizes(context, [one for group in groups for one in group.running], window.start)
+    dated = {member.id: member for member in running}
+    return [replace(g, members=[dated.get(one.id, one) for one in g.members]) for g in groups], notes
 
 
 def judge(context: Context, groups: Sequence[Group]) -> tuple[list[Judged], Peaks]:
@@ -128,7 +135,9 @@ def least_sizes(
 
     Only the groups of these instances are read. A load that is in doubt is taken at its highest.
     """
-    groups = groups_with(context, context.fleet.of({ocid for sizes in wanted.values() for ocid in sizes}))
+    groups, _notes = groups_with(
+        context, context.fleet.of({ocid for sizes in wanted.values() for ocid in sizes})
+    )
     read = read_peaks(context.snapshot, groups)
     least = {metric: dict(sizes) for metric, sizes in wanted.items()}
     for group, peaks in read.of.items():

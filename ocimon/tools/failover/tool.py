@@ -25,7 +25,7 @@ from ocimon.tools.kit.tool import Tool
 def failover(query: Scope, context: Context) -> Result:
     """Whether each pool or group survives losing a member (N+1) or fault domain at its 30-day peak."""
     selection = context.select(query)
-    groups = groups_with(context, selection.expected)
+    groups, notes = groups_with(context, selection.expected)
     judged, read = judge(context, groups)
     members = {member.id for group in groups for member in group.members}
     context.require_some(read, members)
@@ -39,7 +39,7 @@ def failover(query: Scope, context: Context) -> Result:
         context, CPU, [*unread.values()], Provenance(unread=frozenset(unread)), read.window
     )
     no_data += _unheard(context, judged)
-    left_out = [_alone(context, instance) for instance in lone]
+    left_out = [_alone(context, instance) for instance in lone if selection.named]
 
     rows = [_row(context, one) for one in judged]
     told = [_("{label}: {statement}", label=row["group"], statement=row["working"]) for row in rows[:QUOTED]]
@@ -57,7 +57,7 @@ def failover(query: Scope, context: Context) -> Result:
             text=sentences(counts, wording.lone(sum(instance.running for instance in lone))),
             figures=wording.count_figures(judged),
         ),
-        facts=with_asides(facts, not_judged(no_data), not_judged(left_out if selection.is_small else ())),
+        facts=with_asides(facts, not_judged(no_data), not_judged(left_out)),
         selection=selection,
         read=read,
         read_as=_(
@@ -69,7 +69,7 @@ def failover(query: Scope, context: Context) -> Result:
         no_data=no_data,
         left_out=left_out,
         rules=wording.rules(),
-        notes=hypervisor_notes(context, read, sorted(members)),
+        notes=[*notes, *hypervisor_notes(context, read, sorted(members))],
         columns=_columns(rows),
         charts=[_chart(one, read.window) for one in charted[:1]],
     )
