@@ -5,6 +5,8 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfoNotFoundError
 
@@ -46,6 +48,9 @@ app = _Commands(
     ),
 )
 _demo = click.option("--demo", is_flag=True, help=N_("Use the demo fleet instead of OCI."))
+_japanese = click.option(
+    "--japanese", "language", flag_value="ja", help=N_("Write it in Japanese, whatever the locale.")
+)
 
 
 def _port(text: str) -> int:
@@ -115,13 +120,71 @@ def call(tool: str, arguments: str, demo: bool) -> None:
 @app.command(help=N_("Print a hand-over note for the last shift, as Markdown."))
 @_demo
 @click.option("--window", help=N_("The shift, such as 12h or 'since 9'."))
-@click.option(
-    "--japanese", "language", flag_value="ja", help=N_("Write it in Japanese, whatever the locale.")
-)
+@_japanese
 def report(demo: bool, window: str | None, language: Language | None) -> None:
     from ocimon.terminal import printable
 
     print(printable(_run("handover", {"window": window}, demo, _view(language)).snippets[0].text))
+
+
+@app.command(help=N_("Write the monthly capacity review as an Excel workbook, and print its path."))
+@_demo
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path, readable=False),
+    default=".",
+    help=N_("The file, or a folder for one named by its date. Default: this folder."),
+)
+@click.option(
+    "--total-by", default="", help=N_("A tag's key, or compartment. Default: the fleet's team tag.")
+)
+@click.option("--compartment", help=N_("Only this compartment, and those below it."))
+@click.option("--region", help=N_("Only this region."))
+@click.option("--tag", help=N_("Only instances with this tag, such as team=shop."))
+@click.option(
+    "--except", "excluded", multiple=True, help=N_("Leave this name or tag out of spend and advice.")
+)
+@click.option("--standbys", is_flag=True, help=N_("Advise on standbys too."))
+@_japanese
+def review(
+    demo: bool,
+    output: Path,
+    total_by: str,
+    excluded: tuple[str, ...],
+    standbys: bool,
+    language: Language | None,
+    **filters: str | None,
+) -> None:
+    from ocimon.catalog.kinds import check_catalog
+    from ocimon.metrics.layer import open_layer
+    from ocimon.review.gather import gather
+    from ocimon.review.workbook import workbook, workbook_name
+    from ocimon.storage.team import with_mutes
+    from ocimon.terminal import printable
+    from ocimon.tools.kit.arguments import Scope
+    from ocimon.tools.registry import find_tool
+
+    check_catalog()
+    # A mistake is reported before the tenancy is read, which can take minutes.
+    find_tool("rightsize").validate({**filters, "exclude": [*excluded]})
+    if not (output.is_dir() or (output.suffix.lower() == ".xlsx" and output.parent.is_dir())):
+        cause = _("{path} is neither a folder nor an .xlsx file in one.", path=output)
+        raise InputError(cause, _("Correct --output, or make the folder."))
+    view = replace(_view(language), filters=Scope.model_validate(filters))
+    with open_layer(demo) as layer, _progress():
+        view = with_mutes(view, layer)
+        found = gather(layer.snapshot(), view, total_by=total_by, excluded=excluded, standbys=standbys)
+    path = output / workbook_name(found.advice) if output.is_dir() else output
+    try:
+        path.write_bytes(workbook(found))
+    except OSError as error:
+        raise OcimonError(
+            _("{path} could not be written: {error}.", path=path, error=error.strerror)
+        ) from None
+    print(printable(str(path)))
+    if lacks := found.lacks:
+        raise OcimonError(_("The workbook was written, but is incomplete."), "\n".join(lacks))
 
 
 @app.command(

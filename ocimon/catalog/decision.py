@@ -24,3 +24,12 @@ def advice_key(instance: Resource, verdict: str) -> str:
     """Advice is the same until its verdict or the present size changes. A pool's outlasts its members."""
     size = f"{instance.shape}/{instance.ocpus or 0:g}/{instance.memory_gb or 0:g}"
     return f"{instance.sized_as}/{size}/{verdict}"
+
+
+def subject_of(key: str) -> str:
+    """This is the OCID of the pool or the instance that the advice is about."""
+    return key.partition("/")[0]
+
+
+def verdict_of(key: str) -> str:
+    return key.rpartition("/")[2]

@@ -20,6 +20,8 @@ NAMES = [
     "Markdown",
     "Kubernetes",
     "Oracle",
+    "Excel",
+    "primary",  # It is quoted as a word in an instance's name.
     "MySQL",
     "Autonomous Database",
     "Asia/Tokyo",
@@ -66,7 +68,7 @@ def english_on(page, names=()):
     found, known = set(), "|".join(map(re.escape, allowed))
     for text in texts(page):
         rest = re.sub(rf"(?<![\w./=-])({known})(?![\w./=-])", " ", text, flags=re.ASCII)
-        words = {word.strip(".-") for word in re.findall(r"[\w./=@…-]+", rest, re.ASCII)}
+        words = {word.strip(".-") for word in re.findall(r"[\w./=@…*-]+", rest, re.ASCII)}
         if any(word.isalpha() and len(word) > 1 for word in words):
             found.add(text)
     return found

@@ -1,6 +1,7 @@
 """Links, the Back button, and controls whose value is in the URL."""
 
 import re
+from os.path import getmtime
 
 from playwright.sync_api import expect
 
@@ -109,8 +110,35 @@ def test_a_typo_on_capacity_keeps_the_page_and_its_controls_outlast_a_reload(pag
     choose(page, "Show", "Shrink")
     page.wait_for_url(re.compile("show=shrink"))
     page.reload()
-    expect(column(page.locator(".st-key-sizing-table"))).to_have_text(["tools"])
+    expect(column(page.locator(".st-key-teams-table"))).to_have_text(["tools", "shop"])
+    expect(column(page.locator(".st-key-sizing-table"))).to_have_text(["build-01"])
     assert params(page) == {"except": "role=standby", "total_by": "team", "show": "shrink"}
+
+
+def test_advice_is_rejected_by_keyboard_through_a_database_fault_and_undone(page, url, tmp_path_factory):
+    visit(page, f"{url}/capacity?sort=sizing:-label")
+    advice, dialog = page.locator(".st-key-sizing-table"), page.get_by_role("dialog")
+    expect(column(advice)).to_have_text(["web-01", "build-01"])
+    total = advice.locator("tfoot td.number").last
+    saving = total.inner_text()
+    advice.get_by_role("link", name="Decide").last.press("Enter")
+    dialog.get_by_label("Reason").fill("**Release** week")
+
+    database = max(tmp_path_factory.getbasetemp().glob("server*/**/ocimon.db"), key=getmtime)
+    saved = database.read_bytes()
+    database.write_text("not a database" * 100)
+    button(dialog, "Reject").press("Enter")
+    expect(dialog).to_contain_text("Nothing was saved. Saving has stopped")
+    database.write_bytes(saved)
+    expect(page.get_by_test_id("stMain")).not_to_contain_text("Saving has stopped")
+
+    button(dialog, "Reject").press("Enter")
+    expect(column(advice)).to_have_text(["web-01"])
+    expect(total).to_have_text("0.00")
+    expect(advice.get_by_role("link", name="Decide")).to_be_focused()
+    expect(page.locator(".st-key-part-decisions")).to_contain_text("**Release** week")
+    button(page, "Undo").press("Enter")
+    expect(total).to_have_text(saving)
 
 
 def test_a_comparison_and_a_tables_order_outlast_a_reload(page, url, clock):

@@ -28,14 +28,30 @@ MOST_LISTED = 50
 RANGE = ("range", "from", "to")
 DEFAULT_RANGE = "1h"
 HOME_PAGE = "overview"
-_CONTROLS = ("instance", "focus", "against", "metric", "show", "except", "total_by", "sort", "marks")
+_CONTROLS = ("instance", "focus", "against", "metric", "sort", "marks")
+_REVIEW = ("show", "except", "total_by", "standbys")
+_FORMS = {"draft": "alarms", "decide": "capacity"}
+"""Each of these holds a form open on its page, and no other page keeps it."""
 _STATE = ("map", "members", "tiles", "wall")
 LINES = ("line", "pin", "lines")
 """These choose the overview's lines: the isolated one, the pinned ones, and what they are grouped by."""
 ALARM_LINK = ("resource", "at", "alarm")
 INQUIRY = (*ALARM_LINK, "start", "end", "symptom")
 """These say what the Investigate page is about. No other page keeps them."""
-_KNOWN = (*FILTERS, *RANGE, *_CONTROLS, *_STATE, *LINES, *INQUIRY, "draft", "tz", "lang", "chat", "link")
+_KNOWN = (
+    *FILTERS,
+    *RANGE,
+    *_CONTROLS,
+    *_REVIEW,
+    *_STATE,
+    *LINES,
+    *INQUIRY,
+    *_FORMS,
+    "tz",
+    "lang",
+    "chat",
+    "link",
+)
 _TRACKING = "utm_"
 _LONGEST = 600
 _LONGEST_LIST = 130 * MOST_LISTED
@@ -75,7 +91,8 @@ class UrlState:
 
     def on_page(self, page: str, changes: Changes) -> dict[str, str]:
         """These settings open that page. Had the home page an alarm link's, it would lead back."""
-        dropped = (*(() if page == "investigate" else INQUIRY), *(() if page == "alarms" else ["draft"]))
+        forms = (form for form, home in _FORMS.items() if home != page)
+        dropped = (*(() if page == "investigate" else INQUIRY), *forms)
         return self.changed({**dict.fromkeys(dropped), **changes})
 
     def listed(self, key: str) -> tuple[str, ...]:

@@ -37,6 +37,7 @@ _EM_OF_A_LETTER, _EM_OF_A_GAP = 0.5, 1.2
 _WIDTHS = (22, 28, 35, 45, 60)
 """A table needs one of these widths, in em. In a narrower place, table.css stacks its cells."""
 _SEVERITIES = {severity: severity.name.lower() for severity in Severity}
+_OUTCOMES = {"fails": "critical", "tight": "warning", "survives": "ok"}
 _SPARKLINE = (
     "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' width='264' height='72' viewBox='0 0 88 24'>"
     "<path d='{}' fill='none' stroke='rgb(135,145,158)' stroke-width='1.4' stroke-linecap='round'/></svg>"
@@ -170,6 +171,9 @@ def _cell(visit: Visit, row: Row, column: Column, ages: bool, trend: np.ndarray 
         severity = severity_of("alarm", GRAVITY.get(row["severity"], 1))
         shape = f"{severity.shape} " if column.key == "severity" else ""
         content = f'<span class="state {_SEVERITIES[severity]}">{shape}{content}</span>'
+    elif text and column.key.endswith("_outcome"):
+        verdict = row.get(column.key.replace("_outcome", "_verdict"), "")
+        content = f'<span class="state {_OUTCOMES.get(verdict, "unknown")}">{content}</span>'
     elif column.key in ("compartment", "shape"):  # These wrap before a column would be cut off.
         content = content.replace("/", "/<wbr>").replace(".", ".<wbr>")
     elif text and column.key == "working":  # It is the method behind one row.

@@ -1,0 +1,1 @@
+"""This package gathers the monthly capacity review, for its page and for its workbook."""
