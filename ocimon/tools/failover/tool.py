@@ -155,11 +155,11 @@ def _chart(judged: Judged, window: Window) -> Chart:
     highest = _("Five-minute peak: {amount}", amount=wording.amount(peak.load, metric))
     # Two labels on one line could not be read.
     lines = {
-        left["domain"]: _("Left without a fault domain"),
-        left["member"]: _("Left without a member"),
+        left["domain"]: N_("Left without a fault domain: {amount}"),
+        left["member"]: N_("Left without a member: {amount}"),
     }
     if len(lines) == 1:
-        lines = {left["member"]: _("Left without a member or a fault domain")}
+        lines = {left["member"]: N_("Left without a member or a fault domain: {amount}")}
     means = peak.means[peak.means.first_valid_index() :]
     return Chart(
         title=_("{metric} in use, summed over the members, mean per hour", metric=capitalized(metric.title)),
@@ -169,10 +169,13 @@ def _chart(judged: Judged, window: Window) -> Chart:
         times=list(pd.DatetimeIndex(means.index).to_pydatetime()),
         series=[Series(label=judged.group.name, values=points(means))],
         levels=[
-            *(Level(value=value, label=label) for value, label in lines.items()),
+            *(
+                Level(value=at, label=_(label, amount=wording.amount(at, metric)))
+                for at, label in lines.items()
+            ),
             Level(value=peak.load, label=highest),
         ],
-        marks=[Mark(label=highest, start=peak.time)] if peak.time else [],
+        marks=[Mark(label=_("Peak"), start=peak.time)] if peak.time else [],
     )
 
 
