@@ -1,4 +1,7 @@
-"""This module finds instances that left their own normal within the last day, and are still away from it."""
+"""This module finds instances that left their own normal within the last day, and are still away from it.
+
+Triage reads one week, and calls people, so a level that even one day of that week saw is not listed.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -8,9 +11,8 @@ import pandas as pd
 
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.onset import run_start, time_of_run
-from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import Usage, median, spans
-from ocimon.analysis.usual import WEEK
+from ocimon.analysis.usual import AROUND, WEEK, Usual, ever
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.metric import MEMORY
 from ocimon.core.times import DAY, HOUR, MINUTE
@@ -28,47 +30,41 @@ _JUDGED = LISTED_FOR + 3 * HOUR
 """The judged period includes the hours before the oldest step that is still listed."""
 
 
-def usual(hourly: pd.DataFrame, times: pd.Index, end: datetime) -> np.ndarray:
-    """This gives the lowest, typical and highest hour at each time of day, in the week before the judged day.
-
-    The range takes in two hours either way, since jobs and people do not keep exact time. Unknown is NaN.
-    """
-    week = hourly.loc[end - _JUDGED - WEEK : end - _JUDGED]
-    values = week.to_numpy()
-    padded = np.pad(values, ((1, 2), (0, 0)), constant_values=np.nan)
+def _off_hours(week: pd.DataFrame, judged: pd.DataFrame, is_up: np.ndarray) -> np.ndarray:
+    """This is how far each value is outside the range of its time of day, on the side that it moved to."""
+    hours = week.to_numpy()
+    padded = np.pad(hours, ((1, 2), (0, 0)), constant_values=np.nan)
     # A short job that straddles two hours shows in each at half its height.
-    bursts = np.fmax(values, values + padded[2:-1] - np.maximum(padded[:-3], padded[3:]))
-    hours = pd.DatetimeIndex(week.index).hour.to_numpy()
-    by_hour = []
-    for hour in range(24):
-        near = (hours - hour + 2) % 24 <= 4
-        by_hour.append(
-            (np.fmin.reduce(values[near]), median(values[hours == hour]), np.fmax.reduce(bursts[near]))
-        )
-    return np.array(by_hour).swapaxes(0, 1)[:, pd.DatetimeIndex(times).ceil("h").hour]
+    bursts = np.fmax(hours, hours + padded[2:-1] - np.maximum(padded[:-3], padded[3:]))
+    signed = pd.DataFrame(np.where(is_up, bursts, -hours), week.index)
+    return np.asarray(
+        np.where(is_up, judged, -judged) - Usual(signed, judged.index, AROUND, once_counts=True).high
+    )
 
 
 def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
-    judged = usage.timeline.loc[usage.end - _JUDGED :]
-    values, times, hours = judged.to_numpy(), judged.index, spans(judged.index)
-    low, typical, high = usual(usage.hourly, times, usage.end)
+    end = usage.end
+    judged = usage.timeline.loc[end - _JUDGED :]
+    values, times, hours = judged.to_numpy(), pd.DatetimeIndex(judged.index), spans(judged.index)
+    week = usage.hourly.loc[end - _JUDGED - WEEK : end - _JUDGED]
+    typical = Usual(week, times).typical
     known = np.isfinite(typical).mean(axis=0) > 0.9
     away = _away(values, np.where(known, typical, 0), known)
     shift = median(away[-3:])
     starts = run_start(away * np.sign(shift) - np.abs(shift) / 2, hours)
-    beyond = np.where(shift > 0, values - high, low - values)
     moved = (shift >= LEAST_BREAK) | (-shift >= (LEAST_RELEASE if metric == MEMORY else LEAST_BREAK))
-    for column in np.flatnonzero(moved).tolist():
+    beyond = _off_hours(week.loc[:, moved], judged.loc[:, moved], shift[moved] > 0)
+    last_hour = np.asarray(times > pd.Timestamp(end - HOUR))
+    for column, miss in zip(np.flatnonzero(moved).tolist(), beyond.T, strict=True):
         row = int(starts[column])
         since = time_of_run(away[:, column], times, row)
-        if since is None or not LEAST_TIME <= usage.end - since <= LISTED_FOR:
+        if since is None or not LEAST_TIME <= end - since <= LISTED_FOR:
             continue
         # The usual range is one of hours, so a shorter run is judged by the hour that holds it.
-        last_hour = np.asarray(times > usage.end - HOUR)
         parts = (last_hour, last_hour | (np.arange(len(times)) >= row))
-        outside = known[column] and max(_mean(beyond[p, column], hours[p]) for p in parts) >= LEAST_BREAK
+        outside = known[column] and max(_mean(miss[p], hours[p]) for p in parts) >= LEAST_BREAK
         ocid, severity = usage.ids[column], float(abs(shift[column]) // 10)
-        before, after = _either_side(judged.iloc[:, column], since)
+        before, after = _either_side(values[:, column], np.asarray((times - since) / HOUR), hours)
         stepped = (after - before) * np.sign(shift[column]) >= max(LEAST_STEP, 0.6 * abs(shift[column]))
         before_it = usage.hourly.iloc[:, column].loc[since - WEEK - 3 * HOUR : since]
         if metric == MEMORY and before_it.min() - LEAST_BREAK < after < before:
@@ -77,7 +73,7 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
         if stepped and (
             outside
             or (not job_ended and _is_rare(before_it, since, after - before))
-            or _is_record(before_it, judged.iloc[row:, column], usage.end - since)
+            or _is_record(before_it, judged.iloc[row:, column], end - since)
         ):
             yield Finding(ocid, "step", severity, since, metric, after, before)
         elif outside:
@@ -101,31 +97,31 @@ def _mean(values: np.ndarray, hours: np.ndarray) -> float:
     return float(np.average(values[has_data], weights=hours[has_data])) if has_data.any() else -np.inf
 
 
-def _either_side(series: pd.Series, moment: datetime) -> tuple[float, float]:
-    """These are the levels just before and just after a moment, without the bucket that holds it."""
-    began = series.index - pd.to_timedelta(spans(series.index), "h")
-    before = series[(series.index <= moment) & (series.index > moment - 2 * HOUR)]
-    after = series[(began >= moment) & (began < moment + 2 * HOUR)]
-    return float(before.dropna().median()), float(after.dropna().median())
+def _either_side(values: np.ndarray, ended: np.ndarray, hours: np.ndarray) -> tuple[float, float]:
+    """These are the levels just before and just after a moment, without the bucket that holds it.
+
+    The buckets last so many `hours`, and `ended` so many after the moment.
+    """
+    began = (ended - hours).round(6)
+    sides = np.column_stack([(ended > -2) & (ended <= 0), (began >= 0) & (began < 2)])
+    before, after = median(np.where(sides, values[:, None], np.nan))
+    return float(before), float(after)
 
 
 def _is_record(before: pd.Series, run: pd.Series, lasted: timedelta) -> bool:
-    """A run is a record if no stretch as long, in the week before it, had a mean anywhere near its level."""
+    """A run is a record if its level is well outside the usual range of means as long, at any time of day."""
     hours = lasted // HOUR
     if hours < 3:
         return False
-    means, level = before.rolling(hours).mean(), run.median()
-    return bool(
-        means.count() >= DAY / HOUR and max(level - means.max(), means.min() - level) >= LEAST_STEP / 2
-    )
+    usual = ever(before.rolling(hours).mean())
+    return bool(((usual.days >= 1) & (usual.outside(np.array(run.median())) >= LEAST_STEP / 2)).any())
 
 
 def _is_rare(before: pd.Series, since: datetime, step: float) -> bool:
-    """A step is rare if its like came at most once in the week before, and not as a weekly job.
+    """A step is rare if even half of it is outside the usual range of the series' jumps.
 
     It takes a few hours of history, to tell a step from the end of a start-up.
     """
-    jumps = before.diff(2).abs() >= abs(step) / 2
-    settled = before.tail(6).count() >= 4 and not jumps.tail(4).any()
-    weekly = jumps.loc[: since - WEEK + 3 * HOUR].any()
-    return bool(settled and len(runs(jumps.to_numpy())) <= 2 and not weekly)
+    jumps, half = before.diff(2).abs(), abs(step) / 2
+    settled = before.tail(6).count() >= 4 and not (jumps.tail(4) >= half).any()
+    return bool(settled and not Usual(jumps.to_frame(), pd.DatetimeIndex([since])).high.item() >= half)

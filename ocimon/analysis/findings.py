@@ -31,6 +31,8 @@ Kind = Literal[
 """The most urgent kind comes first."""
 CATALOGUED: tuple[Kind, ...] = ("unavailable", "unhealthy", "degraded", "threshold")
 """The catalogue says what these apply to."""
+UNUSUAL: tuple[Kind, ...] = ("degraded", "step", "anomaly")
+"""These say that a series is unlike its own past, so its chart is shaded."""
 _RANKS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 

@@ -6,9 +6,10 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
+from ocimon.analysis.departures import LEAST_BREAK
 from ocimon.analysis.moves import LEVEL, Move
 from ocimon.analysis.usage import median
-from ocimon.analysis.usual import WEEK
+from ocimon.analysis.usual import AROUND, WEEK, Usual, ever
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
 
 LONG_HISTORY = 2 * WEEK
@@ -29,7 +30,7 @@ class Precedent:
     days_alike: int
     """A move like it was made on this many of the known days of the last week."""
     is_routine: bool
-    """The daily rhythm accounts for most of it."""
+    """The daily rhythm accounts for most of it, and its level is in the usual range of this time of day."""
     has_been_there: bool
     """At some time in the two weeks, the series held about the level that it has now."""
 
@@ -66,12 +67,19 @@ def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
     alike, known = (
         len(set(days[rows & (days < WEEK.days)])) for rows in (levels - left >= _ALIKE * size, past.notna())
     )
-    usual = float(median(afters)) if np.isfinite(afters).sum() >= RHYTHM_DAYS else np.nan
-    # Either it has merely returned to its usual level, or it climbs by about as much on most days.
-    is_routine = sign * (after - usual) < size / 2 or (
+    typical = float(median(afters)) if np.isfinite(afters).sum() >= RHYTHM_DAYS else np.nan
+    # Either it has merely returned to its typical level, or it climbs by about as much on most days.
+    is_habit = sign * (after - typical) < size / 2 or (
         sign * median(afters - befores) > size / 2 and known >= RHYTHM_DAYS
     )
-    has_been_there = signed.rolling(max(1, length // 2)).median().max() >= sign * before + _ALIKE * size
+    lasting = signed.rolling(max(1, length // 2)).median()
+    at_this_time = Usual(
+        lasting.to_frame(), pd.DatetimeIndex([reached]), AROUND, once_counts=True
+    ).high.item()
+    # A percentage is held to triage's bar, and anything else to its own size.
+    bar = min(size / 2, LEAST_BREAK if move.metric.unit == "%" else np.inf)
+    is_routine = is_habit and not sign * after - at_this_time >= bar
+    has_been_there = (ever(lasting).high >= sign * before + _ALIKE * size).any()
     return Precedent(
         float(afters[0]), float(afters[-1]), known, alike, bool(is_routine), bool(has_been_there)
     )

@@ -32,6 +32,8 @@ class Usual:
     moments: pd.Index
     width: timedelta = DAY
     """So much of each earlier day counts. The whole day is the range at any time."""
+    once_counts: bool = False
+    """A single day then widens the range too, so that only the most unusual is outside it."""
 
     @cached_property
     def high(self) -> np.ndarray:
@@ -68,6 +70,8 @@ class Usual:
         once, twice = np.full((2, *days.shape[1:]), np.nan)
         for day in days:
             once, twice = np.fmax(once, day), np.fmax(twice, np.minimum(once, day))
+        if self.once_counts:
+            return np.asarray(once[self._hours[1]])
         if len(days) >= WEEK.days:
             twice = np.fmax(twice, self._each_day(np.fmax, hourly, AROUND)[WEEK.days - 1])
         return np.asarray(np.where(self.days > 2, twice[self._hours[1]], once[self._hours[1]]))
@@ -109,6 +113,12 @@ class Usual:
     def _hours(self) -> tuple[np.ndarray, np.ndarray]:
         """These are the hours that are judged, from the past's first, and each moment's place among them."""
         return np.unique(_hour_numbers(self.moments) - self._first_hour, return_inverse=True)
+
+
+def ever(series: pd.Series) -> Usual:
+    """This is the range of all that a series did up to its end, on even one day."""
+    # The whole day around a moment ends half a day before it.
+    return Usual(series.to_frame(), series.index[-1:] + DAY / 2, once_counts=True)
 
 
 def _hour_numbers(times: pd.Index) -> np.ndarray:

@@ -111,6 +111,8 @@ def explained(context: Context, search: Search) -> Result:
     if move.is_silence:
         findings = search.triaged([subject])
         own_trouble += (open_fact(context, finding, end) for finding in findings if finding.kind != "silent")
+    if symptom.precedent.is_routine:
+        symptom = symptom.given(search.triaged([subject]))
     moved = {(clue.move.id, clue.move.metric) for clue in scene.clues}
     troubles, other_troubles = _quoted(
         [*(one for one in fired if one.id != subject.id), *asides.other_troubles(context, search, moved)]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import Literal, NamedTuple
@@ -54,6 +54,12 @@ _ONLY_PRESSING = 3
 class Symptom(NamedTuple):
     move: Move
     precedent: Precedent
+
+    def given(self, findings: Sequence[Finding]) -> "Symptom":
+        """What triage lists is not called routine. It may be a daily job, but one that has overrun."""
+        if any((one.id, one.metric) == (self.move.id, self.move.metric) for one in findings):
+            return Symptom(self.move, replace(self.precedent, is_routine=False))
+        return self
 
 
 @dataclass
@@ -137,6 +143,7 @@ class Search:
     def _ask_triage(self) -> None:
         """A finding leads here, so a move that triage reports stands out."""
         self.findings = self.triaged(self.resources)
+        self.passed_over = [symptom.given(self.findings) for symptom in self.passed_over]
         reported = {
             (one.id, one.metric) for one in self.findings if one.since and one.since >= self.window.start
         }

@@ -92,16 +92,25 @@ def read_pool_pasts(
     return pasts, replace(read, unread=frozenset(i.id for i in members if i.pool_id in read.unread))
 
 
-def anomaly_marks(context: Context, metric: Metric, instance: Resource, window: Window) -> list[Mark]:
-    """The marks shade a window's unusual stretches, each judged by up to four weeks before it."""
+def anomaly_marks(
+    context: Context, metric: Metric, instance: Resource, window: Window, listed_since: datetime | None = None
+) -> list[Mark]:
+    """The marks shade a window's unusual stretches, each judged by up to four weeks before it.
+
+    What triage lists as unusual is shaded from `listed_since` on, since it is not over.
+    """
     snapshot = context.snapshot
     # Where OCI still has the week before by five minutes, that detail is worth more than a longer past.
     step = max(FIVE_MINUTES, steps_for(window.start - WEEK - 2 * HOUR, snapshot.as_of)[0])
     oldest = ceil(snapshot.as_of - LOOK_BACK[step], HOUR) + HOUR
     read = Window(max(floor(window.start - HISTORY, HOUR), oldest), window.end)
     frame = snapshot.read(metric, metric.level, step, read, [instance]).frame
+    found = anomalies(frame[instance.id], step, metric.noise)
+    if listed_since and listed_since < window.end:
+        since = min([listed_since, *(one.start for one in found if one.end >= listed_since)])
+        found = [*(one for one in found if one.end < listed_since), Window(since, window.end)]
     return [
-        Mark(label=_("Unusual for this instance"), start=max(found.start, window.start), end=found.end)
-        for found in anomalies(frame[instance.id], step, metric.noise)
-        if found.end > window.start
+        Mark(label=_("Unusual for this instance"), start=max(one.start, window.start), end=one.end)
+        for one in found
+        if one.end > window.start
     ]

@@ -1,7 +1,10 @@
 """This module computes what the page of one resource shows. It runs in the background and draws nothing."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
 
+from ocimon.analysis.findings import UNUSUAL, Kind
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
 from ocimon.catalog.metric import CPU, METRICS
@@ -26,6 +29,12 @@ from ocimon.ui.views.fleet_data import page_window
 OTHERS = tuple(metric for metric in METRICS.values() if not metric.live)
 
 
+class _Dated(NamedTuple):
+    metric: str
+    kind: Kind
+    since: datetime
+
+
 def resources_called(context: Context, text: str) -> Sequence[Resource]:
     return context.select(AnyKindScope(instances=[text]), page_window(context)).instances
 
@@ -40,7 +49,7 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
     histories = in_parallel(
         lambda metric: history(context.snapshot, metric, window, [instance], exact=True), applicable
     )
-    onsets = _onsets(context, ocid) if marked and window.end >= context.snapshot.as_of else []
+    findings = _dated_findings(context, ocid) if marked and window.end >= context.snapshot.as_of else []
     charts, notes, missing = [], [], {}
     for past in histories:
         if past.mean[ocid].isna().all():
@@ -59,11 +68,17 @@ def metric_charts(context: Context, ocid: str, metrics: tuple[Metric, ...], mark
             notes.append(_("CPU comes from the hypervisor, as the monitoring plugin is off."))
         marks = []
         if marked:
-            marks += anomaly_marks(context, past.metric, instance, window)
+            own = [found for found in findings if found.metric == past.metric.key]
+            unusual_since = min((found.since for found in own if found.kind in UNUSUAL), default=None)
+            marks += anomaly_marks(context, past.metric, instance, window, unusual_since)
             if instance.kind != INSTANCE:
                 marks = [mark.model_copy(update={"label": _("Unusual for it")}) for mark in marks]
             marks += alarm_marks(context, [instance], window, past.metric)
-            marks += [mark for key, mark in onsets if key == past.metric.key and mark.start > window.start]
+            marks += [
+                Mark(label=_("Began: {finding}", finding=finding_title(found.kind)), start=found.since)
+                for found in own
+                if found.since > window.start
+            ]
         chart = chart_of(context, past, [ocid], levels=_levels(past.metric, instance), marks=marks)
         if marked:
             chart = with_backdrop(context, chart, past, instance)
@@ -101,15 +116,15 @@ def _peak(past: History, ocid: str) -> str:
     return _("highest {value}", value=value) if past.peak is None else _("peak {value}", value=value)
 
 
-def _onsets(context: Context, ocid: str) -> list[tuple[str, Mark]]:
-    """These marks show when each of triage's findings began, by metric. Alarms have marks of their own."""
+def _dated_findings(context: Context, ocid: str) -> list[_Dated]:
+    """These are triage's findings that have a beginning. Alarms have marks of their own."""
     rows = run("triage", {"instances": [ocid]}, context.snapshot, context.view).rows
-    onsets = []
-    for found in (found for row in rows for found in (row, *row["others"])):
-        if found["since"] and found["kind"] != "alarm":
-            label = _("Began: {finding}", finding=finding_title(found["kind"]))
-            onsets.append((found["metric"], Mark(label=label, start=found["since"])))
-    return onsets
+    return [
+        _Dated(found["metric"], found["kind"], datetime.fromisoformat(found["since"]))
+        for row in rows
+        for found in (row, *row["others"])
+        if found["since"] and found["kind"] != "alarm"
+    ]
 
 
 def alarm_draft(context: Context, ocid: str, metric: str | None, threshold: float | None) -> Result:
