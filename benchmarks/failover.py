@@ -14,7 +14,7 @@ import pandas as pd
 from benchmarks.metrics import START
 from ocimon.analysis.failover import FULL, TIGHT
 from ocimon.metrics.layer import MetricsLayer
-from ocimon.tools.failover.peaks import month_before
+from ocimon.tools.kit.group_peaks import month_before
 from ocimon.tools.registry import run
 from tests.stand_ins.oci import OciStandIn
 from tests.stand_ins.oci.fleets import bitbrains

@@ -30,7 +30,7 @@ def advice(trace, first=8, last=21):
     sizes = present(trace)
     for vm, demand in demands.items():
         if demand.hours >= sizing.LEAST_HOURS:
-            advised = sizing.advise(demand, *sizes.loc[vm])
+            advised = sizing.advise(trace.instances[vm], demand)
             sizes.loc[vm] = advised.ocpus, advised.memory_gb
     return sizes.astype(int)
 

@@ -137,15 +137,16 @@ def demands(instances: Iterable[Resource], past: Past) -> dict[str, Demand]:
     return found
 
 
-def advise(demand: Demand, ocpus: float, memory_gb: float, baseline: float | None = None) -> Advice:
+def advise(instance: Resource, demand: Demand, at_least: tuple[float, float] = (0, 0)) -> Advice:
     """An instance at its ceiling keeps its size, since that hides how much it needs of anything."""
+    ocpus, memory_gb, baseline = instance.ocpus or 0, instance.memory_gb or 0, instance.baseline or 1
     if (verdict := condition(demand)) == "undersized" or demand.strained:
         return Advice(verdict or "keep", ocpus, memory_gb)
     fewest_gb, most_gb = GB_PER_OCPU
-    needed_ocpus = ceil(max(demand.cpu_peak, demand.cpu_steady * HEADROOM) / 100 * ocpus / (baseline or 1))
+    needed_ocpus = ceil(max(demand.cpu_peak, demand.cpu_steady * HEADROOM) / 100 * ocpus / baseline)
     needed_gb = ceil(demand.memory_peak / 100 * memory_gb * HEADROOM + SPARE_GB)
-    least_ocpus = min(ocpus, max(needed_ocpus, demand.ocpus_for_vnics))
-    new_gb = max(needed_gb, least_ocpus * fewest_gb)
+    least_ocpus = min(ocpus, max(needed_ocpus, demand.ocpus_for_vnics, at_least[0]))
+    new_gb = max(needed_gb, least_ocpus * fewest_gb, at_least[1])
     if memory_gb - new_gb < LEAST_CUT_GB or demand.memory_grows or demand.hours < LEAST_MEMORY_HOURS:
         new_gb = memory_gb
     new_ocpus = min(ocpus, max(least_ocpus, ceil(new_gb / most_gb)))

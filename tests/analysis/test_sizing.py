@@ -16,7 +16,9 @@ OWN = f'[shapes]\n"{E4}" = {{ ocpu_hour = 0.02, gb_hour = 0.001 }}\n'
 @given(st.floats(0, 100), st.floats(0, 1), st.floats(0, 100), st.integers(1, 64), st.integers(1, 64))
 def test_advice_is_a_size_that_oci_allows_and_that_holds_the_peaks(cpu, steadiness, memory, ocpus, gb_each):
     gb = ocpus * gb_each
-    advice = advise(Demand(840, cpu, cpu * steadiness, memory), ocpus, gb)
+    advice = advise(
+        Resource("id", "app", "", "", ocpus=ocpus, memory_gb=gb), Demand(840, cpu, cpu * steadiness, memory)
+    )
     assert max(1, cpu / 100 * ocpus) <= advice.ocpus <= ocpus
     assert memory / 100 * gb <= advice.memory_gb <= gb
     assert 1 <= advice.memory_gb / advice.ocpus <= 64

@@ -47,8 +47,9 @@ def test_a_pool_is_sized_for_its_busiest_departed_member_without_reading_each(va
         # A pool that does not churn is still read member by member, which leaves out a first boot.
         assert rows["steady"]["cpu_peak"] == 55
         assert "first boots included" in result.notes[-1]
-        assert len(oci.layer.peek().fleet.instances) < 70
-        assert cold < 45
+        # Of the 2,100 that have gone, only those of the newest hours were read.
+        assert len(oci.layer.peek().fleet.instances) < 85
+        assert cold < 55
         assert (oci.ask("rightsize").rows, len(oci.queries)) == (result.rows, cold)
 
 

@@ -10,15 +10,13 @@ import pytest
 from ocimon.analysis import failover
 from ocimon.analysis.groups import sharing_groups
 from ocimon.catalog.fleet import UNLISTED
-from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.catalog.metric import CPU
 from ocimon.chat.assistant import Assistant
 from ocimon.chat.model.providers import Provider
 from ocimon.core.times import DAY, HOUR, MINUTE
 from ocimon.metrics.layer import MetricsLayer
 from ocimon.sources.demo import DemoSource
 from ocimon.sources.protocol import Details, SourceError
-from ocimon.tools.failover.judging import least_sizes
-from ocimon.tools.kit.context import Context
 from ocimon.tools.registry import run
 from tests.conftest import FakeClock
 from tests.stand_ins.model import ModelStandIn, calls
@@ -284,14 +282,17 @@ def test_the_remedies_are_enough_and_no_more(seed):
         assert outlook([replace(one, ocpus=least[one.id]) for one in members], load) == outlook(members, load)
 
 
-def test_a_shrink_stops_where_its_group_would_fare_worse(source):
-    trio = [source.add(member(f"web-{n}", n, 8), cpu=level(25)) for n in (1, 2, 3)]
-    ids = [one.id for one in (*trio, source.add(member("alone", ocpus=8), cpu=level(25)))]
+def test_a_shrink_stops_where_its_group_would_fare_worse_whatever_the_scope(source):
+    for n in (1, 2, 3):
+        source.add(member(f"web-{n}", n, 8), cpu=level(25), memory=level(60))
+    source.add(member("alone", ocpus=8), cpu=level(25), memory=level(60))
+    source.add(member("db-1", 1, 8), cpu=level(25), memory=level(60))
+    source.add(member("db-2", 2, 8), cpu=level(1), memory=level(5))
     with MetricsLayer(source, source.clock) as layer:
-        wanted = {CPU: dict.fromkeys(ids, 3), MEMORY: dict.fromkeys(ids, 8)}
-        least, _read = least_sizes(Context(layer.snapshot()), wanted)
-    assert list(least[CPU].values()) == [4, 4, 4, 3]
-    assert least[MEMORY] == wanted[MEMORY]
+        rows = {row["name"]: row for row in run("rightsize", {}, layer).rows}
+        assert run("rightsize", {"instances": "web-2"}, layer).rows == [rows["web-2"]]
+    assert [rows[name]["new_ocpus"] for name in ("web-1", "web-2", "web-3", "alone")] == [4, 4, 4, 3]
+    assert rows["db-2"]["working"].endswith("Without it, its group would bear a failure less well.")
 
 
 def test_the_demo_has_groups_that_survive_are_tight_and_fail():

@@ -61,11 +61,12 @@ def test_cpu_and_memory_are_sized_separately_and_the_idle_are_stopped(oci):
         "cache": ("shrink", 2, 128, price(2, 0)),
         "cramped": ("undersized", 2, 16, 0),
         "burstable": ("shrink", 2, 64, price(6, 0, 0.5)),
-        "member-1": ("shrink", 4, 64, price(4, 0)),
-        "member-2": ("shrink", 4, 64, price(4, 0)),
+        # The busiest member needed 4 OCPUs, and a lone survivor would need 5.
+        "member-1": ("shrink", 5, 64, price(3, 0)),
+        "member-2": ("shrink", 5, 64, price(3, 0)),
     }
     assert result.summary.startswith(
-        "5 of 8 instances can shrink, saving an estimated USD 402 a month (USD 4,818 a year). "
+        "5 of 8 instances can shrink, saving an estimated USD 365 a month (USD 4,380 a year). "
         "1 other is idle. Stopping it would save an estimated USD 216 a month (USD 2,593 a year). "
         "1 of 8 is undersized. 1 standby is left out."
     )
@@ -129,7 +130,7 @@ def test_a_decision_covers_a_whole_pool_and_no_model_reads_its_author_or_reason(
         "lead@example.com at 2026-06-17 05:32 UTC. Reason: quarter-end"
         in reasons(result.left_out)["member-2"]
     )
-    assert before.totals["shrink_saving"] - result.totals["shrink_saving"] == price(8, 0)
+    assert before.totals["shrink_saving"] - result.totals["shrink_saving"] == price(6, 0)
     assert (result.totals["accepted"], result.totals["accepted_saving"]) == (1, price(8, 64))
     told = " ".join([result.summary, *result.notes, *(fact.text for fact in result.facts)])
     assert "example.com" not in told

@@ -1,18 +1,16 @@
-"""This module finds the groups that some instances are in, and gives each its verdicts."""
+"""This module gives each group its verdicts."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from ocimon.analysis import failover
 from ocimon.analysis.failover import WORST_FIRST, Loss, LossKind, Verdict
-from ocimon.analysis.groups import Group, sharing_groups
+from ocimon.analysis.groups import Group
 from ocimon.analysis.peak_search import Peak
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.fleet import Resource
-from ocimon.tools.failover.peaks import Peaks, month_before, read_peaks
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.resizes import with_resizes
+from ocimon.tools.kit.group_peaks import Peaks, read_peaks
 
 Doubt = Literal["", "unread", "unsized", "unplaced", "no_data", "young", "unheard"]
 LOSSES: tuple[LossKind, ...] = ("member", "domain")
@@ -68,30 +66,6 @@ class Judged:
         return self.worst.rank[0], member[0], member[1], domain[1], self.group.name
 
 
-def groups_with(context: Context, instances: Iterable[Resource]) -> tuple[list[Group], list[str]]:
-    """These are the groups of any of the instances, each with all the members that it had this month.
-
-    The notes say where a resize may be unknown.
-    """
-    ids, window = {instance.id for instance in instances}, month_before(context.snapshot.as_of)
-
-    def chosen(everyone: Iterable[Resource]) -> list[Group]:
-        return [group for group in sharing_groups(everyone) if any(one.id in ids for one in group.members)]
-
-    known = chosen(i for i in context.fleet.instances.values() if i.existed_in(window))
-    # Only metrics show which pool a stopped instance was in.
-    if not known and all(instance.running for instance in context.fleet.of(ids)):
-        return [], []
-    context.with_group_names([group.running[0] for group in known])
-    churns = context.snapshot.churning()
-    context.include_departed(window, churns)
-    steady = (i for i in context.fleet.instances.values() if i.running or not any(c.holds(i) for c in churns))
-    groups = chosen(context.snapshot.present_in(window, steady))
-    running, notes = with_resizes(context, [one for group in groups for one in group.running], window.start)
-    dated = {member.id: member for member in running}
-    return [replace(g, members=[dated.get(one.id, one) for one in g.members]) for g in groups], notes
-
-
 def judge(context: Context, groups: Sequence[Group]) -> tuple[list[Judged], Peaks]:
     """The worst group comes first."""
     read, judged = read_peaks(context.snapshot, groups), []
@@ -126,22 +100,3 @@ def _outcomes(group: Group, metric: Metric, peak: Peak, is_unread: bool) -> dict
         doubt: Doubt = next((doubt for doubt, holds in doubts.items() if holds), "")
         outcomes[kind] = Outcome(metric, peak, loss, "unknown" if doubt else verdict, doubt, more[kind])
     return outcomes
-
-
-def least_sizes(
-    context: Context, wanted: Mapping[Metric, Mapping[str, float]]
-) -> tuple[dict[Metric, dict[str, float]], Peaks]:
-    """The sizes that are wanted, by metric and OCID, are raised until no group would fare worse for them.
-
-    Only the groups of these instances are read. A load that is in doubt is taken at its highest.
-    """
-    groups, _notes = groups_with(
-        context, context.fleet.of({ocid for sizes in wanted.values() for ocid in sizes})
-    )
-    read = read_peaks(context.snapshot, groups)
-    least = {metric: dict(sizes) for metric, sizes in wanted.items()}
-    for group, peaks in read.of.items():
-        for metric in peaks.keys() & wanted.keys():
-            for load in (peaks[metric].load, peaks[metric].possible):
-                least[metric] |= failover.least_sizes(group.running, metric, load, least[metric])
-    return least, read

@@ -11,10 +11,11 @@ from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.times import HOUR, Window
 from ocimon.metrics.snapshot import Provenance
 from ocimon.tools.failover import wording
-from ocimon.tools.failover.judging import Judged, groups_with, judge
+from ocimon.tools.failover.judging import Judged, judge
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.charts import capitalized, points
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.groups import groups_with
 from ocimon.tools.kit.numbers import QUOTED, SEVERAL
 from ocimon.tools.kit.reasons import explain_missing, first_reasons, hypervisor_notes
 from ocimon.tools.kit.result import Chart, Column, Fact, Level, Mark, NoData, Result, Row, Series, iso

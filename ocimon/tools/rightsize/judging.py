@@ -1,12 +1,12 @@
 """This module gives each instance of a selection its advice, or the reason why it has none."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ocimon.analysis import sizing
 from ocimon.analysis.billing import Bill, is_flexible
 from ocimon.analysis.prices import MONTHS_A_YEAR
-from ocimon.analysis.sizing import Advice, Demand
+from ocimon.analysis.sizing import Demand
 from ocimon.analysis.standby import standby_sign
 from ocimon.catalog.decision import Decision, advice_key
 from ocimon.catalog.fleet import Resource
@@ -14,17 +14,28 @@ from ocimon.catalog.metric import CPU, GPU
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _, sentences
 from ocimon.core.times import Window
+from ocimon.metrics.snapshot import Provenance
+from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.context import Context
+from ocimon.tools.kit.groups import groups_with
 from ocimon.tools.kit.reasons import explain_missing
+from ocimon.tools.kit.resizes import with_resizes
 from ocimon.tools.kit.result import Caveat, NoData, Row
+from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.rightsize import working
-from ocimon.tools.rightsize.peaks import Demands
+from ocimon.tools.rightsize.advising import Advised, advise_all
+from ocimon.tools.rightsize.peaks import read_demands
 
 
 @dataclass
 class Judged:
-    """Each instance is in just one of the first four lists."""
+    """Each instance of the selection is in just one of `rows`, `no_data`, `standbys` and `rejected`."""
 
+    instances: Mapping[str, Resource]
+    """These know their VNICs, and when they were resized."""
+    demands: Mapping[str, Demand]
+    read: Provenance
+    notes: list[str]
     rows: list[Row] = field(default_factory=list)
     no_data: list[NoData] = field(default_factory=list)
     standbys: list[NoData] = field(default_factory=list)
@@ -34,29 +45,43 @@ class Judged:
 
 def judge(
     context: Context,
-    instances: Iterable[Resource],
-    read: Demands,
+    selection: Selection,
+    window: Window,
     bills: Mapping[str, Bill],
     currency: str,
     *,
     standbys: bool,
 ) -> Judged:
-    """The row that saves most comes first."""
-    judged, dataless = Judged(), []
-    for instance in instances:
-        demand = read.demands.get(instance.id)
-        if instance.running and not standbys and (sign := standby_sign(instance)):
-            judged.standbys.append(context.no_data(instance, _(working.STANDBY[sign])))
-        elif not (instance.running and instance.monitoring) or instance.id in read.unread:
+    """Whole pools and groups are sized, whichever part was asked about. What saves most comes first."""
+    context.include_details()
+    groups, _notes = groups_with(context, selection.running)
+    mates = [one for group in groups for one in group.members if one.running or one.node_pool_id]
+    found = with_pool_mates(context, [*selection.running, *mates], window)
+    everyone, notes = with_resizes(context, context.fleet.of([one.id for one in found]), window.start)
+    past = read_demands(context.snapshot, window, everyone)
+    demands = {ocid: demand for ocid, demand in past.demands.items() if demand.hours >= sizing.LEAST_HOURS}
+    signs = {one.id: sign for one in everyone if one.running and not standbys and (sign := standby_sign(one))}
+    sizable = demands.keys() & bills.keys() - signs.keys()
+    flexible = [one for one in everyone if one.id in sizable and is_flexible(one.shape)]
+    advised = advise_all(context.snapshot, flexible, demands, groups)
+
+    read, known = Provenance.combine([past, advised]), {instance.id: instance for instance in everyone}
+    judged, dataless = Judged(known, demands, read, [*notes, *working.churn_notes(past.churning)]), []
+    for instance in (known.get(one.id, one) for one in selection.expected):
+        ocid = instance.id
+        if ocid in signs:
+            judged.standbys.append(context.no_data(instance, _(working.STANDBY[signs[ocid]])))
+        elif not (instance.running and instance.monitoring) or ocid in read.unread:
             dataless.append(instance)
         elif instance.shape and GPU.applies_to(instance):
             reason = _("its work is on a GPU, which sizing does not weigh")
             judged.no_data.append(context.no_data(instance, reason))
-        elif demand is None or demand.hours < sizing.LEAST_HOURS:
-            judged.no_data.append(context.no_data(instance, working.too_little_history(instance, demand)))
-        elif not (instance.id in read.reported_lately or instance.sized_as != instance.id):
+        elif ocid not in demands:
+            reason = working.too_little_history(instance, past.demands.get(ocid))
+            judged.no_data.append(context.no_data(instance, reason))
+        elif ocid not in past.reported_lately and instance.sized_as == ocid:
             dataless.append(instance)  # What it did weeks ago says nothing of what it needs now.
-        elif row := _row(context, instance, demand, bills.get(instance.id), currency):
+        elif row := _row(context, instance, demands[ocid], advised, bills.get(ocid), currency):
             judged.rows.append(row)
         else:
             judged.no_data.append(context.no_data(instance, working.no_new_size(instance)))
@@ -68,12 +93,10 @@ def judge(
 
 
 def _row(
-    context: Context, instance: Resource, demand: Demand, bill: Bill | None, currency: str
+    context: Context, instance: Resource, demand: Demand, advised: Advised, bill: Bill | None, currency: str
 ) -> Row | None:
     """Any shape can be idle or undersized, but only a flexible one with a price gets a new size."""
-    advice: Advice | None = None
-    if bill and instance.ocpus and instance.memory_gb and is_flexible(instance.shape):
-        advice = sizing.advise(demand, instance.ocpus, instance.memory_gb, instance.baseline)
+    advice, is_held_back = advised.advice.get(instance.id), instance.id in advised.held_back
     if not (verdict := advice.verdict if advice else sizing.condition(demand)):
         return None
     by_shrinking = bill.saved_at(advice.ocpus, advice.memory_gb) if bill and advice else 0
@@ -95,7 +118,11 @@ def _row(
         monthly_saving=saving,
         yearly_saving=saving and round(saving * MONTHS_A_YEAR, 2),
         currency=currency,
-        working=sentences(*working.reasoning(instance, demand, advice, bill, currency)),
+        held_back=is_held_back,
+        working=sentences(
+            *working.reasoning(instance, demand, advice, bill, currency),
+            working.for_its_group(verdict) if is_held_back else "",
+        ),
         key=advice_key(instance, verdict),
         decision=None,
         decided="",

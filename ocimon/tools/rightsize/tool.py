@@ -1,6 +1,5 @@
 """This tool advises each instance's size, and totals the spend and the savings."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -14,19 +13,16 @@ from ocimon.core.i18n import N_, _, pgettext, sentences
 from ocimon.core.times import Window
 from ocimon.metrics.history import history
 from ocimon.tools.kit.arguments import Scope
-from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.charts import chart_of
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import Grouping, group_columns
 from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.reasons import first_reasons, unjudged
-from ocimon.tools.kit.resizes import with_resizes
 from ocimon.tools.kit.result import Chart, Column, Fact, Level, Mark, Result, Row
 from ocimon.tools.kit.statements import not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.rightsize import wording
 from ocimon.tools.rightsize.judging import judge
-from ocimon.tools.rightsize.peaks import read_demands
 from ocimon.tools.rightsize.totals import by_group, totals, with_verdict
 from ocimon.tools.rightsize.working import advice_for_one
 
@@ -51,16 +47,9 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     if churns := context.snapshot.churning():
         context.include_departed(window, besides=churns)
     selection = context.select(query, None if churns else window)
-    everyone, audit_notes = with_resizes(
-        context, _sized_with(context, selection.running, window), window.start
-    )
-    read = read_demands(context.snapshot, window, everyone)
-    known = {instance.id: instance for instance in everyone}
-    instances = [known.get(instance.id, instance) for instance in selection.instances]
-    billed = list(filter(billing.is_billed, instances))
     bills = billing.bills(context.fleet.instances.values(), prices)
-    expected = (known.get(instance.id, instance) for instance in selection.expected)
-    judged = judge(context, expected, read, bills, currency, standbys=query.standbys)
+    judged = judge(context, selection, window, bills, currency, standbys=query.standbys)
+    billed = [judged.instances.get(one.id, one) for one in selection.instances if billing.is_billed(one)]
 
     rows, no_data, left_out = judged.rows, judged.no_data, [*judged.standbys, *judged.rejected]
     wanted = (*_LISTED[query.verdict], *(["keep"] if selection.named and not query.verdict else []))
@@ -82,7 +71,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
         # What is undersized saves nothing, so a few go first or none would fit.
         first = with_verdict(stated, "undersized")[:QUOTED]
         facts = wording.instance_facts(
-            context, [*first, *(r for r in stated if r not in first)], read.demands
+            context, [*first, *(r for r in stated if r not in first)], judged.demands
         )
         columns = _columns(context, currency, any(row["decision"] for row in listed))
     figures = wording.total_figures(total, len(rows), query.verdict)
@@ -97,7 +86,7 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
             not_judged(no_data),
         ),
         selection=selection,
-        read=read,
+        read=judged.read,
         caveats=judged.caveats,
         read_as=_("Sizes from up to {days} days of hourly peaks", days=sizing.HISTORY.days),
         rows=shown,
@@ -105,20 +94,10 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
         no_data=no_data,
         left_out=left_out,
         rules=[wording.sizing_rule(), wording.price_rule(prices)],
-        notes=[*wording.notes(listed, billed), *audit_notes, *wording.churn_notes(read.churning)],
+        notes=[*wording.notes(listed, billed), *judged.notes],
         columns=columns,
-        charts=_charts(context, known[charted["id"]], charted, window) if charted else [],
+        charts=_charts(context, judged.instances[charted["id"]], charted, window) if charted else [],
     )
-
-
-def _sized_with(context: Context, running: Sequence[Resource], window: Window) -> list[Resource]:
-    """These are the instances and all that share a size with them, with their VNICs and pools' names."""
-    context.include_details()
-    if node_pools := {instance.node_pool_id for instance in running} - {""}:
-        context.include_departed(window, context.snapshot.churning())
-        workers = (one for one in context.fleet.instances.values() if one.node_pool_id in node_pools)
-        running = [*running, *context.snapshot.present_in(window, workers)]
-    return context.fleet.of([instance.id for instance in with_pool_mates(context, running, window)])
 
 
 def _money(key: str, title: str) -> Column:

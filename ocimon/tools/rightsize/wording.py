@@ -13,7 +13,7 @@ from ocimon.tools.kit.result import Direction, Fact, Figure, Row
 from ocimon.tools.kit.statements import count_of, leads, share_of_total
 from ocimon.tools.rightsize.judging import Judged
 from ocimon.tools.rightsize.totals import with_verdict
-from ocimon.tools.rightsize.working import amounts, peaks, size, stopping, symptoms, terms
+from ocimon.tools.rightsize.working import amounts, for_its_group, peaks, size, stopping, symptoms, terms
 
 _DAYS_A_MONTH = 31
 _CAN_SHRINK = N_("{count:,} of {instances} can shrink.")
@@ -74,7 +74,8 @@ def instance_facts(context: Context, rows: Sequence[Row], demands: Mapping[str, 
             text = sentences(_("No change of size is advised."), peaks(instance, demand))
         accepted = _("The team has accepted this advice.") if row["decision"] else ""
         shows = ["highest"] if saving and leads(savings.index(saving), savings) else []
-        yield context.fact(row, sentences(text, accepted), shows=shows, figures=figures if saving else {})
+        text = sentences(text, for_its_group(row["verdict"]) if row["held_back"] else "", accepted)
+        yield context.fact(row, text, shows=shows, figures=figures if saving else {})
 
 
 def total_facts(rows: Sequence[Row], total: Row, scope: str) -> Iterator[Fact]:
@@ -180,15 +181,6 @@ def verdict_counts(total: Row, judged: int, verdict: str | None) -> Iterator[str
             "{count:,} of {total:,} are undersized.",
             undersized,
             total=judged,
-        )
-
-
-def churn_notes(members: Sequence[Resource]) -> Iterator[str]:
-    if members:
-        yield _(
-            "{count:,} instances are in pools that keep replacing their members. They are sized from the "
-            "peaks of the whole pool, first boots included, so the advice may be too cautious.",
-            count=len(members),
         )
 
 

@@ -1,6 +1,6 @@
 """This module words one instance's advice: how it was reached, what it is worth, or why there is none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ocimon.analysis import sizing
 from ocimon.analysis.billing import UNUSED_RESERVATION, Bill, is_billed_while_stopped, is_flexible
@@ -118,6 +118,21 @@ def _formulas(instance: Resource, demand: Demand, advice: Advice) -> Iterator[st
         yield _("Memory is higher than on any earlier day, so it is not cut.")
     elif demand.hours < sizing.LEAST_MEMORY_HOURS:
         yield _("Memory is cut only with {days} days of history.", days=sizing.LEAST_MEMORY_HOURS // 24)
+
+
+def for_its_group(verdict: Verdict) -> str:
+    if verdict == "idle":
+        return _("Without it, its group would bear a failure less well.")
+    return _("Any smaller, and its group would bear a failure less well.")
+
+
+def churn_notes(members: Sequence[Resource]) -> Iterator[str]:
+    if members:
+        yield _(
+            "{count:,} instances are in pools that keep replacing their members. They are sized from the "
+            "peaks of the whole pool, first boots included, so the advice may be too cautious.",
+            count=len(members),
+        )
 
 
 def advice_for_one(row: Row) -> str:
