@@ -1,6 +1,7 @@
 """The workbook is read back as a spreadsheet would read it."""
 
 import io
+import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,8 @@ from click.testing import CliRunner
 from openpyxl import load_workbook
 
 from ocimon.catalog.decision import Decision, advice_key
+from ocimon.chat.evidence import Evidence
+from ocimon.chat.privacy.handles import Handles
 from ocimon.cli import app
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.times import DAY
@@ -18,6 +21,8 @@ from ocimon.review.gather import gather
 from ocimon.review.workbook import workbook
 from ocimon.storage.store import Store, StoreSettings
 from ocimon.tools.kit.arguments import Scope
+from ocimon.tools.kit.digest import digest
+from ocimon.tools.registry import run
 from ocimon.tools.view import View
 from tests.conftest import FakeClock
 from tests.stand_ins.source import MemorySource, instance
@@ -111,3 +116,13 @@ def test_the_command_has_the_teams_decisions_and_fails_without_them(layer, tmp_p
     outcome = review("-o", tmp_path)
     assert (outcome.exit_code, outcome.stdout) == (0, f"{tmp_path}/ocimon-review-20260617T0532Z.xlsx\n")
     assert list(records(load_workbook(outcome.stdout.strip())["Advice"])) == ["web-01", "web-02", "Total"]
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"instances": ["web-01"]}, {"instances": ["web-02"]}, {"group_by": "compartment"}]
+)
+def test_what_the_workbook_says_of_people_reaches_no_model(layer, arguments):
+    result = run("rightsize", arguments, layer, View(decisions=lambda: DECISIONS))
+    read = Evidence(Handles(layer.snapshot().fleet, "?")).show(result) + str(digest(result, 16_000))
+    personal = re.compile("oncall|dba|月末|<r>")
+    assert personal.search(result.model_dump_json()) and not personal.search(read)
