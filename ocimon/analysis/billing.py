@@ -57,7 +57,7 @@ def is_billed(instance: Resource) -> bool:
     return instance.running or (instance.state == "STOPPED" and is_billed_while_stopped(instance.shape))
 
 
-def bills(fleet: Iterable[Resource], prices: Prices) -> dict[str, Bill]:
+def bills_of(fleet: Iterable[Resource], prices: Prices) -> dict[str, Bill]:
     """Each billed instance whose size and price are known gets one. An allowance is the whole fleet's."""
     by_shape = defaultdict(list)
     for instance in fleet:

@@ -65,7 +65,7 @@ def gather(
         except OcimonError as error:
             return error
 
-    sizing = {"exclude": [*excluded], "standbys": standbys}
+    sizing = {"exclude": [*excluded], "standbys": "include" if standbys else None}
     teams = run("rightsize", sizing | grouping(context.fleet, total_by), context.snapshot, view)
     advice = run("rightsize", sizing, context.snapshot, view)
     return Review(

@@ -65,7 +65,8 @@ def test_cpu_and_memory_are_sized_separately_and_the_idle_are_stopped(oci):
         "member-1": ("shrink", 5, 64, price(3, 0)),
         "member-2": ("shrink", 5, 64, price(3, 0)),
     }
-    assert result.summary.startswith(
+    assert result.summary.startswith("At present sizes, compute costs an estimated USD 1,926 a month")
+    assert result.facts[0].text.startswith(
         "5 of 8 instances can shrink, saving an estimated USD 365 a month (USD 4,380 a year). "
         "1 other is idle. Stopping it would save an estimated USD 216 a month (USD 2,593 a year). "
         "1 of 8 is undersized. 1 standby is left out."
@@ -88,7 +89,7 @@ def test_a_short_month_end_peak_is_seen_and_marked(oci):
 def test_a_standby_is_left_out_unless_it_is_asked_for(oci):
     assert reasons(oci.ask("rightsize").left_out) == {"spare": "a tag marks it as a standby"}
     assert "marks it as a standby" in oci.ask("rightsize", instances="spare").summary
-    assert advice(oci.ask("rightsize", standbys=True))["spare"][0] == "idle"
+    assert advice(oci.ask("rightsize", standbys="include"))["spare"][0] == "idle"
 
 
 @pytest.mark.parametrize("verdict", [None, " Shrink", "idle", "undersized"])

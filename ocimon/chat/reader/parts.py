@@ -175,9 +175,10 @@ def _intent(sentence: Sentence) -> tuple[Tool | None, ArgumentValues]:
     # "Do all hosts have alarms?" asks for those that have none.
     said = {term.text for term in sentence.all}
     asks_of_all = bool(tools and not options and said & {"all", "every"} and said & {"have", "has"})
-    if len(tools) > 1 or len(options) > 1 or stray or asks_of_all:
+    settled = dict(option.split("=") for option in options)
+    if len(tools) > 1 or len(settled) < len(options) or stray or asks_of_all:
         raise CannotRead
-    return next(map(TOOLS.get, tools), None), dict(option.split("=") for option in options) | limit
+    return next(map(TOOLS.get, tools), None), settled | limit
 
 
 def _take_symptom(sentence: Sentence, view: View, previous: Result | None) -> None:

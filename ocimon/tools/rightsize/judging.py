@@ -1,11 +1,11 @@
 """This module gives each instance of a selection its advice, or the reason why it has none."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from ocimon.analysis import sizing
-from ocimon.analysis.billing import Bill, is_flexible
-from ocimon.analysis.prices import MONTHS_A_YEAR
+from ocimon.analysis.billing import Bill, bills_of, is_flexible
+from ocimon.analysis.prices import MONTHS_A_YEAR, Prices
 from ocimon.analysis.sizing import Demand
 from ocimon.analysis.standby import standby_sign
 from ocimon.catalog.decision import Decision, advice_key
@@ -14,7 +14,7 @@ from ocimon.catalog.metric import CPU, GPU
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _, sentences
 from ocimon.core.times import Window
-from ocimon.metrics.snapshot import Provenance
+from ocimon.metrics.snapshot import Provenance, Snapshot
 from ocimon.tools.kit.baselines import with_pool_mates
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.groups import groups_with
@@ -34,6 +34,7 @@ class Judged:
     instances: Mapping[str, Resource]
     """These know their VNICs, and when they were resized."""
     demands: Mapping[str, Demand]
+    bills: Mapping[str, Bill]
     read: Provenance
     notes: list[str]
     rows: list[Row] = field(default_factory=list)
@@ -44,14 +45,20 @@ class Judged:
 
 
 def judge(
-    context: Context,
-    selection: Selection,
-    window: Window,
-    bills: Mapping[str, Bill],
-    currency: str,
-    *,
-    standbys: bool,
+    context: Context, selection: Selection, window: Window, prices: Prices, *, standbys: bool
 ) -> Judged:
+    """The sizing is done once a minute for a selection, since a review asks for several views of it."""
+
+    def work() -> tuple[Judged, Snapshot]:
+        return _sized(context, selection, window, prices, standbys), context.snapshot
+
+    view, ids = context.view, tuple(instance.id for instance in selection.expected)
+    key = ("sizing", ids, standbys, prices.model_dump_json(), view.language, view.zone)
+    judged, context.snapshot = context.snapshot.once(key, work)
+    return _with_decisions(context, judged)
+
+
+def _sized(context: Context, selection: Selection, window: Window, prices: Prices, standbys: bool) -> Judged:
     """Whole pools and groups are sized, whichever part was asked about. What saves most comes first."""
     context.include_details()
     groups, _notes = groups_with(context, selection.running)
@@ -61,12 +68,13 @@ def judge(
     past = read_demands(context.snapshot, window, everyone)
     demands = {ocid: demand for ocid, demand in past.demands.items() if demand.hours >= sizing.LEAST_HOURS}
     signs = {one.id: sign for one in everyone if one.running and not standbys and (sign := standby_sign(one))}
+    bills = bills_of(context.fleet.instances.values(), prices)
     sizable = demands.keys() & bills.keys() - signs.keys()
     flexible = [one for one in everyone if one.id in sizable and is_flexible(one.shape)]
     advised = advise_all(context.snapshot, flexible, demands, groups)
 
     read, known = Provenance.combine([past, advised]), {instance.id: instance for instance in everyone}
-    judged, dataless = Judged(known, demands, read, [*notes, *working.churn_notes(past.churning)]), []
+    judged, dataless = Judged(known, demands, bills, read, [*notes, *working.churn_notes(past.churning)]), []
     for instance in (known.get(one.id, one) for one in selection.expected):
         ocid = instance.id
         if ocid in signs:
@@ -81,14 +89,13 @@ def judge(
             judged.no_data.append(context.no_data(instance, reason))
         elif ocid not in past.reported_lately and instance.sized_as == ocid:
             dataless.append(instance)  # What it did weeks ago says nothing of what it needs now.
-        elif row := _row(context, instance, demands[ocid], advised, bills.get(ocid), currency):
+        elif row := _row(context, instance, demands[ocid], advised, bills.get(ocid), prices.currency):
             judged.rows.append(row)
         else:
             judged.no_data.append(context.no_data(instance, working.no_new_size(instance)))
     now = context.snapshot.as_of
     judged.no_data += explain_missing(context, CPU, dataless, read, Window(now, now))
     judged.rows.sort(key=lambda row: (-(row["monthly_saving"] or 0), row["verdict"] == "keep", row["label"]))
-    _apply_decisions(context, judged)
     return judged
 
 
@@ -124,26 +131,26 @@ def _row(
             working.for_its_group(verdict) if is_held_back else "",
         ),
         key=advice_key(instance, verdict),
-        decision=None,
-        decided="",
     )
 
 
-def _apply_decisions(context: Context, judged: Judged) -> None:
+def _with_decisions(context: Context, judged: Judged) -> Judged:
     """Advice that the team rejected leaves the rows, and so the totals."""
-    decisions: Sequence[Decision] = ()
+    decisions: dict[str, Decision] = {}
+    caveats, rows, rejected = [], [], []
     try:
-        decisions = context.view.decisions() if judged.rows else ()
+        decisions = {one.key: one for one in context.view.decisions()} if judged.rows else {}
     except OcimonError as error:
         text = _("The team's decisions could not be read, so rejected advice is counted too.")
-        judged.caveats.append(Caveat(kind="unseen", text=text, remedy=str(error)))
-    by_key, kept = {decision.key: decision for decision in decisions}, []
-    for row in judged.rows:
-        if decision := by_key.get(row["key"]):
-            row |= {"decision": decision.choice, "decided": working.decided(context, decision)}
+        caveats.append(Caveat(kind="unseen", text=text, remedy=str(error)))
+    for advised in judged.rows:
+        decision = decisions.get(advised["key"])
+        row: Row = advised | {
+            "decision": decision and decision.choice,
+            "decided": working.decided(context, decision) if decision else "",
+        }
         if row["decision"] == "rejected":
-            instance = context.fleet.instances[row["id"]]
-            judged.rejected.append(context.no_data(instance, working.rejected(row)))
+            rejected.append(context.no_data(judged.instances[advised["id"]], working.rejected(row)))
         else:
-            kept.append(row)
-    judged.rows = kept
+            rows.append(row)
+    return replace(judged, rows=rows, rejected=rejected, caveats=caveats)

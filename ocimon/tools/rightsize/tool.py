@@ -17,14 +17,12 @@ from ocimon.tools.kit.charts import chart_of
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.grouping import Grouping, group_columns
 from ocimon.tools.kit.numbers import QUOTED
-from ocimon.tools.kit.reasons import first_reasons, unjudged
-from ocimon.tools.kit.result import Chart, Column, Fact, Level, Mark, Result, Row
+from ocimon.tools.kit.result import Chart, Column, Level, Mark, Result, Row
 from ocimon.tools.kit.statements import not_judged, with_asides
 from ocimon.tools.kit.tool import Tool
 from ocimon.tools.rightsize import wording
 from ocimon.tools.rightsize.judging import judge
 from ocimon.tools.rightsize.totals import by_group, totals, with_verdict
-from ocimon.tools.rightsize.working import advice_for_one
 
 _LISTED = {
     None: ("shrink", "idle", "undersized"),
@@ -36,7 +34,7 @@ _LISTED = {
 
 class SizingQuery(Grouping, Scope):
     verdict: Literal["shrink", "idle", "undersized"] | None = Field(None, description="Default: all three.")
-    standbys: bool = Field(False, description="Advise on standbys too.")
+    standbys: Literal["include"] | None = Field(None, description="Default: left out.")
 
 
 def rightsize(query: SizingQuery, context: Context) -> Result:
@@ -47,43 +45,33 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
     if churns := context.snapshot.churning():
         context.include_departed(window, besides=churns)
     selection = context.select(query, None if churns else window)
-    bills = billing.bills(context.fleet.instances.values(), prices)
-    judged = judge(context, selection, window, bills, currency, standbys=query.standbys)
+    judged = judge(context, selection, window, prices, standbys=bool(query.standbys))
     billed = [judged.instances.get(one.id, one) for one in selection.instances if billing.is_billed(one)]
-
-    rows, no_data, left_out = judged.rows, judged.no_data, [*judged.standbys, *judged.rejected]
     wanted = (*_LISTED[query.verdict], *(["keep"] if selection.named and not query.verdict else []))
-    listed = [row for row in rows if row["verdict"] in wanted]
-    total, asides = totals(billed, listed, bills, currency), [*wording.left_out(judged), unjudged(no_data)]
-    if rows:
-        counts = sentences(*wording.verdict_counts(total, len(rows), query.verdict))
-        is_one = selection.named and len(rows) == 1
-        summary = ["" if is_one and listed else counts, advice_for_one(rows[0]) if is_one else "", *asides]
-    else:
-        counts = "" if left_out else _("No instance has the history and the shape to be sized.")
-        summary = [counts, *wording.left_out(judged), first_reasons([*judged.standbys, *no_data])]
+    listed = [row for row in judged.rows if row["verdict"] in wanted]
+    total = totals(billed, listed, judged.bills, currency)
     if query.group_by:
-        shown = by_group(context, query, billed, listed, bills, currency)
+        shown = by_group(context, query, billed, listed, judged.bills, currency)
         facts, columns = wording.group_facts(shown), _group_columns(context, query, currency)
-        summary.append(wording.spend(total))
     else:
-        shown, stated = listed, rows if selection.is_small and not query.verdict else listed
+        shown, stated = listed, judged.rows if selection.is_small and not query.verdict else listed
         # What is undersized saves nothing, so a few go first or none would fit.
         first = with_verdict(stated, "undersized")[:QUOTED]
-        facts = wording.instance_facts(
-            context, [*first, *(r for r in stated if r not in first)], judged.demands
-        )
+        stated = [*first, *(row for row in stated if row not in first)]
+        facts = wording.instance_facts(context, stated, judged.demands)
         columns = _columns(context, currency, any(row["decision"] for row in listed))
-    figures = wording.total_figures(total, len(rows), query.verdict)
+    headline = wording.headline(judged, total, query.verdict)
+    summary = wording.summary(judged, headline, selection.named, is_listed=bool(listed))
+    spend = wording.spend(total) if billed and not query.verdict else ""
     charted = listed[0] if listed and not query.group_by else None
     return context.result(
-        sentences(*summary),
-        headline=Fact(text=sentences(counts, *asides), figures=figures),
+        sentences(spend, summary),
+        headline=headline,
         facts=with_asides(
             facts,
             wording.total_facts(listed, total, selection.words),
             wording.left_out_facts(judged),
-            not_judged(no_data),
+            not_judged(judged.no_data),
         ),
         selection=selection,
         read=judged.read,
@@ -91,8 +79,8 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
         read_as=_("Sizes from up to {days} days of hourly peaks", days=sizing.HISTORY.days),
         rows=shown,
         totals=total,
-        no_data=no_data,
-        left_out=left_out,
+        no_data=judged.no_data,
+        left_out=[*judged.standbys, *judged.rejected],
         rules=[wording.sizing_rule(), wording.price_rule(prices)],
         notes=[*wording.notes(listed, billed), *judged.notes],
         columns=columns,
@@ -159,9 +147,11 @@ RIGHTSIZE = Tool(
     rightsize,
     starters=[(5, N_("What can shrink?"))],
     words={
-        "": "right(|-| )(size|sizing), ライトサイジング",
+        "": "right(|-| )(size|sizing), estimated (spend|cost), ライトサイジング, 概算(費用|コスト)",
+        "standbys=include": "(including|include|with) standby(|s), 待機系(も|を)含め(|て)",
         "verdict=shrink": """shrink, shrunk, downsize, downsizing, over(|-)(sized|provisioned), too big,
         smaller, under(|-)(utilized|utilised|used), waste, wasting, save, saving, scale down,
+        (save|savings) (per|a|each) (month|year),
         (cut|reduce|lower) cost, 縮小, ダウンサイズ, サイズダウン, スケールダウン, 削減, 節約, 無駄, 過剰,
         オーバースペック, 小さくでき(|る)""",
         "verdict=idle": "idle, アイドル(|状態), 遊休, 使われていない, 遊んで",

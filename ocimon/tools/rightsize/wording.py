@@ -9,11 +9,21 @@ from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import N_, _, ngettext, sentences
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import count_instances
+from ocimon.tools.kit.reasons import first_reasons, unjudged
 from ocimon.tools.kit.result import Direction, Fact, Figure, Row
 from ocimon.tools.kit.statements import count_of, leads, share_of_total
 from ocimon.tools.rightsize.judging import Judged
 from ocimon.tools.rightsize.totals import with_verdict
-from ocimon.tools.rightsize.working import amounts, for_its_group, peaks, size, stopping, symptoms, terms
+from ocimon.tools.rightsize.working import (
+    advice_for_one,
+    amounts,
+    for_its_group,
+    peaks,
+    size,
+    stopping,
+    symptoms,
+    terms,
+)
 
 _DAYS_A_MONTH = 31
 _CAN_SHRINK = N_("{count:,} of {instances} can shrink.")
@@ -138,7 +148,29 @@ def left_out_facts(judged: Judged) -> Iterator[Fact]:
         yield Fact(about=one.label, id=one.id, text=_("Left out: the team rejected its advice."))
 
 
-def left_out(judged: Judged) -> Iterator[str]:
+def headline(judged: Judged, total: Row, verdict: str | None) -> Fact:
+    count, counts = len(judged.rows), ""
+    if count:
+        counts = sentences(*_verdict_counts(total, count, verdict))
+    elif not (judged.standbys or judged.rejected):
+        counts = _("No instance has the history and the shape to be sized.")
+    text = sentences(counts, *_left_out(judged), unjudged(judged.no_data))
+    return Fact(text=text, figures=_total_figures(total, count, verdict))
+
+
+def summary(judged: Judged, headline: Fact, named: bool, *, is_listed: bool) -> str:
+    """A lone instance gets its working, and an answer with no advice gets its reasons."""
+    if not judged.rows:
+        return sentences(headline.text, first_reasons([*judged.standbys, *judged.no_data]))
+    if not named or len(judged.rows) > 1:
+        return headline.text
+    advice = advice_for_one(judged.rows[0])
+    if is_listed:
+        return sentences(advice, *_left_out(judged), unjudged(judged.no_data))
+    return sentences(headline.text, advice)
+
+
+def _left_out(judged: Judged) -> Iterator[str]:
     if count := len(judged.standbys):
         yield ngettext("{count:,} standby is left out.", "{count:,} standbys are left out.", count)
     if count := len(judged.rejected):
@@ -147,7 +179,7 @@ def left_out(judged: Judged) -> Iterator[str]:
         )
 
 
-def total_figures(total: Row, judged: int, verdict: str | None) -> dict[str, Figure]:
+def _total_figures(total: Row, judged: int, verdict: str | None) -> dict[str, Figure]:
     if verdict == "undersized":
         return count_of(_("undersized instances"), total["undersized"], judged)
     currency = total["currency"]
@@ -161,7 +193,7 @@ def total_figures(total: Row, judged: int, verdict: str | None) -> dict[str, Fig
     return figures | _saving_figures(total["shrink_saving"], currency) | (stopping if total["idle"] else {})
 
 
-def verdict_counts(total: Row, judged: int, verdict: str | None) -> Iterator[str]:
+def _verdict_counts(total: Row, judged: int, verdict: str | None) -> Iterator[str]:
     """The verdict that was asked for is counted even if no instance has it."""
     idle, undersized, currency = total["idle"], total["undersized"], total["currency"]
     if verdict in (None, "shrink"):

@@ -35,7 +35,8 @@ _MOST_TAG_KEYS = 200
 
 
 def sizing(visit: Visit, **more: Hashable) -> Loaded[Result]:
-    return visit.tool("rightsize", exclude=visit.url.listed("except"), standbys=_with_standbys(visit), **more)
+    standbys = "include" if _with_standbys(visit) else None
+    return visit.tool("rightsize", exclude=visit.url.listed("except"), standbys=standbys, **more)
 
 
 def draw_amounts(visit: Visit, everything: Loaded[Result]) -> None:
@@ -94,7 +95,7 @@ def draw_advice(visit: Visit, everything: Loaded[Result]) -> None:
     if not (advice := _ready(visit, loaded, everything, _("Sizing each instance"))):
         return
     visit.shown.append(advice)
-    draw_sentence(advice.summary, [advice])
+    draw_headline(advice)
     if len(advice.rows) > 1:
         opened, icon = [{"decide": SEVERAL}], ":material/checklist:"
         heading.button(_("Decide on several"), "several", on_click=go, args=opened, icon=icon, size="small")
