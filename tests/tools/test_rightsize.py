@@ -65,7 +65,7 @@ def test_cpu_and_memory_are_sized_separately_and_the_idle_are_stopped(oci):
         "member-1": ("shrink", 5, 64, price(3, 0)),
         "member-2": ("shrink", 5, 64, price(3, 0)),
     }
-    assert result.summary.startswith("At present sizes, compute costs an estimated USD 1,926 a month")
+    assert result.summary.startswith("At present sizes, compute costs an estimated USD 1,923 a month")
     assert result.facts[0].text.startswith(
         "5 of 8 instances can shrink, saving an estimated USD 365 a month (USD 4,380 a year). "
         "1 other is idle. Stopping it would save an estimated USD 216 a month (USD 2,593 a year). "

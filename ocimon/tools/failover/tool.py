@@ -25,7 +25,8 @@ from ocimon.tools.kit.tool import Tool
 
 def failover(query: Scope, context: Context) -> Result:
     """Whether each pool or group survives losing a member (N+1) or fault domain at its 30-day peak."""
-    selection = context.select(query)
+    # A window has the scope's metrics surveyed, and only they name an instance's pool.
+    selection = context.select(query, Window.ending(context.snapshot.as_of, HOUR))
     groups, notes = groups_with(context, selection.expected)
     judged, read = judge(context, groups)
     members = {member.id for group in groups for member in group.members}

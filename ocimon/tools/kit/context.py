@@ -1,6 +1,6 @@
 """A Context is what a tool works with: the data, the asker, and the steps that all tools share."""
 
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Collection, Iterable, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import islice
@@ -108,11 +108,12 @@ class Context:
         return selection
 
     def include_departed(
-        self, window: Window, besides: Sequence[Churn] = (), mates_of: Iterable[Resource] = ()
+        self, window: Window, besides: Sequence[Churn] = (), mates_of: Collection[Resource] = ()
     ) -> None:
         """A tool that looks beyond its scope, at pool mates or peers, calls this before it reads them."""
         pools = {instance.pool_id for instance in mates_of} - {""}
-        homes = {i.compartment_id for i in self.fleet.instances.values() if i.pool_id in pools}
+        pooled = (instance for instance in self.fleet.instances.values() if instance.pool_id in pools)
+        homes = {instance.compartment_id for instance in (*mates_of, *pooled)}
         self.snapshot = self.snapshot.with_departed(window, besides, homes)
 
     def include_details(self) -> None:

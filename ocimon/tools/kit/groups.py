@@ -26,7 +26,7 @@ def groups_with(context: Context, instances: Iterable[Resource]) -> tuple[list[G
         return [], []
     context.with_group_names([group.running[0] for group in known])
     churns = context.snapshot.churning()
-    context.include_departed(window, churns)
+    context.include_departed(window, churns, mates_of=[one for group in known for one in group.members])
     steady = (i for i in context.fleet.instances.values() if i.running or not any(c.holds(i) for c in churns))
     groups = chosen(context.snapshot.present_in(window, steady))
     running, notes = with_resizes(context, [one for group in groups for one in group.running], window.start)

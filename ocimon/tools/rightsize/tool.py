@@ -81,8 +81,8 @@ def rightsize(query: SizingQuery, context: Context) -> Result:
         totals=total,
         no_data=judged.no_data,
         left_out=[*judged.standbys, *judged.rejected],
-        rules=[wording.sizing_rule(), wording.price_rule(prices)],
-        notes=[*wording.notes(listed, billed), *judged.notes],
+        rules=[wording.sizing_rule()],
+        notes=[wording.price_basis(prices), *wording.notes(listed, billed), *judged.notes],
         columns=columns,
         charts=_charts(context, judged.instances[charted["id"]], charted, window) if charted else [],
     )

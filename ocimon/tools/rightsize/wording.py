@@ -226,7 +226,7 @@ def sizing_rule() -> str:
     )
 
 
-def price_rule(prices: Prices) -> str:
+def price_basis(prices: Prices) -> str:
     if prices is LIST_PRICES:
         basis = _("Prices are Oracle's list prices. OCIMON_PRICES overrides them.")
     elif prices.rate:

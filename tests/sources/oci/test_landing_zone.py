@@ -211,7 +211,7 @@ class TestWithoutTheTenancysMetrics:
         result = run("get_metrics", CPU, layer)
         assert (values(result), result.caveats) == ({vm.name: vm.cpu for vm in vms[:18]}, [])
 
-    @pytest.mark.parametrize("tool", ["get_history", "triage", "rightsize", "what_changed"])
+    @pytest.mark.parametrize("tool", ["get_history", "triage", "rightsize", "failover", "what_changed"])
     def test_one_compartment_s_past_is_read_from_it_alone(self, oci, layer, vms, tool):
         vms[10].pool = "web"
         layer.snapshot()
