@@ -3,7 +3,7 @@
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
-BENCHMARKS := metrics tenancy tools page anomalies rightsizing forecast triage suspects incidents team
+BENCHMARKS := metrics tenancy tools page anomalies rightsizing forecast triage suspects incidents agreement team
 
 # uv is several times faster, but only pip reads a mirror from pip.conf.
 install = $(BIN)/uv pip install --quiet --python $(2) $(1) || $(BIN)/python -m pip --python $(2) install $(1)
