@@ -63,7 +63,7 @@ def planted(trace, rate, age):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog=CREDIT)
-    parser.add_argument("folder", type=Path, nargs="?", default=DATA / "bitbrains")
+    parser.add_argument("folder", type=Path, nargs="?", default=DATA / "bitbrains-august")
     trace = load(parser.parse_args().folder)
     errors, rising = day_ahead(trace)
     print_table(

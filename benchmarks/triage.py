@@ -117,7 +117,7 @@ def timed(size):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog=CREDIT)
-    parser.add_argument("folder", type=Path, nargs="?", default=DATA / "bitbrains")
+    parser.add_argument("folder", type=Path, nargs="?", default=DATA / "bitbrains-august")
     parser.add_argument("--only", choices=["replay", "timing"])
     options = parser.parse_args()
     if options.only != "timing":
