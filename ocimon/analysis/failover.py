@@ -113,7 +113,8 @@ def least_sizes(
 ) -> dict[str, float]:
     """The sizes that are `wanted`, by OCID, are raised until no loss has a worse verdict than it has today.
 
-    Each is whole, and none is above today's. Members of one size are raised together, the smallest first.
+    A loss that already fails must leave no less than it does today. Each size is whole, and none is above
+    today's. Members of one size are raised together, the smallest first.
     """
     today = {member.id: size_of(member, metric) or 0 for member in running}
     new = {ocid: min(size, wanted.get(ocid, size)) for ocid, size in today.items()}
@@ -122,14 +123,16 @@ def least_sizes(
         "member": [[member] for member in running],
         "domain": list(_domains(running).values()),
     }
-    verdicts = {kind: loss.verdict(load) for kind, loss in losses(running, metric).items()}
+    now = losses(running, metric)
 
     def is_worse(kind: LossKind) -> bool:
         held = [sum(new[member.id] * shares[member.id] for member in part) for part in parts[kind]]
-        verdict = Loss((), sum(sorted(held)[:-1])).verdict(load)
-        return WORST_FIRST.index(verdict) < WORST_FIRST.index(verdicts[kind])
+        then, verdict = Loss((), sum(sorted(held)[:-1])), now[kind].verdict(load)
+        if verdict == "fails":
+            return round(then.left - now[kind].left, _DECIMALS) < 0
+        return WORST_FIRST.index(then.verdict(load)) < WORST_FIRST.index(verdict)
 
-    while any(map(is_worse, verdicts)):
+    while any(map(is_worse, now)):
         cut = [ocid for ocid in new if new[ocid] < today[ocid]]
         smallest = min(new[ocid] for ocid in cut)
         new |= {ocid: min(today[ocid], smallest // 1 + 1) for ocid in cut if new[ocid] == smallest}

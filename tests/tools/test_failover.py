@@ -288,8 +288,11 @@ def test_a_shrink_stops_where_its_group_would_fare_worse_whatever_the_scope(sour
     source.add(member("alone", ocpus=8), cpu=level(25), memory=level(60))
     source.add(member("db-1", 1, 8), cpu=level(25), memory=level(60))
     source.add(member("db-2", 2, 8), cpu=level(1), memory=level(5))
+    source.add(member("erp-1", 1, 32), cpu=level(80), memory=level(80))
+    source.add(member("erp-2", 2, 8), cpu=level(25), memory=level(80))
     with MetricsLayer(source, source.clock) as layer:
         rows = {row["name"]: row for row in run("rightsize", {}, layer).rows}
+        assert "erp-2" not in rows  # Its group already fails.
         assert run("rightsize", {"instances": "web-2"}, layer).rows == [rows["web-2"]]
     assert [rows[name]["new_ocpus"] for name in ("web-1", "web-2", "web-3", "alone")] == [4, 4, 4, 3]
     assert rows["db-2"]["working"].endswith("Without it, its group would bear a failure less well.")

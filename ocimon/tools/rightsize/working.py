@@ -17,7 +17,7 @@ from ocimon.tools.kit.result import Row
 
 VERDICTS: dict[Verdict, str] = {
     "shrink": N_("Can shrink"),
-    "idle": N_("Idle"),
+    "idle": N_("Idle, can stop"),
     "undersized": N_("Undersized"),
     "keep": N_("Keep its size"),
 }
