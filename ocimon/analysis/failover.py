@@ -119,20 +119,23 @@ def least_sizes(
     today = {member.id: size_of(member, metric) or 0 for member in running}
     new = {ocid: min(size, wanted.get(ocid, size)) for ocid, size in today.items()}
     shares = {member.id: capacity(member, metric) / (today[member.id] or 1) for member in running}
-    parts = {
-        "member": [[member] for member in running],
-        "domain": list(_domains(running).values()),
-    }
-    now = losses(running, metric)
+    alone, domains = [[member] for member in running], list(_domains(running).values())
 
-    def is_worse(kind: LossKind) -> bool:
-        held = [sum(new[member.id] * shares[member.id] for member in part) for part in parts[kind]]
-        then, verdict = Loss((), sum(sorted(held)[:-1])), now[kind].verdict(load)
-        if verdict == "fails":
-            return round(then.left - now[kind].left, _DECIMALS) < 0
-        return WORST_FIRST.index(then.verdict(load)) < WORST_FIRST.index(verdict)
+    def left(sizes: Mapping[str, float]) -> list[Loss]:
+        """These are the two losses, and no loss at all, which matters most where one member runs."""
+        members, places = (
+            sorted(sum(sizes[one.id] * shares[one.id] for one in part) for part in parts)
+            for parts in (alone, domains)
+        )
+        return [Loss((), round(sum(kept), _DECIMALS)) for kept in (members[:-1], places[:-1], members)]
 
-    while any(map(is_worse, now)):
+    def is_worse(then: Loss, now: Loss) -> bool:
+        if now.verdict(load) == "fails":
+            return then.left < now.left
+        return WORST_FIRST.index(then.verdict(load)) < WORST_FIRST.index(now.verdict(load))
+
+    before = left(today)
+    while any(map(is_worse, left(new), before)):
         cut = [ocid for ocid in new if new[ocid] < today[ocid]]
         smallest = min(new[ocid] for ocid in cut)
         new |= {ocid: min(today[ocid], smallest // 1 + 1) for ocid in cut if new[ocid] == smallest}

@@ -65,6 +65,8 @@ class Prices(BaseModel):
                 raise ValueError(_("{key} must stand above [shapes]", key=shape))
             if not re.fullmatch(r"(vm|bm)(\.[a-z0-9]+)+", fold(shape)):
                 raise ValueError(_("{shape} is not a shape's name in quotes", shape=shape))
+            if re.fullmatch(r"vm\.(standard|optimized)(\d+|\.[a-z]\d+)", fold(shape)):
+                raise ValueError(_("{shape} is no shape without .Flex", shape=shape))
         folded = {fold(shape): price for shape, price in shapes.items()}
         if len(folded) < len(shapes):
             raise ValueError(_("A shape is listed twice"))

@@ -10,14 +10,15 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from ocimon.analysis.moves import current
 from ocimon.analysis.usage import CPU_HISTORY, median
 from ocimon.catalog.fleet import Resource
-from ocimon.core.times import DAY, HOUR
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE
 
 HISTORY = 35 * DAY
 """The history is long enough to hold a month-end."""
-NEWEST = 2 * HOUR
-"""This much is also read by five minutes, since the last whole hour may have ended an hour ago."""
+NEWEST = 75 * MINUTE
+"""This much is also read by the minute, since the last whole hour may have ended an hour ago."""
 LEAST_HOURS = 6 * 24
 """Advice takes a week of history, less a day of gaps."""
 LEAST_MEMORY_HOURS = 2 * LEAST_HOURS
@@ -35,6 +36,8 @@ _LEAST_VNICS = 2
 """A flexible shape takes one VNIC for each OCPU, but never fewer than this."""
 
 IDLE_CPU, IDLE_MEMORY = 5, 50
+_LEAST_IDLE_HOURS = 24
+"""It takes this many hours of the last week to call an instance idle."""
 BUSY, BUSY_SHARE = 90, 0.25
 _GROWTH = 2
 """Memory is growing if it is this many points above every peak from before the last day."""
@@ -49,14 +52,14 @@ class Demand:
     hours: int
     cpu_peak: float
     cpu_steady: float
-    """This is the highest mean of an hour, or of a quarter of an hour just now."""
+    """This is the highest mean of an hour, or a level that it has held since the last whole one."""
     memory_peak: float
     cpu_busy: float = 0
     """This is the share of the last week's hours that were spent at the ceiling."""
     memory_busy: float = 0
     idle: bool = False
     strained: bool = False
-    """It has been at its ceiling in the last hours."""
+    """It has been at its ceiling in the newest minutes."""
     memory_grows: bool = False
     vnics: int = 0
 
@@ -86,7 +89,7 @@ class Past:
     """These have a row for each hour."""
     cpu_newest: pd.DataFrame
     memory_newest: pd.DataFrame
-    """These have five-minute means, up to now."""
+    """These have the means of the newest minutes."""
 
 
 def demands(instances: Iterable[Resource], past: Past) -> dict[str, Demand]:
@@ -108,24 +111,29 @@ def demands(instances: Iterable[Resource], past: Past) -> dict[str, Demand]:
         return np.fmax.reduceat(np.where(usable, values, np.nan), firsts, axis=1)
 
     cpu, memory, cpu_mean = (of_groups(values, times) for values in hourly)
-    cpu_now, memory_now = (
-        _highest_held(of_groups(frame.reindex(columns=ids).to_numpy(), frame.index))
+    cpu_newest, memory_newest = (
+        pd.DataFrame(of_groups(frame.reindex(columns=ids).to_numpy(), frame.index), frame.index)
         for frame in (past.cpu_newest, past.memory_newest)
     )
+    cpu_now, memory_now = _highest_level(cpu_newest), _highest_level(memory_newest)
     this_week = times > times[-1] - CPU_HISTORY
-    cpu_peak, cpu_steady = np.fmax(_highest(cpu), cpu_now), np.fmax(_highest(cpu_mean), cpu_now)
+    week_peak = _highest(np.vstack([cpu[this_week], cpu_newest]))
+    cpu_peak, cpu_steady = np.fmax(_highest(cpu), week_peak), np.fmax(_highest(cpu_mean), cpu_now)
     # An earlier peak well above this week's is a job that runs now and then, so the machine is not idle.
-    occasional = cpu_peak > np.fmax(IDLE_CPU, 2 * np.fmax(_highest(cpu[this_week]), cpu_now))
+    occasional = cpu_peak > np.fmax(IDLE_CPU, 2 * week_peak)
+    is_quiet = (np.fmax(_highest(cpu_mean[this_week]), cpu_now) < IDLE_CPU) & (
+        np.isfinite(cpu_mean[this_week]).sum(axis=0) >= _LEAST_IDLE_HOURS
+    )
     holds_data = (_share(memory, IDLE_MEMORY) > 0.5) | (memory_now >= IDLE_MEMORY)
     baselines = np.array([group[0].baseline or 1 for group in groups])
     columns = {
         "hours": np.isfinite(cpu + memory).sum(axis=0),
         "cpu_peak": cpu_peak,
         "cpu_steady": np.nan_to_num(cpu_steady),
-        "memory_peak": np.fmax(_highest(memory), memory_now),
+        "memory_peak": np.fmax(_highest(memory), _highest(memory_newest.to_numpy())),
         "cpu_busy": _share(cpu_mean[this_week], BUSY * baselines),
         "memory_busy": _share(memory[this_week], BUSY),
-        "idle": (np.fmax(_highest(cpu_mean[this_week]), cpu_now) < IDLE_CPU) & ~holds_data & ~occasional,
+        "idle": is_quiet & ~holds_data & ~occasional,
         "strained": np.fmax(cpu_now / baselines, memory_now) >= BUSY,
         "memory_grows": memory_now > _highest(memory[times <= times[-1] - DAY]) + _GROWTH,
         "vnics": np.maximum.reduceat([member.vnics or 0 for member in members], firsts),
@@ -190,9 +198,12 @@ def _highest(values: np.ndarray) -> np.ndarray:
     return np.asarray(np.fmax.reduce(values, initial=np.nan))
 
 
-def _highest_held(values: np.ndarray) -> np.ndarray:
-    """This is the highest median of three buckets in a row, which is how triage takes a level."""
-    return _highest(median(np.array([values[:-2], values[1:-1], values[2:]])))
+def _highest_level(newest: pd.DataFrame) -> np.ndarray:
+    """A level is the present one, or as triage takes it, the median of three five-minute means in a row."""
+    means = newest.resample(FIVE_MINUTES, closed="right").mean().to_numpy()
+    return np.asarray(
+        np.fmax(_highest(median(np.array([means[:-2], means[1:-1], means[2:]]))), current(newest))
+    )
 
 
 def _share(values: np.ndarray, level: float | np.ndarray) -> np.ndarray:

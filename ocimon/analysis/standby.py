@@ -11,18 +11,20 @@ from ocimon.core.text import fold
 Sign = Literal["name", "tag", "pool", "compartment"]
 
 _MARK = re.compile(
-    r"stand ?by|fail ?over|disaster|\b(stby|sby|dr|bcp|passive|pilot ?light|(hot|warm|cold) ?spare)\b"
-    r"|待機|スタンバイ|フェ[イー]ルオーバ|災対|災害|ディザスタ|予備"
+    r"stand ?by|stby|fail ?over|disaster|data ?guard|secondary"
+    r"|\b(sby|bcp|passive|replica|slave|witness|spare|pilot ?light)\b"
+    r"|\b(prod|prd|app|web|db|sql)?dr(app|web|db|sql)?\b|dr(db|sql)\b"
+    r"|待機|スタンバイ|フェ[イー]ルオーバ|セカンダリ|レプリカ|災対|災害|ディザスタ|予備(?!校)|[副従]系"
 )
-_DENIAL = re.compile(
-    r"false|no|n|0|off|none|n a|na|disabled|never|primary|active|(no|non|not) ?(dr|stand ?by|fail ?over).*"
-    r"|(not|no) (required|needed|applicable)|なし|無し?|いいえ|不要|対象外|現用系?|稼働系"
-)
-"""A tag with one of these values says that the instance is not what the tag's key names."""
-_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
+_DENIAL = re.compile(r"(no|non|not) .*|.*(なし|無し|不要|対象外)")
+_YES = re.compile(r"|true|yes|y|1|on|enabled|はい|あり")
+_OF_ANOTHER = re.compile(r".* (of|for)")
+"""A key such as `standby-for` marks its instance whatever the value. `dr-tier` is on the primary too."""
+_PERSON = re.compile(r"@|\bDr\. ")
+_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?<!\bD)(?=[A-Z][a-z])|[\W_]+")
 _RUNS = re.compile(r"[a-z]+|\d+|[^a-z\d ]+")
 _OF_ITS_MAKER = "oracle-tags."
-"""OCI's own tags name the person who launched it, who may well be a Dr."""
+"""OCI's own tags name whoever launched it, and not what it is for."""
 
 
 def standby_sign(instance: Resource) -> Sign | None:
@@ -38,16 +40,16 @@ def standby_sign(instance: Resource) -> Sign | None:
 
 @lru_cache(maxsize=2**16)
 def _is_marking_tag(key: str, value: str) -> bool:
-    if fold(key).startswith(_OF_ITS_MAKER) or "@" in value:
+    if fold(key).startswith(_OF_ITS_MAKER) or _PERSON.search(value):
         return False
-    if not value.strip():  # A tag with no value is a plain label.
-        return _is_marked(key)
-    return not _DENIAL.fullmatch(_words(value)) and (_is_marked(key) or _is_marked(value))
+    is_affirmed = _YES.fullmatch(_words(value)) or _OF_ANOTHER.fullmatch(_words(key))
+    return _is_marked(value) or bool(is_affirmed and _is_marked(key))
 
 
 @lru_cache(maxsize=2**16)
 def _is_marked(text: str) -> bool:
-    return bool(_MARK.search(_words(text)))
+    words = _words(text)
+    return bool(_MARK.search(words)) and not _DENIAL.fullmatch(words)
 
 
 def _words(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from ocimon.catalog.decision import Decision, subject_of, verdict_of
+from ocimon.catalog.decision import Decision, advice_key, subject_of, verdict_of
 from ocimon.catalog.fleet import Fleet, Resource
 from ocimon.catalog.realms import is_of_an_instance
 from ocimon.core.i18n import N_, _
@@ -51,13 +51,21 @@ def within(decisions: Iterable[Decision], subjects: Collection[str] | None) -> l
     return [one for one in decisions if subjects is None or subject_of(one.key) in subjects]
 
 
-def lapsed(decisions: Iterable[Decision], advice: Result, fleet: Fleet) -> set[str]:
-    """The advice under these keys is no longer given: it was followed, or the load has changed."""
+def lapsed(decisions: Iterable[Decision], advice: Result, fleet: Fleet) -> dict[str, str]:
+    """The advice under these keys is no longer given. Each says if it was followed, or the load changed."""
     if advice.gaps:  # What could not be read may still have its advice.
-        return set()
+        return {}
     given = {row["key"] for row in advice.rows}
     aside = _subjects(fleet.instances[one.id] for one in advice.left_out if one.id in fleet.instances)
-    return {one.key for one in decisions if one.key not in given and subject_of(one.key) not in aside}
+    running = [instance for instance in fleet.instances.values() if instance.running]
+    unchanged = {advice_key(instance, verdict) for instance in running for verdict in VERDICTS}
+    return {
+        one.key: _("Carried out")
+        if one.choice == "accepted" and one.key not in unchanged
+        else _("No longer advised")
+        for one in decisions
+        if one.key not in given and subject_of(one.key) not in aside
+    }
 
 
 def _subjects(instances: Iterable[Resource]) -> frozenset[str]:

@@ -141,7 +141,7 @@ def _decisions(review: Review) -> Table:
             "advice": verdict_title(one.key),
             "id": subject_of(one.key),
         }
-        | {"note": _("No longer advised") if one.key in over else None}
+        | {"note": over.get(one.key)}
         for one in review.decisions
     ]
     about = [Column(key="label", title=_("Name")), Column(key="advice", title=_("Advice"))]

@@ -54,6 +54,7 @@ def test_dollars_are_never_mixed_with_another_currency(tmp_path):
         (OWN.replace("gb_hour", "gb"), "gb_hour"),
         (OWN.replace(E4, "E4 Flex"), "E4 Flex is not"),
         (OWN.replace(f'"{E4}"', E4), "VM is not a shape's name in quotes"),
+        (OWN.replace(".Flex", ""), "VM.Standard.E4 is no shape without .Flex"),
         ("rate = 150", "rate needs its currency"),
         ('currency = "JPY"', "JPY needs a rate"),
         ('currency = "JPY"\nrate = 0', "rate: .*greater than 0"),
@@ -86,6 +87,7 @@ def test_a_standby_is_known_however_it_is_marked():
     names = (
         "db-standby-01 DBSTANDBY2 erp_Stand-By appDR01 ＤＲ－ｗｅｂ db-stby fail-over-1 DB待機系 災対サーバー"
     )
+    names += " pg-secondary mysql-slave orclstby DRapp01 proddr01 ERPDRDB01 副系DB"
     assert {sign(name) for name in names.split()} == {"name"}
     tags = [
         {"role": "Standby"},
@@ -93,6 +95,7 @@ def test_a_standby_is_known_however_it_is_marked():
         {"env": "prod-dr"},
         {"failover": "true"},
         {"DR": ""},
+        {"standby-for": "db-01"},
         {"役割": "スタンバイ"},
     ]
     assert {sign(**one) for one in tags} == {"tag"}
@@ -100,13 +103,14 @@ def test_a_standby_is_known_however_it_is_marked():
 
 
 def test_what_only_looks_like_a_standby_is_none():
-    names = "drupal-01 address-api cdr-ingest hydra ADR-wiki standalone-1 spark-driver"
+    names = "drupal-01 address-api cdr-ingest hydra ADR-wiki standalone-1 spark-driver 予備校 no-standby"
     assert {sign(name) for name in names.split()} == {None}
     tags = [
         {"standby": "false"},
         {"DR": "No"},
         {"dr-role": "primary"},
         {"tier": "non-DR"},
+        {"dr-tier": "gold", "SecondaryOwner": "platform"},
         {"待機系": "なし"},
         {"owner": "dr.who@example.com"},
         {"Oracle-Tags.CreatedBy": "dr-automation"},

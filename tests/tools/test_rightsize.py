@@ -1,11 +1,14 @@
 """Sizing advice and its money, through the real SDK against planted stories."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from ocimon.catalog.decision import Decision
+from ocimon.catalog.decision import Decision, advice_key
 from ocimon.core.errors import OcimonError
 from ocimon.core.times import DAY, HOUR, MINUTE
+from ocimon.review.decided import lapsed
 from ocimon.tools.view import View
 from tests.stand_ins.oci import Vm
 from tests.stand_ins.oci.audit import done_to
@@ -36,8 +39,8 @@ def oci():
         Vm("roomy", tags={"team": "a"}, **ROOMY),
         Vm("month-end", cpu=month_end, memory=75, **BIG),
         Vm("idle", tags={"team": "b"}, **IDLE),
-        Vm("spare", tags={"team": "b", "role": "standby"}, **IDLE),
-        Vm("cache", cpu=1, memory=80, ocpus=4, memory_gb=128, tags={"team": "a"}),
+        Vm("waiting", tags={"team": "b", "role": "standby"}, **IDLE),
+        Vm("cache", cpu=1, memory=80, ocpus=4, memory_gb=128, tags={"team": "A "}),
         Vm("cramped", cpu=96, memory=10),
         Vm("burstable", cpu=10, memory=75, baseline="BASELINE_1_2", **BIG),
         Vm("new", created=NOW - 3 * DAY, **IDLE),
@@ -87,9 +90,9 @@ def test_a_short_month_end_peak_is_seen_and_marked(oci):
 
 
 def test_a_standby_is_left_out_unless_it_is_asked_for(oci):
-    assert reasons(oci.ask("rightsize").left_out) == {"spare": "a tag marks it as a standby"}
-    assert "marks it as a standby" in oci.ask("rightsize", instances="spare").summary
-    assert advice(oci.ask("rightsize", standbys="include"))["spare"][0] == "idle"
+    assert reasons(oci.ask("rightsize").left_out) == {"waiting": "a tag marks it as a standby"}
+    assert "marks it as a standby" in oci.ask("rightsize", instances="waiting").summary
+    assert advice(oci.ask("rightsize", standbys="include"))["waiting"][0] == "idle"
 
 
 @pytest.mark.parametrize("verdict", [None, " Shrink", "idle", "undersized"])
@@ -138,6 +141,22 @@ def test_a_decision_covers_a_whole_pool_and_no_model_reads_its_author_or_reason(
     assert "quarter-end" not in told
 
 
+def test_accepted_advice_is_carried_out_once_its_instance_has_stopped_or_changed(oci):
+    result, fleet = oci.ask("rightsize"), oci.layer.snapshot().fleet
+    named = {instance.name: instance for instance in fleet.instances.values()}
+    keys = [
+        advice_key(named["stopped"], "idle"),
+        advice_key(replace(named["roomy"], ocpus=16), "shrink"),
+        advice_key(named["month-end"], "shrink"),
+    ]
+    decisions = [Decision(key, "", "accepted", "", "", NOW) for key in keys]
+    assert list(lapsed(decisions, result, fleet).values()) == [
+        "Carried out",
+        "Carried out",
+        "No longer advised",
+    ]
+
+
 def test_decisions_that_cannot_be_read_are_a_caveat(oci):
     def failing():
         raise OcimonError("The database is down.")
@@ -151,6 +170,8 @@ def test_what_is_in_trouble_now_or_too_young_to_tell_is_not_cut():
         Vm("woken", signal(1, since(20 * MINUTE, 60)), 5, **BIG),
         Vm("full", 20, signal(10, since(20 * MINUTE, 98)), **BIG),
         Vm("leaking", 20, lambda seconds: (30 + (seconds - NOW.timestamp()) / 3600).clip(10), **BIG),
+        Vm("spiking", signal(1, since(4 * MINUTE, 100)), 5, **BIG),
+        Vm("silent", signal(1, since(5 * DAY, np.nan)), 5, **BIG),
         Vm("young", created=NOW - 8 * DAY, **ROOMY),
         Vm("worker-1", 2, 10, cluster="k", node_pool="n", **BIG),
         Vm("worker-2", signal(2, since(20 * MINUTE, 99)), 10, cluster="k", node_pool="n", **BIG),
@@ -162,6 +183,8 @@ def test_what_is_in_trouble_now_or_too_young_to_tell_is_not_cut():
             "leaking": (2, 64),
             "young": (2, 64),
         }
+        assert "silent since" in oci.ask("rightsize", instances="silent").summary
+        assert advice(oci.ask("rightsize", instances="spiking"), "cpu_peak") == {"spiking": (100,)}
         assert advice(oci.ask("rightsize", instances="worker-1"), "verdict") == {"worker-1": ("keep",)}
 
 

@@ -1,6 +1,6 @@
 """This module groups instances by where they run or how they are tagged."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal, Self
 
@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from ocimon.catalog.fleet import Resource
 from ocimon.catalog.nouns import _, pgettext
+from ocimon.core.text import fold
 from ocimon.tools.kit.arguments import Arguments
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Column
@@ -47,6 +48,11 @@ def groups_of(
         values = {i.id: value for i in everyone.values() if (value := tag_value(i, key)) is not None}
         if not values:
             raise UnknownName("tag", key, (name for i in everyone.values() for name in i.tags))
+        # A filter ignores case and spacing, so one group has them all, under the commonest spelling.
+        spellings = {
+            fold(value): value.strip() for value, _uses in reversed(Counter(values.values()).most_common())
+        }
+        values = {ocid: spellings[fold(value)] for ocid, value in values.items()}
         unsure = context.fleet.may_share_tags((everyone[ocid] for ocid in values), instances)
         names = {**dict.fromkeys((instance.id for instance in unsure), _("(tags unknown)")), **values}
     groups, unnamed = defaultdict(list), _("(none)")

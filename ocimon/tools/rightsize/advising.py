@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from ocimon.analysis import failover, sizing
 from ocimon.analysis.groups import Group
+from ocimon.analysis.peak_search import Peak
 from ocimon.analysis.sizing import Advice, Demand
+from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.metrics.snapshot import Provenance, Snapshot
@@ -48,10 +50,20 @@ def advise_all(
         if any(member.id in read.unread for member in group.members):
             unread.update(member.id for member in group.running)
         for metric in peaks.keys() & wanted.keys():
-            # A load that is in doubt is taken at its highest too.
-            for load in (peaks[metric].load, peaks[metric].possible):
+            for load in _loads(group, metric, peaks[metric]):
                 least[metric] |= failover.least_sizes(group.running, metric, load, least[metric])
     held_back = frozenset(ocid for ocid in changing if any(least[m][ocid] > wanted[m][ocid] for m in wanted))
     for ocid in held_back:
         advice[ocid] = sizing.advise(by_id[ocid], demands[ocid], (least[CPU][ocid], least[MEMORY][ocid]))
     return Advised.combine([replace(read, unread=frozenset(unread))], advice=advice, held_back=held_back)
+
+
+def _loads(group: Group, metric: Metric, peak: Peak) -> tuple[float, float]:
+    """A load that is in doubt is taken at its highest too.
+
+    A pool that has scaled in below its peak will scale out again, so it is held to its load for each member.
+    """
+    capacity = sum(failover.capacity(member, metric) for member in group.running)
+    has_scaled_in = group.kind != "name" and peak.members > len(group.running) and peak.load > capacity
+    share = len(group.running) / peak.members if has_scaled_in else 1
+    return peak.load * share, peak.possible * share

@@ -88,7 +88,7 @@ def _sized(context: Context, selection: Selection, window: Window, prices: Price
             reason = working.too_little_history(instance, past.demands.get(ocid))
             judged.no_data.append(context.no_data(instance, reason))
         elif ocid not in past.reported_lately and instance.sized_as == ocid:
-            dataless.append(instance)  # What it did weeks ago says nothing of what it needs now.
+            dataless.append(instance)  # Its agent is silent, so it may be doing anything.
         elif row := _row(context, instance, demands[ocid], advised, bills.get(ocid), prices.currency):
             judged.rows.append(row)
         else:

@@ -13,7 +13,7 @@ from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import UNLISTED, Resource
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.threads import in_parallel
-from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window, ceil, floor
+from ocimon.core.times import DAY, HOUR, MINUTE, Window, ceil, floor
 from ocimon.metrics.grid import Segment
 from ocimon.metrics.snapshot import Provenance, Reading, Snapshot
 from ocimon.tools.kit.scoping import nothing_read
@@ -29,7 +29,7 @@ class Demands(Provenance):
 
 def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Resource]) -> Demands:
     """A pool that churns is read as one more member, which ran all along, beside its members' last hours."""
-    newest = Window.ending(floor(snapshot.as_of, FIVE_MINUTES), sizing.NEWEST)
+    newest = Window.ending(snapshot.as_of, sizing.NEWEST)
     churning = [i for i in everyone if any(churn.holds(i) for churn in snapshot.churning())]
     pooled = {member.id for member in churning}
     own = [instance for instance in everyone if instance.id not in pooled]
@@ -37,7 +37,7 @@ def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Resource
     reads = [
         *(partial(_peaks, snapshot, metric, window, own) for metric in (CPU, MEMORY)),
         partial(snapshot.read, CPU, "mean", HOUR, window, own),
-        *(partial(snapshot.read, metric, "mean", FIVE_MINUTES, newest, running) for metric in (CPU, MEMORY)),
+        *(partial(snapshot.read, metric, "mean", MINUTE, newest, running) for metric in (CPU, MEMORY)),
     ]
     readings = [[reading] for reading in in_parallel(lambda read: read(), reads)]
     wholes = []
@@ -66,7 +66,7 @@ def read_demands(snapshot: Snapshot, window: Window, everyone: Sequence[Resource
     for ocid in pooled & demands.keys():
         demand = demands[ocid]
         demands[ocid] = replace(demand, idle=demand.idle and demand.cpu_peak < sizing.IDLE_CPU)
-    reported = frozenset(past.cpu_mean.columns[past.cpu_mean.loc[window.end - CPU_HISTORY :].notna().any()])
+    reported = frozenset(past.cpu_newest.columns[past.cpu_newest.notna().any()])
     return Demands.combine([read], demands=demands, reported_lately=reported, churning=churning)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ocimon.analysis import sizing
-from ocimon.analysis.prices import LIST_PRICES, MONTHS_A_YEAR, Prices
+from ocimon.analysis.prices import LIST_CURRENCY, LIST_PRICES, MONTHS_A_YEAR, Prices
 from ocimon.analysis.sizing import Demand
 from ocimon.catalog.fleet import Resource
 from ocimon.core.i18n import N_, _, ngettext, sentences
@@ -43,6 +43,9 @@ _FREES = {
         "({yearly} a year)."
     ),
 }
+_NONE_SIZED = N_("No instance has the history and the shape to be sized.")
+_NONE_RUNNING = N_("Nothing here is running, so there is nothing to size or to pay for.")
+_ACCEPTED = N_("The team has accepted the advice for {instances}, worth {monthly} a month.")
 _STOPS = N_("Stopping it would free {freed}, and save an estimated {monthly} a month ({yearly} a year).")
 
 
@@ -153,8 +156,12 @@ def headline(judged: Judged, total: Row, verdict: str | None) -> Fact:
     if count:
         counts = sentences(*_verdict_counts(total, count, verdict))
     elif not (judged.standbys or judged.rejected):
-        counts = _("No instance has the history and the shape to be sized.")
-    text = sentences(counts, *_left_out(judged), unjudged(judged.no_data))
+        counts = _(_NONE_SIZED if total["instances"] else _NONE_RUNNING)
+    saving = amounts(total["accepted_saving"], total["currency"])
+    accepted = (
+        _(_ACCEPTED, instances=count_instances(total["accepted"]), **saving) if total["accepted"] else ""
+    )
+    text = sentences(counts, accepted, *_left_out(judged), unjudged(judged.no_data))
     return Fact(text=text, figures=_total_figures(total, count, verdict))
 
 
@@ -232,6 +239,8 @@ def price_basis(prices: Prices) -> str:
     elif prices.rate:
         rate = f"{prices.currency} {prices.rate:,g}"
         basis = _("Prices are from your price file, with list prices at {rate} to the dollar.", rate=rate)
+    elif prices.currency == LIST_CURRENCY:
+        basis = _("Prices are from your price file, and Oracle's list prices where it gives none.")
     else:
         basis = _("Prices are from your price file.")
     return sentences(

@@ -102,7 +102,7 @@ def reasoning(
 def _formulas(instance: Resource, demand: Demand, advice: Advice) -> Iterator[str]:
     ocpus, memory_gb = instance.ocpus or 0, instance.memory_gb or 0
     if demand.strained:
-        yield _("It was at its ceiling in the last hours, which hides what it needs.")
+        yield _("It has just been at its ceiling, which hides what it needs.")
         return
     if advice.ocpus < ocpus:
         burstable = f" ÷ {instance.baseline:g}" if (instance.baseline or 1) < 1 else ""

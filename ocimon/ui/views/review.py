@@ -117,7 +117,7 @@ def draw_decisions(visit: Visit, everything: Loaded[Result]) -> None:
     if (decisions := _decisions(visit)) is None:
         st.caption(_("The decisions could not be read."))
     elif not (subjects.error or (subjects.pending and subjects.value is None)):
-        decisions, advice, over = within(decisions, subjects.value), everything.value, set()
+        decisions, advice, over = within(decisions, subjects.value), everything.value, {}
         if advice and visit.snapshot and not everything.pending:
             over = lapsed(decisions, advice, visit.snapshot.fleet)
         draw_decided(visit, decisions, over)

@@ -1,7 +1,7 @@
 """This module draws the dialog that accepts or rejects advice, and the list of what was decided."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 import streamlit as st
@@ -10,7 +10,6 @@ from ocimon.catalog.decision import Choice, Decision, verdict_of
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _, ngettext, pgettext, sentences, set_language, some_of
 from ocimon.review.decided import CHOICES, subject_title, title_of, verdict_title
-from ocimon.storage.text import MAX_REASON
 from ocimon.tools.kit.numbers import QUOTED
 from ocimon.tools.kit.result import Row
 from ocimon.ui import plain
@@ -76,7 +75,7 @@ def draw_dialog(visit: Visit, labels: Mapping[str, str]) -> None:
                 filter_mode="contains",
                 wrap=True,
             )
-            st.text_input(_("Reason (needed to reject)"), key=f"{key}-why", max_chars=MAX_REASON)
+            st.text_input(_("Reason (needed to reject)"), key=f"{key}-why")
             st.caption(_("Everyone sees it. It holds until it is undone, or the advice or the size changes."))
             with st.container(horizontal=True):
                 st.form_submit_button(_("Accept"), type="primary", on_click=decide, args=["accepted"])
@@ -91,17 +90,16 @@ def draw_dialog(visit: Visit, labels: Mapping[str, str]) -> None:
     dialog()
 
 
-def draw_decided(visit: Visit, decisions: Sequence[Decision], lapsed: Collection[str]) -> None:
+def draw_decided(visit: Visit, decisions: Sequence[Decision], lapsed: Mapping[str, str]) -> None:
     """Like advice that was decided together is one entry, and can be undone together."""
     entries = defaultdict(list)
     for one in decisions:
-        entries[one.made, one.author, one.choice, verdict_of(one.key), one.key in lapsed].append(one)
+        entries[one.made, one.author, one.choice, verdict_of(one.key), lapsed.get(one.key)].append(one)
     for together in page_of(list(entries.values()), _PER_PAGE, "decisions-page"):
         first = together[0]
         names = some_of([subject_title(one.key, one.label) for one in together], QUOTED)
         badge = _BADGES[first.choice].format(_(CHOICES[first.choice]))
-        over = _("No longer advised") if first.key in lapsed else ""
-        about = [verdict_title(first.key), first.author, visit.time(first.made), over]
+        about = [verdict_title(first.key), first.author, visit.time(first.made), lapsed.get(first.key)]
         with st.container(horizontal=True, wrap=False):
             with st.container(gap=None):
                 st.markdown(f"{badge} {plain.literal(names)}")
