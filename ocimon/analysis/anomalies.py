@@ -63,10 +63,10 @@ def _judge(views: pd.DataFrame, points: np.ndarray, least_move: float, margin: f
     level = np.abs(low + high)[:, :1] / 2
     needed = margin * (high - low) / evidence + NOISE * (level / np.sqrt(points) + least_move)
     # To be nearer than ever to the earlier days is no anomaly.
-    breaks = (now > high + needed) | ((now < low - needed) & ~views.columns.isin(["off_hours", "shape"]))
+    breaks = (now > high + needed) | ((now < low - needed) & ~views.columns.isin(["over_its_hour", "under_its_hour", "shape"]))
     # A new level stops being news after an hour.
     is_old = (now <= late_high + needed) & (now >= late_low - needed)
-    sudden = (breaks & ~is_old)[:, views.columns.isin(["value", "off_hours"])].any(axis=1)
+    sudden = (breaks & ~is_old)[:, views.columns.isin(["value", "over_its_hour", "under_its_hour"])].any(axis=1)
     # A longer view goes on showing what is over, so only its first break counts.
     return np.array([sudden, beginnings(pd.Series(breaks.any(axis=1), views.index))])
 
@@ -76,14 +76,17 @@ def _views(values: pd.Series) -> tuple[pd.DataFrame, np.ndarray]:
     frame, now = values.to_frame(), values.to_numpy(float)[:, None]
     days = np.hstack([_earlier(frame, day * DAY, HOUR) for day in range(1, HISTORY.days + 1)])
     distances = pd.DataFrame(np.abs(now - days), values.index).rolling(SHAPE).mean()
+    at_this_time = Usual(frame, frame.index, AROUND)
     views = {
         "value": values.to_numpy(float),
-        "off_hours": Usual(frame, frame.index, AROUND).outside(now)[:, 0],
+        # The two sides are apart, or quiet weekends would excuse a busy night.
+        "over_its_hour": (now - at_this_time.high)[:, 0],
+        "under_its_hour": (at_this_time.low - now)[:, 0],
         "spread": values.rolling(HOUR).std().to_numpy(),
         "held": values.rolling(AROUND).median().to_numpy(),
         "shape": np.fmin.reduce(distances.to_numpy(), axis=1),
     }
-    points = [values.rolling(span).count() for span in (1, 1, HOUR, AROUND, SHAPE)]
+    points = [values.rolling(span).count() for span in (1, 1, 1, HOUR, AROUND, SHAPE)]
     return pd.DataFrame(views, values.index), np.column_stack(points)
 
 
