@@ -29,6 +29,8 @@ def read(path):
     try:
         rows = pd.read_csv(path, skipinitialspace=True).rename(columns=lambda name: name.strip().lower())
         times = pd.to_datetime(rows["timestamp"], utc=True, format="ISO8601")
+        if len(times) and times.iloc[0] > times.iloc[-1]:
+            raise SystemExit(f"{path} must have its oldest row first.")
         # A clock that was set back must not reorder the rows.
         return pd.Series(rows["value"].to_numpy(float), pd.DatetimeIndex(times.cummax().ffill().bfill()))
     except (KeyError, ValueError) as error:

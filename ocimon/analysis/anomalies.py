@@ -1,6 +1,6 @@
 """This module finds the moments when a series does what it has not done before. It consults only the past.
 
-One rule is applied to five views of the series: a view is unusual when it leaves its own usual range.
+One rule is applied to six views of the series: a view is unusual when it leaves its own usual range.
 """
 
 from datetime import timedelta
@@ -31,11 +31,11 @@ def beginnings(flags: pd.Series) -> pd.Series:
 
 
 def anomalies(series: pd.Series, step: timedelta, least_move: float = LEAST_MOVE["%"]) -> list[Window]:
-    """Each anomaly runs from the start of its first bucket, or of the hour that showed it, to its last."""
+    """Each anomaly runs from the start of its first bucket to its last. A gradual one lasts an hour."""
     sudden, gradual = _breaks(series, least_move, MARGIN)
     flags = pd.Series(sudden | gradual, series.index)
-    ends = flags.index.to_series()[flags]
-    starts = (ends - step).where(sudden[flags], ends - max(step, HOUR))
+    starts = flags.index.to_series()[flags] - step
+    ends = (starts + step).where(sudden[flags], starts + max(step, HOUR)).clip(upper=flags.index.max())
     number = beginnings(flags).cumsum()[flags].to_numpy()
     return list(map(Window, starts.groupby(number).min(), ends.groupby(number).max()))
 
@@ -63,10 +63,14 @@ def _judge(views: pd.DataFrame, points: np.ndarray, least_move: float, margin: f
     level = np.abs(low + high)[:, :1] / 2
     needed = margin * (high - low) / evidence + NOISE * (level / np.sqrt(points) + least_move)
     # To be nearer than ever to the earlier days is no anomaly.
-    breaks = (now > high + needed) | ((now < low - needed) & ~views.columns.isin(["over_its_hour", "under_its_hour", "shape"]))
+    breaks = (now > high + needed) | (
+        (now < low - needed) & ~views.columns.isin(["over_its_hour", "under_its_hour", "shape"])
+    )
     # A new level stops being news after an hour.
     is_old = (now <= late_high + needed) & (now >= late_low - needed)
-    sudden = (breaks & ~is_old)[:, views.columns.isin(["value", "over_its_hour", "under_its_hour"])].any(axis=1)
+    sudden = (breaks & ~is_old)[:, views.columns.isin(["value", "over_its_hour", "under_its_hour"])].any(
+        axis=1
+    )
     # A longer view goes on showing what is over, so only its first break counts.
     return np.array([sudden, beginnings(pd.Series(breaks.any(axis=1), views.index))])
 

@@ -67,17 +67,27 @@ class Usual:
         """
         hourly = self._by_hour(np.fmax, values, np.nan)
         days = self._each_day(np.fmax, hourly, self.width)
-        once, twice = np.full((2, *days.shape[1:]), np.nan)
-        for day in days:
-            once, twice = np.fmax(once, day), np.fmax(twice, np.minimum(once, day))
         if self.once_counts:
-            return np.asarray(once[self._hours[1]])
+            return np.asarray(np.fmax.reduce(days, initial=np.nan)[self._hours[1]])
+        # One incident can straddle two whole days, so beside the next day a day's last hours do not count.
+        early = (
+            self._each_day(np.fmax, hourly, DAY - AROUND, earlier=AROUND / 2) if self.width == DAY else days
+        )
+        once, apart, twice = np.full((3, *days.shape[1:]), np.nan)
+        for day, part in zip(days, early, strict=True):
+            twice = np.fmax(twice, np.fmax(np.minimum(apart, day), np.minimum(once, part)))
+            once, apart = np.fmax(once, day), once
         if len(days) >= WEEK.days:
             twice = np.fmax(twice, self._each_day(np.fmax, hourly, AROUND)[WEEK.days - 1])
         return np.asarray(np.where(self.days > 2, twice[self._hours[1]], once[self._hours[1]]))
 
     def _each_day(
-        self, combine: np.ufunc, hourly: np.ndarray, width: timedelta, empty: float = np.nan
+        self,
+        combine: np.ufunc,
+        hourly: np.ndarray,
+        width: timedelta,
+        empty: float = np.nan,
+        earlier: timedelta = timedelta(0),
     ) -> np.ndarray:
         """This combines so many hours around each judged hour, on each earlier day. Yesterday is first."""
         hours, judged = width // HOUR, self._hours[0]
@@ -85,7 +95,7 @@ class Usual:
         # Row n of these ends with hour n - 1 of the past. The first and the last are empty.
         combined = combine.reduce(sliding_window_view(padded, hours, axis=0), axis=-1)
         days = np.arange(1, min(judged.max(initial=0) // _HOURS_A_DAY + 1, HISTORY.days) + 1)
-        ends = judged - _HOURS_A_DAY * days[:, None] + hours // 2
+        ends = judged - _HOURS_A_DAY * days[:, None] + hours // 2 - earlier // HOUR
         return np.asarray(combined[np.clip(ends + 1, 0, len(combined) - 1)])
 
     def _by_hour(self, combine: np.ufunc, values: np.ndarray, empty: float) -> np.ndarray:

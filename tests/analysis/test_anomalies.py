@@ -98,6 +98,24 @@ def test_a_second_incident_shows_though_it_is_smaller(apart):
     assert [window.start for window in found(values)] == [TIMES[999], TIMES[999 + apart]]
 
 
+@pytest.mark.parametrize("hour", range(3, 24, 3))
+def test_an_incident_of_some_hours_hides_no_later_one_whenever_it_came(hour):
+    values = 20 + NOISE + 50 * during(5 * DAY + 12 * hour, 54) + 25 * during(10 * DAY, 12)
+    assert TIMES[10 * DAY - 1] in [window.start for window in found(values)]
+
+
+def test_quiet_weekends_do_not_excuse_a_busy_night():
+    office = (TIMES.hour >= 9) & (TIMES.hour < 18) & (TIMES.dayofweek < 5)
+    values = 10 + NOISE + 40 * (office | during(10 * DAY + 12, 24))
+    assert found(values)[-1].start == TIMES[10 * DAY + 11]
+
+
+def test_a_missed_job_is_not_shaded_before_it_was_due():
+    values = 10 + NOISE + 60 * ((TIMES.hour == 3) & ~during(10 * DAY, DAY))
+    (window,) = found(values)
+    assert TIMES[10 * DAY + 35] <= window.start < TIMES[10 * DAY + 48]
+
+
 def test_bursts_that_keep_coming_become_usual():
     values = 5 + NOISE
     values[1000::331] = 90

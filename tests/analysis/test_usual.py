@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +20,12 @@ def plainly(series, moment, width):
     days = [around(number, width) for number in range(1, 29)]
     highs = sorted((day.max() for day in days if len(day)), reverse=True) or [np.nan]
     known = sum(day.index.ceil("h").nunique() for day in days) / (width / HOUR)
-    return np.fmax(highs[1], around(7, AROUND).max()) if known > 2 else highs[0], highs[0], known
+    pairs = [around(7, AROUND).max()]
+    for (first, newer), (second, older) in combinations(enumerate(days, 1), 2):
+        if width == DAY and second == first + 1:
+            older = older[older.index <= moment.ceil("h") - second * DAY + DAY / 2 - AROUND]
+        pairs.append(np.minimum(newer.max(), older.max()))
+    return np.fmax.reduce(pairs) if known > 2 else highs[0], highs[0], known
 
 
 @pytest.mark.parametrize("width", [DAY, AROUND])
