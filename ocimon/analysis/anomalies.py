@@ -71,8 +71,9 @@ def _judge(views: pd.DataFrame, points: np.ndarray, least_move: float, margin: f
     sudden = (breaks & ~is_old)[:, views.columns.isin(["value", "over_its_hour", "under_its_hour"])].any(
         axis=1
     )
-    # A longer view goes on showing what is over, so only its first break counts.
-    return np.array([sudden, beginnings(pd.Series(breaks.any(axis=1), views.index))])
+    # A longer view goes on showing what is over, so only its first break counts, and no echo of a sudden one.
+    is_echo = pd.Series(sudden, views.index).rolling(SHAPE).max() > 0
+    return np.array([sudden, beginnings(pd.Series(breaks.any(axis=1), views.index)) & ~is_echo])
 
 
 def _views(values: pd.Series) -> tuple[pd.DataFrame, np.ndarray]:

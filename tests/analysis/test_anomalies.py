@@ -105,7 +105,7 @@ def test_an_incident_of_some_hours_hides_no_later_one_whenever_it_came(hour):
 
 
 def test_quiet_weekends_do_not_excuse_a_busy_night():
-    office = (TIMES.hour >= 9) & (TIMES.hour < 18) & (TIMES.dayofweek < 5)
+    office = (TIMES.hour >= 9) & (TIMES.hour < 18) & (TIMES.day_of_week < 5)
     values = 10 + NOISE + 40 * (office | during(10 * DAY + 12, 24))
     assert found(values)[-1].start == TIMES[10 * DAY + 11]
 
