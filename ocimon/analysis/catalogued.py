@@ -1,9 +1,9 @@
 """This module holds the rules on the catalogue's `trouble_at`, `watch_normal` and `watch_collapse`."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from math import log2
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,10 @@ import pandas as pd
 from ocimon.analysis.departures import LEAST_STEP
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.onset import run_start, time_of_run
-from ocimon.analysis.stretches import stretches
+from ocimon.analysis.stretches import runs, stretches
 from ocimon.analysis.triage import SUSTAINED
 from ocimon.analysis.usage import Usage, median, spans
+from ocimon.analysis.usual import WEEK, Usual
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
@@ -27,9 +28,10 @@ COLLAPSE = 10
 """A metric has collapsed at this many times less than its normal. Traffic often halves for no bad reason."""
 LEAST_FAILURES = 20
 """A share that rests on fewer bad events than this says nothing, however large it is."""
-WEEK = 7 * DAY
 AROUND = 2 * HOUR
 """A time of day takes in this long either way, since jobs and people do not keep exact time."""
+_RECOVERY = 2 * SUSTAINED
+"""Trouble before this long at a normal level is another incident, however long it lasted."""
 _LEAST_DAYS = 2
 _LEAST_HISTORY = 6 * HOUR
 _BUCKETS = SUSTAINED // FIVE_MINUTES
@@ -106,14 +108,10 @@ def normal(past: pd.DataFrame, metric: Metric, moments: pd.DatetimeIndex) -> Nor
     step = past.index[1] - past.index[0]
     signed = sign(metric) * past
     lasting = signed.rolling(max(1, SUSTAINED // step), min_periods=1).median()
-
-    def by_day(frame: pd.DataFrame, reach: timedelta, statistic: Literal["max", "median"]) -> np.ndarray:
-        around = frame.rolling(2 * (reach // step) + 1, min_periods=1, center=True).agg(statistic)
-        days = (moments - number * DAY for number in range(1, WEEK // DAY + 1))
-        return np.stack([around.reindex(day, method="nearest", tolerance=step) for day in days])
-
-    daily_worst = by_day(lasting, AROUND, "max")
-    typical, worst = median(by_day(signed, HOUR, "median")), median(daily_worst)
+    around = lasting.rolling(2 * (AROUND // step) + 1, min_periods=1, center=True).max()
+    days = (moments - number * DAY for number in range(1, WEEK.days + 1))
+    daily_worst = np.stack([around.reindex(day, method="nearest", tolerance=step) for day in days])
+    typical, worst = Usual(signed, moments).typical, median(daily_worst)
     if metric.watch_collapse:
         # The second quietest day allows for a weekend, and still keeps one earlier outage out.
         worst = -np.sort(-daily_worst, axis=0)[1]
@@ -149,7 +147,7 @@ def at_limit(usage: Usage, metric: Metric, ocid: str, value: float) -> Finding:
     """The value is at or past `trouble_at`."""
     level = metric.trouble_at or 0
     severity = 1 + abs(value - level) / max(abs(level), metric.noise)
-    since = _since(usage, metric, ocid, level)
+    since = _since(usage, ocid, _votes(usage, metric, ocid, level))
     return Finding(
         ocid, limit_kind(metric), severity, since, metric, value, known_from=usage.first_heard(ocid)
     )
@@ -161,16 +159,35 @@ def degraded(usage: Usage, metric: Metric, ocid: str, value: float, typical: flo
     far = float(far_from(metric, pd.Series([typical])).iloc[0])
     # Trouble may have grown since it began, and a day's usual swing must not pass for its start.
     level = min((far + value) / 2, 2 * far - typical, key=lambda level: sign(metric) * level)
-    since, first = _since(usage, metric, ocid, level), usage.first_heard(ocid)
+    votes, is_far = _votes(usage, metric, ocid, level), _far_at_the_time(usage, metric, ocid)
+    hours = spans(usage.timeline.index)
+    for start, stop in runs((votes < 0) & ~is_far):
+        if round(hours[start:stop].sum(), 6) >= _RECOVERY / HOUR:
+            votes[:start] = 0
+    # A quiet night is as low as a collapse, and says nothing either way. The present has been judged.
+    votes[:-_BUCKETS][((votes > 0) & ~is_far)[:-_BUCKETS]] = 0
+    since, first = _since(usage, ocid, votes), usage.first_heard(ocid)
     return Finding(ocid, "degraded", severity, since, metric, value, typical, known_from=first)
 
 
-def _since(usage: Usage, metric: Metric, ocid: str, level: float) -> datetime | None:
-    """This is when the run at or past a level began, or None if nothing before it is known."""
-    times, values = usage.timeline.index, usage.timeline[ocid].to_numpy()
-    excess = np.round(sign(metric) * (values - level), 9)
+def _far_at_the_time(usage: Usage, metric: Metric, ocid: str) -> np.ndarray:
+    """This is true where a value was far from what is typical of its own time of day, or that is unknown."""
+    values = usage.timeline[ocid]
+    typical = pd.Series(Usual(usage.hourly[[ocid]], values.index).typical[:, 0], values.index)
+    return np.asarray(~(sign(metric) * (values - far_from(metric, typical)) < 0))
+
+
+def _votes(usage: Usage, metric: Metric, ocid: str, level: float) -> np.ndarray:
+    """Each row of the timeline counts for a run at or past a level, or against it."""
+    excess = np.round(sign(metric) * (usage.timeline[ocid].to_numpy() - level), 9)
     # A short dip does not end a run, but an earlier run of like length is another one.
-    row = int(run_start(np.where(np.isnan(excess), np.nan, np.where(excess >= 0, 1, -3)), spans(times)))
+    return np.where(np.isnan(excess), np.nan, np.where(excess >= 0, 1, -3))
+
+
+def _since(usage: Usage, ocid: str, votes: np.ndarray) -> datetime | None:
+    """This is when the run began, or None if nothing before it is known."""
+    times, values = usage.timeline.index, usage.timeline[ocid].to_numpy()
+    row = int(run_start(votes, spans(times)))
     if np.isnan(values[:row]).all() and times[row] < usage.end - DAY:
         return None
     return time_of_run(values, times, row)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ocimon.analysis.catalogued import COLLAPSE
 from ocimon.analysis.departures import SATURATED
 from ocimon.analysis.onset import SIDE, Estimate, furthest_runs, refine, run_start
 from ocimon.analysis.stretches import runs
@@ -67,7 +68,9 @@ class Move:
 
     @property
     def is_bad(self) -> bool:
-        """It leads into trouble, or worsens a metric that is trouble when far from its normal."""
+        """It leads into trouble, worsens a metric that is trouble when far from its normal, or collapses."""
+        if self.metric.watch_collapse and self.after <= self.before / COLLAPSE:
+            return True
         return self.is_trouble or (self.metric.watch_normal and (self.size < 0) == (self.metric.bad == "low"))
 
     def overlaps(self, other: "Move") -> bool:

@@ -19,6 +19,8 @@ _LONGEST_HOLD = 3 * HOUR
 """A move is compared with those that lasted about as long, up to this."""
 _ALIKE = 0.7
 """An earlier move is like this one if it had this share of its size."""
+_SAME_LEVEL = 0.1
+"""Two levels are the same within this share, or within the metric's noise."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Precedent:
     """A move like it was made on this many of the known days of the last week."""
     is_routine: bool
     """The daily rhythm accounts for most of it, and its level is in the usual range of this time of day."""
+    is_untimely: bool
+    """Its level is well outside the usual range of this time of day."""
+    has_come_near: bool
+    """At some time in the two weeks, the series was most of the way to the level that it has now."""
     has_been_there: bool
     """At some time in the two weeks, the series held about the level that it has now."""
 
@@ -44,7 +50,7 @@ class Precedent:
 
     @property
     def is_unheard_of(self) -> bool:
-        return self.is_news and not self.has_been_there
+        return self.is_news and not self.has_come_near
 
 
 def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
@@ -78,10 +84,17 @@ def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
     ).high.item()
     # A percentage is held to triage's bar, and anything else to its own size.
     bar = min(size / 2, LEAST_BREAK if move.metric.unit == "%" else np.inf)
-    is_routine = is_habit and not sign * after - at_this_time >= bar
-    has_been_there = (ever(lasting).high >= sign * before + _ALIKE * size).any()
+    is_untimely = bool(sign * after - at_this_time >= bar)
+    short_by, near = sign * after - ever(lasting).high.item(), (1 - _ALIKE) * size
     return Precedent(
-        float(afters[0]), float(afters[-1]), known, alike, bool(is_routine), bool(has_been_there)
+        float(afters[0]),
+        float(afters[-1]),
+        known,
+        alike,
+        is_routine=bool(is_habit) and not is_untimely,
+        is_untimely=is_untimely,
+        has_come_near=bool(short_by <= near),
+        has_been_there=bool(short_by <= min(near, max(move.metric.noise, _SAME_LEVEL * abs(after)))),
     )
 
 

@@ -391,7 +391,7 @@ def test_in_a_wide_scope_a_machine_that_often_works_hard_counts_only_with_an_ala
     with serving([busy, *pool(30)]) as oci:
         result = oci.ask("investigate")
         assert not result.rows
-        assert "busy: CPU is at 99%, past the threshold for trouble." in result.summary
+        assert result.summary.startswith("busy: CPU is at 99.0%, saturated since about 05:01 UTC today.")
         assert clues(oci.ask("investigate", instances=["busy"])) == [("busy", "cpu")]
     with serving([busy, *pool(30)], alarms=[AlarmRule("Hot", firing={busy.id: NOW - 20 * MINUTE})]) as oci:
         result = oci.ask("investigate")

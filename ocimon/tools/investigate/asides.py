@@ -43,13 +43,16 @@ def lesser_moves(context: Context, search: Search) -> Iterator[Fact]:
     moves: dict[tuple[str, Metric], Symptom] = {}
     for symptom in search.passed_over:
         moves.setdefault((symptom.move.id, symptom.move.metric), symptom)
-    for move, past in moves.values():
-        if past.is_routine:
-            remark = _("That level is normal for this time of day.")
-        elif past.days_alike or past.has_been_there:
-            remark = _("It has been there before.")
-        else:
+    listed = {(finding.id, finding.metric) for finding in search.findings}
+    for series, (move, past) in moves.items():
+        if series in listed:
             remark = ""
+        elif past.is_routine:
+            remark = _("That level is normal for this time of day.")
+        elif past.is_untimely:
+            remark = _("That level is not normal for this time of day.")
+        else:
+            remark = _("It has been there before.") if past.has_been_there else ""
         yield wording.move_fact(
             context, move, sentences(wording.onset(context, move, search.window.end), remark)
         )

@@ -40,21 +40,29 @@ class _Elision(Fact):
 
 def calm(context: Context, search: Search, is_moment: bool) -> Result:
     no_data, own = _no_data(context, search), search.heard & search.own_ids
-    if not own:
-        told = [Fact(text=_("There is no data to judge from.")), *islice(not_judged(no_data), QUOTED)]
-        return _result(context, search, told[0], told, no_data=no_data)
     findings = search.findings
+    found = [open_fact(context, finding, search.window.end) for finding in findings]
+    if not own:
+        quoted, others = _quoted([fact for fact in found if fact.id in search.own_ids])
+        headline = Fact(text=_("There is no data to judge from."))
+        told = [*quoted, headline, *islice(not_judged(no_data), QUOTED)]
+        return _result(context, search, headline, told, others, no_data=no_data)
     troubles = [
-        *(open_fact(context, finding, search.window.end) for finding in findings),
+        *found,
         *asides.alarms(context, search.firing),
         *asides.other_troubles(context, search, {(finding.id, finding.metric) for finding in findings}),
     ]
     period = context.period(search.window)
-    if not context.is_whole(
+    is_whole = context.is_whole(
         search.selection, [*search.reader.provenance.gaps, *context.snapshot.service_gaps]
-    ):
+    )
+    is_troubled = any(fact.id in search.own_ids for fact in troubles)
+    if is_troubled and not is_whole:
+        message = N_("No change stands out over {period} in what could be read, but not all is well.")
+        verdict = _(message, period=period)
+    elif not is_whole:
         verdict = _("Nothing stands out over {period} in what could be read.", period=period)
-    elif any(fact.id in search.own_ids for fact in troubles):
+    elif is_troubled:
         verdict = _("No change stands out over {period}, but not all is well.", period=period)
     elif is_moment:
         message = N_("Nothing stands out after {time}, against the time before and the daily rhythm.")
@@ -73,7 +81,7 @@ def calm(context: Context, search: Search, is_moment: bool) -> Result:
     remarks = troubles + (lesser if search.is_narrow else [])
     quoted, others = _quoted(sorted(remarks, key=lambda fact: fact.id not in search.own_ids))
     # Whoever comes from a finding is told of it first, and only then that nothing moved.
-    opening = quoted[:1] if findings else []
+    opening = quoted[: len(search.opening)]
     told = [
         *opening,
         headline,
@@ -94,6 +102,9 @@ def explained(context: Context, search: Search) -> Result:
     before = Window(began - _JUST_BEFORE - symptom.move.rise / 4, began + FIVE_MINUTES)
     around = [subject, *neighbours.services, *neighbours.peers, *neighbours.stopped]
     changes = in_thread(lambda: events_in(context, around, before, alarms=False), "ocimon-changes")
+    judged = [one for one in search.resources if search.is_named and one.id in search.own_ids]
+    judged += [subject] if symptom.move.is_silence or symptom.precedent.is_routine else []
+    triaged = in_thread(lambda: search.triaged(judged), "ocimon-findings")
     scene = gather(reader, symptom.move, neighbours, search.resources, end)
     move, happened = scene.symptom, changes.result()
     earlier = foremost([e for e in happened.events if not e.failed and e.time <= move.began + MINUTE], QUOTED)
@@ -108,14 +119,22 @@ def explained(context: Context, search: Search) -> Result:
     involved = {one.id: one for one in (*search.resources, *context.fleet.of(stirred))}
     fired = asides.alarms(context, search.firing_on(list(involved.values())))
     own_trouble = [fact for fact in fired if fact.id == subject.id]
-    if move.is_silence:
-        findings = search.triaged([subject])
-        own_trouble += (open_fact(context, finding, end) for finding in findings if finding.kind != "silent")
-    if symptom.precedent.is_routine:
-        symptom = symptom.given(search.triaged([subject]))
+    findings = list({(f.id, f.key): f for f in (*triaged.result(), *search.findings)}.values())
     moved = {(clue.move.id, clue.move.metric) for clue in scene.clues}
+    symptom = symptom.given(findings)
+    going_on = {(c.move.id, c.move.metric) for c in scene.clues if not c.move.ended}
+    going_on |= {(one.move.id, one.move.metric) for one in search.found if not one.move.ended}
+    untold = [
+        f for f in findings if f not in search.opening and (f.state or (f.id, f.metric) not in going_on)
+    ]
+    own_trouble += (open_fact(context, finding, end) for finding in untold if finding.id == subject.id)
+    told_of = moved | {(finding.id, finding.metric) for finding in (*search.opening, *untold)}
     troubles, other_troubles = _quoted(
-        [*(one for one in fired if one.id != subject.id), *asides.other_troubles(context, search, moved)]
+        [
+            *(one for one in fired if one.id != subject.id),
+            *(open_fact(context, finding, end) for finding in untold if finding.id != subject.id),
+            *asides.other_troubles(context, search, told_of),
+        ]
     )
     unchanged = _(_UNCHANGED, length=format_duration(_JUST_BEFORE))
     no_data = _no_data(context, search, besides=stirred)
@@ -130,6 +149,7 @@ def explained(context: Context, search: Search) -> Result:
     is_elsewhere = search.is_named and subject.id not in search.own_ids
     spared = sorted((search.own_ids & search.heard) - stirred) if is_elsewhere else []
     told = [
+        *(open_fact(context, finding, end) for finding in search.opening),
         wording.move_fact(context, move, wording.onset(context, move, end)),
         *of_subject(_(_LAUNCHED) if reader.is_from_elders(move) else ""),
         *([clues[subject.id]] if subject.id in clues else []),
@@ -151,7 +171,7 @@ def explained(context: Context, search: Search) -> Result:
         search,
         wording.headline(context, scene),
         told,
-        [*others, *other_troubles, *(clues[ocid] for ocid in alike)],
+        [*others, *own_trouble[QUOTED:], *other_troubles, *(clues[ocid] for ocid in alike)],
         gaps=happened.gaps,
         caveats=happened.caveats,
         no_data=no_data,

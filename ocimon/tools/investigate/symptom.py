@@ -4,21 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ocimon.analysis.alarms import Firing
-from ocimon.analysis.findings import Finding, by_subject
-from ocimon.analysis.moves import LEAD_IN, Move, current, find_moves, find_silences, in_trouble
+from ocimon.analysis.catalogued import in_bad_state
+from ocimon.analysis.findings import UNUSUAL, Finding
+from ocimon.analysis.moves import LEAD_IN, LEVEL, Move, current, find_moves, find_silences, in_trouble
 from ocimon.analysis.precedents import Precedent, precedent
 from ocimon.analysis.swings import find_swings
 from ocimon.analysis.triage import BOOT, SUSTAINED
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
-from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE, Window, floor
 from ocimon.tools.investigate.reading import (
     Asked,
     SeriesReader,
@@ -27,11 +27,11 @@ from ocimon.tools.investigate.reading import (
     is_vital,
     metrics_of,
 )
+from ocimon.tools.investigate.triaged import far_from_their_best, findings_on
 from ocimon.tools.kit.alarms import firing_on
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import FEW
 from ocimon.tools.kit.scoping import Selection
-from ocimon.tools.triage.survey import survey_of
 
 Timing = Literal["open", "window", "moment"]
 """The asker gave no start, a window, or a moment to compare before and after."""
@@ -57,9 +57,17 @@ class Symptom(NamedTuple):
 
     def given(self, findings: Sequence[Finding]) -> "Symptom":
         """What triage lists is not called routine. It may be a daily job, but one that has overrun."""
-        if any((one.id, one.metric) == (self.move.id, self.move.metric) for one in findings):
-            return Symptom(self.move, replace(self.precedent, is_routine=False))
-        return self
+        move, past = self
+        if not (own := [one for one in findings if (one.id, one.metric) == (move.id, move.metric)]):
+            return self
+        is_untimely = not move.ended and any(one.kind in ("degraded", "anomaly") for one in own)
+        return Symptom(move, replace(past, is_routine=False, is_untimely=past.is_untimely or is_untimely))
+
+
+def _is_rise(finding: Finding) -> bool:
+    if finding.kind in UNUSUAL:
+        return (finding.value or 0) > (finding.before or 0)
+    return finding.metric.watched_side == "high"
 
 
 @dataclass
@@ -82,7 +90,8 @@ class Search:
     bad_levels: dict[tuple[str, Metric], float] = field(default_factory=dict)
     """These are trouble at the window's end, whenever they were reached."""
     findings: list[Finding] = field(default_factory=list)
-    """Triage is asked only about a narrow scope in which nothing else stood out."""
+    """Triage is asked here only if the moves gave no answer. Those of the scope's own resources are first."""
+    followed: list[Finding] = field(default_factory=list)
     checked: dict[Metric, set[str]] = field(default_factory=lambda: defaultdict(set))
     unjudged: int = 0
 
@@ -95,8 +104,29 @@ class Search:
         return bool(self.selection.scope.instances) and len(self.selection.instances) <= FEW
 
     @property
+    def is_answered(self) -> bool:
+        """The first move is of the scope itself, and is not over unless the asker gave a time."""
+        leads = (one.move for one in self.found[:1])
+        return any(move.id in self.own_ids and not (move.ended and self.timing == "open") for move in leads)
+
+    @property
+    def opening(self) -> list[Finding]:
+        """This finding is told before all else. Only a named resource's comes before another's move."""
+        if self.is_answered or (self.found and not self.is_named):
+            return []
+        return [one for one in self.findings[:1] if one.id in self.own_ids]
+
+    @property
     def heard(self) -> set[str]:
         return set().union(*self.checked.values())
+
+    @property
+    def _is_traced(self) -> bool:
+        return self.timing == "open" and self.is_narrow
+
+    @property
+    def _traced(self) -> Window:
+        return Window.ending(self.window.end, OLDER[-1] + LEAD_IN)
 
     @cached_property
     def own_ids(self) -> set[str]:
@@ -111,6 +141,11 @@ class Search:
         return [one for one in fired if one.instance and one.since <= self.window.end]
 
     def run(self) -> None:
+        self._look_at_moves()
+        if not self.is_answered:
+            self._follow_triage()
+
+    def _look_at_moves(self) -> None:
         """It looks at the likeliest first, and stops once it finds something that is still going on."""
         asked = metrics_of(self.resources, lambda m: m.key == self.metric_type and is_telling(m))
         vital = metrics_of(self.resources, lambda m: is_vital(m) and m not in asked)
@@ -129,29 +164,51 @@ class Search:
                 return
         if not self.found:
             self._look(rest, self.window)
-        if self.is_narrow and not self.found:
-            self._ask_triage()
 
     def triaged(self, resources: Sequence[Resource]) -> list[Finding]:
-        """Triage sees what no move shows: a slow leak, a step of last week, or a host that is down."""
-        if not (instances := [one for one in resources if one.kind == INSTANCE]):
-            return []
-        survey = survey_of(self.context.snapshot, instances, instances, self.window.end)
-        self.reader.parts.append(survey)
-        return list(chain(*by_subject(survey.findings)))
+        """This asks about the resources, and about any service in doubt. The scope's own are first."""
+        asked = {one.id: one for one in (*resources, *self._services_in_doubt())}
+        findings = findings_on(self.context, self.reader, list(asked.values()), self.window.end)
+        return sorted(findings, key=lambda finding: finding.id not in self.own_ids)
 
-    def _ask_triage(self) -> None:
-        """A finding leads here, so a move that triage reports stands out."""
-        self.findings = self.triaged(self.resources)
-        self.passed_over = [symptom.given(self.findings) for symptom in self.passed_over]
-        reported = {
-            (one.id, one.metric) for one in self.findings if one.since and one.since >= self.window.start
-        }
-        self.found = [
-            s for s in self.passed_over if (s.move.id, s.move.metric) in reported and not s.move.ended
-        ]
-        if self.found:
-            self._rank()
+    def _services_in_doubt(self) -> list[Resource]:
+        """Where the last days were read, they clear most services. A bad level is told without triage."""
+        services = [one for one in self.resources if one.kind != INSTANCE]
+        if not self._is_traced:
+            return services
+        going_on = {(move.id, move.metric) for move, _past in self.found if not move.ended}
+        doubted = far_from_their_best(self.reader, services, self._traced, going_on)
+        doubted |= {finding.id for finding in in_bad_state(services, ())}
+        doubted |= {move.id for move, _past in self.passed_over if move.is_trouble}
+        doubted |= self.own_ids if self.is_named else set()
+        pulses = set().union(*(ids for metric, ids in self.checked.items() if is_pulse(metric)))
+        return [one for one in services if one.id in doubted or one.id not in pulses]
+
+    def _follow_triage(self) -> None:
+        """The move behind a finding is sought where triage dates it, whatever its metric and its past."""
+        self.findings = self.triaged([one for one in self.resources if one.kind == INSTANCE])
+        for finding in self.findings:
+            if (window := self._onset_window(finding)) and len(self.followed) < FEW and not self.is_answered:
+                self.followed.append(finding)
+                self._look({finding.metric: self.context.fleet.of([finding.id])}, window)
+
+    def _onset_window(self, finding: Finding) -> Window | None:
+        """There is none for a finding that is no suspect. Among many machines, some always have one."""
+        is_service, end = finding.id in self.context.fleet.services, self.window.end
+        goes_back = self.timing == "open" and (is_service or self.is_named)
+        earliest = end - OLDER[-1] if goes_back else self.window.start
+        if not (finding.since and finding.since >= earliest and (is_service or self.is_narrow)):
+            return None
+        if not metrics_of(
+            self.context.fleet.of([finding.id]), lambda m: m == finding.metric and is_telling(m)
+        ):
+            return None
+        return Window(max(earliest, floor(finding.since - LEVEL, MINUTE)), end)
+
+    def _is_listed(self, move: Move) -> bool:
+        """The move still holds, and is the one behind a finding that was followed."""
+        own = (one for one in self.followed if (one.id, one.metric) == (move.id, move.metric))
+        return not move.ended and any(_is_rise(finding) == (move.size > 0) for finding in own)
 
     def _look_further_back(self, asked: Asked) -> bool:
         if self.timing != "open":
@@ -162,8 +219,7 @@ class Search:
         return any(self._look(asked, Window.ending(self.window.end, length)) for length in OLDER)
 
     def _look(self, asked: Asked, window: Window, noises: float = _NOISES) -> bool:
-        is_traced = self.timing == "open" and self.is_narrow
-        longest = Window.ending(window.end, OLDER[-1] + LEAD_IN) if is_traced else None
+        longest = self._traced if self._is_traced else None
         frames = self.reader.minutes(asked, Window(window.start - LEAD_IN, self.window.end), longest)
         moves = []
         for metric, frame in frames.items():
@@ -202,6 +258,8 @@ class Search:
             age = self.window.end - resource.created
             if move.ended or not (age >= SUSTAINED if is_lent else move.is_trouble and age >= BOOT):
                 return False
+        if self._is_listed(move):
+            return True
         if self._is_old(move) and (move.ended or not (move.is_bad or self.is_named)):
             return move.id in self.own_ids and self._is_pressing(move)
         return self._is_pressing(move) or self._breadth(move) < _ONLY_PRESSING
@@ -239,6 +297,8 @@ class Search:
         """The broader the search, the more it finds by chance, so the more it takes."""
         move, past = symptom
         breadth = self._breadth(move)
+        if self._is_listed(move):
+            return True
         if past.is_routine:
             return not move.ended and move.is_trouble and (not breadth or move.id in self._alarmed)
         if self._is_pressing(move) or (move.is_bad and not past.is_known):

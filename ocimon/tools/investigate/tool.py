@@ -19,6 +19,7 @@ from ocimon.tools.kit.kinds import AnyKindScope
 from ocimon.tools.kit.result import Result
 from ocimon.tools.kit.scoping import nothing_read
 from ocimon.tools.kit.tool import Tool
+from ocimon.tools.triage.wording import open_fact
 
 _REACH = LOOK_BACK[FIVE_MINUTES] - WEEK - 2 * DAY
 """Before this, OCI no longer has the five-minute buckets of the week to compare with."""
@@ -48,8 +49,11 @@ def first_lines(query: InvestigationQuery, context: Context) -> Result:
     """This is the opening of `investigate`, for a page to show while the rest is read."""
     search = _searched(query, context)
     moves, end = [one.move for one in search.found[:1]], search.window.end
-    facts = [wording.move_fact(context, move, wording.onset(context, move, end)) for move in moves]
-    return context.result(wording.in_a_row(facts), until=end)
+    facts = [
+        *(open_fact(context, finding, end) for finding in search.opening),
+        *(wording.move_fact(context, move, wording.onset(context, move, end)) for move in moves),
+    ]
+    return context.result(wording.in_a_row(facts[:1]), until=end)
 
 
 def _searched(query: InvestigationQuery, context: Context) -> Search:

@@ -182,6 +182,8 @@ def normality(symptom: Symptom) -> str:
         verdict = _(message, known=past.days_known)
     else:
         verdict = _("It made no such move in the {known} days before.", known=past.days_known)
+    if past.is_untimely and (past.days_alike or past.has_been_there) and not move.is_silence:
+        verdict = sentences(verdict, _("That level is not normal for this time of day."))
     then = [
         _(message, value=level(move.metric, value))
         for message, value in (

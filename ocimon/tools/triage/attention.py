@@ -79,7 +79,7 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     watching = in_thread(
         lambda: before.once(("watch", end, ids), lambda: watch(before, reporting, end)), "ocimon-watch"
     )
-    survey = _survey(context, [one for one in reporting if one.kind == INSTANCE], end)
+    survey = surveyed(context, [one for one in reporting if one.kind == INSTANCE], end)
     watched = watching.result()
     fired = [
         *firing_on_instances(context, replace(selection, instances=list(asked.values()))),
@@ -131,7 +131,8 @@ def attention(context: Context, selection: Selection, end: datetime) -> Attentio
     )
 
 
-def _survey(context: Context, candidates: Sequence[Resource], end: datetime) -> Survey:
+def surveyed(context: Context, candidates: Sequence[Resource], end: datetime) -> Survey:
+    """The candidates are judged beside their pool mates, once a minute however many ask."""
     then = None if end >= context.snapshot.as_of else Window.ending(end, rules.BOOT)
     everyone = with_pool_mates(context, candidates, settled(end, CPU_HISTORY), then)
     snapshot = context.snapshot

@@ -10,6 +10,7 @@ from ocimon.analysis import catalogued as rules
 from ocimon.analysis.findings import Finding
 from ocimon.analysis.onset import SIDE, Estimate
 from ocimon.analysis.usage import CPU_HISTORY, settled
+from ocimon.analysis.usual import WEEK
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import Resource
 from ocimon.catalog.kinds import SERVICE_KINDS
@@ -58,7 +59,7 @@ class MetricReader:
         first, last = (moment.to_pydatetime() for moment in moments[[0, -1]])
         hours = Window(settled(first, CPU_HISTORY).start, settled(last, CPU_HISTORY).end)
         far, typical = judged(HOUR, hours, ids)
-        week = Window(settled(first, rules.WEEK + rules.AROUND).start, hours.end)
+        week = Window(settled(first, WEEK + rules.AROUND).start, hours.end)
         if not far.empty and FIVE_MINUTES in steps_for(week.start, self.snapshot.as_of):
             # An hour's mean flattens a short daily job, which would then look like news each day.
             far, _typical = judged(FIVE_MINUTES, week, list(far.columns))
