@@ -62,6 +62,7 @@ def test_an_unknown_setting_is_named_until_it_is_corrected_or_removed(page, url)
     )
     button(page, "Use compartment").click()
     expect(names(page)).to_have_text(["web-01", "web-02"])
+    expect(button(page, "Dismiss")).to_have_count(1)
     button(page, "Dismiss").click()
     expect(alert(page)).to_have_count(0)
     assert params(page).keys() == {"compartment", "chat"}
