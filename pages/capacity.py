@@ -27,7 +27,7 @@ with st.container(gap="xsmall", key="part-decisions"):
     draw_decisions(visit, everything)
 with st.container(key="part-failover"):
     st.subheader(_("What survives a failure"), anchor=False)
-    draw_failover(visit)
+    draw_failover(visit, everything)
 with st.container(key="part-forecast"):
     st.subheader(_("What runs out"), anchor=False)
     if result := visit.ready(visit.tool("forecast_memory"), _("Looking for trends in memory")):

@@ -125,8 +125,11 @@ def draw_decisions(visit: Visit, everything: Loaded[Result]) -> None:
             st.caption(_("Nothing here has been accepted or rejected yet."))
 
 
-def draw_failover(visit: Visit) -> None:
-    if result := visit.ready(visit.tool("failover"), _("Testing each group at its peak"), 200):
+def draw_failover(visit: Visit, everything: Loaded[Result]) -> None:
+    """It waits for the first sizing, which reads the same month. Side by side, each would fetch it."""
+    is_early = everything.pending and everything.value is None
+    loaded: Loaded[Result] = Loaded() if is_early else visit.tool("failover")
+    if result := visit.ready(loaded, _("Testing each group at its peak"), 200):
         visit.shown.append(result)
         draw_headline(result)
         # Each row's working has its peak, and the page has no room to say it twice.
