@@ -1,7 +1,6 @@
 """Ask whether the chart's detector and `investigate` agree with what triage lists, over a trace."""
 
 import argparse
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -14,13 +13,13 @@ from ocimon.analysis.anomalies import anomalies
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, floor
 
 KINDS = ("anomaly", "step", "saturated")
-NORMAL = re.compile("(?<!not )normal for this time of day")
+NORMAL = "is normal for this time of day"
 
 
 def calls_normal(result, metric):
     """A verdict that names no metric is about the symptom."""
     is_symptom = bool(result.rows) and result.rows[0]["metric_type"] == metric.key
-    verdicts = [fact.text.lower() for fact in result.facts if NORMAL.search(fact.text)]
+    verdicts = [fact.text.lower() for fact in result.facts if NORMAL in fact.text]
     return any(is_symptom if text.startswith("that level") else metric.key in text for text in verdicts)
 
 
