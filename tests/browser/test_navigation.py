@@ -130,8 +130,11 @@ def test_advice_is_rejected_by_keyboard_through_a_database_fault_and_undone(page
     database.write_text("not a database" * 100)
     button(dialog, "Reject").press("Enter")
     expect(dialog).to_contain_text("Nothing was saved. Saving has stopped")
+    # The store recovers at its next upkeep, and only the end of this warning tells when.
+    warning = page.get_by_test_id("stMain").get_by_text("Saving has stopped")
+    expect(warning).to_have_count(1)
     database.write_bytes(saved)
-    expect(page.get_by_test_id("stMain")).not_to_contain_text("Saving has stopped")
+    expect(warning).to_have_count(0)
 
     button(dialog, "Reject").press("Enter")
     expect(column(advice)).to_have_text(["web-01"])
