@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from rapidfuzz.distance import OSA
 
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import _, sentences
@@ -16,6 +17,7 @@ from ocimon.core.validation import explain
 HOURS_A_MONTH = 730
 MONTHS_A_YEAR = 12
 LIST_CURRENCY = "USD"
+_SHAPE_WORDS = ("Standard", "Optimized", "DenseIO", "Flex", "Micro")
 
 
 class PriceSettings(Settings):
@@ -63,10 +65,12 @@ class Prices(BaseModel):
         for shape in shapes:
             if fold(shape) in ("currency", "rate"):
                 raise ValueError(_("{key} must stand above [shapes]", key=shape))
-            if not re.fullmatch(r"(vm|bm)(\.[a-z0-9]+)+", fold(shape)):
+            if not re.fullmatch(r"(vm|bm)(\.[a-z0-9-]+)+", fold(shape)):
                 raise ValueError(_("{shape} is not a shape's name in quotes", shape=shape))
             if re.fullmatch(r"vm\.(standard|optimized)(\d+|\.[a-z]\d+)", fold(shape)):
                 raise ValueError(_("{shape} is no shape without .Flex", shape=shape))
+            if meant := _misspelt_word(shape):
+                raise ValueError(_("{shape} seems to misspell {word}", shape=shape, word=meant))
         folded = {fold(shape): price for shape, price in shapes.items()}
         if len(folded) < len(shapes):
             raise ValueError(_("A shape is listed twice"))
@@ -82,6 +86,13 @@ class Prices(BaseModel):
 
     def of(self, shape: str) -> Price | None:
         return self.shapes.get(fold(shape))
+
+
+def _misspelt_word(shape: str) -> str | None:
+    """A misspelt shape would quietly keep its list price. Other words pass, as OCI keeps adding shapes."""
+    words = re.findall("[a-z]+", fold(shape))
+    near = (known for known in _SHAPE_WORDS for word in words if OSA.distance(word, fold(known)) == 1)
+    return next(near, None)
 
 
 LIST_PRICES = Prices(

@@ -40,6 +40,14 @@ def test_a_file_overrides_only_the_shapes_that_it_names(tmp_path, text):
     assert (prices.of(E4).ocpu_hour, prices.of(E5).ocpu_hour, prices.currency) == (0.02, 0.03, "USD")
 
 
+@pytest.mark.parametrize(
+    "shape", ["BM.GPU.A100-v2.8", "VM.Standard.E2.1.Micro", "VM.DenseIO.E5.Flex", "VM.Standard4.Ax.Flex"]
+)
+def test_any_shape_can_be_priced(tmp_path, shape):
+    (path := tmp_path / "prices.toml").write_text(OWN.replace(E4, shape))
+    assert load_prices(path).of(shape).ocpu_hour == 0.02
+
+
 def test_dollars_are_never_mixed_with_another_currency(tmp_path):
     (path := tmp_path / "prices.toml").write_text(f'currency = "JPY"\n{OWN}')
     assert load_prices(path).of(E5) is None
@@ -55,6 +63,9 @@ def test_dollars_are_never_mixed_with_another_currency(tmp_path):
         (OWN.replace(E4, "E4 Flex"), "E4 Flex is not"),
         (OWN.replace(f'"{E4}"', E4), "VM is not a shape's name in quotes"),
         (OWN.replace(".Flex", ""), "VM.Standard.E4 is no shape without .Flex"),
+        (OWN.replace("Flex", "Felx"), "VM.Standard.E4.Felx seems to misspell Flex"),
+        (OWN.replace("Standard.E4", "Standrd3"), "VM.Standrd3.Flex seems to misspell Standard"),
+        (OWN.replace("Standard.E4", "Optimised3"), "misspell Optimized"),
         ("rate = 150", "rate needs its currency"),
         ('currency = "JPY"', "JPY needs a rate"),
         ('currency = "JPY"\nrate = 0', "rate: .*greater than 0"),
