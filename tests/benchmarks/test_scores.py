@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import anomalies, forecast, incidents, rightsizing, suspects, triage
+from benchmarks import agreement, anomalies, forecast, incidents, rightsizing, suspects, triage
 from benchmarks.trace import load
-from ocimon.core.times import HOUR
+from ocimon.catalog.metric import CPU, MEMORY
+from ocimon.core.times import DAY, HOUR
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +71,15 @@ def test_suspects_reach_their_target_without_seeing_the_causes(shared, tmp_path)
 def test_an_investigation_finds_what_is_planted(trace):
     counts = incidents.replay(trace, trials=10, sizes={"one machine": 1})
     assert counts["one machine", "right"] >= 0.8 * counts["one machine", "planted"] > 5
+
+
+@pytest.mark.parametrize("days_with_the_job, is_normal", [(12, True), (1, False)])
+def test_the_agreement_score_can_tell_a_normal_verdict(days_with_the_job, is_normal):
+    times = pd.date_range(end="2026-06-17 05:30", periods=12 * 288, freq="5min", tz="UTC")
+    is_running = (times.hour == 5) & (times > times[-1] - days_with_the_job * DAY + HOUR)
+    cpu = pd.DataFrame({"batch": np.where(is_running, 99.0, 10)}, times)
+    result = incidents.investigated(
+        {"cpu": cpu, "memory": cpu * 0 + 30}, times[-1].to_pydatetime(), ["batch"]
+    )
+    assert [row["metric_type"] for row in result.rows] == ["cpu"]
+    assert (agreement.calls_normal(result, CPU), agreement.calls_normal(result, MEMORY)) == (is_normal, False)
