@@ -2,8 +2,9 @@
 
 import heapq
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, inf
 from typing import Literal
@@ -114,7 +115,7 @@ def least_sizes(
     """The sizes that are `wanted`, by OCID, are raised until no loss has a worse verdict than it has today.
 
     A loss that already fails must leave no less than it does today. Each size is whole, and none is above
-    today's. Members of one size are raised together, the smallest first.
+    today's. Members of one size are raised together, the smallest first, but those wanted at 0 last.
     """
     today = {member.id: size_of(member, metric) or 0 for member in running}
     new = {ocid: min(size, wanted.get(ocid, size)) for ocid, size in today.items()}
@@ -137,9 +138,22 @@ def least_sizes(
     before = left(today)
     while any(map(is_worse, left(new), before)):
         cut = [ocid for ocid in new if new[ocid] < today[ocid]]
-        smallest = min(new[ocid] for ocid in cut)
+        smallest = min((new[ocid] for ocid in cut if new[ocid]), default=0)
         new |= {ocid: min(today[ocid], smallest // 1 + 1) for ocid in cut if new[ocid] == smallest}
     return {ocid: new[ocid] for ocid in wanted if ocid in new}
+
+
+def spares(
+    running: Sequence[Resource], loads: Sequence[tuple[Metric, float]], idle: Collection[str]
+) -> list[str]:
+    """These of the idle members must stay, the largest first, if no loss is to have a worse verdict."""
+    ordered = [one.id for one in sorted(running, key=lambda one: -capacity(one, CPU)) if one.id in idle]
+
+    def are_enough(count: int) -> bool:
+        stopped = dict.fromkeys(ordered[count:], 0)
+        return not any(any(least_sizes(running, metric, load, stopped).values()) for metric, load in loads)
+
+    return ordered[: bisect_left(range(len(ordered)), True, key=are_enough)]
 
 
 def _domains(running: Sequence[Resource]) -> dict[tuple[str, str], list[Resource]]:

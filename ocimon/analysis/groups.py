@@ -20,8 +20,8 @@ _ROLE = re.compile(
 )
 """These parts of a name tell the members of one group apart, as numbers do."""
 _WORD = re.compile(r"[^\W\d_]+")
-_UNNAMED = ((), ("instance",))
-"""OCI's console names a machine `instance-20250101-0900`, whatever it is for."""
+_UNNAMED = ((), ("instance",), ("vm",))
+"""A name such as `vm-012`, or the console's `instance-20250101-0900`, does not say what a machine is for."""
 _DIVIDING_TAGS = frozenset({"env", "environment", "stage", "app", "application", "service"})
 """Instances that are named alike, but differ in one of these tags, do different work."""
 

@@ -39,6 +39,10 @@ def level(usual, *spells):
     return pd.Series(signal(usual, *spells)(TIMES.as_unit("s").asi8), TIMES)
 
 
+def outlook(members, load):
+    return {kind: loss.verdict(load) for kind, loss in failover.losses(members, CPU).items()}
+
+
 def five_minutes(ago, value):
     return ago + 5 * MINUTE, ago, value
 
@@ -73,6 +77,7 @@ def verdicts(result):
         ([member("web-01", tags={"Ops.Env": "prod"}), member("web-02", tags={"env": "dev"})], {}),
         ([member("web-01", tags={"env": "prod"}), member("web-02")], {"web-*": 2}),
         ([member("instance-20250101-0900"), member("instance-20250607-1015")], {}),
+        ([member("vm-001"), member("VM002")], {}),
         ([member("mail"), member("wiki"), member("erp")], {}),
         ([member("web-01"), member("web-02", state=UNLISTED), member("web-03", state="TERMINATED")], {}),
         ([member("web-01"), member("web-02", state="STOPPED")], {"web-*": 1}),
@@ -263,9 +268,6 @@ def test_a_pool_that_churns_is_judged_by_its_series():
 def test_the_remedies_are_enough_and_no_more(seed):
     chance = random.Random(seed)
 
-    def outlook(members, load):
-        return {kind: loss.verdict(load) for kind, loss in failover.losses(members, CPU).items()}
-
     for _ in range(40):
         members = [
             member(f"m{n}", chance.randint(1, 3), chance.choice([2, 8])) for n in range(chance.randint(1, 6))
@@ -286,8 +288,6 @@ def test_a_shrink_stops_where_its_group_would_fare_worse_whatever_the_scope(sour
     for n in (1, 2, 3):
         source.add(member(f"web-{n}", n, 8), cpu=level(25), memory=level(60))
     source.add(member("alone", ocpus=8), cpu=level(25), memory=level(60))
-    source.add(member("db-1", 1, 8), cpu=level(25), memory=level(60))
-    source.add(member("db-2", 2, 8), cpu=level(1), memory=level(5))
     source.add(member("erp-1", 1, 32), cpu=level(80), memory=level(80))
     source.add(member("erp-2", 2, 8), cpu=level(25), memory=level(80))
     with MetricsLayer(source, source.clock) as layer:
@@ -295,7 +295,43 @@ def test_a_shrink_stops_where_its_group_would_fare_worse_whatever_the_scope(sour
         assert "erp-2" not in rows  # Its group already fails.
         assert run("rightsize", {"instances": "web-2"}, layer).rows == [rows["web-2"]]
     assert [rows[name]["new_ocpus"] for name in ("web-1", "web-2", "web-3", "alone")] == [4, 4, 4, 3]
-    assert rows["db-2"]["working"].endswith("Without it, its group would bear a failure less well.")
+
+
+@pytest.mark.parametrize("shape", [SHAPE, "VM.Standard2.8"])
+def test_an_idle_member_that_its_group_relies_on_is_a_standby(source, shape):
+    busy, idle = {"cpu": level(25), "memory": level(60)}, {"cpu": level(1), "memory": level(5)}
+    source.add(member("db-1", 1, 8, shape=shape), **busy)
+    source.add(member("db-2", 2, 8, shape=shape), **idle)
+    source.add(member("db-3", 3, 4, shape=shape), **idle)
+    source.add(member("old-primary", 1, 8, shape=shape), **idle)
+    source.add(member("old-standby", 2, 8, shape=shape), **idle)
+    with MetricsLayer(source, source.clock) as layer:
+        result = run("rightsize", {"verdict": "idle"}, layer)
+        [included] = run("rightsize", {"instances": "db-2", "standbys": "include"}, layer).rows
+    assert {row["name"]: row["held_back"] for row in result.rows} == {"db-3": False, "old-primary": False}
+    assert {one.name: one.reason for one in result.left_out} == {
+        "db-2": "it is idle, but its group would bear a failure less well without it",
+        "old-standby": "its name marks it as a standby",
+    }
+    assert included["working"].endswith("Without it, its group would bear a failure less well.")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_following_all_the_advice_leaves_each_group_its_verdicts(source, seed):
+    chance, groups = random.Random(seed), {}
+    for name in ("api", "web", "cache", "queue", "index", "proxy"):
+        percents = [chance.choice([8, 20, 45]), *chance.choices([1, 1, 8, 20], k=chance.randint(1, 5))]
+        members = [member(f"{name}-{n}", n % 3 + 1, chance.choice([2, 8])) for n in range(len(percents))]
+        groups[name] = members, sum(one.ocpus * at / 100 for one, at in zip(members, percents, strict=True))
+        for one, percent in zip(members, percents, strict=True):
+            source.add(one, cpu=level(percent), memory=level(5))
+    with MetricsLayer(source, source.clock) as layer:
+        rows = run("rightsize", {}, layer).rows
+    assert {row["verdict"] for row in rows} == {"idle", "shrink"}
+    sizes = {row["id"]: 0 if row["verdict"] == "idle" else row["new_ocpus"] for row in rows}
+    for members, load in groups.values():
+        after = [replace(one, ocpus=sizes.get(one.id, one.ocpus)) for one in members]
+        assert outlook(after, load) == outlook(members, load)
 
 
 def test_the_demo_has_groups_that_survive_are_tight_and_fail():

@@ -1,7 +1,8 @@
 """This module gives instances new sizes that leave no group less able to bear a failure than it is today."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 from ocimon.analysis import failover, sizing
 from ocimon.analysis.groups import Group
@@ -18,44 +19,57 @@ from ocimon.tools.kit.group_peaks import read_peaks
 class Advised(Provenance):
     advice: dict[str, Advice]
     held_back: frozenset[str]
-    """These would be smaller, or could stop, but for their group."""
+    """These would be smaller but for their group."""
+    spares: frozenset[str]
+    """These are idle, but their group as it is today would bear a failure less well without them."""
 
 
 def advise_all(
-    snapshot: Snapshot, instances: Iterable[Resource], demands: Mapping[str, Demand], groups: Sequence[Group]
+    snapshot: Snapshot,
+    instances: Iterable[Resource],
+    demands: Mapping[str, Demand],
+    groups: Sequence[Group],
+    standbys: Collection[str],
 ) -> Advised:
-    """The instances must include every member of the groups that may be resized, or scope would matter."""
-    by_id = {instance.id: instance for instance in instances}
+    """The instances must include every member of the groups that may be resized, or scope would matter.
+
+    Any other that has a demand may still be stopped, unless it is among the standbys.
+    """
+    by_id = {instance.id: instance for instance in instances if instance.id not in standbys}
     advice = {ocid: sizing.advise(instance, demands[ocid]) for ocid, instance in by_id.items()}
-    changing = {ocid: one for ocid, one in advice.items() if one.verdict in ("shrink", "idle")}
+    shrinking = {ocid: one for ocid, one in advice.items() if one.verdict == "shrink"}
+    idle = {ocid for ocid, demand in demands.items() if sizing.condition(demand) == "idle"}
+    stopping = {ocid: 0.0 for ocid in idle if ocid not in standbys}
     wanted = {
-        CPU: {ocid: 0 if one.verdict == "idle" else one.ocpus for ocid, one in changing.items()},
-        MEMORY: {ocid: 0 if one.verdict == "idle" else one.memory_gb for ocid, one in changing.items()},
+        CPU: {ocid: one.ocpus for ocid, one in shrinking.items()} | stopping,
+        MEMORY: {ocid: one.memory_gb for ocid, one in shrinking.items()} | stopping,
     }
 
     def loses_capacity(group: Group) -> bool:
         """A group whose members are all idle has no load to carry."""
-        metrics = wanted.keys() & set(failover.weighed(group))
-        is_in_use = any(wanted[CPU].get(member.id, 1) for member in group.running)
-        return is_in_use and any(
-            wanted[metric][member.id] < (failover.size_of(member, metric) or 0)
-            for metric in metrics
+        return any(member.id not in idle for member in group.running) and any(
+            wanted[metric].get(member.id, inf) < (failover.size_of(member, metric) or 0)
+            for metric in wanted.keys() & set(failover.weighed(group))
             for member in group.running
-            if member.id in changing
         )
 
     read = read_peaks(snapshot, list(filter(loses_capacity, groups)))
-    least, unread = {metric: dict(sizes) for metric, sizes in wanted.items()}, set(read.unread)
+    least: dict[Metric, dict[str, float]] = {metric: dict(sizes) for metric, sizes in wanted.items()}
+    spares, unread = set[str](), set(read.unread)
     for group, peaks in read.of.items():
+        ids = [member.id for member in group.running]
         if any(member.id in read.unread for member in group.members):
-            unread.update(member.id for member in group.running)
-        for metric in peaks.keys() & wanted.keys():
-            for load in _loads(group, metric, peaks[metric]):
-                least[metric] |= failover.least_sizes(group.running, metric, load, least[metric])
-    held_back = frozenset(ocid for ocid in changing if any(least[m][ocid] > wanted[m][ocid] for m in wanted))
+            unread.update(ids)
+        loads = [(m, load) for m in peaks.keys() & wanted.keys() for load in _loads(group, m, peaks[m])]
+        spares.update(failover.spares(group.running, loads, stopping))
+        for metric, load in loads:
+            sizes = {one: least[metric][one] for one in ids if one in least[metric] and one not in spares}
+            least[metric] |= failover.least_sizes(group.running, metric, load, sizes)
+    held_back = frozenset(one for one in shrinking if any(least[m][one] > wanted[m][one] for m in wanted))
     for ocid in held_back:
         advice[ocid] = sizing.advise(by_id[ocid], demands[ocid], (least[CPU][ocid], least[MEMORY][ocid]))
-    return Advised.combine([replace(read, unread=frozenset(unread))], advice=advice, held_back=held_back)
+    read = replace(read, unread=frozenset(unread))
+    return Advised.combine([read], advice=advice, held_back=held_back, spares=frozenset(spares))
 
 
 def _loads(group: Group, metric: Metric, peak: Peak) -> tuple[float, float]:

@@ -69,9 +69,9 @@ def _sized(context: Context, selection: Selection, window: Window, prices: Price
     demands = {ocid: demand for ocid, demand in past.demands.items() if demand.hours >= sizing.LEAST_HOURS}
     signs = {one.id: sign for one in everyone if one.running and not standbys and (sign := standby_sign(one))}
     bills = bills_of(context.fleet.instances.values(), prices)
-    sizable = demands.keys() & bills.keys() - signs.keys()
+    sizable = demands.keys() & bills.keys()
     flexible = [one for one in everyone if one.id in sizable and is_flexible(one.shape)]
-    advised = advise_all(context.snapshot, flexible, demands, groups)
+    advised = advise_all(context.snapshot, flexible, demands, groups, signs)
 
     read, known = Provenance.combine([past, advised]), {instance.id: instance for instance in everyone}
     judged, dataless = Judged(known, demands, bills, read, [*notes, *working.churn_notes(past.churning)]), []
@@ -89,6 +89,9 @@ def _sized(context: Context, selection: Selection, window: Window, prices: Price
             judged.no_data.append(context.no_data(instance, reason))
         elif ocid not in past.reported_lately and instance.sized_as == ocid:
             dataless.append(instance)  # Its agent is silent, so it may be doing anything.
+        elif ocid in advised.spares and not standbys:
+            reason = _("it is idle, but its group would bear a failure less well without it")
+            judged.standbys.append(context.no_data(instance, reason))
         elif row := _row(context, instance, demands[ocid], advised, bills.get(ocid), prices.currency):
             judged.rows.append(row)
         else:
@@ -103,7 +106,8 @@ def _row(
     context: Context, instance: Resource, demand: Demand, advised: Advised, bill: Bill | None, currency: str
 ) -> Row | None:
     """Any shape can be idle or undersized, but only a flexible one with a price gets a new size."""
-    advice, is_held_back = advised.advice.get(instance.id), instance.id in advised.held_back
+    advice = advised.advice.get(instance.id)
+    is_held_back = instance.id in advised.held_back or instance.id in advised.spares
     if not (verdict := advice.verdict if advice else sizing.condition(demand)):
         return None
     by_shrinking = bill.saved_at(advice.ocpus, advice.memory_gb) if bill and advice else 0
