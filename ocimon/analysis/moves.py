@@ -171,7 +171,9 @@ def _described(
     is_climb = high - low > _ABRUPT and 0.35 < median(share[low:high]) < 0.65
     start = max(1, low - (high - low) // 2) if is_climb else first
     before = float(median(values[max(0, start - width) : start]))
-    after = top if is_climb else float(median(values[first : min(last + 1, first + width)]))
+    opening = float(median(values[first : min(last + 1, first + width)]))
+    # A spike with a low tail is one run, which is not as high as the spike for as long as the tail.
+    after = top if is_climb or abs(top - before) < abs(opening - before) / 2 else opening
     rise = 2 * (high - low) * MINUTE if is_climb else timedelta(0)
     move = Move(ocid, metric, times[start] - MINUTE, before, after, times[last] if is_over else None, rise)
     return None if np.isnan(before) else move

@@ -247,6 +247,47 @@ def test_a_daily_job_is_neither_a_symptom_nor_a_clue():
     )
 
 
+@pytest.mark.parametrize("days, is_suspect", [(14, False), (1, True)])
+def test_a_spike_with_a_low_tail_is_over_when_the_spike_is(days, is_suspect):
+    spikes = [(day * DAY + 150 * MINUTE, day * DAY + 125 * MINUTE, 90) for day in range(days)]
+    with serving([Vm("backup", memory=signal(5, since(125 * MINUTE, 17), *spikes))]) as oci:
+        result = oci.ask("investigate", instances="backup")
+    assert "Memory 5.0% → 90% from 03:02 UTC to 03:27 UTC today" in result.summary
+    assert [row["ended"] for row in result.rows] == ["2026-06-17T03:27:00Z"] * is_suspect
+
+
+def often_saturated(ago):
+    """It saturates on most days, each time at another hour, and last did so long ago."""
+    earlier = ((day * DAY + (day + 3) * 2 * HOUR, day * DAY + (day + 2) * 2 * HOUR, 99) for day in range(5))
+    return signal(25, *earlier, since(ago, 99))
+
+
+def test_a_move_that_is_unheard_of_leads_before_a_saturation_that_is_common():
+    fleet = [Vm("build", cpu=often_saturated(20 * MINUTE)), Vm("api", cpu=signal(20, since(2 * HOUR, 65)))]
+    with serving(fleet) as oci:
+        result = oci.ask("investigate")
+    assert [row["name"] for row in result.rows] == ["api"]
+    assert "build: CPU 25% → 99%" in result.summary
+
+
+@pytest.mark.parametrize("minutes_later, names", [(0, ["api-02", "build"]), (4, ["api-02"])])
+def test_a_distant_machine_that_often_moves_so_is_a_clue_only_in_step(minutes_later, names):
+    with serving([*pool(hit=[2]), Vm("build", cpu=often_saturated(AGO - minutes_later * MINUTE))]) as oci:
+        assert [row["name"] for row in oci.ask("investigate").rows] == names
+
+
+@pytest.mark.parametrize("hours_apart, is_suspect", [(0, False), (9, True)])
+def test_in_a_wide_scope_a_job_of_the_same_hours_last_fortnight_is_told_but_no_suspect(
+    hours_apart, is_suspect
+):
+    then = 10 * DAY + hours_apart * HOUR
+    cpu = signal(25, (then + HOUR, then - HOUR, 99), since(AGO, 99))
+    with serving([*pool(30), Vm("build", cpu=cpu)]) as oci:
+        result = oci.ask("investigate")
+    assert result.summary.startswith("build: ")
+    assert bool(result.rows) == is_suspect
+
+
 def test_before_and_after_a_deploy_allows_for_the_daily_rhythm():
     deploy = NOW - 5 * HOUR
     fleet = [Vm(f"web-{n}", cpu=noisy(daily(20, 45, deploy, 9), 1, n)) for n in range(30)]

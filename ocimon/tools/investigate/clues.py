@@ -185,7 +185,9 @@ def _is_no_chance(move: Move, symptom: Move, past: Precedent, is_near: bool) -> 
         return True
     if move.ended and move.ended + PACE < (symptom.ended or move.ended + 2 * PACE):
         return False
-    return past.is_unheard_of or _is_twin(move, symptom) or not past.is_known
+    # The more often a series makes such a move, the likelier it is to make one near the onset.
+    is_in_step = not past.days_alike or abs(move.began - symptom.began) < FRESH * MINUTE
+    return past.is_unheard_of or (_is_twin(move, symptom) and is_in_step) or not past.is_known
 
 
 def _reach(reader: SeriesReader, symptom: Move, window: Window) -> Reach | None:

@@ -306,7 +306,7 @@ class Search:
         bars = (
             True,
             move.is_bad or not past.days_alike,
-            past.is_unheard_of or (past.is_news and move.is_bad),
+            past.is_unheard_of or (past.is_news and past.is_untimely and move.is_bad),
         )
         return bars[breadth]
 
@@ -331,7 +331,10 @@ class Search:
         self.found.sort(key=lambda symptom: symptom is not first)
 
     def _weight(self, symptom: Symptom) -> tuple[float, ...]:
-        """Of what began together, a machine comes before the balancer that it makes slow."""
+        """Of what began together, a machine comes before the balancer that it makes slow.
+
+        One that is saturated now and then comes after one that is where it has never been.
+        """
         move = symptom.move
         age = (self.window.end - move.began) // RECENT
         return (
@@ -339,9 +342,11 @@ class Search:
             move.metric.key == self.metric_type,
             move.id in self.own_ids,
             -age if self.timing == "open" else 0,
-            move.is_bad,
+            move.is_bad and (self._is_pressing(move) or not symptom.precedent.has_been_there),
             move.id in self._alarmed,
             symptom.precedent.is_unheard_of,
+            move.is_bad,
             move.metric.kind == INSTANCE,
+            move.size > 0,
             move.strength,
         )
