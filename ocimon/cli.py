@@ -5,7 +5,6 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfoNotFoundError
@@ -162,7 +161,6 @@ def review(
     from ocimon.review.workbook import workbook, workbook_name
     from ocimon.storage.team import with_mutes
     from ocimon.terminal import printable
-    from ocimon.tools.kit.arguments import Scope
     from ocimon.tools.registry import find_tool
 
     check_catalog()
@@ -171,10 +169,10 @@ def review(
     if not (output.is_dir() or (output.suffix.lower() == ".xlsx" and output.parent.is_dir())):
         cause = _("{path} is neither a folder nor an .xlsx file in one.", path=output)
         raise InputError(cause, _("Correct --output, or make the folder."))
-    view = replace(_view(language), filters=Scope.model_validate(filters))
+    view = _view(language)
     with open_layer(demo) as layer, _progress():
-        view = with_mutes(view, layer)
-        found = gather(layer.snapshot(), view, total_by=total_by, excluded=excluded, standbys=standbys)
+        snapshot, view = layer.snapshot(), with_mutes(view, layer)
+        found = gather(snapshot, view, total_by=total_by, excluded=excluded, standbys=standbys, **filters)
     path = output / workbook_name(found.advice) if output.is_dir() else output
     try:
         path.write_bytes(workbook(found))

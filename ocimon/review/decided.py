@@ -10,6 +10,7 @@ from ocimon.core.i18n import N_, _
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Result, Row
+from ocimon.tools.kit.scoping import Selection
 from ocimon.tools.rightsize.working import VERDICTS
 
 CHOICES = {"accepted": N_("Accepted"), "rejected": N_("Rejected")}
@@ -42,8 +43,11 @@ def advice_labels(rows: Iterable[Row]) -> dict[str, str]:
 
 
 def subjects_in_scope(context: Context, excluded: Sequence[str]) -> frozenset[str] | None:
+    return subjects_of(context.select(Scope(exclude=[*excluded] or None)))
+
+
+def subjects_of(selection: Selection) -> frozenset[str] | None:
     """These are the instances and pools under review. None stands for all, even those that are gone."""
-    selection = context.select(Scope(exclude=[*excluded] or None))
     return _subjects(selection.instances) if selection.words else None
 
 

@@ -8,7 +8,7 @@ from ocimon.catalog.fleet import Fleet
 from ocimon.core.errors import OcimonError
 from ocimon.core.i18n import sentences
 from ocimon.metrics.snapshot import Snapshot
-from ocimon.review.decided import subjects_in_scope, within
+from ocimon.review.decided import subjects_of, within
 from ocimon.review.teams import grouping
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.kit.context import Context
@@ -47,11 +47,13 @@ def gather(
     total_by: str = "",
     excluded: Sequence[str] = (),
     standbys: bool = False,
+    **filters: str | None,
 ) -> Review:
-    """The view's filters apply to every part. What is `excluded` still counts for failover and memory."""
+    """Filters, the view's too, apply to every part. The `excluded` still count for failover and memory."""
     context = Context(snapshot.renewed(), view)
-    subjects = subjects_in_scope(context, excluded)
-    scope = context.select(Scope(exclude=[*excluded] or None)).words
+    advised = {**filters, "exclude": [*excluded] or None}
+    selection = context.select(Scope.model_validate(advised))
+    scope, subjects = selection.words, subjects_of(selection)
     decisions: Sequence[Decision] | OcimonError
     try:
         everyones = view.decisions()
@@ -61,11 +63,11 @@ def gather(
 
     def attempt(tool: str) -> Result | OcimonError:
         try:
-            return run(tool, {}, context.snapshot, view)
+            return run(tool, filters, context.snapshot, view)
         except OcimonError as error:
             return error
 
-    sizing = {"exclude": [*excluded], "standbys": "include" if standbys else None}
+    sizing = advised | {"standbys": "include" if standbys else None}
     teams = run("rightsize", sizing | grouping(context.fleet, total_by), context.snapshot, view)
     advice = run("rightsize", sizing, context.snapshot, view)
     return Review(

@@ -117,6 +117,12 @@ def test_the_command_has_the_teams_decisions_and_fails_without_them(layer, tmp_p
     assert (outcome.exit_code, outcome.stdout) == (0, f"{tmp_path}/ocimon-review-20260617T0532Z.xlsx\n")
     assert list(records(load_workbook(outcome.stdout.strip())["Advice"])) == ["web-01", "web-02", "Total"]
 
+    assert review("-o", tmp_path / "prod.xlsx", "--compartment", "prod").exit_code == 0
+    cells = [
+        str(cell) for sheet in load_workbook(tmp_path / "prod.xlsx") for row in sheet.values for cell in row
+    ]
+    assert "compartment prod" in cells and not any("page" in cell for cell in cells)
+
 
 @pytest.mark.parametrize(
     "arguments", [{}, {"instances": ["web-01"]}, {"instances": ["web-02"]}, {"group_by": "compartment"}]
