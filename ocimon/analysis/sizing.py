@@ -39,7 +39,7 @@ IDLE_CPU, IDLE_MEMORY = 5, 50
 _LEAST_IDLE_HOURS = 24
 """It takes this many hours of the last week to call an instance idle."""
 _UPKEEP_OCPUS = 1
-"""A system's own upkeep may take this much for a moment. To take more on most days is to have a job."""
+"""A system's own upkeep may take this much for a moment. To take more day after day is to have a job."""
 BUSY, BUSY_SHARE = 90, 0.25
 _GROWTH = 2
 """Memory is growing if it is this many points above every peak from before the last day."""
@@ -125,7 +125,7 @@ def demands(instances: Iterable[Resource], past: Past) -> dict[str, Demand]:
     occasional = cpu_peak > np.fmax(IDLE_CPU, 2 * week_peak)
     days = pd.DataFrame(cpu[this_week], times[this_week]).resample(DAY, origin="end").max().to_numpy()
     ocpus = np.array([group[0].ocpus or 0 for group in groups])
-    has_daily_job = median(days) > np.fmax(IDLE_CPU, 100 * _UPKEEP_OCPUS / ocpus.clip(1))
+    has_job = (days > np.fmax(IDLE_CPU, 100 * _UPKEEP_OCPUS / ocpus.clip(1))).sum(axis=0) > 1
     is_quiet = (np.fmax(_highest(cpu_mean[this_week]), cpu_now) < IDLE_CPU) & (
         np.isfinite(cpu_mean[this_week]).sum(axis=0) >= _LEAST_IDLE_HOURS
     )
@@ -138,7 +138,7 @@ def demands(instances: Iterable[Resource], past: Past) -> dict[str, Demand]:
         "memory_peak": np.fmax(_highest(memory), _highest(memory_newest.to_numpy())),
         "cpu_busy": _share(cpu_mean[this_week], BUSY * baselines),
         "memory_busy": _share(memory[this_week], BUSY),
-        "idle": is_quiet & ~holds_data & ~occasional & ~has_daily_job,
+        "idle": is_quiet & ~holds_data & ~occasional & ~has_job,
         "strained": np.fmax(cpu_now / baselines, memory_now) >= BUSY,
         "memory_grows": memory_now > _highest(memory[times <= times[-1] - DAY]) + _GROWTH,
         "vnics": np.maximum.reduceat([member.vnics or 0 for member in members], firsts),

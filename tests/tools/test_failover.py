@@ -305,15 +305,30 @@ def test_an_idle_member_that_its_group_relies_on_is_a_standby(source, shape):
     source.add(member("db-3", 3, 4, shape=shape), **idle)
     source.add(member("old-primary", 1, 8, shape=shape), **idle)
     source.add(member("old-standby", 2, 8, shape=shape), **idle)
+    for n in (1, 2):
+        source.add(member(f"gone-{n}", n, 8, shape=shape), **idle)
     with MetricsLayer(source, source.clock) as layer:
         result = run("rightsize", {"verdict": "idle"}, layer)
         [included] = run("rightsize", {"instances": "db-2", "standbys": "include"}, layer).rows
-    assert {row["name"]: row["held_back"] for row in result.rows} == {"db-3": False, "old-primary": False}
+    assert {row["name"]: row["held_back"] for row in result.rows} == dict.fromkeys(
+        ["db-3", "gone-1", "gone-2"], False
+    )
     assert {one.name: one.reason for one in result.left_out} == {
         "db-2": "it is idle, but its group would bear a failure less well without it",
+        "old-primary": "it is idle, but its group would bear a failure less well without it",
         "old-standby": "its name marks it as a standby",
     }
     assert included["working"].endswith("Without it, its group would bear a failure less well.")
+
+
+@pytest.mark.parametrize("memory, idle", [(45, 0), (30, 1)])
+def test_a_quiet_node_pool_keeps_the_nodes_that_its_pods_need(source, memory, idle):
+    for n in range(3 + idle):
+        node = member(f"oke-{n}", n % 3 + 1, node_pool_id="ocid1.nodepool.oc1..p")
+        source.add(node, cpu=level(3), memory=level(memory))
+    with MetricsLayer(source, source.clock) as layer:
+        result = run("rightsize", {"verdict": "idle"}, layer)
+    assert (len(result.rows), len(result.left_out)) == (idle, 3)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -263,9 +263,9 @@ def test_audit_tells_of_a_resize_from_before_the_first_run():
 
 @pytest.mark.parametrize(
     ("days", "percent", "ocpus", "is_idle"),
-    [(35, 100, 8, False), (5, 30, 8, False), (35, 100, 2, False), (35, 12, 8, True), (2, 100, 8, True)],
+    [(35, 100, 8, False), (2, 30, 8, False), (35, 100, 2, False), (35, 12, 8, True), (1, 100, 8, True)],
 )
-def test_a_job_of_two_minutes_on_most_nights_is_not_idleness(days, percent, ocpus, is_idle):
+def test_a_job_of_two_minutes_night_after_night_is_not_idleness(days, percent, ocpus, is_idle):
     nights = (day * DAY + 3.25 * HOUR for day in range(days))
     cpu = signal(0.5, *((ago + 2 * MINUTE, ago, percent) for ago in nights))
     with serving([Vm("backup", cpu=cpu, memory=5, ocpus=ocpus)]) as oci:

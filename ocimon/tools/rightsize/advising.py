@@ -38,7 +38,7 @@ def advise_all(
     by_id = {instance.id: instance for instance in instances if instance.id not in standbys}
     advice = {ocid: sizing.advise(instance, demands[ocid]) for ocid, instance in by_id.items()}
     shrinking = {ocid: one for ocid, one in advice.items() if one.verdict == "shrink"}
-    idle = {ocid for ocid, demand in demands.items() if sizing.condition(demand) == "idle"}
+    idle = (ocid for ocid, demand in demands.items() if sizing.condition(demand) == "idle")
     stopping = {ocid: 0.0 for ocid in idle if ocid not in standbys}
     wanted = {
         CPU: {ocid: one.ocpus for ocid, one in shrinking.items()} | stopping,
@@ -46,8 +46,9 @@ def advise_all(
     }
 
     def loses_capacity(group: Group) -> bool:
-        """A group whose members are all idle has no load to carry."""
-        return any(member.id not in idle for member in group.running) and any(
+        """A group that can stop as a whole has no load to carry. A node pool's quiet pods are a load."""
+        goes_whole = group.kind != "node_pool" and all(member.id in stopping for member in group.running)
+        return not goes_whole and any(
             wanted[metric].get(member.id, inf) < (failover.size_of(member, metric) or 0)
             for metric in wanted.keys() & set(failover.weighed(group))
             for member in group.running

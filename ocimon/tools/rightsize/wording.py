@@ -207,7 +207,7 @@ def _verdict_counts(total: Row, judged: int, verdict: str | None) -> Iterator[st
         saving = amounts(total["shrink_saving"], currency)
         message = _CAN_SAVE if total["shrink_saving"] else _CAN_SHRINK
         yield _(message, count=total["shrink"], instances=count_instances(judged), **saving)
-    if verdict == "idle":
+    if verdict == "idle" or (idle and not total["shrink"]):
         yield ngettext(
             "{count:,} of {total:,} is idle.", "{count:,} of {total:,} are idle.", idle, total=judged
         )
