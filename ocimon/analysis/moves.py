@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,26 +11,27 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ocimon.analysis.catalogued import COLLAPSE
-from ocimon.analysis.departures import SATURATED
+from ocimon.analysis.levels import BRIEF, FRESH, NOISES, held_levels, in_trouble, is_far
 from ocimon.analysis.onset import SIDE, Estimate, furthest_runs, refine, run_start
 from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import median
 from ocimon.catalog.entries import Metric
-from ocimon.catalog.metric import CPU
 from ocimon.core.times import HOUR, MINUTE, STALE_AFTER, Window
 
 LEAD_IN = HOUR
 """A frame begins this long before its window, which shows the level that was left."""
 LEVEL = 30 * MINUTE
 """A level is the median of this long."""
-FRESH = 3
-"""A move that is still going on counts once it has lasted this many minutes."""
-BRIEF = 10
-"""One that is over counts if it lasted this many."""
-RATIO = 1.5
-"""A metric with no ceiling must have grown or shrunk this many times."""
 _ABRUPT = 5
 """A step covers the middle half of its height within this many minutes. Anything slower is a climb."""
+_LEAST_GAIN = 0.1
+"""A climb gains this share of its height from one half of its middle to the other. Two steps gain none."""
+_MOST_STAGES = 3
+
+
+class Stage(NamedTuple):
+    began: datetime
+    level: float
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class Move:
     """A gradual move took this long to reach its level."""
     swings: int = 0
     """A series that flaps went to its new level this many times."""
+    stages: tuple[Stage, ...] = ()
+    """A move that has held more than one level has them here, in order. `after` is one of them."""
+    earlier: "Move | None" = None
+    """This is the step to the level `before`, if that was a part of the same trouble."""
+    settled: float | None = None
+    """A move that is over left the series here, if that is not where it began."""
 
     @property
     def is_silence(self) -> bool:
@@ -62,8 +70,9 @@ class Move:
 
     @property
     def is_trouble(self) -> bool:
+        reached = np.array([self.after, *(stage.level for stage in self.stages[-1:])])
         return self.is_silence or bool(
-            in_trouble(self.metric, self.after) and not in_trouble(self.metric, self.before)
+            in_trouble(self.metric, reached).any() and not in_trouble(self.metric, self.before)
         )
 
     @property
@@ -73,25 +82,15 @@ class Move:
             return True
         return self.is_trouble or (self.metric.watch_normal and (self.size < 0) == (self.metric.bad == "low"))
 
+    @property
+    def other_steps(self) -> list[datetime]:
+        """Its level changed at these times too."""
+        return [step.began for step in (self.earlier, *self.stages[1:]) if step]
+
     def overlaps(self, other: "Move") -> bool:
         """Two searches may date one move a little differently."""
         is_apart = (self.ended and self.ended <= other.began) or (other.ended and other.ended <= self.began)
         return (self.id, self.metric) == (other.id, other.metric) and not is_apart
-
-
-def in_trouble(metric: Metric, value: "float | np.ndarray") -> "np.bool_ | np.ndarray":
-    limit = SATURATED if metric == CPU else metric.trouble_at
-    if limit is None:
-        return np.zeros_like(value, bool)
-    return np.less_equal(value, limit) if metric.bad == "low" else np.greater_equal(value, limit)
-
-
-def is_far(metric: Metric, before: float, after: float, noises: float) -> bool:
-    """The change is at least so many times the metric's noise, or it leads into trouble by at least one."""
-    size, low, high = abs(after - before), *sorted((before, after))
-    if size >= metric.noise and in_trouble(metric, after) and not in_trouble(metric, before):
-        return True
-    return size >= noises * metric.noise and (metric.unit == "%" or high >= RATIO * low)
 
 
 def current(frame: pd.DataFrame) -> np.ndarray:
@@ -131,7 +130,7 @@ def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: floa
     for run in found.values():
         move = _described(ids[run.column], metric, values[:, run.column], times, run)
         if move and is_far(metric, move.before, move.after, noises):
-            move = to_the_minute(move, frame[move.id])
+            move = _with_its_course(to_the_minute(move, frame[move.id]), frame[move.id])
             moves.setdefault((move.id, move.began), move)
     return [move for move in moves.values() if window.start <= move.began < window.end]
 
@@ -168,15 +167,46 @@ def _described(
     share = (values[: last + 1] - usual) / max(top - usual, level - usual, key=abs)
     low = int(run_start(share[: first + 1] - 0.25))
     high = first + int(np.argmax(share[first:] >= 0.75))
-    is_climb = high - low > _ABRUPT and 0.35 < median(share[low:high]) < 0.65
+    is_climb = high - low > _ABRUPT and _is_steady(share[low:high])
     start = max(1, low - (high - low) // 2) if is_climb else first
     before = float(median(values[max(0, start - width) : start]))
     opening = float(median(values[first : min(last + 1, first + width)]))
     # A spike with a low tail is one run, which is not as high as the spike for as long as the tail.
     after = top if is_climb or abs(top - before) < abs(opening - before) / 2 else opening
+    if is_climb and is_over:  # Its level is then the mean of the run, which is short of where it got to.
+        reached = pd.Series(values[high : last + 1]).rolling(FRESH, 1).median()
+        after = float(reached.max() if top > usual else reached.min())
     rise = 2 * (high - low) * MINUTE if is_climb else timedelta(0)
     move = Move(ocid, metric, times[start] - MINUTE, before, after, times[last] if is_over else None, rise)
     return None if np.isnan(before) else move
+
+
+def _is_steady(middle: np.ndarray) -> bool:
+    first, second = map(median, np.array_split(middle, 2))
+    return bool(0.35 < median(middle) < 0.65 and second - first > _LEAST_GAIN)
+
+
+def _with_its_course(move: Move, series: pd.Series) -> Move:
+    """One level on either side would hide a second step, a partial recovery, or a fall before a surge."""
+    metric, (before, during) = move.metric, (series.loc[: move.began][::-1], series.loc[: move.ended])
+    during = during.loc[move.began + move.rise + MINUTE :]
+    found = held_levels(during.to_numpy(), metric, is_open=not move.ended)
+    if len(stages := [Stage(during.index[row] - MINUTE, level) for row, level in found]) > 1:
+        first, *middle, last = stages
+        middle.sort(key=lambda stage: -abs(stage.level - move.before))
+        stages = [first, *sorted(middle[: _MOST_STAGES - 2]), last]
+        after = min((stage.level for stage in stages), key=lambda level: abs(level - move.after))
+        move = replace(move, after=after, stages=tuple(stages))
+    left = list(islice(held_levels(before.to_numpy(), metric, is_open=False), 0 if move.rise else 2))
+    if len(left) == 2:
+        (_row, level), (row, origin) = left
+        step = Move(move.id, metric, before.index[row], origin, level)
+        if step.size * move.size > 0 or move.began - step.began < LEAD_IN:
+            move = replace(move, before=level, earlier=step)
+    if move.ended:
+        settled = float(series.loc[move.ended + MINUTE : move.ended + LEVEL].median())
+        move = replace(move, settled=settled if is_far(metric, move.before, settled, NOISES / 2) else None)
+    return move
 
 
 def to_the_minute(move: Move, series: pd.Series) -> Move:

@@ -17,7 +17,7 @@ RHYTHM_DAYS = 3
 """It takes this many days to know the daily rhythm."""
 _LONGEST_HOLD = 3 * HOUR
 """A move is compared with those that lasted about as long, up to this."""
-_ALIKE = 0.7
+ALIKE = 0.7
 """An earlier move is like this one if it had this share of its size."""
 _SAME_LEVEL = 0.1
 """Two levels are the same within this share, or within the metric's noise."""
@@ -70,9 +70,9 @@ def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
     levels = signed.rolling(length).median()
     left = signed.rolling(LEVEL // FIVE_MINUTES, min_periods=1).median().shift(length + rise + 1)
     days = (move.began - pd.DatetimeIndex(past.index)) // DAY
-    alike, known = (
-        len(set(days[rows & (days < WEEK.days)])) for rows in (levels - left >= _ALIKE * size, past.notna())
-    )
+    # An earlier step of the same trouble is no precedent for it.
+    is_alike = (levels - left >= ALIKE * size) & (past.index <= (move.earlier or move).began)
+    alike, known = (len(set(days[rows & (days < WEEK.days)])) for rows in (is_alike, past.notna()))
     typical = float(median(afters)) if np.isfinite(afters).sum() >= RHYTHM_DAYS else np.nan
     # Either it has merely returned to its typical level, or it climbs by about as much on most days.
     is_habit = sign * (after - typical) < size / 2 or (
@@ -85,7 +85,7 @@ def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
     # A percentage is held to triage's bar, and anything else to its own size.
     bar = min(size / 2, LEAST_BREAK if move.metric.unit == "%" else np.inf)
     is_untimely = bool(sign * after - at_this_time >= bar)
-    short_by, near = sign * after - ever(lasting).high.item(), (1 - _ALIKE) * size
+    short_by, near = sign * after - ever(lasting).high.item(), (1 - ALIKE) * size
     return Precedent(
         float(afters[0]),
         float(afters[-1]),

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ocimon.analysis.moves import LEVEL, Move, is_far
+from ocimon.analysis.levels import is_far
+from ocimon.analysis.moves import LEVEL, Move
 from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import median
 from ocimon.catalog.entries import Metric

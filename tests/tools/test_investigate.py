@@ -256,6 +256,78 @@ def test_a_spike_with_a_low_tail_is_over_when_the_spike_is(days, is_suspect):
     assert [row["ended"] for row in result.rows] == ["2026-06-17T03:27:00Z"] * is_suspect
 
 
+@pytest.mark.parametrize("others", [0, 59])
+@pytest.mark.parametrize(
+    "spells, told",
+    [
+        (
+            [(120, 50), (30, 95)],
+            "50% → 95% since 05:02 UTC today. It had gone from 20% to 50% at about 03:32",
+        ),
+        ([(100, 70), (20, 97)], "20% → 70% → 97% since 03:52 UTC today. It went to 97% at about 05:12"),
+        ([(120, 97), (40, 62)], "20% → 97% → 62% since 03:32 UTC today. It went to 62% at about 04:52"),
+        ([(70, 98), (40, 45)], "20% → 98% → 45% since 04:22 UTC today. It went to 45% at about 04:52"),
+        ([(150, 50), (60, 98), (45, 50)], "20% → 50% → 98% → 50% since 03:02 UTC today."),
+    ],
+)
+def test_each_level_that_a_move_held_is_told(spells, told, others):
+    cpu = signal(20, *(since(minutes * MINUTE, level) for minutes, level in spells))
+    with serving([Vm("app", cpu=noisy(cpu, 0.4)), *pool(others)]) as oci:
+        summary = oci.ask("investigate").summary
+    assert summary.startswith(f"app: CPU {told}")
+    assert "It made no such move in the 7 days before." in summary
+
+
+def test_each_step_has_its_own_change_before_it():
+    cpu = signal(20, since(2 * HOUR, 50), since(AGO, 95), since(12 * MINUTE, 70))
+    audit = [deployment(f"v{n}", NOW - n * MINUTE) for n in (122, 80, 33, 13)]
+    with serving([Vm("app", cpu=cpu)], audit=audit) as oci:
+        summary = oci.ask("investigate").summary
+    assert '2 min before the onset: Deployment "v122"' in summary
+    assert 'before its change of level at about 05:01 UTC today: Deployment "v33"' in summary
+    assert 'before its change of level at about 05:20 UTC today: Deployment "v13"' in summary
+    assert "v80" not in summary
+
+
+@pytest.mark.parametrize(
+    "cpu, told",
+    [
+        (signal(50, since(HOUR, 2), since(45 * MINUTE, 95)), "CPU 2.0% → 95% since 04:47 UTC today. It had"),
+        (signal(10, since(70 * MINUTE, 95), since(40 * MINUTE, 25)), "to 04:52 UTC today, and then 25%."),
+        (
+            lambda at: np.interp((at - NOW.timestamp()) / 60, [-170, -40, -39], [20, 95, 20]),
+            "CPU 20% → 94% from",
+        ),
+    ],
+)
+def test_no_level_is_told_that_was_never_held(cpu, told):
+    with serving([Vm("app", cpu=cpu)]) as oci:
+        assert told in oci.ask("investigate", instances="app").summary
+
+
+def test_the_last_member_of_a_cascade_is_not_this_host_only():
+    fleet = [Vm(f"web-{n}", cpu=signal(25, since(n * 20 * MINUTE, 92 + n)), pool="web") for n in (1, 2, 3)]
+    with serving(fleet) as oci:
+        summary = oci.ask("investigate", instances="web-1").summary
+    assert "UTC today. 2 peers did not move with it. 2 of them were already at a bad level." in summary
+
+
+def test_peers_that_made_the_same_move_are_told_to_have_recovered():
+    fleet = [
+        Vm(f"web-{n}", cpu=signal(25, (HOUR, ended, 95)), pool="web") for n, ended in enumerate([-DAY, AGO])
+    ]
+    with serving(fleet) as oci:
+        summary = oci.ask("investigate").summary
+    assert "web-1: The same move was made at the onset. That part ended at 05:0" in summary
+
+
+def test_a_daily_job_that_overruns_is_not_said_to_be_unheard_of():
+    job, began = daily(15, 93, NOW - 150 * MINUTE, 0.75), signal(15, since(150 * MINUTE, 93))
+    with serving([Vm("job", cpu=lambda at: np.maximum(job(at), began(at)))]) as oci:
+        summary = oci.ask("investigate", instances="job").summary
+    assert "It was there at this time the day before too, but not for so long in 7 days." in summary
+
+
 def often_saturated(ago):
     """It saturates on most days, each time at another hour, and last did so long ago."""
     earlier = ((day * DAY + (day + 3) * 2 * HOUR, day * DAY + (day + 2) * 2 * HOUR, 99) for day in range(5))

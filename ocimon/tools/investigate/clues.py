@@ -10,7 +10,8 @@ import pandas as pd
 
 from ocimon.analysis.events import events
 from ocimon.analysis.findings import Finding
-from ocimon.analysis.moves import FRESH, LEVEL, Move, find_silences, is_far, to_the_minute, with_its_end
+from ocimon.analysis.levels import FRESH, is_far
+from ocimon.analysis.moves import LEVEL, Move, find_silences, to_the_minute, with_its_end
 from ocimon.analysis.precedents import Precedent, precedent
 from ocimon.analysis.suspects import PACE, rank_clues
 from ocimon.analysis.usage import median

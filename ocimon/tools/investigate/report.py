@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+from ocimon.analysis.moves import LEVEL
 from ocimon.catalog.fleet import INSTANCE, Gap, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.core.i18n import N_, _, listed, ngettext, pgettext, sentences
@@ -99,15 +100,26 @@ def explained(context: Context, search: Search) -> Result:
     subject = context.fleet.resources[symptom.move.id]
     neighbours = neighbours_of(context.snapshot, subject)
     began = symptom.move.began
-    before = Window(began - _JUST_BEFORE - symptom.move.rise / 4, began + FIVE_MINUTES)
+    since = began - _JUST_BEFORE - symptom.move.rise / 4
     around = [subject, *neighbours.services, *neighbours.peers, *neighbours.stopped]
-    changes = in_thread(lambda: events_in(context, around, before, alarms=False), "ocimon-changes")
+    steps = symptom.move.other_steps
+    span = Window(
+        min([since, *(step - LEVEL for step in steps)]), min(end, max([began, *steps]) + FIVE_MINUTES)
+    )
+    changes = in_thread(lambda: events_in(context, around, span, alarms=False), "ocimon-changes")
     judged = [one for one in search.resources if search.is_named and one.id in search.own_ids]
     judged += [subject] if symptom.move.is_silence or symptom.precedent.is_routine else []
     triaged = in_thread(lambda: search.triaged(judged), "ocimon-findings")
     scene = gather(reader, symptom.move, neighbours, search.resources, end)
     move, happened = scene.symptom, changes.result()
-    earlier = foremost([e for e in happened.events if not e.failed and e.time <= move.began + MINUTE], QUOTED)
+    done = [event for event in happened.events if not event.failed]
+    earlier = foremost([e for e in done if since <= e.time <= move.began + MINUTE], QUOTED)
+    # Where the level changed again, that may have had a cause, or a cure, of its own.
+    at_steps = {
+        step: event
+        for step in steps
+        for event in foremost([e for e in done if step - LEVEL <= e.time <= step and e not in earlier], 1)
+    }
 
     def of_subject(*texts: str) -> list[Fact]:
         return [wording.about(context, [subject.id], text) for text in texts if text]
@@ -154,12 +166,13 @@ def explained(context: Context, search: Search) -> Result:
         *of_subject(_(_LAUNCHED) if reader.is_from_elders(move) else ""),
         *([clues[subject.id]] if subject.id in clues else []),
         *of_subject(wording.reach(context, scene, neighbours)),
-        *([wording.about(context, alike, _("The same move was made at the onset."))] if alike else []),
+        *wording.same_moves(context, scene),
         *quoted,
         *([wording.about(context, spared, _("It did not move at the onset."))] if spared else []),
         *wording.unmoved_neighbours(context, scene, neighbours),
-        *(wording.changed_before(context, move, event) for event in reversed(earlier)),
+        *(wording.changed_before(context, move, move.began, event) for event in reversed(earlier)),
         *([Fact(text=unchanged)] if happened.audited and not earlier else []),
+        *(wording.changed_before(context, move, step, event) for step, event in at_steps.items()),
         *of_subject(wording.normality(symptom), wording.unmoved_metrics(scene), wording.owner(subject)),
         *own_trouble[:QUOTED],
         *troubles,

@@ -12,7 +12,8 @@ import pandas as pd
 from ocimon.analysis.alarms import Firing
 from ocimon.analysis.catalogued import in_bad_state
 from ocimon.analysis.findings import UNUSUAL, Finding
-from ocimon.analysis.moves import LEAD_IN, LEVEL, Move, current, find_moves, find_silences, in_trouble
+from ocimon.analysis.levels import NOISES, in_trouble
+from ocimon.analysis.moves import LEAD_IN, LEVEL, Move, current, find_moves, find_silences
 from ocimon.analysis.precedents import Precedent, precedent
 from ocimon.analysis.swings import find_swings
 from ocimon.analysis.triage import BOOT, SUSTAINED
@@ -44,9 +45,8 @@ NARROW = 25
 MOST_JUDGED = 100
 """Only this many of the largest moves have their history read."""
 _AFTER_A_MOMENT = HOUR
-_NOISES = 4
 _NOISES_AT_A_MOMENT = 1.5
-"""A change must be this many times its metric's noise. Less will do where the asker says when to look."""
+"""Where the asker says when to look, a change need be only this many times its metric's noise."""
 _ONLY_PRESSING = 3
 """A search this broad names only what is pressing."""
 
@@ -218,13 +218,13 @@ class Search:
             asked = {m: some for m in asked if (some := [r for r in asked[m] if (r.id, m) in wrong])}
         return any(self._look(asked, Window.ending(self.window.end, length)) for length in OLDER)
 
-    def _look(self, asked: Asked, window: Window, noises: float = _NOISES) -> bool:
+    def _look(self, asked: Asked, window: Window, noises: float = NOISES) -> bool:
         longest = self._traced if self._is_traced else None
         frames = self.reader.minutes(asked, Window(window.start - LEAD_IN, self.window.end), longest)
         moves = []
         for metric, frame in frames.items():
             self._note(metric, frame)
-            swings = list(find_swings(frame, metric, window, _NOISES))
+            swings = list(find_swings(frame, metric, window, NOISES))
             flapping = {move.id: move for move in swings}
             steps = find_moves(frame, metric, window, noises)
             moves += swings + [m for m in steps if not (m.id in flapping and flapping[m.id].overlaps(m))]

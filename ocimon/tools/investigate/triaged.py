@@ -8,7 +8,8 @@ import pandas as pd
 
 from ocimon.analysis import catalogued as rules
 from ocimon.analysis.findings import Finding, by_subject
-from ocimon.analysis.moves import BRIEF, current
+from ocimon.analysis.levels import BRIEF
+from ocimon.analysis.moves import current
 from ocimon.analysis.usage import CPU_HISTORY
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource

@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from math import isnan
 
-from ocimon.analysis.moves import RATIO, Move
+from ocimon.analysis.levels import RATIO, in_trouble
+from ocimon.analysis.moves import Move, current
+from ocimon.analysis.precedents import ALIKE
 from ocimon.analysis.triage import SUSTAINED
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.fleet import INSTANCE, Resource
@@ -62,9 +64,11 @@ def change(move: Move) -> str:
     metric = move.metric
     if move.is_silence:
         return _("no more data")
-    words = {"metric": metric.title, "before": level(metric, move.before), "after": level(metric, move.after)}
-    if metric.unit in ("B/s", "ops/s") and move.before > 0 and move.after >= RATIO * move.before:
-        return _("{metric} {before} → {after} (×{ratio:,.1f})", ratio=move.after / move.before, **words)
+    levels = [stage.level for stage in move.stages] or [move.after]
+    after = " → ".join(level(metric, one) for one in levels)
+    words = {"metric": metric.title, "before": level(metric, move.before), "after": after}
+    if metric.unit in ("B/s", "ops/s") and move.before > 0 and levels[-1] >= RATIO * move.before:
+        return _("{metric} {before} → {after} (×{ratio:,.1f})", ratio=levels[-1] / move.before, **words)
     return _("{metric} {before} → {after}", **words)
 
 
@@ -80,12 +84,29 @@ def headline(context: Context, scene: Scene) -> Fact:
 
 
 def onset(context: Context, move: Move, end: datetime) -> str:
+    later = (
+        _("It went to {level} at about {time}.", level=level(move.metric, to), time=context.time(began))
+        for began, to in move.stages[1:]
+    )
+    earlier = move.earlier and _(
+        "It had gone from {before} to {after} at about {time}.",
+        before=level(move.metric, move.earlier.before),
+        after=level(move.metric, move.earlier.after),
+        time=context.time(move.earlier.began),
+    )
+    return sentences(_outline(context, move, end), *later, earlier or "")
+
+
+def _outline(context: Context, move: Move, end: datetime) -> str:
     words = {"change": capitalized(change(move)), "time": context.time(move.began)}
     if move.swings and move.ended:
         span = context.span(move.began, move.ended)
         return _("{change} and back, {count:,} times from {span}.", count=move.swings, span=span, **words)
     if move.swings:
         return _("{change} and back, {count:,} times since {time}.", count=move.swings, **words)
+    if move.ended and move.settled is not None:
+        span, settled = context.span(move.began, move.ended), level(move.metric, move.settled)
+        return _("{change} from {span}, and then {level}.", span=span, level=settled, **words)
     if move.ended:
         return _("{change} from {span}, and then back.", span=context.span(move.began, move.ended), **words)
     if move.rise:
@@ -133,9 +154,32 @@ def reach(context: Context, scene: Scene, neighbours: Neighbours) -> str:
     still = ngettext(
         "{count:,} peer did not move with it.", "{count:,} peers did not move with it.", len(peers - alike)
     )
+    if count := _already_in_trouble(scene, peers - alike):
+        already = ngettext(
+            "{count:,} of them was already at a bad level.",
+            "{count:,} of them were already at a bad level.",
+            count,
+        )
+        return sentences(others if alike else "", still, already)
     if alike:
         return sentences(others, still if peers else "")
     return sentences(_("It is this host only."), still) if peers else _("It has no peers to compare with.")
+
+
+def _already_in_trouble(scene: Scene, ids: Collection[str]) -> int:
+    """Trouble that goes from one member to the next is not that of the last one alone."""
+    symptom = scene.symptom
+    levels = current(scene.frames[symptom.metric].loc[: symptom.began, list(ids)])
+    return 0 if symptom.is_silence else int(in_trouble(symptom.metric, levels).sum())
+
+
+def same_moves(context: Context, scene: Scene) -> Iterator[Fact]:
+    if moves := scene.same_moves:
+        yield about(context, [move.id for move in moves], _("The same move was made at the onset."))
+    if not scene.symptom.ended and (ends := {move.id: move.ended for move in moves if move.ended}):
+        yield about(
+            context, list(ends), _("That part ended at {time}.", time=context.time(max(ends.values())))
+        )
 
 
 def clue_facts(context: Context, scene: Scene, backends: Mapping[str, float]) -> dict[str, Fact]:
@@ -177,6 +221,9 @@ def normality(symptom: Symptom) -> str:
             alike=past.days_alike,
             known=past.days_known,
         )
+    elif (past.yesterday - move.before) / move.size >= ALIKE:
+        message = N_("It was there at this time the day before too, but not for so long in {known} days.")
+        verdict = _(message, known=past.days_known)
     elif past.has_been_there:
         message = N_("It made no such move in the {known} days before, but has been there within two weeks.")
         verdict = _(message, known=past.days_known)
@@ -198,8 +245,13 @@ def normality(symptom: Symptom) -> str:
     return sentences(verdict, levels)
 
 
-def changed_before(context: Context, move: Move, event: Event) -> Fact:
-    if (lead := move.began - event.time) < MINUTE:
+def changed_before(context: Context, move: Move, step: datetime, event: Event) -> Fact:
+    """The step is the move's onset, or the time of another of its levels."""
+    lead = step - event.time
+    if step != move.began:
+        message = N_("At {time}, before its change of level at about {step}: {event}")
+        text = _(message, time=context.time(event.time), step=context.time(step), event=event.nameless)
+    elif lead < MINUTE:
         text = _("At the onset: {event}", event=event.nameless)
     else:
         text = _("{lead} before the onset: {event}", lead=format_duration(lead), event=event.nameless)
