@@ -4,6 +4,7 @@ from datetime import UTC
 
 import numpy as np
 import pytest
+import streamlit as st
 
 from ocimon.catalog.metric import CPU, MEMORY
 from ocimon.core.times import DAY, HOUR, MINUTE
@@ -14,6 +15,7 @@ from ocimon.ui.views.heat import shortened
 from ocimon.ui.views.instance_data import metric_charts
 from ocimon.ui.views.lines import Candidates, choose, group_means, varied
 from ocimon.ui.widgets.chart_data import ALERT, colours_for, datasets_of, has_noise
+from ocimon.ui.widgets.colours import kept_colours
 from ocimon.ui.widgets.readout import readout_of
 from tests.conftest import FakeClock
 from tests.stand_ins.oci import AlarmRule, OciStandIn, Vm
@@ -62,6 +64,23 @@ def test_a_line_keeps_its_colour_and_a_new_one_inherits_none():
     after = colours_for([chart_with(d=[1], c=[1], b=[1])], before)
     assert (after["b"], after["c"]) == (before["b"], before["c"])
     assert after["d"] not in before.values()
+
+
+def test_colours_outlast_a_change_of_view_and_a_reload(monkeypatch):
+    def draw(view, cpu, memory):
+        charts = [chart_with(**{name: [1] for name in names}) for names in (cpu, memory)]
+        colours = kept_colours(("a test", view), charts)
+        assert len(set(colours.values())) == len(colours)
+        return colours
+
+    monkeypatch.setattr(st, "session_state", {})
+    first, second = draw("1h", "abcd", "aefg"), draw("3h", "hdcb", "gfei")
+    assert all(first[name] == second[name] for name in "bcdefg")
+
+    # After a reload, other lines stand in until triage has loaded.
+    monkeypatch.setattr(st, "session_state", {})
+    draw("3h", "wxbc", "yzef")
+    assert draw("3h", "bcdh", "efgi") == second
 
 
 def test_smoothing_hides_no_peak_bridges_no_gap_and_changes_no_quoted_value():

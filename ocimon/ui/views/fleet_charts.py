@@ -71,9 +71,7 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
     ]
     events = changes_if_asked(visit)
     with st.container(gap="xxsmall"):
-        draw_brushable(
-            visit, charts, looks, events.value.marks if events.value else (), provisional=state is None
-        )
+        draw_brushable(visit, charts, looks, events.value.marks if events.value else ())
         if not wall:
             with st.container(horizontal=True, vertical_alignment="center", gap="small"):
                 draw_line_controls(visit, past, chosen)

@@ -13,8 +13,9 @@ from ocimon.core.times import MINUTE, floor
 from ocimon.tools.kit.result import Chart, Mark
 from ocimon.ui.state.url import FILTERS, RANGE, stamp
 from ocimon.ui.state.visit import Visit, go
-from ocimon.ui.widgets.chart_data import GREY, colours_for
+from ocimon.ui.widgets.chart_data import GREY
 from ocimon.ui.widgets.charts import Line, Look, draw_chart
+from ocimon.ui.widgets.colours import colours_on_screen, kept_colours
 from ocimon.ui.widgets.controls import bound, draw_select
 from ocimon.ui.widgets.onward import draw_investigate
 from ocimon.ui.widgets.results import draw_result
@@ -26,25 +27,15 @@ export default ({ setTriggerValue }) => {
   return () => removeEventListener("chart-action", relay)
 }
 """
-_ACTIONS, _COLOURS, _VIEW = "chart-actions", "chart-colours", "chart-view"
+_ACTIONS = "chart-actions"
 
 
 def draw_brushable(
-    visit: Visit,
-    charts: Sequence[Chart],
-    looks: Sequence[Look],
-    events: Sequence[Mark] = (),
-    provisional: bool = False,
+    visit: Visit, charts: Sequence[Chart], looks: Sequence[Look], events: Sequence[Mark] = ()
 ) -> None:
-    """The URL keeps the dragged range, and every chart shades it. A page makes this call once.
-
-    The colours of `provisional` lines are not kept, or they would depend on what happened to load first.
-    """
-    # Lines come and go with each refresh, and keep their colours as long as the view stays.
-    view = (visit.page, provisional, *visit.url.only(*FILTERS, *RANGE, "instance", "lines"))
-    before = st.session_state.get(_COLOURS) if st.session_state.get(_VIEW) == view else None
-    colours = colours_for(charts, before)
-    st.session_state.update({_VIEW: view, _COLOURS: colours})
+    """The URL keeps the dragged range, and every chart shades it. A page makes this call once."""
+    view = (visit.page, *visit.url.only(*FILTERS, *RANGE, "instance", "lines", "pin"))
+    colours = kept_colours(view, charts)
     for number, (chart, look) in enumerate(zip(charts, looks, strict=True)):
         shared = replace(look, ranged=not look.large, focus=visit.focus, events=events)
         draw_chart(chart, visit.zone, f"{visit.page}-chart-{number}", shared, colours=colours)
@@ -93,4 +84,4 @@ def draw_changes(visit: Visit, instance: str | None = None) -> None:
             st.button(_("Clear"), size="small", on_click=go, args=[{"focus": None}])
         loaded = visit.tool("what_changed", start=start, end=end, against=against, instances=instance)
         if result := visit.ready(loaded, _("Comparing")):
-            draw_result(visit, result, "changes", visible_rows=6, beside=st.session_state.get(_COLOURS))
+            draw_result(visit, result, "changes", visible_rows=6, beside=colours_on_screen())

@@ -31,15 +31,21 @@ _SMOOTHED_PARTS, _LEAST_SPAN = 16, 5
 """A moving mean spans this part of a line, so a line with too few points for the least span is left alone."""
 
 
-def colours_for(charts: Sequence[Chart], before: Mapping[str, str] | None = None) -> dict[str, str]:
+def colours_for(
+    charts: Sequence[Chart], before: Mapping[str, str] | None = None, earlier: Mapping[str, str] | None = None
+) -> dict[str, str]:
     """Colours go by label, so that an instance has the same one in all the charts, and as it had `before`.
 
-    A resource has the hue that its OCID gives it, unless a line that matters more has that or one like it.
+    Failing that, it gets its `earlier` colour back if that is free. Of two that had one, the first does.
+    Else a resource has the hue that its OCID gives it, unless another line has that or one like it.
     As far as colours last, any other line's is its own, unlike those in its chart, and unused before.
     """
     drawn = [[series for series in chart.series if not series.behind] for chart in charts]
     together = [[series.label for series in lines] for lines in drawn]
-    colours = {label: colour for label, colour in (before or {}).items() if any(label in t for t in together)}
+    colours: dict[str, str] = {}
+    for label, colour in chain((before or {}).items(), (earlier or {}).items()):
+        if any(label in labels for labels in together) and colour not in colours.values():
+            colours.setdefault(label, colour)
     for series in chain.from_iterable(zip_longest(*drawn)):
         if series and series.id and series.label not in colours:
             hue = PALETTE[crc32(series.id.encode()) % len(PALETTE)]
