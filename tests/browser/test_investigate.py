@@ -1,5 +1,7 @@
 """The Investigate and Timeline pages, the ways to them, and what the overview asks of Audit."""
 
+import json
+import re
 from datetime import datetime
 from urllib.parse import parse_qsl
 
@@ -73,6 +75,19 @@ def test_the_overview_reads_audit_only_when_asked_and_never_to_refresh(oci, cloc
         assert viewer.wait(lambda: viewer.sent["vega_lite_chart"] and is_drawn())
         assert viewer.shows("Marked up to")
         assert searches() == asked > before
+
+
+@pytest.mark.parametrize(("query", "line"), [("", "web-01"), ("lines=region", "ap-tokyo-1")])
+def test_the_overview_has_a_strip_for_a_lines_alarm_on_its_metric_alone(oci, query, line):
+    with Viewer(f"{oci.url}/?{query}") as viewer:
+        assert viewer.wait(lambda: viewer.shows("attention") and not viewer.shows("shimmer"))
+        html = "".join(element.body for element in viewer.elements("html"))
+        strips = ['"stretch"' in chart.spec for chart in viewer.elements("vega_lite_chart")]
+    cpu, memory = map(json.loads, re.findall("data-readout='(.*?)'", html))
+    [mark] = cpu["marks"]
+    assert (mark["label"], memory["marks"], strips) == ("Hot on web-01 (CRITICAL)", [], [True, False])
+    assert cpu["times"][mark["first"]] == milliseconds(oci.began + 5 * MINUTE)
+    assert re.findall('</i>([^<]*) <small>[^<]*</small> <small><span title="Hot on', html) == [line]
 
 
 def test_an_alarms_link_opens_an_investigation_that_stays_in_place(new_page, oci, clock):

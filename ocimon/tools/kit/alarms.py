@@ -106,15 +106,16 @@ def alarm_marks(
         for f in firing_on(context, instances)
         if f.instance and f.since <= window.end and (metric is None or reads(f.alarm, metric))
     ]
-    return [
-        Mark(
-            label=f"{firing_title(context, f)} ({term('severity', f.alarm.severity)})",
-            start=max(f.since, window.start),
-            end=window.end,
-            kind="critical_alarm" if gravity(f.alarm) >= GRAVE else "alarm",
-        )
-        for f in fired[:_MOST_MARKS]
-    ]
+    return [alarm_mark(context, f, window) for f in fired[:_MOST_MARKS]]
+
+
+def alarm_mark(context: Context, fired: Firing, window: Window) -> Mark:
+    return Mark(
+        label=f"{firing_title(context, fired)} ({term('severity', fired.alarm.severity)})",
+        start=max(fired.since, window.start),
+        end=window.end,
+        kind="critical_alarm" if gravity(fired.alarm) >= GRAVE else "alarm",
+    )
 
 
 def describe_firing(alarm: Alarm, when: str, *, on_instance: bool) -> str:

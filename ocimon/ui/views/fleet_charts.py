@@ -1,6 +1,6 @@
 """This module draws the overview's charts, with the controls that choose their lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -10,14 +10,14 @@ import streamlit as st
 from ocimon.core.i18n import _, ngettext, pgettext
 from ocimon.tools.kit.charts import band_of, capitalized, points, series_of, spacing
 from ocimon.tools.kit.numbers import format_duration
-from ocimon.tools.kit.result import Chart, Row, Series
+from ocimon.tools.kit.result import Chart, Mark, Row, Series
 from ocimon.ui import plain
 from ocimon.ui.standings import TAG, finding_title
 from ocimon.ui.state.url import FILTERS, RANGE, Changes
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.fleet_data import Past
-from ocimon.ui.views.fleet_state import state_of
-from ocimon.ui.views.line_controls import chosen_lines, draw_line_controls, grouping
+from ocimon.ui.views.fleet_state import AlarmMarks, state_of
+from ocimon.ui.views.line_controls import Chosen, chosen_lines, draw_line_controls, grouping
 from ocimon.ui.views.lines import (
     GROUP_LINES,
     LINES,
@@ -33,6 +33,8 @@ from ocimon.ui.widgets.brush import draw_brushable
 from ocimon.ui.widgets.charts import Line, Look
 
 _CONTROLS_HEIGHT, _TITLE_HEIGHT, _LARGE_TITLE_HEIGHT, _MEMBERS_HEIGHT = 40, 42, 76, 110
+_MOST_ALARMS = 3
+"""A line has strips for this many alarms, since the crosshair names each."""
 
 Drawn = tuple[Chart, dict[str, Line]]
 
@@ -56,11 +58,12 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
     with visit.unhurried():
         state = state_of(visit).value
     findings = varied([row for row in (state.result.rows if state else ()) if row["id"] in past.ids])
+    alarms = state.alarms if state else {}
     by, chosen = grouping(visit), chosen_lines(visit, past)
     if by:
-        drawn = _of_groups(past, by, findings, memory)
+        drawn = _of_groups(past, by, findings, alarms, memory)
     else:
-        drawn = _of_instances(past, chosen.pinned, chosen.isolated, findings, memory)
+        drawn = _of_instances(past, chosen, findings, alarms, memory)
         visit.instance_id = chosen.isolated or visit.instance_id
     drawn += [(chart, {}) for chart in past.result.charts[len(drawn) :]]
     charts = [chart for chart, _lines in drawn]
@@ -80,9 +83,9 @@ def draw_fleet_charts(visit: Visit, past: Past, height: int = 400, *, wall: bool
 
 
 def _of_instances(
-    past: Past, pinned: Sequence[str], isolated: str | None, findings: Sequence[Row], memory: _Memory
+    past: Past, chosen: Chosen, findings: Sequence[Row], alarms: AlarmMarks, memory: _Memory
 ) -> list[Drawn]:
-    drawn, labels = [], past.fleet.labels
+    drawn, labels, pinned, isolated = [], past.fleet.labels, chosen.pinned, chosen.isolated
     for history, candidates, chart in zip(past.histories, past.candidates, past.result.charts, strict=False):
         key = history.metric.key
         troubles = {row["id"]: kind for row in findings if (kind := _trouble_with(key, row))}
@@ -96,7 +99,10 @@ def _of_instances(
         ids = list(dict.fromkeys([*ids, isolated] if isolated else ids))
         lines = {
             labels[ocid]: Line(
-                why.get(ocid, ""), {"line": None if ocid == isolated else ocid}, ocid == isolated
+                why.get(ocid, ""),
+                {"line": None if ocid == isolated else ocid},
+                ocid == isolated,
+                _alarms_on(chart, [ocid], alarms),
             )
             for ocid in ids
         }
@@ -104,12 +110,22 @@ def _of_instances(
     return drawn
 
 
+def _alarms_on(chart: Chart, ids: Iterable[str], alarms: AlarmMarks) -> list[Mark]:
+    """These are the gravest and then the oldest. Triage can be a moment behind the chart."""
+    firing = alarms.get(chart.metric, {})
+    marks = [mark for ocid in ids for mark in firing.get(ocid, ())]
+    marks.sort(key=lambda mark: (mark.kind != "critical_alarm", mark.start))
+    return [mark.model_copy(update={"end": chart.end}) for mark in marks[:_MOST_ALARMS]]
+
+
 def _trouble_with(metric: str, row: Row) -> str | None:
     """This is the kind of the row's worst finding about that metric."""
     return next((found["kind"] for found in (row, *row["others"]) if found["metric"] == metric), None)
 
 
-def _of_groups(past: Past, by: str, findings: Sequence[Row], memory: _Memory) -> list[Drawn]:
+def _of_groups(
+    past: Past, by: str, findings: Sequence[Row], alarms: AlarmMarks, memory: _Memory
+) -> list[Drawn]:
     """Both charts have the same groups: those with findings, and then the busiest."""
     groups = {ocid: group_of(past.fleet.instances[ocid], by) for ocid in past.ids}
     means = [group_means(history, groups) for history in past.histories]
@@ -120,10 +136,7 @@ def _of_groups(past: Past, by: str, findings: Sequence[Row], memory: _Memory) ->
     names = in_order_of(before, steady(list(ranked), before, GROUP_LINES))
     names = memory.lines[by] = sorted(names, key=lambda name: name not in counts)
     labels = {name: name or pgettext("group", "(none)") for name in names}
-    lines = {
-        label: Line(_in_trouble(int(counts.get(name, 0))), _opening(by, name))
-        for name, label in labels.items()
-    }
+    members = {name: [ocid for ocid, group in groups.items() if group == name] for name in names}
     drawn = []
     for history, frame, chart in zip(past.histories, means, past.result.charts, strict=False):
         metric, step = capitalized(history.metric.title), format_duration(spacing(history))
@@ -132,6 +145,14 @@ def _of_groups(past: Past, by: str, findings: Sequence[Row], memory: _Memory) ->
             "title": _("{metric}, mean of each group per {step}", metric=metric, step=step),
             "series": [Series(label=label, values=points(frame[name])) for name, label in labels.items()],
             "band": band_of(frame.to_numpy(), every) if len(load) > len(names) else None,
+        }
+        lines = {
+            label: Line(
+                _in_trouble(int(counts.get(name, 0))),
+                _opening(by, name),
+                alarms=_alarms_on(chart, members[name], alarms),
+            )
+            for name, label in labels.items()
         }
         drawn.append((chart.model_copy(update=parts), lines))
     return drawn

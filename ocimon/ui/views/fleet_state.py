@@ -1,17 +1,26 @@
 """This module loads all that the overview and the wall show of triage, once for all who look."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from ocimon.catalog.fleet import Gap
+from ocimon.analysis.alarms import reads
+from ocimon.catalog.fleet import Gap, Resource
+from ocimon.catalog.metric import LIVE_METRICS
+from ocimon.core.times import RETENTION, Window
+from ocimon.tools.kit.alarms import alarm_mark, firing_on
 from ocimon.tools.kit.context import Context
-from ocimon.tools.kit.result import Result
+from ocimon.tools.kit.result import Mark, Result
 from ocimon.tools.triage.tool import TriageQuery, assess
 from ocimon.ui.standings import Standing, Tile, standings_of, tiles_of, with_states
 from ocimon.ui.state.background import Loaded
 from ocimon.ui.state.built import built_once
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.views.headlines import Headline, headlines_of
+
+AlarmMarks = Mapping[str, Mapping[str, Sequence[Mark]]]
+"""These mark the firing alarms, by the key of the metric that they read and then by OCID."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class FleetState:
     standings: Mapping[str, Standing]
     headlines: Sequence[Headline]
     unlisted: Sequence[Gap]
+    alarms: AlarmMarks
     _tiles: dict[tuple[str, str | None], list[Tile]] = field(default_factory=dict)
 
     @property
@@ -44,8 +54,20 @@ def fleet_state(context: Context, end: str | None = None) -> FleetState:
     # In an outage all is as of the last good data, and the page says so.
     gaps = [gap for gap in result.gaps if gap != context.snapshot.outage]
     standings = standings_of(result, [*found.judged, *found.services], gaps, context.fleet, found.excuses)
-    lines = headlines_of(context, found, result.until or result.as_of)
-    return FleetState(result, standings, lines, [gap for gap in gaps if gap.subject == "instances"])
+    until, unlisted = result.until or result.as_of, [gap for gap in gaps if gap.subject == "instances"]
+    lines, alarms = headlines_of(context, found, until), _alarm_marks(context, found.judged, until)
+    return FleetState(result, standings, lines, unlisted, alarms)
+
+
+def _alarm_marks(context: Context, instances: Sequence[Resource], end: datetime) -> AlarmMarks:
+    """Triage has read the alarms, so this asks OCI for nothing."""
+    marks: dict[str, dict[str, list[Mark]]] = defaultdict(dict)
+    for fired in firing_on(context, instances):
+        for key, metric in LIVE_METRICS.items():
+            if fired.instance and fired.since <= end and reads(fired.alarm, metric):
+                mark = alarm_mark(context, fired, Window.ending(end, RETENTION))
+                marks[key].setdefault(fired.instance.id, []).append(mark)
+    return dict(marks)
 
 
 def state_of(visit: Visit) -> Loaded[FleetState]:

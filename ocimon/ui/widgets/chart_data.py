@@ -20,7 +20,7 @@ PALETTE = (
 )
 GREY = "#87919E"
 ALERT, WARNING = "#E5484D", "#D98A00"
-_SEVERITIES = {"critical_alarm": ALERT, "alarm": WARNING}
+SEVERITIES = {"critical_alarm": ALERT, "alarm": WARNING}
 _NEUTRALS = ("#66717F", "#B0B8C3")
 _ALIKE = 85
 """Colours that are nearer than this in RGB are easily confused."""
@@ -85,7 +85,7 @@ def mark_colours(chart: Chart, colours: Mapping[str, str]) -> dict[str, str]:
     stretches = dict.fromkeys(mark.label for mark in chart.marks if mark.end and mark.kind == "note")
     greys = dict(zip(stretches, cycle(_NEUTRALS), strict=False))
     return {
-        mark.label: _SEVERITIES.get(mark.kind) or colours.get(mark.label) or greys.get(mark.label, GREY)
+        mark.label: SEVERITIES.get(mark.kind) or colours.get(mark.label) or greys.get(mark.label, GREY)
         for mark in chart.marks
     }
 

@@ -9,7 +9,7 @@ from html import escape
 import streamlit as st
 
 from ocimon.catalog.realms import is_of_an_instance
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, pgettext
 from ocimon.core.times import Window
 from ocimon.server.internals import arrow_bytes
 from ocimon.tools.kit.result import Chart, Level, Mark
@@ -17,6 +17,7 @@ from ocimon.ui.state.built import built_once
 from ocimon.ui.state.url import Changes
 from ocimon.ui.widgets.chart_data import (
     GREY,
+    SEVERITIES,
     colour_of,
     colours_for,
     counts_things,
@@ -43,6 +44,8 @@ class Line:
     changes: Changes | None = None
     """A click makes these changes to the URL. Without any, it isolates the line in the browser alone."""
     isolated: bool = False
+    alarms: Sequence[Mark] = ()
+    """These are strips on the chart, the gravest first. The line's legend entry is their key."""
 
 
 @dataclass(frozen=True)
@@ -100,13 +103,23 @@ def _key(shape: str, colour: str, label: str) -> str:
     return f'<i class="{shape}" style="color:{colour}"></i>{escape(label)}'
 
 
+def _remarks(line: Line) -> str:
+    """These say why the line is drawn, and that a strip is its own. The alarms' names would take rows."""
+    remarks = [escape(line.why)] if line.why else []
+    if line.alarms:
+        word, names = pgettext("finding", "alarm"), escape("\n".join(mark.label for mark in line.alarms))
+        key = _key("stretch", SEVERITIES[line.alarms[0].kind], word)
+        remarks = [*([] if line.why == word else remarks), f'<span title="{names}">{key}</span>']
+    return "".join(f" <small>{remark}</small>" for remark in remarks)
+
+
 def _legend(chart: Chart, colours: Mapping[str, str], lines: Mapping[str, Line]) -> str:
     """The legend is HTML, because Vega's legends do not wrap and cannot be reached by keyboard."""
     keys, has_several = [], sum(not series.behind for series in chart.series) > 1
     for series in chart.series:
         colour, line = colour_of(series, chart, colours), lines.get(series.label, Line())
         text = _key("behind" if series.behind else "line", colour, series.label)
-        text += f" <small>{escape(line.why)}</small>" if line.why else ""
+        text += _remarks(line)
         is_button = not series.behind and (has_several or line.changes)
         keys.append(
             f'<button data-colour="{colour}">{text}</button>' if is_button else f"<span>{text}</span>"
@@ -156,7 +169,8 @@ def draw_chart(
 ) -> None:
     colours = colours or colours_for([chart])
     look = replace(look, height=height or look.height, smooth=look.smooth and has_noise(chart))
-    marked = chart.model_copy(update={"marks": [*chart.marks, *look.events]})
+    alarms = [mark for line in look.lines.values() for mark in line.alarms]
+    marked = chart.model_copy(update={"marks": [*chart.marks, *alarms, *look.events]})
     spec, readout = built_once(
         f"{zone} {look} {colours} {chart.model_dump_json(warnings=False)}",
         lambda: (_encoded(time_spec(marked, zone, colours, look)), _readout(marked, zone, colours, look)),
