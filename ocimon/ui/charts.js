@@ -1,6 +1,6 @@
 // Vega draws each chart alone. This adds what they share: one crosshair with every chart's values, the line
 // that is brought forward, and the dragged range. It listens on the document, so it outlives every refresh.
-// What belongs in the URL leaves as a "chart-action" event, which widgets/brush.py hands to the server.
+// What belongs in the URL leaves as a "chart-action" event, which widgets/pointing.py hands to the server.
 () => {
   if (document.querySelector(".chart-overlay")) return
   const CHART = "[class*='st-key-time-chart-']"
@@ -15,7 +15,7 @@
   let cursor = null // { name, time, from, by }: `from` is where a range being chosen began.
   let hovered = null // { name, colour }
   let press = null // { name, x }
-  const isolated = new Map() // A chart that has no URL to keep it in isolates its lines here.
+  const isolated = new Map() // A line that the server does not isolate is kept here, by its chart.
 
   // A rerun may replace a chart's element, but its key stays.
   const nameOf = (chart) => [...chart.classList].find((name) => name.startsWith("st-key-time-chart-"))
@@ -65,16 +65,21 @@
   }
   const isolatedIn = (chart) => {
     const data = dataOf(chart), label = isolated.get(nameOf(chart))
-    return data?.lines.find((line) => line.kind === "line" && (line.isolated || line.label === label))?.colour
+    // An answer's line is isolated only for as long as it is "this".
+    const isThis = (line) => !line.id || line.id === new URLSearchParams(location.search).get("line")
+    const isAlone = (line) => line.isolated || (line.label === label && isThis(line))
+    return data?.lines.find((line) => line.kind === "line" && isAlone(line))?.colour
   }
 
-  const act = (detail) => dispatchEvent(new CustomEvent("chart-action", { detail }))
+  const act = (chart, action) =>
+    dispatchEvent(new CustomEvent("chart-action", { detail: { ...action, metric: dataOf(chart).metric } }))
   const choose = (chart, colour) => {
     const data = dataOf(chart), line = data.lines.find((one) => one.kind === "line" && one.colour === colour)
     if (!line) return
-    if (line.action) return act({ line: line.action })
-    const name = nameOf(chart)
-    isolated.get(name) === line.label ? isolated.delete(name) : isolated.set(name, line.label)
+    if (line.changes) return act(chart, { changes: line.changes })
+    const name = nameOf(chart), isUndone = isolatedIn(chart) === colour
+    isUndone ? isolated.delete(name) : isolated.set(name, line.label)
+    if (line.id) act(chart, { changes: { line: isUndone ? null : line.id } })
   }
   // What a range offers is drawn below the charts a moment later, and often below the fold.
   let revealUntil = 0
@@ -88,7 +93,7 @@
   }
   const chooseRange = (chart) => {
     if (cursor?.from != null && cursor.from !== cursor.time && dataOf(chart).ranged) {
-      act({ range: [cursor.from, cursor.time] })
+      act(chart, { range: [cursor.from, cursor.time] })
       revealUntil = performance.now() + REVEAL_MS
       reveal()
     }

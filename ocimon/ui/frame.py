@@ -27,6 +27,7 @@ from ocimon.ui.views.services import draw_instead_of_instances, only_services
 from ocimon.ui.wall import draw_wall, watchdog
 from ocimon.ui.widgets.caveats import draw_caveats, page_caveats
 from ocimon.ui.widgets.chat_panel import draw_way_to_chat
+from ocimon.ui.widgets.pointing import draw_relay
 from ocimon.ui.widgets.results import as_answer
 from ocimon.ui.widgets.sharing import draw_link, draw_share, frozen_view, redirect
 
@@ -107,6 +108,7 @@ def _draw_page(visit: Visit, page: st.Page) -> None:
         if visit.page in _FLEET_PAGES:
             draw_share(visit, visit.page, lambda: _to_share(visit))
         draw_way_to_chat()
+    draw_relay()
     notices = st.container(gap="xsmall")
     with notices:
         of_the_data = st.container(gap="xsmall")

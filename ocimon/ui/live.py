@@ -119,7 +119,7 @@ class Screen:
 
     def _around_chat(self) -> Hashable:
         """The chat also shows faults, and the resource that "this" means."""
-        return _faults(self.visit.services), self.visit.instance_id
+        return _faults(self.visit.services), self.visit.subject_id
 
     def _conversation_changed(self) -> bool:
         return self._conversation is not None and self._conversation.revision != self._revision

@@ -77,6 +77,29 @@ def test_both_charts_are_in_view_and_a_question_finds_the_right_instances(page, 
     expect(page.get_by_test_id("stPopoverBody")).to_contain_text("| web-01 | 93.4% |")
 
 
+def test_a_line_clicked_in_an_answer_is_this_to_the_model_on_any_page(page, url, model):
+    visit(page, f"{url}/conversations")
+    chat, this = ask(page, "Which instances are over 80% CPU?"), page.locator(".st-key-this")
+    key = chat.locator(".chart-legend button", has_text="web-01")
+    expect(key).to_be_visible()
+    settled(page)
+    key.click()
+    expect(this).to_contain_text('"This" is web-01')
+    expect(key).to_have_attribute("aria-pressed", "true")
+    assert params(page)["chart"] == "cpu"
+
+    settled(page)
+    model.will(calls("get_metrics", metric_type="memory", instances=["instance_1"]))
+    ask(page, "memory of this")
+    expect(column(chat.locator(".st-key-turn-1"))).to_have_text(["web-01"])
+    assert '"This instance" is instance_1.' in model.requests[-1].messages[0]["content"]
+    assert "web-01" not in model.requests[-1].text
+
+    settled(page)
+    button(this, "Deselect").click()
+    expect(key.first).to_have_attribute("aria-pressed", "false")
+
+
 def test_a_slow_answer_survives_a_filter_a_page_and_a_reload(page, url, model):
     released = threading.Event()
     model.will(lambda request: released.wait(120) and OVER_80)
@@ -203,6 +226,7 @@ def test_a_drag_asks_what_changed_and_can_be_zoomed_into(page, url):
     expect(page.get_by_text("None of 2 instances changed")).to_be_visible()
     settled(page)
     focus = params(page)["focus"]
+    assert params(page)["chart"] == "cpu"
     button(page, "Zoom in").click()
     expect(page.get_by_text("Not live")).to_be_visible()
     assert "{from}/{to}".format_map(params(page)) == focus

@@ -87,7 +87,24 @@ def test_the_overview_has_a_strip_for_a_lines_alarm_on_its_metric_alone(oci, que
     [mark] = cpu["marks"]
     assert (mark["label"], memory["marks"], strips) == ("Hot on web-01 (CRITICAL)", [], [True, False])
     assert cpu["times"][mark["first"]] == milliseconds(oci.began + 5 * MINUTE)
-    assert re.findall('</i>([^<]*) <small>[^<]*</small> <small><span title="Hot on', html) == [line]
+    assert re.findall('</i>([^<]*) <small>[^<]*</small> <small><u title="Hot on', html) == [line]
+
+
+def test_the_overviews_investigate_is_about_the_line_or_range_that_was_chosen(oci):
+    def follow(query):
+        with Viewer(f"{oci.url}/?{query}") as viewer:
+            assert viewer.wait(lambda: viewer.shows("attention") and not viewer.shows("shimmer"))
+            viewer.click("Investigate this")
+            assert viewer.wait(lambda: viewer.shows('class="facts"'))
+            [facts] = (one.body for one in viewer.elements("html") if 'class="facts"' in one.body)
+            return dict(parse_qsl(viewer.query)), facts
+
+    asked, facts = follow(f"range=3d&line={oci.old.id}&chart=cpu")
+    assert (asked["symptom"], "line" in asked, "<p>old-01: CPU 20% → 99%" in facts) == ("cpu", False, True)
+    start, end = stamp(oci.began - 5 * MINUTE), stamp(oci.began + 15 * MINUTE)
+    asked, facts = follow(f"focus={start}/{end}&chart=cpu")
+    assert (asked["resource"], asked["start"], asked["end"]) == (oci.hot.id, start, end)
+    assert "<p>web-01: CPU 20% → 99%" in facts
 
 
 def test_an_alarms_link_opens_an_investigation_that_stays_in_place(new_page, oci, clock):

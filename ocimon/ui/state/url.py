@@ -28,10 +28,12 @@ MOST_LISTED = 50
 RANGE = ("range", "from", "to")
 DEFAULT_RANGE = "1h"
 HOME_PAGE = "overview"
-_CONTROLS = ("instance", "focus", "against", "metric", "sort", "marks")
+_CONTROLS = ("instance", "focus", "chart", "against", "metric", "sort", "marks")
 _REVIEW = ("show", "except", "total_by", "standbys")
 _FORMS = {"draft": "alarms", "decide": "capacity"}
 """Each of these holds a form open on its page, and no other page keeps it."""
+_PAGES_WITH_A_SUBJECT = ("instance", "investigate")
+"""Opening one makes its resource "this", in place of a line that was clicked before."""
 _STATE = ("map", "members", "tiles", "wall")
 LINES = ("line", "pin", "lines")
 """These choose the overview's lines: the isolated one, the pinned ones, and what they are grouped by."""
@@ -87,12 +89,17 @@ class UrlState:
         return self.settings.get(key, "").strip()
 
     def changed(self, changes: Changes) -> dict[str, str]:
-        return {key: value for key, value in {**self.settings, **changes}.items() if value}
+        """`chart` says where the line or range was chosen, so it goes when they do."""
+        settings = {key: value for key, value in {**self.settings, **changes}.items() if value}
+        if not settings.keys() & {"line", "focus"}:
+            settings.pop("chart", None)
+        return settings
 
     def on_page(self, page: str, changes: Changes) -> dict[str, str]:
         """These settings open that page. Had the home page an alarm link's, it would lead back."""
         forms = (form for form, home in _FORMS.items() if home != page)
-        dropped = (*(() if page == "investigate" else INQUIRY), *forms)
+        line = ("line",) if page in _PAGES_WITH_A_SUBJECT else ()
+        dropped = (*(() if page == "investigate" else INQUIRY), *forms, *line)
         return self.changed({**dict.fromkeys(dropped), **changes})
 
     def listed(self, key: str) -> tuple[str, ...]:

@@ -96,6 +96,12 @@ class Visit:
         return None if self.live else stamp(self.window.end)
 
     @property
+    def subject_id(self) -> str | None:
+        """This resource is "this": the one whose line was clicked, or else the one that the page is about."""
+        clicked = self.url["line"]
+        return clicked if self.snapshot and clicked in self.snapshot.fleet.resources else self.instance_id
+
+    @property
     def view(self) -> View:
         """The View is what the chat knows of the screen."""
         self.url.check()
@@ -106,7 +112,7 @@ class Visit:
         scope, dragged = self.url.scope, bool(self.focus and not self.period)
         zone, language = self.zone, self.language
         return View(
-            zone, language, scope, page, self.instance_id, window, mutes, about_now, dragged, decisions
+            zone, language, scope, page, self.subject_id, window, mutes, about_now, dragged, decisions
         )
 
     def time(self, moment: datetime) -> str:

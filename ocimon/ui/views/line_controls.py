@@ -1,10 +1,11 @@
 """This module reads from the URL which lines the user wants, and draws the controls that change that."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import streamlit as st
 
+from ocimon.catalog.fleet import Resource
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import _, pgettext
 from ocimon.core.text import fold
@@ -41,17 +42,19 @@ def chosen_lines(visit: Visit, past: Past) -> Chosen:
     """A pin outlives its instance and the filters, so one that cannot be drawn spoils nothing else."""
     problems = []
 
-    def found(text: str) -> list[str]:
+    def found(text: str, among: Mapping[str, Resource]) -> list[str]:
         try:
-            return [one.id for one in find(past.fleet, text, past.fleet.instances)]
+            return [one.id for one in find(past.fleet, text, among)]
         except UnknownName as error:
             problems.append(str(error))
             return []
 
-    pins = list(dict.fromkeys(ocid for text in visit.url.listed("pin") for ocid in found(text)))
+    typed = visit.url.listed("pin")
+    pins = list(dict.fromkeys(ocid for text in typed for ocid in found(text, past.fleet.instances)))
     if len(pins) > LINES:
         problems.append(_("At most {count:,} instances can be pinned.", count=LINES))
-    lines = found(visit.url["line"]) if visit.url["line"] else []
+    # A line that was clicked in an answer may be a service's.
+    lines = found(visit.url["line"], past.fleet.resources) if visit.url["line"] else []
     isolated = next((ocid for ocid in lines if ocid in past.ids), None)
     return Chosen(pins[:LINES], [ocid for ocid in pins[:LINES] if ocid in past.ids], isolated, problems)
 

@@ -14,7 +14,7 @@ from ocimon.ui.state.conversation import choose
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.widgets.caveats import draw_caveats, draw_sentence, prominent
 from ocimon.ui.widgets.chart_data import colours_for
-from ocimon.ui.widgets.charts import draw_chart, draw_stack
+from ocimon.ui.widgets.charts import Look, draw_chart, draw_stack
 from ocimon.ui.widgets.onward import draw_ways_on
 from ocimon.ui.widgets.results import (
     draw_evidence,
@@ -96,7 +96,9 @@ def _draw_evidence(visit: Visit, result: Result, key: str) -> None:
     if result.tool == "investigate" and result.charts:
         is_all = len(result.charts) > _CLUE_CHARTS and st.session_state.get(f"{key}-all-charts")
         with st.container(gap="xxsmall"):
-            draw_stack(result.charts[: None if is_all else _CLUE_CHARTS], visit.zone, f"{key}-chart")
+            draw_stack(
+                result.charts[: None if is_all else _CLUE_CHARTS], visit.zone, f"{key}-chart", in_answer=True
+            )
         if len(result.charts) > _CLUE_CHARTS:
             st.toggle(_("All {count:,} charts", count=len(result.charts)), key=f"{key}-all-charts")
         result = result.model_copy(update={"charts": []})
@@ -108,11 +110,11 @@ def _unfolds(key: str) -> bool:
 
 
 def _draw_featured(visit: Visit, answer: Answer, charts: list[Chart], key: str) -> None:
-    colours, left = colours_for(charts), dict(enumerate(charts))
+    colours, left, look = colours_for(charts), dict(enumerate(charts)), Look(_CHART_HEIGHT, in_answer=True)
     for number, result in enumerate(outline.unfolded(answer)):
         own_charts = {place: left.pop(place) for place in list(left) if left[place] in result.charts}
         for place, chart in own_charts.items():
-            draw_chart(chart, visit.zone, f"{key}-chart-{place}", height=_CHART_HEIGHT, colours=colours)
+            draw_chart(chart, visit.zone, f"{key}-chart-{place}", look, colours=colours)
         is_shown = outline.telling_charts(answer, result) or result.snippets
         as_table = result.rows and result.columns and not is_shown
         if as_table:

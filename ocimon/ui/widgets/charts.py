@@ -59,6 +59,8 @@ class Look:
     """Noisy lines may be drawn as moving means."""
     ranged: bool = False
     """A range can be chosen on it."""
+    in_answer: bool = False
+    """A click on a resource's line makes it "this", and isolates it on this chart alone."""
     focus: Window | None = None
     events: Sequence[Mark] = ()
     """These stand on all the charts of a page, so no chart's legend names them."""
@@ -108,23 +110,23 @@ def _remarks(line: Line) -> str:
     remarks = [escape(line.why)] if line.why else []
     if line.alarms:
         word, names = pgettext("finding", "alarm"), escape("\n".join(mark.label for mark in line.alarms))
-        key = _key("stretch", SEVERITIES[line.alarms[0].kind], word)
-        remarks = [*([] if line.why == word else remarks), f'<span title="{names}">{key}</span>']
+        key = f'<u title="{names}" style="border-color:{SEVERITIES[line.alarms[0].kind]}">{escape(word)}</u>'
+        remarks = [*([] if line.why == word else remarks), key]
     return "".join(f" <small>{remark}</small>" for remark in remarks)
 
 
-def _legend(chart: Chart, colours: Mapping[str, str], lines: Mapping[str, Line]) -> str:
+def _legend(chart: Chart, colours: Mapping[str, str], look: Look) -> str:
     """The legend is HTML, because Vega's legends do not wrap and cannot be reached by keyboard."""
     keys, has_several = [], sum(not series.behind for series in chart.series) > 1
     for series in chart.series:
-        colour, line = colour_of(series, chart, colours), lines.get(series.label, Line())
+        colour, line = colour_of(series, chart, colours), look.lines.get(series.label, Line())
         text = _key("behind" if series.behind else "line", colour, series.label)
         text += _remarks(line)
-        is_button = not series.behind and (has_several or line.changes)
+        is_button = not series.behind and (has_several or line.changes or (look.in_answer and series.id))
         keys.append(
             f'<button data-colour="{colour}">{text}</button>' if is_button else f"<span>{text}</span>"
         )
-    others = [_key("area", GREY, chart.band.label)] if chart.band and not lines else []
+    others = [_key("area", GREY, chart.band.label)] if chart.band and not look.lines else []
     others += [_key("level", GREY, level.label) for level in _levels_of(chart)]
     shades = mark_colours(chart, colours)
     marks = dict.fromkeys(_key(shape_of(mark), shades[mark.label], mark.label) for mark in chart.marks)
@@ -139,18 +141,21 @@ def _heading(chart: Chart, colours: Mapping[str, str], look: Look) -> str:
     # Beside the title, it leaves the legend's one row to the lines and their reasons.
     if chart.band and look.lines:
         notes.append(f"<small>{_key('area', GREY, chart.band.label)}</small>")
-    legend = _legend(chart, colours, look.lines) if look.legend else ""
+    legend = _legend(chart, colours, look) if look.legend else ""
     classes = "chart-title large" if look.large else "chart-title"
     return f'<div class="{classes}"><div>{title}{escape(chart.title)}</b>{"".join(notes)}</div>{legend}</div>'
 
 
 def _readout(chart: Chart, zone: tzinfo, colours: Mapping[str, str], look: Look) -> str:
     readout = readout_of(chart, zone, colours)
-    for told in readout["lines"]:
-        if line := look.lines.get(told["label"]):
-            told |= {"action": line.changes and told["label"], "isolated": line.isolated}
+    for series, told in zip(chart.series, readout["lines"], strict=False):
+        if line := look.lines.get(series.label):
+            told |= {"changes": line.changes, "isolated": line.isolated}
+        elif look.in_answer:
+            told["id"] = series.id
     keys = _("← → move. With Shift they select, and Enter applies.") if look.ranged else _("← → move.")
-    text = json.dumps(readout | {"ranged": look.ranged, "keys": keys}, separators=(",", ":"))
+    readout |= {"ranged": look.ranged, "keys": keys, "metric": chart.metric}
+    text = json.dumps(readout, separators=(",", ":"))
     # The browser's sanitizer drops an attribute in which a name looks like markup.
     text = (
         text.replace("<", r"\u003c").replace(">", r"\u003e").replace("'", r"\u0027").replace("&", r"\u0026")
@@ -182,7 +187,7 @@ def draw_chart(
         st.html(readout)
 
 
-def draw_stack(charts: Sequence[Chart], zone: tzinfo, key: str) -> None:
+def draw_stack(charts: Sequence[Chart], zone: tzinfo, key: str, *, in_answer: bool = False) -> None:
     """Small charts of one time stand one above another, so that the eye finds what came first.
 
     The first and the last have the times. A legend is repeated only where it has something new.
@@ -193,5 +198,6 @@ def draw_stack(charts: Sequence[Chart], zone: tzinfo, key: str) -> None:
         unnamed = (one for one in chart.series if not chart.title.startswith(one.label))
         labels = {one.label for one in (*unnamed, chart.band, *chart.levels, *chart.marks) if one}
         height, legend = _STACKED_HEIGHT + (_TIMES_HEIGHT if times else 0), not labels <= explained
-        draw_chart(chart, zone, f"{key}-{number}", Look(height, legend, times), colours=colours)
+        look = Look(height, legend, times, in_answer=in_answer)
+        draw_chart(chart, zone, f"{key}-{number}", look, colours=colours)
         explained |= labels

@@ -34,7 +34,7 @@ def draw_way_to_chat() -> None:
 def draw_this(visit: Visit) -> None:
     """This line says what "this" and "here" mean in the next question."""
     labels = visit.snapshot.fleet.labels if visit.snapshot else {}
-    parts = [labels.get(visit.instance_id or "", "")]
+    parts = [labels.get(visit.subject_id or "", "")]
     with suppress(InputError):  # The page says what is wrong with its link.
         if visit.view.dragged and (focus := visit.focus):
             start = clock_time(focus.start, visit.zone, visit.as_of).rpartition(" ")[0]

@@ -17,11 +17,13 @@ from ocimon.ui.standings import Severity, finding_title, severity_of
 from ocimon.ui.state.background import Loaded
 from ocimon.ui.state.url import RANGE
 from ocimon.ui.state.visit import Visit, go
+from ocimon.ui.widgets.brush import draw_investigate_focus
 from ocimon.ui.widgets.charts import draw_chart
 from ocimon.ui.widgets.controls import draw_segments, page_of
 from ocimon.ui.widgets.links import link
 from ocimon.ui.widgets.mutes import draw_mute
 from ocimon.ui.widgets.onward import draw_investigate, inquiry_into
+from ocimon.ui.widgets.pointing import chosen_metric, inquiry_into_line
 from ocimon.ui.widgets.table import draw_table
 
 _CARDS_PER_PAGE = 20
@@ -151,7 +153,12 @@ def draw_attention(visit: Visit, result: Result | None) -> None:
     st.page_link("pages/triage.py", label=label, query_params=visit.url.changed({}))
     if result and result.no_data:
         _draw_unjudged(visit, result.no_data)
-    if result and result.rows:
+    if focus := visit.focus:
+        draw_investigate_focus(visit, focus, "fleet")
+    elif ocid := visit.subject_id:
+        about = inquiry_into_line(ocid, chosen_metric(visit), result.rows if result else (), visit.window)
+        draw_investigate(about, "fleet", _("Investigate this"))
+    elif result and result.rows:
         draw_investigate({}, "fleet")
 
 

@@ -34,10 +34,16 @@ def inquiry_into(
     return {"resource": ocid, "symptom": metric if metric in METRICS_BY_KEY else None, "start": start}
 
 
-def draw_investigate(about: Changes, key: str, label: str = "") -> None:
+def draw_investigate(about: Changes, key: str, label: str = "", *, disabled: bool = False) -> None:
     label = label or pgettext("button", "Investigate")
     st.button(
-        label, f"investigate-{key}", icon=_ICON, size="small", on_click=open_investigation, args=[about]
+        label,
+        f"investigate-{key}",
+        icon=_ICON,
+        size="small",
+        on_click=open_investigation,
+        args=[about],
+        disabled=disabled,
     )
 
 

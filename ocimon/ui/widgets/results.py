@@ -19,7 +19,7 @@ from ocimon.ui.state.conversation import explain
 from ocimon.ui.state.visit import Visit
 from ocimon.ui.widgets.caveats import draw_sentence
 from ocimon.ui.widgets.chart_data import colours_for
-from ocimon.ui.widgets.charts import draw_chart
+from ocimon.ui.widgets.charts import Look, draw_chart
 from ocimon.ui.widgets.table import Action, draw_table
 
 AGES = "ages"
@@ -59,13 +59,13 @@ def draw_evidence(
     stored: bool = False,
     beside: Mapping[str, str] | None = None,
 ) -> None:
-    """A stored result is read long afterwards, so its times stay exact."""
+    """A stored result is an answer's. It is read long afterwards, so its times stay exact."""
     result = with_rules_apart(result)
     if result.rows and result.columns:
         draw_table(visit, result, f"{key}-table", visible_rows, stored=stored, action=action)
-    colours = colours_for(result.charts, beside)
+    colours, look = colours_for(result.charts, beside), Look(chart_height, in_answer=stored)
     for number, chart in enumerate(result.charts):
-        draw_chart(chart, visit.zone, f"{key}-chart-{number}", height=chart_height, colours=colours)
+        draw_chart(chart, visit.zone, f"{key}-chart-{number}", look, colours=colours)
     if muted := muted_lines(result):
         label = _("Muted: {count:,}", count=len(muted))
         st.expander(label, len(muted) <= _REASONS_AS_TEXT, type="compact").text("\n".join(muted))

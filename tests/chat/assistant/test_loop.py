@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ from ocimon.chat.assistant import Assistant
 from ocimon.chat.dialogue import MAX_STEPS
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.input_limits import MAX_QUESTION
+from ocimon.core.times import HOUR, MINUTE, Window, floor
 from ocimon.sources.protocol import SourceError
 from ocimon.tools.kit.arguments import Scope
 from ocimon.tools.view import View
@@ -116,6 +118,28 @@ def test_the_model_knows_the_page(assistant, model, source):
     assert names(assistant.ask("CPU of all instances", view=view)) == ["web-01", "web-02"]
     page = model.requests[0].messages[0]["content"]
     assert all(part in page for part in ("Asia/Tokyo", "is instance_1", "compartment=compartment_1"))
+
+
+@pytest.mark.parametrize("question", ["what happened here?", "ここで何があった？"])
+@pytest.mark.parametrize("forgets", [False, True])
+def test_the_model_is_told_the_clicked_line_and_the_dragged_range(
+    assistant, model, source, clock, question, forgets
+):
+    def as_told(request):
+        page = request.messages[0]["content"]
+        handle = re.search(r'"This instance" is (instance_\d+)\.', page)[1]
+        window = re.search(r'For "this" or "here", pass .*?(\d{4}-.*JST)', page)[1]
+        return calls("what_changed", instances=[handle], window=window)
+
+    clicked = next(i for i in source.listed.values() if i.name == "db-01" and i.compartment == "staging")
+    dragged = Window.ending(floor(clock(), MINUTE) - HOUR, 20 * MINUTE)
+    view = View(ZoneInfo("Asia/Tokyo"), instance_id=clicked.id, window=dragged, dragged=True)
+    model.will(*([calls("what_changed")] if forgets else []), as_told)
+    answer = assistant.ask(question, view=view)
+    [result] = answer.results
+    assert ({row["id"] for row in result.rows}, result.until) == ({clicked.id}, dragged.end)
+    assert (answer.answered_by, len(model.requests)) == ("model", 1 + forgets)
+    assert not any(name in sent.text for sent in model.requests for name in ("db-01", "staging", clicked.id))
 
 
 def test_an_investigation_opens_with_the_chosen_facts(assistant, model):
