@@ -4,10 +4,12 @@ import logging
 
 import streamlit as st
 
-from ocimon.core.i18n import _
+from ocimon.core.i18n import _, current_language
 from ocimon.server.access import AccessDenied
 from ocimon.server.sign_in import sign_in
 from ocimon.ui import plain
+from ocimon.ui.state.url import UrlState
+from ocimon.ui.wall import draw_shut_out
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +23,13 @@ def signed_in_user() -> str | None:
     except AccessDenied as denied:
         log.warning("turned away cause=%r", denied.cause)
         refusal = str(denied)
-    with st.container(horizontal_alignment="center"), st.container(key="sign-in", width=420):
+    is_wall = UrlState(st.query_params.to_dict()).is_wall
+    with (
+        st.container(key="wall" if is_wall else None, horizontal_alignment="center"),
+        st.container(key="sign-in", width=900 if is_wall else 420),
+    ):
+        if is_wall:
+            draw_shut_out(current_language(), is_refused=bool(refusal))
         st.title("ocimon")
         if refusal:
             plain.alert("error", refusal)

@@ -35,18 +35,17 @@
   function warn(heading, detail) {
     if (title.textContent !== heading) title.textContent = heading
     if (text.textContent !== detail) text.textContent = detail
+    banner.style.cursor = refused ? "pointer" : ""
     if (!banner.isConnected) document.body.append(banner)
   }
 
   function check() {
     const now = Date.now(), pulse = document.getElementById("pulse")?.dataset, words = window.wallWords
-    const asksToSignIn = document.querySelector(".st-key-sign-in")
     if (pulse && pulse.beat !== beat) {
       ;[beat, heardAt, answers, refused] = [pulse.beat, now, 0, false]
       dataAt = pulse.age ? now - 1000 * pulse.age : null
     }
-    if (!isWall() || asksToSignIn) heardAt = now
-    if (isWall() && asksToSignIn) return warn(words.signedOut, words.signIn)
+    if (!isWall()) heardAt = now
     if (now - heardAt <= LOST_AFTER) return banner.remove()
     const minutes = Math.max(1, Math.round((now - dataAt) / 60_000))
     const [unit, count] = minutes >= 120 ? ["hours", Math.floor(minutes / 60)] : ["minutes", minutes]

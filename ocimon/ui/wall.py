@@ -10,7 +10,7 @@ from importlib.resources import files
 import streamlit as st
 
 from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import _, listed, sentences, set_language
+from ocimon.core.i18n import Language, _, listed, sentences, set_language
 from ocimon.core.times import clock_time
 from ocimon.ui import plain
 from ocimon.ui.ago import BEHIND, ago
@@ -38,7 +38,7 @@ def watchdog() -> str:
         "hours": _("This data is {hours} h old. The screen recovers by itself.", hours="{hours}"),
         "minutes": _("This data is {minutes} min old. The screen recovers by itself.", minutes="{minutes}"),
         "waiting": _("The screen recovers by itself."),
-        "signIn": _("Sign in again to see the fleet."),
+        "signIn": _("Click here to sign in again."),
     }
     return f"({_WATCHDOG})({json.dumps(words)})"
 
@@ -112,7 +112,21 @@ def _draw_pulse(visit: Visit) -> None:
     else:
         warning = _not_live(visit)
     seconds = f"{age.total_seconds():.0f}" if visit.snapshot else ""
-    st.html(f'<div id="pulse" data-beat="{time.time()}" data-age="{seconds}">{warning}</div>')
+    _beat(warning, seconds)
+
+
+@st.fragment(run_every=_PULSE_SECONDS)
+def draw_shut_out(language: Language, *, is_refused: bool) -> None:
+    """The sign-in page has a pulse too. Without a timer, Streamlit would not rerun it after a restart."""
+    set_language(language)
+    if is_refused:
+        _beat(_warning(_("No access"), _("This screen is not allowed to show the fleet.")))
+    else:
+        _beat(_warning(_("Signed out"), _("Sign in to see the fleet.")))
+
+
+def _beat(warning: str, age: str = "") -> None:
+    st.html(f'<div id="pulse" data-beat="{time.time()}" data-age="{age}">{warning}</div>')
 
 
 def _not_live(visit: Visit) -> str:

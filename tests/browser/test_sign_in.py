@@ -180,6 +180,28 @@ def test_the_sign_in_page_and_a_refusal_are_in_the_browsers_language(start_serve
     expect(page.get_by_test_id("stAlert")).to_contain_text("ません")
 
 
+def test_a_wall_says_why_it_is_shut_out_and_comes_back_once_allowed(start_server, visitor, tenancy, issuer):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    settings = tenancy.environment | openid_settings(issuer, url)
+    server = start_server(environment=settings | {"OCIMON_ALLOW": "@example.net"}, port=port)
+    wall = visitor()
+    warning = wall.locator(".wall-warning")
+    wall.goto(f"{url}/?wall=1")
+    expect(warning).to_have_text("Signed out Sign in to see the fleet.")
+    expect(warning).to_be_in_viewport(ratio=0.99)
+    sign_in(wall, ANA)
+    expect(warning).to_contain_text("No access")
+    expect(button(wall, "Sign out")).to_be_visible()
+    assert not got_the_fleet(wall)
+
+    server.process.kill()
+    server.process.wait()
+    start_server(environment=settings, port=port)
+    expect(wall.locator(".headlines")).to_contain_text("payroll-01")
+    expect(warning).to_have_count(0)
+
+
 def test_signing_out_ends_that_sign_in_everywhere_and_no_other(start_server, visitor, tenancy, issuer):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
