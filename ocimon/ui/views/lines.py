@@ -37,20 +37,23 @@ def candidates_in(past: History) -> Candidates:
 
 
 def _unusual(means: pd.DataFrame) -> list[str]:
-    """The range's last sixth is held against its first half, so a change stays unusual for a while."""
+    """The range's last sixth is held against its first half, so a change stays unusual for a while.
+
+    `Usual` would need earlier days, which the overview does not read.
+    """
     values = means.dropna(how="all").to_numpy()
     if len(values) < _LEAST_TIMES:
         return []
     earlier, lately = values[: len(values) // 2], values[-max(_LEAST_RECENT, len(values) // 6) :]
-    low, high, recent = _ranked(earlier, 0.05), _ranked(earlier, 0.95), _ranked(lately, 0.5)
+    (low, high), [recent] = _ranked(earlier, 0.05, 0.95), _ranked(lately, 0.5)
     outside = pd.Series(np.maximum(recent - high, low - recent), means.columns)
     return list(outside[outside >= _UNUSUAL_POINTS].nlargest(2 * LINES).index)
 
 
-def _ranked(values: np.ndarray, share: float) -> np.ndarray:
-    """This is each column's quantile, past its gaps. NumPy's own loops over the columns, which is slow."""
-    places = np.round((np.count_nonzero(~np.isnan(values), axis=0) - 1) * share).astype(int)
-    return np.asarray(np.sort(values, axis=0)[places, np.arange(len(places))])
+def _ranked(values: np.ndarray, *shares: float) -> np.ndarray:
+    """A row has each column's quantile at one share, past gaps. NumPy's own loops, which is slow."""
+    places = np.round(np.outer(shares, np.count_nonzero(~np.isnan(values), axis=0) - 1)).astype(int)
+    return np.take_along_axis(np.sort(values, axis=0), places, axis=0)
 
 
 def varied(findings: Sequence[Row]) -> list[Row]:
