@@ -90,6 +90,12 @@ def test_the_overview_has_a_strip_for_a_lines_alarm_on_its_metric_alone(oci, que
     assert re.findall('</i>([^<]*) <small>[^<]*</small> <small><u title="Hot on', html) == [line]
 
 
+def test_an_isolated_line_is_not_under_another_lines_strip(oci):
+    with Viewer(f"{oci.url}/?line=web-02") as viewer:
+        assert viewer.wait(lambda: viewer.shows('title="Hot on web-01'))
+        assert ['"stretch"' in chart.spec for chart in viewer.elements("vega_lite_chart")] == [False, False]
+
+
 def test_the_overviews_investigate_is_about_the_line_or_range_that_was_chosen(oci):
     def follow(query):
         with Viewer(f"{oci.url}/?{query}") as viewer:

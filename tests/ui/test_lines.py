@@ -81,6 +81,8 @@ def test_colours_outlast_a_change_of_view_and_a_reload(monkeypatch):
     monkeypatch.setattr(st, "session_state", {})
     draw("3h", "wxbc", "yzef")
     assert draw("3h", "bcdh", "efgi") == second
+    monkeypatch.setattr(st, "session_state", {})
+    assert draw("6h", "dhbc", "igfe") == second
 
 
 def test_smoothing_hides_no_peak_bridges_no_gap_and_changes_no_quoted_value():

@@ -174,7 +174,8 @@ def draw_chart(
 ) -> None:
     colours = colours or colours_for([chart])
     look = replace(look, height=height or look.height, smooth=look.smooth and has_noise(chart))
-    alarms = [mark for line in look.lines.values() for mark in line.alarms]
+    isolated = [line for line in look.lines.values() if line.isolated]
+    alarms = [mark for line in isolated or look.lines.values() for mark in line.alarms]
     marked = chart.model_copy(update={"marks": [*chart.marks, *alarms, *look.events]})
     spec, readout = built_once(
         f"{zone} {look} {colours} {chart.model_dump_json(warnings=False)}",

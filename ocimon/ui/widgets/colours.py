@@ -33,9 +33,13 @@ def colours_on_screen() -> dict[str, str]:
 
 
 def kept_colours(view: Hashable, charts: Sequence[Chart]) -> dict[str, str]:
-    """A line on this screen keeps its colour. A new one takes that which it last had in this view."""
-    recent = _recent_in(view)
-    colours = st.session_state[_ON_SCREEN] = colours_for(charts, colours_on_screen(), recent.colours)
-    gone = {label: colour for label, colour in recent.colours.items() if label not in colours}
-    recent.colours = dict(islice((colours | gone).items(), _REMEMBERED))
+    """A line on this screen keeps its colour. A new one takes that which it last had in this view.
+
+    A view that nobody has drawn yet starts from the latest colours in any.
+    """
+    here, anywhere = _recent_in(view), _recent_in(None)
+    earlier = here.colours or anywhere.colours
+    colours = st.session_state[_ON_SCREEN] = colours_for(charts, colours_on_screen(), earlier)
+    gone = {label: colour for label, colour in earlier.items() if label not in colours}
+    here.colours = anywhere.colours = dict(islice((colours | gone).items(), _REMEMBERED))
     return colours
