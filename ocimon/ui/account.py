@@ -9,7 +9,7 @@ from ocimon.server.access import AccessDenied
 from ocimon.server.sign_in import sign_in
 from ocimon.ui import plain
 from ocimon.ui.state.url import UrlState
-from ocimon.ui.wall import draw_shut_out
+from ocimon.ui.widgets.pulse import draw_shut_out
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,6 @@
 """This module draws the overview for a large screen that nobody touches. wall.js watches over it."""
 
 import json
-import time
 from collections.abc import Callable
 from functools import partial
 from html import escape
@@ -10,7 +9,7 @@ from importlib.resources import files
 import streamlit as st
 
 from ocimon.core.errors import OcimonError
-from ocimon.core.i18n import Language, _, listed, sentences, set_language
+from ocimon.core.i18n import _, listed, sentences, set_language
 from ocimon.core.times import clock_time
 from ocimon.ui import plain
 from ocimon.ui.ago import BEHIND, ago
@@ -24,9 +23,9 @@ from ocimon.ui.views.state_panel import draw_headlines, draw_map, grouping
 from ocimon.ui.widgets.caveats import page_caveats
 from ocimon.ui.widgets.findings import attention_count
 from ocimon.ui.widgets.links import link
+from ocimon.ui.widgets.pulse import PULSE_SECONDS, banner, draw_beat
 
 _WATCHDOG = files(__package__).joinpath("wall.js").read_text("utf-8")
-_PULSE_SECONDS = 5
 _CHARTS_HEIGHT = 560
 
 
@@ -95,7 +94,7 @@ def _draw_body(visit: Visit, show_count: Callable[[str], object]) -> None:
         draw_map(visit, state, by)
 
 
-@st.fragment(run_every=_PULSE_SECONDS)
+@st.fragment(run_every=PULSE_SECONDS)
 def _draw_pulse(visit: Visit) -> None:
     """The pulse tells the browser that the server lives and how old the data is. It warns if that is old."""
     set_language(visit.language)
@@ -104,37 +103,19 @@ def _draw_pulse(visit: Visit) -> None:
     age, error = layer.clock() - oldest, layer.status().error
     dated = _("Last read {age}, at {time}.", age=ago(age), time=clock_time(oldest, visit.zone, layer.clock()))
     if error:
-        warning = _warning(_("OCI cannot be read"), dated if visit.snapshot else str(error))
+        warning = banner(_("OCI cannot be read"), dated if visit.snapshot else str(error))
     elif not visit.snapshot:
-        warning = _warning(_("No data yet"), _("The screen recovers by itself."))
+        warning = banner(_("No data yet"), _("The screen recovers by itself."))
     elif age > BEHIND:
-        warning = _warning(_("This data is old"), dated)
+        warning = banner(_("This data is old"), dated)
     else:
         warning = _not_live(visit)
     seconds = f"{age.total_seconds():.0f}" if visit.snapshot else ""
-    _beat(warning, seconds)
-
-
-@st.fragment(run_every=_PULSE_SECONDS)
-def draw_shut_out(language: Language, *, is_refused: bool) -> None:
-    """The sign-in page has a pulse too. Without a timer, Streamlit would not rerun it after a restart."""
-    set_language(language)
-    if is_refused:
-        _beat(_warning(_("No access"), _("This screen is not allowed to show the fleet.")))
-    else:
-        _beat(_warning(_("Signed out"), _("Sign in to see the fleet.")))
-
-
-def _beat(warning: str, age: str = "") -> None:
-    st.html(f'<div id="pulse" data-beat="{time.time()}" data-age="{age}">{warning}</div>')
+    draw_beat(warning, seconds)
 
 
 def _not_live(visit: Visit) -> str:
     try:
-        return "" if visit.live else _warning(_("Not live"), window_text(visit.window, visit.zone))
+        return "" if visit.live else banner(_("Not live"), window_text(visit.window, visit.zone))
     except OcimonError:
         return ""  # The range is damaged, and the wall says so.
-
-
-def _warning(title: str, text: str) -> str:
-    return f'<div class="wall-warning" role="alert"><b>{escape(title)}</b> <span>{escape(text)}</span></div>'
