@@ -97,11 +97,15 @@ def test_an_isolated_line_is_not_under_another_lines_strip(oci):
 
 
 def test_the_overviews_investigate_is_about_the_line_or_range_that_was_chosen(oci):
+    def is_ready(viewer):
+        buttons = [one for one in viewer.elements("button") if one.label == "Investigate this"]
+        return buttons and not any(one.disabled for one in buttons) and not viewer.shows("shimmer")
+
     def follow(query):
         with Viewer(f"{oci.url}/?{query}") as viewer:
-            assert viewer.wait(lambda: viewer.shows("attention") and not viewer.shows("shimmer"))
+            assert viewer.wait(lambda: is_ready(viewer))
             viewer.click("Investigate this")
-            assert viewer.wait(lambda: viewer.shows('class="facts"'))
+            assert viewer.wait(lambda: viewer.shows('class="facts"')), viewer.query
             [facts] = (one.body for one in viewer.elements("html") if 'class="facts"' in one.body)
             return dict(parse_qsl(viewer.query)), facts
 
