@@ -1,5 +1,7 @@
 """The Investigate and Timeline pages, the ways to them, and what the overview asks of Audit."""
 
+import json
+import re
 from datetime import datetime
 from urllib.parse import parse_qsl
 
@@ -73,6 +75,46 @@ def test_the_overview_reads_audit_only_when_asked_and_never_to_refresh(oci, cloc
         assert viewer.wait(lambda: viewer.sent["vega_lite_chart"] and is_drawn())
         assert viewer.shows("Marked up to")
         assert searches() == asked > before
+
+
+@pytest.mark.parametrize(("query", "line"), [("", "web-01"), ("lines=region", "ap-tokyo-1")])
+def test_the_overview_has_a_strip_for_a_lines_alarm_on_its_metric_alone(oci, query, line):
+    with Viewer(f"{oci.url}/?{query}") as viewer:
+        assert viewer.wait(lambda: viewer.shows("attention") and not viewer.shows("shimmer"))
+        html = "".join(element.body for element in viewer.elements("html"))
+        strips = ['"stretch"' in chart.spec for chart in viewer.elements("vega_lite_chart")]
+    cpu, memory = map(json.loads, re.findall("data-readout='(.*?)'", html))
+    [mark] = cpu["marks"]
+    assert (mark["label"], memory["marks"], strips) == ("Hot on web-01 (CRITICAL)", [], [True, False])
+    assert cpu["times"][mark["first"]] == milliseconds(oci.began + 5 * MINUTE)
+    assert re.findall('</i>([^<]*) <small>[^<]*</small> <small><u title="Hot on', html) == [line]
+
+
+def test_an_isolated_line_is_not_under_another_lines_strip(oci):
+    with Viewer(f"{oci.url}/?line=web-02") as viewer:
+        assert viewer.wait(lambda: viewer.shows('title="Hot on web-01'))
+        assert ['"stretch"' in chart.spec for chart in viewer.elements("vega_lite_chart")] == [False, False]
+
+
+def test_the_overviews_investigate_is_about_the_line_or_range_that_was_chosen(oci):
+    def is_ready(viewer):
+        buttons = [one for one in viewer.elements("button") if one.label == "Investigate this"]
+        return buttons and not any(one.disabled for one in buttons) and not viewer.shows("shimmer")
+
+    def follow(query):
+        with Viewer(f"{oci.url}/?{query}") as viewer:
+            assert viewer.wait(lambda: is_ready(viewer))
+            viewer.click("Investigate this")
+            assert viewer.wait(lambda: viewer.shows('class="facts"')), viewer.query
+            [facts] = (one.body for one in viewer.elements("html") if 'class="facts"' in one.body)
+            return dict(parse_qsl(viewer.query)), facts
+
+    asked, facts = follow(f"range=3d&line={oci.old.id}&chart=cpu")
+    assert (asked["symptom"], "line" in asked, "<p>old-01: CPU 20% → 99%" in facts) == ("cpu", False, True)
+    start, end = stamp(oci.began - 5 * MINUTE), stamp(oci.began + 15 * MINUTE)
+    asked, facts = follow(f"focus={start}/{end}&chart=cpu")
+    assert (asked["resource"], asked["start"], asked["end"]) == (oci.hot.id, start, end)
+    assert "<p>web-01: CPU 20% → 99%" in facts
 
 
 def test_an_alarms_link_opens_an_investigation_that_stays_in_place(new_page, oci, clock):
