@@ -131,7 +131,9 @@ def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: floa
         move = _described(ids[run.column], metric, values[:, run.column], times, run)
         if move and is_far(metric, move.before, move.after, noises):
             move = _with_its_course(to_the_minute(move, frame[move.id]), frame[move.id])
-            moves.setdefault((move.id, move.began), move)
+            # A spike that has just ended is no longer far, and another run has it if it lasted.
+            if is_far(metric, move.before, move.after, noises):
+                moves.setdefault((move.id, move.began), move)
     return [move for move in moves.values() if window.start <= move.began < window.end]
 
 
@@ -188,25 +190,32 @@ def _is_steady(middle: np.ndarray) -> bool:
 
 def _with_its_course(move: Move, series: pd.Series) -> Move:
     """One level on either side would hide a second step, a partial recovery, or a fall before a surge."""
-    metric, (before, during) = move.metric, (series.loc[: move.began][::-1], series.loc[: move.ended])
-    during = during.loc[move.began + move.rise + MINUTE :]
+    metric, during = move.metric, series.loc[move.began + move.rise + MINUTE : move.ended]
     found = held_levels(during.to_numpy(), metric, is_open=not move.ended)
-    if len(stages := [Stage(during.index[row] - MINUTE, level) for row, level in found]) > 1:
-        first, *middle, last = stages
-        middle.sort(key=lambda stage: -abs(stage.level - move.before))
-        stages = [first, *sorted(middle[: _MOST_STAGES - 2]), last]
-        after = min((stage.level for stage in stages), key=lambda level: abs(level - move.after))
+    stages = [Stage(during.index[row] - MINUTE, level) for row, level in found]
+    if len(stages) > _MOST_STAGES:
+        furthest = max(stages[1:-1], key=lambda stage: abs(stage.level - move.before))
+        stages = [stages[0], furthest, stages[-1]]
+    after = min((one.level for one in stages), key=lambda level: abs(level - move.after), default=move.after)
+    if len(stages) > 1:
         move = replace(move, after=after, stages=tuple(stages))
-    left = list(islice(held_levels(before.to_numpy(), metric, is_open=False), 0 if move.rise else 2))
-    if len(left) == 2:
-        (_row, level), (row, origin) = left
-        step = Move(move.id, metric, before.index[row], origin, level)
-        if step.size * move.size > 0 or move.began - step.began < LEAD_IN:
-            move = replace(move, before=level, earlier=step)
+    if (step := _step_before(move, series)) and is_far(metric, step.after, after, NOISES):
+        move = replace(move, before=step.after, after=after, earlier=step)
     if move.ended:
         settled = float(series.loc[move.ended + MINUTE : move.ended + LEVEL].median())
         move = replace(move, settled=settled if is_far(metric, move.before, settled, NOISES / 2) else None)
     return move
+
+
+def _step_before(move: Move, series: pd.Series) -> Move | None:
+    """The last step before a step is a part of it if it went the same way, or came just before."""
+    backwards = series.loc[: move.began][::-1]
+    levels = list(islice(held_levels(backwards.to_numpy(), move.metric, is_open=False), 2))
+    if move.rise or len(levels) < 2:
+        return None
+    (_row, level), (row, origin) = levels
+    step = Move(move.id, move.metric, backwards.index[row], origin, level)
+    return step if step.size * move.size > 0 or move.began - step.began < LEAD_IN else None
 
 
 def to_the_minute(move: Move, series: pd.Series) -> Move:
