@@ -1,14 +1,18 @@
 """This module says when two levels of a metric differ, and splits a series into the levels that it held."""
 
-from collections.abc import Iterator
+from datetime import datetime
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ocimon.analysis.departures import SATURATED
 from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import median
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.metric import CPU
+from ocimon.core.times import MINUTE
 
 FRESH = 3
 """A level that still holds counts once it has lasted this many minutes."""
@@ -18,8 +22,20 @@ RATIO = 1.5
 """A metric with no ceiling must have grown or shrunk this many times."""
 NOISES = 4
 """A move is this many times its metric's noise."""
+_STEP_NOISES = 3
+"""A step within a move may be smaller."""
+ABRUPT = 5
+"""A step is made within this many minutes. Anything slower is a climb."""
+_SHARP = 0.6
+"""A step makes this share of the change over three times as long, where a climb makes a third."""
 
 Levels = float | np.ndarray
+
+
+class Stage(NamedTuple):
+    began: datetime | None
+    """A level that was reached gradually has no such time."""
+    level: float
 
 
 def in_trouble(metric: Metric, value: Levels) -> "np.bool_ | np.ndarray":
@@ -29,7 +45,7 @@ def in_trouble(metric: Metric, value: Levels) -> "np.bool_ | np.ndarray":
     return np.less_equal(value, limit) if metric.bad == "low" else np.greater_equal(value, limit)
 
 
-def is_far(metric: Metric, before: float, after: Levels, noises: float) -> "np.bool_ | np.ndarray":
+def is_far(metric: Metric, before: Levels, after: Levels, noises: float) -> "np.bool_ | np.ndarray":
     """The change is at least so many times the metric's noise, or it leads into trouble by at least one."""
     size = np.abs(after - before)
     is_trouble = (size >= metric.noise) & in_trouble(metric, after) & ~in_trouble(metric, before)
@@ -37,22 +53,32 @@ def is_far(metric: Metric, before: float, after: Levels, noises: float) -> "np.b
     return np.asarray(is_trouble | ((size >= noises * metric.noise) & is_in_proportion))
 
 
-def held_levels(values: np.ndarray, metric: Metric, is_open: bool) -> Iterator[tuple[int, float]]:
-    """Each level that the minutes held has its first row. If they are open, the last may yet go on."""
-    rows, start = np.flatnonzero(np.isfinite(values)), 0
-    while start < len(rows):
-        rest = values[rows[start:]]
-        # An earlier level must have held for most of these minutes to be their median.
-        opening = float(median(rest[: 2 * BRIEF - 1]))
-        away = is_far(metric, opening, rest, NOISES)
-        length = min(
-            (
-                first
-                for side in (rest > opening, rest < opening)
-                for first, stop in runs(away & side).tolist()
-                if first and stop - first >= (FRESH if is_open and stop == len(rest) else BRIEF)
-            ),
-            default=len(rest),
+def sharp_steps(values: np.ndarray, metric: Metric) -> list[int]:
+    """A new level begins in each of these minutes. A steady climb has none, however steep."""
+
+    def either_side(width: int) -> tuple[np.ndarray, np.ndarray]:
+        medians = (
+            pd.Series(np.pad(values, width, constant_values=np.nan)).rolling(width, 1).median().to_numpy()
         )
-        yield int(rows[start]), float(median(rest[:length]))
-        start += length
+        return medians[width - 1 : -width - 1], medians[2 * width - 1 : -1]
+
+    (before, after), (long_before, long_after) = either_side(ABRUPT), either_side(3 * ABRUPT)
+    jump, whole = after - before, long_after - long_before
+    is_step = is_far(metric, before, after, _STEP_NOISES) & (np.abs(jump) >= _SHARP * np.abs(whole))
+    return [(first + stop) // 2 for first, stop in runs(is_step & (jump * whole > 0)).tolist()]
+
+
+def stages_of(series: pd.Series, metric: Metric, *, is_open: bool) -> list[Stage]:
+    """These are the levels that a series of minutes held. If it is open, the last may yet go on."""
+    values, stages = series.to_numpy(), list[Stage]()
+    for first, stop in pairwise([0, *sharp_steps(values, metric), len(values)]):
+        held = values[first:stop][np.isfinite(values[first:stop])]
+        if len(held) < (FRESH if is_open and stop == len(values) else BRIEF):
+            continue
+        began = series.index[first] - MINUTE
+        opening, level, closing = (float(median(part)) for part in (held[:ABRUPT], held, held[-ABRUPT:]))
+        drifts = is_far(metric, opening, closing, NOISES)
+        for stage in [Stage(began, opening), Stage(None, closing)] if drifts else [Stage(began, level)]:
+            if not stages or is_far(metric, stages[-1].level, stage.level, _STEP_NOISES):
+                stages.append(stage)
+    return stages

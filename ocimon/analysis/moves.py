@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ocimon.analysis.catalogued import COLLAPSE
-from ocimon.analysis.levels import BRIEF, FRESH, NOISES, held_levels, in_trouble, is_far
+from ocimon.analysis.levels import ABRUPT, BRIEF, FRESH, Stage, in_trouble, is_far, sharp_steps
 from ocimon.analysis.onset import SIDE, Estimate, furthest_runs, refine, run_start
 from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import median
@@ -22,16 +21,8 @@ LEAD_IN = HOUR
 """A frame begins this long before its window, which shows the level that was left."""
 LEVEL = 30 * MINUTE
 """A level is the median of this long."""
-_ABRUPT = 5
-"""A step covers the middle half of its height within this many minutes. Anything slower is a climb."""
 _LEAST_GAIN = 0.1
 """A climb gains this share of its height from one half of its middle to the other. Two steps gain none."""
-_MOST_STAGES = 3
-
-
-class Stage(NamedTuple):
-    began: datetime
-    level: float
 
 
 @dataclass(frozen=True)
@@ -51,8 +42,8 @@ class Move:
     """A move that has held more than one level has them here, in order. `after` is one of them."""
     earlier: "Move | None" = None
     """This is the step to the level `before`, if that was a part of the same trouble."""
-    settled: float | None = None
-    """A move that is over left the series here, if that is not where it began."""
+    afterwards: tuple[float, ...] = ()
+    """A move that is over left the series at these levels, unless it went straight back."""
 
     @property
     def is_silence(self) -> bool:
@@ -85,7 +76,8 @@ class Move:
     @property
     def other_steps(self) -> list[datetime]:
         """Its level changed at these times too."""
-        return [step.began for step in (self.earlier, *self.stages[1:]) if step]
+        steps = (step.began for step in (self.earlier, *self.stages[1:]) if step)
+        return list(filter(None, (*steps, self.ended)))
 
     def overlaps(self, other: "Move") -> bool:
         """Two searches may date one move a little differently."""
@@ -128,12 +120,10 @@ def find_moves(frame: pd.DataFrame, metric: Metric, window: Window, noises: floa
     moves: dict[tuple[str, datetime], Move] = {}
     ids, times = frame.columns.tolist(), frame.index.tolist()
     for run in found.values():
-        move = _described(ids[run.column], metric, values[:, run.column], times, run)
+        move = _described(ids[run.column], metric, values[:, run.column], times, run, window.start)
         if move and is_far(metric, move.before, move.after, noises):
-            move = _with_its_course(to_the_minute(move, frame[move.id]), frame[move.id])
-            # A spike that has just ended is no longer far, and another run has it if it lasted.
-            if is_far(metric, move.before, move.after, noises):
-                moves.setdefault((move.id, move.began), move)
+            move = to_the_minute(move, frame[move.id])
+            moves.setdefault((move.id, move.began), move)
     return [move for move in moves.values() if window.start <= move.began < window.end]
 
 
@@ -155,7 +145,7 @@ def _runs_away(frame: pd.DataFrame, usual: np.ndarray, inside: np.ndarray, least
 
 
 def _described(
-    ocid: str, metric: Metric, values: np.ndarray, times: Sequence[datetime], run: _Run
+    ocid: str, metric: Metric, values: np.ndarray, times: Sequence[datetime], run: _Run, since: datetime
 ) -> Move | None:
     """This tells a step from a climb. What came before a long lull in the run is another move."""
     (_column, first, last, usual, level), width = run, LEVEL // MINUTE
@@ -169,8 +159,13 @@ def _described(
     share = (values[: last + 1] - usual) / max(top - usual, level - usual, key=abs)
     low = int(run_start(share[: first + 1] - 0.25))
     high = first + int(np.argmax(share[first:] >= 0.75))
-    is_climb = high - low > _ABRUPT and _is_steady(share[low:high])
+    is_climb = high - low > ABRUPT and _is_steady(share[low:high])
     start = max(1, low - (high - low) // 2) if is_climb else first
+    steps = (row for row in sharp_steps(values, metric) if start <= row <= high) if is_climb else ()
+    if upward := [row for row in steps if median(share[row : row + ABRUPT]) > median(share[:row][-ABRUPT:])]:
+        # A staircase is no climb. It begins with its first step in the time that was asked about.
+        first = start = next((row for row in upward if times[row] > since), upward[0])
+        is_climb = False
     before = float(median(values[max(0, start - width) : start]))
     opening = float(median(values[first : min(last + 1, first + width)]))
     # A spike with a low tail is one run, which is not as high as the spike for as long as the tail.
@@ -186,36 +181,6 @@ def _described(
 def _is_steady(middle: np.ndarray) -> bool:
     first, second = map(median, np.array_split(middle, 2))
     return bool(0.35 < median(middle) < 0.65 and second - first > _LEAST_GAIN)
-
-
-def _with_its_course(move: Move, series: pd.Series) -> Move:
-    """One level on either side would hide a second step, a partial recovery, or a fall before a surge."""
-    metric, during = move.metric, series.loc[move.began + move.rise + MINUTE : move.ended]
-    found = held_levels(during.to_numpy(), metric, is_open=not move.ended)
-    stages = [Stage(during.index[row] - MINUTE, level) for row, level in found]
-    if len(stages) > _MOST_STAGES:
-        furthest = max(stages[1:-1], key=lambda stage: abs(stage.level - move.before))
-        stages = [stages[0], furthest, stages[-1]]
-    after = min((one.level for one in stages), key=lambda level: abs(level - move.after), default=move.after)
-    if len(stages) > 1:
-        move = replace(move, after=after, stages=tuple(stages))
-    if (step := _step_before(move, series)) and is_far(metric, step.after, after, NOISES):
-        move = replace(move, before=step.after, after=after, earlier=step)
-    if move.ended:
-        settled = float(series.loc[move.ended + MINUTE : move.ended + LEVEL].median())
-        move = replace(move, settled=settled if is_far(metric, move.before, settled, NOISES / 2) else None)
-    return move
-
-
-def _step_before(move: Move, series: pd.Series) -> Move | None:
-    """The last step before a step is a part of it if it went the same way, or came just before."""
-    backwards = series.loc[: move.began][::-1]
-    levels = list(islice(held_levels(backwards.to_numpy(), move.metric, is_open=False), 2))
-    if move.rise or len(levels) < 2:
-        return None
-    (_row, level), (row, origin) = levels
-    step = Move(move.id, move.metric, backwards.index[row], origin, level)
-    return step if step.size * move.size > 0 or move.began - step.began < LEAD_IN else None
 
 
 def to_the_minute(move: Move, series: pd.Series) -> Move:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ocimon.analysis.departures import LEAST_BREAK
 from ocimon.analysis.moves import LEVEL, Move
+from ocimon.analysis.stretches import runs
 from ocimon.analysis.usage import median
 from ocimon.analysis.usual import AROUND, WEEK, Usual, ever
 from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, Window
@@ -31,6 +32,8 @@ class Precedent:
     days_known: int
     days_alike: int
     """A move like it was made on this many of the known days of the last week."""
+    last_alike: datetime | None
+    """The latest of those began about then, which may be earlier in the same incident."""
     is_routine: bool
     """The daily rhythm accounts for most of it, and its level is in the usual range of this time of day."""
     is_untimely: bool
@@ -73,6 +76,10 @@ def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
     # An earlier step of the same trouble is no precedent for it.
     is_alike = (levels - left >= ALIKE * size) & (past.index <= (move.earlier or move).began)
     alike, known = (len(set(days[rows & (days < WEEK.days)])) for rows in (is_alike, past.notna()))
+    # A median has crossed over once half of its rows have.
+    last_alike = (
+        past.index[runs(is_alike.to_numpy())[-1, 0]] - (length // 2 + 1) * FIVE_MINUTES if alike else None
+    )
     typical = float(median(afters)) if np.isfinite(afters).sum() >= RHYTHM_DAYS else np.nan
     # Either it has merely returned to its typical level, or it climbs by about as much on most days.
     is_habit = sign * (after - typical) < size / 2 or (
@@ -91,6 +98,7 @@ def precedent(past: "pd.Series[float]", move: Move, end: datetime) -> Precedent:
         float(afters[-1]),
         known,
         alike,
+        last_alike,
         is_routine=bool(is_habit) and not is_untimely,
         is_untimely=is_untimely,
         has_come_near=bool(short_by <= near),

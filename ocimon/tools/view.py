@@ -30,3 +30,5 @@ class View:
     """`window` was dragged across a chart, so it is what "this" and "here" mean."""
     decisions: Callable[[], Sequence[Decision]] = tuple
     """Returns what the team decided about sizing advice, or raises OcimonError."""
+    metric_type: str | None = None
+    """The line of `instance_id` was clicked on a chart of this metric."""

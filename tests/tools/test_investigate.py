@@ -172,7 +172,7 @@ def test_an_earlier_incident_does_not_hide_this_one():
     with serving([Vm("api", cpu=cpu)]) as oci:
         result = oci.ask("investigate", instances=["api"])
     assert (began(result), result.rows[0]["after"]) == (AGO, 99)
-    assert "It made such a move on 1 of the 7 days before." in result.summary
+    assert "It made such a move on 1 of the 7 days before, last at about 00:30 UTC today." in result.summary
 
 
 def test_a_blip_that_is_over_does_not_hide_older_trouble():
@@ -267,15 +267,50 @@ def test_a_spike_with_a_low_tail_is_over_when_the_spike_is(days, is_suspect):
         ([(100, 70), (20, 97)], "20% → 70% → 97% since 03:52 UTC today. It went to 97% at about 05:12"),
         ([(120, 97), (40, 62)], "20% → 97% → 62% since 03:32 UTC today. It went to 62% at about 04:52"),
         ([(70, 98), (40, 45)], "20% → 98% → 45% since 04:22 UTC today. It went to 45% at about 04:52"),
+        ([(120, 45), (80, 70), (40, 96)], "20% → 45% → 70% → 96% since 03:32 UTC today. It went to 70% at"),
         ([(150, 50), (60, 98), (45, 50)], "20% → 50% → 98% → 50% since 03:02 UTC today."),
     ],
 )
 def test_each_level_that_a_move_held_is_told(spells, told, others):
     cpu = signal(20, *(since(minutes * MINUTE, level) for minutes, level in spells))
     with serving([Vm("app", cpu=noisy(cpu, 0.4)), *pool(others)]) as oci:
-        summary = oci.ask("investigate").summary
-    assert summary.startswith(f"app: CPU {told}")
-    assert "It made no such move in the 7 days before." in summary
+        result = oci.ask("investigate")
+    assert result.summary.startswith(f"app: CPU {told}")
+    assert "It made no such move in the 7 days before." in result.summary
+    drawn = {round(value) for value in result.charts[0].series[0].values}
+    assert drawn == {20, *(level for _minutes, level in spells)}
+
+
+@pytest.mark.parametrize("start, began", [("03:29", "03:32"), ("04:09", "04:12"), ("04:49", "04:52")])
+def test_before_and_after_a_deploy_finds_its_own_step_of_a_staircase(start, began):
+    cpu = signal(20, *(since(minutes * MINUTE, level) for minutes, level in [(120, 45), (80, 70), (40, 96)]))
+    with serving([Vm("app", cpu=noisy(cpu, 2))]) as oci:
+        [row] = oci.ask("investigate", instances="app", start=start).rows
+    assert row["began"] == f"2026-06-17T{began}:00Z"
+
+
+def line(*points):
+    """It goes straight from each (minutes ago, value) to the next."""
+    ago, values = zip(*points, strict=True)
+    return lambda at: np.interp((at - NOW.timestamp()) / 60, np.negative(ago), values)
+
+
+def test_a_failed_rollback_is_dated_and_a_pair_are_peers():
+    cpu = signal(25, (150 * MINUTE, 100 * MINUTE, 95), since(HOUR, 95))
+    with serving([Vm("api-01", cpu=cpu), Vm("api-02", cpu=signal(25, since(HOUR, 95)))]) as oci:
+        summary = oci.ask("investigate", instances="api-01").summary
+    assert "It reaches all its peers. api-02: The same move" in summary
+    assert "on 1 of the 7 days before, last at about 03:00 UTC today." in summary
+
+
+def test_the_chart_on_which_a_line_was_clicked_names_the_symptom():
+    app = Vm("app", cpu=signal(20, since(15 * MINUTE, 99)), memory=signal(30, since(HOUR, 70)))
+    with serving([app, Vm("db", cpu=app.cpu, memory=app.memory)]) as oci:
+        view = View(instance_id=app.id, metric_type="memory")
+        leads = [
+            oci.ask("investigate", view, instances=name).rows[0]["metric_type"] for name in ("app", "db")
+        ]
+    assert leads == ["memory", "cpu"]
 
 
 def test_each_step_has_its_own_change_before_it():
@@ -294,15 +329,23 @@ def test_each_step_has_its_own_change_before_it():
     [
         (signal(50, since(HOUR, 2), since(45 * MINUTE, 95)), "CPU 2.0% → 95% since 04:47 UTC today. It had"),
         (signal(10, since(70 * MINUTE, 95), since(40 * MINUTE, 25)), "to 04:52 UTC today, and then 25%."),
+        (line((170, 20), (40, 95), (39, 20)), "CPU 20% → 94% from"),
         (
-            lambda at: np.interp((at - NOW.timestamp()) / 60, [-170, -40, -39], [20, 95, 20]),
-            "CPU 20% → 94% from",
+            line((131, 20), (130, 50), (100, 50), (0, 95)),
+            "20% → 50% → 94% since 03:21 UTC today. It went grad",
         ),
     ],
 )
 def test_no_level_is_told_that_was_never_held(cpu, told):
     with serving([Vm("app", cpu=cpu)]) as oci:
         assert told in oci.ask("investigate", instances="app").summary
+
+
+def test_traffic_is_followed_from_its_collapse_to_the_present():
+    requests = signal(400, since(80 * MINUTE, 10), since(50 * MINUTE, 900), since(25 * MINUTE, 200))
+    with serving([Vm("web")], services=[balancer("lb", requests=requests)]) as oci:
+        summary = oci.ask("investigate", instances="lb").summary
+    assert "10 req/s from 04:12 UTC to 04:42 UTC today, and then 900 req/s → 200 req/s." in summary
 
 
 def test_the_last_member_of_a_cascade_is_not_this_host_only():
@@ -495,7 +538,7 @@ def test_what_triage_reports_is_investigated_though_it_has_a_precedent():
     with serving([stepped, *pool(name="web")]) as oci:
         (finding,), result = oci.ask("triage").rows, oci.ask("investigate")
     assert (result.rows[0]["name"], result.rows[0]["began"]) == (finding["name"], finding["since"])
-    assert "It made such a move on 1 of the 7 days before." in result.summary
+    assert "on 1 of the 7 days before, last at about 2026-06-15 23:35 UTC." in result.summary
 
 
 def test_in_a_wide_scope_a_machine_that_often_works_hard_counts_only_with_an_alarm():

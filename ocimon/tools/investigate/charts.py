@@ -1,6 +1,7 @@
 """This module charts the clues on one time axis, each with last week and its peers behind it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from ocimon.core.i18n import _
 from ocimon.core.times import FIVE_MINUTES
 from ocimon.metrics.percentile import percentiles
 from ocimon.tools.investigate.clues import Scene
+from ocimon.tools.investigate.reading import SeriesReader
 from ocimon.tools.kit.charts import capitalized, points
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Band, Chart, Mark, Series
@@ -20,7 +22,7 @@ _MOST_POINTS = 240
 
 
 def clue_charts(
-    context: Context, scene: Scene, family: Sequence[Resource], marks: Sequence[Mark]
+    context: Context, reader: SeriesReader, scene: Scene, family: Sequence[Resource], marks: Sequence[Mark]
 ) -> list[Chart]:
     """A metric that several of the `family` moved in is charted once."""
     moves: dict[object, Move] = {}
@@ -28,7 +30,13 @@ def clue_charts(
     for move in (clue.move for clue in scene.clues):
         moves.setdefault(move.metric if move.id in ids else (move.metric, move.id), move)
     marks = [Mark(label=_("Began"), start=scene.symptom.began), *marks]
-    return [_chart(context, scene, move, ids, marks) for move in list(moves.values())[:MOST_CHARTS]]
+    charted = list(moves.values())[:MOST_CHARTS]
+    if scene.shown != scene.window:
+        drawn = {*ids, *(move.id for move in charted)}
+        read = {move.metric: scene.frames[move.metric].columns for move in charted}
+        asked = {metric: context.fleet.of([one for one in read[metric] if one in drawn]) for metric in read}
+        scene = replace(scene, window=scene.shown, frames=reader.minutes(asked, scene.shown))
+    return [_chart(context, scene, move, ids, marks) for move in charted]
 
 
 def _chart(context: Context, scene: Scene, move: Move, family: Sequence[str], marks: list[Mark]) -> Chart:

@@ -59,6 +59,8 @@ class Scene:
     clues: list[Clue]
     """The symptom is first, and then the best of the others."""
     window: Window
+    shown: Window
+    """This takes in the symptom's other steps too."""
     frames: Frames
     pasts: Frames
     reach: Reach | None
@@ -95,7 +97,14 @@ def gather(
     asked |= metrics_of([*near, *everyone], lambda metric: is_vital(metric) or metric == symptom.metric)
     stopped = [one for one in neighbours.stopped if one.existed_in(window)]
     asked |= metrics_of([*near, *everyone, *stopped], is_pulse)
-    frames = reader.minutes(asked, window)
+    steps = symptom.other_steps
+    whole = Window(
+        min([window.start, *(step - PACE for step in steps)]),
+        min(end, max([window.end, *(step + PACE for step in steps)])),
+    )
+    if any(stage.began is None for stage in symptom.stages) or symptom.afterwards:
+        whole = Window(whole.start, end)
+    frames = reader.minutes(asked, window, whole)
     symptom = _exact(reader, symptom, window)
 
     # A first ranking knows no past, and so says whose past is worth reading.
@@ -116,7 +125,7 @@ def gather(
             move = with_its_end(move, pd.concat([around, past[past.index > window.end]]))
         if _is_no_chance(move, symptom, precedent(past, move, end), move.id in near_ids):
             clues.append(replace(clue, move=move))
-    return Scene(clues, window, frames, pasts, _reach(reader, symptom, window))
+    return Scene(clues, window, whole, frames, pasts, _reach(reader, symptom, window))
 
 
 def _silences(symptom: Move, frames: Frames) -> list[Move]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from ocimon.analysis.changes import kin_of
+from ocimon.analysis.groups import sharing_groups
 from ocimon.catalog.fleet import INSTANCE, UNLISTED, Fleet, Place, Resource
 from ocimon.catalog.kinds import RESOURCE_KINDS
 from ocimon.metrics.snapshot import Snapshot
@@ -95,7 +96,12 @@ def _peers(fleet: Fleet, subject: Resource, mates: Sequence[Resource]) -> list[R
         if own := getattr(subject, group):
             members = (i for i in fleet.instances.values() if i.running and getattr(i, group) == own)
             return [member for member in members if member.id != subject.id]
-    return kin_of(subject, [mate for mate in mates if mate.id != subject.id])
+    others = [mate for mate in mates if mate.id != subject.id]
+    if kin := kin_of(subject, others):
+        return kin
+    # A pair is too few to have a norm, but not to fail together.
+    groups = (group.running for group in sharing_groups([subject, *others]) if subject in group.members)
+    return [member for member in next(groups, []) if member.id != subject.id]
 
 
 def _lineage(resource: Resource) -> set[PurePosixPath]:

@@ -173,7 +173,9 @@ def explained(context: Context, search: Search) -> Result:
         *(wording.changed_before(context, move, move.began, event) for event in reversed(earlier)),
         *([Fact(text=unchanged)] if happened.audited and not earlier else []),
         *(wording.changed_before(context, move, step, event) for step, event in at_steps.items()),
-        *of_subject(wording.normality(symptom), wording.unmoved_metrics(scene), wording.owner(subject)),
+        *of_subject(
+            wording.normality(context, symptom), wording.unmoved_metrics(scene), wording.owner(subject)
+        ),
         *own_trouble[:QUOTED],
         *troubles,
         *wording.unchecked(context, search, [*no_data, *unheard], neighbours),
@@ -190,7 +192,9 @@ def explained(context: Context, search: Search) -> Result:
         no_data=no_data,
         total=len(scene.clues),
         rows=[_row(context, clue, subject, neighbours) for clue in scene.clues[:_MOST_CLUES]],
-        charts=clue_charts(context, scene, family, event_marks(earlier, scene.window)),
+        charts=clue_charts(
+            context, reader, scene, family, event_marks([*earlier, *at_steps.values()], scene.shown)
+        ),
         notes=[_(_NO_PROOF)],
     )
 

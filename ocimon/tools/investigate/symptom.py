@@ -11,8 +11,9 @@ import pandas as pd
 
 from ocimon.analysis.alarms import Firing
 from ocimon.analysis.catalogued import in_bad_state
+from ocimon.analysis.course import with_its_course
 from ocimon.analysis.findings import UNUSUAL, Finding
-from ocimon.analysis.levels import NOISES, in_trouble
+from ocimon.analysis.levels import NOISES, in_trouble, is_far
 from ocimon.analysis.moves import LEAD_IN, LEVEL, Move, current, find_moves, find_silences
 from ocimon.analysis.precedents import Precedent, precedent
 from ocimon.analysis.swings import find_swings
@@ -226,7 +227,10 @@ class Search:
             self._note(metric, frame)
             swings = list(find_swings(frame, metric, window, NOISES))
             flapping = {move.id: move for move in swings}
-            steps = find_moves(frame, metric, window, noises)
+            courses = (
+                with_its_course(one, frame[one.id]) for one in find_moves(frame, metric, window, noises)
+            )
+            steps = [one for one in courses if is_far(metric, one.before, one.after, noises)]
             moves += swings + [m for m in steps if not (m.id in flapping and flapping[m.id].overlaps(m))]
             if is_pulse(metric):
                 moves += find_silences(frame, metric, window)

@@ -78,7 +78,9 @@ def _searched(query: InvestigationQuery, context: Context) -> Search:
     # A move may begin a little before the moment that is given.
     elders = elders_of(context, resources, Window(window.start - FIVE_MINUTES, window.end))
     reader = SeriesReader(context.snapshot, elders)
-    search = Search(context, reader, selection, resources, window, timing, query.metric_type)
+    is_clicked = [one.id for one in selection.instances] == [context.view.instance_id]
+    symptom = query.metric_type or (context.view.metric_type if is_clicked else None)
+    search = Search(context, reader, selection, resources, window, timing, symptom)
     search.run()
     if not search.heard and (gaps := search.reader.provenance.gaps):
         raise nothing_read(gaps)

@@ -59,13 +59,17 @@ def level(metric: Metric, value: float) -> str:
     return format_value(value, metric.unit, 0 if is_whole and metric.unit != "B/s" else 1)
 
 
+def _levels(metric: Metric, values: Sequence[float]) -> str:
+    return " → ".join(level(metric, value) for value in values)
+
+
 def change(move: Move) -> str:
     """This is such as "CPU 25% → 99%". A rate of bytes says more by its ratio, so it has that too."""
     metric = move.metric
     if move.is_silence:
         return _("no more data")
     levels = [stage.level for stage in move.stages] or [move.after]
-    after = " → ".join(level(metric, one) for one in levels)
+    after = _levels(metric, levels)
     words = {"metric": metric.title, "before": level(metric, move.before), "after": after}
     if metric.unit in ("B/s", "ops/s") and move.before > 0 and levels[-1] >= RATIO * move.before:
         return _("{metric} {before} → {after} (×{ratio:,.1f})", ratio=levels[-1] / move.before, **words)
@@ -86,6 +90,8 @@ def headline(context: Context, scene: Scene) -> Fact:
 def onset(context: Context, move: Move, end: datetime) -> str:
     later = (
         _("It went to {level} at about {time}.", level=level(move.metric, to), time=context.time(began))
+        if began
+        else _("It went gradually to {level}.", level=level(move.metric, to))
         for began, to in move.stages[1:]
     )
     earlier = move.earlier and _(
@@ -104,8 +110,8 @@ def _outline(context: Context, move: Move, end: datetime) -> str:
         return _("{change} and back, {count:,} times from {span}.", count=move.swings, span=span, **words)
     if move.swings:
         return _("{change} and back, {count:,} times since {time}.", count=move.swings, **words)
-    if move.ended and move.settled is not None:
-        span, settled = context.span(move.began, move.ended), level(move.metric, move.settled)
+    if move.ended and move.afterwards:
+        span, settled = context.span(move.began, move.ended), _levels(move.metric, move.afterwards)
         return _("{change} from {span}, and then {level}.", span=span, level=settled, **words)
     if move.ended:
         return _("{change} from {span}, and then back.", span=context.span(move.began, move.ended), **words)
@@ -209,17 +215,18 @@ def _of_backends(move: Move, backends: Mapping[str, float]) -> str:
     return _("{unhealthy:,.0f} of {total:,.0f} backends unhealthy", unhealthy=move.after, total=total)
 
 
-def normality(symptom: Symptom) -> str:
+def normality(context: Context, symptom: Symptom) -> str:
     move, past = symptom
     if not past.is_known:
         return _("There is too little history to say whether that is normal.")
     if past.is_routine:
         verdict = _("That level is normal for this time of day.")
-    elif past.days_alike:
+    elif past.last_alike:
         verdict = _(
-            "It made such a move on {alike} of the {known} days before.",
+            "It made such a move on {alike} of the {known} days before, last at about {time}.",
             alike=past.days_alike,
             known=past.days_known,
+            time=context.time(past.last_alike),
         )
     elif (past.yesterday - move.before) / move.size >= ALIKE:
         message = N_("It was there at this time the day before too, but not for so long in {known} days.")
