@@ -55,6 +55,9 @@ def is_far(metric: Metric, before: Levels, after: Levels, noises: float) -> "np.
 
 def sharp_steps(values: np.ndarray, metric: Metric) -> list[int]:
     """A new level begins in each of these minutes. A steady climb has none, however steep."""
+    ends = np.array([np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)])
+    if not is_far(metric, ends, ends[::-1], _STEP_NOISES).any():  # Most are level, and medians are slow.
+        return []
 
     def either_side(width: int) -> tuple[np.ndarray, np.ndarray]:
         medians = (
