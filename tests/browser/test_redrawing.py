@@ -131,10 +131,10 @@ def test_the_chart_of_a_size_follows_the_filter(page, url):
 
         eventually(check)
 
-    visit(page, f"{url}/capacity?search=flat-0")
-    expect_level(1)
-    type_into(page, "Search", "flat-1")
-    expect_level(2)
+    visit(page, f"{url}/capacity?search=flat-2")
+    expect_level(3)
+    type_into(page, "Search", "flat-3")
+    expect_level(4)
 
 
 def test_an_answers_chart_gives_way_to_that_of_another_conversation(page, url, clock):
