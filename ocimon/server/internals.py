@@ -37,6 +37,8 @@ DATA_PATHS = re.compile(r"/(media/|component/|_stcore/(?!(health|host-config|str
 """These paths can serve data. The rest are the empty shell, sign-in, and the stream that app.py guards."""
 
 _HIDDEN_OPTIONS = {
+    # The browser can drop a message just after saying that it has it. A reference to it then ends the page.
+    "global.minCachedMessageSize": float(sys.maxsize),
     "logger.enableRich": False,
     # A full collection after every fragment's tick would keep the process busy at a few dozen viewers.
     "runner.postScriptGC": False,
@@ -150,7 +152,6 @@ def rerun_fragments(keys: Sequence[str]) -> None:
                 query_string=context.query_string,
                 page_script_hash=context.page_script_hash,
                 fragment_id_queue=fragments,
-                cached_message_hashes=context.cached_message_hashes,
                 context_info=context.context_info,
             )
         )
