@@ -162,3 +162,30 @@ def test_the_page_returns_to_its_url_after_a_click_that_carried_the_one_before(p
     wire.next_ticks()
     expect_live(page, clock)
     assert params(page) == LIVE
+
+
+def test_the_page_keeps_no_message_that_it_could_drop_before_the_server_refers_to_it(page, wire, url):
+    visit(page, url)
+    assert not wire.next_ticks()[0].cached_message_hashes
+
+
+def test_the_second_half_of_a_double_click_starts_no_conversation_however_late(page, wire, url):
+    clicks = []
+    visit(page, f"{url}/conversations")
+    wire.before_click = clicks.append
+    example, turn = button(page.locator(".st-key-chat"), "over 80% CPU"), page.locator(".st-key-turn-0")
+    example.click()
+    expect(turn).to_contain_text("web-01")
+    settled(page)
+    chat = params(page)["chat"]
+    page.wait_for_timeout(2000)
+    wire.send(*(click for click in clicks if "chat=" not in click.query_string))
+    settled(page)
+    assert params(page)["chat"] == chat
+
+    button(page, "New chat").click()
+    expect(turn).to_have_count(0)
+    settled(page)
+    example.click()
+    expect(turn).to_contain_text("web-01")
+    assert params(page)["chat"] != chat

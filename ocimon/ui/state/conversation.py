@@ -24,6 +24,8 @@ from ocimon.ui.state.visit import Visit, go, in_callback, reporting_bugs, toast
 
 _MOST_WAITING = 3
 _DOUBLE_CLICK_SECONDS = 1.5
+_STARTED = "conversation-started"
+"""This is set when a conversation starts, until the page is next drawn without one."""
 _FOLLOW_SECONDS = 1
 
 
@@ -115,6 +117,7 @@ def open_conversation(visit: Visit) -> Conversation:
     """This returns the URL's conversation, or an empty one. It raises OcimonError without the database."""
     key = (visit.user, st.query_params.get("chat", "")[:64])
     if not key[1]:
+        st.session_state.pop(_STARTED, None)
         return Conversation("", [])
     if (held := _open.get(key)) is None:
         stored = visit.services.store.open(*key)
@@ -142,6 +145,7 @@ def _open_or_start(visit: Visit) -> Conversation:
         return open_conversation(visit)
     started = st.session_state["conversation"] = Conversation(new_id(), [])
     _open[visit.user, started.id] = started
+    st.session_state[_STARTED] = True
     go({"chat": started.id})
     return started
 
@@ -149,8 +153,9 @@ def _open_or_start(visit: Visit) -> Conversation:
 def _pressed(visit: Visit, button: Hashable) -> Conversation | None:
     """This returns the conversation that a button acts on, or None for the second half of a double click."""
     last_button, when, conversation_id = st.session_state.get("pressed", (None, 0, ""))
-    if button == last_button and time.monotonic() - when < _DOUBLE_CLICK_SECONDS:
-        # That click may have left the browser before the URL named the new conversation.
+    # A click that left the browser before the URL named the new conversation can reach a busy server late.
+    is_late = _STARTED in st.session_state and not st.query_params.get("chat")
+    if button == last_button and (is_late or time.monotonic() - when < _DOUBLE_CLICK_SECONDS):
         go({"chat": conversation_id})
         return None
     conversation = _open_or_start(visit)
