@@ -1,6 +1,5 @@
 """A real server in its own process, and a real Chromium to look at it."""
 
-import re
 import shutil
 from contextlib import ExitStack
 from functools import partial
@@ -10,15 +9,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.clock import SharedClock
 from tests.browser.driving import PATIENCE, running_server, serving_fleet
+from tests.browser.errors import BrowserErrors
 from tests.conftest import unavailable
 
 CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-# These are logged for a refused request or a closed stream, as when a test stops its server.
-NETWORK_NOISE = re.compile(
-    "Failed to load resource|WebSocket connection to|Cannot send .* when disconnected"
-    "|Client Error.*(attempting to reach|WebSocket onerror)|Streamlit server is not responding"
-    "|Connection timed out"
-)
 
 
 @pytest.fixture(scope="module")
@@ -34,16 +28,8 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Opens a page with cookies of its own. Takes Playwright's context options.
-
-    An error in any page fails the test, whether it was thrown or only logged, as Vega's are.
-    """
-    errors = []
-
-    def logged(message):
-        if message.type == "error" and not NETWORK_NOISE.match(message.text):
-            errors.append(message.text)
-
+    """Opens a page with cookies of its own, where any error fails the test. Takes Playwright's options."""
+    errors = BrowserErrors()
     with ExitStack() as contexts:
 
         def open_page(**options):
@@ -52,12 +38,11 @@ def new_page(browser):
                 browser.new_context(reduced_motion="reduce", **defaults | options)
             )
             context.set_default_timeout(PATIENCE)
-            context.on("weberror", lambda thrown: errors.append(thrown.error.message))
-            context.on("console", logged)
+            errors.watch(context)
             return context.new_page()
 
         yield open_page
-    assert not errors, f"The browser reported errors: {errors}"
+    assert not errors.found(), f"The browser reported errors: {errors.found()}"
 
 
 @pytest.fixture
