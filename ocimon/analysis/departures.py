@@ -54,6 +54,7 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
     starts = run_start(away * np.sign(shift) - np.abs(shift) / 2, hours)
     moved = (shift >= LEAST_BREAK) | (-shift >= (LEAST_RELEASE if metric == MEMORY else LEAST_BREAK))
     beyond = _off_hours(week.loc[:, moved], judged.loc[:, moved], shift[moved] > 0)
+    last = judged.tail(3).ffill().to_numpy()[-1]
     last_hour = np.asarray(times > pd.Timestamp(end - HOUR))
     for column, miss in zip(np.flatnonzero(moved).tolist(), beyond.T, strict=True):
         row = int(starts[column])
@@ -69,15 +70,17 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
         before_it = usage.hourly.iloc[:, column].loc[since - WEEK - 3 * HOUR : since]
         if metric == MEMORY and before_it.min() - LEAST_BREAK < after < before:
             continue  # A restart, back to where it began.
+        now, normal = (float(median(rows[-3:, column])) for rows in (values, typical))
         job_ended = before >= SATURATED > after  # The end of a long computation.
         if stepped and (
             outside
             or (not job_ended and _is_rare(before_it, since, after - before))
             or _is_record(before_it, judged.iloc[row:, column], end - since)
         ):
-            yield Finding(ocid, "step", severity, since, metric, after, before)
+            # In the middle of another step, the median is a level that it never held.
+            latest = now if abs(last[column] - now) < metric.noise else None
+            yield Finding(ocid, "step", severity, since, metric, after, before, latest=latest)
         elif outside:
-            now, normal = (float(median(rows[-3:, column])) for rows in (values, typical))
             yield Finding(ocid, "anomaly", severity, since, metric, now, normal)
 
 

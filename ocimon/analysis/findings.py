@@ -33,6 +33,8 @@ CATALOGUED: tuple[Kind, ...] = ("unavailable", "unhealthy", "degraded", "thresho
 """The catalogue says what these apply to."""
 UNUSUAL: tuple[Kind, ...] = ("degraded", "step", "anomaly")
 """These say that a series is unlike its own past, so its chart is shaded."""
+_MOVED_ON = 2
+"""A series has left a level once it is this many times its metric's noise from it."""
 _RANKS = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 
@@ -59,6 +61,21 @@ class Finding:
     """`value` counts some of this many."""
     state: str = ""
     """The finding is that OCI reports this state, and `metric` serves only for its chart."""
+    latest: float | None = None
+    """A step's `value` is the level that it reached, and this is the one that it holds now, if any."""
+
+    @property
+    def is_rise(self) -> bool:
+        if self.kind in UNUSUAL:
+            return (self.value or 0) > (self.before or 0)
+        return self.metric.watched_side == "high"
+
+    @property
+    def moved_on_to(self) -> float | None:
+        """This is the latest level, if the series has left the one that it stepped to."""
+        if self.latest is None or self.value is None:
+            return None
+        return self.latest if abs(self.latest - self.value) >= _MOVED_ON * self.metric.noise else None
 
     @property
     def key(self) -> str:

@@ -79,7 +79,8 @@ def ended(
     # In a shift of several days, a step can come and be forgotten without ever going.
     old = odd[odd["end"] < cpu.end - LISTED_FOR]
     for moment, seen in old.groupby((old["end"] + 2 * HOUR).dt.ceil(6 * HOUR)):
-        found += [Ended(f, f.since + HOUR, True) for f in judge(moment, seen) if f.kind == "step" and f.since]
+        steps = (replace(f, latest=None) for f in judge(moment, seen) if f.kind == "step")
+        found += [Ended(step, step.since + HOUR, True) for step in steps if step.since]
     return _without_overlaps([one for one in found if one.until > shift.start])
 
 

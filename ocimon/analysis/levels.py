@@ -71,6 +71,17 @@ def sharp_steps(values: np.ndarray, metric: Metric) -> list[int]:
     return [(first + stop) // 2 for first, stop in runs(is_step & (jump * whole > 0)).tolist()]
 
 
+def step_at(series: pd.Series, metric: Metric, moment: datetime) -> tuple[float, float] | None:
+    """These are the levels on either side of a moment, if a series of minutes stepped then, and stayed."""
+    values, width = series.to_numpy(), 3 * ABRUPT
+    row = int(series.index.searchsorted(moment, side="right"))
+    for step in sharp_steps(values, metric):
+        before, after = float(median(values[:step][-width:])), float(median(values[step:][:width]))
+        if abs(step - row) <= ABRUPT and is_far(metric, before, after, _STEP_NOISES):
+            return before, after
+    return None
+
+
 def stages_of(series: pd.Series, metric: Metric, *, is_open: bool) -> list[Stage]:
     """These are the levels that a series of minutes held. If it is open, the last may yet go on."""
     values, stages = series.to_numpy(), list[Stage]()

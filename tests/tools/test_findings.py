@@ -170,6 +170,52 @@ def test_every_view_gives_one_onset(minutes, metric, level):
     assert set(map(datetime.fromisoformat, told)) == {NOW - began}
 
 
+def levels_in(text):
+    return [float(level) for level in re.findall(r"([\d.]+)%", text)]
+
+
+@pytest.mark.parametrize("minutes", [100, 217, 611])
+@pytest.mark.parametrize("gap", [20, 60])
+def test_a_step_of_two_stages_is_told_with_levels_that_were_held_then_and_now(minutes, gap):
+    courses = {"even": (45, 75), "late": (32, 75), "early": (62, 80), "overshot": (85, 55)}
+    began = minutes * MINUTE
+    signals = {
+        name: signal(20, since(began, first), since(began - gap * MINUTE, second))
+        for name, (first, second) in courses.items()
+    }
+    with serving([Vm(name, cpu=noisy(cpu)) for name, cpu in signals.items()]) as oci:
+        rows = oci.ask("triage").rows
+    assert {row["name"] for row in rows} == signals.keys()
+    for row in rows:
+        at = datetime.fromisoformat(row["since"]).timestamp()
+        held = signals[row["name"]](np.array([at - 60, at + 120, NOW.timestamp()]))
+        assert levels_in(row["finding"]) == pytest.approx(list(dict.fromkeys(held)), abs=2), row["finding"]
+        assert [row["before"], row["value"]] == pytest.approx(held[:2], abs=2)
+
+
+def test_a_second_step_that_is_under_way_adds_no_level_between_the_two():
+    with serving([Vm("web", cpu=signal(20, since(100 * MINUTE, 60), since(10 * MINUTE, 85)))]) as oci:
+        assert levels_in(oci.ask("triage").rows[0]["finding"]) == [20, 60]
+        oci.clock.now += 5 * MINUTE
+        assert levels_in(oci.ask("triage").rows[0]["finding"]) == [20, 60, 85]
+
+
+def test_a_climb_of_an_hour_is_not_called_a_step():
+    def climb(seconds):
+        return 20 + 55 * ((seconds - (NOW - 4 * HOUR).timestamp()) / 3600).clip(0, 1)
+
+    with serving([Vm("web", cpu=noisy(climb))]) as oci:
+        text = oci.ask("triage").rows[0]["finding"]
+    assert text.startswith("CPU went from") and levels_in(text) == pytest.approx([20, 75], abs=2)
+
+
+def test_the_note_has_both_levels_of_a_step_that_has_ended():
+    cpu = signal(20, (5 * HOUR, 4 * HOUR, 85), (4 * HOUR, 2 * HOUR, 55))
+    with serving([Vm("web", cpu=cpu)]) as oci:
+        [row] = oci.ask("handover").rows
+    assert levels_in(row["finding"]) == [85, 55, 20]
+
+
 @pytest.mark.parametrize("level", [97, np.nan])
 def test_and_so_does_the_note_on_what_has_ended(level):
     with serving([Vm("web", cpu=signal(20, (211 * MINUTE, HOUR, level)))]) as oci:

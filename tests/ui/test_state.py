@@ -76,6 +76,12 @@ def test_the_latest_finding_has_a_line_however_mild(oci):
     assert [line.subject for line in new] == ["pay", "nagged"]
 
 
+def test_a_step_that_has_moved_on_ends_with_its_present_level():
+    with serving([Vm("web", cpu=signal(20, since(3 * HOUR, 85), since(2 * HOUR, 55)))]) as oci:
+        [line] = state_in(oci).headlines
+    assert line.text == "CPU went from 20.0% to 85.0%, then 55.0%"
+
+
 def test_a_new_alarm_on_an_old_finding_is_new():
     with serving([OLD], alarms=[AlarmRule("Page", firing={OLD.id: NOW - HOUR})]) as oci:
         [line] = state_in(oci).headlines

@@ -90,6 +90,7 @@ def describe_ended(context: Context, one: Ended) -> str:
         metric=capitalized(finding.metric.title),
         value=format_value(finding.value or 0, finding.metric.unit),
         usual=format_value(finding.before or 0, finding.metric.unit),
+        latest=format_value(finding.latest or 0, finding.metric.unit),
         backends=backends(finding),
         period=_("from about {since} until about {until}", since=since, until=until)
         if since
@@ -133,4 +134,6 @@ def _message(finding: Finding) -> str:
         return N_("Memory was nearly full {period}, and reached {value}.")
     if finding.kind in ("saturated", "throttled") or finding.before is None:
         return N_("{metric} held at {value} {period}.")
+    if finding.moved_on_to is not None:
+        return N_("{metric} was at {value} and then {latest}, instead of {usual}, {period}.")
     return N_("{metric} was at {value} instead of {usual} {period}.")

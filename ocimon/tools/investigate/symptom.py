@@ -12,7 +12,7 @@ import pandas as pd
 from ocimon.analysis.alarms import Firing
 from ocimon.analysis.catalogued import in_bad_state
 from ocimon.analysis.course import with_its_course
-from ocimon.analysis.findings import UNUSUAL, Finding
+from ocimon.analysis.findings import Finding
 from ocimon.analysis.levels import NOISES, in_trouble, is_far
 from ocimon.analysis.moves import LEAD_IN, LEVEL, Move, current, find_moves, find_silences
 from ocimon.analysis.precedents import Precedent, precedent
@@ -63,12 +63,6 @@ class Symptom(NamedTuple):
             return self
         is_untimely = not move.ended and any(one.kind in ("degraded", "anomaly") for one in own)
         return Symptom(move, replace(past, is_routine=False, is_untimely=past.is_untimely or is_untimely))
-
-
-def _is_rise(finding: Finding) -> bool:
-    if finding.kind in UNUSUAL:
-        return (finding.value or 0) > (finding.before or 0)
-    return finding.metric.watched_side == "high"
 
 
 @dataclass
@@ -209,7 +203,7 @@ class Search:
     def _is_listed(self, move: Move) -> bool:
         """The move still holds, and is the one behind a finding that was followed."""
         own = (one for one in self.followed if (one.id, one.metric) == (move.id, move.metric))
-        return not move.ended and any(_is_rise(finding) == (move.size > 0) for finding in own)
+        return not move.ended and any(finding.is_rise == (move.size > 0) for finding in own)
 
     def _look_further_back(self, asked: Asked) -> bool:
         if self.timing != "open":

@@ -6,7 +6,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
+import pandas as pd
+
 from ocimon.analysis.findings import Finding
+from ocimon.analysis.levels import step_at
 from ocimon.analysis.onset import LONGEST_STEP, SIDE, Estimate, refine
 from ocimon.analysis.stretches import held
 from ocimon.analysis.usage import RECENT
@@ -37,10 +40,44 @@ class RoughOnset(NamedTuple):
         return Window(self.estimate.near - reach, self.estimate.near + reach)
 
 
+class _Onset(NamedTuple):
+    began: datetime | None
+    """This is None where no minute stands out."""
+    series: pd.Series
+
+
 def refine_onsets(snapshot: Snapshot, onsets: Mapping[Key, RoughOnset]) -> dict[Key, datetime]:
     """Each onset is given to the minute, or as estimated where no minute stands out or could be read."""
+    estimates = {key: onset.estimate.near for key, onset in onsets.items()}
+    return estimates | {key: one.began for key, one in _refined(snapshot, onsets).items() if one.began}
 
-    def refine_batch(batch: tuple[Metric, timedelta, Window, list[Key]]) -> dict[Key, datetime]:
+
+def with_onsets(snapshot: Snapshot, findings: Sequence[Finding], end: datetime) -> list[Finding]:
+    """The findings are returned with each `since` refined. `end` is the moment at which they were found."""
+    onsets = {n: onset for n, finding in enumerate(findings) if (onset := _rough_onset(finding, end))}
+    dated = list(findings)
+    for n, (began, series) in _refined(snapshot, onsets).items():
+        near = onsets[n].estimate.near
+        since = min(began or near, end)
+        dated[n] = replace(findings[n], since=since, gradual=near - since > _GRADUAL)
+        # A pool's new member has no level of its own before its step.
+        if findings[n].kind == "step" and series.loc[:near].count():
+            dated[n] = _with_its_levels(dated[n], series, since)
+    return dated
+
+
+def _with_its_levels(step: Finding, series: pd.Series, since: datetime) -> Finding:
+    """The levels were estimated from hours on either side, which blend any other step into them."""
+    levels = step_at(series.asfreq(MINUTE, method="bfill"), step.metric, since)
+    if levels and (levels[1] > levels[0]) == step.is_rise:
+        return replace(step, before=levels[0], value=levels[1], gradual=False)
+    return replace(step, gradual=True)
+
+
+def _refined(snapshot: Snapshot, onsets: Mapping[Key, RoughOnset]) -> dict[Key, _Onset]:
+    """An onset whose minutes could not be read is left out."""
+
+    def refine_batch(batch: tuple[Metric, timedelta, Window, list[Key]]) -> dict[Key, _Onset]:
         metric, step, window, keys = batch
         instances = snapshot.fleet.of(dict.fromkeys(onsets[key].id for key in keys))
         reading = snapshot.read(metric, metric.level, step, window, instances)
@@ -49,24 +86,12 @@ def refine_onsets(snapshot: Snapshot, onsets: Mapping[Key, RoughOnset]) -> dict[
             onset = onsets[key]
             series = frame[onset.id].loc[onset.around.start + step : onset.around.end]
             series = series.isna().astype(float) if onset.of_silence else series
-            if onset.id not in reading.unread and (moment := refine(series, step, onset.estimate)):
-                found[key] = moment
+            if onset.id not in reading.unread:
+                found[key] = _Onset(refine(series, step, onset.estimate), series)
         return found
 
     found = in_parallel(refine_batch, list(_batches(snapshot, onsets)))
-    estimates = {key: onset.estimate.near for key, onset in onsets.items()}
-    return estimates | {key: moment for part in found for key, moment in part.items()}
-
-
-def with_onsets(snapshot: Snapshot, findings: Sequence[Finding], end: datetime) -> list[Finding]:
-    """The findings are returned with each `since` refined. `end` is the moment at which they were found."""
-    onsets = {n: onset for n, finding in enumerate(findings) if (onset := _rough_onset(finding, end))}
-    began = refine_onsets(snapshot, onsets)
-    dated = list(findings)
-    for n, moment in began.items():
-        gradual = onsets[n].estimate.near - moment > _GRADUAL
-        dated[n] = replace(findings[n], since=min(moment, end), gradual=gradual)
-    return dated
+    return {key: onset for part in found for key, onset in part.items()}
 
 
 def _rough_onset(finding: Finding, end: datetime) -> RoughOnset | None:
@@ -77,8 +102,7 @@ def _rough_onset(finding: Finding, end: datetime) -> RoughOnset | None:
     if finding.value is None:
         estimate = Estimate(finding.since, slack, True, _HALF)
         return RoughOnset(finding.id, finding.metric, estimate, of_silence=finding.kind == "silent")
-    falling = finding.kind in ("step", "anomaly") and finding.value < (finding.before or 0)
-    estimate = Estimate(finding.since, slack, not falling, finding.metric.noise, finding.value)
+    estimate = Estimate(finding.since, slack, finding.is_rise, finding.metric.noise, finding.value)
     return RoughOnset(finding.id, finding.metric, estimate)
 
 

@@ -52,6 +52,7 @@ _UNDATED_FINDINGS = _FINDINGS | {
 _GRADUAL_FINDINGS = _FINDINGS | {
     "saturated": N_("CPU is at {value}, saturated after a rise that began about {when}."),
     "memory_full": N_("Memory is at {value}, nearly full after a rise that began about {when}."),
+    "step": N_("{metric} went from {before} to {value} around {when}."),
 }
 _COMPARED_WITH: dict[Kind, str] = {
     "step": N_("{metric} before the step"),
@@ -104,7 +105,7 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
             return _("A maintenance reboot is due at {when}.", when=context.time(due))
         return _("OCI has scheduled maintenance.")
     messages = _GRADUAL_FINDINGS if finding.gradual else _FINDINGS if when else _UNDATED_FINDINGS
-    return _(
+    text = _(
         messages["host_defect" if finding.metric == HOST_DEFECT else finding.kind],
         metric=capitalized(finding.metric.title),
         value=format_value(finding.value or 0, "%"),
@@ -112,6 +113,9 @@ def describe(context: Context, finding: Finding, end: datetime) -> str:
         when=when,
         lasted=lasted,
     )
+    if (latest := finding.moved_on_to) is None:
+        return text
+    return sentences(text, _("It has since gone to {level}.", level=format_value(latest, "%")))
 
 
 def _at_least(finding: Finding, end: datetime) -> timedelta:

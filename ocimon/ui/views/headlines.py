@@ -174,8 +174,14 @@ def _briefly(context: Context, finding: Finding, end: datetime) -> str:
         return _("The host has a hardware defect")
     if finding.state or finding.kind not in _BRIEFLY:
         return describe(context, finding, end)
+    message = _BRIEFLY[finding.kind]
+    if finding.moved_on_to is not None:
+        message = N_("{metric} went from {before} to {value}, then {latest}")
+    elif finding.kind == "step" and finding.gradual:
+        message = N_("{metric} went from {before} to {value}")
     return _(
-        _BRIEFLY[finding.kind],
+        message,
+        latest=format_value(finding.latest or 0, metric.unit),
         metric=capitalized(metric.title),
         value=format_value(finding.value or 0, metric.unit),
         before=format_value(finding.before or 0, metric.unit),
