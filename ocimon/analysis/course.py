@@ -38,8 +38,10 @@ def _fewer(stages: list[Stage], usual: float) -> list[Stage]:
 
 def _step_before(move: Move, series: pd.Series) -> Move | None:
     """The last step before a step is a part of it if it went the same way, or came just before."""
+    if move.rise:
+        return None
     match stages_of(series.loc[: move.began], move.metric, is_open=False):
-        case [*_, origin, last] if last.began and not move.rise:
+        case [*_, origin, last] if last.began:
             step = Move(move.id, move.metric, last.began, origin.level, last.level)
             return step if step.size * move.size > 0 or move.began - step.began < LEAD_IN else None
     return None

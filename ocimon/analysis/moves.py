@@ -50,6 +50,10 @@ class Move:
         return bool(np.isnan(self.after))
 
     @property
+    def levels(self) -> list[float]:
+        return [stage.level for stage in self.stages] or [self.after]
+
+    @property
     def size(self) -> float:
         return self.after - self.before
 
@@ -61,7 +65,7 @@ class Move:
 
     @property
     def is_trouble(self) -> bool:
-        reached = np.array([self.after, *(stage.level for stage in self.stages[-1:])])
+        reached = np.array([self.after, self.levels[-1]])
         return self.is_silence or bool(
             in_trouble(self.metric, reached).any() and not in_trouble(self.metric, self.before)
         )
@@ -78,6 +82,12 @@ class Move:
         """Its level changed at these times too."""
         steps = (step.began for step in (self.earlier, *self.stages[1:]) if step)
         return list(filter(None, (*steps, self.ended)))
+
+    def with_other_steps(self, window: Window, before: timedelta, after: timedelta, end: datetime) -> Window:
+        """This widens a window to take in so long on either side of each other step, as far as `end`."""
+        steps = self.other_steps
+        start = min([window.start, *(step - before for step in steps)])
+        return Window(start, min(end, max([window.end, *(step + after for step in steps)])))
 
     def overlaps(self, other: "Move") -> bool:
         """Two searches may date one move a little differently."""

@@ -97,11 +97,7 @@ def gather(
     asked |= metrics_of([*near, *everyone], lambda metric: is_vital(metric) or metric == symptom.metric)
     stopped = [one for one in neighbours.stopped if one.existed_in(window)]
     asked |= metrics_of([*near, *everyone, *stopped], is_pulse)
-    steps = symptom.other_steps
-    whole = Window(
-        min([window.start, *(step - PACE for step in steps)]),
-        min(end, max([window.end, *(step + PACE for step in steps)])),
-    )
+    whole = symptom.with_other_steps(window, PACE, PACE, end)
     if any(stage.began is None for stage in symptom.stages) or symptom.afterwards:
         whole = Window(whole.start, end)
     frames = reader.minutes(asked, window, whole)

@@ -16,6 +16,7 @@ from ocimon.tools.investigate.clues import Clue, Scene, gather
 from ocimon.tools.investigate.neighbours import Neighbours, neighbours_of
 from ocimon.tools.investigate.reading import SeriesReader
 from ocimon.tools.investigate.symptom import Search
+from ocimon.tools.kit.alarms import firing_by
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.events import event_marks, events_in, foremost
 from ocimon.tools.kit.numbers import QUOTED, format_duration
@@ -102,10 +103,7 @@ def explained(context: Context, search: Search) -> Result:
     began = symptom.move.began
     since = began - _JUST_BEFORE - symptom.move.rise / 4
     around = [subject, *neighbours.services, *neighbours.peers, *neighbours.stopped]
-    steps = symptom.move.other_steps
-    span = Window(
-        min([since, *(step - LEVEL for step in steps)]), min(end, max([began, *steps]) + FIVE_MINUTES)
-    )
+    span = symptom.move.with_other_steps(Window(since, began + FIVE_MINUTES), LEVEL, FIVE_MINUTES, end)
     changes = in_thread(lambda: events_in(context, around, span, alarms=False), "ocimon-changes")
     judged = [one for one in search.resources if search.is_named and one.id in search.own_ids]
     judged += [subject] if symptom.move.is_silence or symptom.precedent.is_routine else []
@@ -117,7 +115,7 @@ def explained(context: Context, search: Search) -> Result:
     # Where the level changed again, that may have had a cause, or a cure, of its own.
     at_steps = {
         step: event
-        for step in steps
+        for step in symptom.move.other_steps
         for event in foremost([e for e in done if step - LEVEL <= e.time <= step and e not in earlier], 1)
     }
 
@@ -129,7 +127,7 @@ def explained(context: Context, search: Search) -> Result:
     quoted, others = _quoted([fact for ocid, fact in clues.items() if ocid not in (subject.id, *alike)])
     stirred = {clue.move.id for clue in scene.clues}
     involved = {one.id: one for one in (*search.resources, *context.fleet.of(stirred))}
-    fired = asides.alarms(context, search.firing_on(list(involved.values())))
+    fired = asides.alarms(context, firing_by(context, list(involved.values()), end))
     own_trouble = [fact for fact in fired if fact.id == subject.id]
     findings = list({(f.id, f.key): f for f in (*triaged.result(), *search.findings)}.values())
     moved = {(clue.move.id, clue.move.metric) for clue in scene.clues}

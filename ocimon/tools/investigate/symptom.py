@@ -30,7 +30,7 @@ from ocimon.tools.investigate.reading import (
     metrics_of,
 )
 from ocimon.tools.investigate.triaged import far_from_their_best, findings_on
-from ocimon.tools.kit.alarms import firing_on
+from ocimon.tools.kit.alarms import firing_by
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.numbers import FEW
 from ocimon.tools.kit.scoping import Selection
@@ -129,11 +129,7 @@ class Search:
 
     @cached_property
     def firing(self) -> list[Firing]:
-        return self.firing_on(self.resources)
-
-    def firing_on(self, resources: Sequence[Resource]) -> list[Firing]:
-        fired = firing_on(self.context, resources)
-        return [one for one in fired if one.instance and one.since <= self.window.end]
+        return firing_by(self.context, self.resources, self.window.end)
 
     def run(self) -> None:
         self._look_at_moves()

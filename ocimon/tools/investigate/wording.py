@@ -65,10 +65,9 @@ def _levels(metric: Metric, values: Sequence[float]) -> str:
 
 def change(move: Move) -> str:
     """This is such as "CPU 25% → 99%". A rate of bytes says more by its ratio, so it has that too."""
-    metric = move.metric
+    metric, levels = move.metric, move.levels
     if move.is_silence:
         return _("no more data")
-    levels = [stage.level for stage in move.stages] or [move.after]
     after = _levels(metric, levels)
     words = {"metric": metric.title, "before": level(metric, move.before), "after": after}
     if metric.unit in ("B/s", "ops/s") and move.before > 0 and levels[-1] >= RATIO * move.before:
@@ -175,8 +174,10 @@ def reach(context: Context, scene: Scene, neighbours: Neighbours) -> str:
 def _already_in_trouble(scene: Scene, ids: Collection[str]) -> int:
     """Trouble that goes from one member to the next is not that of the last one alone."""
     symptom = scene.symptom
+    if symptom.is_silence:
+        return 0
     levels = current(scene.frames[symptom.metric].loc[: symptom.began, list(ids)])
-    return 0 if symptom.is_silence else int(in_trouble(symptom.metric, levels).sum())
+    return int(in_trouble(symptom.metric, levels).sum())
 
 
 def same_moves(context: Context, scene: Scene) -> Iterator[Fact]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from ocimon.analysis.alarms import Firing, firing, firing_elsewhere, reads, suspected_services
 from ocimon.catalog.alarm import GRAVE, Alarm, gravity
@@ -29,6 +30,11 @@ def firing_on(context: Context, resources: Sequence[Resource]) -> list[Firing]:
     fired = firing(alarms, instances, fleet) if instances or not services else []
     elsewhere = (f for alarm in alarms for f in firing_elsewhere(alarm, fleet)) if services else ()
     return _ranked([*fired, *(f for f in elsewhere if f.instance and f.instance.id in services)])
+
+
+def firing_by(context: Context, resources: Sequence[Resource], end: datetime) -> list[Firing]:
+    """These alarms name one of the resources, and had begun by `end`."""
+    return [fired for fired in firing_on(context, resources) if fired.instance and fired.since <= end]
 
 
 def firing_on_instances(context: Context, selection: Selection) -> list[Firing]:
@@ -101,11 +107,7 @@ def alarm_marks(
 
     Given a metric, only the alarms that read it are marked.
     """
-    fired = [
-        f
-        for f in firing_on(context, instances)
-        if f.instance and f.since <= window.end and (metric is None or reads(f.alarm, metric))
-    ]
+    fired = [f for f in firing_by(context, instances, window.end) if metric is None or reads(f.alarm, metric)]
     return [alarm_mark(context, f, window) for f in fired[:_MOST_MARKS]]
 
 

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import ValidationError
 from rapidfuzz import fuzz, process
 
+from ocimon.catalog.kinds import METRICS_BY_KEY
 from ocimon.core.errors import InputError
 from ocimon.core.i18n import ENGLISH, LANGUAGES, Language, _, language_of_locale, listed, one_of
 from ocimon.core.periods.windows import resolve
@@ -115,6 +116,11 @@ class UrlState:
 
     def only(self, *keys: str) -> tuple[str, ...]:
         return tuple(self[key] for key in keys)
+
+    @property
+    def chart_metric(self) -> str | None:
+        """A line or a range was last chosen on this metric's chart."""
+        return self.choice("chart", METRICS_BY_KEY)
 
     @property
     def is_wall(self) -> bool:

@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from ocimon.catalog.kinds import METRICS_BY_KEY
 from ocimon.core.errors import InputError, OcimonError
 from ocimon.core.i18n import Language, _, current_language, sentences, using_language
 from ocimon.core.times import MINUTE, STALE_AFTER, Window, clock_time, floor
@@ -112,7 +111,7 @@ class Visit:
         about_now = window.end >= self.as_of or self.page not in _PAGES_WITH_A_PAST
         scope, dragged = self.url.scope, bool(self.focus and not self.period)
         zone, language = self.zone, self.language
-        metric = self.url.choice("chart", METRICS_BY_KEY) if self.url["line"] else None
+        metric = self.url.chart_metric if self.url["line"] else None
         return View(
             zone, language, scope, page, self.subject_id, window, mutes, about_now, dragged, decisions, metric
         )

@@ -9,7 +9,7 @@ from ocimon.analysis.alarms import reads
 from ocimon.catalog.fleet import Gap, Resource
 from ocimon.catalog.metric import LIVE_METRICS
 from ocimon.core.times import RETENTION, Window
-from ocimon.tools.kit.alarms import alarm_mark, firing_on
+from ocimon.tools.kit.alarms import alarm_mark, firing_by
 from ocimon.tools.kit.context import Context
 from ocimon.tools.kit.result import Mark, Result
 from ocimon.tools.triage.tool import TriageQuery, assess
@@ -62,9 +62,9 @@ def fleet_state(context: Context, end: str | None = None) -> FleetState:
 def _alarm_marks(context: Context, instances: Sequence[Resource], end: datetime) -> AlarmMarks:
     """Triage has read the alarms, so this asks OCI for nothing."""
     marks: dict[str, dict[str, list[Mark]]] = defaultdict(dict)
-    for fired in firing_on(context, instances):
+    for fired in firing_by(context, instances, end):
         for key, metric in LIVE_METRICS.items():
-            if fired.instance and fired.since <= end and reads(fired.alarm, metric):
+            if fired.instance and reads(fired.alarm, metric):
                 mark = alarm_mark(context, fired, Window.ending(end, RETENTION))
                 marks[key].setdefault(fired.instance.id, []).append(mark)
     return dict(marks)

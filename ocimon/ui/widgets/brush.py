@@ -17,7 +17,7 @@ from ocimon.ui.widgets.charts import Look, draw_chart
 from ocimon.ui.widgets.colours import colours_on_screen, kept_colours
 from ocimon.ui.widgets.controls import bound, draw_select
 from ocimon.ui.widgets.onward import draw_investigate
-from ocimon.ui.widgets.pointing import chosen_metric, inquiry_during, moved_most
+from ocimon.ui.widgets.pointing import inquiry_during, moved_most
 from ocimon.ui.widgets.results import draw_result
 
 _BASELINES = ("before", "yesterday", "last_week", "peers")
@@ -49,7 +49,7 @@ def _changes_in(visit: Visit, focus: Window, instance: str | None = None) -> Loa
 
 def draw_investigate_focus(visit: Visit, focus: Window, key: str, instance: str | None = None) -> None:
     """It is about that instance, the chosen line, or what moved most. The last takes a moment to learn."""
-    ocid, metric, is_waiting = instance or visit.subject_id, chosen_metric(visit), False
+    ocid, metric, is_waiting = instance or visit.subject_id, visit.url.chart_metric, False
     if not ocid:
         loaded = _changes_in(visit, focus)
         ocid = moved_most(loaded.value.rows, metric, colours_on_screen()) if loaded.value else None

@@ -23,7 +23,7 @@ from ocimon.ui.widgets.controls import draw_segments, page_of
 from ocimon.ui.widgets.links import link
 from ocimon.ui.widgets.mutes import draw_mute
 from ocimon.ui.widgets.onward import draw_investigate, inquiry_into
-from ocimon.ui.widgets.pointing import chosen_metric, inquiry_into_line
+from ocimon.ui.widgets.pointing import inquiry_into_line
 from ocimon.ui.widgets.table import draw_table
 
 _CARDS_PER_PAGE = 20
@@ -156,7 +156,7 @@ def draw_attention(visit: Visit, result: Result | None) -> None:
     if focus := visit.focus:
         draw_investigate_focus(visit, focus, "fleet")
     elif ocid := visit.subject_id:
-        about = inquiry_into_line(ocid, chosen_metric(visit), result.rows if result else (), visit.window)
+        about = inquiry_into_line(ocid, visit.url.chart_metric, result.rows if result else (), visit.window)
         draw_investigate(about, "fleet", _("Investigate this"))
     elif result and result.rows:
         draw_investigate({}, "fleet")

@@ -10,7 +10,7 @@ from ocimon.core.times import MINUTE, Window, floor
 from ocimon.tools.investigate.symptom import OLDER
 from ocimon.tools.kit.result import Row
 from ocimon.ui.state.url import Changes, stamp
-from ocimon.ui.state.visit import Visit, go
+from ocimon.ui.state.visit import go
 from ocimon.ui.widgets.onward import inquiry_into
 
 _RELAY = """
@@ -40,10 +40,6 @@ def _act() -> None:
         case _:
             return
     go(changes | {"chart": action["metric"] if action.get("metric") in METRICS_BY_KEY else None})
-
-
-def chosen_metric(visit: Visit) -> str | None:
-    return visit.url.choice("chart", METRICS_BY_KEY)
 
 
 def inquiry_during(window: Window, ocid: str | None, metric: str | None) -> Changes:
