@@ -73,13 +73,18 @@ def sharp_steps(values: np.ndarray, metric: Metric) -> list[int]:
 
 def step_at(series: pd.Series, metric: Metric, moment: datetime) -> tuple[float, float] | None:
     """These are the levels on either side of a moment, if a series of minutes stepped then, and stayed."""
-    values, width = series.to_numpy(), 3 * ABRUPT
     row = int(series.index.searchsorted(moment, side="right"))
-    for step in sharp_steps(values, metric):
-        before, after = float(median(values[:step][-width:])), float(median(values[step:][:width]))
-        if abs(step - row) <= ABRUPT and is_far(metric, before, after, _STEP_NOISES):
-            return before, after
-    return None
+    padded = np.pad(series.to_numpy(), 6 * ABRUPT, constant_values=np.nan)
+    middle = row + 6 * ABRUPT
+
+    def either_side(width: int) -> np.ndarray:
+        return median(padded[middle - width : middle + width].reshape(2, width).T)
+
+    # It is given twice as long as a sharp step, since one sample of five minutes may hold both levels.
+    [jump], [whole] = np.diff(either_side(2 * ABRUPT)), np.diff(either_side(6 * ABRUPT))
+    before, after = either_side(3 * ABRUPT).tolist()
+    is_step = is_far(metric, before, after, _STEP_NOISES) and abs(jump) >= _SHARP * abs(whole)
+    return (before, after) if is_step else None
 
 
 def stages_of(series: pd.Series, metric: Metric, *, is_open: bool) -> list[Stage]:

@@ -5,6 +5,7 @@ import re
 from datetime import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ocimon.analysis.events import events
@@ -198,6 +199,14 @@ def test_a_second_step_that_is_under_way_adds_no_level_between_the_two():
         assert levels_in(oci.ask("triage").rows[0]["finding"]) == [20, 60]
         oci.clock.now += 5 * MINUTE
         assert levels_in(oci.ask("triage").rows[0]["finding"]) == [20, 60, 85]
+
+
+def test_a_step_within_one_sample_of_five_minutes_has_the_levels_beside_it():
+    at = NOW - 10 * HOUR - 2 * MINUTE
+    times = pd.date_range(at - 9 * DAY, NOW, freq="5min")
+    cpu = pd.Series(np.select([times <= at - HOUR, times < at, times == at], [20, 35, 58], 80.0), times)
+    with serving([Vm("web", cpu=cpu)]) as oci:
+        assert "stepped from 35.0% to 80.0%" in oci.ask("triage").rows[0]["finding"]
 
 
 def test_a_climb_of_an_hour_is_not_called_a_step():

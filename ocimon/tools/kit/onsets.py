@@ -68,7 +68,7 @@ def with_onsets(snapshot: Snapshot, findings: Sequence[Finding], end: datetime) 
 
 def _with_its_levels(step: Finding, series: pd.Series, since: datetime) -> Finding:
     """The levels were estimated from hours on either side, which blend any other step into them."""
-    levels = step_at(series.asfreq(MINUTE, method="bfill"), step.metric, since)
+    levels = step_at(series.asfreq("min", method="bfill"), step.metric, since)
     if levels and (levels[1] > levels[0]) == step.is_rise:
         return replace(step, before=levels[0], value=levels[1], gradual=False)
     return replace(step, gradual=True)
