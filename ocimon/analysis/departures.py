@@ -15,7 +15,7 @@ from ocimon.analysis.usage import Usage, median, spans
 from ocimon.analysis.usual import AROUND, WEEK, Usual, ever
 from ocimon.catalog.entries import Metric
 from ocimon.catalog.metric import MEMORY
-from ocimon.core.times import DAY, HOUR, MINUTE
+from ocimon.core.times import DAY, FIVE_MINUTES, HOUR, MINUTE
 
 LISTED_FOR = DAY
 LEAST_TIME = 30 * MINUTE
@@ -51,10 +51,10 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
     known = np.isfinite(typical).mean(axis=0) > 0.9
     away = _away(values, np.where(known, typical, 0), known)
     shift = median(away[-3:])
-    starts = run_start(away * np.sign(shift) - np.abs(shift) / 2, hours)
+    listed = _old_enough(away, shift, hours)
+    starts = run_start(away * np.sign(shift) - listed / 2, hours)
     moved = (shift >= LEAST_BREAK) | (-shift >= (LEAST_RELEASE if metric == MEMORY else LEAST_BREAK))
     beyond = _off_hours(week.loc[:, moved], judged.loc[:, moved], shift[moved] > 0)
-    last = judged.tail(3).ffill().to_numpy()[-1]
     last_hour = np.asarray(times > pd.Timestamp(end - HOUR))
     for column, miss in zip(np.flatnonzero(moved).tolist(), beyond.T, strict=True):
         row = int(starts[column])
@@ -66,22 +66,39 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
         outside = known[column] and max(_mean(miss[p], hours[p]) for p in parts) >= LEAST_BREAK
         ocid, severity = usage.ids[column], float(abs(shift[column]) // 10)
         before, after = _either_side(values[:, column], np.asarray((times - since) / HOUR), hours)
-        stepped = (after - before) * np.sign(shift[column]) >= max(LEAST_STEP, 0.6 * abs(shift[column]))
+        stepped = (after - before) * np.sign(shift[column]) >= max(LEAST_STEP, 0.6 * listed[column])
         before_it = usage.hourly.iloc[:, column].loc[since - WEEK - 3 * HOUR : since]
         if metric == MEMORY and before_it.min() - LEAST_BREAK < after < before:
             continue  # A restart, back to where it began.
-        now, normal = (float(median(rows[-3:, column])) for rows in (values, typical))
         job_ended = before >= SATURATED > after  # The end of a long computation.
         if stepped and (
             outside
             or (not job_ended and _is_rare(before_it, since, after - before))
             or _is_record(before_it, judged.iloc[row:, column], end - since)
         ):
-            # In the middle of another step, the median is a level that it never held.
-            latest = now if abs(last[column] - now) < metric.noise else None
+            latest = level_held(values[-3:, column], metric)
             yield Finding(ocid, "step", severity, since, metric, after, before, latest=latest)
         elif outside:
+            now, normal = (float(median(rows[-3:, column])) for rows in (values, typical))
+            # It may have got there in stages, and has been unusual since the first.
+            first = int(run_start(away[:, column] * np.sign(shift[column]) - LEAST_BREAK, hours))
+            left = time_of_run(away[:, column], times, min(first, row))
+            since = left if left and end - left <= LISTED_FOR else since
             yield Finding(ocid, "anomaly", severity, since, metric, now, normal)
+
+
+def level_held(last: np.ndarray, metric: Metric) -> float | None:
+    """This is the level of the last few values. In the middle of a step, their median is no level at all."""
+    level, heard = float(median(last)), last[np.isfinite(last)]
+    return level if len(heard) and abs(heard[-1] - level) < metric.noise else None
+
+
+def _old_enough(away: np.ndarray, shift: np.ndarray, hours: np.ndarray) -> np.ndarray:
+    """This is the size of each move to judge. A second step too new to be listed must not hide the first."""
+    ahead, rows = away * np.sign(shift), LEAST_TIME // FIVE_MINUTES
+    is_new = run_start(ahead - np.abs(shift) / 2, hours) > len(away) - rows
+    earlier = median(ahead[-rows - 3 : -rows])
+    return np.where(is_new & (earlier >= LEAST_BREAK), earlier, np.abs(shift))
 
 
 def _away(values: np.ndarray, typical: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -105,8 +105,13 @@ def _silences(instances: Mapping[str, Resource], cpu: Usage, shift: Window) -> I
 def _without_overlaps(found: list[Ended]) -> list[Ended]:
     """Of findings that overlap on one instance and metric, only the most urgent is kept."""
     kept: dict[tuple[str, str], list[Ended]] = {}
-    for one in sorted(found, key=lambda one: (one.finding.rank[0], one.aged_out, -one.until.timestamp())):
+    for one in sorted(found, key=_precedence):
         others = kept.setdefault((one.finding.id, one.finding.metric.key), [])
         if not any(one.began_before(other.until) and other.began_before(one.until) for other in others):
             others.append(one)
     return [one for others in kept.values() for one in others]
+
+
+def _precedence(one: Ended) -> tuple[float, ...]:
+    """One step is judged at several moments, and only the later ones have seen its second level."""
+    return one.finding.rank[0], one.aged_out, -one.until.timestamp(), one.finding.moved_on_to is None

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ocimon.analysis.alarms import Firing, metric_of
-from ocimon.analysis.departures import LEAST_BREAK, LEAST_STEP, LISTED_FOR, SATURATED, departures
+from ocimon.analysis.departures import SATURATED, departures
 from ocimon.analysis.findings import Finding, Kind
 from ocimon.analysis.forecast import NEARLY_FULL, climbing_since, trends
 from ocimon.analysis.onset import run_start, time_of_run
+from ocimon.analysis.releases import release_steps
 from ocimon.analysis.usage import PoolPast, Usage, median, spans
 from ocimon.catalog.alarm import gravity
 from ocimon.catalog.entries import Metric
@@ -64,7 +65,7 @@ def in_usage(
             for finding in (*departures(cpu, CPU), *departures(memory, MEMORY))
             if finding.id not in young and not _is_planned(finding, instances[finding.id], scalings)
         ),
-        *(step for pool in pools for step in _release_steps(members[pool], memory, pasts.get(pool))),
+        *(step for pool in pools for step in release_steps(members[pool], young, memory, pasts.get(pool))),
         *_outliers(cpu, CPU, pools, young),
         *_outliers(memory, MEMORY, pools, young),
     ]
@@ -246,25 +247,6 @@ def _leaks(memory: Usage) -> Iterator[Finding]:
             # A climb that is older than the history seems to begin at the low of its first day.
             since = foot if foot > memory.hourly.index[0] + DAY else None
             yield Finding(ocid, "leak", severity, since, MEMORY, trend.now, trend=trend, known_from=foot)
-
-
-def _release_steps(members: list[Resource], memory: Usage, past: PoolPast | None) -> Iterator[Finding]:
-    """A release that replaces a pool's members is a step in memory that no one of them shows."""
-    cutoff = memory.end - LISTED_FOR
-    newcomers = [m for m in members if m.running and m.created and m.created > cutoff]
-    for size in {member.memory_gb for member in newcomers}:
-        alike = memory.hourly[[member.id for member in members if member.memory_gb in (None, size)]]
-        series = (past.memory_mean.to_frame(), past.memory_peak.to_frame()) if past else (alike, alike)
-        usual, highest = (frame.loc[:cutoff].dropna(how="all").to_numpy() for frame in series)
-        if len(highest) < DAY / HOUR or not len(usual):
-            continue
-        before = float(np.nanmedian(usual[-24:]))
-        least = max(before + LEAST_STEP, np.nanmax(highest) + LEAST_BREAK)
-        for member in (member for member in newcomers if member.memory_gb == size):
-            own = memory.timeline[member.id].dropna()
-            if (after := float(own.median())) >= least and own.tail(3).median() >= least:
-                severity = (after - before) // 10
-                yield Finding(member.id, "step", severity, member.created, MEMORY, after, before)
 
 
 def _outliers(

@@ -218,8 +218,60 @@ def test_a_climb_of_an_hour_is_not_called_a_step():
     assert text.startswith("CPU went from") and levels_in(text) == pytest.approx([20, 75], abs=2)
 
 
-def test_the_note_has_both_levels_of_a_step_that_has_ended():
-    cpu = signal(20, (5 * HOUR, 4 * HOUR, 85), (4 * HOUR, 2 * HOUR, 55))
+@pytest.mark.parametrize("minutes", [5, 12, 20, 28, 33, 60])
+def test_a_second_step_never_takes_an_instance_off_the_list(minutes):
+    cpu = signal(15, since(5 * HOUR, 45), since(minutes * MINUTE, 80))
+    with serving([Vm("web", cpu=noisy(cpu))]) as oci:
+        assert [row["name"] for row in oci.ask("triage").rows] == ["web"]
+        assert [row["status"] for row in oci.ask("handover").rows] != ["ended"]
+
+
+@pytest.mark.parametrize("levels", [(30, 55, 80), (10, 32, 55, 80)])
+def test_what_became_unusual_in_stages_is_dated_from_the_first(levels):
+    usual, *stages = levels
+    memory = signal(usual, *(since(5 * HOUR - n * 100 * MINUTE, level) for n, level in enumerate(stages)))
+    with serving([Vm("web", memory=noisy(memory))]) as oci:
+        [row] = oci.ask("triage").rows
+    assert datetime.fromisoformat(row["since"]) == NOW - 5 * HOUR
+
+
+def replaced(old, new, ago):
+    return [
+        *(Vm(f"new-{n}", pool="web", memory=new, created=NOW - ago) for n in range(3)),
+        *(Vm(f"old-{n}", pool="web", memory=old).end(NOW - ago) for n in range(3)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "launched", "began", "levels"),
+    [
+        (35, 70, 3 * HOUR, 3 * HOUR, [35, 70]),
+        (35, 70, 15 * HOUR, 15 * HOUR, [35, 70]),
+        (35, signal(35, since(2 * HOUR, 70)), 3 * HOUR, 2 * HOUR, [35, 70]),
+        (35, signal(35, since(9 * HOUR, 70)), 33 * HOUR, 9 * HOUR, [35, 70]),
+        (35, signal(60, since(HOUR, 85)), 3 * HOUR, 3 * HOUR, [35, 60, 85]),
+        (35, signal(85, since(100 * MINUTE, 60)), 3 * HOUR, 3 * HOUR, [35, 85, 60]),
+        (signal(35, since(4 * HOUR, 70)), 70, 2 * HOUR, 4 * HOUR, [35, 70]),
+    ],
+)
+def test_a_new_pools_step_is_dated_by_its_memory_and_not_by_its_launch(old, new, launched, began, levels):
+    with serving(replaced(old, new, launched)) as oci:
+        rows = oci.ask("triage").rows
+    assert len(rows) == 3
+    for row in rows:
+        assert levels_in(row["finding"]) == levels
+        assert abs(datetime.fromisoformat(row["since"]) - (NOW - began)) <= 2 * MINUTE
+
+
+@pytest.mark.parametrize("old", [35, signal(35, since(4 * HOUR, 70))], ids=["at-launch", "before-it"])
+def test_one_member_of_a_new_pool_is_not_alone_in_the_pools_step(old):
+    with serving(replaced(old, 70, 2 * HOUR)) as oci:
+        assert "It reaches all of web." in oci.ask("investigate", instances=["new-0"]).summary
+
+
+@pytest.mark.parametrize("hours", [4, 2.5])
+def test_the_note_has_both_levels_of_a_step_that_has_ended(hours):
+    cpu = signal(20, (5 * HOUR, hours * HOUR, 85), (hours * HOUR, 1.5 * HOUR, 55))
     with serving([Vm("web", cpu=cpu)]) as oci:
         [row] = oci.ask("handover").rows
     assert levels_in(row["finding"]) == [85, 55, 20]

@@ -491,7 +491,7 @@ def test_new_pool_members_are_compared_with_the_old(elders, level):
     risen = {row["name"] for row in result.rows if row["after"]}
     assert risen == ({"new-0", "new-1", "new-2"} if level == 78 else set())
     if risen:
-        assert "CPU 30% → 78% since 04:42 UTC today. It was launched then" in result.summary
+        assert "CPU 30% → 78% since 04:42 UTC today. It was launched at 04:42" in result.summary
 
 
 @pytest.mark.parametrize("phase", [4, 6, 8, 20])

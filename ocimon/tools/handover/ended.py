@@ -134,6 +134,8 @@ def _message(finding: Finding) -> str:
         return N_("Memory was nearly full {period}, and reached {value}.")
     if finding.kind in ("saturated", "throttled") or finding.before is None:
         return N_("{metric} held at {value} {period}.")
+    if finding.kind == "anomaly":
+        return N_("{metric} was away from its usual {usual} {period}, and reached {value}.")
     if finding.moved_on_to is not None:
         return N_("{metric} was at {value} and then {latest}, instead of {usual}, {period}.")
     return N_("{metric} was at {value} instead of {usual} {period}.")

@@ -202,7 +202,8 @@ def _reach(reader: SeriesReader, symptom: Move, window: Window) -> Reach | None:
     subject = fleet.resources[symptom.id]
     if subject.kind != INSTANCE or symptom.rise or symptom.swings or not symptom.metric.live:
         return None
-    everyone = [i for i in fleet.instances.values() if i.region == subject.region and i.existed_in(window)]
+    launched = (i for i in fleet.instances.values() if not (i.created and i.created >= window.end))
+    everyone = [i for i in launched if i.region == subject.region and i.existed_in(window)]
     frame = reader.minutes({symptom.metric: everyone}, window)[symptom.metric]
     before, after = (
         pd.Series(median(part.to_numpy()), frame.columns)
@@ -210,7 +211,7 @@ def _reach(reader: SeriesReader, symptom: Move, window: Window) -> Reach | None:
     )
     present = fleet.of(before.dropna().index)
     has_moved = after.isna() if symptom.is_silence else (after - before) / symptom.size >= 0.5
-    moved = {one.id for one in present if has_moved[one.id]} | {symptom.id}
+    moved = {one.id for one in present if has_moved[one.id] or one.id == symptom.id}
     if len(moved) > FRESH and 2 * len(moved) > len(present):
         return Reach("region", len(moved), len(present))
     for event in events([Finding(ocid, "step", 1, symptom.began) for ocid in sorted(moved)], present):

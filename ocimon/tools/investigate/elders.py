@@ -16,20 +16,20 @@ _MOST_ELDERS = 3
 
 
 def elders_of(context: Context, resources: Sequence[Resource], window: Window) -> dict[str, list[Resource]]:
-    """Each member that was launched in the window has a few, by its OCID.
+    """Each member of the resources' pools that was launched in the window has a few, by its OCID.
 
     The departed are sought only for a pool that was wholly replaced, since that takes a survey.
     """
-    young = [
-        one for one in resources if _pool(one) and one.created and window.start < one.created < window.end
-    ]
-    running = (one for one in context.fleet.instances.values() if one.running)
+    running = [one for one in context.fleet.instances.values() if one.running]
+    asked = set(map(_pool, resources)) - {""}
+    members = {one.id: one for one in (*resources, *running) if _pool(one) in asked}
+    young = [one for one in members.values() if one.created and window.start < one.created < window.end]
     elders = _among(running, young) if young else {}
     if orphans := [one for one in young if one.id not in elders]:
-        members = with_pool_mates(context, orphans, Window(window.start - LEAD_IN, window.end), window)
+        mates = with_pool_mates(context, orphans, Window(window.start - LEAD_IN, window.end), window)
         pools = {one.node_pool_id for one in orphans} - {""}
         workers = (one for one in context.fleet.instances.values() if one.node_pool_id in pools)
-        elders |= _among([*members, *workers], orphans)
+        elders |= _among([*mates, *workers], orphans)
     return elders
 
 

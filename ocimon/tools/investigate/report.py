@@ -29,7 +29,7 @@ _JUST_BEFORE = HOUR
 _MOST_CLUES = 30
 _UNCHANGED = N_("Audit shows no change in the {length} before the onset.")
 _BESIDE = N_("It was checked as well, being in the same compartment.")
-_LAUNCHED = N_("It was launched then, and is compared with its pool's older members.")
+_LAUNCHED = N_("It was launched at {time}, and is compared with its pool's older members.")
 _NO_PROOF = N_(
     "These are suspects, ranked by how unusual each move is, how closely it follows the symptom and which "
     "came first. Moving together does not prove a cause."
@@ -158,10 +158,11 @@ def explained(context: Context, search: Search) -> Result:
     # Whoever named a resource wants to hear of it, wherever the trouble is.
     is_elsewhere = search.is_named and subject.id not in search.own_ids
     spared = sorted((search.own_ids & search.heard) - stirred) if is_elsewhere else []
+    launched = subject.created if reader.is_from_elders(move) else None
     told = [
         *(open_fact(context, finding, end) for finding in search.opening),
         wording.move_fact(context, move, wording.onset(context, move, end)),
-        *of_subject(_(_LAUNCHED) if reader.is_from_elders(move) else ""),
+        *of_subject(_(_LAUNCHED, time=context.time(launched)) if launched else ""),
         *([clues[subject.id]] if subject.id in clues else []),
         *of_subject(wording.reach(context, scene, neighbours)),
         *wording.same_moves(context, scene),

@@ -102,7 +102,9 @@ def _rough_onset(finding: Finding, end: datetime) -> RoughOnset | None:
     if finding.value is None:
         estimate = Estimate(finding.since, slack, True, _HALF)
         return RoughOnset(finding.id, finding.metric, estimate, of_silence=finding.kind == "silent")
-    estimate = Estimate(finding.since, slack, finding.is_rise, finding.metric.noise, finding.value)
+    # An anomaly's value is that of now, which it may have reached only in a later stage.
+    reaches = None if finding.kind == "anomaly" else finding.value
+    estimate = Estimate(finding.since, slack, finding.is_rise, finding.metric.noise, reaches)
     return RoughOnset(finding.id, finding.metric, estimate)
 
 
