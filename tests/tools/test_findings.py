@@ -277,6 +277,18 @@ def test_the_note_has_both_levels_of_a_step_that_has_ended(hours):
     assert levels_in(row["finding"]) == [85, 55, 20]
 
 
+@pytest.mark.parametrize(
+    ("spell", "kind"),
+    [((7 * HOUR, 5 * HOUR, 60), "step"), ((2 * HOUR, 90 * MINUTE, np.nan), "silent")],
+    ids=["an-earlier-episode", "a-gap"],
+)
+def test_an_open_step_hides_nothing_else_from_the_note(spell, kind):
+    with serving([Vm("web", cpu=signal(20, since(3 * HOUR, 60), spell))]) as oci:
+        rows = oci.ask("handover").rows
+    [ended] = (row for row in rows if row["status"] == "ended")
+    assert (len(rows), ended["kind"], datetime.fromisoformat(ended["since"])) == (2, kind, NOW - spell[0])
+
+
 @pytest.mark.parametrize("level", [97, np.nan])
 def test_and_so_does_the_note_on_what_has_ended(level):
     with serving([Vm("web", cpu=signal(20, (211 * MINUTE, HOUR, level)))]) as oci:

@@ -70,6 +70,7 @@ def _is_still_open(one: Ended, still: Sequence[Finding]) -> bool:
     return any(
         finding.metric == one.finding.metric
         and not (finding.alarm or finding.state)
+        and (finding.kind == "silent" or one.finding.kind != "silent")
         and (finding.since is None or finding.since < one.until - slack)
         for finding in still
     )
