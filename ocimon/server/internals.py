@@ -14,6 +14,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 from uuid import uuid4
+from weakref import WeakSet
 
 import pandas as pd
 from streamlit import Page, config, dataframe_util
@@ -21,10 +22,11 @@ from streamlit.auth_util import get_cookie_with_chunks, get_secrets_auth_section
 from streamlit.delta_generator_singletons import context_dg_stack
 from streamlit.error_util import handle_uncaught_app_exception as handle_uncaught_app_exception
 from streamlit.errors import StreamlitAPIException
+from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
 from streamlit.runtime.fragment import _fragment
 from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.scriptrunner.script_runner import ScriptRunner
+from streamlit.runtime.scriptrunner.script_runner import ScriptRunner, ScriptRunnerEvent
 from streamlit.runtime.scriptrunner_utils.script_requests import RerunData, ScriptRequests
 from streamlit.runtime.state.session_state import SessionState
 from streamlit.web import bootstrap
@@ -106,6 +108,38 @@ def guard_against_late_messages() -> None:
     ScriptRequests.request_rerun = request_without_a_ticks_values  # type: ignore[method-assign]
     ScriptRunner._run_script = run_fragments_on_the_present_page  # type: ignore[method-assign]
     SessionState._widget_changed = changed_by_the_user  # type: ignore[method-assign]
+
+
+@cache
+def deliver_finished_runs() -> None:
+    """This patches Streamlit so that a run that has ended reaches the browser whole.
+
+    A fragment's request that comes just then starts a new runner. Streamlit would discard whatever a busy
+    server had yet to take from the old one, and nothing would draw it again.
+    """
+    create_runner, handle = (
+        AppSession._create_scriptrunner,
+        AppSession._handle_scriptrunner_event_on_event_loop,
+    )
+    finished = WeakSet[ScriptRunner]()
+
+    def create_next_runner(self: AppSession, initial_rerun_data: RerunData) -> None:
+        # One that was stopped for a rerun of the whole page has been let go already.
+        if self._scriptrunner:
+            finished.add(self._scriptrunner)
+        create_runner(self, initial_rerun_data)
+
+    def handle_as_current(self: AppSession, sender: Any, event: ScriptRunnerEvent, *details: Any) -> None:
+        if sender not in finished or event == ScriptRunnerEvent.SHUTDOWN:
+            return handle(self, sender, event, *details)
+        current, self._scriptrunner = self._scriptrunner, sender
+        try:
+            return handle(self, sender, event, *details)
+        finally:
+            self._scriptrunner = current
+
+    AppSession._create_scriptrunner = create_next_runner  # type: ignore[method-assign]
+    AppSession._handle_scriptrunner_event_on_event_loop = handle_as_current  # type: ignore[assignment]
 
 
 def on_each_tick(function: Callable[[], None], seconds: float) -> None:

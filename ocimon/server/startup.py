@@ -22,7 +22,12 @@ from ocimon.core.i18n import _, sentences
 from ocimon.server.access import is_loopback
 from ocimon.server.auth_middleware import AuthMiddleware
 from ocimon.server.health import health
-from ocimon.server.internals import force_options, guard_against_late_messages, load_app
+from ocimon.server.internals import (
+    deliver_finished_runs,
+    force_options,
+    guard_against_late_messages,
+    load_app,
+)
 from ocimon.server.logs import start_logging
 from ocimon.server.services import close_services, is_demo, services
 from ocimon.server.sign_in import PROXY_USER, SignIn, base_path, local_url, sign_in
@@ -70,6 +75,7 @@ def app_options() -> dict[str, Any]:
     start_logging()
     use_one_heap()
     guard_against_late_messages()
+    deliver_finished_runs()
     if method.required and not method.settings.allow:
         log.warning("OCIMON_ALLOW is empty, so nobody can get in.")
     if method.settings.allow and not method.required:

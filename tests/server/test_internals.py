@@ -1,5 +1,6 @@
 import ast
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.runtime.forward_msg_queue import ForwardMsgQueue
 
 from ocimon.server.internals import guard_against_late_messages
+from tests.browser.driving import free_port, running_server
+from tests.stand_ins.viewer import Viewer
 
 ROOT = Path(__file__).parents[2]
 SOURCE = {ROOT / "app.py", *ROOT.glob("pages/*.py"), *ROOT.glob("ocimon/**/*.py")}
@@ -73,3 +76,39 @@ def test_a_fragment_s_rerun_leaves_no_unsent_part_without_its_parent():
         )
     queue.clear(retain_lifecycle_msgs=True, fragment_ids_this_run=["chat"])
     assert [message.delta.fragment_id for message in queue.flush()] == ["chat", "progress"]
+
+
+TOO_BUSY_TO_SEND = """
+from streamlit.runtime.app_session import AppSession
+from ocimon.cli import main
+
+request = AppSession.request_rerun
+
+def request_and_take_a_tick_before_sending(session, state):
+    request(session, state)
+    if state.fragment_id and not state.is_auto_rerun:
+        session._scriptrunner._script_thread.join()
+        [state.fragment_id], state.is_auto_rerun = session._fragment_storage.resolve_target("content"), True
+        request(session, state)
+
+AppSession.request_rerun = request_and_take_a_tick_before_sending
+main()
+"""
+
+
+def test_a_tick_just_after_a_run_does_not_cost_what_that_run_drew(tmp_path):
+    def shows_answers(count):
+        return viewer.wait(
+            lambda: sum("Answered by" in m.body for m in viewer.elements("markdown")) == count, 60
+        )
+
+    port = free_port()
+    command = [sys.executable, "-c", TOO_BUSY_TO_SEND, "serve", "--demo", "--port", str(port)]
+    with (
+        running_server(tmp_path, command=command, port=port) as server,
+        Viewer(f"{server.url}/shared") as viewer,
+    ):
+        for count in (1, 2):
+            viewer.ask("Which instances are over 80% CPU?")
+            assert shows_answers(count)
+    assert "Traceback" not in server.log.read_text()
