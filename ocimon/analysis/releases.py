@@ -1,6 +1,7 @@
 """This module finds steps in the memory of a pool's young members, which have only the pool's past."""
 
 from collections.abc import Collection, Iterator, Sequence
+from statistics import median_high, median_low
 
 import numpy as np
 import pandas as pd
@@ -46,19 +47,19 @@ def _step(
     member: Resource, memory: Usage, lent: pd.Series, least: float, severity: float
 ) -> Iterator[Finding]:
     """The pool may have stepped before the member was launched, and the member may have done so later."""
-    own = memory.timeline[member.id]
-    series = own.where(own.notna().cummax(), lent)
-    values, times = series.to_numpy(), series.index
+    own, times = memory.timeline[member.id].to_numpy(), memory.timeline.index
+    values = np.where(np.isfinite(own).cumsum() > 0, own, lent.to_numpy())
     row = int(run_start(values - (least - LEAST_BREAK / 2), spans(times)))
     if not (since := time_of_run(values, times, row)):
         return
     # Memory takes a while to fill after a start, and an older step is known only to the hour.
     if member.created and abs(since - member.created) <= max(LEAST_TIME, times[row] - times[row - 1]):
         since = member.created
-    earlier = series.loc[:since].dropna()
-    if len(earlier) and LEAST_TIME <= memory.end - since <= LISTED_FOR:
+    first, stop = (times.searchsorted(moment, side="right") for moment in (since, since + 2 * HOUR))
+    earlier, later = (part[np.isfinite(part)].tolist() for part in (values[:first], values[row:stop]))
+    if earlier and later and LEAST_TIME <= memory.end - since <= LISTED_FOR:
         # Both are values that it held, where a plain median could lie between two levels.
-        after = series.iloc[row:].loc[: since + 2 * HOUR].quantile(0.5, interpolation="higher")
-        before = earlier.tail(3).quantile(0.5, interpolation="lower")
-        latest = level_held(own.tail(3).to_numpy(), MEMORY)
-        yield Finding(member.id, "step", severity, since, MEMORY, after, before, latest=latest)
+        before, after = median_low(earlier[-3:]), median_high(later)
+        yield Finding(
+            member.id, "step", severity, since, MEMORY, after, before, latest=level_held(own[-3:], MEMORY)
+        )
