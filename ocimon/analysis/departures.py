@@ -51,8 +51,9 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
     known = np.isfinite(typical).mean(axis=0) > 0.9
     away = _away(values, np.where(known, typical, 0), known)
     shift = median(away[-3:])
-    listed = _old_enough(away, shift, hours)
-    starts = run_start(away * np.sign(shift) - listed / 2, hours)
+    ahead = away * np.sign(shift)
+    listed = _old_enough(ahead, np.abs(shift), hours)
+    starts = run_start(ahead - listed / 2, hours)
     moved = (shift >= LEAST_BREAK) | (-shift >= (LEAST_RELEASE if metric == MEMORY else LEAST_BREAK))
     beyond = _off_hours(week.loc[:, moved], judged.loc[:, moved], shift[moved] > 0)
     last_hour = np.asarray(times > pd.Timestamp(end - HOUR))
@@ -81,7 +82,7 @@ def departures(usage: Usage, metric: Metric) -> Iterator[Finding]:
         elif outside:
             now, normal = (float(median(rows[-3:, column])) for rows in (values, typical))
             # It may have got there in stages, and has been unusual since the first.
-            first = int(run_start(away[:, column] * np.sign(shift[column]) - LEAST_BREAK, hours))
+            first = int(run_start(ahead[:, column] - LEAST_BREAK, hours))
             left = time_of_run(away[:, column], times, min(first, row))
             since = left if left and end - left <= LISTED_FOR else since
             yield Finding(ocid, "anomaly", severity, since, metric, now, normal)
@@ -93,12 +94,12 @@ def level_held(last: np.ndarray, metric: Metric) -> float | None:
     return level if len(heard) and abs(heard[-1] - level) < metric.noise else None
 
 
-def _old_enough(away: np.ndarray, shift: np.ndarray, hours: np.ndarray) -> np.ndarray:
+def _old_enough(ahead: np.ndarray, size: np.ndarray, hours: np.ndarray) -> np.ndarray:
     """This is the size of each move to judge. A second step too new to be listed must not hide the first."""
-    ahead, rows = away * np.sign(shift), LEAST_TIME // FIVE_MINUTES
-    is_new = run_start(ahead - np.abs(shift) / 2, hours) > len(away) - rows
+    rows = LEAST_TIME // FIVE_MINUTES
+    is_new = run_start(ahead - size / 2, hours) > len(ahead) - rows
     earlier = median(ahead[-rows - 3 : -rows])
-    return np.where(is_new & (earlier >= LEAST_BREAK), earlier, np.abs(shift))
+    return np.where(is_new & (earlier >= LEAST_BREAK), earlier, size)
 
 
 def _away(values: np.ndarray, typical: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -87,9 +87,9 @@ def ended(
 def _odd_stretches(usage: Usage) -> pd.DataFrame:
     """These stretches were high, or unlike the end, or like the end but unlike the start."""
     frame = usage.recent
-    first, last = frame.bfill().iloc[0], frame.ffill().iloc[-1]
-    unlike = (frame - last).abs() >= LEAST_BREAK
-    repeats = ((frame - last).abs() < LEAST_BREAK) & ((frame - first).abs() >= LEAST_BREAK)
+    from_start, from_end = (frame - frame.bfill().iloc[0]).abs(), (frame - frame.ffill().iloc[-1]).abs()
+    unlike = from_end >= LEAST_BREAK
+    repeats = (from_end < LEAST_BREAK) & (from_start >= LEAST_BREAK)
     found = pd.concat([stretches(holds, FIVE_MINUTES) for holds in (unlike, repeats, frame >= SATURATED)])
     return found[found["minutes"] >= triage.SUSTAINED / MINUTE].reset_index(drop=True)
 

@@ -30,11 +30,11 @@ def release_steps(
         usual = float(np.nanmedian(means[-24:]))
         least = max(usual + LEAST_STEP, np.nanmax(highest) + LEAST_BREAK)
         own = {one.id: one for one in newcomers if one.memory_gb == size}
-        levels = memory.recent[list(own)].tail(3).median()
-        if not (raised := levels[levels >= least]).empty:
+        levels = zip(own.values(), memory.only(list(own)).level().tolist(), strict=True)
+        if raised := [(member, level) for member, level in levels if level >= least]:
             lent = _pools_past(memory, [ocid for ocid in alike if ocid not in own], past)
-            for ocid, level in zip(raised.index, raised.tolist(), strict=True):
-                yield from _step(own[ocid], memory, lent, least, (level - usual) // 10)
+            for member, level in raised:
+                yield from _step(member, memory, lent, least, (level - usual) // 10)
 
 
 def _pools_past(memory: Usage, elders: list[str], past: PoolPast | None) -> pd.Series:

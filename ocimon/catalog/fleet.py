@@ -104,6 +104,10 @@ class Resource:
         gone = self.gone_by is not None and self.gone_by <= window.start
         return not gone and (self.came_after is None or self.came_after < window.end)
 
+    def was_there_in(self, window: Window) -> bool:
+        """Unlike `existed_in`, this also rules out a resource that was created after the window."""
+        return self.existed_in(window) and not (self.created and self.created >= window.end)
+
     def lived_within(self, window: Window) -> bool:
         """It is true if all that was seen of an unlisted instance lies inside the window."""
         return bool(

@@ -202,8 +202,7 @@ def _reach(reader: SeriesReader, symptom: Move, window: Window) -> Reach | None:
     subject = fleet.resources[symptom.id]
     if subject.kind != INSTANCE or symptom.rise or symptom.swings or not symptom.metric.live:
         return None
-    launched = (i for i in fleet.instances.values() if not (i.created and i.created >= window.end))
-    everyone = [i for i in launched if i.region == subject.region and i.existed_in(window)]
+    everyone = [i for i in fleet.instances.values() if i.region == subject.region and i.was_there_in(window)]
     frame = reader.minutes({symptom.metric: everyone}, window)[symptom.metric]
     before, after = (
         pd.Series(median(part.to_numpy()), frame.columns)

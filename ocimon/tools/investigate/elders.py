@@ -20,8 +20,9 @@ def elders_of(context: Context, resources: Sequence[Resource], window: Window) -
 
     The departed are sought only for a pool that was wholly replaced, since that takes a survey.
     """
+    if not (asked := set(map(_pool, resources)) - {""}):
+        return {}
     running = [one for one in context.fleet.instances.values() if one.running]
-    asked = set(map(_pool, resources)) - {""}
     members = {one.id: one for one in (*resources, *running) if _pool(one) in asked}
     young = [one for one in members.values() if one.created and window.start < one.created < window.end]
     elders = _among(running, young) if young else {}
@@ -49,5 +50,4 @@ def _among(members: Iterable[Resource], young: Sequence[Resource]) -> dict[str, 
 
 
 def _was_settled(member: Resource, moment: datetime) -> bool:
-    lately = Window(moment - LEAD_IN, moment - BOOT)
-    return member.existed_in(lately) and not (member.created and member.created >= lately.end)
+    return member.was_there_in(Window(moment - LEAD_IN, moment - BOOT))
